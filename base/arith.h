@@ -1,0 +1,53 @@
+// Integer helpers for sizes and cycles.
+#pragma once
+
+#include <stdint.h>
+
+enum { KIB = 1024, MIB = 1024 * KIB, GIB = 1024 * MIB };
+
+// An index that names nothing.
+#define NO_INDEX UINT32_MAX
+
+static inline int64_t min_i64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_i64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t clamp_i64(int64_t value, int64_t low, int64_t high)
+{
+    return max_i64(low, min_i64(value, high));
+}
+
+// The three below take value >= 0 and unit > 0.
+static inline int64_t ceil_div(int64_t value, int64_t unit)
+{
+    return value / unit + (value % unit != 0);
+}
+
+static inline int64_t round_up(int64_t value, int64_t unit)
+{
+    return ceil_div(value, unit) * unit;
+}
+
+static inline int64_t round_down(int64_t value, int64_t unit)
+{
+    return value - value % unit;
+}
+
+// For sizes that come from users: both stick at INT64_MAX, which then fails any limit.
+static inline int64_t mul_saturating(int64_t a, int64_t b)
+{
+    int64_t product = 0;
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+static inline int64_t add_saturating(int64_t a, int64_t b)
+{
+    int64_t sum = 0;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}

@@ -1,0 +1,27 @@
+// Reading users' files, and writing files that appear whole or not at all.
+#pragma once
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+// Reads a whole file, refusing one over `limit_bytes`. `kind` names it in messages: "kernel file".
+bool file_read(const char *path, const char *kind, int64_t limit_bytes, Text *bytes, Diag *diag);
+
+// Turns text as people save it (a BOM, UTF-16, CRLF or CR) into UTF-8 with LF, in place.
+bool text_normalise(Text *text, const char *path, Diag *diag);
+
+// file_read, then text_normalise.
+bool file_read_text(const char *path, const char *kind, int64_t limit_bytes, Text *text,
+                    Diag *diag);
+
+// Written beside its destination and renamed into place. The path "-" is standard output.
+typedef struct {
+    FILE *stream;
+    char *path, *temporary_path;
+} OutputFile;
+
+bool output_open(OutputFile *file, const char *path, Diag *diag);
+
+// Publishes the file if `keep` and every write succeeded; otherwise removes it and returns false.
+bool output_close(OutputFile *file, bool keep, Diag *diag);

@@ -1,0 +1,14 @@
+// A min-heap of indices, ordered by key and then by index. Zero-initialise it; VEC_FREE frees it.
+#pragma once
+
+#include "base/vec.h"
+
+typedef struct {
+    int64_t key;
+    uint32_t index;
+} HeapItem;
+
+typedef VEC(HeapItem) Heap;
+
+void heap_push(Heap *heap, int64_t key, uint32_t index);
+HeapItem heap_pop(Heap *heap);

@@ -1,0 +1,31 @@
+// Allocation for bookkeeping, whose size the input limits bound: it aborts if the host has no
+// memory left. Tensor data, which a user can make arbitrarily large, is allocated with a check.
+#pragma once
+
+#include "base/diag.h"
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+// Zeroed and never NULL. Release with free().
+void *mem_alloc(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+void *mem_resize(void *block, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+char *mem_string(const char *text) __attribute__((returns_nonnull));
+char *mem_printf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+
+#define MEM_NEW(Type, count) ((Type *)mem_alloc((count), sizeof(Type)))
+
+// Many allocations released at once. Zero-initialise it.
+typedef struct {
+    struct ArenaBlock *newest;
+} Arena;
+
+// Zeroed, and aligned for any type.
+void *arena_alloc(Arena *arena, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_bytes);
+char *arena_string(Arena *arena, const char *text);
+char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+void arena_free(Arena *arena);
+
+#define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc((arena), (count), sizeof(Type)))

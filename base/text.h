@@ -1,0 +1,56 @@
+// Building strings, and reading the numbers and names that users type. Nothing here heeds the
+// locale.
+#pragma once
+
+#include "base/vec.h"
+
+#include <string.h>
+
+// Zero-initialise it; VEC_FREE frees it. A NUL follows the `count` characters.
+typedef VEC(char) Text;
+
+void text_append(Text *text, const char *bytes, size_t size_bytes);
+void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static inline const char *text_string(const Text *text)
+{
+    return text->count ? text->items : "";
+}
+
+static inline bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+// What follows `prefix` in `text`, or NULL if it does not start so.
+const char *text_after(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+// A short string returned by value, for use inside one expression: printf("%s", f(x).text).
+typedef struct {
+    char text[160];
+} ShortText;
+
+// The shortest decimal that reads back as exactly `value`.
+ShortText real_text(double value);
+
+// Each takes the whole text, spaces around it aside. An integer may be written 4096.0 or 1e3; a
+// boolean is true, false, yes, no, on, off, 1 or 0, in any case.
+bool parse_integer(const char *text, int64_t *value);
+bool parse_real(const char *text, double *value);
+bool parse_boolean(const char *text, bool *value);
+
+// Reads `128x64`, `[128,64]` or `128`. Fails on more than `capacity` items.
+bool parse_integer_list(const char *text, int64_t *items, size_t capacity, size_t *count);
+
+// Finds the known name nearest to a mistyped one: set `typed`, offer each name, then append.
+typedef struct {
+    const char *typed;
+    ShortText nearest;
+    size_t distance;
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *known);
+
+// Appends "; did you mean 'NAME'?" if any name was offered. Returns false.
+bool suggestion_append(const Suggestion *suggestion, Diag *diag);

@@ -1,0 +1,98 @@
+// A traced kernel: untiled operations in program order, with every bound and offset known.
+//
+// A node's `extent` is its valid part. Static shapes and padding are the builder's business, and
+// an op with nothing valid makes no node, so every extent here is at least 1.
+#pragma once
+
+#include "frontend/graph/tuning.h"
+#include "isa/program.h"
+
+typedef uint32_t NodeId;
+
+typedef enum {
+    // Nodes that only name elements.
+    NODE_READ,    // the box of `tensor` at `offset`, as it is at this point of the program
+    NODE_VIEW,    // the box of input 0 at `offset`
+    NODE_RESHAPE, // input 0's elements in row-major order; equally many
+    NODE_EXPAND,  // input 0, of equal rank, with axes of length 1 repeated
+    NODE_CAT,     // the inputs joined along `axis`
+
+    // Nodes that compute.
+    NODE_SCALAR,      // `value`, already rounded to `dtype`; rank 0; an operand only
+    NODE_FULL,        // `value` everywhere
+    NODE_ARANGE,      // 0, 1, ...; rank 1
+    NODE_TRANSPOSE,   // input 0 with `axis` and `other_axis` swapped; a copy if they are equal
+    NODE_ELEMENTWISE, // `op`, a vector opcode, on inputs that are scalars or have the node's rank,
+                      // with each extent equal to the node's or 1; at least one is no scalar
+    NODE_REDUCE,      // `op` (VSUM, VAMAX, VAMIN) along `axis`; float sums are kept in fp32
+    NODE_MATMUL,
+
+    // Nodes that change a tensor. `dtype` and `extent` are input 0's.
+    NODE_ASSEMBLE, // into the box of `tensor` at `offset`, of equal rank
+    NODE_SCATTER,  // row i of input 0, [rows, D], into row slots[i] of `tensor` seen as [slots, D]
+    NODE_KIND_COUNT
+} NodeKind;
+
+// The inputs of NODE_MATMUL: cast(relu((bias + A * B) * scale)). A and B have two axes, or three
+// with a batch equal to the node's or 1. Bias and scale are NO_INDEX when absent. Only what FixPipe
+// can do is here (fixpipe_converts); the builder makes vector nodes of any other epilogue.
+enum {
+    MATMUL_A,
+    MATMUL_B,
+    MATMUL_BIAS,  // [1, n], of the accumulator's dtype or, for floats, fp16
+    MATMUL_SCALE, // fp32: a NODE_SCALAR, [1, 1] or [1, n]; cut to FIXPIPE_SCALE_MASK when used
+    MATMUL_INPUTS
+};
+
+typedef struct {
+    bool trans_a, trans_b, relu;
+    int64_t split_k, swizzle; // 0 for `auto`
+} MatmulOptions;
+
+typedef struct {
+    NodeKind kind;
+    DType dtype;
+    Shape extent;
+    uint32_t input_count;
+    const NodeId *inputs; // all earlier in the list
+    uint32_t instance;    // never decreases along the list
+    Site site;
+    const Tuning *tuning;
+    union {
+        struct { // READ, VIEW, ASSEMBLE, SCATTER
+            uint32_t tensor;
+            bool atomic_add;
+            int64_t offset[MAX_RANK];
+            const int64_t *slots; // distinct
+        };
+        struct { // CAT, TRANSPOSE, ELEMENTWISE, REDUCE
+            Opcode op;
+            int32_t axis, other_axis;
+            Rounding rounding;
+            bool saturate;
+        };
+        double value;
+        MatmulOptions matmul;
+    };
+} Node;
+
+// One innermost loop iteration, or a stretch of code between loops. Nothing fuses across them.
+typedef struct {
+    bool after_submit; // submit() was called since the previous instance
+    uint32_t group;    // which iteration of a `group` loop it lies in, ascending; or NO_INDEX
+    uint32_t depth;    // how far inner iterations may run ahead; at least 1
+} Instance;
+
+// Owns everything that it points to.
+typedef struct {
+    const char *name;
+    VEC(Tensor) tensors;
+    VEC(Node) nodes;
+    VEC(Instance) instances;
+    Arena arena;
+} Graph;
+
+void graph_free(Graph *graph);
+
+// The op's name in the kernel language.
+const char *node_name(const Node *node);

@@ -1,0 +1,16 @@
+// The compiler: from a graph to a program.
+#pragma once
+
+#include "frontend/graph/graph.h"
+
+#include <stdio.h>
+
+// Where to print intermediate stages. Either may be NULL.
+typedef struct {
+    FILE *tiles, *tasks;
+} LowerDumps;
+
+// The program's first tensors are the graph's, in order; the compiler's workspace follows. It
+// borrows nothing from the graph. `dumps` may be NULL.
+Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
+                     const LowerDumps *dumps, Diag *diag);

@@ -1,0 +1,121 @@
+// A program: tensors, routines and tasks. It is all that the verifier and the simulator see.
+#pragma once
+
+#include "base/arith.h"
+#include "base/map.h"
+#include "isa/chip.h"
+
+typedef enum {
+    ROLE_INPUT,
+    ROLE_OUTPUT,
+    ROLE_INOUT,
+    ROLE_CONSTANT,
+    ROLE_WORKSPACE,
+    ROLE_COUNT
+} Role;
+typedef enum { CACHE_DEFAULT, CACHE_BYPASS, CACHE_PREFETCH, CACHE_POLICY_COUNT } CachePolicy;
+
+typedef enum {
+    SCHED_FIFO,
+    SCHED_L2_AFFINITY,
+    SCHED_FAIR,
+    SCHED_L2_AFFINITY_FAIR,
+    SCHED_STATIC,
+    SCHED_COUNT
+} Scheduler;
+
+extern const char *const role_names[ROLE_COUNT];
+extern const char *const cache_policy_names[CACHE_POLICY_COUNT];
+extern const char *const scheduler_names[SCHED_COUNT];
+
+// An output passes by the bulk rule (`eps`) and the strict rule (`tol`), or, if `elementwise`,
+// when every |actual - expected| <= atol + rtol * |expected|.
+typedef struct {
+    bool elementwise;
+    double eps, tol, rtol, atol;
+} Tolerance;
+
+// Outputs start as zeros; workspace starts unwritten.
+typedef struct {
+    const char *name;
+    TensorType type;
+    Role role;
+    CachePolicy cache;
+    InitRecipe init;
+    bool shaped_program; // an integer input read while compiling: `init` holds what was read
+    Tolerance tolerance;
+    Site site;
+} Tensor;
+
+// Straight-line code for one core. No local byte or flag outlives it.
+typedef struct {
+    const char *name;
+    CoreKind core_kind;
+    uint32_t arg_count, signal_count, instr_count;
+    const Instr *instrs;
+} Routine;
+
+typedef struct {
+    uint32_t tensor;
+    int64_t offset_bytes;
+} Argument;
+
+typedef struct {
+    uint32_t task;
+    uint32_t signal; // 0 for the task's end
+} Dependency;
+
+// Tasks are ordered by their dependencies and windows, and by nothing else: two tasks that follow
+// each other on one core overlap.
+typedef struct {
+    uint32_t routine, label, site;
+    uint32_t window; // never decreases along the task list; a window starts when the last has ended
+    uint32_t core;   // among the cores of its kind, or NO_INDEX for any; SCHED_STATIC needs one
+    uint32_t first_arg; // the routine's arg_count entries of Program.args
+    uint32_t first_dep, dep_count;
+} Task;
+
+// A name for related tasks, and what the compiler did with them. Strings may be NULL.
+typedef struct {
+    const char *name;                 // "" for unlabelled work
+    const char *cube_tile, *vec_tile; // in effect, `auto` resolved, as a setting would spell them
+    const char *options;              // NAME=VALUE, separated by spaces
+    bool single_buffered;             // some buffer had no room for a second copy
+    int64_t matmul_extent[DIM_COUNT]; // m, k, n of its largest product, or zeros
+    DType matmul_dtype;
+    Shape vector_extent; // of its largest vector op, or rank 0
+} Label;
+
+// Owns everything that it points to, through `arena` and its vectors.
+typedef struct {
+    const char *name;
+    Chip chip;
+    Scheduler scheduler;
+    VEC(Tensor) tensors;
+    VEC(Routine) routines;
+    VEC(Task) tasks; // under SCHED_STATIC, each core runs its own in this order
+    VEC(Argument) args;
+    VEC(Dependency) deps;
+    VEC(Label) labels;
+    VEC(Site) sites;
+    IndexVec window_instances; // loop instances stitched into each window; 1 where absent
+    Map site_index, label_index;
+    Arena arena;
+} Program;
+
+Program *program_new(const char *name, const Chip *chip, Scheduler scheduler);
+void program_free(Program *program);
+
+// These copy what they are given, strings and data included, and return its index. Equal sites and
+// equal label names share one.
+uint32_t program_add_tensor(Program *program, const Tensor *tensor);
+uint32_t program_add_routine(Program *program, const Routine *routine);
+uint32_t program_site(Program *program, Site site);
+uint32_t program_label(Program *program, const char *name);
+
+// Ignores task->first_arg and first_dep, and takes task->dep_count entries of `deps`.
+uint32_t program_add_task(Program *program, const Task *task, const Argument *args,
+                          const Dependency *deps);
+
+// NO_INDEX if there is none.
+uint32_t program_find_tensor(const Program *program, const char *name);

@@ -1,0 +1,21 @@
+# Every folder that holds a test_*.c file is one Criterion program: tests/sim/timing builds
+# test_sim_timing from all its C files. Helpers shared between folders live in support/.
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC cubesim_core PkgConfig::CRITERION)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               BINARY_DIR="${PROJECT_BINARY_DIR}")
+target_compile_options(test_support PUBLIC -O1)
+
+file(GLOB_RECURSE suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS test_*.c)
+list(TRANSFORM suites REPLACE "/[^/]*$" "")
+list(REMOVE_DUPLICATES suites)
+foreach(suite IN LISTS suites)
+  string(REPLACE "/" "_" name ${suite})
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.c)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+                                          ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1")
+endforeach()
