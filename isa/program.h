@@ -1,6 +1,7 @@
 // A program: tensors, routines and tasks. It is all that the verifier and the simulator see.
 #pragma once
 
+#include "base/acceptance.h"
 #include "base/arith.h"
 #include "base/map.h"
 #include "isa/chip.h"
@@ -27,13 +28,6 @@ typedef enum {
 extern const char *const role_names[ROLE_COUNT];
 extern const char *const cache_policy_names[CACHE_POLICY_COUNT];
 extern const char *const scheduler_names[SCHED_COUNT];
-
-// An output passes by the bulk rule (`eps`) and the strict rule (`tol`), or, if `elementwise`,
-// when every |actual - expected| <= atol + rtol * |expected|.
-typedef struct {
-    bool elementwise;
-    double eps, tol, rtol, atol;
-} Tolerance;
 
 // Outputs start as zeros; workspace starts unwritten.
 typedef struct {

@@ -1,0 +1,23 @@
+// What the host offers: memory, huge pages and vector instructions.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The most that this process may use: the least of RAM, its control group's limit and its rlimits.
+int64_t host_memory_bytes(void);
+
+// Zeroed memory for bulk data, on huge pages where the host has them. NULL if there is no room.
+// Release with free().
+void *host_alloc_bulk(int64_t size_bytes);
+
+// Each level includes the ones before it. All give the same bits.
+typedef enum {
+    SIMD_PORTABLE,
+    SIMD_AVX2,   // with FMA and F16C
+    SIMD_AVX512, // F, BW, DQ and VL
+    SIMD_AVX512_VNNI,
+    SIMD_LEVEL_COUNT
+} SimdLevel;
+
+SimdLevel host_simd_level(void);
