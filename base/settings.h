@@ -29,6 +29,7 @@ const Setting *settings_find(const Settings *settings, const char *name);
 const char *settings_text(const Settings *settings, const char *name, const char *fallback);
 
 // These report the setting's name, text and origin when it does not parse or is out of range.
+// A real must be finite.
 bool setting_integer(const Setting *setting, int64_t low, int64_t high, int64_t *value, Diag *diag);
 bool setting_real(const Setting *setting, double *value, Diag *diag);
 bool setting_boolean(const Setting *setting, bool *value, Diag *diag);

@@ -26,16 +26,23 @@ static inline bool text_equal(const char *a, const char *b)
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+// Both know the ASCII letters only.
+bool text_equal_any_case(const char *a, const char *b);
+void text_lower(char *text);
+
 // A short string returned by value, for use inside one expression: printf("%s", f(x).text).
 typedef struct {
     char text[160];
 } ShortText;
 
+// Cuts off what does not fit.
+ShortText short_printf(const char *format, ...) PRINTF_LIKE(1, 2);
+
 // The shortest decimal that reads back as exactly `value`.
 ShortText real_text(double value);
 
 // Each takes the whole text, spaces around it aside. An integer may be written 4096.0 or 1e3; a
-// boolean is true, false, yes, no, on, off, 1 or 0, in any case.
+// real may be inf or nan; a boolean is true, false, yes, no, on, off, 1 or 0, in any case.
 bool parse_integer(const char *text, int64_t *value);
 bool parse_real(const char *text, double *value);
 bool parse_boolean(const char *text, bool *value);

@@ -1,0 +1,293 @@
+#include "base/file.h"
+
+#include "base/arith.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool refuse_size(const char *path, const char *kind, int64_t limit_bytes, Diag *diag)
+{
+    const ShortText limit =
+        limit_bytes % GIB == 0   ? short_printf("%" PRId64 " GiB", limit_bytes / GIB)
+        : limit_bytes % MIB == 0 ? short_printf("%" PRId64 " MiB", limit_bytes / MIB)
+                                 : short_printf("%" PRId64 " bytes", limit_bytes);
+    return diag_invalid(diag, (Site){path, 0}, "this %s is over the limit of %s", kind, limit.text);
+}
+
+static bool refuse_read(const char *path, const char *kind, Diag *diag)
+{
+    return diag_invalid(diag, (Site){path, 0}, "cannot read this %s: %s", kind,
+                        errno == EISDIR ? "it is a directory" : strerror(errno));
+}
+
+// The size that fstat gives is only a hint: a pipe has none, and a file can grow.
+static bool read_all(int descriptor, const char *path, const char *kind, int64_t limit_bytes,
+                     Text *bytes, Diag *diag)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return refuse_read(path, kind, diag);
+    if (S_ISREG(status.st_mode) && status.st_size > limit_bytes)
+        return refuse_size(path, kind, limit_bytes, diag);
+    bytes->count = 0;
+    VEC_RESERVE(bytes, (size_t)max_i64(status.st_size, KIB) + 2);
+    for (;;) {
+        VEC_RESERVE(bytes, bytes->count + 2);
+        bytes->items[bytes->count] = '\0';
+        const int64_t room = min_i64((int64_t)(bytes->capacity - bytes->count - 1), 64 * MIB);
+        const ssize_t got = read(descriptor, bytes->items + bytes->count, (size_t)room);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return refuse_read(path, kind, diag);
+        bytes->count += (size_t)max_i64(got, 0);
+        if ((int64_t)bytes->count > limit_bytes)
+            return refuse_size(path, kind, limit_bytes, diag);
+    }
+}
+
+bool file_read(const char *path, const char *kind, int64_t limit_bytes, Text *bytes, Diag *diag)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return refuse_read(path, kind, diag);
+    const bool ok = read_all(descriptor, path, kind, limit_bytes, bytes, diag);
+    close(descriptor);
+    if (!ok)
+        VEC_FREE(bytes);
+    return ok;
+}
+
+static bool starts_with(const Text *text, const char *bytes, size_t size_bytes)
+{
+    return text->count >= size_bytes && memcmp(text->items, bytes, size_bytes) == 0;
+}
+
+// NULL for a one-byte encoding. Without a BOM, UTF-16 shows as a zero in every other byte.
+static const char *wide_encoding(const Text *text)
+{
+    if (starts_with(text, "\xff\xfe\0\0", 4))
+        return "UTF-32LE";
+    if (starts_with(text, "\0\0\xfe\xff", 4))
+        return "UTF-32BE";
+    if (starts_with(text, "\xff\xfe", 2))
+        return "UTF-16LE";
+    if (starts_with(text, "\xfe\xff", 2))
+        return "UTF-16BE";
+    const size_t units = (size_t)min_i64((int64_t)text->count / 2, KIB);
+    size_t zeros[2] = {0};
+    for (size_t i = 0; i < 2 * units; i++)
+        zeros[i % 2] += text->items[i] == '\0';
+    if (2 * zeros[1] > units && 8 * zeros[0] < zeros[1])
+        return "UTF-16LE";
+    return 2 * zeros[0] > units && 8 * zeros[1] < zeros[0] ? "UTF-16BE" : NULL;
+}
+
+// Replaces the text by its UTF-8 form, or leaves it alone if it is not valid in `encoding`.
+static bool decode(Text *text, const char *encoding)
+{
+    iconv_t decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)decoder == -1)
+        return false;
+    Text decoded = {0};
+    char *input = text->items;
+    size_t input_left = text->count;
+    bool ok = true;
+    while (ok && input_left) {
+        char chunk[16 * KIB], *output = chunk;
+        size_t output_left = sizeof chunk;
+        ok = iconv(decoder, &input, &input_left, &output, &output_left) != SIZE_MAX ||
+             errno == E2BIG;
+        text_append(&decoded, chunk, sizeof chunk - output_left);
+    }
+    iconv_close(decoder);
+    free(ok ? text->items : decoded.items);
+    if (ok)
+        *text = decoded;
+    return ok;
+}
+
+static bool is_ascii(const Text *text)
+{
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text->count; i++)
+        bits |= (uint8_t)text->items[i];
+    return bits < 0x80;
+}
+
+// Drops a BOM and the Ctrl-Z that DOS tools end with, and makes every line end with LF.
+static void normalise_lines(Text *text)
+{
+    char *const chars = text->items;
+    const size_t end = text->count - (chars[text->count - 1] == '\x1a');
+    size_t kept = 0;
+    for (size_t i = starts_with(text, "\xef\xbb\xbf", 3) ? 3 : 0; i < end; i++) {
+        const bool carriage_return = chars[i] == '\r';
+        if (!carriage_return || i + 1 == end || chars[i + 1] != '\n')
+            chars[kept++] = carriage_return ? '\n' : chars[i];
+    }
+    text->count = kept;
+    text_append(text, "", 0);
+}
+
+static bool refuse_binary(const Text *text, const char *path, Diag *diag)
+{
+    if (starts_with(text, "PK\3\4", 4) || starts_with(text, "\xd0\xcf\x11\xe0", 4))
+        return diag_invalid(
+            diag, (Site){path, 0},
+            "this is a workbook or an archive, not text; save it as CSV or plain text");
+    uint32_t line = 1;
+    for (const char *c = text->items; *c; c++)
+        line += *c == '\n';
+    return diag_invalid(diag, (Site){path, line},
+                        "a NUL byte: this is not a text file, or it is damaged");
+}
+
+bool text_normalise(Text *text, const char *path, Diag *diag)
+{
+    if (!text->count)
+        return true;
+    const char *wide = wide_encoding(text);
+    if (wide && !decode(text, wide))
+        return diag_invalid(diag, (Site){path, 0},
+                            "this looks like %s text but is cut short or damaged; save it as UTF-8",
+                            wide);
+    if (memchr(text->items, '\0', text->count))
+        return refuse_binary(text, path, diag);
+    normalise_lines(text);
+    if (is_ascii(text) || decode(text, "UTF-8"))
+        return true;
+    // Windows-1252 leaves five bytes undefined, which Windows itself reads as Latin-1 does.
+    if (!decode(text, "WINDOWS-1252") && !decode(text, "ISO-8859-1"))
+        return diag_invalid(diag, (Site){path, 0}, "unknown encoding; save the file as UTF-8");
+    diag_notice(diag, "%s is not UTF-8; reading it as Windows-1252", path);
+    return true;
+}
+
+bool file_read_text(const char *path, const char *kind, int64_t limit_bytes, Text *text, Diag *diag)
+{
+    if (file_read(path, kind, limit_bytes, text, diag) && text_normalise(text, path, diag))
+        return true;
+    VEC_FREE(text);
+    return false;
+}
+
+// Where a chain of symbolic links ends, even if nothing is there yet.
+static char *link_destination(const char *path)
+{
+    enum { MAX_LINKS = 40 };
+    char *current = mem_string(path);
+    for (int32_t links = 0; links < MAX_LINKS; links++) {
+        char target[PATH_MAX] = {0};
+        if (readlink(current, target, sizeof target - 1) < 0)
+            break;
+        const char *slash = target[0] == '/' ? NULL : strrchr(current, '/');
+        char *next = mem_printf("%.*s%s", slash ? (int)(slash + 1 - current) : 0, current, target);
+        free(current);
+        current = next;
+    }
+    return current;
+}
+
+static bool is_open_as(const struct stat *status, FILE *stream)
+{
+    struct stat own;
+    return fstat(fileno(stream), &own) == 0 && own.st_dev == status->st_dev &&
+           own.st_ino == status->st_ino;
+}
+
+static FILE *open_temporary(OutputFile *file)
+{
+    const char *slash = strrchr(file->path, '/');
+    const int folder_length = slash ? (int)(slash + 1 - file->path) : 0;
+    for (uint32_t attempt = 0;; attempt++) {
+        char *path = mem_printf("%.*s.cubesim-%ld-%" PRIu32 ".tmp", folder_length, file->path,
+                                (long)getpid(), attempt);
+        FILE *stream = fopen(path, "wxe");
+        if (stream) {
+            file->temporary_path = path;
+            return stream;
+        }
+        free(path);
+        if (errno != EEXIST)
+            return NULL;
+    }
+}
+
+// Devices, pipes and inherited descriptors cannot be replaced, so they are written in place.
+static FILE *open_stream(OutputFile *file, const char *path)
+{
+    struct stat status;
+    if (text_equal(path, "-"))
+        return stdout;
+    const bool exists = stat(path, &status) == 0;
+    if (!exists && (errno != ENOENT || !*path))
+        return NULL;
+    if (exists && is_open_as(&status, stdout))
+        return stdout;
+    if (exists && is_open_as(&status, stderr))
+        return stderr;
+    if (exists &&
+        (!S_ISREG(status.st_mode) || text_after(path, "/dev/fd/") || text_after(path, "/proc/")))
+        return fopen(path, "ae");
+    if (exists && access(path, W_OK) != 0)
+        return NULL;
+    free(file->path);
+    file->path = link_destination(path);
+    FILE *stream = open_temporary(file);
+    if (stream && exists)
+        fchmod(fileno(stream), status.st_mode & ACCESSPERMS);
+    return stream;
+}
+
+static bool refuse_write(const char *path, int error, Diag *diag)
+{
+    return diag_invalid(diag, NO_SITE, "cannot write %s: %s",
+                        text_equal(path, "-") ? "to standard output" : path,
+                        error == ENOENT ? "its folder does not exist" : strerror(error));
+}
+
+bool output_open(OutputFile *file, const char *path, Diag *diag)
+{
+    *file = (OutputFile){.path = mem_string(path)};
+    file->stream = open_stream(file, path);
+    if (file->stream)
+        return true;
+    refuse_write(path, errno, diag);
+    free(file->path);
+    *file = (OutputFile){0};
+    return false;
+}
+
+// 0, or why some write failed. A stream remembers that one did, but only errno remembers why.
+static int finish_stream(FILE *stream)
+{
+    int error = 0;
+    if (fflush(stream) != 0 || ferror(stream))
+        error = errno ? errno : EIO;
+    if (stream != stdout && stream != stderr && fclose(stream) != 0 && !error)
+        error = errno;
+    return error;
+}
+
+bool output_close(OutputFile *file, bool keep, Diag *diag)
+{
+    if (!file->stream)
+        return false;
+    int error = finish_stream(file->stream);
+    if (file->temporary_path && keep && !error && rename(file->temporary_path, file->path) != 0)
+        error = errno;
+    if (file->temporary_path && (error || !keep))
+        unlink(file->temporary_path);
+    if (keep && error)
+        refuse_write(file->path, error, diag);
+    free(file->path);
+    free(file->temporary_path);
+    *file = (OutputFile){0};
+    return keep && !error;
+}

@@ -1,0 +1,226 @@
+#include "base/text.h"
+
+#include "base/arith.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <locale.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static const char SPACES[] = " \t\r\n";
+
+// A program that links us may have set a locale, so numbers are read and written under "C".
+static locale_t enter_c_locale(void)
+{
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    assert(plain);
+    return uselocale(plain);
+}
+
+static void leave_c_locale(locale_t previous)
+{
+    freelocale(uselocale(previous));
+}
+
+void text_append(Text *text, const char *bytes, size_t size_bytes)
+{
+    VEC_RESERVE(text, text->count + size_bytes + 1);
+    if (size_bytes)
+        memcpy(text->items + text->count, bytes, size_bytes);
+    text->count += size_bytes;
+    text->items[text->count] = '\0';
+}
+
+void text_printf(Text *text, const char *format, ...)
+{
+    const locale_t previous = enter_c_locale();
+    for (size_t length = 0;;) {
+        VEC_RESERVE(text, text->count + length + 1);
+        const size_t room = text->capacity - text->count;
+        va_list args;
+        va_start(args, format);
+        const int written = vsnprintf(text->items + text->count, room, format, args);
+        va_end(args);
+        assert(written >= 0);
+        length = (size_t)written;
+        if (length < room) {
+            text->count += length;
+            break;
+        }
+    }
+    leave_c_locale(previous);
+}
+
+ShortText short_printf(const char *format, ...)
+{
+    ShortText result;
+    const locale_t previous = enter_c_locale();
+    va_list args;
+    va_start(args, format);
+    vsnprintf(result.text, sizeof result.text, format, args);
+    va_end(args);
+    leave_c_locale(previous);
+    return result;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    const size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && text_equal(text + length - suffix_length, suffix);
+}
+
+static char lower_case(char c)
+{
+    return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
+}
+
+bool text_equal_any_case(const char *a, const char *b)
+{
+    for (; *a && lower_case(*a) == lower_case(*b); a++)
+        b++;
+    return *a == *b;
+}
+
+void text_lower(char *text)
+{
+    for (; *text; text++)
+        *text = lower_case(*text);
+}
+
+ShortText real_text(double value)
+{
+    if (isnan(value))
+        return (ShortText){"nan"};
+    // %g drops trailing zeros, so 15 digits cover everything shorter too.
+    for (int digits = 15;; digits++) {
+        const ShortText text = short_printf("%.*g", digits, value);
+        double back = 0;
+        if (digits == 17 || (parse_real(text.text, &back) && back == value))
+            return text;
+    }
+}
+
+// The first `length` characters without the spaces around them; empty if too long for a number.
+static ShortText trimmed(const char *text, size_t length)
+{
+    ShortText word = {{0}};
+    for (; length && strchr(SPACES, *text); text++)
+        length--;
+    while (length && strchr(SPACES, text[length - 1]))
+        length--;
+    if (length < sizeof word.text)
+        memcpy(word.text, text, length);
+    return word;
+}
+
+bool parse_real(const char *text, double *value)
+{
+    const ShortText word = trimmed(text, strlen(text));
+    if (!word.text[0] || strpbrk(word.text, "xX(")) // strtod would read the tile 0x16 as hex
+        return false;
+    const locale_t previous = enter_c_locale();
+    char *end = NULL;
+    errno = 0;
+    const double parsed = strtod(word.text, &end);
+    const bool ok = !*end && !(errno == ERANGE && isinf(parsed));
+    leave_c_locale(previous);
+    if (ok)
+        *value = parsed;
+    return ok;
+}
+
+bool parse_integer(const char *text, int64_t *value)
+{
+    const ShortText word = trimmed(text, strlen(text));
+    char *end = NULL;
+    errno = 0;
+    const long long whole = strtoll(word.text, &end, 10);
+    if (end != word.text && !*end) {
+        if (errno == 0)
+            *value = whole;
+        return errno == 0;
+    }
+    double real = 0;
+    if (!parse_real(word.text, &real) || real != trunc(real) || fabs(real) >= 0x1p63)
+        return false;
+    *value = (int64_t)real;
+    return true;
+}
+
+bool parse_boolean(const char *text, bool *value)
+{
+    static const char *const false_then_true[] = {"false", "true", "no", "yes",
+                                                  "off",   "on",   "0",  "1"};
+    const ShortText word = trimmed(text, strlen(text));
+    for (size_t i = 0; i < COUNT_OF(false_then_true); i++) {
+        if (text_equal_any_case(word.text, false_then_true[i])) {
+            *value = i % 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool parse_integer_list(const char *text, int64_t *items, size_t capacity, size_t *count)
+{
+    text += strspn(text, SPACES);
+    const bool bracketed = *text == '[';
+    const char *const ends = bracketed ? ",]" : "xX";
+    text += bracketed;
+    for (*count = 0;; text++) {
+        const size_t length = strcspn(text, ends);
+        if (*count == capacity || !parse_integer(trimmed(text, length).text, &items[*count]))
+            return false;
+        ++*count;
+        text += length;
+        if (*text == ']')
+            return text[1 + strspn(text + 1, SPACES)] == '\0';
+        if (!*text)
+            return !bracketed;
+    }
+}
+
+// Edits that turn one name into the other, ignoring case; swapping two neighbours is one edit.
+static size_t edit_distance(const char *a, const char *b)
+{
+    enum { LONGEST = 64 };
+    const size_t a_length = strnlen(a, LONGEST), b_length = strnlen(b, LONGEST);
+    uint8_t edits[LONGEST + 1][LONGEST + 1];
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            int64_t best = (int64_t)(i + j);
+            if (i && j) {
+                best = edits[i - 1][j - 1] + (lower_case(a[i - 1]) != lower_case(b[j - 1]));
+                best = min_i64(best, min_i64(edits[i - 1][j], edits[i][j - 1]) + 1);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = min_i64(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = (uint8_t)best;
+        }
+    }
+    return edits[a_length][b_length];
+}
+
+void suggestion_offer(Suggestion *suggestion, const char *known)
+{
+    const size_t distance = edit_distance(suggestion->typed, known);
+    if (!suggestion->nearest.text[0] || distance < suggestion->distance) {
+        suggestion->nearest = short_printf("%s", known);
+        suggestion->distance = distance;
+    }
+}
+
+bool suggestion_append(const Suggestion *suggestion, Diag *diag)
+{
+    if (suggestion->nearest.text[0])
+        diag_append(diag, "; did you mean '%s'?", suggestion->nearest.text);
+    return false;
+}
