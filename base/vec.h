@@ -35,6 +35,6 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t wanted, size
     (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 
 // Declares `item` as a pointer to each element in turn. The vector must not grow meanwhile.
-#define VEC_EACH(item, vec)                            \
-    for (__typeof__((vec)->items) item = (vec)->items; \
+#define VEC_EACH(item, vec)                              \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; \
          item && item != (vec)->items + (vec)->count; item++)
