@@ -1,0 +1,64 @@
+// One configuration, from its settings to its metrics. Runs share nothing, so each thread may have
+// its own. A failure's status and message are in the Diag.
+//
+//     run_open       reads the chip and the kernel, and traces it: the key is now known
+//     run_compile    lowers and verifies: a tile that cannot fit fails here, with nothing simulated
+//     run_simulate   timing, then values and checks as the options ask
+//     run_save       stores it, in one transaction
+#pragma once
+
+#include "base/settings.h"
+#include "traces/metrics.h"
+#include "traces/store.h"
+
+#include <stdatomic.h>
+
+// Zero-initialised, it computes values on all threads, and stores totals but no tasks.
+typedef struct {
+    bool timing_only;
+    bool check;              // against the naive evaluator
+    const char *golden_dir;  // or NULL
+    const char *outputs_dir; // or NULL
+    bool keep_tasks;         // store every task, its dependencies and the series over time
+    bool keep_timeline;      // and every instruction
+    uint32_t jobs;           // host threads; 0 for all
+    const char *command;     // as typed, for the record; or NULL
+
+    // Once it is set, the phase under way fails soon, as STATUS_INVALID. May be NULL.
+    const atomic_bool *cancel;
+} RunOptions;
+
+typedef struct Run Run;
+
+// `settings` must hold `kernel`, and is copied. Strings in `options` must outlive the run.
+Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag);
+
+// The same for a stored run, whose kernel, modules, chip, settings and shaping inputs come from
+// the store alone. Input files are read if they are still there and the options need values.
+Run *run_reopen(Store *store, int64_t run_id, const RunOptions *options, Diag *diag);
+
+bool run_compile(Run *run, Diag *diag);
+
+// Compiles first, if that is still to do.
+bool run_simulate(Run *run, Diag *diag);
+
+// Whether there is anything to store: the run succeeded, or it ended and failed its check. Such a
+// run is stored with its error and without its figures.
+bool run_has_record(const Run *run);
+
+// Sets METRIC_RUN_ID.
+bool run_save(Run *run, Store *store, Diag *diag);
+
+void run_free(Run *run);
+
+// Equal for runs that must give equal results: a hash of the sources, the resolved settings, the
+// chip's figures, the inputs and the build. See store_find_key.
+const char *run_key(const Run *run);
+
+// What was given, the case's settings, and the defaults of the kernel and of cubesim.
+const Settings *run_settings(const Run *run);
+
+const Metrics *run_metrics(const Run *run);
+
+// Which cubesim this is: its version, and a hash of its sources.
+extern const char cubesim_version_text[], cubesim_build_text[];

@@ -1,0 +1,27 @@
+// Tables and figures for people and for scripts.
+#pragma once
+
+#include "traces/metrics.h"
+
+#include <stdio.h>
+
+// 1,234,567
+ShortText count_text(int64_t count);
+
+// 1.50 MiB
+ShortText bytes_text(int64_t bytes);
+
+// 12.3%
+ShortText percent_text(double fraction);
+
+// A number rounded for reading, in the unit that its column's name implies; "-" if it is null.
+ShortText figure_text(const char *column, Value value);
+
+// Aligned columns under a heading row, figures rounded; `indent` spaces start each line.
+void table_print(FILE *out, const Table *table, int indent, bool colour);
+
+// Full precision. The path "-" is standard output.
+bool table_write_csv(const Table *table, const char *path, Diag *diag);
+
+// One row as a flat JSON object, on one line.
+void table_print_json(FILE *out, const Table *table, size_t row);

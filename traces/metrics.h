@@ -1,0 +1,61 @@
+// The metrics of a run. One table names them for JSON, CSV, the run_summary view and the manual.
+#pragma once
+
+#include "traces/value.h"
+
+typedef enum {
+    METRIC_RUN_ID,
+    METRIC_CHECK,
+    METRIC_CYCLES,
+    METRIC_TIME_US,
+    METRIC_TASKS,
+    METRIC_INSTRUCTIONS,
+    METRIC_MACS,
+    METRIC_MAC_EFFICIENCY,
+    METRIC_AIC_MAC_RATIO,
+    METRIC_AIC_MTE1_RATIO,
+    METRIC_AIC_MTE2_RATIO,
+    METRIC_AIC_FIXPIPE_RATIO,
+    METRIC_AIV_VEC_RATIO,
+    METRIC_AIV_MTE2_RATIO,
+    METRIC_AIV_MTE3_RATIO,
+    METRIC_HBM_READ_BYTES,
+    METRIC_HBM_WRITE_BYTES,
+    METRIC_L2_HIT_RATE,
+    METRIC_HANDOFF_HIT_RATE,
+    METRIC_HBM_AMPLIFICATION,
+    METRIC_L1_REUSE,
+    METRIC_WORKSPACE_BYTES,
+    METRIC_L1_PEAK_BYTES,
+    METRIC_L0A_PEAK_BYTES,
+    METRIC_L0B_PEAK_BYTES,
+    METRIC_L0C_PEAK_BYTES,
+    METRIC_UB_PEAK_BYTES,
+    METRIC_COUNT
+} Metric;
+
+typedef enum {
+    UNIT_TEXT,
+    UNIT_COUNT,
+    UNIT_BYTES,
+    UNIT_MICROSECONDS,
+    UNIT_FRACTION, // 0 to 1
+    UNIT_FACTOR,
+} MetricUnit;
+
+typedef struct {
+    const char *name;
+    MetricUnit unit;
+    const char *summary;
+} MetricInfo;
+
+extern const MetricInfo metric_table[METRIC_COUNT];
+
+// A metric is null where it means nothing, and so is every figure of a failed run. Any text is
+// static, so this may be copied and kept.
+typedef struct {
+    Value value[METRIC_COUNT];
+} Metrics;
+
+// METRIC_COUNT if there is none.
+Metric metric_find(const char *name);

@@ -1,0 +1,27 @@
+// Finding stored runs, and reading back what they were made from.
+#pragma once
+
+#include "base/settings.h"
+#include "traces/metrics.h"
+#include "traces/store.h"
+
+// Reads a run id as a user typed it; NULL means the latest run. The error says which runs exist.
+bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag);
+
+// The latest successful run with this resume key, or 0. With `checked`, it must have passed a
+// check.
+bool store_find_key(Store *store, const char *key, bool checked, int64_t *run_id, Diag *diag);
+
+bool store_read_metrics(Store *store, int64_t run_id, Metrics *metrics, Diag *diag);
+
+typedef enum {
+    SETTINGS_GIVEN,    // those that the user set
+    SETTINGS_RESOLVED, // also the case's, the kernel's defaults and ours
+    SETTINGS_ALL,      // also every figure of the chip
+} SettingScope;
+
+bool store_read_settings(Store *store, int64_t run_id, SettingScope scope, Settings *settings,
+                         Diag *diag);
+
+// Appends the run's row: its resolved settings, `status`, `error` and the metrics.
+bool store_read_summary(Store *store, int64_t run_id, Table *table, Diag *diag);

@@ -1,0 +1,58 @@
+// The run store: one SQLite file, laid out by traces/sql/. Several processes may share the file,
+// and several threads one Store.
+#pragma once
+
+#include "traces/value.h"
+
+typedef struct Store Store;
+
+typedef enum {
+    STORE_READ,  // it must exist
+    STORE_WRITE, // made if absent
+} StoreMode;
+
+// Refuses, untouched, a file that is not a store or comes from a newer version.
+Store *store_open(const char *path, StoreMode mode, Diag *diag);
+void store_close(Store *store);
+const char *store_path(const Store *store);
+
+// All that lies between these two is stored, or none of it. They nest, and other threads wait.
+// Call store_end only after a store_begin that succeeded; it returns whether the work was kept.
+bool store_begin(Store *store, Diag *diag);
+bool store_end(Store *store, bool keep, Diag *diag);
+
+// Runs one statement. `values` are bound to its parameters, ?1, ?2 and so on.
+bool store_execute(Store *store, const char *sql, Values values, Diag *diag);
+
+// The same for an INSERT, giving the new row's id. Call it inside a transaction.
+bool store_insert(Store *store, const char *sql, Values values, int64_t *id, Diag *diag);
+
+// Appends every row of the answer to `table`, matching columns by name.
+bool store_table(Store *store, const char *sql, Values values, Table *table, Diag *diag);
+
+// The first cell of the answer, or 0 if there is none.
+bool store_integer(Store *store, const char *sql, Values values, int64_t *integer, Diag *diag);
+
+// For answers too long to hold. Errors surface in query_close:
+//     Query query = query_open(store, "SELECT ...", VALUES(integer_value(run_id)), diag);
+//     while (query_next(&query))
+//         use(query_value(&query, 0));
+//     return query_close(&query);
+typedef struct {
+    Store *store;
+    struct sqlite3_stmt *statement;
+    Diag *diag;
+    bool failed;
+} Query;
+
+Query query_open(Store *store, const char *sql, Values values, Diag *diag);
+bool query_next(Query *query);
+bool query_close(Query *query);
+
+// Runs the statement to its end with new values: for many inserts of one kind.
+bool query_repeat(Query *query, Values values);
+
+// Text stays valid until the next row.
+size_t query_column_count(const Query *query);
+const char *query_column_name(const Query *query, size_t column);
+Value query_value(const Query *query, size_t column);
