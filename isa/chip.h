@@ -1,8 +1,54 @@
-// A chip's figures, read from a chip file. Every hardware number lives there.
+// A chip's figures, read from a chip file. Every hardware number lives there; the table in
+// chip_figures.c says what each one means.
 #pragma once
 
+#include "base/arith.h"
 #include "base/settings.h"
 #include "isa/instr.h"
+
+enum {
+    CHIP_FORMAT_VERSION = 1,
+    CHIP_MAX_FIGURES = 192,
+    CHIP_SOURCE_BYTES = 40,
+    CHIP_MAX_L2_WAYS = 16,
+};
+
+// The ways that a move can take.
+typedef enum {
+    ROUTE_GM_TO_L1,
+    ROUTE_GM_TO_L0,
+    ROUTE_GM_TO_UB,
+    ROUTE_UB_TO_GM,
+    ROUTE_L1_TO_GM,
+    ROUTE_L0C_TO_GM,
+    ROUTE_L0C_TO_L1,
+    ROUTE_L1_TO_L0A,
+    ROUTE_L1_TO_L0B,
+    ROUTE_L1_TO_BIAS,
+    ROUTE_L1_TO_SCALE,
+    ROUTE_UB_TO_UB,
+    ROUTE_COUNT,
+} Route;
+
+typedef struct {
+    double bytes_per_cycle;
+    int64_t setup_cycles;   // for which each move holds the pipe besides its bytes
+    int64_t latency_cycles; // from its last byte to its end, with GM in L2
+} RouteCost;
+
+// Vector operations that cost alike.
+typedef enum {
+    VECTOR_SIMPLE, // one tensor source
+    VECTOR_BINARY,
+    VECTOR_DIVIDE,
+    VECTOR_TRANSCENDENTAL,
+    VECTOR_BLOCK_REDUCE,
+    VECTOR_REPEAT_SUM,
+    VECTOR_REPEAT_MAX,
+    VECTOR_GATHER,
+    VECTOR_TRANSPOSE,
+    VECTOR_CLASS_COUNT
+} VectorClass;
 
 // Plain data: it may be copied.
 typedef struct {
@@ -12,8 +58,102 @@ typedef struct {
     int64_t buffer_bytes[SPACE_COUNT]; // of the local spaces, per core
     int64_t flag_ids;                  // per pair of pipes; at least 2
     int64_t hbm_bytes, l2_bytes;
+
+    int64_t queue_depth[PIPE_COUNT]; // instructions issued and not yet started; at least 1
+    int64_t issue_cycles;            // of the scalar unit, for each instruction
+    int64_t flag_cycles;             // from a set_flag firing to its wait_flag passing
+    int64_t barrier_cycles;          // from a pipe draining to its next instruction starting
+    int64_t cross_core_cycles;       // from a task's end or signal to a waiter on another core
+
+    // See chip_core_start_cycles and chip_finish_cycles in cost.h.
+    struct {
+        double start_ns, per_core_ns, mixed_ns, finish_ns;
+    } launch;
+
+    // The AICPU task runtime. Convert with chip_ns_to_cycles.
+    struct {
+        int64_t max_threads, cubes_per_thread; // min(max_threads, cube cores / cubes_per_thread up)
+        double poll_ns;                        // a thread reads one core's status
+        double finish_ns;                      // a core's end takes this long to show there
+        double complete_ns;                    // a thread retires one task
+        double resolve_ns;                     // and releases its successors
+        double schedule_ns;                    // a thread picks one task and posts it
+        double dispatch_ns;                    // from the post to an idle core starting it
+        double first_task_ns;                  // the same, for a core's first task
+        double task_gap_ns;                    // from a task's end to the pending one's start
+        double stitch_ns;                      // the control CPU links one instance into a window
+        double submit_ns;                      // and hands the window over
+    } runtime;
+
+    int64_t macs_per_cycle[DTYPE_COUNT]; // of one cube core; 0 where it has none
+    struct {
+        int64_t setup_cycles, latency_cycles, fixpipe_elements_per_cycle;
+    } cube;
+
+    struct {
+        int64_t repeat_bytes, max_repeats, min_cycles, latency_cycles, reduce_latency_cycles;
+        double cycles_16bit[VECTOR_CLASS_COUNT], cycles_32bit[VECTOR_CLASS_COUNT]; // per repeat
+    } vector;
+
+    RouteCost routes[ROUTE_COUNT];
+
+    // How a core's moves to and from GM become requests.
+    struct {
+        int64_t chunk_bytes, min_request_bytes;
+        int64_t outstanding_bytes[CORE_KIND_COUNT];
+        double request_cycles, nd2nz_request_cycles, nd2nz_unaligned_cycles;
+    } dma;
+
+    struct {
+        int64_t line_bytes, ways;
+        double gb_per_s, same_line_cycles;
+    } l2;
+
+    struct {
+        double gb_per_s; // the peak
+        double read_efficiency, write_efficiency, bypass_efficiency, latency_ns;
+    } hbm;
+
+    char sources[CHIP_MAX_FIGURES][CHIP_SOURCE_BYTES]; // by figure index
 } Chip;
 
 // Loads a bundled chip by name or a chip file by path, then applies the SECTION.KEY figures among
-// `settings`, which may be NULL.
+// `settings`, which may be NULL. A setting in one of the chip's sections must name a figure; others
+// are ignored. Setting one of the two core counts alone keeps their ratio.
 bool chip_load(Chip *chip, const char *name, const Settings *settings, Diag *diag);
+
+// Applies more figures to a chip, as chip_load does. A zeroed chip with a name may be given them
+// all: that is how a stored run or a saved program gets its chip back.
+bool chip_apply(Chip *chip, const Settings *settings, Diag *diag);
+
+// The bundled chips' names in order, then an empty text.
+ShortText chip_bundled_name(size_t index);
+
+// Appends a complete chip file, with each figure's meaning and source.
+void chip_print(const Chip *chip, Text *text);
+
+typedef struct {
+    const char *name; // SECTION.KEY
+    const char *description;
+    const char *source; // a citation, "fitted", "assumed" or "overridden"; points into the chip
+    double value;       // in the unit that the name gives
+    bool is_integer;
+    ShortText text; // reads back as exactly `value`
+} ChipFigure;
+
+size_t chip_figure_count(void);
+const char *chip_figure_name(size_t index);
+ChipFigure chip_figure(const Chip *chip, size_t index);
+
+// NO_INDEX if no figure has this SECTION.KEY name.
+uint32_t chip_find_figure(const char *name);
+
+static inline int64_t chip_ns_to_cycles(const Chip *chip, double ns)
+{
+    return (int64_t)(ns * (double)chip->clock_mhz / 1000 + 0.5);
+}
+
+static inline double chip_cycles_to_us(const Chip *chip, int64_t cycles)
+{
+    return (double)cycles / (double)chip->clock_mhz;
+}

@@ -15,3 +15,13 @@ double chip_l2_bytes_per_cycle(const Chip *chip);
 
 // The delay that a dependency between two cores adds under the static scheduler.
 int64_t chip_cross_core_cycles(const Chip *chip);
+
+// HBM's nominal rate, which no run exceeds.
+double chip_hbm_peak_bytes_per_cycle(const Chip *chip);
+
+// From a launch to the first instruction of the `rank`th core to be started, counting from 0 among
+// the used cores of its kind. A `mixed` launch uses cores of both kinds.
+int64_t chip_core_start_cycles(const Chip *chip, CoreKind kind, int64_t rank, bool mixed);
+
+// From the end of the last task to the launch being reported complete.
+int64_t chip_finish_cycles(const Chip *chip);
