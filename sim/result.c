@@ -43,20 +43,6 @@ void sim_result_free(SimResult *result)
     *result = (SimResult){0};
 }
 
-void traffic_add(Traffic *sum, const Traffic *part)
-{
-    sum->read_bytes += part->read_bytes;
-    sum->write_bytes += part->write_bytes;
-    sum->request_bytes += part->request_bytes;
-    sum->l2_read_bytes += part->l2_read_bytes;
-    sum->l2_hit_bytes += part->l2_hit_bytes;
-    sum->handoff_bytes += part->handoff_bytes;
-    sum->handoff_hit_bytes += part->handoff_hit_bytes;
-    sum->hbm_read_bytes += part->hbm_read_bytes;
-    sum->hbm_write_bytes += part->hbm_write_bytes;
-    sum->distinct_input_bytes += part->distinct_input_bytes;
-}
-
 void work_add(Work *sum, const Work *part)
 {
     sum->tasks += part->tasks;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "isa/program.h"
+#include "sim/traffic.h"
 
 // What a pipe does in a cycle, judged by its oldest unfinished instruction.
 typedef enum {
@@ -45,16 +46,6 @@ typedef enum {
 extern const char *const pipe_state_names[PIPE_STATE_COUNT]; // working, idle, l2, ..., flag_mte2
 extern const char *const core_state_names[CORE_STATE_COUNT];
 extern const char *const path_cause_names[PATH_CAUSE_COUNT];
-
-// Bytes that went through the memory system.
-typedef struct {
-    int64_t read_bytes, write_bytes;          // of GM, as the instructions state them
-    int64_t request_bytes;                    // both, rounded up to whole requests
-    int64_t l2_read_bytes, l2_hit_bytes;      // read through L2; those that caused no HBM read
-    int64_t handoff_bytes, handoff_hit_bytes; // the same, of bytes that another task wrote
-    int64_t hbm_read_bytes, hbm_write_bytes;
-    int64_t distinct_input_bytes; // only in the totals and by tensor
-} Traffic;
 
 // What a set of tasks executed.
 typedef struct {
@@ -130,14 +121,6 @@ typedef struct {
     double ready_tasks[CORE_KIND_COUNT]; // the mean number that are ready and have not started
 } Sample;
 
-// Bucket 0 holds the handoff reads with less than HANDOFF_FIRST_BUCKET_BYTES of L2 traffic since
-// their write. The limit doubles from bucket to bucket, and the last has none.
-enum { HANDOFF_BUCKETS = 16, HANDOFF_FIRST_BUCKET_BYTES = 64 * KIB };
-
-typedef struct {
-    int64_t bytes, hit_bytes;
-} HandoffBucket;
-
 typedef struct {
     int64_t cycles;
     Work work;
@@ -157,8 +140,6 @@ typedef struct {
 
 // Leaves it zeroed.
 void sim_result_free(SimResult *result);
-
-void traffic_add(Traffic *sum, const Traffic *part);
 
 // Adds the counts, and keeps the larger of each peak.
 void work_add(Work *sum, const Work *part);

@@ -4,9 +4,9 @@
 #include "base/vec.h"
 
 typedef struct {
-    int64_t read_bytes, written_bytes; // what instructions asked for
-    int64_t requested_bytes;           // the same, rounded up to whole requests
-    int64_t bursts;                    // contiguous runs: useful bytes / bursts is the typical row
+    int64_t read_bytes, write_bytes; // what instructions asked for
+    int64_t request_bytes;           // the same, rounded up to whole requests
+    int64_t bursts;                  // contiguous runs: useful bytes / bursts is the typical row
 
     // l2_hit_rate is l2_hit_bytes / l2_read_bytes; reads that bypass L2 are in neither.
     int64_t l2_read_bytes, l2_hit_bytes;
@@ -27,7 +27,7 @@ void traffic_add(Traffic *sum, const Traffic *part);
 
 // Handoffs by the bytes that passed through L2 between the write and the read. Bucket 0 is under
 // HANDOFF_FIRST_BUCKET_BYTES, each later one ends twice as far, and the last has no end.
-enum { HANDOFF_BUCKETS = 20, HANDOFF_FIRST_BUCKET_BYTES = 64 * 1024 };
+enum { HANDOFF_BUCKETS = 16, HANDOFF_FIRST_BUCKET_BYTES = 64 * 1024 };
 
 typedef struct {
     int64_t bytes, hit_bytes;
