@@ -7,6 +7,8 @@
 #include "frontend/graph/tuning.h"
 #include "isa/program.h"
 
+#include <stdio.h>
+
 typedef uint32_t NodeId;
 
 typedef enum {
@@ -92,7 +94,28 @@ typedef struct {
     Arena arena;
 } Graph;
 
+// Frees the graph itself too. NULL is allowed.
 void graph_free(Graph *graph);
 
 // The op's name in the kernel language.
 const char *node_name(const Node *node);
+
+// Whether the node only names elements: a read, view, reshape, expand or cat.
+static inline bool node_only_names(const Node *node)
+{
+    return node->kind < NODE_SCALAR;
+}
+
+// A label that some op lies under, and which tiles would affect it.
+typedef struct {
+    const char *name; // "" for unlabelled ops; borrowed from the graph
+    bool has_matmul, has_vector_op;
+} GraphLabel;
+
+typedef VEC(GraphLabel) GraphLabels;
+
+// In order of first use. Release with VEC_FREE.
+GraphLabels graph_labels(const Graph *graph);
+
+// The text of `emit --stage graph`.
+void graph_print(const Graph *graph, FILE *out);

@@ -40,3 +40,20 @@ typedef struct {
 // MxKxN where L0 and L1 agree, else M0xM1xK0xK1xN0xN1; or `auto`.
 ShortText cube_tile_text(const CubeTile *tile);
 ShortText vec_tile_text(const Shape *tile);
+
+// Extents beyond this are surely mistakes, and would let the product of three overflow.
+enum { MAX_TILE_EXTENT = 1 << 20 };
+
+// From three extents, or six (L0 then L1, for m, k and n). Whether it fits a chip is the compiler's
+// question.
+bool cube_tile_from_list(const int64_t *extents, size_t count, CubeTile *tile, Site site,
+                         Diag *diag);
+bool vec_tile_check(const Shape *tile, Site site, Diag *diag);
+
+// These read what the two _text functions write, and [128,64,256].
+bool cube_tile_parse(const char *text, CubeTile *tile, Site site, Diag *diag);
+bool vec_tile_parse(const char *text, Shape *tile, Site site, Diag *diag);
+
+// Finds an option by name, in any case, or suggests the nearest.
+bool option_find(const char *name, Option *option, Site site, Diag *diag);
+bool option_check(Option option, int64_t value, Site site, Diag *diag);

@@ -1,0 +1,45 @@
+#include "frontend/graph/ops.h"
+
+#include <stdio.h>
+
+enum {
+    FLOATS = DTYPE_BIT(DTYPE_FP16) | DTYPE_BIT(DTYPE_BF16) | DTYPE_BIT(DTYPE_FP32),
+    NUMBERS = FLOATS | DTYPE_BIT(DTYPE_INT32),
+    ANY = DTYPE_BIT(DTYPE_COUNT) - 1,
+};
+
+const OpInfo op_table[OP_COUNT] = {
+    [OP_VADD] = {"+", FORM_BINARY, NUMBERS, "__add", "Sum"},
+    [OP_VSUB] = {"-", FORM_BINARY, NUMBERS, "__sub", "Difference"},
+    [OP_VMUL] = {"*", FORM_BINARY, NUMBERS, "__mul", "Product"},
+    [OP_VDIV] = {"/", FORM_BINARY, FLOATS, "__div", "Quotient"},
+    [OP_VMAX] = {"maximum", FORM_BINARY, NUMBERS, .summary = "The larger"},
+    [OP_VMIN] = {"minimum", FORM_BINARY, NUMBERS, .summary = "The smaller"},
+    [OP_VABS] = {"abs", FORM_UNARY, NUMBERS, .summary = "Magnitude"},
+    [OP_VEXP] = {"exp", FORM_UNARY, FLOATS, .summary = "e to the power x"},
+    [OP_VLN] = {"ln", FORM_UNARY, FLOATS, .summary = "Natural logarithm"},
+    [OP_VSQRT] = {"sqrt", FORM_UNARY, FLOATS, .summary = "Square root"},
+    [OP_VRSQRT] = {"rsqrt", FORM_UNARY, FLOATS, .summary = "One over the square root"},
+    [OP_VLT] = {"lt", FORM_COMPARE, NUMBERS, .summary = "a < b"},
+    [OP_VLE] = {"le", FORM_COMPARE, NUMBERS, .summary = "a <= b"},
+    [OP_VGT] = {"gt", FORM_COMPARE, NUMBERS, .summary = "a > b"},
+    [OP_VGE] = {"ge", FORM_COMPARE, NUMBERS, .summary = "a >= b"},
+    [OP_VEQ] = {"eq", FORM_COMPARE, NUMBERS, .summary = "a == b"},
+    [OP_VNE] = {"ne", FORM_COMPARE, NUMBERS, .summary = "a ~= b"},
+    [OP_VSELECT] = {"where", FORM_SELECT, ANY, .summary = "a where c is not 0, else b"},
+    [OP_VCAST] = {"cast", FORM_CAST, ANY, .summary = "Conversion to another dtype"},
+    [OP_VSUM] = {"sum", FORM_REDUCE, NUMBERS, .summary = "Sum along an axis"},
+    [OP_VAMAX] = {"amax", FORM_REDUCE, NUMBERS, .summary = "Largest along an axis"},
+    [OP_VAMIN] = {"amin", FORM_REDUCE, NUMBERS, .summary = "Smallest along an axis"},
+};
+
+ShortText dtype_set_text(uint32_t dtypes)
+{
+    ShortText out = {""};
+    size_t used = 0;
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (dtypes & DTYPE_BIT(dtype))
+            used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%s",
+                                     used ? ", " : "", dtype_names[dtype]);
+    return out;
+}

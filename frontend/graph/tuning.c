@@ -1,0 +1,167 @@
+#include "frontend/graph/tuning.h"
+
+#include "base/arith.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+enum { MAX_MERGE = 65536, SPLIT_TILE_EXTENTS = 2 * DIM_COUNT };
+
+const OptionInfo option_table[OPTION_COUNT] = {
+    [OPTION_CUBE_L1_REUSE] =
+        {.name = "cube_l1_reuse",
+         .high = MAX_MERGE,
+         .is_merge_map = true,
+         .summary = "Cube subgraphs that share an L1 block and become one task, loading it once"},
+    [OPTION_CUBE_NBUFFER] =
+        {.name = "cube_nbuffer",
+         .fallback = 1,
+         .high = MAX_MERGE,
+         .is_merge_map = true,
+         .summary = "Like cube subgraphs that become one task, so that loads overlap arithmetic"},
+    [OPTION_VEC_NBUFFER] = {.name = "vec_nbuffer",
+                            .high = MAX_MERGE,
+                            .is_merge_map = true,
+                            .summary = "Like vector subgraphs that become one task"},
+    [OPTION_MG_COPYIN_UPPER_BOUND] = {.name = "mg_copyin_upper_bound",
+                                      .fallback = 100 * (int64_t)MIB,
+                                      .high = 1024 * (int64_t)GIB,
+                                      .summary =
+                                          "Most bytes that a merged cube task may load into L1"},
+    [OPTION_SG_PARALLEL_NUM] =
+        {.name = "sg_parallel_num",
+         .fallback = 20,
+         .high = INT32_MAX,
+         .summary = "Vector groups of different tiling fuse if both have this many subgraphs"},
+    [OPTION_SG_PG_LOWER_BOUND] =
+        {.name = "sg_pg_lower_bound",
+         .fallback = 512,
+         .high = INT32_MAX,
+         .summary = "Vector groups of different tiling fuse if one takes at most this many cycles"},
+    [OPTION_COPYOUT_RESOLVE_COALESCING] =
+        {.name = "copyout_resolve_coalescing",
+         .high = INT32_MAX,
+         .summary = "Above 0, running tasks release consumers early, at least this many ops apart"},
+    [OPTION_STITCH_FUNCTION_MAX_NUM] = {.name = "stitch_function_max_num",
+                                        .fallback = 128,
+                                        .low = 1,
+                                        .high = 1024,
+                                        .summary = "Most loop instances in one stitch window"},
+};
+
+bool option_find(const char *name, Option *option, Site site, Diag *diag)
+{
+    Suggestion suggestion = {.typed = name};
+    for (*option = 0; *option < OPTION_COUNT; (*option)++) {
+        if (strcasecmp(name, option_table[*option].name) == 0)
+            return true;
+        suggestion_offer(&suggestion, option_table[*option].name);
+    }
+    diag_invalid(diag, site, "there is no option '%s'", name);
+    return suggestion_append(&suggestion, diag);
+}
+
+bool option_check(Option option, int64_t value, Site site, Diag *diag)
+{
+    const OptionInfo *info = &option_table[option];
+    return (value >= info->low && value <= info->high) ||
+           diag_invalid(diag, site, "%s is %" PRId64 ", but must be from %" PRId64 " to %" PRId64,
+                        info->name, value, info->low, info->high);
+}
+
+static ShortText extents_text(const int64_t *extents, size_t count)
+{
+    ShortText out = {""};
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%" PRId64,
+                                 i ? "x" : "", extents[i]);
+    return out;
+}
+
+ShortText cube_tile_text(const CubeTile *tile)
+{
+    if (tile->l0[DIM_M] == 0)
+        return (ShortText){"auto"};
+    if (memcmp(tile->l0, tile->l1, sizeof tile->l0) == 0)
+        return extents_text(tile->l0, DIM_COUNT);
+    int64_t extents[SPLIT_TILE_EXTENTS];
+    for (size_t dim = 0; dim < DIM_COUNT; dim++) {
+        extents[2 * dim] = tile->l0[dim];
+        extents[2 * dim + 1] = tile->l1[dim];
+    }
+    return extents_text(extents, SPLIT_TILE_EXTENTS);
+}
+
+ShortText vec_tile_text(const Shape *tile)
+{
+    return tile->rank ? extents_text(tile->extent, (size_t)tile->rank) : (ShortText){"auto"};
+}
+
+static bool check_extents(const char *kind, const int64_t *extents, size_t count, Site site,
+                          Diag *diag)
+{
+    for (size_t i = 0; i < count; i++)
+        if (extents[i] < 1 || extents[i] > MAX_TILE_EXTENT)
+            return diag_invalid(diag, site, "%s %s: each extent must be from 1 to %d", kind,
+                                extents_text(extents, count).text, MAX_TILE_EXTENT);
+    return true;
+}
+
+bool cube_tile_from_list(const int64_t *extents, size_t count, CubeTile *tile, Site site,
+                         Diag *diag)
+{
+    if (count != DIM_COUNT && count != SPLIT_TILE_EXTENTS)
+        return diag_invalid(diag, site,
+                            "a cube_tile has 3 extents (MxKxN), or 6 for L0 and L1 apart "
+                            "(M0xM1xK0xK1xN0xN1), not %zu",
+                            count);
+    if (!check_extents("cube_tile", extents, count, site, diag))
+        return false;
+    const size_t per_dim = count / DIM_COUNT;
+    for (size_t dim = 0; dim < DIM_COUNT; dim++) {
+        const int64_t l0 = extents[dim * per_dim], l1 = extents[dim * per_dim + per_dim - 1];
+        if (l1 % l0 != 0)
+            return diag_invalid(diag, site,
+                                "cube_tile %s: the L1 extent of %c, %" PRId64
+                                ", must be a multiple of its L0 extent, %" PRId64 "; try %" PRId64,
+                                extents_text(extents, count).text, "mkn"[dim], l1, l0,
+                                round_up(l1, l0));
+        tile->l0[dim] = l0;
+        tile->l1[dim] = l1;
+    }
+    return true;
+}
+
+bool vec_tile_check(const Shape *tile, Site site, Diag *diag)
+{
+    return check_extents("vec_tile", tile->extent, (size_t)tile->rank, site, diag);
+}
+
+bool cube_tile_parse(const char *text, CubeTile *tile, Site site, Diag *diag)
+{
+    *tile = (CubeTile){0};
+    if (strcasecmp(text, "auto") == 0)
+        return true;
+    int64_t extents[SPLIT_TILE_EXTENTS];
+    size_t count = 0;
+    if (!parse_integer_list(text, extents, COUNT_OF(extents), &count))
+        return diag_invalid(diag, site,
+                            "'%s' is no cube_tile; write MxKxN, M0xM1xK0xK1xN0xN1 or auto", text);
+    return cube_tile_from_list(extents, count, tile, site, diag);
+}
+
+bool vec_tile_parse(const char *text, Shape *tile, Site site, Diag *diag)
+{
+    *tile = (Shape){0};
+    if (strcasecmp(text, "auto") == 0)
+        return true;
+    size_t count = 0;
+    if (!parse_integer_list(text, tile->extent, MAX_RANK, &count) || count == 0)
+        return diag_invalid(diag, site,
+                            "'%s' is no vec_tile; write up to %d extents, as in 16x256, or auto",
+                            text, MAX_RANK);
+    tile->rank = (int32_t)count;
+    return vec_tile_check(tile, site, diag);
+}
