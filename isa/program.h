@@ -93,6 +93,7 @@ typedef struct {
     VEC(Label) labels;
     VEC(Site) sites;
     IndexVec window_instances; // loop instances stitched into each window; 1 where absent
+    VEC(const char *) files;   // that the sites name
     Map site_index, label_index;
     Arena arena;
 } Program;
@@ -113,3 +114,6 @@ uint32_t program_add_task(Program *program, const Task *task, const Argument *ar
 
 // NO_INDEX if there is none.
 uint32_t program_find_tensor(const Program *program, const char *name);
+
+// An entry of `sites`, or NO_SITE for an index past them.
+Site program_site_at(const Program *program, uint32_t site);

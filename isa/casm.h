@@ -1,0 +1,21 @@
+// A program as text: the .casm format, described in docs/isa.md.
+#pragma once
+
+#include "isa/program.h"
+
+#include <stdio.h>
+
+enum { CASM_VERSION = 1, CASM_LIMIT_BYTES = GIB };
+
+// Writes everything that the program holds. It need not have been verified.
+void casm_print(const Program *program, FILE *out);
+
+// Appends one instruction, with no newline. GM arguments are named $0, $1, ...
+void casm_append_instr(Text *text, const Instr *instr);
+
+// Reads text that text_normalise has been through. The program's sites are the lines of `path`. It
+// is not verified yet.
+//
+// The program runs on the chip written in the text, unless `settings` (which may be NULL) names a
+// `chip`; their SECTION.KEY figures then apply. No other setting is read.
+Program *casm_parse(const char *text, const char *path, const Settings *settings, Diag *diag);
