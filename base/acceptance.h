@@ -22,6 +22,12 @@ typedef struct {
     Tolerance tolerance;
 } AcceptanceInput;
 
+// The element that uses most of its allowance.
+typedef struct {
+    int64_t index; // row-major
+    double actual, expected, allowed;
+} WorstElement;
+
 typedef struct {
     bool passed;
     int64_t elements, written_elements;
@@ -29,10 +35,7 @@ typedef struct {
     int64_t beyond_tolerance, not_finite;  // in written rows
     int64_t clobbered;                     // changed, in rows that should have been left alone
     double rms, max_error;                 // of expected, and |actual - expected|, in written rows
-    struct {                               // the element that uses most of its allowance
-        int64_t index;                     // row-major
-        double actual, expected, allowed;
-    } worst;
+    WorstElement worst;
 } Acceptance;
 
 Acceptance acceptance_judge(const AcceptanceInput *input);
@@ -40,6 +43,3 @@ Acceptance acceptance_judge(const AcceptanceInput *input);
 // Appends one line, with no newline: the rules that failed, if any, and the worst element, as in
 // "3 of 4096 elements are beyond tolerance; worst: c[2, 17] is 1.5, expected 1 (allowed 0.004)".
 void acceptance_describe(const Acceptance *result, const char *name, const Shape *shape, Text *out);
-
-// The position of a row-major index: [2, 17].
-ShortText shape_position_text(const Shape *shape, int64_t index);

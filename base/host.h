@@ -21,3 +21,12 @@ typedef enum {
 } SimdLevel;
 
 SimdLevel host_simd_level(void);
+
+#ifdef __x86_64__
+#define TARGET_AVX2 __attribute__((target("avx2,fma,f16c")))
+#else
+#define TARGET_AVX2
+#endif
+
+// For a loop written once and compiled into each target's function.
+#define ALWAYS_INLINE static inline __attribute__((always_inline))

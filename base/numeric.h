@@ -33,7 +33,7 @@ static inline float float_canonical(float value)
     return isnan(value) ? float_from_bits(FP32_NAN_BITS) : value;
 }
 
-// Widening is exact. Narrowing rounds to nearest, ties to even.
+// Widening is exact, a NaN's payload aside. Narrowing rounds to nearest, ties to even.
 float fp16_to_float(uint16_t bits);
 uint16_t fp16_from_float(float value);
 

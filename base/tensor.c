@@ -1,6 +1,7 @@
 #include "base/tensor.h"
 
 #include "base/arith.h"
+#include "base/host.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -40,6 +41,16 @@ ShortText shape_text(const Shape *shape)
                                  axis ? ", " : "", shape->extent[axis]);
     out.text[used] = ']';
     return out;
+}
+
+ShortText shape_position_text(const Shape *shape, int64_t index)
+{
+    Shape position = {.rank = shape->rank};
+    for (int32_t axis = shape->rank - 1; axis >= 0; axis--) {
+        position.extent[axis] = index % shape->extent[axis];
+        index /= shape->extent[axis];
+    }
+    return shape_text(&position);
 }
 
 NzGeometry nz_geometry(const TensorType *type)
@@ -84,7 +95,7 @@ int64_t tensor_offset_bytes(const TensorType *type, int64_t index)
 bool host_tensor_alloc(HostTensor *tensor, const TensorType *type, Diag *diag)
 {
     const int64_t size_bytes = tensor_bytes(type);
-    *tensor = (HostTensor){*type, calloc((size_t)max_i64(size_bytes, 1), 1)};
+    *tensor = (HostTensor){*type, host_alloc_bulk(size_bytes)};
     return tensor->bytes || diag_invalid(diag, NO_SITE,
                                          "the host has no room for a tensor of %" PRId64
                                          " bytes; --timing-only needs no tensor data",

@@ -7,7 +7,10 @@
 // The cores that this process may run on; at least 1.
 int32_t host_core_count(void);
 
-// `worker` is below `jobs`, and no two calls with the same one run at once.
+// How many threads parallel_for would use; at least 1.
+int32_t parallel_workers(int32_t jobs, size_t count);
+
+// `worker` is below parallel_workers(), and no two calls with the same one run at once.
 typedef void ParallelBody(void *context, size_t index, int32_t worker);
 
 // Calls `body` for each index below `count`, handed out in ascending order to at most `jobs`

@@ -1,0 +1,98 @@
+#include "base/host.h"
+
+#include "base/arith.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE_BYTES = 2 * MIB };
+
+// The number in a file of the control-group tree; INT64_MAX if it is absent or says "max".
+static int64_t limit_in_file(const char *root, const char *group, const char *name)
+{
+    char path[PATH_MAX + 64], text[32] = "";
+    snprintf(path, sizeof path, "%s%s/%s", root, group, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return INT64_MAX;
+    const int64_t limit = fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
+    fclose(file);
+    return limit > 0 ? limit : INT64_MAX;
+}
+
+// A batch system such as Slurm sets its limit on some ancestor of the process's own group.
+static int64_t limit_of_group(const char *root, char *group, const char *name)
+{
+    int64_t limit = limit_in_file(root, group, name);
+    for (char *slash = strrchr(group, '/'); slash; slash = strrchr(group, '/')) {
+        *slash = '\0';
+        limit = min_i64(limit, limit_in_file(root, group, name));
+    }
+    return limit;
+}
+
+static int64_t control_group_limit_bytes(void)
+{
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    if (!file)
+        return INT64_MAX;
+    int64_t limit = INT64_MAX;
+    char line[PATH_MAX];
+    while (fgets(line, sizeof line, file)) {
+        line[strcspn(line, "\n")] = '\0';
+        char *group = strchr(line, '/');
+        if (group && strncmp(line, "0::", 3) == 0)
+            limit = min_i64(limit, limit_of_group("/sys/fs/cgroup", group, "memory.max"));
+        else if (group && strstr(line, ":memory:"))
+            limit = min_i64(
+                limit, limit_of_group("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+    }
+    fclose(file);
+    return limit;
+}
+
+static int64_t resource_limit_bytes(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX ? (int64_t)limit.rlim_cur
+                                                                          : INT64_MAX;
+}
+
+int64_t host_memory_bytes(void)
+{
+    const int64_t physical = mul_saturating(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE));
+    return min_i64(min_i64(physical, control_group_limit_bytes()),
+                   min_i64(resource_limit_bytes(RLIMIT_AS), resource_limit_bytes(RLIMIT_DATA)));
+}
+
+void *host_alloc_bulk(int64_t size_bytes)
+{
+    uint8_t *block = calloc((size_t)max_i64(size_bytes, 1), 1);
+    if (block && size_bytes >= 2 * (int64_t)HUGE_PAGE_BYTES) {
+        // Only advice: it saves most of the time that first touching the pages would take.
+        const int64_t skipped = (int64_t)(-(uintptr_t)block % HUGE_PAGE_BYTES);
+        madvise(block + skipped, (size_t)round_down(size_bytes - skipped, HUGE_PAGE_BYTES),
+                MADV_HUGEPAGE);
+    }
+    return block;
+}
+
+SimdLevel host_simd_level(void)
+{
+#ifdef __x86_64__
+    // Every processor with these two has F16C as well.
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return SIMD_PORTABLE;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+        return SIMD_AVX2;
+    return __builtin_cpu_supports("avx512vnni") ? SIMD_AVX512_VNNI : SIMD_AVX512;
+#else
+    return SIMD_PORTABLE;
+#endif
+}
