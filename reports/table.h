@@ -25,3 +25,7 @@ bool table_write_csv(const Table *table, const char *path, Diag *diag);
 
 // One row as a flat JSON object, on one line.
 void table_print_json(FILE *out, const Table *table, size_t row);
+
+// Its pieces. A number that is not finite is null.
+void json_print_text(FILE *out, const char *text);
+void json_print_value(FILE *out, Value value);

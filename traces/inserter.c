@@ -1,0 +1,67 @@
+#include "traces/inserter.h"
+
+Inserter inserter_open(Store *store, const char *table, int64_t run_id, Diag *diag)
+{
+    Inserter inserter = {.store = store, .diag = diag, .run_id = run_id};
+    text_printf(&inserter.sql, "INSERT INTO %s (", table);
+    return inserter;
+}
+
+void insert_value(Inserter *inserter, const char *column, Value value)
+{
+    if (!inserter->is_prepared)
+        text_printf(&inserter->sql, "%s\"%s\"", inserter->cells.count ? ", " : "", column);
+    VEC_PUSH(&inserter->cells, value);
+}
+
+void insert_integer(Inserter *inserter, const char *column, int64_t integer)
+{
+    insert_value(inserter, column, integer_value(integer));
+}
+
+void insert_text(Inserter *inserter, const char *column, const char *text)
+{
+    insert_value(inserter, column, text_value(text));
+}
+
+void insert_index(Inserter *inserter, const char *column, uint32_t index)
+{
+    insert_value(inserter, column, index == NO_INDEX ? NULL_VALUE : integer_value(index));
+}
+
+static void put_column(void *context, const char *name, Value value)
+{
+    insert_value(context, name, value);
+}
+
+ColumnSink inserter_sink(Inserter *inserter)
+{
+    return (ColumnSink){put_column, inserter};
+}
+
+static void prepare(Inserter *inserter)
+{
+    for (size_t i = 0; i < inserter->cells.count; i++)
+        text_printf(&inserter->sql, "%s", i ? ", ?" : ") VALUES (?");
+    text_printf(&inserter->sql, ") ON CONFLICT DO NOTHING");
+    inserter->query =
+        query_open(inserter->store, text_string(&inserter->sql), NO_VALUES, inserter->diag);
+    inserter->is_prepared = true;
+}
+
+void inserter_end_row(Inserter *inserter)
+{
+    if (inserter->run_id)
+        insert_integer(inserter, "run_id", inserter->run_id);
+    if (!inserter->is_prepared)
+        prepare(inserter);
+    query_repeat(&inserter->query, (Values){inserter->cells.items, inserter->cells.count});
+    inserter->cells.count = 0;
+}
+
+bool inserter_close(Inserter *inserter)
+{
+    VEC_FREE(&inserter->sql);
+    VEC_FREE(&inserter->cells);
+    return !inserter->is_prepared || query_close(&inserter->query);
+}

@@ -1,0 +1,54 @@
+#include "traces/metrics.h"
+
+const MetricInfo metric_table[METRIC_COUNT] = {
+    [METRIC_RUN_ID] = {"run_id", UNIT_COUNT, "The run's number in the store"},
+    [METRIC_CHECK] = {"check", UNIT_TEXT, "`pass` or `fail`; null if no outputs were compared"},
+    [METRIC_CYCLES] = {"cycles", UNIT_COUNT, "From the launch until the last task has completed"},
+    [METRIC_TIME_US] = {"time_us", UNIT_MICROSECONDS,
+                        "The same in microseconds: msprof's task duration"},
+    [METRIC_TASKS] = {"tasks", UNIT_COUNT, "Tasks run"},
+    [METRIC_INSTRUCTIONS] = {"instructions", UNIT_COUNT,
+                             "Instructions run, flags and barriers among them"},
+    [METRIC_MACS] = {"macs", UNIT_COUNT, "Multiply-adds on real elements; padding does not count"},
+    [METRIC_MAC_EFFICIENCY] = {"mac_efficiency", UNIT_FRACTION,
+                               "`macs` over what all the chip's cubes could do in `cycles`"},
+    [METRIC_AIC_MAC_RATIO] = {"aic_mac_ratio", UNIT_FRACTION, "Busy share of the cube"},
+    [METRIC_AIC_MTE1_RATIO] = {"aic_mte1_ratio", UNIT_FRACTION,
+                               "Busy share of the pipe from L1 to L0"},
+    [METRIC_AIC_MTE2_RATIO] = {"aic_mte2_ratio", UNIT_FRACTION,
+                               "Busy share of the cube cores' load pipe"},
+    [METRIC_AIC_FIXPIPE_RATIO] = {"aic_fixpipe_ratio", UNIT_FRACTION,
+                                  "Busy share of the pipe out of L0C"},
+    [METRIC_AIV_VEC_RATIO] = {"aiv_vec_ratio", UNIT_FRACTION, "Busy share of the vector unit"},
+    [METRIC_AIV_MTE2_RATIO] = {"aiv_mte2_ratio", UNIT_FRACTION,
+                               "Busy share of the vector cores' load pipe"},
+    [METRIC_AIV_MTE3_RATIO] = {"aiv_mte3_ratio", UNIT_FRACTION,
+                               "Busy share of the vector cores' store pipe"},
+    [METRIC_HBM_READ_BYTES] = {"hbm_read_bytes", UNIT_BYTES, "Read from HBM"},
+    [METRIC_HBM_WRITE_BYTES] = {"hbm_write_bytes", UNIT_BYTES,
+                                "Written to HBM; lines still dirty in L2 at the end are not"},
+    [METRIC_L2_HIT_RATE] =
+        {"l2_hit_rate", UNIT_FRACTION,
+         "Share of the bytes read through L2 that needed no HBM read of their own"},
+    [METRIC_HANDOFF_HIT_RATE] = {"handoff_hit_rate", UNIT_FRACTION,
+                                 "That share among bytes that another task wrote: cache affinity"},
+    [METRIC_HBM_AMPLIFICATION] =
+        {"hbm_amplification", UNIT_FACTOR,
+         "`hbm_read_bytes` per distinct input byte read; from cold, 1 is the ideal"},
+    [METRIC_L1_REUSE] = {"l1_reuse", UNIT_FACTOR,
+                         "Bytes sent from L1 to L0 for each byte brought into L1"},
+    [METRIC_WORKSPACE_BYTES] = {"workspace_bytes", UNIT_BYTES, "Global memory for intermediates"},
+    [METRIC_L1_PEAK_BYTES] = {"l1_peak_bytes", UNIT_BYTES, "The most of L1 that one task uses"},
+    [METRIC_L0A_PEAK_BYTES] = {"l0a_peak_bytes", UNIT_BYTES, "Likewise of L0A"},
+    [METRIC_L0B_PEAK_BYTES] = {"l0b_peak_bytes", UNIT_BYTES, "Likewise of L0B"},
+    [METRIC_L0C_PEAK_BYTES] = {"l0c_peak_bytes", UNIT_BYTES, "Likewise of L0C"},
+    [METRIC_UB_PEAK_BYTES] = {"ub_peak_bytes", UNIT_BYTES, "Likewise of the unified buffer"},
+};
+
+Metric metric_find(const char *name)
+{
+    Metric metric = 0;
+    while (metric < METRIC_COUNT && !text_equal(metric_table[metric].name, name))
+        metric++;
+    return metric;
+}

@@ -1,0 +1,135 @@
+// Statements: binding values to them, and reading their answers.
+#include "traces/connection.h"
+
+static int bind_value(sqlite3_stmt *statement, int index, Value value,
+                      sqlite3_destructor_type lifetime)
+{
+    switch (value.kind) {
+    case VALUE_INTEGER:
+        return sqlite3_bind_int64(statement, index, value.integer);
+    case VALUE_REAL:
+        return sqlite3_bind_double(statement, index, value.real);
+    case VALUE_TEXT:
+        return sqlite3_bind_text64(statement, index, value.text, value.size_bytes, lifetime,
+                                   SQLITE_UTF8);
+    case VALUE_BLOB:
+        return sqlite3_bind_blob64(statement, index, value.text, value.size_bytes, lifetime);
+    default:
+        return sqlite3_bind_null(statement, index);
+    }
+}
+
+static bool query_fail(Query *query)
+{
+    query->failed = true;
+    return store_fail(query->store, query->diag);
+}
+
+static void query_bind(Query *query, Values values, sqlite3_destructor_type lifetime)
+{
+    for (size_t i = 0; i < values.count && !query->failed; i++)
+        if (bind_value(query->statement, (int)i + 1, values.items[i], lifetime) != SQLITE_OK)
+            query_fail(query);
+}
+
+Query query_open(Store *store, const char *sql, Values values, Diag *diag)
+{
+    Query query = {.store = store, .diag = diag};
+    sqlite3_mutex_enter(sqlite3_db_mutex(store->db));
+    // Some errors end a transaction by themselves; what follows must not be stored without it.
+    if (store->depth > 0 && sqlite3_get_autocommit(store->db))
+        query.failed = true;
+    else if (sqlite3_prepare_v2(store->db, sql, -1, &query.statement, NULL) != SQLITE_OK)
+        query_fail(&query);
+    query_bind(&query, values, SQLITE_TRANSIENT);
+    return query;
+}
+
+bool query_next(Query *query)
+{
+    if (query->failed)
+        return false;
+    const int code = sqlite3_step(query->statement);
+    return code == SQLITE_ROW || (code != SQLITE_DONE && query_fail(query));
+}
+
+bool query_repeat(Query *query, Values values)
+{
+    sqlite3_reset(query->statement);
+    query_bind(query, values, SQLITE_STATIC);
+    while (query_next(query))
+        ;
+    return !query->failed;
+}
+
+bool query_close(Query *query)
+{
+    sqlite3_finalize(query->statement);
+    sqlite3_mutex_leave(sqlite3_db_mutex(query->store->db));
+    return !query->failed;
+}
+
+size_t query_column_count(const Query *query)
+{
+    return (size_t)sqlite3_column_count(query->statement);
+}
+
+const char *query_column_name(const Query *query, size_t column)
+{
+    return sqlite3_column_name(query->statement, (int)column);
+}
+
+Value query_value(const Query *query, size_t column)
+{
+    sqlite3_stmt *statement = query->statement;
+    const int index = (int)column;
+    switch (sqlite3_column_type(statement, index)) {
+    case SQLITE_INTEGER:
+        return integer_value(sqlite3_column_int64(statement, index));
+    case SQLITE_FLOAT:
+        return real_value(sqlite3_column_double(statement, index));
+    case SQLITE_TEXT:
+        return text_value((const char *)sqlite3_column_text(statement, index));
+    case SQLITE_BLOB: {
+        const void *bytes = sqlite3_column_blob(statement, index);
+        return blob_value(bytes, (size_t)sqlite3_column_bytes(statement, index));
+    }
+    default:
+        return NULL_VALUE;
+    }
+}
+
+bool store_execute(Store *store, const char *sql, Values values, Diag *diag)
+{
+    Query query = query_open(store, sql, NO_VALUES, diag);
+    query_repeat(&query, values);
+    return query_close(&query);
+}
+
+bool store_insert(Store *store, const char *sql, Values values, int64_t *id, Diag *diag)
+{
+    const bool ok = store_execute(store, sql, values, diag);
+    *id = ok ? sqlite3_last_insert_rowid(store->db) : 0;
+    return ok;
+}
+
+bool store_table(Store *store, const char *sql, Values values, Table *table, Diag *diag)
+{
+    Query query = query_open(store, sql, values, diag);
+    const size_t column_count = query_column_count(&query);
+    for (size_t column = 0; column < column_count; column++)
+        table_column(table, query_column_name(&query, column));
+    while (query_next(&query)) {
+        const size_t row = table_add_row(table);
+        for (size_t column = 0; column < column_count; column++)
+            table_set(table, row, query_column_name(&query, column), query_value(&query, column));
+    }
+    return query_close(&query);
+}
+
+bool store_integer(Store *store, const char *sql, Values values, int64_t *integer, Diag *diag)
+{
+    Query query = query_open(store, sql, values, diag);
+    *integer = query_next(&query) ? value_integer(query_value(&query, 0)) : 0;
+    return query_close(&query);
+}

@@ -1,0 +1,59 @@
+// Storing a run.
+#pragma once
+
+#include "sim/result.h"
+#include "traces/metrics.h"
+#include "traces/store.h"
+
+typedef struct {
+    const char *name, *text;
+} SourceRecord;
+
+// An input that came from a file, or shaped the program, or both.
+typedef struct {
+    const char *tensor;
+    const char *path, *hash; // or NULL
+    const void *contents;    // row-major, or NULL
+    size_t size_bytes;
+} InputRecord;
+
+typedef struct {
+    const char *tensor;
+    const char *golden; // the expected file; NULL for the naive evaluator
+    bool passed;
+    double max_error;
+    const char *detail;
+} CheckRecord;
+
+// All that decides a run's result.
+typedef struct {
+    const char *version, *build;
+    const Settings *resolved;
+    const Chip *chip;
+    VEC(SourceRecord) sources; // the kernel first
+    VEC(InputRecord) inputs;
+} RunOrigin;
+
+// A hash of the origin, in hexadecimal. The order of the settings does not count, nor does the
+// folder that input files lie in.
+ShortText origin_key(const RunOrigin *origin);
+
+// It borrows everything that it points to.
+typedef struct {
+    const RunOrigin *origin;
+    const char *key, *command;
+    const Settings *given;
+    bool has_values, has_tasks, has_timeline;
+    const CheckRecord *checks;
+    size_t check_count;
+    const Metrics *metrics;
+    const Program *program;
+    const SimResult *result; // NULL for a run that failed,
+    const char *error;       // which has this instead
+} RunRecord;
+
+// Stores all of it or none.
+bool store_add_run(Store *store, const RunRecord *record, int64_t *run_id, Diag *diag);
+
+// The part of that which fills the tables of measurements.
+bool store_add_result(Store *store, int64_t run_id, const RunRecord *record, Diag *diag);

@@ -1,0 +1,160 @@
+-- Runs, and all that each one measured. Times are cycles since the launch.
+-- traces/schema.c replaces each name after an at sign with the columns of a table kept in C.
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    uid TEXT NOT NULL UNIQUE,      -- the same in every store that the run is merged into
+    key TEXT NOT NULL,             -- equal for runs that must give equal results
+    created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    command TEXT,
+    version TEXT NOT NULL,
+    build TEXT NOT NULL,
+    kernel TEXT NOT NULL,
+    "case" TEXT,
+    chip TEXT NOT NULL,
+    chip_key TEXT NOT NULL,        -- into chip_figures
+    sched TEXT NOT NULL,
+    l2 TEXT NOT NULL,
+    has_values INTEGER NOT NULL,
+    has_tasks INTEGER NOT NULL,
+    has_timeline INTEGER NOT NULL,
+    status TEXT NOT NULL,          -- ok, or fault for a failed check: that run has no figures
+    error TEXT
+);
+CREATE INDEX runs_by_key ON runs (key);
+
+CREATE TABLE metrics (run_id INTEGER PRIMARY KEY, @metrics);
+
+CREATE VIEW run_summary AS
+SELECT metrics.*, kernel, "case", chip, sched, l2, status, error, created_at, command
+FROM runs JOIN metrics ON run_id = runs.id;
+
+-- What a run was made from. Runs share the rows of sources and chip_figures.
+
+CREATE TABLE settings (
+    run_id INTEGER, position INTEGER, name TEXT NOT NULL, value TEXT NOT NULL,
+    given INTEGER NOT NULL,        -- by the user, not by a case or a default
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+CREATE TABLE chip_figures (
+    chip_key TEXT, position INTEGER, name TEXT NOT NULL, value TEXT NOT NULL, source TEXT,
+    PRIMARY KEY (chip_key, position)
+) WITHOUT ROWID;
+
+CREATE TABLE sources (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
+
+CREATE TABLE run_sources (
+    run_id INTEGER, position INTEGER,  -- the kernel is 0; its modules follow
+    name TEXT NOT NULL, hash TEXT NOT NULL,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+CREATE TABLE inputs (
+    run_id INTEGER, tensor TEXT,
+    path TEXT, hash TEXT,          -- of its file, if it had one
+    contents BLOB,                 -- row-major, if it shaped the program
+    PRIMARY KEY (run_id, tensor)
+);
+
+CREATE TABLE checks (
+    run_id INTEGER, position INTEGER, tensor TEXT NOT NULL,
+    golden TEXT,                   -- the expected file; null for the naive evaluator
+    passed INTEGER NOT NULL, max_error REAL, detail TEXT,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+-- What it measured.
+
+CREATE TABLE totals (
+    run_id INTEGER PRIMARY KEY, cycles INTEGER, clock_mhz INTEGER,
+    cube_cores INTEGER, vector_cores INTEGER, l2_bytes INTEGER,
+    hbm_bytes_per_cycle REAL, hbm_peak_bytes_per_cycle REAL, l2_bytes_per_cycle REAL,
+    windows INTEGER, sample_cycles INTEGER, @work, @traffic
+);
+
+CREATE TABLE cores (
+    run_id INTEGER, core INTEGER,  -- the cube cores, then the vector cores
+    kind TEXT, number INTEGER, active_cycles INTEGER, scalar_cycles INTEGER,
+    @core_states, @work, @traffic,
+    PRIMARY KEY (run_id, core)
+) WITHOUT ROWID;
+
+CREATE TABLE pipes (
+    run_id INTEGER, core INTEGER, pipe TEXT,
+    busy_cycles INTEGER,           -- with an instruction in flight, waits included
+    stalled_cycles INTEGER,        -- the sum of the states but working and idle
+    @pipe_states,
+    PRIMARY KEY (run_id, core, pipe)
+) WITHOUT ROWID;
+
+CREATE TABLE labels (
+    run_id INTEGER, position INTEGER, label TEXT NOT NULL,
+    cube_tile TEXT, vec_tile TEXT, options TEXT, single_buffered INTEGER,
+    matmul_m INTEGER, matmul_k INTEGER, matmul_n INTEGER, matmul_dtype TEXT, vector_shape TEXT,
+    start_cycle INTEGER, end_cycle INTEGER, critical_cycles INTEGER, longest_task_cycles INTEGER,
+    cube_tasks INTEGER, cube_cores_used INTEGER, cube_task_cycles INTEGER,
+    vector_tasks INTEGER, vector_cores_used INTEGER, vector_task_cycles INTEGER,
+    @work, @traffic,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+-- What a label's instructions would cost each pipe on an otherwise idle chip.
+CREATE TABLE label_pipes (
+    run_id INTEGER, label TEXT, kind TEXT, pipe TEXT, cycles INTEGER,
+    PRIMARY KEY (run_id, label, kind, pipe)
+) WITHOUT ROWID;
+
+CREATE TABLE tensors (
+    run_id INTEGER, position INTEGER, tensor TEXT NOT NULL,
+    role TEXT, dtype TEXT, shape TEXT, layout TEXT, cache TEXT, size_bytes INTEGER, @traffic,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+-- Handoffs, by the bytes that passed through L2 between the write and the read.
+CREATE TABLE handoffs (
+    run_id INTEGER, bucket INTEGER, below_bytes INTEGER,  -- null for the last bucket
+    bytes INTEGER, hit_bytes INTEGER,
+    PRIMARY KEY (run_id, bucket)
+) WITHOUT ROWID;
+
+CREATE TABLE sites (
+    run_id INTEGER, site INTEGER, file TEXT, line INTEGER,
+    PRIMARY KEY (run_id, site)
+) WITHOUT ROWID;
+
+-- Its cycles add up to the run's. Without tasks, `task` and `start_cycle` are null.
+CREATE TABLE critical_path (
+    run_id INTEGER, position INTEGER, task INTEGER, label TEXT, site INTEGER,
+    cause TEXT, pipe TEXT, start_cycle INTEGER, cycles INTEGER,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+-- The next three are filled where runs.has_tasks, and the last where runs.has_timeline.
+
+CREATE TABLE tasks (
+    run_id INTEGER, task INTEGER, label TEXT, routine INTEGER, site INTEGER, stitch_window INTEGER,
+    core INTEGER, instructions INTEGER,
+    ready_cycle INTEGER, dispatch_cycle INTEGER, start_cycle INTEGER, end_cycle INTEGER,
+    released_by INTEGER, critical INTEGER, @traffic,
+    PRIMARY KEY (run_id, task)
+) WITHOUT ROWID;
+
+CREATE TABLE dependencies (
+    run_id INTEGER, task INTEGER, predecessor INTEGER,
+    signal INTEGER,                -- 0 for the predecessor's end
+    PRIMARY KEY (run_id, task, predecessor, signal)
+) WITHOUT ROWID;
+
+-- The run in slices of totals.sample_cycles.
+CREATE TABLE samples (
+    run_id INTEGER, start_cycle INTEGER, hbm_read_bytes INTEGER, hbm_write_bytes INTEGER,
+    ready_cube_tasks REAL, ready_vector_tasks REAL,
+    PRIMARY KEY (run_id, start_cycle)
+) WITHOUT ROWID;
+
+CREATE TABLE timeline (
+    run_id INTEGER, task INTEGER, instruction INTEGER, core INTEGER, pipe TEXT, mnemonic TEXT,
+    site INTEGER, start_cycle INTEGER, end_cycle INTEGER
+);
+CREATE INDEX timeline_by_run ON timeline (run_id);

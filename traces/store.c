@@ -1,0 +1,231 @@
+// Opening a store: telling ours from other files, and making or upgrading its tables.
+#include "traces/connection.h"
+#include "traces/schema.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BUSY_TIMEOUT_MS = 120 * 1000, RETRY_MS = 5 };
+
+// Where SQLite's file format keeps these.
+enum { HEADER_BYTES = 100, HEADER_USER_VERSION = 60, HEADER_APPLICATION_ID = 68 };
+
+static const char *way_out(int code)
+{
+    switch (code) {
+    case SQLITE_FULL:
+    case SQLITE_IOERR:
+        return "; the runs stored before are safe. Free some space, or name another store with "
+               "--db";
+    case SQLITE_BUSY:
+        return "; another program has held it for two minutes";
+    case SQLITE_CANTOPEN:
+    case SQLITE_READONLY:
+    case SQLITE_CORRUPT:
+        return "; name another store with --db";
+    default:
+        return "";
+    }
+}
+
+bool store_fail(const Store *store, Diag *diag)
+{
+    const int code = sqlite3_errcode(store->db);
+    const int cause =
+        code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(store->db) : 0;
+    return diag_invalid(diag, (Site){store->path, 0}, "cannot use the store: %s%s",
+                        cause ? strerror(cause) : sqlite3_errmsg(store->db), way_out(code));
+}
+
+bool store_script(Store *store, const char *sql, Diag *diag)
+{
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || store_fail(store, diag);
+}
+
+static bool check_identity(const Store *store, int64_t application_id, int64_t version, Diag *diag)
+{
+    const Site site = {store->path, 0};
+    if (application_id != STORE_APPLICATION_ID || version < 1)
+        return diag_invalid(diag, site,
+                            "this is not a cubesim store, and was left as it is; "
+                            "name another with --db");
+    if (version > STORE_VERSION)
+        return diag_invalid(diag, site,
+                            "this store has version %" PRId64 ", from a newer cubesim; this one "
+                            "reads up to version %d. Upgrade, or name another store with --db",
+                            version, STORE_VERSION);
+    return true;
+}
+
+static int64_t big_endian_32(const uint8_t *bytes)
+{
+    return (int64_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
+}
+
+// Looks at the bare header, because even a query could make SQLite recover or checkpoint another
+// program's file. It reads through SQLite's descriptor: closing one of our own would drop the
+// process's locks.
+static bool check_header(Store *store, Diag *diag)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_int64 size_bytes = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    if (file->pMethods->xFileSize(file, &size_bytes) == SQLITE_OK && size_bytes == 0)
+        return true;
+    uint8_t header[HEADER_BYTES] = {0};
+    const bool is_sqlite = file->pMethods->xRead(file, header, sizeof header, 0) == SQLITE_OK &&
+                           memcmp(header, "SQLite format 3", sizeof "SQLite format 3") == 0;
+    return check_identity(store, is_sqlite ? big_endian_32(header + HEADER_APPLICATION_ID) : 0,
+                          big_endian_32(header + HEADER_USER_VERSION), diag);
+}
+
+// 0 for an empty file.
+static bool read_version(Store *store, int64_t *version, Diag *diag)
+{
+    return store_integer(store, "PRAGMA user_version", NO_VALUES, version, diag) &&
+           (*version == 0 || check_identity(store, STORE_APPLICATION_ID, *version, diag));
+}
+
+// Another process may be doing the same, so the version is read again under the write lock.
+static bool upgrade(Store *store, Diag *diag)
+{
+    if (!store_begin(store, diag))
+        return false;
+    int64_t version = 0;
+    Text sql = {0};
+    bool ok = read_version(store, &version, diag);
+    if (ok && version < STORE_VERSION) {
+        schema_upgrade_sql(version, &sql);
+        ok = store_script(store, text_string(&sql), diag);
+    }
+    VEC_FREE(&sql);
+    return store_end(store, ok, diag);
+}
+
+// SQLite does not wait for the lock that this change needs.
+static bool use_write_ahead_log(Store *store, Diag *diag)
+{
+    int code = SQLITE_BUSY;
+    for (int waited_ms = 0; code == SQLITE_BUSY && waited_ms < BUSY_TIMEOUT_MS;
+         waited_ms += RETRY_MS) {
+        if (waited_ms)
+            sqlite3_sleep(RETRY_MS);
+        code = sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
+    }
+    return code == SQLITE_OK || store_fail(store, diag);
+}
+
+// A new store is laid out before the log is turned on, so that its header names it at once, and
+// without waiting for the disk, since it holds nothing yet.
+static bool prepare(Store *store, StoreMode mode, Diag *diag)
+{
+    int64_t version = 0;
+    if (!check_header(store, diag) || !read_version(store, &version, diag))
+        return false;
+    if (version == 0 && mode == STORE_READ)
+        return diag_invalid(diag, (Site){store->path, 0}, "the store is empty");
+    return (version > 0 || store_script(store, "PRAGMA synchronous = OFF", diag)) &&
+           (version == STORE_VERSION || upgrade(store, diag)) &&
+           (mode == STORE_READ || use_write_ahead_log(store, diag)) &&
+           store_script(store, "PRAGMA synchronous = NORMAL", diag);
+}
+
+// A store in a folder that we may not write can have no log beside it, and is read as it stands.
+static bool is_frozen(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *folder = mem_printf("%.*s.", slash ? (int)(slash - path + 1) : 0, path);
+    char *log = mem_printf("%s-wal", path);
+    const bool frozen = access(folder, W_OK) != 0 && access(log, F_OK) != 0;
+    free(folder);
+    free(log);
+    return frozen;
+}
+
+// As a URI, so that no path has a special meaning to SQLite.
+static bool connect(Store *store, StoreMode mode, Diag *diag)
+{
+    Text uri = {0};
+    text_printf(&uri, "file:%s", store->path[0] == '/' ? "//" : "./");
+    for (const char *c = store->path; *c; c++)
+        text_printf(&uri, strchr("%?#", *c) ? "%%%02X" : "%c", *c);
+    if (mode == STORE_READ && is_frozen(store->path))
+        text_printf(&uri, "?immutable=1");
+    const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_FULLMUTEX | SQLITE_OPEN_READWRITE |
+                      (mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0);
+    const int code = sqlite3_open_v2(text_string(&uri), &store->db, flags, NULL);
+    VEC_FREE(&uri);
+    if (code != SQLITE_OK)
+        return store_fail(store, diag);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    return true;
+}
+
+static bool check_path(const char *path, StoreMode mode, Diag *diag)
+{
+    struct stat status;
+    const Site site = {path, 0};
+    if (!*path)
+        return diag_invalid(diag, NO_SITE, "the store's name is empty");
+    if (stat(path, &status) == 0)
+        return S_ISREG(status.st_mode) ||
+               diag_invalid(diag, site, "this is not a file, so it cannot be a store");
+    if (mode == STORE_READ && errno == ENOENT)
+        return diag_invalid(diag, site, "there is no such store; `cubesim run` makes one");
+    return true;
+}
+
+Store *store_open(const char *path, StoreMode mode, Diag *diag)
+{
+    if (!check_path(path, mode, diag))
+        return NULL;
+    Store *store = MEM_NEW(Store, 1);
+    store->path = mem_string(path);
+    if (connect(store, mode, diag) && prepare(store, mode, diag))
+        return store;
+    if (store->db)
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    store_close(store);
+    return NULL;
+}
+
+void store_close(Store *store)
+{
+    if (!store)
+        return;
+    sqlite3_close(store->db);
+    free(store->path);
+    free(store);
+}
+
+const char *store_path(const Store *store)
+{
+    return store->path;
+}
+
+bool store_begin(Store *store, Diag *diag)
+{
+    sqlite3_mutex_enter(sqlite3_db_mutex(store->db));
+    if (store->depth == 0 && !store_script(store, "BEGIN IMMEDIATE", diag)) {
+        sqlite3_mutex_leave(sqlite3_db_mutex(store->db));
+        return false;
+    }
+    store->depth++;
+    return true;
+}
+
+bool store_end(Store *store, bool keep, Diag *diag)
+{
+    store->doomed |= !keep;
+    bool kept = !store->doomed;
+    if (--store->depth == 0) {
+        kept = kept && store_script(store, "COMMIT", diag);
+        if (!sqlite3_get_autocommit(store->db))
+            sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+        store->doomed = false;
+    }
+    sqlite3_mutex_leave(sqlite3_db_mutex(store->db));
+    return kept;
+}
