@@ -52,25 +52,24 @@ static bool names_a_count(const char *column)
            (metric != METRIC_COUNT && metric != METRIC_RUN_ID);
 }
 
-ShortText figure_text(const char *column, Value value)
+ShortText figure_text(const char *column, Cell cell)
 {
-    if (value.kind == VALUE_TEXT)
-        return short_printf("%s", value.text);
-    if (value.kind != VALUE_INTEGER && value.kind != VALUE_REAL)
+    if (cell.kind == CELL_TEXT)
+        return short_printf("%s", cell.text);
+    if (cell.kind != CELL_INTEGER && cell.kind != CELL_REAL)
         return short_printf("-");
     if (text_ends_with(column, "_bytes"))
-        return bytes_text(value_integer(value));
+        return bytes_text(cell_integer(cell));
     if (names_a_fraction(column))
-        return percent_text(value_real(value));
-    if (value.kind == VALUE_REAL)
-        return short_printf(fabs(value.real) < 0.1 && value.real != 0 ? "%.2g" : "%.2f",
-                            value.real);
-    return names_a_count(column) ? count_text(value.integer)
-                                 : short_printf("%" PRId64, value.integer);
+        return percent_text(cell_real(cell));
+    if (cell.kind == CELL_REAL)
+        return short_printf(fabs(cell.real) < 0.1 && cell.real != 0 ? "%.2g" : "%.2f", cell.real);
+    return names_a_count(column) ? count_text(cell.integer)
+                                 : short_printf("%" PRId64, cell.integer);
 }
 
 // Users' text may hold control characters, which would drive the terminal.
-static ShortText cell_text(const Table *table, size_t row, size_t column)
+static ShortText printable_figure(const Table *table, size_t row, size_t column)
 {
     ShortText cell = figure_text(table->columns.items[column], table_at(table, row, column));
     for (char *c = cell.text; *c; c++)
@@ -97,8 +96,9 @@ static ColumnLayout measure_column(const Table *table, size_t column)
 {
     ColumnLayout layout = {.width = text_width(table->columns.items[column])};
     for (size_t row = 0; row < table->rows.count; row++) {
-        layout.width = (int)max_i64(layout.width, text_width(cell_text(table, row, column).text));
-        layout.is_text |= table_at(table, row, column).kind == VALUE_TEXT;
+        layout.width =
+            (int)max_i64(layout.width, text_width(printable_figure(table, row, column).text));
+        layout.is_text |= table_at(table, row, column).kind == CELL_TEXT;
     }
     return layout;
 }
@@ -127,20 +127,21 @@ void table_print(FILE *out, const Table *table, int indent, bool colour)
     for (size_t row = 0; row < table->rows.count; row++) {
         owed = indent;
         for (size_t column = 0; column < column_count; column++)
-            owed = print_cell(out, cell_text(table, row, column).text, layouts[column], owed);
+            owed =
+                print_cell(out, printable_figure(table, row, column).text, layouts[column], owed);
         fputc('\n', out);
     }
     free(layouts);
 }
 
-static void put_csv_value(CsvWriter *writer, Value value)
+static void put_csv_value(CsvWriter *writer, Cell cell)
 {
-    if (value.kind == VALUE_INTEGER)
-        csv_put_integer(writer, value.integer);
-    else if (value.kind == VALUE_REAL)
-        csv_put_real(writer, value.real);
+    if (cell.kind == CELL_INTEGER)
+        csv_put_integer(writer, cell.integer);
+    else if (cell.kind == CELL_REAL)
+        csv_put_real(writer, cell.real);
     else
-        csv_put_text(writer, value_text(value));
+        csv_put_text(writer, cell_text(cell));
 }
 
 bool table_write_csv(const Table *table, const char *path, Diag *diag)
@@ -176,14 +177,14 @@ void json_print_text(FILE *out, const char *text)
 }
 
 // Numbers are spelled as in CSV, so that the two compare equal as text too.
-void json_print_value(FILE *out, Value value)
+void json_print_cell(FILE *out, Cell cell)
 {
-    if (value.kind == VALUE_TEXT)
-        json_print_text(out, value.text);
-    else if (value.kind == VALUE_INTEGER)
-        fprintf(out, "%" PRId64, value.integer);
-    else if (value.kind == VALUE_REAL && isfinite(value.real))
-        fputs(real_text(value.real).text, out);
+    if (cell.kind == CELL_TEXT)
+        json_print_text(out, cell.text);
+    else if (cell.kind == CELL_INTEGER)
+        fprintf(out, "%" PRId64, cell.integer);
+    else if (cell.kind == CELL_REAL && isfinite(cell.real))
+        fputs(real_text(cell.real).text, out);
     else
         fputs("null", out);
 }
@@ -195,7 +196,7 @@ void table_print_json(FILE *out, const Table *table, size_t row)
         fputs(column ? ", " : "", out);
         json_print_text(out, table->columns.items[column]);
         fputs(": ", out);
-        json_print_value(out, table_at(table, row, column));
+        json_print_cell(out, table_at(table, row, column));
     }
     fputs("}\n", out);
 }

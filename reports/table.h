@@ -15,7 +15,7 @@ ShortText bytes_text(int64_t bytes);
 ShortText percent_text(double fraction);
 
 // A number rounded for reading, in the unit that its column's name implies; "-" if it is null.
-ShortText figure_text(const char *column, Value value);
+ShortText figure_text(const char *column, Cell cell);
 
 // Aligned columns under a heading row, figures rounded; `indent` spaces start each line.
 void table_print(FILE *out, const Table *table, int indent, bool colour);
@@ -28,4 +28,4 @@ void table_print_json(FILE *out, const Table *table, size_t row);
 
 // Its pieces. A number that is not finite is null.
 void json_print_text(FILE *out, const char *text);
-void json_print_value(FILE *out, Value value);
+void json_print_cell(FILE *out, Cell cell);

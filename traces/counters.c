@@ -2,12 +2,12 @@
 
 static void put_count(ColumnSink sink, const char *name, int64_t count)
 {
-    sink.put(sink.context, name, integer_value(count));
+    sink.put(sink.context, name, integer_cell(count));
 }
 
 static void put_ratio(ColumnSink sink, const char *name, int64_t part, int64_t whole)
 {
-    sink.put(sink.context, name, ratio_value((double)part, (double)whole));
+    sink.put(sink.context, name, ratio_cell((double)part, (double)whole));
 }
 
 void traffic_columns(ColumnSink sink, const Traffic *traffic)
@@ -35,7 +35,7 @@ void work_columns(ColumnSink sink, const Work *work)
     put_count(sink, "tasks", work->tasks);
     put_count(sink, "instructions", work->instructions);
     put_count(sink, "macs", work->macs);
-    sink.put(sink.context, "peak_cube_cycles", real_value(work->peak_cube_cycles));
+    sink.put(sink.context, "peak_cube_cycles", real_cell(work->peak_cube_cycles));
     put_count(sink, "l1_load_bytes", work->l1_load_bytes);
     put_count(sink, "l1_to_l0_bytes", work->l1_to_l0_bytes);
     put_ratio(sink, "l1_reuse", work->l1_to_l0_bytes, work->l1_load_bytes);
@@ -64,7 +64,7 @@ void pipe_state_columns(ColumnSink sink, const PipeResult *pipe)
 }
 
 // As msprof has it; 0 where no core of the kind was used.
-static Value pipe_ratio(const SimResult *result, CoreKind kind, Pipe pipe)
+static Cell pipe_ratio(const SimResult *result, CoreKind kind, Pipe pipe)
 {
     int64_t busy_cycles = 0;
     int64_t active_cycles = 0;
@@ -74,10 +74,10 @@ static Value pipe_ratio(const SimResult *result, CoreKind kind, Pipe pipe)
         busy_cycles += core->pipes[pipe].busy_cycles;
         active_cycles += core->active_cycles;
     }
-    return real_value(active_cycles ? (double)busy_cycles / (double)active_cycles : 0);
+    return real_cell(active_cycles ? (double)busy_cycles / (double)active_cycles : 0);
 }
 
-static void keep_if_metric(void *context, const char *name, Value value)
+static void keep_if_metric(void *context, const char *name, Cell value)
 {
     Metrics *metrics = context;
     const Metric metric = metric_find(name);
@@ -91,11 +91,11 @@ void metrics_measure(Metrics *metrics, const Chip *chip, const SimResult *result
     work_columns(sink, &result->work);
     traffic_columns(sink, &result->work.traffic);
 
-    Value *value = metrics->value;
+    Cell *value = metrics->value;
     const double cube_cycles = (double)result->cycles * (double)chip->cores[CORE_CUBE];
-    value[METRIC_CYCLES] = integer_value(result->cycles);
-    value[METRIC_TIME_US] = real_value(chip_cycles_to_us(chip, result->cycles));
-    value[METRIC_MAC_EFFICIENCY] = ratio_value(result->work.peak_cube_cycles, cube_cycles);
+    value[METRIC_CYCLES] = integer_cell(result->cycles);
+    value[METRIC_TIME_US] = real_cell(chip_cycles_to_us(chip, result->cycles));
+    value[METRIC_MAC_EFFICIENCY] = ratio_cell(result->work.peak_cube_cycles, cube_cycles);
     value[METRIC_AIC_MAC_RATIO] = pipe_ratio(result, CORE_CUBE, PIPE_M);
     value[METRIC_AIC_MTE1_RATIO] = pipe_ratio(result, CORE_CUBE, PIPE_MTE1);
     value[METRIC_AIC_MTE2_RATIO] = pipe_ratio(result, CORE_CUBE, PIPE_MTE2);
@@ -103,5 +103,5 @@ void metrics_measure(Metrics *metrics, const Chip *chip, const SimResult *result
     value[METRIC_AIV_VEC_RATIO] = pipe_ratio(result, CORE_VECTOR, PIPE_V);
     value[METRIC_AIV_MTE2_RATIO] = pipe_ratio(result, CORE_VECTOR, PIPE_MTE2);
     value[METRIC_AIV_MTE3_RATIO] = pipe_ratio(result, CORE_VECTOR, PIPE_MTE3);
-    value[METRIC_WORKSPACE_BYTES] = integer_value(result->workspace_bytes);
+    value[METRIC_WORKSPACE_BYTES] = integer_cell(result->workspace_bytes);
 }

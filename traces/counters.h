@@ -6,7 +6,7 @@
 
 // Each column in turn is handed to one of these: to name it, or to fill it. A null is a ratio's.
 typedef struct {
-    void (*put)(void *context, const char *name, Value value);
+    void (*put)(void *context, const char *name, Cell value);
     void *context;
 } ColumnSink;
 

@@ -7,31 +7,31 @@ Inserter inserter_open(Store *store, const char *table, int64_t run_id, Diag *di
     return inserter;
 }
 
-void insert_value(Inserter *inserter, const char *column, Value value)
+void insert_cell(Inserter *inserter, const char *column, Cell cell)
 {
     if (!inserter->is_prepared)
         text_printf(&inserter->sql, "%s\"%s\"", inserter->cells.count ? ", " : "", column);
-    VEC_PUSH(&inserter->cells, value);
+    VEC_PUSH(&inserter->cells, cell);
 }
 
 void insert_integer(Inserter *inserter, const char *column, int64_t integer)
 {
-    insert_value(inserter, column, integer_value(integer));
+    insert_cell(inserter, column, integer_cell(integer));
 }
 
 void insert_text(Inserter *inserter, const char *column, const char *text)
 {
-    insert_value(inserter, column, text_value(text));
+    insert_cell(inserter, column, text_cell(text));
 }
 
 void insert_index(Inserter *inserter, const char *column, uint32_t index)
 {
-    insert_value(inserter, column, index == NO_INDEX ? NULL_VALUE : integer_value(index));
+    insert_cell(inserter, column, index == NO_INDEX ? NULL_CELL : integer_cell(index));
 }
 
-static void put_column(void *context, const char *name, Value value)
+static void put_column(void *context, const char *name, Cell cell)
 {
-    insert_value(context, name, value);
+    insert_cell(context, name, cell);
 }
 
 ColumnSink inserter_sink(Inserter *inserter)
@@ -45,7 +45,7 @@ static void prepare(Inserter *inserter)
         text_printf(&inserter->sql, "%s", i ? ", ?" : ") VALUES (?");
     text_printf(&inserter->sql, ") ON CONFLICT DO NOTHING");
     inserter->query =
-        query_open(inserter->store, text_string(&inserter->sql), NO_VALUES, inserter->diag);
+        query_open(inserter->store, text_string(&inserter->sql), NO_CELLS, inserter->diag);
     inserter->is_prepared = true;
 }
 
@@ -55,7 +55,7 @@ void inserter_end_row(Inserter *inserter)
         insert_integer(inserter, "run_id", inserter->run_id);
     if (!inserter->is_prepared)
         prepare(inserter);
-    query_repeat(&inserter->query, (Values){inserter->cells.items, inserter->cells.count});
+    query_repeat(&inserter->query, (Cells){inserter->cells.items, inserter->cells.count});
     inserter->cells.count = 0;
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     Diag *diag;
     int64_t run_id; // of every row, if not 0
     Text sql;
-    VEC(Value) cells;
+    VEC(Cell) cells;
     Query query;
     bool is_prepared;
 } Inserter;
@@ -19,7 +19,7 @@ typedef struct {
 Inserter inserter_open(Store *store, const char *table, int64_t run_id, Diag *diag);
 
 // Text must last until the row ends.
-void insert_value(Inserter *inserter, const char *column, Value value);
+void insert_cell(Inserter *inserter, const char *column, Cell cell);
 void insert_integer(Inserter *inserter, const char *column, int64_t integer);
 void insert_text(Inserter *inserter, const char *column, const char *text);
 void insert_index(Inserter *inserter, const char *column, uint32_t index); // NO_INDEX is null

@@ -1,7 +1,7 @@
 // The metrics of a run. One table names them for JSON, CSV, the run_summary view and the manual.
 #pragma once
 
-#include "traces/value.h"
+#include "traces/cell.h"
 
 typedef enum {
     METRIC_RUN_ID,
@@ -54,7 +54,7 @@ extern const MetricInfo metric_table[METRIC_COUNT];
 // A metric is null where it means nothing, and so is every figure of a failed run. Any text is
 // static, so this may be copied and kept.
 typedef struct {
-    Value value[METRIC_COUNT];
+    Cell value[METRIC_COUNT];
 } Metrics;
 
 // METRIC_COUNT if there is none.

@@ -1,19 +1,19 @@
-// Statements: binding values to them, and reading their answers.
+// Statements: binding cells to them, and reading their answers.
 #include "traces/connection.h"
 
-static int bind_value(sqlite3_stmt *statement, int index, Value value,
+static int bind_value(sqlite3_stmt *statement, int index, Cell cell,
                       sqlite3_destructor_type lifetime)
 {
-    switch (value.kind) {
-    case VALUE_INTEGER:
-        return sqlite3_bind_int64(statement, index, value.integer);
-    case VALUE_REAL:
-        return sqlite3_bind_double(statement, index, value.real);
-    case VALUE_TEXT:
-        return sqlite3_bind_text64(statement, index, value.text, value.size_bytes, lifetime,
+    switch (cell.kind) {
+    case CELL_INTEGER:
+        return sqlite3_bind_int64(statement, index, cell.integer);
+    case CELL_REAL:
+        return sqlite3_bind_double(statement, index, cell.real);
+    case CELL_TEXT:
+        return sqlite3_bind_text64(statement, index, cell.text, cell.size_bytes, lifetime,
                                    SQLITE_UTF8);
-    case VALUE_BLOB:
-        return sqlite3_bind_blob64(statement, index, value.text, value.size_bytes, lifetime);
+    case CELL_BLOB:
+        return sqlite3_bind_blob64(statement, index, cell.text, cell.size_bytes, lifetime);
     default:
         return sqlite3_bind_null(statement, index);
     }
@@ -25,14 +25,14 @@ static bool query_fail(Query *query)
     return store_fail(query->store, query->diag);
 }
 
-static void query_bind(Query *query, Values values, sqlite3_destructor_type lifetime)
+static void query_bind(Query *query, Cells cells, sqlite3_destructor_type lifetime)
 {
-    for (size_t i = 0; i < values.count && !query->failed; i++)
-        if (bind_value(query->statement, (int)i + 1, values.items[i], lifetime) != SQLITE_OK)
+    for (size_t i = 0; i < cells.count && !query->failed; i++)
+        if (bind_value(query->statement, (int)i + 1, cells.items[i], lifetime) != SQLITE_OK)
             query_fail(query);
 }
 
-Query query_open(Store *store, const char *sql, Values values, Diag *diag)
+Query query_open(Store *store, const char *sql, Cells cells, Diag *diag)
 {
     Query query = {.store = store, .diag = diag};
     sqlite3_mutex_enter(sqlite3_db_mutex(store->db));
@@ -41,7 +41,7 @@ Query query_open(Store *store, const char *sql, Values values, Diag *diag)
         query.failed = true;
     else if (sqlite3_prepare_v2(store->db, sql, -1, &query.statement, NULL) != SQLITE_OK)
         query_fail(&query);
-    query_bind(&query, values, SQLITE_TRANSIENT);
+    query_bind(&query, cells, SQLITE_TRANSIENT);
     return query;
 }
 
@@ -53,10 +53,10 @@ bool query_next(Query *query)
     return code == SQLITE_ROW || (code != SQLITE_DONE && query_fail(query));
 }
 
-bool query_repeat(Query *query, Values values)
+bool query_repeat(Query *query, Cells cells)
 {
     sqlite3_reset(query->statement);
-    query_bind(query, values, SQLITE_STATIC);
+    query_bind(query, cells, SQLITE_STATIC);
     while (query_next(query))
         ;
     return !query->failed;
@@ -79,57 +79,57 @@ const char *query_column_name(const Query *query, size_t column)
     return sqlite3_column_name(query->statement, (int)column);
 }
 
-Value query_value(const Query *query, size_t column)
+Cell query_cell(const Query *query, size_t column)
 {
     sqlite3_stmt *statement = query->statement;
     const int index = (int)column;
     switch (sqlite3_column_type(statement, index)) {
     case SQLITE_INTEGER:
-        return integer_value(sqlite3_column_int64(statement, index));
+        return integer_cell(sqlite3_column_int64(statement, index));
     case SQLITE_FLOAT:
-        return real_value(sqlite3_column_double(statement, index));
+        return real_cell(sqlite3_column_double(statement, index));
     case SQLITE_TEXT:
-        return text_value((const char *)sqlite3_column_text(statement, index));
+        return text_cell((const char *)sqlite3_column_text(statement, index));
     case SQLITE_BLOB: {
         const void *bytes = sqlite3_column_blob(statement, index);
-        return blob_value(bytes, (size_t)sqlite3_column_bytes(statement, index));
+        return blob_cell(bytes, (size_t)sqlite3_column_bytes(statement, index));
     }
     default:
-        return NULL_VALUE;
+        return NULL_CELL;
     }
 }
 
-bool store_execute(Store *store, const char *sql, Values values, Diag *diag)
+bool store_execute(Store *store, const char *sql, Cells cells, Diag *diag)
 {
-    Query query = query_open(store, sql, NO_VALUES, diag);
-    query_repeat(&query, values);
+    Query query = query_open(store, sql, NO_CELLS, diag);
+    query_repeat(&query, cells);
     return query_close(&query);
 }
 
-bool store_insert(Store *store, const char *sql, Values values, int64_t *id, Diag *diag)
+bool store_insert(Store *store, const char *sql, Cells cells, int64_t *id, Diag *diag)
 {
-    const bool ok = store_execute(store, sql, values, diag);
+    const bool ok = store_execute(store, sql, cells, diag);
     *id = ok ? sqlite3_last_insert_rowid(store->db) : 0;
     return ok;
 }
 
-bool store_table(Store *store, const char *sql, Values values, Table *table, Diag *diag)
+bool store_table(Store *store, const char *sql, Cells cells, Table *table, Diag *diag)
 {
-    Query query = query_open(store, sql, values, diag);
+    Query query = query_open(store, sql, cells, diag);
     const size_t column_count = query_column_count(&query);
     for (size_t column = 0; column < column_count; column++)
         table_column(table, query_column_name(&query, column));
     while (query_next(&query)) {
         const size_t row = table_add_row(table);
         for (size_t column = 0; column < column_count; column++)
-            table_set(table, row, query_column_name(&query, column), query_value(&query, column));
+            table_set(table, row, query_column_name(&query, column), query_cell(&query, column));
     }
     return query_close(&query);
 }
 
-bool store_integer(Store *store, const char *sql, Values values, int64_t *integer, Diag *diag)
+bool store_integer(Store *store, const char *sql, Cells cells, int64_t *integer, Diag *diag)
 {
-    Query query = query_open(store, sql, values, diag);
-    *integer = query_next(&query) ? value_integer(query_value(&query, 0)) : 0;
+    Query query = query_open(store, sql, cells, diag);
+    *integer = query_next(&query) ? cell_integer(query_cell(&query, 0)) : 0;
     return query_close(&query);
 }

@@ -67,13 +67,13 @@ static bool add_heading(Store *store, const RunRecord *record, const char *chip,
         "INSERT INTO runs (uid, key, command, version, build, kernel, \"case\", chip, chip_key,"
         " sched, l2, has_values, has_tasks, has_timeline, status, error)"
         " VALUES (lower(hex(randomblob(16))), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        VALUES(text_value(record->key), text_value(record->command), text_value(origin->version),
-               text_value(origin->build), text_value(settings_text(settings, "kernel", "")),
-               text_value(settings_text(settings, "case", NULL)), text_value(origin->chip->name),
-               text_value(chip), text_value(scheduler_names[record->program->scheduler]),
-               text_value(settings_text(settings, "l2", "cold")), integer_value(record->has_values),
-               integer_value(record->has_tasks), integer_value(record->has_timeline),
-               text_value(record->result ? "ok" : "fault"), text_value(record->error)),
+        CELLS(text_cell(record->key), text_cell(record->command), text_cell(origin->version),
+              text_cell(origin->build), text_cell(settings_text(settings, "kernel", "")),
+              text_cell(settings_text(settings, "case", NULL)), text_cell(origin->chip->name),
+              text_cell(chip), text_cell(scheduler_names[record->program->scheduler]),
+              text_cell(settings_text(settings, "l2", "cold")), integer_cell(record->has_values),
+              integer_cell(record->has_tasks), integer_cell(record->has_timeline),
+              text_cell(record->result ? "ok" : "fault"), text_cell(record->error)),
         run_id, diag);
 }
 
@@ -81,7 +81,7 @@ static bool add_metrics(Store *store, int64_t run_id, const Metrics *metrics, Di
 {
     Inserter rows = inserter_open(store, "metrics", run_id, diag);
     for (Metric metric = METRIC_RUN_ID + 1; metric < METRIC_COUNT; metric++)
-        insert_value(&rows, metric_table[metric].name, metrics->value[metric]);
+        insert_cell(&rows, metric_table[metric].name, metrics->value[metric]);
     inserter_end_row(&rows);
     return inserter_close(&rows);
 }
@@ -104,7 +104,7 @@ static bool add_chip(Store *store, const Chip *chip, const char *key, Diag *diag
 {
     int64_t is_known = 0;
     if (!store_integer(store, "SELECT 1 FROM chip_figures WHERE chip_key = ?",
-                       VALUES(text_value(key)), &is_known, diag))
+                       CELLS(text_cell(key)), &is_known, diag))
         return false;
     Inserter rows = inserter_open(store, "chip_figures", 0, diag);
     for (uint32_t i = 0; !is_known && i < chip_figure_count(); i++) {
@@ -124,11 +124,10 @@ static bool add_sources(Store *store, int64_t run_id, const RunOrigin *origin, D
     VEC_EACH (source, &origin->sources) {
         const ShortText hash = hash_text(source->text, strlen(source->text));
         if (!store_execute(store, "INSERT OR IGNORE INTO sources VALUES (?, ?)",
-                           VALUES(text_value(hash.text), text_value(source->text)), diag) ||
+                           CELLS(text_cell(hash.text), text_cell(source->text)), diag) ||
             !store_execute(store, "INSERT INTO run_sources VALUES (?, ?, ?, ?)",
-                           VALUES(integer_value(run_id),
-                                  integer_value(source - origin->sources.items),
-                                  text_value(source->name), text_value(hash.text)),
+                           CELLS(integer_cell(run_id), integer_cell(source - origin->sources.items),
+                                 text_cell(source->name), text_cell(hash.text)),
                            diag))
             return false;
     }
@@ -142,7 +141,7 @@ static bool add_inputs(Store *store, int64_t run_id, const RunOrigin *origin, Di
         insert_text(&rows, "tensor", input->tensor);
         insert_text(&rows, "path", input->path);
         insert_text(&rows, "hash", input->hash);
-        insert_value(&rows, "contents", blob_value(input->contents, input->size_bytes));
+        insert_cell(&rows, "contents", blob_cell(input->contents, input->size_bytes));
         inserter_end_row(&rows);
     }
     return inserter_close(&rows);
@@ -157,7 +156,7 @@ static bool add_checks(Store *store, int64_t run_id, const RunRecord *record, Di
         insert_text(&rows, "tensor", check->tensor);
         insert_text(&rows, "golden", check->golden);
         insert_integer(&rows, "passed", check->passed);
-        insert_value(&rows, "max_error", real_value(check->max_error));
+        insert_cell(&rows, "max_error", real_cell(check->max_error));
         insert_text(&rows, "detail", check->detail);
         inserter_end_row(&rows);
     }

@@ -22,9 +22,9 @@ static void fill_totals(Inserter *rows, const Program *program, const SimResult 
     insert_integer(rows, "cube_cores", chip->cores[CORE_CUBE]);
     insert_integer(rows, "vector_cores", chip->cores[CORE_VECTOR]);
     insert_integer(rows, "l2_bytes", chip->l2_bytes);
-    insert_value(rows, "hbm_bytes_per_cycle", real_value(chip_hbm_bytes_per_cycle(chip)));
-    insert_value(rows, "hbm_peak_bytes_per_cycle", real_value(chip_hbm_peak_bytes_per_cycle(chip)));
-    insert_value(rows, "l2_bytes_per_cycle", real_value(chip_l2_bytes_per_cycle(chip)));
+    insert_cell(rows, "hbm_bytes_per_cycle", real_cell(chip_hbm_bytes_per_cycle(chip)));
+    insert_cell(rows, "hbm_peak_bytes_per_cycle", real_cell(chip_hbm_peak_bytes_per_cycle(chip)));
+    insert_cell(rows, "l2_bytes_per_cycle", real_cell(chip_l2_bytes_per_cycle(chip)));
     insert_integer(rows, "windows", result->windows);
     insert_integer(rows, "sample_cycles", result->sample_cycles);
     insert_work(rows, &result->work);
@@ -77,8 +77,7 @@ static void insert_largest_matmul(Inserter *rows, const Label *label)
     static const char *const columns[DIM_COUNT] = {"matmul_m", "matmul_k", "matmul_n"};
     const bool any = label->matmul_extent[DIM_M] > 0;
     for (Dim dim = 0; dim < DIM_COUNT; dim++)
-        insert_value(rows, columns[dim],
-                     any ? integer_value(label->matmul_extent[dim]) : NULL_VALUE);
+        insert_cell(rows, columns[dim], any ? integer_cell(label->matmul_extent[dim]) : NULL_CELL);
     insert_text(rows, "matmul_dtype", any ? dtype_names[label->matmul_dtype] : NULL);
 }
 
@@ -153,9 +152,9 @@ static void fill_handoffs(Inserter *rows, const Program *program, const SimResul
 {
     (void)program;
     for (int bucket = 0; bucket < HANDOFF_BUCKETS && result->work.traffic.handoff_bytes; bucket++) {
-        const Value below = integer_value((int64_t)HANDOFF_FIRST_BUCKET_BYTES << bucket);
+        const Cell below = integer_cell((int64_t)HANDOFF_FIRST_BUCKET_BYTES << bucket);
         insert_integer(rows, "bucket", bucket);
-        insert_value(rows, "below_bytes", bucket + 1 < HANDOFF_BUCKETS ? below : NULL_VALUE);
+        insert_cell(rows, "below_bytes", bucket + 1 < HANDOFF_BUCKETS ? below : NULL_CELL);
         insert_integer(rows, "bytes", result->handoffs[bucket].bytes);
         insert_integer(rows, "hit_bytes", result->handoffs[bucket].hit_bytes);
         inserter_end_row(rows);
@@ -193,8 +192,7 @@ static void fill_critical_path(Inserter *rows, const Program *program, const Sim
         insert_index(rows, "site", segment->site);
         insert_text(rows, "cause", path_cause_names[segment->cause]);
         insert_text(rows, "pipe", segment->pipe == PIPE_ALL ? NULL : pipe_names[segment->pipe]);
-        insert_value(rows, "start_cycle",
-                     by_task ? integer_value(segment->start_cycle) : NULL_VALUE);
+        insert_cell(rows, "start_cycle", by_task ? integer_cell(segment->start_cycle) : NULL_CELL);
         insert_integer(rows, "cycles", segment->cycles);
         inserter_end_row(rows);
     }
@@ -245,8 +243,8 @@ static void fill_samples(Inserter *rows, const Program *program, const SimResult
         insert_integer(rows, "start_cycle", i * result->sample_cycles);
         insert_integer(rows, "hbm_read_bytes", sample->hbm_read_bytes);
         insert_integer(rows, "hbm_write_bytes", sample->hbm_write_bytes);
-        insert_value(rows, "ready_cube_tasks", real_value(sample->ready_tasks[CORE_CUBE]));
-        insert_value(rows, "ready_vector_tasks", real_value(sample->ready_tasks[CORE_VECTOR]));
+        insert_cell(rows, "ready_cube_tasks", real_cell(sample->ready_tasks[CORE_CUBE]));
+        insert_cell(rows, "ready_vector_tasks", real_cell(sample->ready_tasks[CORE_VECTOR]));
         inserter_end_row(rows);
     }
 }

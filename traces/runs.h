@@ -27,7 +27,7 @@ bool store_read_settings(Store *store, int64_t run_id, SettingScope scope, Setti
 bool store_read_chip(Store *store, int64_t run_id, Settings *figures, Diag *diag);
 
 // A setting as a cell: a number where that spells it the same, and text otherwise.
-Value setting_value(const char *text);
+Cell setting_cell(const char *text);
 
 // Appends the run's row: its resolved settings, `status`, `error` and the metrics.
 bool store_read_summary(Store *store, int64_t run_id, Table *table, Diag *diag);

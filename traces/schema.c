@@ -8,11 +8,11 @@
 
 extern const EmbeddedFile embedded_sql[];
 
-static void declare_column(void *context, const char *name, Value sample)
+static void declare_column(void *context, const char *name, Cell sample)
 {
-    const char *type = sample.kind == VALUE_INTEGER ? "INTEGER"
-                       : sample.kind == VALUE_TEXT  ? "TEXT"
-                                                    : "REAL";
+    const char *type = sample.kind == CELL_INTEGER ? "INTEGER"
+                       : sample.kind == CELL_TEXT  ? "TEXT"
+                                                   : "REAL";
     text_printf(context, "\"%s\" %s, ", name, type);
 }
 
@@ -20,9 +20,9 @@ static void declare_metrics(Text *sql)
 {
     for (Metric metric = METRIC_RUN_ID + 1; metric < METRIC_COUNT; metric++) {
         const MetricUnit unit = metric_table[metric].unit;
-        const Value sample = unit == UNIT_TEXT                          ? text_value("")
-                             : unit == UNIT_COUNT || unit == UNIT_BYTES ? integer_value(0)
-                                                                        : real_value(0);
+        const Cell sample = unit == UNIT_TEXT                          ? text_cell("")
+                            : unit == UNIT_COUNT || unit == UNIT_BYTES ? integer_cell(0)
+                                                                       : real_cell(0);
         declare_column(sql, metric_table[metric].name, sample);
     }
 }

@@ -84,7 +84,7 @@ static bool check_header(Store *store, Diag *diag)
 // 0 for an empty file.
 static bool read_version(Store *store, int64_t *version, Diag *diag)
 {
-    return store_integer(store, "PRAGMA user_version", NO_VALUES, version, diag) &&
+    return store_integer(store, "PRAGMA user_version", NO_CELLS, version, diag) &&
            (*version == 0 || check_identity(store, STORE_APPLICATION_ID, *version, diag));
 }
 

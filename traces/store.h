@@ -2,7 +2,7 @@
 // and several threads one Store.
 #pragma once
 
-#include "traces/value.h"
+#include "traces/cell.h"
 
 typedef struct Store Store;
 
@@ -21,22 +21,22 @@ const char *store_path(const Store *store);
 bool store_begin(Store *store, Diag *diag);
 bool store_end(Store *store, bool keep, Diag *diag);
 
-// Runs one statement. `values` are bound to its parameters, ?1, ?2 and so on.
-bool store_execute(Store *store, const char *sql, Values values, Diag *diag);
+// Runs one statement. `cells` are bound to its parameters, ?1, ?2 and so on.
+bool store_execute(Store *store, const char *sql, Cells cells, Diag *diag);
 
 // The same for an INSERT, giving the new row's id. Call it inside a transaction.
-bool store_insert(Store *store, const char *sql, Values values, int64_t *id, Diag *diag);
+bool store_insert(Store *store, const char *sql, Cells cells, int64_t *id, Diag *diag);
 
 // Appends every row of the answer to `table`, matching columns by name.
-bool store_table(Store *store, const char *sql, Values values, Table *table, Diag *diag);
+bool store_table(Store *store, const char *sql, Cells cells, Table *table, Diag *diag);
 
 // The first cell of the answer, or 0 if there is none.
-bool store_integer(Store *store, const char *sql, Values values, int64_t *integer, Diag *diag);
+bool store_integer(Store *store, const char *sql, Cells cells, int64_t *integer, Diag *diag);
 
 // For answers too long to hold. Errors surface in query_close:
-//     Query query = query_open(store, "SELECT ...", VALUES(integer_value(run_id)), diag);
+//     Query query = query_open(store, "SELECT ...", CELLS(integer_cell(run_id)), diag);
 //     while (query_next(&query))
-//         use(query_value(&query, 0));
+//         use(query_cell(&query, 0));
 //     return query_close(&query);
 typedef struct {
     Store *store;
@@ -45,14 +45,14 @@ typedef struct {
     bool failed;
 } Query;
 
-Query query_open(Store *store, const char *sql, Values values, Diag *diag);
+Query query_open(Store *store, const char *sql, Cells cells, Diag *diag);
 bool query_next(Query *query);
 bool query_close(Query *query);
 
-// Runs the statement to its end with new values: for many inserts of one kind.
-bool query_repeat(Query *query, Values values);
+// Runs the statement to its end with new cells: for many inserts of one kind.
+bool query_repeat(Query *query, Cells cells);
 
 // Text stays valid until the next row.
 size_t query_column_count(const Query *query);
 const char *query_column_name(const Query *query, size_t column);
-Value query_value(const Query *query, size_t column);
+Cell query_cell(const Query *query, size_t column);

@@ -1,38 +1,38 @@
-#include "traces/value.h"
+#include "traces/cell.h"
 
 #include <inttypes.h>
 
 // Cells past `count` are null.
 struct TableRow {
-    Value *items;
+    Cell *items;
     size_t count, capacity;
 };
 
-int64_t value_integer(Value value)
+int64_t cell_integer(Cell cell)
 {
-    return value.kind == VALUE_INTEGER ? value.integer : (int64_t)value_real(value);
+    return cell.kind == CELL_INTEGER ? cell.integer : (int64_t)cell_real(cell);
 }
 
-double value_real(Value value)
+double cell_real(Cell cell)
 {
-    if (value.kind == VALUE_INTEGER)
-        return (double)value.integer;
-    return value.kind == VALUE_REAL ? value.real : 0;
+    if (cell.kind == CELL_INTEGER)
+        return (double)cell.integer;
+    return cell.kind == CELL_REAL ? cell.real : 0;
 }
 
-const char *value_text(Value value)
+const char *cell_text(Cell cell)
 {
-    return value.kind == VALUE_TEXT ? value.text : "";
+    return cell.kind == CELL_TEXT ? cell.text : "";
 }
 
-void value_print(Text *text, Value value)
+void cell_print(Text *text, Cell cell)
 {
-    if (value.kind == VALUE_INTEGER)
-        text_printf(text, "%" PRId64, value.integer);
-    else if (value.kind == VALUE_REAL)
-        text_printf(text, "%s", real_text(value.real).text);
-    else if (value.kind == VALUE_TEXT)
-        text_append(text, value.text, value.size_bytes);
+    if (cell.kind == CELL_INTEGER)
+        text_printf(text, "%" PRId64, cell.integer);
+    else if (cell.kind == CELL_REAL)
+        text_printf(text, "%s", real_text(cell.real).text);
+    else if (cell.kind == CELL_TEXT)
+        text_append(text, cell.text, cell.size_bytes);
 }
 
 // The column count if there is none.
@@ -58,28 +58,28 @@ size_t table_add_row(Table *table)
     return table->rows.count - 1;
 }
 
-void table_set(Table *table, size_t row, const char *column, Value value)
+void table_set(Table *table, size_t row, const char *column, Cell cell)
 {
     const size_t index = table_column(table, column);
-    if (value.kind == VALUE_TEXT || value.kind == VALUE_BLOB) {
-        char *copy = arena_alloc(&table->arena, value.size_bytes + 1, 1);
-        value.text = memcpy(copy, value.text, value.size_bytes);
+    if (cell.kind == CELL_TEXT || cell.kind == CELL_BLOB) {
+        char *copy = arena_alloc(&table->arena, cell.size_bytes + 1, 1);
+        cell.text = memcpy(copy, cell.text, cell.size_bytes);
     }
     struct TableRow *cells = &table->rows.items[row];
     VEC_RESERVE(cells, table->columns.count);
     while (cells->count <= index)
-        VEC_PUSH(cells, NULL_VALUE);
-    cells->items[index] = value;
+        VEC_PUSH(cells, NULL_CELL);
+    cells->items[index] = cell;
 }
 
-Value table_at(const Table *table, size_t row, size_t column)
+Cell table_at(const Table *table, size_t row, size_t column)
 {
     if (row >= table->rows.count || column >= table->rows.items[row].count)
-        return NULL_VALUE;
+        return NULL_CELL;
     return table->rows.items[row].items[column];
 }
 
-Value table_get(const Table *table, size_t row, const char *column)
+Cell table_get(const Table *table, size_t row, const char *column)
 {
     return table_at(table, row, find_column(table, column));
 }

@@ -50,14 +50,14 @@ static inline Value ratio_value(double part, double whole)
 }
 
 // A number of either kind; 0 for anything else.
-int64_t value_integer(Value value);
-double value_real(Value value);
+int64_t value_integer(Value cell);
+double value_real(Value cell);
 
 // "" unless it is text.
-const char *value_text(Value value);
+const char *value_text(Value cell);
 
 // Appends it in full precision; nothing if it is null.
-void value_print(Text *text, Value value);
+void value_print(Text *text, Value cell);
 
 typedef struct {
     const Value *items;
@@ -67,7 +67,7 @@ typedef struct {
 #define VALUES(...) ((Values){(const Value[]){__VA_ARGS__}, COUNT_OF(((Value[]){__VA_ARGS__}))})
 #define NO_VALUES ((Values){0})
 
-// Named columns and rows of values. Zero-initialise it. It owns its names and text.
+// Named columns and rows of cells. Zero-initialise it. It owns its names and text.
 typedef struct {
     VEC(const char *) columns;
     VEC(struct TableRow) rows;
@@ -77,7 +77,7 @@ typedef struct {
 // The column of that name, added if absent. Columns may be added after rows: their cells are null.
 size_t table_column(Table *table, const char *name);
 size_t table_add_row(Table *table);
-void table_set(Table *table, size_t row, const char *column, Value value);
+void table_set(Table *table, size_t row, const char *column, Value cell);
 
 // Null if there is no such row or column.
 Value table_at(const Table *table, size_t row, size_t column);
