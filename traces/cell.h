@@ -3,11 +3,11 @@
 
 #include "base/text.h"
 
-typedef enum { VALUE_NULL, VALUE_INTEGER, VALUE_REAL, VALUE_TEXT, VALUE_BLOB } ValueKind;
+typedef enum { CELL_NULL, CELL_INTEGER, CELL_REAL, CELL_TEXT, CELL_BLOB } CellKind;
 
 // Zero-initialised, it is null. It borrows its text or bytes.
 typedef struct {
-    ValueKind kind;
+    CellKind kind;
     union {
         int64_t integer;
         double real;
@@ -16,56 +16,54 @@ typedef struct {
             size_t size_bytes;
         };
     };
-} Value;
+} Cell;
 
-#define NULL_VALUE ((Value){.kind = VALUE_NULL})
+#define NULL_CELL ((Cell){.kind = CELL_NULL})
 
-static inline Value integer_value(int64_t integer)
+static inline Cell integer_cell(int64_t integer)
 {
-    return (Value){.kind = VALUE_INTEGER, .integer = integer};
+    return (Cell){.kind = CELL_INTEGER, .integer = integer};
 }
 
-static inline Value real_value(double real)
+static inline Cell real_cell(double real)
 {
-    return (Value){.kind = VALUE_REAL, .real = real};
+    return (Cell){.kind = CELL_REAL, .real = real};
 }
 
 // Null if `text` is NULL.
-static inline Value text_value(const char *text)
+static inline Cell text_cell(const char *text)
 {
-    return text ? (Value){.kind = VALUE_TEXT, .text = text, .size_bytes = strlen(text)}
-                : NULL_VALUE;
+    return text ? (Cell){.kind = CELL_TEXT, .text = text, .size_bytes = strlen(text)} : NULL_CELL;
 }
 
-static inline Value blob_value(const void *bytes, size_t size_bytes)
+static inline Cell blob_cell(const void *bytes, size_t size_bytes)
 {
-    return bytes ? (Value){.kind = VALUE_BLOB, .text = bytes, .size_bytes = size_bytes}
-                 : NULL_VALUE;
+    return bytes ? (Cell){.kind = CELL_BLOB, .text = bytes, .size_bytes = size_bytes} : NULL_CELL;
 }
 
 // Null where the ratio means nothing.
-static inline Value ratio_value(double part, double whole)
+static inline Cell ratio_cell(double part, double whole)
 {
-    return whole > 0 ? real_value(part / whole) : NULL_VALUE;
+    return whole > 0 ? real_cell(part / whole) : NULL_CELL;
 }
 
 // A number of either kind; 0 for anything else.
-int64_t value_integer(Value cell);
-double value_real(Value cell);
+int64_t cell_integer(Cell cell);
+double cell_real(Cell cell);
 
 // "" unless it is text.
-const char *value_text(Value cell);
+const char *cell_text(Cell cell);
 
 // Appends it in full precision; nothing if it is null.
-void value_print(Text *text, Value cell);
+void cell_print(Text *text, Cell cell);
 
 typedef struct {
-    const Value *items;
+    const Cell *items;
     size_t count;
-} Values;
+} Cells;
 
-#define VALUES(...) ((Values){(const Value[]){__VA_ARGS__}, COUNT_OF(((Value[]){__VA_ARGS__}))})
-#define NO_VALUES ((Values){0})
+#define CELLS(...) ((Cells){(const Cell[]){__VA_ARGS__}, COUNT_OF(((Cell[]){__VA_ARGS__}))})
+#define NO_CELLS ((Cells){0})
 
 // Named columns and rows of cells. Zero-initialise it. It owns its names and text.
 typedef struct {
@@ -77,10 +75,10 @@ typedef struct {
 // The column of that name, added if absent. Columns may be added after rows: their cells are null.
 size_t table_column(Table *table, const char *name);
 size_t table_add_row(Table *table);
-void table_set(Table *table, size_t row, const char *column, Value cell);
+void table_set(Table *table, size_t row, const char *column, Cell cell);
 
 // Null if there is no such row or column.
-Value table_at(const Table *table, size_t row, size_t column);
-Value table_get(const Table *table, size_t row, const char *column);
+Cell table_at(const Table *table, size_t row, size_t column);
+Cell table_get(const Table *table, size_t row, const char *column);
 
 void table_free(Table *table);
