@@ -8,8 +8,8 @@
 
 // What an output or in-place tensor should hold after the run.
 typedef struct {
-    HostTensor contents; // in device order
-    bool *row_written;   // per row, a row being one run along the last axis, in row-major order
+    HostTensor contents;  // in device order
+    uint8_t *row_written; // per row, a row being one run along the last axis, in row-major order
 } ExpectedTensor;
 
 // Something odd that happened to values. The rest is set only if `count` > 0, and tells of the
@@ -21,21 +21,21 @@ typedef struct {
     Site site;
     double value; // the first one: the NaN or infinity, or the number that did not fit
     DType dtype;  // of the node's result
-} ValueEvent;
+} EvalEvent;
 
 typedef struct {
     size_t tensor_count;
     ExpectedTensor *tensors; // as the graph's; zeroed but for outputs and in-place tensors
-    ValueEvent non_finite;   // a NaN or an infinity was computed, or read from an input
-    ValueEvent wrapped;      // a cast to an integer kept only the low bits
+    EvalEvent non_finite;    // a NaN or an infinity was computed, or read from an input
+    EvalEvent wrapped;       // a cast to an integer kept only the low bits
 } Evaluation;
 
 // `initial` has an entry for each of the graph's tensors, and is left unchanged. Those of inputs,
 // in-place tensors and constants hold their contents before the run; the others are ignored.
 // Reading workspace that was never written is a fault. The result does not depend on `jobs`.
 // Free the evaluation whether or not this succeeds.
-bool evaluate_graph(const Graph *graph, const HostTensor *initial, int jobs, Evaluation *evaluation,
-                    Diag *diag);
+bool evaluate_graph(const Graph *graph, const HostTensor *initial, int32_t jobs,
+                    Evaluation *evaluation, Diag *diag);
 
 void evaluation_free(Evaluation *evaluation);
 

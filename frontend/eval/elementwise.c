@@ -1,0 +1,172 @@
+// Elementwise ops. Floats are computed in fp32 and rounded once; int32 arithmetic wraps.
+#include "base/numeric.h"
+#include "base/threads.h"
+#include "frontend/eval/evaluator.h"
+
+#include <assert.h>
+
+typedef struct {
+    const Evaluator *evaluator;
+    const Node *node;
+    uint8_t *result;
+    EvalEvent *wrapped; // for each share of the work
+} Elementwise;
+
+static float float_op(Opcode op, float a, float b)
+{
+    switch (op) {
+    case OP_VADD:
+        return a + b;
+    case OP_VSUB:
+        return a - b;
+    case OP_VMUL:
+        return a * b;
+    case OP_VDIV:
+        return a / b;
+    case OP_VMAX:
+        return float_max(a, b);
+    case OP_VMIN:
+        return float_min(a, b);
+    case OP_VABS:
+        return fabsf(a);
+    case OP_VEXP:
+        return float_exp(a);
+    case OP_VLN:
+        return float_ln(a);
+    case OP_VSQRT:
+        return sqrtf(a);
+    case OP_VRSQRT:
+        return float_rsqrt(a);
+    default:
+        assert(op == OP_VCAST);
+        return a;
+    }
+}
+
+// Comparisons of any dtype, and arithmetic on int32.
+static int32_t integer_op(Opcode op, double a, double b)
+{
+    switch (op) {
+    case OP_VLT:
+        return a < b;
+    case OP_VLE:
+        return a <= b;
+    case OP_VGT:
+        return a > b;
+    case OP_VGE:
+        return a >= b;
+    case OP_VEQ:
+        return a == b;
+    case OP_VNE:
+        return a != b;
+    case OP_VADD:
+        return int32_wrap((int64_t)a + (int64_t)b);
+    case OP_VSUB:
+        return int32_wrap((int64_t)a - (int64_t)b);
+    case OP_VMUL:
+        return int32_wrap((int64_t)a * (int64_t)b);
+    case OP_VMAX:
+        return (int32_t)fmax(a, b);
+    case OP_VMIN:
+        return (int32_t)fmin(a, b);
+    default:
+        assert(op == OP_VABS);
+        return int32_wrap((int64_t)fabs(a));
+    }
+}
+
+static void compute_floats(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
+{
+    const Node *node = work->node;
+    float operands[2][EVAL_CHUNK] = {0};
+    for (uint32_t i = 0; i < node->input_count; i++)
+        eval_fetch_floats(work->evaluator, node->inputs[i], &node->extent, first, count,
+                          operands[i]);
+    for (int64_t i = 0; i < count; i++)
+        operands[0][i] = float_canonical(float_op(node->op, operands[0][i], operands[1][i]));
+    floats_store(out, node->dtype, operands[0], (size_t)count);
+}
+
+static void compute_integers(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
+{
+    const Node *node = work->node;
+    double operands[2][EVAL_CHUNK] = {0};
+    for (uint32_t i = 0; i < node->input_count; i++)
+        eval_fetch_doubles(work->evaluator, node->inputs[i], &node->extent, first, count,
+                           operands[i]);
+    for (int64_t i = 0; i < count; i++)
+        element_store(out + i * dtype_bytes(node->dtype), node->dtype,
+                      integer_op(node->op, operands[0][i], operands[1][i]));
+}
+
+static void compute_cast(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
+{
+    const Node *node = work->node;
+    EvalEvent *event = &work->wrapped[first / EVAL_SHARE];
+    double values[EVAL_CHUNK];
+    eval_fetch_doubles(work->evaluator, node->inputs[0], &node->extent, first, count, values);
+    for (int64_t i = 0; i < count; i++) {
+        bool wrapped = false;
+        element_store(out + i * dtype_bytes(node->dtype), node->dtype,
+                      value_cast(values[i], node->dtype, node->rounding, node->saturate, &wrapped));
+        if (wrapped && event->count++ == 0)
+            event->value = values[i];
+    }
+}
+
+// The ops that handle bits and not numbers: select, and and copy.
+static void compute_bits(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
+{
+    const Node *node = work->node;
+    const int64_t element_bytes = dtype_bytes(node->dtype);
+    uint8_t operands[MAX_SOURCES][EVAL_CHUNK * sizeof(int64_t)] = {0};
+    for (uint32_t i = 0; i < node->input_count; i++)
+        eval_fetch(work->evaluator, node->inputs[i], &node->extent, first, count, operands[i]);
+    for (int64_t byte = 0; byte < count * element_bytes; byte++) {
+        if (node->op == OP_VSELECT)
+            out[byte] = operands[0][byte / element_bytes] ? operands[1][byte] : operands[2][byte];
+        else
+            out[byte] = operands[0][byte] & (node->op == OP_VAND ? operands[1][byte] : UINT8_MAX);
+    }
+}
+
+typedef void ComputeChunk(const Elementwise *work, int64_t first, int64_t count, uint8_t *out);
+
+static ComputeChunk *method_for(const Evaluator *evaluator, const Node *node)
+{
+    if (node->op == OP_VSELECT || node->op == OP_VAND || node->op == OP_VCOPY)
+        return compute_bits;
+    if (node->op != OP_VCAST)
+        return dtype_is_float(node->dtype) ? compute_floats : compute_integers;
+    const DType from = eval_node(evaluator, node->inputs[0])->dtype;
+    const bool only_rounds = dtype_is_float(from) && dtype_is_float(node->dtype) &&
+                             node->rounding == ROUND_RINT && !node->saturate;
+    return only_rounds ? compute_floats : compute_cast;
+}
+
+static void compute_share(void *context, size_t share, int32_t worker)
+{
+    (void)worker;
+    const Elementwise *work = context;
+    ComputeChunk *compute = method_for(work->evaluator, work->node);
+    const int64_t start = (int64_t)share * EVAL_SHARE;
+    const int64_t end = min_i64(start + EVAL_SHARE, shape_elements(&work->node->extent));
+    for (int64_t first = start; first < end; first += EVAL_CHUNK)
+        compute(work, first, min_i64(EVAL_CHUNK, end - first),
+                work->result + first * dtype_bytes(work->node->dtype));
+}
+
+void eval_elementwise(const Evaluator *evaluator, const Node *node, uint8_t *result,
+                      EvalEvent *wrapped)
+{
+    const size_t shares = (size_t)ceil_div(shape_elements(&node->extent), EVAL_SHARE);
+    Elementwise work = {evaluator, node, NULL, MEM_NEW(EvalEvent, shares)};
+    work.result = result;
+    parallel_for(evaluator->jobs, shares, compute_share, &work);
+    for (size_t share = 0; share < shares; share++) {
+        if (wrapped->count == 0)
+            wrapped->value = work.wrapped[share].value;
+        wrapped->count += work.wrapped[share].count;
+    }
+    free(work.wrapped);
+}

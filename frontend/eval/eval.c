@@ -1,0 +1,218 @@
+// Runs the graph's nodes in order, and keeps its tensors up to date.
+#include "base/numeric.h"
+#include "base/tensor_order.h"
+#include "frontend/eval/evaluator.h"
+
+static int64_t row_length(const Shape *shape)
+{
+    return shape->extent[shape->rank - 1];
+}
+
+static void array_free(Array *array)
+{
+    host_tensor_free(&array->values);
+    free(array->written);
+    array->written = NULL;
+}
+
+// Nodes that change a tensor --------------------------------------------------------------------
+
+// `sums` gets itself plus the tensor's elements. Integers wrap.
+static void add_elements(const HostTensor *tensor, int64_t first, int64_t count, uint8_t *sums)
+{
+    const DType dtype = tensor->type.dtype;
+    for (int64_t i = 0; i < count; i++) {
+        uint8_t *sum = sums + i * dtype_bytes(dtype);
+        const uint8_t *old = tensor->bytes + tensor_offset_bytes(&tensor->type, first + i);
+        const double a = element_load(old, dtype), b = element_load(sum, dtype);
+        element_store(sum, dtype,
+                      dtype_is_float(dtype) ? (float)a + (float)b
+                                            : value_cast(a + b, dtype, ROUND_RINT, false, NULL));
+    }
+}
+
+// Writes up to EVAL_CHUNK of the node's elements, from `source` on, to its tensor at `first`.
+static bool write_chunk(const Evaluator *evaluator, const Node *node, int64_t source, int64_t first,
+                        int64_t count, Diag *diag)
+{
+    Array *tensor = &evaluator->tensors[node->tensor];
+    uint8_t elements[EVAL_CHUNK * sizeof(int64_t)];
+    eval_fetch(evaluator, node->inputs[0], &node->extent, source, count, elements);
+    for (int64_t i = first; tensor->written && i < first + count; i++) {
+        if (node->atomic_add && !tensor->written[i])
+            return eval_report_unwritten(evaluator, node, "adds to", node->tensor, i, diag);
+        tensor->written[i] = 1;
+    }
+    if (node->atomic_add)
+        add_elements(&tensor->values, first, count, elements);
+    tensor_write_elements(&tensor->values, first, count, elements);
+    return true;
+}
+
+static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *row_written,
+                         Diag *diag)
+{
+    const Shape *shape = &evaluator->tensors[node->tensor].values.type.shape;
+    const int64_t cols = row_length(&node->extent), rows = shape_elements(&node->extent) / cols;
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t first = node->kind == NODE_SCATTER
+                                  ? node->slots[row] * cols
+                                  : index_in_outer(&node->extent, node->offset, shape, row * cols);
+        for (int64_t col = 0; col < cols; col += EVAL_CHUNK)
+            if (!write_chunk(evaluator, node, row * cols + col, first + col,
+                             min_i64(EVAL_CHUNK, cols - col), diag))
+                return false;
+        // A scattered row may span several of the tensor's own.
+        for (int64_t col = 0; row_written && col < cols; col += row_length(shape))
+            row_written[(first + col) / row_length(shape)] = 1;
+    }
+    return true;
+}
+
+// Nodes that are kept ---------------------------------------------------------------------------
+
+static void copy_written_flags(void *context, const Span *span)
+{
+    uint8_t *flags = context;
+    memcpy(flags + span->first, span->array->written + span->array_first, (size_t)span->count);
+}
+
+static void fill_array(const Evaluator *evaluator, NodeId id, Array *array, EvalEvent *wrapped)
+{
+    const Node *node = eval_node(evaluator, id);
+    const int64_t count = shape_elements(&node->extent);
+    uint8_t *bytes = array->values.bytes;
+    switch (node->kind) {
+    case NODE_SCALAR:
+    case NODE_FULL:
+    case NODE_ARANGE:
+        for (int64_t i = 0; i < count; i++)
+            element_store(bytes + i * dtype_bytes(node->dtype), node->dtype,
+                          node->kind == NODE_ARANGE
+                              ? value_cast((double)i, node->dtype, ROUND_RINT, false, NULL)
+                              : node->value);
+        break;
+    case NODE_TRANSPOSE:
+        eval_transpose(evaluator, node, bytes);
+        break;
+    case NODE_ELEMENTWISE:
+        eval_elementwise(evaluator, node, bytes, wrapped);
+        break;
+    case NODE_REDUCE:
+        eval_reduce(evaluator, node, bytes);
+        break;
+    case NODE_MATMUL:
+        eval_matmul(evaluator, node, bytes);
+        break;
+    default:
+        eval_fetch(evaluator, id, &node->extent, 0, count, bytes);
+        if (node->kind == NODE_READ && evaluator->tensors[node->tensor].written) {
+            array->written = MEM_NEW(uint8_t, (size_t)count);
+            eval_visit(evaluator, id, 0, count, copy_written_flags, array->written);
+        }
+    }
+}
+
+static bool keep_node(const Evaluator *evaluator, NodeId id, Evaluation *evaluation, Diag *diag)
+{
+    const Node *node = eval_node(evaluator, id);
+    Array array = {0};
+    if (!host_tensor_alloc(&array.values, &(TensorType){node->dtype, LAYOUT_ND, node->extent},
+                           diag))
+        return false;
+    EvalEvent wrapped = {0};
+    fill_array(evaluator, id, &array, &wrapped);
+    evaluator->nodes[id] = array;
+    if (wrapped.count > 0 && evaluation->wrapped.count == 0) {
+        evaluation->wrapped = wrapped;
+        eval_place_event(node, &evaluation->wrapped);
+    }
+    return true;
+}
+
+// The whole graph -------------------------------------------------------------------------------
+
+static bool run_node(const Evaluator *evaluator, NodeId id, bool kept, Evaluation *evaluation,
+                     Diag *diag)
+{
+    const Node *node = eval_node(evaluator, id);
+    if (!kept && !node_writes(node))
+        return true;
+    if (!eval_check_inputs_written(evaluator, node, diag))
+        return false;
+    if (kept ? !keep_node(evaluator, id, evaluation, diag)
+             : !write_tensor(evaluator, node, evaluation->tensors[node->tensor].row_written, diag))
+        return false;
+    eval_watch_non_finite(evaluator, id, &evaluation->non_finite);
+    return true;
+}
+
+static bool run_nodes(const Evaluator *evaluator, Evaluation *evaluation, Diag *diag)
+{
+    const size_t count = evaluator->graph->nodes.count;
+    Lifetime *lifetimes = eval_lifetimes(evaluator->graph);
+    bool ok = true;
+    for (NodeId id = 0; ok && id < count; id++) {
+        ok = run_node(evaluator, id, lifetimes[id].kept, evaluation, diag);
+        for (NodeId old = lifetimes[id].first_freed; old != NO_INDEX; old = lifetimes[old].sibling)
+            array_free(&evaluator->nodes[old]);
+        diag_progress(diag, "checking", id + 1U, count);
+    }
+    free(lifetimes);
+    return ok;
+}
+
+// Inputs are borrowed. The evaluation owns the bytes of outputs and in-place tensors.
+static bool open_tensor(const Tensor *tensor, const HostTensor *initial, Array *array,
+                        ExpectedTensor *expected, Diag *diag)
+{
+    if (tensor->role == ROLE_INPUT || tensor->role == ROLE_CONSTANT) {
+        array->values = *initial;
+        return true;
+    }
+    if (!host_tensor_alloc(&array->values, &tensor->type, diag))
+        return false;
+    if (tensor->role == ROLE_INOUT)
+        memcpy(array->values.bytes, initial->bytes, (size_t)tensor_bytes(&tensor->type));
+    const int64_t elements = shape_elements(&tensor->type.shape);
+    if (tensor->role == ROLE_WORKSPACE)
+        array->written = MEM_NEW(uint8_t, (size_t)elements);
+    else
+        *expected = (ExpectedTensor){
+            array->values, MEM_NEW(uint8_t, (size_t)(elements / row_length(&tensor->type.shape)))};
+    return true;
+}
+
+bool evaluate_graph(const Graph *graph, const HostTensor *initial, int32_t jobs,
+                    Evaluation *evaluation, Diag *diag)
+{
+    const size_t tensor_count = graph->tensors.count;
+    *evaluation = (Evaluation){.tensor_count = tensor_count,
+                               .tensors = MEM_NEW(ExpectedTensor, tensor_count)};
+    const Evaluator evaluator = {graph, jobs, MEM_NEW(Array, tensor_count),
+                                 MEM_NEW(Array, graph->nodes.count)};
+    bool ok = true;
+    for (size_t i = 0; ok && i < tensor_count; i++)
+        ok = open_tensor(&graph->tensors.items[i], &initial[i], &evaluator.tensors[i],
+                         &evaluation->tensors[i], diag);
+    ok = ok && run_nodes(&evaluator, evaluation, diag);
+
+    for (size_t i = 0; i < tensor_count; i++)
+        if (graph->tensors.items[i].role == ROLE_WORKSPACE)
+            array_free(&evaluator.tensors[i]);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        array_free(&evaluator.nodes[i]);
+    free(evaluator.tensors);
+    free(evaluator.nodes);
+    return ok;
+}
+
+void evaluation_free(Evaluation *evaluation)
+{
+    for (size_t i = 0; i < evaluation->tensor_count; i++) {
+        host_tensor_free(&evaluation->tensors[i].contents);
+        free(evaluation->tensors[i].row_written);
+    }
+    free(evaluation->tensors);
+    *evaluation = (Evaluation){0};
+}

@@ -1,0 +1,100 @@
+-- c = a·b, optionally batched, with a bias and with int8 results scaled back to floats.
+local ops = require "ops"
+
+local LAYOUTS = { "row", "col", "nz" }
+
+--- The shape of a matrix, behind the batch axis if there is one.
+---@param p table
+---@param rows integer
+---@param cols integer
+---@return integer[]
+local function batched(p, rows, cols)
+  return p.batch > 1 and { p.batch, rows, cols } or { rows, cols }
+end
+
+--- Declares an operand that is logically [rows, cols].
+---@param p table
+---@param name "a"|"b"
+---@param rows integer
+---@param cols integer
+---@param sigma number
+---@return Tensor
+local function operand(p, name, rows, cols, sigma)
+  local layout = p[name .. "_layout"]
+  local shape = layout == "col" and batched(p, cols, rows) or batched(p, rows, cols)
+  return input(name, p.dtype, shape, {
+    layout = layout == "nz" and "nz" or "nd", init = ops.spread(sigma, p.dtype),
+  })
+end
+
+--- Declares the bias, which starts the accumulator: it is added before any scaling.
+---@param p table
+---@return Tensor
+local function bias(p)
+  if p.dtype == "int8" then
+    return input("bias", "int32", { 1, p.n }, { init = { uniform = { -50000, 50000 } } })
+  end
+  return input("bias", p.dtype == "fp16" and "fp16" or "fp32", { 1, p.n }, { init = ops.spread(1) })
+end
+
+---@param p table
+---@return string
+local function result_dtype(p)
+  if p.out_dtype ~= "auto" then
+    return p.out_dtype
+  elseif p.dtype == "int8" then
+    return p.dequant == "none" and "int32" or "fp16"
+  end
+  return p.dtype
+end
+
+return kernel {
+  sched = "static",
+  params = {
+    batch = 1, m = 1024, n = 1024, k = 1024,
+    dtype = "fp16",
+    out_dtype = "auto", -- dtype; for int8, int32, or fp16 with `dequant`
+    a_layout = "row", b_layout = "row", -- row, col (stored transposed) or nz
+    dequant = "none",   -- or one scale per tensor, per channel, or per channel and token
+    bias = false,
+    split_k = "auto", swizzle = "auto",
+  },
+  space = { split_k = { "auto", 1, 2, 3, 4, 6, 8, 12 }, swizzle = { "auto", 1, 2, 3, 4, 8 } },
+  build = function(p)
+    ops.ensure_counts(p, "batch", "m", "n", "k")
+    ops.ensure_choice(p, "dtype", { "fp16", "bf16", "fp32", "int8" })
+    ops.ensure_choice(p, "out_dtype", { "auto", "fp16", "bf16", "fp32", "int8", "int32" })
+    ops.ensure_choice(p, "a_layout", LAYOUTS)
+    ops.ensure_choice(p, "b_layout", LAYOUTS)
+    ops.ensure_choice(p, "dequant", { "none", "tensor", "channel", "token" })
+
+    local sigma = 1 / math.sqrt(p.k)
+    local a, b = operand(p, "a", p.m, p.k, 1), operand(p, "b", p.k, p.n, sigma)
+    local options = {
+      trans_a = p.a_layout == "col", trans_b = p.b_layout == "col",
+      bias = p.bias and bias(p) or nil, split_k = p.split_k, swizzle = p.swizzle,
+    }
+    local scale
+    if p.dequant ~= "none" then
+      -- Generated scales undo the range of both operands, so that results are near 1.
+      local init = p.dtype == "int8" and ops.int8_scales(sigma / 64) or ops.around(1)
+      scale = input("scale", "fp32", { 1, p.dequant == "tensor" and 1 or p.n }, { init = init })
+    end
+    local token_scale = p.dequant == "token"
+      and input("token_scale", "fp32", batched(p, p.m, 1), { init = ops.around(1) })
+    local c = output("c", result_dtype(p), batched(p, p.m, p.n))
+
+    label "matmul"
+    local result
+    if token_scale then -- FixPipe scales columns only, so this epilogue needs the vector cores
+      local sums = matmul(a, b, p.dtype == "int8" and "int32" or "fp32", options)
+      label "dequant"
+      local scaled = cast(sums, "fp32") * scale * token_scale
+      result = cast(scaled, c.dtype, { mode = "rint", saturate = c.dtype == "int8" })
+    else
+      options.scale = scale
+      result = matmul(a, b, c.dtype, options)
+    end
+    assemble(result, p.batch > 1 and { 0, 0, 0 } or { 0, 0 }, c)
+  end,
+}

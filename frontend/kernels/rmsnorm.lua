@@ -1,0 +1,17 @@
+-- Each row over its root mean square, times gamma.
+local ops = require "ops"
+
+return kernel {
+  sched = "static",
+  params = { rows = 1024, cols = 1024, dtype = "fp16" },
+  build = function(p)
+    ops.ensure_counts(p, "rows", "cols")
+    ops.ensure_choice(p, "dtype", ops.FLOATS)
+    local x = input("x", p.dtype, { p.rows, p.cols }, { init = ops.spread(2) })
+    local gamma = input("gamma", p.dtype, { p.cols }, { init = ops.around(1) })
+    local out = output("out", p.dtype, x.shape)
+
+    label "rmsnorm"
+    assemble(cast(ops.rms_norm(x, 1e-6, gamma), p.dtype), { 0, 0 }, out)
+  end,
+}

@@ -1,0 +1,16 @@
+-- Softmax along each row.
+local ops = require "ops"
+
+return kernel {
+  sched = "static",
+  params = { rows = 1024, cols = 1024, dtype = "fp16" },
+  build = function(p)
+    ops.ensure_counts(p, "rows", "cols")
+    ops.ensure_choice(p, "dtype", ops.FLOATS)
+    local x = input("x", p.dtype, { p.rows, p.cols }, { init = ops.spread(2) })
+    local out = output("out", p.dtype, x.shape)
+
+    label "softmax"
+    assemble(cast(ops.softmax(cast(x, "fp32")), p.dtype), { 0, 0 }, out)
+  end,
+}
