@@ -1,0 +1,118 @@
+// One cube or vector core: a scalar unit that issues into a finite queue for each pipe.
+//
+// The scalar unit and each pipe keep their own time, and each runs ahead until it needs something
+// that is not yet known: a flag, room in a queue, an earlier task's access, or the memory system.
+#pragma once
+
+#include "sim/timing/engine.h"
+
+enum {
+    // Under the static scheduler, a task may start while this many before it are unfinished.
+    OVERLAPPED_TASKS = 3,
+    // Enough to keep a task's marks until every task that may wait for them has ended.
+    RUNNING_RING = 2 * (OVERLAPPED_TASKS + 1),
+};
+
+typedef struct {
+    Stamp stamp;
+    uint32_t steps_left;
+} SignalState;
+
+// A task that has started.
+typedef struct {
+    uint32_t task, owner; // `owner` as in Blame
+    const Plan *plan;
+    Placement placement;
+    uint32_t steps_left; // in the queues, plus 1 until all are issued
+    Stamp end;           // so far
+    VEC(Stamp) marks;    // the cycle is negative until it is known
+    VEC(SignalState) signals;
+    uint32_t earlier_count;
+    struct {
+        const Stamp *marks;
+        Hazards hazards; // what is left of them
+    } earlier[OVERLAPPED_TASKS];
+} RunningTask;
+
+// Cycles for which the scalar unit has been held up, in all.
+typedef struct {
+    int64_t queue_cycles, barrier_cycles;
+} IssueStalls;
+
+typedef struct {
+    const Step *step;
+    RunningTask *task;
+    Stamp stamp;          // when it entered the queue; later, when it left
+    int64_t resume_cycle; // when the scalar unit had last waited for a task
+    IssueStalls stalls;   // until it was issued
+} QueueEntry;
+
+typedef struct {
+    QueueEntry *queue; // a ring
+    uint32_t depth, head, tail, count;
+    Stamp free;              // when its next instruction may start
+    Stamp done;              // when all that it has started will have ended; never before `free`
+    int64_t accounted_cycle; // the cycles before it have been given a PipeState
+    IssueStalls stalls;      // of the last entry to leave the queue
+
+    // While `transferring`, `free` is the transfer's start.
+    bool transferring;
+    const Step *transfer_step;
+    RunningTask *transfer_task;
+    MemoryWait transfer_wait;
+    GmTransfer transfer;
+} PipeUnit;
+
+// The sets of one flag that have yet to be waited for, oldest first. There can be several, because
+// pipes run ahead, and because each task has flags of its own.
+typedef VEC(Stamp) FlagSets;
+
+typedef struct Core {
+    uint32_t index;
+    CoreResult *result;
+    int64_t launch_cycle;
+    uint32_t first_task, last_task, last_started; // of its list, or NO_INDEX
+
+    Stamp scalar;
+    int64_t resume_cycle;
+    IssueStalls stalls;
+    RunningTask *issuing; // NULL between tasks
+    uint32_t next_step;
+    uint32_t started_count;
+    uint32_t upper_halves; // by space: the half that is next in turn
+    RunningTask running[RUNNING_RING];
+
+    PipeUnit pipes[PIPE_COUNT];
+    FlagSets *flags; // by Step.id
+} Core;
+
+void core_init(Core *core, uint32_t index, CoreResult *result);
+void core_free(const Engine *engine, Core *core);
+void core_hold_stamps(Engine *engine, Core *core);
+
+// Appends a task to the core's list. It starts in its turn, once it is ready.
+void core_assign(Engine *engine, Core *core, uint32_t task);
+
+// Sets when the core can first issue.
+void core_launch(Engine *engine, Core *core, int64_t cycle);
+
+// Runs the core as far ahead as is known.
+void core_advance(Engine *engine, Core *core);
+
+// For the scalar unit and the pipes: a part of the task is over at `end`.
+void core_retire_step(Engine *engine, RunningTask *task, Stamp end);
+
+void core_record_span(Engine *engine, const RunningTask *task, const Step *step,
+                      int64_t start_cycle, int64_t end_cycle);
+
+// The first task of its list that has not started, or NO_INDEX.
+static inline uint32_t core_next_task(const Engine *engine, const Core *core)
+{
+    return core->last_started == NO_INDEX ? core->first_task
+                                          : engine->tasks[core->last_started].next_on_core;
+}
+
+static inline Blame blame_step(const RunningTask *task, const Step *step, PathCause cause)
+{
+    return (Blame){task->owner, step->site, (uint16_t)cause, (uint16_t)step->pipe};
+}

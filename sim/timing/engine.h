@@ -1,0 +1,97 @@
+// The state that the parts of one timing run share, and its queue of events.
+//
+// A core works out its own future as far as it can. Only what cores share goes through the queue,
+// in order of time: chunks of GM transfers, the ends and signals of tasks, and scheduler actions.
+#pragma once
+
+#include "base/heap.h"
+#include "sim/timing/memory.h"
+#include "sim/timing/overlap.h"
+#include "sim/timing/path.h"
+#include "sim/timing/timing.h"
+
+// Events of one cycle happen in this order, and then in order of their subject.
+typedef enum {
+    EVENT_RELEASE,  // a task's end or signal becomes known; the subject is a release
+    EVENT_WINDOW,   // the next stitch window opens
+    EVENT_THREAD,   // a scheduler thread acts
+    EVENT_CHUNK,    // a transfer goes on; the subject is core * PIPE_COUNT + pipe
+    EVENT_PREFETCH, // so does the prefetch
+} EventKind;
+
+enum { EVENT_SUBJECT_BITS = 29 };
+
+typedef struct {
+    Stamp ready; // so far, until `waiting` is 0
+    int64_t dispatch_cycle, start_cycle, end_cycle;
+    uint32_t waiting;       // dependencies not yet met, plus 1 until its window opens
+    uint32_t last_dep;      // the predecessor that `ready` comes from, or NO_INDEX
+    uint32_t core;          // once it has one
+    uint32_t next_on_core;  // NO_INDEX until another is given to that core
+    uint32_t first_release; // its end; its signals follow
+} TaskState;
+
+// A task's end, or one of its signals.
+typedef struct {
+    Stamp stamp;
+    uint32_t task;
+    uint32_t first_waiter; // in Engine.waiters, up to the next release's
+} Release;
+
+// Tasks first_task up to end_task.
+typedef struct {
+    uint32_t first_task, end_task;
+    int64_t instances;
+    int64_t open_cycle;
+} Window;
+
+typedef struct {
+    const Program *program;
+    const Chip *chip;
+    const TimingOptions *options;
+    SimResult *result;
+    MemorySystem *memory; // borrowed
+    const Plan *plans;    // by routine; borrowed
+
+    int64_t now;
+    Heap events;
+    Paths paths;
+    Overlaps overlaps;
+
+    struct Core *cores; // cube cores, then vector cores
+    uint32_t core_count;
+    struct Aicpu *aicpu; // NULL under the static scheduler
+
+    TaskState *tasks;
+    VEC(Release) releases; // one more closes the last one's waiters
+    uint32_t *waiters;
+    VEC(Window) windows;
+    uint32_t window;      // the one that is open, or about to be
+    uint32_t tasks_ended; // and known to the scheduler
+    Stamp window_edge;    // the latest end in the open window, or the opening of the next
+} Engine;
+
+void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject);
+
+static inline const Routine *task_routine(const Engine *engine, uint32_t task)
+{
+    return &engine->program->routines.items[engine->program->tasks.items[task].routine];
+}
+
+static inline uint32_t engine_core_index(const Engine *engine, CoreKind kind, uint32_t index)
+{
+    return kind == CORE_CUBE ? index : (uint32_t)engine->chip->cores[CORE_CUBE] + index;
+}
+
+// For cycles of the critical path that belong to a task as a whole.
+static inline Blame blame_task(const Engine *engine, uint32_t task, PathCause cause)
+{
+    const Task *stated = &engine->program->tasks.items[task];
+    return (Blame){engine->paths.by_task ? task : stated->label, stated->site, (uint16_t)cause,
+                   PIPE_ALL};
+}
+
+static inline Blame blame_run(PathCause cause)
+{
+    return (Blame){NO_INDEX, NO_INDEX, (uint16_t)cause, PIPE_ALL};
+}

@@ -1,0 +1,89 @@
+#include "sim/timing/overlap.h"
+
+// For each pipe of the earlier task, one more than the last step that conflicts; 0 if none does.
+typedef struct {
+    uint32_t after[PIPE_COUNT];
+} Needs;
+
+static int64_t shift_bytes(const Overlaps *overlaps, Placement placement, Space space)
+{
+    return placement.upper_halves >> space & 1U ? overlaps->chip->buffer_bytes[space] / 2 : 0;
+}
+
+// Fills `needs`, by step of the later routine.
+static void find_needs(const Overlaps *overlaps, Placement earlier, Placement later, Needs *needs)
+{
+    const Plan *old_plan = &overlaps->plans[earlier.routine];
+    size_t first = 0;
+    VEC_EACH (mine, &overlaps->plans[later.routine].footprints) {
+        const int64_t shift =
+            shift_bytes(overlaps, later, mine->space) - shift_bytes(overlaps, earlier, mine->space);
+        const int64_t low_byte = mine->low_byte + shift, end_byte = mine->end_byte + shift;
+        for (size_t i = first; i < old_plan->footprints.count; i++) {
+            const Footprint *old = &old_plan->footprints.items[i];
+            if (old->space > mine->space || (old->space == mine->space && old->low_byte >= end_byte))
+                break;
+            if (old->space < mine->space || old->end_byte <= low_byte) {
+                first += i == first; // both lists ascend, so nothing later reaches this one either
+            } else if (old->writes || mine->writes) {
+                uint32_t *after = &needs[mine->first_step].after[old->pipe];
+                if (*after <= old->last_step)
+                    *after = old->last_step + 1;
+            }
+        }
+    }
+}
+
+// Pipes are in order, so a need that an earlier step of the pipe has already covered is dropped.
+static const Hazard *list_hazards(Overlaps *overlaps, const Plan *old_plan, const Plan *plan,
+                                  const Needs *needs, Pipe pipe)
+{
+    VEC(Hazard) list = {0};
+    Needs covered = {0};
+    for (uint32_t step = 0; step < plan->steps.count; step++) {
+        if (!plan->steps.items[step].first_touch || plan->steps.items[step].pipe != pipe)
+            continue;
+        for (Pipe other = 0; other < PIPE_COUNT; other++) {
+            const uint32_t after = needs[step].after[other];
+            if (after > covered.after[other]) {
+                covered.after[other] = after;
+                VEC_PUSH(&list, (Hazard){step, old_plan->steps.items[after - 1].mark});
+            }
+        }
+    }
+    VEC_PUSH(&list, (Hazard){NO_INDEX, NO_INDEX});
+    const Hazard *kept = arena_copy(&overlaps->arena, list.items, list.count, sizeof(Hazard));
+    VEC_FREE(&list);
+    return kept;
+}
+
+Hazards overlaps_find(Overlaps *overlaps, Placement earlier, Placement later)
+{
+    // Only the distance between the two matters.
+    const uint32_t both_upper = earlier.upper_halves & later.upper_halves;
+    earlier.upper_halves &= ~both_upper;
+    later.upper_halves &= ~both_upper;
+
+    const Placement key[] = {earlier, later};
+    uint32_t *index = map_entry(&overlaps->index, key, sizeof key);
+    if (*index == NO_INDEX) {
+        const Plan *old_plan = &overlaps->plans[earlier.routine];
+        const Plan *plan = &overlaps->plans[later.routine];
+        Needs *needs = MEM_NEW(Needs, plan->steps.count);
+        find_needs(overlaps, earlier, later, needs);
+        Hazards hazards;
+        for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
+            hazards.by_pipe[pipe] = list_hazards(overlaps, old_plan, plan, needs, pipe);
+        free(needs);
+        *index = (uint32_t)overlaps->known.count;
+        VEC_PUSH(&overlaps->known, hazards);
+    }
+    return overlaps->known.items[*index];
+}
+
+void overlaps_free(Overlaps *overlaps)
+{
+    VEC_FREE(&overlaps->known);
+    map_free(&overlaps->index);
+    arena_free(&overlaps->arena);
+}

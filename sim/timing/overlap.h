@@ -1,0 +1,34 @@
+// What a task must wait for when it overlaps an earlier task of its core: the last access that the
+// earlier one makes to each of the local bytes that they share.
+#pragma once
+
+#include "sim/timing/plan.h"
+
+// A routine as one task runs it.
+typedef struct {
+    uint32_t routine;
+    uint32_t upper_halves; // a bit for each space in which it is moved up by half the buffer
+} Placement;
+
+// The later task's `step` waits for the earlier task's `mark`.
+typedef struct {
+    uint32_t step, mark;
+} Hazard;
+
+// Each pipe's list is in order of `step`, and ends with a step of NO_INDEX.
+typedef struct {
+    const Hazard *by_pipe[PIPE_COUNT];
+} Hazards;
+
+// Set `plans` and `chip`, and zero the rest.
+typedef struct {
+    const Plan *plans; // by routine
+    const Chip *chip;
+    VEC(Hazards) known;
+    Map index;
+    Arena arena;
+} Overlaps;
+
+// Worked out once for each pair. The lists live until overlaps_free.
+Hazards overlaps_find(Overlaps *overlaps, Placement earlier, Placement later);
+void overlaps_free(Overlaps *overlaps);

@@ -1,0 +1,69 @@
+// The critical path, found while simulating. Every point in time that the engine works out is a
+// Stamp, which remembers the chain of causes that led to it. The last stamp's chain is the path.
+#pragma once
+
+#include "sim/result.h"
+
+// A zeroed stamp is the launch.
+typedef struct {
+    int64_t cycle;
+    uint32_t node; // the last cause
+} Stamp;
+
+typedef struct {
+    uint32_t owner; // a task if the path is kept by task, else a label; NO_INDEX for neither
+    uint32_t site;
+    uint16_t cause, pipe;
+} Blame;
+
+// It lasts from `start_cycle` until its child starts, or until the cycle of a stamp that names it.
+// So a stamp that moves on for the same cause needs no new node.
+typedef struct {
+    int64_t start_cycle;
+    uint32_t parent;
+    Blame blame;
+} PathNode;
+
+typedef VEC(PathNode) PathNodes;
+
+typedef struct {
+    bool by_task;
+    PathNodes nodes; // a parent comes before its children; node 0 is the launch
+    VEC(Stamp *) held;
+} Paths;
+
+void paths_init(Paths *paths, bool by_task);
+void paths_free(Paths *paths);
+
+// On a tie, the first.
+static inline Stamp stamp_later(Stamp a, Stamp b)
+{
+    return b.cycle > a.cycle ? b : a;
+}
+
+// Moves a stamp on to `cycle`, unless it is there already.
+static inline Stamp stamp_until(Paths *paths, Stamp stamp, int64_t cycle, Blame blame)
+{
+    if (cycle <= stamp.cycle)
+        return stamp;
+    const Blame *last = &paths->nodes.items[stamp.node].blame;
+    if (last->cause == blame.cause && last->site == blame.site && last->pipe == blame.pipe &&
+        last->owner == blame.owner)
+        return (Stamp){cycle, stamp.node};
+    VEC_PUSH(&paths->nodes, (PathNode){stamp.cycle, stamp.node, blame});
+    return (Stamp){cycle, (uint32_t)paths->nodes.count - 1};
+}
+
+static inline Stamp stamp_after(Paths *paths, Stamp stamp, int64_t cycles, Blame blame)
+{
+    return stamp_until(paths, stamp, stamp.cycle + cycles, blame);
+}
+
+// To keep memory flat, hold every stamp that is still needed, once each, and then collect. That
+// drops the chains that lead to none of them, and sums like causes within the others.
+void paths_hold(Paths *paths, Stamp *stamp);
+void paths_collect(Paths *paths);
+
+// Collects all but the chain of `end`, which is left as nodes 1, 2, ... The last node has no
+// length: it marks the end.
+void paths_keep_only(Paths *paths, Stamp end);

@@ -1,0 +1,258 @@
+#include "sim/timing/pipe.h"
+
+#include "sim/timing/tasks.h"
+
+// A step as it leaves the queue.
+typedef struct {
+    Engine *engine;
+    Core *core;
+    PipeUnit *unit;
+    int64_t *state_cycles; // the pipe's, by PipeState
+    const Step *step;
+    RunningTask *task;
+} Execution;
+
+// Gives `state` the cycles before `cycle` that no older instruction has claimed.
+static void account(const Execution *x, PipeState state, int64_t cycle)
+{
+    if (cycle > x->unit->accounted_cycle) {
+        x->state_cycles[state] += cycle - x->unit->accounted_cycle;
+        x->unit->accounted_cycle = cycle;
+    }
+}
+
+// The pipe was empty until the step was issued: what was the scalar unit doing?
+static void account_gap(const Execution *x, const QueueEntry *entry)
+{
+    PipeUnit *unit = x->unit;
+    const int64_t issue_cycle = entry->stamp.cycle;
+    if (issue_cycle > unit->accounted_cycle) {
+        const int64_t barrier_cycles = entry->stalls.barrier_cycles - unit->stalls.barrier_cycles;
+        const int64_t queue_cycles = entry->stalls.queue_cycles - unit->stalls.queue_cycles;
+        account(x, PIPE_STATE_IDLE, entry->resume_cycle);
+        account(x, PIPE_STATE_BARRIER,
+                min_i64(issue_cycle, unit->accounted_cycle + barrier_cycles));
+        account(x, PIPE_STATE_QUEUE, min_i64(issue_cycle, unit->accounted_cycle + queue_cycles));
+        account(x, PIPE_STATE_IDLE, issue_cycle);
+    }
+    unit->stalls = entry->stalls;
+}
+
+// Holds the pipe until `stamp`, and for the time that a flag takes to pass.
+static void await(const Execution *x, Stamp stamp, PipeState state)
+{
+    const int64_t cycle = stamp.cycle + x->engine->chip->flag_cycles;
+    if (cycle <= x->unit->free.cycle)
+        return;
+    x->unit->free =
+        stamp_until(&x->engine->paths, stamp, cycle, blame_step(x->task, x->step, PATH_LATENCY));
+    account(x, state, cycle);
+}
+
+// Returns false if an access that it must wait for has yet to be timed; it then tries again later.
+static bool await_earlier_tasks(const Execution *x)
+{
+    RunningTask *task = x->task;
+    const uint32_t step = (uint32_t)(x->step - task->plan->steps.items);
+    for (uint32_t i = 0; i < task->earlier_count; i++) {
+        const Hazard **next = &task->earlier[i].hazards.by_pipe[x->step->pipe];
+        for (; (*next)->step == step; (*next)++) {
+            const Stamp mark = task->earlier[i].marks[(*next)->mark];
+            if (mark.cycle < 0)
+                return false;
+            await(x, mark, PIPE_STATE_PREVIOUS);
+        }
+    }
+    return true;
+}
+
+static bool await_flag(const Execution *x)
+{
+    FlagSets *sets = &x->core->flags[x->step->id];
+    if (sets->count == 0)
+        return false;
+    await(x, sets->items[0], PIPE_STATE_FLAG + x->step->from_pipe);
+    sets->count--;
+    for (size_t i = 0; i < sets->count; i++)
+        sets->items[i] = sets->items[i + 1];
+    return true;
+}
+
+static void finish(const Execution *x, int64_t start_cycle, Stamp end)
+{
+    x->unit->done = stamp_later(x->unit->done, end);
+    if (x->step->mark != NO_INDEX)
+        x->task->marks.items[x->step->mark] = x->unit->done;
+    if (x->engine->options->timeline && !x->step->continues)
+        core_record_span(x->engine, x->task, x->step, start_cycle, end.cycle);
+    core_retire_step(x->engine, x->task, end);
+}
+
+static void execute(const Execution *x)
+{
+    Paths *paths = &x->engine->paths;
+    const Stamp start = x->unit->free;
+    x->unit->free =
+        stamp_after(paths, start, x->step->busy_cycles, blame_step(x->task, x->step, PATH_WORK));
+    const Stamp end = stamp_after(paths, x->unit->free, x->step->latency_cycles,
+                                  blame_step(x->task, x->step, PATH_LATENCY));
+    account(x, PIPE_STATE_WORKING, end.cycle);
+    finish(x, start.cycle, end);
+}
+
+static void drain(const Execution *x)
+{
+    PipeUnit *unit = x->unit;
+    const int64_t start_cycle = unit->free.cycle;
+    unit->free = stamp_after(&x->engine->paths, unit->done, x->engine->chip->barrier_cycles,
+                             blame_step(x->task, x->step, PATH_LATENCY));
+    account(x, PIPE_STATE_BARRIER, unit->free.cycle);
+    finish(x, start_cycle, unit->free);
+}
+
+static void reach_signal(const Execution *x)
+{
+    SignalState *signal = &x->task->signals.items[x->step->id - 1];
+    signal->stamp = stamp_later(signal->stamp, x->unit->done);
+    if (--signal->steps_left == 0)
+        tasks_report(x->engine, x->task->task, x->step->id, signal->stamp);
+    finish(x, signal->stamp.cycle, signal->stamp);
+}
+
+static void start_transfer(const Execution *x)
+{
+    PipeUnit *unit = x->unit;
+    const Instr *move = &task_routine(x->engine, x->task->task)->instrs[x->step->instr];
+    memory_start(x->engine->memory, &unit->transfer, move, x->task->task, x->core->index);
+    unit->transferring = true;
+    unit->transfer_step = x->step;
+    unit->transfer_task = x->task;
+    unit->transfer_wait = (MemoryWait){0};
+    engine_schedule(x->engine, unit->free.cycle, EVENT_CHUNK,
+                    x->core->index * PIPE_COUNT + x->step->pipe);
+}
+
+// Runs the step at the head of the queue, unless it waits for something still unknown. Whatever it
+// has waited for by then stays done.
+static bool run_head(const Execution *x, QueueEntry *entry)
+{
+    PipeUnit *unit = x->unit;
+    account_gap(x, entry);
+    unit->free = stamp_later(unit->free, entry->stamp);
+    if (x->step->kind == STEP_WAIT_FLAG) {
+        const int64_t reached_cycle = unit->free.cycle;
+        if (!await_flag(x))
+            return false;
+        entry->stamp = unit->free;
+        finish(x, reached_cycle, unit->free);
+        return true;
+    }
+    if (x->step->first_touch && !await_earlier_tasks(x))
+        return false;
+    entry->stamp = unit->free;
+    unit->done = stamp_later(unit->done, unit->free);
+
+    switch (x->step->kind) {
+    case STEP_EXECUTE:
+        execute(x);
+        break;
+    case STEP_TRANSFER:
+        start_transfer(x);
+        break;
+    case STEP_SET_FLAG:
+        VEC_PUSH(&x->core->flags[x->step->id], unit->done);
+        finish(x, unit->done.cycle, unit->done);
+        break;
+    case STEP_BARRIER:
+        drain(x);
+        break;
+    default:
+        reach_signal(x);
+    }
+    return true;
+}
+
+static Execution execution_on(Engine *engine, Core *core, Pipe pipe)
+{
+    return (Execution){.engine = engine,
+                       .core = core,
+                       .unit = &core->pipes[pipe],
+                       .state_cycles = core->result->pipes[pipe].cycles};
+}
+
+bool pipe_advance(Engine *engine, Core *core, Pipe pipe)
+{
+    Execution x = execution_on(engine, core, pipe);
+    PipeUnit *unit = x.unit;
+    const uint32_t queued = unit->count;
+    while (unit->count > 0 && !unit->transferring) {
+        QueueEntry *entry = &unit->queue[unit->head];
+        x.step = entry->step;
+        x.task = entry->task;
+        if (!run_head(&x, entry))
+            break;
+        unit->head = unit->head + 1 == unit->depth ? 0 : unit->head + 1;
+        unit->count--;
+    }
+    return unit->count < queued;
+}
+
+// Moves a stamp on to `cycle`, blaming the memory system for its waits and `rest` for the rest.
+static Stamp stamp_through_memory(const Execution *x, Stamp stamp, int64_t cycle, MemoryWait wait,
+                                  PathCause rest)
+{
+    Paths *paths = &x->engine->paths;
+    stamp = stamp_after(paths, stamp, wait.hbm_cycles, blame_step(x->task, x->step, PATH_HBM));
+    stamp = stamp_after(paths, stamp, wait.l2_cycles, blame_step(x->task, x->step, PATH_L2));
+    return stamp_until(paths, stamp, cycle, blame_step(x->task, x->step, rest));
+}
+
+// Older transfers have claimed the cycles that this one overlapped with them. What a stream of
+// transfers hides is each one's tail, so the cycles that are left go to its sending first.
+static void account_transfer(const Execution *x, int64_t start_cycle, const ChunkTiming *last)
+{
+    const MemoryWait wait = x->unit->transfer_wait, tail = last->tail_wait;
+    const int64_t end_cycle = last->complete_cycle;
+    const struct {
+        PipeState state;
+        int64_t cycles;
+    } parts[] = {
+        {PIPE_STATE_WORKING, last->next_cycle - start_cycle - wait.l2_cycles - wait.hbm_cycles},
+        {PIPE_STATE_L2, wait.l2_cycles},
+        {PIPE_STATE_HBM, wait.hbm_cycles + tail.hbm_cycles},
+        {PIPE_STATE_L2, tail.l2_cycles},
+    };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        account(x, parts[i].state, min_i64(end_cycle, x->unit->accounted_cycle + parts[i].cycles));
+    account(x, PIPE_STATE_WORKING, end_cycle);
+}
+
+static void finish_transfer(Engine *engine, Core *core, Pipe pipe, const ChunkTiming *last)
+{
+    Execution x = execution_on(engine, core, pipe);
+    PipeUnit *unit = x.unit;
+    x.step = unit->transfer_step;
+    x.task = unit->transfer_task;
+    const Stamp start = unit->free;
+    unit->transferring = false;
+    unit->free = stamp_through_memory(&x, start, last->next_cycle, unit->transfer_wait, PATH_WORK);
+    const Stamp end =
+        stamp_through_memory(&x, unit->free, last->complete_cycle, last->tail_wait, PATH_LATENCY);
+    account_transfer(&x, start.cycle, last);
+    if (engine->options->keep_tasks)
+        traffic_add(&engine->result->tasks.items[x.task->task].traffic, &unit->transfer.traffic);
+    finish(&x, start.cycle, end);
+}
+
+bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe)
+{
+    PipeUnit *unit = &core->pipes[pipe];
+    const ChunkTiming chunk = memory_advance(engine->memory, &unit->transfer, engine->now);
+    unit->transfer_wait.l2_cycles += chunk.wait.l2_cycles;
+    unit->transfer_wait.hbm_cycles += chunk.wait.hbm_cycles;
+    if (chunk.finished)
+        finish_transfer(engine, core, pipe, &chunk);
+    else
+        engine_schedule(engine, chunk.next_cycle, EVENT_CHUNK, core->index * PIPE_COUNT + pipe);
+    return chunk.finished;
+}

@@ -1,0 +1,10 @@
+// One pipe of a core: it starts instructions in order, and accounts for each of its cycles.
+#pragma once
+
+#include "sim/timing/core.h"
+
+// Works through the queue as far as is known. Returns whether it got anywhere.
+bool pipe_advance(Engine *engine, Core *core, Pipe pipe);
+
+// Sends the next chunk of the pipe's transfer, now. Returns whether that was the last.
+bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe);

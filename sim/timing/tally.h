@@ -1,0 +1,10 @@
+// Turns the state of a finished run into its SimResult.
+#pragma once
+
+#include "sim/timing/engine.h"
+
+// Sizes the result's tables, before the run fills any of them.
+void tally_begin(const Engine *engine);
+
+// The kernel is reported complete at `end`. Takes the memory system's counters.
+void tally_finish(Engine *engine, Stamp end);

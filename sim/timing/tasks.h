@@ -1,0 +1,21 @@
+// The task graph as a run works through it: dependencies, signals and stitch windows.
+#pragma once
+
+#include "sim/timing/engine.h"
+
+void tasks_init(Engine *engine);
+void tasks_free(Engine *engine);
+void tasks_hold_stamps(Engine *engine);
+
+// A core says that a task will reach `signal`, or its end for 0, at `stamp`.
+void tasks_report(Engine *engine, uint32_t task, uint32_t signal, Stamp stamp);
+
+bool release_is_end(const Engine *engine, uint32_t release);
+bool release_has_waiters(const Engine *engine, uint32_t release);
+
+// Both append the tasks that become ready. A release returns whether it ends its window.
+void tasks_open_window(Engine *engine, IndexVec *ready);
+bool tasks_release(Engine *engine, uint32_t release, IndexVec *ready);
+
+// Opens the next window at `cycle`, if there is one.
+void tasks_queue_window(Engine *engine, int64_t cycle, PathCause cause);
