@@ -27,8 +27,8 @@ typedef struct {
 // A core as its thread knows it.
 typedef struct {
     uint32_t thread;
-    uint32_t held;    // slots in use
-    IndexVec reports; // releases that its status register shows
+    uint32_t held;     // slots in use
+    IndexVec reports;  // releases that its status register shows
     IndexQueue pinned; // ready tasks that may run nowhere else
 } Mailbox;
 
@@ -46,8 +46,8 @@ typedef struct {
     uint32_t poll_position; // among its cores, cube cores first
     uint32_t unread_reports, pinned_tasks;
     IndexQueue releases; // read, and yet to be resolved
-    IndexVec fresh;     // made ready by this thread, and yet to be placed
-    bool drew_batch;    // from the shared queues, in this window
+    IndexVec fresh;      // made ready by this thread, and yet to be placed
+    bool drew_batch;     // from the shared queues, in this window
     bool drawing;
 
     // A thread with nothing to find makes no events. Its polls are made up for when it wakes.

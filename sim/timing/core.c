@@ -86,6 +86,8 @@ void core_retire_step(Engine *engine, RunningTask *task, Stamp end)
 void core_record_span(Engine *engine, const RunningTask *task, const Step *step,
                       int64_t start_cycle, int64_t end_cycle)
 {
+    if (!engine->options->timeline)
+        return;
     const Pipe pipe = step->kind == STEP_SIGNAL
                           ? task_routine(engine, task->task)->instrs[step->instr].pipe
                           : step->pipe;
@@ -194,8 +196,7 @@ static bool pass_barrier(Engine *engine, Core *core, const Step *step)
     }
     drained = stamp_after(&engine->paths, drained, engine->chip->barrier_cycles,
                           blame_step(core->issuing, step, PATH_LATENCY));
-    if (engine->options->timeline)
-        core_record_span(engine, core->issuing, step, core->scalar.cycle, drained.cycle);
+    core_record_span(engine, core->issuing, step, core->scalar.cycle, drained.cycle);
     core->stalls.barrier_cycles += drained.cycle - core->scalar.cycle;
     core->scalar = drained;
     return true;
@@ -230,8 +231,8 @@ static bool issue(Engine *engine, Core *core)
     const Blame blame = blame_task(engine, task->task, PATH_ISSUE);
     for (; core->next_step < task->plan->steps.count; core->next_step++) {
         const Step *step = &task->plan->steps.items[core->next_step];
-        const bool issued = step->kind == STEP_BARRIER_ALL ? pass_barrier(engine, core, step)
-                                                           : enqueue(core, step);
+        const bool issued =
+            step->kind == STEP_BARRIER_ALL ? pass_barrier(engine, core, step) : enqueue(core, step);
         if (!issued)
             return started || core->next_step > first_step;
         if (!step->continues)

@@ -21,7 +21,8 @@ static void find_needs(const Overlaps *overlaps, Placement earlier, Placement la
         const int64_t low_byte = mine->low_byte + shift, end_byte = mine->end_byte + shift;
         for (size_t i = first; i < old_plan->footprints.count; i++) {
             const Footprint *old = &old_plan->footprints.items[i];
-            if (old->space > mine->space || (old->space == mine->space && old->low_byte >= end_byte))
+            if (old->space > mine->space ||
+                (old->space == mine->space && old->low_byte >= end_byte))
                 break;
             if (old->space < mine->space || old->end_byte <= low_byte) {
                 first += i == first; // both lists ascend, so nothing later reaches this one either

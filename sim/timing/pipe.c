@@ -83,8 +83,7 @@ static void finish(const Execution *x, int64_t start_cycle, Stamp end)
     x->unit->done = stamp_later(x->unit->done, end);
     if (x->step->mark != NO_INDEX)
         x->task->marks.items[x->step->mark] = x->unit->done;
-    if (x->engine->options->timeline && !x->step->continues)
-        core_record_span(x->engine, x->task, x->step, start_cycle, end.cycle);
+    core_record_span(x->engine, x->task, x->step, start_cycle, end.cycle);
     core_retire_step(x->engine, x->task, end);
 }
 
@@ -114,9 +113,11 @@ static void reach_signal(const Execution *x)
 {
     SignalState *signal = &x->task->signals.items[x->step->id - 1];
     signal->stamp = stamp_later(signal->stamp, x->unit->done);
-    if (--signal->steps_left == 0)
+    if (--signal->steps_left == 0) {
         tasks_report(x->engine, x->task->task, x->step->id, signal->stamp);
-    finish(x, signal->stamp.cycle, signal->stamp);
+        core_record_span(x->engine, x->task, x->step, signal->stamp.cycle, signal->stamp.cycle);
+    }
+    core_retire_step(x->engine, x->task, x->unit->done);
 }
 
 static void start_transfer(const Execution *x)

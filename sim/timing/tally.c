@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-#define VEC_ZEROED(vec, wanted) \
+#define VEC_ZEROED(vec, wanted)                 \
     ((vec)->count = (vec)->capacity = (wanted), \
      (vec)->items = mem_alloc((vec)->count, sizeof *(vec)->items))
 

@@ -135,10 +135,10 @@ bool tasks_release(Engine *engine, uint32_t release, IndexVec *ready)
         const uint32_t task = engine->waiters[i];
         const bool syncs =
             !engine->aicpu && engine->tasks[task].core != engine->tasks[from->task].core;
-        const Stamp arrival = syncs ? stamp_after(&engine->paths, stamp,
-                                                  chip_cross_core_cycles(engine->chip),
-                                                  blame_task(engine, task, PATH_SYNC))
-                                    : stamp;
+        const Stamp arrival =
+            syncs ? stamp_after(&engine->paths, stamp, chip_cross_core_cycles(engine->chip),
+                                blame_task(engine, task, PATH_SYNC))
+                  : stamp;
         satisfy(engine, task, arrival, from->task, ready);
     }
     if (!release_is_end(engine, release))

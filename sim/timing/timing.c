@@ -10,7 +10,7 @@
 #include <assert.h>
 
 enum {
-    EVENTS_PER_GLANCE = 16 * 1024,  // at the cancel flag and the progress bar
+    EVENTS_PER_GLANCE = 16 * 1024, // at the cancel flag and the progress bar
     MIN_PATH_GARBAGE = 128 * 1024, // nodes that may pile up between two collections
 };
 
