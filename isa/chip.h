@@ -16,6 +16,7 @@ enum {
 // The ways that a move can take.
 typedef enum {
     ROUTE_GM_TO_L1,
+    ROUTE_GM_TO_L1_NZ, // converting ND to NZ
     ROUTE_GM_TO_L0,
     ROUTE_GM_TO_UB,
     ROUTE_UB_TO_GM,
@@ -32,19 +33,19 @@ typedef enum {
 
 typedef struct {
     double bytes_per_cycle;
-    int64_t setup_cycles;   // for which each move holds the pipe besides its bytes
-    int64_t latency_cycles; // from its last byte to its end, with GM in L2
+    int64_t latency_cycles;      // from a move's last byte to its end, with GM in L2
+    int64_t setup_cycles;        // local routes: added to each move
+    int64_t min_cycles;          // GM routes: the least for which a move holds its pipe
+    double outstanding_requests; // GM routes: how many may be in flight
 } RouteCost;
 
 // Vector operations that cost alike.
 typedef enum {
-    VECTOR_SIMPLE, // one tensor source
-    VECTOR_BINARY,
+    VECTOR_SIMPLE, // arithmetic, casts, copies
     VECTOR_DIVIDE,
     VECTOR_TRANSCENDENTAL,
     VECTOR_BLOCK_REDUCE,
-    VECTOR_REPEAT_SUM,
-    VECTOR_REPEAT_MAX,
+    VECTOR_REPEAT_REDUCE,
     VECTOR_GATHER,
     VECTOR_TRANSPOSE,
     VECTOR_CLASS_COUNT
@@ -57,7 +58,7 @@ typedef struct {
     int64_t cores[CORE_KIND_COUNT];
     int64_t buffer_bytes[SPACE_COUNT]; // of the local spaces, per core
     int64_t flag_ids;                  // per pair of pipes; at least 2
-    int64_t hbm_bytes, l2_bytes;
+    int64_t hbm_bytes, l2_bytes;       // hbm.size_gib and l2.size_mib
 
     int64_t queue_depth[PIPE_COUNT]; // instructions issued and not yet started; at least 1
     int64_t issue_cycles;            // of the scalar unit, for each instruction
@@ -91,7 +92,7 @@ typedef struct {
     } cube;
 
     struct {
-        int64_t repeat_bytes, max_repeats, min_cycles, latency_cycles, reduce_latency_cycles;
+        int64_t repeat_bytes, bank_groups, min_cycles, latency_cycles, reduce_latency_cycles;
         double cycles_16bit[VECTOR_CLASS_COUNT], cycles_32bit[VECTOR_CLASS_COUNT]; // per repeat
     } vector;
 
@@ -99,19 +100,16 @@ typedef struct {
 
     // How a core's moves to and from GM become requests.
     struct {
-        int64_t chunk_bytes, min_request_bytes;
-        int64_t outstanding_bytes[CORE_KIND_COUNT];
-        double request_cycles, nd2nz_request_cycles, nd2nz_unaligned_cycles;
+        int64_t chunk_requests, min_request_bytes;
     } dma;
 
     struct {
         int64_t line_bytes, ways;
-        double gb_per_s, same_line_cycles;
+        double size_mib, gb_per_s, efficiency, same_line_cycles;
     } l2;
 
     struct {
-        double gb_per_s; // the peak
-        double read_efficiency, write_efficiency, bypass_efficiency, latency_ns;
+        double size_gib, gb_per_s, read_efficiency, write_efficiency, latency_ns;
     } hbm;
 
     char sources[CHIP_MAX_FIGURES][CHIP_SOURCE_BYTES]; // by figure index
@@ -119,7 +117,7 @@ typedef struct {
 
 // Loads a bundled chip by name or a chip file by path, then applies the SECTION.KEY figures among
 // `settings`, which may be NULL. A setting in one of the chip's sections must name a figure; others
-// are ignored. Setting one of the two core counts alone keeps their ratio.
+// are ignored.
 bool chip_load(Chip *chip, const char *name, const Settings *settings, Diag *diag);
 
 // Applies more figures to a chip, as chip_load does. A zeroed chip with a name may be given them

@@ -1,0 +1,130 @@
+// The costs of moves, of mmad and of a launch. Vector operations are in cost_vector.c.
+#include "isa/cost.h"
+
+#include "isa/cost_vector.h"
+#include "isa/requests.h"
+
+#include <math.h>
+
+// Bursts that lie a fixed stride apart soon repeat their alignments, so a few stand for all.
+enum { SAMPLED_BURSTS = 16 };
+
+typedef struct {
+    double count, bytes;
+} Requests;
+
+static int64_t units_touched(int64_t address, int64_t bytes, int64_t unit_bytes)
+{
+    return (address + bytes - 1) / unit_bytes - address / unit_bytes + 1;
+}
+
+static void add_requests(Requests *requests, const Chip *chip, const Box *box)
+{
+    int64_t small_bytes = chip->dma.min_request_bytes;
+    int64_t samples = box->dims ? min_i64(box->count[box->dims - 1], SAMPLED_BURSTS) : 1;
+    int64_t stride_bytes = box->dims ? box->stride_bytes[box->dims - 1] : 0;
+    double bursts_per_sample = (double)box_bytes(box) / (double)(box->run_bytes * samples);
+    for (int64_t sample = 0; sample < samples; sample++) {
+        int64_t address = box->offset_bytes + sample * stride_bytes;
+        int64_t pieces = units_touched(address, box->run_bytes, small_bytes);
+        int64_t lines = units_touched(address, box->run_bytes, chip->l2.line_bytes);
+        requests->count +=
+            bursts_per_sample * (double)(burst_is_aligned(chip, address) ? lines : pieces);
+        requests->bytes += bursts_per_sample * (double)(pieces * small_bytes);
+    }
+}
+
+// The pace of a stream of such moves, taking the argument to start on a line.
+static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
+{
+    Box boxes[2];
+    Requests requests = {0};
+    size_t box_count = move_bursts(move, boxes);
+    for (size_t i = 0; i < box_count; i++)
+        add_requests(&requests, chip, &boxes[i]);
+    double port_cycles = requests.bytes / route->bytes_per_cycle;
+    double window_cycles =
+        requests.count * (double)route->latency_cycles / route->outstanding_requests;
+    return max_i64(move_min_cycles(chip, move), (int64_t)ceil(fmax(port_cycles, window_cycles)));
+}
+
+// The cube's operands move as whole fractals, and everything else as whole blocks.
+static int64_t local_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
+{
+    bool fractals = move->dst.space == SPACE_L0A || move->dst.space == SPACE_L0B;
+    int64_t rows = round_up(move->extent[DIM_ROW], fractals ? FRACTAL_ROWS : 1);
+    int64_t row_bytes = round_up(move->extent[DIM_COL] * dtype_bytes(move->dst.dtype), BLOCK_BYTES);
+    double bytes = (double)(move->extent[DIM_PLANE] * rows * row_bytes);
+    int64_t cycles = route->setup_cycles + (int64_t)ceil(bytes / route->bytes_per_cycle);
+    return max_i64(cycles, move_min_cycles(chip, move));
+}
+
+static int64_t mmad_cycles(const Chip *chip, const Instr *mmad)
+{
+    DType dtype = mmad->src[0].dtype;
+    int64_t padded_macs = round_up(mmad->extent[DIM_M], FRACTAL_ROWS) *
+                          round_up(mmad->extent[DIM_N], L0C_STRIP_COLS) *
+                          round_up(mmad->extent[DIM_K], BLOCK_BYTES / dtype_bytes(dtype));
+    return chip->cube.setup_cycles + ceil_div(padded_macs, chip->macs_per_cycle[dtype]);
+}
+
+int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
+{
+    if (opcode_orders(instr->op))
+        return 0;
+    if (instr->op == OP_MMAD)
+        return mmad_cycles(chip, instr);
+    if (instr->op != OP_MOVE)
+        return vector_busy_cycles(chip, instr);
+    Route route = move_route(instr);
+    return route_touches_gm(route) ? gm_move_cycles(chip, instr, &chip->routes[route])
+                                   : local_move_cycles(chip, instr, &chip->routes[route]);
+}
+
+int64_t instr_latency_cycles(const Chip *chip, const Instr *instr)
+{
+    if (opcode_orders(instr->op))
+        return 0;
+    if (instr->op == OP_MMAD)
+        return chip->cube.latency_cycles;
+    if (instr->op == OP_MOVE)
+        return chip->routes[move_route(instr)].latency_cycles;
+    return vector_latency_cycles(chip, instr);
+}
+
+static double bytes_per_cycle(const Chip *chip, double gb_per_s)
+{
+    return gb_per_s * 1000 / (double)chip->clock_mhz;
+}
+
+double chip_hbm_peak_bytes_per_cycle(const Chip *chip)
+{
+    return bytes_per_cycle(chip, chip->hbm.gb_per_s);
+}
+
+double chip_hbm_bytes_per_cycle(const Chip *chip)
+{
+    return chip_hbm_peak_bytes_per_cycle(chip) * chip->hbm.read_efficiency;
+}
+
+double chip_l2_bytes_per_cycle(const Chip *chip)
+{
+    return bytes_per_cycle(chip, chip->l2.gb_per_s) * chip->l2.efficiency;
+}
+
+int64_t chip_cross_core_cycles(const Chip *chip)
+{
+    return chip->cross_core_cycles;
+}
+
+int64_t chip_core_start_cycles(const Chip *chip, CoreKind kind, int64_t rank, bool mixed)
+{
+    (void)kind;
+    return chip_ns_to_cycles(chip, chip->launch.start_ns + (mixed ? chip->launch.mixed_ns : 0) +
+                                       (double)rank * chip->launch.per_core_ns);
+}
+
+int64_t chip_finish_cycles(const Chip *chip)
+{
+    return chip_ns_to_cycles(chip, chip->launch.finish_ns);
+}
