@@ -17,6 +17,8 @@ void csv_put_text(CsvWriter *writer, const char *text);
 void csv_put_integer(CsvWriter *writer, int64_t value);
 void csv_put_real(CsvWriter *writer, double value); // NaN is an empty cell
 void csv_end_row(CsvWriter *writer);
+
+// Whether csv_put_text puts a ' before this text.
 bool csv_needs_guard(const char *text);
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     const char *path;
     CsvRow header;
     size_t column_count;
+    uint32_t *positions; // of each column in the file, from 1
     VEC(CsvRow) rows;
     char separator;
     Arena strings;

@@ -39,10 +39,16 @@ ShortText percent_text(double fraction)
     return short_printf("%.1f%%", 100 * fraction);
 }
 
+ShortText change_text(double fraction)
+{
+    return short_printf("%+.1f%%", 100 * fraction);
+}
+
 static bool names_a_fraction(const char *column)
 {
     return text_ends_with(column, "_ratio") || text_ends_with(column, "_rate") ||
-           text_ends_with(column, "_efficiency") || text_ends_with(column, "_share");
+           text_ends_with(column, "_efficiency") || text_ends_with(column, "_share") ||
+           text_ends_with(column, "_error");
 }
 
 static bool names_a_count(const char *column)
@@ -60,6 +66,8 @@ ShortText figure_text(const char *column, Cell cell)
         return short_printf("-");
     if (text_ends_with(column, "_bytes"))
         return bytes_text(cell_integer(cell));
+    if (text_ends_with(column, "gap") || text_ends_with(column, "change"))
+        return change_text(cell_real(cell));
     if (names_a_fraction(column))
         return percent_text(cell_real(cell));
     if (cell.kind == CELL_REAL)
@@ -144,20 +152,27 @@ static void put_csv_value(CsvWriter *writer, Cell cell)
         csv_put_text(writer, cell_text(cell));
 }
 
-bool table_write_csv(const Table *table, const char *path, Diag *diag)
+void table_print_csv(FILE *out, const Table *table, bool with_header)
 {
-    OutputFile file;
-    if (!output_open(&file, path, diag))
-        return false;
-    CsvWriter writer = {.stream = file.stream};
-    VEC_EACH (name, &table->columns)
-        csv_put_text(&writer, *name);
-    csv_end_row(&writer);
+    CsvWriter writer = {.stream = out};
+    if (with_header) {
+        VEC_EACH (name, &table->columns)
+            csv_put_text(&writer, *name);
+        csv_end_row(&writer);
+    }
     for (size_t row = 0; row < table->rows.count; row++) {
         for (size_t column = 0; column < table->columns.count; column++)
             put_csv_value(&writer, table_at(table, row, column));
         csv_end_row(&writer);
     }
+}
+
+bool table_write_csv(const Table *table, const char *path, Diag *diag)
+{
+    OutputFile file;
+    if (!output_open(&file, path, diag))
+        return false;
+    table_print_csv(file.stream, table, true);
     return output_close(&file, true, diag);
 }
 

@@ -14,6 +14,9 @@ ShortText bytes_text(int64_t bytes);
 // 12.3%
 ShortText percent_text(double fraction);
 
+// +12.3%
+ShortText change_text(double fraction);
+
 // A number rounded for reading, in the unit that its column's name implies; "-" if it is null.
 ShortText figure_text(const char *column, Cell cell);
 
@@ -22,6 +25,7 @@ void table_print(FILE *out, const Table *table, int indent, bool colour);
 
 // Full precision. The path "-" is standard output.
 bool table_write_csv(const Table *table, const char *path, Diag *diag);
+void table_print_csv(FILE *out, const Table *table, bool with_header);
 
 // One row as a flat JSON object, on one line.
 void table_print_json(FILE *out, const Table *table, size_t row);

@@ -12,14 +12,27 @@ extern const char *const sweep_kind_names[SWEEP_KIND_COUNT];
 // The `status` column: ok, fault or illegal.
 const char *status_name(Status status);
 
+// What a column of a configuration or result CSV is for.
+typedef enum {
+    COLUMN_SETTING,
+    COLUMN_NAME,     // carried through as text: id, layer, set, group, source, note
+    COLUMN_MEASURED, // carried through as a number: measured_*
+    COLUMN_RESULT,   // written by us and ignored when read: status, error, the metrics
+} ColumnRole;
+
+ColumnRole column_role(const char *name);
+
+// Whether its cells stay text even where they look like numbers.
+bool column_is_text(const char *name);
+
 typedef struct {
     SweepKind kind;
-    const char *key;     // equal for the shards and repeats of one sweep; NULL if always new
+    const char *key;     // equal for the shards and repeats of one sweep
     const char *command; // as typed
     int64_t row_count;   // of the whole sweep
 } SweepRecord;
 
-// Gives the id of the sweep with that key, adding one if there is none.
+// Gives the id of the sweep with that key, adding one if there is none, and sets its row count.
 bool store_add_sweep(Store *store, const SweepRecord *sweep, int64_t *sweep_id, Diag *diag);
 
 typedef struct {
@@ -27,7 +40,7 @@ typedef struct {
     Status status;
     const char *error;     // or NULL
     int64_t run_id;        // or 0
-    const Settings *cells; // its own columns in order: carried ones and swept settings
+    const Settings *cells; // its own columns in order, empty ones too
 } SweepRowRecord;
 
 // Replaces any row at that position.
@@ -35,6 +48,24 @@ bool store_add_sweep_row(Store *store, int64_t sweep_id, const SweepRowRecord *r
 
 // Reads a sweep id as a user typed it; NULL means the latest.
 bool store_find_sweep(Store *store, const char *typed, int64_t *sweep_id, Diag *diag);
+bool store_sweep_kind(Store *store, int64_t sweep_id, SweepKind *kind, Diag *diag);
 
-// Appends a row per stored configuration, in order: its cells, `status`, `error` and the metrics.
+// Appends one configuration: its cells, `status`, `error` and the metrics; for a validation also
+// `simulated_us` and `relative_error`.
+bool store_read_sweep_row(Store *store, int64_t sweep_id, int64_t position, Table *table,
+                          Diag *diag);
+
+// Appends every stored configuration, in order.
 bool store_read_sweep(Store *store, int64_t sweep_id, Table *table, Diag *diag);
+
+bool store_list_sweeps(Store *store, Table *table, Diag *diag);
+
+// The rows whose position leaves `index` when divided by `count`.
+typedef struct {
+    int64_t index, count;
+} Shard;
+
+#define WHOLE_SWEEP ((Shard){0, 1})
+
+// Opens a query for the positions of the stored rows, in order.
+Query store_sweep_positions(Store *store, int64_t sweep_id, Shard shard, Diag *diag);

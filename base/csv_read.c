@@ -1,0 +1,313 @@
+// The reading half of csv.h. libcsv splits the text; finding the table in it is done here.
+#include "base/csv.h"
+
+#include "base/csv_numbers.h"
+#include "base/file.h"
+#include "base/map.h"
+
+#include <csv.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+enum { HEADER_SEARCH_LINES = 50, MAX_CELLS = 200 * 1000 * 1000 };
+
+// Hands out one record at a time. Its cells last until the next.
+typedef struct {
+    struct csv_parser parser;
+    const char *rest;
+    uint32_t lines_read, record_line;
+    Text joined; // the cells, each ended by a NUL
+    size_t cells_read;
+    VEC(char *) cells;
+    bool complete;
+} Records;
+
+// Spreadsheets pad with no-break spaces, and joined files carry a BOM in the middle.
+static char *trim(char *cell)
+{
+    static const char *const blanks[] = {" ",        "\t",           "\n",
+                                         "\xc2\xa0", "\xe3\x80\x80", "\xef\xbb\xbf"};
+    size_t length = strlen(cell);
+    for (size_t i = 0; i < COUNT_OF(blanks) && length;) {
+        const size_t blank_length = strlen(blanks[i]);
+        if (text_after(cell, blanks[i]))
+            cell += blank_length;
+        else if (length < blank_length || !text_equal(cell + length - blank_length, blanks[i])) {
+            i++;
+            continue;
+        }
+        length -= blank_length;
+        cell[length] = '\0';
+        i = 0;
+    }
+    return cell;
+}
+
+static void on_cell(void *bytes, size_t size_bytes, void *context)
+{
+    Records *records = context;
+    text_append(&records->joined, bytes, size_bytes);
+    text_append(&records->joined, "", 1);
+    records->cells_read++;
+}
+
+static void on_record(int terminator, void *context)
+{
+    (void)terminator;
+    ((Records *)context)->complete = true;
+}
+
+static int is_space(unsigned char c)
+{
+    return c == ' ';
+}
+
+static Records records_open(const char *text, char separator, uint32_t lines_before)
+{
+    Records records = {.rest = text, .lines_read = lines_before};
+    csv_init(&records.parser, CSV_REPALL_NL);
+    csv_set_delim(&records.parser, (unsigned char)separator);
+    csv_set_space_func(&records.parser, is_space);
+    csv_set_blk_size(&records.parser, 64 * KIB);
+    return records;
+}
+
+static void records_close(Records *records)
+{
+    csv_free(&records->parser);
+    VEC_FREE(&records->joined);
+    VEC_FREE(&records->cells);
+}
+
+// False if a quote is never closed. A stray quote is text, as in 5" disk, except in a record of
+// several lines: there it means that an earlier quote has swallowed the rows between them.
+static bool records_next(Records *records)
+{
+    records->joined.count = records->cells.count = records->cells_read = 0;
+    records->complete = false;
+    records->record_line = records->lines_read + 1;
+    csv_set_opts(&records->parser, CSV_REPALL_NL);
+    while (!records->complete && *records->rest) {
+        const char *line = records->rest;
+        const size_t length = strcspn(line, "\n");
+        records->rest += length + (line[length] == '\n');
+        records->lines_read++;
+        if (csv_parse(&records->parser, line, length, on_cell, on_record, records) != length ||
+            csv_parse(&records->parser, "\n", 1, on_cell, on_record, records) != 1)
+            return false;
+        csv_set_opts(&records->parser, CSV_REPALL_NL | CSV_STRICT);
+    }
+    for (size_t at = 0; at < records->joined.count;) {
+        char *cell = records->joined.items + at;
+        at += strlen(cell) + 1;
+        cell = trim(cell);
+        VEC_PUSH(&records->cells, cell + (*cell == '\'' && csv_needs_guard(cell)));
+    }
+    return records->complete;
+}
+
+// How much a record looks like the header: many names, known ones above all, and no number.
+static size_t header_score(const Records *records, const CsvSchema *schema)
+{
+    size_t score = 0;
+    VEC_EACH (cell, &records->cells) {
+        double number = 0;
+        if (parse_real(*cell, &number) || (**cell == '#' && cell == records->cells.items))
+            return 0;
+        if (**cell && !text_after(*cell, "```") && !text_after(*cell, "sep="))
+            score += schema->is_known(schema->context, *cell) ? 3 : 1;
+    }
+    return score;
+}
+
+typedef struct {
+    const char *start;
+    uint32_t line;
+    char separator;
+    size_t score;
+} HeaderGuess;
+
+static HeaderGuess find_header(const char *text, const CsvSchema *schema)
+{
+    HeaderGuess best = {0};
+    for (uint32_t line = 1, searched = 0; *text && searched < HEADER_SEARCH_LINES; line++) {
+        const size_t length = strcspn(text, "\n");
+        const bool blank = strspn(text, " \t,;") == length;
+        searched += !blank;
+        char *copy = blank ? NULL : mem_printf("%.*s", (int)min_i64((int64_t)length, MIB), text);
+        for (const char *separator = ",;\t"; copy && *separator; separator++) {
+            Records records = records_open(copy, *separator, 0);
+            const size_t score = records_next(&records) ? header_score(&records, schema) : 0;
+            if (score > best.score)
+                best = (HeaderGuess){text, line, *separator, score};
+            records_close(&records);
+        }
+        free(copy);
+        text += length + (text[length] == '\n');
+    }
+    return best;
+}
+
+typedef struct {
+    CsvTable *table;
+    const CsvSchema *schema;
+    Records records;
+    IndexVec column_at; // by position in the file; NO_INDEX where the header is empty
+} Reader;
+
+static bool next_record(Reader *reader, Diag *diag)
+{
+    return records_next(&reader->records) ||
+           diag_invalid(diag, (Site){reader->table->path, reader->records.record_line},
+                        "column %zu: a quote opens here and is not closed where the cell ends; "
+                        "write a quote inside a quoted cell as \"\"",
+                        reader->records.cells_read + 1);
+}
+
+static bool read_header(Reader *reader, Diag *diag)
+{
+    CsvTable *table = reader->table;
+    if (!next_record(reader, diag))
+        return false;
+    const size_t width = reader->records.cells.count;
+    table->header.line = reader->records.record_line;
+    table->header.cells = ARENA_NEW(&table->strings, const char *, width);
+    table->positions = ARENA_NEW(&table->strings, uint32_t, width);
+    Map seen = {0};
+    bool ok = true;
+    for (uint32_t at = 0; ok && at < width; at++) {
+        const char *name = reader->records.cells.items[at];
+        VEC_PUSH(&reader->column_at, *name ? (uint32_t)table->column_count : NO_INDEX);
+        if (!*name)
+            continue;
+        const size_t column = table->column_count++;
+        table->header.cells[column] = arena_string(&table->strings, name);
+        table->positions[column] = at + 1;
+        uint32_t *first = map_entry(&seen, name, strlen(name));
+        if (*first != NO_INDEX)
+            ok = csv_refuse(table, &table->header, column, diag,
+                            "column %" PRIu32 " has the same name; remove one of them", *first);
+        *first = at + 1;
+    }
+    map_free(&seen);
+    return ok;
+}
+
+// Blank rows, comments, code fences, and the header again where files were joined.
+static bool is_filler(const Reader *reader)
+{
+    const CsvTable *table = reader->table;
+    size_t filled = 0, repeated = 0;
+    const char *first = "";
+    VEC_EACH (cell, &reader->records.cells) {
+        if (!**cell)
+            continue;
+        repeated += filled < table->column_count && text_equal(*cell, table->header.cells[filled]);
+        first = filled++ ? first : *cell;
+    }
+    if (filled == 1 && first == reader->records.cells.items[0] &&
+        (text_after(first, "# ") || text_after(first, "```")))
+        return true;
+    return filled == 0 || (filled == table->column_count && repeated == filled);
+}
+
+static bool add_row(Reader *reader, Diag *diag)
+{
+    CsvTable *table = reader->table;
+    const Site site = {table->path, reader->records.record_line};
+    if (table->rows.count == reader->schema->max_rows)
+        return diag_invalid(diag, site, "the file has more rows than the limit of %zu",
+                            reader->schema->max_rows);
+    if (table->rows.count * table->column_count > MAX_CELLS)
+        return diag_invalid(diag, site, "the file has more cells than the limit of %d", MAX_CELLS);
+    const char **cells = ARENA_NEW(&table->strings, const char *, table->column_count);
+    for (size_t column = 0; column < table->column_count; column++)
+        cells[column] = "";
+    for (size_t at = 0; at < reader->records.cells.count; at++) {
+        const char *cell = reader->records.cells.items[at];
+        if (!*cell)
+            continue;
+        if (at >= reader->column_at.count || reader->column_at.items[at] == NO_INDEX)
+            return diag_invalid(diag, site,
+                                "column %zu: '%.80s' has no name in the header on line %" PRIu32
+                                "; name the column, or put quotes around a value that holds the "
+                                "separator, such as \"[128,64]\" or \"1,5\"",
+                                at + 1, cell, table->header.line);
+        cells[reader->column_at.items[at]] = arena_string(&table->strings, cell);
+    }
+    VEC_PUSH(&table->rows, (CsvRow){site.line, cells});
+    return true;
+}
+
+static void drop_totals(CsvTable *table, const Diag *diag)
+{
+    if (table->rows.count < 2 || !text_equal_any_case(VEC_LAST(&table->rows).cells[0], "total"))
+        return;
+    diag_notice(diag, "%s:%" PRIu32 ": skipping the row of totals", table->path,
+                VEC_POP(&table->rows).line);
+}
+
+bool csv_read_text(const char *text, const char *path, const CsvSchema *schema, CsvTable *table,
+                   Diag *diag)
+{
+    const HeaderGuess guess = find_header(text, schema);
+    if (!guess.start)
+        return diag_invalid(diag, (Site){path, 0}, "%s; the first row must name the columns",
+                            text[strspn(text, " \t\n,;")] ? "no header found"
+                                                          : "the file is empty");
+    if (text + strspn(text, " \t\n,;") < guess.start)
+        diag_notice(diag,
+                    "%s:%" PRIu32 ": taking this line as the header and skipping what is above it",
+                    path, guess.line);
+    *table = (CsvTable){.separator = guess.separator};
+    table->path = arena_string(&table->strings, path);
+    Reader reader = {
+        table, schema, records_open(guess.start, guess.separator, guess.line - 1), {0}};
+    bool ok = read_header(&reader, diag);
+    while (ok && *reader.records.rest)
+        ok = next_record(&reader, diag) && (is_filler(&reader) || add_row(&reader, diag));
+    records_close(&reader.records);
+    VEC_FREE(&reader.column_at);
+    if (ok)
+        drop_totals(table, diag);
+    if (ok && csv_respell_numbers(table, schema, diag))
+        return true;
+    csv_table_free(table);
+    return false;
+}
+
+bool csv_read(const char *path, const CsvSchema *schema, CsvTable *table, Diag *diag)
+{
+    Text text = {0};
+    const bool ok = file_read_text(path, "CSV file", GIB, &text, diag) &&
+                    csv_read_text(text_string(&text), path, schema, table, diag);
+    VEC_FREE(&text);
+    return ok;
+}
+
+uint32_t csv_column(const CsvTable *table, const char *name)
+{
+    for (uint32_t column = 0; column < table->column_count; column++)
+        if (text_equal_any_case(table->header.cells[column], name))
+            return column;
+    return NO_INDEX;
+}
+
+bool csv_refuse(const CsvTable *table, const CsvRow *row, size_t column, Diag *diag,
+                const char *format, ...)
+{
+    char message[DIAG_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    return diag_invalid(diag, (Site){table->path, row->line}, "column %" PRIu32 " (%.80s): %s",
+                        table->positions[column], table->header.cells[column], message);
+}
+
+void csv_table_free(CsvTable *table)
+{
+    VEC_FREE(&table->rows);
+    arena_free(&table->strings);
+    *table = (CsvTable){0};
+}

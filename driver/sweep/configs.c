@@ -1,0 +1,274 @@
+#include "driver/sweep/configs.h"
+
+#include "base/file.h"
+#include "base/map.h"
+#include "driver/sweep/msprof.h"
+#include "traces/sweeps.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+// A header cell as we would spell it: "Out Dtype" is out_dtype. What follows a dot may be a user's
+// label or tensor, so it keeps its case unless the part before the dot shows a recased header.
+static ShortText plain_name(const char *header)
+{
+    ShortText name = short_printf("%s", header);
+    text_lower(name.text);
+    const size_t dot = strcspn(name.text, ".");
+    const bool is_figure = chip_find_figure(name.text) != NO_INDEX;
+    if (name.text[dot] && !is_figure && strncmp(name.text, header, dot) == 0)
+        return short_printf("%s", header);
+    for (size_t i = 0; i < dot; i++)
+        if (name.text[i] == ' ' || name.text[i] == '-')
+            name.text[i] = '_';
+    return text_equal(name.text, "layer_name") ? (ShortText){"layer"} : name;
+}
+
+static bool is_known(const void *context, const char *header)
+{
+    (void)context;
+    const ShortText name = plain_name(header);
+    // Single letters are what shapes are called.
+    return column_is_text(name.text) || column_role(name.text) != COLUMN_SETTING || !name.text[1];
+}
+
+static bool is_text(const void *context, const char *header)
+{
+    (void)context;
+    return column_is_text(plain_name(header).text) || msprof_is_text_column(header);
+}
+
+bool configs_read_csv(Configs *configs, const char *path, Diag *diag)
+{
+    const CsvSchema schema = {.is_known = is_known, .is_text = is_text, .max_rows = MAX_CONFIGS};
+    if (!csv_read(path, &schema, &configs->csv, diag))
+        return false;
+    if (!configs->csv.rows.count)
+        return diag_invalid(diag, (Site){path, configs->csv.header.line},
+                            "there are no rows below the header");
+    configs->is_profile = msprof_recognise(&configs->csv);
+    if (configs->is_profile && !msprof_convert(&configs->csv, &configs->skipped_ops, diag))
+        return false;
+    if (configs->csv.rows.count)
+        return true;
+    const Table *skipped = &configs->skipped_ops;
+    diag_invalid(diag, (Site){path, 0}, "none of its ops can be replayed");
+    for (size_t row = 0; row < skipped->rows.count; row++)
+        diag_append(diag, "\n  skipped %s: %s", cell_text(table_get(skipped, row, "type")),
+                    cell_text(table_get(skipped, row, "reason")));
+    return false;
+}
+
+static bool add_axis(Configs *configs, const Setting *setting, Diag *diag)
+{
+    if (column_role(setting->name) == COLUMN_RESULT)
+        return diag_invalid(diag, NO_SITE, "'%s' is a result, not a setting", setting->name);
+    VEC_PUSH(&configs->axes, (GridAxis){.name = arena_string(&configs->arena, setting->name)});
+    GridAxis *axis = &VEC_LAST(&configs->axes);
+    for (const char *rest = setting->text;; rest++) {
+        rest += strspn(rest, " ");
+        const char *start = rest;
+        for (int64_t depth = 0; *rest && (*rest != ',' || depth > 0); rest++)
+            depth += (*rest == '[' || *rest == '{') - (*rest == ']' || *rest == '}');
+        int length = (int)(rest - start);
+        while (length && start[length - 1] == ' ')
+            length--;
+        if (!length)
+            return diag_invalid(diag, NO_SITE,
+                                "%s=%.200s: an alternative is empty; remove the spare comma",
+                                setting->name, setting->text);
+        VEC_PUSH(&axis->alternatives, arena_printf(&configs->arena, "%.*s", length, start));
+        if (!*rest)
+            return true;
+    }
+}
+
+static const GridAxis *find_axis(const Configs *configs, const char *name)
+{
+    VEC_EACH (axis, &configs->axes)
+        if (text_equal(axis->name, name))
+            return axis;
+    return NULL;
+}
+
+typedef VEC(const char *) Texts;
+
+static void add_distinct(Texts *texts, Map *seen, const char *text)
+{
+    if (!text || !*text)
+        return;
+    uint32_t *entry = map_entry(seen, text, strlen(text));
+    if (*entry == NO_INDEX)
+        VEC_PUSH(texts, text);
+    *entry = 0;
+}
+
+// The values that a setting takes anywhere in the sweep.
+static Texts distinct_values(const Configs *configs, const char *name, const char *fallback)
+{
+    Texts texts = {0};
+    Map seen = {0};
+    const GridAxis *axis = find_axis(configs, name);
+    const uint32_t column = csv_column(&configs->csv, name);
+    add_distinct(&texts, &seen, fallback);
+    for (size_t i = 0; axis && i < axis->alternatives.count; i++)
+        add_distinct(&texts, &seen, axis->alternatives.items[i]);
+    for (size_t i = 0; !axis && column != NO_INDEX && i < configs->csv.rows.count; i++)
+        add_distinct(&texts, &seen, configs->csv.rows.items[i].cells[column]);
+    map_free(&seen);
+    return texts;
+}
+
+// A kernel that does not load is left for its rows to report.
+static bool load_kernels(Configs *configs, Diag *diag)
+{
+    Texts names = distinct_values(configs, "kernel", configs->default_kernel);
+    VEC_EACH (name, &names) {
+        Diag ignored = {0};
+        Kernel *kernel = kernel_load(*name, (NameList){0}, &ignored);
+        if (kernel)
+            VEC_PUSH(&configs->kernels, kernel);
+    }
+    const bool named = names.count > 0;
+    VEC_FREE(&names);
+    return named || diag_invalid(diag, (Site){configs->csv.path, 0},
+                                 "no kernel is named; give one, as in 'cubesim sweep matmul', or a "
+                                 "'kernel' column in a file of configurations");
+}
+
+static const char *column_name(Configs *configs, const char *header)
+{
+    const ShortText plain = plain_name(header);
+    const char *in_other_case = NULL;
+    VEC_EACH (kernel, &configs->kernels) {
+        if (kernel_find_param(*kernel, header))
+            return header;
+        VEC_EACH (param, &(*kernel)->params)
+            if (!in_other_case && text_equal_any_case(param->name, plain.text))
+                in_other_case = param->name;
+    }
+    return arena_string(&configs->arena, in_other_case ? in_other_case : plain.text);
+}
+
+static bool name_columns(Configs *configs, Diag *diag)
+{
+    const CsvTable *csv = &configs->csv;
+    Map seen = {0};
+    bool ok = true;
+    for (uint32_t column = 0; ok && column < csv->column_count; column++) {
+        const char *name = column_name(configs, csv->header.cells[column]);
+        uint32_t *first = map_entry(&seen, name, strlen(name));
+        if (*first != NO_INDEX)
+            ok = csv_refuse(csv, &csv->header, column, diag,
+                            "column %" PRIu32 " is also '%s'; remove one of them", *first, name);
+        else if (find_axis(configs, name))
+            diag_notice(diag, "the command line overrides column '%s' of %s", name, csv->path);
+        *first = csv->positions[column];
+        csv->header.cells[column] = name;
+    }
+    map_free(&seen);
+    return ok;
+}
+
+bool configs_finish(Configs *configs, const char *kernel, const Settings *grid, Diag *diag)
+{
+    configs->default_kernel = kernel ? arena_string(&configs->arena, kernel) : NULL;
+    configs->count = max_i64((int64_t)configs->csv.rows.count, 1);
+    VEC_EACH (setting, &grid->list) {
+        if (!add_axis(configs, setting, diag))
+            return false;
+        configs->count =
+            mul_saturating(configs->count, (int64_t)VEC_LAST(&configs->axes).alternatives.count);
+    }
+    if (configs->count > MAX_CONFIGS)
+        return diag_invalid(
+            diag, NO_SITE,
+            "the sweep has %s%" PRId64 " configurations, over the limit of a million "
+            "(%d); drop some alternatives, or let 'cubesim tune' search them",
+            configs->count == INT64_MAX ? "more than " : "", configs->count, MAX_CONFIGS);
+    return load_kernels(configs, diag) && name_columns(configs, diag);
+}
+
+static void add_row_cells(const CsvTable *csv, const CsvRow *row, Settings *cells)
+{
+    for (size_t column = 0; column < csv->column_count; column++) {
+        const char *name = csv->header.cells[column], *text = row->cells[column];
+        // SCALE-Sim's lists spell a dense layer so.
+        const bool dense = text_equal(name, "sparsity") && text_equal(text, "1:1");
+        if (!column_is_text(name) && text_equal_any_case(text, "true"))
+            text = "true";
+        if (!column_is_text(name) && text_equal_any_case(text, "false"))
+            text = "false";
+        if (column_role(name) != COLUMN_RESULT)
+            settings_set(cells, name, dense ? "" : text, (Site){csv->path, row->line});
+    }
+}
+
+void configs_cells(const Configs *configs, int64_t index, Settings *cells)
+{
+    int64_t points = configs->count / max_i64((int64_t)configs->csv.rows.count, 1);
+    if (configs->csv.rows.count)
+        add_row_cells(&configs->csv, &configs->csv.rows.items[index / points], cells);
+    if (configs->default_kernel && !*settings_text(cells, "kernel", ""))
+        settings_set(cells, "kernel", configs->default_kernel, NO_SITE);
+    VEC_EACH (axis, &configs->axes) {
+        index %= points;
+        points /= (int64_t)axis->alternatives.count;
+        settings_set(cells, axis->name, axis->alternatives.items[index / points], NO_SITE);
+    }
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return XXH3_64bits_withSeed(text, strlen(text) + 1, hash);
+}
+
+// Covers chip files and saved programs. A bundled name is no file, and adds nothing.
+static uint64_t hash_files(uint64_t hash, Texts paths)
+{
+    VEC_EACH (path, &paths) {
+        Text bytes = {0};
+        Diag ignored = {0};
+        if ((text_ends_with(*path, ".ini") || text_ends_with(*path, ".casm")) &&
+            file_read(*path, "file", GIB, &bytes, &ignored))
+            hash = hash_text(hash, text_string(&bytes));
+        VEC_FREE(&bytes);
+    }
+    VEC_FREE(&paths);
+    return hash;
+}
+
+ShortText configs_fingerprint(const Configs *configs)
+{
+    const CsvTable *csv = &configs->csv;
+    uint64_t hash = hash_text(0, configs->default_kernel ? configs->default_kernel : "");
+    for (size_t column = 0; column < csv->column_count; column++) {
+        hash = hash_text(hash, csv->header.cells[column]);
+        VEC_EACH (row, &csv->rows)
+            hash = hash_text(hash, row->cells[column]);
+    }
+    VEC_EACH (axis, &configs->axes) {
+        hash = hash_text(hash_text(hash, ""), axis->name);
+        VEC_EACH (alternative, &axis->alternatives)
+            hash = hash_text(hash, *alternative);
+    }
+    VEC_EACH (kernel, &configs->kernels)
+        VEC_EACH (source, &(*kernel)->sources)
+            hash = hash_text(hash, source->text);
+    hash = hash_files(hash, distinct_values(configs, "kernel", configs->default_kernel));
+    hash = hash_files(hash, distinct_values(configs, "chip", NULL));
+    return short_printf("%016" PRIx64, hash);
+}
+
+void configs_free(Configs *configs)
+{
+    csv_table_free(&configs->csv);
+    table_free(&configs->skipped_ops);
+    VEC_EACH (axis, &configs->axes)
+        VEC_FREE(&axis->alternatives);
+    VEC_FREE(&configs->axes);
+    VEC_EACH (kernel, &configs->kernels)
+        kernel_free(*kernel);
+    VEC_FREE(&configs->kernels);
+    arena_free(&configs->arena);
+}
