@@ -104,8 +104,8 @@ typedef struct {
     } dma;
 
     struct {
-        int64_t line_bytes, ways;
-        double size_mib, gb_per_s, efficiency, same_line_cycles;
+        int64_t line_bytes, ways, same_line_cycles;
+        double size_mib, gb_per_s, efficiency;
     } l2;
 
     struct {

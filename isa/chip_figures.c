@@ -156,7 +156,7 @@ static const FigureSpec specs[] = {
     WHOLE("l2.ways", l2.ways, 1, CHIP_MAX_L2_WAYS, "Lines in a set"),
     REAL("l2.gb_per_s", l2.gb_per_s, 1, 1e9, "Peak rate, with every request a whole line"),
     REAL("l2.efficiency", l2.efficiency, 0.01, 1, "Share of the peak that can be sustained"),
-    REAL("l2.same_line_cycles", l2.same_line_cycles, 0, MAX_DELAY,
+    WHOLE("l2.same_line_cycles", l2.same_line_cycles, 0, MAX_DELAY,
          "A read keeps its line from other reads for this long"),
 
     REAL("hbm.size_gib", hbm.size_gib, 0.001, 4096, "Capacity"),

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "isa/program.h"
+#include "sim/timing/bursts.h"
 #include "sim/traffic.h"
 
 typedef struct MemorySystem MemorySystem;
@@ -13,14 +14,11 @@ typedef struct MemorySystem MemorySystem;
 typedef struct {
     Traffic traffic; // of this move so far
 
-    uint32_t tensor, task, label, core;
+    uint32_t tensor, task, core;
     Route route;
-    bool writes, atomic, converts, started;
-    int64_t port_cycles, port_cycles_charged, bytes, bytes_done;
-    int64_t address, run_bytes, run_offset_bytes; // the burst that comes next
-    int64_t count[3], stride_bytes[3], index[3];  // the bursts, innermost first
-    int64_t tail_address, tail_run_bytes;         // a short last NZ strip
-    int64_t complete_cycle;
+    bool atomic;
+    BurstWalk walk;
+    int64_t min_cycles, port_cycles; // its least time on the port, and what it has had so far
 } GmTransfer;
 
 // How a stretch of time divides; what is not waiting is working.

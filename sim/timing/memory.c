@@ -1,0 +1,315 @@
+// The time that a chunk of a transfer takes.
+//
+// Three things pace it: the port's bytes a cycle; the port's window of outstanding requests, each
+// of which is held for its whole latency; and two first-come queues that all cores share, L2's and
+// HBM's, whose backlog adds to that latency. DRAM banks and the on-chip network are left out.
+#include "sim/timing/memory_state.h"
+
+#include "isa/cost.h"
+
+enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64 };
+
+// A chunk's passage through one of the shared queues.
+typedef struct {
+    double backlog_cycles; // ahead of it on arrival
+    double served_cycle;
+} Passage;
+
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static int64_t whole_cycles(double cycles)
+{
+    int64_t whole = (int64_t)cycles;
+    return whole + ((double)whole < cycles);
+}
+
+static size_t core_count(const Chip *chip)
+{
+    return (size_t)(chip->cores[CORE_CUBE] + chip->cores[CORE_VECTOR]);
+}
+
+#define VEC_OF_ZEROS(vec, wanted) \
+    ((vec)->items = MEM_NEW(Traffic, wanted), (vec)->count = (vec)->capacity = (wanted))
+
+static void start_run(MemorySystem *memory)
+{
+    const Program *program = memory->program;
+    memory->l2_traffic_bytes = 0;
+    memory->l2_free_cycle = memory->hbm_free_cycle = 0;
+    memory->prefetch_tensor = 0;
+    memory->prefetch_line = 0;
+    memset(memory->ports, 0, core_count(&program->chip) * PORTS_PER_CORE * sizeof(Port));
+    memory->stats = (MemoryStats){.sample_cycles = FIRST_SAMPLE_CYCLES};
+    VEC_OF_ZEROS(&memory->stats.by_tensor, program->tensors.count);
+    VEC_OF_ZEROS(&memory->stats.by_label, program->labels.count);
+    VEC_OF_ZEROS(&memory->stats.by_core, core_count(&program->chip));
+}
+
+// Tensors follow each other in the program's order, each from the start of a line.
+static int64_t *place_tensors(const Program *program)
+{
+    int64_t *first_lines = MEM_NEW(int64_t, program->tensors.count + 1);
+    for (size_t tensor = 0; tensor < program->tensors.count; tensor++)
+        first_lines[tensor + 1] =
+            first_lines[tensor] + ceil_div(tensor_bytes(&program->tensors.items[tensor].type),
+                                           program->chip.l2.line_bytes);
+    return first_lines;
+}
+
+MemorySystem *memory_new(const Program *program)
+{
+    const Chip *chip = &program->chip;
+    int64_t *first_lines = place_tensors(program);
+    int64_t address_lines = first_lines[program->tensors.count];
+    double peak_bytes_per_cycle = chip_hbm_peak_bytes_per_cycle(chip);
+    MemorySystem *memory = MEM_NEW(MemorySystem, 1);
+    *memory = (MemorySystem){
+        .program = program,
+        .first_lines = first_lines,
+        .line_shift = __builtin_ctzll((uint64_t)chip->l2.line_bytes),
+        .l2 = l2_new(chip, address_lines),
+        .writers = line_table_new(address_lines),
+        .l2_cycles_per_request = (double)chip->l2.line_bytes / chip_l2_bytes_per_cycle(chip),
+        .hbm_read_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.read_efficiency),
+        .hbm_write_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.write_efficiency),
+        .miss_cycles = chip_ns_to_cycles(chip, chip->hbm.latency_ns),
+        .ports = MEM_NEW(Port, core_count(chip) * PORTS_PER_CORE),
+    };
+    start_run(memory);
+    return memory;
+}
+
+void memory_free(MemorySystem *memory)
+{
+    if (!memory)
+        return;
+    memory_stats_free(&memory->stats);
+    l2_free(&memory->l2);
+    line_table_free(&memory->writers);
+    free(memory->first_lines);
+    free(memory->ports);
+    free(memory);
+}
+
+void memory_restart(MemorySystem *memory)
+{
+    line_table_mask(&memory->l2.lines, LINE_PRESENT | LINE_DIRTY | LINE_WAY_MASK);
+    line_table_mask(&memory->writers, 0);
+    memory_stats_free(&memory->stats);
+    start_run(memory);
+}
+
+void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move,
+                  uint32_t task, uint32_t core)
+{
+    const Program *program = memory->program;
+    const Argument *argument =
+        &program->args.items[program->tasks.items[task].first_arg + move_gm_operand(move)->arg];
+    transfer->traffic = (Traffic){0};
+    transfer->tensor = argument->tensor;
+    transfer->task = task;
+    transfer->core = core;
+    transfer->route = move_route(move);
+    transfer->atomic = move->atomic_add;
+    transfer->min_cycles = move_min_cycles(&program->chip, move);
+    transfer->port_cycles = 0;
+    walk_begin(&transfer->walk, move,
+               (memory->first_lines[argument->tensor] << memory->line_shift) +
+                   argument->offset_bytes);
+}
+
+static void halve_samples(MemoryStats *stats)
+{
+    HbmSample *samples = stats->hbm_samples.items;
+    for (size_t from = 0; from < stats->hbm_samples.count; from++) {
+        HbmSample moved = samples[from];
+        samples[from] = (HbmSample){0};
+        samples[from / 2].read_bytes += moved.read_bytes;
+        samples[from / 2].write_bytes += moved.write_bytes;
+    }
+    stats->hbm_samples.count = (stats->hbm_samples.count + 1) / 2;
+    stats->sample_cycles *= 2;
+}
+
+// Spreads a chunk's HBM traffic over the samples in which it was served.
+static void sample_hbm(MemoryStats *stats, const Chunk *chunk, double start, double end)
+{
+    while (end > (double)(stats->sample_cycles * MAX_HBM_SAMPLES))
+        halve_samples(stats);
+    int32_t shift = __builtin_ctzll((uint64_t)stats->sample_cycles);
+    size_t last = (size_t)(max_i64(whole_cycles(end) - 1, 0) >> shift);
+    while (stats->hbm_samples.count <= last)
+        VEC_PUSH(&stats->hbm_samples, (HbmSample){0});
+
+    HbmSample given = {0};
+    for (size_t index = (size_t)start >> shift; index <= last; index++) {
+        HbmSample due = {chunk->hbm_read_bytes, chunk->hbm_write_bytes};
+        if (index < last) {
+            double share = ((double)((index + 1) << shift) - start) / (end - start);
+            due.read_bytes = (int64_t)((double)due.read_bytes * share);
+            due.write_bytes = (int64_t)((double)due.write_bytes * share);
+        }
+        stats->hbm_samples.items[index].read_bytes += due.read_bytes - given.read_bytes;
+        stats->hbm_samples.items[index].write_bytes += due.write_bytes - given.write_bytes;
+        given = due;
+    }
+}
+
+static Passage pass_queue(double *free_cycle, double cycle, double service_cycles)
+{
+    double start = larger(*free_cycle, cycle);
+    *free_cycle = start + service_cycles;
+    return (Passage){start - cycle, *free_cycle};
+}
+
+static Passage pass_hbm(MemorySystem *memory, const Chunk *chunk, double cycle)
+{
+    if (!chunk->hbm_read_bytes && !chunk->hbm_write_bytes)
+        return (Passage){0, cycle};
+    Passage passage =
+        pass_queue(&memory->hbm_free_cycle, cycle,
+                   (double)chunk->hbm_read_bytes * memory->hbm_read_cycles_per_byte +
+                       (double)chunk->hbm_write_bytes * memory->hbm_write_cycles_per_byte);
+    sample_hbm(&memory->stats, chunk, cycle + passage.backlog_cycles, passage.served_cycle);
+    return passage;
+}
+
+static Port *port_of(const MemorySystem *memory, const GmTransfer *transfer)
+{
+    size_t port = transfer->route == ROUTE_L0C_TO_GM ? 2 : route_writes(transfer->route);
+    return &memory->ports[(size_t)transfer->core * PORTS_PER_CORE + port];
+}
+
+// Rounds the transfer's total and not each chunk's, so that the chunk size changes nothing here.
+static int64_t take_port_cycles(GmTransfer *transfer, const RouteCost *route)
+{
+    int64_t total = whole_cycles((double)transfer->traffic.request_bytes / route->bytes_per_cycle);
+    if (walk_finished(&transfer->walk))
+        total = max_i64(total, transfer->min_cycles);
+    int64_t cycles = max_i64(1, total - transfer->port_cycles);
+    transfer->port_cycles += cycles;
+    return cycles;
+}
+
+static MemoryWait split_wait(const Port *port, int64_t span_cycles, int64_t working_cycles)
+{
+    int64_t waiting = max_i64(0, span_cycles - working_cycles);
+    int64_t hbm_cycles = (int64_t)((double)waiting * port->hbm_share + 0.5);
+    return (MemoryWait){.l2_cycles = waiting - hbm_cycles, .hbm_cycles = hbm_cycles};
+}
+
+static void count_transfer(MemorySystem *memory, const GmTransfer *transfer)
+{
+    MemoryStats *stats = &memory->stats;
+    uint32_t label = memory->program->tasks.items[transfer->task].label;
+    if (label < stats->by_label.count)
+        traffic_add(&stats->by_label.items[label], &transfer->traffic);
+    traffic_add(&stats->by_core.items[transfer->core], &transfer->traffic);
+
+    Traffic own = transfer->traffic; // the write-backs went to the victims' tensors
+    own.hbm_write_bytes -= own.writeback_bytes;
+    own.writeback_bytes = 0;
+    traffic_add(&stats->by_tensor.items[transfer->tensor], &own);
+}
+
+// What a chunk's requests suffer beyond a hit on an idle chip.
+typedef struct {
+    double hbm_cycles, l2_cycles; // for which that keeps the port's window
+    double mean_cycles;           // the latency that it adds to a request, backlogs aside
+    double last_served_cycle;     // when the last of its data is in L2 and has had its turn
+} Delay;
+
+static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const Chunk *chunk,
+                         double window, double cycle)
+{
+    double requests = (double)max_i64(chunk->requests, 1);
+    double l2_turns = transfer->atomic ? 2 * requests : requests;
+    Passage l2 =
+        pass_queue(&memory->l2_free_cycle, cycle, l2_turns * memory->l2_cycles_per_request);
+    Passage hbm = pass_hbm(memory, chunk, cycle);
+    if (chunk->hbm_read_bytes)
+        hbm.served_cycle += (double)memory->miss_cycles;
+    double hbm_backlog =
+        larger(hbm.backlog_cycles, (double)(chunk->longest_fetch_wait - memory->miss_cycles));
+
+    // Requests in flight together wait out a backlog together.
+    double window_share = requests < window ? requests / window : 1;
+    return (Delay){
+        .hbm_cycles = (double)chunk->fetch_wait_sum / window + window_share * hbm_backlog,
+        .l2_cycles = (double)chunk->line_wait_sum / window + window_share * l2.backlog_cycles,
+        .mean_cycles = (double)(chunk->fetch_wait_sum + chunk->line_wait_sum) / requests,
+        .last_served_cycle = larger(larger(l2.served_cycle, hbm.served_cycle),
+                                    cycle + (double)chunk->longest_fetch_wait),
+    };
+}
+
+ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
+{
+    const RouteCost *route = &memory->program->chip.routes[transfer->route];
+    Port *port = port_of(memory, transfer);
+    Chunk chunk = access_lines(memory, transfer, cycle);
+    Delay delay = meet_queues(memory, transfer, &chunk, route->outstanding_requests, (double)cycle);
+    if (delay.hbm_cycles + delay.l2_cycles > 0)
+        port->hbm_share = delay.hbm_cycles / (delay.hbm_cycles + delay.l2_cycles);
+    else if (chunk.hbm_write_bytes)
+        port->hbm_share = 1;
+
+    // The next request may leave one latency before all these have returned.
+    double hit_cycles = (double)route->latency_cycles;
+    double latency_cycles = hit_cycles + delay.mean_cycles;
+    double window_cycles = (double)chunk.requests * hit_cycles / route->outstanding_requests;
+    port->window_cycle = larger(port->window_cycle, (double)cycle) + window_cycles +
+                         delay.hbm_cycles + delay.l2_cycles;
+    int64_t port_cycles = take_port_cycles(transfer, route);
+    int64_t sent_cycle = cycle + port_cycles;
+    ChunkTiming timing = {
+        .finished = walk_finished(&transfer->walk),
+        .next_cycle = max_i64(sent_cycle, whole_cycles(port->window_cycle - latency_cycles)),
+    };
+    timing.wait = split_wait(port, timing.next_cycle - cycle,
+                             max_i64(port_cycles, whole_cycles(window_cycles)));
+
+    double arrival_cycle = larger(larger((double)sent_cycle + latency_cycles, port->window_cycle),
+                                  delay.last_served_cycle + hit_cycles);
+    port->complete_cycle = max_i64(port->complete_cycle, whole_cycles(arrival_cycle));
+    if (timing.finished) {
+        timing.complete_cycle = port->complete_cycle;
+        timing.tail_wait =
+            split_wait(port, timing.complete_cycle - timing.next_cycle, route->latency_cycles);
+        count_transfer(memory, transfer);
+    }
+    return timing;
+}
+
+int64_t memory_prefetch(MemorySystem *memory, int64_t cycle)
+{
+    const Program *program = memory->program;
+    for (; memory->prefetch_tensor < program->tensors.count; memory->prefetch_tensor++) {
+        if (program->tensors.items[memory->prefetch_tensor].cache != CACHE_PREFETCH)
+            continue;
+        memory->prefetch_line =
+            max_i64(memory->prefetch_line, memory->first_lines[memory->prefetch_tensor]);
+        Chunk chunk = prefetch_lines(memory, cycle);
+        if (chunk.requests) // it keeps one chunk in HBM's queue
+            return max_i64(cycle + 1,
+                           (int64_t)pass_hbm(memory, &chunk, (double)cycle).served_cycle);
+    }
+    return -1;
+}
+
+int64_t memory_drained_cycle(const MemorySystem *memory)
+{
+    return whole_cycles(memory->hbm_free_cycle);
+}
+
+MemoryStats memory_take_stats(MemorySystem *memory)
+{
+    MemoryStats stats = memory->stats;
+    memory->stats = (MemoryStats){0};
+    VEC_EACH (traffic, &stats.by_tensor)
+        traffic_add(&stats.total, traffic);
+    return stats;
+}

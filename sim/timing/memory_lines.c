@@ -1,0 +1,325 @@
+// A chunk's way through L2, line by line: hits, fills, write-backs, handoffs and first reads.
+#include "sim/timing/memory_state.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+// A writer's record is its task plus one, under the L2 traffic so far in these units.
+enum { STAMP_SHIFT = 12 };
+
+// Each kind of access gets a copy of the loop over lines, with the others' branches folded away.
+typedef enum {
+    READ_CONSTANT, // of a tensor that no task writes
+    READ_VARIABLE,
+    WRITE_PLAIN,
+    ANY_ACCESS, // the rest: bypassing L2, and atomic adds
+} Access;
+
+// The state of a chunk under way, kept apart so that the compiler can hold it in registers.
+typedef struct {
+    MemorySystem *memory;
+    GmTransfer *transfer;
+    L2 l2;
+    Chunk chunk;
+    int64_t cycle, miss_cycles, same_line_cycles;
+    int32_t line_shift;
+    bool reads, writes, bypasses;
+    int64_t bytes, missed_bytes;
+} Visit;
+
+// The part of one line that a burst covers.
+typedef struct {
+    int64_t line, address, bytes;
+    int64_t requests, request_bytes;
+} Piece;
+
+static uint32_t tensor_of_line(const MemorySystem *memory, int64_t line)
+{
+    size_t low = 0;
+    size_t high = memory->program->tensors.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(memory->first_lines[middle] <= line ? &low : &high) = middle;
+    }
+    return (uint32_t)low;
+}
+
+static void count_writeback(MemorySystem *memory, int64_t line)
+{
+    Traffic *traffic = &memory->stats.by_tensor.items[tensor_of_line(memory, line)];
+    traffic->hbm_write_bytes += INT64_C(1) << memory->line_shift;
+    traffic->writeback_bytes += INT64_C(1) << memory->line_shift;
+}
+
+static uint64_t traffic_stamp(const MemorySystem *memory)
+{
+    return (uint64_t)memory->l2_traffic_bytes >> STAMP_SHIFT & UINT32_MAX;
+}
+
+static void count_handoff(MemorySystem *memory, GmTransfer *transfer, int64_t line, int64_t bytes,
+                          bool hit)
+{
+    uint64_t writer = *line_table_at(&memory->writers, line);
+    if (!writer || (uint32_t)writer == transfer->task + 1)
+        return;
+    uint64_t between_bytes = ((traffic_stamp(memory) - (writer >> 32)) & UINT32_MAX) << STAMP_SHIFT;
+    uint64_t first_buckets = between_bytes / HANDOFF_FIRST_BUCKET_BYTES;
+    int64_t index = first_buckets ? 64 - __builtin_clzll(first_buckets) : 0;
+    HandoffBucket *bucket = &memory->stats.handoffs[min_i64(index, HANDOFF_BUCKETS - 1)];
+    bucket->bytes += bytes;
+    bucket->hit_bytes += hit ? bytes : 0;
+    transfer->traffic.handoff_bytes += bytes;
+    transfer->traffic.handoff_hit_bytes += hit ? bytes : 0;
+}
+
+static void count_first_read(const MemorySystem *memory, GmTransfer *transfer, int64_t line,
+                             uint64_t sectors)
+{
+    const Tensor *tensor = &memory->program->tensors.items[transfer->tensor];
+    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE)
+        return;
+    int64_t sector_bytes = (INT64_C(1) << memory->line_shift) / LINE_SECTORS;
+    int64_t count = sectors == LINE_SECTORS_MASK ? LINE_SECTORS : __builtin_popcountll(sectors);
+    transfer->traffic.distinct_input_bytes += count * sector_bytes;
+    if (line + 1 < memory->first_lines[transfer->tensor + 1])
+        return;
+    int64_t sectors_end = 64 - __builtin_clzll(sectors) - LINE_SECTORS_SHIFT;
+    int64_t end_bytes = ((line - memory->first_lines[transfer->tensor]) << memory->line_shift) +
+                        sectors_end * sector_bytes;
+    transfer->traffic.distinct_input_bytes -= max_i64(0, end_bytes - tensor_bytes(&tensor->type));
+}
+
+ALWAYS_INLINE void mark_sectors(Visit *visit, Piece piece, LineState *state)
+{
+    if ((*state & LINE_SECTORS_MASK) == LINE_SECTORS_MASK)
+        return;
+    int32_t sector_shift = visit->line_shift - __builtin_ctz(LINE_SECTORS);
+    int64_t first = (piece.address >> sector_shift) % LINE_SECTORS;
+    int64_t last = ((piece.address + piece.bytes - 1) >> sector_shift) % LINE_SECTORS;
+    uint64_t sectors = ((UINT64_C(2) << last) - (UINT64_C(1) << first)) << LINE_SECTORS_SHIFT;
+    if (visit->reads && (sectors & ~*state))
+        count_first_read(visit->memory, visit->transfer, piece.line, sectors & ~*state);
+    *state |= sectors;
+}
+
+ALWAYS_INLINE LineState with_cycle(LineState state, int64_t cycle)
+{
+    return (state & ~LINE_CYCLE_MASK) | (uint64_t)min_i64(cycle, (int64_t)LINE_CYCLE_MASK);
+}
+
+ALWAYS_INLINE void allocate(Visit *visit, int64_t line, LineState *state)
+{
+    int64_t dirty_victim = l2_allocate(&visit->l2, line, state);
+    if (dirty_victim >= 0) {
+        visit->chunk.hbm_write_bytes += INT64_C(1) << visit->line_shift;
+        count_writeback(visit->memory, dirty_victim);
+    }
+}
+
+// The line arrives once HBM has served its backlog and this chunk so far.
+ALWAYS_INLINE void fetch(Visit *visit, int64_t line, LineState *state)
+{
+    const MemorySystem *memory = visit->memory;
+    allocate(visit, line, state);
+    visit->chunk.hbm_read_bytes += INT64_C(1) << visit->line_shift;
+    double service_cycles =
+        (double)visit->chunk.hbm_read_bytes * memory->hbm_read_cycles_per_byte +
+        (double)visit->chunk.hbm_write_bytes * memory->hbm_write_cycles_per_byte;
+    int64_t served_cycle =
+        max_i64(visit->cycle, (int64_t)memory->hbm_free_cycle) + (int64_t)service_cycles;
+    *state = with_cycle(*state, served_cycle + visit->miss_cycles) | LINE_FETCHING;
+}
+
+// Returns whether the line was present.
+ALWAYS_INLINE bool read_line(Visit *visit, Piece piece, LineState *state)
+{
+    Chunk *chunk = &visit->chunk;
+    if (!(*state & LINE_PRESENT)) {
+        fetch(visit, piece.line, state);
+        chunk->fetch_wait_sum += piece.requests * visit->miss_cycles;
+        visit->missed_bytes += piece.bytes;
+        return false;
+    }
+    l2_touch(&visit->l2, piece.line, *state);
+    int64_t wait = (int64_t)(*state & LINE_CYCLE_MASK) - visit->cycle;
+    if (wait > 0 && (*state & LINE_FETCHING)) {
+        chunk->fetch_wait_sum += piece.requests * min_i64(wait, visit->miss_cycles);
+        chunk->longest_fetch_wait = max_i64(chunk->longest_fetch_wait, wait);
+        return true;
+    }
+    wait = max_i64(wait, 0);
+    chunk->line_wait_sum += piece.requests * wait;
+    *state = with_cycle(*state & ~LINE_FETCHING, visit->cycle + wait + visit->same_line_cycles);
+    return true;
+}
+
+ALWAYS_INLINE void write_line(Visit *visit, Piece piece, LineState *state)
+{
+    if (*state & LINE_PRESENT)
+        l2_touch(&visit->l2, piece.line, *state);
+    else
+        allocate(visit, piece.line, state);
+    *state |= LINE_DIRTY;
+}
+
+ALWAYS_INLINE void bypass_line(Visit *visit, Piece piece)
+{
+    if (visit->reads || visit->transfer->atomic) {
+        visit->chunk.hbm_read_bytes += piece.request_bytes;
+        visit->chunk.fetch_wait_sum += piece.requests * visit->miss_cycles;
+    }
+    if (visit->writes)
+        visit->chunk.hbm_write_bytes += piece.request_bytes;
+}
+
+ALWAYS_INLINE void access_piece(Visit *visit, Piece piece, Access access)
+{
+    LineState *state = line_table_at(&visit->l2.lines, piece.line);
+    bool hit = false;
+    if (visit->bypasses)
+        bypass_line(visit, piece);
+    else if (access != WRITE_PLAIN)
+        hit = read_line(visit, piece, state);
+    if (visit->writes && !visit->bypasses)
+        write_line(visit, piece, state);
+    mark_sectors(visit, piece, state);
+
+    MemorySystem *memory = visit->memory;
+    if (visit->writes)
+        *line_table_at(&memory->writers, piece.line) =
+            traffic_stamp(memory) << 32 | (visit->transfer->task + 1);
+    else if (access != READ_CONSTANT)
+        count_handoff(memory, visit->transfer, piece.line, piece.bytes, hit);
+    visit->chunk.requests += piece.requests;
+    visit->chunk.request_bytes += piece.request_bytes;
+    visit->bytes += piece.bytes;
+}
+
+// Goes through a burst from `address` until its end or the chunk's, and returns where it stopped.
+ALWAYS_INLINE int64_t access_burst(Visit *visit, int64_t start, int64_t address, int64_t end,
+                                   Access access)
+{
+    const Chip *chip = &visit->memory->program->chip;
+    int32_t small_shift = __builtin_ctzll((uint64_t)chip->dma.min_request_bytes);
+    bool aligned = burst_is_aligned(chip, start);
+    do {
+        int64_t line = address >> visit->line_shift;
+        int64_t stop = min_i64(end, (line + 1) << visit->line_shift);
+        int64_t smalls = ((stop - 1) >> small_shift) - (address >> small_shift) + 1;
+        Piece piece = {line, address, stop - address, aligned ? 1 : smalls, smalls << small_shift};
+        access_piece(visit, piece, access);
+        address = stop;
+    } while (address < end && visit->chunk.requests < chip->dma.chunk_requests);
+    return address;
+}
+
+// The usual case, and the one worth a loop of its own: bursts that are whole lines. Returns how
+// many of the row's bursts it took, which may be none.
+ALWAYS_INLINE int64_t access_whole_lines(Visit *visit, int64_t start, BurstRow row, int64_t room,
+                                         Access access)
+{
+    int64_t line_bytes = INT64_C(1) << visit->line_shift;
+    if ((start | row.stride_bytes | row.bytes) & (line_bytes - 1))
+        return 0;
+    int64_t burst_lines = row.bytes >> visit->line_shift;
+    int64_t stride_lines = row.stride_bytes >> visit->line_shift;
+    int64_t count = min_i64(row.count, room / burst_lines);
+    int64_t first = start >> visit->line_shift;
+    for (int64_t burst = 0; burst < count; burst++, first += stride_lines)
+        for (int64_t line = first; line < first + burst_lines; line++)
+            access_piece(visit, (Piece){line, 0, line_bytes, 1, line_bytes}, access);
+    return count;
+}
+
+ALWAYS_INLINE void access_bursts(Visit *visit, Access access)
+{
+    BurstWalk *walk = &visit->transfer->walk;
+    int64_t limit = visit->memory->program->chip.dma.chunk_requests;
+    while (!walk_finished(walk) && visit->chunk.requests < limit) {
+        BurstRow row = walk_row(walk);
+        int64_t count = 0;
+        if (walk->address == walk->start)
+            count =
+                access_whole_lines(visit, walk->start, row, limit - visit->chunk.requests, access);
+        if (count == 0) {
+            int64_t end = walk->start + row.bytes;
+            walk->address = access_burst(visit, walk->start, walk->address, end, access);
+            if (walk->address < end)
+                return;
+            count = 1;
+        }
+        visit->transfer->traffic.bursts += count;
+        walk_skip(walk, count);
+    }
+}
+
+ALWAYS_INLINE Visit begin_visit(MemorySystem *memory, int64_t cycle)
+{
+    return (Visit){
+        .memory = memory,
+        .l2 = memory->l2,
+        .cycle = cycle,
+        .miss_cycles = memory->miss_cycles,
+        .same_line_cycles = memory->program->chip.l2.same_line_cycles,
+        .line_shift = memory->line_shift,
+    };
+}
+
+ALWAYS_INLINE Chunk visit_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle,
+                                Access access)
+{
+    Visit visit = begin_visit(memory, cycle);
+    visit.transfer = transfer;
+    visit.writes = access == ANY_ACCESS ? route_writes(transfer->route) : access == WRITE_PLAIN;
+    visit.reads = !visit.writes;
+    visit.bypasses = access == ANY_ACCESS &&
+                     memory->program->tensors.items[transfer->tensor].cache == CACHE_BYPASS;
+    access_bursts(&visit, access);
+    memory->l2.span = visit.l2.span;
+
+    Traffic *traffic = &transfer->traffic;
+    *(visit.writes ? &traffic->write_bytes : &traffic->read_bytes) += visit.bytes;
+    traffic->request_bytes += visit.chunk.request_bytes;
+    traffic->hbm_read_bytes += visit.chunk.hbm_read_bytes;
+    traffic->hbm_write_bytes += visit.chunk.hbm_write_bytes;
+    if (visit.bypasses)
+        return visit.chunk;
+    memory->l2_traffic_bytes += visit.chunk.request_bytes;
+    traffic->writeback_bytes += visit.chunk.hbm_write_bytes;
+    if (visit.reads) {
+        traffic->l2_read_bytes += visit.bytes;
+        traffic->l2_hit_bytes += visit.bytes - visit.missed_bytes;
+    }
+    return visit.chunk;
+}
+
+Chunk access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
+{
+    const Tensor *tensor = &memory->program->tensors.items[transfer->tensor];
+    if (tensor->cache == CACHE_BYPASS || transfer->atomic)
+        return visit_lines(memory, transfer, cycle, ANY_ACCESS);
+    if (route_writes(transfer->route))
+        return visit_lines(memory, transfer, cycle, WRITE_PLAIN);
+    if (tensor->role == ROLE_INPUT || tensor->role == ROLE_CONSTANT)
+        return visit_lines(memory, transfer, cycle, READ_CONSTANT);
+    return visit_lines(memory, transfer, cycle, READ_VARIABLE);
+}
+
+Chunk prefetch_lines(MemorySystem *memory, int64_t cycle)
+{
+    Visit visit = begin_visit(memory, cycle);
+    int64_t end_line = memory->first_lines[memory->prefetch_tensor + 1];
+    int64_t limit = memory->program->chip.dma.chunk_requests;
+    for (; memory->prefetch_line < end_line && visit.chunk.requests < limit;
+         memory->prefetch_line++) {
+        LineState *state = line_table_at(&visit.l2.lines, memory->prefetch_line);
+        if (!(*state & LINE_PRESENT)) {
+            fetch(&visit, memory->prefetch_line, state);
+            visit.chunk.requests++;
+        }
+    }
+    Traffic *traffic = &memory->stats.by_tensor.items[memory->prefetch_tensor];
+    traffic->hbm_read_bytes += visit.chunk.hbm_read_bytes;
+    traffic->prefetch_bytes += visit.chunk.hbm_read_bytes;
+    memory->l2_traffic_bytes += visit.chunk.hbm_read_bytes;
+    return visit.chunk;
+}
