@@ -114,7 +114,8 @@ static size_t header_score(const Records *records, const CsvSchema *schema)
         double number = 0;
         if (parse_real(*cell, &number) || (**cell == '#' && cell == records->cells.items))
             return 0;
-        if (**cell && !text_after(*cell, "```") && !text_after(*cell, "sep="))
+        if (!strchr("0123456789", **cell) && !text_after(*cell, "```") &&
+            !text_after(*cell, "sep="))
             score += schema->is_known(schema->context, *cell) ? 3 : 1;
     }
     return score;

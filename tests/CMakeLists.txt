@@ -6,6 +6,7 @@ target_link_libraries(test_support PUBLIC cubesim_core PkgConfig::CRITERION)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_compile_options(test_support PUBLIC -O1)
+target_link_options(test_support PUBLIC LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/support/keep_tests.ld)
 
 file(GLOB_RECURSE suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS test_*.c)
 list(TRANSFORM suites REPLACE "/[^/]*$" "")
@@ -16,6 +17,6 @@ foreach(suite IN LISTS suites)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 FAIL_REGULAR_EXPRESSION "Tested: 0 "
                                           ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1")
 endforeach()
