@@ -50,11 +50,7 @@ target_include_directories(cubesim_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(cubesim_core PRIVATE ${CUBESIM_STRICT_WARNINGS})
 target_link_libraries(cubesim_core PUBLIC PkgConfig::DEPS ${CSV_LIBRARY} Threads::Threads m)
 
-# Loops over tensor elements are left to the vectoriser. None of these options changes a result.
-set(element_loops ${core_sources})
-list(FILTER element_loops INCLUDE REGEX "/(base/(numeric|generate)|sim/values/[^/]*)\\.c$")
-set_source_files_properties(${element_loops} PROPERTIES COMPILE_OPTIONS
-                            "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno;-fno-trapping-math")
+include(cmake/simd.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.c)
 if(cli_sources)

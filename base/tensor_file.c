@@ -67,6 +67,16 @@ static NpyHeader header_for(const TensorType *type)
     };
 }
 
+// [n] and [1, n] hold the same elements in the same order.
+static Shape without_unit_axes(const Shape *shape)
+{
+    Shape kept = {0};
+    for (int32_t axis = 0; axis < shape->rank; axis++)
+        if (shape->extent[axis] != 1)
+            kept.extent[kept.rank++] = shape->extent[axis];
+    return kept;
+}
+
 static bool check_npy(const uint8_t *bytes, size_t size_bytes, const char *path,
                       const TensorType *type, NpyHeader *header, Diag *diag)
 {
@@ -80,8 +90,8 @@ static bool check_npy(const uint8_t *bytes, size_t size_bytes, const char *path,
                             ".astype(numpy.%s)",
                             npy_type_text(header).text, dtype_names[type->dtype],
                             npy_type_text(&wanted).text);
-    const bool one_number = header->shape.rank == 0 && shape_elements(&type->shape) == 1;
-    return one_number || shape_equal(&header->shape, &type->shape) ||
+    const Shape found = without_unit_axes(&header->shape), needed = without_unit_axes(&type->shape);
+    return shape_equal(&found, &needed) ||
            diag_invalid(diag, (Site){path, 0}, "the file's shape is %s, but the tensor's is %s",
                         shape_text(&header->shape).text, shape_text(&type->shape).text);
 }

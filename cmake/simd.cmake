@@ -1,0 +1,17 @@
+# Options for the files that loop over tensor elements. None of them changes a result. The same
+# bytes are read there as several types, hence no strict aliasing.
+file(GLOB_RECURSE element_loops CONFIGURE_DEPENDS sim/values/*.c)
+set_property(SOURCE base/numeric.c base/generate.c ${element_loops} APPEND PROPERTY COMPILE_OPTIONS
+             $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${CUBESIM_SANITIZE}>>>:-O3>
+             -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
+
+# These run only where host_simd_level() has found their instructions.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_options -mavx2 -mfma -mf16c -mtune=haswell)
+  set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(avx512_vnni_options ${avx512_options} -mavx512vnni)
+  foreach(target avx2 avx512 avx512_vnni)
+    set_property(SOURCE sim/values/simd/${target}.c APPEND PROPERTY COMPILE_OPTIONS
+                 ${${target}_options})
+  endforeach()
+endif()

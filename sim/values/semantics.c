@@ -1,0 +1,265 @@
+#include "sim/values/semantics.h"
+
+#include "base/numeric.h"
+
+// One position of the destination.
+typedef struct {
+    const Step *step;
+    int64_t plane, row, col;
+} At;
+
+// An operation in each of the two kinds of arithmetic. Unary ones ignore `b`.
+typedef float FloatRule(float a, float b);
+typedef int64_t IntegerRule(int64_t a, int64_t b);
+
+typedef struct {
+    void (*element)(const At *at, uint8_t *out);
+    FloatRule *on_floats;
+    IntegerRule *on_integers;
+} Meaning;
+
+static const Meaning *meaning_of(const Step *step);
+
+static const uint8_t *source(const At *at, int index)
+{
+    return view_at(&at->step->src[index], at->plane, at->row, at->col);
+}
+
+static double value_at(const View *view, int64_t plane, int64_t row, int64_t col)
+{
+    return view->base ? element_load(view_at(view, plane, row, col), view->dtype) : 0;
+}
+
+static double source_value(const At *at, int index)
+{
+    return value_at(&at->step->src[index], at->plane, at->row, at->col);
+}
+
+#define FLOAT_RULE(name, expression)    \
+    static float name(float a, float b) \
+    {                                   \
+        (void)b;                        \
+        return expression;              \
+    }
+
+#define INTEGER_RULE(name, expression)        \
+    static int64_t name(int64_t a, int64_t b) \
+    {                                         \
+        (void)b;                              \
+        return expression;                    \
+    }
+
+FLOAT_RULE(add_floats, a + b)
+FLOAT_RULE(subtract_floats, a - b)
+FLOAT_RULE(multiply_floats, (a * b))
+FLOAT_RULE(divide_floats, a / b)
+FLOAT_RULE(abs_float, fabsf(a))
+FLOAT_RULE(exp_float, float_exp(a))
+FLOAT_RULE(ln_float, float_ln(a))
+FLOAT_RULE(sqrt_float, sqrtf(a))
+FLOAT_RULE(rsqrt_float, float_rsqrt(a))
+INTEGER_RULE(add_integers, a + b)
+INTEGER_RULE(subtract_integers, a - b)
+INTEGER_RULE(multiply_integers, (a * b))
+INTEGER_RULE(max_integers, a > b ? a : b)
+INTEGER_RULE(min_integers, a < b ? a : b)
+INTEGER_RULE(abs_integer, a < 0 ? -a : a)
+
+static double apply_rule(const Meaning *meaning, DType dtype, double a, double b)
+{
+    if (dtype_is_float(dtype))
+        return meaning->on_floats((float)a, (float)b);
+    return int32_wrap(meaning->on_integers((int64_t)a, (int64_t)b));
+}
+
+static void arithmetic(const At *at, uint8_t *out)
+{
+    const DType dtype = at->step->dst.dtype;
+    element_store(
+        out, dtype,
+        apply_rule(meaning_of(at->step), dtype, source_value(at, 0), source_value(at, 1)));
+}
+
+static void compare(const At *at, uint8_t *out)
+{
+    const double a = source_value(at, 0), b = source_value(at, 1);
+    const bool results[] = {(a < b), (a <= b), (a > b), (a >= b), (a == b), (a != b)};
+    *out = results[at->step->instr->op - OP_VLT];
+}
+
+static void mask_bits(const At *at, uint8_t *out)
+{
+    for (size_t i = 0; i < sizeof(int32_t); i++)
+        out[i] = source(at, 0)[i] & source(at, 1)[i];
+}
+
+static void choose(const At *at, uint8_t *out)
+{
+    memmove(out, source(at, *source(at, 0) ? 1 : 2), (size_t)at->step->dst.element_bytes);
+}
+
+static void copy(const At *at, uint8_t *out)
+{
+    memmove(out, source(at, 0), (size_t)at->step->dst.element_bytes);
+}
+
+static void transpose(const At *at, uint8_t *out)
+{
+    copy(&(At){at->step, at->plane, at->col, at->row}, out);
+}
+
+static void cast(const At *at, uint8_t *out)
+{
+    const Instr *instr = at->step->instr;
+    const DType from = instr->src[0].dtype, to = instr->dst.dtype;
+    if (from == DTYPE_INT64 && !dtype_is_float(to) && (to == from || !instr->saturate))
+        copy(at, out); // the low bits, which a double would lose
+    else
+        element_store(out, to,
+                      value_cast(source_value(at, 0), to, instr->rounding, instr->saturate, NULL));
+}
+
+static void iota(const At *at, uint8_t *out)
+{
+    const DType to = at->step->dst.dtype;
+    const int32_t number = int32_wrap((int64_t)source_value(at, 0) + at->col);
+    element_store(out, to, value_cast(number, to, ROUND_RINT, false, NULL));
+}
+
+// What column `col` holds once the row has been folded down to `width` columns, in the order of
+// floats_sum.
+static double fold(const At *at, int64_t col, int64_t width)
+{
+    const View *row = &at->step->src[0];
+    int64_t wider = at->step->extent.cols;
+    if (width == wider)
+        return value_at(row, at->plane, at->row, col);
+    while (wider - wider / 2 > width)
+        wider -= wider / 2;
+    const double lower = fold(at, col, wider);
+    if (col + width >= wider)
+        return lower;
+    return apply_rule(meaning_of(at->step), row->dtype, lower, fold(at, col + width, wider));
+}
+
+static void reduce(const At *at, uint8_t *out)
+{
+    element_store(out, at->step->dst.dtype, fold(at, 0, 1));
+}
+
+float fixpipe_scale(const View *scale, int64_t col)
+{
+    return float_from_bits(float_bits((float)value_at(scale, 0, 0, col)) & FIXPIPE_SCALE_MASK);
+}
+
+static void fixpipe(const At *at, uint8_t *out)
+{
+    const Step *step = at->step;
+    double value = source_value(at, 0);
+    if (step->src[1].base)
+        value = (float)value * fixpipe_scale(&step->src[1], at->col);
+    if (step->instr->relu && value <= 0)
+        value = 0;
+    element_store(out, step->dst.dtype, value);
+}
+
+void add_element(uint8_t *dst, const uint8_t *src, DType dtype)
+{
+    const size_t size = (size_t)dtype_bytes(dtype);
+    if (dtype_is_float(dtype)) {
+        element_store(dst, dtype,
+                      (float)element_load(dst, dtype) + (float)element_load(src, dtype));
+        return;
+    }
+    uint64_t sum = 0, term = 0;
+    memcpy(&sum, dst, size);
+    memcpy(&term, src, size);
+    sum += term;
+    memcpy(dst, &sum, size);
+}
+
+static void move(const At *at, uint8_t *out)
+{
+    const Instr *instr = at->step->instr;
+    uint8_t moved[sizeof(int64_t)];
+    if (instr->src[0].space == SPACE_L0C)
+        fixpipe(at, moved);
+    else if (instr->src[0].dtype != instr->dst.dtype)
+        cast(at, moved);
+    else if (instr->transpose)
+        transpose(at, moved);
+    else
+        copy(at, moved);
+
+    if (instr->atomic_add)
+        add_element(out, moved, instr->dst.dtype);
+    else
+        memcpy(out, moved, (size_t)at->step->dst.element_bytes);
+}
+
+// Each product is rounded, then added, in ascending k.
+static void mmad(const At *at, uint8_t *out)
+{
+    const Step *step = at->step;
+    const DType dtype = step->dst.dtype;
+    const View *start = step->instr->accumulate ? &step->dst : &step->src[2];
+    double sum = value_at(start, 0, step->instr->accumulate ? at->row : 0, at->col);
+    for (int64_t k = 0; k < step->instr->extent[DIM_K]; k++) {
+        const double a = value_at(&step->src[0], 0, at->row, k);
+        const double b = value_at(&step->src[1], 0, k, at->col);
+        if (dtype_is_float(dtype))
+            sum = (float)sum + (float)a * (float)b;
+        else
+            sum = int32_wrap((int64_t)(sum + a * b));
+    }
+    element_store(out, dtype, sum);
+}
+
+static const Meaning meanings[OP_COUNT] = {
+    [OP_MOVE] = {.element = move},
+    [OP_MMAD] = {.element = mmad},
+    [OP_VADD] = {arithmetic, add_floats, add_integers},
+    [OP_VSUB] = {arithmetic, subtract_floats, subtract_integers},
+    [OP_VMUL] = {arithmetic, multiply_floats, multiply_integers},
+    [OP_VDIV] = {arithmetic, divide_floats, NULL},
+    [OP_VMAX] = {arithmetic, float_max, max_integers},
+    [OP_VMIN] = {arithmetic, float_min, min_integers},
+    [OP_VAND] = {.element = mask_bits},
+    [OP_VABS] = {arithmetic, abs_float, abs_integer},
+    [OP_VEXP] = {arithmetic, exp_float, NULL},
+    [OP_VLN] = {arithmetic, ln_float, NULL},
+    [OP_VSQRT] = {arithmetic, sqrt_float, NULL},
+    [OP_VRSQRT] = {arithmetic, rsqrt_float, NULL},
+    [OP_VLT] = {.element = compare},
+    [OP_VLE] = {.element = compare},
+    [OP_VGT] = {.element = compare},
+    [OP_VGE] = {.element = compare},
+    [OP_VEQ] = {.element = compare},
+    [OP_VNE] = {.element = compare},
+    [OP_VSELECT] = {.element = choose},
+    [OP_VCAST] = {.element = cast},
+    [OP_VCOPY] = {.element = copy},
+    [OP_VFILL] = {.element = copy},
+    [OP_VIOTA] = {.element = iota},
+    [OP_VSUM] = {reduce, add_floats, add_integers},
+    [OP_VAMAX] = {reduce, float_max, max_integers},
+    [OP_VAMIN] = {reduce, float_min, min_integers},
+    [OP_VGATHER] = {.element = copy},
+    [OP_VTRANSPOSE] = {.element = transpose},
+};
+
+static const Meaning *meaning_of(const Step *step)
+{
+    return &meanings[step->instr->op];
+}
+
+void execute_by_definition(const Step *step)
+{
+    const Meaning *meaning = meaning_of(step);
+    int64_t extent[DIM_COUNT];
+    instr_operand_extent(step->instr, &step->instr->dst, extent);
+    for (At at = {.step = step}; at.plane < extent[DIM_PLANE]; at.plane++)
+        for (at.row = 0; at.row < extent[DIM_ROW]; at.row++)
+            for (at.col = 0; at.col < extent[DIM_COL]; at.col++)
+                meaning->element(&at, view_at(&step->dst, at.plane, at.row, at.col));
+}

@@ -1,0 +1,14 @@
+// What each instruction means, an element at a time. This defines the bits: the vectorised code
+// must match it, and leaves the rare cases to it.
+#pragma once
+
+#include "sim/values/step.h"
+
+// Any instruction but the four that only order others.
+void execute_by_definition(const Step *step);
+
+// An fp32 scale as FixPipe applies it.
+float fixpipe_scale(const View *scale, int64_t col);
+
+// dst += src, for one element.
+void add_element(uint8_t *dst, const uint8_t *src, DType dtype);

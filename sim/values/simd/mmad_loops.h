@@ -1,0 +1,245 @@
+// mmad. Blocks of A and panels of B are unpacked into 32-bit words, and a register-blocked tile
+// sums their products straight into L0C. Each sum still runs in ascending k, so the blocking, which
+// differs between targets, cannot change a bit.
+#pragma once
+
+#include "base/arith.h"
+#include "sim/values/simd/move_loops.h"
+#include "sim/values/simd/target.h"
+
+enum {
+    PANEL_COLS = 2 * LANES,
+    BLOCK_ROWS = 256,
+    BLOCK_WORDS = 128,                // along k
+    A_PITCH_WORDS = BLOCK_WORDS + 16, // no power of two, so that rows share no cache set
+    SUM_ROW_BYTES = L0C_STRIP_COLS * 4,
+    // Four fields to a word are multiplied as unsigned by signed, so A is packed as a + 128, and
+    // 128 times each column of B is taken off again.
+    A_IS_BIASED = INT8_PER_WORD == 4,
+};
+
+typedef struct {
+    uint32_t b[BLOCK_WORDS][PANEL_COLS];
+    uint32_t excess[PANEL_COLS]; // if A_IS_BIASED
+    uint32_t a[BLOCK_ROWS][A_PITCH_WORDS];
+    uint32_t edge[2][BLOCK_ROWS][L0C_STRIP_COLS]; // stands in for L0C under a short last panel
+} Packed;
+
+_Static_assert(sizeof(Packed) <= STEP_SCRATCH_BYTES, "the packed operands fit the scratch");
+
+typedef enum { PRODUCT_EXACT, PRODUCT_ROUNDED, PRODUCT_INTEGER } ProductKind;
+
+ALWAYS_INLINE int64_t k_per_word(DType dtype)
+{
+    return dtype == DTYPE_INT8 ? INT8_PER_WORD : 1;
+}
+
+// One row of a strip. What lies past k is packed too: unused, or multiplied by B's zeros.
+ALWAYS_INLINE void pack_a_piece(uint32_t *restrict out, const uint8_t *restrict in, DType dtype)
+{
+    if (k_per_word(dtype) == 1)
+        for (int64_t i = 0; i < BLOCK_BYTES / dtype_bytes(dtype); i += GROUP)
+            widen_group((GroupWords *)(out + i), in + i * dtype_bytes(dtype), dtype);
+    else if (A_IS_BIASED)
+        for (int i = 0; i < BLOCK_BYTES; i++)
+            ((uint8_t *)out)[i] = in[i] ^ 0x80;
+    else
+        for (int i = 0; i < BLOCK_BYTES; i++)
+            ((uint16_t *)out)[i] = (uint16_t)(int8_t)in[i];
+}
+
+ALWAYS_INLINE void pack_a(Packed *packed, View a, int64_t rows, int64_t depth, DType dtype)
+{
+    for (int64_t k = 0; k < depth; k += BLOCK_BYTES / dtype_bytes(dtype)) {
+        const uint8_t *strip = view_at(&a, 0, 0, k);
+        for (int64_t row = 0; row < rows; row++)
+            pack_a_piece(&packed->a[row][k / k_per_word(dtype)], strip + row * BLOCK_BYTES, dtype);
+    }
+}
+
+// `fields` successive rows of B, side by side in the words of one group.
+ALWAYS_INLINE void pack_b_group(uint32_t *out, const uint8_t *in, int64_t fields, DType dtype)
+{
+    const int64_t field_bits = 32 / k_per_word(dtype);
+    GroupWords words = {0};
+    for (int64_t i = 0; i < fields; i++) {
+        GroupWords row;
+        widen_group(&row, in + i * BLOCK_BYTES, dtype);
+        words |= (row & (UINT32_MAX >> (32 - field_bits))) << (uint32_t)(i * field_bits);
+    }
+    *(GroupWords *)out = words;
+}
+
+ALWAYS_INLINE void pack_b(Packed *packed, View b, int64_t first_col, int64_t cols, int64_t depth,
+                          DType dtype)
+{
+    const int64_t step = k_per_word(dtype), whole = depth / step;
+    const uint8_t *group[PANEL_COLS / GROUP]; // those past n repeat the first, and are unused
+    for (int64_t col = 0; col < PANEL_COLS; col += GROUP)
+        group[col / GROUP] = view_at(&b, 0, 0, first_col + (col < cols ? col : 0));
+    for (int64_t word = 0; word < whole; word++)
+        for (int64_t i = 0; i < PANEL_COLS / GROUP; i++)
+            pack_b_group(&packed->b[word][i * GROUP], group[i] + word * step * BLOCK_BYTES, step,
+                         dtype);
+    for (int64_t i = 0; depth % step && i < PANEL_COLS / GROUP; i++)
+        pack_b_group(&packed->b[whole][i * GROUP], group[i] + whole * step * BLOCK_BYTES,
+                     depth % step, dtype);
+}
+
+static inline void find_excess(Packed *packed, int64_t words)
+{
+    const Words bias = (Words){0} + 0x80808080U;
+    for (int64_t col = 0; col < PANEL_COLS; col += LANES) {
+        Words sum = {0};
+        for (int64_t word = 0; word < words; word++)
+            sum = add_field_products(sum, bias, *(const Words *)&packed->b[word][col]);
+        *(Words *)&packed->excess[col] = sum;
+    }
+}
+
+// Sums are held as Floats whatever their kind; the casts only rename bits.
+ALWAYS_INLINE Floats add_product(Floats sum, Floats a, Floats b, ProductKind kind)
+{
+    if (kind == PRODUCT_INTEGER)
+        return (Floats)add_field_products((Words)sum, (Words)a, (Words)b);
+    return kind == PRODUCT_EXACT ? add_exact_product(sum, a, b) : sum + a * b;
+}
+
+// `rows` and `kind` are constants wherever this is inlined, so the sums live in registers.
+ALWAYS_INLINE void multiply_tile(const Packed *packed, uint8_t *const halves[2], int64_t first_row,
+                                 int rows, int64_t words, ProductKind kind)
+{
+    uint8_t *left = halves[0] + first_row * SUM_ROW_BYTES;
+    uint8_t *right = halves[1] + first_row * SUM_ROW_BYTES;
+    Floats sums[TILE_ROWS][2];
+#pragma GCC unroll 8
+    for (int r = 0; r < rows; r++) {
+        sums[r][0] = *(const Floats *)(left + r * SUM_ROW_BYTES);
+        sums[r][1] = *(const Floats *)(right + r * SUM_ROW_BYTES);
+    }
+    const uint32_t(*a)[A_PITCH_WORDS] = &packed->a[first_row];
+#pragma GCC unroll 2
+    for (int64_t word = 0; word < words; word++) {
+        const Floats *b = (const Floats *)packed->b[word];
+#pragma GCC unroll 8
+        for (int r = 0; r < rows; r++) {
+            const Floats repeated = (Floats)((Words){0} + a[r][word]);
+            sums[r][0] = add_product(sums[r][0], repeated, b[0], kind);
+            sums[r][1] = add_product(sums[r][1], repeated, b[1], kind);
+        }
+    }
+    const Words *excess = (const Words *)packed->excess;
+    const bool biased = A_IS_BIASED && kind == PRODUCT_INTEGER;
+#pragma GCC unroll 8
+    for (int r = 0; r < rows; r++) {
+        *(Words *)(left + r * SUM_ROW_BYTES) =
+            (Words)sums[r][0] - (biased ? excess[0] : (Words){0});
+        *(Words *)(right + r * SUM_ROW_BYTES) =
+            (Words)sums[r][1] - (biased ? excess[1] : (Words){0});
+    }
+}
+
+ALWAYS_INLINE void multiply_panel(const Packed *packed, uint8_t *const halves[2], int64_t rows,
+                                  int64_t words, ProductKind kind)
+{
+    // Two rows have too few sums to hide the adder's latency: 6 + 2 runs slower than 4 + 4.
+    const int64_t reserved = TILE_ROWS == 6 && rows % 6 == 2 ? 8 : 0;
+    int64_t row = 0;
+    for (; row + TILE_ROWS <= rows - reserved; row += TILE_ROWS)
+        multiply_tile(packed, halves, row, TILE_ROWS, words, kind);
+    for (; row + 4 <= rows; row += 4)
+        multiply_tile(packed, halves, row, 4, words, kind);
+    for (; row + 2 <= rows; row += 2)
+        multiply_tile(packed, halves, row, 2, words, kind);
+    if (row < rows)
+        multiply_tile(packed, halves, row, 1, words, kind);
+}
+
+// Copies the `cols` columns of a short panel between L0C and its stand-in.
+static inline void copy_edge(const View *to, int64_t to_col, const View *from, int64_t from_col,
+                             int64_t rows, int64_t cols)
+{
+    for (int64_t col = 0; col < cols; col += L0C_STRIP_COLS)
+        for (int64_t row = 0; row < rows; row++)
+            memcpy(view_at(to, 0, row, to_col + col), view_at(from, 0, row, from_col + col),
+                   (size_t)min_i64(L0C_STRIP_COLS, cols - col) * sizeof(uint32_t));
+}
+
+// sums += a * b, for a block of [rows, depth] of A and all n columns.
+ALWAYS_INLINE void multiply_block(Packed *packed, View sums, View a, View b, int64_t rows,
+                                  int64_t depth, int64_t n, DType dtype)
+{
+    // Eleven bits times eleven fit fp32's 24, and its range; bf16's products can underflow.
+    const ProductKind kind = dtype == DTYPE_INT8   ? PRODUCT_INTEGER
+                             : dtype == DTYPE_FP16 ? PRODUCT_EXACT
+                                                   : PRODUCT_ROUNDED;
+    const int64_t words = ceil_div(depth, k_per_word(dtype));
+    View edge = sums;
+    edge.base = (uint8_t *)packed->edge;
+    edge.strip_bytes = sizeof packed->edge[0];
+
+    pack_a(packed, a, rows, depth, dtype);
+    for (int64_t col = 0; col < n; col += PANEL_COLS) {
+        const int64_t cols = min_i64(PANEL_COLS, n - col);
+        const bool whole = cols == PANEL_COLS;
+        uint8_t *const halves[2] = {
+            whole ? view_at(&sums, 0, 0, col) : edge.base,
+            whole ? view_at(&sums, 0, 0, col + LANES) : view_at(&edge, 0, 0, LANES),
+        };
+        pack_b(packed, b, col, cols, depth, dtype);
+        if (A_IS_BIASED && kind == PRODUCT_INTEGER)
+            find_excess(packed, words);
+        if (!whole)
+            copy_edge(&edge, 0, &sums, col, rows, cols);
+        multiply_panel(packed, halves, rows, words, kind);
+        if (!whole)
+            copy_edge(&sums, col, &edge, 0, rows, cols);
+    }
+}
+
+ALWAYS_INLINE void multiply(const Step *step, DType dtype)
+{
+    const int64_t *extent = step->instr->extent, block_depth = BLOCK_WORDS * k_per_word(dtype);
+    for (int64_t row = 0; row < extent[DIM_M]; row += BLOCK_ROWS)
+        for (int64_t k = 0; k < extent[DIM_K]; k += block_depth)
+            multiply_block((Packed *)step->scratch, view_from(&step->dst, 0, row, 0),
+                           view_from(&step->src[0], 0, row, k), view_from(&step->src[1], 0, k, 0),
+                           min_i64(BLOCK_ROWS, extent[DIM_M] - row),
+                           min_i64(block_depth, extent[DIM_K] - k), extent[DIM_N], dtype);
+}
+
+// Every row of the accumulator becomes the bias row, or zeros.
+static inline void start_sums(const Step *step)
+{
+    const int64_t m = step->instr->extent[DIM_M], n = step->instr->extent[DIM_N];
+    const View *bias = &step->src[2];
+    for (int64_t col = 0; col < n; col += L0C_STRIP_COLS) {
+        const int64_t cols = min_i64(L0C_STRIP_COLS, n - col);
+        uint8_t start[SUM_ROW_BYTES] = {0};
+        for (int64_t i = 0; bias->base && i < cols; i++)
+            element_store(start + 4 * i, step->dst.dtype,
+                          element_load(view_at(bias, 0, 0, col + i), bias->dtype));
+        copy_runs(view_at(&step->dst, 0, 0, col), SUM_ROW_BYTES, start, 0, m, 4 * cols);
+    }
+}
+
+static inline void run_mmad(const Step *step)
+{
+    assert(step->dst.row_bytes == SUM_ROW_BYTES && step->src[0].row_bytes == BLOCK_BYTES &&
+           step->src[1].row_bytes == BLOCK_BYTES);
+    if (!step->instr->accumulate)
+        start_sums(step);
+    switch (step->src[0].dtype) {
+    case DTYPE_FP16:
+        multiply(step, DTYPE_FP16);
+        break;
+    case DTYPE_BF16:
+        multiply(step, DTYPE_BF16);
+        break;
+    case DTYPE_FP32:
+        multiply(step, DTYPE_FP32);
+        break;
+    default:
+        multiply(step, DTYPE_INT8);
+    }
+}

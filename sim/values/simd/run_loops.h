@@ -1,0 +1,166 @@
+// Arithmetic and conversion on runs: up to RUN_ELEMENTS contiguous elements.
+#pragma once
+
+#include "sim/values/simd/copy_loops.h"
+
+#include <assert.h>
+
+enum { RUN_ELEMENTS = 1024 };
+
+#define EACH(statement)                 \
+    for (int64_t i = 0; i < count; i++) \
+    statement
+
+// Unary operations ignore `b`. `out` may be `a`.
+static inline void combine_floats(Opcode op, float *out, const float *a, const float *b,
+                                  int64_t count)
+{
+    if (op == OP_VADD)
+        EACH(out[i] = a[i] + b[i]);
+    else if (op == OP_VSUB)
+        EACH(out[i] = a[i] - b[i]);
+    else if (op == OP_VMUL)
+        EACH(out[i] = a[i] * b[i]);
+    else if (op == OP_VDIV)
+        EACH(out[i] = a[i] / b[i]);
+    else if (op == OP_VMAX)
+        EACH(out[i] = float_max(a[i], b[i]));
+    else if (op == OP_VMIN)
+        EACH(out[i] = float_min(a[i], b[i]));
+    else if (op == OP_VABS)
+        EACH(out[i] = fabsf(a[i]));
+    else if (op == OP_VSQRT)
+        EACH(out[i] = sqrtf(a[i]));
+    else if (op == OP_VRSQRT)
+        EACH(out[i] = float_rsqrt(a[i]));
+    else
+        exp_or_ln(out, a, count, op == OP_VEXP);
+}
+
+static inline void combine_integers(Opcode op, int32_t *out, const int32_t *a, const int32_t *b,
+                                    int64_t count)
+{
+    if (op == OP_VADD)
+        EACH(out[i] = int32_wrap((int64_t)a[i] + b[i]));
+    else if (op == OP_VSUB)
+        EACH(out[i] = int32_wrap((int64_t)a[i] - b[i]));
+    else if (op == OP_VMUL)
+        EACH(out[i] = int32_wrap((int64_t)a[i] * b[i]));
+    else if (op == OP_VMAX)
+        EACH(out[i] = a[i] > b[i] ? a[i] : b[i]);
+    else if (op == OP_VMIN)
+        EACH(out[i] = a[i] < b[i] ? a[i] : b[i]);
+    else
+        EACH(out[i] = a[i] < 0 ? int32_wrap(-(int64_t)a[i]) : a[i]);
+}
+
+#define COMPARE_EACH(op, out, a, b)      \
+    do {                                 \
+        if ((op) == OP_VLT)              \
+            EACH(out[i] = a[i] < b[i]);  \
+        else if ((op) == OP_VLE)         \
+            EACH(out[i] = a[i] <= b[i]); \
+        else if ((op) == OP_VGT)         \
+            EACH(out[i] = a[i] > b[i]);  \
+        else if ((op) == OP_VGE)         \
+            EACH(out[i] = a[i] >= b[i]); \
+        else if ((op) == OP_VEQ)         \
+            EACH(out[i] = a[i] == b[i]); \
+        else                             \
+            EACH(out[i] = a[i] != b[i]); \
+    } while (0)
+
+static inline void compare_floats(Opcode op, uint8_t *out, const float *a, const float *b,
+                                  int64_t count)
+{
+    COMPARE_EACH(op, out, a, b);
+}
+
+static inline void compare_integers(Opcode op, uint8_t *out, const int32_t *a, const int32_t *b,
+                                    int64_t count)
+{
+    COMPARE_EACH(op, out, a, b);
+}
+
+// The casts below return false, having written nothing, for values that need the general rule.
+
+static inline bool cast_floats_to_integers(void *out, DType to, const float *in, int64_t count,
+                                           Rounding rounding, bool saturate)
+{
+    float whole[RUN_ELEMENTS];
+    if (rounding == ROUND_RINT)
+        EACH(whole[i] = rintf(in[i]));
+    else if (rounding == ROUND_AWAY)
+        EACH(whole[i] = truncf(in[i] + copysignf(0x1.FFFFFEp-2F, in[i]))); // just under a half
+    else if (rounding == ROUND_FLOOR)
+        EACH(whole[i] = floorf(in[i]));
+    else if (rounding == ROUND_CEIL)
+        EACH(whole[i] = ceilf(in[i]));
+    else if (rounding == ROUND_TRUNC)
+        EACH(whole[i] = truncf(in[i]));
+    else
+        return false;
+    if (saturate && to == DTYPE_INT8)
+        EACH(whole[i] = whole[i] < INT8_MIN ? INT8_MIN : whole[i] > INT8_MAX ? INT8_MAX : whole[i]);
+
+    int32_t misfits = 0;
+    EACH(misfits += !(fabsf(whole[i]) < 0x1p31F));
+    if (misfits)
+        return false;
+    if (to == DTYPE_INT8)
+        EACH(((uint8_t *)out)[i] = (uint8_t)(int32_t)whole[i]);
+    else
+        EACH(((int32_t *)out)[i] = (int32_t)whole[i]);
+    return true;
+}
+
+static inline bool cast_floats(void *out, DType to, const float *in, int64_t count,
+                               Rounding rounding, bool saturate)
+{
+    if (!dtype_is_float(to))
+        return cast_floats_to_integers(out, to, in, count, rounding, saturate);
+    if (saturate || (rounding != ROUND_RINT && to != DTYPE_FP32))
+        return false;
+    floats_store(out, to, in, (size_t)count);
+    return true;
+}
+
+static inline bool cast_integers(void *out, DType to, const int32_t *in, int64_t count,
+                                 Rounding rounding, bool saturate)
+{
+    if (to == DTYPE_INT32) {
+        memmove(out, in, (size_t)count * sizeof *in);
+        return true;
+    }
+    if (to == DTYPE_INT8) {
+        const int32_t low = saturate ? INT8_MIN : INT32_MIN, high = saturate ? INT8_MAX : INT32_MAX;
+        EACH(((uint8_t *)out)[i] = (uint8_t)(in[i] < low ? low : in[i] > high ? high : in[i]));
+        return true;
+    }
+    // The host rounds to nearest, once for fp32; fp16 overflows before fp32 would round.
+    const bool host_rounds = rounding == ROUND_RINT && !saturate && to != DTYPE_BF16;
+    const int32_t exact = to == DTYPE_FP32 ? 1 << 24 : to == DTYPE_FP16 ? 1 << 11 : 1 << 8;
+    int32_t misfits = 0;
+    if (!host_rounds)
+        EACH(misfits += (in[i] < -exact) | (in[i] > exact));
+    if (misfits)
+        return false;
+    float values[RUN_ELEMENTS];
+    EACH(values[i] = (float)in[i]);
+    floats_store(out, to, values, (size_t)count);
+    return true;
+}
+
+// value_cast of each, from `wide`, which is fp32 or int32, to anything but int64.
+static inline void cast_run(void *out, DType to, const void *in, DType wide, int64_t count,
+                            Rounding rounding, bool saturate)
+{
+    assert(count <= RUN_ELEMENTS);
+    const bool done = wide == DTYPE_FP32 ? cast_floats(out, to, in, count, rounding, saturate)
+                                         : cast_integers(out, to, in, count, rounding, saturate);
+    for (int64_t i = 0; !done && i < count; i++) {
+        const double value = element_load((const uint32_t *)in + i, wide);
+        element_store((uint8_t *)out + i * dtype_bytes(to), to,
+                      value_cast(value, to, rounding, saturate, NULL));
+    }
+}

@@ -1,0 +1,215 @@
+// Vector instructions, a run at a time: sources are widened to fp32 or int32, combined, and
+// narrowed into the destination.
+#pragma once
+
+#include "sim/values/semantics.h"
+#include "sim/values/simd/run_loops.h"
+
+typedef struct {
+    const Step *step;
+    uint8_t *out;
+    const uint8_t *in[MAX_SOURCES];
+    int64_t col, count;
+} Run;
+
+typedef struct {
+    uint32_t source[MAX_SOURCES][RUN_ELEMENTS], result[RUN_ELEMENTS];
+} RunBuffers;
+
+// `count` elements of a row as fp32 or int32: in `buffer`, unless they already are.
+static inline const void *widened(void *buffer, const View *view, const uint8_t *first,
+                                  int64_t count)
+{
+    const bool repeats = view->strip_bytes == 0;
+    const int64_t distinct = repeats ? 1 : count;
+    uint32_t *words = buffer;
+    if (view->element_bytes == 4 && !repeats)
+        return first;
+    if (view->element_bytes == 4)
+        memcpy(words, first, sizeof *words);
+    else if (view->dtype == DTYPE_INT8)
+        for (int64_t i = 0; i < distinct; i++)
+            words[i] = (uint32_t)(int32_t)(int8_t)first[i];
+    else
+        floats_load(buffer, first, view->dtype, (size_t)distinct);
+    const uint32_t repeated = words[0];
+    if (repeats)
+        EACH(words[i] = repeated);
+    return buffer;
+}
+
+static inline const void *run_source(const Run *run, int index)
+{
+    RunBuffers *buffers = (RunBuffers *)run->step->scratch;
+    return run->in[index]
+               ? widened(buffers->source[index], &run->step->src[index], run->in[index], run->count)
+               : NULL;
+}
+
+// Whether every operand's rows follow each other as its columns do, so that they are one long row.
+static inline bool rows_join(const Step *step)
+{
+    bool join = step->instr->op != OP_VIOTA &&
+                step->dst.row_bytes == step->extent.cols * step->dst.element_bytes;
+    for (int i = 0; i < MAX_SOURCES; i++)
+        join &= step->src[i].row_bytes == step->extent.cols * step->src[i].strip_bytes;
+    return join;
+}
+
+ALWAYS_INLINE void for_each_run(const Step *step, void (*apply)(const Run *run))
+{
+    Extent extent = step->extent;
+    if (step->dst.strip_bytes == step->dst.element_bytes && rows_join(step))
+        extent = (Extent){extent.planes, 1, extent.rows * extent.cols};
+    Run run = {.step = step};
+    for (int64_t plane = 0; plane < extent.planes; plane++)
+        for (int64_t row = 0; row < extent.rows; row++)
+            for (run.col = 0; run.col < extent.cols; run.col += RUN_ELEMENTS) {
+                run.count = min_i64(RUN_ELEMENTS, extent.cols - run.col);
+                run.out = view_at(&step->dst, plane, row, run.col);
+                for (int i = 0; i < MAX_SOURCES && step->src[i].base; i++)
+                    run.in[i] = view_at(&step->src[i], plane, row, run.col);
+                apply(&run);
+            }
+}
+
+static inline void arithmetic_run(const Run *run)
+{
+    const Opcode op = run->step->instr->op;
+    const DType dtype = run->step->dst.dtype;
+    const void *a = run_source(run, 0), *b = run_source(run, 1);
+    if (dtype == DTYPE_INT32) {
+        combine_integers(op, (int32_t *)run->out, a, b, run->count);
+        return;
+    }
+    float *result = (float *)((RunBuffers *)run->step->scratch)->result;
+    combine_floats(op, result, a, b, run->count);
+    floats_store(run->out, dtype, result, (size_t)run->count);
+}
+
+static inline void run_arithmetic(const Step *step)
+{
+    for_each_run(step, arithmetic_run);
+}
+
+static inline void comparison_run(const Run *run)
+{
+    const void *a = run_source(run, 0), *b = run_source(run, 1);
+    if (dtype_is_float(run->step->src[0].dtype))
+        compare_floats(run->step->instr->op, run->out, a, b, run->count);
+    else
+        compare_integers(run->step->instr->op, run->out, a, b, run->count);
+}
+
+static inline void run_comparison(const Step *step)
+{
+    for_each_run(step, comparison_run);
+}
+
+// A source's elements as they are, with a repeated one written out.
+static inline const void *raw_source(const Run *run, int index)
+{
+    const View *view = &run->step->src[index];
+    if (view->strip_bytes != 0)
+        return run->in[index];
+    uint8_t *buffer = (uint8_t *)((RunBuffers *)run->step->scratch)->source[index];
+    copy_runs(buffer, view->element_bytes, run->in[index], 0, run->count, view->element_bytes);
+    return buffer;
+}
+
+#define SELECT_EACH(Type, out, mask, yes, no)                                             \
+    for (int64_t i = 0; i < count; i++) {                                                 \
+        const Type if_set = ((const Type *)(yes))[i], if_clear = ((const Type *)(no))[i]; \
+        ((Type *)(out))[i] = (mask)[i] ? if_set : if_clear;                               \
+    }
+
+static inline void select_run(const Run *run)
+{
+    const uint8_t *mask = raw_source(run, 0);
+    const void *yes = raw_source(run, 1), *no = raw_source(run, 2);
+    const int64_t count = run->count, size = run->step->dst.element_bytes;
+    void *out = run->out;
+    if (size == 1) {
+        SELECT_EACH(uint8_t, out, mask, yes, no)
+    } else if (size == 2) {
+        SELECT_EACH(uint16_t, out, mask, yes, no)
+    } else {
+        SELECT_EACH(uint32_t, out, mask, yes, no)
+    }
+}
+
+static inline void run_select(const Step *step)
+{
+    if (step->dst.dtype == DTYPE_INT64)
+        execute_by_definition(step);
+    else
+        for_each_run(step, select_run);
+}
+
+static inline void conversion_run(const Run *run)
+{
+    const Instr *instr = run->step->instr;
+    cast_run(run->out, instr->dst.dtype, run_source(run, 0), dtype_accumulator(instr->src[0].dtype),
+             run->count, instr->rounding, instr->saturate);
+}
+
+static inline void run_cast(const Step *step)
+{
+    if (step->dst.dtype == DTYPE_INT64 || step->src[0].dtype == DTYPE_INT64)
+        execute_by_definition(step);
+    else
+        for_each_run(step, conversion_run);
+}
+
+static inline void iota_run(const Run *run)
+{
+    uint32_t *numbers = ((RunBuffers *)run->step->scratch)->result;
+    const uint32_t first = *(const uint32_t *)run->in[0] + (uint32_t)run->col;
+    const int64_t count = run->count;
+    EACH(numbers[i] = first + (uint32_t)i);
+    cast_run(run->out, run->step->dst.dtype, numbers, DTYPE_INT32, count, ROUND_RINT, false);
+}
+
+static inline void run_iota(const Step *step)
+{
+    if (step->dst.dtype == DTYPE_INT64)
+        execute_by_definition(step);
+    else
+        for_each_run(step, iota_run);
+}
+
+// Folds a row's upper half onto its lower until one element is left, as floats_sum does.
+static inline void reduce_row(const Step *step, uint8_t *out, const uint8_t *first)
+{
+    const Opcode op = step->instr->op;
+    const Opcode pair = op == OP_VSUM ? OP_VADD : op == OP_VAMAX ? OP_VMAX : OP_VMIN;
+    const DType wide = dtype_accumulator(step->src[0].dtype);
+    uint32_t *folded = (uint32_t *)step->scratch;
+    int64_t count = step->extent.cols;
+    const uint32_t *row = widened(folded, &step->src[0], first, count);
+    for (; count > 1; row = folded) {
+        const int64_t pairs = count / 2;
+        count -= pairs;
+        if (wide == DTYPE_FP32)
+            combine_floats(pair, (float *)folded, (const float *)row, (const float *)row + count,
+                           pairs);
+        else
+            combine_integers(pair, (int32_t *)folded, (const int32_t *)row,
+                             (const int32_t *)row + count, pairs);
+        if (count > pairs)
+            folded[pairs] = row[pairs];
+    }
+    cast_run(out, step->dst.dtype, row, wide, 1, ROUND_RINT, false);
+}
+
+static inline void run_reduction(const Step *step)
+{
+    if (step->extent.cols > STEP_SCRATCH_BYTES / 4) {
+        execute_by_definition(step);
+        return;
+    }
+    for (int64_t plane = 0; plane < step->extent.planes; plane++)
+        for (int64_t row = 0; row < step->extent.rows; row++)
+            reduce_row(step, view_at(&step->dst, plane, row, 0),
+                       view_at(&step->src[0], plane, row, 0));
+}

@@ -1,0 +1,69 @@
+// One instruction about to execute, with its operands resolved to host addresses.
+#pragma once
+
+#include "isa/instr.h"
+
+// An operand in host memory. An immediate is one element with strides of 0. In ND order a strip is
+// one column, so one formula serves both orders.
+typedef struct {
+    uint8_t *base; // NULL for an absent operand
+    int64_t plane_bytes, row_bytes, strip_bytes;
+    int64_t element_bytes;
+    int32_t strip_shift; // a strip has 1 << strip_shift columns
+    DType dtype;
+} View;
+
+typedef struct {
+    int64_t planes, rows, cols;
+} Extent;
+
+// The vectorised instructions work on blocks that fit this.
+enum { STEP_SCRATCH_BYTES = 384 * 1024, STEP_SCRATCH_ALIGNMENT = 64 };
+
+// Vector loads may run this far past the last element in a local buffer; what they find is unused.
+enum { LOCAL_SLACK_BYTES = 64 };
+
+typedef struct {
+    const Instr *instr;
+    Extent extent; // the instruction's own: m, k and n for an mmad
+    View dst, src[MAX_SOURCES];
+    uint8_t *scratch;
+} Step;
+
+typedef void StepFunction(const Step *step);
+
+static inline uint8_t *view_at(const View *view, int64_t plane, int64_t row, int64_t col)
+{
+    const int64_t strip = col >> view->strip_shift;
+    return view->base + plane * view->plane_bytes + row * view->row_bytes +
+           strip * view->strip_bytes + (col - (strip << view->strip_shift)) * view->element_bytes;
+}
+
+// The part from that element on. In NZ order, `col` must start a strip.
+static inline View view_from(const View *view, int64_t plane, int64_t row, int64_t col)
+{
+    View part = *view;
+    part.base = view_at(view, plane, row, col);
+    return part;
+}
+
+static inline View view_dense(void *base, DType dtype, int64_t cols)
+{
+    const int64_t size = dtype_bytes(dtype);
+    return (View){.base = base,
+                  .row_bytes = cols * size,
+                  .strip_bytes = size,
+                  .element_bytes = size,
+                  .dtype = dtype};
+}
+
+static inline bool view_is_nz(const View *view)
+{
+    return view->strip_shift > 0;
+}
+
+// Whether a row's elements follow each other in memory.
+static inline bool view_is_contiguous(const View *view)
+{
+    return !view_is_nz(view) && view->strip_bytes == view->element_bytes;
+}

@@ -1,0 +1,226 @@
+// A verified program gives the same bytes in every order that it permits. So a task runs whole, on
+// any host thread, with that thread's own local buffers, and flags and barriers need no work.
+#include "sim/values/values.h"
+
+#include "base/numeric.h"
+#include "base/threads.h"
+#include "isa/opcodes.h"
+#include "isa/order.h"
+#include "sim/values/schedule.h"
+#include "sim/values/semantics.h"
+#include "sim/values/simd/simd.h"
+#include "sim/values/watch.h"
+
+#include <inttypes.h>
+
+enum { POISON_BYTE = 0xFF }; // NaN in every float dtype
+
+// One host thread's stand-in for a cube core and a vector core.
+typedef struct {
+    uint8_t *block; // holds the rest
+    uint8_t *scratch, *local[SPACE_COUNT];
+} Core;
+
+typedef struct {
+    const Program *program;
+    const ValuesOptions *options;
+    StepFunction *execute;
+    uint32_t *task_order;
+    uint32_t **instr_order; // by routine; NULL for the list's own
+    uint8_t **gm;           // by tensor
+    int32_t workers;
+    Core *cores;
+    Watch *watches;
+} Machine;
+
+static int64_t padded_buffer_bytes(const Chip *chip, Space space)
+{
+    return round_up(chip->buffer_bytes[space] + LOCAL_SLACK_BYTES, STEP_SCRATCH_ALIGNMENT);
+}
+
+static int64_t core_bytes(const Chip *chip)
+{
+    int64_t total = STEP_SCRATCH_ALIGNMENT + STEP_SCRATCH_BYTES;
+    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
+        total += padded_buffer_bytes(chip, space);
+    return total;
+}
+
+int64_t values_memory_bytes(const Program *program, int32_t jobs)
+{
+    int64_t total =
+        mul_saturating(parallel_workers(jobs, program->tasks.count), core_bytes(&program->chip));
+    VEC_EACH (tensor, &program->tensors)
+        total = add_saturating(total, tensor_bytes(&tensor->type));
+    return total;
+}
+
+static bool no_room(const char *what, int64_t size_bytes, Diag *diag)
+{
+    return diag_invalid(diag, NO_SITE,
+                        "the host has no room for %" PRId64
+                        " bytes of %s; --timing-only needs no tensor data",
+                        size_bytes, what);
+}
+
+static bool allocate_cores(Machine *machine, Diag *diag)
+{
+    const Chip *chip = &machine->program->chip;
+    for (Core *core = machine->cores; core < machine->cores + machine->workers; core++) {
+        core->block = host_alloc_bulk(core_bytes(chip));
+        if (!core->block)
+            return no_room("on-chip buffers", core_bytes(chip), diag);
+        core->scratch = core->block + -(uintptr_t)core->block % STEP_SCRATCH_ALIGNMENT;
+        uint8_t *next = core->scratch + STEP_SCRATCH_BYTES;
+        for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++) {
+            core->local[space] = next;
+            next += padded_buffer_bytes(chip, space);
+        }
+    }
+    return true;
+}
+
+static bool bind_tensors(Machine *machine, HostTensor *tensors, Diag *diag)
+{
+    for (size_t i = 0; i < machine->program->tensors.count; i++) {
+        const Tensor *tensor = &machine->program->tensors.items[i];
+        if (tensor->role != ROLE_WORKSPACE) {
+            machine->gm[i] = tensors[i].bytes;
+            continue;
+        }
+        const int64_t size_bytes = tensor_bytes(&tensor->type);
+        machine->gm[i] = host_alloc_bulk(size_bytes);
+        if (!machine->gm[i])
+            return no_room("workspace", size_bytes, diag);
+        if (machine->options->poison)
+            memset(machine->gm[i], POISON_BYTE, (size_t)size_bytes);
+    }
+    return true;
+}
+
+static StepFunction *choose_executor(const ValuesOptions *options)
+{
+    static StepFunction *const by_level[SIMD_LEVEL_COUNT] = {
+        [SIMD_PORTABLE] = execute_portable,
+#ifdef __x86_64__
+        [SIMD_AVX2] = execute_avx2,
+        [SIMD_AVX512] = execute_avx512,
+        [SIMD_AVX512_VNNI] = execute_avx512_vnni,
+#endif
+    };
+    const SimdLevel best = host_simd_level();
+    if (options->scalar)
+        return execute_by_definition;
+    return by_level[options->limit_simd && options->simd < best ? options->simd : best];
+}
+
+// `cell` is room for an immediate.
+static View resolve(const Machine *machine, const Core *core, const Task *task,
+                    const Operand *operand, uint64_t *cell)
+{
+    if (operand->space == SPACE_NONE)
+        return (View){0};
+    View view = {.dtype = operand->dtype, .element_bytes = dtype_bytes(operand->dtype)};
+    if (operand->space == SPACE_IMMEDIATE) {
+        element_store(cell, operand->dtype, operand->value);
+        view.base = (uint8_t *)cell;
+        return view;
+    }
+    if (operand->space == SPACE_GM) {
+        const Argument *arg = &machine->program->args.items[task->first_arg + operand->arg];
+        view.base = machine->gm[arg->tensor] + (arg->offset_bytes + operand->address);
+    } else {
+        view.base = core->local[operand->space] + operand->address;
+    }
+    view.plane_bytes = operand->stride_bytes[DIM_PLANE];
+    view.row_bytes = operand->stride_bytes[DIM_ROW];
+    view.strip_bytes = operand->stride_bytes[DIM_COL];
+    if (operand->nz)
+        view.strip_shift = __builtin_ctzll((uint64_t)(view.row_bytes / view.element_bytes));
+    return view;
+}
+
+static void poison_buffers(const Core *core, const Chip *chip, CoreKind kind)
+{
+    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
+        if (space_table[space].core_kind == kind)
+            memset(core->local[space], POISON_BYTE, (size_t)padded_buffer_bytes(chip, space));
+}
+
+static void run_task(void *context, uint32_t position, int32_t worker)
+{
+    const Machine *machine = context;
+    const Program *program = machine->program;
+    const Core *core = &machine->cores[worker];
+    StepPlace place = {.position = position, .task = machine->task_order[position]};
+    const Task *task = &program->tasks.items[place.task];
+    const Routine *routine = &program->routines.items[task->routine];
+    const uint32_t *order = machine->instr_order[task->routine];
+    if (machine->options->poison)
+        poison_buffers(core, &program->chip, routine->core_kind);
+
+    for (uint32_t turn = 0; turn < routine->instr_count; turn++) {
+        place.instr = order ? order[turn] : turn;
+        const Instr *instr = &routine->instrs[place.instr];
+        if (opcode_orders(instr->op))
+            continue;
+        uint64_t cells[1 + MAX_SOURCES];
+        Step step;
+        step.instr = instr;
+        step.extent =
+            (Extent){instr->extent[DIM_PLANE], instr->extent[DIM_ROW], instr->extent[DIM_COL]};
+        step.scratch = core->scratch;
+        step.dst = resolve(machine, core, task, &instr->dst, &cells[MAX_SOURCES]);
+        for (int i = 0; i < MAX_SOURCES; i++)
+            step.src[i] = resolve(machine, core, task, &instr->src[i], &cells[i]);
+        if (machine->options->watch)
+            watch_step(&machine->watches[worker], program, place, &step, machine->execute);
+        else
+            machine->execute(&step);
+    }
+}
+
+static void release(Machine *machine)
+{
+    const Program *program = machine->program;
+    for (size_t i = 0; i < program->tensors.count; i++)
+        if (program->tensors.items[i].role == ROLE_WORKSPACE)
+            free(machine->gm[i]);
+    for (size_t i = 0; i < program->routines.count; i++)
+        free(machine->instr_order[i]);
+    for (int32_t i = 0; i < machine->workers; i++)
+        free(machine->cores[i].block);
+    free(machine->task_order);
+    free(machine->instr_order);
+    free(machine->gm);
+    free(machine->cores);
+    free(machine->watches);
+}
+
+bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions *options,
+                ValuesReport *report, Diag *diag)
+{
+    const int32_t workers = parallel_workers(options->jobs, program->tasks.count);
+    Machine machine = {
+        .program = program,
+        .options = options,
+        .execute = choose_executor(options),
+        .task_order = program_task_order(program, diag),
+        .instr_order = MEM_NEW(uint32_t *, program->routines.count),
+        .gm = MEM_NEW(uint8_t *, program->tensors.count),
+        .workers = workers,
+        .cores = MEM_NEW(Core, (size_t)workers),
+        .watches = MEM_NEW(Watch, (size_t)workers),
+    };
+    for (size_t i = 0; i < program->routines.count; i++)
+        machine.instr_order[i] = routine_run_order(&program->routines.items[i]);
+
+    const bool ok = machine.task_order && bind_tensors(&machine, tensors, diag) &&
+                    allocate_cores(&machine, diag);
+    if (ok)
+        schedule_tasks(program, machine.task_order, workers, run_task, &machine, diag);
+    if (ok && options->watch)
+        watch_conclude(machine.watches, (size_t)workers, report);
+    release(&machine);
+    return ok;
+}

@@ -1,0 +1,239 @@
+#include "sim/values/watch.h"
+
+#include "base/numeric.h"
+#include "isa/opcodes.h"
+
+// An infinity that was filled in on purpose is no news, but a NaN made from it is.
+typedef enum { FINITE, INFINITE, NOT_A_NUMBER } Oddness;
+
+// The first of an operand's oddest elements.
+typedef struct {
+    Oddness oddness;
+    int64_t plane, row, col;
+} Oddity;
+
+static Oddness oddness_of(double value)
+{
+    return isnan(value) ? NOT_A_NUMBER : isinf(value) ? INFINITE : FINITE;
+}
+
+static double value_at(const View *view, int64_t plane, int64_t row, int64_t col)
+{
+    return element_load(view_at(view, plane, row, col), view->dtype);
+}
+
+// Whether no exponent of these contiguous floats is all ones.
+static bool all_finite(const uint8_t *elements, DType dtype, int64_t count)
+{
+    const uint16_t exponent = dtype == DTYPE_FP16 ? 0x7C00 : 0x7F80;
+    const uint16_t *halves = (const void *)elements;
+    int32_t odd = 0;
+    if (dtype == DTYPE_FP32)
+        for (int64_t i = 0; i < count; i++)
+            odd += (halves[2 * i + 1] & exponent) == exponent;
+    else
+        for (int64_t i = 0; i < count; i++)
+            odd += (halves[i] & exponent) == exponent;
+    return odd == 0;
+}
+
+static Oddity find_oddity(const Instr *instr, const Operand *operand, const View *view)
+{
+    Oddity found = {FINITE, 0, 0, 0};
+    if (!view->base || !dtype_is_float(view->dtype))
+        return found;
+    int64_t extent[DIM_COUNT];
+    instr_operand_extent(instr, operand, extent);
+    const int64_t cols = extent[DIM_COL];
+    const int64_t width = view_is_contiguous(view) ? cols : (int64_t)1 << view->strip_shift;
+    for (int64_t plane = 0; plane < extent[DIM_PLANE]; plane++)
+        for (int64_t row = 0; row < extent[DIM_ROW]; row++)
+            for (int64_t first = 0; first < cols; first += width) {
+                const int64_t count = min_i64(width, cols - first);
+                if (all_finite(view_at(view, plane, row, first), view->dtype, count))
+                    continue;
+                for (int64_t col = first; col < first + count; col++) {
+                    const Oddness oddness = oddness_of(value_at(view, plane, row, col));
+                    if (oddness > found.oddness)
+                        found = (Oddity){oddness, plane, row, col};
+                }
+            }
+    return found;
+}
+
+static ShortText number_text(double value)
+{
+    return isnan(value) ? (ShortText){"NaN"} : short_printf("%.10g", value);
+}
+
+// Whether nothing has been sighted yet, or only in a later task.
+static bool comes_first(const Sighting *sighting, StepPlace place)
+{
+    return !sighting->event.happened || place.position < sighting->position;
+}
+
+static Sighting sighting_at(const Program *program, StepPlace place, const Instr *instr,
+                            ShortText what)
+{
+    const Site site = program_site_at(program, instr->site);
+    return (Sighting){place.position, instr->site, {true, place.task, place.instr, site, what}};
+}
+
+static bool is_elementwise(const Instr *instr)
+{
+    const Form form = opcode_table[instr->op].form;
+    return form == FORM_UNIFORM || form == FORM_CAST;
+}
+
+static ShortText describe_computed(const Step *step, Oddity at)
+{
+    const char *mnemonic = opcode_mnemonic(step->instr->op), *dtype = dtype_names[step->dst.dtype];
+    const ShortText result = number_text(value_at(&step->dst, at.plane, at.row, at.col));
+    if (!is_elementwise(step->instr))
+        return short_printf("%s gave %s in %s", mnemonic, result.text, dtype);
+    const ShortText a = number_text(value_at(&step->src[0], at.plane, at.row, at.col));
+    if (!step->src[1].base)
+        return short_printf("%s gave %s in %s from %s", mnemonic, result.text, dtype, a.text);
+    return short_printf("%s gave %s in %s from %s and %s", mnemonic, result.text, dtype, a.text,
+                        number_text(value_at(&step->src[1], at.plane, at.row, at.col)).text);
+}
+
+static const Tensor *tensor_read(const Program *program, StepPlace place, const Instr *instr)
+{
+    const Task *task = &program->tasks.items[place.task];
+    return &program->tensors.items[program->args.items[task->first_arg + instr->src[0].arg].tensor];
+}
+
+// `before` is the oddness of what an accumulating instruction found in its destination.
+static void look_for_oddities(Watch *watch, const Program *program, StepPlace place,
+                              const Step *step, Oddness before)
+{
+    const Instr *instr = step->instr;
+    const Oddity result = find_oddity(instr, &instr->dst, &step->dst);
+    if (result.oddness <= before)
+        return;
+    if (instr->src[0].space == SPACE_GM && comes_first(&watch->loaded, place)) {
+        const double value = value_at(&step->dst, result.plane, result.row, result.col);
+        const ShortText what = short_printf("%s was loaded from '%s'", number_text(value).text,
+                                            tensor_read(program, place, instr)->name);
+        watch->loaded = sighting_at(program, place, instr, what);
+    }
+    for (int i = 0; i < MAX_SOURCES; i++)
+        if (find_oddity(instr, &instr->src[i], &step->src[i]).oddness >= result.oddness)
+            return;
+    watch->computed = sighting_at(program, place, instr, describe_computed(step, result));
+}
+
+static Sighting *wrap_of_site(Watch *watch, uint32_t site)
+{
+    VEC_EACH (wrap, &watch->wraps)
+        if (wrap->site == site)
+            return wrap;
+    return NULL;
+}
+
+static void record_wrap(Watch *watch, const Sighting *sighting)
+{
+    Sighting *known = wrap_of_site(watch, sighting->site);
+    if (!known)
+        VEC_PUSH(&watch->wraps, *sighting);
+    else if (sighting->position < known->position)
+        *known = *sighting;
+}
+
+static void look_for_wraps(Watch *watch, const Program *program, StepPlace place, const Step *step)
+{
+    const Instr *instr = step->instr;
+    const Sighting *known = wrap_of_site(watch, instr->site);
+    if (known && !comes_first(known, place))
+        return;
+    const Extent extent = step->extent;
+    for (int64_t row = 0; row < extent.planes * extent.rows; row++)
+        for (int64_t col = 0; col < extent.cols; col++) {
+            const double value = value_at(&step->src[0], row / extent.rows, row % extent.rows, col);
+            bool wrapped = false;
+            const double result =
+                value_cast(value, instr->dst.dtype, instr->rounding, false, &wrapped);
+            if (!wrapped)
+                continue;
+            const ShortText what =
+                short_printf("vcast wrapped %s to %s in %s", number_text(value).text,
+                             number_text(result).text, dtype_names[instr->dst.dtype]);
+            const Sighting sighting = sighting_at(program, place, instr, what);
+            record_wrap(watch, &sighting);
+            return;
+        }
+}
+
+// The step, with any source that it is about to overwrite read from a copy.
+static Step with_sources_kept(Watch *watch, const Step *step)
+{
+    Step kept = *step;
+    const Extent extent = step->extent;
+    for (int i = 0; i < MAX_SOURCES; i++) {
+        const View *source = &step->src[i];
+        if (source->base != step->dst.base)
+            continue;
+        const uint8_t *last = view_at(source, extent.planes - 1, extent.rows - 1, extent.cols - 1);
+        const size_t size_bytes = (size_t)(last + source->element_bytes - source->base);
+        VEC_RESERVE(&watch->overwritten, size_bytes);
+        kept.src[i].base = memcpy(watch->overwritten.items, source->base, size_bytes);
+    }
+    return kept;
+}
+
+void watch_step(Watch *watch, const Program *program, StepPlace place, const Step *step,
+                StepFunction *execute)
+{
+    const Instr *instr = step->instr;
+    if (instr->op == OP_VCAST && !dtype_is_float(instr->dst.dtype) && !instr->saturate)
+        look_for_wraps(watch, program, place, step);
+    if (!comes_first(&watch->computed, place)) {
+        execute(step);
+        return;
+    }
+    const Step kept = with_sources_kept(watch, step);
+    const bool accumulates = instr->accumulate || instr->atomic_add;
+    const Oddness before =
+        accumulates ? find_oddity(instr, &instr->dst, &step->dst).oddness : FINITE;
+    execute(step);
+    look_for_oddities(watch, program, place, &kept, before);
+}
+
+static void keep_earlier(Sighting *kept, const Sighting *other)
+{
+    if (other->event.happened && comes_first(kept, (StepPlace){.position = other->position}))
+        *kept = *other;
+}
+
+static int compare_sightings(const void *left, const void *right)
+{
+    const Sighting *a = left, *b = right;
+    if (a->position != b->position)
+        return a->position < b->position ? -1 : 1;
+    return (a->event.instr > b->event.instr) - (a->event.instr < b->event.instr);
+}
+
+void watch_conclude(Watch *watches, size_t count, ValuesReport *report)
+{
+    Watch all = {0};
+    for (Watch *watch = watches; watch < watches + count; watch++) {
+        keep_earlier(&all.computed, &watch->computed);
+        keep_earlier(&all.loaded, &watch->loaded);
+        VEC_EACH (wrap, &watch->wraps)
+            record_wrap(&all, wrap);
+        VEC_FREE(&watch->wraps);
+        VEC_FREE(&watch->overwritten);
+    }
+    report->not_finite = all.computed.event.happened ? all.computed.event : all.loaded.event;
+    if (all.wraps.count)
+        qsort(all.wraps.items, all.wraps.count, sizeof(Sighting), compare_sightings);
+    VEC_EACH (wrap, &all.wraps)
+        VEC_PUSH(&report->wraps, wrap->event);
+    VEC_FREE(&all.wraps);
+}
+
+void values_report_free(ValuesReport *report)
+{
+    VEC_FREE(&report->wraps);
+}

@@ -1,0 +1,30 @@
+// Noticing where a NaN or an infinity first arose, and which integer casts wrapped.
+#pragma once
+
+#include "sim/values/step.h"
+#include "sim/values/values.h"
+
+// Where an instruction stands in the whole run.
+typedef struct {
+    uint32_t position; // of its task, in the task order
+    uint32_t task, instr;
+} StepPlace;
+
+typedef struct {
+    uint32_t position, site;
+    ValueEvent event;
+} Sighting;
+
+// One for each thread. Zero-initialise it.
+typedef struct {
+    Sighting computed, loaded;
+    VEC(Sighting) wraps;
+    VEC(uint8_t) overwritten; // the source of an instruction that works in place
+} Watch;
+
+// Executes the step, and looks at what it did.
+void watch_step(Watch *watch, const Program *program, StepPlace place, const Step *step,
+                StepFunction *execute);
+
+// Moves the earliest sightings of `count` threads into the report, and frees the watches' memory.
+void watch_conclude(Watch *watches, size_t count, ValuesReport *report);
