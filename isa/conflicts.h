@@ -2,19 +2,13 @@
 // verifier proves that dependencies cover them.
 #pragma once
 
+#include "isa/history.h"
 #include "isa/program.h"
-
-typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } AccessKind;
-
-typedef struct {
-    uint32_t task;
-    uint32_t instr; // the last instruction of the task's routine that takes part
-    AccessKind kind;
-} TaskAccess;
 
 typedef struct {
     uint32_t tensor;
     TaskAccess earlier, later;
+    int64_t offset_bytes; // of one byte of the tensor that both touch
 } Conflict;
 
 // Returns false to stop the search.
@@ -26,4 +20,9 @@ typedef bool ConflictVisitor(void *context, const Conflict *conflict);
 // windows never conflict. A pair of tasks may be reported more than once. Dependencies are not
 // read.
 bool program_find_conflicts(const Program *program, const uint32_t *order, ConflictVisitor *visit,
+                            void *context);
+
+// The same search, as the verifier needs it. It also reports conflicts between two instructions of
+// one task, and, with `earlier.task` NO_INDEX, accesses that read workspace before it is written.
+bool program_audit_accesses(const Program *program, const uint32_t *order, ConflictVisitor *visit,
                             void *context);

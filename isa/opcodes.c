@@ -143,8 +143,8 @@ const SpaceInfo space_table[SPACE_COUNT] = {
     [SPACE_L0A] = LOCAL_SPACE("L0A", CORE_CUBE, FRACTAL_BYTES, BLOCK_BYTES),
     [SPACE_L0B] = LOCAL_SPACE("L0B", CORE_CUBE, FRACTAL_BYTES, BLOCK_BYTES),
     [SPACE_L0C] = LOCAL_SPACE("L0C", CORE_CUBE, ACCUMULATOR_ROW_BYTES, ACCUMULATOR_ROW_BYTES),
-    [SPACE_BIAS] = LOCAL_SPACE("the bias table", CORE_CUBE, ACCUMULATOR_ROW_BYTES, BLOCK_BYTES),
-    [SPACE_SCALE] = LOCAL_SPACE("the scale table", CORE_CUBE, ACCUMULATOR_ROW_BYTES, BLOCK_BYTES),
+    [SPACE_BIAS] = LOCAL_SPACE("BIAS", CORE_CUBE, ACCUMULATOR_ROW_BYTES, BLOCK_BYTES),
+    [SPACE_SCALE] = LOCAL_SPACE("SCALE", CORE_CUBE, ACCUMULATOR_ROW_BYTES, BLOCK_BYTES),
     [SPACE_UB] = LOCAL_SPACE("UB", CORE_VECTOR, BLOCK_BYTES, BLOCK_BYTES),
 };
 
@@ -207,4 +207,10 @@ const MovePath *move_path(Space from, Space to)
         if (move_paths[i].from == from && move_paths[i].to == to)
             return &move_paths[i];
     return NULL;
+}
+
+const char *operand_stride_name(const Operand *operand, Dim dim)
+{
+    static const char *const names[DIM_COUNT] = {"plane", "row", "col"};
+    return dim == DIM_COL && operand->nz ? "strip" : names[dim];
 }

@@ -105,3 +105,6 @@ extern const SpaceInfo space_table[SPACE_COUNT];
 
 // The pipes that each kind of core has.
 extern const EnumSet core_pipes[CORE_KIND_COUNT];
+
+// "plane", "row", and "col" or, in NZ order, "strip".
+const char *operand_stride_name(const Operand *operand, Dim dim);

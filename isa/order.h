@@ -12,3 +12,27 @@ uint32_t *program_task_order(const Program *program, Diag *diag);
 // instructions can run. This returns one that is, for the caller to free, or NULL if the list's own
 // will do. The routine must be free of deadlock.
 uint32_t *routine_run_order(const Routine *routine);
+
+// Where a deadlocked routine stops: each entry is an instruction, or NO_INDEX.
+typedef struct {
+    uint32_t waiting[PIPE_COUNT]; // the wait_flag that holds each pipe
+    uint32_t unissued;            // a barrier of all pipes, or one that finds its queue full
+} Standstill;
+
+// Issues a routine's instructions into queues of the given depths (NULL for endless ones), and runs
+// each as soon as it can. Fills `order` if all of them run, and else `standstill`.
+bool routine_play(const Routine *routine, const int64_t *queue_depth, uint32_t *order,
+                  Standstill *standstill);
+
+// Numbers the flags that a routine uses from 0 to below routine_flag_count.
+size_t routine_flag_count(const Routine *routine);
+
+static inline size_t instr_flag(const Instr *instr)
+{
+    return ((size_t)instr->id * PIPE_COUNT + instr->pipe) * PIPE_COUNT + instr->to_pipe;
+}
+
+static inline bool instr_uses_flag(const Instr *instr)
+{
+    return instr->op == OP_SET_FLAG || instr->op == OP_WAIT_FLAG;
+}

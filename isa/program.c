@@ -1,5 +1,8 @@
 #include "isa/program.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 const char *const role_names[ROLE_COUNT] = {
     [ROLE_INPUT] = "input",       [ROLE_OUTPUT] = "output",       [ROLE_INOUT] = "inout",
     [ROLE_CONSTANT] = "constant", [ROLE_WORKSPACE] = "workspace",
@@ -81,6 +84,11 @@ uint32_t program_add_routine(Program *program, const Routine *routine)
     Routine copy = *routine;
     copy.name = arena_string(&program->arena, routine->name ? routine->name : "");
     copy.instrs = arena_copy(&program->arena, routine->instrs, routine->instr_count, sizeof(Instr));
+    NamedBuffer *buffers =
+        arena_copy(&program->arena, routine->buffers, routine->buffer_count, sizeof *buffers);
+    for (uint32_t i = 0; i < routine->buffer_count; i++)
+        buffers[i].name = arena_string(&program->arena, buffers[i].name);
+    copy.buffers = buffers;
     VEC_PUSH(&program->routines, copy);
     return (uint32_t)program->routines.count - 1;
 }
@@ -131,4 +139,29 @@ uint32_t program_find_tensor(const Program *program, const char *name)
 Site program_site_at(const Program *program, uint32_t site)
 {
     return site < program->sites.count ? program->sites.items[site] : NO_SITE;
+}
+
+ShortText task_text(const Program *program, uint32_t task)
+{
+    const Task *named = &program->tasks.items[task];
+    const char *label = program->labels.items[named->label].name;
+    const char *kind = core_kind_names[task_routine(program, named)->core_kind];
+    const ShortText core = named->core == NO_INDEX
+                               ? short_printf("any %s core", kind)
+                               : short_printf("%s core %" PRIu32, kind, named->core);
+    if (!label[0])
+        return short_printf("task t%" PRIu32 " (%s)", task, core.text);
+    return short_printf("task t%" PRIu32 " (label '%.60s', %s)", task, label, core.text);
+}
+
+SiteText site_text(Site site)
+{
+    SiteText out = {"an unknown line"};
+    if (!site.file)
+        return out;
+    // Of a very long path, the end says most.
+    const size_t length = strlen(site.file), room = sizeof out.text - sizeof ":4294967295";
+    snprintf(out.text, sizeof out.text, "%s:%" PRIu32,
+             site.file + (length > room ? length - room : 0), site.line);
+    return out;
 }

@@ -41,12 +41,20 @@ typedef struct {
     Site site;
 } Tensor;
 
+// A name that a hand-written routine gives to some local bytes, for messages to use.
+typedef struct {
+    const char *name;
+    Space space;
+    int64_t address, size_bytes;
+} NamedBuffer;
+
 // Straight-line code for one core. No local byte or flag outlives it.
 typedef struct {
     const char *name;
     CoreKind core_kind;
-    uint32_t arg_count, signal_count, instr_count;
+    uint32_t arg_count, signal_count, instr_count, buffer_count;
     const Instr *instrs;
+    const NamedBuffer *buffers;
 } Routine;
 
 typedef struct {
@@ -117,3 +125,28 @@ uint32_t program_find_tensor(const Program *program, const char *name);
 
 // An entry of `sites`, or NO_SITE for an index past them.
 Site program_site_at(const Program *program, uint32_t site);
+
+typedef struct {
+    char text[320];
+} SiteText;
+
+// FILE:LINE, for a message that cites a second place.
+SiteText site_text(Site site);
+
+// How messages name a task: "task t12 (label 'norm', vector core 3)".
+ShortText task_text(const Program *program, uint32_t task);
+
+static inline const Routine *task_routine(const Program *program, const Task *task)
+{
+    return &program->routines.items[task->routine];
+}
+
+static inline const Argument *task_arg(const Program *program, const Task *task, uint32_t arg)
+{
+    return &program->args.items[task->first_arg + arg];
+}
+
+static inline const Dependency *task_dep(const Program *program, const Task *task, uint32_t dep)
+{
+    return &program->deps.items[task->first_dep + dep];
+}

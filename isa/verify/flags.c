@@ -1,0 +1,176 @@
+// Pairs each wait_flag with its set_flag, and works out what those pairs and the barriers order.
+#include "isa/order.h"
+#include "isa/verify/verifier.h"
+
+// One entry for each flag, all NO_INDEX.
+static uint32_t *new_flag_table(const Routine *routine)
+{
+    const size_t count = routine_flag_count(routine);
+    return memset(MEM_NEW(uint32_t, count), 0xFF, count * sizeof(uint32_t));
+}
+
+// The first set_flag at or after `from` of the flag that `wait` needs, or NULL.
+static const Instr *find_set(const Routine *routine, const Instr *wait, uint32_t from)
+{
+    for (const Instr *set = &routine->instrs[from]; set != routine->instrs + routine->instr_count;
+         set++)
+        if (set->op == OP_SET_FLAG && instr_flag(set) == instr_flag(wait))
+            return set;
+    return NULL;
+}
+
+static void append_reason_for_wait(const RoutineProof *proof, const Standstill *standstill,
+                                   const Instr *wait)
+{
+    const Routine *routine = proof->routine;
+    const uint32_t held = standstill->waiting[wait->pipe];
+    const uint32_t first_not_run = held != NO_INDEX ? held : standstill->unissued;
+    const Instr *set = first_not_run == NO_INDEX ? NULL : find_set(routine, wait, first_not_run);
+    if (!set)
+        diag_append(proof->diag, ", and no `set_flag %s, %s, %" PRIu32 "` is left to set it",
+                    pipe_names[wait->pipe], pipe_names[wait->to_pipe], wait->id);
+    else
+        diag_append(proof->diag, "; the next set_flag for it, at %s, %s",
+                    site_text(instr_site(proof, set)).text,
+                    held != NO_INDEX ? "is behind another wait" : "is never issued");
+}
+
+static void append_reason_for_stall(const RoutineProof *proof, const Instr *unissued)
+{
+    const Pipe pipe = instr_pipe(unissued);
+    diag_append(proof->diag, "\n  %s: issue stops at %s, ",
+                site_text(instr_site(proof, unissued)).text, instr_title(unissued).text);
+    if (pipe == PIPE_ALL)
+        diag_append(proof->diag, "which waits for every pipe");
+    else
+        diag_append(proof->diag, "because the queue of pipe %s is full at %" PRId64 " instructions",
+                    pipe_names[pipe], proof->program->chip.queue_depth[pipe]);
+}
+
+// The earliest wait comes first, since the others usually follow from it.
+static bool report_deadlock(const RoutineProof *proof, const Standstill *standstill)
+{
+    const Routine *routine = proof->routine;
+    for (uint32_t i = 0; i < routine->instr_count; i++) {
+        const Instr *wait = &routine->instrs[i];
+        if (wait->op != OP_WAIT_FLAG || standstill->waiting[wait->to_pipe] != i)
+            continue;
+        if (diag_ok(proof->diag))
+            diag_fault(proof->diag, instr_site(proof, wait), FAULT_DEADLOCK, "%s", "");
+        else
+            diag_append(proof->diag, "\n  %s: ", site_text(instr_site(proof, wait)).text);
+        diag_append(proof->diag, "pipe %s waits for ever for pipe %s at %s",
+                    pipe_names[wait->to_pipe], pipe_names[wait->pipe], instr_title(wait).text);
+        append_reason_for_wait(proof, standstill, wait);
+    }
+    if (standstill->unissued != NO_INDEX)
+        append_reason_for_stall(proof, &routine->instrs[standstill->unissued]);
+    return false;
+}
+
+static void clock_merge(Clock *clock, const Clock *other)
+{
+    for (size_t pipe = 0; pipe < PIPE_COUNT; pipe++)
+        if (other->ended_below[pipe] > clock->ended_below[pipe])
+            clock->ended_below[pipe] = other->ended_below[pipe];
+}
+
+// Advances what the pipes know past one instruction, and returns the instruction's own clock.
+static Clock step_clocks(Clock known[PIPE_COUNT], const Instr *instr, uint32_t index,
+                         const Clock *of_its_set)
+{
+    const Pipe pipe = instr_pipe(instr);
+    Clock clock = {0};
+    if (pipe == PIPE_ALL) {
+        for (size_t p = 0; p < PIPE_COUNT; p++)
+            clock.ended_below[p] = index;
+        for (size_t p = 0; p < PIPE_COUNT && instr->op == OP_BARRIER; p++)
+            known[p] = clock;
+        return clock;
+    }
+    if (instr->op == OP_WAIT_FLAG)
+        clock_merge(&known[pipe], of_its_set);
+    if (instr->op == OP_BARRIER)
+        known[pipe].ended_below[pipe] = index;
+    clock = known[pipe];
+    // These fire late, without holding up what follows them on their own pipe.
+    if (instr->op == OP_SET_FLAG || instr->op == OP_SIGNAL)
+        clock.ended_below[pipe] = index;
+    return clock;
+}
+
+static bool report_leftover(const RoutineProof *proof, const uint32_t *pending)
+{
+    const Routine *routine = proof->routine;
+    for (uint32_t i = 0; i < routine->instr_count; i++) {
+        const Instr *set = &routine->instrs[i];
+        if (set->op == OP_SET_FLAG && pending[instr_flag(set)] == i)
+            return instr_fault(proof, set, FAULT_LEFTOVER,
+                               "no wait_flag clears it before routine '%s' ends, so it would leak "
+                               "into the core's next task",
+                               routine->name);
+    }
+    return true;
+}
+
+static bool wind_clocks(RoutineProof *proof, uint32_t *pending)
+{
+    const Routine *routine = proof->routine;
+    Clock known[PIPE_COUNT] = {0};
+    for (uint32_t step = 0; step < routine->instr_count; step++) {
+        const uint32_t index = proof->order[step];
+        const Instr *instr = &routine->instrs[index];
+        const Clock *of_its_set = NULL;
+        if (instr_uses_flag(instr)) {
+            uint32_t *set = &pending[instr_flag(instr)];
+            if (instr->op == OP_SET_FLAG && *set != NO_INDEX)
+                return instr_fault(proof, &routine->instrs[*set], FAULT_SET_TWICE,
+                                   "it is set again at %s with no wait_flag between the two; add "
+                                   "one, or use another id",
+                                   site_text(instr_site(proof, instr)).text);
+            of_its_set = instr->op == OP_WAIT_FLAG ? &proof->clocks[*set] : NULL;
+            *set = instr->op == OP_SET_FLAG ? index : NO_INDEX;
+        }
+        proof->clocks[index] = step_clocks(known, instr, index, of_its_set);
+    }
+    return report_leftover(proof, pending);
+}
+
+bool verify_flags(RoutineProof *proof)
+{
+    const Routine *routine = proof->routine;
+    proof->order = MEM_NEW(uint32_t, routine->instr_count);
+    proof->clocks = MEM_NEW(Clock, routine->instr_count);
+    Standstill standstill;
+    if (!routine_play(routine, proof->program->chip.queue_depth, proof->order, &standstill))
+        return report_deadlock(proof, &standstill);
+    uint32_t *pending = new_flag_table(routine);
+    const bool ok = wind_clocks(proof, pending);
+    free(pending);
+    return ok;
+}
+
+bool verify_flag_reuse(const RoutineProof *proof)
+{
+    const Routine *routine = proof->routine;
+    uint32_t *last_waits = new_flag_table(routine);
+    bool ok = true;
+    for (uint32_t step = 0; ok && step < routine->instr_count; step++) {
+        const uint32_t index = proof->order[step];
+        const Instr *instr = &routine->instrs[index];
+        if (!instr_uses_flag(instr))
+            continue;
+        uint32_t *wait = &last_waits[instr_flag(instr)];
+        if (instr->op == OP_WAIT_FLAG)
+            *wait = index;
+        else if (*wait != NO_INDEX && !proof_orders(proof, *wait, index))
+            ok = instr_fault(proof, instr, FAULT_SET_TWICE,
+                             "pipe %s may get here before pipe %s has cleared the flag at %s; use "
+                             "another id, or make %s wait for a flag that %s sets after that line",
+                             pipe_names[instr->pipe], pipe_names[instr->to_pipe],
+                             site_text(instr_site(proof, &routine->instrs[*wait])).text,
+                             pipe_names[instr->pipe], pipe_names[instr->to_pipe]);
+    }
+    free(last_waits);
+    return ok;
+}

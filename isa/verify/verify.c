@@ -1,0 +1,147 @@
+// The verifier's passes in order, and the checks of each task by itself.
+#include "isa/verify.h"
+
+#include "isa/order.h"
+#include "isa/verify/verifier.h"
+
+#include <assert.h>
+
+static bool verify_tensors_fit(const Program *program, Diag *diag)
+{
+    int64_t total_bytes = 0;
+    VEC_EACH (tensor, &program->tensors) {
+        total_bytes = add_saturating(total_bytes, tensor_bytes(&tensor->type));
+        if (total_bytes > program->chip.hbm_bytes)
+            return diag_invalid(diag, tensor->site,
+                                "with '%s' the tensors take %" PRId64
+                                " bytes, over the limit of the chip's HBM, %" PRId64,
+                                tensor->name, total_bytes, program->chip.hbm_bytes);
+    }
+    return true;
+}
+
+static bool verify_routines(const Program *program, RoutineProof *proofs, Diag *diag)
+{
+    for (size_t i = 0; i < program->routines.count; i++) {
+        RoutineProof *proof = &proofs[i];
+        *proof = (RoutineProof){
+            .program = program, .routine = &program->routines.items[i], .diag = diag};
+        if (!verify_instructions(proof) || !verify_flags(proof) || !verify_local_accesses(proof))
+            return false;
+    }
+    return true;
+}
+
+static bool verify_argument(const RoutineProof *proof, uint32_t task_index, uint32_t arg_index)
+{
+    const Program *program = proof->program;
+    const Task *task = &program->tasks.items[task_index];
+    const Argument *arg = task_arg(program, task, arg_index);
+    assert(arg->tensor < program->tensors.count);
+    const Tensor *tensor = &program->tensors.items[arg->tensor];
+    const ArgDemand *demand = &proof->demands[arg_index];
+    const Instr *instrs = proof->routine->instrs;
+    const int64_t size_bytes = tensor_bytes(&tensor->type);
+    const Site site = program_site_at(program, task->site);
+
+    if (arg->offset_bytes < 0 || arg->offset_bytes > size_bytes)
+        return diag_fault(
+            proof->diag, site, FAULT_BOUNDS,
+            "an argument of %s starts at byte %" PRId64 " of tensor '%s', which has %" PRId64,
+            task_text(program, task_index).text, arg->offset_bytes, tensor->name, size_bytes);
+    if (demand->size_bytes > size_bytes - arg->offset_bytes)
+        instr_fault(proof, &instrs[demand->furthest], FAULT_BOUNDS,
+                    "it reaches byte %" PRId64 " of tensor '%s', which has only %" PRId64,
+                    arg->offset_bytes + demand->size_bytes - 1, tensor->name, size_bytes);
+    else if (arg->offset_bytes % demand->alignment_bytes)
+        instr_fault(proof, &instrs[demand->widest], FAULT_ALIGNMENT,
+                    "its argument starts at byte %" PRId64
+                    " of tensor '%s', which must be a multiple of %" PRId64,
+                    arg->offset_bytes, tensor->name, demand->alignment_bytes);
+    else if (demand->writer != NO_INDEX &&
+             (tensor->role == ROLE_INPUT || tensor->role == ROLE_CONSTANT))
+        instr_fault(proof, &instrs[demand->writer], FAULT_ILLEGAL,
+                    "it writes the %s '%s', which is read-only; declare it as inout",
+                    role_names[tensor->role], tensor->name);
+    else
+        return true;
+    return diag_append(proof->diag, "\n  %s: in %s", site_text(site).text,
+                       task_text(program, task_index).text);
+}
+
+static bool verify_core(const Program *program, uint32_t index, Diag *diag)
+{
+    const Task *task = &program->tasks.items[index];
+    const CoreKind kind = task_routine(program, task)->core_kind;
+    const Site site = program_site_at(program, task->site);
+    if (task->core == NO_INDEX)
+        return program->scheduler != SCHED_STATIC ||
+               diag_fault(diag, site, FAULT_TASK,
+                          "%s names no core, which the static scheduler needs",
+                          task_text(program, index).text);
+    return task->core < program->chip.cores[kind] ||
+           diag_fault(diag, site, FAULT_TASK, "%s: the chip has %s cores 0 to %" PRId64,
+                      task_text(program, index).text, core_kind_names[kind],
+                      program->chip.cores[kind] - 1);
+}
+
+static bool verify_dependency(const Program *program, uint32_t index, const Dependency *dep,
+                              Diag *diag)
+{
+    assert(dep->task < program->tasks.count);
+    const Task *awaited = &program->tasks.items[dep->task];
+    const Routine *routine = task_routine(program, awaited);
+    return dep->signal <= routine->signal_count ||
+           diag_fault(
+               diag, program_site_at(program, program->tasks.items[index].site), FAULT_DEADLOCK,
+               "%s waits for ever for signal %" PRIu32
+               " of %s at %s, whose routine '%s' gives %" PRIu32,
+               task_text(program, index).text, dep->signal, task_text(program, dep->task).text,
+               site_text(program_site_at(program, awaited->site)).text, routine->name,
+               routine->signal_count);
+}
+
+static bool verify_tasks(const Program *program, const RoutineProof *proofs, Diag *diag)
+{
+    for (uint32_t i = 0; i < program->tasks.count; i++) {
+        const Task *task = &program->tasks.items[i];
+        assert(task->routine < program->routines.count && task->label < program->labels.count);
+        assert(i == 0 || task->window >= task[-1].window);
+        if (!verify_core(program, i, diag))
+            return false;
+        for (uint32_t arg = 0; arg < task_routine(program, task)->arg_count; arg++)
+            if (!verify_argument(&proofs[task->routine], i, arg))
+                return false;
+        for (uint32_t dep = 0; dep < task->dep_count; dep++)
+            if (!verify_dependency(program, i, task_dep(program, task, dep), diag))
+                return false;
+    }
+    return true;
+}
+
+static bool verify_task_ordering(const Program *program, const RoutineProof *proofs, Diag *diag)
+{
+    uint32_t *order = program_task_order(program, diag);
+    const bool ok = order && verify_global_accesses(program, proofs, order, diag);
+    free(order);
+    return ok;
+}
+
+bool program_verify(const Program *program, Diag *diag)
+{
+    RoutineProof *proofs = MEM_NEW(RoutineProof, program->routines.count);
+    bool ok = verify_tensors_fit(program, diag) && verify_routines(program, proofs, diag) &&
+              verify_tasks(program, proofs, diag) && verify_task_ordering(program, proofs, diag);
+    // A missing pair of flags often causes this too, but the race that it leaves explains more.
+    for (size_t i = 0; ok && i < program->routines.count; i++)
+        ok = verify_flag_reuse(&proofs[i]);
+
+    for (size_t i = 0; i < program->routines.count; i++) {
+        free(proofs[i].demands);
+        free(proofs[i].order);
+        free(proofs[i].clocks);
+        free(proofs[i].signals);
+    }
+    free(proofs);
+    return ok;
+}

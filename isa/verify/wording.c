@@ -1,0 +1,98 @@
+// How faults name instructions, operands and bytes.
+#include "isa/verify/verifier.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+Site instr_site(const RoutineProof *proof, const Instr *instr)
+{
+    return program_site_at(proof->program, instr->site);
+}
+
+ShortText instr_title(const Instr *instr)
+{
+    const char *mnemonic = opcode_mnemonic(instr->op);
+    switch (opcode_table[instr->op].form) {
+    case FORM_MOVE:
+        return short_printf("%s %s->%s", mnemonic, space_table[instr->src[0].space].title,
+                            space_table[instr->dst.space].title);
+    case FORM_FLAG:
+        return short_printf("%s %s, %s, %" PRIu32, mnemonic, pipe_names[instr->pipe],
+                            pipe_names[instr->to_pipe], instr->id);
+    case FORM_BARRIER:
+        return short_printf("%s %s", mnemonic, pipe_names[instr->pipe]);
+    case FORM_SIGNAL:
+        return short_printf("%s %s, %" PRIu32, mnemonic, pipe_names[instr->pipe], instr->id);
+    default:
+        return short_printf("%s", mnemonic);
+    }
+}
+
+const char *operand_title(const Instr *instr, const Operand *operand)
+{
+    static const char *const sources[MAX_SOURCES] = {"source a", "source b", "source c"};
+    const OpcodeInfo *info = &opcode_table[instr->op];
+    if (operand == &instr->dst)
+        return "the destination";
+    const ptrdiff_t index = operand - instr->src;
+    if (index == info->sources && info->optional_source)
+        return info->optional_source;
+    return info->sources == 1 && index == 0 ? "the source" : sources[index];
+}
+
+const char *access_verb(AccessKind kind)
+{
+    static const char *const verbs[] = {
+        [ACCESS_READ] = "reads",
+        [ACCESS_WRITE] = "writes",
+        [ACCESS_ATOMIC] = "adds into",
+    };
+    return verbs[kind];
+}
+
+ShortText local_bytes_text(const Routine *routine, Space space, int64_t first, int64_t end)
+{
+    const ShortText bytes =
+        short_printf("%s bytes %" PRId64 "..%" PRId64, space_table[space].title, first, end - 1);
+    for (uint32_t i = 0; i < routine->buffer_count; i++) {
+        const NamedBuffer *buffer = &routine->buffers[i];
+        if (buffer->space == space && buffer->address <= first &&
+            first < buffer->address + buffer->size_bytes)
+            return short_printf("%s (buffer '%.60s')", bytes.text, buffer->name);
+    }
+    return bytes;
+}
+
+bool instr_fault(const RoutineProof *proof, const Instr *instr, const char *kind,
+                 const char *format, ...)
+{
+    char message[DIAG_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    return diag_fault(proof->diag, instr_site(proof, instr), kind, "%s: %s",
+                      instr_title(instr).text, message);
+}
+
+bool report_instr_race(const RoutineProof *proof, TaskAccess earlier, TaskAccess later,
+                       const char *bytes)
+{
+    const Instr *first = &proof->routine->instrs[earlier.instr];
+    const Instr *second = &proof->routine->instrs[later.instr];
+    const char *from = pipe_names[instr_pipe(first)], *to = pipe_names[instr_pipe(second)];
+    Diag *diag = proof->diag;
+    diag_fault(diag, instr_site(proof, second), FAULT_RACE,
+               "%s on pipe %s %s %s, and nothing makes it wait for\n  %s: %s on pipe %s, which %s "
+               "them (instructions %" PRIu32 " and %" PRIu32 " of routine '%s')\n  ",
+               instr_title(second).text, to, access_verb(later.kind), bytes,
+               site_text(instr_site(proof, first)).text, instr_title(first).text, from,
+               access_verb(earlier.kind), later.instr, earlier.instr, proof->routine->name);
+    if (from == to)
+        return diag_append(diag, "a pipe's instructions overlap: put `barrier %s` between the two",
+                           to);
+    return diag_append(diag,
+                       "to order them, put `set_flag %s, %s, ID` after the %s and `wait_flag %s, "
+                       "%s, ID` before the %s",
+                       from, to, instr_title(first).text, from, to, instr_title(second).text);
+}
