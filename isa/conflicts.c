@@ -31,7 +31,7 @@ static uint32_t task_at(const Search *search, size_t step)
 
 static TensorState *arg_state(const Search *search, const Task *task, uint32_t arg)
 {
-    return &search->tensors[task_arg(search->program, task, arg)->tensor];
+    return &search->tensors[program_arg(search->program, task, arg)->tensor];
 }
 
 static void survey_tensors(Search *search)
@@ -58,7 +58,7 @@ static size_t open_window(Search *search, size_t first_step)
         const Task *task = &program->tasks.items[task_at(search, step)];
         if (task->window != window)
             break;
-        for (uint32_t arg = 0; arg < task_routine(program, task)->arg_count; arg++)
+        for (uint32_t arg = 0; arg < program_routine(program, task)->arg_count; arg++)
             if (search->footprints[task->routine].writes[arg])
                 arg_state(search, task, arg)->last_write_step = step;
     }
@@ -69,7 +69,7 @@ static size_t open_window(Search *search, size_t first_step)
 // that names the same tensor.
 static const ArgAccesses *task_accesses(Search *search, const Task *task, size_t step)
 {
-    const Routine *routine = task_routine(search->program, task);
+    const Routine *routine = program_routine(search->program, task);
     const Footprint *footprint = &search->footprints[task->routine];
     if (routine->signal_count)
         return &footprint->all;
@@ -101,7 +101,7 @@ static bool search_access(Search *search, size_t step, const ArgAccess *access)
 {
     const Program *program = search->program;
     const TaskAccess later = {task_at(search, step), access->instr, access->kind};
-    const Argument *arg = task_arg(program, &program->tasks.items[later.task], access->arg);
+    const Argument *arg = program_arg(program, &program->tasks.items[later.task], access->arg);
     TensorState *state = &search->tensors[arg->tensor];
     const bool needs_writer = search->audit && access->kind != ACCESS_WRITE &&
                               program->tensors.items[arg->tensor].role == ROLE_WORKSPACE;
@@ -129,7 +129,7 @@ static bool search_task(Search *search, size_t step)
     VEC_EACH (access, accesses)
         if (!search_access(search, step, access))
             return false;
-    for (uint32_t arg = 0; arg < task_routine(search->program, task)->arg_count; arg++) {
+    for (uint32_t arg = 0; arg < program_routine(search->program, task)->arg_count; arg++) {
         TensorState *state = arg_state(search, task, arg);
         if (state->last_use_step == step) {
             history_free(state->history);

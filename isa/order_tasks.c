@@ -21,7 +21,7 @@ static uint32_t wait_count(const Waits *waits, uint32_t task)
 static uint32_t awaited(const Waits *waits, uint32_t task, uint32_t wait)
 {
     const Task *waiter = &waits->program->tasks.items[task];
-    return wait < waiter->dep_count ? task_dep(waits->program, waiter, wait)->task
+    return wait < waiter->dep_count ? program_dep(waits->program, waiter, wait)->task
                                     : waits->before_on_core[task];
 }
 
@@ -31,7 +31,7 @@ static uint32_t *find_tasks_before_on_core(const Program *program)
     Map last_on_core = {0};
     for (uint32_t i = 0; i < program->tasks.count; i++) {
         const Task *task = &program->tasks.items[i];
-        const uint32_t core[] = {task_routine(program, task)->core_kind, task->core};
+        const uint32_t core[] = {program_routine(program, task)->core_kind, task->core};
         uint32_t *last = map_entry(&last_on_core, core, sizeof core);
         before[i] = program->scheduler == SCHED_STATIC ? *last : NO_INDEX;
         *last = i;
@@ -110,8 +110,9 @@ static void report_cycle(const Waits *waits, Diag *diag)
     do {
         const uint32_t wait = first_open_wait(waits, task), next = awaited(waits, task, wait);
         if (length++ < CYCLE_TASKS_SHOWN)
-            diag_append(diag, "\n  %s: %s %s t%" PRIu32, site_text(task_site(program, task)).text,
-                        task_text(program, task).text,
+            diag_append(diag, "\n  %s: %s %s t%" PRIu32,
+                        site_citation(task_site(program, task)).text,
+                        program_task_text(program, task).text,
                         wait < program->tasks.items[task].dep_count ? "depends on"
                                                                     : "is listed on its core after",
                         next);
@@ -127,14 +128,15 @@ static bool check_forward_dependencies(const Program *program, bool *found, Diag
     for (uint32_t i = 0; i < program->tasks.count; i++) {
         const Task *task = &program->tasks.items[i];
         for (uint32_t dep = 0; dep < task->dep_count; dep++) {
-            const uint32_t other = task_dep(program, task, dep)->task;
+            const uint32_t other = program_dep(program, task, dep)->task;
             *found |= other >= i;
             if (other > i && program->tasks.items[other].window > task->window)
                 return diag_fault(diag, task_site(program, i), "deadlock",
                                   "tasks wait for each other in a cycle: %s depends on %s at %s, "
                                   "whose window starts only when this one has ended",
-                                  task_text(program, i).text, task_text(program, other).text,
-                                  site_text(task_site(program, other)).text);
+                                  program_task_text(program, i).text,
+                                  program_task_text(program, other).text,
+                                  site_citation(task_site(program, other)).text);
         }
     }
     return true;

@@ -141,11 +141,11 @@ Site program_site_at(const Program *program, uint32_t site)
     return site < program->sites.count ? program->sites.items[site] : NO_SITE;
 }
 
-ShortText task_text(const Program *program, uint32_t task)
+ShortText program_task_text(const Program *program, uint32_t task)
 {
     const Task *named = &program->tasks.items[task];
     const char *label = program->labels.items[named->label].name;
-    const char *kind = core_kind_names[task_routine(program, named)->core_kind];
+    const char *kind = core_kind_names[program_routine(program, named)->core_kind];
     const ShortText core = named->core == NO_INDEX
                                ? short_printf("any %s core", kind)
                                : short_printf("%s core %" PRIu32, kind, named->core);
@@ -154,9 +154,9 @@ ShortText task_text(const Program *program, uint32_t task)
     return short_printf("task t%" PRIu32 " (label '%.60s', %s)", task, label, core.text);
 }
 
-SiteText site_text(Site site)
+SiteCitation site_citation(Site site)
 {
-    SiteText out = {"an unknown line"};
+    SiteCitation out = {"an unknown line"};
     if (!site.file)
         return out;
     // Of a very long path, the end says most.

@@ -128,25 +128,25 @@ Site program_site_at(const Program *program, uint32_t site);
 
 typedef struct {
     char text[320];
-} SiteText;
+} SiteCitation;
 
 // FILE:LINE, for a message that cites a second place.
-SiteText site_text(Site site);
+SiteCitation site_citation(Site site);
 
 // How messages name a task: "task t12 (label 'norm', vector core 3)".
-ShortText task_text(const Program *program, uint32_t task);
+ShortText program_task_text(const Program *program, uint32_t task);
 
-static inline const Routine *task_routine(const Program *program, const Task *task)
+static inline const Routine *program_routine(const Program *program, const Task *task)
 {
     return &program->routines.items[task->routine];
 }
 
-static inline const Argument *task_arg(const Program *program, const Task *task, uint32_t arg)
+static inline const Argument *program_arg(const Program *program, const Task *task, uint32_t arg)
 {
     return &program->args.items[task->first_arg + arg];
 }
 
-static inline const Dependency *task_dep(const Program *program, const Task *task, uint32_t dep)
+static inline const Dependency *program_dep(const Program *program, const Task *task, uint32_t dep)
 {
     return &program->deps.items[task->first_dep + dep];
 }

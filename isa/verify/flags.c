@@ -31,7 +31,7 @@ static void append_reason_for_wait(const RoutineProof *proof, const Standstill *
                     pipe_names[wait->pipe], pipe_names[wait->to_pipe], wait->id);
     else
         diag_append(proof->diag, "; the next set_flag for it, at %s, %s",
-                    site_text(instr_site(proof, set)).text,
+                    site_citation(instr_site(proof, set)).text,
                     held != NO_INDEX ? "is behind another wait" : "is never issued");
 }
 
@@ -39,7 +39,7 @@ static void append_reason_for_stall(const RoutineProof *proof, const Instr *unis
 {
     const Pipe pipe = instr_pipe(unissued);
     diag_append(proof->diag, "\n  %s: issue stops at %s, ",
-                site_text(instr_site(proof, unissued)).text, instr_title(unissued).text);
+                site_citation(instr_site(proof, unissued)).text, instr_title(unissued).text);
     if (pipe == PIPE_ALL)
         diag_append(proof->diag, "which waits for every pipe");
     else
@@ -58,7 +58,7 @@ static bool report_deadlock(const RoutineProof *proof, const Standstill *standst
         if (diag_ok(proof->diag))
             diag_fault(proof->diag, instr_site(proof, wait), FAULT_DEADLOCK, "%s", "");
         else
-            diag_append(proof->diag, "\n  %s: ", site_text(instr_site(proof, wait)).text);
+            diag_append(proof->diag, "\n  %s: ", site_citation(instr_site(proof, wait)).text);
         diag_append(proof->diag, "pipe %s waits for ever for pipe %s at %s",
                     pipe_names[wait->to_pipe], pipe_names[wait->pipe], instr_title(wait).text);
         append_reason_for_wait(proof, standstill, wait);
@@ -127,7 +127,7 @@ static bool wind_clocks(RoutineProof *proof, uint32_t *pending)
                 return instr_fault(proof, &routine->instrs[*set], FAULT_SET_TWICE,
                                    "it is set again at %s with no wait_flag between the two; add "
                                    "one, or use another id",
-                                   site_text(instr_site(proof, instr)).text);
+                                   site_citation(instr_site(proof, instr)).text);
             of_its_set = instr->op == OP_WAIT_FLAG ? &proof->clocks[*set] : NULL;
             *set = instr->op == OP_SET_FLAG ? index : NO_INDEX;
         }
@@ -168,7 +168,7 @@ bool verify_flag_reuse(const RoutineProof *proof)
                              "pipe %s may get here before pipe %s has cleared the flag at %s; use "
                              "another id, or make %s wait for a flag that %s sets after that line",
                              pipe_names[instr->pipe], pipe_names[instr->to_pipe],
-                             site_text(instr_site(proof, &routine->instrs[*wait])).text,
+                             site_citation(instr_site(proof, &routine->instrs[*wait])).text,
                              pipe_names[instr->pipe], pipe_names[instr->to_pipe]);
     }
     free(last_waits);

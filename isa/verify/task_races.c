@@ -28,7 +28,7 @@ static void follow_dependencies(Ancestry *ancestry, uint32_t index)
 {
     const Task *task = &ancestry->program->tasks.items[index];
     for (uint32_t i = 0; i < task->dep_count; i++) {
-        const Dependency *dep = task_dep(ancestry->program, task, i);
+        const Dependency *dep = program_dep(ancestry->program, task, i);
         TaskState *state = &ancestry->tasks[dep->task];
         if (dep->signal)
             VEC_PUSH(&ancestry->signalled, *dep);
@@ -102,7 +102,7 @@ static bool touches_conflict(const Program *program, const Task *task, const Ins
                              const Conflict *conflict)
 {
     const Operand *operand = instr_gm_operand(instr);
-    const Argument *arg = operand ? task_arg(program, task, operand->arg) : NULL;
+    const Argument *arg = operand ? program_arg(program, task, operand->arg) : NULL;
     if (!arg || arg->tensor != conflict->tensor)
         return false;
     const Box byte = {.offset_bytes = conflict->offset_bytes - arg->offset_bytes, .run_bytes = 1};
@@ -115,7 +115,7 @@ static bool touches_conflict(const Program *program, const Task *task, const Ins
 static const Instr *culprit(const Program *program, TaskAccess access, const Conflict *conflict)
 {
     const Task *task = &program->tasks.items[access.task];
-    const Instr *instr = &task_routine(program, task)->instrs[access.instr];
+    const Instr *instr = &program_routine(program, task)->instrs[access.instr];
     while (!touches_conflict(program, task, instr, conflict))
         instr--;
     return instr;
@@ -129,7 +129,7 @@ static bool report_unwritten(const Ancestry *ancestry, const Conflict *conflict)
                        FAULT_UNWRITTEN,
                        "%s %s workspace %s, which no task before it has written; write it first, "
                        "or depend on the task that does",
-                       task_text(program, access.task).text, access_verb(access.kind),
+                       program_task_text(program, access.task).text, access_verb(access.kind),
                        global_bytes_text(program, conflict).text);
 }
 
@@ -142,13 +142,14 @@ static bool report_task_race(const Ancestry *ancestry, const Conflict *conflict)
     Diag *diag = ancestry->diag;
     diag_fault(diag, program_site_at(program, second->site), FAULT_RACE,
                "%s in %s %s %s, and nothing makes it wait for\n  %s: %s in %s, which %s it\n  ",
-               instr_title(second).text, task_text(program, later.task).text,
+               instr_title(second).text, program_task_text(program, later.task).text,
                access_verb(later.kind), global_bytes_text(program, conflict).text,
-               site_text(program_site_at(program, first->site)).text, instr_title(first).text,
-               task_text(program, earlier.task).text, access_verb(earlier.kind));
-    diag_append(diag, "to order them, add a dependency: run the task at %s after the one at %s",
-                site_text(program_site_at(program, program->tasks.items[later.task].site)).text,
-                site_text(program_site_at(program, program->tasks.items[earlier.task].site)).text);
+               site_citation(program_site_at(program, first->site)).text, instr_title(first).text,
+               program_task_text(program, earlier.task).text, access_verb(earlier.kind));
+    diag_append(
+        diag, "to order them, add a dependency: run the task at %s after the one at %s",
+        site_citation(program_site_at(program, program->tasks.items[later.task].site)).text,
+        site_citation(program_site_at(program, program->tasks.items[earlier.task].site)).text);
     VEC_EACH (dep, &ancestry->signalled)
         if (dep->task == earlier.task)
             return diag_append(diag,

@@ -36,7 +36,7 @@ static bool verify_argument(const RoutineProof *proof, uint32_t task_index, uint
 {
     const Program *program = proof->program;
     const Task *task = &program->tasks.items[task_index];
-    const Argument *arg = task_arg(program, task, arg_index);
+    const Argument *arg = program_arg(program, task, arg_index);
     assert(arg->tensor < program->tensors.count);
     const Tensor *tensor = &program->tensors.items[arg->tensor];
     const ArgDemand *demand = &proof->demands[arg_index];
@@ -45,10 +45,11 @@ static bool verify_argument(const RoutineProof *proof, uint32_t task_index, uint
     const Site site = program_site_at(program, task->site);
 
     if (arg->offset_bytes < 0 || arg->offset_bytes > size_bytes)
-        return diag_fault(
-            proof->diag, site, FAULT_BOUNDS,
-            "an argument of %s starts at byte %" PRId64 " of tensor '%s', which has %" PRId64,
-            task_text(program, task_index).text, arg->offset_bytes, tensor->name, size_bytes);
+        return diag_fault(proof->diag, site, FAULT_BOUNDS,
+                          "an argument of %s starts at byte %" PRId64
+                          " of tensor '%s', which has %" PRId64,
+                          program_task_text(program, task_index).text, arg->offset_bytes,
+                          tensor->name, size_bytes);
     if (demand->size_bytes > size_bytes - arg->offset_bytes)
         instr_fault(proof, &instrs[demand->furthest], FAULT_BOUNDS,
                     "it reaches byte %" PRId64 " of tensor '%s', which has only %" PRId64,
@@ -65,23 +66,23 @@ static bool verify_argument(const RoutineProof *proof, uint32_t task_index, uint
                     role_names[tensor->role], tensor->name);
     else
         return true;
-    return diag_append(proof->diag, "\n  %s: in %s", site_text(site).text,
-                       task_text(program, task_index).text);
+    return diag_append(proof->diag, "\n  %s: in %s", site_citation(site).text,
+                       program_task_text(program, task_index).text);
 }
 
 static bool verify_core(const Program *program, uint32_t index, Diag *diag)
 {
     const Task *task = &program->tasks.items[index];
-    const CoreKind kind = task_routine(program, task)->core_kind;
+    const CoreKind kind = program_routine(program, task)->core_kind;
     const Site site = program_site_at(program, task->site);
     if (task->core == NO_INDEX)
         return program->scheduler != SCHED_STATIC ||
                diag_fault(diag, site, FAULT_TASK,
                           "%s names no core, which the static scheduler needs",
-                          task_text(program, index).text);
+                          program_task_text(program, index).text);
     return task->core < program->chip.cores[kind] ||
            diag_fault(diag, site, FAULT_TASK, "%s: the chip has %s cores 0 to %" PRId64,
-                      task_text(program, index).text, core_kind_names[kind],
+                      program_task_text(program, index).text, core_kind_names[kind],
                       program->chip.cores[kind] - 1);
 }
 
@@ -90,15 +91,16 @@ static bool verify_dependency(const Program *program, uint32_t index, const Depe
 {
     assert(dep->task < program->tasks.count);
     const Task *awaited = &program->tasks.items[dep->task];
-    const Routine *routine = task_routine(program, awaited);
+    const Routine *routine = program_routine(program, awaited);
     return dep->signal <= routine->signal_count ||
-           diag_fault(
-               diag, program_site_at(program, program->tasks.items[index].site), FAULT_DEADLOCK,
-               "%s waits for ever for signal %" PRIu32
-               " of %s at %s, whose routine '%s' gives %" PRIu32,
-               task_text(program, index).text, dep->signal, task_text(program, dep->task).text,
-               site_text(program_site_at(program, awaited->site)).text, routine->name,
-               routine->signal_count);
+           diag_fault(diag, program_site_at(program, program->tasks.items[index].site),
+                      FAULT_DEADLOCK,
+                      "%s waits for ever for signal %" PRIu32
+                      " of %s at %s, whose routine '%s' gives %" PRIu32,
+                      program_task_text(program, index).text, dep->signal,
+                      program_task_text(program, dep->task).text,
+                      site_citation(program_site_at(program, awaited->site)).text, routine->name,
+                      routine->signal_count);
 }
 
 static bool verify_tasks(const Program *program, const RoutineProof *proofs, Diag *diag)
@@ -109,11 +111,11 @@ static bool verify_tasks(const Program *program, const RoutineProof *proofs, Dia
         assert(i == 0 || task->window >= task[-1].window);
         if (!verify_core(program, i, diag))
             return false;
-        for (uint32_t arg = 0; arg < task_routine(program, task)->arg_count; arg++)
+        for (uint32_t arg = 0; arg < program_routine(program, task)->arg_count; arg++)
             if (!verify_argument(&proofs[task->routine], i, arg))
                 return false;
         for (uint32_t dep = 0; dep < task->dep_count; dep++)
-            if (!verify_dependency(program, i, task_dep(program, task, dep), diag))
+            if (!verify_dependency(program, i, program_dep(program, task, dep), diag))
                 return false;
     }
     return true;

@@ -86,7 +86,7 @@ bool report_instr_race(const RoutineProof *proof, TaskAccess earlier, TaskAccess
                "%s on pipe %s %s %s, and nothing makes it wait for\n  %s: %s on pipe %s, which %s "
                "them (instructions %" PRIu32 " and %" PRIu32 " of routine '%s')\n  ",
                instr_title(second).text, to, access_verb(later.kind), bytes,
-               site_text(instr_site(proof, first)).text, instr_title(first).text, from,
+               site_citation(instr_site(proof, first)).text, instr_title(first).text, from,
                access_verb(earlier.kind), later.instr, earlier.instr, proof->routine->name);
     if (from == to)
         return diag_append(diag, "a pipe's instructions overlap: put `barrier %s` between the two",
