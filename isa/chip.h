@@ -82,8 +82,8 @@ typedef struct {
         double dispatch_ns;                    // from the post to an idle core starting it
         double first_task_ns;                  // the same, for a core's first task
         double task_gap_ns;                    // from a task's end to the pending one's start
-        double stitch_ns;                      // the control CPU links one instance into a window
-        double submit_ns;                      // and hands the window over
+        double stitch_ns;                      // the control CPU builds one window
+        double submit_ns;                      // and each instance in it adds this
     } runtime;
 
     int64_t macs_per_cycle[DTYPE_COUNT]; // of one cube core; 0 where it has none

@@ -94,9 +94,9 @@ static const FigureSpec specs[] = {
     REAL("runtime.task_gap_ns", runtime.task_gap_ns, 0, MAX_DELAY,
          "From a task's end to the pending task's start"),
     REAL("runtime.stitch_ns", runtime.stitch_ns, 0, MAX_DELAY,
-         "The control CPU links one loop instance into a window"),
+         "The control CPU builds one stitch window"),
     REAL("runtime.submit_ns", runtime.submit_ns, 0, MAX_DELAY,
-         "The control CPU hands a window over"),
+         "What each loop instance in the window adds to that"),
 
     WHOLE("cube.fp16_macs", macs_per_cycle[DTYPE_FP16], 1, 1e6, "Multiply-adds a cycle on fp16"),
     WHOLE("cube.bf16_macs", macs_per_cycle[DTYPE_BF16], 1, 1e6, "Multiply-adds a cycle on bf16"),

@@ -125,10 +125,10 @@ static void stitch_next_window(Aicpu *aicpu, int64_t cycle)
     const Chip *chip = engine->chip;
     if (engine->window == engine->windows.count)
         return;
-    aicpu->stitched_cycle += engine->windows.items[engine->window].instances *
-                             chip_ns_to_cycles(chip, chip->runtime.stitch_ns);
-    const int64_t submit_cycles = chip_ns_to_cycles(chip, chip->runtime.submit_ns);
-    tasks_queue_window(engine, max_i64(cycle, aicpu->stitched_cycle) + submit_cycles, PATH_STITCH);
+    const int64_t instances = engine->windows.items[engine->window].instances;
+    aicpu->stitched_cycle += chip_ns_to_cycles(chip, chip->runtime.stitch_ns) +
+                             instances * chip_ns_to_cycles(chip, chip->runtime.submit_ns);
+    tasks_queue_window(engine, max_i64(cycle, aicpu->stitched_cycle), PATH_STITCH);
 }
 
 static bool may_fill_pending(const Aicpu *aicpu, const Thread *thread, CoreKind kind, bool drawing)
