@@ -144,8 +144,7 @@ return kernel {
     kv_splits = { "auto", 1, 2, 3, 4, 6, 8 },
     depth = { 1, 2, 3, 4 },
   },
-  build = function(given, chip)
-    local p = setmetatable({}, { __index = given })
+  build = function(p, chip)
     ops.ensure_counts(p, "batch", "q_heads", "q_len", "kv_len", "qk_dim", "depth")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     p.kv_heads, p.v_dim = ops.count_or(p, "kv_heads", p.q_heads), ops.count_or(p, "v_dim", p.qk_dim)

@@ -13,7 +13,7 @@ local function declare_paging(p, t, blocks)
   t.act_seqs = input("act_seqs", "int32", { p.b }, { init = ops.listed(p, "act_seqs", p.b, p.s2) })
   local last_token = {}
   for i = 0, p.b - 1 do
-    last_token[i] = ops.at_within(t.act_seqs, { i }, 1, p.s2, "with this s2 a length") - 1
+    last_token[i] = at_within(1, p.s2, t.act_seqs, i) - 1
   end
 
   local free = ops.shuffled(blocks)
@@ -29,8 +29,7 @@ local function declare_paging(p, t, blocks)
 
   t.cache_index = input("cache_index", "int64", { p.b, p.s }, {
     init = function(i)
-      local entry = { i, last_token[i] // p.block_size }
-      local block = ops.at_within(t.block_table, entry, 0, blocks - 1, "a block number")
+      local block = at_within(0, blocks - 1, t.block_table, i, last_token[i] // p.block_size)
       return block * p.block_size + last_token[i] % p.block_size
     end,
   })
@@ -84,7 +83,7 @@ local function attention(p, t, q_nope, q_rope, heads)
     for head in loop(0, p.n, heads) do
       local seen
       for j in loop(0, block_count) do
-        local block = ops.at_within(t.block_table, { i, j }, 0, t.kv_cache:dim(0) - 1, "a block number")
+        local block = at_within(0, t.kv_cache:dim(0) - 1, t.block_table, i, j)
         local rows = math.min(block_size, length - j * block_size) -- the rest is junk
         local function cached(cache, features)
           return reshape(view(cache, { 1, rows, 1, features }, { block, 0, 0, 0 }), { rows, features })

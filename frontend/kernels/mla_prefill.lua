@@ -39,7 +39,7 @@ end
 ---@param start integer
 ---@return integer
 local function prompt_length(p, t, i, start)
-  local length = ops.at_within(t.q_seq_len, { i }, 0, p.max_seq_len, "with this max_seq_len a length")
+  local length = at_within(0, p.max_seq_len, t.q_seq_len, i)
   ops.ensure(start + length <= p.num_tokens,
     "q_seq_len[%d] is %d, which brings the total to %d, but num_tokens is %d",
     i, length, start + length, p.num_tokens)

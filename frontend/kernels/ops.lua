@@ -53,22 +53,6 @@ function ops.count_or(p, name, default)
   return math.tointeger(p[name])
 end
 
---- Like `at`, for data that steers the kernel: a value outside low..high refuses the run.
----@param x Tensor
----@param index integer[]
----@param low integer
----@param high integer
----@param meaning string what the value is, such as "a block number"
----@return integer
-function ops.at_within(x, index, low, high, meaning)
-  local value = at(x, table.unpack(index))
-  if value < low or value > high then
-    ops.ensure(false, "%s[%s] is %d, but %s must lie in %d..%d",
-      x.name, table.concat(index, ", "), value, meaning, low, high)
-  end
-  return value
-end
-
 -- Sizes, tiles and generated inputs ---------------------------------------------------------------
 
 ops.FLOATS = { "fp16", "bf16", "fp32" }
