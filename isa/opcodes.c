@@ -1,5 +1,7 @@
 #include "isa/opcodes.h"
 
+#include "base/arith.h"
+
 #include <stdio.h>
 
 enum {
@@ -213,4 +215,23 @@ const char *operand_stride_name(const Operand *operand, Dim dim)
 {
     static const char *const names[DIM_COUNT] = {"plane", "row", "col"};
     return dim == DIM_COL && operand->nz ? "strip" : names[dim];
+}
+
+int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim)
+{
+    // The extents may not have been verified yet.
+    const int64_t rows = clamp_i64(extent[DIM_ROW], 1, INT32_MAX);
+    const int64_t row_bytes =
+        clamp_i64(extent[DIM_COL], 1, INT32_MAX) * dtype_bytes(operand->dtype);
+    if (operand->nz) {
+        const int64_t width_bytes = space_table[operand->space].nz_row_bytes;
+        if (dim == DIM_PLANE)
+            return mul_saturating(ceil_div(row_bytes, width_bytes), operand->stride_bytes[DIM_COL]);
+        return dim == DIM_ROW ? width_bytes : round_up(rows, FRACTAL_ROWS) * width_bytes;
+    }
+    if (dim == DIM_PLANE)
+        return mul_saturating(rows, operand->stride_bytes[DIM_ROW]);
+    if (dim == DIM_ROW)
+        return space_is_local(operand->space) ? round_up(row_bytes, BLOCK_BYTES) : row_bytes;
+    return dtype_bytes(operand->dtype);
 }

@@ -106,5 +106,9 @@ extern const SpaceInfo space_table[SPACE_COUNT];
 // The pipes that each kind of core has.
 extern const EnumSet core_pipes[CORE_KIND_COUNT];
 
+// The stride that packs an operand of this extent, given its strides of the dimensions within:
+// columns and rows come before planes. Local rows and NZ strips are padded as the hardware needs.
+int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim);
+
 // "plane", "row", and "col" or, in NZ order, "strip".
 const char *operand_stride_name(const Operand *operand, Dim dim);

@@ -128,6 +128,13 @@ uint32_t program_add_task(Program *program, const Task *task, const Argument *ar
     return (uint32_t)program->tasks.count - 1;
 }
 
+bool tensor_name_is_legal(const char *name)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    return name[0] && name[0] != '.' && !name[strspn(name, allowed)];
+}
+
 uint32_t program_find_tensor(const Program *program, const char *name)
 {
     for (uint32_t i = 0; i < program->tensors.count; i++)

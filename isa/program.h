@@ -88,6 +88,9 @@ typedef struct {
     Shape vector_extent; // of its largest vector op, or rank 0
 } Label;
 
+// Of a program that is written by hand; equal routines count once.
+enum { MAX_PROGRAM_INSTRS = 10000000, MAX_PROGRAM_TASKS = 20000000 };
+
 // Owns everything that it points to, through `arena` and its vectors.
 typedef struct {
     const char *name;
@@ -119,6 +122,9 @@ uint32_t program_label(Program *program, const char *name);
 // Ignores task->first_arg and first_dep, and takes task->dep_count entries of `deps`.
 uint32_t program_add_task(Program *program, const Task *task, const Argument *args,
                           const Dependency *deps);
+
+// Whether an input or output may have this name, which is also that of its file and its settings.
+bool tensor_name_is_legal(const char *name);
 
 // NO_INDEX if there is none.
 uint32_t program_find_tensor(const Program *program, const char *name);

@@ -1,0 +1,29 @@
+// The two involved kinds of .casm statement. Each file holds both directions, so that they agree.
+#pragma once
+
+#include "isa/casm/lexer.h"
+#include "isa/program.h"
+
+#include <stdio.h>
+
+// ---- instr_text.c
+
+// `arg_names` may be NULL, for numbers.
+void append_instr(Text *out, const Instr *instr, const char *const *arg_names);
+
+// Reads a whole line. `args` maps the routine's argument names to their indices.
+Instr read_instr(Lexer *lexer, const Map *args);
+
+// ---- tensor_text.c
+
+// Appends what follows the tensor's name.
+void append_tensor(Text *out, const Tensor *tensor);
+
+// Prints the .data lines of a tensor with INIT_DATA.
+void print_tensor_data(const Tensor *tensor, FILE *out);
+
+// Reads what follows the tensor's name. Data, if it has any, is still to come.
+void read_tensor(Lexer *lexer, Tensor *tensor);
+
+// Reads the elements on a .data line into `data`, of which `*filled` elements are there already.
+void read_tensor_data(Lexer *lexer, const TensorType *type, uint8_t *data, int64_t *filled);

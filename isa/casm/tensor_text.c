@@ -1,0 +1,215 @@
+// A tensor's declaration, and its contents:
+//
+//     .tensor x input fp16 [128, 256] layout=nz cache=bypass uniform=[-1, 1]
+//     .tensor lengths input int32 [8] shaping data
+//     .data 4096*7 100
+#include "base/numeric.h"
+#include "isa/casm/statements.h"
+
+#include <inttypes.h>
+
+enum { DATA_LINE_CHARS = 90 };
+
+typedef enum {
+    KEY_LAYOUT,
+    KEY_CACHE,
+    KEY_FILL,
+    KEY_UNIFORM,
+    KEY_NORMAL,
+    KEY_EPS,
+    KEY_TOL,
+    KEY_RTOL,
+    KEY_ATOL,
+    KEY_DATA, // from here on they take no value
+    KEY_SHAPING,
+    KEY_COUNT
+} Key;
+
+static const char *const key_names[KEY_COUNT] = {
+    [KEY_LAYOUT] = "layout",   [KEY_CACHE] = "cache",     [KEY_FILL] = "fill",
+    [KEY_UNIFORM] = "uniform", [KEY_NORMAL] = "normal",   [KEY_EPS] = "eps",
+    [KEY_TOL] = "tol",         [KEY_RTOL] = "rtol",       [KEY_ATOL] = "atol",
+    [KEY_DATA] = "data",       [KEY_SHAPING] = "shaping",
+};
+
+static void append_number(Text *out, Key key, double value)
+{
+    text_printf(out, " %s=%s", key_names[key], real_text(value).text);
+}
+
+static void append_recipe(Text *out, const Tensor *tensor)
+{
+    const InitRecipe *init = &tensor->init;
+    if (init->kind == INIT_DATA)
+        text_printf(out, " %s", key_names[KEY_DATA]);
+    else if (init->kind == INIT_NORMAL)
+        append_number(out, KEY_NORMAL, init->sigma);
+    else if (init->kind == INIT_UNIFORM)
+        text_printf(out, " %s=[%s, %s]", key_names[KEY_UNIFORM], real_text(init->low).text,
+                    real_text(init->high).text);
+    else if (tensor->role == ROLE_INPUT || init->value != 0 || signbit(init->value))
+        append_number(out, KEY_FILL, init->value);
+}
+
+void append_tensor(Text *out, const Tensor *tensor)
+{
+    const TensorType *type = &tensor->type;
+    text_printf(out, " %s %s %s", role_names[tensor->role], dtype_names[type->dtype],
+                shape_text(&type->shape).text);
+    if (type->layout != LAYOUT_ND)
+        text_printf(out, " %s=%s", key_names[KEY_LAYOUT], layout_names[type->layout]);
+    if (tensor->cache != CACHE_DEFAULT)
+        text_printf(out, " %s=%s", key_names[KEY_CACHE], cache_policy_names[tensor->cache]);
+    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_INOUT) {
+        const Tolerance *limits = &tensor->tolerance;
+        const bool elementwise = limits->elementwise;
+        append_number(out, elementwise ? KEY_RTOL : KEY_EPS,
+                      elementwise ? limits->rtol : limits->eps);
+        append_number(out, elementwise ? KEY_ATOL : KEY_TOL,
+                      elementwise ? limits->atol : limits->tol);
+    }
+    if (tensor->shaped_program)
+        text_printf(out, " %s", key_names[KEY_SHAPING]);
+    append_recipe(out, tensor);
+}
+
+// Five digits tell 16-bit floats apart, and nine 32-bit ones.
+static ShortText element_text(const uint8_t *element, DType dtype)
+{
+    if (dtype == DTYPE_INT64) {
+        int64_t value = 0;
+        memcpy(&value, element, sizeof value);
+        return short_printf("%" PRId64, value);
+    }
+    const double value = element_load(element, dtype);
+    if (!dtype_is_float(dtype) || !isfinite(value))
+        return real_text(value);
+    return short_printf("%.*g", dtype == DTYPE_FP32 ? 9 : 5, value);
+}
+
+void print_tensor_data(const Tensor *tensor, FILE *out)
+{
+    const size_t size = (size_t)dtype_bytes(tensor->type.dtype);
+    const uint8_t *at = tensor->init.data;
+    int line_chars = 0;
+    for (int64_t left = at ? shape_elements(&tensor->type.shape) : 0; left > 0;) {
+        int64_t repeats = 1;
+        while (repeats < left && memcmp(at, at + (size_t)repeats * size, size) == 0)
+            repeats++;
+        line_chars += fprintf(out, "%s %s", line_chars ? "" : ".data",
+                              element_text(at, tensor->type.dtype).text);
+        if (repeats > 1)
+            line_chars += fprintf(out, "*%" PRId64, repeats);
+        at += (size_t)repeats * size;
+        left -= repeats;
+        if (line_chars > DATA_LINE_CHARS || left == 0) {
+            fputc('\n', out);
+            line_chars = 0;
+        }
+    }
+}
+
+static double read_magnitude(Lexer *lexer, Key key)
+{
+    const double value = read_real(lexer, key_names[key]);
+    if (!(value >= 0) || (key == KEY_NORMAL && isinf(value)))
+        lexer_fail(lexer, "%s cannot be %s", key_names[key], real_text(value).text);
+    return value;
+}
+
+static InitRecipe read_uniform(Lexer *lexer)
+{
+    InitRecipe init = {.kind = INIT_UNIFORM};
+    read_mark(lexer, '[');
+    init.low = read_real(lexer, "the low end");
+    read_mark(lexer, ',');
+    init.high = read_real(lexer, "the high end");
+    read_mark(lexer, ']');
+    if (!isfinite(init.low) || !isfinite(init.high) || init.low > init.high)
+        lexer_fail(lexer, "uniform takes [low, high], both finite and in that order");
+    return init;
+}
+
+static void read_option(Lexer *lexer, Tensor *tensor)
+{
+    Tolerance *limits = &tensor->tolerance;
+    double *const tolerances[] = {&limits->eps, &limits->tol, &limits->rtol, &limits->atol};
+    const Key key = (Key)read_choice(lexer, "a tensor's option", key_names, KEY_COUNT);
+    if (key < KEY_DATA)
+        read_mark(lexer, '=');
+    switch (key) {
+    case KEY_LAYOUT:
+        tensor->type.layout = (Layout)read_choice(lexer, "a layout", layout_names, LAYOUT_COUNT);
+        break;
+    case KEY_CACHE:
+        tensor->cache = (CachePolicy)read_choice(lexer, "a cache policy", cache_policy_names,
+                                                 CACHE_POLICY_COUNT);
+        break;
+    case KEY_FILL:
+        tensor->init = (InitRecipe){.kind = INIT_CONSTANT, .value = read_real(lexer, "a value")};
+        break;
+    case KEY_UNIFORM:
+        tensor->init = read_uniform(lexer);
+        break;
+    case KEY_NORMAL:
+        tensor->init = (InitRecipe){.kind = INIT_NORMAL, .sigma = read_magnitude(lexer, key)};
+        break;
+    case KEY_DATA:
+        tensor->init = (InitRecipe){.kind = INIT_DATA};
+        break;
+    case KEY_SHAPING:
+        tensor->shaped_program = true;
+        break;
+    default:
+        *tolerances[key - KEY_EPS] = read_magnitude(lexer, key);
+        limits->elementwise = key >= KEY_RTOL;
+    }
+}
+
+void read_tensor(Lexer *lexer, Tensor *tensor)
+{
+    TensorType *type = &tensor->type;
+    tensor->role = (Role)read_choice(lexer, "a role", role_names, ROLE_COUNT);
+    type->dtype = (DType)read_choice(lexer, "a dtype", dtype_names, DTYPE_COUNT);
+    type->shape = read_shape(lexer, 0);
+    tensor->tolerance = tolerance_default(type->dtype);
+    if (tensor->role == ROLE_INPUT)
+        tensor->init = (InitRecipe){.kind = INIT_UNIFORM, .low = -1, .high = 1};
+    while (lexer_has_more(lexer))
+        read_option(lexer, tensor);
+
+    if (type->shape.rank < (type->layout == LAYOUT_ND ? 1 : 2))
+        lexer_fail(lexer, "a tensor needs an axis, and in NZ order two");
+    if (tensor->shaped_program && (tensor->init.kind != INIT_DATA || dtype_is_float(type->dtype)))
+        lexer_fail(lexer, "a shaping input holds integers, given as data");
+}
+
+static void read_element(Lexer *lexer, DType dtype, uint8_t *element)
+{
+    if (dtype_is_float(dtype)) {
+        element_store(element, dtype, read_real(lexer, "an element"));
+        return;
+    }
+    const int64_t most = INT64_MAX >> 8 * (sizeof(int64_t) - (size_t)dtype_bytes(dtype));
+    const int64_t value = read_integer(lexer, "an element", -most - 1, most);
+    if (dtype == DTYPE_INT64)
+        memcpy(element, &value, sizeof value);
+    else
+        element_store(element, dtype, (double)value);
+}
+
+void read_tensor_data(Lexer *lexer, const TensorType *type, uint8_t *data, int64_t *filled)
+{
+    const size_t size = (size_t)dtype_bytes(type->dtype);
+    const int64_t elements = shape_elements(&type->shape);
+    while (lexer_has_more(lexer)) {
+        uint8_t element[sizeof(int64_t)];
+        read_element(lexer, type->dtype, element);
+        int64_t repeats =
+            accept_mark(lexer, '*') ? read_integer(lexer, "a count", 1, INT64_MAX) : 1;
+        if (repeats > elements - *filled)
+            lexer_fail(lexer, "more data than the tensor's %" PRId64 " elements", elements);
+        for (; repeats > 0 && diag_ok(lexer->diag); repeats--)
+            memcpy(data + (size_t)(*filled)++ * size, element, size);
+    }
+}
