@@ -45,7 +45,12 @@ embed_files(embedded_web reports/web/*.html reports/web/*.css reports/web/*.js)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      base/*.c isa/*.c frontend/*.c sim/*.c traces/*.c reports/*.c driver/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/driver/cli/[^/]*$")
-add_library(cubesim_core STATIC ${core_sources} ${EMBEDDED_SOURCES})
+file(GLOB_RECURSE core_headers CONFIGURE_DEPENDS
+     base/*.h isa/*.h frontend/*.h sim/*.h traces/*.h reports/*.h driver/*.h)
+include(cmake/build_id.cmake)
+add_build_id(${PROJECT_BINARY_DIR}/build_id.c ${core_sources} ${core_headers} ${EMBEDDED_SOURCES})
+
+add_library(cubesim_core STATIC ${core_sources} ${EMBEDDED_SOURCES} build_id.c)
 target_include_directories(cubesim_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(cubesim_core PRIVATE ${CUBESIM_STRICT_WARNINGS})
 target_link_libraries(cubesim_core PUBLIC PkgConfig::DEPS ${CSV_LIBRARY} Threads::Threads m)
@@ -54,7 +59,7 @@ include(cmake/simd.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.c)
 if(cli_sources)
-  add_executable(cubesim ${cli_sources})
+  add_executable(cubesim EXCLUDE_FROM_ALL ${cli_sources})
   target_compile_options(cubesim PRIVATE ${CUBESIM_STRICT_WARNINGS})
   target_link_libraries(cubesim PRIVATE cubesim_core)
 endif()

@@ -7,11 +7,19 @@
 //     run_save       stores it, in one transaction
 #pragma once
 
-#include "base/settings.h"
+#include "frontend/frontend.h"
+#include "sim/result.h"
 #include "traces/metrics.h"
 #include "traces/store.h"
 
 #include <stdatomic.h>
+
+// The contents of an input, held in memory: row-major, in the tensor's dtype.
+typedef struct {
+    const char *tensor;
+    const void *data;
+    size_t size_bytes;
+} Binding;
 
 // Zero-initialised, it computes values on all threads, and stores totals but no tasks.
 typedef struct {
@@ -24,20 +32,35 @@ typedef struct {
     uint32_t jobs;           // host threads; 0 for all
     const char *command;     // as typed, for the record; or NULL
 
+    const Binding *bindings; // these take the place of files in `inputs`
+    size_t binding_count;
+
     // Once it is set, the phase under way fails soon, as STATUS_INVALID. May be NULL.
     const atomic_bool *cancel;
 } RunOptions;
 
 typedef struct Run Run;
 
-// `settings` must hold `kernel`, and is copied. Strings in `options` must outlive the run.
+// `settings` must hold `kernel`, and is copied. What `options` points to must outlive the run.
 Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag);
 
 // The same for a stored run, whose kernel, modules, chip, settings and shaping inputs come from
 // the store alone. Input files are read if they are still there and the options need values.
 Run *run_reopen(Store *store, int64_t run_id, const RunOptions *options, Diag *diag);
 
+// The same for a graph that a C function builds; `kernel` is only its name.
+typedef bool GraphMaker(void *context, Builder *builder, Diag *diag);
+Run *run_open_graph(const Settings *settings, GraphMaker *make, void *context,
+                    const RunOptions *options, Diag *diag);
+
 bool run_compile(Run *run, Diag *diag);
+
+typedef enum { STAGE_GRAPH, STAGE_TILES, STAGE_TASKS, STAGE_ISA, STAGE_COUNT } Stage;
+
+extern const char *const stage_names[STAGE_COUNT];
+
+// In place of run_compile: compiles as far as a stage, and prints it.
+bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag);
 
 // Compiles first, if that is still to do.
 bool run_simulate(Run *run, Diag *diag);
@@ -59,6 +82,18 @@ const char *run_key(const Run *run);
 const Settings *run_settings(const Run *run);
 
 const Metrics *run_metrics(const Run *run);
+
+// Each is NULL where the run has none, or not yet.
+const Kernel *run_kernel(const Run *run);
+const Graph *run_graph(const Run *run);
+const Program *run_program(const Run *run);
+const SimResult *run_result(const Run *run);
+
+// After a run with values: the final contents of the program's tensor `index`.
+const HostTensor *run_tensor(const Run *run, uint32_t index);
+
+// Loads a kernel as a run would, refusing parameters named like our settings, columns or metrics.
+Kernel *run_load_kernel(const char *name_or_path, Diag *diag);
 
 // Which cubesim this is: its version, and a hash of its sources.
 extern const char cubesim_version_text[], cubesim_build_text[];

@@ -176,6 +176,25 @@ bool table_write_csv(const Table *table, const char *path, Diag *diag)
     return output_close(&file, true, diag);
 }
 
+bool query_write_csv(Store *store, const char *sql, Cells cells, const char *path, Diag *diag)
+{
+    OutputFile file;
+    if (!output_open(&file, path, diag))
+        return false;
+    CsvWriter writer = {.stream = file.stream};
+    Query query = query_open(store, sql, cells, diag);
+    const size_t column_count = query_column_count(&query);
+    for (size_t column = 0; column < column_count; column++)
+        csv_put_text(&writer, query_column_name(&query, column));
+    csv_end_row(&writer);
+    while (query_next(&query)) {
+        for (size_t column = 0; column < column_count; column++)
+            put_csv_value(&writer, query_cell(&query, column));
+        csv_end_row(&writer);
+    }
+    return output_close(&file, query_close(&query), diag);
+}
+
 void json_print_text(FILE *out, const char *text)
 {
     json_t *string = json_string(text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "traces/metrics.h"
+#include "traces/store.h"
 
 #include <stdio.h>
 
@@ -26,6 +27,9 @@ void table_print(FILE *out, const Table *table, int indent, bool colour);
 // Full precision. The path "-" is standard output.
 bool table_write_csv(const Table *table, const char *path, Diag *diag);
 void table_print_csv(FILE *out, const Table *table, bool with_header);
+
+// The same for the answer to a query, a row at a time.
+bool query_write_csv(Store *store, const char *sql, Cells cells, const char *path, Diag *diag);
 
 // One row as a flat JSON object, on one line.
 void table_print_json(FILE *out, const Table *table, size_t row);

@@ -6,20 +6,21 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-static ShortText hash_text(const char *bytes, size_t size_bytes)
+ShortText content_hash(const void *bytes, size_t size_bytes)
 {
     const XXH128_hash_t hash = XXH3_128bits(bytes, size_bytes);
     return short_printf("%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
 }
 
-static ShortText chip_key(const Chip *chip)
+static ShortText chip_key(const Chip *chip, bool with_sources)
 {
     Text text = {0};
     for (size_t i = 0; i < chip_figure_count(); i++) {
         const ChipFigure figure = chip_figure(chip, i);
-        text_printf(&text, "%s=%s %s\n", figure.name, figure.text.text, figure.source);
+        text_printf(&text, "%s=%s %s\n", figure.name, figure.text.text,
+                    with_sources ? figure.source : "");
     }
-    const ShortText key = hash_text(text.items, text.count);
+    const ShortText key = content_hash(text.items, text.count);
     VEC_FREE(&text);
     return key;
 }
@@ -45,14 +46,14 @@ static void describe_settings(Text *text, const Settings *settings)
 ShortText origin_key(const RunOrigin *origin)
 {
     Text text = {0};
-    text_printf(&text, "%s\n%s\n", origin->build, chip_key(origin->chip).text);
+    text_printf(&text, "%s\n%s\n", origin->build, chip_key(origin->chip, false).text);
     describe_settings(&text, origin->resolved);
     VEC_EACH (source, &origin->sources)
-        text_printf(&text, "%s\n", hash_text(source->text, strlen(source->text)).text);
+        text_printf(&text, "%s\n", content_hash(source->text, strlen(source->text)).text);
     VEC_EACH (input, &origin->inputs)
         text_printf(&text, "%s %s %s\n", input->tensor, input->hash ? input->hash : "",
-                    hash_text(input->contents, input->size_bytes).text);
-    const ShortText key = hash_text(text.items, text.count);
+                    content_hash(input->contents, input->size_bytes).text);
+    const ShortText key = content_hash(text.items, text.count);
     VEC_FREE(&text);
     return key;
 }
@@ -122,7 +123,7 @@ static bool add_chip(Store *store, const Chip *chip, const char *key, Diag *diag
 static bool add_sources(Store *store, int64_t run_id, const RunOrigin *origin, Diag *diag)
 {
     VEC_EACH (source, &origin->sources) {
-        const ShortText hash = hash_text(source->text, strlen(source->text));
+        const ShortText hash = content_hash(source->text, strlen(source->text));
         if (!store_execute(store, "INSERT OR IGNORE INTO sources VALUES (?, ?)",
                            CELLS(text_cell(hash.text), text_cell(source->text)), diag) ||
             !store_execute(store, "INSERT INTO run_sources VALUES (?, ?, ?, ?)",
@@ -166,7 +167,7 @@ static bool add_checks(Store *store, int64_t run_id, const RunRecord *record, Di
 bool store_add_run(Store *store, const RunRecord *record, int64_t *run_id, Diag *diag)
 {
     const RunOrigin *origin = record->origin;
-    const ShortText chip = chip_key(origin->chip);
+    const ShortText chip = chip_key(origin->chip, true);
     if (!store_begin(store, diag))
         return false;
     const bool ok = add_heading(store, record, chip.text, run_id, diag) &&

@@ -34,7 +34,10 @@ typedef struct {
     VEC(InputRecord) inputs;
 } RunOrigin;
 
-// A hash of the origin, in hexadecimal. The order of the settings does not count, nor does the
+// In hexadecimal.
+ShortText content_hash(const void *bytes, size_t size_bytes);
+
+// A hash of the origin. The order of the settings does not count, nor does the
 // folder that input files lie in.
 ShortText origin_key(const RunOrigin *origin);
 

@@ -65,6 +65,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *operands; // for the usage line: "KERNEL", "RUN RUN..."
+    const char *words;    // those that an operand may be, for completion; or NULL
     size_t min_operands, max_operands;
     FlagSet flags;           // --db and --help go without saying
     const char *summary;     // one line
@@ -77,6 +78,14 @@ typedef struct {
 
 // Ends with NULL.
 extern const Command *const command_table[];
+
+// The error suggests the nearest name.
+const Command *command_find(const char *name, Diag *diag);
+
+static inline bool command_takes(const Command *command, Flag flag)
+{
+    return flag == FLAG_DB || flag == FLAG_HELP || (command->flags & FLAG_BIT(flag));
+}
 
 // `arguments` follow the command's name.
 bool invocation_parse(Invocation *invocation, const Command *command, int count,

@@ -10,7 +10,7 @@
 
 typedef struct {
     pthread_mutex_t lock;
-    bool is_terminal, colour, bar_is_drawn;
+    bool colour, bar_is_drawn;
     char phase[32];
     double phase_start_s, next_draw_s;
 } Console;

@@ -1,0 +1,254 @@
+// The table of flags, and the parser that it drives.
+#include "driver/cli/cli.h"
+#include "reports/details.h"
+
+#include <ctype.h>
+
+enum { MAX_JOBS = 1024 };
+
+const FlagInfo flag_table[FLAG_COUNT] = {
+    [FLAG_DEFINE] = {.name = "define",
+                     .letter = 'D',
+                     .argument = "NAME=VALUE",
+                     .help = "Set a kernel parameter, a tile, an option or a chip figure; see "
+                             "`cubesim help settings`"},
+    [FLAG_CASE] = {.name = "case",
+                   .argument = "NAME",
+                   .is_setting = true,
+                   .help = "Start from one of the kernel's named sets of settings"},
+    [FLAG_CHIP] = {.name = "chip",
+                   .argument = "CHIP",
+                   .is_setting = true,
+                   .help = "A bundled chip (default 910B1), or an .ini file"},
+    [FLAG_SCHED] = {.name = "sched",
+                    .argument = "NAME",
+                    .is_setting = true,
+                    .choices = "fifo l2-affinity fair l2-affinity+fair static",
+                    .help = "The task scheduler; the kernel gives the default"},
+    [FLAG_L2] = {.name = "l2",
+                 .argument = "STATE",
+                 .is_setting = true,
+                 .choices = "cold warm",
+                 .help = "Start with L2 empty (the default), or as the same run would leave it"},
+    [FLAG_SEED] = {.name = "seed",
+                   .argument = "N",
+                   .is_setting = true,
+                   .help = "The seed of generated inputs (default 0)"},
+    [FLAG_INPUTS] = {.name = "inputs",
+                     .argument = "DIR",
+                     .is_setting = true,
+                     .help = "Read inputs from NAME.npy or NAME.bin files in this folder"},
+    [FLAG_TIMING_ONLY] = {.name = "timing-only",
+                          .help = "Compute no values; the cycles are the same"},
+    [FLAG_CHECK] = {.name = "check",
+                    .help = "Compare the outputs with a naive evaluation of the kernel"},
+    [FLAG_GOLDEN] = {.name = "golden",
+                     .argument = "DIR",
+                     .help = "Compare the outputs with the files in this folder"},
+    [FLAG_OUTPUTS] = {.name = "outputs",
+                      .argument = "DIR",
+                      .help = "Write outputs and in-place tensors there, as NAME.npy"},
+    [FLAG_TIMELINE] = {.name = "timeline", .help = "Store the start and end of every instruction"},
+    [FLAG_JSON] = {.name = "json",
+                   .help = "Print the settings and metrics as one JSON object instead"},
+    [FLAG_STAGE] = {.name = "stage",
+                    .argument = "STAGE",
+                    .choices = "graph tiles tasks isa",
+                    .help = "How far to compile (default isa)"},
+    [FLAG_OUTPUT] = {.name = "output",
+                     .letter = 'o',
+                     .argument = "FILE",
+                     .help = "Write there instead of to standard output"},
+    [FLAG_CONFIGS] = {.name = "configs",
+                      .argument = "FILE.csv",
+                      .help = "Run one configuration for each row"},
+    [FLAG_SHARD] = {.name = "shard",
+                    .argument = "I/N",
+                    .help = "Run only part I of N, counting from 0"},
+    [FLAG_BUDGET] = {.name = "budget",
+                     .argument = "RUNS",
+                     .help = "The most configurations to simulate"},
+    [FLAG_SWEEP] = {.name = "sweep",
+                    .argument = "ID",
+                    .help = "Report on a sweep, a tune or a validation"},
+    [FLAG_TABLE] = {.name = "table",
+                    .argument = "NAME",
+                    .choices = REPORT_TABLE_NAMES,
+                    .help = "Which table (default summary)"},
+    [FLAG_CSV] = {.name = "csv", .argument = "OUT", .help = "Write CSV; - is standard output"},
+    [FLAG_HTML] = {.name = "html", .argument = "OUT", .help = "Write a self-contained web page"},
+    [FLAG_TRACE] = {.name = "trace",
+                    .argument = "OUT",
+                    .help = "Write a Chrome trace, for Perfetto"},
+    [FLAG_JOBS] = {.name = "jobs",
+                   .letter = 'j',
+                   .argument = "N",
+                   .help = "Host threads (default all)"},
+    [FLAG_DB] = {.name = "db", .argument = "FILE", .help = "The run store (default cubesim.db)"},
+    [FLAG_HELP] = {.name = "help", .letter = 'h', .help = "Show this help"},
+};
+
+void shell_quote(Text *text, const char *word)
+{
+    bool is_plain = *word != '\0';
+    for (const char *c = word; *c; c++)
+        is_plain &= isalnum((unsigned char)*c) || strchr("_-+=.,/:@%", *c);
+    if (is_plain) {
+        text_printf(text, "%s", word);
+        return;
+    }
+    text_printf(text, "'");
+    for (const char *c = word; *c; c++)
+        text_printf(text, *c == '\'' ? "'\\%c'" : "%c", *c);
+    text_printf(text, "'");
+}
+
+static bool flag_is_spelled(const FlagInfo *info, const char *word, size_t length)
+{
+    if (word[1] != '-')
+        return word[1] == info->letter;
+    return strlen(info->name) == length - 2 && strncmp(word + 2, info->name, length - 2) == 0;
+}
+
+// The first `length` characters of `word` are the flag. FLAG_COUNT on an error.
+static Flag find_flag(const Command *command, const char *word, size_t length, Diag *diag)
+{
+    const ShortText typed = short_printf("%.*s", (int)length, word);
+    Suggestion suggestion = {.typed = typed.text};
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const bool matches = flag_is_spelled(&flag_table[flag], word, length);
+        if (matches && command_takes(command, flag))
+            return flag;
+        if (matches) {
+            diag_invalid(diag, NO_SITE, "%s does not apply to `%s`; see `cubesim %s --help`",
+                         typed.text, command->name, command->name);
+            return FLAG_COUNT;
+        }
+        if (command_takes(command, flag))
+            suggestion_offer(&suggestion, short_printf("--%s", flag_table[flag].name).text);
+    }
+    diag_invalid(diag, NO_SITE, "unknown option '%s'", word[1] == '-' ? typed.text : word);
+    suggestion_append(&suggestion, diag);
+    return FLAG_COUNT;
+}
+
+static bool set_flag(Invocation *invocation, Flag flag, const char *argument, Diag *diag)
+{
+    const FlagInfo *info = &flag_table[flag];
+    if (info->argument && (!argument || !*argument))
+        return diag_invalid(diag, NO_SITE, "--%s needs a value: %s", info->name, info->argument);
+    if (!info->argument && argument)
+        return diag_invalid(diag, NO_SITE, "--%s takes no value", info->name);
+    invocation->flag[flag] = argument ? argument : "";
+    if (info->is_setting)
+        settings_set(&invocation->settings, info->name, argument, NO_SITE);
+    return flag != FLAG_DEFINE || settings_assign(&invocation->settings, argument, NO_SITE, diag);
+}
+
+// Reads --name, --name=VALUE, --name VALUE, -xVALUE or -x VALUE at `*next`, and moves past it.
+static bool parse_flag(Invocation *invocation, const Command *command, char *const **next,
+                       char *const *end, Diag *diag)
+{
+    const char *word = *(*next)++;
+    const bool is_long = word[1] == '-';
+    const size_t length = is_long ? strcspn(word, "=") : 2;
+    const Flag flag = find_flag(command, word, length, diag);
+    if (flag == FLAG_COUNT)
+        return false;
+    const char *argument = word[length] ? word + length + is_long : NULL;
+    if (!argument && flag_table[flag].argument && *next < end && !text_after(**next, "--"))
+        argument = *(*next)++;
+    return set_flag(invocation, flag, argument, diag);
+}
+
+static bool check_operands(const Invocation *invocation, const Command *command, Diag *diag)
+{
+    const size_t count = invocation->operands.count;
+    if (count >= command->min_operands && count <= command->max_operands)
+        return true;
+    if (count < command->min_operands) {
+        diag_invalid(diag, NO_SITE, "too few arguments");
+    } else {
+        const char *extra = invocation->operands.items[command->max_operands];
+        diag_invalid(diag, NO_SITE, "unexpected argument '%s'", extra);
+        if (strchr(extra, '=') && command_takes(command, FLAG_DEFINE))
+            diag_append(diag, " (a setting is written -D %s)", extra);
+    }
+    return diag_append(diag, "; usage: cubesim %s %s [OPTION...]", command->name,
+                       command->operands);
+}
+
+bool invocation_parse(Invocation *invocation, const Command *command, int count,
+                      char *const *arguments, Diag *diag)
+{
+    text_printf(&invocation->command_line, "cubesim %s", command->name);
+    for (int i = 0; i < count; i++) {
+        text_printf(&invocation->command_line, " ");
+        shell_quote(&invocation->command_line, arguments[i]);
+    }
+    bool flags_have_ended = false;
+    for (char *const *next = arguments; next < arguments + count;) {
+        const char *word = *next;
+        if (flags_have_ended || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1])) {
+            VEC_PUSH(&invocation->operands, *next++);
+        } else if (text_equal(word, "--")) {
+            flags_have_ended = true;
+            next++;
+        } else if (!parse_flag(invocation, command, &next, arguments + count, diag)) {
+            return false;
+        }
+    }
+    return invocation->flag[FLAG_HELP] || check_operands(invocation, command, diag);
+}
+
+void invocation_free(Invocation *invocation)
+{
+    VEC_FREE(&invocation->operands);
+    VEC_FREE(&invocation->command_line);
+    settings_free(&invocation->settings);
+}
+
+bool invocation_integer(const Invocation *invocation, Flag flag, int64_t low, int64_t high,
+                        int64_t *value, Diag *diag)
+{
+    const ShortText name = short_printf("--%s", flag_table[flag].name);
+    const Setting setting = {.name = name.text, .text = invocation->flag[flag]};
+    return !setting.text || setting_integer(&setting, low, high, value, diag);
+}
+
+bool invocation_run_options(const Invocation *invocation, RunOptions *options, Diag *diag)
+{
+    static const Flag needs_values[] = {FLAG_CHECK, FLAG_GOLDEN, FLAG_OUTPUTS};
+    const char *const *flag = invocation->flag;
+    for (size_t i = 0; i < COUNT_OF(needs_values); i++)
+        if (flag[FLAG_TIMING_ONLY] && flag[needs_values[i]])
+            return diag_invalid(diag, NO_SITE,
+                                "--%s needs values, and --timing-only skips them; drop one",
+                                flag_table[needs_values[i]].name);
+    int64_t jobs = 0;
+    if (!invocation_integer(invocation, FLAG_JOBS, 1, MAX_JOBS, &jobs, diag))
+        return false;
+    *options = (RunOptions){
+        .timing_only = flag[FLAG_TIMING_ONLY] != NULL,
+        .check = flag[FLAG_CHECK] != NULL,
+        .golden_dir = flag[FLAG_GOLDEN],
+        .outputs_dir = flag[FLAG_OUTPUTS],
+        .keep_timeline = flag[FLAG_TIMELINE] != NULL,
+        .jobs = (uint32_t)jobs,
+        .command = text_string(&invocation->command_line),
+    };
+    return true;
+}
+
+void invocation_settings(const Invocation *invocation, Settings *settings)
+{
+    settings_merge(settings, &invocation->settings);
+    if (invocation->operands.count)
+        settings_set(settings, "kernel", invocation->operands.items[0], NO_SITE);
+}
+
+Store *invocation_store(const Invocation *invocation, StoreMode mode, Diag *diag)
+{
+    const char *path = invocation->flag[FLAG_DB];
+    return store_open(path ? path : "cubesim.db", mode, diag);
+}

@@ -1,0 +1,167 @@
+// The settings that belong to a run, not to its kernel; and those that a saved program can take.
+#include "driver/run_state.h"
+
+#include <inttypes.h>
+
+static const char *const own_names[] = {"kernel", "case", "chip", "sched", "l2", "seed", "inputs"};
+static const char *const column_names[] = {"id",     "layer", "set",    "group",
+                                           "source", "note",  "status", "error"};
+static const char *const l2_names[] = {"cold", "warm"};
+
+#define DEFAULT_CHIP "910B1"
+
+NameList reserved_names(Arena *arena)
+{
+    const size_t count = COUNT_OF(own_names) + COUNT_OF(column_names) + METRIC_COUNT;
+    const char **names = ARENA_NEW(arena, const char *, count);
+    memcpy(names, own_names, sizeof own_names);
+    memcpy(names + COUNT_OF(own_names), column_names, sizeof column_names);
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        names[count - METRIC_COUNT + metric] = metric_table[metric].name;
+    return (NameList){names, count};
+}
+
+// Ours, and the chip's figures.
+static NameList foreign_names(Arena *arena)
+{
+    const size_t count = COUNT_OF(own_names) + chip_figure_count();
+    const char **names = ARENA_NEW(arena, const char *, count);
+    memcpy(names, own_names, sizeof own_names);
+    for (size_t i = 0; i < chip_figure_count(); i++)
+        names[COUNT_OF(own_names) + i] = chip_figure_name(i);
+    return (NameList){names, count};
+}
+
+// These come first, so that they lead every listing of the run's settings.
+static void set_defaults(Run *run, const char *chip, Scheduler scheduler)
+{
+    const char *case_name = settings_text(&run->given, "case", NULL);
+    settings_set(&run->resolved, "kernel", settings_text(&run->given, "kernel", ""), NO_SITE);
+    if (case_name)
+        settings_set(&run->resolved, "case", case_name, NO_SITE);
+    settings_set(&run->resolved, "chip", chip, NO_SITE);
+    settings_set(&run->resolved, "sched", scheduler_names[scheduler], NO_SITE);
+    settings_set(&run->resolved, "l2", l2_names[0], NO_SITE);
+    settings_set(&run->resolved, "seed", "0", NO_SITE);
+}
+
+// Reads them, and respells them in the one way that the key knows.
+static bool read_own_settings(Run *run, Diag *diag)
+{
+    Settings *settings = &run->resolved;
+    size_t scheduler = 0;
+    size_t l2 = 0;
+    int64_t seed = 0;
+    if (!setting_choice(settings_find(settings, "sched"), scheduler_names, SCHED_COUNT, &scheduler,
+                        diag) ||
+        !setting_choice(settings_find(settings, "l2"), l2_names, COUNT_OF(l2_names), &l2, diag) ||
+        !setting_integer(settings_find(settings, "seed"), 0, INT64_MAX, &seed, diag))
+        return false;
+    run->scheduler = (Scheduler)scheduler;
+    run->warm_l2 = l2 == 1;
+    run->seed = (uint64_t)seed;
+    settings_set(settings, "sched", scheduler_names[scheduler],
+                 settings_find(settings, "sched")->origin);
+    settings_set(settings, "l2", l2_names[l2], NO_SITE);
+    settings_set(settings, "seed", short_printf("%" PRId64, seed).text, NO_SITE);
+    if (text_equal_any_case(settings_text(settings, "chip", ""), run->chip.name))
+        settings_set(settings, "chip", run->chip.name, NO_SITE);
+    return true;
+}
+
+bool resolve_kernel_settings(Run *run, const Kernel *kernel, Diag *diag)
+{
+    set_defaults(run, DEFAULT_CHIP, kernel->scheduler);
+    return kernel_resolve(kernel, &run->given, foreign_names(&run->arena), &run->resolved, diag) &&
+           (run->is_reopened || chip_load(&run->chip, settings_text(&run->resolved, "chip", ""),
+                                          &run->resolved, diag)) &&
+           read_own_settings(run, diag);
+}
+
+static bool refuse_recompiling(const Setting *setting, Diag *diag)
+{
+    return diag_invalid(diag, setting->origin,
+                        "%s=%s needs recompiling, and a .casm file is compiled already: emit the "
+                        "kernel again with this setting",
+                        setting->name, setting->text);
+}
+
+static bool screen_program_setting(const Setting *setting, NameList known, Diag *diag)
+{
+    const char *name = setting->name;
+    if (text_equal(name, "case") || text_after(name, "cube_tile") || text_after(name, "vec_tile") ||
+        text_after(name, "opt."))
+        return refuse_recompiling(setting, diag);
+    if (text_after(name, "cache.") || text_after(name, "tol."))
+        return true;
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < known.count; i++) {
+        if (text_equal(name, known.names[i]))
+            return true;
+        suggestion_offer(&suggestion, known.names[i]);
+    }
+    diag_invalid(diag, setting->origin,
+                 "a .casm file has no setting '%s' (a kernel parameter needs recompiling: emit the "
+                 "kernel again)",
+                 name);
+    return suggestion_append(&suggestion, diag);
+}
+
+bool screen_program_settings(const Settings *given, Diag *diag)
+{
+    Arena arena = {0};
+    const NameList known = foreign_names(&arena);
+    bool ok = true;
+    VEC_EACH (setting, &given->list)
+        ok = ok && screen_program_setting(setting, known, diag);
+    arena_free(&arena);
+    return ok;
+}
+
+static Tensor *find_tensor(Program *program, const char *name, const Setting *setting, Diag *diag)
+{
+    Suggestion suggestion = {.typed = name};
+    VEC_EACH (tensor, &program->tensors) {
+        if (text_equal(tensor->name, name))
+            return tensor;
+        suggestion_offer(&suggestion, tensor->name);
+    }
+    diag_invalid(diag, setting->origin, "%s: the program has no tensor '%s'", setting->name, name);
+    suggestion_append(&suggestion, diag);
+    return NULL;
+}
+
+static bool apply_to_tensor(Program *program, const Setting *setting, Diag *diag)
+{
+    if (!text_after(setting->name, "cache.") && !text_after(setting->name, "tol."))
+        return true;
+    Tensor *tensor = find_tensor(program, strchr(setting->name, '.') + 1, setting, diag);
+    if (!tensor)
+        return false;
+    if (text_after(setting->name, "tol."))
+        return setting_real(setting, &tensor->tolerance.tol, diag);
+    size_t policy = 0;
+    const bool ok = setting_choice(setting, cache_policy_names, CACHE_POLICY_COUNT, &policy, diag);
+    tensor->cache = (CachePolicy)policy;
+    return ok;
+}
+
+bool resolve_program_settings(Run *run, Diag *diag)
+{
+    Program *program = run->program;
+    if (run->is_reopened)
+        program->chip = run->chip;
+    run->chip = program->chip;
+    set_defaults(run, run->chip.name, program->scheduler);
+    settings_merge(&run->resolved, &run->given);
+    if (!read_own_settings(run, diag))
+        return false;
+    // The AICPU schedulers run the same programs; the static one needs its own.
+    if ((run->scheduler == SCHED_STATIC) != (program->scheduler == SCHED_STATIC))
+        return refuse_recompiling(settings_find(&run->resolved, "sched"), diag);
+    program->scheduler = run->scheduler;
+    VEC_EACH (setting, &run->given.list)
+        if (!apply_to_tensor(program, setting, diag))
+            return false;
+    return true;
+}

@@ -1,0 +1,192 @@
+#include "reports/summary.h"
+
+#include "reports/table.h"
+#include "reports/verdict.h"
+#include "traces/runs.h"
+
+#include <inttypes.h>
+
+enum { INDENT = 2, MAX_LABELS = 14 };
+
+typedef struct {
+    FILE *out;
+    const char *bold, *dim, *good, *bad, *plain; // terminal codes, or ""
+    bool colour;
+    Table run; // one row
+    Table labels, checks;
+    Settings given;
+} Summary;
+
+static const char run_sql[] =
+    "SELECT run_summary.*, has_values, cube_cores, vector_cores,"
+    " (SELECT count(*) FROM cores WHERE run_id = ?1 AND kind = 'cube' AND tasks) AS cube_used,"
+    " (SELECT count(*) FROM cores WHERE run_id = ?1 AND kind = 'vector' AND tasks) AS vector_used"
+    " FROM run_summary JOIN runs ON id = run_summary.run_id LEFT JOIN totals USING (run_id)"
+    " WHERE id = ?1";
+
+// The labels that hold most of the critical path, in the order in which they start.
+static const char labels_sql[] =
+    "SELECT iif(label = '', '(none)', label) AS label,"
+    " 1.0 * critical_cycles / (SELECT cycles FROM totals WHERE run_id = ?1) AS critical_share,"
+    " tasks, cube_cores_used || '+' || vector_cores_used AS cores, hbm_read_bytes, l2_hit_rate,"
+    " coalesce(cube_tile, '-') AS cube_tile, coalesce(vec_tile, '-') AS vec_tile"
+    " FROM (SELECT * FROM labels WHERE run_id = ?1 ORDER BY critical_cycles DESC, position LIMIT "
+    "?2)"
+    " ORDER BY start_cycle, position";
+
+static Cell field(const Summary *summary, const char *name)
+{
+    return table_get(&summary->run, 0, name);
+}
+
+static ShortText figure(const Summary *summary, const char *name)
+{
+    return figure_text(name, field(summary, name));
+}
+
+static void print_title(const Summary *summary)
+{
+    FILE *out = summary->out;
+    fprintf(out, "%s%s%s", summary->bold, cell_text(field(summary, "kernel")), summary->plain);
+    VEC_EACH (setting, &summary->given.list)
+        if (field(summary, setting->name).kind == CELL_NULL || text_equal(setting->name, "case"))
+            fprintf(out, " %s=%s", setting->name, setting->text);
+    fprintf(out, "\n%srun %s on %s, sched %s, L2 %s%s%s\n\n", summary->dim,
+            figure(summary, "run_id").text, figure(summary, "chip").text,
+            figure(summary, "sched").text, figure(summary, "l2").text,
+            cell_integer(field(summary, "has_values")) ? "" : ", timing only", summary->plain);
+}
+
+static void begin_line(const Summary *summary, const char *topic)
+{
+    fprintf(summary->out, "%*s%s%-9s%s", INDENT, "", summary->dim, topic, summary->plain);
+}
+
+// Prints `lead`, the figure and `tail`, unless the figure is null or a size of nothing.
+static void print_part(const Summary *summary, const char *lead, const char *name, const char *tail)
+{
+    const Cell cell = field(summary, name);
+    if (cell.kind != CELL_NULL && (cell.kind != CELL_INTEGER || cell.integer != 0))
+        fprintf(summary->out, "%s%s%s", lead, figure(summary, name).text, tail);
+}
+
+static void print_cores(const Summary *summary)
+{
+    if (cell_integer(field(summary, "cube_used"))) {
+        begin_line(summary, "cube");
+        print_part(summary, "", "cube_used", "");
+        print_part(summary, " of ", "cube_cores", " cores");
+        print_part(summary, " at ", "mac_efficiency", " of the chip's peak");
+        print_part(summary, "; busy: mac ", "aic_mac_ratio", "");
+        print_part(summary, ", mte1 ", "aic_mte1_ratio", "");
+        print_part(summary, ", mte2 ", "aic_mte2_ratio", "");
+        print_part(summary, ", fixpipe ", "aic_fixpipe_ratio", "\n");
+    }
+    if (cell_integer(field(summary, "vector_used"))) {
+        begin_line(summary, "vector");
+        print_part(summary, "", "vector_used", "");
+        print_part(summary, " of ", "vector_cores", " cores");
+        print_part(summary, "; busy: vec ", "aiv_vec_ratio", "");
+        print_part(summary, ", mte2 ", "aiv_mte2_ratio", "");
+        print_part(summary, ", mte3 ", "aiv_mte3_ratio", "\n");
+    }
+}
+
+static void print_memory(const Summary *summary)
+{
+    FILE *out = summary->out;
+    const double moved_bytes =
+        cell_real(field(summary, "hbm_read_bytes")) + cell_real(field(summary, "hbm_write_bytes"));
+    const double time_ns = 1000 * cell_real(field(summary, "time_us"));
+    begin_line(summary, "HBM");
+    fprintf(out, "read %s", figure(summary, "hbm_read_bytes").text);
+    print_part(summary, " (", "hbm_amplification", "x the inputs)");
+    fprintf(out, ", wrote %s: %s GB/s\n", figure(summary, "hbm_write_bytes").text,
+            count_text(time_ns > 0 ? (int64_t)(moved_bytes / time_ns) : 0).text);
+
+    if (field(summary, "l2_hit_rate").kind != CELL_NULL) {
+        begin_line(summary, "L2");
+        print_part(summary, "hits ", "l2_hit_rate", " of reads");
+        print_part(summary, ", ", "handoff_hit_rate", " of handoffs between tasks");
+        fputc('\n', out);
+    }
+
+    begin_line(summary, "buffers");
+    print_part(summary, "L1 ", "l1_peak_bytes", "");
+    print_part(summary, " (reuse ", "l1_reuse", "x), ");
+    print_part(summary, "L0A ", "l0a_peak_bytes", ", ");
+    print_part(summary, "L0B ", "l0b_peak_bytes", ", ");
+    print_part(summary, "L0C ", "l0c_peak_bytes", ", ");
+    print_part(summary, "UB ", "ub_peak_bytes", ", ");
+    fprintf(out, "workspace %s\n", figure(summary, "workspace_bytes").text);
+}
+
+static void print_figures(const Summary *summary, const Verdict *verdict)
+{
+    FILE *out = summary->out;
+    fprintf(out, "%*s%s%s us, %s cycles%s (%s tasks, %s instructions)\n", INDENT, "", summary->bold,
+            figure(summary, "time_us").text, figure(summary, "cycles").text, summary->plain,
+            figure(summary, "tasks").text, figure(summary, "instructions").text);
+    verdict_print(out, verdict, INDENT, summary->colour);
+    fputc('\n', out);
+    print_cores(summary);
+    print_memory(summary);
+    fputc('\n', out);
+    table_print(out, &summary->labels, INDENT, summary->colour);
+}
+
+static void print_checks(const Summary *summary)
+{
+    const Table *checks = &summary->checks;
+    for (size_t row = 0; row < checks->rows.count; row++) {
+        const bool passed = cell_integer(table_get(checks, row, "passed"));
+        fprintf(summary->out, "%s%*s%s%s%s  %s against %s: %s\n", row ? "" : "\n", INDENT, "",
+                passed ? summary->good : summary->bad, passed ? "check pass" : "check fail",
+                summary->plain, cell_text(table_get(checks, row, "tensor")),
+                cell_text(table_get(checks, row, "against")),
+                cell_text(table_get(checks, row, "detail")));
+    }
+}
+
+static bool read_summary(Summary *summary, Store *store, int64_t run_id, Diag *diag)
+{
+    const Cell id = integer_cell(run_id);
+    return store_table(store, run_sql, CELLS(id), &summary->run, diag) &&
+           store_table(store, labels_sql, CELLS(id, integer_cell(MAX_LABELS)), &summary->labels,
+                       diag) &&
+           store_table(store,
+                       "SELECT tensor, passed, detail, coalesce(golden, 'the evaluator') AS against"
+                       " FROM checks WHERE run_id = ? ORDER BY position",
+                       CELLS(id), &summary->checks, diag) &&
+           store_read_settings(store, run_id, SETTINGS_GIVEN, &summary->given, diag);
+}
+
+bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *diag)
+{
+    Summary summary = {
+        .out = out,
+        .colour = colour,
+        .bold = colour ? "\033[1m" : "",
+        .dim = colour ? "\033[2m" : "",
+        .good = colour ? "\033[32m" : "",
+        .bad = colour ? "\033[31m" : "",
+        .plain = colour ? "\033[0m" : "",
+    };
+    Verdict verdict;
+    bool ok = read_summary(&summary, store, run_id, diag);
+    const bool has_figures = field(&summary, "cycles").kind != CELL_NULL;
+    ok = ok && (!has_figures || verdict_read(store, run_id, &verdict, diag));
+    if (ok) {
+        print_title(&summary);
+        if (has_figures)
+            print_figures(&summary, &verdict);
+        else
+            fprintf(out, "%*sThe outputs are wrong, so no timing is reported.\n", INDENT, "");
+        print_checks(&summary);
+    }
+    table_free(&summary.run);
+    table_free(&summary.labels);
+    table_free(&summary.checks);
+    settings_free(&summary.given);
+    return ok;
+}
