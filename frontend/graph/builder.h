@@ -9,7 +9,7 @@
 #include "frontend/graph/graph.h"
 #include "frontend/graph/ops.h"
 
-enum { MAX_GRAPH_NODES = 5000000, MAX_UNROLL_FACTORS = 8 };
+enum { MAX_GRAPH_NODES = 5000000, MAX_GRAPH_TENSORS = 1000000, MAX_UNROLL_FACTORS = 8 };
 
 // Fills `contents` (see host_tensor_alloc) if the user supplied this integer input, and leaves it
 // alone if it is to be generated. The builder frees it. Returns false on an error.
@@ -83,6 +83,9 @@ Value builder_tensor(Builder *builder, const TensorSpec *spec);
 
 // Sets one element, by row-major index, of a tensor declared with INIT_DATA and NULL data.
 bool builder_init_data(Builder *builder, const Value *tensor, int64_t index, double element);
+
+// Adds a copy of a hand-scheduled program's tensor. Declaring it again gives the same one.
+Value builder_adopt_tensor(Builder *builder, const Tensor *tensor);
 
 // Tensor `index` of the graph.
 Value builder_tensor_value(const Builder *builder, uint32_t index);

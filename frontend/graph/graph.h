@@ -106,6 +106,11 @@ static inline bool node_only_names(const Node *node)
     return node->kind < NODE_SCALAR;
 }
 
+static inline bool node_is_store(const Node *node)
+{
+    return node->kind >= NODE_ASSEMBLE;
+}
+
 // A label that some op lies under, and which tiles would affect it.
 typedef struct {
     const char *name; // "" for unlabelled ops; borrowed from the graph

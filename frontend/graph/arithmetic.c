@@ -1,0 +1,238 @@
+// Vector ops: generated values, elementwise ops with broadcasting, casts and reductions.
+#include "base/numeric.h"
+#include "frontend/graph/builder_state.h"
+
+static bool round_number(Builder *builder, const char *op, double number, DType dtype,
+                         double *rounded)
+{
+    *rounded = value_round(number, dtype);
+    if (!dtype_is_float(dtype) && *rounded != number)
+        return BUILDER_FAIL(builder, "%s: %s cannot hold %s; cast the operand to fp32 first", op,
+                            dtype_names[dtype], real_text(number).text);
+    if (isinf(*rounded) && !isinf(number) && !builder->warned_of_overflow) {
+        builder->warned_of_overflow = true;
+        diag_notice(builder->diag, "%s:%" PRIu32 ": %s is too large for %s, and becomes infinite",
+                    builder->site.file ? builder->site.file : builder->graph->name,
+                    builder->site.line, real_text(number).text, dtype_names[dtype]);
+    }
+    return true;
+}
+
+NodeId builder_scalar(Builder *builder, const char *op, double number, DType dtype)
+{
+    Node node = {.kind = NODE_SCALAR, .dtype = dtype};
+    return round_number(builder, op, number, dtype, &node.value) ? builder_add_node(builder, &node)
+                                                                 : NO_INDEX;
+}
+
+Value builder_full(Builder *builder, const Shape *shape, double value, DType dtype)
+{
+    Node node = {.kind = NODE_FULL, .dtype = dtype, .extent = *shape};
+    return round_number(builder, "full", value, dtype, &node.value)
+               ? builder_emit(builder, &node, shape)
+               : NO_VALUE;
+}
+
+Value builder_arange(Builder *builder, int64_t count, DType dtype)
+{
+    const int64_t most = dtype == DTYPE_INT8 ? INT8_MAX + 1 : INT32_MAX;
+    if (count < 0 || count > most)
+        return BUILDER_REFUSE(builder, "arange in %s counts 0 to %" PRId64 " numbers, not %" PRId64,
+                              dtype_names[dtype], most, count);
+    const Shape shape = {1, {count}};
+    return builder_emit(builder, &(Node){.kind = NODE_ARANGE, .dtype = dtype, .extent = shape},
+                        &shape);
+}
+
+static bool check_dtype(Builder *builder, Opcode op, const Value *x)
+{
+    const OpInfo *info = &op_table[op];
+    return (info->dtypes & DTYPE_BIT(x->dtype)) ||
+           BUILDER_FAIL(builder, "'%s' takes %s, not %s; cast it first, as in cast(x, \"fp32\")",
+                        info->name, dtype_set_text(info->dtypes).text, value_text(builder, x).text);
+}
+
+static bool refuse_broadcast(Builder *builder, const Node *node, const Value *operands)
+{
+    BUILDER_FAIL(builder, "'%s': cannot broadcast", node_name(node));
+    for (uint32_t i = 0; i < node->input_count; i++)
+        diag_append(builder->diag, "%s %s", i ? " with" : "",
+                    value_text(builder, &operands[i]).text);
+    return diag_append(builder->diag, "; counting from the last axis, lengths must be equal or 1");
+}
+
+// Only a static length of 1 repeats. On other axes the result is valid where all operands are.
+static bool broadcast_shapes(Builder *builder, Node *node, const Value *operands, Shape *shape)
+{
+    const Value *const end = operands + node->input_count;
+    int32_t rank = 0;
+    for (const Value *x = operands; x < end; x++)
+        rank = x->shape.rank > rank ? x->shape.rank : rank;
+    *shape = node->extent = (Shape){.rank = rank};
+    for (int32_t axis = 0; axis < rank; axis++) {
+        int64_t length = 1, valid = INT64_MAX;
+        for (const Value *x = operands; x < end; x++) {
+            const int32_t own = axis - rank + x->shape.rank;
+            if (own < 0 || (x->shape.extent[own] == 1 && x->valid.extent[own] == 1))
+                continue;
+            valid = min_i64(valid, x->valid.extent[own]);
+            if (x->shape.extent[own] == 1)
+                continue;
+            if (length != 1 && length != x->shape.extent[own])
+                return refuse_broadcast(builder, node, operands);
+            length = x->shape.extent[own];
+        }
+        shape->extent[axis] = length;
+        node->extent.extent[axis] = min_i64(length, valid);
+    }
+    return true;
+}
+
+// The part of x that a result of `extent` uses, at the result's rank.
+static NodeId broadcast_input(Builder *builder, const Value *x, const Shape *extent)
+{
+    Shape used = x->valid;
+    for (int32_t axis = 0; axis < used.rank; axis++)
+        used.extent[axis] =
+            min_i64(used.extent[axis], extent->extent[axis + extent->rank - used.rank]);
+    const NodeId cut = builder_take(builder, x, &used);
+    if (used.rank == extent->rank)
+        return cut;
+    return builder_with_rank(builder, builder_alias(builder, x, cut, &used, &used), extent->rank)
+        .node;
+}
+
+// Completes `node`, which has its op, dtype and input count. Numbers become `number_dtype`.
+static Value elementwise(Builder *builder, Node node, const Value *operands, DType number_dtype)
+{
+    NodeId inputs[MAX_SOURCES] = {0};
+    Shape shape;
+    node.kind = NODE_ELEMENTWISE;
+    node.inputs = inputs;
+    if (!builder_ok(builder) || !broadcast_shapes(builder, &node, operands, &shape))
+        return NO_VALUE;
+    for (uint32_t i = 0; i < node.input_count && shape_elements(&node.extent) > 0; i++)
+        inputs[i] =
+            operands[i].kind == VALUE_NUMBER
+                ? builder_scalar(builder, node_name(&node), operands[i].number, number_dtype)
+                : broadcast_input(builder, &operands[i], &node.extent);
+    return builder_emit(builder, &node, &shape);
+}
+
+static bool check_form(Builder *builder, Opcode op, OpForm form, OpForm other_form)
+{
+    return (op < OP_COUNT && (op_table[op].form == form || op_table[op].form == other_form)) ||
+           BUILDER_FAIL(builder, "opcode %d does not take these operands", (int)op);
+}
+
+Value builder_unary(Builder *builder, Opcode op, Value x)
+{
+    if (!check_form(builder, op, FORM_UNARY, FORM_UNARY) ||
+        !builder_check_operand(builder, op_table[op].name, &x) || !check_dtype(builder, op, &x))
+        return NO_VALUE;
+    return elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x, x.dtype);
+}
+
+// Checks two operands, of which one may be a number, and returns the one that gives the dtype.
+static const Value *check_pair(Builder *builder, Opcode op, const Value *a, const Value *b)
+{
+    const char *name = op_table[op].name;
+    const Value *typed = a->kind == VALUE_NUMBER ? b : a, *other = typed == a ? b : a;
+    if (!builder_check_operand(builder, name, typed))
+        return NULL;
+    if (other->kind != VALUE_NUMBER && builder_check_operand(builder, name, other) &&
+        a->dtype != b->dtype)
+        BUILDER_FAIL(
+            builder, "'%s': %s and %s differ in dtype; cast one, as in cast(x, \"%s\")", name,
+            value_text(builder, a).text, value_text(builder, b).text,
+            dtype_names[dtype_bytes(a->dtype) > dtype_bytes(b->dtype) ? a->dtype : b->dtype]);
+    return builder_ok(builder) && check_dtype(builder, op, typed) ? typed : NULL;
+}
+
+Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
+{
+    if (!check_form(builder, op, FORM_BINARY, FORM_COMPARE))
+        return NO_VALUE;
+    const Value *typed = check_pair(builder, op, &a, &b);
+    if (!typed)
+        return NO_VALUE;
+    const DType dtype = op_table[op].form == FORM_COMPARE ? DTYPE_INT8 : typed->dtype;
+    return elementwise(builder, (Node){.op = op, .dtype = dtype, .input_count = 2},
+                       (const Value[]){a, b}, typed->dtype);
+}
+
+// A product, since 0 - x would give +0 for +0.
+Value builder_negate(Builder *builder, Value x)
+{
+    return builder_binary(builder, OP_VMUL, x, number_value(-1));
+}
+
+static Value as_mask(Builder *builder, Value condition)
+{
+    if (condition.dtype == DTYPE_INT8)
+        return condition;
+    if (condition.dtype == DTYPE_INT64)
+        condition = builder_cast(builder, condition, DTYPE_FP32, ROUND_DEFAULT, false);
+    return builder_binary(builder, OP_VNE, condition, number_value(0));
+}
+
+Value builder_where(Builder *builder, Value condition, Value a, Value b)
+{
+    if (!builder_check_operand(builder, "where's condition", &condition))
+        return NO_VALUE;
+    DType dtype = DTYPE_FP32;
+    if (a.kind != VALUE_NUMBER || b.kind != VALUE_NUMBER) {
+        const Value *typed = check_pair(builder, OP_VSELECT, &a, &b);
+        if (!typed)
+            return NO_VALUE;
+        dtype = typed->dtype;
+    }
+    return elementwise(builder, (Node){.op = OP_VSELECT, .dtype = dtype, .input_count = 3},
+                       (const Value[]){as_mask(builder, condition), a, b}, dtype);
+}
+
+Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bool saturate)
+{
+    if (!builder_check_operand(builder, "cast", &x))
+        return NO_VALUE;
+    if (x.dtype == dtype)
+        return builder_with_rank(builder, x, x.shape.rank);
+    if (rounding == ROUND_DEFAULT)
+        rounding = dtype_is_float(x.dtype) && !dtype_is_float(dtype) ? ROUND_TRUNC : ROUND_RINT;
+    if (rounding == ROUND_ODD && (x.dtype != DTYPE_FP32 || dtype != DTYPE_FP16))
+        return BUILDER_REFUSE(builder, "cast: mode odd is only for fp32 to fp16, not %s to %s",
+                              dtype_names[x.dtype], dtype_names[dtype]);
+    const Node node = {.op = OP_VCAST,
+                       .dtype = dtype,
+                       .input_count = 1,
+                       .rounding = rounding,
+                       .saturate = saturate};
+    return elementwise(builder, node, &x, x.dtype);
+}
+
+// What reducing no elements gives. The extremes are finite, so that merging them makes no NaN.
+static double identity(Opcode op, DType dtype)
+{
+    if (op == OP_VSUM)
+        return 0;
+    return value_cast(op == OP_VAMAX ? -HUGE_VAL : HUGE_VAL, dtype, ROUND_RINT, true, NULL);
+}
+
+Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
+{
+    Node node = {
+        .kind = NODE_REDUCE, .dtype = x.dtype, .extent = x.valid, .input_count = 1, .op = op};
+    if (!check_form(builder, op, FORM_REDUCE, FORM_REDUCE) ||
+        !builder_check_operand(builder, op_table[op].name, &x) || !check_dtype(builder, op, &x) ||
+        !builder_check_axis(builder, op_table[op].name, &x, axis, &node.axis))
+        return NO_VALUE;
+    Shape shape = x.shape;
+    shape.extent[node.axis] = node.extent.extent[node.axis] = 1;
+    if (value_is_empty(&x))
+        return builder_view(builder,
+                            builder_full(builder, &node.extent, identity(op, x.dtype), x.dtype),
+                            &shape, NULL, NULL);
+    const NodeId input = builder_take(builder, &x, &x.valid);
+    node.inputs = &input;
+    return builder_emit(builder, &node, &shape);
+}

@@ -1,0 +1,178 @@
+// Reading integer inputs while tracing, for at() and for scatter's slots.
+#include "base/generate.h"
+#include "base/numeric.h"
+#include "base/tensor_order.h"
+#include "frontend/graph/builder_state.h"
+
+static bool obtain_contents(Builder *builder, const Tensor *tensor, HostTensor *contents)
+{
+    const BuildRequest *request = &builder->request;
+    if (request->supply &&
+        !request->supply(request->supply_context, tensor, contents, builder->diag))
+        return false;
+    if (contents->bytes)
+        return true;
+    if (!host_tensor_alloc(contents, &tensor->type, builder->diag))
+        return false;
+    tensor_generate(contents, &tensor->init, request->seed, tensor->name, 1);
+    return true;
+}
+
+// Fixes a tensor's contents from here on: the program is now good for these alone.
+static bool pin_contents(Builder *builder, Tensor *tensor)
+{
+    if (tensor->shaped_program || (tensor->role == ROLE_CONSTANT && tensor->init.kind == INIT_DATA))
+        return true;
+    void *data = builder_alloc_table(builder, tensor);
+    HostTensor contents = {0};
+    const bool ok = data && obtain_contents(builder, tensor, &contents);
+    if (ok) {
+        tensor_read_elements(&contents, 0, shape_elements(&tensor->type.shape), data);
+        tensor->init = (InitRecipe){.kind = INIT_DATA, .data = data};
+        tensor->shaped_program = tensor->role != ROLE_CONSTANT;
+    }
+    host_tensor_free(&contents);
+    return ok;
+}
+
+static bool refuse_computed(Builder *builder, const char *user, const char *what)
+{
+    return BUILDER_FAIL(builder,
+                        "%s reads integers while the kernel is traced, so it needs an input or a "
+                        "constant; %s is computed, and has no value until the kernel runs",
+                        user, what);
+}
+
+// `when` is the place in the node list at which the tensor is read.
+static bool read_tensor(Builder *builder, const char *user, uint32_t index, NodeId when,
+                        const int64_t *coordinates, IntegerRead *read)
+{
+    Tensor *tensor = &builder->graph->tensors.items[index];
+    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE ||
+        builder->tensors.items[index].first_write < when)
+        return refuse_computed(builder, user, short_printf("'%s'", tensor->name).text);
+    if (!pin_contents(builder, tensor))
+        return false;
+    const DType dtype = tensor->type.dtype;
+    *read = (IntegerRead){index, row_major_index(&tensor->type.shape, coordinates), 0};
+    const uint8_t *element = (const uint8_t *)tensor->init.data + read->index * dtype_bytes(dtype);
+    if (dtype == DTYPE_INT64)
+        memcpy(&read->value, element, sizeof read->value);
+    else
+        read->value = (int64_t)element_load(element, dtype);
+    return true;
+}
+
+// Moves `at` from a node's coordinates to those of the input that holds the element, which it
+// returns; NO_INDEX if the node does not merely move elements.
+static NodeId follow(const Graph *graph, const Node *node, int64_t *at)
+{
+    const Node *nodes = graph->nodes.items;
+    uint32_t input = 0;
+    switch (node->kind) {
+    case NODE_VIEW:
+        for (int32_t axis = 0; axis < node->extent.rank; axis++)
+            at[axis] += node->offset[axis];
+        break;
+    case NODE_RESHAPE:
+        row_major_coordinates(&nodes[node->inputs[0]].extent, row_major_index(&node->extent, at),
+                              at);
+        break;
+    case NODE_EXPAND:
+        for (int32_t axis = 0; axis < node->extent.rank; axis++)
+            at[axis] %= nodes[node->inputs[0]].extent.extent[axis];
+        break;
+    case NODE_CAT:
+        for (; at[node->axis] >= nodes[node->inputs[input]].extent.extent[node->axis]; input++)
+            at[node->axis] -= nodes[node->inputs[input]].extent.extent[node->axis];
+        break;
+    case NODE_TRANSPOSE: {
+        const int64_t swapped = at[node->axis];
+        at[node->axis] = at[node->other_axis];
+        at[node->other_axis] = swapped;
+        break;
+    }
+    default:
+        return NO_INDEX;
+    }
+    return node->inputs[input];
+}
+
+bool builder_read_integer(Builder *builder, const char *user, NodeId id, int64_t index,
+                          IntegerRead *read)
+{
+    const Graph *graph = builder->graph;
+    int64_t at[MAX_RANK] = {0};
+    row_major_coordinates(&graph->nodes.items[id].extent, index, at);
+    for (NodeId next = id; next != NO_INDEX; next = follow(graph, &graph->nodes.items[id], at))
+        id = next;
+
+    const Node *node = &graph->nodes.items[id];
+    if (node->kind != NODE_READ)
+        return refuse_computed(
+            builder, user,
+            short_printf("the result of %s on line %" PRIu32, node_name(node), node->site.line)
+                .text);
+    for (int32_t axis = 0; axis < node->extent.rank; axis++)
+        at[axis] += node->offset[axis];
+    return read_tensor(builder, user, node->tensor, id, at, read);
+}
+
+ShortText integer_read_text(const Builder *builder, const IntegerRead *read)
+{
+    const Tensor *tensor = &builder->graph->tensors.items[read->tensor];
+    return short_printf("%s%s is %" PRId64, tensor->name,
+                        shape_position_text(&tensor->type.shape, read->index).text, read->value);
+}
+
+static bool check_index(Builder *builder, const Value *x, const int64_t *index, int32_t rank)
+{
+    if (dtype_is_float(x->dtype))
+        return BUILDER_FAIL(builder, "at reads integer inputs, not %s",
+                            value_text(builder, x).text);
+    if (rank != x->shape.rank)
+        return BUILDER_FAIL(builder, "at: %s needs one index per axis, but was given %" PRId32,
+                            value_text(builder, x).text, rank);
+    for (int32_t axis = 0; axis < rank; axis++)
+        if (index[axis] < 0 || index[axis] >= x->valid.extent[axis]) {
+            BUILDER_FAIL(builder,
+                         "at: index %" PRId64 " is out of range on axis %" PRId32
+                         " of %s; indices count from 0",
+                         index[axis], axis, value_text(builder, x).text);
+            return builder_cite_last_read(builder);
+        }
+    return true;
+}
+
+bool builder_cite_last_read(const Builder *builder)
+{
+    if (builder->last_read.tensor != NO_INDEX)
+        diag_append(builder->diag, " (the last integer read: %s)",
+                    integer_read_text(builder, &builder->last_read).text);
+    return false;
+}
+
+bool builder_at(Builder *builder, Value x, const int64_t *index, int32_t rank, int64_t *element)
+{
+    return builder_at_within(builder, x, index, rank, INT64_MIN, INT64_MAX, element);
+}
+
+bool builder_at_within(Builder *builder, Value x, const int64_t *index, int32_t rank, int64_t low,
+                       int64_t high, int64_t *element)
+{
+    if (!builder_check_operand(builder, "at", &x) || !check_index(builder, &x, index, rank))
+        return false;
+    IntegerRead read = {0};
+    const NodeId now = (NodeId)builder->graph->nodes.count;
+    if (x.kind == VALUE_TENSOR
+            ? !read_tensor(builder, "at", x.tensor, now, index, &read)
+            : !builder_read_integer(builder, "at", x.node, row_major_index(&x.valid, index), &read))
+        return false;
+    if (read.value < low || read.value > high)
+        return BUILDER_FAIL(builder,
+                            "%s, which is out of range: it must be from %" PRId64 " to %" PRId64,
+                            integer_read_text(builder, &read).text, low, high);
+    builder->last_read = read;
+    *element = read.value;
+    return true;
+}

@@ -1,0 +1,231 @@
+// Declaring tensors: their types, contents and stated tolerances.
+#include "base/numeric.h"
+#include "frontend/graph/builder_state.h"
+
+enum { SMALL_INTEGER = 8 };
+
+Value builder_tensor_value(const Builder *builder, uint32_t index)
+{
+    const TensorType *type = &builder->graph->tensors.items[index].type;
+    return (Value){.kind = VALUE_TENSOR,
+                   .dtype = type->dtype,
+                   .shape = type->shape,
+                   .valid = type->shape,
+                   .node = NO_INDEX,
+                   .tensor = index};
+}
+
+// The name becomes a file's, under --inputs and --outputs.
+static bool check_name(Builder *builder, const char *name)
+{
+    bool usable = name[0] != '\0' && name[0] != '.' && strlen(name) <= MAX_NAME_BYTES;
+    for (const char *c = name; *c; c++)
+        usable = usable && *c != '/' && (uint8_t)*c >= ' ';
+    return usable || BUILDER_FAIL(builder,
+                                  "'%.*s' cannot name a tensor, since it also names its file: use "
+                                  "1 to %d bytes, with no '/', control character or leading '.'",
+                                  MAX_NAME_BYTES, name, MAX_NAME_BYTES);
+}
+
+// Workspace is reused, so it counts towards no total.
+static bool check_size(Builder *builder, const Tensor *tensor)
+{
+    const Chip *chip = builder->request.chip;
+    const int64_t size_bytes = tensor_bytes(&tensor->type);
+    const int64_t total_bytes = add_saturating(builder->resident_bytes, size_bytes);
+    if (total_bytes > chip->hbm_bytes)
+        return BUILDER_FAIL(builder,
+                            "'%s' (%s %s) takes %.4g GiB and the tensors before it %.4g GiB, but "
+                            "the limit is the %.4g GiB of HBM on the %s; use smaller shapes",
+                            tensor->name, dtype_names[tensor->type.dtype],
+                            shape_text(&tensor->type.shape).text, (double)size_bytes / GIB,
+                            (double)builder->resident_bytes / GIB, (double)chip->hbm_bytes / GIB,
+                            chip->name);
+    if (tensor->role != ROLE_WORKSPACE)
+        builder->resident_bytes = total_bytes;
+    return true;
+}
+
+static bool check_type(Builder *builder, const Tensor *tensor)
+{
+    const TensorType *type = &tensor->type;
+    if (!builder_check_shape(builder, tensor->name, &type->shape))
+        return false;
+    if (shape_elements(&type->shape) == 0)
+        return BUILDER_FAIL(builder, "'%s' has shape %s, but every extent must be at least 1",
+                            tensor->name, shape_text(&type->shape).text);
+    if (type->layout != LAYOUT_ND && type->shape.rank < 2)
+        return BUILDER_FAIL(builder, "'%s' has shape %s, but layout %s needs two axes or more",
+                            tensor->name, shape_text(&type->shape).text,
+                            layout_names[type->layout]);
+    return check_size(builder, tensor);
+}
+
+void *builder_alloc_table(Builder *builder, const Tensor *tensor)
+{
+    const int64_t elements = shape_elements(&tensor->type.shape);
+    const int64_t element_bytes = dtype_bytes(tensor->type.dtype);
+    if (builder->table_bytes + elements * element_bytes > MAX_TABLE_BYTES) {
+        BUILDER_FAIL(builder,
+                     "with '%s', the tensors that the kernel fills or reads itself pass the limit "
+                     "of 1 GiB; use a uniform or normal init, or an --inputs file",
+                     tensor->name);
+        return NULL;
+    }
+    builder->table_bytes += elements * element_bytes;
+    return arena_alloc(&builder->graph->arena, (size_t)elements, (size_t)element_bytes);
+}
+
+// Wide integers are mostly lengths and indices, so they are not negative.
+static InitRecipe default_init(DType dtype)
+{
+    if (dtype_is_float(dtype))
+        return (InitRecipe){.kind = INIT_UNIFORM, .low = -1, .high = 1};
+    return (InitRecipe){.kind = INIT_UNIFORM,
+                        .low = dtype == DTYPE_INT8 ? -SMALL_INTEGER : 0,
+                        .high = SMALL_INTEGER};
+}
+
+static bool check_element(Builder *builder, const Tensor *tensor, double element)
+{
+    const DType dtype = tensor->type.dtype;
+    return dtype_is_float(dtype) || value_round(element, dtype) == element ||
+           BUILDER_FAIL(builder, "'%s' is %s, which cannot hold %s", tensor->name,
+                        dtype_names[dtype], real_text(element).text);
+}
+
+static bool check_recipe(Builder *builder, const Tensor *tensor)
+{
+    const InitRecipe *init = &tensor->init;
+    if (init->kind == INIT_CONSTANT)
+        return check_element(builder, tensor, init->value);
+    if (init->kind == INIT_NORMAL && !(init->sigma >= 0 && isfinite(init->sigma)))
+        return BUILDER_FAIL(builder, "'%s': normal takes a finite sigma of 0 or more, not %s",
+                            tensor->name, real_text(init->sigma).text);
+    if (init->kind != INIT_UNIFORM)
+        return true;
+    if (!(init->low <= init->high && isfinite(init->high - init->low)))
+        return BUILDER_FAIL(builder, "'%s': uniform takes finite bounds, low first, not {%s, %s}",
+                            tensor->name, real_text(init->low).text, real_text(init->high).text);
+    return check_element(builder, tensor, init->low) && check_element(builder, tensor, init->high);
+}
+
+static bool set_init(Builder *builder, const InitRecipe *init, Tensor *tensor, TensorState *state)
+{
+    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE)
+        return !init || BUILDER_FAIL(builder, "'%s' is %s, which takes no init; make it an inout",
+                                     tensor->name, role_names[tensor->role]);
+    tensor->init = init ? *init : default_init(tensor->type.dtype);
+    if (tensor->init.kind != INIT_DATA)
+        return check_recipe(builder, tensor);
+    state->data = builder_alloc_table(builder, tensor);
+    if (state->data && tensor->init.data)
+        memcpy(state->data, tensor->init.data,
+               (size_t)(shape_elements(&tensor->type.shape) * dtype_bytes(tensor->type.dtype)));
+    tensor->init.data = state->data;
+    return state->data != NULL;
+}
+
+bool builder_init_data(Builder *builder, const Value *tensor, int64_t index, double element)
+{
+    const Tensor *declared = &builder->graph->tensors.items[tensor->tensor];
+    uint8_t *data = builder->tensors.items[tensor->tensor].data;
+    if (!check_element(builder, declared, element))
+        return diag_append(builder->diag, " (at %s)",
+                           shape_position_text(&tensor->shape, index).text);
+    if (data) // an adopted tensor is already filled
+        element_store(data + index * dtype_bytes(tensor->dtype), tensor->dtype, element);
+    return true;
+}
+
+static double stated_or_zero(const double *figure)
+{
+    return figure ? *figure : 0;
+}
+
+static bool set_tolerance(Builder *builder, const TensorSpec *spec, Tensor *tensor,
+                          TensorState *state)
+{
+    state->has_eps = spec->eps != NULL;
+    state->has_tol = spec->tol != NULL;
+    const Tolerance stated = {.elementwise = spec->rtol || spec->atol,
+                              .eps = stated_or_zero(spec->eps),
+                              .tol = stated_or_zero(spec->tol),
+                              .rtol = stated_or_zero(spec->rtol),
+                              .atol = stated_or_zero(spec->atol)};
+    tensor->tolerance = stated;
+    if (stated.elementwise && (spec->eps || spec->tol))
+        return BUILDER_FAIL(builder, "'%s': give eps and tol, or rtol and atol, but not both kinds",
+                            tensor->name);
+    return (stated.eps >= 0 && stated.tol >= 0 && stated.rtol >= 0 && stated.atol >= 0) ||
+           BUILDER_FAIL(builder, "'%s': a tolerance must be 0 or more", tensor->name);
+}
+
+static CachePolicy cache_in_force(const Builder *builder, const char *name, CachePolicy stated)
+{
+    VEC_EACH (override, &builder->overrides)
+        if (override->kind == OVERRIDE_CACHE && text_equal(override->target, name))
+            return override->cache;
+    return stated;
+}
+
+static Value add_tensor(Builder *builder, const Tensor *tensor, const TensorState *state)
+{
+    const uint32_t index = (uint32_t)builder->tensors.count;
+    *map_entry(&builder->tensor_index, tensor->name, strlen(tensor->name)) = index;
+    VEC_PUSH(&builder->graph->tensors, *tensor);
+    VEC_PUSH(&builder->tensors, *state);
+    return builder_tensor_value(builder, index);
+}
+
+static Value redeclare(Builder *builder, uint32_t index, const TensorSpec *spec)
+{
+    const Tensor *first = &builder->graph->tensors.items[index];
+    if (!builder->tensors.items[index].adopted)
+        return BUILDER_REFUSE(builder, "there is already a tensor '%s', from line %" PRIu32,
+                              first->name, first->site.line);
+    if (first->role != spec->role || first->type.dtype != spec->type.dtype ||
+        !shape_equal(&first->type.shape, &spec->type.shape))
+        return BUILDER_REFUSE(builder, "'%s' must be as line %" PRIu32 " declares it: %s, %s %s",
+                              first->name, first->site.line, role_names[first->role],
+                              dtype_names[first->type.dtype], shape_text(&first->type.shape).text);
+    return builder_tensor_value(builder, index);
+}
+
+Value builder_tensor(Builder *builder, const TensorSpec *spec)
+{
+    const ShortText numbered =
+        short_printf("%s.%zu", role_names[spec->role], builder->tensors.count);
+    const char *name = spec->name ? spec->name : numbered.text;
+    if (builder->tensors.count == MAX_GRAPH_TENSORS)
+        BUILDER_FAIL(builder, "the kernel has passed the limit of %d tensors", MAX_GRAPH_TENSORS);
+    if (!builder_ok(builder) || !check_name(builder, name))
+        return NO_VALUE;
+    const uint32_t existing = map_get(&builder->tensor_index, name, strlen(name));
+    if (existing != NO_INDEX)
+        return redeclare(builder, existing, spec);
+
+    Tensor tensor = {.name = arena_string(&builder->graph->arena, name),
+                     .type = spec->type,
+                     .role = spec->role,
+                     .cache = cache_in_force(builder, name, spec->cache),
+                     .site = builder->site};
+    TensorState state = {.first_write = NO_INDEX};
+    if (!check_type(builder, &tensor) || !set_init(builder, spec->init, &tensor, &state) ||
+        !set_tolerance(builder, spec, &tensor, &state))
+        return NO_VALUE;
+    return add_tensor(builder, &tensor, &state);
+}
+
+Value builder_adopt_tensor(Builder *builder, const Tensor *tensor)
+{
+    Tensor copy = *tensor;
+    TensorState state = {.first_write = NO_INDEX, .adopted = true};
+    builder_set_site(builder, tensor->site);
+    copy.name = arena_string(&builder->graph->arena, tensor->name);
+    copy.site = builder->site;
+    if (tensor->init.kind == INIT_DATA && !set_init(builder, &tensor->init, &copy, &state))
+        return NO_VALUE;
+    state.data = NULL;
+    return add_tensor(builder, &copy, &state);
+}
