@@ -1,0 +1,116 @@
+#include "base/generate.h"
+#include "base/numeric.h"
+#include "base/threads.h"
+
+#include <criterion/criterion.h>
+
+static const InitRecipe unit_normal = {.kind = INIT_NORMAL, .sigma = 1};
+
+static HostTensor generated(TensorType type, InitRecipe recipe, uint64_t seed, const char *name,
+                            int32_t jobs)
+{
+    HostTensor tensor;
+    cr_assert(host_tensor_alloc(&tensor, &type, &(Diag){0}));
+    tensor_generate(&tensor, &recipe, seed, name, jobs);
+    return tensor;
+}
+
+static double at(const HostTensor *tensor, int64_t index)
+{
+    return element_load(tensor->bytes + tensor_offset_bytes(&tensor->type, index),
+                        tensor->type.dtype);
+}
+
+Test(generate, layout_and_threads_change_nothing)
+{
+    const Shape shape = {3, {3, 301, 333}};
+    const DType dtypes[] = {DTYPE_FP16, DTYPE_FP32, DTYPE_INT8};
+    const InitRecipe recipe = {.kind = INIT_UNIFORM, .low = -100, .high = 100};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        HostTensor plain = generated((TensorType){dtypes[i], LAYOUT_ND, shape}, recipe, 7, "w", 1);
+        for (Layout layout = 0; layout < LAYOUT_COUNT; layout++) {
+            HostTensor other = generated((TensorType){dtypes[i], layout, shape}, recipe, 7, "w", 3);
+            int64_t differences = 0;
+            for (int64_t index = 0; index < shape_elements(&shape); index++)
+                differences += at(&plain, index) != at(&other, index);
+            cr_expect_eq(differences, 0, "%s %s", dtype_names[dtypes[i]], layout_names[layout]);
+            host_tensor_free(&other);
+        }
+        host_tensor_free(&plain);
+    }
+}
+
+// Each bound is some five standard errors.
+Test(generate, normal_values_are_normal_and_independent)
+{
+    enum { N = 1 << 18 };
+    const TensorType type = {DTYPE_FP32, LAYOUT_ND, {1, {N}}};
+    HostTensor x = generated(type, unit_normal, 0, "x", 1);
+    HostTensor others[] = {generated(type, unit_normal, 0, "y", 1),
+                           generated(type, unit_normal, 1, "x", 1)};
+    double moment[5] = {0}, product[5] = {0};
+    for (int64_t i = 0; i < N; i++) {
+        const double v = at(&x, i);
+        const double partners[] = {at(&others[0], i), at(&others[1], i), at(&x, (i + 1) % N),
+                                   at(&x, (i + 128) % N), at(&x, (i + 2048) % N)};
+        for (int j = 0; j < 5; j++) {
+            moment[j] += pow(v, j) / N;
+            product[j] += v * partners[j] / N;
+        }
+    }
+    cr_expect_float_eq(moment[1], 0, 0.01);
+    cr_expect_float_eq(moment[2], 1, 0.015);
+    cr_expect_float_eq(moment[3], 0, 0.04);
+    cr_expect_float_eq(moment[4], 3, 0.1);
+    for (int j = 0; j < 5; j++)
+        cr_expect_float_eq(product[j], 0, 0.01, "partner %d: %g", j, product[j]);
+    host_tensor_free(&x);
+    host_tensor_free(&others[0]);
+    host_tensor_free(&others[1]);
+}
+
+Test(generate, uniform_values_cover_their_range_evenly)
+{
+    enum { N = 70000 };
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        const InitRecipe recipe = {.kind = INIT_UNIFORM, .low = -2, .high = 4};
+        HostTensor x = generated((TensorType){dtype, LAYOUT_ND, {1, {N}}}, recipe, 0, "x", 1);
+        double low = INFINITY, high = -INFINITY, mean = 0, variance = 0;
+        for (int64_t i = 0; i < N; i++) {
+            low = fmin(low, at(&x, i));
+            high = fmax(high, at(&x, i));
+            mean += at(&x, i) / N;
+            variance += pow(at(&x, i) - 1, 2) / N;
+        }
+        cr_expect(low >= -2 && low < -1.99 && high <= 4 && high > 3.99, "%s", dtype_names[dtype]);
+        cr_expect_float_eq(mean, 1, 0.04);
+        cr_expect_float_eq(variance, dtype_is_float(dtype) ? 36.0 / 12 : 48.0 / 12, 0.07);
+        host_tensor_free(&x);
+    }
+}
+
+Test(generate, constants_and_data_leave_padding_zero)
+{
+    const TensorType type = {DTYPE_INT8, LAYOUT_NZ, {2, {2, 3}}};
+    const int8_t data[] = {1, 2, 3, 4, 5, 6};
+    HostTensor listed = generated(type, (InitRecipe){.kind = INIT_DATA, .data = data}, 0, "x", 1);
+    HostTensor constant = generated(type, (InitRecipe){.value = 9}, 0, "x", 1);
+    cr_expect_arr_eq(listed.bytes, ((int8_t[512]){1, 2, 3, [32] = 4, 5, 6}), 512);
+    cr_expect_arr_eq(constant.bytes, ((int8_t[512]){9, 9, 9, [32] = 9, 9, 9}), 512);
+    host_tensor_free(&listed);
+    host_tensor_free(&constant);
+}
+
+static void count_visit(void *context, size_t index, int32_t worker)
+{
+    ((int *)context)[index] += worker < 3 ? 1 : 100;
+}
+
+Test(threads, every_index_is_visited_once)
+{
+    int visits[1000] = {0};
+    parallel_for(3, COUNT_OF(visits), count_visit, visits);
+    parallel_for(3, 0, count_visit, visits);
+    for (size_t i = 0; i < COUNT_OF(visits); i++)
+        cr_assert_eq(visits[i], 1);
+}
