@@ -124,7 +124,7 @@ static Instr make(Opcode op, int64_t rows, int64_t cols, Operand dst, Operand a,
 
 static Instr move(int64_t rows, int64_t cols, Operand dst, Operand src)
 {
-    return make(OP_MOVE, rows, cols, dst, src, (Operand){0});
+    return make(OP_MOVE, rows, cols, dst, src, (Operand){.space = SPACE_NONE});
 }
 
 // c = relu((bias + a * transposed b) * scale), for a of 2 x 3 and b of 2 x 3.
@@ -149,7 +149,7 @@ static void expect_product(DType dtype, DType out, double scale, const double *w
              .dst = nz(SPACE_L0C, 0, wide),
              .src = {nz(SPACE_L0A, 0, dtype), nz(SPACE_L0B, 0, dtype), nd(SPACE_BIAS, 0, wide)}},
             make(OP_MOVE, 2, 2, gm(3, out, 2), nz(SPACE_L0C, 0, wide),
-                 scale ? number(scale, DTYPE_FP32) : (Operand){0}),
+                 scale ? number(scale, DTYPE_FP32) : (Operand){.space = SPACE_NONE}),
         };
         instrs[5].transpose = instrs[7].relu = true;
         add_task(&bench, add_routine(&bench, CORE_CUBE, 4, instrs, COUNT_OF(instrs)),
@@ -336,7 +336,7 @@ Test(values, the_first_wrap_of_a_line_is_named_with_any_threads)
     Instr instrs[] = {
         move(1, 1, nd(SPACE_UB, 0, DTYPE_INT32), gm(0, DTYPE_INT32, 1)),
         make(OP_VCAST, 1, 1, nd(SPACE_UB, 32, DTYPE_INT8), nd(SPACE_UB, 0, DTYPE_INT32),
-             (Operand){0}),
+             (Operand){.space = SPACE_NONE}),
     };
     const uint32_t routine = add_routine(&bench, CORE_VECTOR, 1, instrs, 2);
     for (int i = 0; i < TASKS; i++) {

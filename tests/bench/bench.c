@@ -1,0 +1,145 @@
+// The speed of the whole cubesim process, against OpenBLAS in the same run. It prints Markdown
+// tables. A missed target is marked but is no failure, since a busy machine misses them all.
+#include "base/text.h"
+#include "base/threads.h"
+#include "tests/bench/measure.h"
+
+#include <stdio.h>
+
+enum { REPEATS = 3 };
+
+#define MATMUL_4096 "matmul -D m=4096 -D n=4096 -D k=4096"
+#define MLA_HIGH "mla_decode --case high"
+
+typedef struct {
+    const char *title, *arguments;
+    double target_g, target_mib;
+} SpeedRow;
+
+static const SpeedRow speed_rows[] = {
+    {"matmul 4096^3, timing-only", MATMUL_4096 " --timing-only", 0.15, 64},
+    {"matmul 16384^3, timing-only", "matmul -D m=16384 -D n=16384 -D k=16384 --timing-only", 10,
+     256},
+    {"mla_decode high, timing-only", MLA_HIGH " --timing-only", 1, 256},
+    {"matmul 4096^3 fp16, with values", MATMUL_4096, 1.6, 400},
+    {"mla_decode high, with values", MLA_HIGH, 5, 1200},
+};
+
+static const char *mark(bool met)
+{
+    return met ? "" : " MISSED";
+}
+
+static Usage measure_run(const char *arguments, int jobs, int repeats)
+{
+    return measure_cubesim(short_printf("run %s --json --jobs %d", arguments, jobs).text, repeats);
+}
+
+static void bench_speed(void)
+{
+    const Usage g = measure_sgemm(REPEATS);
+    printf("G = %.3f s (%.3f s of CPU): one OpenBLAS sgemm of 4096^3, %s kernels, one thread\n\n",
+           g.wall_s, g.cpu_s, sgemm_description());
+    printf("| %-31s | Seconds | CPU s | Time in G (target) | Peak MiB (target) |\n"
+           "|---|---|---|---|---|\n",
+           "Run, one thread");
+    for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++) {
+        const Usage used = measure_run(row->arguments, 1, REPEATS);
+        const double in_g = used.wall_s / g.wall_s;
+        printf("| %-31s | %7.3f | %5.2f | %.3f (%g)%s | %.0f (%g)%s |\n", row->title, used.wall_s,
+               used.cpu_s, in_g, row->target_g, mark(in_g <= row->target_g), used.peak_mib,
+               row->target_mib, mark(used.peak_mib <= row->target_mib));
+    }
+}
+
+static void print_speed_up_heading(void)
+{
+    if (host_core_count() < 2)
+        puts("This host has one core, so two threads cannot be faster.\n");
+    printf("| %-31s | One thread, s | Two, s | Speed-up (target) |\n|---|---|---|---|\n", "Run");
+}
+
+static void print_speed_up(const char *title, Usage one, Usage two, double target)
+{
+    const double speed_up = one.wall_s / two.wall_s;
+    printf("| %-31s | %13.3f | %6.3f | %.2f (%g)%s |\n", title, one.wall_s, two.wall_s, speed_up,
+           target, mark(speed_up >= target));
+}
+
+static void bench_threads(void)
+{
+    print_speed_up_heading();
+    for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++)
+        if (!strstr(row->arguments, "--timing-only"))
+            print_speed_up(row->title, measure_run(row->arguments, 1, REPEATS),
+                           measure_run(row->arguments, 2, REPEATS), 1.6);
+}
+
+// The simulated work is counted in instructions. Weights do not grow with a batch, so it grows by
+// less than ten times.
+static void bench_scaling(void)
+{
+    static const char *const rows[][3] = {
+        {"batch 32 to 320", MLA_HIGH " --timing-only", "-D b=320"},
+        {"length 4096 to 40960", MLA_HIGH " --timing-only", "-D s2=40960"},
+        {"batch 4 to 40, with values", MLA_HIGH " -D b=4", "-D b=40"},
+    };
+    printf("| %-31s | Instructions grow | Time grows | Memory grows |\n|---|---|---|---|\n",
+           "mla_decode high");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const Usage small = measure_run(rows[i][1], 1, REPEATS);
+        const Usage large = measure_run(short_printf("%s %s", rows[i][1], rows[i][2]).text, 1, 1);
+        const double work = large.instructions / small.instructions;
+        const double time = large.cpu_s / small.cpu_s, memory = large.peak_mib / small.peak_mib;
+        printf("| %-31s | %17.1f | %.1f%s | %.1f%s |\n", rows[i][0], work, time, mark(time <= work),
+               memory, mark(memory <= work));
+    }
+}
+
+// Ten tiles and four swizzles, at as many memory bandwidths as it takes.
+static Usage measure_sweep(int configurations, int jobs, int repeats)
+{
+    Text arguments = {0};
+    text_printf(&arguments,
+                "sweep matmul -D m=2048 -D n=2048 -D k=2048 --jobs %d -D swizzle=1,2,4,8 "
+                "-D cube_tile=128x64x256,256x64x128,128x128x128,128x64x128,128x128x256,256x128x128,"
+                "128x256x128,192x64x160,160x64x192,96x64x256 -D hbm.gb_per_s=1000",
+                jobs);
+    for (int i = 1; i < configurations / 40; i++)
+        text_printf(&arguments, ",%d", 1000 + 10 * i);
+    const Usage used = measure_cubesim(text_string(&arguments), repeats);
+    VEC_FREE(&arguments);
+    return used;
+}
+
+static void bench_sweep(void)
+{
+    const Usage two = measure_sweep(200, 2, REPEATS), many = measure_sweep(2000, 2, 1);
+    print_speed_up_heading();
+    print_speed_up("sweep of 200, matmul 2048^3", measure_sweep(200, 1, REPEATS), two, 1.7);
+    printf("\nPeak memory on two threads: %.0f MiB for 200 configurations, %.0f MiB for 2000%s\n",
+           two.peak_mib, many.peak_mib, mark(many.peak_mib <= 1.25 * two.peak_mib));
+}
+
+int main(int count, char **arguments)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } parts[] = {
+        {"speed", bench_speed},
+        {"threads", bench_threads},
+        {"scaling", bench_scaling},
+        {"sweep", bench_sweep},
+    };
+    bool ran = false;
+    for (size_t i = 0; i < COUNT_OF(parts) && count <= 2; i++)
+        if (count == 1 || text_equal(arguments[1], parts[i].name)) {
+            parts[i].run();
+            putchar('\n');
+            ran = true;
+        }
+    if (!ran)
+        fputs("usage: ./dev bench [speed|threads|scaling|sweep]\n", stderr);
+    return ran ? 0 : 2;
+}
