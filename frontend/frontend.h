@@ -69,7 +69,8 @@ typedef struct {
 NameList bundled_kernel_names(Arena *arena);
 
 // Loads a bundled kernel by name, or a .lua file by path. No parameter may be named like one of
-// `reserved` (the caller's settings, carried columns and metrics), in any case.
+// `reserved` (the caller's settings, carried columns and metrics), in any case; a name
+// there that ends in * stands for all that start so.
 Kernel *kernel_load(const char *name_or_path, NameList reserved, Diag *diag);
 
 // Loads a kernel from the `sources` of an earlier trace, and opens no file.

@@ -187,16 +187,18 @@ bool builder_check_axis(Builder *builder, const char *op, const Value *x, int64_
     return true;
 }
 
+ShortText value_type_text(const Value *x)
+{
+    const ShortText type = short_printf("%s %s", dtype_names[x->dtype], shape_text(&x->shape).text);
+    return shape_equal(&x->shape, &x->valid)
+               ? type
+               : short_printf("%s (valid %s)", type.text, shape_text(&x->valid).text);
+}
+
 ShortText value_text(const Builder *builder, const Value *x)
 {
-    if (x->kind == VALUE_NUMBER)
-        return real_text(x->number);
-    const char *dtype = dtype_names[x->dtype];
-    const ShortText shape = shape_text(&x->shape);
     if (x->kind == VALUE_TENSOR)
-        return short_printf("'%s' (%s %s)", builder->graph->tensors.items[x->tensor].name, dtype,
-                            shape.text);
-    if (shape_equal(&x->shape, &x->valid))
-        return short_printf("%s %s", dtype, shape.text);
-    return short_printf("%s %s (valid %s)", dtype, shape.text, shape_text(&x->valid).text);
+        return short_printf("'%s' (%s)", builder->graph->tensors.items[x->tensor].name,
+                            value_type_text(x).text);
+    return x->kind == VALUE_NUMBER ? real_text(x->number) : value_type_text(x);
 }

@@ -51,6 +51,9 @@ static inline Value number_value(double number)
     return (Value){.kind = VALUE_NUMBER, .number = number};
 }
 
+// "fp16 [32, 64] (valid [4, 64])"
+ShortText value_type_text(const Value *x);
+
 typedef struct Builder Builder;
 
 // Never NULL; a malformed setting is its first error.

@@ -94,7 +94,7 @@ bool builder_check_shape(Builder *builder, const char *op, const Shape *shape);
 bool builder_check_axis(Builder *builder, const char *op, const Value *x, int64_t axis,
                         int32_t *found);
 
-// "'x' (fp16 [32, 64], valid [4, 64])", for messages.
+// For messages: value_type_text, after the name of a tensor.
 ShortText value_text(const Builder *builder, const Value *x);
 
 // views.c

@@ -57,7 +57,8 @@ static uint64_t trip_count(int64_t from, int64_t to, int64_t step)
 Loop builder_loop(Builder *builder, int64_t from, int64_t to, int64_t step,
                   const LoopOptions *options)
 {
-    Loop loop = {.options = options ? *options : (LoopOptions){.group = 0}, .next = from, .step = step};
+    Loop loop = {
+        .options = options ? *options : (LoopOptions){.group = 0}, .next = from, .step = step};
     if (check_loop(builder, step, &loop.options))
         loop.remaining = trip_count(from, to, step);
     return loop;

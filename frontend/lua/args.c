@@ -1,0 +1,259 @@
+#include "frontend/lua/args.h"
+
+enum { STEPS_PER_OP = 20 };
+
+typedef struct {
+    Value value;
+    uint32_t builder_serial;
+} BoxedValue;
+
+Builder *active_builder(lua_State *lua)
+{
+    Builder *builder = script_of(lua)->builder;
+    if (!builder)
+        script_fail(lua, "tensors, ops and tiles belong inside the kernel's build function");
+    script_charge(lua, STEPS_PER_OP);
+    builder_set_site(builder, script_site(lua));
+    return builder;
+}
+
+ShortText describe_arg(lua_State *lua, int index)
+{
+    switch (lua_type(lua, index)) {
+    case LUA_TNONE:
+    case LUA_TNIL:
+        return (ShortText){"nil"};
+    case LUA_TBOOLEAN:
+        return short_printf("%s", lua_toboolean(lua, index) ? "true" : "false");
+    case LUA_TNUMBER:
+        return real_text(lua_tonumber(lua, index));
+    case LUA_TSTRING:
+        return short_printf("\"%.60s\"", lua_tostring(lua, index));
+    default:
+        return short_printf("a %s", luaL_testudata(lua, index, VALUE_METATABLE)
+                                        ? "tensor"
+                                        : luaL_typename(lua, index));
+    }
+}
+
+void arg_refuse(lua_State *lua, int index, const char *what, const char *expected)
+{
+    script_fail(lua, "%s must be %s, not %s", what, expected, describe_arg(lua, index).text);
+}
+
+static bool to_integer(lua_State *lua, int index, int64_t *value)
+{
+    int exact = 0;
+    *value = lua_tointegerx(lua, index, &exact);
+    return exact && lua_type(lua, index) == LUA_TNUMBER;
+}
+
+int64_t arg_integer(lua_State *lua, int index, const char *what)
+{
+    int64_t value = 0;
+    if (!to_integer(lua, index, &value))
+        arg_refuse(lua, index, what, "an integer");
+    return value;
+}
+
+int64_t arg_optional_integer(lua_State *lua, int index, const char *what, int64_t fallback)
+{
+    return lua_isnoneornil(lua, index) ? fallback : arg_integer(lua, index, what);
+}
+
+double arg_number(lua_State *lua, int index, const char *what)
+{
+    if (lua_type(lua, index) != LUA_TNUMBER)
+        arg_refuse(lua, index, what, "a number");
+    return lua_tonumber(lua, index);
+}
+
+bool arg_boolean(lua_State *lua, int index, const char *what)
+{
+    if (!lua_isnoneornil(lua, index) && !lua_isboolean(lua, index))
+        arg_refuse(lua, index, what, "true or false");
+    return lua_toboolean(lua, index);
+}
+
+const char *arg_string(lua_State *lua, int index, const char *what)
+{
+    if (lua_type(lua, index) != LUA_TSTRING ||
+        strlen(lua_tostring(lua, index)) != lua_rawlen(lua, index))
+        arg_refuse(lua, index, what, "a string");
+    return lua_tostring(lua, index);
+}
+
+// Ends the recorded error with the names that would do and the nearest of them, and throws it.
+static _Noreturn void raise_with_names(lua_State *lua, const char *typed, const char *const *names,
+                                       size_t count)
+{
+    Diag *error = &script_of(lua)->error;
+    Suggestion suggestion = {.typed = typed};
+    for (size_t i = 0; i < count; i++) {
+        diag_append(error, "%s%s", i ? ", " : "", names[i]);
+        suggestion_offer(&suggestion, names[i]);
+    }
+
+    suggestion_append(&suggestion, error);
+    script_raise(lua);
+}
+
+size_t arg_choice(lua_State *lua, int index, const char *what, const char *const *names,
+                  size_t count)
+{
+    const char *typed = lua_type(lua, index) == LUA_TSTRING ? lua_tostring(lua, index) : "";
+    for (size_t i = 0; i < count; i++)
+        if (text_equal_any_case(typed, names[i]))
+            return i;
+    diag_invalid(&script_of(lua)->error, script_site(lua), "%s is %s, but must be one of ", what,
+                 describe_arg(lua, index).text);
+    raise_with_names(lua, typed, names, count);
+}
+
+DType arg_dtype(lua_State *lua, int index, const char *what)
+{
+    return (DType)arg_choice(lua, index, what, dtype_names, DTYPE_COUNT);
+}
+
+size_t arg_integers(lua_State *lua, int index, const char *what, int64_t *items, size_t capacity)
+{
+    index = lua_absindex(lua, index);
+    if (!lua_istable(lua, index))
+        arg_refuse(lua, index, what, "a list of integers, such as {4, 128}");
+    const size_t count = lua_rawlen(lua, index);
+    if (count > capacity)
+        script_fail(lua, "%s has %zu entries, but the limit is %zu%s", what, count, capacity,
+                    capacity == MAX_RANK ? " axes" : "");
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(lua, index, (lua_Integer)i + 1);
+        if (!to_integer(lua, -1, &items[i]))
+            arg_refuse(lua, -1, short_printf("entry %zu of %s", i + 1, what).text, "an integer");
+        lua_pop(lua, 1);
+    }
+    return count;
+}
+
+Shape arg_shape(lua_State *lua, int index, const char *what)
+{
+    Shape shape = {0};
+    shape.rank = (int32_t)arg_integers(lua, index, what, shape.extent, MAX_RANK);
+    return shape;
+}
+
+const Value *arg_value_or_null(lua_State *lua, int index)
+{
+    const BoxedValue *boxed = luaL_testudata(lua, index, VALUE_METATABLE);
+    if (boxed && boxed->value.kind == VALUE_NODE &&
+        boxed->builder_serial != script_of(lua)->builder_serial)
+        script_fail(lua, "reference may use build's tensors, but not the results of its ops");
+    return boxed ? &boxed->value : NULL;
+}
+
+Value arg_value(lua_State *lua, int index, const char *what)
+{
+    const Value *value = arg_value_or_null(lua, index);
+    if (!value)
+        arg_refuse(lua, index, what, "a tensor");
+    return *value;
+}
+
+Value arg_operand(lua_State *lua, int index, const char *what)
+{
+    if (lua_type(lua, index) == LUA_TNUMBER)
+        return number_value(lua_tonumber(lua, index));
+    const Value *value = arg_value_or_null(lua, index);
+    if (!value)
+        arg_refuse(lua, index, what, "a tensor or a number");
+    return *value;
+}
+
+static void check_keys(lua_State *lua, int index, const char *what, const char *const *keys,
+                       size_t count)
+{
+    for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1)) {
+        const char *typed = lua_type(lua, -2) == LUA_TSTRING ? lua_tostring(lua, -2) : "";
+        size_t i = 0;
+        while (i < count && !text_equal(typed, keys[i]))
+            i++;
+        if (i < count)
+            continue;
+        diag_invalid(&script_of(lua)->error, script_site(lua), "%s is no field of %s, which takes ",
+                     describe_arg(lua, -2).text, what);
+        raise_with_names(lua, typed, keys, count);
+    }
+}
+
+int arg_fields(lua_State *lua, int index, const char *what, const char *const *keys, size_t count)
+{
+    index = lua_absindex(lua, index);
+    const bool absent = lua_isnoneornil(lua, index);
+    if (!absent && !lua_istable(lua, index))
+        arg_refuse(lua, index, what, "a table of named fields");
+    if (!absent)
+        check_keys(lua, index, what, keys, count);
+    luaL_checkstack(lua, (int)count + LUA_MINSTACK, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (absent)
+            lua_pushnil(lua);
+        else
+            lua_getfield(lua, index, keys[i]);
+    return lua_gettop(lua) - (int)count + 1;
+}
+
+void arg_count(lua_State *lua, const char *function, int most)
+{
+    for (int i = most + 1; i <= lua_gettop(lua); i++)
+        if (!lua_isnil(lua, i))
+            script_fail(lua, "%s takes at most %d argument%s, but was given %d", function, most,
+                        most == 1 ? "" : "s", lua_gettop(lua));
+    lua_settop(lua, most);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char **push_sorted_keys(lua_State *lua, int index, size_t *count)
+{
+    index = lua_absindex(lua, index);
+    size_t capacity = 0;
+    for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
+        capacity++;
+    script_charge(lua, STEPS_PER_OP * (int64_t)capacity);
+    const char **keys = (const char **)lua_newuserdatauv(lua, capacity * sizeof *keys, 0);
+    *count = 0;
+    for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
+        if (lua_type(lua, -2) == LUA_TSTRING)
+            keys[(*count)++] = lua_tostring(lua, -2);
+    qsort((void *)keys, *count, sizeof *keys, compare_strings);
+    return keys;
+}
+
+void suggest_keys(lua_State *lua, int index, Suggestion *suggestion)
+{
+    size_t count = 0;
+    const char **keys = push_sorted_keys(lua, index, &count);
+    for (size_t i = 0; i < count; i++)
+        suggestion_offer(suggestion, keys[i]);
+    lua_pop(lua, 1);
+}
+
+int push_value(lua_State *lua, Value value)
+{
+    const Script *script = script_of(lua);
+    script_require(lua, diag_ok(&script->error));
+    BoxedValue *boxed = lua_newuserdatauv(lua, sizeof *boxed, 0);
+    *boxed = (BoxedValue){value, script->builder_serial};
+    luaL_setmetatable(lua, VALUE_METATABLE);
+    return 1;
+}
+
+void push_shape(lua_State *lua, const Shape *shape)
+{
+    lua_createtable(lua, shape->rank, 0);
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        lua_pushinteger(lua, shape->extent[axis]);
+        lua_rawseti(lua, -2, axis + 1);
+    }
+}
