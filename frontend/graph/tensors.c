@@ -18,13 +18,11 @@ Value builder_tensor_value(const Builder *builder, uint32_t index)
 // The name becomes a file's, under --inputs and --outputs.
 static bool check_name(Builder *builder, const char *name)
 {
-    bool usable = name[0] != '\0' && name[0] != '.' && strlen(name) <= MAX_NAME_BYTES;
-    for (const char *c = name; *c; c++)
-        usable = usable && *c != '/' && (uint8_t)*c >= ' ';
-    return usable || BUILDER_FAIL(builder,
-                                  "'%.*s' cannot name a tensor, since it also names its file: use "
-                                  "1 to %d bytes, with no '/', control character or leading '.'",
-                                  MAX_NAME_BYTES, name, MAX_NAME_BYTES);
+    return (tensor_name_is_legal(name) && strlen(name) <= MAX_NAME_BYTES) ||
+           BUILDER_FAIL(builder,
+                        "'%.*s' cannot name a tensor, since it also names its file: use up to %d "
+                        "letters, digits, '_', '.' and '-', starting with a letter",
+                        MAX_NAME_BYTES, name, MAX_NAME_BYTES);
 }
 
 // Workspace is reused, so it counts towards no total.

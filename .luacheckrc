@@ -1,0 +1,23 @@
+-- Kernels see Lua 5.4 without files or processes, and the vocabulary of docs/kernels.md.
+stds.kernel = {
+  read_globals = {
+    "kernel", "run_seed",
+    "input", "output", "inout", "tensor", "constant", "full", "arange", "at", "at_within",
+    "view", "reshape", "transpose", "cat", "expand", "assemble", "scatter", "matmul",
+    "maximum", "minimum", "abs", "exp", "ln", "sqrt", "rsqrt",
+    "lt", "le", "gt", "ge", "eq", "ne", "where", "cast", "sum", "amax", "amin",
+    "loop", "submit", "label", "cube_tile", "vec_tile", "option",
+  },
+}
+std = "lua54+kernel"
+not_globals = { "io", "os", "debug", "package" }
+max_line_length = 104
+
+-- It replaces parts of the standard library.
+files["frontend/lua/guard.lua"] = {
+  std = "lua54",
+  globals = {
+    "next", "pairs", "setmetatable", "xpcall", "load", "dofile", "loadfile",
+    "string", "table", "coroutine", "math",
+  },
+}

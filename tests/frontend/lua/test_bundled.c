@@ -1,0 +1,32 @@
+#include "tests/support/kernel.h"
+
+#include <criterion/criterion.h>
+
+static void expect_traces(const char *name, const char *case_name)
+{
+    const ShortText settings = short_printf("case=%s", case_name);
+    Traced traced = {.settings = settings.text, .request.timing_only = true};
+    cr_assert(trace_named(&traced, name), "%s %s: %s", name, case_name, traced.diag.message);
+    cr_assert_str_empty(text_string(&traced.notices), "%s: %s", name, traced.notices.items);
+    cr_assert(traced.trace.program || traced.trace.graph->nodes.count > 0);
+    traced_free(&traced);
+}
+
+Test(bundled, every_case_of_every_kernel_traces_without_a_notice)
+{
+    Arena arena = {0};
+    Diag diag = {0};
+    const NameList names = bundled_kernel_names(&arena);
+    cr_assert_geq(names.count, 13);
+    for (size_t i = 0; i < names.count; i++) {
+        cr_assert_str_neq(names.names[i], "ops", "a module is no kernel");
+        Kernel *kernel = kernel_load(names.names[i], (NameList){0}, &diag);
+        expect_ok(kernel, &diag);
+        cr_assert(text_ends_with(kernel->summary, "."), "%s", kernel->summary);
+        expect_traces(kernel->name, "");
+        VEC_EACH (entry, &kernel->cases)
+            expect_traces(kernel->name, entry->name);
+        kernel_free(kernel);
+    }
+    arena_free(&arena);
+}
