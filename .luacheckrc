@@ -11,7 +11,7 @@ stds.kernel = {
 }
 std = "lua54+kernel"
 not_globals = { "io", "os", "debug", "package" }
-max_line_length = 104
+max_line_length = 110
 
 -- It replaces parts of the standard library.
 files["frontend/lua/guard.lua"] = {

@@ -21,7 +21,7 @@ static bool check_name(Builder *builder, const char *name)
     return (tensor_name_is_legal(name) && strlen(name) <= MAX_NAME_BYTES) ||
            BUILDER_FAIL(builder,
                         "'%.*s' cannot name a tensor, since it also names its file: use up to %d "
-                        "letters, digits, '_', '.' and '-', starting with a letter",
+                        "letters, digits, '_', '.' and '-', with no '.' first",
                         MAX_NAME_BYTES, name, MAX_NAME_BYTES);
 }
 

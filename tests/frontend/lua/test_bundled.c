@@ -4,7 +4,7 @@
 
 static void expect_traces(const char *name, const char *case_name)
 {
-    const ShortText settings = short_printf("case=%s", case_name);
+    const ShortText settings = short_printf("%s%s", *case_name ? "case=" : "", case_name);
     Traced traced = {.settings = settings.text, .request.timing_only = true};
     cr_assert(trace_named(&traced, name), "%s %s: %s", name, case_name, traced.diag.message);
     cr_assert_str_empty(text_string(&traced.notices), "%s: %s", name, traced.notices.items);
