@@ -27,7 +27,6 @@ typedef enum {
     ROUTE_L1_TO_L0B,
     ROUTE_L1_TO_BIAS,
     ROUTE_L1_TO_SCALE,
-    ROUTE_UB_TO_UB,
     ROUTE_COUNT,
 } Route;
 

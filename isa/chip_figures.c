@@ -179,7 +179,6 @@ static const FigureSpec specs[] = {
     LOCAL_ROUTE("l1_to_l0b", ROUTE_L1_TO_L0B),
     LOCAL_ROUTE("l1_to_bias", ROUTE_L1_TO_BIAS),
     LOCAL_ROUTE("l1_to_scale", ROUTE_L1_TO_SCALE),
-    LOCAL_ROUTE("ub_to_ub", ROUTE_UB_TO_UB),
 };
 // clang-format on
 

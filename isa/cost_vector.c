@@ -173,10 +173,14 @@ int64_t vector_busy_cycles(const Chip *chip, const Instr *instr)
 {
     Pass pass = pass_of(instr);
     int64_t cycles = operation_cycles(chip, instr, pass);
+    if (instr->op == OP_VGATHER ||
+        (instr->op == OP_VCOPY && pass.cols * pass.element_bytes <= BLOCK_BYTES))
+        return cycles;
+
     // A source that repeats one element along its rows first has that spread over a block.
     Pass column = {.rows = pass.rows, .cols = 1, .element_bytes = pass.element_bytes};
     for (const Operand *source = instr->src; source < instr->src + MAX_SOURCES; source++)
-        if (instr->op != OP_VGATHER && repeats_column(instr, source))
+        if (repeats_column(instr, source))
             cycles += earlier_pass_cycles(chip, column);
     return cycles;
 }

@@ -29,16 +29,15 @@ static Route route_from_l1(Space dst)
 
 Route move_route(const Instr *move)
 {
-    bool to_gm = move->dst.space == SPACE_GM;
     switch (move->src[0].space) {
     case SPACE_GM:
         return route_from_gm(move);
     case SPACE_L1:
         return route_from_l1(move->dst.space);
     case SPACE_L0C:
-        return to_gm ? ROUTE_L0C_TO_GM : ROUTE_L0C_TO_L1;
+        return move->dst.space == SPACE_GM ? ROUTE_L0C_TO_GM : ROUTE_L0C_TO_L1;
     default:
-        return to_gm ? ROUTE_UB_TO_GM : ROUTE_UB_TO_UB;
+        return ROUTE_UB_TO_GM;
     }
 }
 

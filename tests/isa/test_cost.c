@@ -1,0 +1,136 @@
+// Every count here follows docs/machine-model.md, from figures that are published and not fitted.
+#include "isa/cost.h"
+
+#include "tests/support/expect.h"
+
+#include <criterion/criterion.h>
+
+static Chip chip;
+
+static void load_chip(void)
+{
+    Diag diag = {0};
+    expect_ok(chip_load(&chip, "910B1", NULL, &diag), &diag);
+}
+
+TestSuite(cost, .init = load_chip);
+
+static Operand rows_of(Space space, DType dtype, int64_t address, int64_t row_bytes)
+{
+    return (Operand){.space = space,
+                     .dtype = dtype,
+                     .address = address,
+                     .stride_bytes = {0, row_bytes, dtype_bytes(dtype)}};
+}
+
+static Operand dense(DType dtype, int64_t cols, int64_t address)
+{
+    return rows_of(SPACE_UB, dtype, address, round_up(cols * dtype_bytes(dtype), BLOCK_BYTES));
+}
+
+static Instr unary(Opcode op, DType in, DType out, int64_t rows, int64_t cols)
+{
+    return (Instr){.op = op,
+                   .extent = {1, rows, cols},
+                   .dst = dense(out, cols, 0),
+                   .src = {dense(in, cols, 0)}};
+}
+
+static int64_t busy(Instr instr)
+{
+    return instr_busy_cycles(&chip, &instr);
+}
+
+static int64_t mmad(DType dtype, int64_t m, int64_t k, int64_t n)
+{
+    return busy((Instr){.op = OP_MMAD, .extent = {m, k, n}, .src = {{.dtype = dtype}}});
+}
+
+Test(cost, mmad_takes_a_step_for_each_padded_fractal)
+{
+    cr_assert_eq(mmad(DTYPE_FP16, 128, 64, 256), 2 + 8 * 4 * 16);
+    cr_assert_eq(mmad(DTYPE_BF16, 1, 17, 33), 2 + 1 * 2 * 3);
+    cr_assert_eq(mmad(DTYPE_INT8, 128, 64, 256), 2 + 8 * 2 * 16);
+    cr_assert_eq(mmad(DTYPE_FP32, 16, 24, 16), 2 + 3 * 2);
+}
+
+Test(cost, moves_into_l0_carry_whole_fractals)
+{
+    Instr move = {.op = OP_MOVE,
+                  .extent = {1, 20, 64},
+                  .dst = {.space = SPACE_L0A, .dtype = DTYPE_FP16},
+                  .src = {{.space = SPACE_L1, .dtype = DTYPE_FP16}}};
+    cr_assert_eq(busy(move), 2 + 32 * 128 / 256);
+    move.dst.space = SPACE_L0B;
+    cr_assert_eq(busy(move), 2 + 32 * 128 / 128);
+}
+
+Test(cost, short_and_misaligned_rows_cost_whole_requests)
+{
+    chip.routes[ROUTE_GM_TO_UB] =
+        (RouteCost){128, 200, .min_cycles = 20, .outstanding_requests = 50};
+    Instr load = {.op = OP_MOVE,
+                  .extent = {1, 64, 128},
+                  .dst = dense(DTYPE_FP32, 128, 0),
+                  .src = {rows_of(SPACE_GM, DTYPE_FP32, 0, 4096)}};
+    const int64_t request_cycles = 200 / 50;
+    cr_assert_eq(busy(load), 64 * request_cycles);
+    load.src[0].address = 128; // each row straddles two lines
+    cr_assert_eq(busy(load), 64 * 2 * request_cycles);
+    load.src[0].address = 32; // and now five small requests
+    cr_assert_eq(busy(load), 64 * 5 * request_cycles);
+    load.extent[DIM_COL] = 8;
+    cr_assert_eq(busy(load), 64 * request_cycles);
+    load.extent[DIM_ROW] = 1;
+    cr_assert_eq(busy(load), 20);
+}
+
+Test(cost, fixpipe_is_limited_by_elements_as_well_as_bytes)
+{
+    Instr store = {.op = OP_MOVE,
+                   .extent = {1, 128, 256},
+                   .dst = rows_of(SPACE_GM, DTYPE_INT8, 0, 256),
+                   .src = {{.space = SPACE_L0C, .dtype = DTYPE_INT32}}};
+    cr_assert_eq(busy(store), 128 * 256 / 64);
+}
+
+Test(cost, dense_rows_share_repeats)
+{
+    Instr exp = unary(OP_VEXP, DTYPE_FP32, DTYPE_FP32, 20, 72); // nine blocks a row
+    cr_assert_eq(busy(exp), 2 * 23);
+    exp.src[0].stride_bytes[DIM_ROW] = 1024; // three runs of eight rows, for each column of blocks
+    cr_assert_eq(busy(exp), 2 * 3 * 9);
+    cr_assert_eq(busy(unary(OP_VEXP, DTYPE_FP32, DTYPE_FP32, 64, 1)), 2 * 8);
+    cr_assert_eq(busy(unary(OP_VEXP, DTYPE_FP16, DTYPE_FP16, 1, 1024)), 4 * 8);
+    cr_assert_eq(busy(unary(OP_VABS, DTYPE_FP32, DTYPE_FP32, 1, 1)), 3);
+}
+
+Test(cost, a_second_source_costs_by_where_it_lies)
+{
+    Instr add = unary(OP_VADD, DTYPE_FP32, DTYPE_FP32, 16, 128);
+    add.src[1] = (Operand){.space = SPACE_IMMEDIATE, .dtype = DTYPE_FP32};
+    cr_assert_eq(busy(add), 32);
+    add.src[1] = dense(DTYPE_FP32, 128, 8192);
+    cr_assert_eq(busy(add), 64);
+    add.src[1].address += 256;
+    cr_assert_eq(busy(add), 32);
+    add.src[1] = dense(DTYPE_FP32, 1, 8192);
+    add.src[1].stride_bytes[DIM_COL] = 0;
+    cr_assert_eq(busy(add), 3 + 24 + 64);
+}
+
+Test(cost, a_cast_that_the_hardware_lacks_is_several)
+{
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_FP32, DTYPE_BF16, 1, 4096)), 64);
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_INT8, DTYPE_FP16, 1, 4096)), 32);
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_FP32, DTYPE_INT8, 1, 4096)), 64 + 24 + 32);
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_FP16, DTYPE_BF16, 1, 4096)), 64 + 24 + 64);
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_BF16, DTYPE_INT8, 1, 4096)), 64 + 24 + 64 + 24 + 32);
+}
+
+Test(cost, a_reduction_takes_the_cheaper_of_two_ways)
+{
+    cr_assert_eq(busy(unary(OP_VSUM, DTYPE_FP32, DTYPE_FP32, 2, 64)), 2 * 7);
+    cr_assert_eq(busy(unary(OP_VSUM, DTYPE_FP32, DTYPE_FP32, 32, 512)), 256 + 38 + 32 + 38 + 4);
+    cr_assert_eq(busy(unary(OP_VAMAX, DTYPE_FP16, DTYPE_FP16, 4, 512)), 2 * 12 + 24 + 4 * 7);
+}

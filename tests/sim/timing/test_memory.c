@@ -1,0 +1,340 @@
+// The memory system by itself, on a chip of round numbers.
+#include "sim/timing/memory.h"
+
+#include "sim/timing/l2.h"
+#include "tests/support/expect.h"
+
+#include <criterion/criterion.h>
+
+// A line takes 4 cycles at the port, 1 at L2, and 2 to read from HBM or 4 to write.
+enum { LINE = 512, HIT_CYCLES = 100, MISS_CYCLES = 200, CORES = 8 };
+enum { INPUT, WORKSPACE, TENSOR_BYTES = 8 * MIB };
+
+static Program *program;
+static MemorySystem *memory;
+static MemoryStats stats;
+
+static void make_program(void)
+{
+    Chip chip;
+    Diag diag = {0};
+    expect_ok(chip_load(&chip, "910B1", NULL, &diag), &diag);
+    chip.clock_mhz = 1000;
+    chip.routes[ROUTE_GM_TO_UB] = chip.routes[ROUTE_UB_TO_GM] =
+        (RouteCost){128, HIT_CYCLES, .min_cycles = 1, .outstanding_requests = 1024};
+    chip.dma.chunk_requests = 64;
+    chip.l2.gb_per_s = 512;
+    chip.l2.efficiency = 1;
+    chip.l2.same_line_cycles = 0;
+    chip.hbm.gb_per_s = 256;
+    chip.hbm.read_efficiency = 1;
+    chip.hbm.write_efficiency = 0.5;
+    chip.hbm.latency_ns = MISS_CYCLES;
+
+    program = program_new("memory", &chip, SCHED_STATIC);
+    const TensorType type = {.dtype = DTYPE_INT8, .shape = {1, {TENSOR_BYTES}}};
+    program_add_tensor(program, &(Tensor){.name = "input", .type = type, .role = ROLE_INPUT});
+    program_add_tensor(program, &(Tensor){.name = "work", .type = type, .role = ROLE_WORKSPACE});
+    program_add_routine(program, &(Routine){.name = "any", .arg_count = 2});
+    const Argument args[] = {{INPUT, 0}, {WORKSPACE, 0}};
+    for (uint32_t core = 0; core < CORES; core++)
+        program_add_task(program, &(Task){.label = program_label(program, core ? "rest" : "first")},
+                         args, NULL);
+}
+
+static void free_all(void)
+{
+    memory_stats_free(&stats);
+    memory_free(memory);
+    program_free(program);
+    memory = NULL;
+}
+
+TestSuite(memory, .init = make_program, .fini = free_all);
+
+static Instr load_rows(uint32_t tensor, int64_t address, int64_t rows, int64_t bytes,
+                       int64_t stride)
+{
+    return (Instr){
+        .op = OP_MOVE,
+        .extent = {1, rows, bytes},
+        .dst = {.space = SPACE_UB, .dtype = DTYPE_INT8},
+        .src = {{.space = SPACE_GM,
+                 .dtype = DTYPE_INT8,
+                 .arg = tensor,
+                 .address = address,
+                 .stride_bytes = {0, stride, 1}}},
+    };
+}
+
+static Instr load(uint32_t tensor, int64_t address, int64_t bytes)
+{
+    return load_rows(tensor, address, 1, bytes, bytes);
+}
+
+static Instr store(int64_t address, int64_t bytes)
+{
+    Instr move = load(WORKSPACE, address, bytes);
+    return (Instr){.op = OP_MOVE, .extent = {1, 1, bytes}, .dst = move.src[0], .src = {move.dst}};
+}
+
+// Core i runs task i. Returns the last chunk's timing.
+static ChunkTiming run(Instr move, uint32_t core, int64_t cycle)
+{
+    if (!memory)
+        memory = memory_new(program);
+    GmTransfer transfer;
+    memory_start(memory, &transfer, &move, core, core);
+    for (;;) {
+        ChunkTiming timing = memory_advance(memory, &transfer, cycle);
+        cr_assert_gt(timing.next_cycle, cycle);
+        cr_assert_leq(timing.wait.l2_cycles + timing.wait.hbm_cycles, timing.next_cycle - cycle);
+        if (timing.finished)
+            return timing;
+        cycle = timing.next_cycle;
+    }
+}
+
+// Long after everything before it.
+static int64_t duration(Instr move, uint32_t core)
+{
+    static int64_t cycle;
+    cycle += 10000000;
+    return run(move, core, cycle).complete_cycle - cycle;
+}
+
+static Traffic total(void)
+{
+    stats = memory_take_stats(memory);
+    return stats.total;
+}
+
+Test(memory, a_lone_move_takes_its_bytes_and_one_latency)
+{
+    cr_assert_eq(duration(load(INPUT, 0, 16 * LINE), 0), 16 * 4 + HIT_CYCLES + MISS_CYCLES);
+    cr_assert_eq(duration(load(INPUT, 0, 16 * LINE), 0), 16 * 4 + HIT_CYCLES);
+    cr_assert_eq(duration(store(0, 200 * LINE), 0), 200 * 4 + HIT_CYCLES);
+    Traffic traffic = total();
+    cr_assert_eq(traffic.hbm_read_bytes, 16 * LINE);
+    cr_assert_eq(traffic.l2_hit_bytes, 16 * LINE);
+    cr_assert_eq(traffic.l2_read_bytes, 32 * LINE);
+    cr_assert_eq(traffic.hbm_write_bytes, 0);
+}
+
+Test(memory, the_wait_for_a_miss_is_put_down_to_hbm)
+{
+    ChunkTiming timing = run(load(INPUT, 0, 16 * LINE), 0, 0);
+    cr_assert_eq(timing.next_cycle, 16 * 4);
+    cr_assert_eq(timing.tail_wait.hbm_cycles, MISS_CYCLES);
+    cr_assert_eq(timing.tail_wait.l2_cycles + timing.wait.l2_cycles + timing.wait.hbm_cycles, 0);
+}
+
+Test(memory, a_narrow_window_makes_latency_the_limit)
+{
+    program->chip.routes[ROUTE_GM_TO_UB].outstanding_requests = 10;
+    cr_assert_eq(duration(load(INPUT, 0, 640 * LINE), 0), 64 * (HIT_CYCLES + MISS_CYCLES));
+    cr_assert_eq(duration(load(INPUT, 0, 640 * LINE), 0), 64 * HIT_CYCLES);
+}
+
+Test(memory, cores_queue_for_hbm_and_for_l2)
+{
+    for (uint32_t core = 0; core < CORES; core++)
+        cr_assert_eq(run(load(INPUT, core * MIB, 64 * LINE), core, 0).complete_cycle,
+                     max_i64(64 * 4, (core + 1) * 64 * 2) + HIT_CYCLES + MISS_CYCLES);
+    cr_assert_eq(memory_drained_cycle(memory), CORES * 64 * 2);
+    for (uint32_t core = 0; core < CORES; core++) {
+        ChunkTiming timing = run(load(INPUT, core * MIB, 64 * LINE), core, 5000);
+        cr_assert_eq(timing.complete_cycle, 5000 + max_i64(64 * 4, (core + 1) * 64) + HIT_CYCLES);
+        cr_assert_eq(timing.tail_wait.hbm_cycles, 0);
+    }
+}
+
+Test(memory, a_read_waits_for_a_line_that_another_is_fetching)
+{
+    run(load(INPUT, 0, LINE), 0, 0);
+    ChunkTiming timing = run(load(INPUT, 0, LINE), 1, 50);
+    cr_assert_eq(timing.complete_cycle, 2 + MISS_CYCLES + 4 + HIT_CYCLES);
+    cr_assert_eq(total().hbm_read_bytes, LINE);
+    cr_assert_eq(stats.by_core.items[1].l2_hit_bytes, LINE);
+}
+
+Test(memory, readers_of_one_line_take_turns)
+{
+    program->chip.l2.same_line_cycles = 30;
+    run(store(0, LINE), 0, 0);
+    for (uint32_t core = 0; core < 3; core++)
+        cr_assert_eq(run(load(WORKSPACE, 0, LINE), core, 1000).complete_cycle,
+                     1000 + 30 * core + 4 + HIT_CYCLES);
+}
+
+Test(memory, short_and_misaligned_rows_are_rounded_up)
+{
+    duration(load_rows(INPUT, 0, 10, 64, 2 * LINE), 0);
+    duration(load_rows(INPUT, MIB + 96, 10, LINE, 2 * LINE), 1);
+    total();
+    const Traffic *core = stats.by_core.items;
+    cr_assert_eq(core[0].read_bytes, 10 * 64);
+    cr_assert_eq(core[0].request_bytes, 10 * 128);
+    cr_assert_eq(core[0].hbm_read_bytes, 10 * LINE);
+    cr_assert_eq(core[0].bursts, 10);
+    cr_assert_eq(core[1].request_bytes, 10 * 5 * 128);
+    cr_assert_eq(core[1].hbm_read_bytes, 10 * 2 * LINE);
+    cr_assert_eq(stats.by_label.items[1].read_bytes, 10 * LINE);
+    cr_assert_eq(stats.total.distinct_input_bytes, 10 * 64 + 10 * LINE);
+}
+
+Test(memory, distinct_bytes_stop_at_the_end_of_a_tensor)
+{
+    program->tensors.items[INPUT].type.shape.extent[0] = 1001;
+    duration(load(INPUT, 0, 1001), 0);
+    duration(load(INPUT, 100, 901), 0);
+    cr_assert_eq(total().distinct_input_bytes, 1001);
+}
+
+Test(memory, hbm_reads_fall_to_the_compulsory_bytes_as_l2_grows)
+{
+    int64_t previous = INT64_MAX;
+    for (int64_t l2_bytes = MIB; l2_bytes <= 32 * MIB; l2_bytes *= 2) {
+        program->chip.l2_bytes = l2_bytes;
+        for (int pass = 0; pass < 3; pass++)
+            duration(load(INPUT, 0, 4 * MIB), 0);
+        Traffic traffic = total();
+        cr_assert_eq(traffic.distinct_input_bytes, 4 * MIB);
+        cr_assert_leq(traffic.hbm_read_bytes, previous);
+        if (l2_bytes != 4 * MIB)
+            cr_assert_eq(traffic.hbm_read_bytes, (l2_bytes < 4 * MIB ? 3 : 1) * 4 * MIB);
+        previous = traffic.hbm_read_bytes;
+        free_all();
+        make_program();
+    }
+}
+
+static void use_one_set(int64_t ways)
+{
+    program->chip.l2.ways = ways;
+    program->chip.l2_bytes = ways * LINE;
+}
+
+Test(memory, a_dirty_line_is_written_back_when_evicted_and_not_before)
+{
+    use_one_set(4);
+    duration(store(0, 4 * LINE), 0);
+    cr_assert_eq(memory_drained_cycle(memory), 0);
+    run(load(INPUT, 0, 3 * LINE), 1, 20000000);
+    cr_assert_eq(memory_drained_cycle(memory), 20000000 + 3 * (2 + 4));
+    cr_assert_eq(total().hbm_write_bytes, 3 * LINE);
+    cr_assert_eq(stats.by_tensor.items[WORKSPACE].writeback_bytes, 3 * LINE);
+    cr_assert_eq(stats.by_tensor.items[INPUT].hbm_write_bytes, 0);
+    cr_assert_eq(stats.by_core.items[1].hbm_write_bytes, 3 * LINE);
+}
+
+Test(memory, handoffs_are_counted_by_the_traffic_between)
+{
+    program->chip.l2_bytes = MIB;
+    duration(store(0, 8 * LINE), 0);
+    duration(load(WORKSPACE, 0, LINE), 0); // its own
+    duration(load(WORKSPACE, LINE, LINE), 1);
+    duration(load(INPUT, 0, 100 * KIB), 1);
+    duration(load(WORKSPACE, 2 * LINE, 2 * LINE), 1);
+    duration(load(INPUT, MIB, 3 * MIB), 1);
+    duration(load(WORKSPACE, 4 * LINE, 4 * LINE), 1);
+    cr_assert_eq(total().handoff_bytes, 7 * LINE);
+    cr_assert_eq(stats.total.handoff_hit_bytes, 3 * LINE);
+    cr_assert_eq(stats.handoffs[0].hit_bytes, LINE);
+    cr_assert_eq(stats.handoffs[1].hit_bytes, 2 * LINE);
+    cr_assert_eq(stats.handoffs[6].bytes, 4 * LINE); // from 2 to 4 MiB
+    cr_assert_eq(stats.handoffs[6].hit_bytes, 0);
+}
+
+Test(memory, bypass_leaves_l2_alone)
+{
+    program->tensors.items[WORKSPACE].cache = CACHE_BYPASS;
+    use_one_set(4);
+    duration(load(INPUT, 0, 4 * LINE), 0);
+    duration(store(0, 8 * LINE), 0);
+    cr_assert_eq(duration(load(WORKSPACE, 0, 128), 1), 1 + HIT_CYCLES + MISS_CYCLES);
+    cr_assert_eq(duration(load(INPUT, 0, 4 * LINE), 0), 4 * 4 + HIT_CYCLES);
+    total();
+    const Traffic *work = &stats.by_tensor.items[WORKSPACE];
+    cr_assert_eq(work->hbm_write_bytes, 8 * LINE);
+    cr_assert_eq(work->hbm_read_bytes, 128);
+    cr_assert_eq(work->l2_read_bytes + work->writeback_bytes + work->handoff_hit_bytes, 0);
+}
+
+Test(memory, an_atomic_add_must_fetch_its_line)
+{
+    Instr add = store(0, LINE);
+    add.atomic_add = true;
+    cr_assert_eq(duration(add, 0), 4 + HIT_CYCLES + MISS_CYCLES);
+    cr_assert_eq(duration(add, 1), 4 + HIT_CYCLES);
+    cr_assert_eq(total().hbm_read_bytes, LINE);
+    cr_assert_eq(stats.total.read_bytes, 0);
+}
+
+Test(memory, prefetch_fills_l2_at_the_pace_of_hbm)
+{
+    program->tensors.items[INPUT].cache = CACHE_PREFETCH;
+    memory = memory_new(program);
+    for (int64_t cycle = 0; cycle >= 0;)
+        cycle = memory_prefetch(memory, cycle);
+    cr_assert_eq(memory_drained_cycle(memory), TENSOR_BYTES / LINE * 2);
+    cr_assert_eq(duration(load(INPUT, MIB, LINE), 0), 4 + HIT_CYCLES);
+    cr_assert_eq(total().prefetch_bytes, TENSOR_BYTES);
+
+    int64_t sampled_bytes = 0;
+    VEC_EACH (sample, &stats.hbm_samples) {
+        cr_assert_leq(sample->read_bytes, stats.sample_cycles * 256);
+        sampled_bytes += sample->read_bytes;
+    }
+    cr_assert_eq(sampled_bytes, TENSOR_BYTES);
+}
+
+Test(memory, a_restart_keeps_the_lines_and_nothing_else)
+{
+    duration(load(INPUT, 0, 4 * LINE), 0);
+    duration(store(0, LINE), 0);
+    memory_restart(memory);
+    cr_assert_eq(run(load(INPUT, 0, 4 * LINE), 0, 0).complete_cycle, 4 * 4 + HIT_CYCLES);
+    duration(load(WORKSPACE, 0, LINE), 1);
+    cr_assert_eq(total().hbm_read_bytes, 0);
+    cr_assert_eq(stats.total.distinct_input_bytes, 4 * LINE);
+    cr_assert_eq(stats.total.handoff_bytes, 0);
+}
+
+// The obvious LRU: each set is a list of lines, newest first. Returns whether the line was there.
+static bool list_access(int64_t *set, int64_t ways, int64_t line)
+{
+    int64_t place = 0;
+    while (place < ways - 1 && set[place] != line + 1)
+        place++;
+    bool hit = set[place] == line + 1;
+    memmove(set + 1, set, (size_t)place * sizeof *set);
+    set[0] = line + 1;
+    return hit;
+}
+
+Test(memory, l2_agrees_with_a_plain_lru)
+{
+    enum { SETS = 7 };
+    for (int64_t ways = 1; ways <= CHIP_MAX_L2_WAYS; ways++) {
+        program->chip.l2.ways = ways;
+        program->chip.l2_bytes = SETS * ways * LINE;
+        L2 l2 = l2_new(&program->chip, 2 * SETS * ways);
+        int64_t lists[SETS][CHIP_MAX_L2_WAYS] = {{0}};
+        uint64_t random = 1;
+        int64_t differences = 0;
+        for (int i = 0; i < 5000; i++) {
+            random = random * 6364136223846793005U + 1442695040888963407U;
+            int64_t line = (int64_t)(random >> 33) % (2 * SETS * ways);
+            LineState *state = line_table_at(&l2.lines, line);
+            bool present = *state & LINE_PRESENT;
+            differences += present != list_access(lists[l2_set_of(&l2, line)], ways, line);
+            if (present)
+                l2_touch(&l2, line, *state);
+            else
+                l2_allocate(&l2, line, state);
+        }
+        cr_assert_eq(differences, 0, "%d ways", (int)ways);
+        l2_free(&l2);
+    }
+}
