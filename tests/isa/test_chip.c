@@ -4,6 +4,7 @@
 #include "tests/support/scratch.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 TestSuite(chip, .init = scratch_enter, .fini = scratch_leave);
 
