@@ -201,6 +201,12 @@ static bool is_open_as(const struct stat *status, FILE *stream)
            own.st_ino == status->st_ino;
 }
 
+bool output_is_stdout(const char *path)
+{
+    struct stat status;
+    return text_equal(path, "-") || (stat(path, &status) == 0 && is_open_as(&status, stdout));
+}
+
 static FILE *open_temporary(OutputFile *file)
 {
     const char *slash = strrchr(file->path, '/');
@@ -223,13 +229,11 @@ static FILE *open_temporary(OutputFile *file)
 static FILE *open_stream(OutputFile *file, const char *path)
 {
     struct stat status;
-    if (text_equal(path, "-"))
+    if (output_is_stdout(path))
         return stdout;
     const bool exists = stat(path, &status) == 0;
     if (!exists && (errno != ENOENT || !*path))
         return NULL;
-    if (exists && is_open_as(&status, stdout))
-        return stdout;
     if (exists && is_open_as(&status, stderr))
         return stderr;
     if (exists &&

@@ -21,6 +21,9 @@ typedef struct {
     char *path, *temporary_path;
 } OutputFile;
 
+// Whether the path is "-", or another name for what standard output goes to.
+bool output_is_stdout(const char *path);
+
 bool output_open(OutputFile *file, const char *path, Diag *diag);
 
 // Publishes the file if `keep` and every write succeeded; otherwise removes it and returns false.

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "reports/table.h"
 #include "reports/validation.h"
+#include "reports/verdict.h"
 
 #include <inttypes.h>
 
@@ -61,7 +62,7 @@ static Text setting_text(const Table *rows, size_t row, const char *name)
     return text;
 }
 
-static void add_ranked(const Ranking *ranking, const Table *rows, size_t row, Table *shown)
+static bool add_ranked(const Ranking *ranking, const Table *rows, size_t row, Table *shown)
 {
     const Cell time_us = table_get(rows, row, "time_us");
     const double best_us = cell_real(table_get(rows, 0, "time_us"));
@@ -78,6 +79,12 @@ static void add_ranked(const Ranking *ranking, const Table *rows, size_t row, Ta
     table_set(shown, row, "cycles", table_get(rows, row, "cycles"));
     table_set(shown, row, "time_us", time_us);
     table_set(shown, row, "gap", ratio_cell(cell_real(time_us) - best_us, best_us));
+    Verdict verdict;
+    if (!verdict_read(ranking->store, cell_integer(table_get(rows, row, "run_id")), &verdict,
+                      ranking->diag))
+        return false;
+    table_set(shown, row, "bound", text_cell(bound_names[verdict.bound]));
+    return true;
 }
 
 static bool print_ranked(FILE *out, const Ranking *ranking, int64_t total, bool colour)
@@ -88,7 +95,7 @@ static bool print_ranked(FILE *out, const Ranking *ranking, int64_t total, bool 
                         " AND status = 'ok' ORDER BY time_us, position LIMIT ?4",
                         &rows);
     for (size_t row = 0; ok && row < rows.rows.count; row++)
-        add_ranked(ranking, &rows, row, &shown);
+        ok = add_ranked(ranking, &rows, row, &shown);
     if (ok && total) {
         fputc('\n', out);
         table_print(out, &shown, 2, colour);

@@ -9,12 +9,12 @@
 
 enum { MAX_NOTICES = 10 };
 
-static bool is_cancelled(const RunOptions *options)
+bool run_is_cancelled(const RunOptions *options)
 {
     return options->cancel && atomic_load(options->cancel);
 }
 
-static Run *open_cells(const Settings *cells, const RunOptions *options, Diag *outcome)
+Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome)
 {
     Settings settings = {0};
     VEC_EACH (cell, &cells->list)
@@ -57,10 +57,10 @@ bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, S
 {
     RunOptions one_thread = *options;
     one_thread.jobs = 1;
-    Run *run = open_cells(cells, &one_thread, &trial->outcome);
+    Run *run = run_open_cells(cells, &one_thread, &trial->outcome);
     const bool ok = !run || finish_run(trial, run, options, store, diag);
     run_free(run);
-    trial->abandoned = trial->outcome.status == STATUS_INVALID && is_cancelled(options);
+    trial->abandoned = trial->outcome.status == STATUS_INVALID && run_is_cancelled(options);
     return ok;
 }
 
@@ -131,7 +131,7 @@ static void run_row(void *context, size_t index, int32_t worker)
 {
     (void)worker;
     Sweep *sweep = context;
-    if (is_cancelled(sweep->options) || atomic_load(&sweep->store_failed))
+    if (run_is_cancelled(sweep->options) || atomic_load(&sweep->store_failed))
         return;
     const int64_t position = sweep->shard.index + (int64_t)index * sweep->shard.count;
     Settings cells = {0};

@@ -6,6 +6,11 @@
 #include "driver/sweep/configs.h"
 #include "traces/sweeps.h"
 
+bool run_is_cancelled(const RunOptions *options);
+
+// run_open for a row of a sweep, leaving out its empty and carried cells.
+Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome);
+
 // How one configuration ended.
 typedef struct {
     Diag outcome;

@@ -1,0 +1,155 @@
+// cubesim sweep, and cubesim validate: a sweep whose rows carry measured times.
+#include "driver/sweep/sweep.h"
+#include "driver/cli/batch.h"
+#include "driver/cli/console.h"
+#include "reports/sweep.h"
+#include "reports/table.h"
+
+#include <math.h>
+
+static bool read_shard(const Invocation *invocation, Shard *shard, Diag *diag)
+{
+    const char *text = invocation->flag[FLAG_SHARD];
+    *shard = WHOLE_SWEEP;
+    if (!text)
+        return true;
+    const char *slash = strchr(text, '/');
+    if (slash &&
+        parse_integer(short_printf("%.*s", (int)(slash - text), text).text, &shard->index) &&
+        parse_integer(slash + 1, &shard->count) && shard->index >= 0 && shard->index < shard->count)
+        return true;
+    return diag_invalid(
+        diag, NO_SITE,
+        "--shard %s: expected I/N with I from 0 to N - 1, as in 0/4 for the first of four", text);
+}
+
+static void tell_what_was_spared(const SweepTally *tally, const Diag *diag)
+{
+    if (tally->total == 0)
+        diag_notice(diag, "this shard is empty: the sweep has fewer configurations than shards");
+    if (tally->reused)
+        diag_notice(diag, "simulated %s; %s were in the store already",
+                    count_text(tally->ok + tally->faults - tally->reused).text,
+                    count_text(tally->reused).text);
+}
+
+static bool report(const Invocation *invocation, const Configs *configs, Store *store,
+                   int64_t sweep_id, Shard shard, Diag *diag)
+{
+    // The file comes first, in case a reader of the table closes its pipe.
+    const char *csv = invocation->flag[FLAG_CSV];
+    FILE *out = batch_report_stream(invocation);
+    if ((csv && !sweep_write_csv(store, sweep_id, shard, csv, diag)) ||
+        !sweep_print(out, store, sweep_id, shard, stream_has_colour(out), diag))
+        return false;
+    if (configs->skipped_ops.rows.count) {
+        fputs("\nOps of the profile that were skipped\n", out);
+        table_print(out, &configs->skipped_ops, 2, stream_has_colour(out));
+    }
+    return true;
+}
+
+static bool run_and_report(const Invocation *invocation, const Configs *configs, SweepKind kind,
+                           Diag *diag)
+{
+    RunOptions options;
+    Shard shard;
+    if (!read_shard(invocation, &shard, diag) || !batch_options(invocation, &options, diag))
+        return false;
+    if (configs->is_profile && !settings_find(&invocation->settings, "chip"))
+        diag_notice(
+            diag, "a profile does not name its chip, so the default is taken; choose with --chip");
+    Store *store = invocation_store(invocation, STORE_WRITE, diag);
+    SweepTally tally = {0};
+    bool ok = store && sweep_run(configs, kind, shard, &options, store, &tally, diag);
+    if (ok)
+        tell_what_was_spared(&tally, diag);
+    ok = ok && report(invocation, configs, store, tally.sweep_id, shard, diag) &&
+         sweep_succeeded(&tally, shard, store, diag);
+    store_close(store);
+    return ok;
+}
+
+static bool sweep(const Invocation *invocation, Diag *diag)
+{
+    const char *csv = invocation->flag[FLAG_CONFIGS];
+    const char *kernel = invocation->operands.count ? invocation->operands.items[0] : NULL;
+    if (kernel && text_ends_with(kernel, ".csv"))
+        return diag_invalid(diag, NO_SITE, "%s is not a kernel; give it as --configs %s", kernel,
+                            kernel);
+    Configs configs = {0};
+    const bool ok = (!csv || configs_read_csv(&configs, csv, diag)) &&
+                    configs_finish(&configs, kernel, &invocation->settings, diag) &&
+                    run_and_report(invocation, &configs, SWEEP_KIND_SWEEP, diag);
+    configs_free(&configs);
+    return ok;
+}
+
+static bool check_measurements(const CsvTable *csv, Diag *diag)
+{
+    const uint32_t column = csv_column(csv, "measured_us");
+    size_t measured = 0;
+    for (size_t i = 0; column != NO_INDEX && i < csv->rows.count; i++) {
+        const char *text = csv->rows.items[i].cells[column];
+        double time_us = 0;
+        if (*text && !(parse_real(text, &time_us) && isfinite(time_us) && time_us > 0))
+            return csv_refuse(csv, &csv->rows.items[i], column, diag,
+                              "'%.80s' is not a time; give microseconds above 0, or leave it empty",
+                              text);
+        measured += *text != '\0';
+    }
+    return measured ||
+           diag_invalid(diag, (Site){csv->path, csv->header.line},
+                        "there is nothing to compare with: give the measured times in a "
+                        "'measured_us' column, or use an op_summary file of msprof");
+}
+
+static bool validate(const Invocation *invocation, Diag *diag)
+{
+    Configs configs = {0};
+    const bool ok = configs_read_csv(&configs, invocation->operands.items[0], diag) &&
+                    configs_finish(&configs, NULL, &invocation->settings, diag) &&
+                    check_measurements(&configs.csv, diag) &&
+                    run_and_report(invocation, &configs, SWEEP_KIND_VALIDATE, diag);
+    configs_free(&configs);
+    return ok;
+}
+
+const Command sweep_command = {
+    .name = "sweep",
+    .operands = "[KERNEL]",
+    .max_operands = 1,
+    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_GOLDEN) | FLAG_BIT(FLAG_CONFIGS) | FLAG_BIT(FLAG_SHARD) |
+             FLAG_BIT(FLAG_CSV),
+    .summary = "Run many configurations and rank them",
+    .description =
+        "Runs every combination of the alternatives given, which commas separate, for every row of "
+        "--configs. A setting on the command line overrides a column of the same name. Runs are "
+        "timing-only unless --check or --golden is given.\n"
+        "Each result is stored as it finishes, and nothing that the store holds is simulated "
+        "again, "
+        "so an interrupted sweep goes on when it is repeated. Illegal and faulty configurations "
+        "keep their row and reason. The exit status is 0 if any configuration is ok.",
+    .examples = "cubesim sweep matmul -D cube_tile=128x64x256,128x128x128 --sched static,fifo\n"
+                "cubesim sweep matmul --configs layers.csv --csv results.csv\n"
+                "cubesim sweep --configs all.csv --shard 0/4 --db shard0.db",
+    .run = sweep,
+};
+
+const Command validate_command = {
+    .name = "validate",
+    .operands = "FILE.csv",
+    .min_operands = 1,
+    .max_operands = 1,
+    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_CSV),
+    .summary = "Compare simulated times with measured ones",
+    .description =
+        "Simulates each row of a configuration CSV that has a measured_us column, and gives the "
+        "error by row and by `set`, and whether the rows of each `group` come out in the measured "
+        "order.\n"
+        "FILE may also be an op_summary file of msprof. The ops that a bundled kernel can replay "
+        "are simulated, and the others are listed.",
+    .examples = "cubesim validate measured.csv --csv errors.csv\n"
+                "cubesim validate op_summary_0.csv --chip 910B3",
+    .run = validate,
+};
