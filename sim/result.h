@@ -125,7 +125,7 @@ typedef struct {
     int64_t cycles;
     Work work;
     int64_t workspace_bytes;
-    int64_t windows;
+    int64_t windows, largest_window; // the latter in loop instances
     HandoffBucket handoffs[HANDOFF_BUCKETS];
 
     VEC(CoreResult) cores;          // every core of the chip: the cube cores, then the vector cores

@@ -26,6 +26,7 @@ static void fill_totals(Inserter *rows, const Program *program, const SimResult 
     insert_cell(rows, "hbm_peak_bytes_per_cycle", real_cell(chip_hbm_peak_bytes_per_cycle(chip)));
     insert_cell(rows, "l2_bytes_per_cycle", real_cell(chip_l2_bytes_per_cycle(chip)));
     insert_integer(rows, "windows", result->windows);
+    insert_integer(rows, "largest_window", result->largest_window);
     insert_integer(rows, "sample_cycles", result->sample_cycles);
     insert_work(rows, &result->work);
     inserter_end_row(rows);

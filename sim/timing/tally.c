@@ -269,6 +269,8 @@ void tally_finish(Engine *engine, Stamp end)
     SimResult *result = engine->result;
     result->cycles = end.cycle;
     result->windows = (int64_t)engine->windows.count;
+    VEC_EACH (window, &engine->windows)
+        result->largest_window = max_i64(result->largest_window, window->instances);
     VEC_EACH (tensor, &engine->program->tensors)
         if (tensor->role == ROLE_WORKSPACE)
             result->workspace_bytes += tensor_bytes(&tensor->type);

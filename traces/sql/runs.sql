@@ -70,7 +70,8 @@ CREATE TABLE totals (
     run_id INTEGER PRIMARY KEY, cycles INTEGER, clock_mhz INTEGER,
     cube_cores INTEGER, vector_cores INTEGER, l2_bytes INTEGER,
     hbm_bytes_per_cycle REAL, hbm_peak_bytes_per_cycle REAL, l2_bytes_per_cycle REAL,
-    windows INTEGER, sample_cycles INTEGER, @work, @traffic
+    windows INTEGER, largest_window INTEGER,  -- the latter in loop instances
+    sample_cycles INTEGER, @work, @traffic
 );
 
 CREATE TABLE cores (

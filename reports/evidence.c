@@ -1,0 +1,311 @@
+#include "reports/evidence.h"
+
+#include "base/arith.h"
+#include "base/map.h"
+#include "reports/table.h"
+#include "traces/runs.h"
+
+#include <stdarg.h>
+
+const char *const core_unit_names[UNIT_KINDS] = {"cube", "vector"};
+
+// Traffic that keeps HBM busy for this share of the time is bound by it, whatever else waits.
+static const double hbm_saturated_share = 0.7;
+
+static Spent pipe_group(const char *pipe)
+{
+    if (text_equal(pipe, "M"))
+        return SPENT_CUBE;
+    if (text_equal(pipe, "V"))
+        return SPENT_VECTOR;
+    if (text_equal(pipe, "MTE1"))
+        return SPENT_L0_MOVES;
+    if (text_equal(pipe, "MTE2"))
+        return SPENT_LOADS;
+    return *pipe ? SPENT_STORES : SPENT_ISSUE; // a barrier of all pipes holds the scalar unit
+}
+
+Spent spent_on(const char *cause, const char *pipe)
+{
+    static const char *const causes[SPENT_COUNT] = {
+        [SPENT_L2] = "l2",         [SPENT_HBM] = "hbm",           [SPENT_ISSUE] = "issue",
+        [SPENT_SYNC] = "sync",     [SPENT_DISPATCH] = "dispatch", [SPENT_STITCH] = "stitch",
+        [SPENT_LAUNCH] = "launch",
+    };
+    for (Spent spent = SPENT_L2; spent < SPENT_COUNT; spent++)
+        if (text_equal(cause, causes[spent]))
+            return spent;
+    return pipe_group(pipe);
+}
+
+int64_t evidence_total(const Evidence *evidence, const char *column)
+{
+    return cell_integer(table_get(&evidence->totals, 0, column));
+}
+
+static double setting_number(const Evidence *evidence, const char *name)
+{
+    double value = 0;
+    return parse_real(settings_text(&evidence->settings, name, ""), &value) ? value : 0;
+}
+
+int64_t evidence_setting(const Evidence *evidence, const char *name)
+{
+    int64_t value = 0;
+    return parse_integer(settings_text(&evidence->settings, name, ""), &value) ? value : 0;
+}
+
+int64_t label_figure(const Evidence *evidence, const LabelEvidence *label, const char *column)
+{
+    return cell_integer(table_get(&evidence->label_rows, label->row, column));
+}
+
+const char *label_text(const Evidence *evidence, const LabelEvidence *label, const char *column)
+{
+    return cell_text(table_get(&evidence->label_rows, label->row, column));
+}
+
+int64_t label_option(const Evidence *evidence, const LabelEvidence *label, const char *name)
+{
+    const ShortText prefix = short_printf("%s=", name);
+    const char *found = strstr(label_text(evidence, label, "options"), prefix.text);
+    return found ? strtoll(found + strlen(prefix.text), NULL, 10) : 0;
+}
+
+int64_t tensor_figure(const Evidence *evidence, size_t row, const char *column)
+{
+    return cell_integer(table_get(&evidence->tensors, row, column));
+}
+
+const char *tensor_text(const Evidence *evidence, size_t row, const char *column)
+{
+    return cell_text(table_get(&evidence->tensors, row, column));
+}
+
+bool evidence_windows_are_full(const Evidence *evidence)
+{
+    const int64_t size = evidence_total(evidence, "largest_window");
+    VEC_EACH (label, &evidence->labels)
+        if (label_option(evidence, label, "stitch_function_max_num") == size)
+            return true;
+    return false;
+}
+
+ShortText label_title(const LabelEvidence *label)
+{
+    return *label->name ? short_printf("'%.60s'", label->name) : short_printf("the kernel");
+}
+
+bool evidence_is_static(const Evidence *evidence)
+{
+    return text_equal(cell_text(table_get(&evidence->totals, 0, "sched")), "static");
+}
+
+int64_t hbm_cycles_for(const Evidence *evidence, int64_t read_bytes, int64_t write_bytes)
+{
+    const double write_efficiency = setting_number(evidence, "hbm.write_efficiency");
+    const double write_cost =
+        write_efficiency > 0 ? setting_number(evidence, "hbm.read_efficiency") / write_efficiency
+                             : 1;
+    return (int64_t)(((double)read_bytes + write_cost * (double)write_bytes) /
+                     evidence->hbm_bytes_per_cycle);
+}
+
+ShortText share_text(const Evidence *evidence, int64_t cycles)
+{
+    return short_printf("%.0f%%", 100 * (double)cycles / (double)max_i64(1, evidence->cycles));
+}
+
+Sentence sentence_printf(const char *format, ...)
+{
+    Sentence sentence;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(sentence.text, sizeof sentence.text, format, args);
+    va_end(args);
+    return sentence;
+}
+
+static int64_t unit_figure(const Evidence *evidence, const LabelEvidence *label, CoreUnit unit,
+                           const char *suffix)
+{
+    return label_figure(evidence, label, short_printf("%s_%s", core_unit_names[unit], suffix).text);
+}
+
+static void list_labels(Evidence *evidence, Map *by_name)
+{
+    for (size_t row = 0; row < evidence->label_rows.rows.count; row++) {
+        LabelEvidence label = {.row = row};
+        label.name = label_text(evidence, &label, "label");
+        int64_t longest_cycles = -1;
+        for (CoreUnit unit = 0; unit < UNIT_KINDS; unit++) {
+            const int64_t used = unit_figure(evidence, &label, unit, "cores_used");
+            const int64_t busy_cycles = unit_figure(evidence, &label, unit, "task_cycles");
+            if (used > 0 && busy_cycles / used > longest_cycles) {
+                longest_cycles = busy_cycles / used;
+                label.unit = unit;
+                label.tasks = unit_figure(evidence, &label, unit, "tasks");
+                label.cores_used = used;
+                label.cores = evidence->cores[unit];
+            }
+        }
+        *map_entry(by_name, label.name, strlen(label.name) + 1) = (uint32_t)row;
+        VEC_PUSH(&evidence->labels, label);
+    }
+}
+
+static LabelEvidence *find_label(const Evidence *evidence, const Map *by_name, Cell name)
+{
+    const char *text = cell_text(name);
+    const uint32_t row =
+        name.kind == CELL_NULL ? NO_INDEX : map_get(by_name, text, strlen(text) + 1);
+    return row == NO_INDEX ? NULL : &evidence->labels.items[row];
+}
+
+static bool read_path(Store *store, Cells run, Evidence *evidence, const Map *by_name, Diag *diag)
+{
+    Query query = query_open(store,
+                             "SELECT label, cause, pipe, sum(cycles) FROM critical_path "
+                             "WHERE run_id = ?1 GROUP BY 1, 2, 3",
+                             run, diag);
+    while (query_next(&query)) {
+        LabelEvidence *label = find_label(evidence, by_name, query_cell(&query, 0));
+        const char *pipe = cell_text(query_cell(&query, 2));
+        const Spent spent = spent_on(cell_text(query_cell(&query, 1)), pipe);
+        const int64_t cycles = cell_integer(query_cell(&query, 3));
+        evidence->spent[spent] += cycles;
+        if (label)
+            label->spent[spent] += cycles;
+        if (label && *pipe && spent != SPENT_ISSUE) {
+            label->pipe_cycles[pipe_group(pipe)] += cycles;
+            label->task_cycles += cycles;
+        }
+    }
+    return query_close(&query);
+}
+
+// How long each of the label's pipes would work on a core with an even share of it.
+typedef struct {
+    int64_t cycles[PIPE_GROUPS];
+} PipeLoad;
+
+static bool read_pipe_loads(Store *store, Cells run, Evidence *evidence, const Map *by_name,
+                            PipeLoad *loads, Diag *diag)
+{
+    Query query = query_open(
+        store, "SELECT label, kind, pipe, cycles FROM label_pipes WHERE run_id = ?1", run, diag);
+    while (query_next(&query)) {
+        const LabelEvidence *label = find_label(evidence, by_name, query_cell(&query, 0));
+        const CoreUnit unit =
+            text_equal(cell_text(query_cell(&query, 1)), "cube") ? UNIT_CUBE : UNIT_VECTOR;
+        const Spent group = pipe_group(cell_text(query_cell(&query, 2)));
+        const int64_t cycles = cell_integer(query_cell(&query, 3));
+        if (group == SPENT_VECTOR)
+            evidence->vector_work_cycles += cycles;
+        if (label && group < (Spent)PIPE_GROUPS) {
+            int64_t *load = &loads[label->row].cycles[group];
+            *load = max_i64(*load, cycles / max_i64(1, evidence->cores[unit]));
+        }
+    }
+    return query_close(&query);
+}
+
+static Bound pipe_bound(const LabelEvidence *label, Spent group)
+{
+    if (group == SPENT_CUBE || group == SPENT_VECTOR)
+        return group == SPENT_CUBE ? BOUND_CUBE : BOUND_VECTOR;
+    const int64_t hbm = label->spent[SPENT_HBM], l2 = label->spent[SPENT_L2];
+    if (group == SPENT_L0_MOVES ||
+        hbm + l2 < label->spent[SPENT_LOADS] + label->spent[SPENT_STORES])
+        return BOUND_TRANSFERS;
+    return hbm >= l2 ? BOUND_HBM : BOUND_L2;
+}
+
+// Splits the label's critical cycles into what better spreading and overlap could save, and the
+// floor that its busiest pipe or HBM sets.
+static void weigh_label(const Evidence *evidence, LabelEvidence *label, const PipeLoad *load)
+{
+    if (label->task_cycles == 0)
+        return;
+    const int64_t hbm_cycles =
+        hbm_cycles_for(evidence, label_figure(evidence, label, "hbm_read_bytes"),
+                       label_figure(evidence, label, "hbm_write_bytes"));
+    int64_t even_cycles = 0;
+    for (CoreUnit unit = 0; unit < UNIT_KINDS; unit++)
+        even_cycles +=
+            unit_figure(evidence, label, unit, "task_cycles") / max_i64(1, evidence->cores[unit]);
+    even_cycles = min_i64(label->task_cycles, max_i64(even_cycles, hbm_cycles));
+    label->uneven_cycles = label->task_cycles - even_cycles;
+
+    const double scale = (double)even_cycles / (double)label->task_cycles;
+    for (Spent group = 0; group < (Spent)PIPE_GROUPS; group++) {
+        const int64_t cycles =
+            max_i64(load->cycles[group], (int64_t)(scale * (double)label->pipe_cycles[group]));
+        if (cycles > label->floor_cycles) {
+            label->floor_cycles = cycles;
+            label->floor_bound = pipe_bound(label, group);
+        }
+    }
+    const bool moves_data = label->floor_bound != BOUND_CUBE && label->floor_bound != BOUND_VECTOR;
+    if ((double)hbm_cycles >= (moves_data ? hbm_saturated_share : 1) * (double)label->floor_cycles)
+        label->floor_bound = BOUND_HBM;
+    label->floor_cycles = min_i64(even_cycles, max_i64(label->floor_cycles, hbm_cycles));
+    label->serial_cycles = even_cycles - label->floor_cycles;
+}
+
+static bool read_labels(Store *store, Cells run, Evidence *evidence, Diag *diag)
+{
+    Map by_name = {0};
+    list_labels(evidence, &by_name);
+    PipeLoad *loads = MEM_NEW(PipeLoad, evidence->labels.count);
+    const bool ok = read_path(store, run, evidence, &by_name, diag) &&
+                    read_pipe_loads(store, run, evidence, &by_name, loads, diag);
+    VEC_EACH (label, &evidence->labels)
+        weigh_label(evidence, label, &loads[label->row]);
+    free(loads);
+    map_free(&by_name);
+    return ok;
+}
+
+bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
+{
+    *evidence = (Evidence){0};
+    const Cells run = CELLS(integer_cell(run_id));
+    if (!store_table(store,
+                     "SELECT totals.*, sched, l2, (SELECT avg(stitch_cycles) FROM cores "
+                     "    WHERE run_id = ?1 AND tasks > 0) AS stitch_cycles "
+                     "FROM totals JOIN runs ON id = run_id WHERE run_id = ?1",
+                     run, &evidence->totals, diag) ||
+        !store_table(store, "SELECT * FROM labels WHERE run_id = ?1 ORDER BY position", run,
+                     &evidence->label_rows, diag) ||
+        !store_table(store,
+                     "SELECT * FROM tensors WHERE run_id = ?1 AND read_bytes + write_bytes > 0 "
+                     "ORDER BY hbm_read_bytes DESC, position",
+                     run, &evidence->tensors, diag) ||
+        !store_read_settings(store, run_id, SETTINGS_ALL, &evidence->settings, diag))
+        return false;
+    evidence->hbm_bytes_per_cycle =
+        cell_real(table_get(&evidence->totals, 0, "hbm_bytes_per_cycle"));
+    if (evidence->hbm_bytes_per_cycle <= 0)
+        return diag_invalid(diag, NO_SITE, "run %lld has no figures to judge", (long long)run_id);
+    evidence->cycles = evidence_total(evidence, "cycles");
+    evidence->cores[UNIT_CUBE] = evidence_total(evidence, "cube_cores");
+    evidence->cores[UNIT_VECTOR] = evidence_total(evidence, "vector_cores");
+
+    const double first_window_ns = setting_number(evidence, "runtime.stitch_ns");
+    const double first_window_cycles =
+        first_window_ns * (double)evidence_total(evidence, "clock_mhz") / 1000;
+    if (evidence_total(evidence, "windows") > 1 && !evidence_is_static(evidence))
+        evidence->window_wait_cycles =
+            max_i64(0, evidence_total(evidence, "stitch_cycles") - (int64_t)first_window_cycles);
+    return read_labels(store, run, evidence, diag);
+}
+
+void evidence_free(Evidence *evidence)
+{
+    settings_free(&evidence->settings);
+    table_free(&evidence->totals);
+    table_free(&evidence->label_rows);
+    table_free(&evidence->tensors);
+    VEC_FREE(&evidence->labels);
+}
