@@ -23,3 +23,23 @@ bool cube_tile_check(const Chip *chip, const MatmulProblem *problem, const CubeT
 // Fills in whatever `plan` leaves at 0, for a product that has `cores` cube cores to itself.
 void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_t cores,
                           MatmulPlan *plan);
+
+// The estimate by which `auto` ranks complete plans.
+double matmul_plan_cycles(const Chip *chip, const MatmulProblem *problem, int64_t cores,
+                          const MatmulPlan *plan);
+
+// The length of each part of a split K; the last may be shorter.
+int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan);
+
+// The bytes that a [rows, cols] matrix takes in L1, L0A or L0B, and an accumulator in L0C.
+int64_t nz_matrix_bytes(int64_t rows, int64_t cols, DType dtype);
+int64_t accumulator_bytes(int64_t rows, int64_t cols);
+
+// The L1 bytes that one block's row of bias and row of scales take.
+int64_t epilogue_rows_bytes(const MatmulProblem *problem, int64_t cols);
+
+// What k and n must be multiples of.
+int64_t cube_tile_grain(const MatmulProblem *problem);
+
+// For a tile that is already aligned.
+bool cube_tile_fits(const Chip *chip, const MatmulProblem *problem, const CubeTile *tile);

@@ -1,0 +1,153 @@
+// Says what the compiler decided: label by label in the program, and stage by stage for `emit`.
+#include "frontend/lower/fuse.h"
+
+#include <inttypes.h>
+
+// A label's largest ops, which stand for it.
+typedef struct {
+    const Value *any, *of_kind[CORE_KIND_COUNT];
+    int64_t size[CORE_KIND_COUNT];
+} Largest;
+
+static int64_t work_of(const Lowering *lw, const Value *value)
+{
+    const int64_t elements = shape_elements(node_domain(lw, &value->node));
+    if (value->node.kind != NODE_MATMUL)
+        return elements;
+    return mul_saturating(elements, lw->plans.items[value->plan].problem.extent[DIM_K]);
+}
+
+// A stated tile as it was stated; `auto` as it came out.
+static ShortText vec_tile_in_effect(const Value *value)
+{
+    const Node *node = &value->node;
+    Shape tile = node->tuning->vec_tile;
+    if (tile.rank == 0) {
+        tile = value->tile;
+        if (node->kind == NODE_TRANSPOSE) {
+            tile.extent[node->axis] = value->tile.extent[node->other_axis];
+            tile.extent[node->other_axis] = value->tile.extent[node->axis];
+        }
+    }
+    return vec_tile_text(&tile);
+}
+
+static void describe_label(Lowering *lw, const Largest *largest, Label *label)
+{
+    Arena *arena = &lw->program->arena;
+    const Value *product = largest->of_kind[CORE_CUBE], *vector_op = largest->of_kind[CORE_VECTOR];
+    Text options = {0};
+    for (Option option = 0; option < OPTION_COUNT; option++) {
+        const int64_t setting = largest->any->node.tuning->option[option];
+        text_printf(&options, "%s%s=%s", option ? " " : "", option_table[option].name,
+                    option_table[option].is_merge_map && setting == 0
+                        ? "auto"
+                        : short_printf("%" PRId64, setting).text);
+    }
+    if (product) {
+        const PlannedMatmul *planned = &lw->plans.items[product->plan];
+        label->cube_tile = arena_string(arena, cube_tile_text(&planned->plan.tile).text);
+        memcpy(label->matmul_extent, planned->problem.extent, sizeof label->matmul_extent);
+        label->matmul_extent[DIM_K] = product->whole_k;
+        label->matmul_dtype = planned->problem.dtype;
+        text_printf(&options, " split_k=%" PRId64 " swizzle=%" PRId64,
+                    ceil_div(product->whole_k, planned->problem.extent[DIM_K]),
+                    planned->plan.swizzle);
+    }
+    if (vector_op) {
+        label->vec_tile = arena_string(arena, vec_tile_in_effect(vector_op).text);
+        label->vector_extent = *node_domain(lw, &vector_op->node);
+    }
+    label->options = arena_string(arena, text_string(&options));
+    VEC_FREE(&options);
+}
+
+void describe_labels(Lowering *lw)
+{
+    Largest *largest = MEM_NEW(Largest, lw->program->labels.count);
+    VEC_EACH (value, &lw->values) {
+        if (value->group == NO_INDEX)
+            continue;
+        Largest *entry = &largest[value->label];
+        const CoreKind kind = group_at(lw, value->group)->core_kind;
+        entry->any = entry->any ? entry->any : value;
+        if (work_of(lw, value) > entry->size[kind]) {
+            entry->size[kind] = work_of(lw, value);
+            entry->of_kind[kind] = value;
+        }
+    }
+    for (size_t i = 0; i < lw->program->labels.count; i++)
+        if (largest[i].any)
+            describe_label(lw, &largest[i], &lw->program->labels.items[i]);
+    free(largest);
+}
+
+static void dump_op(const Lowering *lw, NodeId id, FILE *out)
+{
+    const Value *value = value_at(lw, id);
+    const Node *node = &value->node;
+    fprintf(out, "  %%%-5" PRIu32 " %-9s %-5s %-18s ", id, node_name(node),
+            dtype_names[node->dtype], shape_text(&node->extent).text);
+    if (node->kind == NODE_MATMUL) {
+        const PlannedMatmul *planned = &lw->plans.items[value->plan];
+        fprintf(out, "k %" PRId64 ", tile %s, swizzle %" PRId64, planned->problem.extent[DIM_K],
+                cube_tile_text(&planned->plan.tile).text, planned->plan.swizzle);
+    } else {
+        fprintf(out, "%" PRId64 " x tile %s", tile_count(node_domain(lw, node), &value->tile),
+                vec_tile_text(&value->tile).text);
+    }
+    for (uint32_t i = 0; i < value->edge_count; i++)
+        fprintf(out, "%s%%%" PRIu32, i ? ", " : " from ",
+                lw->edges.items[value->first_edge + i].producer);
+    if (value->scratch != NO_INDEX)
+        fputs(" -> workspace", out);
+    if (node_is_write(node))
+        fprintf(out, " -> %s", lw->graph->tensors.items[node->tensor].name);
+    for (NodeId write = value->first_write; write != NO_INDEX;
+         write = value_at(lw, write)->next_write)
+        fprintf(out, " -> %s", lw->graph->tensors.items[node_at(lw, write)->tensor].name);
+    fprintf(out, "  # %s line %" PRIu32 "\n", node->tuning->label, node->site.line);
+}
+
+void dump_tiles(const Lowering *lw, FILE *out)
+{
+    IndexVec *ops = MEM_NEW(IndexVec, lw->groups.count);
+    for (NodeId id = 0; id < lw->values.count; id++)
+        if (host_of(lw, id) != NO_INDEX)
+            VEC_PUSH(&ops[host_of(lw, id)], id);
+    VEC_EACH (index, &lw->group_order) {
+        const Group *group = group_at(lw, *index);
+        fprintf(out, "%s group in instance %" PRIu32, core_kind_names[group->core_kind],
+                node_at(lw, group->first_member)->instance);
+        if (group->core_kind == CORE_VECTOR)
+            fprintf(out, ": %" PRId64 " x band %s", tile_count(&group->domain, &group->band),
+                    vec_tile_text(&group->band).text);
+        fputc('\n', out);
+        VEC_EACH (id, &ops[*index])
+            dump_op(lw, *id, out);
+        VEC_FREE(&ops[*index]);
+    }
+    free(ops);
+}
+
+void dump_tasks(const Lowering *lw, FILE *out)
+{
+    const Program *program = lw->program;
+    for (size_t index = 0; index < program->tasks.count; index++) {
+        const Task *task = &program->tasks.items[index];
+        const Routine *routine = &program->routines.items[task->routine];
+        fprintf(out, "task %-5zu %s (%" PRIu32 " instructions) label \"%s\"", index, routine->name,
+                routine->instr_count, program->labels.items[task->label].name);
+        if (task->core != NO_INDEX)
+            fprintf(out, " core %" PRIu32, task->core);
+        else
+            fprintf(out, " window %" PRIu32, task->window);
+        for (uint32_t i = 0; i < task->dep_count; i++) {
+            const Dependency *dep = &program->deps.items[task->first_dep + i];
+            fprintf(out, "%s%" PRIu32, i ? ", " : " after ", dep->task);
+            if (dep->signal)
+                fprintf(out, ".%" PRIu32, dep->signal);
+        }
+        fputc('\n', out);
+    }
+}

@@ -1,0 +1,20 @@
+// Which earlier instructions of a routine each one must wait for.
+#pragma once
+
+#include "frontend/lower/draft.h"
+
+// How many loads may run ahead of the arithmetic that the kernel wrote before them.
+enum { LOADS_AHEAD = 4 };
+
+// By pipe, the latest conflicting instruction, counted from 1; 0 for none. A pipe finishes in order
+// as far as flags can tell, so the latest stands for all the others.
+typedef struct {
+    uint32_t after[PIPE_COUNT];
+} Hazard;
+
+// One entry per instruction; the caller frees them. Of GM, only the spill area can conflict.
+Hazard *find_hazards(const InstrVec *instrs, uint32_t spill_arg);
+
+// Moves loads up as far as their hazards allow, so that a full queue of arithmetic never holds
+// them back.
+void hoist_loads(InstrVec *instrs, uint32_t spill_arg);

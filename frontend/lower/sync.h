@@ -1,0 +1,11 @@
+// The instructions that order the others: flags and barriers inside a task, signals out of it.
+#pragma once
+
+#include "frontend/lower/draft.h"
+
+// Hoists the loads, then adds the flags and barriers that the hazards call for.
+void synchronise(InstrVec *instrs, int64_t flag_ids, uint32_t spill_arg);
+
+// Reports finished outputs, no closer together than `spacing_ops`; none if that is 0. Returns how
+// many signals it added.
+uint32_t add_signals(InstrVec *instrs, int64_t spacing_ops, uint32_t spill_arg);
