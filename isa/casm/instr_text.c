@@ -10,6 +10,7 @@
 #include "isa/casm/statements.h"
 #include "isa/opcodes.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 static void append_strides(Text *out, const Instr *instr, const Operand *operand)
@@ -26,10 +27,11 @@ static void append_strides(Text *out, const Instr *instr, const Operand *operand
     }
 }
 
-// As few digits as give the same element back.
+// For a fraction, as few digits as give the same element back.
 static ShortText immediate_text(const Operand *operand)
 {
-    for (int digits = 4; dtype_is_float(operand->dtype) && digits <= 9; digits++) {
+    const bool is_whole = operand->value == floor(operand->value);
+    for (int digits = 1; !is_whole && digits <= FLT_DECIMAL_DIG; digits++) {
         double value = 0;
         if (parse_real(short_printf("%.*g", digits, operand->value).text, &value) &&
             value_round(value, operand->dtype) == operand->value)
