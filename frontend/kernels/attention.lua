@@ -162,7 +162,7 @@ return kernel {
     t.mask = p.causal and causal_masker(t.plan)
 
     local items, splits = list_items(p, t.plan), t.plan.splits
-    local partial = {} -- by item, the results of its splits
+    local divided = {} -- the items whose splits left their results in `parts`
     for index in loop(0, #items * splits, 1, { group = true, depth = p.depth }) do
       local item = items[index // splits + 1]
       local share = ops.round_up(ops.ceil_div(item.key_end, splits), t.plan.keys)
@@ -170,22 +170,21 @@ return kernel {
       attend(p, t, item, from, math.min(from + share, item.key_end), function(seen)
         if share >= item.key_end then
           store(p, t, item, seen)
+        elseif from == 0 then
+          item.parts, divided[#divided + 1] = { seen }, item
         else
-          partial[item] = partial[item] or {}
-          table.insert(partial[item], seen)
+          table.insert(item.parts, seen)
         end
       end)
     end
 
-    for index in loop(0, next(partial) and #items or 0) do
+    for index in loop(0, #divided) do
       label "combine"
-      local item, seen = items[index + 1], nil
-      for _, part in ipairs(partial[item] or {}) do
+      local item, seen = divided[index + 1], nil
+      for _, part in ipairs(item.parts) do
         seen = ops.softmax_merge(seen, part)
       end
-      if seen then
-        store(p, t, item, seen)
-      end
+      store(p, t, item, seen)
     end
   end,
 }

@@ -273,10 +273,11 @@ function ops.quantize(x, smooth)
   if smooth then
     y = y * smooth
   end
-  local gain = 127 / maximum(amax(abs(y)), SMALLEST_PEAK)
+  local peak = amax(abs(y))
+  local gain = 127 / maximum(peak, SMALLEST_PEAK)
   -- The vector unit has no cast from fp32 to int8; these three round once between them.
   local whole = cast(cast(y * gain, "int32", { mode = "rint" }), "fp16", { mode = "round" })
-  return cast(whole, "int8", { mode = "trunc", saturate = true }), 1 / gain
+  return cast(whole, "int8", { mode = "trunc", saturate = true }), peak / 127
 end
 
 ---@class Weight
