@@ -14,6 +14,8 @@
 
 #include <stdatomic.h>
 
+enum { MAX_JOBS = 1024 };
+
 // The contents of an input, held in memory: row-major, in the tensor's dtype.
 typedef struct {
     const char *tensor;
@@ -94,6 +96,11 @@ const HostTensor *run_tensor(const Run *run, uint32_t index);
 
 // Loads a kernel as a run would, refusing parameters named like our settings, columns or metrics.
 Kernel *run_load_kernel(const char *name_or_path, Diag *diag);
+
+// Whether it is a kernel that loads, or a .casm file that parses.
+bool run_can_load(const char *name_or_path, Diag *diag);
+
+bool is_saved_program(const char *path);
 
 // Which cubesim this is: its version, and a hash of its sources.
 extern const char cubesim_version_text[], cubesim_build_text[];

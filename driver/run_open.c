@@ -3,7 +3,7 @@
 #include "driver/run_state.h"
 #include "isa/casm.h"
 
-static bool is_saved_program(const char *path)
+bool is_saved_program(const char *path)
 {
     const char *extension = strrchr(path, '.');
     return extension && text_equal_any_case(extension, ".casm");
@@ -96,6 +96,17 @@ Kernel *run_load_kernel(const char *name_or_path, Diag *diag)
     Kernel *kernel = kernel_load(name_or_path, reserved_names(&arena), diag);
     arena_free(&arena);
     return kernel;
+}
+
+bool run_can_load(const char *name_or_path, Diag *diag)
+{
+    Run *run = run_new(&(Settings){0}, &(RunOptions){0});
+    if (is_saved_program(name_or_path))
+        read_program(run, name_or_path, diag);
+    else
+        run->kernel = run_load_kernel(name_or_path, diag);
+    run_free(run);
+    return diag_ok(diag);
 }
 
 Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag)

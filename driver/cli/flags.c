@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 
-enum { MAX_JOBS = 1024 };
-
 const FlagInfo flag_table[FLAG_COUNT] = {
     [FLAG_DEFINE] = {.name = "define",
                      .letter = 'D',

@@ -30,12 +30,9 @@ static bool show_chip(const char *name, Diag *diag)
 static bool show_program(const char *path, Diag *diag)
 {
     Text text = {0};
-    Program *program = file_read_text(path, ".casm file", CASM_LIMIT_BYTES, &text, diag)
-                           ? casm_parse(text_string(&text), path, NULL, diag)
-                           : NULL;
-    if (program)
+    if (run_can_load(path, diag) &&
+        file_read_text(path, ".casm file", CASM_LIMIT_BYTES, &text, diag))
         fputs(text_string(&text), stdout);
-    program_free(program);
     VEC_FREE(&text);
     return diag_ok(diag);
 }
@@ -92,7 +89,7 @@ static bool show(const Invocation *invocation, Diag *diag)
     }
     if (is_chip(name))
         return show_chip(name, diag);
-    if (text_ends_with(name, ".casm"))
+    if (is_saved_program(name))
         return show_program(name, diag);
     Kernel *kernel = run_load_kernel(name, diag);
     if (kernel)

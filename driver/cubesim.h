@@ -1,0 +1,160 @@
+// libcubesim: simulate kernels for Ascend-style NPUs from C. docs/library.md has an example.
+//
+// Handles share nothing, so each thread may use its own. Names of settings, metrics, dtypes and ops
+// are those of the command line and the kernel language. Strings are copied unless stated.
+#ifndef CUBESIM_H
+#define CUBESIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+// As the command line's exit statuses.
+typedef enum {
+    CUBESIM_OK = 0,
+    CUBESIM_FAULT = 1,   // the kernel is wrong: a mismatch, a race, a deadlock, a bad access
+    CUBESIM_INVALID = 2, // the request is: an unknown name, a tile that cannot fit, a limit
+} CubesimStatus;
+
+const char *cubesim_version(void);
+
+// ---- A kernel, its settings and inputs, and its latest run
+
+typedef struct Cubesim Cubesim;
+
+Cubesim *cubesim_new(void);
+void cubesim_free(Cubesim *sim);
+
+// Why the latest call that gave a status failed, or "". Valid until the next such call.
+const char *cubesim_error(const Cubesim *sim);
+
+// Receives warnings, which are otherwise dropped; possibly on another thread.
+void cubesim_on_notice(Cubesim *sim, void (*notice)(void *context, const char *text),
+                       void *context);
+
+// A bundled kernel's name, a .lua file or a .casm file.
+CubesimStatus cubesim_load(Cubesim *sim, const char *kernel);
+
+// As -D NAME=VALUE; a NULL value takes the setting back. Settings are checked by cubesim_run.
+void cubesim_set(Cubesim *sim, const char *name, const char *value);
+
+// Host threads; 0, the default, for all.
+void cubesim_set_jobs(Cubesim *sim, unsigned jobs);
+
+// Supplies an input or an in-place tensor: row-major, in its dtype, whatever its device layout.
+// `data` is borrowed, read by each run and never written; NULL takes the binding back.
+void cubesim_bind(Cubesim *sim, const char *tensor, const void *data, size_t size_bytes);
+
+enum { CUBESIM_TIMING_ONLY = 1, CUBESIM_CHECK = 2, CUBESIM_TIMELINE = 4 };
+
+// Compiles, verifies and simulates. `flags` is 0 or a sum of the above.
+CubesimStatus cubesim_run(Cubesim *sim, unsigned flags);
+
+// A metric of the latest run, which must have succeeded. It is NaN where it means nothing; `check`
+// is 1 for a pass.
+CubesimStatus cubesim_metric(Cubesim *sim, const char *name, double *value);
+
+// The metrics' names in order, then NULL.
+const char *cubesim_metric_name(size_t index);
+
+// Copies out a tensor as the latest run left it: row-major, in its dtype.
+CubesimStatus cubesim_read(Cubesim *sim, const char *tensor, void *data, size_t size_bytes);
+
+// Adds the latest run to a store, for `cubesim report`, and sets the `run_id` metric.
+CubesimStatus cubesim_save(Cubesim *sim, const char *store_path);
+
+// ---- Kernels written in C
+//
+// After an error every call below does nothing, and cubesim_run reports that first error.
+
+typedef struct CubesimGraph CubesimGraph;
+
+// A tensor, a number or an op's result, within one call of a CubesimBuild. 0 is none.
+typedef uint32_t CubesimValue;
+
+// Extents or offsets.
+typedef struct {
+    int32_t rank;
+    int64_t extent[6];
+} CubesimShape;
+
+#define CUBESIM_SHAPE(...) \
+    ((CubesimShape){(int32_t)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), {__VA_ARGS__}})
+
+typedef void CubesimBuild(CubesimGraph *graph, void *context);
+
+// In place of cubesim_load. Every run calls `build` anew, so that settings apply to it.
+void cubesim_define(Cubesim *sim, const char *name, CubesimBuild *build, void *context);
+
+// `role` is input, output, inout or workspace. `layout` is nz, pa_nz, or NULL for row-major.
+CubesimValue cubesim_tensor(CubesimGraph *graph, const char *role, const char *name,
+                            const char *dtype, CubesimShape shape, const char *layout);
+CubesimValue cubesim_number(CubesimGraph *graph, double number);
+CubesimValue cubesim_full(CubesimGraph *graph, CubesimShape shape, double number,
+                          const char *dtype);
+CubesimValue cubesim_arange(CubesimGraph *graph, int64_t count, const char *dtype);
+
+// An element of an integer input, while the graph is built.
+int64_t cubesim_at(CubesimGraph *graph, CubesimValue x, CubesimShape index);
+
+// A `valid` of rank 0 means all that lies inside `x`.
+CubesimValue cubesim_view(CubesimGraph *graph, CubesimValue x, CubesimShape shape,
+                          CubesimShape offsets, CubesimShape valid);
+CubesimValue cubesim_reshape(CubesimGraph *graph, CubesimValue x, CubesimShape shape);
+CubesimValue cubesim_expand(CubesimGraph *graph, CubesimValue x, CubesimShape shape);
+CubesimValue cubesim_transpose(CubesimGraph *graph, CubesimValue x, int axis, int other_axis);
+CubesimValue cubesim_cat(CubesimGraph *graph, const CubesimValue *parts, size_t count, int axis);
+
+// `op` is spelled as in the kernel language: "exp"; "+", "maximum", "lt"; "sum".
+CubesimValue cubesim_unary(CubesimGraph *graph, const char *op, CubesimValue x);
+CubesimValue cubesim_binary(CubesimGraph *graph, const char *op, CubesimValue a, CubesimValue b);
+CubesimValue cubesim_reduce(CubesimGraph *graph, const char *op, CubesimValue x, int axis);
+CubesimValue cubesim_where(CubesimGraph *graph, CubesimValue condition, CubesimValue a,
+                           CubesimValue b);
+
+// `mode` may be NULL.
+CubesimValue cubesim_cast(CubesimGraph *graph, CubesimValue x, const char *dtype, const char *mode,
+                          bool saturate);
+
+// Zero-initialised, it is a plain product with split K and swizzle left to the compiler.
+typedef struct {
+    bool trans_a, trans_b, relu;
+    CubesimValue bias, scale;
+    int64_t split_k, swizzle;
+} CubesimMatmul;
+
+// `options` may be NULL.
+CubesimValue cubesim_matmul(CubesimGraph *graph, CubesimValue a, CubesimValue b,
+                            const char *out_dtype, const CubesimMatmul *options);
+
+void cubesim_assemble(CubesimGraph *graph, CubesimValue x, CubesimShape offsets, CubesimValue dest,
+                      bool atomic_add);
+void cubesim_scatter(CubesimGraph *graph, CubesimValue cache, CubesimValue index,
+                     CubesimValue source);
+
+// Calls `body` for from, from + step, ... below `to`; each iteration is one instance.
+typedef void CubesimLoopBody(CubesimGraph *graph, int64_t index, void *context);
+void cubesim_loop(CubesimGraph *graph, int64_t from, int64_t to, int64_t step,
+                  CubesimLoopBody *body, void *context);
+
+void cubesim_submit(CubesimGraph *graph);
+
+// Sticky, as in the kernel language. Tiles are spelled as settings are: "128x64x256", "auto".
+void cubesim_label(CubesimGraph *graph, const char *label);
+void cubesim_cube_tile(CubesimGraph *graph, const char *tile);
+void cubesim_vec_tile(CubesimGraph *graph, const char *tile);
+void cubesim_option(CubesimGraph *graph, const char *name, int64_t value);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
