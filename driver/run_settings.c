@@ -1,5 +1,6 @@
 // The settings that belong to a run, not to its kernel; and those that a saved program can take.
 #include "driver/run_state.h"
+#include "frontend/graph/overrides.h"
 
 #include <inttypes.h>
 
@@ -89,10 +90,9 @@ static bool refuse_recompiling(const Setting *setting, Diag *diag)
 static bool screen_program_setting(const Setting *setting, NameList known, Diag *diag)
 {
     const char *name = setting->name;
-    if (text_equal(name, "case") || text_after(name, "cube_tile") || text_after(name, "vec_tile") ||
-        text_after(name, "opt."))
+    if (text_equal(name, "case"))
         return refuse_recompiling(setting, diag);
-    if (text_after(name, "cache.") || text_after(name, "tol."))
+    if (is_override_name(name))
         return true;
     Suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < known.count; i++) {
@@ -131,19 +131,22 @@ static Tensor *find_tensor(Program *program, const char *name, const Setting *se
     return NULL;
 }
 
-static bool apply_to_tensor(Program *program, const Setting *setting, Diag *diag)
+static bool apply_override(Run *run, const Setting *setting, Diag *diag)
 {
-    if (!text_after(setting->name, "cache.") && !text_after(setting->name, "tol."))
-        return true;
-    Tensor *tensor = find_tensor(program, strchr(setting->name, '.') + 1, setting, diag);
+    Override override;
+    if (!override_parse(setting, &override, diag))
+        return false;
+    if (!override_targets_tensor(&override))
+        return refuse_recompiling(setting, diag);
+    Tensor *tensor = find_tensor(run->program, override.target, setting, diag);
     if (!tensor)
         return false;
-    if (text_after(setting->name, "tol."))
-        return setting_real(setting, &tensor->tolerance.tol, diag);
-    size_t policy = 0;
-    const bool ok = setting_choice(setting, cache_policy_names, CACHE_POLICY_COUNT, &policy, diag);
-    tensor->cache = (CachePolicy)policy;
-    return ok;
+    if (override.kind == OVERRIDE_CACHE)
+        tensor->cache = override.cache;
+    else
+        override_tolerance(&tensor->tolerance, override.tolerance);
+    settings_set(&run->resolved, setting->name, override_text(&override).text, NO_SITE);
+    return true;
 }
 
 bool resolve_program_settings(Run *run, Diag *diag)
@@ -161,7 +164,7 @@ bool resolve_program_settings(Run *run, Diag *diag)
         return refuse_recompiling(settings_find(&run->resolved, "sched"), diag);
     program->scheduler = run->scheduler;
     VEC_EACH (setting, &run->given.list)
-        if (!apply_to_tensor(program, setting, diag))
+        if (is_override_name(setting->name) && !apply_override(run, setting, diag))
             return false;
     return true;
 }

@@ -65,10 +65,10 @@ NameList reserved_names(Arena *arena);
 // Resolves `given` for a kernel, and reads the run's own settings and its chip.
 bool resolve_kernel_settings(Run *run, const Kernel *kernel, Diag *diag);
 
-// Before a saved program is read: refuses the settings that would need recompiling.
+// Before a saved program is read: refuses the names that it cannot have.
 bool screen_program_settings(const Settings *given, Diag *diag);
 
-// Afterwards: applies the rest to it.
+// Afterwards: applies the settings to it, refusing those that would need recompiling.
 bool resolve_program_settings(Run *run, Diag *diag);
 
 // ---- run_inputs.c

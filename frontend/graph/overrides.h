@@ -40,6 +40,9 @@ bool override_parse(const Setting *setting, Override *override, Diag *diag);
 // The value's canonical spelling.
 ShortText override_text(const Override *override);
 
+// What tol.TENSOR=`figure` does.
+void override_tolerance(Tolerance *tolerance, double figure);
+
 static inline bool override_targets_tensor(const Override *override)
 {
     return override->kind == OVERRIDE_CACHE || override->kind == OVERRIDE_TOLERANCE;

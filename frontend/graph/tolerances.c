@@ -63,7 +63,7 @@ static void fill_unstated(Tensor *tensor, const TensorState *state, Precision pr
 }
 
 // A looser figure loosens the bulk rule too, which would otherwise fail the output regardless.
-static void apply_override(Tolerance *tolerance, double figure)
+void override_tolerance(Tolerance *tolerance, double figure)
 {
     if (tolerance->elementwise) {
         tolerance->rtol = tolerance->rtol > 0 ? figure : 0;
@@ -87,7 +87,7 @@ void builder_settle_tolerances(Builder *builder)
         fill_unstated(tensor, &builder->tensors.items[i], precisions[i]);
         VEC_EACH (override, &builder->overrides)
             if (override->kind == OVERRIDE_TOLERANCE && text_equal(override->target, tensor->name))
-                apply_override(&tensor->tolerance, override->tolerance);
+                override_tolerance(&tensor->tolerance, override->tolerance);
     }
     free(precisions);
 }
