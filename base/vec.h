@@ -25,6 +25,11 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t wanted, size
 #define VEC_RESERVE(vec, wanted) \
     ((vec)->items = vec_grown((vec)->items, &(vec)->capacity, (wanted), sizeof *(vec)->items))
 
+// Gives an empty vector `wanted` zeroed items.
+#define VEC_OF_ZEROS(vec, wanted)               \
+    ((vec)->count = (vec)->capacity = (wanted), \
+     (void)((vec)->items = mem_alloc((vec)->count, sizeof *(vec)->items)))
+
 // The item must not be an expression that reads or grows the same vector.
 #define VEC_PUSH(vec, ...) \
     (VEC_RESERVE(vec, (vec)->count + 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))

@@ -75,7 +75,7 @@ void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t sub
 
 static inline const Routine *task_routine(const Engine *engine, uint32_t task)
 {
-    return &engine->program->routines.items[engine->program->tasks.items[task].routine];
+    return program_routine(engine->program, &engine->program->tasks.items[task]);
 }
 
 static inline uint32_t engine_core_index(const Engine *engine, CoreKind kind, uint32_t index)

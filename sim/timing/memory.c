@@ -31,9 +31,6 @@ static size_t core_count(const Chip *chip)
     return (size_t)(chip->cores[CORE_CUBE] + chip->cores[CORE_VECTOR]);
 }
 
-#define VEC_OF_ZEROS(vec, wanted) \
-    ((vec)->items = MEM_NEW(Traffic, wanted), (vec)->count = (vec)->capacity = (wanted))
-
 static void start_run(MemorySystem *memory)
 {
     const Program *program = memory->program;

@@ -5,19 +5,15 @@
 
 #include <assert.h>
 
-#define VEC_ZEROED(vec, wanted)                 \
-    ((vec)->count = (vec)->capacity = (wanted), \
-     (vec)->items = mem_alloc((vec)->count, sizeof *(vec)->items))
-
 void tally_begin(const Engine *engine)
 {
     const Program *program = engine->program;
     SimResult *result = engine->result;
-    VEC_ZEROED(&result->cores, engine->core_count);
-    VEC_ZEROED(&result->labels, program->labels.count);
-    VEC_ZEROED(&result->tensors, program->tensors.count);
+    VEC_OF_ZEROS(&result->cores, engine->core_count);
+    VEC_OF_ZEROS(&result->labels, program->labels.count);
+    VEC_OF_ZEROS(&result->tensors, program->tensors.count);
     if (engine->options->keep_tasks)
-        VEC_ZEROED(&result->tasks, program->tasks.count);
+        VEC_OF_ZEROS(&result->tasks, program->tasks.count);
     for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++) {
         for (uint32_t index = 0; index < engine->chip->cores[kind]; index++) {
             CoreResult *core = &result->cores.items[engine_core_index(engine, kind, index)];
@@ -223,7 +219,7 @@ static void sample_hbm(SimResult *result, const MemoryStats *stats)
     const int64_t merged = max_i64(1, ceil_div(ceil_div(result->cycles, fine_cycles), MAX_SAMPLES));
     result->sample_cycles = fine_cycles * merged;
     const int64_t count = max_i64(1, ceil_div(result->cycles, result->sample_cycles));
-    VEC_ZEROED(&result->samples, (size_t)count);
+    VEC_OF_ZEROS(&result->samples, (size_t)count);
     for (size_t i = 0; i < stats->hbm_samples.count; i++) {
         Sample *sample = &result->samples.items[min_i64((int64_t)i / merged, count - 1)];
         sample->hbm_read_bytes += stats->hbm_samples.items[i].read_bytes;

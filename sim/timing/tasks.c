@@ -20,7 +20,7 @@ static void list_windows(Engine *engine)
 
 static Release *awaited_release(const Engine *engine, const Task *task, uint32_t dep_index)
 {
-    const Dependency dep = engine->program->deps.items[task->first_dep + dep_index];
+    const Dependency dep = *program_dep(engine->program, task, dep_index);
     return &engine->releases.items[engine->tasks[dep.task].first_release + dep.signal];
 }
 

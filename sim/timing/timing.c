@@ -113,7 +113,7 @@ static bool report_deadlock(const Engine *engine, Diag *diag)
             if (!head || head->step->kind != STEP_WAIT_FLAG)
                 continue;
             const Instr *wait = &task_routine(engine, head->task->task)->instrs[head->step->instr];
-            diag_fault(diag, program->sites.items[wait->site], "deadlock",
+            diag_fault(diag, program_site_at(program, wait->site), "deadlock",
                        "%s of %s core %u waits for flag %u from %s in task %u, and no set_flag can "
                        "reach it",
                        pipe_names[wait->to_pipe], core_kind_names[core->result->kind],
@@ -127,7 +127,7 @@ static bool report_deadlock(const Engine *engine, Diag *diag)
     uint32_t task = 0;
     while (task + 1 < program->tasks.count && engine->tasks[task].waiting == 0)
         task++;
-    return diag_fault(diag, program->sites.items[program->tasks.items[task].site], "deadlock",
+    return diag_fault(diag, program_site_at(program, program->tasks.items[task].site), "deadlock",
                       "task %u waits for a task that cannot start until it has ended", task);
 }
 
