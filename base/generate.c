@@ -40,23 +40,30 @@ ALWAYS_INLINE float rough_ln(float p)
     return (float)exponent * 0.69314718F + z * (2 + z2 * (2.0F / 3 + z2 * 0.4F));
 }
 
-// The normal quantile, by formula 26.2.23 of Abramowitz and Stegun: within 5e-4.
-ALWAYS_INLINE float standard_normal(uint32_t bits)
+// The normal quantile, by formula 26.2.23 of Abramowitz and Stegun: within 5e-4. As one loop, its
+// chain of dependent operations would be too long for the host to overlap.
+ALWAYS_INLINE void normal_floats(float *values, float sigma, uint64_t key, uint32_t count)
 {
-    const float tail = ((float)(int32_t)(bits >> 1) + 0.5F) * 0x1p-32F;
-    const float t = sqrtf(-2 * rough_ln(tail));
-    const float magnitude = t - (2.515517F + t * (0.802853F + t * 0.010328F)) /
-                                    (1 + t * (1.432788F + t * (0.189269F + t * 0.001308F)));
-    return float_from_bits(float_bits(magnitude) ^ bits << 31);
+    uint32_t bits[BLOCK_ELEMENTS];
+    for (uint32_t i = 0; i < count; i++)
+        bits[i] = random_bits(key, i);
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = -2 * rough_ln(((float)(int32_t)(bits[i] >> 1) + 0.5F) * 0x1p-32F);
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = sqrtf(values[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        const float t = values[i];
+        const float magnitude = t - (2.515517F + t * (0.802853F + t * 0.010328F)) /
+                                        (1 + t * (1.432788F + t * (0.189269F + t * 0.001308F)));
+        values[i] = sigma * float_from_bits(float_bits(magnitude) ^ bits[i] << 31);
+    }
 }
 
 ALWAYS_INLINE void random_floats(float *values, const InitRecipe *recipe, uint64_t key,
                                  uint32_t count)
 {
     if (recipe->kind == INIT_NORMAL) {
-        const float sigma = (float)recipe->sigma;
-        for (uint32_t i = 0; i < count; i++)
-            values[i] = sigma * standard_normal(random_bits(key, i));
+        normal_floats(values, (float)recipe->sigma, key, count);
         return;
     }
     const float middle = (float)(recipe->low / 2 + recipe->high / 2);

@@ -97,12 +97,34 @@ static inline void find_excess(Packed *packed, int64_t words)
     }
 }
 
-// Sums are held as Floats whatever their kind; the casts only rename bits.
-ALWAYS_INLINE Floats add_product(Floats sum, Floats a, Floats b, ProductKind kind)
+// A register of sums. Casting it to and fro instead would make GCC hold two copies, and spill.
+typedef struct {
+    Floats floats;
+    Words integers;
+} Sums;
+
+ALWAYS_INLINE void add_product(Sums *sums, Words a, Words b, ProductKind kind)
 {
     if (kind == PRODUCT_INTEGER)
-        return (Floats)add_field_products((Words)sum, (Words)a, (Words)b);
-    return kind == PRODUCT_EXACT ? add_exact_product(sum, a, b) : sum + a * b;
+        sums->integers = add_field_products(sums->integers, a, b);
+    else if (kind == PRODUCT_EXACT)
+        sums->floats = add_exact_product(sums->floats, (Floats)a, (Floats)b);
+    else
+        sums->floats += (Floats)a * (Floats)b;
+}
+
+ALWAYS_INLINE Sums load_sums(const void *from, ProductKind kind)
+{
+    return kind == PRODUCT_INTEGER ? (Sums){.integers = *(const Words *)from}
+                                   : (Sums){.floats = *(const Floats *)from};
+}
+
+ALWAYS_INLINE void store_sums(void *to, const Sums *sums, const Words *excess, ProductKind kind)
+{
+    if (kind == PRODUCT_INTEGER)
+        *(Words *)to = A_IS_BIASED ? sums->integers - *excess : sums->integers;
+    else
+        *(Floats *)to = sums->floats;
 }
 
 // `rows` and `kind` are constants wherever this is inlined, so the sums live in registers.
@@ -111,31 +133,27 @@ ALWAYS_INLINE void multiply_tile(const Packed *packed, uint8_t *const halves[2],
 {
     uint8_t *left = halves[0] + first_row * SUM_ROW_BYTES;
     uint8_t *right = halves[1] + first_row * SUM_ROW_BYTES;
-    Floats sums[TILE_ROWS][2];
+    Sums sums[TILE_ROWS][2];
 #pragma GCC unroll 8
     for (int r = 0; r < rows; r++) {
-        sums[r][0] = *(const Floats *)(left + r * SUM_ROW_BYTES);
-        sums[r][1] = *(const Floats *)(right + r * SUM_ROW_BYTES);
+        sums[r][0] = load_sums(left + r * SUM_ROW_BYTES, kind);
+        sums[r][1] = load_sums(right + r * SUM_ROW_BYTES, kind);
     }
     const uint32_t(*a)[A_PITCH_WORDS] = &packed->a[first_row];
 #pragma GCC unroll 2
     for (int64_t word = 0; word < words; word++) {
-        const Floats *b = (const Floats *)packed->b[word];
+        const Words *b = (const Words *)packed->b[word];
 #pragma GCC unroll 8
         for (int r = 0; r < rows; r++) {
-            const Floats repeated = (Floats)((Words){0} + a[r][word]);
-            sums[r][0] = add_product(sums[r][0], repeated, b[0], kind);
-            sums[r][1] = add_product(sums[r][1], repeated, b[1], kind);
+            add_product(&sums[r][0], (Words){0} + a[r][word], b[0], kind);
+            add_product(&sums[r][1], (Words){0} + a[r][word], b[1], kind);
         }
     }
     const Words *excess = (const Words *)packed->excess;
-    const bool biased = A_IS_BIASED && kind == PRODUCT_INTEGER;
 #pragma GCC unroll 8
     for (int r = 0; r < rows; r++) {
-        *(Words *)(left + r * SUM_ROW_BYTES) =
-            (Words)sums[r][0] - (biased ? excess[0] : (Words){0});
-        *(Words *)(right + r * SUM_ROW_BYTES) =
-            (Words)sums[r][1] - (biased ? excess[1] : (Words){0});
+        store_sums(left + r * SUM_ROW_BYTES, &sums[r][0], &excess[0], kind);
+        store_sums(right + r * SUM_ROW_BYTES, &sums[r][1], &excess[1], kind);
     }
 }
 
