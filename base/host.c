@@ -56,18 +56,19 @@ static int64_t control_group_limit_bytes(void)
     return limit;
 }
 
-static int64_t resource_limit_bytes(int resource)
+static int64_t resource_limit_bytes(void)
 {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX ? (int64_t)limit.rlim_cur
-                                                                          : INT64_MAX;
+    struct rlimit space, data;
+    if (getrlimit(RLIMIT_AS, &space) != 0 || getrlimit(RLIMIT_DATA, &data) != 0)
+        return INT64_MAX;
+    const rlim_t least = space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur;
+    return least < INT64_MAX ? (int64_t)least : INT64_MAX;
 }
 
 int64_t host_memory_bytes(void)
 {
     const int64_t physical = mul_saturating(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE));
-    return min_i64(min_i64(physical, control_group_limit_bytes()),
-                   min_i64(resource_limit_bytes(RLIMIT_AS), resource_limit_bytes(RLIMIT_DATA)));
+    return min_i64(physical, min_i64(control_group_limit_bytes(), resource_limit_bytes()));
 }
 
 void *host_alloc_bulk(int64_t size_bytes)

@@ -45,7 +45,7 @@ static bool read_string(Reader *reader, ShortText *string)
     if (!quote)
         return malformed(reader, "a quoted string");
     size_t length = 0;
-    while (reader->at < reader->end && *reader->at != *quote && *reader->at >= ' ' &&
+    while (reader->at < reader->end && *reader->at != (uint8_t)*quote && *reader->at >= ' ' &&
            *reader->at <= '~' && length + 1 < sizeof string->text)
         string->text[length++] = (char)*reader->at++;
     return accept(reader, quote) || malformed(reader, "a closing quote");

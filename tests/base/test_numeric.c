@@ -183,8 +183,8 @@ Test(numeric, exp_and_ln_are_within_one_last_place)
 {
     for (int i = -800; i <= 800; i++) {
         const float x = (float)i / 10, y = float_exp(x);
-        cr_assert_leq(fabs(y - exp(x)), FLT_EPSILON * exp(x));
-        cr_assert_leq(fabs(float_ln(y) - log(y)), FLT_EPSILON * fabs(log(y)));
+        cr_assert_leq(fabs(y - exp((double)x)), FLT_EPSILON * exp((double)x));
+        cr_assert_leq(fabs(float_ln(y) - log((double)y)), FLT_EPSILON * fabs(log((double)y)));
     }
     cr_expect_eq(float_exp(-INFINITY), 0);
     cr_expect_eq(float_bits(float_ln(-1)), FP32_NAN_BITS);
