@@ -4,7 +4,6 @@
 
 static const char *const reserved_names[] = {"seed", "chip", "cycles", "measured_*"};
 static const NameList reserved = {reserved_names, COUNT_OF(reserved_names)};
-static const NameList foreign = {reserved_names, 2};
 
 static void keep_notice(void *context, const char *text)
 {
@@ -23,6 +22,10 @@ static bool resolve(Traced *traced)
     for (const char *word = strsep(&rest, " "); word; word = strsep(&rest, " "))
         if (*word)
             expect_ok(settings_assign(&given, word, NO_SITE, &traced->diag), &traced->diag);
+    const char *names[CHIP_MAX_FIGURES + 1] = {"seed"};
+    for (size_t i = 0; i < chip_figure_count(); i++)
+        names[i + 1] = chip_figure_name(i);
+    const NameList foreign = {names, chip_figure_count() + 1};
     const bool ok =
         kernel_resolve(traced->kernel, &given, foreign, &traced->resolved, &traced->diag);
     settings_free(&given);
@@ -34,7 +37,7 @@ static bool resolve_and_trace(Traced *traced)
 {
     if (!traced->kernel || !resolve(traced))
         return false;
-    expect_ok(chip_load(&traced->chip, "910B1", NULL, &traced->diag), &traced->diag);
+    expect_ok(chip_load(&traced->chip, "910B1", &traced->resolved, &traced->diag), &traced->diag);
     traced->request.chip = &traced->chip;
     traced->request.settings = &traced->resolved;
     return kernel_trace(traced->kernel, &traced->request, &traced->trace, &traced->diag);
