@@ -110,7 +110,10 @@ static void add_pair(const Table *rows, size_t faster, size_t slower, Table *pai
     table_set(pairs, row, "slower", text_cell(row_name(rows, slower).text));
     table_set(pairs, row, "measured_gap", real_cell(measured - 1));
     table_set(pairs, row, "simulated_gap", real_cell(simulated - 1));
-    table_set(pairs, row, "order", text_cell(simulated > 1 ? "right" : "wrong"));
+    table_set(pairs, row, "order",
+              text_cell(simulated > 1   ? "right"
+                        : simulated < 1 ? "wrong"
+                                        : "tied"));
 }
 
 void validation_pairs(const Table *rows, Table *pairs)

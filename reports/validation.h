@@ -11,7 +11,7 @@
 void validation_by_set(const Table *rows, Table *sets);
 
 // A row for each two of a `group`: `group`, `faster` and `slower` as measured, `measured_gap` and
-// `simulated_gap` (the slower's time over the faster's, less 1), and `order`: right or wrong.
+// `simulated_gap` (the slower's time over the faster's, less 1), and `order`: right, wrong or tied.
 void validation_pairs(const Table *rows, Table *pairs);
 
 void validation_print(FILE *out, const Table *rows, bool colour);

@@ -1,13 +1,15 @@
 // The commands, in the order in which help lists them.
 #include "driver/cli/cli.h"
 
-extern const Command run_command, emit_command, sweep_command, rerun_command, compare_command,
-    report_command, validate_command, merge_command, list_command, show_command, help_command;
+extern const Command run_command, emit_command, sweep_command, tune_command, rerun_command,
+    compare_command, report_command, validate_command, merge_command, list_command, show_command,
+    help_command;
 
 const Command *const command_table[] = {
-    &run_command,     &emit_command,   &sweep_command,    &rerun_command,
-    &compare_command, &report_command, &validate_command, &merge_command,
-    &list_command,    &show_command,   &help_command,     NULL,
+    &run_command,   &emit_command,    &sweep_command,  &tune_command,
+    &rerun_command, &compare_command, &report_command, &validate_command,
+    &merge_command, &list_command,    &show_command,   &help_command,
+    NULL,
 };
 
 const Command *command_find(const char *name, Diag *diag)

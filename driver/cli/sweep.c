@@ -5,6 +5,7 @@
 #include "reports/sweep.h"
 #include "reports/table.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 static bool read_shard(const Invocation *invocation, Shard *shard, Diag *diag)
@@ -33,6 +34,22 @@ static void tell_what_was_spared(const SweepTally *tally, const Diag *diag)
                     count_text(tally->reused).text);
 }
 
+static void print_profile_notes(FILE *out, const Configs *configs)
+{
+    const uint32_t id = csv_column(&configs->csv, "id"), note = csv_column(&configs->csv, "note");
+    if (note != NO_INDEX) {
+        fputs("\nAssumed, where the profile does not say\n", out);
+        VEC_EACH (row, &configs->csv.rows)
+            if (*row->cells[note])
+                fprintf(out, "  line %" PRIu32 ", %s: %s\n", row->line,
+                        id == NO_INDEX ? "op" : row->cells[id], row->cells[note]);
+    }
+    if (configs->skipped_ops.rows.count) {
+        fputs("\nOps of the profile that were skipped\n", out);
+        table_print(out, &configs->skipped_ops, 2, stream_has_colour(out));
+    }
+}
+
 static bool report(const Invocation *invocation, const Configs *configs, Store *store,
                    int64_t sweep_id, Shard shard, Diag *diag)
 {
@@ -42,10 +59,8 @@ static bool report(const Invocation *invocation, const Configs *configs, Store *
     if ((csv && !sweep_write_csv(store, sweep_id, shard, csv, diag)) ||
         !sweep_print(out, store, sweep_id, shard, stream_has_colour(out), diag))
         return false;
-    if (configs->skipped_ops.rows.count) {
-        fputs("\nOps of the profile that were skipped\n", out);
-        table_print(out, &configs->skipped_ops, 2, stream_has_colour(out));
-    }
+    if (configs->is_profile)
+        print_profile_notes(out, configs);
     return true;
 }
 

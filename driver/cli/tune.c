@@ -1,0 +1,128 @@
+// cubesim tune
+#include "driver/tune/tune.h"
+#include "driver/cli/batch.h"
+#include "driver/cli/console.h"
+#include "reports/table.h"
+#include "reports/verdict.h"
+#include "traces/runs.h"
+
+#include <inttypes.h>
+
+enum { DEFAULT_BUDGET = 100 };
+
+static Text winning_command(const Invocation *invocation, const Settings *winner)
+{
+    Text command = {0};
+    text_printf(&command, "cubesim run ");
+    shell_quote(&command, settings_text(winner, "kernel", ""));
+    VEC_EACH (setting, &winner->list) {
+        if (text_equal(setting->name, "kernel"))
+            continue;
+        char *assignment = mem_printf("%s=%s", setting->name, setting->text);
+        text_printf(&command, " -D ");
+        shell_quote(&command, assignment);
+        free(assignment);
+    }
+    if (invocation->flag[FLAG_CHECK])
+        text_printf(&command, " --check");
+    return command;
+}
+
+static double speedup(const TuneResult *result)
+{
+    return (double)result->start_cycles / (double)result->cycles;
+}
+
+static bool print_json(Store *store, const TuneResult *result, const char *command, Diag *diag)
+{
+    Table table = {0};
+    const bool ok = store_read_summary(store, result->run_id, &table, diag);
+    if (ok) {
+        table_set(&table, 0, "sweep_id", integer_cell(result->sweep_id));
+        table_set(&table, 0, "tune_runs", integer_cell(result->runs));
+        table_set(&table, 0, "default_cycles", integer_cell(result->start_cycles));
+        table_set(&table, 0, "speedup", real_cell(speedup(result)));
+        table_set(&table, 0, "command", text_cell(command));
+        table_print_json(stdout, &table, 0);
+    }
+    table_free(&table);
+    return ok;
+}
+
+static bool print_summary(Store *store, const TuneResult *result, const char *command, Diag *diag)
+{
+    Verdict start, winner;
+    if (!verdict_read(store, result->start_run_id, &start, diag) ||
+        !verdict_read(store, result->run_id, &winner, diag))
+        return false;
+    printf("tune %" PRId64 ": %" PRId64 " run%s", result->sweep_id, result->runs,
+           result->runs == 1 ? "" : "s");
+    if (result->illegal)
+        printf(", and %" PRId64 " that did not compile", result->illegal);
+    printf("\n\n");
+
+    Table table = {0};
+    for (size_t row = 0; row < 2; row++) {
+        table_add_row(&table);
+        table_set(&table, row, "", text_cell(row ? "best" : "default"));
+        table_set(&table, row, "run", integer_cell(row ? result->run_id : result->start_run_id));
+        table_set(&table, row, "cycles", integer_cell(row ? result->cycles : result->start_cycles));
+        table_set(&table, row, "bound", text_cell(bound_names[row ? winner.bound : start.bound]));
+    }
+    table_print(stdout, &table, 2, stream_has_colour(stdout));
+    table_free(&table);
+
+    if (result->run_id == result->start_run_id)
+        printf("\nSpeed-up 1.000x: nothing tried beats the default.\n");
+    else
+        printf("\nSpeed-up %.3fx: %s.\n", speedup(result),
+               verdict_difference(&winner, &start).text);
+    printf("\n%s\n", command);
+    return true;
+}
+
+static bool tune_kernel(const Invocation *invocation, Diag *diag)
+{
+    int64_t budget = DEFAULT_BUDGET;
+    RunOptions options;
+    Configs given = {0};
+    TuneResult result = {0};
+    Store *store = NULL;
+    if (invocation_integer(invocation, FLAG_BUDGET, 1, MAX_CONFIGS, &budget, diag) &&
+        batch_options(invocation, &options, diag) &&
+        configs_finish(&given, invocation->operands.items[0], &invocation->settings, diag))
+        store = invocation_store(invocation, STORE_WRITE, diag);
+    const bool finished = store && tune(&given, budget, &options, store, &result, diag);
+
+    // A search that was cut short still shows its best, but not to a script.
+    Text command = winning_command(invocation, &result.winner);
+    if (finished && invocation->flag[FLAG_JSON])
+        print_json(store, &result, text_string(&command), diag);
+    else if (result.run_id && !invocation->flag[FLAG_JSON])
+        print_summary(store, &result, text_string(&command), diag);
+    VEC_FREE(&command);
+    settings_free(&result.winner);
+    configs_free(&given);
+    store_close(store);
+    return diag_ok(diag);
+}
+
+const Command tune_command = {
+    .name = "tune",
+    .operands = "KERNEL",
+    .min_operands = 1,
+    .max_operands = 1,
+    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_BUDGET) | FLAG_BIT(FLAG_JSON),
+    .summary = "Search tiles and options, and print the best as a run command",
+    .description =
+        "Searches each label's tiles and options, and the kernel's own `space`, spending its runs "
+        "where the time is. The budget is 100 runs by default; tiles that cannot fit cost none of "
+        "it. The result is never slower than the default, and depends on --seed but not on "
+        "--jobs.\n"
+        "A setting with alternatives, as in -D step=16,32,64, is searched among them. Any other "
+        "setting is held, except that cube_tile and vec_tile without a label only say where to "
+        "start.",
+    .examples = "cubesim tune matmul -D m=1000 -D n=3000 -D k=2048 --budget 40\n"
+                "cubesim tune mla_decode --case high -D cache.w_dq=default,prefetch --json",
+    .run = tune_kernel,
+};

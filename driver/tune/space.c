@@ -1,0 +1,243 @@
+#include "driver/tune/space.h"
+
+#include "driver/tune/tiles.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+// How much each kind of knob is expected to matter, as a change in log2 of the time it governs.
+static const double LISTED_SPREAD = 0.2, CUBE_TILE_SPREAD = 0.15, VECTOR_TILE_SPREAD = 0.15,
+                    SCHEDULER_SPREAD = 0.05;
+
+// The seed stirs the estimates by up to this, which decides among values that look alike.
+static const double JITTER = 0.005;
+
+enum { FAR_AWAY = 100 }; // a feature distance at which values say nothing of each other
+
+typedef enum { SCOPE_CUBE, SCOPE_VECTOR, SCOPE_RUNTIME } OptionScope;
+
+static const struct {
+    OptionScope scope;
+    double spread;
+    int64_t values[10]; // ascending
+} option_searches[OPTION_COUNT] = {
+    [OPTION_CUBE_L1_REUSE] = {SCOPE_CUBE, 0.08, {0, 1, 2, 3, 4, 6, 8, 16}},
+    [OPTION_CUBE_NBUFFER] = {SCOPE_CUBE, 0.08, {1, 2, 3, 4, 6, 8, 16}},
+    [OPTION_VEC_NBUFFER] = {SCOPE_VECTOR, 0.08, {0, 1, 2, 3, 4, 8, 16, 32}},
+    [OPTION_MG_COPYIN_UPPER_BOUND] = {SCOPE_CUBE,
+                                      0.03,
+                                      {MIB / 2, MIB, 2 * MIB, 8 * MIB, 100 * MIB}},
+    [OPTION_SG_PARALLEL_NUM] = {SCOPE_VECTOR, 0.02, {1, 8, 20, 48, 4096}},
+    [OPTION_SG_PG_LOWER_BOUND] = {SCOPE_VECTOR, 0.02, {0, 512, 2048, 8192, 65536}},
+    [OPTION_COPYOUT_RESOLVE_COALESCING] = {SCOPE_RUNTIME, 0.03, {0, 1, 4, 16}},
+    [OPTION_STITCH_FUNCTION_MAX_NUM] = {SCOPE_RUNTIME, 0.03, {8, 32, 64, 128, 256, 1024}},
+};
+
+typedef struct {
+    SearchSpace *space;
+    const Run *start;
+    const Configs *given;
+    const Kernel *kernel; // NULL for a saved program
+    uint64_t seed;
+} Survey;
+
+// Whether `name` is `family`, or `family` under some label.
+static bool is_of_family(const char *name, const char *family)
+{
+    const char *rest = text_after(name, family);
+    return rest && (!*rest || *rest == '.');
+}
+
+static bool is_held(const Survey *survey, const char *name)
+{
+    VEC_EACH (axis, &survey->given->axes) {
+        const bool is_start =
+            axis->alternatives.count == 1 &&
+            (text_equal(axis->name, "cube_tile") || text_equal(axis->name, "vec_tile"));
+        if (!is_start && is_of_family(name, axis->name))
+            return true;
+    }
+    return false;
+}
+
+// Whether we may choose the values to try for `family` under this label.
+static bool is_open(const Survey *survey, const char *family, const char *label)
+{
+    const ShortText name = short_printf("%s.%s", family, label);
+    VEC_EACH (choice, &survey->kernel->space)
+        if (is_of_family(name.text, choice->name))
+            return false;
+    return !is_held(survey, name.text);
+}
+
+// Takes over the knob, whose first candidate is the start.
+static void add_knob(const Survey *survey, Knob knob)
+{
+    if (knob.candidates.count < 2) {
+        knob_free(&knob);
+        return;
+    }
+    const double start = knob.candidates.items[0].estimate;
+    VEC_EACH (candidate, &knob.candidates) {
+        candidate->estimate -= start;
+        if (!candidate->text)
+            continue;
+        const ShortText setting = short_printf("%s=%s", knob.name, candidate->text);
+        const uint64_t bits =
+            XXH3_64bits_withSeed(setting.text, strlen(setting.text), survey->seed);
+        candidate->estimate += JITTER * (double)(bits >> 11) * 0x1p-53;
+    }
+    knob.name = arena_string(&survey->space->strings, knob.name);
+    knob.label = knob.label ? arena_string(&survey->space->strings, knob.label) : NULL;
+    VEC_PUSH(&knob.observations, (Observation){0});
+    VEC_PUSH(&survey->space->knobs, knob);
+}
+
+// Numbers and tiles are near each other on a log scale; words are not near anything.
+static Candidate listed_candidate(const char *text, size_t index)
+{
+    Candidate candidate = {.feature = {-FAR_AWAY * (double)(index + 1)}};
+    int64_t numbers[KNOB_FEATURES];
+    size_t count = 0;
+    if (parse_integer_list(text, numbers, KNOB_FEATURES, &count))
+        for (size_t i = 0; i < count; i++)
+            candidate.feature[i] = numbers[i] > 0 ? portable_log2((double)numbers[i]) : -2;
+    return candidate;
+}
+
+static void add_listed(const Survey *survey, Knob knob, const char *start, const char *const *texts,
+                       size_t count)
+{
+    VEC_PUSH(&knob.candidates, listed_candidate(start, count));
+    for (size_t i = 0; i < count; i++) {
+        Candidate candidate = listed_candidate(texts[i], i);
+        candidate.text = arena_string(&survey->space->strings, texts[i]);
+        if (!text_equal(texts[i], start))
+            VEC_PUSH(&knob.candidates, candidate);
+    }
+    add_knob(survey, knob);
+}
+
+static void add_declared(const Survey *survey)
+{
+    VEC_EACH (axis, &survey->given->axes)
+        add_listed(survey, (Knob){.name = axis->name, .spread = LISTED_SPREAD},
+                   axis->alternatives.items[0], axis->alternatives.items, axis->alternatives.count);
+    for (size_t i = 0; survey->kernel && i < survey->kernel->space.count; i++) {
+        const KernelChoice *choice = &survey->kernel->space.items[i];
+        if (!is_held(survey, choice->name))
+            add_listed(survey, (Knob){.name = choice->name, .spread = LISTED_SPREAD},
+                       settings_text(run_settings(survey->start), choice->name, ""), choice->texts,
+                       choice->count);
+    }
+}
+
+static bool has_ops(const Label *label, CoreKind kind)
+{
+    return kind == CORE_CUBE ? label->cube_tile != NULL : label->vec_tile != NULL;
+}
+
+// A label is named only where another has ops of the same kind.
+static Knob label_knob(const Survey *survey, const char *family, const Label *label, CoreKind kind,
+                       double spread)
+{
+    size_t labels = 0;
+    VEC_EACH (other, &run_program(survey->start)->labels)
+        labels += has_ops(other, kind);
+    const bool is_named = *label->name && labels > 1;
+    return (Knob){
+        .name = arena_printf(&survey->space->strings, "%s%s%s", family, is_named ? "." : "",
+                             is_named ? label->name : ""),
+        .label = label->name,
+        .core_kind = kind,
+        .spread = spread,
+    };
+}
+
+// The options in force for the label's first op on this kind of core; with no label, for any op.
+static const Tuning *tuning_of(const Graph *graph, const Label *label, CoreKind kind)
+{
+    VEC_EACH (node, &graph->nodes)
+        if (!label ||
+            (!node_only_names(node) && (node->kind == NODE_MATMUL) == (kind == CORE_CUBE) &&
+             text_equal(node->tuning->label, label->name)))
+            return node->tuning;
+    return NULL;
+}
+
+// `label` is NULL for the options of the runtime.
+static void add_options(const Survey *survey, OptionScope scope, const Label *label)
+{
+    const CoreKind kind = scope == SCOPE_CUBE ? CORE_CUBE : CORE_VECTOR;
+    const Tuning *tuning = tuning_of(run_graph(survey->start), label, kind);
+    for (Option option = 0; tuning && option < OPTION_COUNT; option++) {
+        const int64_t *values = option_searches[option].values;
+        const double spread = option_searches[option].spread;
+        const ShortText family = short_printf("opt.%s", option_table[option].name);
+        if (option_searches[option].scope != scope ||
+            !is_open(survey, family.text, label ? label->name : ""))
+            continue;
+        const char *texts[COUNT_OF(option_searches[0].values)];
+        size_t count = 0;
+        for (; count == 0 || values[count]; count++)
+            texts[count] = arena_printf(&survey->space->strings, "%" PRId64, values[count]);
+        add_listed(survey,
+                   label ? label_knob(survey, family.text, label, kind, spread)
+                         : (Knob){.name = family.text, .spread = spread},
+                   short_printf("%" PRId64, tuning->option[option]).text, texts, count);
+    }
+}
+
+static void add_label(const Survey *survey, const Label *label)
+{
+    const Graph *graph = run_graph(survey->start);
+    const Chip *chip = &run_program(survey->start)->chip;
+    Knob cube = label_knob(survey, "cube_tile", label, CORE_CUBE, CUBE_TILE_SPREAD);
+    Knob vector = label_knob(survey, "vec_tile", label, CORE_VECTOR, VECTOR_TILE_SPREAD);
+    if (is_open(survey, "cube_tile", label->name) &&
+        add_cube_tiles(&cube, graph, chip, label, &survey->space->strings))
+        add_knob(survey, cube);
+    if (is_open(survey, "vec_tile", label->name) &&
+        add_vector_tiles(&vector, graph, chip, label, &survey->space->strings))
+        add_knob(survey, vector);
+    if (has_ops(label, CORE_CUBE))
+        add_options(survey, SCOPE_CUBE, label);
+    if (has_ops(label, CORE_VECTOR))
+        add_options(survey, SCOPE_VECTOR, label);
+}
+
+// The AICPU's policies are options of one runtime. `static` is another way to launch, and so is the
+// user's to choose.
+static void add_runtime(const Survey *survey, Scheduler scheduler)
+{
+    if (scheduler == SCHED_STATIC)
+        return;
+    add_options(survey, SCOPE_RUNTIME, NULL);
+    if (is_open(survey, "sched", ""))
+        add_listed(survey, (Knob){.name = "sched", .spread = SCHEDULER_SPREAD},
+                   scheduler_names[scheduler], scheduler_names, SCHED_STATIC);
+}
+
+void search_space_build(SearchSpace *space, const Run *start, const Configs *given, uint64_t seed)
+{
+    const Survey survey = {space, start, given, run_kernel(start), seed};
+    const Program *program = run_program(start);
+    add_declared(&survey);
+    bool is_compiled = false;
+    VEC_EACH (label, &program->labels) {
+        if (run_graph(start) && (has_ops(label, CORE_CUBE) || has_ops(label, CORE_VECTOR))) {
+            add_label(&survey, label);
+            is_compiled = true;
+        }
+    }
+    if (is_compiled)
+        add_runtime(&survey, program->scheduler);
+}
+
+void search_space_free(SearchSpace *space)
+{
+    VEC_EACH (knob, &space->knobs)
+        knob_free(knob);
+    VEC_FREE(&space->knobs);
+    arena_free(&space->strings);
+}

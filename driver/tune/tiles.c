@@ -1,0 +1,311 @@
+#include "driver/tune/tiles.h"
+
+#include "frontend/lower/cube_tile.h"
+
+#include <math.h>
+
+enum {
+    MAX_CUBE_TILES = 1500,
+    TILES_PER_BLOCK = 8, // of one size in L1, so that the list is not all variants of one tile
+    SMALLEST_VECTOR_TILE = 256,
+    // Roughly what starting a vector tile and each of its rows costs, in elements' worth of time.
+    TILE_OVERHEAD_ELEMENTS = 4096,
+    ROW_OVERHEAD_ELEMENTS = 32,
+};
+
+typedef VEC(int64_t) Sizes;
+
+// The smallest multiple of `grain` that cuts the axis into no more tiles than `size` does.
+static int64_t balanced_size(int64_t length, int64_t size, int64_t grain)
+{
+    return round_up(ceil_div(length, ceil_div(length, size)), grain);
+}
+
+// Multiples of `grain` that leave no slack in the last tile, or that keep transfers aligned.
+static Sizes useful_sizes(int64_t length, int64_t grain, int64_t limit)
+{
+    Sizes sizes = {0};
+    for (int64_t size = grain; size <= min_i64(limit, round_up(length, grain)); size += grain)
+        if (size == balanced_size(length, size, grain) || size % 64 == 0 ||
+            (size & (size - 1)) == 0)
+            VEC_PUSH(&sizes, size);
+    return sizes;
+}
+
+static bool is_under(const Node *node, const Label *label)
+{
+    return text_equal(node->tuning->label, label->name);
+}
+
+static bool reads_nz(const Graph *graph, NodeId id)
+{
+    const Node *node = &graph->nodes.items[id];
+    while (node_only_names(node) && node->kind != NODE_READ)
+        node = &graph->nodes.items[node->inputs[0]];
+    return node->kind == NODE_READ && graph->tensors.items[node->tensor].type.layout != LAYOUT_ND;
+}
+
+typedef struct {
+    CubeTile tile;
+    double cycles;
+} RatedTile;
+
+typedef VEC(RatedTile) RatedTiles;
+
+typedef struct {
+    const Chip *chip;
+    MatmulProblem problem;
+    MatmulOptions options;
+    int64_t grain, row_grain; // what k and n, and m, are multiples of
+} CubeSearch;
+
+// The label's largest product, as a batch of as many as make up all its work.
+static bool find_product(CubeSearch *search, const Graph *graph, const Label *label)
+{
+    double total_macs = 0, largest_macs = 0;
+    VEC_EACH (node, &graph->nodes) {
+        if (node->kind != NODE_MATMUL || !is_under(node, label))
+            continue;
+        const Node *a = &graph->nodes.items[node->inputs[MATMUL_A]];
+        const int64_t *last = &node->extent.extent[node->extent.rank - 1];
+        const int64_t k = a->extent.extent[a->extent.rank - 1 - node->matmul.trans_a];
+        const double macs = (double)last[-1] * (double)last[0] * (double)k;
+        total_macs += (double)shape_elements(&node->extent) * (double)k;
+        if (macs <= largest_macs)
+            continue;
+        largest_macs = macs;
+        search->options = node->matmul;
+        search->problem = (MatmulProblem){
+            .extent = {[DIM_M] = last[-1], [DIM_K] = k, [DIM_N] = last[0]},
+            .dtype = a->dtype,
+            .out_dtype = node->dtype,
+            .trans_a = node->matmul.trans_a,
+            .trans_b = node->matmul.trans_b,
+            .a_is_nz = reads_nz(graph, node->inputs[MATMUL_A]),
+            .b_is_nz = reads_nz(graph, node->inputs[MATMUL_B]),
+            .has_bias = node->inputs[MATMUL_BIAS] != NO_INDEX,
+            .has_scale = node->inputs[MATMUL_SCALE] != NO_INDEX,
+        };
+    }
+    if (largest_macs == 0)
+        return false;
+    search->problem.batch = (int64_t)round(total_macs / largest_macs);
+    search->grain = cube_tile_grain(&search->problem);
+    search->row_grain = search->problem.trans_a ? search->grain : FRACTAL_ROWS;
+    return true;
+}
+
+static RatedTile rate(const CubeSearch *search, const CubeTile *tile)
+{
+    const int64_t cores = search->chip->cores[CORE_CUBE];
+    MatmulPlan plan = {*tile, search->options.split_k, search->options.swizzle};
+    matmul_plan_complete(search->chip, &search->problem, cores, &plan);
+    return (RatedTile){plan.tile, matmul_plan_cycles(search->chip, &search->problem, cores, &plan)};
+}
+
+static int compare_tiles(const void *first, const void *second)
+{
+    const RatedTile *a = first, *b = second;
+    if (a->cycles != b->cycles)
+        return a->cycles < b->cycles ? -1 : 1;
+    for (size_t dim = 0; dim < DIM_COUNT; dim++)
+        if (a->tile.l0[dim] != b->tile.l0[dim] || a->tile.l1[dim] != b->tile.l1[dim])
+            return a->tile.l0[dim] > b->tile.l0[dim] ||
+                           (a->tile.l0[dim] == b->tile.l0[dim] && a->tile.l1[dim] > b->tile.l1[dim])
+                       ? -1
+                       : 1;
+    return 0;
+}
+
+// Of the tiles from `first` on.
+static void keep_best(RatedTiles *tiles, size_t first, size_t count)
+{
+    if (tiles->count > first)
+        qsort(tiles->items + first, tiles->count - first, sizeof *tiles->items, compare_tiles);
+    if (tiles->count > first + count)
+        tiles->count = first + count;
+}
+
+// 1, 2, 3, 4, 6, 8, 12, ...
+static int64_t next_step(int64_t step)
+{
+    return step & (step - 1) ? step / 3 * 4 : step + max_i64(step / 2, 1);
+}
+
+static bool fits(const CubeSearch *search, const CubeTile *tile)
+{
+    return cube_tile_fits(search->chip, &search->problem, tile);
+}
+
+// Tries the depths along K for a tile whose other extents are set.
+static void add_depths(const CubeSearch *search, CubeTile tile, RatedTiles *tiles)
+{
+    const int64_t k = search->problem.extent[DIM_K], whole_k = round_up(k, search->grain);
+    for (int64_t step = 1, k0 = 0; k0 < whole_k; step = next_step(step)) {
+        tile.l0[DIM_K] = tile.l1[DIM_K] = k0 = min_i64(step * search->grain, whole_k);
+        if (!fits(search, &tile))
+            return;
+        for (int64_t pieces = 1, k1 = 0; k1 < k && pieces <= 16; pieces = next_step(pieces)) {
+            tile.l1[DIM_K] = k1 = k0 * min_i64(pieces, ceil_div(k, k0));
+            if (fits(search, &tile))
+                VEC_PUSH(tiles, rate(search, &tile));
+        }
+    }
+}
+
+static void add_block(const CubeSearch *search, int64_t rows, int64_t cols, RatedTiles *tiles)
+{
+    static const int64_t cuts[][2] = {{1, 1}, {1, 2}, {2, 1}, {1, 4}, {4, 1}};
+    const size_t first = tiles->count;
+    for (size_t i = 0; i < COUNT_OF(cuts); i++) {
+        const CubeTile tile = {.l0 = {[DIM_M] = rows / cuts[i][0], [DIM_N] = cols / cuts[i][1]},
+                               .l1 = {[DIM_M] = rows, [DIM_N] = cols}};
+        if (rows % (search->row_grain * cuts[i][0]) == 0 &&
+            cols % (search->grain * cuts[i][1]) == 0)
+            add_depths(search, tile, tiles);
+    }
+    keep_best(tiles, first, TILES_PER_BLOCK);
+}
+
+static Candidate cube_candidate(const RatedTile *rated, const char *text)
+{
+    // The block in L1 decides the traffic and the balance; how it is cut for L0 matters less.
+    Candidate candidate = {.text = text, .estimate = portable_log2(rated->cycles)};
+    for (size_t dim = 0; dim < DIM_COUNT; dim++) {
+        candidate.feature[dim] =
+            portable_log2((double)rated->tile.l1[dim]) * (dim == DIM_K ? 1 : 1.5);
+        candidate.feature[DIM_COUNT + dim] = portable_log2((double)rated->tile.l0[dim]) / 2;
+    }
+    return candidate;
+}
+
+bool add_cube_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Label *label,
+                    Arena *arena)
+{
+    CubeSearch search = {.chip = chip};
+    CubeTile in_effect = {0};
+    if (!label->cube_tile || !find_product(&search, graph, label))
+        return false;
+    cube_tile_parse(label->cube_tile, &in_effect, NO_SITE, &(Diag){0});
+    const RatedTile start = rate(&search, &in_effect);
+    VEC_PUSH(&knob->candidates, cube_candidate(&start, NULL));
+
+    const int64_t longest = chip->buffer_bytes[SPACE_L0C] /
+                            accumulator_bytes(FRACTAL_ROWS, FRACTAL_ROWS) * FRACTAL_ROWS;
+    Sizes heights = useful_sizes(search.problem.extent[DIM_M], search.row_grain, longest);
+    Sizes widths = useful_sizes(search.problem.extent[DIM_N], search.grain, longest);
+    RatedTiles tiles = {0};
+    VEC_EACH (rows, &heights)
+        VEC_EACH (cols, &widths)
+            add_block(&search, *rows, *cols, &tiles);
+    keep_best(&tiles, 0, MAX_CUBE_TILES);
+    VEC_EACH (rated, &tiles)
+        if (memcmp(&rated->tile, &start.tile, sizeof start.tile) != 0)
+            VEC_PUSH(&knob->candidates,
+                     cube_candidate(rated, arena_string(arena, cube_tile_text(&rated->tile).text)));
+    VEC_FREE(&heights);
+    VEC_FREE(&widths);
+    VEC_FREE(&tiles);
+    return true;
+}
+
+typedef struct {
+    Shape extent;      // of the label's largest vector op
+    int64_t instances; // in which the label has work
+    int64_t cores;
+} VectorSearch;
+
+static int64_t count_instances(const Graph *graph, const Label *label)
+{
+    int64_t count = 0;
+    uint32_t last = NO_INDEX;
+    VEC_EACH (node, &graph->nodes) {
+        if (!node_only_names(node) && node->instance != last && is_under(node, label)) {
+            last = node->instance;
+            count++;
+        }
+    }
+    return max_i64(count, 1);
+}
+
+// A rough estimate: rounds of the cores, each as long as one tile.
+static Candidate vector_candidate(const VectorSearch *search, const Shape *tile, const char *text)
+{
+    int64_t tiles = search->instances, elements = 1, cols = 1;
+    for (int32_t axis = 0; axis < search->extent.rank; axis++) {
+        const int32_t from = axis + tile->rank - search->extent.rank;
+        cols = min_i64(search->extent.extent[axis], from < 0 ? 1 : tile->extent[from]);
+        tiles = mul_saturating(tiles, ceil_div(search->extent.extent[axis], cols));
+        elements *= cols;
+    }
+    const int64_t each =
+        TILE_OVERHEAD_ELEMENTS + elements + elements / cols * ROW_OVERHEAD_ELEMENTS;
+    return (Candidate){
+        .text = text,
+        .feature = {portable_log2((double)elements), portable_log2((double)cols) / 2},
+        .estimate = portable_log2((double)ceil_div(tiles, search->cores) * (double)each),
+        .size = elements,
+    };
+}
+
+// At most `rows` rows of `cols` elements, taken from the last axes first.
+static Shape vector_tile(const Shape *extent, int64_t rows, int64_t cols)
+{
+    Shape tile = *extent;
+    tile.extent[tile.rank - 1] = cols;
+    for (int32_t axis = tile.rank - 2; axis >= 0; axis--) {
+        tile.extent[axis] = balanced_size(extent->extent[axis], rows, 1);
+        rows = max_i64(rows / extent->extent[axis], 1);
+    }
+    return tile;
+}
+
+static void add_heights(Knob *knob, const VectorSearch *search, int64_t cols, int64_t largest,
+                        Arena *arena)
+{
+    const int64_t smallest =
+        min_i64(SMALLEST_VECTOR_TILE, shape_elements(&search->extent) / search->cores);
+    Shape previous = {0};
+    for (int64_t rows = 1; rows * cols <= largest; rows = next_step(rows)) {
+        const Shape tile = vector_tile(&search->extent, rows, cols);
+        if (!shape_equal(&tile, &previous) && shape_elements(&tile) >= smallest)
+            VEC_PUSH(
+                &knob->candidates,
+                vector_candidate(search, &tile, arena_string(arena, vec_tile_text(&tile).text)));
+        previous = tile;
+    }
+}
+
+bool add_vector_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Label *label,
+                      Arena *arena)
+{
+    if (!label->vec_tile || label->vector_extent.rank == 0)
+        return false;
+    const VectorSearch search = {label->vector_extent, count_instances(graph, label),
+                                 chip->cores[CORE_VECTOR]};
+    Shape in_effect = {0};
+    vec_tile_parse(label->vec_tile, &in_effect, NO_SITE, &(Diag){0});
+    VEC_PUSH(&knob->candidates, vector_candidate(&search, &in_effect, NULL));
+
+    // Whether a chain of ops fits UB is for the compiler to say; no two fp16 tiles over this do.
+    const int64_t largest = chip->buffer_bytes[SPACE_UB] / 4;
+    const int64_t length = search.extent.extent[search.extent.rank - 1];
+    for (int64_t step = 1, cols = 0; cols < length && cols <= largest; step = next_step(step)) {
+        const int64_t narrower = cols;
+        cols = min_i64(balanced_size(length, step * BLOCK_BYTES, BLOCK_BYTES), length);
+        if (cols != narrower)
+            add_heights(knob, &search, cols, largest, arena);
+    }
+
+    // `auto` gives each chain of ops a tile of its own, so it should do as well as the best here.
+    Candidate automatic = {.text = "auto", .feature = {-KIB}, .estimate = INFINITY};
+    VEC_EACH (candidate, &knob->candidates)
+        automatic.estimate = fmin(automatic.estimate, candidate->estimate);
+    VEC_EACH (node, &graph->nodes) {
+        if (!node_only_names(node) && node->tuning->vec_tile.rank > 0 && is_under(node, label)) {
+            VEC_PUSH(&knob->candidates, automatic);
+            break;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,324 @@
+#include "driver/tune/tune.h"
+
+#include "base/map.h"
+#include "base/threads.h"
+#include "driver/tune/space.h"
+
+#include <inttypes.h>
+
+enum {
+    MIN_ROUNDS = 20, // a small budget is spent in small rounds, to learn between them
+    MAX_ROUND_SIZE = 16,
+    ILLEGAL_PER_RUN = 5, // illegal configurations cost no budget, but some time
+};
+
+// One configuration: a candidate for each knob.
+typedef struct {
+    uint32_t *choices;
+    uint32_t knob; // the one that differs from the best configuration, or NO_INDEX for several
+    Settings cells;
+    Trial trial;
+    Diag storing;
+} Attempt;
+
+typedef struct {
+    const Configs *given;
+    const RunOptions *options;
+    Store *store;
+    SearchSpace space;
+    Map tried; // by choices
+    int64_t next_unexplored;
+    VEC(Attempt) round;
+    TuneResult *result;
+} Search;
+
+static size_t choices_bytes(const Search *search)
+{
+    return search->space.knobs.count * sizeof(uint32_t);
+}
+
+static uint32_t *best_choices(const Search *search)
+{
+    uint32_t *choices = MEM_NEW(uint32_t, search->space.knobs.count);
+    for (size_t i = 0; i < search->space.knobs.count; i++)
+        choices[i] = search->space.knobs.items[i].current;
+    return choices;
+}
+
+static bool was_tried(const Search *search, const uint32_t *choices)
+{
+    return map_get(&search->tried, choices, choices_bytes(search)) != NO_INDEX;
+}
+
+// Every attempt has a cell for every knob, so that they make one table.
+static void spell(const Search *search, const uint32_t *choices, Settings *cells)
+{
+    configs_cells(search->given, 0, cells);
+    for (size_t i = 0; i < search->space.knobs.count; i++) {
+        const Knob *knob = &search->space.knobs.items[i];
+        const char *text = knob->candidates.items[choices[i]].text;
+        if (text || !settings_find(cells, knob->name))
+            settings_set(cells, knob->name, text ? text : "", NO_SITE);
+    }
+}
+
+// Adds the configuration to the round unless it was tried. Takes over `choices`.
+static bool propose(Search *search, uint32_t *choices, uint32_t knob)
+{
+    if (was_tried(search, choices)) {
+        free(choices);
+        return false;
+    }
+    *map_entry(&search->tried, choices, choices_bytes(search)) = 0;
+    VEC_PUSH(&search->round, (Attempt){.choices = choices, .knob = knob});
+    spell(search, choices, &VEC_LAST(&search->round).cells);
+    return true;
+}
+
+static bool propose_favourites(Search *search)
+{
+    uint32_t *choices = best_choices(search);
+    for (size_t i = 0; i < search->space.knobs.count; i++)
+        choices[i] = knob_favourite(&search->space.knobs.items[i]);
+    return propose(search, choices, NO_INDEX);
+}
+
+static void appraise(Search *search, uint32_t knob)
+{
+    IndexVec pending = {0};
+    VEC_EACH (attempt, &search->round)
+        if (attempt->knob == knob)
+            VEC_PUSH(&pending, attempt->choices[knob]);
+    knob_appraise(&search->space.knobs.items[knob], &pending);
+    VEC_FREE(&pending);
+}
+
+static bool propose_most_promising(Search *search)
+{
+    uint32_t *choices = best_choices(search), best_knob = NO_INDEX, best_candidate = 0;
+    double best_cycles = -1;
+    for (uint32_t i = 0; i < search->space.knobs.count; i++) {
+        const Knob *knob = &search->space.knobs.items[i];
+        for (choices[i] = 0; choices[i] < knob->candidates.count; choices[i]++) {
+            const Candidate *candidate = &knob->candidates.items[choices[i]];
+            const double cycles = candidate->promise * knob->governed_cycles;
+            if (cycles > best_cycles && !candidate->ruled_out && !was_tried(search, choices)) {
+                best_cycles = cycles;
+                best_knob = i;
+                best_candidate = choices[i];
+            }
+        }
+        choices[i] = knob->current;
+    }
+    if (best_knob != NO_INDEX)
+        choices[best_knob] = best_candidate;
+    if (!propose(search, choices, best_knob))
+        return false;
+    appraise(search, best_knob);
+    return true;
+}
+
+// Once every single change has been tried, the space is small: go through the rest of it.
+static bool propose_unexplored(Search *search)
+{
+    for (;;) {
+        uint32_t *choices = best_choices(search);
+        int64_t rest = search->next_unexplored++;
+        for (size_t i = 0; i < search->space.knobs.count; i++) {
+            const int64_t count = (int64_t)search->space.knobs.items[i].candidates.count;
+            choices[i] = (uint32_t)(rest % count);
+            rest /= count;
+        }
+        if (rest) {
+            free(choices);
+            return false;
+        }
+        if (propose(search, choices, NO_INDEX))
+            return true;
+    }
+}
+
+static void plan_round(Search *search, int64_t size)
+{
+    for (uint32_t knob = 0; knob < search->space.knobs.count; knob++)
+        appraise(search, knob);
+    propose_favourites(search);
+    while ((int64_t)search->round.count < size && propose_most_promising(search))
+        ;
+    const bool is_exhausted = search->round.count == 0;
+    while (is_exhausted && (int64_t)search->round.count < size && propose_unexplored(search))
+        ;
+}
+
+static void run_attempt(void *context, size_t index, int32_t worker)
+{
+    (void)worker;
+    const Search *search = context;
+    Attempt *attempt = &search->round.items[index];
+    trial_run(&attempt->trial, &attempt->cells, search->options, search->store, &attempt->storing);
+}
+
+// A label's time is taken as the mean of its part of the critical path and of its cores' load.
+static bool weigh_knobs(Search *search, Diag *diag)
+{
+    const TuneResult *result = search->result;
+    VEC_EACH (knob, &search->space.knobs) {
+        int64_t cycles = result->cycles;
+        if (knob->label &&
+            !store_integer(
+                search->store,
+                "SELECT (critical_cycles + iif(?3, cube_task_cycles / cube_cores,"
+                "                              vector_task_cycles / vector_cores)) / 2 + cycles / "
+                "100"
+                " FROM labels JOIN totals USING (run_id) WHERE run_id = ?1 AND label = ?2",
+                CELLS(integer_cell(result->run_id), text_cell(knob->label),
+                      integer_cell(knob->core_kind == CORE_CUBE)),
+                &cycles, diag))
+            return false;
+        knob->governed_cycles = (double)max_i64(cycles, 1);
+    }
+    return true;
+}
+
+static void learn(Search *search, const Attempt *attempt)
+{
+    const bool ok = diag_ok(&attempt->trial.outcome);
+    const double extra_cycles = (double)(attempt->trial.cycles - search->result->cycles);
+    for (uint32_t i = 0; i < search->space.knobs.count; i++) {
+        Knob *knob = &search->space.knobs.items[i];
+        if (attempt->choices[i] == knob->current)
+            continue;
+        if (attempt->knob == i && ok)
+            knob_observe(knob, attempt->choices[i], extra_cycles);
+        else if (attempt->knob == i)
+            knob_rule_out_larger(knob, attempt->choices[i]);
+        else if (!ok || extra_cycles >= 0) // it helped once, but does not in this company
+            knob_observe(knob, attempt->choices[i], 0);
+    }
+}
+
+static void adopt(Search *search, const Attempt *attempt)
+{
+    TuneResult *result = search->result;
+    result->run_id = attempt->trial.run_id;
+    result->cycles = attempt->trial.cycles;
+    settings_free(&result->winner);
+    VEC_EACH (cell, &attempt->cells.list)
+        if (*cell->text && column_role(cell->name) == COLUMN_SETTING)
+            settings_set(&result->winner, cell->name, cell->text, NO_SITE);
+    for (size_t i = 0; i < search->space.knobs.count; i++)
+        search->space.knobs.items[i].current = attempt->choices[i];
+}
+
+// Runs the round, stores its rows, and moves on to its best configuration if that is an advance.
+static bool play_round(Search *search, Diag *diag)
+{
+    TuneResult *result = search->result;
+    parallel_for((int32_t)search->options->jobs, search->round.count, run_attempt, search);
+    const Attempt *best = NULL;
+    VEC_EACH (attempt, &search->round) {
+        const Trial *trial = &attempt->trial;
+        if (!diag_ok(&attempt->storing))
+            return diag_invalid(diag, NO_SITE, "%s", attempt->storing.message);
+        if (trial->abandoned)
+            continue;
+        if (!trial_record(trial, &attempt->cells, result->sweep_id, result->runs + result->illegal,
+                          search->store, diag))
+            return false;
+        ++*(trial->outcome.status == STATUS_INVALID ? &result->illegal : &result->runs);
+        learn(search, attempt);
+        if (diag_ok(&trial->outcome) &&
+            trial->cycles < (best ? best->trial.cycles : result->cycles))
+            best = attempt;
+    }
+    if (best)
+        adopt(search, best);
+    return !best || weigh_knobs(search, diag);
+}
+
+static void clear_round(Search *search)
+{
+    VEC_EACH (attempt, &search->round) {
+        free(attempt->choices);
+        settings_free(&attempt->cells);
+    }
+    VEC_FREE(&search->round);
+}
+
+static bool play_start(Search *search, Diag *diag)
+{
+    TuneResult *result = search->result;
+    result->cycles = INT64_MAX;
+    propose(search, best_choices(search), NO_INDEX);
+    const Diag *outcome = &search->round.items[0].trial.outcome;
+    if (play_round(search, diag) && !diag_ok(outcome)) {
+        diag_invalid(diag, NO_SITE, "%s", outcome->message);
+        diag->status = outcome->status;
+    }
+    clear_round(search);
+    result->start_run_id = result->run_id;
+    result->start_cycles = result->cycles;
+    return diag_ok(diag);
+}
+
+static bool spend(Search *search, int64_t budget, Diag *diag)
+{
+    const TuneResult *result = search->result;
+    const int64_t round_size = clamp_i64(budget / MIN_ROUNDS, 2, MAX_ROUND_SIZE);
+    while (result->runs < budget && result->illegal < ILLEGAL_PER_RUN * budget) {
+        if (run_is_cancelled(search->options))
+            return diag_invalid(diag, NO_SITE,
+                                "interrupted after %" PRId64 " of %" PRId64
+                                " runs; they are stored, "
+                                "and the same command will go on from them",
+                                result->runs, budget);
+        diag_progress(diag, "runs", (uint64_t)result->runs, (uint64_t)budget);
+        plan_round(search, min_i64(round_size, budget - result->runs));
+        const bool went_on = search->round.count > 0 && play_round(search, diag);
+        clear_round(search);
+        if (!went_on)
+            break;
+    }
+    diag_progress(diag, "runs", (uint64_t)budget, (uint64_t)budget);
+    return diag_ok(diag);
+}
+
+// Compiles the first configuration, to see its labels and the tiles in effect.
+static bool survey(Search *search, int64_t budget, ShortText *key, Diag *diag)
+{
+    Settings cells = {0};
+    configs_cells(search->given, 0, &cells);
+    Run *start = run_open_cells(&cells, search->options, diag);
+    const bool ok = start && run_compile(start, diag);
+    if (ok) {
+        int64_t seed = 0;
+        parse_integer(settings_text(&cells, "seed", "0"), &seed);
+        search_space_build(&search->space, start, search->given, (uint64_t)seed);
+        const ShortText subject = short_printf(
+            "%s/%s/%" PRId64, configs_fingerprint(search->given).text, run_key(start), budget);
+        *key = sweep_key(SWEEP_KIND_TUNE, subject.text, search->options);
+    }
+    if (ok && search->space.knobs.count == 0)
+        diag_notice(diag, "there is nothing to search: give alternatives, as in -D NAME=1,2,4, or "
+                          "declare a `space` in the kernel");
+    run_free(start);
+    settings_free(&cells);
+    return ok;
+}
+
+bool tune(const Configs *given, int64_t budget, const RunOptions *options, Store *store,
+          TuneResult *result, Diag *diag)
+{
+    *result = (TuneResult){0};
+    Search search = {.given = given, .options = options, .store = store, .result = result};
+    ShortText key;
+    SweepRecord record = {SWEEP_KIND_TUNE, key.text, options->command, budget};
+    bool ok = survey(&search, budget, &key, diag) &&
+              store_add_sweep(store, &record, &result->sweep_id, diag) &&
+              play_start(&search, diag) && spend(&search, budget, diag);
+    record.row_count = result->runs + result->illegal;
+    ok = ok && store_add_sweep(store, &record, &result->sweep_id, diag);
+    search_space_free(&search.space);
+    map_free(&search.tried);
+    return ok;
+}

@@ -1,0 +1,75 @@
+#include "base/memory.h"
+#include "tests/driver/sweep/results.h"
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(configs, .init = scratch_enter, .fini = scratch_leave);
+
+static const char *sweep_of(const char *arguments, const char *csv)
+{
+    scratch_write("in.csv", csv);
+    return cli_ok("sweep %s --configs in.csv --jobs 1 --csv -", arguments);
+}
+
+Test(configs, scale_sim_lists_run_however_they_were_saved)
+{
+    const char *clean = sweep_of("matmul", "layer,m,n,k\nQKT,64,48,32\nFF 1,16,128,96\n");
+    cr_assert_str_eq(column_of(clean, "macs"), "98304|196608");
+    const char *forms[] = {
+        "Layer, M, N, K,\nQKT, 64, 48, 32,\nFF 1, 16, 128, 96,\n",
+        "Layer, M, N, K,\nQKT, 64, 48, 32\nFF 1, 16, 128, 96",
+        "\xef\xbb\xbfLayer Name,M,N,K\r\n\r\nQKT,64,48,32,\r\n\r\nFF 1,16,128,96,\r\n\r\n",
+        "GPT-2 layers\nLAYER;M;N;K\nQKT;64,0;48;32\nFF 1;16;128.0;96\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        cr_assert_str_eq(sweep_of("matmul", forms[i]), clean, "%s", forms[i]);
+    shell_ok("iconv -t UTF-16 in.csv > wide.csv");
+    cr_assert_str_eq(cli_ok("sweep matmul --configs wide.csv --csv -"), clean);
+    cr_assert_str_eq(
+        column_of(sweep_of("matmul", "Layer,M,N,K,Sparsity,\na,16,16,16,1:1,\nb,16,16,16,2:4,\n"),
+                  "status"),
+        "ok|illegal");
+}
+
+Test(configs, the_result_is_a_configuration_file_that_gives_itself)
+{
+    const char *result =
+        sweep_of("matmul -D l2=cold,warm", "id,Kernel,rows,M,bias,scalar,note,measured_us\n"
+                                           "=cmd(),,,16,TRUE,,\"a, \"\"b\"\"\",1.5\n"
+                                           "-2,elementwise,4,,,-0.5,@x,\n"
+                                           "007,softmax,0,,,,,\n");
+    expect_contains(
+        result,
+        "id,kernel,rows,m,bias,scalar,note,measured_us,l2,status,error,run_id,check,cycles,");
+    expect_contains(result, "\n'=cmd(),matmul,,16,true,,\"a, \"\"b\"\"\",1.5,cold,ok,");
+    expect_contains(result, "\n'-2,elementwise,4,,,-0.5,'@x,,warm,ok,");
+    expect_contains(result, "\n007,softmax,0,,,,,,cold,illegal,");
+    cr_assert_str_eq(sweep_of("", result), result);
+}
+
+Test(configs, headers_find_a_kernels_own_spelling)
+{
+    scratch_write(
+        "k.lua",
+        "return kernel { params = { rowCount = 8 }, build = function(p) label 'Main'\n"
+        "local shape = {p.rowCount, 64}\n"
+        "assemble(exp(input('X', 'fp32', shape)), {0, 0}, output('y', 'fp32', shape)) end }");
+    const char *result =
+        sweep_of("k.lua", "ROWCOUNT,vec_tile.Main,cache.X,HBM.GB_PER_S\n4,\"[2,64]\",bypass,800\n");
+    expect_contains(result, "rowCount,vec_tile.Main,cache.X,hbm.gb_per_s,kernel,status");
+}
+
+Test(configs, mistakes_are_placed)
+{
+    const char *cases[][2] = {
+        {"m;n\n16;16\n16;2.048\n", "in.csv:3: column 2 (n): '2.048' could mean"},
+        {"m,M\n16,32\n", "in.csv:1: column 2 (M): column 1 is also 'm'"},
+        {"m,dtpye\n16,bf16\n", "in.csv:2:"},
+        {"m,n\n", "no rows"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        scratch_write("in.csv", cases[i][0]);
+        expect_contains(cli_fails(2, "sweep matmul --configs in.csv"), cases[i][1]);
+    }
+}

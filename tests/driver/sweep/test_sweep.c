@@ -1,0 +1,162 @@
+#include "base/text.h"
+#include "tests/driver/sweep/results.h"
+#include "tests/support/cli.h"
+#include "traces/metrics.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(sweep, .init = scratch_enter, .fini = scratch_leave);
+
+#define SMALL "matmul -D m=96 -D n=256 -D k=256"
+#define GRID SMALL " -D cube_tile=32x64x64,[48,128,128],512x64x512 --sched static,fifo"
+
+Test(sweep, rows_equal_single_runs_for_any_number_of_threads)
+{
+    const char *csv = cli_ok("sweep " GRID " --jobs 1 --csv -");
+    cr_assert_str_eq(without_run_ids(cli_ok("sweep " GRID " --jobs 5 --db other.db --csv -")),
+                     without_run_ids(csv));
+    cr_assert_str_eq(column_of(csv, "sched"), "static|fifo|static|fifo|static|fifo");
+
+    const char *single =
+        cli_ok("run " SMALL " -D cube_tile=48x128x128 --sched fifo --json --db one.db");
+    for (Metric metric = METRIC_CYCLES; metric < METRIC_COUNT; metric++) {
+        const char *name = metric_table[metric].name, *cell = column_of(csv, name);
+        for (int row = 0; row < 3; row++)
+            cell = strchr(cell, '|') + 1;
+        if (json_field_is_null(single, name))
+            cr_assert_eq(*cell, '|', "%s", name);
+        else
+            cr_assert_eq(strtod(cell, NULL), json_field(single, name), "%s", name);
+    }
+}
+
+Test(sweep, illegal_tiles_keep_their_row_and_never_rank)
+{
+    const char *table = cli_ok(
+        "sweep matmul -D m=512 -D n=512 -D k=64 -D cube_tile=512x64x512,128x64x128 --csv out.csv");
+    const char *csv = file_text("out.csv");
+    cr_assert_str_eq(column_of(csv, "status"), "illegal|ok");
+    expect_contains(column_of(csv, "error"), "L0C");
+    cr_assert_eq(column_of(csv, "cycles")[0], '|');
+    cr_assert(strstr(table, "128x64x128") < strstr(table, "Not ranked") &&
+                  strstr(table, "Not ranked") < strstr(table, "512x64x512"),
+              "%s", table);
+    expect_contains(table, "+0.0%");
+    cr_assert_null(strstr(table, "kernel"), "a setting that does not vary is shown:\n%s", table);
+    cr_assert_str_eq(cli_ok("report --sweep 1 --csv -"), csv);
+    expect_contains(cli_ok("list sweeps"), "cubesim sweep matmul");
+
+    expect_contains(cli_fails(2, "sweep matmul -D cube_tile=512x64x512"), "L0C");
+    expect_contains(cli_fails(2, "sweep matmul -D split=1,2"), "did you mean 'split_k'");
+}
+
+Test(sweep, faulty_rows_keep_their_reason)
+{
+    shell_ok("cubesim emit " SMALL " -o good.casm && "
+             "awk '!(/^ *set_flag/ && !done++)' good.casm > bad.casm");
+    const char *csv = cli_ok("sweep -D kernel=bad.casm,good.casm --csv -");
+    cr_assert_str_eq(column_of(csv, "status"), "fault|ok");
+    expect_contains(column_of(csv, "error"), "bad.casm:");
+    cr_assert_eq(column_of(csv, "cycles")[0], '|');
+    cli_fails(1, "sweep bad.casm");
+}
+
+Test(sweep, simulates_only_what_is_missing)
+{
+    const char *count = "SELECT count(*) FROM runs";
+    const char *first = cli_ok("sweep matmul -D m=16,32 -D n=64 -D k=64 --csv -");
+    cr_assert_str_eq(cli_ok("sweep matmul -D m=16,32 -D n=64 -D k=64 --csv -"), first);
+    cli_ok("sweep matmul -D k=64.0 -D n=64 -D m=16,48");
+    cr_assert_str_eq(sql_text("cubesim.db", "%s", count), "3");
+
+    // A result without a check does not stand in for one with.
+    cr_assert_str_eq(
+        column_of(cli_ok("sweep matmul -D m=16 -D n=64 -D k=64 --check --csv -"), "check"), "pass");
+    cr_assert_str_eq(sql_text("cubesim.db", "%s", count), "4");
+}
+
+Test(sweep, an_edited_kernel_is_run_again_as_a_new_sweep)
+{
+    const char *kernel =
+        "return kernel { params = { n = 64 }, build = function(p)\n"
+        "assemble(%s(input('x', 'fp32', {p.n})), {0}, output('y', 'fp32', {p.n})) end }";
+    for (int i = 0; i < 2; i++) {
+        scratch_write("k.lua", short_printf(kernel, i ? "exp" : "abs").text);
+        cli_ok("sweep k.lua -D n=64,128");
+    }
+    cr_assert_str_eq(
+        sql_text("cubesim.db",
+                 "SELECT count(DISTINCT sweep_id), count(DISTINCT run_id) FROM sweep_rows"),
+        "2|4");
+}
+
+Test(sweep, an_interrupt_keeps_what_has_finished)
+{
+    // The store's log grows as results arrive. The sweep is far too long to end by itself.
+    const ShellResult result = shell("cubesim sweep matmul -D m=16 -D n=64 -D k=64 --seed $(seq "
+                                     "-s, 1000) -D l2.size_mib=$(seq -s, 100 199) --csv out.csv &"
+                                     "until cubesim report 3 >/dev/null 2>&1; do kill -0 $! || "
+                                     "exit 9; sleep 0.02; done; kill -INT $!; wait $!");
+    cr_assert_eq(result.status, 2, "%s", result.err);
+    expect_contains(result.err, "interrupted");
+    cr_assert_not(file_exists("out.csv"));
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) >= 3, count(*) = (SELECT count(*) "
+                                            "FROM runs), min(status) FROM sweep_rows"),
+                     "1|1|ok");
+}
+
+Test(sweep, refuses_what_it_cannot_do)
+{
+    expect_contains(
+        cli_fails(2, "sweep matmul -D m=$(seq -s, 101) -D n=$(seq -s, 100) -D k=$(seq -s, 100)"),
+        "a million");
+    expect_contains(cli_fails(2, "sweep matmul --shard 2/2"), "from 0 to N - 1");
+    expect_contains(cli_fails(2, "sweep matmul -D m=1,,2"), "empty");
+    expect_contains(cli_fails(2, "sweep -D m=1,2"), "no kernel");
+    cr_assert_not(file_exists("cubesim.db"));
+}
+
+static void expect_merged_equals_whole(const char *stores)
+{
+    const char *whole = cli_ok("sweep " GRID " --db whole.db --csv -");
+    cli_ok("merge %s", stores);
+    const char *merged = cli_ok("report --sweep 1 --csv -");
+    cr_assert_str_eq(without_run_ids(merged), without_run_ids(whole));
+
+    const char *sizes = "SELECT (SELECT count(*) FROM runs), (SELECT count(*) FROM sweeps), "
+                        "(SELECT count(*) FROM pipes),"
+                        " (SELECT count(*) FROM critical_path), (SELECT count(*) FROM sources), "
+                        "(SELECT count(*) FROM sweep_cells)";
+    cr_assert_str_eq(sql_text("cubesim.db", "%s", sizes), sql_text("whole.db", "%s", sizes));
+    cli_ok("merge %s cubesim.db", stores);
+    cr_assert_str_eq(sql_text("cubesim.db", "%s", sizes), sql_text("whole.db", "%s", sizes));
+    cr_assert_str_eq(cli_ok("report --sweep 1 --csv -"), merged);
+    expect_contains(cli_ok("rerun 4"), "identical");
+}
+
+Test(sweep, shards_under_gnu_parallel_merge_into_the_whole)
+{
+    shell_ok("seq 0 2 | HOME=$PWD parallel --will-cite -q cubesim sweep " GRID
+             " --shard {}/3 --db shard{}.db");
+    expect_merged_equals_whole("shard2.db shard0.db shard1.db");
+}
+
+Test(sweep, the_slurm_script_runs_one_shard)
+{
+    const char *array = "SLURM_ARRAY_TASK_MAX=1 SLURM_ARRAY_TASK_COUNT";
+    for (int task = 0; task < 2; task++)
+        shell_ok("%s=2 SLURM_ARRAY_TASK_ID=%d '" SOURCE_DIR "/tools/sweep.sbatch' " GRID, array,
+                 task);
+    expect_merged_equals_whole("shards/*.db");
+    expect_contains(
+        shell("%s=1 SLURM_ARRAY_TASK_ID=1 '" SOURCE_DIR "/tools/sweep.sbatch' " GRID, array).err,
+        "SHARD_COUNT");
+}
+
+Test(sweep, merge_refuses_other_files_before_changing_anything)
+{
+    cli_ok("sweep " SMALL " --db a.db");
+    scratch_write("notes.db", "not a store");
+    expect_contains(cli_fails(2, "merge a.db notes.db"), "not a cubesim store");
+    cr_assert_not(file_exists("cubesim.db"));
+}

@@ -1,0 +1,108 @@
+#include "base/text.h"
+#include "tests/driver/sweep/results.h"
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(tune, .init = scratch_enter, .fini = scratch_leave);
+
+// Its tiles are far too small, and most of its time is in `product`.
+static const char CLUMSY[] =
+    "return kernel { sched = 'static', build = function()\n"
+    "  local a, b = input('a', 'fp16', {96, 512}), input('b', 'fp16', {512, 480})\n"
+    "  local x = input('x', 'fp16', {16, 16})\n"
+    "  cube_tile {16, 16, 16} vec_tile {16, 64}\n"
+    "  label 'product' local c = matmul(a, b, 'fp32')\n"
+    "  label 'scale' assemble(c * 2, {0, 0}, output('c', 'fp32', {96, 480}))\n"
+    "  label 'trifle' assemble(matmul(x, x, 'fp16'), {0, 0}, output('y', 'fp16', {16, 16}))\n"
+    "end }";
+
+Test(tune, improves_within_its_budget_and_prints_a_command_that_repeats_it)
+{
+    scratch_write("my kernel.lua", CLUMSY);
+    const double before =
+        json_field(cli_ok("run 'my kernel.lua' --timing-only --json --db one.db"), "cycles");
+    const char *best = cli_ok("tune 'my kernel.lua' --budget 8 --json");
+    cr_assert_lt(json_field(best, "cycles"), before / 1.5);
+    cr_assert_eq(json_field(best, "default_cycles"), before);
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) <= 8, min(cycles) FROM run_summary"),
+                     short_printf("1|%.0f", json_field(best, "cycles")).text);
+    cr_assert_str_eq(
+        sql_text("cubesim.db",
+                 "SELECT count(*) FROM sweep_cells WHERE name LIKE '%%.trifle' AND value != ''"),
+        "0");
+
+    const char *command = json_field_text(best, "command");
+    cr_assert_eq(json_field(shell_ok("%s --check --json --db one.db", command), "cycles"),
+                 json_field(best, "cycles"));
+    expect_contains(cli_ok("tune 'my kernel.lua' --budget 8"), command);
+}
+
+Test(tune, depends_on_the_seed_and_not_on_the_threads)
+{
+    const char *tune =
+        "cubesim tune matmul -D m=100 -D n=300 -D k=256 --budget 8 %s --db %d.db >/dev/null && "
+        "cubesim report --sweep 1 --csv - --db %d.db";
+    const char *one = shell_ok(tune, "--jobs 1", 1, 1), *many = shell_ok(tune, "--jobs 4", 2, 2);
+    cr_assert_str_eq(without_run_ids(one), without_run_ids(many));
+    cr_assert_str_neq(column_of(one, "cube_tile"),
+                      column_of(shell_ok(tune, "--seed 1", 3, 3), "cube_tile"));
+    cr_assert_null(strstr(column_of(one, "status"), "illegal"));
+}
+
+Test(tune, a_budget_of_one_returns_the_default)
+{
+    const char *best = cli_ok("tune softmax -D rows=8 -D cols=64 --budget 1 --json");
+    cr_assert_eq(json_field(best, "speedup"), 1);
+    cr_assert_str_eq(json_field_text(best, "command"), "cubesim run softmax -D rows=8 -D cols=64");
+    expect_contains(cli_fails(2, "tune matmul --budget 0"), "--budget");
+    expect_contains(cli_fails(2, "tune matmul -D cube_tile=512x64x512"), "L0C");
+}
+
+Test(tune, searches_a_kernels_space_and_holds_what_is_given)
+{
+    scratch_write("k.lua", "return kernel { sched = 'static', params = { waste = 9, also = 5 },\n"
+                           "space = { waste = {9, 4, 0}, also = {0, 5} }, build = function(p)\n"
+                           "  local x = input('x', 'fp32', {4, 4096})\n"
+                           "  for _ = 0, p.waste + p.also do x = exp(x) end\n"
+                           "  assemble(x, {0, 0}, output('y', 'fp32', {4, 4096})) end }");
+    const char *best = cli_ok("tune k.lua -D also=5 -D l2=cold,warm --budget 12 --json");
+    cr_assert_eq(json_field(best, "waste"), 0);
+    cr_assert_eq(json_field(best, "also"), 5);
+    cr_assert_str_eq(json_field_text(best, "l2"), "warm");
+}
+
+Test(tune, goes_through_a_small_space_and_stops)
+{
+    cli_ok("emit softmax -D rows=8 -D cols=64 -o k.casm");
+    const char *best =
+        cli_ok("tune k.casm -D l2=cold,warm -D hbm.gb_per_s=800,1600 --seed 0,1 --json");
+    cr_assert_eq(json_field(best, "tune_runs"), 8);
+}
+
+Test(tune, forty_runs_come_within_two_percent_of_a_grid)
+{
+    only_when_full();
+    const char *shapes[] = {"m=2048 -D n=2048 -D k=2048", "m=32 -D n=7168 -D k=2048",
+                            "m=256 -D n=256 -D k=32768"};
+    const char *tiles =
+        "$(for m in 16 32 64 96 128 192 256; do for k in 32 64 128 256 512; do"
+        " for n in 32 64 96 128 192 256 320 512; do for l1 in 1 4; do"
+        " echo ${m}x${m}x${k}x$((k * l1))x${n}x${n}; done; done; done; done | paste -sd,)";
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        cli_ok("sweep matmul -D %s -D cube_tile=%s --db grid%zu.db", shapes[i], tiles, i);
+        const double grid = strtod(
+            sql_text(short_printf("grid%zu.db", i).text, "SELECT min(cycles) FROM run_summary"),
+            NULL);
+        const double tuned =
+            json_field(cli_ok("tune matmul -D %s --budget 40 --json", shapes[i]), "cycles");
+        cr_expect_leq(tuned, 1.02 * grid, "%s: %.0f against %.0f", shapes[i], tuned, grid);
+    }
+}
+
+Test(tune, improves_mla_decode)
+{
+    only_when_full();
+    cr_assert_gt(json_field(cli_ok("tune mla_decode --case high --budget 40 --json"), "speedup"),
+                 1.01);
+}

@@ -1,0 +1,112 @@
+#include "reports/validation.h"
+#include "tests/driver/sweep/results.h"
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(validate, .init = scratch_enter, .fini = scratch_leave);
+
+Test(validate, statistics_match_a_count_by_hand)
+{
+    const struct {
+        const char *id, *set, *group;
+        double simulated_us, measured_us;
+    } rows[] = {{"a", "x", "g", 11, 10},
+                {"b", "x", "g", 10, 20},
+                {"c", "x", NULL, 13, 10},
+                {"d", "y", "h", 4, 5},
+                {"e", "y", "h", 8, 8}};
+    Table table = {0}, sets = {0}, pairs = {0};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        table_add_row(&table);
+        table_set(&table, i, "id", text_cell(rows[i].id));
+        table_set(&table, i, "set", text_cell(rows[i].set));
+        table_set(&table, i, "group", text_cell(rows[i].group));
+        table_set(&table, i, "simulated_us", real_cell(rows[i].simulated_us));
+        table_set(&table, i, "measured_us", real_cell(rows[i].measured_us));
+        table_set(&table, i, "relative_error",
+                  real_cell(rows[i].simulated_us / rows[i].measured_us - 1));
+    }
+    table_set(&table, table_add_row(&table), "set", text_cell("x")); // one that failed
+
+    validation_by_set(&table, &sets);
+    const char *columns[] = {"rows", "mean_error", "median_error", "worst_error", "signed_error"};
+    const double expected[3][5] = {
+        {3, 0.3, 0.3, 0.5, -0.1 / 3}, {2, 0.1, 0.1, 0.2, -0.1}, {5, 0.22, 0.2, 0.5, -0.06}};
+    cr_assert_eq(sets.rows.count, 3);
+    for (size_t set = 0; set < 3; set++)
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            cr_assert_float_eq(cell_real(table_get(&sets, set, columns[i])), expected[set][i],
+                               1e-12, "%s", columns[i]);
+    cr_assert_str_eq(cell_text(table_get(&sets, 2, "worst_row")), "b");
+
+    validation_pairs(&table, &pairs);
+    cr_assert_eq(pairs.rows.count, 2);
+    cr_assert_str_eq(cell_text(table_get(&pairs, 0, "order")), "wrong");
+    cr_assert_str_eq(cell_text(table_get(&pairs, 1, "order")), "right");
+    table_free(&table);
+    table_free(&sets);
+    table_free(&pairs);
+}
+
+Test(validate, sets_each_simulated_time_against_its_measurement)
+{
+    const double time_us =
+        json_field(cli_ok("run matmul -D m=32 -D n=64 -D k=64 --json --db one.db"), "time_us");
+    scratch_write("in.csv", short_printf("id,kernel,m,n,k,measured_us\nhalf,matmul,32,64,64,%.17g\n"
+                                         "unmeasured,matmul,16,16,16,\nbroken,matmul,0,1,1,5\n",
+                                         2 * time_us)
+                                .text);
+    const char *report = cli_ok("validate in.csv --csv out.csv");
+    cr_assert_str_eq(column_of(file_text("out.csv"), "relative_error"), "-0.5||");
+    expect_contains(report, "-50.0%");
+    expect_contains(report, "broken: ");
+    cr_assert_str_eq(cli_ok("report --sweep 1"), report);
+    cr_assert_str_eq(cli_ok("validate out.csv --csv -"), file_text("out.csv"));
+
+    scratch_write("in.csv", "kernel,measured_us\nmatmul,1\nmatmul,#DIV/0!\n");
+    expect_contains(cli_fails(2, "validate in.csv"), "in.csv:3: column 2 (measured_us)");
+    scratch_write("in.csv", "kernel,m\nmatmul,1\n");
+    expect_contains(cli_fails(2, "validate in.csv"), "measured_us");
+}
+
+Test(validate, replays_an_msprof_summary)
+{
+    const char *report =
+        cli_ok("validate '" SOURCE_DIR "/tests/driver/sweep/op_summary.csv' --csv out.csv");
+    const char *csv = file_text("out.csv");
+    const char *expected[][2] = {
+        {"status", "ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok"},
+        {"kernel", "matmul|matmul|matmul|matmul|matmul|matmul|matmul|elementwise|elementwise|"
+                   "elementwise|softmax|rmsnorm|swiglu|dynamic_quant"},
+        {"batch", "1|1|1|1|6|1|1|||||||"},
+        {"m", "32|32|32|16|16|48|20|||||||"},
+        {"n", "96|96|96|64|48|96|64|||||||"},
+        {"k", "64|64|64|64|32|64|128|||||||"},
+        {"a_layout", "row|row|col|row|row|row|row|||||||"},
+        {"b_layout", "row|col|row|row|col|row|nz|||||||"},
+        {"bias", "|true||||||||||||"},
+        {"dequant", "||||||token|||||||"},
+        {"op", "|||||||add|mul_scalar|cast||||"},
+        {"rows", "|||||||8|8|8|8|8|8|8"},
+        {"dtype", "fp16|bf16|fp32|fp16|fp16|fp16|int8|fp32|bf16|fp32|fp16|bf16|fp16|fp16"},
+    };
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        cr_expect_str_eq(column_of(csv, expected[i][0]), expected[i][1], "%s: %s", expected[i][0],
+                         column_of(csv, expected[i][0]));
+    expect_contains(column_of(csv, "note"), "|||transposition is ambiguous");
+    expect_contains(report, "square: transposition is ambiguous");
+    const char *skipped = strstr(report, "skipped");
+    expect_contains(skipped, "Transpose");
+    expect_contains(skipped, "it broadcasts an operand");
+    expect_contains(skipped, "no input shape");
+}
+
+Test(validate, a_profile_needs_only_its_shapes_types_and_times)
+{
+    scratch_write("p.csv", "OP Type,Input Shapes,Input Data Types,Task "
+                           "Duration(us)\nMatMul,\"32,64;96,64\",FLOAT16;FLOAT16,5\n");
+    cr_assert_str_eq(column_of(cli_ok("validate p.csv --csv -"), "macs"), "196608");
+    scratch_write("p.csv", "Op Name,OP Type,Task Duration(us)\na,MatMul,5\n");
+    expect_contains(cli_fails(2, "validate p.csv"), "'Input Shapes'");
+}
