@@ -1,0 +1,216 @@
+// Each round nudges every figure to learn how each row responds, finds the best small step under
+// that linear picture, and keeps the step if the simulator agrees that it is better.
+#include "tools/calibrate/fit.h"
+
+#include <math.h>
+
+enum { MAX_STAGE_FIGURES = 24, DESCENT_PASSES = 50, STEP_CHOICES = 20 };
+
+// All in natural logarithms of a figure.
+static const double nudge = 0.06;
+static const double first_reach = 0.4;
+static const double stiffness = 0.002; // a figure moves only if some rows gain by it
+
+// A stage's figures are fitted to the rows of its families, each family weighing the same.
+typedef struct {
+    const char *name;
+    uint32_t families;
+    const char *figures[MAX_STAGE_FIGURES + 1];
+} FitStage;
+
+#define FAMILY(name) (1U << FAMILY_##name)
+
+static const FitStage stages[] = {
+    {"single transfers",
+     FAMILY(BANDWIDTH),
+     {"gm_to_l1.bytes_per_cycle", "gm_to_l1.latency_cycles", "gm_to_l1.outstanding_requests",
+      "gm_to_l0.latency_cycles", "gm_to_ub.bytes_per_cycle", "gm_to_ub.latency_cycles",
+      "ub_to_gm.bytes_per_cycle", "ub_to_gm.latency_cycles", "ub_to_gm.outstanding_requests",
+      "l0c_to_gm.bytes_per_cycle", "l0c_to_gm.min_cycles"}},
+    {"the memory system",
+     FAMILY(COPY) | FAMILY(LADDER),
+     {"hbm.read_efficiency", "hbm.write_efficiency", "hbm.latency_ns", "l2.efficiency",
+      "l2.same_line_cycles", "gm_to_ub.min_cycles", "gm_to_ub.outstanding_requests",
+      "gm_to_l1_nz.outstanding_requests"}},
+    {"whole kernels",
+     FAMILY(COPY) | FAMILY(LADDER) | FAMILY(MATMUL) | FAMILY(VECTOR) | FAMILY(ATTENTION) |
+         FAMILY(PROLOG),
+     {"launch.start_ns", "launch.per_core_ns", "launch.mixed_ns", "sync.cross_core_cycles",
+      "hbm.read_efficiency", "hbm.write_efficiency", "hbm.latency_ns", "l2.efficiency",
+      "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles"}},
+};
+
+typedef struct {
+    Measurements *all;
+    const FitStage *stage;
+    size_t figure_count;
+    double values[MAX_STAGE_FIGURES];
+    double *weights, *errors;          // by row; an error is log(simulated / measured)
+    double *slopes[MAX_STAGE_FIGURES]; // by row: the change of error with the figure's logarithm
+} Fit;
+
+static bool is_fitted(const Measurement *measurement, const void *stage)
+{
+    return !measurement->held_out && !measurement->apart &&
+           (((const FitStage *)stage)->families >> measurement->family & 1);
+}
+
+static bool figure_is_integer(const char *name)
+{
+    return chip_figure(&(Chip){0}, chip_find_figure(name)).is_integer;
+}
+
+// Figures are kept to three digits, and efficiencies to 1 at most.
+static double scaled(const char *name, double value, double log_factor)
+{
+    double result = value * exp(log_factor);
+    if (text_ends_with(name, "efficiency"))
+        result = fmin(result, 1);
+    if (figure_is_integer(name))
+        return fmax(1, round(result));
+    parse_real(short_printf("%.3g", result).text, &result);
+    return result;
+}
+
+static void set_figures(const Fit *fit, const double *values, Settings *figures)
+{
+    for (size_t i = 0; i < fit->figure_count; i++)
+        settings_set(figures, fit->stage->figures[i], real_text(values[i]).text, NO_SITE);
+}
+
+// The mean absolute error, a little rounded at its point.
+static double loss(const Fit *fit, const double *errors)
+{
+    double sum = 0;
+    for (size_t row = 0; row < fit->all->list.count; row++)
+        sum += fit->weights[row] * sqrt(errors[row] * errors[row] + 1e-4);
+    return sum;
+}
+
+static double evaluate(const Fit *fit, const double *values, double *errors)
+{
+    Settings figures = {0};
+    settings_merge(&figures, &fit->all->figures);
+    set_figures(fit, values, &figures);
+    measurements_simulate(fit->all, &figures, is_fitted, fit->stage);
+    settings_free(&figures);
+    for (size_t row = 0; row < fit->all->list.count; row++)
+        errors[row] = fit->weights[row] > 0 ? log1p(relative_error(&fit->all->list.items[row])) : 0;
+    return loss(fit, errors);
+}
+
+static void measure_slopes(Fit *fit)
+{
+    for (size_t i = 0; i < fit->figure_count; i++) {
+        const char *name = fit->stage->figures[i];
+        double values[MAX_STAGE_FIGURES];
+        memcpy(values, fit->values, sizeof values);
+        values[i] = scaled(name, values[i], nudge);
+        if (values[i] == fit->values[i])
+            values[i] = figure_is_integer(name) ? values[i] + 1 : scaled(name, values[i], -nudge);
+        evaluate(fit, values, fit->slopes[i]);
+        for (size_t row = 0; row < fit->all->list.count; row++)
+            fit->slopes[i][row] =
+                (fit->slopes[i][row] - fit->errors[row]) / log(values[i] / fit->values[i]);
+    }
+}
+
+static void shift_errors(const Fit *fit, double *errors, size_t figure, double step)
+{
+    for (size_t row = 0; row < fit->all->list.count; row++)
+        errors[row] += step * fit->slopes[figure][row];
+}
+
+// Coordinate descent on the linear picture, within `reach` of the present values.
+static void propose(const Fit *fit, double reach, double *errors, double *values)
+{
+    double steps[MAX_STAGE_FIGURES] = {0};
+    memcpy(errors, fit->errors, fit->all->list.count * sizeof *errors);
+    for (int32_t pass = 0; pass < DESCENT_PASSES; pass++)
+        for (size_t i = 0; i < fit->figure_count; i++) {
+            double best_loss = INFINITY;
+            double at = steps[i];
+            for (int32_t choice = -STEP_CHOICES; choice <= STEP_CHOICES; choice++) {
+                double step = reach * choice * abs(choice) / (STEP_CHOICES * STEP_CHOICES);
+                shift_errors(fit, errors, i, step - at);
+                at = step;
+                double value = loss(fit, errors) + stiffness * fabs(step);
+                if (value < best_loss) {
+                    best_loss = value;
+                    steps[i] = step;
+                }
+            }
+            shift_errors(fit, errors, i, steps[i] - at);
+        }
+    for (size_t i = 0; i < fit->figure_count; i++)
+        values[i] = scaled(fit->stage->figures[i], fit->values[i], steps[i]);
+}
+
+static bool improve(Fit *fit)
+{
+    double *errors = MEM_NEW(double, fit->all->list.count);
+    bool better = false;
+    measure_slopes(fit);
+    for (int32_t attempt = 0; attempt < 3 && !better; attempt++) {
+        double values[MAX_STAGE_FIGURES] = {0};
+        propose(fit, first_reach / pow(3, attempt), errors, values);
+        better = evaluate(fit, values, errors) < loss(fit, fit->errors) - 1e-4;
+        if (better) {
+            memcpy(fit->values, values, sizeof values);
+            memcpy(fit->errors, errors, fit->all->list.count * sizeof *errors);
+        }
+    }
+    free(errors);
+    return better;
+}
+
+// Returns false unless every family of the stage has rows.
+static bool weigh_rows(Fit *fit)
+{
+    double counts[FAMILY_COUNT] = {0};
+    VEC_EACH (measurement, &fit->all->list)
+        counts[measurement->family] += is_fitted(measurement, fit->stage);
+    for (Family family = 0; family < FAMILY_COUNT; family++)
+        if ((fit->stage->families >> family & 1) && counts[family] == 0)
+            return false;
+    for (size_t row = 0; row < fit->all->list.count; row++) {
+        const Measurement *measurement = &fit->all->list.items[row];
+        if (is_fitted(measurement, fit->stage))
+            fit->weights[row] =
+                1 / counts[measurement->family] / __builtin_popcount(fit->stage->families);
+    }
+    return true;
+}
+
+static void fit_stage(Measurements *all, const FitStage *stage, const Chip *chip, int64_t rounds)
+{
+    Arena arena = {0};
+    Fit fit = {.all = all,
+               .stage = stage,
+               .weights = ARENA_NEW(&arena, double, all->list.count),
+               .errors = ARENA_NEW(&arena, double, all->list.count)};
+    for (; stage->figures[fit.figure_count]; fit.figure_count++) {
+        fit.values[fit.figure_count] =
+            chip_figure(chip, chip_find_figure(stage->figures[fit.figure_count])).value;
+        fit.slopes[fit.figure_count] = ARENA_NEW(&arena, double, all->list.count);
+    }
+    if (weigh_rows(&fit)) {
+        fprintf(stderr, "%s: %.2f%%", stage->name, 100 * evaluate(&fit, fit.values, fit.errors));
+        for (int64_t round = 0; round < rounds && improve(&fit); round++)
+            fprintf(stderr, " -> %.2f%%", 100 * loss(&fit, fit.errors));
+        fputc('\n', stderr);
+        set_figures(&fit, fit.values, &all->figures);
+    }
+    arena_free(&arena);
+}
+
+bool fit_figures(Measurements *all, int64_t rounds, Diag *diag)
+{
+    for (const FitStage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
+        Chip chip; // the others take these figures from it
+        if (!chip_load(&chip, chip_bundled_name(0).text, &all->figures, diag))
+            return false;
+        fit_stage(all, stage, &chip, rounds);
+    }
+    return measurements_compile(all, diag);
+}
