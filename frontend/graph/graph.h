@@ -48,7 +48,8 @@ enum {
 
 typedef struct {
     bool trans_a, trans_b, relu;
-    int64_t split_k, swizzle; // 0 for `auto`
+    int64_t split_k, swizzle;   // 0 for `auto`
+    bool may_split_stated_tile; // `auto` was asked for: otherwise a stated tile keeps K on one core
 } MatmulOptions;
 
 typedef struct {

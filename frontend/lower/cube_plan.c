@@ -46,32 +46,26 @@ static Operand in_gm(DType dtype, int64_t row_length)
                      .dtype = dtype};
 }
 
+static bool side_is_contiguous(const MatmulProblem *problem, int32_t dim)
+{
+    return dim == DIM_M ? problem->trans_a && !problem->a_is_nz
+                        : !problem->trans_b && !problem->b_is_nz;
+}
+
 // The load of one block of A (along DIM_M) or B (along DIM_N).
 static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side, int64_t k)
 {
-    const bool k_is_last = dim == DIM_M ? !problem->trans_a : problem->trans_b;
+    const bool by_side = side_is_contiguous(problem, dim);
     Instr load =
-        move_of(SPACE_GM, SPACE_L1, problem->dtype, k_is_last ? side : k, k_is_last ? k : side);
+        move_of(SPACE_GM, SPACE_L1, problem->dtype, by_side ? k : side, by_side ? side : k);
+    load.src[0] = in_gm(problem->dtype, problem->extent[by_side ? dim : DIM_K]);
     if (dim == DIM_M ? problem->a_is_nz : problem->b_is_nz) {
         load.extent[DIM_COL] *= load.extent[DIM_ROW];
         load.extent[DIM_ROW] = 1;
         load.dst = in_gm(problem->dtype, 0);
         load.dst.space = SPACE_L1;
     }
-    load.src[0] = in_gm(problem->dtype, problem->extent[k_is_last ? DIM_K : dim]);
     return load;
-}
-
-// Rows that end inside an L2 line make two cores ask for it.
-static double requested_bytes(const Chip *chip, const Instr *load)
-{
-    const int64_t row_bytes = load->extent[DIM_COL] * dtype_bytes(load->dst.dtype);
-    const int64_t line_bytes = chip->l2.line_bytes;
-    if (row_bytes == load->src[0].stride_bytes[DIM_ROW] || row_bytes % line_bytes == 0)
-        return (double)(load->extent[DIM_ROW] * row_bytes);
-    const int64_t straddle = line_bytes % row_bytes == 0 ? 0 : chip->dma.min_request_bytes;
-    return (double)(load->extent[DIM_ROW] *
-                    (round_up(row_bytes, chip->dma.min_request_bytes) + straddle));
 }
 
 static double busy(const Planner *planner, Instr instr)
@@ -94,6 +88,58 @@ static double reduction_cycles(const Planner *planner, int64_t parts)
     return 2 * bytes / chip_l2_bytes_per_cycle(chip) + (double)latency;
 }
 
+// The rows of tiles that would make those running at one time a square, which shares the most.
+static int64_t square_rows(const Planner *planner, const CubeTile *tile)
+{
+    int64_t rows = 1;
+    while (rows * rows * tile->l1[DIM_M] < planner->cores * tile->l1[DIM_N])
+        rows++;
+    return rows;
+}
+
+// The time to load one block of each operand while `cores` cores do the same. A core keeps only so
+// many requests in flight, so whatever comes from HBM slows it by HBM's latency.
+static double load_cycles(const Planner *planner, const int64_t block[DIM_COUNT], int64_t cores)
+{
+    const Chip *chip = planner->chip;
+    const MatmulProblem *p = planner->problem;
+    const int64_t down = ceil_div(p->extent[DIM_M], block[DIM_M]);
+    const int64_t across = ceil_div(p->extent[DIM_N], block[DIM_N]);
+    // A panel is in L2 for all but the first round of tiles that uses it.
+    const double rounds = sqrt((double)ceil_div(down * across, planner->cores));
+    double own_cycles = 0, bytes = 0;
+    for (int32_t dim = DIM_M; dim <= DIM_N; dim += DIM_N - DIM_M) {
+        const Instr load = block_load(p, dim, block[dim], block[DIM_K]);
+        const double missed = 1 / fmin(rounds, (double)(dim == DIM_M ? across : down));
+        own_cycles += busy(planner, load) *
+                      (1 + missed * (double)chip_ns_to_cycles(chip, chip->hbm.latency_ns) /
+                               (double)instr_latency_cycles(chip, &load));
+        bytes += (double)(block[dim] * block[DIM_K] * dtype_bytes(p->dtype));
+    }
+    return fmax(own_cycles, bytes * (double)cores / chip_l2_bytes_per_cycle(chip));
+}
+
+// The time for one piece of each operand to reach the cube and be multiplied.
+static double step_cycles(const Planner *planner, int64_t m, int64_t k, int64_t n)
+{
+    const DType dtype = planner->problem->dtype;
+    Instr mmad = move_of(SPACE_L0A, SPACE_L0C, dtype, k, n);
+    mmad.op = OP_MMAD;
+    mmad.extent[DIM_M] = m;
+    return fmax(busy(planner, mmad), busy(planner, move_of(SPACE_L1, SPACE_L0A, dtype, m, k)) +
+                                         busy(planner, move_of(SPACE_L1, SPACE_L0B, dtype, k, n)));
+}
+
+// Of the second tile in a row, which shows whether tiles start on whole requests.
+static double store_cycles(const Planner *planner, int64_t m, int64_t n, DType dtype)
+{
+    const MatmulProblem *p = planner->problem;
+    Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
+    store.dst = in_gm(dtype, p->extent[DIM_N]);
+    store.dst.address = n % p->extent[DIM_N] * dtype_bytes(dtype);
+    return busy(planner, store);
+}
+
 static double estimate_cycles(const Planner *planner, const MatmulPlan *plan)
 {
     const Chip *chip = planner->chip;
@@ -102,44 +148,30 @@ static double estimate_cycles(const Planner *planner, const MatmulPlan *plan)
     const int64_t parts = ceil_div(p->extent[DIM_K], part_k);
     const int64_t m = min_i64(plan->tile.l1[DIM_M], p->extent[DIM_M]);
     const int64_t n = min_i64(plan->tile.l1[DIM_N], p->extent[DIM_N]);
-    const int64_t k0 = min_i64(plan->tile.l0[DIM_K], part_k),
-                  k1 = min_i64(plan->tile.l1[DIM_K], part_k);
-    const double steps = (double)part_k / (double)k0, blocks = (double)part_k / (double)k1;
-
-    Instr mmad = move_of(SPACE_L0A, SPACE_L0C, p->dtype, k0, n);
-    mmad.op = OP_MMAD;
-    mmad.extent[DIM_M] = m;
-    const double step_cycles =
-        fmax(busy(planner, mmad), busy(planner, move_of(SPACE_L1, SPACE_L0A, p->dtype, m, k0)) +
-                                      busy(planner, move_of(SPACE_L1, SPACE_L0B, p->dtype, k0, n)));
-    const Instr load_a = block_load(p, DIM_M, m, k1), load_b = block_load(p, DIM_N, n, k1);
-    Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
-    store.dst = in_gm(parts > 1 ? DTYPE_FP32 : p->out_dtype, p->extent[DIM_N]);
-    const double store_cycles = busy(planner, store);
-
+    const int64_t m0 = min_i64(plan->tile.l0[DIM_M], m), n0 = min_i64(plan->tile.l0[DIM_N], n);
+    const int64_t k0 = min_i64(plan->tile.l0[DIM_K], part_k);
+    const int64_t k1 = min_i64(plan->tile.l1[DIM_K], part_k);
     const int64_t tiles = mul_saturating(p->batch * parts, ceil_div(p->extent[DIM_M], m) *
                                                                ceil_div(p->extent[DIM_N], n));
     const int64_t cores = min_i64(tiles, planner->cores);
-    const double block_bytes = requested_bytes(chip, &load_a) + requested_bytes(chip, &load_b);
-    const double load_cycles = fmax(busy(planner, load_a) + busy(planner, load_b),
-                                    block_bytes * (double)cores / chip_l2_bytes_per_cycle(chip));
+    const double rounds = (double)ceil_div(tiles, cores);
+
+    const double block = load_cycles(planner, (int64_t[]){m, k1, n}, cores);
+    const double loads = block * (double)part_k / (double)k1;
+    const double products = step_cycles(planner, m0, k0, n0) * (double)part_k / (double)k0 *
+                            (double)(ceil_div(m, m0) * ceil_div(n, n0));
+    const double store = store_cycles(planner, m, n, parts > 1 ? DTYPE_FP32 : p->out_dtype);
     // With one accumulator, the cube stands still while it is stored.
     const bool stores_overlap = 2 * accumulator_bytes(m, n) <= chip->buffer_bytes[SPACE_L0C];
-    const double tile_cycles = fmax(fmax(blocks * load_cycles, store_cycles),
-                                    steps * step_cycles + (stores_overlap ? 0 : store_cycles));
-    const double core_cycles = (double)ceil_div(tiles, cores) * tile_cycles;
-
-    // Operands are read from HBM at least once, and a core alone cannot draw its whole rate.
-    const double input_bytes = (double)p->batch * (double)p->extent[DIM_K] *
-                               (double)(p->extent[DIM_M] + p->extent[DIM_N]) *
-                               (double)dtype_bytes(p->dtype);
-    const double hbm_cycles = input_bytes / chip_hbm_bytes_per_cycle(chip);
-    // Neither hides the other entirely, and near ties should go to the tile that loads less.
-    const double overlap_loss =
-        (fmin(core_cycles, hbm_cycles) + (double)ceil_div(tiles, cores) * blocks * load_cycles) /
-        10;
-    return (double)chip_core_start_cycles(chip, CORE_CUBE, cores - 1, false) + load_cycles +
-           fmax(core_cycles, hbm_cycles) + overlap_loss + store_cycles +
+    const double on_cores =
+        rounds * fmax(fmax(loads, store), products + (stores_overlap ? 0 : store));
+    const double on_hbm = (double)p->batch * (double)p->extent[DIM_K] *
+                          (double)((p->extent[DIM_M] + p->extent[DIM_N]) * dtype_bytes(p->dtype)) /
+                          chip_hbm_bytes_per_cycle(chip);
+    // No unit hides another entirely, so near ties go to the tile that moves less.
+    const double exposed = (fmin(on_cores, on_hbm) + rounds * loads) / 10;
+    return (double)chip_core_start_cycles(chip, CORE_CUBE, cores - 1, false) + block +
+           fmax(on_cores, on_hbm) + exposed + store +
            (parts > 1 ? reduction_cycles(planner, parts) : 0);
 }
 
@@ -206,21 +238,21 @@ static void try_splits(const Planner *planner, MatmulPlan plan, MatmulPlan *best
     }
 }
 
-// Tiles that run at the same time should form a square, which shares the most. If the operands
-// outgrow L2, a taller band reads B from HBM fewer times, as long as its own rows of A stay.
-static int64_t choose_swizzle(const Planner *planner, const MatmulPlan *plan)
+// Bands about as tall as a square of running tiles is, and all of one height.
+static int64_t choose_swizzle(const Planner *planner, const CubeTile *tile)
 {
-    const MatmulProblem *p = planner->problem;
-    const int64_t m = plan->tile.l1[DIM_M], n = plan->tile.l1[DIM_N];
-    const int64_t line_of_k_bytes = matmul_part_k(p, plan) * dtype_bytes(p->dtype);
-    const int64_t l2_share_bytes = planner->chip->l2_bytes / 3;
-    int64_t rows = 1;
-    while (rows * rows * m < planner->cores * n)
-        rows++;
-    if (mul_saturating(p->extent[DIM_N], line_of_k_bytes) > l2_share_bytes)
-        rows = max_i64(rows, l2_share_bytes / m / line_of_k_bytes);
-    const int64_t all_rows = ceil_div(p->extent[DIM_M], m);
-    return ceil_div(all_rows, ceil_div(all_rows, rows));
+    const int64_t all_rows = ceil_div(planner->problem->extent[DIM_M], tile->l1[DIM_M]);
+    return ceil_div(all_rows, ceil_div(all_rows, square_rows(planner, tile)));
+}
+
+// Where a side runs along an operand's rows in GM, a tile takes whole L2 lines, or an exact
+// fraction of one, or the whole row: anything else makes most of its rows straddle two lines.
+static bool keeps_to_lines(const Planner *planner, int32_t dim, int64_t side)
+{
+    const int64_t row_bytes = side * dtype_bytes(planner->problem->dtype);
+    const int64_t line_bytes = planner->chip->l2.line_bytes;
+    return !side_is_contiguous(planner->problem, dim) || side >= planner->problem->extent[dim] ||
+           row_bytes % line_bytes == 0 || line_bytes % row_bytes == 0;
 }
 
 void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_t cores,
@@ -243,10 +275,11 @@ void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_
                  n -= grain) {
                 MatmulPlan candidate = request;
                 candidate.tile = (CubeTile){{m, 0, n}, {m, 0, n}};
-                try_splits(&planner, candidate, plan, &lowest);
+                if (keeps_to_lines(&planner, DIM_M, m) && keeps_to_lines(&planner, DIM_N, n))
+                    try_splits(&planner, candidate, plan, &lowest);
             }
         }
     }
     if (!plan->swizzle)
-        plan->swizzle = choose_swizzle(&planner, plan);
+        plan->swizzle = choose_swizzle(&planner, &plan->tile);
 }

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t segment;
     Node original;       // the node being rewritten, its inputs renumbered
     const Tuning *plain; // its tuning with `auto` vector tiles, made on demand
+    int64_t peers;       // of a product: how many like it may run at the same time, itself included
 } Rewriter;
 
 static NodeId add(Rewriter *rw, Node node)
@@ -150,15 +151,15 @@ static MatmulProblem problem_of(const Lowering *lw, const Node *node)
 }
 
 // Completes and checks a plan, once for each distinct request. NO_INDEX if its tile is illegal.
-static uint32_t plan_for(Lowering *lw, const Node *node, MatmulPlan plan)
+static uint32_t plan_for(Lowering *lw, const Node *node, MatmulPlan plan, int64_t peers)
 {
     const MatmulProblem p = problem_of(lw, node);
     const int64_t cores = cores_within_reach(lw, node->instance, CORE_CUBE);
     const struct {
         MatmulPlan plan;
-        int64_t words[13];
+        int64_t words[14];
     } key = {plan,
-             {cores, p.batch, p.extent[DIM_M], p.extent[DIM_K], p.extent[DIM_N], p.dtype,
+             {cores, peers, p.batch, p.extent[DIM_M], p.extent[DIM_K], p.extent[DIM_N], p.dtype,
               p.out_dtype, p.trans_a, p.trans_b, p.a_is_nz, p.b_is_nz, p.has_bias, p.has_scale}};
     uint32_t *index = map_entry(&lw->plan_index, &key, sizeof key);
     if (*index != NO_INDEX)
@@ -166,7 +167,9 @@ static uint32_t plan_for(Lowering *lw, const Node *node, MatmulPlan plan)
     const bool stated = plan.tile.l0[DIM_M] != 0;
     if (stated && !cube_tile_check(lw->chip, &p, &plan.tile, node->site, lw->diag))
         return NO_INDEX;
-    matmul_plan_complete(lw->chip, &p, cores, &plan);
+    MatmulProblem together = p;
+    together.batch = mul_saturating(p.batch, peers);
+    matmul_plan_complete(lw->chip, &together, cores, &plan);
     if (!stated && !cube_tile_check(lw->chip, &p, &plan.tile, node->site, lw->diag))
         return NO_INDEX;
     VEC_PUSH(&lw->plans, (PlannedMatmul){p, plan});
@@ -243,7 +246,7 @@ static NodeId add_split_product(Rewriter *rw, const Node *matmul, PlannedMatmul 
         part.dtype = dtype_accumulator(whole.problem.dtype);
         part.inputs = inputs;
         part.matmul.relu = false;
-        const NodeId id = add_planned(rw, part, plan_for(rw->lw, &part, whole.plan));
+        const NodeId id = add_planned(rw, part, plan_for(rw->lw, &part, whole.plan, rw->peers));
         if (id == NO_INDEX)
             return NO_INDEX;
         sum = first == 0 ? id : add_binary(rw, OP_VADD, sum, id);
@@ -263,8 +266,10 @@ static NodeId add_matmul(Rewriter *rw)
             inputs[i] = add_copy(rw, inputs[i]);
     }
     node.inputs = inputs;
-    const uint32_t plan = plan_for(
-        lw, &node, (MatmulPlan){node.tuning->cube_tile, node.matmul.split_k, node.matmul.swizzle});
+    MatmulPlan request = {node.tuning->cube_tile, node.matmul.split_k, node.matmul.swizzle};
+    if (!request.split_k && request.tile.l0[DIM_M] && !node.matmul.may_split_stated_tile)
+        request.split_k = 1;
+    const uint32_t plan = plan_for(lw, &node, request, rw->peers);
     if (plan != NO_INDEX && lw->plans.items[plan].plan.split_k > 1)
         return add_split_product(rw, &node, lw->plans.items[plan]);
     return add_planned(rw, node, plan);
@@ -283,11 +288,42 @@ static NodeId rewrite(Rewriter *rw, bool needs_snapshot)
     return needs_snapshot ? add_copy(rw, id) : id;
 }
 
+// Products from one line of the kernel with equally many products before them, such as a loop's,
+// are taken to run side by side. Returns, by node, how many those are. The caller frees it.
+static uint32_t *count_peers(const Lowering *lw)
+{
+    const Graph *graph = lw->graph;
+    uint32_t *depth = MEM_NEW(uint32_t, graph->nodes.count);
+    uint32_t *peers = MEM_NEW(uint32_t, graph->nodes.count);
+    NodeId *first_peer = MEM_NEW(NodeId, graph->nodes.count);
+    Map firsts = {0};
+    for (NodeId id = 0; id < graph->nodes.count; id++) {
+        const Node *node = &graph->nodes.items[id];
+        for (uint32_t i = 0; i < node->input_count; i++)
+            if (node->inputs[i] != NO_INDEX && depth[node->inputs[i]] > depth[id])
+                depth[id] = depth[node->inputs[i]];
+        first_peer[id] = id;
+        if (node->kind == NODE_MATMUL && !instance_is_grouped(lw, node->instance)) {
+            const int64_t key[] = {node->site.line, ++depth[id], shape_elements(&node->extent)};
+            NodeId *first = map_entry(&firsts, key, sizeof key);
+            *first = first_peer[id] = *first == NO_INDEX ? id : *first;
+        }
+        peers[first_peer[id]]++;
+    }
+    for (NodeId id = 0; id < graph->nodes.count; id++)
+        peers[id] = peers[first_peer[id]];
+    map_free(&firsts);
+    free(first_peer);
+    free(depth);
+    return peers;
+}
+
 bool legalise(Lowering *lw)
 {
     const Graph *graph = lw->graph;
     NodeOrder *order = find_memory_order(graph);
     NodeId *renumbered = MEM_NEW(NodeId, graph->nodes.count);
+    uint32_t *peers = count_peers(lw);
     IndexVec inputs = {0};
     Rewriter rw = {.lw = lw};
     VEC_RESERVE(&lw->values, graph->nodes.count);
@@ -297,6 +333,7 @@ bool legalise(Lowering *lw)
             continue;
         rw.original = graph->nodes.items[id];
         rw.plain = NULL;
+        rw.peers = peers[id];
         inputs.count = 0;
         for (uint32_t i = 0; i < rw.original.input_count; i++) {
             const NodeId input = rw.original.inputs[i];
@@ -306,6 +343,7 @@ bool legalise(Lowering *lw)
         renumbered[id] = rewrite(&rw, order[id].needs_snapshot);
     }
     VEC_FREE(&inputs);
+    free(peers);
     free(renumbered);
     free(order);
     return diag_ok(lw->diag);

@@ -123,6 +123,7 @@ static int matmul(lua_State *lua)
     spec.options.trans_b = arg_boolean(lua, fields + TRANS_B, keys[TRANS_B]);
     spec.options.relu = arg_boolean(lua, fields + RELU, keys[RELU]);
     spec.options.split_k = count_or_auto(lua, fields + SPLIT_K, keys[SPLIT_K]);
+    spec.options.may_split_stated_tile = !lua_isnil(lua, fields + SPLIT_K);
     spec.options.swizzle = count_or_auto(lua, fields + SWIZZLE, keys[SWIZZLE]);
     spec.bias = optional_operand(lua, fields + BIAS, keys[BIAS]);
     spec.scale = optional_operand(lua, fields + SCALE, keys[SCALE]);
