@@ -65,9 +65,9 @@ typedef struct {
     int64_t barrier_cycles;          // from a pipe draining to its next instruction starting
     int64_t cross_core_cycles;       // from a task's end or signal to a waiter on another core
 
-    // See chip_core_start_cycles and chip_finish_cycles in cost.h.
+    // See chip_start_cycles and chip_finish_cycles in cost.h.
     struct {
-        double start_ns, per_core_ns, mixed_ns, finish_ns;
+        double start_ns, core_ns[CORE_KIND_COUNT], mixed_ns, finish_ns;
     } launch;
 
     // The AICPU task runtime. Convert with chip_ns_to_cycles.

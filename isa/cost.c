@@ -13,35 +13,58 @@ typedef struct {
     double count, bytes;
 } Requests;
 
-static int64_t units_touched(int64_t address, int64_t bytes, int64_t unit_bytes)
+static void add_burst(Requests *requests, const Chip *chip, int64_t start, int64_t bytes,
+                      double times)
 {
-    return (address + bytes - 1) / unit_bytes - address / unit_bytes + 1;
-}
-
-static void add_requests(Requests *requests, const Chip *chip, const Box *box)
-{
-    int64_t small_bytes = chip->dma.min_request_bytes;
-    int64_t samples = box->dims ? min_i64(box->count[box->dims - 1], SAMPLED_BURSTS) : 1;
-    int64_t stride_bytes = box->dims ? box->stride_bytes[box->dims - 1] : 0;
-    double bursts_per_sample = (double)box_bytes(box) / (double)(box->run_bytes * samples);
-    for (int64_t sample = 0; sample < samples; sample++) {
-        int64_t address = box->offset_bytes + sample * stride_bytes;
-        int64_t pieces = units_touched(address, box->run_bytes, small_bytes);
-        int64_t lines = units_touched(address, box->run_bytes, chip->l2.line_bytes);
-        requests->count +=
-            bursts_per_sample * (double)(burst_is_aligned(chip, address) ? lines : pieces);
-        requests->bytes += bursts_per_sample * (double)(pieces * small_bytes);
+    const int64_t line_bytes = chip->l2.line_bytes;
+    const int64_t end = start + bytes;
+    const int64_t head_end = min_i64(end, round_up(start, line_bytes));
+    const int64_t tail_start = max_i64(head_end, round_down(end, line_bytes));
+    const struct {
+        int64_t from, to, count;
+    } parts[] = {{start, head_end, 1},
+                 {0, line_bytes, (tail_start - head_end) / line_bytes},
+                 {tail_start, end, 1}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i].from == parts[i].to)
+            continue;
+        LineRequests line = line_requests(chip, start, parts[i].from, parts[i].to);
+        requests->count += times * (double)(parts[i].count * line.count);
+        requests->bytes += times * (double)(parts[i].count * line.bytes);
     }
 }
 
-// The pace of a stream of such moves, taking the argument to start on a line.
-static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
+// Takes the move's argument to start on a line.
+static Requests move_requests(const Chip *chip, const Instr *move)
 {
     Box boxes[2];
     Requests requests = {0};
     size_t box_count = move_bursts(move, boxes);
-    for (size_t i = 0; i < box_count; i++)
-        add_requests(&requests, chip, &boxes[i]);
+    for (const Box *box = boxes; box < boxes + box_count; box++) {
+        int64_t stride_bytes = box->dims ? box->stride_bytes[box->dims - 1] : 0;
+        int64_t samples = stride_bytes % chip->l2.line_bytes
+                              ? min_i64(box->count[box->dims - 1], SAMPLED_BURSTS)
+                              : 1;
+        double bursts_per_sample = (double)box_bytes(box) / (double)(box->run_bytes * samples);
+        for (int64_t sample = 0; sample < samples; sample++)
+            add_burst(&requests, chip, box->offset_bytes + sample * stride_bytes, box->run_bytes,
+                      bursts_per_sample);
+    }
+    return requests;
+}
+
+double move_l2_cycles(const Chip *chip, const Instr *move)
+{
+    if (!route_touches_gm(move_route(move)))
+        return 0;
+    return move_requests(chip, move).count * (double)chip->l2.line_bytes /
+           chip_l2_bytes_per_cycle(chip);
+}
+
+// The pace of a stream of such moves.
+static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
+{
+    Requests requests = move_requests(chip, move);
     double port_cycles = requests.bytes / route->bytes_per_cycle;
     double window_cycles =
         requests.count * (double)route->latency_cycles / route->outstanding_requests;
@@ -117,11 +140,12 @@ int64_t chip_cross_core_cycles(const Chip *chip)
     return chip->cross_core_cycles;
 }
 
-int64_t chip_core_start_cycles(const Chip *chip, CoreKind kind, int64_t rank, bool mixed)
+int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores)
 {
-    (void)kind;
-    return chip_ns_to_cycles(chip, chip->launch.start_ns + (mixed ? chip->launch.mixed_ns : 0) +
-                                       (double)rank * chip->launch.per_core_ns);
+    double cubes_ns = (double)max_i64(cube_cores - 1, 0) * chip->launch.core_ns[CORE_CUBE];
+    double vectors_ns = (double)max_i64(vector_cores - 1, 0) * chip->launch.core_ns[CORE_VECTOR];
+    double mixed_ns = cube_cores && vector_cores ? chip->launch.mixed_ns : 0;
+    return chip_ns_to_cycles(chip, chip->launch.start_ns + fmax(cubes_ns, vectors_ns) + mixed_ns);
 }
 
 int64_t chip_finish_cycles(const Chip *chip)

@@ -9,6 +9,9 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr);
 // Further cycles until its result is complete, which the next instruction of the pipe may overlap.
 int64_t instr_latency_cycles(const Chip *chip, const Instr *instr);
 
+// Cycles for which a move takes up L2, which all cores share; 0 if it does not touch GM.
+double move_l2_cycles(const Chip *chip, const Instr *move);
+
 // What all cores together can draw, in practice.
 double chip_hbm_bytes_per_cycle(const Chip *chip);
 double chip_l2_bytes_per_cycle(const Chip *chip);
@@ -19,9 +22,8 @@ int64_t chip_cross_core_cycles(const Chip *chip);
 // HBM's nominal rate, which no run exceeds.
 double chip_hbm_peak_bytes_per_cycle(const Chip *chip);
 
-// From a launch to the first instruction of the `rank`th core to be started, counting from 0 among
-// the used cores of its kind. A `mixed` launch uses cores of both kinds.
-int64_t chip_core_start_cycles(const Chip *chip, CoreKind kind, int64_t rank, bool mixed);
+// From a launch on so many cores to their first instructions.
+int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores);
 
 // From the end of the last task to the launch being reported complete.
 int64_t chip_finish_cycles(const Chip *chip);

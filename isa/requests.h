@@ -21,11 +21,24 @@ static inline const Operand *move_gm_operand(const Instr *move)
 // from ND into NZ, which goes row by row.
 size_t move_bursts(const Instr *move, Box boxes[2]);
 
-// A burst that starts on a multiple of the smallest request makes one request for each line that it
-// touches. Any other falls apart into requests of the smallest size.
-static inline bool burst_is_aligned(const Chip *chip, int64_t address)
+typedef struct {
+    int64_t count, bytes;
+} LineRequests;
+
+// The requests for the bytes [from, to) of one line, in a burst that began at `start`. They cover
+// whole units of the smallest size, in the fewest powers of two; but a burst that starts inside a
+// unit falls apart into single ones.
+static inline LineRequests line_requests(const Chip *chip, int64_t start, int64_t from, int64_t to)
 {
-    return (address & (chip->dma.min_request_bytes - 1)) == 0;
+    int32_t shift = __builtin_ctzll((uint64_t)chip->dma.min_request_bytes);
+    int64_t units = ((to - 1) >> shift) - (from >> shift) + 1;
+    int64_t count = units;
+    if ((start & (chip->dma.min_request_bytes - 1)) == 0) {
+        count = 0;
+        for (int64_t rest = units; rest; rest &= rest - 1)
+            count++;
+    }
+    return (LineRequests){count, units << shift};
 }
 
 // The least time for which the move holds its pipe, whatever its requests.

@@ -80,8 +80,7 @@ static double reduction_cycles(const Planner *planner, int64_t parts)
     const MatmulProblem *p = planner->problem;
     const double bytes = (double)p->batch * (double)p->extent[DIM_M] * (double)p->extent[DIM_N] *
                          (double)(parts * dtype_bytes(DTYPE_FP32));
-    const int64_t latency = chip_core_start_cycles(chip, CORE_CUBE, 0, true) -
-                            chip_core_start_cycles(chip, CORE_CUBE, 0, false) +
+    const int64_t latency = chip_start_cycles(chip, 1, 1) - chip_start_cycles(chip, 1, 0) +
                             chip_cross_core_cycles(chip) +
                             parts * chip->routes[ROUTE_GM_TO_UB].latency_cycles +
                             chip->routes[ROUTE_UB_TO_GM].latency_cycles;
@@ -170,9 +169,8 @@ static double estimate_cycles(const Planner *planner, const MatmulPlan *plan)
                           chip_hbm_bytes_per_cycle(chip);
     // No unit hides another entirely, so near ties go to the tile that moves less.
     const double exposed = (fmin(on_cores, on_hbm) + rounds * loads) / 10;
-    return (double)chip_core_start_cycles(chip, CORE_CUBE, cores - 1, false) + block +
-           fmax(on_cores, on_hbm) + exposed + store +
-           (parts > 1 ? reduction_cycles(planner, parts) : 0);
+    return (double)chip_start_cycles(chip, cores, 0) + block + fmax(on_cores, on_hbm) + exposed +
+           store + (parts > 1 ? reduction_cycles(planner, parts) : 0);
 }
 
 double matmul_plan_cycles(const Chip *chip, const MatmulProblem *problem, int64_t cores,

@@ -403,7 +403,7 @@ Aicpu *aicpu_new(Engine *engine)
         .complete_cycles = chip_ns_to_cycles(chip, chip->runtime.complete_ns),
         .resolve_cycles = chip_ns_to_cycles(chip, chip->runtime.resolve_ns),
         .schedule_cycles = chip_ns_to_cycles(chip, chip->runtime.schedule_ns),
-        .stitched_cycle = chip_core_start_cycles(chip, CORE_CUBE, 0, false),
+        .stitched_cycle = chip_start_cycles(chip, 1, 0),
         .mailboxes = MEM_NEW(Mailbox, engine->core_count),
     };
     const int64_t thread_count =

@@ -199,13 +199,11 @@ ALWAYS_INLINE int64_t access_burst(Visit *visit, int64_t start, int64_t address,
                                    Access access)
 {
     const Chip *chip = &visit->memory->program->chip;
-    int32_t small_shift = __builtin_ctzll((uint64_t)chip->dma.min_request_bytes);
-    bool aligned = burst_is_aligned(chip, start);
     do {
         int64_t line = address >> visit->line_shift;
         int64_t stop = min_i64(end, (line + 1) << visit->line_shift);
-        int64_t smalls = ((stop - 1) >> small_shift) - (address >> small_shift) + 1;
-        Piece piece = {line, address, stop - address, aligned ? 1 : smalls, smalls << small_shift};
+        LineRequests requests = line_requests(chip, start, address, stop);
+        Piece piece = {line, address, stop - address, requests.count, requests.bytes};
         access_piece(visit, piece, access);
         address = stop;
     } while (address < end && visit->chunk.requests < chip->dma.chunk_requests);

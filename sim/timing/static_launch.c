@@ -6,21 +6,18 @@
 
 void static_launch(Engine *engine)
 {
-    bool kind_used[CORE_KIND_COUNT] = {false};
+    int64_t used[CORE_KIND_COUNT] = {0};
     for (uint32_t task = 0; task < engine->program->tasks.count; task++) {
         const CoreKind kind = task_routine(engine, task)->core_kind;
         const uint32_t index = engine->program->tasks.items[task].core;
-        core_assign(engine, &engine->cores[engine_core_index(engine, kind, index)], task);
-        kind_used[kind] = true;
+        Core *core = &engine->cores[engine_core_index(engine, kind, index)];
+        used[kind] += core->first_task == NO_INDEX;
+        core_assign(engine, core, task);
     }
-    const bool mixed = kind_used[CORE_CUBE] && kind_used[CORE_VECTOR];
-    int64_t launched[CORE_KIND_COUNT] = {0};
-    for (Core *core = engine->cores; core < engine->cores + engine->core_count; core++) {
-        const CoreKind kind = core->result->kind;
+    const int64_t start_cycle = chip_start_cycles(engine->chip, used[CORE_CUBE], used[CORE_VECTOR]);
+    for (Core *core = engine->cores; core < engine->cores + engine->core_count; core++)
         if (core->first_task != NO_INDEX)
-            core_launch(engine, core,
-                        chip_core_start_cycles(engine->chip, kind, launched[kind]++, mixed));
-    }
+            core_launch(engine, core, start_cycle);
     tasks_queue_window(engine, 0, PATH_LAUNCH);
 }
 

@@ -75,7 +75,9 @@ Test(cost, short_and_misaligned_rows_cost_whole_requests)
                   .src = {rows_of(SPACE_GM, DTYPE_FP32, 0, 4096)}};
     const int64_t request_cycles = 200 / 50;
     cr_assert_eq(busy(load), 64 * request_cycles);
-    load.src[0].address = 128; // each row straddles two lines
+    load.src[0].address = 128; // 256 and 128 bytes of one line, and 128 of the next
+    cr_assert_eq(busy(load), 64 * 3 * request_cycles);
+    load.src[0].address = 256;
     cr_assert_eq(busy(load), 64 * 2 * request_cycles);
     load.src[0].address = 32; // and now five small requests
     cr_assert_eq(busy(load), 64 * 5 * request_cycles);

@@ -35,9 +35,9 @@ static const FitStage stages[] = {
     {"whole kernels",
      FAMILY(COPY) | FAMILY(LADDER) | FAMILY(MATMUL) | FAMILY(VECTOR) | FAMILY(ATTENTION) |
          FAMILY(PROLOG),
-     {"launch.start_ns", "launch.per_core_ns", "launch.mixed_ns", "sync.cross_core_cycles",
-      "hbm.read_efficiency", "hbm.write_efficiency", "hbm.latency_ns", "l2.efficiency",
-      "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles"}},
+     {"launch.start_ns", "launch.cube_core_ns", "launch.vector_core_ns", "launch.mixed_ns",
+      "sync.cross_core_cycles", "hbm.read_efficiency", "hbm.write_efficiency", "hbm.latency_ns",
+      "l2.efficiency", "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles"}},
 };
 
 typedef struct {

@@ -14,11 +14,13 @@ static uint32_t below(uint64_t *seed, uint32_t limit)
 static void randomise_chip(Chip *chip, uint64_t *seed)
 {
     double *const delays_ns[] = {
-        &chip->launch.start_ns,       &chip->launch.per_core_ns,  &chip->launch.finish_ns,
-        &chip->runtime.poll_ns,       &chip->runtime.finish_ns,   &chip->runtime.complete_ns,
-        &chip->runtime.resolve_ns,    &chip->runtime.schedule_ns, &chip->runtime.dispatch_ns,
-        &chip->runtime.first_task_ns, &chip->runtime.task_gap_ns, &chip->runtime.stitch_ns,
-        &chip->runtime.submit_ns,     &chip->hbm.latency_ns,
+        &chip->launch.start_ns,     &chip->launch.core_ns[CORE_VECTOR],
+        &chip->launch.finish_ns,    &chip->runtime.poll_ns,
+        &chip->runtime.finish_ns,   &chip->runtime.complete_ns,
+        &chip->runtime.resolve_ns,  &chip->runtime.schedule_ns,
+        &chip->runtime.dispatch_ns, &chip->runtime.first_task_ns,
+        &chip->runtime.task_gap_ns, &chip->runtime.stitch_ns,
+        &chip->runtime.submit_ns,   &chip->hbm.latency_ns,
     };
     for (size_t i = 0; i < COUNT_OF(delays_ns); i++)
         *delays_ns[i] = below(seed, 3) ? below(seed, 200) : 0;

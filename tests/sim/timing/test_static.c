@@ -107,7 +107,7 @@ Test(static_launch, each_core_used_adds_to_the_launch)
     for (uint32_t used = 1; used <= 3; used++) {
         Program *program = toy_program(SCHED_STATIC, 8);
         program->chip.launch.start_ns = 100;
-        program->chip.launch.per_core_ns = 10;
+        program->chip.launch.core_ns[CORE_VECTOR] = 10;
         program->chip.launch.finish_ns = 50;
         const uint32_t tile = toy_tile(program, LOW);
         for (uint32_t i = 0; i < used; i++)
