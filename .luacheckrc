@@ -7,6 +7,12 @@ stds.kernel = {
     "maximum", "minimum", "abs", "exp", "ln", "sqrt", "rsqrt",
     "lt", "le", "gt", "ge", "eq", "ne", "where", "cast", "sum", "amax", "amin",
     "loop", "submit", "label", "cube_tile", "vec_tile", "option",
+    -- docs/hand-schedules.md
+    "routine", "task", "buffer", "slice", "overlay",
+    "move", "mmad", "set_flag", "wait_flag", "barrier", "signal",
+    "vadd", "vsub", "vmul", "vdiv", "vmax", "vmin", "vand", "vabs", "vexp", "vln", "vsqrt", "vrsqrt",
+    "vlt", "vle", "vgt", "vge", "veq", "vne", "vselect", "vcast", "vcopy", "vfill", "viota",
+    "vsum", "vamax", "vamin", "vgather", "vtranspose",
   },
 }
 std = "lua54+kernel"

@@ -66,16 +66,16 @@ static void mmad_operand_extent(const Instr *mmad, const Operand *operand,
 
 void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t extent[DIM_COUNT])
 {
-    const Form form = opcode_table[instr->op].form;
+    const OperandForm form = opcode_table[instr->op].form;
     const int64_t planes = instr->extent[DIM_PLANE], rows = instr->extent[DIM_ROW],
                   cols = instr->extent[DIM_COL];
-    if (form == FORM_MMAD)
+    if (form == OPERANDS_MMAD)
         mmad_operand_extent(instr, operand, extent);
-    else if (operand == &instr->src[0] && (instr->transpose || form == FORM_TRANSPOSE))
+    else if (operand == &instr->src[0] && (instr->transpose || form == OPERANDS_TRANSPOSE))
         set_extent(extent, planes, cols, rows); // NOLINT(readability-suspicious-call-argument)
-    else if (operand == &instr->src[1] && form == FORM_MOVE)
+    else if (operand == &instr->src[1] && form == OPERANDS_MOVE)
         set_extent(extent, 1, 1, cols);
-    else if (operand == &instr->dst && form == FORM_REDUCE)
+    else if (operand == &instr->dst && form == OPERANDS_REDUCE)
         set_extent(extent, planes, rows, 1);
     else
         set_extent(extent, planes, rows, cols);

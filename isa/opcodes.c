@@ -20,7 +20,7 @@ enum {
 
 const OpcodeInfo opcode_table[OP_COUNT] = {
     [OP_MOVE] = {.mnemonic = "move",
-                 .form = FORM_MOVE,
+                 .form = OPERANDS_MOVE,
                  .sources = 1,
                  .optional_source = "scale",
                  .dtypes = ANY_DTYPE,
@@ -28,7 +28,7 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                               SET_OF(MODIFIER_ATOMIC_ADD),
                  .summary = "dst = a, along a path; out of L0C, dst = cast(relu(a * scale))"},
     [OP_MMAD] = {.mnemonic = "mmad",
-                 .form = FORM_MMAD,
+                 .form = OPERANDS_MMAD,
                  .pipe = PIPE_M,
                  .sources = 2,
                  .optional_source = "bias",
@@ -36,56 +36,59 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                  .modifiers = SET_OF(MODIFIER_ACCUMULATE),
                  .summary = "dst[m, n] = a[m, k] * b[k, n], added to dst if accumulating, "
                             "else to the bias row"},
-    [OP_VADD] = VECTOR_OP("vadd", FORM_UNIFORM, 2, NUMBERS, "dst = a + b"),
-    [OP_VSUB] = VECTOR_OP("vsub", FORM_UNIFORM, 2, NUMBERS, "dst = a - b"),
-    [OP_VMUL] = VECTOR_OP("vmul", FORM_UNIFORM, 2, NUMBERS, "dst = a * b"),
-    [OP_VDIV] = VECTOR_OP("vdiv", FORM_UNIFORM, 2, WIDE_FLOATS, "dst = a / b"),
-    [OP_VMAX] = VECTOR_OP("vmax", FORM_UNIFORM, 2, NUMBERS, "dst = the larger of a and b"),
-    [OP_VMIN] = VECTOR_OP("vmin", FORM_UNIFORM, 2, NUMBERS, "dst = the smaller of a and b"),
-    [OP_VAND] = VECTOR_OP("vand", FORM_MASK, 2, WORDS, "dst = the bits of a that the int32 b has"),
-    [OP_VABS] = VECTOR_OP("vabs", FORM_UNIFORM, 1, NUMBERS, "dst = the magnitude of a"),
-    [OP_VEXP] = VECTOR_OP("vexp", FORM_UNIFORM, 1, WIDE_FLOATS, "dst = exp(a)"),
-    [OP_VLN] = VECTOR_OP("vln", FORM_UNIFORM, 1, WIDE_FLOATS, "dst = ln(a)"),
-    [OP_VSQRT] = VECTOR_OP("vsqrt", FORM_UNIFORM, 1, WIDE_FLOATS, "dst = sqrt(a)"),
-    [OP_VRSQRT] = VECTOR_OP("vrsqrt", FORM_UNIFORM, 1, WIDE_FLOATS, "dst = 1 / sqrt(a)"),
-    [OP_VLT] = VECTOR_OP("vlt", FORM_COMPARE, 2, NUMBERS, "dst = a < b, as int8 0 or 1"),
-    [OP_VLE] = VECTOR_OP("vle", FORM_COMPARE, 2, NUMBERS, "dst = a <= b, as int8 0 or 1"),
-    [OP_VGT] = VECTOR_OP("vgt", FORM_COMPARE, 2, NUMBERS, "dst = a > b, as int8 0 or 1"),
-    [OP_VGE] = VECTOR_OP("vge", FORM_COMPARE, 2, NUMBERS, "dst = a >= b, as int8 0 or 1"),
-    [OP_VEQ] = VECTOR_OP("veq", FORM_COMPARE, 2, NUMBERS, "dst = a == b, as int8 0 or 1"),
-    [OP_VNE] = VECTOR_OP("vne", FORM_COMPARE, 2, NUMBERS, "dst = a != b, as int8 0 or 1"),
-    [OP_VSELECT] = VECTOR_OP("vselect", FORM_SELECT, 3, ANY_DTYPE,
+    [OP_VADD] = VECTOR_OP("vadd", OPERANDS_UNIFORM, 2, NUMBERS, "dst = a + b"),
+    [OP_VSUB] = VECTOR_OP("vsub", OPERANDS_UNIFORM, 2, NUMBERS, "dst = a - b"),
+    [OP_VMUL] = VECTOR_OP("vmul", OPERANDS_UNIFORM, 2, NUMBERS, "dst = a * b"),
+    [OP_VDIV] = VECTOR_OP("vdiv", OPERANDS_UNIFORM, 2, WIDE_FLOATS, "dst = a / b"),
+    [OP_VMAX] = VECTOR_OP("vmax", OPERANDS_UNIFORM, 2, NUMBERS, "dst = the larger of a and b"),
+    [OP_VMIN] = VECTOR_OP("vmin", OPERANDS_UNIFORM, 2, NUMBERS, "dst = the smaller of a and b"),
+    [OP_VAND] =
+        VECTOR_OP("vand", OPERANDS_MASK, 2, WORDS, "dst = the bits of a that the int32 b has"),
+    [OP_VABS] = VECTOR_OP("vabs", OPERANDS_UNIFORM, 1, NUMBERS, "dst = the magnitude of a"),
+    [OP_VEXP] = VECTOR_OP("vexp", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = exp(a)"),
+    [OP_VLN] = VECTOR_OP("vln", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = ln(a)"),
+    [OP_VSQRT] = VECTOR_OP("vsqrt", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = sqrt(a)"),
+    [OP_VRSQRT] = VECTOR_OP("vrsqrt", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = 1 / sqrt(a)"),
+    [OP_VLT] = VECTOR_OP("vlt", OPERANDS_COMPARE, 2, NUMBERS, "dst = a < b, as int8 0 or 1"),
+    [OP_VLE] = VECTOR_OP("vle", OPERANDS_COMPARE, 2, NUMBERS, "dst = a <= b, as int8 0 or 1"),
+    [OP_VGT] = VECTOR_OP("vgt", OPERANDS_COMPARE, 2, NUMBERS, "dst = a > b, as int8 0 or 1"),
+    [OP_VGE] = VECTOR_OP("vge", OPERANDS_COMPARE, 2, NUMBERS, "dst = a >= b, as int8 0 or 1"),
+    [OP_VEQ] = VECTOR_OP("veq", OPERANDS_COMPARE, 2, NUMBERS, "dst = a == b, as int8 0 or 1"),
+    [OP_VNE] = VECTOR_OP("vne", OPERANDS_COMPARE, 2, NUMBERS, "dst = a != b, as int8 0 or 1"),
+    [OP_VSELECT] = VECTOR_OP("vselect", OPERANDS_SELECT, 3, ANY_DTYPE,
                              "dst = b where the int8 a is not 0, else c"),
     [OP_VCAST] = {.mnemonic = "vcast",
-                  .form = FORM_CAST,
+                  .form = OPERANDS_CAST,
                   .pipe = PIPE_V,
                   .sources = 1,
                   .dtypes = ANY_DTYPE,
                   .modifiers = SET_OF(MODIFIER_SATURATE),
                   .summary = "dst = a in dst's type, rounded by the given mode"},
-    [OP_VCOPY] =
-        VECTOR_OP("vcopy", FORM_UNIFORM, 1, ANY_DTYPE, "dst = a; strides of 0 make it a broadcast"),
-    [OP_VFILL] = VECTOR_OP("vfill", FORM_FILL, 1, ANY_DTYPE, "dst = the number a"),
+    [OP_VCOPY] = VECTOR_OP("vcopy", OPERANDS_UNIFORM, 1, ANY_DTYPE,
+                           "dst = a; strides of 0 make it a broadcast"),
+    [OP_VFILL] = VECTOR_OP("vfill", OPERANDS_FILL, 1, ANY_DTYPE, "dst = the number a"),
     [OP_VIOTA] =
-        VECTOR_OP("viota", FORM_IOTA, 1, ANY_DTYPE, "dst = the int32 number a plus the column"),
-    [OP_VSUM] = VECTOR_OP("vsum", FORM_REDUCE, 1, NUMBERS, "dst = the sum of each row of a"),
-    [OP_VAMAX] = VECTOR_OP("vamax", FORM_REDUCE, 1, NUMBERS, "dst = the largest of each row of a"),
-    [OP_VAMIN] = VECTOR_OP("vamin", FORM_REDUCE, 1, NUMBERS, "dst = the smallest of each row of a"),
-    [OP_VGATHER] = VECTOR_OP("vgather", FORM_GATHER, 1, ANY_DTYPE,
+        VECTOR_OP("viota", OPERANDS_IOTA, 1, ANY_DTYPE, "dst = the int32 number a plus the column"),
+    [OP_VSUM] = VECTOR_OP("vsum", OPERANDS_REDUCE, 1, NUMBERS, "dst = the sum of each row of a"),
+    [OP_VAMAX] =
+        VECTOR_OP("vamax", OPERANDS_REDUCE, 1, NUMBERS, "dst = the largest of each row of a"),
+    [OP_VAMIN] =
+        VECTOR_OP("vamin", OPERANDS_REDUCE, 1, NUMBERS, "dst = the smallest of each row of a"),
+    [OP_VGATHER] = VECTOR_OP("vgather", OPERANDS_GATHER, 1, ANY_DTYPE,
                              "dst = a, with any element-aligned addresses and strides; slow"),
-    [OP_VTRANSPOSE] = VECTOR_OP("vtranspose", FORM_TRANSPOSE, 1, ANY_DTYPE,
+    [OP_VTRANSPOSE] = VECTOR_OP("vtranspose", OPERANDS_TRANSPOSE, 1, ANY_DTYPE,
                                 "dst = a with its rows and columns swapped"),
     [OP_SET_FLAG] = {.mnemonic = "set_flag",
-                     .form = FORM_FLAG,
+                     .form = OPERANDS_FLAG,
                      .summary = "sets the flag once the earlier work of pipe FROM has ended"},
     [OP_WAIT_FLAG] = {.mnemonic = "wait_flag",
-                      .form = FORM_FLAG,
+                      .form = OPERANDS_FLAG,
                       .summary = "holds pipe TO until the flag is set, then clears it"},
     [OP_BARRIER] = {.mnemonic = "barrier",
-                    .form = FORM_BARRIER,
+                    .form = OPERANDS_BARRIER,
                     .summary = "later work of the pipe, or of ALL, waits for its earlier work"},
     [OP_SIGNAL] = {.mnemonic = "signal",
-                   .form = FORM_SIGNAL,
+                   .form = OPERANDS_SIGNAL,
                    .summary = "once the earlier work of the pipe, or of ALL, has ended, releases "
                               "the tasks that wait for this signal"},
 };
@@ -219,10 +222,9 @@ const char *operand_stride_name(const Operand *operand, Dim dim)
 
 int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim)
 {
-    // The extents may not have been verified yet.
-    const int64_t rows = clamp_i64(extent[DIM_ROW], 1, INT32_MAX);
-    const int64_t row_bytes =
-        clamp_i64(extent[DIM_COL], 1, INT32_MAX) * dtype_bytes(operand->dtype);
+    const int64_t most = INT64_C(1) << 48; // the extents may not have been verified yet
+    const int64_t rows = clamp_i64(extent[DIM_ROW], 1, most);
+    const int64_t row_bytes = clamp_i64(extent[DIM_COL], 1, most) * dtype_bytes(operand->dtype);
     if (operand->nz) {
         const int64_t width_bytes = space_table[operand->space].nz_row_bytes;
         if (dim == DIM_PLANE)
@@ -234,4 +236,16 @@ int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_C
     if (dim == DIM_ROW)
         return space_is_local(operand->space) ? round_up(row_bytes, BLOCK_BYTES) : row_bytes;
     return dtype_bytes(operand->dtype);
+}
+
+const char *operand_title(const Instr *instr, const Operand *operand)
+{
+    static const char *const sources[MAX_SOURCES] = {"source a", "source b", "source c"};
+    const OpcodeInfo *info = &opcode_table[instr->op];
+    if (operand == &instr->dst)
+        return "the destination";
+    const ptrdiff_t index = operand - instr->src;
+    if (index == info->sources && info->optional_source)
+        return info->optional_source;
+    return info->sources == 1 && index == 0 ? "the source" : sources[index];
 }

@@ -18,22 +18,22 @@ ShortText set_text(EnumSet set, const char *const *names, size_t count);
 
 // How an opcode's operands relate. "The type" is the one that OpcodeInfo.dtypes restricts.
 typedef enum {
-    FORM_MOVE,
-    FORM_MMAD,
-    FORM_UNIFORM,   // dst and every source have the type
-    FORM_MASK,      // dst and src0 have the type; src1 is int32
-    FORM_COMPARE,   // the sources have the type; dst is int8
-    FORM_SELECT,    // src0 is int8; dst, src1 and src2 have the type
-    FORM_CAST,      // src0 has the type; dst has any
-    FORM_FILL,      // dst and the immediate src0 have the type
-    FORM_IOTA,      // dst has the type; src0 is an int32 immediate
-    FORM_REDUCE,    // src0 has the type, and dst too or its accumulator; dst has one column
-    FORM_GATHER,    // as FORM_UNIFORM, with free strides
-    FORM_TRANSPOSE, // as FORM_UNIFORM, with src0's rows and columns swapped
-    FORM_FLAG,      // pipe, to_pipe, id
-    FORM_BARRIER,   // pipe
-    FORM_SIGNAL,    // pipe, id
-} Form;
+    OPERANDS_MOVE,
+    OPERANDS_MMAD,
+    OPERANDS_UNIFORM,   // dst and every source have the type
+    OPERANDS_MASK,      // dst and src0 have the type; src1 is int32
+    OPERANDS_COMPARE,   // the sources have the type; dst is int8
+    OPERANDS_SELECT,    // src0 is int8; dst, src1 and src2 have the type
+    OPERANDS_CAST,      // src0 has the type; dst has any
+    OPERANDS_FILL,      // dst and the immediate src0 have the type
+    OPERANDS_IOTA,      // dst has the type; src0 is an int32 immediate
+    OPERANDS_REDUCE,    // src0 has the type, and dst too or its accumulator; dst has one column
+    OPERANDS_GATHER,    // as OPERANDS_UNIFORM, with free strides
+    OPERANDS_TRANSPOSE, // as OPERANDS_UNIFORM, with src0's rows and columns swapped
+    OPERANDS_FLAG,      // pipe, to_pipe, id
+    OPERANDS_BARRIER,   // pipe
+    OPERANDS_SIGNAL,    // pipe, id
+} OperandForm;
 
 // The switches of an Instr.
 typedef enum {
@@ -52,7 +52,7 @@ void instr_set_modifier(Instr *instr, Modifier modifier);
 
 typedef struct {
     const char *mnemonic;
-    Form form;
+    OperandForm form;
     Pipe pipe;                   // unless a path or the instruction itself names it
     uint32_t sources;            // how many it needs
     const char *optional_source; // the name of one more that it may take, or NULL
@@ -112,3 +112,6 @@ int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_C
 
 // "plane", "row", and "col" or, in NZ order, "strip".
 const char *operand_stride_name(const Operand *operand, Dim dim);
+
+// "the destination", "source a"
+const char *operand_title(const Instr *instr, const Operand *operand);

@@ -167,6 +167,7 @@ void builder_submit(Builder *builder);
 // ---- Tuning: sticky, and overridden by the request's settings.
 
 void builder_label(Builder *builder, const char *label);
+const char *builder_current_label(const Builder *builder);
 void builder_cube_tile(Builder *builder, const CubeTile *tile);
 void builder_vec_tile(Builder *builder, const Shape *tile);
 

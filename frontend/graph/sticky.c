@@ -24,6 +24,11 @@ void builder_label(Builder *builder, const char *label)
     }
 }
 
+const char *builder_current_label(const Builder *builder)
+{
+    return builder->stated.label;
+}
+
 void builder_cube_tile(Builder *builder, const CubeTile *tile)
 {
     const int64_t extents[] = {tile->l0[DIM_M], tile->l1[DIM_M], tile->l0[DIM_K],

@@ -180,6 +180,7 @@ void script_close(Script *script)
     VEC_FREE(&script->text);
     builder_abandon(script->builder);
     program_free(script->program);
+    hand_free(script->hand);
 }
 
 bool script_run(Script *script, lua_CFunction body, void *context, Diag *diag)

@@ -194,6 +194,7 @@ void script_push_definition(lua_State *lua)
     open_tensor_vocabulary(lua);
     open_op_vocabulary(lua);
     open_control_vocabulary(lua);
+    open_hand_vocabulary(lua);
     script_watch_globals(lua);
 
     push_chunk(lua, script->sources->items[0], false);

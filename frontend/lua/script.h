@@ -24,6 +24,10 @@ typedef struct {
     size_t refused_bytes; // an allocation that the limit refused, and that was not retried
 } Budget;
 
+typedef struct Hand Hand;
+
+enum { BUILD_SERIAL = 1 }; // of the builder that `build` uses
+
 typedef struct {
     lua_State *lua;
     Budget budget;
@@ -46,6 +50,8 @@ typedef struct {
     Builder *builder;            // NULL outside `build` and `reference`
     uint32_t builder_serial;
     Program *program; // made by the first instruction-level call; marks a hand-scheduled kernel
+    Hand *hand;       // made with it
+    uint32_t hand_serials; // given so far to routine objects and their traces
 } Script;
 
 // guard.c
@@ -117,6 +123,11 @@ void script_push_definition(lua_State *lua);
 void open_tensor_vocabulary(lua_State *lua);
 void open_op_vocabulary(lua_State *lua);
 void open_control_vocabulary(lua_State *lua);
+void open_hand_vocabulary(lua_State *lua);
+
+// What submit() means to a kernel that is scheduled by hand.
+void hand_end_window(Script *script);
+void hand_free(Hand *hand);
 
 // Pushes the read-only table of a chip's figures.
 void push_chip(lua_State *lua);

@@ -84,6 +84,7 @@ static int submit(lua_State *lua)
 {
     arg_count(lua, "submit", 0);
     builder_submit(active_builder(lua));
+    hand_end_window(script_of(lua));
     return 0;
 }
 

@@ -79,16 +79,16 @@ static void append_operation(Text *out, const Instr *instr, const char *const *a
 
 void append_instr(Text *out, const Instr *instr, const char *const *arg_names)
 {
-    const Form form = opcode_table[instr->op].form;
+    const OperandForm form = opcode_table[instr->op].form;
     text_printf(out, "%-10s ", opcode_mnemonic(instr->op));
     if (!opcode_orders(instr->op)) {
         append_operation(out, instr, arg_names);
         return;
     }
     text_printf(out, "%s", pipe_names[instr->pipe]);
-    if (form == FORM_FLAG)
+    if (form == OPERANDS_FLAG)
         text_printf(out, ", %s", pipe_names[instr->to_pipe]);
-    if (form != FORM_BARRIER)
+    if (form != OPERANDS_BARRIER)
         text_printf(out, ", %" PRIu32, instr->id);
 }
 
@@ -107,13 +107,13 @@ static Opcode read_mnemonic(Lexer *lexer)
 
 static void read_ordering(Lexer *lexer, Instr *instr)
 {
-    const Form form = opcode_table[instr->op].form;
+    const OperandForm form = opcode_table[instr->op].form;
     instr->pipe = (uint8_t)read_choice(lexer, "a pipe", pipe_names, PIPE_COUNT + 1);
-    if (form == FORM_FLAG) {
+    if (form == OPERANDS_FLAG) {
         read_mark(lexer, ',');
         instr->to_pipe = (uint8_t)read_choice(lexer, "a pipe", pipe_names, PIPE_COUNT + 1);
     }
-    if (form != FORM_BARRIER) {
+    if (form != OPERANDS_BARRIER) {
         read_mark(lexer, ',');
         instr->id = (uint32_t)read_integer(lexer, "an id", 0, UINT32_MAX);
     }

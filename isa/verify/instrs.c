@@ -192,22 +192,23 @@ static bool check_mmad(const RoutineProof *proof, const Instr *instr)
 static bool check_vector_dtypes(const RoutineProof *proof, const Instr *instr)
 {
     const OpcodeInfo *info = &opcode_table[instr->op];
-    const Form form = info->form;
-    const bool typed_by_source = form == FORM_COMPARE || form == FORM_CAST || form == FORM_REDUCE;
+    const OperandForm form = info->form;
+    const bool typed_by_source =
+        form == OPERANDS_COMPARE || form == OPERANDS_CAST || form == OPERANDS_REDUCE;
     const Operand *typed = typed_by_source ? &instr->src[0] : &instr->dst;
     const EnumSet type = SET_OF(typed->dtype);
     EnumSet dst = type, sources[MAX_SOURCES] = {type, type, type};
-    if (form == FORM_MASK)
+    if (form == OPERANDS_MASK)
         sources[1] = SET_OF(DTYPE_INT32);
-    else if (form == FORM_SELECT)
+    else if (form == OPERANDS_SELECT)
         sources[0] = SET_OF(DTYPE_INT8);
-    else if (form == FORM_IOTA)
+    else if (form == OPERANDS_IOTA)
         sources[0] = SET_OF(DTYPE_INT32);
-    else if (form == FORM_COMPARE)
+    else if (form == OPERANDS_COMPARE)
         dst = SET_OF(DTYPE_INT8);
-    else if (form == FORM_CAST)
+    else if (form == OPERANDS_CAST)
         dst = info->dtypes;
-    else if (form == FORM_REDUCE)
+    else if (form == OPERANDS_REDUCE)
         dst |= SET_OF(dtype_accumulator(typed->dtype));
 
     if (!check_dtype(proof, instr, typed, info->dtypes))
@@ -220,10 +221,10 @@ static bool check_vector_dtypes(const RoutineProof *proof, const Instr *instr)
 
 static bool check_vector(const RoutineProof *proof, const Instr *instr)
 {
-    const Form form = opcode_table[instr->op].form;
+    const OperandForm form = opcode_table[instr->op].form;
     if (!check_core(proof, instr, CORE_VECTOR))
         return false;
-    if ((form == FORM_FILL || form == FORM_IOTA) && instr->src[0].space != SPACE_IMMEDIATE)
+    if ((form == OPERANDS_FILL || form == OPERANDS_IOTA) && instr->src[0].space != SPACE_IMMEDIATE)
         return ILLEGAL("the source must be a number");
     for (size_t i = 0; i < MAX_OPERANDS; i++) {
         const Operand *operand = instr_operand(instr, i);
@@ -263,7 +264,7 @@ static bool check_instr(RoutineProof *proof, const Instr *instr)
 {
     if (!opcode_orders(instr->op))
         return check_operation(proof, instr);
-    if (opcode_table[instr->op].form == FORM_FLAG)
+    if (opcode_table[instr->op].form == OPERANDS_FLAG)
         return check_flag(proof, instr);
     return instr->pipe == PIPE_ALL || check_pipe(proof, instr, instr->pipe);
 }

@@ -63,9 +63,9 @@ static bool check_columns(const Placed *placed)
 
 static bool needs_only_element_alignment(const Placed *placed)
 {
-    const Form form = opcode_table[placed->instr->op].form;
-    return placed->operand->space == SPACE_GM || form == FORM_GATHER ||
-           (form == FORM_REDUCE && placed->operand == &placed->instr->dst) ||
+    const OperandForm form = opcode_table[placed->instr->op].form;
+    return placed->operand->space == SPACE_GM || form == OPERANDS_GATHER ||
+           (form == OPERANDS_REDUCE && placed->operand == &placed->instr->dst) ||
            repeats_one_element(placed);
 }
 

@@ -84,9 +84,6 @@ Site instr_site(const RoutineProof *proof, const Instr *instr);
 // "vadd", "move GM->UB", "set_flag V, MTE2, 0"
 ShortText instr_title(const Instr *instr);
 
-// "the destination", "source a"
-const char *operand_title(const Instr *instr, const Operand *operand);
-
 // "reads", "writes", "adds into"
 const char *access_verb(AccessKind kind);
 

@@ -13,31 +13,19 @@ ShortText instr_title(const Instr *instr)
 {
     const char *mnemonic = opcode_mnemonic(instr->op);
     switch (opcode_table[instr->op].form) {
-    case FORM_MOVE:
+    case OPERANDS_MOVE:
         return short_printf("%s %s->%s", mnemonic, space_table[instr->src[0].space].title,
                             space_table[instr->dst.space].title);
-    case FORM_FLAG:
+    case OPERANDS_FLAG:
         return short_printf("%s %s, %s, %" PRIu32, mnemonic, pipe_names[instr->pipe],
                             pipe_names[instr->to_pipe], instr->id);
-    case FORM_BARRIER:
+    case OPERANDS_BARRIER:
         return short_printf("%s %s", mnemonic, pipe_names[instr->pipe]);
-    case FORM_SIGNAL:
+    case OPERANDS_SIGNAL:
         return short_printf("%s %s, %" PRIu32, mnemonic, pipe_names[instr->pipe], instr->id);
     default:
         return short_printf("%s", mnemonic);
     }
-}
-
-const char *operand_title(const Instr *instr, const Operand *operand)
-{
-    static const char *const sources[MAX_SOURCES] = {"source a", "source b", "source c"};
-    const OpcodeInfo *info = &opcode_table[instr->op];
-    if (operand == &instr->dst)
-        return "the destination";
-    const ptrdiff_t index = operand - instr->src;
-    if (index == info->sources && info->optional_source)
-        return info->optional_source;
-    return info->sources == 1 && index == 0 ? "the source" : sources[index];
 }
 
 const char *access_verb(AccessKind kind)

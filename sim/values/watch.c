@@ -81,8 +81,8 @@ static Sighting sighting_at(const Program *program, StepPlace place, const Instr
 
 static bool is_elementwise(const Instr *instr)
 {
-    const Form form = opcode_table[instr->op].form;
-    return form == FORM_UNIFORM || form == FORM_CAST;
+    const OperandForm form = opcode_table[instr->op].form;
+    return form == OPERANDS_UNIFORM || form == OPERANDS_CAST;
 }
 
 static ShortText describe_computed(const Step *step, Oddity at)

@@ -144,23 +144,23 @@ static void make_vector_op(Trial *trial)
     const OpcodeInfo *info = &opcode_table[instr->op];
     const DType dtype = member_of(trial, info->dtypes);
     DType dtypes[OPERANDS] = {dtype, dtype, dtype, dtype};
-    if (info->form == FORM_COMPARE)
+    if (info->form == OPERANDS_COMPARE)
         dtypes[0] = DTYPE_INT8;
-    if (info->form == FORM_SELECT)
+    if (info->form == OPERANDS_SELECT)
         dtypes[1] = DTYPE_INT8;
-    if (info->form == FORM_MASK || info->form == FORM_IOTA)
+    if (info->form == OPERANDS_MASK || info->form == OPERANDS_IOTA)
         dtypes[info->sources] = DTYPE_INT32;
-    if (info->form == FORM_REDUCE && below(trial, 2))
+    if (info->form == OPERANDS_REDUCE && below(trial, 2))
         dtypes[0] = dtype_accumulator(dtype);
-    if (info->form == FORM_CAST) {
+    if (info->form == OPERANDS_CAST) {
         dtypes[0] = (DType)below(trial, DTYPE_COUNT);
         instr->rounding = (Rounding)below(trial, ROUND_COUNT);
         instr->saturate = below(trial, 2);
     }
-    const bool immediate = info->form == FORM_FILL || info->form == FORM_IOTA;
-    const Arrangement sources = immediate                   ? REPEATS
-                                : info->form == FORM_GATHER ? ANY_STRIDES
-                                                            : MAY_REPEAT;
+    const bool immediate = info->form == OPERANDS_FILL || info->form == OPERANDS_IOTA;
+    const Arrangement sources = immediate                       ? REPEATS
+                                : info->form == OPERANDS_GATHER ? ANY_STRIDES
+                                                                : MAY_REPEAT;
     add_operand(trial, 0, SPACE_UB, dtypes[0], sources == ANY_STRIDES ? sources : PLAIN);
     for (uint32_t i = 1; i <= info->sources; i++)
         add_operand(trial, (int)i, SPACE_UB, dtypes[i], sources);
@@ -199,7 +199,7 @@ static void compare_targets(Opcode op, uint64_t seed, uint8_t *scratch)
     extent[DIM_COL] = length(&trial, 70, 1010);
     extent[DIM_ROW] = extent[DIM_COL] > 100 ? 1 + below(&trial, 5) : length(&trial, 20, 40);
     (op == OP_MMAD ? make_mmad : op == OP_MOVE ? make_move : make_vector_op)(&trial);
-    const bool in_place = opcode_table[op].form == FORM_UNIFORM && seed % 4 == 1;
+    const bool in_place = opcode_table[op].form == OPERANDS_UNIFORM && seed % 4 == 1;
 
     uint8_t *defined = outcome(&trial, execute_by_definition, in_place, scratch);
     for (SimdLevel level = 0; level <= host_simd_level(); level++) {

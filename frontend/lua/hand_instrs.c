@@ -1,0 +1,213 @@
+// One Lua function for each row of the opcode table. They check only that the operands' shapes
+// agree; the rest is the verifier's to judge.
+#include "base/numeric.h"
+#include "frontend/lua/hand.h"
+#include "isa/opcodes.h"
+
+// An instruction takes memory outside Lua, which this price keeps below the script's limit.
+enum { STEPS_PER_INSTR = 150 };
+
+// An operand, and the [planes, rows, cols] that it was given with.
+typedef struct {
+    Operand *operand;
+    int64_t extent[DIM_COUNT];
+} Given;
+
+// The last two axes are rows and columns, unless they are 1 and a longer axis needs the place.
+static void read_place(lua_State *lua, int index, Given *given)
+{
+    const Region region = arg_region(lua, index, "an operand");
+    Operand *operand = given->operand;
+    operand->space = (uint8_t)region.space;
+    operand->dtype = (uint8_t)region.dtype;
+    operand->nz = region.nz;
+    operand->arg = region.source;
+    operand->address = region.address;
+    int32_t dim = DIM_COL;
+    for (int32_t axis = region.shape.rank - 1; axis >= 0; axis--) {
+        const bool fixed = dim == DIM_COL || (dim == DIM_ROW && region.nz) || axis <= dim;
+        if (region.shape.extent[axis] == 1 && !fixed)
+            continue;
+        if (dim < 0)
+            script_fail(lua,
+                        "an instruction spans [planes, rows, cols], and %s has more axes above 1",
+                        shape_text(&region.shape).text);
+        given->extent[dim] = region.shape.extent[axis];
+        operand->stride_bytes[dim--] = region.stride_bytes[axis];
+    }
+    for (; dim >= 0; dim--)
+        given->extent[dim] = 1;
+}
+
+static void read_source(lua_State *lua, int index, Given *given)
+{
+    if (lua_type(lua, index) != LUA_TNUMBER) {
+        read_place(lua, index, given);
+        return;
+    }
+    given->operand->space = SPACE_IMMEDIATE;
+    given->operand->value = lua_tonumber(lua, index);
+}
+
+static DType number_dtype(const Instr *instr, size_t source)
+{
+    const Operand *other = &instr->src[source == 0];
+    switch (opcode_table[instr->op].form) {
+    case OPERANDS_MOVE:
+    case OPERANDS_CAST:
+        return DTYPE_FP32;
+    case OPERANDS_IOTA:
+        return DTYPE_INT32;
+    case OPERANDS_MASK:
+        return source == 1 ? DTYPE_INT32 : instr->dst.dtype;
+    case OPERANDS_SELECT:
+        return source == 0 ? DTYPE_INT8 : instr->dst.dtype;
+    case OPERANDS_COMPARE:
+        return other->space == SPACE_IMMEDIATE ? DTYPE_FP32 : other->dtype;
+    default:
+        return instr->dst.dtype;
+    }
+}
+
+static void type_numbers(Instr *instr)
+{
+    for (size_t i = 0; i < MAX_SOURCES; i++) {
+        Operand *source = &instr->src[i];
+        if (source->space != SPACE_IMMEDIATE)
+            continue;
+        source->dtype = (uint8_t)number_dtype(instr, i);
+        if (dtype_is_float(source->dtype))
+            source->value = value_round(source->value, source->dtype);
+    }
+}
+
+// The options are the opcode's switches, then its rounding mode or its optional source.
+static void read_options(lua_State *lua, int index, Instr *instr, Given *optional)
+{
+    const OpcodeInfo *info = &opcode_table[instr->op];
+    const char *keys[MODIFIER_COUNT + 1];
+    Modifier modifiers[MODIFIER_COUNT];
+    size_t count = 0;
+    for (Modifier modifier = 0; modifier < MODIFIER_COUNT; modifier++)
+        if (set_has(info->modifiers, modifier)) {
+            modifiers[count] = modifier;
+            keys[count++] = modifier_names[modifier];
+        }
+    keys[count] = info->optional_source ? info->optional_source : "mode";
+    const int first = arg_fields(lua, index, info->mnemonic, keys, count + 1),
+              last = first + (int)count;
+    for (size_t i = 0; i < count; i++)
+        if (arg_boolean(lua, first + (int)i, keys[i]))
+            instr_set_modifier(instr, modifiers[i]);
+    if (!lua_toboolean(lua, last))
+        return;
+    if (info->optional_source)
+        read_source(lua, last, optional);
+    else
+        instr->rounding = (uint8_t)arg_choice(lua, last, "mode", rounding_names, ROUND_COUNT);
+}
+
+static void choose_extent(Instr *instr, const Given *dst, const Given *first_source)
+{
+    const OperandForm form = opcode_table[instr->op].form;
+    memcpy(instr->extent, dst->extent, sizeof instr->extent);
+    if (form == OPERANDS_REDUCE)
+        instr->extent[DIM_COL] = first_source->extent[DIM_COL];
+    if (form == OPERANDS_MMAD) {
+        instr->extent[DIM_M] = dst->extent[DIM_ROW];
+        instr->extent[DIM_K] = first_source->extent[DIM_COL];
+    }
+}
+
+static ShortText extent_text(const int64_t extent[DIM_COUNT])
+{
+    if (extent[DIM_PLANE] == 1)
+        return shape_text(&(Shape){2, {extent[DIM_ROW], extent[DIM_COL]}});
+    return shape_text(&(Shape){3, {extent[DIM_PLANE], extent[DIM_ROW], extent[DIM_COL]}});
+}
+
+// Vector sources and FixPipe's scale repeat along their axes of length 1.
+static void fit_operand(lua_State *lua, const Instr *instr, const Given *given)
+{
+    Operand *operand = given->operand;
+    const bool may_repeat =
+        operand != &instr->dst &&
+        (instr->op == OP_MOVE ? operand == &instr->src[1] : instr->op != OP_MMAD);
+    int64_t needed[DIM_COUNT];
+    instr_operand_extent(instr, operand, needed);
+    for (size_t dim = 0; dim < DIM_COUNT && operand->space >= SPACE_GM; dim++) {
+        if (given->extent[dim] == needed[dim])
+            continue;
+        if (given->extent[dim] != 1 || !may_repeat)
+            script_fail(lua,
+                        "%s: %s is %s, and the other operands need %s; slice the larger to match",
+                        opcode_mnemonic(instr->op), operand_title(instr, operand),
+                        extent_text(given->extent).text, extent_text(needed).text);
+        operand->stride_bytes[dim] = 0;
+    }
+}
+
+// OP(dst, sources..., options)
+static void read_operation(lua_State *lua, Instr *instr)
+{
+    const OpcodeInfo *info = &opcode_table[instr->op];
+    const int options = (int)info->sources + 2;
+    arg_count(lua, info->mnemonic, info->modifiers ? options : options - 1);
+    Given given[1 + MAX_SOURCES] = {{.operand = &instr->dst}};
+    for (size_t i = 0; i < MAX_SOURCES; i++)
+        given[1 + i] = (Given){&instr->src[i], {1, 1, 1}};
+    read_place(lua, 1, &given[0]);
+    for (uint32_t i = 1; i <= info->sources; i++)
+        read_source(lua, (int)i + 1, &given[i]);
+    if (info->modifiers)
+        read_options(lua, options, instr, &given[1 + info->sources]);
+    type_numbers(instr);
+    choose_extent(instr, &given[0], &given[1]);
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        fit_operand(lua, instr, &given[i]);
+}
+
+// set_flag(from, to, id), wait_flag(from, to, id), barrier(pipe), signal(pipe)
+static void read_ordering(lua_State *lua, OpenRoutine *routine, Instr *instr)
+{
+    const OperandForm form = opcode_table[instr->op].form;
+    arg_count(lua, opcode_mnemonic(instr->op), form == OPERANDS_FLAG ? 3 : 1);
+    instr->pipe = (uint8_t)arg_choice(lua, 1, "the pipe", pipe_names, PIPE_COUNT + 1);
+    if (form == OPERANDS_SIGNAL)
+        instr->id = ++routine->signal_count;
+    if (form != OPERANDS_FLAG)
+        return;
+    instr->to_pipe = (uint8_t)arg_choice(lua, 2, "the waiting pipe", pipe_names, PIPE_COUNT + 1);
+    const int64_t id = arg_integer(lua, 3, "a flag's id");
+    if (id < 0 || id > UINT32_MAX)
+        arg_refuse(lua, 3, "a flag's id", "one of the chip's, which count from 0");
+    instr->id = (uint32_t)id;
+}
+
+// Its upvalue is the opcode. A signal returns its number.
+static int add_instruction(lua_State *lua)
+{
+    Instr instr;
+    memset(&instr, 0, sizeof instr); // routines are compared by their bytes
+    instr.op = (uint8_t)lua_tointeger(lua, lua_upvalueindex(1));
+    OpenRoutine *routine = open_routine(lua, opcode_mnemonic(instr.op));
+    script_charge(lua, STEPS_PER_INSTR);
+    if (opcode_orders(instr.op))
+        read_ordering(lua, routine, &instr);
+    else
+        read_operation(lua, &instr);
+    instr.site = program_site(script_of(lua)->program, script_site(lua));
+    VEC_RESERVE(&routine->instrs, routine->instrs.count + 1);
+    memcpy(&routine->instrs.items[routine->instrs.count++], &instr, sizeof instr);
+    lua_pushinteger(lua, instr.id);
+    return instr.op == OP_SIGNAL;
+}
+
+void open_instruction_vocabulary(lua_State *lua)
+{
+    for (Opcode op = 0; op < OP_COUNT; op++) {
+        lua_pushinteger(lua, op);
+        lua_pushcclosure(lua, add_instruction, 1);
+        lua_setglobal(lua, opcode_mnemonic(op));
+    }
+}

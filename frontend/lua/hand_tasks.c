@@ -1,0 +1,279 @@
+// routine and task. A routine's function runs once for each distinct form of its arguments, so a
+// grid of thousands of equal tasks costs one trace.
+#include "frontend/graph/overrides.h"
+#include "frontend/lua/hand.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#define ROUTINE_METATABLE "routine"
+
+enum { STEPS_PER_TASK = 60, STEPS_PER_ENTRY = 10, MAX_TASK_ARGUMENTS = 4096 };
+
+// Its Lua user values are its name and its function.
+typedef struct {
+    uint32_t serial;
+    CoreKind core_kind;
+} RoutineObject;
+
+enum { USER_VALUE_NAME = 1, USER_VALUE_FUNCTION = 2 };
+
+// They would be ignored without a word, and a sweep over them would rank equal runs.
+static void warn_of_compiler_settings(const Script *script)
+{
+    if (!script->request->settings)
+        return;
+    VEC_EACH (setting, &script->request->settings->list)
+        if (is_override_name(setting->name) && !text_after(setting->name, "cache.") &&
+            !text_after(setting->name, "tol."))
+            diag_notice(
+                &script->error,
+                "%s has no effect: kernel '%s' is scheduled by hand, from its own parameters",
+                setting->name, script->kernel->name);
+}
+
+Hand *active_hand(lua_State *lua)
+{
+    Script *script = script_of(lua);
+    if (!script->builder || script->builder_serial != BUILD_SERIAL)
+        script_fail(lua,
+                    "routines, tasks and instructions belong inside the kernel's build function");
+    if (!script->hand) {
+        script->hand = MEM_NEW(Hand, 1);
+        script->program =
+            program_new(script->kernel->name, script->request->chip, script->request->scheduler);
+        warn_of_compiler_settings(script);
+    }
+    return script->hand;
+}
+
+void hand_free(Hand *hand)
+{
+    if (!hand)
+        return;
+    VEC_FREE(&hand->open.instrs);
+    VEC_FREE(&hand->open.buffers);
+    map_free(&hand->traces);
+    map_free(&hand->contents);
+    VEC_FREE(&hand->key);
+    VEC_FREE(&hand->args);
+    VEC_FREE(&hand->deps);
+    free(hand);
+}
+
+void hand_end_window(Script *script)
+{
+    if (script->hand && script->program->tasks.count)
+        script->hand->window = VEC_LAST(&script->program->tasks).window + 1;
+}
+
+OpenRoutine *open_routine(lua_State *lua, const char *function)
+{
+    Hand *hand = active_hand(lua);
+    if (!hand->open.serial)
+        script_fail(lua, "%s belongs inside the function of a routine(name, kind, function)",
+                    function);
+    return &hand->open;
+}
+
+// routine(name, kind, function)
+static int routine(lua_State *lua)
+{
+    arg_count(lua, "routine", 3);
+    arg_string(lua, 1, "a routine's name");
+    const size_t kind =
+        arg_choice(lua, 2, "a routine's kind of core", core_kind_names, CORE_KIND_COUNT);
+    if (!lua_isfunction(lua, 3))
+        arg_refuse(lua, 3, "a routine's body", "a function");
+    *(RoutineObject *)lua_newuserdatauv(lua, sizeof(RoutineObject), 2) =
+        (RoutineObject){++script_of(lua)->hand_serials, (CoreKind)kind};
+    luaL_setmetatable(lua, ROUTINE_METATABLE);
+    lua_pushvalue(lua, 1);
+    lua_setiuservalue(lua, -2, USER_VALUE_NAME);
+    lua_pushvalue(lua, 3);
+    lua_setiuservalue(lua, -2, USER_VALUE_FUNCTION);
+    return 1;
+}
+
+static void append_to_key(Hand *hand, const void *bytes, size_t size_bytes)
+{
+    text_append(&hand->key, bytes, size_bytes);
+}
+
+static void describe_constant(lua_State *lua, Hand *hand)
+{
+    size_t length = 0;
+    const char *text = lua_type(lua, -1) == LUA_TSTRING ? lua_tolstring(lua, -1, &length) : "";
+    const int64_t header[] = {lua_type(lua, -1), lua_isinteger(lua, -1), lua_toboolean(lua, -1),
+                              lua_tointeger(lua, -1), (int64_t)length};
+    const double number = lua_tonumber(lua, -1);
+    script_charge(lua, (int64_t)length);
+    append_to_key(hand, header, sizeof header);
+    append_to_key(hand, &number, sizeof number);
+    append_to_key(hand, text, length);
+}
+
+// Replaces the region on top of the stack by what the routine's function will see of it.
+static void bind_region(lua_State *lua, Hand *hand, uint32_t trace_serial)
+{
+    Region region = arg_region(lua, -1, "a task's argument, unless a number, string or boolean,");
+    const int64_t header[] = {LUA_TUSERDATA, region.dtype, region.nz, region.shape.rank};
+    const size_t axes_bytes = (size_t)region.shape.rank * sizeof(int64_t);
+    append_to_key(hand, header, sizeof header);
+    append_to_key(hand, region.shape.extent, axes_bytes);
+    append_to_key(hand, region.stride_bytes, axes_bytes);
+    VEC_PUSH(&hand->args, (Argument){region.source, region.address});
+    region.owner = trace_serial;
+    region.source = (uint32_t)hand->args.count - 1;
+    region.address = 0;
+    lua_pop(lua, 1);
+    push_region(lua, &region);
+}
+
+// Pushes the arguments of the routine's function, and returns how many.
+static int push_arguments(lua_State *lua, Hand *hand, int list, uint32_t trace_serial)
+{
+    if (!lua_istable(lua, list) || lua_rawlen(lua, list) > MAX_TASK_ARGUMENTS)
+        arg_refuse(lua, list, "a task's arguments",
+                   "a list of at most 4096 tensors, slices and numbers");
+    const int count = (int)lua_rawlen(lua, list);
+    luaL_checkstack(lua, count + LUA_MINSTACK, NULL);
+    script_charge(lua, STEPS_PER_TASK + STEPS_PER_ENTRY * count);
+    hand->args.count = 0;
+    for (int i = 1; i <= count; i++) {
+        const int type = lua_rawgeti(lua, list, i);
+        if (type == LUA_TNUMBER || type == LUA_TSTRING || type == LUA_TBOOLEAN)
+            describe_constant(lua, hand);
+        else
+            bind_region(lua, hand, trace_serial);
+    }
+    return count;
+}
+
+// Equal routines are stored once, even if different routine objects made them.
+static uint32_t store_routine(Program *program, Hand *hand, const char *name)
+{
+    const OpenRoutine *open = &hand->open;
+    const Routine made = {.name = name,
+                          .core_kind = open->core_kind,
+                          .arg_count = (uint32_t)hand->args.count,
+                          .signal_count = open->signal_count,
+                          .instr_count = (uint32_t)open->instrs.count,
+                          .buffer_count = (uint32_t)open->buffers.count,
+                          .instrs = open->instrs.items,
+                          .buffers = open->buffers.items};
+    const XXH128_hash_t hash = XXH3_128bits(made.instrs, made.instr_count * sizeof(Instr));
+    const uint64_t key[] = {hash.low64, hash.high64, made.core_kind, made.arg_count};
+    uint32_t *index = map_entry(&hand->contents, key, sizeof key);
+    if (*index == NO_INDEX)
+        *index = program_add_routine(program, &made);
+    return *index;
+}
+
+// The routine object is argument 1 and the list of its arguments is 2.
+static uint32_t find_or_trace(lua_State *lua, Hand *hand, const RoutineObject *object)
+{
+    Script *script = script_of(lua);
+    const uint32_t trace_serial = ++script->hand_serials;
+    hand->key.count = 0;
+    append_to_key(hand, &object->serial, sizeof object->serial);
+    lua_getiuservalue(lua, 1, USER_VALUE_FUNCTION);
+    const int count = push_arguments(lua, hand, 2, trace_serial);
+    const uint32_t known = map_get(&hand->traces, hand->key.items, hand->key.count);
+    if (known != NO_INDEX)
+        return known;
+
+    OpenRoutine *open = &hand->open;
+    open->serial = trace_serial;
+    open->core_kind = object->core_kind;
+    open->signal_count = 0;
+    open->instrs.count = open->buffers.count = 0;
+    lua_call(lua, count, 0);
+    open->serial = 0;
+    lua_getiuservalue(lua, 1, USER_VALUE_NAME);
+    const uint32_t index = store_routine(script->program, hand, lua_tostring(lua, -1));
+    return *map_entry(&hand->traces, hand->key.items, hand->key.count) = index;
+}
+
+// An entry of `after`, on top of the stack: a task, or {task, signal}.
+static Dependency read_dependency(lua_State *lua, const Program *program)
+{
+    int64_t pair[2] = {0};
+    if (!lua_istable(lua, -1))
+        pair[0] = arg_integer(lua, -1, "an entry of after");
+    else if (arg_integers(lua, -1, "{task, signal}", pair, 2) != 2 || pair[1] < 1 ||
+             pair[1] > UINT32_MAX)
+        script_fail(lua, "to wait for a signal, give {task, signal}; signals count from 1");
+    if (pair[0] < 0 || (uint64_t)pair[0] >= program->tasks.count)
+        script_fail(lua, "after names task %" PRId64 ", which no earlier call of task has returned",
+                    pair[0]);
+    return (Dependency){(uint32_t)pair[0], (uint32_t)pair[1]};
+}
+
+// The list may have holes, as in {previous_a, previous_b} when one of them is nil.
+static void read_dependencies(lua_State *lua, Hand *hand, int after)
+{
+    hand->deps.count = 0;
+    if (lua_isnil(lua, after))
+        return;
+    if (!lua_istable(lua, after))
+        arg_refuse(lua, after, "after", "a list of tasks");
+    for (lua_pushnil(lua); lua_next(lua, after); lua_pop(lua, 1)) {
+        if (!lua_isinteger(lua, -2))
+            arg_refuse(lua, -2, "a key of after", "a position in a list");
+        script_charge(lua, STEPS_PER_ENTRY);
+        if (lua_toboolean(lua, -1))
+            VEC_PUSH(&hand->deps, read_dependency(lua, script_of(lua)->program));
+    }
+}
+
+static uint32_t read_core(lua_State *lua, Hand *hand, int index, CoreKind kind)
+{
+    const Program *program = script_of(lua)->program;
+    const int64_t cores = program->chip.cores[kind];
+    if (lua_isnil(lua, index))
+        return program->scheduler == SCHED_STATIC ? (uint32_t)(hand->next_core[kind]++ % cores)
+                                                  : NO_INDEX;
+    const int64_t core = arg_integer(lua, index, "core");
+    if (core < 0 || core >= cores)
+        script_fail(lua, "there is no %s core %" PRId64 ": the chip has 0 to %" PRId64,
+                    core_kind_names[kind], core, cores - 1);
+    return (uint32_t)core;
+}
+
+// task(routine, arguments, {core=, after=}) returns the task's number.
+static int task(lua_State *lua)
+{
+    static const char *const keys[] = {"core", "after"};
+    arg_count(lua, "task", 3);
+    Hand *hand = active_hand(lua);
+    Script *script = script_of(lua);
+    if (hand->open.serial)
+        script_fail(lua, "a routine's function holds instructions, and cannot start a task");
+    const RoutineObject *object = luaL_testudata(lua, 1, ROUTINE_METATABLE);
+    if (!object)
+        arg_refuse(lua, 1, "what a task runs", "the result of routine(name, kind, function)");
+    const int core = arg_fields(lua, 3, "task", keys, COUNT_OF(keys)), after = core + 1;
+
+    Task made = {.routine = find_or_trace(lua, hand, object), .window = hand->window};
+    made.core = read_core(lua, hand, core, object->core_kind);
+    read_dependencies(lua, hand, after);
+    made.dep_count = (uint32_t)hand->deps.count;
+    made.site = program_site(script->program, script_site(lua));
+    made.label = program_label(script->program, builder_current_label(script->builder));
+    lua_pushinteger(lua,
+                    program_add_task(script->program, &made, hand->args.items, hand->deps.items));
+    return 1;
+}
+
+void open_hand_vocabulary(lua_State *lua)
+{
+    lua_register(lua, "routine", routine);
+    lua_register(lua, "task", task);
+    luaL_newmetatable(lua, ROUTINE_METATABLE);
+    lua_pushboolean(lua, false);
+    lua_setfield(lua, -2, "__metatable");
+    lua_pop(lua, 1);
+    open_region_vocabulary(lua);
+    open_instruction_vocabulary(lua);
+}
