@@ -60,23 +60,29 @@ static Marks marks_shown(const CsvTable *table, size_t column)
     return shown;
 }
 
-// For a cell that reads both ways. MARK_EITHER if nothing decides.
-static Marks decide(const char *cell, Marks shown, char separator)
+// For a cell that reads both ways. MARK_EITHER if nothing decides, or if the file's other columns
+// speak against what its separator leads one to expect.
+static Marks decide(const char *cell, Marks in_column, Marks in_file, char separator)
 {
     const Marks own = strchr(cell, ',') ? MARK_COMMA : MARK_POINT;
     const Marks customary = separator == ';' ? MARK_COMMA : MARK_POINT;
-    if (shown == MARK_POINT || shown == MARK_COMMA)
-        return shown;
-    return own == customary || !strpbrk(cell, ",.") ? own : MARK_EITHER;
+    if (in_column == MARK_POINT || in_column == MARK_COMMA)
+        return in_column;
+    if (in_file == own || !strpbrk(cell, ",."))
+        return own;
+    if (own == customary)
+        return in_file == MARK_NONE || in_file == MARK_EITHER ? own : MARK_EITHER;
+    return in_file == customary ? customary : MARK_EITHER;
 }
 
-static bool respell_column(CsvTable *table, size_t column, Marks shown, Diag *diag)
+static bool respell_column(CsvTable *table, size_t column, Marks in_column, Marks in_file,
+                           Diag *diag)
 {
     VEC_EACH (row, &table->rows) {
         const char *cell = row->cells[column];
         Marks mark = readings(cell);
         if (mark == MARK_EITHER)
-            mark = decide(cell, shown, table->separator);
+            mark = decide(cell, in_column, in_file, table->separator);
         ShortText plain, other;
         if (mark == MARK_NONE || !respell(cell, mark == MARK_COMMA ? mark : MARK_POINT, &plain))
             continue;
@@ -100,8 +106,7 @@ bool csv_respell_numbers(CsvTable *table, const CsvSchema *schema, Diag *diag)
     bool ok = true;
     for (size_t column = 0; ok && column < table->column_count; column++)
         if (!schema->is_text(schema->context, table->header.cells[column]))
-            ok = respell_column(table, column, by_column[column] ? by_column[column] : in_file,
-                                diag);
+            ok = respell_column(table, column, by_column[column], in_file, diag);
     free(by_column);
     return ok;
 }

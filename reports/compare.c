@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { ROWS_SHOWN = 16, LABELS_NAMED = 3 };
+enum { ROWS_SHOWN = 16, LABELS_NAMED = 3, FIGURE_WIDTH = 13 };
 
 typedef enum {
     SECTION_SETTING,
@@ -43,13 +43,7 @@ static const Section sections[SECTION_COUNT] = {
                 "SELECT iif(position, name, 'kernel text'), substr(hash, 1, 16) FROM run_sources "
                 "WHERE run_id = ?1 UNION ALL "
                 "SELECT 'input ' || tensor, substr(hash, 1, 16) FROM inputs WHERE run_id = ?1"},
-    [SECTION_IN_EFFECT] = {"in_effect", "Tiles and options in effect that differ",
-                           .sql = "SELECT ltrim(label || ' ' || kind), "
-                                  "CASE kind WHEN 'cube_tile' THEN cube_tile WHEN 'vec_tile' THEN "
-                                  "vec_tile ELSE options END "
-                                  "FROM labels, (SELECT 'cube_tile' AS kind UNION SELECT "
-                                  "'vec_tile' UNION SELECT 'options') "
-                                  "WHERE run_id = ?1 ORDER BY position, kind"},
+    [SECTION_IN_EFFECT] = {"in_effect", "Tiles and options in effect that differ"},
     [SECTION_METRIC] = {"metric", "Metrics", .keeps_equal = true},
     [SECTION_LABEL] = {"label", "Cycles of the critical path, by label", "cycles", true,
                        "SELECT " LABEL_NAME
@@ -102,6 +96,29 @@ static void put(Comparison *comparison, SectionKind kind, const char *name, size
         value.kind == CELL_TEXT ? text_cell(arena_string(arena, value.text)) : value;
 }
 
+static bool read_in_effect(Comparison *comparison, Store *store, size_t run, Diag *diag)
+{
+    Query query =
+        query_open(store,
+                   "SELECT label, ifnull('cube_tile=' || cube_tile || ' ', '') ||"
+                   "       ifnull('vec_tile=' || vec_tile || ' ', '') || ifnull(options, '')"
+                   " FROM labels WHERE run_id = ? ORDER BY position",
+                   CELLS(integer_cell(comparison->runs.ids[run])), diag);
+    while (query_next(&query)) {
+        const char *label = cell_text(query_cell(&query, 0));
+        char *assignments = arena_string(&comparison->arena, cell_text(query_cell(&query, 1)));
+        while (assignments) {
+            char *value = strsep(&assignments, " ");
+            const char *name = strsep(&value, "=");
+            if (value)
+                put(comparison, SECTION_IN_EFFECT,
+                    short_printf("%s%s%s", name, *label ? "." : "", label).text, run,
+                    text_cell(value));
+        }
+    }
+    return query_close(&query);
+}
+
 static bool read_run(Comparison *comparison, Store *store, size_t run, Diag *diag)
 {
     const int64_t id = comparison->runs.ids[run];
@@ -128,7 +145,7 @@ static bool read_run(Comparison *comparison, Store *store, size_t run, Diag *dia
         if (!query_close(&query))
             return false;
     }
-    return true;
+    return read_in_effect(comparison, store, run, diag);
 }
 
 // 0 if the runs agree. Figures of one unit weigh by their difference, metrics by their ratio, with
@@ -245,9 +262,18 @@ static ShortText difference_text(SectionKind kind, const Line *line, size_t run)
     const Cell delta = delta_of(line, run), change = change_of(line, run);
     if (cell_real(delta) == 0)
         return (ShortText){""};
-    if (sections[kind].unit || !is_number(change))
-        return signed_figure(sections[kind].unit ? sections[kind].unit : line->name, delta);
-    return change_text(change.real);
+    if (sections[kind].unit)
+        return signed_figure(sections[kind].unit, delta);
+    return is_number(change) ? change_text(change.real) : (ShortText){""};
+}
+
+// Each row has a unit of its own, so figures go in as text, and are set to the right here.
+static void set_figure(Table *table, SectionKind kind, const char *heading, const char *text)
+{
+    const int width = kind >= SECTION_METRIC && *text ? FIGURE_WIDTH : 0;
+    table_set(table, table->rows.count - 1,
+              short_printf("%*s", kind >= SECTION_METRIC ? FIGURE_WIDTH : 0, heading).text,
+              text_cell(short_printf("%*s", width, text).text));
 }
 
 // Returns how many of its rows differ.
@@ -263,12 +289,12 @@ static size_t print_section(FILE *out, const Comparison *comparison, SectionKind
         table_set(&table, row, "", text_cell(line->name));
         for (size_t run = 0; run < runs.count; run++) {
             const char *unit = sections[kind].unit ? sections[kind].unit : line->name;
-            table_set(&table, row, short_printf("run %" PRId64, runs.ids[run]).text,
-                      text_cell(figure_text(unit, line->values[run]).text));
+            set_figure(&table, kind, short_printf("run %" PRId64, runs.ids[run]).text,
+                       figure_text(unit, line->values[run]).text);
             if (run > 0 && kind >= SECTION_METRIC)
-                table_set(&table, row,
-                          short_printf("%" PRId64 " vs %" PRId64, runs.ids[run], runs.ids[0]).text,
-                          text_cell(difference_text(kind, line, run).text));
+                set_figure(&table, kind,
+                           short_printf("%" PRId64 " vs %" PRId64, runs.ids[run], runs.ids[0]).text,
+                           difference_text(kind, line, run).text);
         }
     }
     if (differing) {

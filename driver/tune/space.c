@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 // How much each kind of knob is expected to matter, as a change in log2 of the time it governs.
-static const double LISTED_SPREAD = 0.2, CUBE_TILE_SPREAD = 0.15, VECTOR_TILE_SPREAD = 0.15,
+static const double LISTED_SPREAD = 0.15, CUBE_TILE_SPREAD = 0.2, VECTOR_TILE_SPREAD = 0.12,
                     SCHEDULER_SPREAD = 0.05;
 
 // The seed stirs the estimates by up to this, which decides among values that look alike.

@@ -95,12 +95,31 @@ static bool find_product(CubeSearch *search, const Graph *graph, const Label *la
     return true;
 }
 
+static bool fits(const CubeSearch *search, const CubeTile *tile)
+{
+    return cube_tile_fits(search->chip, &search->problem, tile);
+}
+
+// The planner prices only the kind of tile that it would choose: double-buffered, and cut for L0
+// along K alone.
+static double unplanned_factor(const CubeSearch *search, const CubeTile *tile)
+{
+    CubeTile twice_in_l1 = *tile;
+    twice_in_l1.l1[DIM_K] *= 2;
+    CubeTile twice_in_l0 = *tile;
+    twice_in_l0.l1[DIM_K] = twice_in_l0.l0[DIM_K] *= 2;
+    const bool is_cut = tile->l0[DIM_M] != tile->l1[DIM_M] || tile->l0[DIM_N] != tile->l1[DIM_N];
+    return (fits(search, &twice_in_l1) ? 1 : 1.3) * (fits(search, &twice_in_l0) ? 1 : 1.1) *
+           (is_cut ? 1.03 : 1);
+}
+
 static RatedTile rate(const CubeSearch *search, const CubeTile *tile)
 {
     const int64_t cores = search->chip->cores[CORE_CUBE];
     MatmulPlan plan = {*tile, search->options.split_k, search->options.swizzle};
     matmul_plan_complete(search->chip, &search->problem, cores, &plan);
-    return (RatedTile){plan.tile, matmul_plan_cycles(search->chip, &search->problem, cores, &plan)};
+    return (RatedTile){plan.tile, matmul_plan_cycles(search->chip, &search->problem, cores, &plan) *
+                                      unplanned_factor(search, &plan.tile)};
 }
 
 static int compare_tiles(const void *first, const void *second)
@@ -130,11 +149,6 @@ static void keep_best(RatedTiles *tiles, size_t first, size_t count)
 static int64_t next_step(int64_t step)
 {
     return step & (step - 1) ? step / 3 * 4 : step + max_i64(step / 2, 1);
-}
-
-static bool fits(const CubeSearch *search, const CubeTile *tile)
-{
-    return cube_tile_fits(search->chip, &search->problem, tile);
 }
 
 // Tries the depths along K for a tile whose other extents are set.
@@ -167,14 +181,26 @@ static void add_block(const CubeSearch *search, int64_t rows, int64_t cols, Rate
     keep_best(tiles, first, TILES_PER_BLOCK);
 }
 
-static Candidate cube_candidate(const RatedTile *rated, const char *text)
+// The block in L1 decides the traffic and the balance, by its size and by how its rows fall on the
+// lines of L2; how it is cut for L0 matters less.
+static Candidate cube_candidate(const CubeSearch *search, const RatedTile *rated, const char *text)
 {
-    // The block in L1 decides the traffic and the balance; how it is cut for L0 matters less.
+    const MatmulProblem *problem = &search->problem;
+    const CubeTile *tile = &rated->tile;
     Candidate candidate = {.text = text, .estimate = portable_log2(rated->cycles)};
+    double *feature = candidate.feature;
     for (size_t dim = 0; dim < DIM_COUNT; dim++) {
-        candidate.feature[dim] =
-            portable_log2((double)rated->tile.l1[dim]) * (dim == DIM_K ? 1 : 1.5);
-        candidate.feature[DIM_COUNT + dim] = portable_log2((double)rated->tile.l0[dim]) / 2;
+        *feature++ = portable_log2((double)min_i64(tile->l1[dim], problem->extent[dim])) *
+                     (dim == DIM_K ? 0.7 : 1);
+        *feature++ = portable_log2((double)min_i64(tile->l0[dim], problem->extent[dim])) / 3;
+    }
+    const int32_t along_rows[] = {problem->trans_a ? DIM_M : DIM_K,
+                                  problem->trans_b ? DIM_K : DIM_N};
+    for (size_t i = 0; i < COUNT_OF(along_rows); i++) {
+        const int32_t dim = along_rows[i];
+        const int64_t row_bytes =
+            tile->l1[dim] < problem->extent[dim] ? tile->l1[dim] * dtype_bytes(problem->dtype) : 0;
+        *feature++ = __builtin_ctzll((uint64_t)(row_bytes | search->chip->l2.line_bytes)) / 2.0;
     }
     return candidate;
 }
@@ -188,7 +214,7 @@ bool add_cube_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Labe
         return false;
     cube_tile_parse(label->cube_tile, &in_effect, NO_SITE, &(Diag){0});
     const RatedTile start = rate(&search, &in_effect);
-    VEC_PUSH(&knob->candidates, cube_candidate(&start, NULL));
+    VEC_PUSH(&knob->candidates, cube_candidate(&search, &start, NULL));
 
     const int64_t longest = chip->buffer_bytes[SPACE_L0C] /
                             accumulator_bytes(FRACTAL_ROWS, FRACTAL_ROWS) * FRACTAL_ROWS;
@@ -202,7 +228,8 @@ bool add_cube_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Labe
     VEC_EACH (rated, &tiles)
         if (memcmp(&rated->tile, &start.tile, sizeof start.tile) != 0)
             VEC_PUSH(&knob->candidates,
-                     cube_candidate(rated, arena_string(arena, cube_tile_text(&rated->tile).text)));
+                     cube_candidate(&search, rated,
+                                    arena_string(arena, cube_tile_text(&rated->tile).text)));
     VEC_FREE(&heights);
     VEC_FREE(&widths);
     VEC_FREE(&tiles);

@@ -64,6 +64,7 @@ Test(csv, refusals_give_line_and_column)
     const char *cases[][2] = {
         {"id;m\n\na;4.096\n", "t.csv:3: column 2 (m): '4.096' could mean 4.096 or 4096"},
         {",id,m\n,a,\"2,000\"\n", "t.csv:2: column 3 (m): '2,000' could mean 2000 or 2.000"},
+        {"m;us\n1.5;5,000\n", "t.csv:2: column 2 (us): '5,000' could mean 5000 or 5.000"},
         {"id,us\n\"a\nb\",1\nc,1,5\n", "t.csv:4: column 3: '5' has no name"},
         {"id,m\na,\"1\nb,2\n", "t.csv:2: column 2: a quote opens"},
         {"id,m\n\"a,1\n\"b\",2\n", "t.csv:2: column 1: a quote opens"},
