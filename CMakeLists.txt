@@ -14,7 +14,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions stay on: a broken invariant must stop a run, not colour its numbers.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 
-option(CUBESIM_WERROR "Treat compiler warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests, where Criterion is installed" ON)
+option(CUBESIM_WERROR "Treat compiler warnings as errors" $ENV{CUBESIM_WERROR})
 set(CUBESIM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Contraction would fuse a multiply and an add on some hosts only, and change bits.
@@ -45,7 +46,7 @@ embed_files(embedded_web reports/web/*.html reports/web/*.css reports/web/*.js)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      base/*.c isa/*.c frontend/*.c sim/*.c traces/*.c reports/*.c driver/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/driver/cli/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/driver/(api|cli)/[^/]*$")
 file(GLOB_RECURSE core_headers CONFIGURE_DEPENDS
      base/*.h isa/*.h frontend/*.h sim/*.h traces/*.h reports/*.h driver/*.h)
 include(cmake/build_id.cmake)
@@ -64,15 +65,29 @@ target_compile_options(calibrate PRIVATE ${CUBESIM_STRICT_WARNINGS})
 target_link_libraries(calibrate PRIVATE cubesim_core)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.c)
-if(cli_sources)
-  add_executable(cubesim EXCLUDE_FROM_ALL ${cli_sources})
-  target_compile_options(cubesim PRIVATE ${CUBESIM_STRICT_WARNINGS})
-  target_link_libraries(cubesim PRIVATE cubesim_core)
-endif()
+add_executable(cubesim ${cli_sources})
 
-pkg_check_modules(CRITERION IMPORTED_TARGET criterion)
-if(CRITERION_FOUND)
-  enable_testing()
-  add_subdirectory(tests)
+# Only what driver/cubesim.h declares is visible from outside.
+file(GLOB api_sources CONFIGURE_DEPENDS driver/api/*.c)
+add_library(cubesim_shared SHARED ${api_sources})
+set_target_properties(cubesim_shared PROPERTIES OUTPUT_NAME cubesim EXPORT_NAME cubesim
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(cubesim_shared PRIVATE LINKER:--exclude-libs,ALL)
+
+foreach(product cubesim cubesim_shared)
+  target_compile_options(${product} PRIVATE ${CUBESIM_STRICT_WARNINGS})
+  target_link_libraries(${product} PRIVATE cubesim_core)
+endforeach()
+
+include(cmake/install.cmake)
+
+if(BUILD_TESTING)
+  pkg_check_modules(CRITERION IMPORTED_TARGET criterion)
+  if(CRITERION_FOUND)
+    enable_testing()
+    add_subdirectory(tests)
+  else()
+    message(STATUS "Criterion is not installed, so the tests are left out")
+  endif()
+  add_subdirectory(tests/bench)
 endif()
-add_subdirectory(tests/bench)

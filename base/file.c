@@ -295,3 +295,11 @@ bool output_close(OutputFile *file, bool keep, Diag *diag)
     *file = (OutputFile){0};
     return keep && !error;
 }
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -28,3 +28,6 @@ bool output_open(OutputFile *file, const char *path, Diag *diag);
 
 // Publishes the file if `keep` and every write succeeded; otherwise removes it and returns false.
 bool output_close(OutputFile *file, bool keep, Diag *diag);
+
+// Whether both paths, which may be NULL, lead to one file or folder that exists.
+bool is_same_file(const char *a, const char *b);

@@ -231,7 +231,8 @@ static void tell_of_inputs(const Run *run, const Diag *diag)
     }
     Text names = {0};
     list_generated_inputs(run, &names);
-    if (names.count && !run->is_reopened && settings_find(&run->resolved, "inputs"))
+    if (names.count && !run->is_reopened &&
+        (!run->options.timing_only || settings_find(&run->resolved, "inputs")))
         diag_notice(diag, "inputs with no file are generated from seed %" PRIu64 ": %s", run->seed,
                     names.items);
     VEC_FREE(&names);

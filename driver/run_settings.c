@@ -5,8 +5,9 @@
 #include <inttypes.h>
 
 static const char *const own_names[] = {"kernel", "case", "chip", "sched", "l2", "seed", "inputs"};
-static const char *const column_names[] = {"id",   "layer",  "set",   "group",     "source",
-                                           "note", "status", "error", "measured_*"};
+static const char *const column_names[] = {"id",     "layer",        "set",           "group",
+                                           "source", "note",         "measured_*",    "status",
+                                           "error",  "simulated_us", "relative_error"};
 static const char *const l2_names[] = {"cold", "warm"};
 
 #define DEFAULT_CHIP "910B1"

@@ -1,5 +1,6 @@
 // A run's values: computing them, writing the outputs, and comparing them with the naive
 // evaluator's or with expected files.
+#include "base/file.h"
 #include "base/host.h"
 #include "base/tensor_file.h"
 #include "driver/run_state.h"
@@ -10,14 +11,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 // NULL if there is none. The file that an in-place tensor starts from cannot be its result too.
 static const char *golden_path(const Run *run, const Tensor *tensor)

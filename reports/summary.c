@@ -140,10 +140,9 @@ static void print_checks(const Summary *summary)
     const Table *checks = &summary->checks;
     for (size_t row = 0; row < checks->rows.count; row++) {
         const bool passed = cell_integer(table_get(checks, row, "passed"));
-        fprintf(summary->out, "%s%*s%s%s%s  %s against %s: %s\n", row ? "" : "\n", INDENT, "",
+        fprintf(summary->out, "%s%*s%s%s%s against %s: %s\n", row ? "" : "\n", INDENT, "",
                 passed ? summary->good : summary->bad, passed ? "check pass" : "check fail",
-                summary->plain, cell_text(table_get(checks, row, "tensor")),
-                cell_text(table_get(checks, row, "against")),
+                summary->plain, cell_text(table_get(checks, row, "against")),
                 cell_text(table_get(checks, row, "detail")));
     }
 }
@@ -155,7 +154,7 @@ static bool read_summary(Summary *summary, Store *store, int64_t run_id, Diag *d
            store_table(store, labels_sql, CELLS(id, integer_cell(MAX_LABELS)), &summary->labels,
                        diag) &&
            store_table(store,
-                       "SELECT tensor, passed, detail, coalesce(golden, 'the evaluator') AS against"
+                       "SELECT passed, detail, coalesce(golden, 'the evaluator') AS against"
                        " FROM checks WHERE run_id = ? ORDER BY position",
                        CELLS(id), &summary->checks, diag) &&
            store_read_settings(store, run_id, SETTINGS_GIVEN, &summary->given, diag);

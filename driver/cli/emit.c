@@ -11,6 +11,8 @@ static bool emit(const Invocation *invocation, Diag *diag)
     if ((choice.text && !setting_choice(&choice, stage_names, STAGE_COUNT, &stage, diag)) ||
         !invocation_run_options(invocation, &options, diag))
         return false;
+    if (is_same_file(path, invocation->operands.items[0]))
+        return diag_invalid(diag, (Site){path, 0}, "-o would overwrite the kernel itself");
     options.timing_only = stage != STAGE_ISA; // only a .casm file holds inputs' contents
 
     Settings settings = {0};

@@ -1,4 +1,5 @@
 // The table of flags, and the parser that it drives.
+#include "base/file.h"
 #include "driver/cli/cli.h"
 #include "reports/details.h"
 
@@ -247,6 +248,16 @@ void invocation_settings(const Invocation *invocation, Settings *settings)
 
 Store *invocation_store(const Invocation *invocation, StoreMode mode, Diag *diag)
 {
+    static const Flag outputs[] = {FLAG_CSV, FLAG_HTML, FLAG_TRACE};
     const char *path = invocation->flag[FLAG_DB];
-    return store_open(path ? path : "cubesim.db", mode, diag);
+    Store *store = store_open(path ? path : "cubesim.db", mode, diag);
+    for (size_t i = 0; store && i < COUNT_OF(outputs); i++) {
+        if (is_same_file(invocation->flag[outputs[i]], store_path(store))) {
+            diag_invalid(diag, (Site){store_path(store), 0}, "--%s would overwrite the store",
+                         flag_table[outputs[i]].name);
+            store_close(store);
+            return NULL;
+        }
+    }
+    return store;
 }

@@ -1,0 +1,139 @@
+// --inputs, --outputs and --golden.
+#include "base/text.h"
+#include "tests/driver/cli/kernels.h"
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+
+// x = 0, 1, 2, ... and y = 100, 102, 104, ..., so out = 100, 103, 106, ...
+static void set_up(void)
+{
+    scratch_enter();
+    write_add_kernel();
+    write_ramp("in/x.bin", 16, 0, 1);
+    write_ramp("in/y.bin", 16, 100, 2);
+}
+
+TestSuite(tensor_files, .init = set_up, .fini = scratch_leave);
+
+Test(tensor_files, outputs_are_computed_from_the_supplied_inputs)
+{
+    cr_assert_str_empty(cli_fails(0, "run add.lua --inputs in --outputs deep/out"));
+    expect_ramp("deep/out/out.npy", 16, 100, 3);
+    cr_assert_str_eq(shell_ok("ls -A deep/out"), "out.npy\n");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT tensor, path, length(hash) FROM inputs"),
+                     "x|in/x.bin|32\ny|in/y.bin|32");
+}
+
+Test(tensor_files, missing_and_stray_files_are_named)
+{
+    shell_ok("mv in/y.bin in/yy.bin");
+    const char *notices = cli_fails(0, "run add.lua --inputs in");
+    expect_contains(notices, "in/yy.bin matches no tensor, and is ignored; did you mean 'y'?");
+    expect_contains(notices, "generated from seed 0: y\n");
+    expect_contains(cli_fails(0, "run add.lua --seed 4"), "generated from seed 4: x, y\n");
+}
+
+Test(tensor_files, a_bad_file_is_refused_even_without_values)
+{
+    write_ramp("in/x.bin", 15, 0, 1);
+    expect_contains(cli_fails(2, "run add.lua --inputs in"), "in/x.bin");
+    expect_contains(cli_fails(2, "run add.lua --inputs in --timing-only"), "in/x.bin");
+    shell_ok("touch in/y.npy");
+    expect_contains(cli_fails(2, "run add.lua --inputs in"), "both in/y.bin and in/y.npy");
+}
+
+Test(tensor_files, outputs_never_overwrite_inputs_or_expected_files)
+{
+    write_ramp("gold/out.bin", 16, 100, 3);
+    shell_ok("ln -s in alias");
+    expect_contains(cli_fails(2, "run add.lua --inputs in --outputs ./in/"), "inputs folder");
+    expect_contains(cli_fails(2, "run add.lua --inputs in --outputs alias"), "inputs folder");
+    expect_contains(cli_fails(2, "run add.lua --inputs in --golden gold --outputs gold"),
+                    "golden folder");
+    expect_contains(cli_fails(2, "run add.lua --outputs add.lua"), "outputs folder");
+    cr_assert_str_eq(shell_ok("ls -A in"), "x.bin\ny.bin\n");
+}
+
+Test(tensor_files, golden_lists_what_it_compares)
+{
+    write_ramp("gold/out.bin", 16, 100, 3);
+    const ShellResult result = shell("cubesim run add.lua --inputs in --golden gold --json");
+    cr_assert_eq(result.status, 0, "%s", result.err);
+    cr_assert_str_eq(json_field_text(result.out, "check"), "pass");
+    expect_contains(result.err, "gold/out.bin");
+
+    shell_ok("mv gold/out.bin in");
+    cr_assert_str_eq(cli_fails(0, "run add.lua --inputs in --golden in"),
+                     "comparing with in/out.bin\n");
+}
+
+Test(tensor_files, golden_needs_something_to_compare_and_all_inputs_or_none)
+{
+    expect_contains(cli_fails(2, "run add.lua --inputs in --golden absent"), "absent");
+    write_ramp("gold/result.bin", 16, 100, 3);
+    expect_contains(cli_fails(2, "run add.lua --inputs in --golden gold"), "nothing to compare");
+    cli_ok("run add.lua --outputs gold");
+    cli_ok("run add.lua --golden gold");
+    shell_ok("rm in/y.bin");
+    expect_contains(cli_fails(2, "run add.lua --inputs in --golden gold"), "no file for y");
+}
+
+Test(tensor_files, a_mismatch_names_the_worst_element_and_leaves_no_cycle_count)
+{
+    write_ramp("gold/out.bin", 16, 100, 4); // the last element is furthest off: 145 for 160
+    const ShellResult result = shell("cubesim run add.lua --inputs in --golden gold --outputs out");
+    cr_assert_eq(result.status, 1);
+    expect_contains(result.err, "add.lua:5: mismatch: ");
+    expect_contains(result.err, "out[1, 7] is 145, expected 160");
+    cr_assert_null(strstr(result.out, "cycles"), "%s", result.out);
+    expect_ramp("out/out.npy", 16, 100, 3);
+
+    const char *json = shell("cubesim run add.lua --inputs in --golden gold --json").out;
+    cr_assert_str_eq(json_field_text(json, "check"), "fail");
+    cr_assert(json_field_is_null(json, "cycles") && json_field_is_null(json, "time_us"));
+    cr_assert_str_eq(
+        sql_text("cubesim.db", "SELECT DISTINCT status, \"check\", cycles FROM run_summary"),
+        "fault|fail|NULL");
+    cr_assert_str_eq(
+        sql_text("cubesim.db", "SELECT count(*) FROM totals UNION SELECT count(*) FROM tasks"),
+        "0");
+    expect_contains(cli_fails(2, "report --table cores"), "failed");
+
+    cli_ok("run add.lua --inputs in --golden gold -D tol.out=0.2");
+}
+
+Test(tensor_files, in_place_tensors_are_written_and_their_untouched_rows_guarded)
+{
+    scratch_write("bump.lua", "return kernel { build = function()\n"
+                              "  local x = inout('x', 'fp32', {2, 8})\n"
+                              "  assemble(view(x, {1, 8}, {0, 0}) + 50, {0, 0}, x)\n"
+                              "end }\n");
+    cli_ok("run bump.lua --inputs in --check --outputs out");
+    expect_ramp("out/x.npy", 8, 8, 1);
+    cli_ok("run bump.lua --inputs in --golden out");
+    expect_contains(cli_fails(2, "run bump.lua --inputs in --golden in"), "nothing to compare");
+    write_ramp("gold/x.bin", 16, 50, 1); // as if both rows had been bumped
+    cli_fails(1, "run bump.lua --inputs in --golden gold");
+}
+
+Test(tensor_files, a_bin_file_for_an_nz_tensor_draws_one_warning)
+{
+    write_ramp("nz/b.bin", 16 * 16, 0, 1);
+    const char *notices =
+        cli_fails(0, "run matmul -D m=16 -D n=16 -D k=16 -D dtype=fp32 -D b_layout=nz --inputs nz");
+    const char *warning = strstr(notices, "nz/b.bin");
+    cr_assert(warning && strstr(warning, "NZ") && !strstr(warning + 1, "nz/b.bin"), "%s", notices);
+}
+
+Test(tensor_files, a_supplied_length_shapes_the_program_and_is_stored)
+{
+    write_head_kernel();
+    shell_ok("mkdir three && printf '\\3\\0\\0\\0' > three/n.bin");
+    const double two_rows = json_field(cli_ok("run head.lua --json"), "instructions");
+    cr_assert_eq(
+        json_field(cli_ok("run head.lua --inputs three --timing-only --json"), "instructions"),
+        two_rows / 2 * 3);
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT hex(contents) FROM inputs ORDER BY run_id"),
+                     "02000000\n03000000");
+}
