@@ -10,18 +10,40 @@ local ops = require "ops"
 ---@field keys integer per block
 ---@field splits integer work items among which one row's keys are divided
 
+local CUBE_ROWS = 128 -- the height of the accumulator tiles that keep the cube busiest
+local KEY_BLOCK = 512 -- enough work per step to hide the hand-overs between cube and vector cores
+local LONG_KEYS = 4 * KEY_BLOCK
+local DECODE_TOKENS = 16 -- up to here a step is decoding, speculative tokens included
+
+--- Fills `rows` with tokens first, and then with heads that share their keys.
 ---@param p table
----@param chip table
----@return Plan
-local function make_plan(p, chip)
-  local rows = ops.count_or(p, "q_block", 128)
-  local tokens = math.min(rows, p.q_len)
+---@param rows integer
+---@return integer tokens
+---@return integer heads
+---@return integer items how many work items that makes
+local function fold(p, rows)
   local group = p.q_heads // p.kv_heads
+  local tokens = math.min(rows, p.q_len)
   local heads = math.min(group, rows // tokens)
-  local keys = ops.count_or(p, "kv_block", 512)
-  local items = p.batch * p.kv_heads * ops.ceil_div(group, heads) * ops.ceil_div(p.q_len, tokens)
-  local splits = ops.count_or(p, "kv_splits", math.max(1, chip.cores.cube // items))
-  return { tokens = tokens, heads = heads, keys = keys, splits = splits }
+  return tokens, heads, p.batch * p.kv_heads * ops.ceil_div(group, heads) * ops.ceil_div(p.q_len, tokens)
+end
+
+---@param p table
+---@param cores integer
+---@return Plan
+local function make_plan(p, cores)
+  -- Twice the rows read the keys half as often, which pays if that still leaves work for all.
+  local _, _, tall_items = fold(p, 2 * CUBE_ROWS)
+  local is_tall = p.kv_len >= LONG_KEYS and tall_items >= 2 * cores
+  local tokens, heads, items = fold(p, ops.count_or(p, "q_block", is_tall and 2 * CUBE_ROWS or CUBE_ROWS))
+
+  -- Longer steps mean fewer merges, but an item needs about four for its stages to overlap.
+  local keys = ops.count_or(p, "kv_block", p.kv_len >= 2 * LONG_KEYS and 2 * KEY_BLOCK or KEY_BLOCK)
+
+  -- Flash decoding: idle cores take shares of the keys. Libraries never do this for a prompt.
+  local spare = p.q_len <= DECODE_TOKENS and cores // items or 1
+  local splits = math.min(ops.count_or(p, "kv_splits", math.max(1, spare)), ops.ceil_div(p.kv_len, keys))
+  return { tokens = tokens, heads = heads, keys = math.min(keys, p.kv_len), splits = splits }
 end
 
 ---@class Item
@@ -154,7 +176,7 @@ return kernel {
       "with shared_kv, v_dim (%d) cannot exceed qk_dim (%d)", p.v_dim, p.qk_dim)
 
     local unit = { init = ops.spread(1) }
-    local t = { plan = make_plan(p, chip) }
+    local t = { plan = make_plan(p, chip.cores.cube) }
     t.q = input("q", p.dtype, { p.batch, p.q_len, p.q_heads, p.qk_dim }, { init = ops.spread(1.5) })
     t.k = input("k", p.dtype, { p.batch, p.kv_len, p.kv_heads, p.qk_dim }, unit)
     t.v = p.shared_kv and t.k or input("v", p.dtype, { p.batch, p.kv_len, p.kv_heads, p.v_dim }, unit)

@@ -4,7 +4,7 @@ local ops = require "ops"
 return kernel {
   sched = "static",
   params = { rows = 1024, cols = 1024, dtype = "fp16" },
-  build = function(p)
+  build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     local x = input("x", p.dtype, { p.rows, p.cols }, { init = { normal = 1 } })
@@ -12,6 +12,7 @@ return kernel {
     local scale = output("scale", "fp32", { p.rows, 1 })
 
     label "dynamic_quant"
+    ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
     local quantised, row_scale = ops.quantize(x)
     assemble(quantised, { 0, 0 }, out)
     assemble(row_scale, { 0, 0 }, scale)

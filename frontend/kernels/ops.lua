@@ -56,6 +56,7 @@ end
 -- Sizes, tiles and generated inputs ---------------------------------------------------------------
 
 ops.FLOATS = { "fp16", "bf16", "fp32" }
+ops.BYTES = { fp16 = 2, bf16 = 2, fp32 = 4, int8 = 1, int32 = 4, int64 = 8 }
 
 ---@param value integer
 ---@param unit integer
@@ -87,6 +88,20 @@ function ops.stage(name, stage)
   end
   if stage.vec then
     vec_tile(stage.vec)
+  end
+end
+
+--- Sets the vector tile as vendor libraries do for most row operators: one row at a time. Rows
+--- too few for the cores, shorter than a cache line or too long for UB are left to the compiler.
+---@param rows integer
+---@param cols integer
+---@param dtype string
+---@param chip table
+function ops.tile_by_row(rows, cols, dtype, chip)
+  local fills_line = cols * ops.BYTES[dtype] >= chip.l2.line_bytes
+  local fits = cols * 4 * ops.BYTES.fp32 <= chip.buffers.ub_kib * 1024 -- in, out, two temporaries
+  if rows > chip.cores.vector and fills_line and fits then
+    vec_tile { 1, cols }
   end
 end
 

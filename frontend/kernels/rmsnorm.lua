@@ -4,7 +4,7 @@ local ops = require "ops"
 return kernel {
   sched = "static",
   params = { rows = 1024, cols = 1024, dtype = "fp16" },
-  build = function(p)
+  build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     local x = input("x", p.dtype, { p.rows, p.cols }, { init = ops.spread(2) })
@@ -12,6 +12,7 @@ return kernel {
     local out = output("out", p.dtype, x.shape)
 
     label "rmsnorm"
+    ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
     assemble(cast(ops.rms_norm(x, 1e-6, gamma), p.dtype), { 0, 0 }, out)
   end,
 }

@@ -4,7 +4,7 @@ local ops = require "ops"
 return kernel {
   sched = "static",
   params = { rows = 1024, cols = 1024, dtype = "fp16" },
-  build = function(p)
+  build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     ops.ensure(p.cols % 2 == 0, "cols is %d; it must be even, to split into halves", p.cols)
@@ -13,6 +13,7 @@ return kernel {
     local out = output("out", p.dtype, { p.rows, half })
 
     label "swiglu"
+    ops.tile_by_row(p.rows, half, p.dtype, chip)
     local gate = cast(view(x, out.shape, { 0, 0 }), "fp32")
     local up = cast(view(x, out.shape, { 0, half }), "fp32")
     assemble(cast(ops.silu(gate) * up, p.dtype), { 0, 0 }, out)
