@@ -71,16 +71,29 @@ int64_t host_memory_bytes(void)
     return min_i64(physical, min_i64(control_group_limit_bytes(), resource_limit_bytes()));
 }
 
+// Only calloc gets fresh pages without clearing them again, so the block is aligned within a larger
+// one, and the byte before it says how far in it starts.
 void *host_alloc_bulk(int64_t size_bytes)
 {
-    uint8_t *block = calloc((size_t)max_i64(size_bytes, 1), 1);
-    if (block && size_bytes >= 2 * (int64_t)HUGE_PAGE_BYTES) {
+    uint8_t *whole = calloc((size_t)size_bytes + CACHE_LINE_BYTES, 1);
+    if (!whole)
+        return NULL;
+    uint8_t *block = whole + CACHE_LINE_BYTES - (uintptr_t)whole % CACHE_LINE_BYTES;
+    block[-1] = (uint8_t)(block - whole);
+    if (size_bytes >= 2 * (int64_t)HUGE_PAGE_BYTES) {
         // Only advice: it saves most of the time that first touching the pages would take.
         const int64_t skipped = (int64_t)(-(uintptr_t)block % HUGE_PAGE_BYTES);
         madvise(block + skipped, (size_t)round_down(size_bytes - skipped, HUGE_PAGE_BYTES),
                 MADV_HUGEPAGE);
     }
     return block;
+}
+
+void host_free_bulk(void *block)
+{
+    uint8_t *start = block;
+    if (start)
+        free(start - start[-1]);
 }
 
 SimdLevel host_simd_level(void)

@@ -7,9 +7,12 @@
 // The most that this process may use: the least of RAM, its control group's limit and its rlimits.
 int64_t host_memory_bytes(void);
 
-// Zeroed memory for bulk data, on huge pages where the host has them. NULL if there is no room.
-// Release with free().
+enum { CACHE_LINE_BYTES = 64 };
+
+// Zeroed memory for bulk data, starting on a cache line, and on huge pages where the host has them.
+// NULL if there is no room.
 void *host_alloc_bulk(int64_t size_bytes);
+void host_free_bulk(void *block);
 
 // Each level includes the ones before it. All give the same bits.
 typedef enum {

@@ -104,6 +104,6 @@ bool host_tensor_alloc(HostTensor *tensor, const TensorType *type, Diag *diag)
 
 void host_tensor_free(HostTensor *tensor)
 {
-    free(tensor->bytes);
+    host_free_bulk(tensor->bytes);
     tensor->bytes = NULL;
 }

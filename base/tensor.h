@@ -53,7 +53,7 @@ int64_t tensor_bytes(const TensorType *type);
 // Where the element with this row-major index is stored.
 int64_t tensor_offset_bytes(const TensorType *type, int64_t index);
 
-// A tensor's contents in device order. It owns `bytes`.
+// A tensor's contents in device order. It owns `bytes`, which come from host_tensor_alloc.
 typedef struct {
     TensorType type;
     uint8_t *bytes;

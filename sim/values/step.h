@@ -2,6 +2,7 @@
 #pragma once
 
 #include "isa/instr.h"
+#include "sim/values/lookahead.h"
 
 // An operand in host memory. An immediate is one element with strides of 0. In ND order a strip is
 // one column, so one formula serves both orders.
@@ -18,7 +19,7 @@ typedef struct {
 } Extent;
 
 // The vectorised instructions work on blocks that fit this.
-enum { STEP_SCRATCH_BYTES = 384 * 1024, STEP_SCRATCH_ALIGNMENT = 64 };
+enum { STEP_SCRATCH_BYTES = 384 * 1024 };
 
 // Vector loads may run this far past the last element in a local buffer; what they find is unused.
 enum { LOCAL_SLACK_BYTES = 64 };
@@ -28,6 +29,7 @@ typedef struct {
     Extent extent; // the instruction's own: m, k and n for an mmad
     View dst, src[MAX_SOURCES];
     uint8_t *scratch;
+    Lookahead *ahead;
 } Step;
 
 typedef void StepFunction(const Step *step);

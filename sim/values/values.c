@@ -4,6 +4,7 @@
 
 #include "base/numeric.h"
 #include "base/threads.h"
+#include "isa/box.h"
 #include "isa/opcodes.h"
 #include "isa/order.h"
 #include "sim/values/schedule.h"
@@ -13,12 +14,15 @@
 
 #include <inttypes.h>
 
-enum { POISON_BYTE = 0xFF }; // NaN in every float dtype
+enum {
+    POISON_BYTE = 0xFF, // NaN in every float dtype
+    LOOKAHEAD_INSTRS = 64,
+};
 
 // One host thread's stand-in for a cube core and a vector core.
 typedef struct {
-    uint8_t *block; // holds the rest
-    uint8_t *scratch, *local[SPACE_COUNT];
+    uint8_t *scratch; // starts the one block that holds the buffers too
+    uint8_t *local[SPACE_COUNT];
 } Core;
 
 typedef struct {
@@ -33,14 +37,24 @@ typedef struct {
     Watch *watches;
 } Machine;
 
+// One task's stay on a core.
+typedef struct {
+    const Machine *machine;
+    const Core *core;
+    const Task *task;
+    const Routine *routine;
+    const uint32_t *order;
+    Lookahead ahead;
+} Visit;
+
 static int64_t padded_buffer_bytes(const Chip *chip, Space space)
 {
-    return round_up(chip->buffer_bytes[space] + LOCAL_SLACK_BYTES, STEP_SCRATCH_ALIGNMENT);
+    return round_up(chip->buffer_bytes[space] + LOCAL_SLACK_BYTES, CACHE_LINE_BYTES);
 }
 
 static int64_t core_bytes(const Chip *chip)
 {
-    int64_t total = STEP_SCRATCH_ALIGNMENT + STEP_SCRATCH_BYTES;
+    int64_t total = STEP_SCRATCH_BYTES;
     for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
         total += padded_buffer_bytes(chip, space);
     return total;
@@ -67,10 +81,9 @@ static bool allocate_cores(Machine *machine, Diag *diag)
 {
     const Chip *chip = &machine->program->chip;
     for (Core *core = machine->cores; core < machine->cores + machine->workers; core++) {
-        core->block = host_alloc_bulk(core_bytes(chip));
-        if (!core->block)
+        core->scratch = host_alloc_bulk(core_bytes(chip));
+        if (!core->scratch)
             return no_room("on-chip buffers", core_bytes(chip), diag);
-        core->scratch = core->block + -(uintptr_t)core->block % STEP_SCRATCH_ALIGNMENT;
         uint8_t *next = core->scratch + STEP_SCRATCH_BYTES;
         for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++) {
             core->local[space] = next;
@@ -115,8 +128,7 @@ static StepFunction *choose_executor(const ValuesOptions *options)
 }
 
 // `cell` is room for an immediate.
-static View resolve(const Machine *machine, const Core *core, const Task *task,
-                    const Operand *operand, uint64_t *cell)
+static View resolve(const Visit *visit, const Operand *operand, uint64_t *cell)
 {
     if (operand->space == SPACE_NONE)
         return (View){0};
@@ -127,10 +139,11 @@ static View resolve(const Machine *machine, const Core *core, const Task *task,
         return view;
     }
     if (operand->space == SPACE_GM) {
-        const Argument *arg = &machine->program->args.items[task->first_arg + operand->arg];
-        view.base = machine->gm[arg->tensor] + (arg->offset_bytes + operand->address);
+        const Argument *arg =
+            &visit->machine->program->args.items[visit->task->first_arg + operand->arg];
+        view.base = visit->machine->gm[arg->tensor] + (arg->offset_bytes + operand->address);
     } else {
-        view.base = core->local[operand->space] + operand->address;
+        view.base = visit->core->local[operand->space] + operand->address;
     }
     view.plane_bytes = operand->stride_bytes[DIM_PLANE];
     view.row_bytes = operand->stride_bytes[DIM_ROW];
@@ -147,36 +160,80 @@ static void poison_buffers(const Core *core, const Chip *chip, CoreKind kind)
             memset(core->local[space], POISON_BYTE, (size_t)padded_buffer_bytes(chip, space));
 }
 
+static uint32_t instr_at_turn(const Visit *visit, uint32_t turn)
+{
+    return visit->order ? visit->order[turn] : turn;
+}
+
+// Drops the loads that have happened by this turn, and queues the next ones.
+static void look_ahead(Visit *visit, uint32_t turn)
+{
+    Lookahead *ahead = &visit->ahead;
+    while (ahead->first != ahead->end && ahead->loads[ahead->first % LOOKAHEAD_LOADS].turn < turn)
+        ahead->first++;
+    const int64_t end = min_i64(visit->routine->instr_count, (int64_t)turn + LOOKAHEAD_INSTRS);
+    uint32_t next = ahead->next_turn > turn ? ahead->next_turn : turn;
+    for (; next < end && ahead->end - ahead->first < LOOKAHEAD_LOADS; next++) {
+        const Instr *instr = &visit->routine->instrs[instr_at_turn(visit, next)];
+        Box boxes[2];
+        if (instr->src[0].space != SPACE_GM || !operand_boxes(instr, &instr->src[0], boxes) ||
+            boxes[0].dims > 1)
+            continue;
+        ahead->loads[ahead->end++ % LOOKAHEAD_LOADS] = (UpcomingLoad){
+            .run = resolve(visit, &instr->src[0], NULL).base,
+            .run_bytes = boxes[0].run_bytes,
+            .stride_bytes = boxes[0].dims ? boxes[0].stride_bytes[0] : 0,
+            .runs = boxes[0].dims ? boxes[0].count[0] : 1,
+            .turn = next,
+        };
+    }
+    ahead->next_turn = next;
+}
+
+static void run_instr(Visit *visit, StepPlace place, Watch *watch)
+{
+    const Machine *machine = visit->machine;
+    const Instr *instr = &visit->routine->instrs[place.instr];
+    uint64_t cells[1 + MAX_SOURCES];
+    const Step step = {
+        .instr = instr,
+        .extent = {instr->extent[DIM_PLANE], instr->extent[DIM_ROW], instr->extent[DIM_COL]},
+        .dst = resolve(visit, &instr->dst, &cells[MAX_SOURCES]),
+        .src = {resolve(visit, &instr->src[0], &cells[0]),
+                resolve(visit, &instr->src[1], &cells[1]),
+                resolve(visit, &instr->src[2], &cells[2])},
+        .scratch = visit->core->scratch,
+        .ahead = &visit->ahead,
+    };
+    if (machine->options->watch)
+        watch_step(watch, machine->program, place, &step, machine->execute);
+    else
+        machine->execute(&step);
+}
+
 static void run_task(void *context, uint32_t position, int32_t worker)
 {
     const Machine *machine = context;
     const Program *program = machine->program;
-    const Core *core = &machine->cores[worker];
     StepPlace place = {.position = position, .task = machine->task_order[position]};
     const Task *task = &program->tasks.items[place.task];
-    const Routine *routine = &program->routines.items[task->routine];
-    const uint32_t *order = machine->instr_order[task->routine];
+    Visit visit = {
+        .machine = machine,
+        .core = &machine->cores[worker],
+        .task = task,
+        .routine = &program->routines.items[task->routine],
+        .order = machine->instr_order[task->routine],
+    };
     if (machine->options->poison)
-        poison_buffers(core, &program->chip, routine->core_kind);
+        poison_buffers(visit.core, &program->chip, visit.routine->core_kind);
 
-    for (uint32_t turn = 0; turn < routine->instr_count; turn++) {
-        place.instr = order ? order[turn] : turn;
-        const Instr *instr = &routine->instrs[place.instr];
-        if (opcode_orders(instr->op))
-            continue;
-        uint64_t cells[1 + MAX_SOURCES];
-        Step step;
-        step.instr = instr;
-        step.extent =
-            (Extent){instr->extent[DIM_PLANE], instr->extent[DIM_ROW], instr->extent[DIM_COL]};
-        step.scratch = core->scratch;
-        step.dst = resolve(machine, core, task, &instr->dst, &cells[MAX_SOURCES]);
-        for (int i = 0; i < MAX_SOURCES; i++)
-            step.src[i] = resolve(machine, core, task, &instr->src[i], &cells[i]);
-        if (machine->options->watch)
-            watch_step(&machine->watches[worker], program, place, &step, machine->execute);
-        else
-            machine->execute(&step);
+    for (uint32_t turn = 0; turn < visit.routine->instr_count; turn++) {
+        place.instr = instr_at_turn(&visit, turn);
+        const Opcode op = visit.routine->instrs[place.instr].op;
+        if (op == OP_MMAD)
+            look_ahead(&visit, turn);
+        if (!opcode_orders(op))
+            run_instr(&visit, place, &machine->watches[worker]);
     }
 }
 
@@ -185,11 +242,11 @@ static void release(Machine *machine)
     const Program *program = machine->program;
     for (size_t i = 0; i < program->tensors.count; i++)
         if (program->tensors.items[i].role == ROLE_WORKSPACE)
-            free(machine->gm[i]);
+            host_free_bulk(machine->gm[i]);
     for (size_t i = 0; i < program->routines.count; i++)
         free(machine->instr_order[i]);
     for (int32_t i = 0; i < machine->workers; i++)
-        free(machine->cores[i].block);
+        host_free_bulk(machine->cores[i].scratch);
     free(machine->task_order);
     free(machine->instr_order);
     free(machine->gm);

@@ -25,16 +25,29 @@ static double value_at(const View *view, int64_t plane, int64_t row, int64_t col
 // Whether no exponent of these contiguous floats is all ones.
 static bool all_finite(const uint8_t *elements, DType dtype, int64_t count)
 {
-    const uint16_t exponent = dtype == DTYPE_FP16 ? 0x7C00 : 0x7F80;
-    const uint16_t *halves = (const void *)elements;
-    int32_t odd = 0;
-    if (dtype == DTYPE_FP32)
-        for (int64_t i = 0; i < count; i++)
-            odd += (halves[2 * i + 1] & exponent) == exponent;
-    else
-        for (int64_t i = 0; i < count; i++)
-            odd += (halves[i] & exponent) == exponent;
-    return odd == 0;
+    // Adding the exponent's lowest bit to it then carries into the sign's place.
+    const uint32_t exponents = dtype == DTYPE_FP16   ? 0x7C007C00
+                               : dtype == DTYPE_BF16 ? 0x7F807F80
+                                                     : 0x7F800000;
+    const uint32_t lowest_bits = exponents & ~(exponents << 1);
+    const int64_t size_bytes = count * dtype_bytes(dtype);
+    uint32_t word = 0, carries = 0;
+    for (int64_t i = 0; i < size_bytes / 4; i++) {
+        memcpy(&word, elements + 4 * i, sizeof word);
+        carries |= (word & exponents) + lowest_bits;
+    }
+    return !(carries & 0x80008000) &&
+           (size_bytes % 4 == 0 || isfinite(element_load(elements + size_bytes - 2, dtype)));
+}
+
+// The usual answer, found quickly: the whole strips of an NZ operand are each one run.
+static bool strips_are_finite(const View *view, const int64_t extent[DIM_COUNT])
+{
+    const int64_t width = (int64_t)1 << view->strip_shift;
+    bool finite = view_is_nz(view) && extent[DIM_PLANE] == 1 && extent[DIM_COL] % width == 0;
+    for (int64_t col = 0; finite && col < extent[DIM_COL]; col += width)
+        finite = all_finite(view_at(view, 0, 0, col), view->dtype, extent[DIM_ROW] * width);
+    return finite;
 }
 
 static Oddity find_oddity(const Instr *instr, const Operand *operand, const View *view)
@@ -44,6 +57,8 @@ static Oddity find_oddity(const Instr *instr, const Operand *operand, const View
         return found;
     int64_t extent[DIM_COUNT];
     instr_operand_extent(instr, operand, extent);
+    if (strips_are_finite(view, extent))
+        return found;
     const int64_t cols = extent[DIM_COL];
     const int64_t width = view_is_contiguous(view) ? cols : (int64_t)1 << view->strip_shift;
     for (int64_t plane = 0; plane < extent[DIM_PLANE]; plane++)
@@ -188,7 +203,10 @@ void watch_step(Watch *watch, const Program *program, StepPlace place, const Ste
     const Instr *instr = step->instr;
     if (instr->op == OP_VCAST && !dtype_is_float(instr->dst.dtype) && !instr->saturate)
         look_for_wraps(watch, program, place, step);
-    if (!comes_first(&watch->computed, place)) {
+    // A copy within the core brings nothing new.
+    const bool copies = instr->op == OP_MOVE && instr->src[0].space != SPACE_GM &&
+                        instr->src[0].space != SPACE_L0C && !instr->atomic_add;
+    if (copies || !comes_first(&watch->computed, place)) {
         execute(step);
         return;
     }

@@ -5,7 +5,6 @@
 #include "sim/values/simd/target.h"
 
 enum {
-    CACHE_LINE_BYTES = 64,
     BAND_ROWS = 4,         // a change of order takes this many rows at once: whole cache lines
     PREFETCH_ROWS = 8,     // far-apart rows defeat the host's own prefetcher
     PREFETCH_BYTES = 1024, // it catches on within a longer row
@@ -61,6 +60,8 @@ static inline void copy_rows(const View *to, const View *from, int64_t rows, int
     }
 }
 
+typedef uint8_t Block __attribute__((vector_size(BLOCK_BYTES), aligned(1)));
+
 // The whole strips of whole bands, between ND and NZ. `width_bytes` is a constant.
 ALWAYS_INLINE void reorder_bands(View to, View from, int64_t rows, int64_t strips,
                                  int64_t width_bytes)
@@ -72,10 +73,13 @@ ALWAYS_INLINE void reorder_bands(View to, View from, int64_t rows, int64_t strip
             prefetch_row(view_at(&from, 0, row + PREFETCH_ROWS + r, 0), strips * width_bytes);
         uint8_t *to_band = view_at(&to, 0, row, 0);
         const uint8_t *from_band = view_at(&from, 0, row, 0);
-        for (int64_t strip = 0; strip < strips; strip++)
-            copy_sized_runs(to_band + strip * to_strip, to.row_bytes,
-                            from_band + strip * from_strip, from.row_bytes, BAND_ROWS,
-                            (size_t)width_bytes);
+        for (int64_t strip = 0; strip < strips; strip++) {
+#pragma GCC unroll 4
+            for (int64_t r = 0; r < BAND_ROWS; r++)
+                for (int64_t at = 0; at < width_bytes; at += BLOCK_BYTES)
+                    *(Block *)(to_band + strip * to_strip + r * to.row_bytes + at) =
+                        *(const Block *)(from_band + strip * from_strip + r * from.row_bytes + at);
+        }
     }
 }
 

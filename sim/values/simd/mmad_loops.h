@@ -12,6 +12,7 @@ enum {
     BLOCK_ROWS = 256,
     BLOCK_WORDS = 128,                // along k
     A_PITCH_WORDS = BLOCK_WORDS + 16, // no power of two, so that rows share no cache set
+    PRODUCTS_PER_FETCH = 2048,        // a rate that the host's memory can follow
     SUM_ROW_BYTES = L0C_STRIP_COLS * 4,
     // Four fields to a word are multiplied as unsigned by signed, so A is packed as a + 128, and
     // 128 times each column of B is taken off again.
@@ -158,13 +159,15 @@ ALWAYS_INLINE void multiply_tile(const Packed *packed, uint8_t *const halves[2],
 }
 
 ALWAYS_INLINE void multiply_panel(const Packed *packed, uint8_t *const halves[2], int64_t rows,
-                                  int64_t words, ProductKind kind)
+                                  int64_t words, ProductKind kind, Lookahead *ahead)
 {
     // Two rows have too few sums to hide the adder's latency: 6 + 2 runs slower than 4 + 4.
     const int64_t reserved = TILE_ROWS == 6 && rows % 6 == 2 ? 8 : 0;
     int64_t row = 0;
-    for (; row + TILE_ROWS <= rows - reserved; row += TILE_ROWS)
+    for (; row + TILE_ROWS <= rows - reserved; row += TILE_ROWS) {
+        lookahead_fetch(ahead, words * TILE_ROWS * PANEL_COLS / PRODUCTS_PER_FETCH);
         multiply_tile(packed, halves, row, TILE_ROWS, words, kind);
+    }
     for (; row + 4 <= rows; row += 4)
         multiply_tile(packed, halves, row, 4, words, kind);
     for (; row + 2 <= rows; row += 2)
@@ -184,9 +187,11 @@ static inline void copy_edge(const View *to, int64_t to_col, const View *from, i
 }
 
 // sums += a * b, for a block of [rows, depth] of A and all n columns.
-ALWAYS_INLINE void multiply_block(Packed *packed, View sums, View a, View b, int64_t rows,
-                                  int64_t depth, int64_t n, DType dtype)
+ALWAYS_INLINE void multiply_block(const Step *step, View sums, View a, View b, int64_t rows,
+                                  int64_t depth, DType dtype)
 {
+    Packed *packed = (Packed *)step->scratch;
+    const int64_t n = step->instr->extent[DIM_N];
     // Eleven bits times eleven fit fp32's 24, and its range; bf16's products can underflow.
     const ProductKind kind = dtype == DTYPE_INT8   ? PRODUCT_INTEGER
                              : dtype == DTYPE_FP16 ? PRODUCT_EXACT
@@ -209,7 +214,7 @@ ALWAYS_INLINE void multiply_block(Packed *packed, View sums, View a, View b, int
             find_excess(packed, words);
         if (!whole)
             copy_edge(&edge, 0, &sums, col, rows, cols);
-        multiply_panel(packed, halves, rows, words, kind);
+        multiply_panel(packed, halves, rows, words, kind, step->ahead);
         if (!whole)
             copy_edge(&sums, col, &edge, 0, rows, cols);
     }
@@ -220,10 +225,10 @@ ALWAYS_INLINE void multiply(const Step *step, DType dtype)
     const int64_t *extent = step->instr->extent, block_depth = BLOCK_WORDS * k_per_word(dtype);
     for (int64_t row = 0; row < extent[DIM_M]; row += BLOCK_ROWS)
         for (int64_t k = 0; k < extent[DIM_K]; k += block_depth)
-            multiply_block((Packed *)step->scratch, view_from(&step->dst, 0, row, 0),
+            multiply_block(step, view_from(&step->dst, 0, row, 0),
                            view_from(&step->src[0], 0, row, k), view_from(&step->src[1], 0, k, 0),
                            min_i64(BLOCK_ROWS, extent[DIM_M] - row),
-                           min_i64(block_depth, extent[DIM_K] - k), extent[DIM_N], dtype);
+                           min_i64(block_depth, extent[DIM_K] - k), dtype);
 }
 
 // Every row of the accumulator becomes the bias row, or zeros.

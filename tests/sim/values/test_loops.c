@@ -171,7 +171,9 @@ static uint8_t *outcome(const Trial *trial, StepFunction *execute, bool in_place
 {
     const int64_t *extent = trial->instr.extent;
     const size_t size_bytes = (size_t)trial->block_bytes[0];
-    Step step = {&trial->instr, {extent[0], extent[1], extent[2]}, trial->views[0], {{0}}, NULL};
+    Step step = {&trial->instr, {extent[0], extent[1], extent[2]}, trial->views[0], {{0}}, NULL,
+                 NULL};
+    step.ahead = &(Lookahead){0};
     step.scratch = scratch;
     memcpy(step.src, trial->views + 1, sizeof step.src);
     step.dst.base = memcpy(malloc(size_bytes), step.dst.base, size_bytes);
@@ -218,7 +220,7 @@ static void compare_targets(Opcode op, uint64_t seed, uint8_t *scratch)
 
 static void compare_opcodes(Opcode first, Opcode last, uint64_t trials)
 {
-    uint8_t *scratch = aligned_alloc(STEP_SCRATCH_ALIGNMENT, STEP_SCRATCH_BYTES);
+    uint8_t *scratch = aligned_alloc(CACHE_LINE_BYTES, STEP_SCRATCH_BYTES);
     memset(scratch, 0xFF, STEP_SCRATCH_BYTES);
     for (Opcode op = first; op <= last; op++)
         for (uint64_t seed = 0; seed < trials * (getenv("CUBESIM_FULL") ? 20 : 1); seed++)
