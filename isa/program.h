@@ -86,6 +86,11 @@ typedef struct {
     int64_t matmul_extent[DIM_COUNT]; // m, k, n of its largest product, or zeros
     DType matmul_dtype;
     Shape vector_extent; // of its largest vector op, or rank 0
+
+    // Advice, which a .casm file does not keep: a cube tile that the compiler expects to be quicker
+    // than the stated one, and the share of the time that it would save.
+    const char *quicker_cube_tile;
+    double quicker_tile_saving;
 } Label;
 
 // Of a program that is written by hand; equal routines count once.

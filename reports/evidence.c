@@ -82,6 +82,12 @@ const char *tensor_text(const Evidence *evidence, size_t row, const char *column
     return cell_text(table_get(&evidence->tensors, row, column));
 }
 
+bool evidence_is_compiled(const Evidence *evidence)
+{
+    return *cell_text(table_get(&evidence->label_rows, 0, "options")) &&
+           !text_ends_with(settings_text(&evidence->settings, "kernel", ""), ".casm");
+}
+
 bool evidence_windows_are_full(const Evidence *evidence)
 {
     const int64_t size = evidence_total(evidence, "largest_window");

@@ -62,6 +62,9 @@ ShortText label_title(const LabelEvidence *label);
 
 bool evidence_is_static(const Evidence *evidence);
 
+// Whether settings can change its program: it is neither a hand schedule nor a .casm file.
+bool evidence_is_compiled(const Evidence *evidence);
+
 // Whether the limit on their size ended stitch windows, and not only submit().
 bool evidence_windows_are_full(const Evidence *evidence);
 

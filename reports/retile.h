@@ -1,22 +1,17 @@
-// Tiles near a label's own, for findings to suggest. Each function gives a whole setting, such as
-// cube_tile.LABEL=128x64x128, for the kind of core on which the label takes longer. It is empty if
-// the label has no tile, as in a hand schedule, or if no such tile would be legal.
+// Vector tiles near a label's own, for findings to suggest. Each is text for vec_tile, and empty if
+// the label has no tile or there is none such. Cube tiles are the compiler's to suggest.
 #pragma once
 
 #include "reports/evidence.h"
 
 // One that makes about 2^halvings times as many tasks.
-ShortText retile_for_more_tasks(const Evidence *evidence, const LabelEvidence *label, int halvings);
+ShortText retile_smaller(const Evidence *evidence, const LabelEvidence *label, int halvings);
 
 // One that leaves room for a second copy of each buffer.
 ShortText retile_for_two_buffers(const Evidence *evidence, const LabelEvidence *label);
 
-// One that makes half as many tasks, and for the cube loads less for each product.
+// The largest that still fits twice, and leaves each core a few tasks.
 ShortText retile_larger(const Evidence *evidence, const LabelEvidence *label);
 
-// One whose rows in GM are nearer to `row_bytes`.
-ShortText retile_for_longer_rows(const Evidence *evidence, const LabelEvidence *label,
-                                 int64_t row_bytes);
-
-// NAME.LABEL=VALUE, or NAME=VALUE for unlabelled work.
-ShortText label_setting(const LabelEvidence *label, const char *name, const char *value);
+// One of the same size, with rows of up to `cols` elements.
+ShortText retile_wider(const Evidence *evidence, const LabelEvidence *label, int64_t cols);

@@ -100,20 +100,12 @@ static Bound largest_share(const Shares *shares)
     return largest;
 }
 
-static ShortText hbm_use_text(const Evidence *evidence)
-{
-    const int64_t read_bytes = evidence_total(evidence, "hbm_read_bytes");
-    const int64_t write_bytes = evidence_total(evidence, "hbm_write_bytes");
-    return short_printf(
-        "%s of traffic keeps it busy for %s of the run", bytes_text(read_bytes + write_bytes).text,
-        share_text(evidence, hbm_cycles_for(evidence, read_bytes, write_bytes)).text);
-}
-
 static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bound)
 {
     static const char *const openings[BOUND_COUNT] = {
         [BOUND_CUBE] = "the cube: its arithmetic sets",
         [BOUND_VECTOR] = "the vector unit: its arithmetic sets",
+        [BOUND_HBM] = "HBM: waiting for it sets",
         [BOUND_L2] = "L2: waiting for it sets",
         [BOUND_TRANSFERS] = "each core's own transfers: they set",
         [BOUND_OVERLAP] = "single buffering: pipes that take turns cost",
@@ -128,10 +120,13 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
     const ShortText where = label && *label->name && evidence->labels.count > 1
                                 ? short_printf(", most in %s", label_title(label).text)
                                 : (ShortText){""};
-    if (bound == BOUND_HBM)
-        return sentence_printf("Bound by HBM: %s%s", hbm_use_text(evidence).text, where.text);
-    return sentence_printf("Bound by %s %s of the run%s", openings[bound],
-                           share_text(evidence, shares->cycles[bound]).text, where.text);
+    const int64_t hbm_cycles = hbm_cycles_for(evidence, evidence_total(evidence, "hbm_read_bytes"),
+                                              evidence_total(evidence, "hbm_write_bytes"));
+    const ShortText hbm_use =
+        short_printf("; it is busy for %s", share_text(evidence, hbm_cycles).text);
+    return sentence_printf("Bound by %s %s of the run%s%s", openings[bound],
+                           share_text(evidence, shares->cycles[bound]).text, where.text,
+                           bound == BOUND_HBM ? hbm_use.text : "");
 }
 
 // Inputs cross HBM once, and so do the outputs that L2 cannot keep; a warm L2 saves some of both.
@@ -229,11 +224,13 @@ void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)
         const Finding *finding = &verdict->findings[i];
         fprintf(out, "%*s%zu. %s.\n", indent, "", i + 1, finding->evidence.text);
         fprintf(out, "%*s   %s", indent, "", finding->advice.text);
-        const char *quote = strpbrk(finding->setting.text, " \t\"$&()*;<>?[\\]`|") ? "'" : "";
-        if (*finding->setting.text)
-            fprintf(out, ": try %s-D %s%s%s%s\n", bold, quote, finding->setting.text, quote, plain);
-        else
-            fputs(".\n", out);
+        fputs(finding->setting_count ? ": try" : ".", out);
+        for (size_t s = 0; s < finding->setting_count; s++) {
+            const char *setting = finding->settings[s].text;
+            const char *quote = strpbrk(setting, " \t\"$&()*;<>?[\\]`|") ? "'" : "";
+            fprintf(out, " %s-D %s%s%s%s", bold, quote, setting, quote, plain);
+        }
+        fputc('\n', out);
     }
 }
 

@@ -61,7 +61,7 @@ typedef enum {
     FINDING_KIND_COUNT
 } FindingKind;
 
-enum { MAX_FINDINGS = 3, SENTENCE_BYTES = 320 };
+enum { MAX_FINDINGS = 3, MAX_FINDING_SETTINGS = 3, SENTENCE_BYTES = 320 };
 
 typedef struct {
     char text[SENTENCE_BYTES];
@@ -72,7 +72,9 @@ typedef struct {
     int64_t cycles;    // roughly what is at stake
     Sentence evidence; // what was measured
     Sentence advice;   // what to change, in words
-    ShortText setting; // NAME=VALUE to give to -D; empty if only the kernel's text can change it
+    // NAME=VALUE, to give to -D together; none if only the kernel's text can make the change.
+    size_t setting_count;
+    ShortText settings[MAX_FINDING_SETTINGS];
 } Finding;
 
 // Plain data.

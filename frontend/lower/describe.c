@@ -7,6 +7,7 @@
 typedef struct {
     const Value *any, *of_kind[CORE_KIND_COUNT];
     int64_t size[CORE_KIND_COUNT];
+    int64_t cube_work; // of all its products
 } Largest;
 
 static int64_t work_of(const Lowering *lw, const Value *value)
@@ -32,6 +33,30 @@ static ShortText vec_tile_in_effect(const Value *value)
     return vec_tile_text(&tile);
 }
 
+// Prices the stated tile against the best, with the label's products taken as one batch of its
+// largest.
+static void find_quicker_tile(Lowering *lw, const Largest *largest, Label *label)
+{
+    const Value *product = largest->of_kind[CORE_CUBE];
+    if (product->node.tuning->cube_tile.l0[DIM_M] == 0)
+        return;
+    const PlannedMatmul *planned = &lw->plans.items[product->plan];
+    MatmulPlan stated = planned->plan, best = {.split_k = product->node.matmul.split_k};
+    MatmulProblem problem = planned->problem;
+    stated.split_k = ceil_div(product->whole_k, problem.extent[DIM_K]);
+    problem.batch *= ceil_div(largest->cube_work / stated.split_k, largest->size[CORE_CUBE]);
+    problem.extent[DIM_K] = product->whole_k;
+
+    const int64_t cores = lw->chip->cores[CORE_CUBE];
+    matmul_plan_complete(lw->chip, &problem, cores, &best);
+    const ShortText tile = cube_tile_text(&best.tile);
+    if (text_equal(tile.text, label->cube_tile))
+        return;
+    label->quicker_cube_tile = arena_string(&lw->program->arena, tile.text);
+    label->quicker_tile_saving = 1 - matmul_plan_cycles(lw->chip, &problem, cores, &best) /
+                                         matmul_plan_cycles(lw->chip, &problem, cores, &stated);
+}
+
 static void describe_label(Lowering *lw, const Largest *largest, Label *label)
 {
     Arena *arena = &lw->program->arena;
@@ -53,6 +78,7 @@ static void describe_label(Lowering *lw, const Largest *largest, Label *label)
         text_printf(&options, " split_k=%" PRId64 " swizzle=%" PRId64,
                     ceil_div(product->whole_k, planned->problem.extent[DIM_K]),
                     planned->plan.swizzle);
+        find_quicker_tile(lw, largest, label);
     }
     if (vector_op) {
         label->vec_tile = arena_string(arena, vec_tile_in_effect(vector_op).text);
@@ -71,6 +97,8 @@ void describe_labels(Lowering *lw)
         Largest *entry = &largest[value->label];
         const CoreKind kind = group_at(lw, value->group)->core_kind;
         entry->any = entry->any ? entry->any : value;
+        if (kind == CORE_CUBE)
+            entry->cube_work = add_saturating(entry->cube_work, work_of(lw, value));
         if (work_of(lw, value) > entry->size[kind]) {
             entry->size[kind] = work_of(lw, value);
             entry->of_kind[kind] = value;

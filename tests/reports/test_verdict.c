@@ -1,0 +1,213 @@
+// Kernels built to have one bottleneck get that verdict, and following a finding speeds them up.
+#include "driver/run.h"
+#include "reports/verdict.h"
+#include "tests/support/expect.h"
+#include "tests/support/scratch.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(verdict, .init = scratch_enter, .fini = scratch_leave);
+
+// `settings` are NAME=VALUE, separated by spaces; later ones win.
+static Verdict judge(const char *settings_text)
+{
+    Diag diag = {0};
+    Settings settings = {0};
+    char *copy = mem_string(settings_text), *rest = copy;
+    for (const char *setting; (setting = strsep(&rest, " "));)
+        expect_ok(settings_assign(&settings, setting, NO_SITE, &diag), &diag);
+    Store *store = store_open("verdict.db", STORE_WRITE, &diag);
+    Run *run = store ? run_open(&settings, &(RunOptions){.timing_only = true}, &diag) : NULL;
+    Verdict verdict;
+    expect_ok(
+        run && run_simulate(run, &diag) && run_save(run, store, &diag) &&
+            verdict_read(store, run_metrics(run)->value[METRIC_RUN_ID].integer, &verdict, &diag),
+        &diag);
+    run_free(run);
+    store_close(store);
+    settings_free(&settings);
+    free(copy);
+
+    int64_t spent_cycles = 0;
+    for (Spent spent = 0; spent < SPENT_COUNT; spent++)
+        spent_cycles += verdict.spent[spent];
+    cr_assert_eq(spent_cycles, verdict.cycles);
+    cr_assert_leq(verdict.roofline_cycles, verdict.cycles, "%s", settings_text);
+    return verdict;
+}
+
+static Verdict expect_bound(const char *settings, Bound bound)
+{
+    const Verdict verdict = judge(settings);
+    cr_assert_eq(verdict.bound, bound, "%s: %s", settings, verdict.reason.text);
+    return verdict;
+}
+
+// The run gets a finding of this kind, whose setting saves at least a tenth of its time.
+static void expect_advice_helps(const char *settings, FindingKind kind, const char *evidence)
+{
+    const Verdict before = judge(settings);
+    const Finding *finding = before.findings;
+    while (finding < before.findings + before.finding_count && finding->kind != kind)
+        finding++;
+    cr_assert(finding < before.findings + before.finding_count, "%s: no finding %d, but \"%s\"",
+              settings, kind, before.findings[0].evidence.text);
+    expect_contains(finding->evidence.text, evidence);
+
+    Text text = {0};
+    text_printf(&text, "%s", settings);
+    for (size_t i = 0; i < finding->setting_count; i++)
+        text_printf(&text, " %s", finding->settings[i].text);
+    const char *followed = text_string(&text);
+    const Verdict after = judge(followed);
+    cr_assert_lt(after.cycles, before.cycles / 10 * 9, "%s: %ld cycles, from %ld", followed,
+                 after.cycles, before.cycles);
+    VEC_FREE(&text);
+}
+
+// y = exp(x), `repeats` times over, in one loop instance for each `step` rows.
+static void write_exp_kernel(void)
+{
+    scratch_write("exp.lua", "return kernel {\n"
+                             "  sched = 'static',\n"
+                             "  params = { rows = 4096, cols = 1024, step = 4096, repeats = 1 },\n"
+                             "  build = function(p)\n"
+                             "    local x = input('x', 'fp32', {p.rows, p.cols})\n"
+                             "    local y = output('y', 'fp32', {p.rows, p.cols})\n"
+                             "    label 'exp'\n"
+                             "    for row in loop(0, p.rows, p.step) do\n"
+                             "      local part = view(x, {p.step, p.cols}, {row, 0})\n"
+                             "      for _ = 1, p.repeats do part = exp(part) end\n"
+                             "      assemble(part, {row, 0}, y)\n"
+                             "    end\n"
+                             "  end,\n"
+                             "}\n");
+}
+
+Test(verdict, a_large_product_is_bound_by_the_cube_and_needs_no_advice)
+{
+    const Verdict verdict = expect_bound("kernel=matmul m=3072 n=2048 k=4096", BOUND_CUBE);
+    cr_assert_eq(verdict.roof, BOUND_CUBE);
+    cr_assert_eq(verdict.roofline_cycles, 3072LL * 2048 * 4096 / 4096 / 24);
+    cr_assert_eq(verdict.finding_count, 0, "%s", verdict.findings[0].evidence.text);
+}
+
+Test(verdict, a_long_stream_is_bound_by_hbm)
+{
+    cr_assert_eq(expect_bound("kernel=elementwise rows=4096 cols=4096", BOUND_HBM).roof, BOUND_HBM);
+    expect_bound("kernel=matmul m=16 n=8192 k=8192", BOUND_HBM);
+}
+
+Test(verdict, much_arithmetic_is_bound_by_the_vector_unit)
+{
+    write_exp_kernel();
+    cr_assert_eq(expect_bound("kernel=exp.lua repeats=40", BOUND_VECTOR).roof, BOUND_VECTOR);
+}
+
+Test(verdict, next_to_no_work_is_bound_by_the_launch)
+{
+    expect_bound("kernel=elementwise rows=1 cols=64", BOUND_LAUNCH);
+}
+
+Test(verdict, small_tasks_are_bound_by_dispatch)
+{
+    const char *settings = "kernel=exp.lua sched=fifo rows=1024 vec_tile=1x512 opt.vec_nbuffer=1";
+    write_exp_kernel();
+    expect_bound(settings, BOUND_DISPATCH);
+    expect_advice_helps(settings, FINDING_SMALL_TASKS, "The 2,048 tasks of 'exp'");
+    expect_advice_helps(settings, FINDING_RUNTIME, "AICPU");
+}
+
+Test(verdict, four_tiles_are_bound_by_imbalance)
+{
+    const char *settings = "kernel=matmul m=256 n=512 k=8192 cube_tile=128x64x256 split_k=1";
+    expect_bound(settings, BOUND_IMBALANCE);
+    expect_advice_helps(settings, FINDING_IDLE_CORES, "Only 4 of 24 cube cores");
+}
+
+Test(verdict, few_vector_tiles_leave_cores_idle)
+{
+    write_exp_kernel();
+    expect_advice_helps("kernel=exp.lua rows=64 repeats=40 vec_tile=16x1024", FINDING_IDLE_CORES,
+                        "Only 4 of 48 vector cores");
+}
+
+Test(verdict, a_last_round_of_one_tile_is_found)
+{
+    expect_advice_helps("kernel=matmul m=640 n=1280 k=8192 cube_tile=128x64x256 split_k=1",
+                        FINDING_IDLE_CORES, "The 25 tasks of 'matmul'");
+}
+
+Test(verdict, a_vector_tile_that_fills_ub_is_single_buffered)
+{
+    const char *settings = "kernel=exp.lua cores.vector=4 rows=1536 repeats=2 vec_tile=48x1024";
+    write_exp_kernel();
+    expect_bound(settings, BOUND_OVERLAP);
+    expect_advice_helps(settings, FINDING_SINGLE_BUFFER, "no room for a second buffer");
+}
+
+Test(verdict, a_cube_tile_that_fills_l0_is_single_buffered)
+{
+    const char *settings = "kernel=matmul m=1536 n=1024 k=4096 cube_tile=128x128x128x256x256x256";
+    expect_bound(settings, BOUND_OVERLAP);
+    expect_advice_helps(settings, FINDING_SINGLE_BUFFER, "no room for a second buffer");
+}
+
+Test(verdict, small_tiles_starve_their_unit)
+{
+    expect_advice_helps("kernel=matmul m=1024 n=1536 k=1024 cube_tile=32x256x32 b_layout=col",
+                        FINDING_SMALL_TILES, "the cube waits for its operands");
+    write_exp_kernel();
+    expect_advice_helps("kernel=exp.lua cores.vector=4 rows=256 vec_tile=1x256 opt.vec_nbuffer=1",
+                        FINDING_SMALL_TILES, "fills only");
+}
+
+Test(verdict, narrow_tiles_make_short_rows)
+{
+    write_exp_kernel();
+    expect_advice_helps("kernel=exp.lua rows=2048 vec_tile=512x16", FINDING_SHORT_ROWS,
+                        "rows of 64 bytes");
+}
+
+Test(verdict, an_operand_that_l2_does_not_keep_is_read_again)
+{
+    expect_advice_helps("kernel=matmul m=2048 n=2048 k=2048 cube_tile=128x64x256 cache.b=bypass",
+                        FINDING_REREAD, "'b' (8 MiB) is read from HBM 16.0 times");
+    expect_advice_helps("kernel=matmul m=2048 n=8192 k=2048 l2.size_mib=16 swizzle=1",
+                        FINDING_REREAD, "'b'");
+}
+
+Test(verdict, small_windows_are_bound_by_stitching)
+{
+    const char *settings = "kernel=exp.lua sched=fifo rows=1024 step=16 vec_tile=16x1024 "
+                           "opt.stitch_function_max_num=2";
+    write_exp_kernel();
+    expect_bound(settings, BOUND_STITCH);
+    expect_advice_helps(settings, FINDING_STITCH_WINDOW, "32 stitch windows of up to 2 loop");
+}
+
+Test(verdict, fifo_loses_handoffs_that_affinity_keeps)
+{
+    scratch_write("two.lua", "return kernel { build = function()\n"
+                             "  local x = input('x', 'fp16', {32768, 64})\n"
+                             "  local w = input('w', 'fp16', {64, 512})\n"
+                             "  local y = output('y', 'fp32', {32768, 1})\n"
+                             "  cube_tile {128, 64, 256}\n"
+                             "  vec_tile {32, 512}\n"
+                             "  for row in loop(0, 32768, 128) do\n"
+                             "    local part = matmul(view(x, {128, 64}, {row, 0}), w, 'fp32')\n"
+                             "    assemble(sum(part), {row, 0}, y)\n"
+                             "  end\n"
+                             "end }\n");
+    expect_advice_helps("kernel=two.lua l2.size_mib=8 hbm.gb_per_s=300", FINDING_LOST_HANDOFFS,
+                        "leave L2 first");
+}
+
+Test(verdict, a_difference_names_its_largest_parts)
+{
+    const Verdict slow = {.spent = {[SPENT_HBM] = 5000, [SPENT_CUBE] = 100, [SPENT_LAUNCH] = 9}};
+    const Verdict fast = {.spent = {[SPENT_HBM] = 800, [SPENT_CUBE] = 1100, [SPENT_LAUNCH] = 10}};
+    cr_assert_str_eq(verdict_difference(&fast, &slow).text,
+                     "it spends 4,200 fewer cycles waiting for HBM, 1,000 more on cube");
+    cr_assert_str_eq(verdict_difference(&fast, &fast).text, "its critical path is spent alike");
+}
