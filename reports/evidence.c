@@ -10,7 +10,7 @@
 const char *const core_unit_names[UNIT_KINDS] = {"cube", "vector"};
 
 // Traffic that keeps HBM busy for this share of the time is bound by it, whatever else waits.
-static const double hbm_saturated_share = 0.7;
+static const double hbm_saturated_share = 0.6;
 
 static Spent pipe_group(const char *pipe)
 {
@@ -143,10 +143,16 @@ static void list_labels(Evidence *evidence, Map *by_name)
     for (size_t row = 0; row < evidence->label_rows.rows.count; row++) {
         LabelEvidence label = {.row = row};
         label.name = label_text(evidence, &label, "label");
+        label.start_cycle = label_figure(evidence, &label, "start_cycle");
+        label.end_cycle = label_figure(evidence, &label, "end_cycle");
+        label.hbm_cycles =
+            hbm_cycles_for(evidence, label_figure(evidence, &label, "hbm_read_bytes"),
+                           label_figure(evidence, &label, "hbm_write_bytes"));
         int64_t longest_cycles = -1;
         for (CoreUnit unit = 0; unit < UNIT_KINDS; unit++) {
             const int64_t used = unit_figure(evidence, &label, unit, "cores_used");
             const int64_t busy_cycles = unit_figure(evidence, &label, unit, "task_cycles");
+            label.even_cycles[unit] = busy_cycles / max_i64(1, evidence->cores[unit]);
             if (used > 0 && busy_cycles / used > longest_cycles) {
                 longest_cycles = busy_cycles / used;
                 label.unit = unit;
@@ -201,13 +207,15 @@ static bool read_pipe_loads(Store *store, Cells run, Evidence *evidence, const M
     Query query = query_open(
         store, "SELECT label, kind, pipe, cycles FROM label_pipes WHERE run_id = ?1", run, diag);
     while (query_next(&query)) {
-        const LabelEvidence *label = find_label(evidence, by_name, query_cell(&query, 0));
+        LabelEvidence *label = find_label(evidence, by_name, query_cell(&query, 0));
         const CoreUnit unit =
             text_equal(cell_text(query_cell(&query, 1)), "cube") ? UNIT_CUBE : UNIT_VECTOR;
         const Spent group = pipe_group(cell_text(query_cell(&query, 2)));
         const int64_t cycles = cell_integer(query_cell(&query, 3));
         if (group == SPENT_VECTOR)
             evidence->vector_work_cycles += cycles;
+        if (label && label->unit == unit)
+            label->work_cycles += cycles;
         if (label && group < (Spent)PIPE_GROUPS) {
             int64_t *load = &loads[label->row].cycles[group];
             *load = max_i64(*load, cycles / max_i64(1, evidence->cores[unit]));
@@ -220,11 +228,33 @@ static Bound pipe_bound(const LabelEvidence *label, Spent group)
 {
     if (group == SPENT_CUBE || group == SPENT_VECTOR)
         return group == SPENT_CUBE ? BOUND_CUBE : BOUND_VECTOR;
-    const int64_t hbm = label->spent[SPENT_HBM], l2 = label->spent[SPENT_L2];
-    if (group == SPENT_L0_MOVES ||
-        hbm + l2 < label->spent[SPENT_LOADS] + label->spent[SPENT_STORES])
-        return BOUND_TRANSFERS;
-    return hbm >= l2 ? BOUND_HBM : BOUND_L2;
+    const int64_t cycles = label->pipe_cycles[SPENT_LOADS] + label->pipe_cycles[SPENT_STORES];
+    return group != SPENT_L0_MOVES && 3 * label->spent[SPENT_L2] > cycles ? BOUND_L2
+                                                                          : BOUND_TRANSFERS;
+}
+
+// What the labels that run beside one take of its cores and of HBM, in its critical cycles.
+typedef struct {
+    double core_cycles, hbm_cycles;
+} Rivalry;
+
+// Takes each label's work to be spread evenly from its start to its end.
+static Rivalry measure_rivalry(const Evidence *evidence, const LabelEvidence *label)
+{
+    Rivalry rivalry = {0};
+    const double critical_share =
+        (double)label->task_cycles / (double)max_i64(1, label->end_cycle - label->start_cycle);
+    VEC_EACH (other, &evidence->labels) {
+        const int64_t shared_cycles = min_i64(label->end_cycle, other->end_cycle) -
+                                      max_i64(label->start_cycle, other->start_cycle);
+        if (other == label || shared_cycles <= 0)
+            continue;
+        const double share = critical_share * (double)shared_cycles /
+                             (double)(other->end_cycle - other->start_cycle);
+        rivalry.core_cycles += share * (double)other->even_cycles[label->unit];
+        rivalry.hbm_cycles += share * (double)other->hbm_cycles;
+    }
+    return rivalry;
 }
 
 // Splits the label's critical cycles into what better spreading and overlap could save, and the
@@ -233,14 +263,11 @@ static void weigh_label(const Evidence *evidence, LabelEvidence *label, const Pi
 {
     if (label->task_cycles == 0)
         return;
-    const int64_t hbm_cycles =
-        hbm_cycles_for(evidence, label_figure(evidence, label, "hbm_read_bytes"),
-                       label_figure(evidence, label, "hbm_write_bytes"));
-    int64_t even_cycles = 0;
-    for (CoreUnit unit = 0; unit < UNIT_KINDS; unit++)
-        even_cycles +=
-            unit_figure(evidence, label, unit, "task_cycles") / max_i64(1, evidence->cores[unit]);
-    even_cycles = min_i64(label->task_cycles, max_i64(even_cycles, hbm_cycles));
+    const Rivalry rivalry = measure_rivalry(evidence, label);
+    const int64_t hbm_cycles = label->hbm_cycles + (int64_t)rivalry.hbm_cycles;
+    const int64_t spread_cycles = label->even_cycles[UNIT_CUBE] + label->even_cycles[UNIT_VECTOR] +
+                                  (int64_t)rivalry.core_cycles;
+    const int64_t even_cycles = min_i64(label->task_cycles, max_i64(spread_cycles, hbm_cycles));
     label->uneven_cycles = label->task_cycles - even_cycles;
 
     const double scale = (double)even_cycles / (double)label->task_cycles;

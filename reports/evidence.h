@@ -22,6 +22,11 @@ typedef struct {
     // Of the kind of core on which it takes longer.
     CoreUnit unit;
     int64_t tasks, cores_used, cores;
+    int64_t work_cycles; // of all its instructions there, on an otherwise idle chip
+
+    // What it would take if it had the chip to itself and all cores, or only HBM, held it up.
+    int64_t even_cycles[UNIT_KINDS], hbm_cycles;
+    int64_t start_cycle, end_cycle;
 
     // `task_cycles` in three parts.
     int64_t uneven_cycles; // that spreading its tasks evenly over all cores would save

@@ -20,9 +20,13 @@ void finding_suggest(const Evidence *evidence, Finding *finding, const char *nam
 
 static bool change_one_setting(const Finding *a, const Finding *b)
 {
-    const size_t name_bytes = strcspn(a->settings[0].text, "=") + 1;
-    return a->setting_count > 0 &&
-           strncmp(a->settings[0].text, b->settings[0].text, name_bytes) == 0;
+    for (size_t i = 0; i < a->setting_count; i++) {
+        const size_t name_bytes = strcspn(a->settings[i].text, "=") + 1;
+        for (size_t j = 0; j < b->setting_count; j++)
+            if (strncmp(a->settings[i].text, b->settings[j].text, name_bytes) == 0)
+                return true;
+    }
+    return false;
 }
 
 void findings_offer(const Evidence *evidence, Verdict *verdict, const Finding *finding)
@@ -108,7 +112,8 @@ static Finding reread(const Evidence *evidence, size_t row)
     const char *name = tensor_text(evidence, row, "tensor");
     const int64_t distinct_bytes = tensor_figure(evidence, row, "distinct_input_bytes");
     const int64_t hbm_bytes = tensor_figure(evidence, row, "hbm_read_bytes");
-    if (distinct_bytes == 0 || 4 * hbm_bytes < 5 * distinct_bytes)
+    const int64_t read_bytes = tensor_figure(evidence, row, "read_bytes");
+    if (distinct_bytes == 0 || 4 * min_i64(hbm_bytes, read_bytes) < 5 * distinct_bytes)
         return finding;
     finding.cycles = refetch_cycles(evidence, hbm_bytes - distinct_bytes, 0);
     finding.evidence = sentence_printf(

@@ -96,6 +96,19 @@ static int best_halvings(const LabelEvidence *label, double *time_left)
     return best;
 }
 
+// Whether some of its tasks hold several tiles. Options may ask for more than there are.
+static bool has_merged_tasks(const Subject *s)
+{
+    int64_t tile[6];
+    size_t count = 0;
+    if (s->label->unit != UNIT_CUBE ||
+        !parse_integer_list(tile_of(s), tile, COUNT_OF(tile), &count))
+        return true;
+    const int64_t rows = min_i64(tile[count == COUNT_OF(tile)], figure(s, "matmul_m"));
+    const int64_t cols = min_i64(tile[count - 1], figure(s, "matmul_n"));
+    return figure(s, "macs") / max_i64(1, rows * cols * figure(s, "matmul_k")) > s->label->tasks;
+}
+
 static Sentence idle_cores_evidence(const Subject *s)
 {
     const LabelEvidence *label = s->label;
@@ -123,8 +136,12 @@ static Finding idle_cores(const Subject *s)
         .evidence = idle_cores_evidence(s),
         .advice = {"Merge fewer tiles into each task"},
     };
+    // Halving a task that is mostly latency gains nothing.
+    if (label->work_cycles / label->tasks <
+        evidence_setting(s->evidence, "gm_to_ub.latency_cycles"))
+        finding.cycles = 0;
     for (size_t which = 0; which < COUNT_OF(merge_options[0]); which++) {
-        if (merged_by(s, which) > 1) {
+        if (merged_by(s, which) > 1 && has_merged_tasks(s)) {
             suggest_merge(s, &finding, which, max_i64(1, merged_by(s, which) >> halvings));
             return finding;
         }
@@ -170,15 +187,15 @@ static Finding small_tiles(const Subject *s)
     if (!*tile_of(s))
         return finding;
     if (label->unit == UNIT_CUBE) {
-        finding.cycles = label->task_cycles - label->uneven_cycles - label->spent[SPENT_CUBE];
+        const int64_t waiting_cycles = label->task_cycles - label->spent[SPENT_CUBE];
+        finding.cycles = waiting_cycles - label->uneven_cycles - label->serial_cycles;
         finding.evidence = sentence_printf(
             "With the tile %s, %s loads %s into L1, and the cube waits for its operands for %s of "
             "the run",
             tile_of(s), s->title.text, bytes_text(figure(s, "l1_load_bytes")).text,
-            share_text(s->evidence, finding.cycles).text);
+            share_text(s->evidence, waiting_cycles).text);
         finding.advice = (Sentence){"Use a tile that loads less"};
         suggest_cube_tile(s, &finding, 0);
-        finding.cycles -= finding.cycles / 4; // so that a more telling symptom wins
     } else if (evidence_is_static(s->evidence)) {
         const int64_t fixed_cycles = label->serial_cycles + label->spent[SPENT_ISSUE];
         finding.cycles = fixed_cycles / 2;

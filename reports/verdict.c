@@ -100,12 +100,23 @@ static Bound largest_share(const Shares *shares)
     return largest;
 }
 
+static ShortText aside(const LabelEvidence *label, Bound bound)
+{
+    if (bound == BOUND_IMBALANCE)
+        return short_printf(" (%s task%s for %lld %s cores)", count_text(label->tasks).text,
+                            label->tasks == 1 ? "" : "s", (long long)label->cores,
+                            core_unit_names[label->unit]);
+    if (bound == BOUND_TRANSFERS && 3 * label->spent[SPENT_HBM] > label->task_cycles)
+        return (ShortText){" (HBM has bandwidth to spare, and its latency slows them)"};
+    return (ShortText){""};
+}
+
 static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bound)
 {
     static const char *const openings[BOUND_COUNT] = {
         [BOUND_CUBE] = "the cube: its arithmetic sets",
         [BOUND_VECTOR] = "the vector unit: its arithmetic sets",
-        [BOUND_HBM] = "HBM: waiting for it sets",
+        [BOUND_HBM] = "HBM: its traffic sets",
         [BOUND_L2] = "L2: waiting for it sets",
         [BOUND_TRANSFERS] = "each core's own transfers: they set",
         [BOUND_OVERLAP] = "single buffering: pipes that take turns cost",
@@ -120,13 +131,9 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
     const ShortText where = label && *label->name && evidence->labels.count > 1
                                 ? short_printf(", most in %s", label_title(label).text)
                                 : (ShortText){""};
-    const int64_t hbm_cycles = hbm_cycles_for(evidence, evidence_total(evidence, "hbm_read_bytes"),
-                                              evidence_total(evidence, "hbm_write_bytes"));
-    const ShortText hbm_use =
-        short_printf("; it is busy for %s", share_text(evidence, hbm_cycles).text);
     return sentence_printf("Bound by %s %s of the run%s%s", openings[bound],
                            share_text(evidence, shares->cycles[bound]).text, where.text,
-                           bound == BOUND_HBM ? hbm_use.text : "");
+                           label ? aside(label, bound).text : "");
 }
 
 // Inputs cross HBM once, and so do the outputs that L2 cannot keep; a warm L2 saves some of both.
