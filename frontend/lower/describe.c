@@ -1,5 +1,6 @@
 // Says what the compiler decided: label by label in the program, and stage by stage for `emit`.
 #include "frontend/lower/fuse.h"
+#include "frontend/lower/vector_tile.h"
 
 #include <inttypes.h>
 
@@ -21,16 +22,8 @@ static int64_t work_of(const Lowering *lw, const Value *value)
 // A stated tile as it was stated; `auto` as it came out.
 static ShortText vec_tile_in_effect(const Value *value)
 {
-    const Node *node = &value->node;
-    Shape tile = node->tuning->vec_tile;
-    if (tile.rank == 0) {
-        tile = value->tile;
-        if (node->kind == NODE_TRANSPOSE) {
-            tile.extent[node->axis] = value->tile.extent[node->other_axis];
-            tile.extent[node->other_axis] = value->tile.extent[node->axis];
-        }
-    }
-    return vec_tile_text(&tile);
+    const Shape *stated = &value->node.tuning->vec_tile;
+    return stated->rank ? vec_tile_text(stated) : kernel_vec_tile_text(&value->node, &value->tile);
 }
 
 // Prices the stated tile against the best, with the label's products taken as one batch of its

@@ -220,17 +220,13 @@ static IndexVec crossing_links(const Fuser *fuser, uint32_t group, bool leaving)
     return crossing;
 }
 
-// Changing tiles inside a task takes a tile of each side in UB at once, wherever the first lies.
-static bool tiles_are_small(const Lowering *lw, const Group *group)
+// Changing tiles inside a task takes one of each side's in UB at once.
+static bool both_tiles_fit(const Lowering *lw, const Link *link)
 {
-    EACH_MEMBER (id, lw, group) {
-        const Value *value = value_at(lw, id);
-        if (ub_bytes(&value->tile, value->node.dtype) > lw->chip->buffer_bytes[SPACE_UB] / 3 ||
-            ub_bytes(&value->tile, node_at(lw, value->node.inputs[0])->dtype) >
-                lw->chip->buffer_bytes[SPACE_UB] / 3)
-            return false;
-    }
-    return true;
+    const Value *producer = value_at(lw, link->producer);
+    return ub_bytes(&producer->tile, producer->node.dtype) +
+               ub_bytes(&value_at(lw, link->consumer)->tile, producer->node.dtype) <=
+           lw->chip->buffer_bytes[SPACE_UB];
 }
 
 // The partition options' rule for adjacent groups of different tiling.
@@ -254,8 +250,8 @@ static bool may_fuse_along(const Lowering *lw, const Link *link, const Group *me
     // Bands that cross each other would leave fewer tasks than either side has.
     const int64_t fewest =
         min_i64(tile_count(&a->domain, &a->band), tile_count(&b->domain, &b->band));
-    return tile_count(&merged->domain, &merged->band) >= fewest && tiles_are_small(lw, a) &&
-           tiles_are_small(lw, b) && options_allow_fusing(lw, a, b, link);
+    return tile_count(&merged->domain, &merged->band) >= fewest && both_tiles_fit(lw, link) &&
+           options_allow_fusing(lw, a, b, link);
 }
 
 // Merges a group into its nearest consumer, or its nearest producer, if there is just one.
@@ -335,7 +331,7 @@ static bool suits_as_guest(const Lowering *lw, const Link *link)
 {
     const Group *guest = group_of(lw, link->producer), *user = group_of(lw, link->consumer);
     const Region demand = first_demand(lw, link);
-    if (demand.extent.rank == 0 || !tiles_are_small(lw, guest) || !tiles_are_small(lw, user))
+    if (demand.extent.rank == 0 || !both_tiles_fit(lw, link))
         return false;
     const Region bands = region_round_out(&demand, &guest->band, &guest->domain);
     const int64_t computed = mul_saturating(tile_count(&bands.extent, &guest->band),
@@ -377,7 +373,8 @@ static void lodge_with_consumer(Fuser *fuser, uint32_t index)
     const bool is_auto = group->band.rank == 0;
     if (lodges && is_auto) {
         const Region demand = first_demand(lw, &links[leaving.items[0]]);
-        lodges = demand.extent.rank != 0 && !group->reduced_axes;
+        lodges = demand.extent.rank != 0 && !group->reduced_axes &&
+                 vec_tile_leaves_room(lw, group, &demand.extent);
         if (lodges)
             set_vec_tile(lw, group, &demand.extent);
     }

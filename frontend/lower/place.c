@@ -10,7 +10,7 @@ enum { STORES_BEHIND = 2 };
 // The attempts, in the order in which they are made.
 typedef enum {
     STYLE_ROTATE, // keep off bytes that another pipe may still be using
-    STYLE_PACK,   // the lowest address that fits
+    STYLE_PACK,   // the largest buffers from the bottom and the rest from the top, leaving few gaps
     STYLE_SPILL,  // rotate, and evict where needed
     STYLE_TIGHT,  // spill, and clear UB for each buffer that is written in parts
 } Style;
@@ -38,7 +38,7 @@ typedef struct {
     IndexVec loads, stores;
     uint32_t now;
     InstrVec *out;
-    int64_t spill_bytes, live_bytes, peak_bytes;
+    int64_t largest_bytes, spill_bytes, live_bytes, peak_bytes;
 } Placer;
 
 static const Instr *current(const Placer *placer)
@@ -160,6 +160,15 @@ static int64_t cost_of(const Placer *placer, const Span *span, bool for_load, bo
                                : (int64_t)span->stored_at - recent(&placer->stores, STORES_BEHIND));
 }
 
+static void replace_spans(Placer *placer, size_t first, size_t end, Span span)
+{
+    const size_t tail = placer->spans.count - end;
+    VEC_RESERVE(&placer->spans, first + 1 + tail);
+    memmove(&placer->spans.items[first + 1], &placer->spans.items[end], tail * sizeof(Span));
+    placer->spans.count = first + 1 + tail;
+    placer->spans.items[first] = span;
+}
+
 // Gives the buffer the bytes from span `first` on, evicting whatever is there.
 static void occupy(Placer *placer, size_t first, uint32_t buffer)
 {
@@ -174,20 +183,37 @@ static void occupy(Placer *placer, size_t first, uint32_t buffer)
     }
     if (placer->spans.items[end - 1].end > taken.end)
         placer->spans.items[--end].start = taken.end;
-    const size_t tail = placer->spans.count - end;
-    VEC_RESERVE(&placer->spans, first + 1 + tail);
-    memmove(&placer->spans.items[first + 1], &placer->spans.items[end], tail * sizeof(Span));
-    placer->spans.count = first + 1 + tail;
     taken.owner = buffer;
-    placer->spans.items[first] = taken;
+    replace_spans(placer, first, end, taken);
     placer->buffers[buffer].resident = true;
     placer->buffers[buffer].address = taken.start;
     placer->live_bytes += size_of(placer, buffer);
     placer->peak_bytes = max_i64(placer->peak_bytes, placer->live_bytes);
 }
 
+static bool allocate_from_top(Placer *placer, uint32_t buffer)
+{
+    int64_t start = VEC_LAST(&placer->spans).end - size_of(placer, buffer);
+    for (size_t i = placer->spans.count; i-- > 0;) {
+        const Span span = placer->spans.items[i];
+        if (span.owner != NO_INDEX) {
+            start = span.start - size_of(placer, buffer);
+        } else if (span.start <= start) {
+            if (span.start < start) {
+                replace_spans(placer, i, i, (Span){span.start, start, NO_INDEX, 0, span.stored_at});
+                placer->spans.items[++i].start = start;
+            }
+            occupy(placer, i, buffer);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool allocate(Placer *placer, uint32_t buffer, bool for_load, bool packing)
 {
+    if (placer->style == STYLE_PACK && size_of(placer, buffer) < placer->largest_bytes)
+        return allocate_from_top(placer, buffer);
     const Span *spans = placer->spans.items;
     const int64_t size_bytes = size_of(placer, buffer), capacity = VEC_LAST(&placer->spans).end;
     int64_t lowest = INT64_MAX;
@@ -348,11 +374,13 @@ bool place_buffers(const VectorDraft *draft, bool prefer_half, InstrVec *placed,
         .out = placed,
     };
     find_lifetimes(draft, initial, placer.next_use);
+    VEC_EACH (buffer, &draft->buffers)
+        placer.largest_bytes = max_i64(placer.largest_bytes, buffer_bytes(buffer));
 
     // Under the static scheduler, a routine that keeps to half of UB overlaps the next task whole.
     bool fits = false;
     for (Style style = STYLE_ROTATE; prefer_half && !fits && style <= STYLE_PACK; style++)
-        fits = attempt(&placer, capacity_bytes / 2, style);
+        fits = attempt(&placer, round_down(capacity_bytes / 2, BLOCK_BYTES), style);
     for (Style style = STYLE_ROTATE; !fits && style <= STYLE_TIGHT; style++)
         fits = attempt(&placer, capacity_bytes, style);
 

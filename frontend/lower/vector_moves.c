@@ -1,8 +1,10 @@
 // Turns nests into the moves and copies of a vector core.
 #include "frontend/lower/vector_draft.h"
 
-// A staging buffer takes at most this share of UB; larger copies go in parts.
-enum { STAGING_SHARE = 8 };
+enum {
+    STAGING_SHARE = 8, // a staging buffer takes at most this share of UB; larger copies go in parts
+    MIN_ROWS_PACKED = 8,
+};
 
 Operand draft_buffer(VectorDraft *draft, DType dtype, int64_t rows, int64_t cols)
 {
@@ -168,12 +170,15 @@ static int64_t staging_limit_bytes(const VectorDraft *draft)
 static void transfer(VectorDraft *draft, const Nest *nest, Instr move)
 {
     const int64_t element_bytes = dtype_bytes(move.dst.dtype);
-    if (nest_is_rows(nest, element_bytes, element_bytes, BLOCK_BYTES)) {
+    Nest to_gm, from_tile, rows = *nest;
+    const Buffer shape = plan_staging(nest, element_bytes, &to_gm, &from_tile);
+    // Each row is a burst of its own, so rows of a few bytes are better packed on the way.
+    const int64_t row_bytes = take_columns(&rows, element_bytes).count * element_bytes;
+    const bool packs = row_bytes < BLOCK_BYTES && shape.row_bytes >= MIN_ROWS_PACKED * row_bytes;
+    if (!packs && nest_is_rows(nest, element_bytes, element_bytes, BLOCK_BYTES)) {
         move_rows(draft, nest, move);
         return;
     }
-    Nest to_gm, from_tile;
-    const Buffer shape = plan_staging(nest, element_bytes, &to_gm, &from_tile);
     if (buffer_bytes(&shape) > staging_limit_bytes(draft)) {
         Nest halves[2];
         nest_halve(nest, halves);

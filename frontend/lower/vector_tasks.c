@@ -1,4 +1,5 @@
 // Cuts a group of vector ops into subgraphs, one per band, and merges those into tasks.
+#include "frontend/lower/fuse.h"
 #include "frontend/lower/vector_ops.h"
 #include "frontend/lower/vector_tile.h"
 
@@ -140,17 +141,27 @@ static void make_addresses_relative(VectorDraft *draft)
     }
 }
 
+// The op, of this group or a guest's, that the instruction comes from.
+static const Value *culprit_of(const Lowering *lw, const Group *group, const Instr *instr)
+{
+    const Value *culprit = NULL;
+    for (NodeId id = 0; id < lw->values.count; id++) {
+        const Value *value = value_at(lw, id);
+        if (host_of(lw, id) == group->host && value->site == instr->site &&
+            (!culprit || shape_elements(&value->tile) > shape_elements(&culprit->tile)))
+            culprit = value;
+    }
+    return culprit ? culprit : value_at(lw, group->first_member);
+}
+
 static bool report_misfit(const Lowering *lw, const Group *group, const VectorDraft *draft,
                           const Instr *misfit)
 {
-    const Value *culprit = value_at(lw, group->first_member);
-    EACH_MEMBER (id, lw, group)
-        if (value_at(lw, id)->site == misfit->site && culprit->site != misfit->site)
-            culprit = value_at(lw, id);
+    const Value *culprit = culprit_of(lw, group, misfit);
     diag_invalid(lw->diag, program_site_at(lw->program, misfit->site),
                  "vector tile %s does not fit UB, which holds %" PRId64 " bytes: %s needs",
-                 vec_tile_text(&culprit->tile).text, lw->chip->buffer_bytes[SPACE_UB],
-                 opcode_mnemonic(misfit->op));
+                 kernel_vec_tile_text(&culprit->node, &culprit->tile).text,
+                 lw->chip->buffer_bytes[SPACE_UB], opcode_mnemonic(misfit->op));
     const char *separator = "";
     for (int32_t i = OPERAND_COUNT - 1; i >= 0; i--) {
         const Operand *operand = operand_of(misfit, i);
@@ -161,8 +172,9 @@ static bool report_misfit(const Lowering *lw, const Group *group, const VectorDr
                     i ? "an operand in" : "its result in", dtype_names[operand->dtype]);
         separator = ",";
     }
-    const Shape fitting = fitting_vec_tile(lw, group, &culprit->tile);
-    return diag_append(lw->diag, "; try vec_tile=%s", vec_tile_text(&fitting).text);
+    const Shape fitting = fitting_vec_tile(lw, group_at(lw, culprit->group), &culprit->tile);
+    return diag_append(lw->diag, "; try vec_tile=%s",
+                       kernel_vec_tile_text(&culprit->node, &fitting).text);
 }
 
 static bool finish_task(Lowering *lw, const Group *group, const Value *lead, VectorDraft *draft,

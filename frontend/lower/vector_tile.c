@@ -44,19 +44,30 @@ static Shape cut_to(const Shape *tile, const Shape *shape)
     return cut;
 }
 
+// A kernel states a transposition's tile over the input's axes, and we keep it over the result's.
+static Shape across_transposition(const Node *node, Shape tile)
+{
+    if (node->kind == NODE_TRANSPOSE) {
+        const int64_t swapped = tile.extent[node->axis];
+        tile.extent[node->axis] = tile.extent[node->other_axis];
+        tile.extent[node->other_axis] = swapped;
+    }
+    return tile;
+}
+
+ShortText kernel_vec_tile_text(const Node *node, const Shape *tile)
+{
+    const Shape stated = across_transposition(node, *tile);
+    return vec_tile_text(&stated);
+}
+
 Shape stated_vec_tile(const Lowering *lw, const Node *node)
 {
     const Shape *stated = &node->tuning->vec_tile;
     if (stated->rank == 0)
         return *stated;
-    if (node->kind == NODE_TRANSPOSE) {
-        // The kernel states the tile of the input.
-        Shape tile = cut_to(stated, &node_at(lw, node->inputs[0])->extent);
-        const int64_t swapped = tile.extent[node->axis];
-        tile.extent[node->axis] = tile.extent[node->other_axis];
-        tile.extent[node->other_axis] = swapped;
-        return tile;
-    }
+    if (node->kind == NODE_TRANSPOSE)
+        return across_transposition(node, cut_to(stated, &node_at(lw, node->inputs[0])->extent));
     Shape tile = cut_to(stated, node_domain(lw, node));
     if (node->kind == NODE_SCATTER)
         tile.extent[1] = node->extent.extent[1];
@@ -150,6 +161,14 @@ static int32_t grow_tile(const Lowering *lw, const Group *group, const Shape *li
     }
     VEC_FREE(&lives);
     return axis;
+}
+
+bool vec_tile_leaves_room(const Lowering *lw, const Group *group, const Shape *tile)
+{
+    Lifetimes lives = lifetimes_of(lw, group);
+    const int64_t bytes = peak_bytes(lw, &lives, tile);
+    VEC_FREE(&lives);
+    return bytes <= lw->chip->buffer_bytes[SPACE_UB] / 2;
 }
 
 Shape fitting_vec_tile(const Lowering *lw, const Group *group, const Shape *tile)

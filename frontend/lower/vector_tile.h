@@ -10,6 +10,9 @@ int64_t ub_bytes(const Shape *tile, DType dtype);
 // The kernel's tile for this op, lined up with its domain and cut to it; rank 0 for `auto`.
 Shape stated_vec_tile(const Lowering *lw, const Node *node);
 
+// How a kernel would state this tile of the op.
+ShortText kernel_vec_tile_text(const Node *node, const Shape *tile);
+
 // The part of a group's domain that one subgraph covers: a tile, or whole rows where they are
 // summed.
 Shape band_of(const Group *group, const Shape *tile);
@@ -19,6 +22,9 @@ void set_vec_tile(Lowering *lw, Group *group, const Shape *tile);
 
 // Whole rows if they fit, room for a second copy, and an equal number of tiles for every core.
 Shape auto_vec_tile(const Lowering *lw, const Group *group);
+
+// Whether the group's ops, with this tile, leave half of UB to others.
+bool vec_tile_leaves_room(const Lowering *lw, const Group *group, const Shape *tile);
 
 // A tile no larger than `tile` with which the group's ops fit UB together.
 Shape fitting_vec_tile(const Lowering *lw, const Group *group, const Shape *tile);
