@@ -10,6 +10,7 @@ typedef struct {
     Node original;       // the node being rewritten, its inputs renumbered
     const Tuning *plain; // its tuning with `auto` vector tiles, made on demand
     int64_t peers;       // of a product: how many like it may run at the same time, itself included
+    Map reads;
 } Rewriter;
 
 static NodeId add(Rewriter *rw, Node node)
@@ -275,6 +276,19 @@ static NodeId add_matmul(Rewriter *rw)
     return add_planned(rw, node, plan);
 }
 
+// Equal reads of one segment see the same elements; as one node, a task loads them once.
+static NodeId add_read(Rewriter *rw)
+{
+    const Node *read = &rw->original;
+    int64_t key[1 + 2 * MAX_RANK] = {read->tensor};
+    memcpy(&key[1], read->offset, (size_t)read->extent.rank * sizeof *key);
+    memcpy(&key[1 + MAX_RANK], read->extent.extent, (size_t)read->extent.rank * sizeof *key);
+    NodeId *latest = map_entry(&rw->reads, key, sizeof key);
+    if (*latest == NO_INDEX || value_at(rw->lw, *latest)->segment != rw->segment)
+        *latest = add(rw, *read);
+    return *latest;
+}
+
 // The node that stands for the original from now on, or NO_INDEX after an error.
 static NodeId rewrite(Rewriter *rw, bool needs_snapshot)
 {
@@ -284,7 +298,7 @@ static NodeId rewrite(Rewriter *rw, bool needs_snapshot)
     if ((node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE) &&
         needs_widening(rw->lw, node))
         return add_widened(rw);
-    const NodeId id = add(rw, *node);
+    const NodeId id = node->kind == NODE_READ ? add_read(rw) : add(rw, *node);
     return needs_snapshot ? add_copy(rw, id) : id;
 }
 
@@ -343,6 +357,7 @@ bool legalise(Lowering *lw)
         renumbered[id] = rewrite(&rw, order[id].needs_snapshot);
     }
     VEC_FREE(&inputs);
+    map_free(&rw.reads);
     free(peers);
     free(renumbered);
     free(order);
