@@ -80,15 +80,15 @@ static int32_t count_far_steps(const Nest *nest, int64_t step, int32_t *last)
     return count;
 }
 
-void draft_copy(VectorDraft *draft, const Nest *whole, Operand to, Operand from)
+void draft_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from)
 {
     const int64_t element_bytes = dtype_bytes(to.dtype);
-    Nest nest = *whole;
-    Mode columns = take_columns(&nest, element_bytes);
-    const bool near_aligned = nest_is_rows(whole, element_bytes, columns.far_step, BLOCK_BYTES);
-    const bool aligned = near_aligned && far_is_aligned(whole, element_bytes);
+    Nest outer = *nest;
+    Mode columns = take_columns(&outer, element_bytes);
+    const bool near_aligned = nest_is_rows(nest, element_bytes, columns.far_step, BLOCK_BYTES);
+    const bool aligned = near_aligned && far_is_aligned(nest, element_bytes);
     int32_t across = 0;
-    const int32_t modes_across = count_far_steps(&nest, element_bytes, &across);
+    const int32_t modes_across = count_far_steps(&outer, element_bytes, &across);
 
     Instr instr = {.op = OP_VGATHER, .dst = to, .src = {from}};
     if ((near_aligned && columns.far_step == 0) ||
@@ -97,39 +97,35 @@ void draft_copy(VectorDraft *draft, const Nest *whole, Operand to, Operand from)
     } else if (aligned && columns.far_step != element_bytes && modes_across == 1) {
         // The source's rows are the result's columns.
         instr.op = OP_VTRANSPOSE;
-        const Mode rows = take_mode(&nest, across);
+        const Mode rows = take_mode(&outer, across);
         const struct Loop row_loop = {rows.count, {rows.near_step, columns.far_step}};
         instr_take_loop(&instr, DIM_ROW, &row_loop);
         columns.far_step = element_bytes;
     }
-    emit_nest(draft, instr, &nest, columns);
+    emit_nest(draft, instr, &outer, columns);
 }
 
-// The near side of `in_gm_order` is GM, so that the move's rows follow each other there.
-static void emit_move(VectorDraft *draft, const Nest *in_gm_order, Mode columns, Instr move)
+static void swap_ends(Instr *move)
 {
-    const size_t first = draft->instrs.count;
+    const Operand dst = move->dst;
+    move->dst = move->src[0];
+    move->src[0] = dst;
+}
+
+// Loops run in GM's order, so that rows which follow each other there make long bursts. With GM as
+// the near side, a load is emitted as a store and then turned round.
+static void move_rows(VectorDraft *draft, const Nest *nest, Instr move)
+{
+    Nest outer = *nest;
+    const Mode columns = take_columns(&outer, dtype_bytes(move.dst.dtype));
+    const Nest in_gm_order = flipped(&outer);
     const bool loads = move.src[0].space == SPACE_GM;
-    Instr from_gm_side = move;
-    if (loads) {
-        from_gm_side.dst = move.src[0];
-        from_gm_side.src[0] = move.dst;
-    }
-    emit_nest(draft, from_gm_side, in_gm_order, columns);
-    for (size_t i = first; loads && i < draft->instrs.count; i++) {
-        Instr *instr = &draft->instrs.items[i];
-        const Operand gm = instr->dst;
-        instr->dst = instr->src[0];
-        instr->src[0] = gm;
-    }
-}
-
-static void move_rows(VectorDraft *draft, const Nest *whole, Instr move)
-{
-    Nest nest = *whole;
-    const Mode columns = take_columns(&nest, dtype_bytes(move.dst.dtype));
-    const Nest in_gm_order = flipped(&nest);
-    emit_move(draft, &in_gm_order, columns, move);
+    const size_t first = draft->instrs.count;
+    if (loads)
+        swap_ends(&move);
+    emit_nest(draft, move, &in_gm_order, columns);
+    for (size_t i = first; loads && i < draft->instrs.count; i++)
+        swap_ends(&draft->instrs.items[i]);
 }
 
 // Lays the elements out in a buffer in the order that GM has them, each once. `to_gm` pairs that
