@@ -70,9 +70,9 @@ static int64_t big_endian_32(const uint8_t *bytes)
 static bool check_header(Store *store, Diag *diag)
 {
     sqlite3_file *file = NULL;
-    sqlite3_int64 size_bytes = 0;
+    struct stat status;
     sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
-    if (file->pMethods->xFileSize(file, &size_bytes) == SQLITE_OK && size_bytes == 0)
+    if (stat(store->path, &status) == 0 && status.st_size == 0)
         return true;
     uint8_t header[HEADER_BYTES] = {0};
     const bool is_sqlite = file->pMethods->xRead(file, header, sizeof header, 0) == SQLITE_OK &&

@@ -59,7 +59,7 @@ Test(run, the_summary_is_plain_text_and_can_be_made_again)
 {
     const ShellResult result = shell("cubesim run " SMALL_MATMUL " --check");
     cr_assert_eq(result.status, 0, "%s", result.err);
-    expect_contains(result.out, "matmul m=48 n=80 k=96\nrun 1 on 910B1, sched static, L2 cold\n");
+    expect_contains(result.out, "matmul k=96 m=48 n=80\nrun 1 on 910B1, sched static, L2 cold\n");
     expect_contains(result.out, " cycles");
     expect_contains(result.out, "check pass");
     cr_assert(!strpbrk(result.out, "\033\r") && !strpbrk(result.err, "\033\r"));
