@@ -87,6 +87,9 @@ Value builder_tensor(Builder *builder, const TensorSpec *spec);
 // Sets one element, by row-major index, of a tensor declared with INIT_DATA and NULL data.
 bool builder_init_data(Builder *builder, const Value *tensor, int64_t index, double element);
 
+// Fills all of such a tensor if it is an integer input that the user supplied, and says so.
+bool builder_init_from_supplier(Builder *builder, const Value *tensor);
+
 // Adds a copy of a hand-scheduled program's tensor. Declaring it again gives the same one.
 Value builder_adopt_tensor(Builder *builder, const Tensor *tensor);
 

@@ -4,17 +4,37 @@
 #include "base/tensor_order.h"
 #include "frontend/graph/builder_state.h"
 
-static bool obtain_contents(Builder *builder, const Tensor *tensor, HostTensor *contents)
+// Leaves `contents` empty if the user has none for this tensor.
+static bool ask_supplier(Builder *builder, const Tensor *tensor, HostTensor *contents)
 {
     const BuildRequest *request = &builder->request;
-    if (request->supply &&
-        !request->supply(request->supply_context, tensor, contents, builder->diag))
+    return !request->supply || tensor->role == ROLE_CONSTANT ||
+           request->supply(request->supply_context, tensor, contents, builder->diag);
+}
+
+bool builder_init_from_supplier(Builder *builder, const Value *tensor)
+{
+    void *data = builder->tensors.items[tensor->tensor].data;
+    HostTensor contents = {0};
+    const bool supplied =
+        data && !dtype_is_float(tensor->dtype) &&
+        ask_supplier(builder, &builder->graph->tensors.items[tensor->tensor], &contents) &&
+        contents.bytes;
+    if (supplied)
+        tensor_read_elements(&contents, 0, shape_elements(&tensor->shape), data);
+    host_tensor_free(&contents);
+    return supplied;
+}
+
+static bool obtain_contents(Builder *builder, const Tensor *tensor, HostTensor *contents)
+{
+    if (!ask_supplier(builder, tensor, contents))
         return false;
     if (contents->bytes)
         return true;
     if (!host_tensor_alloc(contents, &tensor->type, builder->diag))
         return false;
-    tensor_generate(contents, &tensor->init, request->seed, tensor->name, 1);
+    tensor_generate(contents, &tensor->init, builder->request.seed, tensor->name, 1);
     return true;
 }
 

@@ -110,6 +110,10 @@ static void fill_from_function(lua_State *lua, const Value *tensor, int function
 
 static void fill(lua_State *lua, const Value *tensor, int init)
 {
+    Script *script = script_of(lua);
+    if (builder_init_from_supplier(script->builder, tensor))
+        return;
+    script_require(lua, diag_ok(&script->error));
     if (lua_isfunction(lua, init)) {
         fill_from_function(lua, tensor, init);
         return;
@@ -118,8 +122,8 @@ static void fill(lua_State *lua, const Value *tensor, int init)
     const int64_t count = fill_from_list(lua, tensor, lua_gettop(lua), 0, 1);
     if (count != shape_elements(&tensor->shape))
         script_fail(lua, "the list for '%s' has %" PRId64 " numbers, but shape %s needs %" PRId64,
-                    builder_graph(script_of(lua)->builder)->tensors.items[tensor->tensor].name,
-                    count, shape_text(&tensor->shape).text, shape_elements(&tensor->shape));
+                    builder_graph(script->builder)->tensors.items[tensor->tensor].name, count,
+                    shape_text(&tensor->shape).text, shape_elements(&tensor->shape));
 }
 
 // `init` is the stack index of its contents, which may hold nil.

@@ -1,6 +1,10 @@
 #include "tests/support/kernel.h"
 
+#include "base/embedded.h"
+
 #include <criterion/criterion.h>
+
+extern const EmbeddedFile embedded_kernels[];
 
 static const char *const reserved_names[] = {"seed", "chip", "cycles", "measured_*"};
 static const NameList reserved = {reserved_names, COUNT_OF(reserved_names)};
@@ -53,8 +57,10 @@ bool trace_named(Traced *traced, const char *name_or_path)
 bool trace_text(Traced *traced, const char *text)
 {
     listen(traced);
-    traced->kernel =
-        kernel_load_sources(&(KernelSource){"k.lua", text}, 1, reserved, &traced->diag);
+    const KernelSource sources[] = {
+        {"k.lua", text},
+        {BUNDLED_PREFIX "ops.lua", embedded_find(embedded_kernels, "ops.lua")->text}};
+    traced->kernel = kernel_load_sources(sources, COUNT_OF(sources), reserved, &traced->diag);
     return resolve_and_trace(traced);
 }
 

@@ -8,7 +8,8 @@ local FLOATS = { "fp16", "fp32", "fp32", "bf16" }
 local NUMBERS = { "fp16", "fp32", "fp32", "bf16", "int32" }
 local DTYPES = { "fp16", "fp16", "fp32", "fp32", "bf16", "int32", "int8", "int64" }
 local EXTENTS = { 1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 16, 17, 31, 32, 33, 48, 64, 67, 96, 128, 131, 257 }
-local MAX_ELEMENTS = 12000
+local MAX_ELEMENTS = random(10) == 1 and 150000 or 12000
+if MAX_ELEMENTS > 12000 then table.move({ 200, 256, 384, 509, 1024, 4100 }, 1, 6, #EXTENTS + 1, EXTENTS) end
 
 local scope = setmetatable({}, { __index = _G }) -- the generated kernel's variables
 local head, body = {}, {} -- declarations, and statements
@@ -411,8 +412,11 @@ local function through_workspace()
   local axis, offsets, first = random(#shape), zeros(shape), copy(shape)
   first[axis] = random(shape[axis])
   offsets[axis] = first[axis]
-  assert(not counter, "the valid part may change from one iteration to the next")
   local name = declare("w", 'tensor("%s", %s, {%s})', value.dtype, text(shape), storage(shape, value.dtype))
+  if counter then -- a later iteration may have less that is valid, and finds the rest still there
+    say("assemble(view(%s, %s), %s, %s)", entry.name, text(shape), text(zeros(shape)), name)
+    return define(entry.exact, "view(%s, %s)", name, text(shape))
+  end
   say("assemble(view(%s, %s), %s, %s)", entry.name, text(first), text(zeros(shape)), name)
   say("assemble(view(%s, %s, %s), %s, %s)", entry.name, text(shape), text(offsets), text(offsets), name)
   stores[#stores + 1] = name
@@ -423,18 +427,28 @@ end
 -- must keep what it saw.
 local function rewrite()
   if #stores == 0 or chance(0.3) then
-    stores[#stores + 1] = new_tensor(pick { "inout", "inout", "output" }, pick(DTYPES), random_shape())
+    stores[#stores + 1] = new_tensor(pick { "inout", "inout", "output" }, pick(DTYPES), random_shape(chance(0.5) and 2))
   end
   local name = pick(stores)
   local whole, dtype = scope[name].shape, scope[name].dtype
   local shape = map(whole, function(extent) return pick { extent, random(extent) } end)
   local function somewhere()
-    return text(map(whole, function(extent, axis) return random(0, extent - shape[axis]) end))
+    return text(map(whole, function(extent, axis) 
+      local room = extent - shape[axis]
+      return counter and chance(0.5) and ("%s * 3 %% %d"):format(counter.name, room + 1) or random(0, room)
+    end))
   end
   local from = somewhere()
   local seen = define(false, "view(%s, %s, %s)", name, text(shape), from)
   local computes = dtype ~= "int8" and dtype ~= "int64" and chance(0.6)
   local data = computes and seen.name .. " + 1" or pick { seen.name, source(dtype, shape) }
+  if #pool > 0 and chance(0.4) then -- any value, cut to size
+    local entry = pick(pool)
+    local value = scope[entry.name]
+    if #value.shape == #shape and dtype ~= "int64" then
+      data = ("view(%s, %s)"):format(as_dtype(use(entry), dtype).name, text(shape))
+    end
+  end
   retile(scope[seen.name])
   say("assemble(%s, %s, %s)", data, chance(0.4) and from or somewhere(), name)
   return chance(0.5) and seen or define(false, "view(%s, %s)", name, text(whole))
@@ -533,7 +547,8 @@ end
 local function repeat_block()
   assert(not counter, "already in a loop")
   local dtype, shape = pick(NUMBERS), random_shape(random(2, 3))
-  local outer, inner = random(4), chance(0.4) and random(3)
+  assert(elements(shape) <= 20000, "too large")
+  local outer, inner = pick { 1, 2, 3, 4, 7 }, chance(0.4) and pick { 1, 2, 3, 5 }
   local carried = define(false, 'full(%s, -1, "%s")', text { 1, table.unpack(shape, 2) }, dtype)
   local rows = (outer * (inner or 1) - 1) * shape[1] + random(shape[1])
   local whole = new_tensor("input", dtype, { rows, table.unpack(shape, 2) })
@@ -548,7 +563,10 @@ local function repeat_block()
   offsets[1] = ("%s * %d"):format(name, shape[1])
   local part = define(false, "view(%s, %s, %s)", whole, text(shape), text(offsets))
   local carries = chance(0.6)
-  if carries then say("%s = maximum(%s, amax(%s, 0))", carried.name, carried.name, part.name) end
+  if carries then
+    say("%s = maximum(%s, amax(%s, 0))", carried.name, carried.name, part.name)
+    part = chance(0.5) and define(false, "%s - %s", part.name, carried.name) or part
+  end
   pool[#pool + 1] = part
   block(random(4))
   pool[#pool], counter = nil, nil
@@ -564,10 +582,13 @@ steps = {
 }
 
 return kernel {
-  params = { most_steps = 12 },
+  params = { most_steps = 16 },
   build = function(p)
     print("-- " .. settings())
-    block(math.min(random(12), p.most_steps))
+    if chance(0.6) then -- a few kinds of step, repeated, meet in ways that an even mix rarely gives
+      steps = map({ 1, 2, 3, 4 }, function() return pick(steps) end)
+    end
+    block(math.min(random(16), p.most_steps))
     print("return kernel { build = function()")
     for _, line in ipairs(head) do print(line) end
     for _, line in ipairs(body) do print(line) end

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { QUICK_SEEDS = 150, FULL_SEEDS = 5000, MOST_STEPS = 12, TRIAL_SECONDS = 30 };
+enum { QUICK_SEEDS = 150, FULL_SEEDS = 5000, MOST_STEPS = 16, TRIAL_SECONDS = 30 };
 
 static int64_t from_environment(const char *name, int64_t fallback)
 {
