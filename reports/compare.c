@@ -43,12 +43,13 @@ static const Section sections[SECTION_COUNT] = {
                 "SELECT iif(position, name, 'kernel text'), substr(hash, 1, 16) FROM run_sources "
                 "WHERE run_id = ?1 UNION ALL "
                 "SELECT 'input ' || tensor, substr(hash, 1, 16) FROM inputs WHERE run_id = ?1"},
-    [SECTION_IN_EFFECT] = {"in_effect", "Tiles and options in effect that differ"},
+    [SECTION_IN_EFFECT] = {"in_effect", .title = "Tiles and options in effect that differ"},
     [SECTION_METRIC] = {"metric", "Metrics", .keeps_equal = true},
     [SECTION_LABEL] = {"label", "Cycles of the critical path, by label", "cycles", true,
                        "SELECT " LABEL_NAME
                        ", sum(cycles) FROM critical_path WHERE run_id = ?1 GROUP BY label"},
-    [SECTION_CAUSE] = {"cause", "Cycles of the critical path, by cause", "cycles", true},
+    [SECTION_CAUSE] = {"cause", "Cycles of the critical path, by cause", .unit = "cycles",
+                       .keeps_equal = true},
     [SECTION_LABEL_BUSY] =
         {"label_busy", "Cycles that all cores spent in tasks, by label", "cycles", false,
          "SELECT " LABEL_NAME

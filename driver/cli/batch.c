@@ -5,6 +5,7 @@
 #include <signal.h>
 
 // A signal handler can reach nothing but a global.
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 static atomic_bool interrupted;
 
 static void interrupt(int number)

@@ -1,5 +1,6 @@
 // cubesim sweep, and cubesim validate: a sweep whose rows carry measured times.
 #include "driver/sweep/sweep.h"
+#include "base/file.h"
 #include "driver/cli/batch.h"
 #include "driver/cli/console.h"
 #include "reports/sweep.h"
@@ -71,6 +72,12 @@ static bool run_and_report(const Invocation *invocation, const Configs *configs,
     Shard shard;
     if (!read_shard(invocation, &shard, diag) || !batch_options(invocation, &options, diag))
         return false;
+    // A whole sweep's result holds all that its input did, and may replace it.
+    if ((configs->is_profile || shard.count > 1) &&
+        is_same_file(invocation->flag[FLAG_CSV], configs->csv.path))
+        return diag_invalid(
+            diag, (Site){configs->csv.path, 0},
+            "--csv would replace this input with less than it holds; name another file");
     if (configs->is_profile && !settings_find(&invocation->settings, "chip"))
         diag_notice(
             diag, "a profile does not name its chip, so the default is taken; choose with --chip");

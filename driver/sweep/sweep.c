@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-enum { MAX_NOTICES = 10 };
+enum { MAX_NOTICES = 10, EARLY_FAILURES = 100 };
 
 bool run_is_cancelled(const RunOptions *options)
 {
@@ -121,6 +121,10 @@ static void count_trial(Sweep *sweep, const Trial *trial, const Diag *storing)
         tally->ok += trial->outcome.status == STATUS_OK;
         tally->faults += trial->outcome.status == STATUS_FAULT;
         tally->reused += trial->reused;
+        // A mistyped name fails every row, and a long sweep should not keep that to its end.
+        if (tally->finished == EARLY_FAILURES && !tally->ok && tally->total > 2 * EARLY_FAILURES)
+            diag_notice(sweep->diag, "none of the first %d configurations ran; the last: %s",
+                        EARLY_FAILURES, trial->outcome.message);
         diag_progress(sweep->diag, "configurations", (uint64_t)tally->finished,
                       (uint64_t)tally->total);
     }

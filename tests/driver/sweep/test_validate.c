@@ -107,6 +107,7 @@ Test(validate, a_profile_needs_only_its_shapes_types_and_times)
     scratch_write("p.csv", "OP Type,Input Shapes,Input Data Types,Task "
                            "Duration(us)\nMatMul,\"32,64;96,64\",FLOAT16;FLOAT16,5\n");
     cr_assert_str_eq(column_of(cli_ok("validate p.csv --csv -"), "macs"), "196608");
+    expect_contains(cli_fails(2, "validate p.csv --csv ./p.csv"), "would replace this input");
     scratch_write("p.csv", "Op Name,OP Type,Task Duration(us)\na,MatMul,5\n");
     expect_contains(cli_fails(2, "validate p.csv"), "'Input Shapes'");
 }
