@@ -1,8 +1,9 @@
 # Options for the files that loop over tensor elements. None of them changes a result. The same
 # bytes are read there as several types, hence no strict aliasing.
 file(GLOB_RECURSE element_loops CONFIGURE_DEPENDS sim/values/*.c)
+string(COMPARE NOTEQUAL "${CUBESIM_SANITIZE}" "" sanitized)
 set_property(SOURCE base/numeric.c base/generate.c ${element_loops} APPEND PROPERTY COMPILE_OPTIONS
-             $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${CUBESIM_SANITIZE}>>>:-O3>
+             $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${sanitized}>>>:-O3>
              -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 
 # These run only where host_simd_level() has found their instructions.
