@@ -305,7 +305,8 @@ bool compute_values(Run *run, Diag *diag)
     const RunOptions *options = &run->options;
     const size_t count = run->program->tensors.count;
     const bool compares = options->check || options->golden_dir;
-    const ValuesOptions values = {.jobs = (int32_t)options->jobs, .watch = compares};
+    const ValuesOptions values = {
+        .jobs = (int32_t)options->jobs, .watch = compares, .cancel = options->cancel};
     Evidence evidence = {.previous = MEM_NEW(HostTensor, count)};
     run->tensors = MEM_NEW(HostTensor, count);
 

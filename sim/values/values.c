@@ -211,6 +211,11 @@ static void run_instr(Visit *visit, StepPlace place, Watch *watch)
         machine->execute(&step);
 }
 
+static bool is_cancelled(const ValuesOptions *options)
+{
+    return options->cancel && atomic_load(options->cancel);
+}
+
 static void run_task(void *context, uint32_t position, int32_t worker)
 {
     const Machine *machine = context;
@@ -224,6 +229,8 @@ static void run_task(void *context, uint32_t position, int32_t worker)
         .routine = &program->routines.items[task->routine],
         .order = machine->instr_order[task->routine],
     };
+    if (is_cancelled(machine->options))
+        return;
     if (machine->options->poison)
         poison_buffers(visit.core, &program->chip, visit.routine->core_kind);
 
@@ -279,5 +286,5 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
     if (ok && options->watch)
         watch_conclude(machine.watches, (size_t)workers, report);
     release(&machine);
-    return ok;
+    return ok && (!is_cancelled(options) || diag_invalid(diag, NO_SITE, "interrupted"));
 }

@@ -4,10 +4,13 @@
 #include "base/host.h"
 #include "isa/program.h"
 
+#include <stdatomic.h>
+
 // Zero-initialised, it runs as fast as the host allows. Nothing here changes a result's bits.
 typedef struct {
-    int32_t jobs; // host threads; 0 for every core
-    bool watch;   // fill in the report; slower
+    int32_t jobs;              // host threads; 0 for every core
+    bool watch;                // fill in the report; slower
+    const atomic_bool *cancel; // may be NULL; once it is true, the run fails as "interrupted"
 
     // For tests.
     bool poison;     // workspace, and local buffers before each task, hold NaN
@@ -36,7 +39,8 @@ int64_t values_memory_bytes(const Program *program, int32_t jobs);
 
 // Runs a verified program. `tensors` has an entry for each of the program's, allocated and filled
 // by the caller, except that workspace entries are ignored: workspace is allocated here. `report`
-// starts zeroed, and may be NULL unless `watch`. Fails only if the host has no room.
+// starts zeroed, and may be NULL unless `watch`. Fails only if the host has no room, or if
+// cancelled.
 bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions *options,
                 ValuesReport *report, Diag *diag);
 

@@ -371,3 +371,14 @@ Test(values, written_rows_follow_the_stores_in_either_layout)
     free(cache_rows);
     free_bench(&bench);
 }
+
+Test(values, a_cancelled_run_fails)
+{
+    Bench bench = vector_bench((Instr){.op = OP_VABS}, DTYPE_FP32, NULL, DTYPE_FP32, 4);
+    const atomic_bool cancel = true;
+    Diag diag = {0};
+    cr_expect_not(
+        values_run(bench.program, bench.tensors, &(ValuesOptions){.cancel = &cancel}, NULL, &diag));
+    expect_contains(diag.message, "interrupted");
+    free_bench(&bench);
+}
