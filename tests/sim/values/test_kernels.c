@@ -50,7 +50,7 @@ static void expect_same_bits_every_way(const char *kernel, const char *settings)
         for (size_t i = 0; i < program->tensors.count; i++) {
             const Tensor *tensor = &program->tensors.items[i];
             const size_t size_bytes = (size_t)tensor_bytes(&tensor->type);
-            if (role_is_result(tensor->role))
+            if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_INOUT)
                 cr_expect_eq(memcmp(found[i].bytes, defined[i].bytes, size_bytes), 0,
                              "%s of %s differs at level %d", tensor->name, kernel, level);
         }
