@@ -7,10 +7,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
-static int is_tensor_file(const struct dirent *entry)
+enum { MAX_STRAY_WARNINGS = 8 };
+
+static int is_visible_file(const struct dirent *entry)
 {
-    const char *name = entry->d_name;
-    return name[0] != '.' && (text_ends_with(name, ".npy") || text_ends_with(name, ".bin"));
+    return entry->d_name[0] != '.' && entry->d_type != DT_DIR;
 }
 
 static int compare_entries(const struct dirent **a, const struct dirent **b)
@@ -29,8 +30,11 @@ const char *tensor_file_path(const TensorFiles *files, const char *tensor)
 static bool add_tensor_file(const char *folder, const char *name, TensorFiles *files, Arena *arena,
                             Diag *diag)
 {
+    // Another kind of file keeps its whole name, so that it is reported as a stray.
+    const bool is_tensor = text_ends_with(name, ".npy") || text_ends_with(name, ".bin");
+    const size_t length = strlen(name) - (is_tensor ? strlen(".npy") : 0);
     const TensorFile file = {
-        .tensor = arena_printf(arena, "%.*s", (int)(strrchr(name, '.') - name), name),
+        .tensor = arena_printf(arena, "%.*s", (int)length, name),
         .path = arena_printf(arena, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name),
     };
     const char *twin = tensor_file_path(files, file.tensor);
@@ -45,7 +49,7 @@ bool list_tensor_files(const char *folder, const char *purpose, TensorFiles *fil
                        Diag *diag)
 {
     struct dirent **entries = NULL;
-    const int count = scandir(folder, &entries, is_tensor_file, compare_entries);
+    const int count = scandir(folder, &entries, is_visible_file, compare_entries);
     if (count < 0)
         return diag_invalid(diag, (Site){folder, 0}, "cannot read the %s folder: %s", purpose,
                             strerror(errno));
@@ -66,20 +70,34 @@ static const Tensor *find_tensor(TensorList tensors, const char *name)
     return NULL;
 }
 
-void warn_of_stray_file(const TensorFile *file, TensorList tensors, const Diag *diag)
+static void warn_of_stray_file(const TensorFile *file, TensorList tensors, const Diag *diag)
 {
     Suggestion suggestion = {.typed = file->tensor};
-    VEC_EACH (tensor, &tensors) {
-        if (!role_is_input(tensor->role) && !role_is_result(tensor->role))
-            continue;
-        if (text_equal(tensor->name, file->tensor))
-            return;
-        suggestion_offer(&suggestion, tensor->name);
-    }
+    VEC_EACH (tensor, &tensors)
+        if (role_is_input(tensor->role) || role_is_result(tensor->role))
+            suggestion_offer(&suggestion, tensor->name);
     Diag warning = {0};
     diag_append(&warning, "warning: %s matches no tensor, and is ignored", file->path);
-    suggestion_append(&suggestion, &warning);
+    if (text_ends_with(file->path, file->tensor))
+        diag_append(&warning, " (only NAME.npy and NAME.bin are read)");
+    else
+        suggestion_append(&suggestion, &warning);
     diag_notice(diag, "%s", warning.message);
+}
+
+void warn_of_stray_files(const TensorFiles *files, TensorList tensors, const Diag *diag)
+{
+    size_t strays = 0;
+    VEC_EACH (file, files) {
+        const Tensor *tensor = find_tensor(tensors, file->tensor);
+        const bool is_known =
+            tensor && (role_is_input(tensor->role) || role_is_result(tensor->role));
+        if (!is_known && ++strays <= MAX_STRAY_WARNINGS)
+            warn_of_stray_file(file, tensors, diag);
+    }
+    if (strays > MAX_STRAY_WARNINGS)
+        diag_notice(diag, "warning: %zu more files there match no tensor",
+                    strays - MAX_STRAY_WARNINGS);
 }
 
 static const Binding *find_binding(const Run *run, const char *tensor)
@@ -227,8 +245,8 @@ static void tell_of_inputs(const Run *run, const Diag *diag)
         if (tensor && tensor->role == ROLE_OUTPUT && !run->options.golden_dir)
             diag_notice(diag, "warning: %s is ignored: '%s' is an output", file->path,
                         file->tensor);
-        warn_of_stray_file(file, tensors, diag);
     }
+    warn_of_stray_files(&run->input_files, tensors, diag);
     Text names = {0};
     list_generated_inputs(run, &names);
     if (names.count && !run->is_reopened &&

@@ -80,7 +80,7 @@ bool list_tensor_files(const char *folder, const char *purpose, TensorFiles *fil
 // NULL if there is none.
 const char *tensor_file_path(const TensorFiles *files, const char *tensor);
 
-void warn_of_stray_file(const TensorFile *file, TensorList tensors, const Diag *diag);
+void warn_of_stray_files(const TensorFiles *files, TensorList tensors, const Diag *diag);
 
 // An InputSupplier; its context is the run.
 bool supply_input(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag);

@@ -44,8 +44,7 @@ static bool plan_golden(Run *run, Diag *diag)
         !check_all_or_no_inputs(run, diag))
         return false;
     if (!is_same_file(folder, settings_text(&run->resolved, "inputs", NULL)))
-        VEC_EACH (file, &run->golden_files)
-            warn_of_stray_file(file, tensors, diag);
+        warn_of_stray_files(&run->golden_files, tensors, diag);
 
     Text found = {0};
     Text lacking = {0};

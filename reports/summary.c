@@ -19,6 +19,7 @@ typedef struct {
 
 static const char run_sql[] =
     "SELECT run_summary.*, has_values, cube_cores, vector_cores,"
+    " (SELECT count(*) FROM labels WHERE run_id = ?1) AS label_count,"
     " (SELECT count(*) FROM cores WHERE run_id = ?1 AND kind = 'cube' AND tasks) AS cube_used,"
     " (SELECT count(*) FROM cores WHERE run_id = ?1 AND kind = 'vector' AND tasks) AS vector_used"
     " FROM run_summary JOIN runs ON id = run_summary.run_id LEFT JOIN totals USING (run_id)"
@@ -112,8 +113,8 @@ static void print_memory(const Summary *summary)
     }
 
     begin_line(summary, "buffers");
-    print_part(summary, "L1 ", "l1_peak_bytes", "");
-    print_part(summary, " (reuse ", "l1_reuse", "x), ");
+    print_part(summary, "L1 ", "l1_peak_bytes", ", ");
+    print_part(summary, "L1 reuse ", "l1_reuse", "x, ");
     print_part(summary, "L0A ", "l0a_peak_bytes", ", ");
     print_part(summary, "L0B ", "l0b_peak_bytes", ", ");
     print_part(summary, "L0C ", "l0c_peak_bytes", ", ");
@@ -133,6 +134,10 @@ static void print_figures(const Summary *summary, const Verdict *verdict)
     print_memory(summary);
     fputc('\n', out);
     table_print(out, &summary->labels, INDENT, summary->colour);
+    const int64_t hidden = cell_integer(field(summary, "label_count")) - MAX_LABELS;
+    if (hidden > 0)
+        fprintf(out, "%*sand %" PRId64 " more, in `cubesim report --table labels`\n", INDENT, "",
+                hidden);
 }
 
 static void print_checks(const Summary *summary)

@@ -76,14 +76,14 @@ ShortText figure_text(const char *column, Cell cell)
                                  : short_printf("%" PRId64, cell.integer);
 }
 
-// Users' text may hold control characters, which would drive the terminal.
-static ShortText printable_figure(const Table *table, size_t row, size_t column)
+// Text is shown whole; anything else is spelled into `figure`.
+static const char *shown_text(const Table *table, size_t row, size_t column, ShortText *figure)
 {
-    ShortText cell = figure_text(table->columns.items[column], table_at(table, row, column));
-    for (char *c = cell.text; *c; c++)
-        if ((unsigned char)*c < ' ')
-            *c = ' ';
-    return cell;
+    const Cell cell = table_at(table, row, column);
+    if (cell.kind == CELL_TEXT)
+        return cell.text;
+    *figure = figure_text(table->columns.items[column], cell);
+    return figure->text;
 }
 
 // In characters, not bytes.
@@ -103,9 +103,10 @@ typedef struct {
 static ColumnLayout measure_column(const Table *table, size_t column)
 {
     ColumnLayout layout = {.width = text_width(table->columns.items[column])};
+    ShortText figure;
     for (size_t row = 0; row < table->rows.count; row++) {
         layout.width =
-            (int)max_i64(layout.width, text_width(printable_figure(table, row, column).text));
+            (int)max_i64(layout.width, text_width(shown_text(table, row, column, &figure)));
         layout.is_text |= table_at(table, row, column).kind == CELL_TEXT;
     }
     return layout;
@@ -117,7 +118,9 @@ static int print_cell(FILE *out, const char *text, ColumnLayout layout, int owed
     const int padding = layout.width - text_width(text);
     if (!*text)
         return owed + padding + 2;
-    fprintf(out, "%*s%s", owed + (layout.is_text ? 0 : padding), "", text);
+    fprintf(out, "%*s", owed + (layout.is_text ? 0 : padding), "");
+    for (; *text; text++) // users' text may hold control characters, which would drive the terminal
+        fputc((unsigned char)*text < ' ' ? ' ' : *text, out);
     return (layout.is_text ? padding : 0) + 2;
 }
 
@@ -126,6 +129,7 @@ void table_print(FILE *out, const Table *table, int indent, bool colour)
     const size_t column_count = table->columns.count;
     ColumnLayout *layouts = MEM_NEW(ColumnLayout, column_count);
     int owed = indent;
+    ShortText figure;
     fputs(colour ? "\033[2m" : "", out);
     for (size_t column = 0; column < column_count; column++) {
         layouts[column] = measure_column(table, column);
@@ -135,8 +139,7 @@ void table_print(FILE *out, const Table *table, int indent, bool colour)
     for (size_t row = 0; row < table->rows.count; row++) {
         owed = indent;
         for (size_t column = 0; column < column_count; column++)
-            owed =
-                print_cell(out, printable_figure(table, row, column).text, layouts[column], owed);
+            owed = print_cell(out, shown_text(table, row, column, &figure), layouts[column], owed);
         fputc('\n', out);
     }
     free(layouts);
@@ -230,7 +233,11 @@ void table_print_json(FILE *out, const Table *table, size_t row)
         fputs(column ? ", " : "", out);
         json_print_text(out, table->columns.items[column]);
         fputs(": ", out);
-        json_print_cell(out, table_at(table, row, column));
+        const Cell cell = table_at(table, row, column);
+        if (text_equal(cell_text(cell), "true") || text_equal(cell_text(cell), "false"))
+            fputs(cell.text, out);
+        else
+            json_print_cell(out, cell);
     }
     fputs("}\n", out);
 }

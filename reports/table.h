@@ -31,7 +31,7 @@ void table_print_csv(FILE *out, const Table *table, bool with_header);
 // The same for the answer to a query, a row at a time.
 bool query_write_csv(Store *store, const char *sql, Cells cells, const char *path, Diag *diag);
 
-// One row as a flat JSON object, on one line.
+// One row as a flat JSON object, on one line. The words true and false become booleans.
 void table_print_json(FILE *out, const Table *table, size_t row);
 
 // Its pieces. A number that is not finite is null.

@@ -46,6 +46,7 @@ Test(run, metrics_follow_their_definitions)
     const double cycles = json_field(json, "cycles");
     const double clock_mhz = strtod(sql_text("cubesim.db", "SELECT clock_mhz FROM totals"), NULL);
     cr_assert(json_field_is_null(json, "check"));
+    expect_contains(json, "\"bias\": false");
     cr_assert_eq(json_field(json, "macs"), 48 * 80 * 96);
     cr_assert_float_eq(json_field(json, "time_us"), cycles / clock_mhz, 1e-9);
     cr_assert_float_eq(json_field(json, "mac_efficiency"),

@@ -27,9 +27,10 @@ Test(tensor_files, outputs_are_computed_from_the_supplied_inputs)
 
 Test(tensor_files, missing_and_stray_files_are_named)
 {
-    shell_ok("mv in/y.bin in/yy.bin");
+    shell_ok("mv in/y.bin in/yy.bin && touch in/y.npz");
     const char *notices = cli_fails(0, "run add.lua --inputs in");
     expect_contains(notices, "in/yy.bin matches no tensor, and is ignored; did you mean 'y'?");
+    expect_contains(notices, "in/y.npz matches no tensor");
     expect_contains(notices, "generated from seed 0: y\n");
     expect_contains(cli_fails(0, "run add.lua --seed 4"), "generated from seed 4: x, y\n");
 }
