@@ -1,84 +1,18 @@
 // Races on GM: every conflict must be covered by flags within a task, or dependencies between two.
-#include "base/heap.h"
 #include "isa/conflicts.h"
 #include "isa/footprint.h"
-#include "isa/verify/verifier.h"
+#include "isa/verify/ancestry.h"
 
-// Marks hold the index of the later task plus one, so that moving on to the next clears them all.
-typedef struct {
-    uint32_t position; // in the topological order
-    uint32_t reached;  // marked if it starts before the later task does
-    uint32_t ended;    // marked if it also ends by then
-    uint32_t follower; // a task already proved to start after this one's end, plus one
-} TaskState;
-
-// The search walks back from the later task of a conflict, nearest ancestors first, and only as far
-// as it must. The next conflict of the same task takes it up where it stopped.
 typedef struct {
     const Program *program;
     const RoutineProof *proofs;
+    Ancestry *ancestry;
     Diag *diag;
-    TaskState *tasks;
-    uint32_t mark;
-    Heap frontier;             // reached, with dependencies not yet followed
-    VEC(Dependency) signalled; // signals known to fire before the later task starts
-} Ancestry;
+} Audit;
 
-static void follow_dependencies(Ancestry *ancestry, uint32_t index)
+static const RoutineProof *task_proof(const Audit *audit, uint32_t task)
 {
-    const Task *task = &ancestry->program->tasks.items[index];
-    for (uint32_t i = 0; i < task->dep_count; i++) {
-        const Dependency *dep = program_dep(ancestry->program, task, i);
-        TaskState *state = &ancestry->tasks[dep->task];
-        if (dep->signal)
-            VEC_PUSH(&ancestry->signalled, *dep);
-        else
-            state->ended = ancestry->mark;
-        if (state->reached != ancestry->mark) {
-            state->reached = ancestry->mark;
-            heap_push(&ancestry->frontier, -(int64_t)state->position, dep->task);
-        }
-    }
-}
-
-static void start_from(Ancestry *ancestry, uint32_t later)
-{
-    if (ancestry->mark == later + 1)
-        return;
-    ancestry->mark = later + 1;
-    ancestry->frontier.count = ancestry->signalled.count = 0;
-    follow_dependencies(ancestry, later);
-}
-
-static const RoutineProof *task_proof(const Ancestry *ancestry, uint32_t task)
-{
-    return &ancestry->proofs[ancestry->program->tasks.items[task].routine];
-}
-
-static bool is_released_by(const Ancestry *ancestry, TaskAccess access, const Dependency *dep)
-{
-    const RoutineProof *proof = task_proof(ancestry, access.task);
-    return dep->task == access.task &&
-           proof_orders(proof, access.instr, proof->signals[dep->signal - 1]);
-}
-
-static bool precedes(Ancestry *ancestry, TaskAccess earlier, uint32_t later)
-{
-    start_from(ancestry, later);
-    TaskState *state = &ancestry->tasks[earlier.task];
-    for (size_t signals_tried = 0;;) {
-        if (state->ended == ancestry->mark ||
-            (state->follower && ancestry->tasks[state->follower - 1].reached == ancestry->mark)) {
-            state->ended = state->follower = ancestry->mark;
-            return true;
-        }
-        while (state->reached == ancestry->mark && signals_tried < ancestry->signalled.count)
-            if (is_released_by(ancestry, earlier, &ancestry->signalled.items[signals_tried++]))
-                return true;
-        if (!ancestry->frontier.count || -ancestry->frontier.items[0].key <= state->position)
-            return false;
-        follow_dependencies(ancestry, heap_pop(&ancestry->frontier).index);
-    }
+    return &audit->proofs[audit->program->tasks.items[task].routine];
 }
 
 // "tensor 'c' at byte 512 (element [2, 0])"
@@ -121,11 +55,11 @@ static const Instr *culprit(const Program *program, TaskAccess access, const Con
     return instr;
 }
 
-static bool report_unwritten(const Ancestry *ancestry, const Conflict *conflict)
+static bool report_unwritten(const Audit *audit, const Conflict *conflict)
 {
-    const Program *program = ancestry->program;
+    const Program *program = audit->program;
     const TaskAccess access = conflict->later;
-    return instr_fault(task_proof(ancestry, access.task), culprit(program, access, conflict),
+    return instr_fault(task_proof(audit, access.task), culprit(program, access, conflict),
                        FAULT_UNWRITTEN,
                        "%s %s workspace %s, which no task before it has written; write it first, "
                        "or depend on the task that does",
@@ -133,13 +67,13 @@ static bool report_unwritten(const Ancestry *ancestry, const Conflict *conflict)
                        global_bytes_text(program, conflict).text);
 }
 
-static bool report_task_race(const Ancestry *ancestry, const Conflict *conflict)
+static bool report_task_race(const Audit *audit, const Conflict *conflict)
 {
-    const Program *program = ancestry->program;
+    const Program *program = audit->program;
     const TaskAccess earlier = conflict->earlier, later = conflict->later;
     const Instr *first = culprit(program, earlier, conflict);
     const Instr *second = culprit(program, later, conflict);
-    Diag *diag = ancestry->diag;
+    Diag *diag = audit->diag;
     diag_fault(diag, program_site_at(program, second->site), FAULT_RACE,
                "%s in %s %s %s, and nothing makes it wait for\n  %s: %s in %s, which %s it\n  ",
                instr_title(second).text, program_task_text(program, later.task).text,
@@ -150,42 +84,34 @@ static bool report_task_race(const Ancestry *ancestry, const Conflict *conflict)
         diag, "to order them, add a dependency: run the task at %s after the one at %s",
         site_citation(program_site_at(program, program->tasks.items[later.task].site)).text,
         site_citation(program_site_at(program, program->tasks.items[earlier.task].site)).text);
-    VEC_EACH (dep, &ancestry->signalled)
-        if (dep->task == earlier.task)
-            return diag_append(diag,
-                               "; its signal %" PRIu32 " may fire before that access has ended",
-                               dep->signal);
-    return false;
+    const uint32_t signal = ancestry_signal_of(audit->ancestry, earlier.task);
+    return signal &&
+           diag_append(diag, "; its signal %" PRIu32 " may fire before that access has ended",
+                       signal);
 }
 
 static bool check_conflict(void *context, const Conflict *conflict)
 {
-    Ancestry *ancestry = context;
+    const Audit *audit = context;
     const TaskAccess earlier = conflict->earlier, later = conflict->later;
     if (earlier.task == NO_INDEX)
-        return report_unwritten(ancestry, conflict);
+        return report_unwritten(audit, conflict);
     if (earlier.kind == ACCESS_ATOMIC && later.kind == ACCESS_ATOMIC)
         return true;
     if (earlier.task != later.task)
-        return precedes(ancestry, earlier, later.task) || report_task_race(ancestry, conflict);
-    const RoutineProof *proof = task_proof(ancestry, later.task);
+        return ancestry_orders(audit->ancestry, earlier, later.task) ||
+               report_task_race(audit, conflict);
+    const RoutineProof *proof = task_proof(audit, later.task);
     return proof_orders(proof, earlier.instr, later.instr) ||
            report_instr_race(proof, earlier, later,
-                             global_bytes_text(ancestry->program, conflict).text);
+                             global_bytes_text(audit->program, conflict).text);
 }
 
 bool verify_global_accesses(const Program *program, const RoutineProof *proofs,
                             const uint32_t *order, Diag *diag)
 {
-    Ancestry ancestry = {.program = program,
-                         .proofs = proofs,
-                         .diag = diag,
-                         .tasks = MEM_NEW(TaskState, program->tasks.count)};
-    for (uint32_t position = 0; position < program->tasks.count; position++)
-        ancestry.tasks[order[position]].position = position;
-    const bool ok = program_audit_accesses(program, order, check_conflict, &ancestry);
-    free(ancestry.tasks);
-    VEC_FREE(&ancestry.frontier);
-    VEC_FREE(&ancestry.signalled);
+    Audit audit = {program, proofs, ancestry_new(program, proofs, order), diag};
+    const bool ok = program_audit_accesses(program, order, check_conflict, &audit);
+    ancestry_free(audit.ancestry);
     return ok;
 }

@@ -1,7 +1,9 @@
 // The verifier's verdict on random programs, against the closure of their happens-before graphs.
 #include "isa/conflicts.h"
+#include "isa/verify.h"
 #include "tests/isa/dice.h"
 #include "tests/support/casm_text.h"
+#include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
 
@@ -226,5 +228,33 @@ Test(conflicts, are_with_last_writers_and_readers_since_in_one_window)
     cr_assert(program_find_conflicts(program, NULL, note_conflict, &found));
     cr_assert_str_eq(found.items, "0<2 0<3 2<3 1<4 1<5 4<5 ");
     VEC_FREE(&found);
+    program_free(program);
+}
+
+// A search that walked the graph afresh for each task would take minutes on these.
+Test(races, are_ruled_out_across_long_chains_and_wide_joins)
+{
+    enum { TILES = 30000 };
+    Program *program = program_of_text(".casm 1\n.chip 910B1\n.tensor x inout fp32 [60000, 8]\n"
+                                       ".routine r vector ($x)\nvfill [8] ub fp32, 0 fp32\nbarrier "
+                                       "ALL\nmove [8] $x fp32, ub fp32\n"
+                                       ".end\n.label \"\"\n.end_program\n");
+    Dependency *all = MEM_NEW(Dependency, TILES);
+    for (uint32_t i = 0; i < TILES; i++) {
+        program_add_task(program, &(Task){.core = NO_INDEX}, &(Argument){0, 32L * i}, NULL);
+        all[i].task = i;
+    }
+    const uint32_t join = program_add_task(program, &(Task){.core = NO_INDEX, .dep_count = TILES},
+                                           &(Argument){0, 32L * TILES}, all);
+    // Each tile is rewritten after the join, and again further along one chain.
+    for (uint32_t i = 0; i < 2 * TILES; i++)
+        program_add_task(program, &(Task){.core = NO_INDEX, .dep_count = 1},
+                         &(Argument){0, 32L * (i % TILES)}, &(Dependency){.task = join + i});
+    Diag diag = {0};
+    expect_ok(program_verify(program, &diag), &diag);
+    program->deps.items[TILES / 2].task = 0;
+    cr_assert_not(program_verify(program, &diag));
+    expect_contains(diag.message, "task t15000");
+    free(all);
     program_free(program);
 }
