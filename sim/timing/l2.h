@@ -39,12 +39,26 @@ void line_table_free(LineTable *table);
 // Keeps only these bits of every word.
 void line_table_mask(LineTable *table, uint64_t kept);
 
+// Shuffles the words of each page differently. A column of a matrix whose rows are a power of two
+// apart would otherwise fall into a few sets of the host's own caches.
+static inline int64_t index_in_page(int64_t line)
+{
+    return (line ^ (line >> PAGE_LINE_BITS << 3)) & (PAGE_LINES - 1);
+}
+
+static inline void line_table_prefetch(const LineTable *table, int64_t line)
+{
+    const uint64_t *page = table->pages[line >> PAGE_LINE_BITS];
+    if (page)
+        __builtin_prefetch(page + index_in_page(line), 1);
+}
+
 static inline uint64_t *line_table_at(const LineTable *table, int64_t line)
 {
     uint64_t **page = &table->pages[line >> PAGE_LINE_BITS];
     if (__builtin_expect(!*page, 0))
         *page = MEM_NEW(uint64_t, PAGE_LINES);
-    return *page + (line & (PAGE_LINES - 1));
+    return *page + index_in_page(line);
 }
 
 // The address space is cut into spans of as many lines as there are sets. A span's lines go to

@@ -6,6 +6,9 @@
 // A writer's record is its task plus one, under the L2 traffic so far in these units.
 enum { STAMP_SHIFT = 12 };
 
+// How far ahead the host is asked for the lines' records.
+enum { PREFETCHED_BURSTS = 8 };
+
 // Each kind of access gets a copy of the loop over lines, with the others' branches folded away.
 typedef enum {
     READ_CONSTANT, // of a tensor that no task writes
@@ -222,9 +225,12 @@ ALWAYS_INLINE int64_t access_whole_lines(Visit *visit, int64_t start, BurstRow r
     int64_t stride_lines = row.stride_bytes >> visit->line_shift;
     int64_t count = min_i64(row.count, room / burst_lines);
     int64_t first = start >> visit->line_shift;
-    for (int64_t burst = 0; burst < count; burst++, first += stride_lines)
+    for (int64_t burst = 0; burst < count; burst++, first += stride_lines) {
+        if (burst + PREFETCHED_BURSTS < row.count)
+            line_table_prefetch(&visit->l2.lines, first + PREFETCHED_BURSTS * stride_lines);
         for (int64_t line = first; line < first + burst_lines; line++)
             access_piece(visit, (Piece){line, 0, line_bytes, 1, line_bytes}, access);
+    }
     return count;
 }
 
