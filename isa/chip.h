@@ -67,7 +67,7 @@ typedef struct {
 
     // See chip_start_cycles and chip_finish_cycles in cost.h.
     struct {
-        double start_ns, core_ns[CORE_KIND_COUNT], mixed_ns, finish_ns;
+        double start_ns, doubling_ns[CORE_KIND_COUNT], mixed_ns, finish_ns;
     } launch;
 
     // The AICPU task runtime. Convert with chip_ns_to_cycles.
@@ -108,7 +108,7 @@ typedef struct {
     } l2;
 
     struct {
-        double size_gib, gb_per_s, read_efficiency, write_efficiency, latency_ns;
+        double size_gib, gb_per_s, read_efficiency, write_efficiency, latency_ns, load_latency_ns;
     } hbm;
 
     char sources[CHIP_MAX_FIGURES][CHIP_SOURCE_BYTES]; // by figure index

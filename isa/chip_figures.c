@@ -69,9 +69,9 @@ static const FigureSpec specs[] = {
 
     REAL("launch.start_ns", launch.start_ns, 0, MAX_DELAY,
          "From a launch on one core to its first instruction"),
-    REAL("launch.cube_core_ns", launch.core_ns[CORE_CUBE], 0, MAX_DELAY,
-         "Added for each further cube core"),
-    REAL("launch.vector_core_ns", launch.core_ns[CORE_VECTOR], 0, MAX_DELAY,
+    REAL("launch.cube_doubling_ns", launch.doubling_ns[CORE_CUBE], 0, MAX_DELAY,
+         "Added for each doubling of the cube cores used"),
+    REAL("launch.vector_doubling_ns", launch.doubling_ns[CORE_VECTOR], 0, MAX_DELAY,
          "The same for vector cores, which start alongside the cube cores"),
     REAL("launch.mixed_ns", launch.mixed_ns, 0, MAX_DELAY,
          "Added to a launch that uses both kinds of core"),
@@ -168,6 +168,8 @@ static const FigureSpec specs[] = {
     REAL("hbm.write_efficiency", hbm.write_efficiency, 0.01, 1,
          "The same for writes, turning the bus round included"),
     REAL("hbm.latency_ns", hbm.latency_ns, 0, MAX_DELAY, "What a miss adds to a read's latency"),
+    REAL("hbm.load_latency_ns", hbm.load_latency_ns, 0, MAX_DELAY,
+         "What it adds on top when HBM is busy all the time"),
 
     GM_ROUTE("gm_to_l1", ROUTE_GM_TO_L1),
     GM_ROUTE("gm_to_l1_nz", ROUTE_GM_TO_L1_NZ),

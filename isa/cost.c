@@ -140,10 +140,20 @@ int64_t chip_cross_core_cycles(const Chip *chip)
     return chip->cross_core_cycles;
 }
 
+// The logarithm to base 2, in straight lines between the powers of two so that it is the same on
+// every host.
+static double doublings(int64_t count)
+{
+    if (count <= 1)
+        return 0;
+    int32_t whole = 63 - __builtin_clzll((uint64_t)count);
+    return whole + (double)count / (double)(INT64_C(1) << whole) - 1;
+}
+
 int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores)
 {
-    double cubes_ns = (double)max_i64(cube_cores - 1, 0) * chip->launch.core_ns[CORE_CUBE];
-    double vectors_ns = (double)max_i64(vector_cores - 1, 0) * chip->launch.core_ns[CORE_VECTOR];
+    double cubes_ns = doublings(cube_cores) * chip->launch.doubling_ns[CORE_CUBE];
+    double vectors_ns = doublings(vector_cores) * chip->launch.doubling_ns[CORE_VECTOR];
     double mixed_ns = cube_cores && vector_cores ? chip->launch.mixed_ns : 0;
     return chip_ns_to_cycles(chip, chip->launch.start_ns + fmax(cubes_ns, vectors_ns) + mixed_ns);
 }

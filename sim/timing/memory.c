@@ -7,7 +7,7 @@
 
 #include "isa/cost.h"
 
-enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64 };
+enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64, LOAD_PERIOD_CYCLES = 2048 };
 
 // A chunk's passage through one of the shared queues.
 typedef struct {
@@ -36,6 +36,9 @@ static void start_run(MemorySystem *memory)
     const Program *program = memory->program;
     memory->l2_traffic_bytes = 0;
     memory->l2_free_cycle = memory->hbm_free_cycle = 0;
+    memory->miss_cycles = memory->idle_miss_cycles;
+    memory->period_end_cycle = LOAD_PERIOD_CYCLES;
+    memory->period_busy_cycles = 0;
     memory->prefetch_tensor = 0;
     memory->prefetch_line = 0;
     memset(memory->ports, 0, core_count(&program->chip) * PORTS_PER_CORE * sizeof(Port));
@@ -72,7 +75,8 @@ MemorySystem *memory_new(const Program *program)
         .l2_cycles_per_request = (double)chip->l2.line_bytes / chip_l2_bytes_per_cycle(chip),
         .hbm_read_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.read_efficiency),
         .hbm_write_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.write_efficiency),
-        .miss_cycles = chip_ns_to_cycles(chip, chip->hbm.latency_ns),
+        .idle_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.latency_ns),
+        .load_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.load_latency_ns),
         .ports = MEM_NEW(Port, core_count(chip) * PORTS_PER_CORE),
     };
     start_run(memory);
@@ -170,8 +174,25 @@ static Passage pass_hbm(MemorySystem *memory, const Chunk *chunk, double cycle)
         pass_queue(&memory->hbm_free_cycle, cycle,
                    (double)chunk->hbm_read_bytes * memory->hbm_read_cycles_per_byte +
                        (double)chunk->hbm_write_bytes * memory->hbm_write_cycles_per_byte);
+    memory->period_busy_cycles += passage.served_cycle - cycle - passage.backlog_cycles;
     sample_hbm(&memory->stats, chunk, cycle + passage.backlog_cycles, passage.served_cycle);
     return passage;
+}
+
+// Requests collide in HBM's banks long before its queue fills. So a miss takes longer by the square
+// of the share of the last period for which HBM was asked to work.
+static void follow_hbm_load(MemorySystem *memory, int64_t cycle)
+{
+    if (cycle < memory->period_end_cycle)
+        return;
+    double load = memory->period_busy_cycles / LOAD_PERIOD_CYCLES;
+    if (cycle >= memory->period_end_cycle + LOAD_PERIOD_CYCLES)
+        load = 0;
+    load = load < 1 ? load : 1;
+    memory->miss_cycles =
+        memory->idle_miss_cycles + (int64_t)(load * load * (double)memory->load_miss_cycles);
+    memory->period_end_cycle = round_down(cycle, LOAD_PERIOD_CYCLES) + LOAD_PERIOD_CYCLES;
+    memory->period_busy_cycles = 0;
 }
 
 static Port *port_of(const MemorySystem *memory, const GmTransfer *transfer)
@@ -247,6 +268,7 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
 {
     const RouteCost *route = &memory->program->chip.routes[transfer->route];
     Port *port = port_of(memory, transfer);
+    follow_hbm_load(memory, cycle);
     Chunk chunk = access_lines(memory, transfer, cycle);
     Delay delay = meet_queues(memory, transfer, &chunk, route->outstanding_requests, (double)cycle);
     if (delay.hbm_cycles + delay.l2_cycles > 0)
@@ -284,6 +306,7 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
 int64_t memory_prefetch(MemorySystem *memory, int64_t cycle)
 {
     const Program *program = memory->program;
+    follow_hbm_load(memory, cycle);
     for (; memory->prefetch_tensor < program->tensors.count; memory->prefetch_tensor++) {
         if (program->tensors.items[memory->prefetch_tensor].cache != CACHE_PREFETCH)
             continue;

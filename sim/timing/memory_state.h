@@ -23,7 +23,10 @@ struct MemorySystem {
     int64_t l2_traffic_bytes;
 
     double l2_cycles_per_request, hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
-    int64_t miss_cycles;
+    int64_t idle_miss_cycles, load_miss_cycles;
+    int64_t miss_cycles;      // at present
+    int64_t period_end_cycle; // of the period over which HBM's load is being measured
+    double period_busy_cycles;
     double l2_free_cycle, hbm_free_cycle;
     Port *ports;
 

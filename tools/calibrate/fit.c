@@ -11,7 +11,7 @@ static const double nudge = 0.06;
 static const double first_reach = 0.4;
 static const double stiffness = 0.002; // a figure moves only if some rows gain by it
 
-// A stage's figures are fitted to the rows of its families, each family weighing the same.
+// A stage's figures are fitted to the rows of its families.
 typedef struct {
     const char *name;
     uint32_t families;
@@ -29,15 +29,15 @@ static const FitStage stages[] = {
       "l0c_to_gm.bytes_per_cycle", "l0c_to_gm.min_cycles"}},
     {"the memory system",
      FAMILY(COPY) | FAMILY(LADDER),
-     {"hbm.read_efficiency", "hbm.write_efficiency", "hbm.latency_ns", "l2.efficiency",
-      "l2.same_line_cycles", "gm_to_ub.min_cycles", "gm_to_ub.outstanding_requests",
-      "gm_to_l1_nz.outstanding_requests"}},
+     {"hbm.write_efficiency", "gm_to_ub.min_cycles", "gm_to_ub.outstanding_requests"}},
+    {"matrix products",
+     FAMILY(COPY) | FAMILY(LADDER) | FAMILY(MATMUL),
+     {"hbm.read_efficiency", "hbm.latency_ns", "hbm.load_latency_ns", "l2.efficiency",
+      "l2.same_line_cycles", "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles",
+      "launch.cube_doubling_ns", "launch.mixed_ns"}},
     {"whole kernels",
-     FAMILY(COPY) | FAMILY(LADDER) | FAMILY(MATMUL) | FAMILY(VECTOR) | FAMILY(ATTENTION) |
-         FAMILY(PROLOG),
-     {"launch.start_ns", "launch.cube_core_ns", "launch.vector_core_ns", "launch.mixed_ns",
-      "sync.cross_core_cycles", "hbm.read_efficiency", "hbm.write_efficiency", "hbm.latency_ns",
-      "l2.efficiency", "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles"}},
+     FAMILY(MATMUL) | FAMILY(VECTOR) | FAMILY(ATTENTION) | FAMILY(PROLOG),
+     {"launch.start_ns", "launch.vector_doubling_ns", "launch.mixed_ns", "sync.cross_core_cycles"}},
 };
 
 typedef struct {
@@ -167,19 +167,16 @@ static bool improve(Fit *fit)
 // Returns false unless every family of the stage has rows.
 static bool weigh_rows(Fit *fit)
 {
-    double counts[FAMILY_COUNT] = {0};
+    uint32_t families = 0;
+    double count = 0;
     VEC_EACH (measurement, &fit->all->list)
-        counts[measurement->family] += is_fitted(measurement, fit->stage);
-    for (Family family = 0; family < FAMILY_COUNT; family++)
-        if ((fit->stage->families >> family & 1) && counts[family] == 0)
-            return false;
-    for (size_t row = 0; row < fit->all->list.count; row++) {
-        const Measurement *measurement = &fit->all->list.items[row];
-        if (is_fitted(measurement, fit->stage))
-            fit->weights[row] =
-                1 / counts[measurement->family] / __builtin_popcount(fit->stage->families);
-    }
-    return true;
+        if (is_fitted(measurement, fit->stage)) {
+            families |= 1U << measurement->family;
+            count++;
+        }
+    for (size_t row = 0; row < fit->all->list.count; row++)
+        fit->weights[row] = is_fitted(&fit->all->list.items[row], fit->stage) ? 1 / count : 0;
+    return families == fit->stage->families;
 }
 
 static void fit_stage(Measurements *all, const FitStage *stage, const Chip *chip, int64_t rounds)

@@ -30,6 +30,7 @@ static void make_program(void)
     chip.hbm.read_efficiency = 1;
     chip.hbm.write_efficiency = 0.5;
     chip.hbm.latency_ns = MISS_CYCLES;
+    chip.hbm.load_latency_ns = 0;
 
     program = program_new("memory", &chip, SCHED_STATIC);
     const TensorType type = {.dtype = DTYPE_INT8, .shape = {1, {TENSOR_BYTES}}};

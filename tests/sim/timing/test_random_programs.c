@@ -14,7 +14,7 @@ static uint32_t below(uint64_t *seed, uint32_t limit)
 static void randomise_chip(Chip *chip, uint64_t *seed)
 {
     double *const delays_ns[] = {
-        &chip->launch.start_ns,     &chip->launch.core_ns[CORE_VECTOR],
+        &chip->launch.start_ns,     &chip->launch.doubling_ns[CORE_VECTOR],
         &chip->launch.finish_ns,    &chip->runtime.poll_ns,
         &chip->runtime.finish_ns,   &chip->runtime.complete_ns,
         &chip->runtime.resolve_ns,  &chip->runtime.schedule_ns,

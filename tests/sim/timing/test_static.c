@@ -104,16 +104,17 @@ Test(static_launch, a_signal_releases_before_the_end)
 
 Test(static_launch, each_core_used_adds_to_the_launch)
 {
-    for (uint32_t used = 1; used <= 3; used++) {
+    const int64_t added[] = {[1] = 0, [2] = 10, [3] = 15, [4] = 20};
+    for (uint32_t used = 1; used <= 4; used++) {
         Program *program = toy_program(SCHED_STATIC, 8);
         program->chip.launch.start_ns = 100;
-        program->chip.launch.core_ns[CORE_VECTOR] = 10;
+        program->chip.launch.doubling_ns[CORE_VECTOR] = 10;
         program->chip.launch.finish_ns = 50;
         const uint32_t tile = toy_tile(program, LOW);
         for (uint32_t i = 0; i < used; i++)
             toy_task(program, tile, 2 * i + 1);
         SimResult result = toy_run(program);
-        cr_assert(eq(i64, result.cycles, 100 + 10 * (used - 1) + 300 + 50));
+        cr_assert(eq(i64, result.cycles, 100 + added[used] + 300 + 50));
         cr_assert(eq(i64, vector_core(&result, 1)->active_cycles, 300));
         cr_assert(eq(i64, vector_core(&result, 0)->active_cycles, 0));
         toy_free(program, &result);

@@ -34,7 +34,7 @@ Program *toy_program(Scheduler scheduler, int64_t vector_cores)
     chip.vector.min_cycles = 1;
     chip.vector.latency_cycles = WORK_LATENCY;
     chip.l2.gb_per_s = chip.hbm.gb_per_s = 1e30;
-    chip.l2.same_line_cycles = chip.hbm.latency_ns = 0;
+    chip.l2.same_line_cycles = chip.hbm.latency_ns = chip.hbm.load_latency_ns = 0;
 
     Program *program = program_new("toy", &chip, scheduler);
     const TensorType type = {.dtype = DTYPE_FP32, .shape = {1, {GIB / 4}}};
