@@ -174,6 +174,9 @@ const char *builder_current_label(const Builder *builder);
 void builder_cube_tile(Builder *builder, const CubeTile *tile);
 void builder_vec_tile(Builder *builder, const Shape *tile);
 
+// What the next op will carry, the request's overrides applied. The graph owns it.
+const Tuning *builder_tuning(Builder *builder);
+
 // Sets an option for all labels, forgetting any merge map.
 void builder_option(Builder *builder, Option option, int64_t value);
 

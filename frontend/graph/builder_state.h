@@ -138,7 +138,6 @@ void *builder_alloc_table(Builder *builder, const Tensor *tensor);
 // sticky.c
 
 void builder_reset_tuning(Builder *builder);
-const Tuning *builder_tuning(Builder *builder);
 
 // Whether every label that the settings name was set.
 bool builder_check_labels(Builder *builder);

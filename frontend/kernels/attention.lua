@@ -37,8 +37,8 @@ local function make_plan(p, cores)
   local is_tall = p.kv_len >= LONG_KEYS and tall_items >= 2 * cores
   local tokens, heads, items = fold(p, ops.count_or(p, "q_block", is_tall and 2 * CUBE_ROWS or CUBE_ROWS))
 
-  -- Longer steps mean fewer merges, but an item needs about four for its stages to overlap.
-  local keys = ops.count_or(p, "kv_block", p.kv_len >= 2 * LONG_KEYS and 2 * KEY_BLOCK or KEY_BLOCK)
+  -- Longer steps mean fewer merges, but an item needs many for its stages to overlap.
+  local keys = ops.count_or(p, "kv_block", p.kv_len >= 4 * LONG_KEYS and 2 * KEY_BLOCK or KEY_BLOCK)
 
   -- Flash decoding: idle cores take shares of the keys. Libraries never do this for a prompt.
   local spare = p.q_len <= DECODE_TOKENS and cores // items or 1
@@ -54,6 +54,7 @@ end
 ---@field token integer the first
 ---@field tokens integer
 ---@field key_end integer no token of the item sees this key or a later one
+---@field parts? Attended[]
 
 --- All work items, those that share keys next to each other so that L2 serves the repeats.
 ---@param p table
@@ -126,7 +127,7 @@ local function attend(p, t, item, from, to, finish)
     if t.mask then
       scores = t.mask(scores, item, key)
     end
-    local weights, part = ops.softmax_block(scores, p.dtype)
+    local weights, part = ops.softmax_block(scores, p.dtype, seen)
     label "c2"
     part.out = matmul(weights, keys(t.v, p.v_dim), "fp32")
     label "v2"
@@ -144,6 +145,43 @@ end
 local function store(p, t, item, seen)
   local result = reshape(cast(seen.out / seen.sum, p.dtype), { 1, item.tokens, item.heads, p.v_dim })
   assemble(result, { item.batch, item.token, item.head, 0 }, t.out)
+end
+
+--- Runs every split of every item. An item that one split covers is stored at once.
+---@param p table
+---@param t table
+---@return Item[] divided the others, each with its splits' results in `parts`
+local function attend_all(p, t)
+  local items, splits, divided = list_items(p, t.plan), t.plan.splits, {}
+  for index in loop(0, #items * splits, 1, { group = true, depth = p.depth }) do
+    local item = items[index // splits + 1]
+    local share = ops.round_up(ops.ceil_div(item.key_end, splits), t.plan.keys)
+    local from = index % splits * share
+    attend(p, t, item, from, math.min(from + share, item.key_end), function(seen)
+      if share >= item.key_end then
+        store(p, t, item, seen)
+      elseif from == 0 then
+        item.parts, divided[#divided + 1] = { seen }, item
+      else
+        table.insert(item.parts, seen)
+      end
+    end)
+  end
+  return divided
+end
+
+---@param p table
+---@param t table
+---@param divided Item[]
+local function combine(p, t, divided)
+  for index in loop(0, #divided) do
+    label "combine"
+    local item, seen = divided[index + 1], nil
+    for _, part in ipairs(item.parts) do
+      seen = ops.softmax_merge(seen, part)
+    end
+    store(p, t, item, seen)
+  end
 end
 
 return kernel {
@@ -183,30 +221,6 @@ return kernel {
     t.out = output("out", p.dtype, { p.batch, p.q_len, p.q_heads, p.v_dim })
     t.mask = p.causal and causal_masker(t.plan)
 
-    local items, splits = list_items(p, t.plan), t.plan.splits
-    local divided = {} -- the items whose splits left their results in `parts`
-    for index in loop(0, #items * splits, 1, { group = true, depth = p.depth }) do
-      local item = items[index // splits + 1]
-      local share = ops.round_up(ops.ceil_div(item.key_end, splits), t.plan.keys)
-      local from = index % splits * share
-      attend(p, t, item, from, math.min(from + share, item.key_end), function(seen)
-        if share >= item.key_end then
-          store(p, t, item, seen)
-        elseif from == 0 then
-          item.parts, divided[#divided + 1] = { seen }, item
-        else
-          table.insert(item.parts, seen)
-        end
-      end)
-    end
-
-    for index in loop(0, #divided) do
-      label "combine"
-      local item, seen = divided[index + 1], nil
-      for _, part in ipairs(item.parts) do
-        seen = ops.softmax_merge(seen, part)
-      end
-      store(p, t, item, seen)
-    end
+    combine(p, t, attend_all(p, t))
   end,
 }

@@ -50,13 +50,15 @@ return kernel {
     local op, shape = BY_NAME[p.op], { p.rows, p.cols }
     local out_dtype = p.out_dtype == "auto" and p.dtype or p.out_dtype
 
-    -- Rows mean nothing here, and one long axis keeps every transfer wide and aligned.
-    local function flat(name)
-      local x = input(name, p.dtype, shape, { init = { uniform = { -4, 4 } } })
-      return cast(reshape(x, { p.rows * p.cols }), working_dtype(op, p.dtype, out_dtype))
-    end
+    -- One long axis keeps every transfer wide and aligned, so rows are kept only for a user who
+    -- asks for a tile of rows and columns.
     label(p.op)
-    local result = op.apply(flat "x", op.binary and flat "y" or p.scalar)
+    local tiled_shape = #vec_tile "auto" > 1 and shape or { p.rows * p.cols }
+    local function operand(name)
+      local x = input(name, p.dtype, shape, { init = { uniform = { -4, 4 } } })
+      return cast(reshape(x, tiled_shape), working_dtype(op, p.dtype, out_dtype))
+    end
+    local result = op.apply(operand "x", op.binary and operand "y" or p.scalar)
     assemble(reshape(cast(result, out_dtype), shape), { 0, 0 }, output("out", out_dtype, shape))
   end,
 }

@@ -359,16 +359,24 @@ ops.MASKED = -1e30
 ---@field max Tensor each row's highest score
 ---@field sum Tensor each row's sum of exp(score - max)
 ---@field out Tensor those weights times the values
+---@field fade? Tensor if `max` and `sum` cover the earlier keys too, what their `out` is worth now
 
 --- The weights of one block of keys. The caller multiplies them by the values, into `block.out`.
+--- Given `seen`, they are measured from the highest score so far, which makes the merge cheaper
+--- but has each block wait for the one before.
 ---@param scores Tensor
 ---@param dtype string of the weights
+---@param seen? Attended
 ---@return Tensor weights
 ---@return Attended block
-function ops.softmax_block(scores, dtype)
-  local max = amax(scores)
+function ops.softmax_block(scores, dtype, seen)
+  local max = seen and maximum(seen.max, amax(scores)) or amax(scores)
   local weights = exp(scores - max)
   local block = { max = max, sum = sum(weights) }
+  if seen then
+    block.fade = exp(seen.max - max)
+    block.sum = block.fade * seen.sum + block.sum
+  end
   return cast(weights, dtype), block
 end
 
@@ -379,6 +387,8 @@ end
 function ops.softmax_merge(seen, block)
   if not seen then
     return block
+  elseif block.fade then
+    return { max = block.max, sum = block.sum, out = block.fade * seen.out + block.out }
   end
   local max = maximum(seen.max, block.max)
   local old, new = exp(seen.max - max), exp(block.max - max)

@@ -143,6 +143,7 @@ static int cube_tile(lua_State *lua)
     return finish_call(lua);
 }
 
+// Returns the tile now in force, which the user's settings may have overridden; {} for auto.
 static int vec_tile(lua_State *lua)
 {
     Builder *builder = active_builder(lua);
@@ -154,7 +155,9 @@ static int vec_tile(lua_State *lua)
     else
         tile = arg_shape(lua, 1, "vec_tile");
     builder_vec_tile(builder, &tile);
-    return finish_call(lua);
+    finish_call(lua);
+    push_shape(lua, &builder_tuning(builder)->vec_tile);
+    return 1;
 }
 
 // An empty map lets the compiler choose; one without -1 leaves other labels at the default.

@@ -248,6 +248,14 @@ Test(mla_decode, ragged_under_any_schedule)
     trial_free(trial);
 }
 
+Test(mla_decode, supplied_lengths_replace_those_of_the_case)
+{
+    Trial *trial =
+        decode_trial(&(Decode){"case=ragged b=2", 2, 32, 150, 32, 328, {7, 65}, DTYPE_FP16, false});
+    expect_golden(trial, "");
+    trial_free(trial);
+}
+
 Test(mla_decode, a_wrong_block_or_a_length_off_by_one_fails)
 {
     Trial *trial = decode_trial(&ragged);

@@ -76,6 +76,12 @@ Test(elementwise, gelu_keeps_its_stated_error_far_into_the_tails)
     }
 }
 
+// Flattened, the tile would be only 512 elements, and fit.
+Test(elementwise, a_tile_of_two_extents_covers_rows_and_columns)
+{
+    expect_refused("elementwise", "vec_tile=512x512", "UB");
+}
+
 Test(elementwise, integers_stay_exact)
 {
     Trial *trial =
