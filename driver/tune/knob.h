@@ -8,7 +8,7 @@
 #include "base/vec.h"
 #include "isa/instr.h"
 
-enum { KNOB_FEATURES = 8 };
+enum { KNOB_FEATURES = 9 };
 
 typedef struct {
     const char *text;              // NULL leaves the setting as the kernel has it

@@ -47,6 +47,7 @@ static bool reads_nz(const Graph *graph, NodeId id)
 
 typedef struct {
     CubeTile tile;
+    int64_t split_k;
     double cycles;
 } RatedTile;
 
@@ -56,6 +57,7 @@ typedef struct {
     const Chip *chip;
     MatmulProblem problem;
     MatmulOptions options;
+    CubeTile stated;          // by the kernel or the user; all zero for `auto`
     int64_t grain, row_grain; // what k and n, and m, are multiples of
 } CubeSearch;
 
@@ -75,6 +77,7 @@ static bool find_product(CubeSearch *search, const Graph *graph, const Label *la
             continue;
         largest_macs = macs;
         search->options = node->matmul;
+        search->stated = node->tuning->cube_tile;
         search->problem = (MatmulProblem){
             .extent = {[DIM_M] = last[-1], [DIM_K] = k, [DIM_N] = last[0]},
             .dtype = a->dtype,
@@ -100,8 +103,8 @@ static bool fits(const CubeSearch *search, const CubeTile *tile)
     return cube_tile_fits(search->chip, &search->problem, tile);
 }
 
-// The planner prices only the kind of tile that it would choose: double-buffered, and cut for L0
-// along K alone.
+// The planner's estimate takes double buffering for granted. Near ties go to the tile with fewer
+// instructions.
 static double unplanned_factor(const CubeSearch *search, const CubeTile *tile)
 {
     CubeTile twice_in_l1 = *tile;
@@ -110,16 +113,18 @@ static double unplanned_factor(const CubeSearch *search, const CubeTile *tile)
     twice_in_l0.l1[DIM_K] = twice_in_l0.l0[DIM_K] *= 2;
     const bool is_cut = tile->l0[DIM_M] != tile->l1[DIM_M] || tile->l0[DIM_N] != tile->l1[DIM_N];
     return (fits(search, &twice_in_l1) ? 1 : 1.3) * (fits(search, &twice_in_l0) ? 1 : 1.1) *
-           (is_cut ? 1.03 : 1);
+           (is_cut ? 1.02 : 1) * (1 + 0.5 / (double)tile->l0[DIM_K]);
 }
 
 static RatedTile rate(const CubeSearch *search, const CubeTile *tile)
 {
     const int64_t cores = search->chip->cores[CORE_CUBE];
     MatmulPlan plan = {*tile, search->options.split_k, search->options.swizzle};
+    if (!plan.split_k && tile->l0[DIM_M] && !search->options.may_split_stated_tile)
+        plan.split_k = 1;
     matmul_plan_complete(search->chip, &search->problem, cores, &plan);
-    return (RatedTile){plan.tile, matmul_plan_cycles(search->chip, &search->problem, cores, &plan) *
-                                      unplanned_factor(search, &plan.tile)};
+    const double cycles = matmul_plan_cycles(search->chip, &search->problem, cores, &plan);
+    return (RatedTile){plan.tile, plan.split_k, cycles * unplanned_factor(search, &plan.tile)};
 }
 
 static int compare_tiles(const void *first, const void *second)
@@ -194,6 +199,7 @@ static Candidate cube_candidate(const CubeSearch *search, const RatedTile *rated
                      (dim == DIM_K ? 0.7 : 1);
         *feature++ = portable_log2((double)min_i64(tile->l0[dim], problem->extent[dim])) / 3;
     }
+    *feature++ = portable_log2((double)rated->split_k);
     const int32_t along_rows[] = {problem->trans_a ? DIM_M : DIM_K,
                                   problem->trans_b ? DIM_K : DIM_N};
     for (size_t i = 0; i < COUNT_OF(along_rows); i++) {
@@ -209,12 +215,14 @@ bool add_cube_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Labe
                     Arena *arena)
 {
     CubeSearch search = {.chip = chip};
-    CubeTile in_effect = {0};
     if (!label->cube_tile || !find_product(&search, graph, label))
         return false;
-    cube_tile_parse(label->cube_tile, &in_effect, NO_SITE, &(Diag){0});
-    const RatedTile start = rate(&search, &in_effect);
+    const RatedTile start = rate(&search, &search.stated);
     VEC_PUSH(&knob->candidates, cube_candidate(&search, &start, NULL));
+    if (search.stated.l0[DIM_M]) {
+        const RatedTile automatic = rate(&search, &(CubeTile){0});
+        VEC_PUSH(&knob->candidates, cube_candidate(&search, &automatic, "auto"));
+    }
 
     const int64_t longest = chip->buffer_bytes[SPACE_L0C] /
                             accumulator_bytes(FRACTAL_ROWS, FRACTAL_ROWS) * FRACTAL_ROWS;

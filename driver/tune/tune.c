@@ -5,6 +5,7 @@
 #include "driver/tune/space.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     MIN_ROUNDS = 20, // a small budget is spent in small rounds, to learn between them
@@ -158,26 +159,44 @@ static void run_attempt(void *context, size_t index, int32_t worker)
     trial_run(&attempt->trial, &attempt->cells, search->options, search->store, &attempt->storing);
 }
 
-// A label's time is taken as the mean of its part of the critical path and of its cores' load.
+// The mean of the label's part of the critical path and of its cores' load. Where it has tasks of
+// both kinds, they share its part of the path by how long each keeps a core.
+static double label_cycles(const Table *label, CoreKind kind)
+{
+    double per_core[CORE_KIND_COUNT], load = 0;
+    for (CoreKind each = 0; each < CORE_KIND_COUNT; each++) {
+        const char *name = core_kind_names[each];
+        const double cycles =
+            cell_real(table_get(label, 0, short_printf("%s_task_cycles", name).text));
+        per_core[each] =
+            cycles /
+            fmax(cell_real(table_get(label, 0, short_printf("%s_cores_used", name).text)), 1);
+        if (each == kind)
+            load = cycles / cell_real(table_get(label, 0, short_printf("%s_cores", name).text));
+    }
+    const double share = per_core[kind] / fmax(per_core[CORE_CUBE] + per_core[CORE_VECTOR], 1);
+    return (share * cell_real(table_get(label, 0, "critical_cycles")) + load) / 2;
+}
+
+// No label is so small that its knobs govern nothing: it may yet hold up another.
 static bool weigh_knobs(Search *search, Diag *diag)
 {
     const TuneResult *result = search->result;
+    bool ok = true;
     VEC_EACH (knob, &search->space.knobs) {
-        int64_t cycles = result->cycles;
-        if (knob->label &&
-            !store_integer(
-                search->store,
-                "SELECT (critical_cycles + iif(?3, cube_task_cycles / cube_cores,"
-                "                              vector_task_cycles / vector_cores)) / 2 + cycles / "
-                "100"
-                " FROM labels JOIN totals USING (run_id) WHERE run_id = ?1 AND label = ?2",
-                CELLS(integer_cell(result->run_id), text_cell(knob->label),
-                      integer_cell(knob->core_kind == CORE_CUBE)),
-                &cycles, diag))
-            return false;
-        knob->governed_cycles = (double)max_i64(cycles, 1);
+        Table label = {0};
+        ok = ok &&
+             store_table(
+                 search->store,
+                 "SELECT labels.*, cube_cores, vector_cores FROM labels JOIN totals USING (run_id)"
+                 " WHERE run_id = ? AND label = ?",
+                 CELLS(integer_cell(result->run_id), text_cell(knob->label)), &label, diag);
+        knob->governed_cycles = (double)result->cycles * (knob->label ? 0.01 : 1);
+        if (label.rows.count)
+            knob->governed_cycles += label_cycles(&label, knob->core_kind);
+        table_free(&label);
     }
-    return true;
+    return ok;
 }
 
 static void learn(Search *search, const Attempt *attempt)
