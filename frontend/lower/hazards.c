@@ -2,6 +2,9 @@
 
 #include "isa/box.h"
 
+// An access this many back on its pipe is long over, so waiting for it is as good as searching on.
+enum { SEARCH_DEPTH = 256 };
+
 typedef struct {
     int64_t start, end;
     uint32_t instr;
@@ -19,8 +22,9 @@ static void find_latest(const Accesses *list, const Access *access, uint32_t *la
 {
     for (size_t i = list->count; i-- > 0 && list->items[i].instr > *latest;) {
         const Access *other = &list->items[i];
-        if (other->instr != access->instr && other->start < access->end &&
-            access->start < other->end && boxes_overlap(&other->box, &access->box))
+        const bool overlaps = other->start < access->end && access->start < other->end &&
+                              boxes_overlap(&other->box, &access->box);
+        if (other->instr != access->instr && (overlaps || list->count - i > SEARCH_DEPTH))
             *latest = other->instr;
     }
 }

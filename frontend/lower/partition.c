@@ -127,6 +127,19 @@ static bool check_tile_op_limit(const Lowering *lw)
                         total, most);
 }
 
+// The whole workspace is checked once it is laid out; this refuses the hopeless at once.
+static bool check_intermediates_fit(const Lowering *lw)
+{
+    VEC_EACH (scratch, &lw->scratches)
+        if (scratch->size_bytes > lw->chip->hbm_bytes)
+            return diag_invalid(lw->diag, program_site_at(lw->program, scratch->site),
+                                "this op's result takes %" PRId64 " bytes, and the limit is the "
+                                "chip's HBM, %" PRId64
+                                " bytes; make it a part at a time, in a loop",
+                                scratch->size_bytes, lw->chip->hbm_bytes);
+    return true;
+}
+
 bool partition(Lowering *lw)
 {
     connect_values(lw);
@@ -137,5 +150,5 @@ bool partition(Lowering *lw)
     }
     for (NodeId id = 0; id < lw->values.count; id++)
         route_edges(lw, id);
-    return check_tile_op_limit(lw);
+    return check_tile_op_limit(lw) && check_intermediates_fit(lw);
 }
