@@ -170,8 +170,8 @@ void expect_golden_everywhere(Trial *trial)
         "",
         "sched=static chip=910B4 cube_tile=auto vec_tile=auto",
         "sched=l2-affinity+fair cores.cube=3 cores.vector=6 cube_tile=32x32x64 vec_tile=8x64",
-        "sched=fifo chip=910B3 opt.cube_l1_reuse=3 opt.cube_nbuffer=2 opt.vec_nbuffer=3 "
-        "opt.copyout_resolve_coalescing=2 opt.stitch_function_max_num=2 opt.sg_parallel_num=1",
+        ("sched=fifo chip=910B3 opt.cube_l1_reuse=3 opt.cube_nbuffer=2 opt.vec_nbuffer=3 "
+         "opt.copyout_resolve_coalescing=2 opt.stitch_function_max_num=2 opt.sg_parallel_num=1"),
     };
     for (size_t i = 0; i < COUNT_OF(variations); i++)
         expect_golden(trial, variations[i]);
