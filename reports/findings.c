@@ -139,7 +139,7 @@ static Finding lost_handoffs(const Evidence *evidence)
     const int64_t lost_bytes = bytes - evidence_total(evidence, "handoff_hit_bytes");
     Finding finding = {
         .kind = FINDING_LOST_HANDOFFS,
-        .cycles = refetch_cycles(evidence, lost_bytes, 0),
+        .cycles = 4 * lost_bytes > bytes ? refetch_cycles(evidence, lost_bytes, 0) : 0,
         .evidence = sentence_printf("Of the %s that tasks hand to each other, %s leave L2 first",
                                     bytes_text(bytes).text, bytes_text(lost_bytes).text),
         .advice = {"Run consumers sooner after their producers"},
@@ -154,6 +154,39 @@ static Finding lost_handoffs(const Evidence *evidence)
     return finding;
 }
 
+// Dirty lines go to HBM even when nothing will read them again, unless the next window reuses them.
+static Finding large_workspace(const Evidence *evidence)
+{
+    Finding finding = {.kind = FINDING_LARGE_WORKSPACE,
+                       .advice = {"Stitch fewer instances at once, so that it stays in L2"}};
+    int64_t size_bytes = 0, read_bytes = 0, written_bytes = 0;
+    for (size_t row = 0; row < evidence->tensors.rows.count; row++) {
+        if (text_equal(tensor_text(evidence, row, "role"), "workspace")) {
+            size_bytes += tensor_figure(evidence, row, "size_bytes");
+            read_bytes += tensor_figure(evidence, row, "hbm_read_bytes");
+            written_bytes += tensor_figure(evidence, row, "hbm_write_bytes");
+        }
+    }
+    const int64_t l2_bytes = evidence_total(evidence, "l2_bytes");
+    const int64_t shrink = ceil_div(size_bytes, max_i64(1, l2_bytes / 2));
+    const int64_t instances = evidence_total(evidence, "largest_window") / max_i64(1, shrink);
+    if (evidence_is_static(evidence) || size_bytes <= l2_bytes || instances == 0)
+        return finding;
+
+    // Each window more drains the cores once, for about as long as the longest task.
+    int64_t drain_cycles = 0;
+    VEC_EACH (label, &evidence->labels)
+        drain_cycles = max_i64(drain_cycles, label_figure(evidence, label, "longest_task_cycles"));
+    finding.cycles = refetch_cycles(evidence, read_bytes, written_bytes) -
+                     evidence_total(evidence, "windows") * (shrink - 1) * drain_cycles;
+    finding.evidence = sentence_printf(
+        "The %s of workspace does not fit the %s of L2, and %s of intermediates are written to HBM",
+        bytes_text(size_bytes).text, bytes_text(l2_bytes).text, bytes_text(written_bytes).text);
+    finding_suggest(evidence, &finding, "opt.stitch_function_max_num", "",
+                    short_printf("%lld", (long long)instances).text);
+    return finding;
+}
+
 void findings_choose(const Evidence *evidence, Verdict *verdict)
 {
     VEC_EACH (label, &evidence->labels)
@@ -162,8 +195,8 @@ void findings_choose(const Evidence *evidence, Verdict *verdict)
         const Finding finding = reread(evidence, row);
         findings_offer(evidence, verdict, &finding);
     }
-    const Finding of_run[] = {lost_handoffs(evidence), stitch_window(evidence),
-                              runtime_cost(evidence)};
+    const Finding of_run[] = {lost_handoffs(evidence), large_workspace(evidence),
+                              stitch_window(evidence), runtime_cost(evidence)};
     for (size_t i = 0; i < COUNT_OF(of_run); i++)
         findings_offer(evidence, verdict, &of_run[i]);
 }

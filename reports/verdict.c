@@ -6,9 +6,9 @@
 
 const char *const spent_names[SPENT_COUNT] = {
     [SPENT_CUBE] = "cube",
-    [SPENT_VECTOR] = "vector",
+    [SPENT_VECTOR] = "vector unit",
     [SPENT_LOADS] = "loads",
-    [SPENT_L0_MOVES] = "L1 to L0",
+    [SPENT_L0_MOVES] = "moves to L0",
     [SPENT_STORES] = "stores",
     [SPENT_L2] = "waiting for L2",
     [SPENT_HBM] = "waiting for HBM",
@@ -241,26 +241,37 @@ void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)
     }
 }
 
+static const char *preposition(Spent spent)
+{
+    if (spent == SPENT_L2 || spent == SPENT_HBM)
+        return "";
+    return spent == SPENT_CUBE || spent == SPENT_VECTOR || spent == SPENT_LAUNCH ? "on the "
+                                                                                 : "on ";
+}
+
 Sentence verdict_difference(const Verdict *run, const Verdict *baseline)
 {
     enum { MAX_PARTS = 3 };
     int64_t parts[SPENT_COUNT];
     for (Spent spent = 0; spent < SPENT_COUNT; spent++)
         parts[spent] = run->spent[spent] - baseline->spent[spent];
-    Text text = {0};
-    int64_t least = 0;
-    for (int i = 0; i < MAX_PARTS; i++) {
-        int64_t cycles = 0;
+    ShortText clauses[MAX_PARTS];
+    int count = 0;
+    for (int64_t least = 0, cycles = 0; count < MAX_PARTS; count++) {
         const Spent spent = take_largest(parts, least, &cycles);
         if (spent == SPENT_COUNT)
             break;
         least = max_i64(least, llabs(cycles) / 10);
-        text_printf(&text, "%s %s %s%s %s%s", i ? "," : "it spends", count_text(llabs(cycles)).text,
-                    cycles < 0 ? "fewer" : "more", i ? "" : " cycles",
-                    spent == SPENT_L2 || spent == SPENT_HBM ? "" : "on ", spent_names[spent]);
+        clauses[count] = short_printf("%s %s%s %s%s", count_text(llabs(cycles)).text,
+                                      cycles < 0 ? "fewer" : "more", count ? "" : " cycles",
+                                      preposition(spent), spent_names[spent]);
     }
-    const Sentence sentence =
-        sentence_printf("%s", text.count ? text.items : "its critical path is spent alike");
-    VEC_FREE(&text);
+    Sentence sentence = {"its critical path is spent alike"};
+    for (int i = 0; i < count; i++)
+        sentence = sentence_printf("%s%s %s", i ? sentence.text : "it spends",
+                                   i == 0          ? ""
+                                   : i + 1 < count ? ","
+                                                   : " and",
+                                   clauses[i].text);
     return sentence;
 }

@@ -63,7 +63,7 @@ struct Aicpu {
     VEC(Thread) threads;
     Mailbox *mailboxes; // by core
     IndexQueue shared[CORE_KIND_COUNT];
-    uint32_t unsent[CORE_KIND_COUNT]; // tasks of the open window
+    uint32_t unsent[CORE_KIND_COUNT], unready[CORE_KIND_COUNT]; // tasks of the open window
     uint32_t idle[CORE_KIND_COUNT];
 };
 
@@ -131,10 +131,23 @@ static void stitch_next_window(Aicpu *aicpu, int64_t cycle)
     tasks_queue_window(engine, max_i64(cycle, aicpu->stitched_cycle), PATH_STITCH);
 }
 
-static bool may_fill_pending(const Aicpu *aicpu, const Thread *thread, CoreKind kind, bool drawing)
+static bool others_have_idle(const Aicpu *aicpu, const Thread *thread, CoreKind kind)
 {
-    const bool few_left = drawing && aicpu->unsent[kind] <= aicpu->engine->chip->cores[kind];
-    return !(aicpu->fair || few_left) || aicpu->idle[kind] == thread->ranges[kind].idle;
+    return aicpu->idle[kind] > thread->ranges[kind].idle;
+}
+
+static bool may_place_in_pending(const Aicpu *aicpu, const Thread *thread, CoreKind kind)
+{
+    return aicpu->affinity && !(aicpu->fair && others_have_idle(aicpu, thread, kind));
+}
+
+static bool may_draw_into_pending(const Aicpu *aicpu, const Thread *thread, CoreKind kind)
+{
+    // Affinity sends a task at once when it becomes ready, so it keeps slots for those to come.
+    if (aicpu->affinity && aicpu->unready[kind] > 0)
+        return false;
+    const bool few_left = aicpu->unsent[kind] <= aicpu->engine->chip->cores[kind];
+    return !((aicpu->fair || few_left) && others_have_idle(aicpu, thread, kind));
 }
 
 static bool has_room(const Thread *thread, CoreKind kind, bool pending_too)
@@ -146,7 +159,7 @@ static bool has_room(const Thread *thread, CoreKind kind, bool pending_too)
 static bool can_draw(const Aicpu *aicpu, const Thread *thread, CoreKind kind)
 {
     return !queue_is_empty(&aicpu->shared[kind]) &&
-           has_room(thread, kind, may_fill_pending(aicpu, thread, kind, true));
+           has_room(thread, kind, may_draw_into_pending(aicpu, thread, kind));
 }
 
 // The first idle core, or else the next pending slot in turn. There must be one.
@@ -188,6 +201,7 @@ static void share(Aicpu *aicpu, IndexVec *ready)
     VEC_EACH (task, ready) {
         const uint32_t core = pinned_core(aicpu, *task);
         IndexQueue *queue = &aicpu->shared[task_kind(aicpu, *task)];
+        aicpu->unready[task_kind(aicpu, *task)]--;
         if (core != NO_INDEX) {
             queue = &aicpu->mailboxes[core].pinned;
             aicpu->threads.items[aicpu->mailboxes[core].thread].pinned_tasks++;
@@ -256,13 +270,13 @@ static int64_t place(Aicpu *aicpu, Thread *thread)
 {
     bool room[CORE_KIND_COUNT];
     for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++)
-        room[kind] =
-            has_room(thread, kind, aicpu->affinity && may_fill_pending(aicpu, thread, kind, false));
+        room[kind] = has_room(thread, kind, may_place_in_pending(aicpu, thread, kind));
     IndexVec *fresh = &thread->fresh;
     for (size_t i = fresh->count; i-- > 0;) {
         const uint32_t task = fresh->items[i];
         const CoreKind kind = task_kind(aicpu, task);
         if (room[kind] && pinned_core(aicpu, task) == NO_INDEX) {
+            aicpu->unready[kind]--;
             memmove(fresh->items + i, fresh->items + i + 1, (--fresh->count - i) * sizeof task);
             return dispatch(aicpu, task, pick_core(aicpu, &thread->ranges[kind]));
         }
@@ -364,6 +378,7 @@ void aicpu_open_window(Aicpu *aicpu)
     const Window *window = &aicpu->engine->windows.items[aicpu->engine->window];
     for (uint32_t task = window->first_task; task < window->end_task; task++)
         aicpu->unsent[task_kind(aicpu, task)]++;
+    memcpy(aicpu->unready, aicpu->unsent, sizeof aicpu->unready);
     VEC_EACH (thread, &aicpu->threads)
         thread->drew_batch = false;
     IndexVec ready = {0};

@@ -134,8 +134,9 @@ Test(verdict, few_vector_tiles_leave_cores_idle)
 
 Test(verdict, a_last_round_of_one_tile_is_found)
 {
-    expect_advice_helps("kernel=matmul m=640 n=1280 k=8192 cube_tile=128x64x256 split_k=1",
-                        FINDING_IDLE_CORES, "The 25 tasks of 'matmul'");
+    expect_advice_helps(
+        "kernel=matmul m=640 n=1280 k=8192 cube_tile=128x128x64x256x256x256 split_k=1",
+        FINDING_IDLE_CORES, "The 25 tasks of 'matmul'");
 }
 
 Test(verdict, a_vector_tile_that_fills_ub_is_single_buffered)
@@ -186,21 +187,36 @@ Test(verdict, small_windows_are_bound_by_stitching)
     expect_advice_helps(settings, FINDING_STITCH_WINDOW, "32 stitch windows of up to 2 loop");
 }
 
-Test(verdict, fifo_loses_handoffs_that_affinity_keeps)
+// A wide intermediate between two products, in 256 loop instances.
+static void write_chain_kernel(void)
 {
-    scratch_write("two.lua", "return kernel { build = function()\n"
-                             "  local x = input('x', 'fp16', {32768, 64})\n"
-                             "  local w = input('w', 'fp16', {64, 512})\n"
-                             "  local y = output('y', 'fp32', {32768, 1})\n"
-                             "  cube_tile {128, 64, 256}\n"
-                             "  vec_tile {32, 512}\n"
-                             "  for row in loop(0, 32768, 128) do\n"
-                             "    local part = matmul(view(x, {128, 64}, {row, 0}), w, 'fp32')\n"
-                             "    assemble(sum(part), {row, 0}, y)\n"
-                             "  end\n"
-                             "end }\n");
-    expect_advice_helps("kernel=two.lua l2.size_mib=8 hbm.gb_per_s=300", FINDING_LOST_HANDOFFS,
-                        "leave L2 first");
+    scratch_write("chain.lua", "return kernel { build = function()\n"
+                               "  local x = input('x', 'fp16', {32768, 16})\n"
+                               "  local up = input('up', 'fp16', {16, 256})\n"
+                               "  local down = input('down', 'fp16', {256, 16})\n"
+                               "  local y = output('y', 'fp16', {32768, 16})\n"
+                               "  cube_tile {128, 64, 256}\n"
+                               "  for row in loop(0, 32768, 128) do\n"
+                               "    local wide = matmul(view(x, {128, 16}, {row, 0}), up, 'fp16')\n"
+                               "    assemble(matmul(wide, down, 'fp16'), {row, 0}, y)\n"
+                               "  end\n"
+                               "end }\n");
+}
+
+Test(verdict, intermediates_that_leave_l2_are_found)
+{
+    const char *settings = "kernel=chain.lua l2.size_mib=4 hbm.gb_per_s=100";
+    write_chain_kernel();
+    expect_advice_helps(settings, FINDING_LOST_HANDOFFS, "Of the 16 MiB that tasks hand");
+    expect_advice_helps(settings, FINDING_LARGE_WORKSPACE, "does not fit the 4 MiB of L2");
+}
+
+Test(verdict, a_hand_schedule_gets_evidence_and_no_setting)
+{
+    const Verdict verdict = expect_bound("kernel=add_pingpong buffers=1 l2=warm", BOUND_OVERLAP);
+    cr_assert_eq(verdict.findings[0].kind, FINDING_SINGLE_BUFFER);
+    cr_assert_eq(verdict.findings[0].setting_count, 0);
+    cr_assert_lt(judge("kernel=add_pingpong buffers=2 l2=warm").cycles, verdict.cycles);
 }
 
 Test(verdict, a_difference_names_its_largest_parts)
@@ -208,6 +224,6 @@ Test(verdict, a_difference_names_its_largest_parts)
     const Verdict slow = {.spent = {[SPENT_HBM] = 5000, [SPENT_CUBE] = 100, [SPENT_LAUNCH] = 9}};
     const Verdict fast = {.spent = {[SPENT_HBM] = 800, [SPENT_CUBE] = 1100, [SPENT_LAUNCH] = 10}};
     cr_assert_str_eq(verdict_difference(&fast, &slow).text,
-                     "it spends 4,200 fewer cycles waiting for HBM, 1,000 more on cube");
+                     "it spends 4,200 fewer cycles waiting for HBM and 1,000 more on the cube");
     cr_assert_str_eq(verdict_difference(&fast, &fast).text, "its critical path is spent alike");
 }

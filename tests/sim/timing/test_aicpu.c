@@ -157,8 +157,8 @@ Test(aicpu, affinity_runs_a_consumer_soon_after_its_producer)
 {
     cr_assert(eq(i64, consumer_turn(SCHED_FIFO), 6));
     cr_assert(eq(i64, consumer_turn(SCHED_FAIR), 6));
-    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY), 2));
-    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY_FAIR), 2));
+    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY), 1));
+    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY_FAIR), 1));
 }
 
 // Two threads with a core each; one task releases two long ones, and many follow those.
