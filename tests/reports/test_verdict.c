@@ -149,7 +149,8 @@ Test(verdict, a_vector_tile_that_fills_ub_is_single_buffered)
 
 Test(verdict, a_cube_tile_that_fills_l0_is_single_buffered)
 {
-    const char *settings = "kernel=matmul m=1536 n=1024 k=4096 cube_tile=128x128x128x256x256x256";
+    const char *settings = "kernel=matmul m=256 n=512 k=8192 cores.cube=2 l2=warm "
+                           "a_layout=nz b_layout=nz cube_tile=128x256x128";
     expect_bound(settings, BOUND_OVERLAP);
     expect_advice_helps(settings, FINDING_SINGLE_BUFFER, "no room for a second buffer");
 }
