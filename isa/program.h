@@ -87,8 +87,9 @@ typedef struct {
     DType matmul_dtype;
     Shape vector_extent; // of its largest vector op, or rank 0
 
-    // Advice, which a .casm file does not keep: a cube tile that the compiler expects to be quicker
-    // than the stated one, and the share of the time that it would save.
+    // For advice, and not kept in a .casm file: how many tiles were merged into its tasks, a cube
+    // tile that the compiler expects to beat the stated one, and the share of time that would save.
+    int64_t tiles[CORE_KIND_COUNT];
     const char *quicker_cube_tile;
     double quicker_tile_saving;
 } Label;

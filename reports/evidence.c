@@ -55,6 +55,12 @@ int64_t evidence_setting(const Evidence *evidence, const char *name)
     return parse_integer(settings_text(&evidence->settings, name, ""), &value) ? value : 0;
 }
 
+int64_t evidence_ns_setting(const Evidence *evidence, const char *name)
+{
+    return (int64_t)(setting_number(evidence, name) *
+                     (double)evidence_total(evidence, "clock_mhz") / 1000);
+}
+
 int64_t label_figure(const Evidence *evidence, const LabelEvidence *label, const char *column)
 {
     return cell_integer(table_get(&evidence->label_rows, label->row, column));
@@ -157,6 +163,8 @@ static void list_labels(Evidence *evidence, Map *by_name)
                 longest_cycles = busy_cycles / used;
                 label.unit = unit;
                 label.tasks = unit_figure(evidence, &label, unit, "tasks");
+                label.tiles = unit_figure(evidence, &label, unit, "tiles");
+                label.running_cycles = busy_cycles;
                 label.cores_used = used;
                 label.cores = evidence->cores[unit];
             }
@@ -325,12 +333,10 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
     evidence->cores[UNIT_CUBE] = evidence_total(evidence, "cube_cores");
     evidence->cores[UNIT_VECTOR] = evidence_total(evidence, "vector_cores");
 
-    const double first_window_ns = setting_number(evidence, "runtime.stitch_ns");
-    const double first_window_cycles =
-        first_window_ns * (double)evidence_total(evidence, "clock_mhz") / 1000;
+    const int64_t first_window_cycles = evidence_ns_setting(evidence, "runtime.stitch_ns");
     if (evidence_total(evidence, "windows") > 1 && !evidence_is_static(evidence))
         evidence->window_wait_cycles =
-            max_i64(0, evidence_total(evidence, "stitch_cycles") - (int64_t)first_window_cycles);
+            max_i64(0, evidence_total(evidence, "stitch_cycles") - first_window_cycles);
     return read_labels(store, run, evidence, diag);
 }
 

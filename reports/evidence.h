@@ -21,8 +21,9 @@ typedef struct {
 
     // Of the kind of core on which it takes longer.
     CoreUnit unit;
-    int64_t tasks, cores_used, cores;
-    int64_t work_cycles; // of all its instructions there, on an otherwise idle chip
+    int64_t tiles, tasks, cores_used, cores;
+    int64_t running_cycles; // of all its tasks there
+    int64_t work_cycles;    // of all its instructions there, on an otherwise idle chip
 
     // What it would take if it had the chip to itself and all cores, or only HBM, held it up.
     int64_t even_cycles[UNIT_KINDS], hbm_cycles;
@@ -54,6 +55,7 @@ void evidence_free(Evidence *evidence);
 // 0 where it is absent or no number.
 int64_t evidence_total(const Evidence *evidence, const char *column);
 int64_t evidence_setting(const Evidence *evidence, const char *name);
+int64_t evidence_ns_setting(const Evidence *evidence, const char *name); // in cycles
 int64_t label_figure(const Evidence *evidence, const LabelEvidence *label, const char *column);
 const char *label_text(const Evidence *evidence, const LabelEvidence *label, const char *column);
 int64_t tensor_figure(const Evidence *evidence, size_t row, const char *column);

@@ -47,12 +47,24 @@ void findings_offer(const Evidence *evidence, Verdict *verdict, const Finding *f
     kept[at] = *finding;
 }
 
+static int64_t workspace_figure(const Evidence *evidence, const char *column)
+{
+    int64_t sum = 0;
+    for (size_t row = 0; row < evidence->tensors.rows.count; row++)
+        if (text_equal(tensor_text(evidence, row, "role"), "workspace"))
+            sum += tensor_figure(evidence, row, column);
+    return sum;
+}
+
 static Finding runtime_cost(const Evidence *evidence)
 {
     const int64_t cycles = evidence->spent[SPENT_DISPATCH] + evidence->spent[SPENT_STITCH];
+    const int64_t launch_cycles =
+        evidence->cores[UNIT_CUBE] * evidence_ns_setting(evidence, "launch.cube_core_ns");
+    // A longer launch, syncs between cores and a fixed order take their place.
     Finding finding = {
         .kind = FINDING_RUNTIME,
-        .cycles = cycles / 3, // syncs between cores, and a fixed order, take their place
+        .cycles = (cycles - launch_cycles) / 3,
         .evidence = sentence_printf("The AICPU's stitching and dispatch take %s of the run",
                                     share_text(evidence, cycles).text),
         .advice = {"Give each core its tasks beforehand"},
@@ -65,8 +77,10 @@ static Finding stitch_window(const Evidence *evidence)
 {
     const int64_t size = evidence_total(evidence, "largest_window");
     const int64_t windows = evidence_total(evidence, "windows");
-    const int64_t larger =
-        min_i64(MAX_WINDOW_INSTANCES, size * min_i64(windows, MAX_WINDOW_GROWTH));
+    const int64_t workspace_bytes = max_i64(1, workspace_figure(evidence, "size_bytes"));
+    const int64_t growth = min_i64(min_i64(windows, MAX_WINDOW_GROWTH),
+                                   evidence_total(evidence, "l2_bytes") / 2 / workspace_bytes);
+    const int64_t larger = min_i64(MAX_WINDOW_INSTANCES, size * growth);
     const bool can_grow = evidence_windows_are_full(evidence) && larger > size;
     Finding finding = {
         .kind = FINDING_STITCH_WINDOW,
@@ -135,13 +149,14 @@ static Finding reread(const Evidence *evidence, size_t row)
 
 static Finding lost_handoffs(const Evidence *evidence)
 {
-    const int64_t bytes = evidence_total(evidence, "handoff_bytes");
-    const int64_t lost_bytes = bytes - evidence_total(evidence, "handoff_hit_bytes");
+    const int64_t bytes = workspace_figure(evidence, "write_bytes");
+    const int64_t lost_bytes = workspace_figure(evidence, "hbm_read_bytes");
     Finding finding = {
         .kind = FINDING_LOST_HANDOFFS,
         .cycles = 4 * lost_bytes > bytes ? refetch_cycles(evidence, lost_bytes, 0) : 0,
-        .evidence = sentence_printf("Of the %s that tasks hand to each other, %s leave L2 first",
-                                    bytes_text(bytes).text, bytes_text(lost_bytes).text),
+        .evidence =
+            sentence_printf("Tasks write %s for each other, and must fetch %s of it back from HBM",
+                            bytes_text(bytes).text, bytes_text(lost_bytes).text),
         .advice = {"Run consumers sooner after their producers"},
     };
     const char *scheduler = cell_text(table_get(&evidence->totals, 0, "sched"));
@@ -159,26 +174,21 @@ static Finding large_workspace(const Evidence *evidence)
 {
     Finding finding = {.kind = FINDING_LARGE_WORKSPACE,
                        .advice = {"Stitch fewer instances at once, so that it stays in L2"}};
-    int64_t size_bytes = 0, read_bytes = 0, written_bytes = 0;
-    for (size_t row = 0; row < evidence->tensors.rows.count; row++) {
-        if (text_equal(tensor_text(evidence, row, "role"), "workspace")) {
-            size_bytes += tensor_figure(evidence, row, "size_bytes");
-            read_bytes += tensor_figure(evidence, row, "hbm_read_bytes");
-            written_bytes += tensor_figure(evidence, row, "hbm_write_bytes");
-        }
-    }
+    const int64_t size_bytes = workspace_figure(evidence, "size_bytes");
+    const int64_t written_bytes = workspace_figure(evidence, "hbm_write_bytes");
     const int64_t l2_bytes = evidence_total(evidence, "l2_bytes");
     const int64_t shrink = ceil_div(size_bytes, max_i64(1, l2_bytes / 2));
     const int64_t instances = evidence_total(evidence, "largest_window") / max_i64(1, shrink);
     if (evidence_is_static(evidence) || size_bytes <= l2_bytes || instances == 0)
         return finding;
 
-    // Each window more drains the cores once, for about as long as the longest task.
-    int64_t drain_cycles = 0;
+    // Each window more is stitched, and drains the cores: a task of each label, one after another.
+    int64_t window_cycles = evidence_ns_setting(evidence, "runtime.stitch_ns");
     VEC_EACH (label, &evidence->labels)
-        drain_cycles = max_i64(drain_cycles, label_figure(evidence, label, "longest_task_cycles"));
-    finding.cycles = refetch_cycles(evidence, read_bytes, written_bytes) -
-                     evidence_total(evidence, "windows") * (shrink - 1) * drain_cycles;
+        window_cycles += label->work_cycles / max_i64(1, label->tasks);
+    finding.cycles =
+        refetch_cycles(evidence, workspace_figure(evidence, "hbm_read_bytes"), written_bytes) -
+        evidence_total(evidence, "windows") * (shrink - 1) * window_cycles;
     finding.evidence = sentence_printf(
         "The %s of workspace does not fit the %s of L2, and %s of intermediates are written to HBM",
         bytes_text(size_bytes).text, bytes_text(l2_bytes).text, bytes_text(written_bytes).text);

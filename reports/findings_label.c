@@ -7,9 +7,6 @@
 
 enum { MAX_HALVINGS = 5, MAX_MERGE = 16 };
 
-// What halving a tile adds to the work in all, in lost reuse and fixed costs. A rule of thumb.
-static const double halving_cost = 1.15;
-
 // The options that merge tiles into tasks, by kind of core; the first overlaps them.
 static const char *const merge_options[UNIT_KINDS][2] = {
     [UNIT_CUBE] = {"cube_nbuffer", "cube_l1_reuse"},
@@ -46,12 +43,15 @@ static void suggest_merge(const Subject *s, Finding *finding, size_t which, int6
                     s->label->name, short_printf("%lld", (long long)count).text);
 }
 
-// As many as still leaves every core a task.
+// Merges the tasks that one core runs, so that the busiest core gets no more than it had.
 static void suggest_more_merging(const Subject *s, Finding *finding)
 {
-    const int64_t factor = min_i64(MAX_MERGE, s->label->tasks / s->label->cores);
-    if (factor >= 2)
-        suggest_merge(s, finding, 0, merged_by(s, 0) * factor);
+    const int64_t rounds = ceil_div(s->label->tasks, s->label->cores);
+    const int64_t factor = ceil_div(rounds, ceil_div(rounds, MAX_MERGE));
+    const int64_t merged =
+        s->label->unit == UNIT_CUBE ? merged_by(s, 0) : ceil_div(s->label->tiles, s->label->tasks);
+    if (s->label->tasks >= 2 * s->label->cores)
+        suggest_merge(s, finding, 0, merged * factor);
 }
 
 static void suggest_vec_tile(const Subject *s, Finding *finding, ShortText tile)
@@ -77,36 +77,38 @@ static void suggest_cube_tile(const Subject *s, Finding *finding, int64_t unpric
             suggest_merge(s, finding, which, 1);
 }
 
-// How often to halve the label's tasks so that their last round fills the cores best.
-static int best_halvings(const LabelEvidence *label, double *time_left)
+// Roughly what the label would take with each task cut in 2^halvings. Only the time for which its
+// instructions hold their pipes shrinks, and each core or task more must be started.
+static int64_t halved_cycles(const Subject *s, int halvings)
 {
-    const double rounds = (double)ceil_div(label->tasks, label->cores);
-    int best = 0;
-    double task_time = 1;
-    *time_left = 1;
-    for (int halvings = 1; halvings <= MAX_HALVINGS; halvings++) {
-        task_time *= halving_cost / 2;
-        const double time =
-            (double)ceil_div(label->tasks << halvings, label->cores) * task_time / rounds;
-        if (time < *time_left) {
-            *time_left = time;
-            best = halvings;
-        }
-    }
-    return best;
+    const LabelEvidence *label = s->label;
+    const int64_t task_cycles = label->running_cycles / label->tasks;
+    const int64_t issue_cycles = figure(s, "instructions") / figure(s, "tasks") *
+                                 evidence_setting(s->evidence, "sync.issue_cycles");
+    // A product's K loop is long, so its latencies are hidden and its tiles shrink it all.
+    const int64_t shrinking_cycles =
+        label->unit == UNIT_CUBE
+            ? task_cycles * 3 / 4
+            : clamp_i64(label->work_cycles / label->tasks - issue_cycles, 0, task_cycles);
+    const int64_t tasks = label->tasks << halvings;
+    const int64_t start_cycles =
+        evidence_is_static(s->evidence)
+            ? min_i64(tasks, label->cores) / (int64_t)s->evidence->labels.count *
+                  evidence_ns_setting(s->evidence, label->unit == UNIT_CUBE
+                                                       ? "launch.cube_core_ns"
+                                                       : "launch.vector_core_ns")
+            : tasks * evidence_ns_setting(s->evidence, "runtime.complete_ns");
+    return start_cycles + ceil_div(tasks, label->cores) *
+                              (task_cycles - shrinking_cycles + (shrinking_cycles >> halvings));
 }
 
-// Whether some of its tasks hold several tiles. Options may ask for more than there are.
-static bool has_merged_tasks(const Subject *s)
+static int best_halvings(const Subject *s)
 {
-    int64_t tile[6];
-    size_t count = 0;
-    if (s->label->unit != UNIT_CUBE ||
-        !parse_integer_list(tile_of(s), tile, COUNT_OF(tile), &count))
-        return true;
-    const int64_t rows = min_i64(tile[count == COUNT_OF(tile)], figure(s, "matmul_m"));
-    const int64_t cols = min_i64(tile[count - 1], figure(s, "matmul_n"));
-    return figure(s, "macs") / max_i64(1, rows * cols * figure(s, "matmul_k")) > s->label->tasks;
+    int best = 0;
+    for (int halvings = 1; halvings <= MAX_HALVINGS; halvings++)
+        if (halved_cycles(s, halvings) < halved_cycles(s, best) / 10 * 9)
+            best = halvings;
+    return best;
 }
 
 static Sentence idle_cores_evidence(const Subject *s)
@@ -127,21 +129,15 @@ static Sentence idle_cores_evidence(const Subject *s)
 static Finding idle_cores(const Subject *s)
 {
     const LabelEvidence *label = s->label;
-    double time_left = 1;
-    const int halvings = best_halvings(label, &time_left);
+    const int halvings = best_halvings(s);
     Finding finding = {
         .kind = FINDING_IDLE_CORES,
-        .cycles =
-            min_i64(label->uneven_cycles, (int64_t)((1 - time_left) * (double)label->task_cycles)),
+        .cycles = min_i64(label->uneven_cycles, halved_cycles(s, 0) - halved_cycles(s, halvings)),
         .evidence = idle_cores_evidence(s),
         .advice = {"Merge fewer tiles into each task"},
     };
-    // Halving a task that is mostly latency gains nothing.
-    if (label->work_cycles / label->tasks <
-        evidence_setting(s->evidence, "gm_to_ub.latency_cycles"))
-        finding.cycles = 0;
     for (size_t which = 0; which < COUNT_OF(merge_options[0]); which++) {
-        if (merged_by(s, which) > 1 && has_merged_tasks(s)) {
+        if (merged_by(s, which) > 1 && label->tiles > label->tasks) {
             suggest_merge(s, &finding, which, max_i64(1, merged_by(s, which) >> halvings));
             return finding;
         }
@@ -233,8 +229,6 @@ static Finding short_rows(const Subject *s)
 static Finding small_tasks(const Subject *s)
 {
     const LabelEvidence *label = s->label;
-    const int64_t task_cycles =
-        figure(s, label->unit == UNIT_CUBE ? "cube_task_cycles" : "vector_task_cycles");
     Finding finding = {
         .kind = FINDING_SMALL_TASKS,
         .cycles = label->tasks >= 2 * label->cores ? label->spent[SPENT_DISPATCH] / 2 : 0,
@@ -242,7 +236,7 @@ static Finding small_tasks(const Subject *s)
             "The %s tasks of %s last %s cycles each, and waiting for their dispatch takes %s of "
             "the run",
             count_text(label->tasks).text, s->title.text,
-            count_text(task_cycles / label->tasks).text,
+            count_text(label->running_cycles / label->tasks).text,
             share_text(s->evidence, label->spent[SPENT_DISPATCH]).text),
         .advice = {"Merge them into fewer"},
     };

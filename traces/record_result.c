@@ -96,6 +96,8 @@ static void fill_labels(Inserter *rows, const Program *program, const SimResult 
         insert_text(rows, "vec_tile", label->vec_tile);
         insert_text(rows, "options", label->options);
         insert_integer(rows, "single_buffered", label->single_buffered);
+        insert_integer(rows, "cube_tiles", label->tiles[CORE_CUBE]);
+        insert_integer(rows, "vector_tiles", label->tiles[CORE_VECTOR]);
         insert_text(rows, "quicker_cube_tile", label->quicker_cube_tile);
         insert_cell(rows, "quicker_tile_saving", real_cell(label->quicker_tile_saving));
         insert_largest_matmul(rows, label);

@@ -134,9 +134,9 @@ Test(verdict, few_vector_tiles_leave_cores_idle)
 
 Test(verdict, a_last_round_of_one_tile_is_found)
 {
-    expect_advice_helps(
-        "kernel=matmul m=640 n=1280 k=8192 cube_tile=128x128x64x256x256x256 split_k=1",
-        FINDING_IDLE_CORES, "The 25 tasks of 'matmul'");
+    write_exp_kernel();
+    expect_advice_helps("kernel=exp.lua rows=784 repeats=40 vec_tile=16x1024", FINDING_IDLE_CORES,
+                        "The 49 tasks of 'exp'");
 }
 
 Test(verdict, a_vector_tile_that_fills_ub_is_single_buffered)
@@ -208,16 +208,18 @@ Test(verdict, intermediates_that_leave_l2_are_found)
 {
     const char *settings = "kernel=chain.lua l2.size_mib=4 hbm.gb_per_s=100";
     write_chain_kernel();
-    expect_advice_helps(settings, FINDING_LOST_HANDOFFS, "Of the 16 MiB that tasks hand");
+    expect_advice_helps(settings, FINDING_LOST_HANDOFFS, "Tasks write 16 MiB for each other");
     expect_advice_helps(settings, FINDING_LARGE_WORKSPACE, "does not fit the 4 MiB of L2");
 }
 
 Test(verdict, a_hand_schedule_gets_evidence_and_no_setting)
 {
-    const Verdict verdict = expect_bound("kernel=add_pingpong buffers=1 l2=warm", BOUND_OVERLAP);
+    const Verdict verdict =
+        expect_bound("kernel=add_pingpong cores.vector=2 cores=2 buffers=1 l2=warm", BOUND_OVERLAP);
     cr_assert_eq(verdict.findings[0].kind, FINDING_SINGLE_BUFFER);
     cr_assert_eq(verdict.findings[0].setting_count, 0);
-    cr_assert_lt(judge("kernel=add_pingpong buffers=2 l2=warm").cycles, verdict.cycles);
+    cr_assert_lt(judge("kernel=add_pingpong cores.vector=2 cores=2 buffers=2 l2=warm").cycles,
+                 verdict.cycles);
 }
 
 Test(verdict, a_difference_names_its_largest_parts)

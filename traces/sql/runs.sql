@@ -92,6 +92,7 @@ CREATE TABLE pipes (
 CREATE TABLE labels (
     run_id INTEGER, position INTEGER, label TEXT NOT NULL,
     cube_tile TEXT, vec_tile TEXT, options TEXT, single_buffered INTEGER,
+    cube_tiles INTEGER, vector_tiles INTEGER,          -- before they were merged into tasks
     quicker_cube_tile TEXT, quicker_tile_saving REAL,  -- by the compiler's estimate
     matmul_m INTEGER, matmul_k INTEGER, matmul_n INTEGER, matmul_dtype TEXT, vector_shape TEXT,
     start_cycle INTEGER, end_cycle INTEGER, critical_cycles INTEGER, longest_task_cycles INTEGER,
