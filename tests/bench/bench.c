@@ -75,8 +75,8 @@ static void bench_threads(void)
                            measure_run(row->arguments, 2, REPEATS), 1.6);
 }
 
-// The simulated work is counted in instructions. Weights do not grow with a batch, so it grows by
-// less than ten times.
+// Timing follows the instructions, and values follow the multiply-adds. Weights do not grow with a
+// batch, so either may grow by less than ten times.
 static void bench_scaling(void)
 {
     static const char *const rows[][3] = {
@@ -84,15 +84,18 @@ static void bench_scaling(void)
         {"length 4096 to 40960", MLA_HIGH " --timing-only", "-D s2=40960"},
         {"batch 4 to 40, with values", MLA_HIGH " -D b=4", "-D b=40"},
     };
-    printf("| %-31s | Instructions grow | Time grows | Memory grows |\n|---|---|---|---|\n",
-           "mla_decode high");
+    printf("| %-31s | Instructions | Multiply-adds | CPU time | Memory |\n|---|---|---|---|---|\n",
+           "Growth of mla_decode high");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const Usage small = measure_run(rows[i][1], 1, REPEATS);
-        const Usage large = measure_run(short_printf("%s %s", rows[i][1], rows[i][2]).text, 1, 1);
-        const double work = large.instructions / small.instructions;
+        const Usage large =
+            measure_run(short_printf("%s %s", rows[i][1], rows[i][2]).text, 1, REPEATS);
+        const double instructions = large.instructions / small.instructions;
+        const double macs = large.macs / small.macs;
+        const double work = strstr(rows[i][1], "--timing-only") ? instructions : macs;
         const double time = large.cpu_s / small.cpu_s, memory = large.peak_mib / small.peak_mib;
-        printf("| %-31s | %17.1f | %.1f%s | %.1f%s |\n", rows[i][0], work, time, mark(time <= work),
-               memory, mark(memory <= work));
+        printf("| %-31s | %12.1f | %13.1f | %.1f%s | %.1f%s |\n", rows[i][0], instructions, macs,
+               time, mark(time <= work), memory, mark(memory <= work));
     }
 }
 

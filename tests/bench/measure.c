@@ -81,12 +81,12 @@ _Noreturn static void become_cubesim(const char *folder, const char *arguments)
     _exit(127);
 }
 
-static double simulated_instructions(const char *folder)
+static void read_work(const char *folder, Usage *usage)
 {
     json_t *metrics = json_load_file(short_printf("%s/stdout", folder).text, 0, NULL);
-    const double count = json_number_value(json_object_get(metrics, "instructions"));
+    usage->instructions = json_number_value(json_object_get(metrics, "instructions"));
+    usage->macs = json_number_value(json_object_get(metrics, "macs"));
     json_decref(metrics);
-    return count;
 }
 
 static void remove_folder(const char *folder)
@@ -118,7 +118,7 @@ static Usage run_once(const char *arguments)
         .peak_mib = (double)used.ru_maxrss / 1024,
     };
     require(status == 0, short_printf("see %s/stderr for cubesim %s", folder, arguments).text);
-    usage.instructions = simulated_instructions(folder);
+    read_work(folder, &usage);
     remove_folder(folder);
     return usage;
 }

@@ -3,7 +3,7 @@
 
 typedef struct {
     double wall_s, cpu_s, peak_mib;
-    double instructions; // simulated, if the command printed JSON
+    double instructions, macs; // simulated, if the command printed JSON
 } Usage;
 
 // The fastest of `repeats` single-thread OpenBLAS products of 4096^3.
