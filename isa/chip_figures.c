@@ -170,6 +170,8 @@ static const FigureSpec specs[] = {
     REAL("hbm.latency_ns", hbm.latency_ns, 0, MAX_DELAY, "What a miss adds to a read's latency"),
     REAL("hbm.load_latency_ns", hbm.load_latency_ns, 0, MAX_DELAY,
          "What it adds on top when HBM is busy all the time"),
+    WHOLE("hbm.load_period_cycles", hbm.load_period_cycles, 1, MAX_DELAY,
+          "How busy HBM is, is measured over periods of this length"),
 
     GM_ROUTE("gm_to_l1", ROUTE_GM_TO_L1),
     GM_ROUTE("gm_to_l1_nz", ROUTE_GM_TO_L1_NZ),

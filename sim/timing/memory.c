@@ -7,7 +7,7 @@
 
 #include "isa/cost.h"
 
-enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64, LOAD_PERIOD_CYCLES = 2048 };
+enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64 };
 
 // A chunk's passage through one of the shared queues.
 typedef struct {
@@ -37,7 +37,7 @@ static void start_run(MemorySystem *memory)
     memory->l2_traffic_bytes = 0;
     memory->l2_free_cycle = memory->hbm_free_cycle = 0;
     memory->miss_cycles = memory->idle_miss_cycles;
-    memory->period_end_cycle = LOAD_PERIOD_CYCLES;
+    memory->period_end_cycle = program->chip.hbm.load_period_cycles;
     memory->period_busy_cycles = 0;
     memory->prefetch_tensor = 0;
     memory->prefetch_line = 0;
@@ -185,13 +185,14 @@ static void follow_hbm_load(MemorySystem *memory, int64_t cycle)
 {
     if (cycle < memory->period_end_cycle)
         return;
-    double load = memory->period_busy_cycles / LOAD_PERIOD_CYCLES;
-    if (cycle >= memory->period_end_cycle + LOAD_PERIOD_CYCLES)
+    const int64_t period = memory->program->chip.hbm.load_period_cycles;
+    double load = memory->period_busy_cycles / (double)period;
+    if (cycle >= memory->period_end_cycle + period)
         load = 0;
     load = load < 1 ? load : 1;
     memory->miss_cycles =
         memory->idle_miss_cycles + (int64_t)(load * load * (double)memory->load_miss_cycles);
-    memory->period_end_cycle = round_down(cycle, LOAD_PERIOD_CYCLES) + LOAD_PERIOD_CYCLES;
+    memory->period_end_cycle = round_down(cycle, period) + period;
     memory->period_busy_cycles = 0;
 }
 

@@ -150,6 +150,16 @@ Test(memory, cores_queue_for_hbm_and_for_l2)
     }
 }
 
+Test(memory, a_miss_takes_longer_after_a_busy_period)
+{
+    program->chip.hbm.load_latency_ns = 400;
+    program->chip.hbm.load_period_cycles = 1024;
+    run(load(INPUT, 0, 256 * LINE), 0, 0); // half of the period
+    const int64_t idle_cycles = 4 + HIT_CYCLES + MISS_CYCLES;
+    cr_assert_eq(run(load(INPUT, MIB, LINE), 1, 1100).complete_cycle, 1100 + idle_cycles + 400 / 4);
+    cr_assert_eq(duration(load(INPUT, 2 * MIB, LINE), 1), idle_cycles);
+}
+
 Test(memory, a_read_waits_for_a_line_that_another_is_fetching)
 {
     run(load(INPUT, 0, LINE), 0, 0);
