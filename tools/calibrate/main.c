@@ -79,6 +79,10 @@ int main(int argc, char **argv)
     Diag diag = {0};
     Request request = {0};
     Measurements all = {0};
+    if (text_equal(argv[argc - 1], "--help")) {
+        fputs(usage, stdout);
+        return STATUS_OK;
+    }
     bool ready = parse_request(argc, argv, &request, &all.figures, &diag) &&
                  measurements_load(&all, request.folder, request.families, &diag) &&
                  measurements_compile(&all, &diag) &&
