@@ -65,6 +65,9 @@ static void append_hint(const char *message, Diag *placed)
         if (strstr(message, short_printf("(global '%s')", withheld_globals[i]).text))
             diag_append(placed, "; kernels get no '%s': pass data in with -D or --inputs",
                         withheld_globals[i]);
+    if (strstr(message, "near '<\\"))
+        diag_append(placed, "; that byte is not plain ASCII: look for a no-break space, a curly "
+                            "quote or a colour code that came with pasted text");
 }
 
 static void place_message(lua_State *lua, const char *message, Diag *placed)

@@ -62,8 +62,8 @@ end
 priced(string, "find", function(subject, pattern, _, plain)
   return plain and bytes(subject) * (1 + bytes(pattern) / 64) or match_price(subject, pattern)
 end)
-priced(string, "rep", function(_, count)
-  return math.min(number(count), 2 ^ 31) / 4
+priced(string, "rep", function(text, count) -- what it allocates is charged anyway
+  return text == "" and number(count) or 0
 end)
 for _, name in ipairs { "len", "offset", "codepoint", "codes" } do
   priced(utf8, name, bytes)

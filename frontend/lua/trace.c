@@ -81,6 +81,11 @@ static int trace_definition(lua_State *lua)
     prepare_call(lua, definition, "build", script->request);
     lua_call(lua, 2, 0);
     trace->graph = finish_graph(lua);
+    if (!script->program && script->kernel->has_reference)
+        diag_notice(&script->error,
+                    "%s: reference is not used, since the kernel is not scheduled by hand; --check "
+                    "evaluates build",
+                    script->kernel->file);
     if (!script->program)
         return 0;
     move_tensors_to_program(lua, trace);

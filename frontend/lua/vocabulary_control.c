@@ -1,6 +1,8 @@
 // The vocabulary of control and tuning: loop, submit, label, the tiles and option.
 #include "frontend/lua/args.h"
 
+#include <lualib.h>
+
 #define LOOP_METATABLE "loop"
 
 enum { OTHER_LABELS_KEY = -1 };
@@ -88,10 +90,21 @@ static int submit(lua_State *lua)
     return 0;
 }
 
+static bool is_utf8(lua_State *lua, const char *text)
+{
+    luaL_requiref(lua, LUA_UTF8LIBNAME, luaopen_utf8, false);
+    lua_getfield(lua, -1, "len");
+    lua_pushstring(lua, text);
+    lua_call(lua, 1, 1);
+    return !lua_isnil(lua, -1);
+}
+
 static int label(lua_State *lua)
 {
     arg_count(lua, "label", 1);
     const char *name = lua_isnil(lua, 1) ? "" : arg_string(lua, 1, "a label");
+    if (!is_utf8(lua, name))
+        script_fail(lua, "a label must be UTF-8 text");
     builder_label(active_builder(lua), name);
     return finish_call(lua);
 }

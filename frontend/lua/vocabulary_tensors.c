@@ -76,20 +76,29 @@ static void store_element(lua_State *lua, const Value *tensor, int64_t position)
     lua_pop(lua, 1);
 }
 
-// Returns the position after the list's last number; those past the tensor's end are only counted.
-static int64_t fill_from_list(lua_State *lua, const Value *tensor, int list, int64_t position,
-                              int32_t depth)
+// The list on top of the stack holds the `count` elements from `first` on, which span the axes
+// from `axis`: either all in a row, or as one list for each index of that axis.
+static void fill_from_list(lua_State *lua, const Value *tensor, int32_t axis, int64_t first,
+                           int64_t count)
 {
-    const int64_t elements = shape_elements(&tensor->shape);
-    script_charge(lua, (int64_t)lua_rawlen(lua, list));
-    for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(lua, list); i++) {
-        if (lua_rawgeti(lua, list, i) == LUA_TTABLE && depth < MAX_RANK)
-            position = fill_from_list(lua, tensor, lua_gettop(lua), position, depth + 1);
-        else if (position++ < elements)
-            store_element(lua, tensor, position - 1);
-        lua_settop(lua, list);
+    const Shape *shape = &tensor->shape;
+    const bool nested = lua_rawgeti(lua, -1, 1) == LUA_TTABLE && axis + 1 < shape->rank;
+    lua_pop(lua, 1);
+    const int64_t length = nested ? shape->extent[axis] : count, each = count / length;
+    if ((int64_t)lua_rawlen(lua, -1) != length)
+        script_fail(lua, "the list for '%s' has %zu %s%s, but shape %s needs %" PRId64,
+                    builder_graph(script_of(lua)->builder)->tensors.items[tensor->tensor].name,
+                    (size_t)lua_rawlen(lua, -1), nested ? "lists" : "numbers",
+                    axis ? " in one of its parts" : "", shape_text(shape).text, length);
+    for (int64_t i = 0; i < length; i++) {
+        if (lua_rawgeti(lua, -1, i + 1) != LUA_TTABLE && nested)
+            arg_refuse(lua, -1, "each part of a nested list", "a list");
+        if (nested)
+            fill_from_list(lua, tensor, axis + 1, first + i * each, each);
+        else
+            store_element(lua, tensor, first + i);
     }
-    return position;
+    lua_pop(lua, 1);
 }
 
 static void fill_from_function(lua_State *lua, const Value *tensor, int function)
@@ -119,11 +128,7 @@ static void fill(lua_State *lua, const Value *tensor, int init)
         return;
     }
     lua_pushvalue(lua, init);
-    const int64_t count = fill_from_list(lua, tensor, lua_gettop(lua), 0, 1);
-    if (count != shape_elements(&tensor->shape))
-        script_fail(lua, "the list for '%s' has %" PRId64 " numbers, but shape %s needs %" PRId64,
-                    builder_graph(script->builder)->tensors.items[tensor->tensor].name, count,
-                    shape_text(&tensor->shape).text, shape_elements(&tensor->shape));
+    fill_from_list(lua, tensor, 0, 0, shape_elements(&tensor->shape));
 }
 
 // `init` is the stack index of its contents, which may hold nil.

@@ -28,6 +28,8 @@ Test(tensor, refuses_bad_declarations)
         {"input('x', 'fp16', {1 << 62, 1 << 62, 4})", "HBM"},
         {"input('x', 'int8', {2 << 30}, {init = function() return 0 end})", "limit of 1 GiB"},
         {"input('x', 'int8', {3}, {init = {1, 2}})", "has 2 numbers, but shape [3] needs 3"},
+        {"input('x', 'int8', {3, 2}, {init = {{1, 2, 3}, {4, 5, 6}}})", "has 2 lists"},
+        {"input('x', 'int8', {2, 2}, {init = {{1, 2, 3}, {4}}})", "3 numbers in one of its parts"},
         {"input('x', 'int8', {2}, {init = {1, 128}})", "cannot hold 128 (at [1])"},
         {"input('x', 'int8', {2}, {init = function() end})", "element [0] must be a number"},
         {"input('x', 'fp16', {2}, {init = {uniform = {1, 0}}})", "low first"},

@@ -26,10 +26,9 @@ Test(guard, ends_a_script_that_never_would, .timeout = 300)
         "while true do pcall(forever) end",
         "xpcall(forever, forever)",
         "pcall(forever)",
-        "local guard <close> = setmetatable({}, {__close = forever}) forever()",
+        "local c <close> = endless_close forever()",
         "while true do coroutine.resume(coroutine.create(forever)) end",
-        "coroutine.wrap(function() local c <close> = setmetatable({}, {__close = forever}) "
-        "  forever() end)()",
+        "coroutine.wrap(function() local c <close> = endless_close forever() end)()",
         "local function fork() for _ = 1, 3 do pcall(coroutine.wrap(fork)) end end fork()",
         "load(function() return ' ' end)",
         "input('x', 'int8', {1}, {init = forever})",
@@ -44,8 +43,10 @@ Test(guard, ends_a_script_that_never_would, .timeout = 300)
         "local a, b = ('a'):rep(1 << 20), ('a'):rep(1 << 20) while a == b do end",
     };
     for (size_t i = 0; i < COUNT_OF(endless); i++) {
-        char *body = mem_printf("local function forever() while true do end end " NEARLY_SPENT "%s",
-                                endless[i]);
+        char *body = mem_printf(
+            "local function forever() while true do end end "
+            "local endless_close = setmetatable({}, {__close = forever})" NEARLY_SPENT "%s",
+            endless[i]);
         expect_body_refused(body, out_of_steps);
         free(body);
     }
@@ -74,6 +75,8 @@ Test(guard, holds_at_full_size, .timeout = 300)
     only_when_full();
     expect_body_refused("while true do end", out_of_steps);
     expect_body_refused("local t = {} while true do t[#t + 1] = {1, 2, 3, 4, 5, 6} end", "1 GiB");
+    expect_body_refused("local t = {} while true do t[#t + 1] = ('x'):rep(1000) .. #t end",
+                        "1 GiB");
     expect_body_refused("local s = 'x' while true do pcall(function() s = s .. s end) end",
                         "1 GiB");
     expect_body_refused("local x = arange(4) while true do x = x + 1 end", "limit of 5000000 ops");

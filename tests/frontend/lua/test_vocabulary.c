@@ -22,6 +22,8 @@ Test(errors, name_the_line_what_was_expected_and_what_arrived)
         {X "x[1] = 0", "use assemble"},
         {X "local s = x < 0", "use lt"},
         {X "local s = x ^ 2", "x * x"},
+        {X "label '\\xff'", "must be UTF-8"},
+        {X "exp(x)\xC2\xA0", "k.lua:2: unexpected symbol near '<\\194>'; that byte is not plain"},
         {X "x:dim(2)", "no axis 2"},
         {X "cube_tile {16, {16}, 16}", "{L0, L1}"},
         {X "assert(false, 'no')", "k.lua:2: no"},

@@ -380,8 +380,8 @@ local function product()
   local dtype = pick { "fp16", "fp16", "bf16", "fp32", "int8" }
   local exact = dtype == "int8" or chance(0.5)
   local entry, value = any_value()
-  if #value.shape < 2 or #value.shape > 3 or elements(value.shape) > 1000 * math.min(table.unpack(value.shape))
-    or chance(0.4) then
+  local is_thin = elements(value.shape) > 1000 * math.min(table.unpack(value.shape))
+  if #value.shape < 2 or #value.shape > 3 or is_thin or chance(0.4) then
     entry, value = use(new_value(dtype, random_shape(pick { 2, 2, 3 }), exact))
   end
   entry = as_dtype(exact and made_exact(entry) or entry, dtype)
@@ -427,13 +427,14 @@ end
 -- must keep what it saw.
 local function rewrite()
   if #stores == 0 or chance(0.3) then
-    stores[#stores + 1] = new_tensor(pick { "inout", "inout", "output" }, pick(DTYPES), random_shape(chance(0.5) and 2))
+    local role = pick { "inout", "inout", "output" }
+    stores[#stores + 1] = new_tensor(role, pick(DTYPES), random_shape(chance(0.5) and 2))
   end
   local name = pick(stores)
   local whole, dtype = scope[name].shape, scope[name].dtype
   local shape = map(whole, function(extent) return pick { extent, random(extent) } end)
   local function somewhere()
-    return text(map(whole, function(extent, axis) 
+    return text(map(whole, function(extent, axis)
       local room = extent - shape[axis]
       return counter and chance(0.5) and ("%s * 3 %% %d"):format(counter.name, room + 1) or random(0, room)
     end))
@@ -481,7 +482,8 @@ local function scatter_rows()
   local free, slots = {}, {}
   for slot = 1, shape[1] * block do free[slot] = slot - 1 end
   for row = 1, rows do slots[row] = table.remove(free, chance(0.5) and 1 or random(#free)) end
-  local index = declare("i", 'input("NAME", "%s", {%d}, {init = %s})', pick { "int32", "int64" }, rows, text(slots))
+  local index = declare("i", 'input("NAME", "%s", {%d}, {init = %s})', pick { "int32", "int64" },
+    rows, text(slots))
   local cache = new_tensor("inout", value.dtype, shape)
   say("scatter(%s, %s, %s)", cache, index, entry.name)
   stores[#stores + 1] = cache
