@@ -6,9 +6,9 @@
 
 enum { MAX_OBSERVATIONS = 48, MAX_POINTS = 64 };
 
-// The parts of a level's variance, as shares of the knob's spread squared: what all values have in
-// common, and what a value shares with no neighbour, such as an uneven last round of the cores.
-static const double COMMON_VARIANCE = 0.3, OWN_VARIANCE = 0.1;
+// The parts of a level's variance, as shares of the knob's spread squared: what every departure
+// from the start has in common, and what a value shares with no neighbour.
+static const double COMMON_VARIANCE = 0.3, OWN_VARIANCE = 0.01;
 
 // How far the estimates' scale may be off: a label that waits for others gains nothing from a tile.
 static const double SCALE_DOUBT = 0.4;
@@ -75,8 +75,8 @@ static double covariance(const Knob *knob, const Candidate *a, const Candidate *
     for (size_t i = 0; i < KNOB_FEATURES; i++)
         distance_squared += (a->feature[i] - b->feature[i]) * (a->feature[i] - b->feature[i]);
     const double nearness = 1 / (1 + distance_squared / 2), scale = SCALE_DOUBT / knob->spread;
-    return nearness * nearness + COMMON_VARIANCE + (a == b ? OWN_VARIANCE : 0) +
-           scale * scale * a->estimate * b->estimate;
+    return nearness * nearness + (a->text && b->text ? COMMON_VARIANCE : 0) +
+           (a == b ? OWN_VARIANCE : 0) + scale * scale * a->estimate * b->estimate;
 }
 
 typedef struct {
@@ -119,7 +119,7 @@ static double learnt_spread(const Model *model)
     double sum = expected * expected;
     for (size_t i = 0; i < model->count; i++)
         sum += model->surprise[i] * model->surprise[i];
-    return fmin(sqrt(sum / (double)model->count), 1.5 * expected);
+    return fmin(sqrt(sum / (double)model->count), expected);
 }
 
 // The mean of max(0, X) for a normal X.

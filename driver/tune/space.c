@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 // How much each kind of knob is expected to matter, as a change in log2 of the time it governs.
-static const double LISTED_SPREAD = 0.15, CUBE_TILE_SPREAD = 0.2, VECTOR_TILE_SPREAD = 0.12,
+static const double LISTED_SPREAD = 0.12, CUBE_TILE_SPREAD = 0.2, VECTOR_TILE_SPREAD = 0.12,
                     SCHEDULER_SPREAD = 0.05;
 
 // The seed stirs the estimates by up to this, which decides among values that look alike.
@@ -176,6 +176,10 @@ static void add_options(const Survey *survey, OptionScope scope, const Label *la
         const ShortText family = short_printf("opt.%s", option_table[option].name);
         if (option_searches[option].scope != scope ||
             !is_open(survey, family.text, label ? label->name : ""))
+            continue;
+        // A cap that is not in force could only undo merges, which their own options do better.
+        if (option == OPTION_MG_COPYIN_UPPER_BOUND &&
+            tuning->option[option] == option_table[option].fallback)
             continue;
         const char *texts[COUNT_OF(option_searches[0].values)];
         size_t count = 0;

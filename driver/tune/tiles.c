@@ -5,8 +5,8 @@
 #include <math.h>
 
 enum {
-    MAX_CUBE_TILES = 1500,
-    TILES_PER_BLOCK = 8, // of one size in L1, so that the list is not all variants of one tile
+    MAX_CUBE_TILES = 2000,
+    EVERY_SIZE_UP_TO = 256,
     SMALLEST_VECTOR_TILE = 256,
     // Roughly what starting a vector tile and each of its rows costs, in elements' worth of time.
     TILE_OVERHEAD_ELEMENTS = 4096,
@@ -21,13 +21,14 @@ static int64_t balanced_size(int64_t length, int64_t size, int64_t grain)
     return round_up(ceil_div(length, ceil_div(length, size)), grain);
 }
 
-// Multiples of `grain` that leave no slack in the last tile, or that keep transfers aligned.
+// Multiples of `grain`: all the small ones, and then those that leave no slack in the last tile or
+// that keep transfers aligned.
 static Sizes useful_sizes(int64_t length, int64_t grain, int64_t limit)
 {
     Sizes sizes = {0};
     for (int64_t size = grain; size <= min_i64(limit, round_up(length, grain)); size += grain)
-        if (size == balanced_size(length, size, grain) || size % 64 == 0 ||
-            (size & (size - 1)) == 0)
+        if (size <= EVERY_SIZE_UP_TO || size == balanced_size(length, size, grain) ||
+            size % 64 == 0)
             VEC_PUSH(&sizes, size);
     return sizes;
 }
@@ -103,6 +104,11 @@ static bool fits(const CubeSearch *search, const CubeTile *tile)
     return cube_tile_fits(search->chip, &search->problem, tile);
 }
 
+static bool is_cut(const CubeTile *tile)
+{
+    return tile->l0[DIM_M] != tile->l1[DIM_M] || tile->l0[DIM_N] != tile->l1[DIM_N];
+}
+
 // The planner's estimate takes double buffering for granted. Near ties go to the tile with fewer
 // instructions.
 static double unplanned_factor(const CubeSearch *search, const CubeTile *tile)
@@ -111,9 +117,8 @@ static double unplanned_factor(const CubeSearch *search, const CubeTile *tile)
     twice_in_l1.l1[DIM_K] *= 2;
     CubeTile twice_in_l0 = *tile;
     twice_in_l0.l1[DIM_K] = twice_in_l0.l0[DIM_K] *= 2;
-    const bool is_cut = tile->l0[DIM_M] != tile->l1[DIM_M] || tile->l0[DIM_N] != tile->l1[DIM_N];
     return (fits(search, &twice_in_l1) ? 1 : 1.3) * (fits(search, &twice_in_l0) ? 1 : 1.1) *
-           (is_cut ? 1.02 : 1) * (1 + 0.5 / (double)tile->l0[DIM_K]);
+           (is_cut(tile) ? 1.01 : 1) * (1 + 0.5 / (double)tile->l0[DIM_K]);
 }
 
 static RatedTile rate(const CubeSearch *search, const CubeTile *tile)
@@ -141,13 +146,28 @@ static int compare_tiles(const void *first, const void *second)
     return 0;
 }
 
-// Of the tiles from `first` on.
-static void keep_best(RatedTiles *tiles, size_t first, size_t count)
+static void sort_from(RatedTiles *tiles, size_t first)
 {
     if (tiles->count > first)
         qsort(tiles->items + first, tiles->count - first, sizeof *tiles->items, compare_tiles);
-    if (tiles->count > first + count)
-        tiles->count = first + count;
+}
+
+// Of the tiles from `first` on, keeps for each depth in L1 the best that is cut for L0 and the best
+// that is not. The others would run much alike.
+static void thin_out(RatedTiles *tiles, size_t first)
+{
+    sort_from(tiles, first);
+    size_t kept = first;
+    for (size_t i = first; i < tiles->count; i++) {
+        const CubeTile *tile = &tiles->items[i].tile;
+        bool is_new = true;
+        for (size_t j = first; is_new && j < kept; j++)
+            is_new = tiles->items[j].tile.l1[DIM_K] != tile->l1[DIM_K] ||
+                     is_cut(&tiles->items[j].tile) != is_cut(tile);
+        if (is_new)
+            tiles->items[kept++] = tiles->items[i];
+    }
+    tiles->count = kept;
 }
 
 // 1, 2, 3, 4, 6, 8, 12, ...
@@ -183,7 +203,7 @@ static void add_block(const CubeSearch *search, int64_t rows, int64_t cols, Rate
             cols % (search->grain * cuts[i][1]) == 0)
             add_depths(search, tile, tiles);
     }
-    keep_best(tiles, first, TILES_PER_BLOCK);
+    thin_out(tiles, first);
 }
 
 // The block in L1 decides the traffic and the balance, by its size and by how its rows fall on the
@@ -196,8 +216,8 @@ static Candidate cube_candidate(const CubeSearch *search, const RatedTile *rated
     double *feature = candidate.feature;
     for (size_t dim = 0; dim < DIM_COUNT; dim++) {
         *feature++ = portable_log2((double)min_i64(tile->l1[dim], problem->extent[dim])) *
-                     (dim == DIM_K ? 0.7 : 1);
-        *feature++ = portable_log2((double)min_i64(tile->l0[dim], problem->extent[dim])) / 3;
+                     (dim == DIM_K ? 0.5 : 1.5);
+        *feature++ = portable_log2((double)min_i64(tile->l0[dim], problem->extent[dim])) / 8;
     }
     *feature++ = portable_log2((double)rated->split_k);
     const int32_t along_rows[] = {problem->trans_a ? DIM_M : DIM_K,
@@ -232,7 +252,8 @@ bool add_cube_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Labe
     VEC_EACH (rows, &heights)
         VEC_EACH (cols, &widths)
             add_block(&search, *rows, *cols, &tiles);
-    keep_best(&tiles, 0, MAX_CUBE_TILES);
+    sort_from(&tiles, 0);
+    tiles.count = (size_t)min_i64((int64_t)tiles.count, MAX_CUBE_TILES);
     VEC_EACH (rated, &tiles)
         if (memcmp(&rated->tile, &start.tile, sizeof start.tile) != 0)
             VEC_PUSH(&knob->candidates,
