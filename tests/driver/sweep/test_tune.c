@@ -38,16 +38,27 @@ Test(tune, improves_within_its_budget_and_prints_a_command_that_repeats_it)
     expect_contains(cli_ok("tune 'my kernel.lua' --budget 8"), command);
 }
 
-Test(tune, depends_on_the_seed_and_not_on_the_threads)
+Test(tune, does_not_depend_on_the_threads)
 {
     const char *tune =
         "cubesim tune matmul -D m=100 -D n=300 -D k=256 --budget 8 %s --db %d.db >/dev/null && "
         "cubesim report --sweep 1 --csv - --db %d.db";
     const char *one = shell_ok(tune, "--jobs 1", 1, 1), *many = shell_ok(tune, "--jobs 4", 2, 2);
     cr_assert_str_eq(without_run_ids(one), without_run_ids(many));
-    cr_assert_str_neq(column_of(one, "cube_tile"),
-                      column_of(shell_ok(tune, "--seed 1", 3, 3), "cube_tile"));
     cr_assert_null(strstr(column_of(one, "status"), "illegal"));
+}
+
+Test(tune, the_seed_chooses_among_values_that_look_alike)
+{
+    scratch_write(
+        "k.lua",
+        "return kernel { sched = 'static', params = { word = 'a' }, build = function()\n"
+        "label 'main' assemble(exp(input('x', 'fp32', {8})), {0}, output('y', 'fp32', {8})) end }");
+    for (int seed = 0; seed < 4; seed++)
+        cli_ok("tune k.lua -D word=a,b,c,d,e,f,g,h -D vec_tile.main=8 --budget 2 --seed %d", seed);
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(DISTINCT value) > 1 FROM sweep_cells "
+                                            "WHERE name = 'word' AND position = 1"),
+                     "1");
 }
 
 Test(tune, a_budget_of_one_returns_the_default)
