@@ -195,6 +195,8 @@ static void fit_stage(Measurements *all, const FitStage *stage, const Chip *chip
         fprintf(stderr, "%s: %.2f%%", stage->name, 100 * evaluate(&fit, fit.values, fit.errors));
         for (int64_t round = 0; round < rounds && improve(&fit); round++)
             fprintf(stderr, " -> %.2f%%", 100 * loss(&fit, fit.errors));
+        for (size_t i = 0; i < fit.figure_count; i++)
+            fprintf(stderr, "\n  %s=%s", stage->figures[i], real_text(fit.values[i]).text);
         fputc('\n', stderr);
         set_figures(&fit, fit.values, &all->figures);
     }

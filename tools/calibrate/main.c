@@ -13,6 +13,7 @@ static const char usage[] =
     "  --fit ROUNDS          first fit the figures to two thirds of the rows, and print them\n"
     "  --only FAMILY         instr, bandwidth, copy, ladder, matmul, vector, attention or\n"
     "                        mla_prolog; may be repeated\n"
+    "  --longest US          leave out the kernels that took longer, for a quick look\n"
     "  --rows                list every row\n"
     "  -D SECTION.KEY=VALUE  override a figure of every chip\n";
 
@@ -33,10 +34,11 @@ static bool add_family(Request *request, const char *name, Diag *diag)
     return true;
 }
 
-static bool parse_request(int argc, char **argv, Request *request, Settings *figures, Diag *diag)
+static bool parse_request(int argc, char **argv, Request *request, Measurements *all, Diag *diag)
 {
     static const struct option options[] = {{"fit", required_argument, NULL, 'f'},
                                             {"only", required_argument, NULL, 'o'},
+                                            {"longest", required_argument, NULL, 'l'},
                                             {"rows", no_argument, NULL, 'r'},
                                             {0}};
     for (int option = 0;
@@ -45,10 +47,12 @@ static bool parse_request(int argc, char **argv, Request *request, Settings *fig
             setting_integer(&(Setting){"--fit", optarg, NO_SITE}, 1, 100, &request->rounds, diag);
         else if (option == 'o')
             add_family(request, optarg, diag);
+        else if (option == 'l')
+            setting_real(&(Setting){"--longest", optarg, NO_SITE}, &all->longest_us, diag);
         else if (option == 'r')
             request->list_rows = true;
         else if (option == 'D')
-            settings_assign(figures, optarg, NO_SITE, diag);
+            settings_assign(&all->figures, optarg, NO_SITE, diag);
         else
             diag_invalid(diag, NO_SITE, "%s", usage);
     if (optind != argc - 1)
@@ -83,7 +87,7 @@ int main(int argc, char **argv)
         fputs(usage, stdout);
         return STATUS_OK;
     }
-    bool ready = parse_request(argc, argv, &request, &all.figures, &diag) &&
+    bool ready = parse_request(argc, argv, &request, &all, &diag) &&
                  measurements_load(&all, request.folder, request.families, &diag) &&
                  measurements_compile(&all, &diag) &&
                  (!request.rounds || fit_figures(&all, request.rounds, &diag));

@@ -102,7 +102,10 @@ static bool load_row(Measurements *all, Row row, Family family, RowReader *read,
         all->skipped++;
         return true;
     }
-    VEC_PUSH(&all->list, measurement);
+    if (measurement.program || all->longest_us == 0 || measurement.measured <= all->longest_us)
+        VEC_PUSH(&all->list, measurement);
+    else
+        settings_free(&measurement.settings);
     return measurement.measured > 0 || diag_invalid(diag, (Site){row.table->path, row.row->line},
                                                     "the row has no measured time");
 }

@@ -41,8 +41,9 @@ typedef struct {
 typedef struct {
     VEC(Measurement) list;
     VEC(CsvTable *) tables;
-    Settings figures; // overrides every chip's
-    int64_t skipped;  // rows that no program of ours can repeat
+    Settings figures;  // overrides every chip's
+    double longest_us; // longer measurements are left out; 0 for none
+    int64_t skipped;   // rows that no program of ours can repeat
 } Measurements;
 
 // A row of a table, read by column name. A missing cell is "" or 0.
