@@ -5,6 +5,7 @@
 #include "reports/table.h"
 #include "traces/runs.h"
 
+#include <math.h>
 #include <stdarg.h>
 
 const char *const core_unit_names[UNIT_KINDS] = {"cube", "vector"};
@@ -111,6 +112,13 @@ ShortText label_title(const LabelEvidence *label)
 bool evidence_is_static(const Evidence *evidence)
 {
     return text_equal(cell_text(table_get(&evidence->totals, 0, "sched")), "static");
+}
+
+int64_t launch_cycles_for(const Evidence *evidence, CoreUnit unit, int64_t cores)
+{
+    const ShortText figure = short_printf("launch.%s_doubling_ns", core_unit_names[unit]);
+    return (int64_t)(log2((double)max_i64(1, cores)) *
+                     (double)evidence_ns_setting(evidence, figure.text));
 }
 
 int64_t hbm_cycles_for(const Evidence *evidence, int64_t read_bytes, int64_t write_bytes)

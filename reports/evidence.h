@@ -75,6 +75,9 @@ bool evidence_is_compiled(const Evidence *evidence);
 // Whether the limit on their size ended stitch windows, and not only submit().
 bool evidence_windows_are_full(const Evidence *evidence);
 
+// What starting this many cores adds to a static launch.
+int64_t launch_cycles_for(const Evidence *evidence, CoreUnit unit, int64_t cores);
+
 // The time that HBM needs for this much traffic.
 int64_t hbm_cycles_for(const Evidence *evidence, int64_t read_bytes, int64_t write_bytes);
 

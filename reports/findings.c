@@ -60,7 +60,7 @@ static Finding runtime_cost(const Evidence *evidence)
 {
     const int64_t cycles = evidence->spent[SPENT_DISPATCH] + evidence->spent[SPENT_STITCH];
     const int64_t launch_cycles =
-        evidence->cores[UNIT_CUBE] * evidence_ns_setting(evidence, "launch.cube_core_ns");
+        launch_cycles_for(evidence, UNIT_CUBE, evidence->cores[UNIT_CUBE]);
     // A longer launch, syncs between cores and a fixed order take their place.
     Finding finding = {
         .kind = FINDING_RUNTIME,

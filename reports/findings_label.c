@@ -93,10 +93,8 @@ static int64_t halved_cycles(const Subject *s, int halvings)
     const int64_t tasks = label->tasks << halvings;
     const int64_t start_cycles =
         evidence_is_static(s->evidence)
-            ? min_i64(tasks, label->cores) / (int64_t)s->evidence->labels.count *
-                  evidence_ns_setting(s->evidence, label->unit == UNIT_CUBE
-                                                       ? "launch.cube_core_ns"
-                                                       : "launch.vector_core_ns")
+            ? launch_cycles_for(s->evidence, label->unit, min_i64(tasks, label->cores)) /
+                  (int64_t)s->evidence->labels.count
             : tasks * evidence_ns_setting(s->evidence, "runtime.complete_ns");
     return start_cycles + ceil_div(tasks, label->cores) *
                               (task_cycles - shrinking_cycles + (shrinking_cycles >> halvings));

@@ -2,7 +2,6 @@
 #include "sim/timing/core.h"
 
 #include "sim/timing/pipe.h"
-#include "sim/timing/tasks.h"
 
 void core_init(Core *core, uint32_t index, CoreResult *result)
 {
@@ -76,18 +75,9 @@ void core_launch(Engine *engine, Core *core, int64_t cycle)
     core->scalar = stamp_until(&engine->paths, (Stamp){0}, cycle, blame_run(PATH_LAUNCH));
 }
 
-void core_retire_step(Engine *engine, RunningTask *task, Stamp end)
-{
-    task->end = stamp_later(task->end, end);
-    if (--task->steps_left == 0)
-        tasks_report(engine, task->task, 0, task->end);
-}
-
 void core_record_span(Engine *engine, const RunningTask *task, const Step *step,
                       int64_t start_cycle, int64_t end_cycle)
 {
-    if (!engine->options->timeline)
-        return;
     const Pipe pipe = step->kind == STEP_SIGNAL
                           ? task_routine(engine, task->task)->instrs[step->instr].pipe
                           : step->pipe;
@@ -196,7 +186,8 @@ static bool pass_barrier(Engine *engine, Core *core, const Step *step)
     }
     drained = stamp_after(&engine->paths, drained, engine->chip->barrier_cycles,
                           blame_step(core->issuing, step, PATH_LATENCY));
-    core_record_span(engine, core->issuing, step, core->scalar.cycle, drained.cycle);
+    if (engine->options->timeline)
+        core_record_span(engine, core->issuing, step, core->scalar.cycle, drained.cycle);
     core->stalls.barrier_cycles += drained.cycle - core->scalar.cycle;
     core->scalar = drained;
     return true;

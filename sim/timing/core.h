@@ -4,7 +4,7 @@
 // that is not yet known: a flag, room in a queue, an earlier task's access, or the memory system.
 #pragma once
 
-#include "sim/timing/engine.h"
+#include "sim/timing/tasks.h"
 
 enum {
     // Under the static scheduler, a task may start while this many before it are unfinished.
@@ -100,8 +100,14 @@ void core_launch(Engine *engine, Core *core, int64_t cycle);
 void core_advance(Engine *engine, Core *core);
 
 // For the scalar unit and the pipes: a part of the task is over at `end`.
-void core_retire_step(Engine *engine, RunningTask *task, Stamp end);
+static inline void core_retire_step(Engine *engine, RunningTask *task, Stamp end)
+{
+    task->end = stamp_later(task->end, end);
+    if (--task->steps_left == 0)
+        tasks_report(engine, task->task, 0, task->end);
+}
 
+// Adds to the timeline.
 void core_record_span(Engine *engine, const RunningTask *task, const Step *step,
                       int64_t start_cycle, int64_t end_cycle);
 

@@ -54,6 +54,14 @@ static inline Stamp stamp_until(Paths *paths, Stamp stamp, int64_t cycle, Blame 
     return (Stamp){cycle, (uint32_t)paths->nodes.count - 1};
 }
 
+// The same, but if the stamp's last cause is of this kind already, that one takes the blame.
+static inline Stamp stamp_linger(Paths *paths, Stamp stamp, int64_t cycle, Blame blame)
+{
+    if (paths->nodes.items[stamp.node].blame.cause == blame.cause)
+        return (Stamp){cycle, stamp.node};
+    return stamp_until(paths, stamp, cycle, blame);
+}
+
 static inline Stamp stamp_after(Paths *paths, Stamp stamp, int64_t cycles, Blame blame)
 {
     return stamp_until(paths, stamp, stamp.cycle + cycles, blame);

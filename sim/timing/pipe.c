@@ -1,7 +1,5 @@
 #include "sim/timing/pipe.h"
 
-#include "sim/timing/tasks.h"
-
 // A step as it leaves the queue.
 typedef struct {
     Engine *engine;
@@ -13,7 +11,7 @@ typedef struct {
 } Execution;
 
 // Gives `state` the cycles before `cycle` that no older instruction has claimed.
-static void account(const Execution *x, PipeState state, int64_t cycle)
+static inline void account(const Execution *x, PipeState state, int64_t cycle)
 {
     if (cycle > x->unit->accounted_cycle) {
         x->state_cycles[state] += cycle - x->unit->accounted_cycle;
@@ -39,13 +37,13 @@ static void account_gap(const Execution *x, const QueueEntry *entry)
 }
 
 // Holds the pipe until `stamp`, and for the time that a flag takes to pass.
-static void await(const Execution *x, Stamp stamp, PipeState state)
+static inline void await(const Execution *x, Stamp stamp, PipeState state)
 {
     const int64_t cycle = stamp.cycle + x->engine->chip->flag_cycles;
     if (cycle <= x->unit->free.cycle)
         return;
     x->unit->free =
-        stamp_until(&x->engine->paths, stamp, cycle, blame_step(x->task, x->step, PATH_LATENCY));
+        stamp_linger(&x->engine->paths, stamp, cycle, blame_step(x->task, x->step, PATH_LATENCY));
     account(x, state, cycle);
 }
 
@@ -78,12 +76,13 @@ static bool await_flag(const Execution *x)
     return true;
 }
 
-static void finish(const Execution *x, int64_t start_cycle, Stamp end)
+static inline void finish(const Execution *x, int64_t start_cycle, Stamp end)
 {
     x->unit->done = stamp_later(x->unit->done, end);
     if (x->step->mark != NO_INDEX)
         x->task->marks.items[x->step->mark] = x->unit->done;
-    core_record_span(x->engine, x->task, x->step, start_cycle, end.cycle);
+    if (x->engine->options->timeline)
+        core_record_span(x->engine, x->task, x->step, start_cycle, end.cycle);
     core_retire_step(x->engine, x->task, end);
 }
 
@@ -115,7 +114,8 @@ static void reach_signal(const Execution *x)
     signal->stamp = stamp_later(signal->stamp, x->unit->done);
     if (--signal->steps_left == 0) {
         tasks_report(x->engine, x->task->task, x->step->id, signal->stamp);
-        core_record_span(x->engine, x->task, x->step, signal->stamp.cycle, signal->stamp.cycle);
+        if (x->engine->options->timeline)
+            core_record_span(x->engine, x->task, x->step, signal->stamp.cycle, signal->stamp.cycle);
     }
     core_retire_step(x->engine, x->task, x->unit->done);
 }

@@ -11,7 +11,7 @@
 
 enum {
     EVENTS_PER_GLANCE = 16 * 1024, // at the cancel flag and the progress bar
-    MIN_PATH_GARBAGE = 128 * 1024, // nodes that may pile up between two collections
+    MIN_PATH_GARBAGE = 32 * 1024,  // nodes that may pile up between two collections
 };
 
 void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject)

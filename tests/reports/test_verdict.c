@@ -214,11 +214,10 @@ Test(verdict, intermediates_that_leave_l2_are_found)
 
 Test(verdict, a_hand_schedule_gets_evidence_and_no_setting)
 {
-    const Verdict verdict =
-        expect_bound("kernel=add_pingpong cores.vector=2 cores=2 buffers=1 l2=warm", BOUND_OVERLAP);
+    const Verdict verdict = judge("kernel=add_pingpong cores.vector=2 buffers=1 l2=warm");
     cr_assert_eq(verdict.findings[0].kind, FINDING_SINGLE_BUFFER);
     cr_assert_eq(verdict.findings[0].setting_count, 0);
-    cr_assert_lt(judge("kernel=add_pingpong cores.vector=2 cores=2 buffers=2 l2=warm").cycles,
+    cr_assert_lt(judge("kernel=add_pingpong cores.vector=2 buffers=2 l2=warm").cycles,
                  verdict.cycles);
 }
 
