@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARENA_BLOCK_BYTES = 64 * 1024 };
+// Blocks start small and double, since many arenas hold only a few keys of a short-lived map.
+enum { FIRST_BLOCK_BYTES = 512, ARENA_BLOCK_BYTES = 64 * 1024 };
 
 struct ArenaBlock {
     struct ArenaBlock *older;
@@ -64,7 +65,10 @@ void *arena_alloc(Arena *arena, size_t count, size_t item_bytes)
     if (!block || block->size_bytes - block->used_bytes < bytes) {
         // A large request gets a block of its own, behind the one still being filled.
         const bool large = bytes > ARENA_BLOCK_BYTES / 4;
-        const size_t size_bytes = large ? bytes : ARENA_BLOCK_BYTES;
+        const size_t grown_bytes = 2 * bytes + (block ? 2 * block->size_bytes : FIRST_BLOCK_BYTES);
+        const size_t usual_bytes =
+            grown_bytes < ARENA_BLOCK_BYTES ? grown_bytes : ARENA_BLOCK_BYTES;
+        const size_t size_bytes = large ? bytes : usual_bytes;
         struct ArenaBlock **link = large && block ? &block->older : &arena->newest;
         block = mem_alloc(1, sizeof *block + size_bytes);
         block->size_bytes = size_bytes;
