@@ -31,10 +31,10 @@ static void expect_same_run(const char *kernel)
 
 Test(edits, a_saved_program_gives_the_same_values_and_cycles)
 {
-    const char *const kernels[] = {
-        GEMM, ADD " --chip 910B4 -D hbm.gb_per_s=300", MATMUL, SPLIT, ATTENTION, DECODE};
+    const char *const kernels[] = {GEMM, MATMUL, SPLIT, ATTENTION, DECODE};
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         expect_same_run(kernels[i]);
+    expect_same_run(ADD " --chip 910B4 -D hbm.gb_per_s=300");
 }
 
 Test(edits, a_file_saved_on_windows_reads_the_same)
