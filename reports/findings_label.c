@@ -174,11 +174,19 @@ static Finding single_buffer(const Subject *s)
     return finding;
 }
 
+// The mean length of its transfers' rows, if that is under half of an L2 line; else 0.
+static int64_t short_row_bytes(const Subject *s)
+{
+    const int64_t row_bytes =
+        (figure(s, "read_bytes") + figure(s, "write_bytes")) / max_i64(1, figure(s, "bursts"));
+    return 2 * row_bytes < evidence_setting(s->evidence, "l2.line_bytes") ? row_bytes : 0;
+}
+
 static Finding small_tiles(const Subject *s)
 {
     const LabelEvidence *label = s->label;
     Finding finding = {.kind = FINDING_SMALL_TILES, .advice = {"Use a larger tile"}};
-    if (!*tile_of(s))
+    if (!*tile_of(s) || (label->unit == UNIT_CUBE && short_row_bytes(s) > 0))
         return finding;
     if (label->unit == UNIT_CUBE) {
         const int64_t waiting_cycles = label->task_cycles - label->spent[SPENT_CUBE];
@@ -188,7 +196,7 @@ static Finding small_tiles(const Subject *s)
             "the run",
             tile_of(s), s->title.text, bytes_text(figure(s, "l1_load_bytes")).text,
             share_text(s->evidence, waiting_cycles).text);
-        finding.advice = (Sentence){"Use a tile that loads less"};
+        finding.advice = (Sentence){"Use a tile that feeds it faster"};
         suggest_cube_tile(s, &finding, 0);
     } else if (evidence_is_static(s->evidence)) {
         const int64_t fixed_cycles = label->serial_cycles + label->spent[SPENT_ISSUE];
@@ -206,14 +214,13 @@ static Finding short_rows(const Subject *s)
 {
     Finding finding = {.kind = FINDING_SHORT_ROWS, .advice = {"Move longer rows"}};
     const int64_t line_bytes = evidence_setting(s->evidence, "l2.line_bytes");
-    const int64_t row_bytes =
-        (figure(s, "read_bytes") + figure(s, "write_bytes")) / max_i64(1, figure(s, "bursts"));
-    if (row_bytes == 0 || 2 * row_bytes >= line_bytes)
+    const int64_t row_bytes = short_row_bytes(s);
+    if (row_bytes == 0)
         return finding;
     const int64_t cycles = s->label->pipe_cycles[SPENT_LOADS] + s->label->pipe_cycles[SPENT_STORES];
     const int64_t hbm_cycles = hbm_cycles_for(s->evidence, figure(s, "distinct_input_bytes"), 0);
-    finding.cycles =
-        min_i64(cycles - hbm_cycles, cycles / line_bytes * (line_bytes - 2 * row_bytes));
+    finding.cycles = min_i64(cycles - max_i64(hbm_cycles, s->label->uneven_cycles),
+                             cycles / line_bytes * (line_bytes - row_bytes));
     finding.evidence = sentence_printf(
         "The transfers of %s take %s of the run, with rows of %lld bytes where a request could "
         "carry %lld",

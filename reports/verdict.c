@@ -107,7 +107,7 @@ static ShortText aside(const LabelEvidence *label, Bound bound)
                             label->tasks == 1 ? "" : "s", (long long)label->cores,
                             core_unit_names[label->unit]);
     if (bound == BOUND_TRANSFERS && 3 * label->spent[SPENT_HBM] > label->task_cycles)
-        return (ShortText){" (HBM has bandwidth to spare, and its latency slows them)"};
+        return (ShortText){" (slowed by HBM's latency)"};
     return (ShortText){""};
 }
 
