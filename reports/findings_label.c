@@ -69,7 +69,8 @@ static void suggest_cube_tile(const Subject *s, Finding *finding, int64_t unpric
         return;
     const double saving =
         cell_real(table_get(&s->evidence->label_rows, s->label->row, "quicker_tile_saving"));
-    const int64_t saved_cycles = (int64_t)(saving * (double)s->label->task_cycles);
+    const double left_to_gain = s->label->tiles > s->label->tasks ? 0.6 : 1; // merging has the rest
+    const int64_t saved_cycles = (int64_t)(left_to_gain * saving * (double)s->label->task_cycles);
     finding->cycles = min_i64(finding->cycles, saved_cycles + unpriced_cycles);
     finding_suggest(s->evidence, finding, "cube_tile", s->label->name, tile);
     for (size_t which = 0; which < COUNT_OF(merge_options[0]); which++)
@@ -146,6 +147,14 @@ static Finding idle_cores(const Subject *s)
     return finding;
 }
 
+// The mean length of its transfers' rows, if that is under half of an L2 line; else 0.
+static int64_t short_row_bytes(const Subject *s)
+{
+    const int64_t row_bytes =
+        (figure(s, "read_bytes") + figure(s, "write_bytes")) / max_i64(1, figure(s, "bursts"));
+    return 2 * row_bytes < evidence_setting(s->evidence, "l2.line_bytes") ? row_bytes : 0;
+}
+
 static Finding single_buffer(const Subject *s)
 {
     const LabelEvidence *label = s->label;
@@ -160,7 +169,9 @@ static Finding single_buffer(const Subject *s)
     };
     if (figure(s, "single_buffered")) {
         suggest_cube_tile(s, &finding, label->serial_cycles);
-        if (evidence_is_static(s->evidence) || merged_by(s, 0) > 1)
+        const bool tiles_follow =
+            label->tiles > (evidence_is_static(s->evidence) ? label->cores : label->tasks);
+        if (tiles_follow && short_row_bytes(s) == 0)
             suggest_vec_tile(s, &finding, retile_for_two_buffers(s->evidence, label));
         if (finding.setting_count > 0)
             return finding;
@@ -169,17 +180,10 @@ static Finding single_buffer(const Subject *s)
         sentence_printf("The transfers and arithmetic of %s take turns, which costs %s of the run",
                         s->title.text, share.text);
     finding.advice = (Sentence){"Load into a second buffer while the first is in use"};
-    if (!evidence_is_static(s->evidence) && !figure(s, "single_buffered"))
+    if (!evidence_is_static(s->evidence) && !figure(s, "single_buffered") &&
+        3 * label->serial_cycles > label->task_cycles)
         suggest_more_merging(s, &finding);
     return finding;
-}
-
-// The mean length of its transfers' rows, if that is under half of an L2 line; else 0.
-static int64_t short_row_bytes(const Subject *s)
-{
-    const int64_t row_bytes =
-        (figure(s, "read_bytes") + figure(s, "write_bytes")) / max_i64(1, figure(s, "bursts"));
-    return 2 * row_bytes < evidence_setting(s->evidence, "l2.line_bytes") ? row_bytes : 0;
 }
 
 static Finding small_tiles(const Subject *s)
@@ -231,12 +235,23 @@ static Finding short_rows(const Subject *s)
     return finding;
 }
 
+// Whether its cores finish tasks faster than the scheduler's threads can turn them round.
+static bool outruns_scheduler(const Subject *s)
+{
+    const int64_t turn_cycles = evidence_ns_setting(s->evidence, "runtime.complete_ns") +
+                                evidence_ns_setting(s->evidence, "runtime.resolve_ns") +
+                                evidence_ns_setting(s->evidence, "runtime.schedule_ns");
+    const int64_t threads = max_i64(1, evidence_setting(s->evidence, "runtime.max_threads"));
+    return s->label->tasks >= 2 * s->label->cores &&
+           s->label->running_cycles / s->label->tasks < s->label->cores * turn_cycles / threads;
+}
+
 static Finding small_tasks(const Subject *s)
 {
     const LabelEvidence *label = s->label;
     Finding finding = {
         .kind = FINDING_SMALL_TASKS,
-        .cycles = label->tasks >= 2 * label->cores ? label->spent[SPENT_DISPATCH] / 2 : 0,
+        .cycles = outruns_scheduler(s) ? label->spent[SPENT_DISPATCH] / 2 : 0,
         .evidence = sentence_printf(
             "The %s tasks of %s last %s cycles each, and waiting for their dispatch takes %s of "
             "the run",

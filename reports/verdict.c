@@ -131,7 +131,12 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
     const ShortText where = label && *label->name && evidence->labels.count > 1
                                 ? short_printf(", most in %s", label_title(label).text)
                                 : (ShortText){""};
-    return sentence_printf("Bound by %s %s of the run%s%s", openings[bound],
+    const bool has_two_buffers = bound == BOUND_OVERLAP && label &&
+                                 evidence_is_compiled(evidence) &&
+                                 !label_figure(evidence, label, "single_buffered");
+    const char *opening =
+        has_two_buffers ? "poor overlap: pipes that take turns cost" : openings[bound];
+    return sentence_printf("Bound by %s %s of the run%s%s", opening,
                            share_text(evidence, shares->cycles[bound]).text, where.text,
                            label ? aside(label, bound).text : "");
 }

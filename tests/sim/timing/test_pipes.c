@@ -78,7 +78,8 @@ Test(pipes, the_critical_path_names_the_slower_of_two_branches)
     int64_t by_line[8] = {0};
     VEC_EACH (segment, &result.critical_path)
         by_line[program->sites.items[segment->site].line] += segment->cycles;
-    cr_assert(eq(i64[8], by_line, ((int64_t[8]){[2] = 510, [7] = 90})));
+    const int64_t expected[8] = {[2] = 510, [7] = 90};
+    cr_assert_arr_eq(by_line, expected, sizeof expected);
     toy_free(program, &result);
 }
 

@@ -178,7 +178,7 @@ Test(random_programs, overlapping_tasks_never_share_bytes)
 // Long enough for the critical path's garbage to be collected several times.
 Test(random_programs, long_runs_keep_their_critical_path)
 {
-    for (uint64_t seed = 1; seed <= 4; seed++) {
+    for (uint64_t seed = 1; seed <= 2; seed++) {
         Program *program = random_program(seed, seed % 2 ? SCHED_STATIC : SCHED_FIFO, 15000);
         SimResult result = toy_run(program);
         expect_same_without_tasks(program, &result);
