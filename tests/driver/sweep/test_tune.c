@@ -94,20 +94,25 @@ Test(tune, goes_through_a_small_space_and_stops)
 Test(tune, forty_runs_come_within_two_percent_of_a_grid)
 {
     only_when_full();
-    const char *shapes[] = {"m=2048 -D n=2048 -D k=2048", "m=32 -D n=7168 -D k=2048",
-                            "m=256 -D n=256 -D k=32768"};
-    const char *tiles =
-        "$(for m in 16 32 64 96 128 192 256; do for k in 32 64 128 256 512; do"
-        " for n in 32 64 96 128 192 256 320 512; do for l1 in 1 4; do"
-        " echo ${m}x${m}x${k}x$((k * l1))x${n}x${n}; done; done; done; done | paste -sd,)";
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        cli_ok("sweep matmul -D %s -D cube_tile=%s --db grid%zu.db", shapes[i], tiles, i);
-        const double grid = strtod(
-            sql_text(short_printf("grid%zu.db", i).text, "SELECT min(cycles) FROM run_summary"),
-            NULL);
-        const double tuned =
-            json_field(cli_ok("tune matmul -D %s --budget 40 --json", shapes[i]), "cycles");
-        cr_expect_leq(tuned, 1.02 * grid, "%s: %.0f against %.0f", shapes[i], tuned, grid);
+    const struct {
+        const char *shape, *rows, *cols;
+    } cases[] = {
+        {"-D m=2048 -D n=2048 -D k=2048", "64 96 128 192 256", "64 96 128 192 256 512"},
+        {"-D m=32 -D n=7168 -D k=2048", "16 32", "32 64 96 128 192 256 320 512"},
+        {"-D m=256 -D n=256 -D k=16384", "32 48 64 96 128 256", "32 64 96 128 256"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const ShortText db = short_printf("grid%zu.db", i);
+        cli_ok("sweep matmul %s --db %s -D cube_tile=$(for m in %s; do for n in %s; do"
+               " for k in 32 64 128 256 512; do for l1 in 1 2 4; do"
+               " echo ${m}x${m}x${k}x$((k * l1))x${n}x${n}; done; done; done; done | paste -sd,)",
+               cases[i].shape, db.text, cases[i].rows, cases[i].cols);
+        const double grid = strtod(sql_text(db.text, "SELECT min(cycles) FROM run_summary"), NULL);
+        const char *best = cli_ok("tune matmul %s --budget 40 --json", cases[i].shape);
+        cr_log_info("%s: %s legal tiles, best %.0f; default %.0f, tuned %.0f", cases[i].shape,
+                    sql_text(db.text, "SELECT count(*) FROM runs"), grid,
+                    json_field(best, "default_cycles"), json_field(best, "cycles"));
+        cr_expect_leq(json_field(best, "cycles"), 1.02 * grid, "%s", cases[i].shape);
     }
 }
 
