@@ -1,6 +1,7 @@
 #include "reports/findings.h"
 
 #include "base/arith.h"
+#include "base/dtype.h"
 #include "reports/table.h"
 
 enum {
@@ -120,6 +121,29 @@ static void advise_bypass(const Evidence *evidence, Finding *finding)
     }
 }
 
+// For a kernel with a `swizzle` parameter: the rows of tiles whose part of A fills a third of L2.
+// 0 if there is no such parameter, or that is about what it has.
+static int64_t better_swizzle(const Evidence *evidence)
+{
+    int64_t tile[6];
+    size_t count = 0;
+    const LabelEvidence *label = evidence->labels.items;
+    if (!settings_find(&evidence->settings, "swizzle") || !label ||
+        !parse_integer_list(label_text(evidence, label, "cube_tile"), tile, COUNT_OF(tile), &count))
+        return 0;
+    int64_t element_bytes = 1;
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (text_equal(dtype_names[dtype], label_text(evidence, label, "matmul_dtype")))
+            element_bytes = dtype_bytes(dtype);
+    const int64_t tile_rows = max_i64(1, tile[count == COUNT_OF(tile)]); // of its L1 block
+    const int64_t panel_bytes =
+        tile_rows * label_figure(evidence, label, "matmul_k") * element_bytes;
+    const int64_t rows = min_i64(evidence_total(evidence, "l2_bytes") / 3 / max_i64(1, panel_bytes),
+                                 ceil_div(label_figure(evidence, label, "matmul_m"), tile_rows));
+    const int64_t current = label_option(evidence, label, "swizzle");
+    return rows >= 2 * current || 3 * rows < current ? rows : 0;
+}
+
 static Finding reread(const Evidence *evidence, size_t row)
 {
     Finding finding = {.kind = FINDING_REREAD};
@@ -136,9 +160,10 @@ static Finding reread(const Evidence *evidence, size_t row)
     if (text_equal(tensor_text(evidence, row, "cache"), "bypass")) {
         finding.advice = (Sentence){"Let L2 keep it"};
         finding_suggest(evidence, &finding, "cache", name, "default");
-    } else if (evidence_setting(evidence, "swizzle") > 0) {
-        finding.advice = (Sentence){"Order the tiles so that neighbours share it"};
-        finding_suggest(evidence, &finding, "swizzle", "", "auto");
+    } else if (better_swizzle(evidence) > 0) {
+        finding.advice = (Sentence){"Go through the tiles in bands that fit L2"};
+        finding_suggest(evidence, &finding, "swizzle", "",
+                        short_printf("%lld", (long long)better_swizzle(evidence)).text);
     } else {
         finding.advice = sentence_printf("Finish with each part before it leaves the %s of L2",
                                          bytes_text(evidence_total(evidence, "l2_bytes")).text);

@@ -177,6 +177,9 @@ Test(verdict, an_operand_that_l2_does_not_keep_is_read_again)
                         FINDING_REREAD, "'b' (8 MiB) is read from HBM 16.0 times");
     expect_advice_helps("kernel=matmul m=2048 n=8192 k=2048 l2.size_mib=16 swizzle=1",
                         FINDING_REREAD, "'b'");
+    expect_advice_helps(
+        "kernel=matmul m=8192 n=2048 k=2048 l2.size_mib=16 swizzle=64 hbm.gb_per_s=800",
+        FINDING_REREAD, "'a'");
 }
 
 Test(verdict, small_windows_are_bound_by_stitching)
