@@ -122,6 +122,17 @@ static double learnt_spread(const Model *model)
     return fmin(sqrt(sum / (double)model->count), expected);
 }
 
+// A value that changes not one cycle most likely gave the same program, and so will the next.
+static double liveliness(const Knob *knob)
+{
+    const double current = level_of(knob, knob->current);
+    double ties = 0;
+    VEC_EACH (seen, &knob->observations)
+        ties += seen->candidate != knob->current && seen->level == current;
+    const double share = 1 - ties / (double)(knob->observations.count + 1);
+    return share * share;
+}
+
 // The mean of max(0, X) for a normal X.
 static double expected_gain(double mean, double deviation)
 {
@@ -136,7 +147,7 @@ void knob_appraise(Knob *knob, const IndexVec *pending)
     model->knob = knob;
     VEC_EACH (seen, &knob->observations)
         add_point(model, seen->candidate, &seen->level);
-    const double spread = learnt_spread(model);
+    const double spread = learnt_spread(model), lively = liveliness(knob);
     double weights[MAX_POINTS], to_beat = level_of(knob, knob->current);
     VEC_EACH (index, pending) {
         to_beat = fmin(to_beat, predict(model, &knob->candidates.items[*index], weights).level);
@@ -144,7 +155,8 @@ void knob_appraise(Knob *knob, const IndexVec *pending)
     }
     VEC_EACH (candidate, &knob->candidates) {
         const Prediction predicted = predict(model, candidate, weights);
-        candidate->promise = expected_gain(to_beat - predicted.level, spread * predicted.deviation);
+        candidate->promise =
+            lively * expected_gain(to_beat - predicted.level, spread * predicted.deviation);
     }
     free(model);
 }
