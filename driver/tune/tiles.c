@@ -48,7 +48,7 @@ static bool reads_nz(const Graph *graph, NodeId id)
 
 typedef struct {
     CubeTile tile;
-    int64_t split_k;
+    int64_t split_k, part_k;
     double cycles;
 } RatedTile;
 
@@ -129,7 +129,8 @@ static RatedTile rate(const CubeSearch *search, const CubeTile *tile)
         plan.split_k = 1;
     matmul_plan_complete(search->chip, &search->problem, cores, &plan);
     const double cycles = matmul_plan_cycles(search->chip, &search->problem, cores, &plan);
-    return (RatedTile){plan.tile, plan.split_k, cycles * unplanned_factor(search, &plan.tile)};
+    return (RatedTile){plan.tile, plan.split_k, matmul_part_k(&search->problem, &plan),
+                       cycles * unplanned_factor(search, &plan.tile)};
 }
 
 static int compare_tiles(const void *first, const void *second)
@@ -152,18 +153,23 @@ static void sort_from(RatedTiles *tiles, size_t first)
         qsort(tiles->items + first, tiles->count - first, sizeof *tiles->items, compare_tiles);
 }
 
-// Of the tiles from `first` on, keeps for each depth in L1 the best that is cut for L0 and the best
-// that is not. The others would run much alike.
+// Whether two tiles of one block size would run much alike. The depth in L0 tells them apart only
+// where it moves the ends of the parts of K.
+static bool are_alike(const RatedTile *a, const RatedTile *b)
+{
+    return a->tile.l1[DIM_K] == b->tile.l1[DIM_K] && is_cut(&a->tile) == is_cut(&b->tile) &&
+           (a->part_k == b->part_k || (a->split_k == 1 && b->split_k == 1));
+}
+
+// Of the tiles from `first` on, keeps the best of each kind.
 static void thin_out(RatedTiles *tiles, size_t first)
 {
     sort_from(tiles, first);
     size_t kept = first;
     for (size_t i = first; i < tiles->count; i++) {
-        const CubeTile *tile = &tiles->items[i].tile;
         bool is_new = true;
         for (size_t j = first; is_new && j < kept; j++)
-            is_new = tiles->items[j].tile.l1[DIM_K] != tile->l1[DIM_K] ||
-                     is_cut(&tiles->items[j].tile) != is_cut(tile);
+            is_new = !are_alike(&tiles->items[i], &tiles->items[j]);
         if (is_new)
             tiles->items[kept++] = tiles->items[i];
     }
@@ -224,8 +230,9 @@ static Candidate cube_candidate(const CubeSearch *search, const RatedTile *rated
                                   problem->trans_b ? DIM_K : DIM_N};
     for (size_t i = 0; i < COUNT_OF(along_rows); i++) {
         const int32_t dim = along_rows[i];
-        const int64_t row_bytes =
-            tile->l1[dim] < problem->extent[dim] ? tile->l1[dim] * dtype_bytes(problem->dtype) : 0;
+        const int64_t starts = (tile->l1[dim] < problem->extent[dim] ? tile->l1[dim] : 0) |
+                               (dim == DIM_K && rated->split_k > 1 ? rated->part_k : 0);
+        const int64_t row_bytes = starts * dtype_bytes(problem->dtype);
         *feature++ = __builtin_ctzll((uint64_t)(row_bytes | search->chip->l2.line_bytes)) / 2.0;
     }
     return candidate;
