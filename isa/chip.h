@@ -73,16 +73,17 @@ typedef struct {
     // The AICPU task runtime. Convert with chip_ns_to_cycles.
     struct {
         int64_t max_threads, cubes_per_thread; // min(max_threads, cube cores / cubes_per_thread up)
-        double poll_ns;                        // a thread reads one core's status
-        double finish_ns;                      // a core's end takes this long to show there
-        double complete_ns;                    // a thread retires one task
-        double resolve_ns;                     // and releases its successors
-        double schedule_ns;                    // a thread picks one task and posts it
-        double dispatch_ns;                    // from the post to an idle core starting it
-        double first_task_ns;                  // the same, for a core's first task
-        double task_gap_ns;                    // from a task's end to the pending one's start
-        double stitch_ns;                      // the control CPU builds one window
-        double submit_ns;                      // and each instance in it adds this
+        int64_t affinity_keeps_slots;
+        double poll_ns;       // a thread reads one core's status
+        double finish_ns;     // a core's end takes this long to show there
+        double complete_ns;   // a thread retires one task
+        double resolve_ns;    // and releases its successors
+        double schedule_ns;   // a thread picks one task and posts it
+        double dispatch_ns;   // from the post to an idle core starting it
+        double first_task_ns; // the same, for a core's first task
+        double task_gap_ns;   // from a task's end to the pending one's start
+        double stitch_ns;     // the control CPU builds one window
+        double submit_ns;     // and each instance in it adds this
     } runtime;
 
     int64_t macs_per_cycle[DTYPE_COUNT]; // of one cube core; 0 where it has none

@@ -81,6 +81,8 @@ static const FigureSpec specs[] = {
     WHOLE("runtime.max_threads", runtime.max_threads, 1, 64, "Most AICPU scheduler threads"),
     WHOLE("runtime.cubes_per_thread", runtime.cubes_per_thread, 1, 1024,
           "One thread is started for this many cube cores"),
+    WHOLE("runtime.affinity_keeps_slots", runtime.affinity_keeps_slots, 0, 1,
+          "1 if l2-affinity keeps pending slots for tasks that are yet to become ready"),
     REAL("runtime.poll_ns", runtime.poll_ns, 0, MAX_DELAY, "A thread reads one core's status"),
     REAL("runtime.finish_ns", runtime.finish_ns, 0, MAX_DELAY,
          "From a task's end to its status showing it"),

@@ -144,7 +144,8 @@ static bool may_place_in_pending(const Aicpu *aicpu, const Thread *thread, CoreK
 static bool may_draw_into_pending(const Aicpu *aicpu, const Thread *thread, CoreKind kind)
 {
     // Affinity sends a task at once when it becomes ready, so it keeps slots for those to come.
-    if (aicpu->affinity && aicpu->unready[kind] > 0)
+    if (aicpu->affinity && aicpu->engine->chip->runtime.affinity_keeps_slots &&
+        aicpu->unready[kind] > 0)
         return false;
     const bool few_left = aicpu->unsent[kind] <= aicpu->engine->chip->cores[kind];
     return !((aicpu->fair || few_left) && others_have_idle(aicpu, thread, kind));
