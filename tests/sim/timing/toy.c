@@ -27,6 +27,7 @@ Program *toy_program(Scheduler scheduler, int64_t vector_cores)
     memset(&chip.launch, 0, sizeof chip.launch);
     memset(&chip.runtime, 0, sizeof chip.runtime);
     chip.runtime.max_threads = chip.runtime.cubes_per_thread = 1;
+    chip.runtime.affinity_keeps_slots = 1;
     chip.routes[ROUTE_GM_TO_UB] = toy_route(LOAD_LATENCY);
     chip.routes[ROUTE_UB_TO_GM] = toy_route(STORE_LATENCY);
     chip.vector.repeat_bytes = BYTES_PER_CYCLE;
