@@ -50,7 +50,8 @@ static void state_columns(ColumnSink sink, const char *const *names, const int64
                           size_t count)
 {
     for (size_t state = 0; state < count; state++)
-        put_count(sink, short_printf("%s_cycles", names[state]).text, cycles[state]);
+        put_count(sink, sink.ignores_names ? "" : short_printf("%s_cycles", names[state]).text,
+                  cycles[state]);
 }
 
 void core_state_columns(ColumnSink sink, const CoreResult *core)
@@ -87,7 +88,7 @@ static void keep_if_metric(void *context, const char *name, Cell value)
 
 void metrics_measure(Metrics *metrics, const Chip *chip, const SimResult *result)
 {
-    const ColumnSink sink = {keep_if_metric, metrics};
+    const ColumnSink sink = {.put = keep_if_metric, .context = metrics};
     work_columns(sink, &result->work);
     traffic_columns(sink, &result->work.traffic);
 

@@ -8,6 +8,7 @@
 typedef struct {
     void (*put)(void *context, const char *name, Cell value);
     void *context;
+    bool ignores_names; // which saves spelling them for every row
 } ColumnSink;
 
 void traffic_columns(ColumnSink sink, const Traffic *traffic);

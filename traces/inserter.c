@@ -36,7 +36,7 @@ static void put_column(void *context, const char *name, Cell cell)
 
 ColumnSink inserter_sink(Inserter *inserter)
 {
-    return (ColumnSink){put_column, inserter};
+    return (ColumnSink){put_column, inserter, inserter->is_prepared};
 }
 
 static void prepare(Inserter *inserter)

@@ -30,7 +30,7 @@ static void declare_metrics(Text *sql)
 // Declares the group of columns whose name starts `text`, and returns what follows the name.
 static const char *declare_group(Text *sql, const char *text)
 {
-    const ColumnSink sink = {declare_column, sql};
+    const ColumnSink sink = {.put = declare_column, .context = sql};
     const char *rest = NULL;
     if ((rest = text_after(text, "@metrics")))
         declare_metrics(sql);
