@@ -132,14 +132,21 @@ static bool prepare(Store *store, StoreMode mode, Diag *diag)
            store_script(store, "PRAGMA synchronous = NORMAL", diag);
 }
 
-// A store in a folder that we may not write can have no log beside it, and is read as it stands.
-static bool is_frozen(const char *path)
+// Why no file can be made beside this one, as an errno; or 0.
+static int folder_refusal(const char *path)
 {
     const char *slash = strrchr(path, '/');
     char *folder = mem_printf("%.*s.", slash ? (int)(slash - path + 1) : 0, path);
-    char *log = mem_printf("%s-wal", path);
-    const bool frozen = access(folder, W_OK) != 0 && access(log, F_OK) != 0;
+    const int cause = access(folder, W_OK) == 0 ? 0 : errno;
     free(folder);
+    return cause;
+}
+
+// A store in a folder that we may not write can have no log beside it, and is read as it stands.
+static bool is_frozen(const char *path)
+{
+    char *log = mem_printf("%s-wal", path);
+    const bool frozen = folder_refusal(path) && access(log, F_OK) != 0;
     free(log);
     return frozen;
 }
@@ -174,7 +181,9 @@ static bool check_path(const char *path, StoreMode mode, Diag *diag)
                diag_invalid(diag, site, "this is not a file, so it cannot be a store");
     if (mode == STORE_READ && errno == ENOENT)
         return diag_invalid(diag, site, "there is no such store; `cubesim run` makes one");
-    return true;
+    const int cause = folder_refusal(path);
+    return !cause || diag_invalid(diag, site, "cannot make the store: %s; name another with --db",
+                                  strerror(cause));
 }
 
 Store *store_open(const char *path, StoreMode mode, Diag *diag)
