@@ -14,15 +14,17 @@ static const char *keep_text(Run *run, Cell cell)
     return memcpy(copy, cell.text, cell.size_bytes);
 }
 
+// A figure that is newer than the store is left as the default chip has it.
 static bool restore_chip(Run *run, Store *store, int64_t run_id, Diag *diag)
 {
-    Query query =
-        query_open(store, "SELECT chip FROM runs WHERE id = ?", CELLS(integer_cell(run_id)), diag);
-    if (query_next(&query))
-        snprintf(run->chip.name, sizeof run->chip.name, "%s", cell_text(query_cell(&query, 0)));
+    Table heading = {0};
     Settings figures = {0};
-    const bool ok = query_close(&query) && store_read_chip(store, run_id, &figures, diag) &&
-                    chip_apply(&run->chip, &figures, diag);
+    const bool ok = store_table(store, "SELECT chip FROM runs WHERE id = ?",
+                                CELLS(integer_cell(run_id)), &heading, diag) &&
+                    store_read_chip(store, run_id, &figures, diag) &&
+                    chip_load(&run->chip, DEFAULT_CHIP, &figures, diag);
+    snprintf(run->chip.name, sizeof run->chip.name, "%s", cell_text(table_at(&heading, 0, 0)));
+    table_free(&heading);
     settings_free(&figures);
     return ok;
 }

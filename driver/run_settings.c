@@ -10,8 +10,6 @@ static const char *const column_names[] = {"id",     "layer",        "set",     
                                            "error",  "simulated_us", "relative_error"};
 static const char *const l2_names[] = {"cold", "warm"};
 
-#define DEFAULT_CHIP "910B1"
-
 NameList reserved_names(Arena *arena)
 {
     const size_t count = COUNT_OF(own_names) + COUNT_OF(column_names) + METRIC_COUNT;

@@ -4,6 +4,8 @@
 #include "driver/run.h"
 #include "traces/record.h"
 
+#define DEFAULT_CHIP "910B1"
+
 // A file in a folder of tensors, named NAME.npy or NAME.bin.
 typedef struct {
     const char *tensor, *path;
