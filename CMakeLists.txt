@@ -26,7 +26,8 @@ if(CUBESIM_WERROR)
   add_compile_options(-Werror)
 endif()
 if(CUBESIM_SANITIZE)
-  add_compile_options(-fsanitize=${CUBESIM_SANITIZE} -fno-sanitize-recover=all
+  # Instrumented code takes far longer to optimise fully than it saves in the tests.
+  add_compile_options(-O1 -fsanitize=${CUBESIM_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${CUBESIM_SANITIZE})
 endif()

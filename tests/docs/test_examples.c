@@ -63,7 +63,7 @@ static void try_block(const Page *page, char *fence, char *block)
 
 ParameterizedTest(Page *page, examples, work_as_written)
 {
-    char *text = mem_string(file_text(short_printf(SOURCE_DIR "/%s", page->name).text));
+    char *text = file_text(short_printf(SOURCE_DIR "/%s", page->name).text);
     for (char *rest = text; (rest = strstr(rest, "\n```"));) {
         rest += strlen("\n```");
         char *fence = strsep(&rest, "\n");
@@ -73,5 +73,4 @@ ParameterizedTest(Page *page, examples, work_as_written)
         try_block(page, fence, rest);
         rest = end + 2;
     }
-    free(text);
 }

@@ -29,7 +29,7 @@ PRINTF_LIKE(1, 0) static const char *formatted(const char *format, va_list args)
     const char *name = formatted(format, args); \
     va_end(args)
 
-static const char *read_and_close(FILE *file)
+static char *read_and_close(FILE *file)
 {
     cr_assert(fseek(file, 0, SEEK_END) == 0);
     const size_t size_bytes = (size_t)ftell(file);
@@ -160,7 +160,7 @@ const char *sql_text(const char *path, const char *format, ...)
     return kept;
 }
 
-const char *file_text(const char *path)
+char *file_text(const char *path)
 {
     FILE *file = fopen(path, "rb");
     cr_assert(file, "cannot read %s", path);

@@ -31,7 +31,7 @@ bool json_field_is_null(const char *json, const char *name);
 // The answer to a query, read with SQLite alone: cells joined by |, rows by newlines.
 const char *sql_text(const char *path, const char *format, ...) PRINTF_LIKE(2, 3);
 
-const char *file_text(const char *path);
+char *file_text(const char *path);
 bool file_exists(const char *path);
 
 // Skips the test unless CUBESIM_FULL is set.
