@@ -110,7 +110,7 @@ typedef struct {
 
     struct {
         double size_gib, gb_per_s, read_efficiency, write_efficiency, latency_ns, load_latency_ns;
-        int64_t load_period_cycles;
+        int64_t load_period_cycles, jump_bytes;
     } hbm;
 
     char sources[CHIP_MAX_FIGURES][CHIP_SOURCE_BYTES]; // by figure index

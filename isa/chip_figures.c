@@ -174,6 +174,8 @@ static const FigureSpec specs[] = {
          "What it adds on top when HBM is busy all the time"),
     WHOLE("hbm.load_period_cycles", hbm.load_period_cycles, 1, MAX_DELAY,
           "How busy HBM is, is measured over periods of this length"),
+    WHOLE("hbm.jump_bytes", hbm.jump_bytes, 0, MAX_DELAY,
+          "Time lost, in bytes read, when a read does not follow on from the last"),
 
     GM_ROUTE("gm_to_l1", ROUTE_GM_TO_L1),
     GM_ROUTE("gm_to_l1_nz", ROUTE_GM_TO_L1_NZ),

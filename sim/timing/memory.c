@@ -2,7 +2,7 @@
 //
 // Three things pace it: the port's bytes a cycle; the port's window of outstanding requests, each
 // of which is held for its whole latency; and two first-come queues that all cores share, L2's and
-// HBM's, whose backlog adds to that latency. DRAM banks and the on-chip network are left out.
+// HBM's, whose backlog adds to that latency. The on-chip network is left out.
 #include "sim/timing/memory_state.h"
 
 #include "isa/cost.h"
@@ -117,6 +117,7 @@ void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr 
     transfer->atomic = move->atomic_add;
     transfer->min_cycles = move_min_cycles(&program->chip, move);
     transfer->port_cycles = 0;
+    transfer->last_fetched_line = NO_LINE;
     walk_begin(&transfer->walk, move,
                (memory->first_lines[argument->tensor] << memory->line_shift) +
                    argument->offset_bytes);
@@ -170,10 +171,7 @@ static Passage pass_hbm(MemorySystem *memory, const Chunk *chunk, double cycle)
 {
     if (!chunk->hbm_read_bytes && !chunk->hbm_write_bytes)
         return (Passage){0, cycle};
-    Passage passage =
-        pass_queue(&memory->hbm_free_cycle, cycle,
-                   (double)chunk->hbm_read_bytes * memory->hbm_read_cycles_per_byte +
-                       (double)chunk->hbm_write_bytes * memory->hbm_write_cycles_per_byte);
+    Passage passage = pass_queue(&memory->hbm_free_cycle, cycle, hbm_service_cycles(memory, chunk));
     memory->period_busy_cycles += passage.served_cycle - cycle - passage.backlog_cycles;
     sample_hbm(&memory->stats, chunk, cycle + passage.backlog_cycles, passage.served_cycle);
     return passage;

@@ -19,6 +19,7 @@ typedef struct {
     bool atomic;
     BurstWalk walk;
     int64_t min_cycles, port_cycles; // its least time on the port, and what it has had so far
+    int64_t last_fetched_line;
 } GmTransfer;
 
 // How a stretch of time divides; what is not waiting is working.

@@ -26,7 +26,7 @@ typedef struct {
     int64_t cycle, miss_cycles, same_line_cycles;
     int32_t line_shift;
     bool reads, writes, bypasses;
-    int64_t bytes, missed_bytes;
+    int64_t bytes, missed_bytes, last_fetched_line;
 } Visit;
 
 // The part of one line that a burst covers.
@@ -118,15 +118,20 @@ ALWAYS_INLINE void allocate(Visit *visit, int64_t line, LineState *state)
     }
 }
 
+ALWAYS_INLINE void read_hbm(Visit *visit, int64_t line, int64_t bytes)
+{
+    visit->chunk.hbm_read_bytes += bytes;
+    visit->chunk.hbm_jumps += (uint64_t)(line - visit->last_fetched_line) > 1;
+    visit->last_fetched_line = line;
+}
+
 // The line arrives once HBM has served its backlog and this chunk so far.
 ALWAYS_INLINE void fetch(Visit *visit, int64_t line, LineState *state)
 {
     const MemorySystem *memory = visit->memory;
     allocate(visit, line, state);
-    visit->chunk.hbm_read_bytes += INT64_C(1) << visit->line_shift;
-    double service_cycles =
-        (double)visit->chunk.hbm_read_bytes * memory->hbm_read_cycles_per_byte +
-        (double)visit->chunk.hbm_write_bytes * memory->hbm_write_cycles_per_byte;
+    read_hbm(visit, line, INT64_C(1) << visit->line_shift);
+    double service_cycles = hbm_service_cycles(memory, &visit->chunk);
     int64_t served_cycle =
         max_i64(visit->cycle, (int64_t)memory->hbm_free_cycle) + (int64_t)service_cycles;
     *state = with_cycle(*state, served_cycle + visit->miss_cycles) | LINE_FETCHING;
@@ -167,7 +172,7 @@ ALWAYS_INLINE void write_line(Visit *visit, Piece piece, LineState *state)
 ALWAYS_INLINE void bypass_line(Visit *visit, Piece piece)
 {
     if (visit->reads || visit->transfer->atomic) {
-        visit->chunk.hbm_read_bytes += piece.request_bytes;
+        read_hbm(visit, piece.line, piece.request_bytes);
         visit->chunk.fetch_wait_sum += piece.requests * visit->miss_cycles;
     }
     if (visit->writes)
@@ -273,12 +278,14 @@ ALWAYS_INLINE Chunk visit_lines(MemorySystem *memory, GmTransfer *transfer, int6
 {
     Visit visit = begin_visit(memory, cycle);
     visit.transfer = transfer;
+    visit.last_fetched_line = transfer->last_fetched_line;
     visit.writes = access == ANY_ACCESS ? route_writes(transfer->route) : access == WRITE_PLAIN;
     visit.reads = !visit.writes;
     visit.bypasses = access == ANY_ACCESS &&
                      memory->program->tensors.items[transfer->tensor].cache == CACHE_BYPASS;
     access_bursts(&visit, access);
     memory->l2.span = visit.l2.span;
+    transfer->last_fetched_line = visit.last_fetched_line;
 
     Traffic *traffic = &transfer->traffic;
     *(visit.writes ? &traffic->write_bytes : &traffic->read_bytes) += visit.bytes;
@@ -311,6 +318,7 @@ Chunk access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
 Chunk prefetch_lines(MemorySystem *memory, int64_t cycle)
 {
     Visit visit = begin_visit(memory, cycle);
+    visit.last_fetched_line = memory->prefetch_line - 1;
     int64_t end_line = memory->first_lines[memory->prefetch_tensor + 1];
     int64_t limit = memory->program->chip.dma.chunk_requests;
     for (; memory->prefetch_line < end_line && visit.chunk.requests < limit;

@@ -12,6 +12,7 @@ typedef struct {
     int64_t complete_cycle;
 } Port;
 
+enum { NO_LINE = -2 };       // not next to any line
 enum { PORTS_PER_CORE = 3 }; // MTE2, MTE3 and FixPipe
 
 struct MemorySystem {
@@ -41,6 +42,7 @@ typedef struct {
     int64_t fetch_wait_sum, line_wait_sum; // over the requests: for HBM, and for other readers
     int64_t longest_fetch_wait;            // for lines that others were fetching
     int64_t hbm_read_bytes, hbm_write_bytes;
+    int64_t hbm_jumps; // reads from HBM of a line that is neither the last one read nor the next
 } Chunk;
 
 // Looks up the transfer's next lines, and counts them in its traffic.
@@ -48,6 +50,13 @@ Chunk access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle);
 
 // Fetches the absent ones among the prefetched tensor's next lines.
 Chunk prefetch_lines(MemorySystem *memory, int64_t cycle);
+
+static inline double hbm_service_cycles(const MemorySystem *memory, const Chunk *chunk)
+{
+    int64_t jump_bytes = chunk->hbm_jumps * memory->program->chip.hbm.jump_bytes;
+    return (double)(chunk->hbm_read_bytes + jump_bytes) * memory->hbm_read_cycles_per_byte +
+           (double)chunk->hbm_write_bytes * memory->hbm_write_cycles_per_byte;
+}
 
 static inline bool route_writes(Route route)
 {

@@ -31,6 +31,7 @@ static void make_program(void)
     chip.hbm.write_efficiency = 0.5;
     chip.hbm.latency_ns = MISS_CYCLES;
     chip.hbm.load_latency_ns = 0;
+    chip.hbm.jump_bytes = 0;
 
     program = program_new("memory", &chip, SCHED_STATIC);
     const TensorType type = {.dtype = DTYPE_INT8, .shape = {1, {TENSOR_BYTES}}};
@@ -158,6 +159,15 @@ Test(memory, a_miss_takes_longer_after_a_busy_period)
     const int64_t idle_cycles = 4 + HIT_CYCLES + MISS_CYCLES;
     cr_assert_eq(run(load(INPUT, MIB, LINE), 1, 1100).complete_cycle, 1100 + idle_cycles + 400 / 4);
     cr_assert_eq(duration(load(INPUT, 2 * MIB, LINE), 1), idle_cycles);
+}
+
+Test(memory, scattered_reads_take_more_of_hbm)
+{
+    program->chip.hbm.jump_bytes = LINE / 2;
+    run(load(INPUT, 0, 100 * LINE), 0, 0);
+    cr_assert_eq(memory_drained_cycle(memory), 256 + 36 * 2); // its second chunk follows on
+    run(load_rows(INPUT, MIB, 20, 2 * LINE, 8 * LINE), 0, 5000);
+    cr_assert_eq(memory_drained_cycle(memory), 5000 + 20 * (1 + 2 * 2));
 }
 
 Test(memory, a_read_waits_for_a_line_that_another_is_fetching)
