@@ -152,10 +152,13 @@ static double doublings(int64_t count)
 
 int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores)
 {
-    double cubes_ns = doublings(cube_cores) * chip->launch.doubling_ns[CORE_CUBE];
-    double vectors_ns = doublings(vector_cores) * chip->launch.doubling_ns[CORE_VECTOR];
-    double mixed_ns = cube_cores && vector_cores ? chip->launch.mixed_ns : 0;
-    return chip_ns_to_cycles(chip, chip->launch.start_ns + fmax(cubes_ns, vectors_ns) + mixed_ns);
+    bool mixed = cube_cores && vector_cores;
+    double cubes_ns = doublings(mixed ? chip->cores[CORE_CUBE] : cube_cores) *
+                      chip->launch.doubling_ns[CORE_CUBE];
+    double vectors_ns = doublings(mixed ? chip->cores[CORE_VECTOR] : vector_cores) *
+                        chip->launch.doubling_ns[CORE_VECTOR];
+    return chip_ns_to_cycles(chip, chip->launch.start_ns + fmax(cubes_ns, vectors_ns) +
+                                       (mixed ? chip->launch.mixed_ns : 0));
 }
 
 int64_t chip_finish_cycles(const Chip *chip)

@@ -22,7 +22,8 @@ int64_t chip_cross_core_cycles(const Chip *chip);
 // HBM's nominal rate, which no run exceeds.
 double chip_hbm_peak_bytes_per_cycle(const Chip *chip);
 
-// From a launch on so many cores to their first instructions.
+// From a launch on so many cores to their first instructions. One that uses both kinds sets up the
+// whole chip.
 int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores);
 
 // From the end of the last task to the launch being reported complete.

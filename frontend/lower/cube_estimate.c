@@ -68,10 +68,10 @@ static double reduction_cycles(const Planner *planner, int64_t parts)
     const MatmulProblem *p = planner->problem;
     const double bytes = (double)p->batch * (double)p->extent[DIM_M] * (double)p->extent[DIM_N] *
                          (double)(parts * dtype_bytes(DTYPE_FP32));
-    const int64_t latency = chip_start_cycles(chip, 1, 1) - chip_start_cycles(chip, 1, 0) +
-                            chip_cross_core_cycles(chip) +
-                            parts * chip->routes[ROUTE_GM_TO_UB].latency_cycles +
-                            chip->routes[ROUTE_UB_TO_GM].latency_cycles;
+    const int64_t latency =
+        chip_start_cycles(chip, 1, 1) - chip_start_cycles(chip, planner->cores, 0) +
+        chip_cross_core_cycles(chip) + parts * chip->routes[ROUTE_GM_TO_UB].latency_cycles +
+        chip->routes[ROUTE_UB_TO_GM].latency_cycles;
     return 2 * bytes / chip_l2_bytes_per_cycle(chip) + (double)latency;
 }
 
@@ -99,16 +99,18 @@ static double store_cycles(const Planner *planner, int64_t m, int64_t n, DType d
 static Panel panel_of(const Planner *planner, int32_t dim, int64_t side, int64_t block_k, int64_t k)
 {
     const Chip *chip = planner->chip;
-    const Instr load = block_load(planner->problem, dim, side, block_k);
+    Instr load = block_load(planner->problem, dim, side, block_k);
+    if (!side_is_contiguous(planner->problem, dim)) // the second part of K may start inside a line
+        load.src[0].address = k % planner->problem->extent[DIM_K] * dtype_bytes(load.dst.dtype);
     const double blocks = (double)k / (double)block_k;
     const double hit_cycles = blocks * busy(planner, load);
+    const double miss_ns = chip->hbm.latency_ns + chip->hbm.load_latency_ns / 2;
     const double hit_latency = (double)max_i64(instr_latency_cycles(chip, &load), 1);
     return (Panel){
         .count = (double)ceil_div(planner->problem->extent[dim], side),
         .bytes = (double)(side * k * dtype_bytes(planner->problem->dtype)),
         .hit_cycles = hit_cycles,
-        .miss_cycles =
-            hit_cycles * (1 + (double)chip_ns_to_cycles(chip, chip->hbm.latency_ns) / hit_latency),
+        .miss_cycles = hit_cycles * (1 + (double)chip_ns_to_cycles(chip, miss_ns) / hit_latency),
         .l2_cycles = blocks * move_l2_cycles(chip, &load),
     };
 }

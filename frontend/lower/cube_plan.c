@@ -16,6 +16,10 @@ enum {
 int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan)
 {
     const int64_t share = ceil_div(problem->extent[DIM_K], plan->split_k);
+    // Whole blocks keep every part's loads aligned, if that leaves work for all the parts.
+    const int64_t blocks = round_up(share, plan->tile.l1[DIM_K]);
+    if (ceil_div(problem->extent[DIM_K], blocks) == plan->split_k)
+        return blocks;
     const int64_t step = plan->tile.l0[DIM_K];
     return round_up(share, share >= step ? step : cube_tile_grain(problem));
 }

@@ -96,6 +96,19 @@ Test(cost, fixpipe_is_limited_by_elements_as_well_as_bytes)
     cr_assert_eq(busy(store), 128 * 256 / 64);
 }
 
+Test(cost, a_launch_grows_with_each_doubling_of_its_cores)
+{
+    chip.clock_mhz = 1000;
+    chip.launch.start_ns = 500;
+    chip.launch.doubling_ns[CORE_CUBE] = 1000;
+    chip.launch.doubling_ns[CORE_VECTOR] = 100;
+    chip.launch.mixed_ns = 30;
+    cr_assert_eq(chip_start_cycles(&chip, 1, 0), 500);
+    cr_assert_eq(chip_start_cycles(&chip, 8, 0), 500 + 3000);
+    cr_assert_eq(chip_start_cycles(&chip, 0, 48), 500 + 550);
+    cr_assert_eq(chip_start_cycles(&chip, 1, 1), 500 + 4500 + 30);
+}
+
 Test(cost, dense_rows_share_repeats)
 {
     Instr exp = unary(OP_VEXP, DTYPE_FP32, DTYPE_FP32, 20, 72); // nine blocks a row

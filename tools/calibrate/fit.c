@@ -2,6 +2,7 @@
 // that linear picture, and keeps the step if the simulator agrees that it is better.
 #include "tools/calibrate/fit.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { MAX_STAGE_FIGURES = 24, DESCENT_PASSES = 50, STEP_CHOICES = 20 };
@@ -33,8 +34,9 @@ static const FitStage stages[] = {
     {"matrix products",
      FAMILY(COPY) | FAMILY(LADDER) | FAMILY(MATMUL),
      {"hbm.read_efficiency", "hbm.jump_bytes", "hbm.latency_ns", "hbm.load_latency_ns",
-      "l2.efficiency", "l2.same_line_cycles", "gm_to_l1_nz.outstanding_requests",
-      "gm_to_l1_nz.latency_cycles", "launch.cube_doubling_ns", "launch.mixed_ns"}},
+      "l2.efficiency", "910B4:l2.efficiency", "l2.same_line_cycles",
+      "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles", "launch.cube_doubling_ns",
+      "launch.mixed_ns"}},
     {"vector kernels",
      FAMILY(LADDER) | FAMILY(VECTOR),
      {"launch.start_ns", "launch.vector_doubling_ns", "hbm.write_efficiency"}},
@@ -58,9 +60,31 @@ static bool is_fitted(const Measurement *measurement, const void *stage)
            (((const FitStage *)stage)->families >> measurement->family & 1);
 }
 
+static uint32_t figure_index(const char *name)
+{
+    const char *colon = strchr(name, ':');
+    return chip_find_figure(colon ? colon + 1 : name);
+}
+
+// A figure that names no chip is the first one's, from which the others take it.
+static double present_value(const Measurements *all, const char *name)
+{
+    const char *colon = strchr(name, ':');
+    ShortText owner =
+        colon ? short_printf("%.*s", (int)(colon - name), name) : chip_bundled_name(0);
+    Chip chip;
+    Diag diag = {0};
+    Settings figures = {0};
+    figures_of_chip(&all->figures, owner.text, &figures);
+    bool loaded = chip_load(&chip, owner.text, &figures, &diag);
+    assert(loaded);
+    settings_free(&figures);
+    return chip_figure(&chip, figure_index(name)).value;
+}
+
 static bool figure_is_integer(const char *name)
 {
-    return chip_figure(&(Chip){0}, chip_find_figure(name)).is_integer;
+    return chip_figure(&(Chip){0}, figure_index(name)).is_integer;
 }
 
 // Figures are kept to three digits, and efficiencies to 1 at most.
@@ -182,7 +206,7 @@ static bool weigh_rows(Fit *fit)
     return families == fit->stage->families;
 }
 
-static void fit_stage(Measurements *all, const FitStage *stage, const Chip *chip, int64_t rounds)
+static void fit_stage(Measurements *all, const FitStage *stage, int64_t rounds)
 {
     Arena arena = {0};
     Fit fit = {.all = all,
@@ -190,8 +214,7 @@ static void fit_stage(Measurements *all, const FitStage *stage, const Chip *chip
                .weights = ARENA_NEW(&arena, double, all->list.count),
                .errors = ARENA_NEW(&arena, double, all->list.count)};
     for (; stage->figures[fit.figure_count]; fit.figure_count++) {
-        fit.values[fit.figure_count] =
-            chip_figure(chip, chip_find_figure(stage->figures[fit.figure_count])).value;
+        fit.values[fit.figure_count] = present_value(all, stage->figures[fit.figure_count]);
         fit.slopes[fit.figure_count] = ARENA_NEW(&arena, double, all->list.count);
     }
     if (weigh_rows(&fit)) {
@@ -208,11 +231,7 @@ static void fit_stage(Measurements *all, const FitStage *stage, const Chip *chip
 
 bool fit_figures(Measurements *all, int64_t rounds, Diag *diag)
 {
-    for (const FitStage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
-        Chip chip; // the others take these figures from it
-        if (!chip_load(&chip, chip_bundled_name(0).text, &all->figures, diag))
-            return false;
-        fit_stage(all, stage, &chip, rounds);
-    }
+    for (const FitStage *stage = stages; stage < stages + COUNT_OF(stages); stage++)
+        fit_stage(all, stage, rounds);
     return measurements_compile(all, diag);
 }

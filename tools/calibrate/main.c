@@ -15,7 +15,7 @@ static const char usage[] =
     "                        mla_prolog; may be repeated\n"
     "  --longest US          leave out the kernels that took longer, for a quick look\n"
     "  --rows                list every row\n"
-    "  -D SECTION.KEY=VALUE  override a figure of every chip\n";
+    "  -D SECTION.KEY=VALUE  override a figure of every chip, or with CHIP: before it, of one\n";
 
 typedef struct {
     const char *folder;
@@ -71,7 +71,7 @@ static Status report(Measurements *all, const Request *request)
     print_sets(all);
     bool accurate = print_verdict(all);
     if (request->rounds) {
-        puts("\nFitted figures, for isa/chips/910B1.ini:");
+        puts("\nFitted figures, for isa/chips/910B1.ini unless they name another chip:");
         VEC_EACH (figure, &all->figures.list)
             printf("  %s=%s\n", figure->name, figure->text);
     }

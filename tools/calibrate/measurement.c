@@ -50,6 +50,18 @@ int64_t row_integer(Row row, const char *column)
     return parse_integer(row_text(row, column), &value) ? value : 0;
 }
 
+void figures_of_chip(const Settings *figures, const char *chip, Settings *own)
+{
+    VEC_EACH (figure, &figures->list)
+        if (!strchr(figure->name, ':'))
+            settings_set(own, figure->name, figure->text, figure->origin);
+    VEC_EACH (figure, &figures->list) {
+        const char *name = text_after(figure->name, short_printf("%s:", chip).text);
+        if (name)
+            settings_set(own, name, figure->text, figure->origin);
+    }
+}
+
 static bool is_carried(const void *context, const char *column)
 {
     (void)context;
@@ -86,7 +98,11 @@ static const char *chip_of(Row row)
 static bool load_row(Measurements *all, Row row, Family family, RowReader *read, Diag *diag)
 {
     Chip chip;
-    if (!chip_load(&chip, chip_of(row), &all->figures, diag))
+    Settings figures = {0};
+    figures_of_chip(&all->figures, chip_of(row), &figures);
+    bool loaded = chip_load(&chip, chip_of(row), &figures, diag);
+    settings_free(&figures);
+    if (!loaded)
         return false;
     const char *id = row_text(row, "id");
     Measurement measurement = {
@@ -143,7 +159,8 @@ static void compile_one(void *context, size_t index, int32_t worker)
         return;
     const RunOptions options = {.timing_only = true, .jobs = 1};
     run_free(measurement->run);
-    settings_merge(&measurement->settings, &compilation->all->figures);
+    figures_of_chip(&compilation->all->figures, settings_text(&measurement->settings, "chip", ""),
+                    &measurement->settings);
     measurement->run = run_open(&measurement->settings, &options, &compilation->diags[index]);
     if (measurement->run)
         run_compile(measurement->run, &compilation->diags[index]);
@@ -183,9 +200,12 @@ static int64_t simulate(const Program *original, const Settings *figures, Measur
     SimResult result = {0};
     Program program = *original;
     const TimingOptions options = {.warm_l2 = measurement->warm_l2};
-    bool ok = chip_apply(&program.chip, figures, &diag) &&
+    Settings own = {0};
+    figures_of_chip(figures, program.chip.name, &own);
+    bool ok = chip_apply(&program.chip, &own, &diag) &&
               timing_simulate(&program, &options, &result, &diag);
     assert(ok);
+    settings_free(&own);
     find_ratios(&result, measurement->simulated_ratios);
     int64_t cycles = result.cycles;
     sim_result_free(&result);

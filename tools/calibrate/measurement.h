@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     VEC(Measurement) list;
     VEC(CsvTable *) tables;
-    Settings figures;  // overrides every chip's
+    Settings figures;  // override every chip's; one named CHIP:SECTION.KEY, that chip's alone
     double longest_us; // longer measurements are left out; 0 for none
     int64_t skipped;   // rows that no program of ours can repeat
 } Measurements;
@@ -55,6 +55,9 @@ typedef struct {
 const char *row_text(Row row, const char *column);
 double row_real(Row row, const char *column);
 int64_t row_integer(Row row, const char *column);
+
+// Sets in `own` those of `figures` that hold for this chip, under their plain names.
+void figures_of_chip(const Settings *figures, const char *chip, Settings *own);
 
 // Reads the families in the bit mask `families` from the folder, and builds their programs.
 bool measurements_load(Measurements *all, const char *folder, uint32_t families, Diag *diag);
