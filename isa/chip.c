@@ -182,6 +182,14 @@ static char *next_line(char *buffer, int capacity, void *context)
     return buffer;
 }
 
+static ShortText unquoted(const char *value)
+{
+    size_t length = strlen(value);
+    if (length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0])
+        return short_printf("%.*s", (int)length - 2, value + 1);
+    return short_printf("%s", value);
+}
+
 static int collect_entry(void *context, const char *section, const char *key, const char *value)
 {
     ChipFile *file = context;
@@ -198,7 +206,7 @@ static int collect_entry(void *context, const char *section, const char *key, co
     if (earlier)
         return diag_invalid(diag, file->site, "%s is given twice; the first is on line %" PRIu32,
                             name.text, earlier->origin.line);
-    settings_set(&file->entries, name.text, value, file->site);
+    settings_set(&file->entries, name.text, unquoted(value).text, file->site);
     settings_set(&file->comments, name.text, file->comment.text, file->site);
     return 1;
 }
@@ -297,8 +305,11 @@ static bool parse_chip(Chip *chip, const char *path, const char *text, Diag *dia
 static bool load_file(Chip *chip, const char *path, Diag *diag)
 {
     Text text = {0};
-    bool ok = file_read_text(path, "chip file", MIB, &text, diag) &&
-              parse_chip(chip, path, text_string(&text), diag);
+    bool ok = file_read_text(path, "chip file", MIB, &text, diag);
+    // Text pasted from a web page brings no-break spaces.
+    for (char *at = text.items; ok && text.count && (at = strstr(at, "\xC2\xA0"));)
+        at[0] = at[1] = ' ';
+    ok = ok && parse_chip(chip, path, text_string(&text), diag);
     VEC_FREE(&text);
     return ok;
 }

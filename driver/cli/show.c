@@ -12,7 +12,9 @@ static bool is_chip(const char *name)
     for (size_t i = 0; chip_bundled_name(i).text[0]; i++)
         if (text_equal_any_case(name, chip_bundled_name(i).text))
             return true;
-    return text_ends_with(name, ".ini") || (*name >= '0' && *name <= '9' && !strchr(name, '.'));
+    const char *extension = strrchr(name, '.');
+    return (extension && text_equal_any_case(extension, ".ini")) ||
+           (*name >= '0' && *name <= '9' && !strchr(name, '.'));
 }
 
 static bool show_chip(const char *name, Diag *diag)

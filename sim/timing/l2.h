@@ -46,7 +46,9 @@ static inline int64_t index_in_page(int64_t line)
     return (line ^ (line >> PAGE_LINE_BITS << 3)) & (PAGE_LINES - 1);
 }
 
-static inline void line_table_prefetch(const LineTable *table, int64_t line)
+// Unless it is inlined first, GCC finds that this has no effect and drops the call.
+__attribute__((always_inline)) static inline void line_table_prefetch(const LineTable *table,
+                                                                      int64_t line)
 {
     const uint64_t *page = table->pages[line >> PAGE_LINE_BITS];
     if (page)

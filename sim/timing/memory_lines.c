@@ -7,7 +7,7 @@
 enum { STAMP_SHIFT = 12 };
 
 // How far ahead the host is asked for the lines' records.
-enum { PREFETCHED_BURSTS = 8 };
+enum { PREFETCHED_BURSTS = 16 };
 
 // Each kind of access gets a copy of the loop over lines, with the others' branches folded away.
 typedef enum {

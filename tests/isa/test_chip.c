@@ -120,6 +120,7 @@ Test(chip, a_file_reads_the_same_however_it_is_saved)
     const char *const texts[] = {
         "\xEF\xBB\xBF[chip]\r\nformat = 1\r\nbase = 910B3\r\n[cores]\r\ncube = 7\r\nvector = 9\r\n",
         HEADER "\n# cores\n [ Cores ]\n  CUBE=7.0\n\tvector : 9 # nine",
+        HEADER "[cores]\ncube\xC2\xA0= 7\xC2\xA0\nvector = \"9\"\n",
         long_comment,
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
