@@ -1,35 +1,46 @@
 // The settings that belong to a run, not to its kernel; and those that a saved program can take.
 #include "driver/run_state.h"
 #include "frontend/graph/overrides.h"
+#include "traces/sweeps.h"
 
 #include <inttypes.h>
 
 static const char *const own_names[] = {"kernel", "case", "chip", "sched", "l2", "seed", "inputs"};
-static const char *const column_names[] = {"id",     "layer",        "set",           "group",
-                                           "source", "note",         "measured_*",    "status",
-                                           "error",  "simulated_us", "relative_error"};
 static const char *const l2_names[] = {"cold", "warm"};
+
+typedef VEC(const char *) Names;
+
+// Frees `others`.
+static NameList with_own_names(Names *others, Arena *arena)
+{
+    for (size_t i = 0; i < COUNT_OF(own_names); i++)
+        VEC_PUSH(others, own_names[i]);
+    const NameList list = {arena_copy(arena, others->items, others->count, sizeof *others->items),
+                           others->count};
+    VEC_FREE(others);
+    return list;
+}
 
 NameList reserved_names(Arena *arena)
 {
-    const size_t count = COUNT_OF(own_names) + COUNT_OF(column_names) + METRIC_COUNT;
-    const char **names = ARENA_NEW(arena, const char *, count);
-    memcpy(names, own_names, sizeof own_names);
-    memcpy(names + COUNT_OF(own_names), column_names, sizeof column_names);
+    Names names = {0};
+    for (const char *const *name = carried_columns; *name; name++)
+        VEC_PUSH(&names, *name);
+    VEC_PUSH(&names, "measured_*");
+    for (const char *const *name = outcome_columns; *name; name++)
+        VEC_PUSH(&names, *name);
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-        names[count - METRIC_COUNT + metric] = metric_table[metric].name;
-    return (NameList){names, count};
+        VEC_PUSH(&names, metric_table[metric].name);
+    return with_own_names(&names, arena);
 }
 
 // Ours, and the chip's figures.
 static NameList foreign_names(Arena *arena)
 {
-    const size_t count = COUNT_OF(own_names) + chip_figure_count();
-    const char **names = ARENA_NEW(arena, const char *, count);
-    memcpy(names, own_names, sizeof own_names);
+    Names names = {0};
     for (size_t i = 0; i < chip_figure_count(); i++)
-        names[COUNT_OF(own_names) + i] = chip_figure_name(i);
-    return (NameList){names, count};
+        VEC_PUSH(&names, chip_figure_name(i));
+    return with_own_names(&names, arena);
 }
 
 // These come first, so that they lead every listing of the run's settings.

@@ -22,14 +22,14 @@ static bool is_among(const char *name, const char *const *names)
     return *names;
 }
 
+const char *const carried_columns[] = {"id", "layer", "set", "group", "source", "note", NULL};
+const char *const outcome_columns[] = {"status", "error", "simulated_us", "relative_error", NULL};
+
 ColumnRole column_role(const char *name)
 {
-    static const char *const names[] = {"id", "layer", "set", "group", "source", "note", NULL};
-    static const char *const results[] = {"status", "error", "simulated_us", "relative_error",
-                                          NULL};
-    if (is_among(name, names))
+    if (is_among(name, carried_columns))
         return COLUMN_NAME;
-    if (is_among(name, results) || metric_find(name) != METRIC_COUNT)
+    if (is_among(name, outcome_columns) || metric_find(name) != METRIC_COUNT)
         return COLUMN_RESULT;
     return text_after(name, "measured_") ? COLUMN_MEASURED : COLUMN_SETTING;
 }

@@ -20,6 +20,9 @@ typedef enum {
     COLUMN_RESULT,   // written by us and ignored when read: status, error, the metrics
 } ColumnRole;
 
+// Those of COLUMN_NAME, and those of COLUMN_RESULT besides the metrics. Each ends with NULL.
+extern const char *const carried_columns[], *const outcome_columns[];
+
 ColumnRole column_role(const char *name);
 
 // Whether its cells stay text even where they look like numbers.
