@@ -226,6 +226,15 @@ static void print_path(FILE *out, const Verdict *verdict)
     fputs(".\n", out);
 }
 
+void finding_append_flags(Text *flags, const Finding *finding)
+{
+    for (size_t i = 0; i < finding->setting_count; i++) {
+        const char *setting = finding->settings[i].text;
+        const char *quote = strpbrk(setting, " \t\"$&()*;<>?[\\]`|") ? "'" : "";
+        text_printf(flags, "%s-D %s%s%s", i ? " " : "", quote, setting, quote);
+    }
+}
+
 void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)
 {
     const char *bold = colour ? "\033[1m" : "", *plain = colour ? "\033[0m" : "";
@@ -235,14 +244,11 @@ void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)
     for (size_t i = 0; i < verdict->finding_count; i++) {
         const Finding *finding = &verdict->findings[i];
         fprintf(out, "%*s%zu. %s.\n", indent, "", i + 1, finding->evidence.text);
-        fprintf(out, "%*s   %s", indent, "", finding->advice.text);
-        fputs(finding->setting_count ? ": try" : ".", out);
-        for (size_t s = 0; s < finding->setting_count; s++) {
-            const char *setting = finding->settings[s].text;
-            const char *quote = strpbrk(setting, " \t\"$&()*;<>?[\\]`|") ? "'" : "";
-            fprintf(out, " %s-D %s%s%s%s", bold, quote, setting, quote, plain);
-        }
-        fputc('\n', out);
+        Text flags = {0};
+        finding_append_flags(&flags, finding);
+        fprintf(out, "%*s   %s%s%s%s%s\n", indent, "", finding->advice.text,
+                flags.count ? ": try " : ".", bold, text_string(&flags), plain);
+        VEC_FREE(&flags);
     }
 }
 

@@ -98,6 +98,9 @@ typedef struct {
 // The run must have figures: its status is ok. It need not have kept its tasks.
 bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag);
 
+// Its settings as they would be typed: "-D a=1 -D b=2".
+void finding_append_flags(Text *flags, const Finding *finding);
+
 // Some lines for the terminal, each indented by `indent` spaces.
 void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour);
 

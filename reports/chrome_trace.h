@@ -1,0 +1,15 @@
+// A stored run as Chrome trace JSON, for Perfetto. docs/reports.md describes the lanes.
+#pragma once
+
+#include "traces/store.h"
+
+// A span is kept, whole, if it is on a chosen core and touches the window.
+typedef struct {
+    const char *cores; // as typed: "cube0-3,vector0"; NULL for all
+    double from_us, to_us;
+} TraceFilter;
+
+// Instructions and arrows are streamed; only each task's place is held. The path "-" is standard
+// output.
+bool chrome_trace_write(const char *path, Store *store, int64_t run_id, TraceFilter filter,
+                        Diag *diag);

@@ -1,0 +1,26 @@
+// The JSON object that a page draws. Its members are described by the types in web/types.js.
+#pragma once
+
+#include "traces/store.h"
+
+#include <stdio.h>
+
+typedef struct {
+    FILE *out;
+    Store *store;
+    Cell id; // of the run or the sweep: ?1 in every query
+    Diag *diag;
+} PageData;
+
+// Starts a member after the first; the caller prints its value.
+void data_begin(const PageData *data, const char *name);
+
+// A member that holds rows: {"columns": [NAME...], "rows": [[CELL...]...]}.
+void data_put_table(const PageData *data, const char *name, const Table *table);
+
+// The same for the answer to a query, a row at a time.
+bool data_put_query(const PageData *data, const char *name, const char *sql);
+
+// Each prints the members of its kind of page.
+bool data_put_run(const PageData *data);
+bool data_put_sweep(const PageData *data);

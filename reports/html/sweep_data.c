@@ -1,0 +1,88 @@
+// What the page of a sweep, a tune or a validation draws.
+#include "reports/html/data.h"
+#include "reports/validation.h"
+#include "reports/verdict.h"
+#include "traces/sweeps.h"
+
+enum { MAX_PAGE_ROWS = 10000 };
+
+static const char sweep_sql[] = "SELECT id, kind, row_count, count(position) AS finished,"
+                                " count(*) FILTER (WHERE status = 'ok') AS ok"
+                                " FROM sweeps LEFT JOIN sweep_rows ON sweep_id = id WHERE id = ?1";
+
+// The fastest ?2, in input order.
+static const char positions_sql[] =
+    "SELECT position FROM (SELECT position FROM sweep_rows LEFT JOIN metrics USING (run_id)"
+    " WHERE sweep_id = ?1 ORDER BY time_us NULLS LAST, position LIMIT ?2) ORDER BY position";
+
+static bool read_rows(const PageData *data, int64_t limit, Table *rows)
+{
+    Query positions =
+        query_open(data->store, positions_sql, CELLS(data->id, integer_cell(limit)), data->diag);
+    bool ok = true;
+    while (ok && query_next(&positions))
+        ok = store_read_sweep_row(data->store, data->id.integer,
+                                  cell_integer(query_cell(&positions, 0)), rows, data->diag);
+    return query_close(&positions) && ok;
+}
+
+// A table of its own, since a kernel may have a parameter of any name that we could choose.
+static bool put_bounds(const PageData *data, const Table *rows)
+{
+    Table bounds = {0};
+    bool ok = true;
+    for (size_t row = 0; ok && row < rows->rows.count; row++) {
+        if (table_get(rows, row, "cycles").kind == CELL_NULL)
+            continue;
+        const Cell run_id = table_get(rows, row, "run_id");
+        Verdict verdict;
+        ok = verdict_read(data->store, cell_integer(run_id), &verdict, data->diag);
+        const size_t added = table_add_row(&bounds);
+        table_set(&bounds, added, "run_id", run_id);
+        table_set(&bounds, added, "bound", text_cell(bound_names[verdict.bound]));
+        table_set(&bounds, added, "reason", text_cell(verdict.reason.text));
+    }
+    data_put_table(data, "bounds", &bounds);
+    table_free(&bounds);
+    return ok;
+}
+
+static void put_setting_names(const PageData *data, const Table *rows)
+{
+    Table names = {0};
+    VEC_EACH (name, &rows->columns)
+        if (column_role(*name) == COLUMN_SETTING)
+            table_set(&names, table_add_row(&names), "name", text_cell(*name));
+    data_put_table(data, "settings", &names);
+    table_free(&names);
+}
+
+static void put_validation(const PageData *data, const Table *rows)
+{
+    Table sets = {0}, pairs = {0};
+    validation_by_set(rows, &sets);
+    validation_pairs(rows, &pairs);
+    data_put_table(data, "sets", &sets);
+    data_put_table(data, "pairs", &pairs);
+    table_free(&sets);
+    table_free(&pairs);
+}
+
+bool data_put_sweep(const PageData *data)
+{
+    SweepKind kind = SWEEP_KIND_SWEEP;
+    Table rows = {0};
+    // A validation's errors are of all its rows or they mislead.
+    const bool ok =
+        store_sweep_kind(data->store, data->id.integer, &kind, data->diag) &&
+        read_rows(data, kind == SWEEP_KIND_VALIDATE ? INT64_MAX : MAX_PAGE_ROWS, &rows) &&
+        data_put_query(data, "sweep", sweep_sql) && put_bounds(data, &rows);
+    if (ok) {
+        data_put_table(data, "rows", &rows);
+        put_setting_names(data, &rows);
+        if (kind == SWEEP_KIND_VALIDATE)
+            put_validation(data, &rows);
+    }
+    table_free(&rows);
+    return ok;
+}

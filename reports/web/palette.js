@@ -1,0 +1,29 @@
+// The colours that stand for data: mid-tones, which read on the light theme and on the dark.
+
+export const HUES = {
+  blue: '#4f81c7', teal: '#3fa796', amber: '#e3a444', red: '#d4645c',
+  violet: '#9078c4', green: '#86ad55', sky: '#7dbde0', pink: '#dc8fb4',
+  brown: '#a87c5a', sand: '#d6c77c', lilac: '#b9a9de', slate: '#6f7f93',
+  grey: '#a3abb6', faint: 'rgba(140, 150, 165, 0.2)',
+};
+
+const SERIES_COLOURS = Object.values(HUES).slice(0, 12);
+
+/** In the order of Spent in reports/verdict.h. */
+export const SPENT_COLOURS = [
+  HUES.blue, HUES.teal, HUES.amber, HUES.sand, HUES.brown, HUES.pink,
+  HUES.red, HUES.green, HUES.sky, HUES.violet, HUES.lilac, HUES.grey,
+];
+
+/** @param {number} index @returns {string} */
+export function seriesColour(index) {
+  return SERIES_COLOURS[index % SERIES_COLOURS.length];
+}
+
+/**
+ * A heat map's cell, under the theme's own ink.
+ * @param {number} share @returns {string}
+ */
+export function heatColour(share) {
+  return `rgba(66, 128, 214, ${(0.06 + 0.8 * share).toFixed(3)})`;
+}

@@ -1,0 +1,124 @@
+// The page of a run.
+import {keyed, legend, stackedBar} from './bars.js';
+import {pathByLabelCard, pathByLineCard} from './critical_path.js';
+import {unpack} from './data.js';
+import {addSection, card, factList, headline, html, note, panel, sideBySide,
+  typedFlags} from './dom.js';
+import {bytesText, countText, factorText, percentText, rateText} from './format.js';
+import {buffersCard, handoffsCard, tensorsCard} from './memory.js';
+import {coreStatesCard, pipeStatesCard, pipeUseCard} from './pipes.js';
+import {rooflineCard} from './roofline.js';
+import {gbPerSecond, readRun, timeText, usedCores} from './run.js';
+import {sortableTable, textColumn} from './table.js';
+import {timelineCard} from './timeline.js';
+
+/** @typedef {import('./types.js').PageData} PageData */
+/** @typedef {import('./types.js').Row} Row */
+/** @typedef {import('./types.js').Run} Run */
+
+/** @param {Run} run @param {Row} verdict */
+function runHeadline(run, verdict) {
+  const {summary, totals} = run;
+  const hbmBytes = totals.hbm_read_bytes + totals.hbm_write_bytes;
+  const cores = ['cube', 'vector'].filter((kind) => usedCores(run, kind).length)
+    .map((kind) => `${usedCores(run, kind).length} ${kind}`).join(' + ');
+  return headline([
+    [`Time on ${summary.chip}`, timeText(run, run.cycles), `${countText(run.cycles)} cycles`],
+    ['Against the roofline', factorText(run.cycles / verdict.roofline_cycles),
+      `which is ${timeText(run, verdict.roofline_cycles)}`],
+    totals.macs
+      ? ['Cube efficiency', percentText(summary.mac_efficiency), 'of the chip’s peak']
+      : ['Vector units busy', percentText(summary.aiv_vec_ratio), 'on the cores used'],
+    ['HBM traffic', rateText(gbPerSecond(run, hbmBytes / run.cycles)),
+      `${bytesText(hbmBytes)} in all`],
+    ['L2 hits', percentText(totals.l2_hit_rate), totals.handoff_bytes
+      ? `${percentText(totals.handoff_hit_rate)} of handoffs` : `from ${summary.l2}`],
+    [`Tasks, ${summary.sched}`, countText(totals.tasks), cores && `${cores} cores`],
+  ]);
+}
+
+/** @param {Row} finding */
+function findingItem(finding) {
+  return html('li', {}, [
+    html('h3', {}, [finding.advice]),
+    html('p', {class: 'muted'}, [`${finding.evidence}.`]),
+    finding.flags && typedFlags(finding.flags),
+  ]);
+}
+
+/** @param {Run} run @param {Row} verdict */
+function verdictCard(run, verdict) {
+  const amounts = unpack(run.data.spent).map((part) => part.cycles);
+  const findings = unpack(run.data.findings);
+  const bar = stackedBar('The critical path', run.spent, amounts, run.cycles);
+  bar.classList.add('tall');
+  return panel([
+    html('p', {class: 'reason', id: 'verdict'}, [`${verdict.reason}.`]),
+    note(`${verdict.roofline}. The critical path is spent on:`),
+    bar,
+    legend(run.spent.map((category, i) =>
+      amounts[i] > 0 && keyed(category, percentText(amounts[i] / run.cycles)))),
+    findings.length > 0 && html('ol', {class: 'findings'}, findings.map(findingItem)),
+  ]);
+}
+
+/** @param {PageData} data */
+function checksCard(data) {
+  const checks = unpack(data.checks);
+  return checks.length > 0 && card('checks', 'Checks', 'The outputs that were compared.', [
+    sortableTable([
+      {title: 'Result', value: (check) => check.passed,
+        show: (passed) => html('b', {class: passed ? 'good' : 'bad'}, [passed ? 'pass' : 'fail'])},
+      textColumn('Tensor', 'tensor'),
+      {title: 'Against', value: (check) => check.golden || 'the evaluator'},
+      {...textColumn('Detail', 'detail'), style: 'prose'},
+    ], checks),
+  ]);
+}
+
+/** @param {PageData} data @param {Row} summary */
+function settingsCards(data, summary) {
+  const facts = (/** @type {import('./types.js').Packed} */ packed) =>
+    factList(unpack(packed).map(({name, value}) => [name, value]));
+  return [
+    card('resolved', 'As resolved',
+      `Simulated by cubesim ${summary.version}, build ${summary.build}.`, [facts(data.settings)]),
+    html('details', {class: 'card'},
+      [html('summary', {}, [`Figures of ${summary.chip}`]), facts(data.chip)]),
+  ];
+}
+
+/** @param {Run} run */
+function drawFigures(run) {
+  const [verdict] = unpack(run.data.verdict);
+  addSection(null, [runHeadline(run, verdict), verdictCard(run, verdict)]);
+  addSection('Timeline', [timelineCard(run)]);
+  addSection('Where the time went', [
+    sideBySide([pathByLabelCard(run), rooflineCard(run)]),
+    pathByLineCard(run),
+  ]);
+  addSection('Cores and pipes', [
+    pipeUseCard(run),
+    sideBySide([pipeStatesCard(run), coreStatesCard(run)]),
+  ]);
+  addSection('Memory', [tensorsCard(run), handoffsCard(run), buffersCard(run)]);
+}
+
+/** @param {PageData} data */
+export function drawRunPage(data) {
+  const [summary] = unpack(data.run);
+  if (summary.status === 'ok') {
+    drawFigures(readRun(data));
+    addSection('Settings', [checksCard(data), ...settingsCards(data, summary)]);
+    return;
+  }
+  addSection(null, [
+    panel([
+      html('p', {class: 'reason bad', id: 'verdict'},
+        ['The outputs are wrong, so no timing is reported.']),
+      html('code', {}, [summary.error]),
+    ]),
+    checksCard(data),
+  ]);
+  addSection('Settings', settingsCards(data, summary));
+}

@@ -1,0 +1,83 @@
+// The data of a sweep, a tune or a validation, and what their pages share.
+import {groupBy, unpack} from './data.js';
+import {addSection, card} from './dom.js';
+import {countText, microsText} from './format.js';
+import {sortableTable, textColumn} from './table.js';
+
+/** @typedef {import('./types.js').Row} Row */
+/** @typedef {import('./table.js').Column} Column */
+
+/**
+ * @typedef {object} Sweep
+ * @property {Row} counts Its `row_count`, and how many are `finished` and `ok`.
+ * @property {Row[]} rows As in the result CSV.
+ * @property {Row[]} ranked Those that ran, the fastest first.
+ * @property {string[]} varying The settings that tell rows apart.
+ * @property {string[]} fixed The other settings.
+ * @property {Map<number, Row>} bounds Each run's `bound` and `reason`.
+ */
+
+/** @param {import('./types.js').PageData} data @returns {Sweep} */
+export function readSweep(data) {
+  const rows = unpack(data.rows);
+  const names = unpack(data.settings).map(({name}) => name);
+  const varying = names.filter((name) => groupBy(rows, (row) => row[name]).size > 1);
+  return {
+    rows, varying,
+    counts: unpack(data.sweep)[0],
+    ranked: rows.filter((row) => row.status === 'ok').sort((a, b) => a.time_us - b.time_us),
+    fixed: names.filter((name) => !varying.includes(name)),
+    bounds: new Map(unpack(data.bounds).map((row) => [row.run_id, row])),
+  };
+}
+
+/** @param {Row} row @returns {string | null} */
+export function rowName(row) {
+  return row.id || row.layer || null;
+}
+
+/** @param {Sweep} sweep @param {Row} row @returns {string | null} */
+export function rowBound(sweep, row) {
+  return (sweep.bounds.get(row.run_id) || {bound: null}).bound;
+}
+
+/** @param {Sweep} sweep @param {Row} row @returns {[string, string | null][]} */
+export function settingFacts(sweep, row) {
+  return sweep.varying.map((name) => [name, row[name] === null ? null : String(row[name])]);
+}
+
+/** @param {Sweep} sweep @param {Row} row @returns {import('./types.js').Tip} */
+export function describeRow(sweep, row) {
+  return {
+    title: `${rowName(row) || `run ${row.run_id}`}: ${microsText(row.time_us)}`,
+    facts: [...settingFacts(sweep, row), ['bound', rowBound(sweep, row)]],
+  };
+}
+
+/** @param {Sweep} sweep @returns {Column[]} */
+export function settingColumns(sweep) {
+  return [{title: 'Name', value: rowName}, ...sweep.varying.map((name) => textColumn(name, name))];
+}
+
+/** @param {Sweep} sweep @returns {[string, string | null, string]} */
+export function countFigure({counts}) {
+  const [failed, waiting] = [counts.finished - counts.ok, counts.row_count - counts.finished];
+  const asides = [
+    failed && `${countText(failed)} failed`,
+    waiting && `${countText(waiting)} not run`,
+  ];
+  return ['Configurations', countText(counts.row_count),
+    asides.filter(Boolean).join(', ') || 'all ran'];
+}
+
+/** @param {Sweep} sweep */
+export function addFailures(sweep) {
+  const failed = sweep.rows.filter((row) => row.status !== 'ok');
+  if (failed.length === 0) return;
+  addSection('Failures', [card('failed', 'Not timed',
+    'An illegal configuration was refused; one with a fault ran wrongly.', [sortableTable([
+      ...settingColumns(sweep),
+      textColumn('Status', 'status'),
+      {...textColumn('Error', 'error'), style: 'prose'},
+    ], failed, 4)])]);
+}

@@ -1,0 +1,148 @@
+// The page of a validation: simulated times against measured ones.
+import {keyed, legend} from './bars.js';
+import {maxOf, minOf, unpack} from './data.js';
+import {addSection, card, headline, html, sideBySide} from './dom.js';
+import {changeText, countText, microsText, percentText, tickText} from './format.js';
+import {seriesColour} from './palette.js';
+import {linearAxis, logAxis, plotDot, plotFrame, plotLine} from './plot.js';
+import {addFailures, countFigure, readSweep, rowBound, rowName, settingColumns,
+  settingFacts} from './sweep.js';
+import {numberColumn, sortableTable, textColumn} from './table.js';
+
+/** @typedef {import('./types.js').Row} Row */
+/** @typedef {import('./sweep.js').Sweep} Sweep */
+
+const ERROR_BAND = 0.1;
+
+/**
+ * @typedef {object} Validation
+ * @property {Sweep} sweep
+ * @property {Row[]} rows Those with both times.
+ * @property {Map<string, string>} colours By the name of the set.
+ */
+
+/** @param {Row} row @returns {string} */
+function setName(row) {
+  return row.set || '(no set)';
+}
+
+/** @param {Sweep} sweep @param {Row[]} sets @param {Row[]} pairs */
+function validationHeadline(sweep, sets, pairs) {
+  const all = sets[sets.length - 1];
+  if (!all) return headline([countFigure(sweep)]);
+  const right = pairs.filter((pair) => pair.order === 'right').length;
+  return headline([
+    ['Mean error', percentText(all.mean_error), `absolute, over ${countText(all.rows)} rows`],
+    ['Median error', percentText(all.median_error), 'absolute'],
+    ['Worst error', percentText(all.worst_error), all.worst_row],
+    ['Bias', changeText(all.signed_error), 'the mean with its sign'],
+    ['Pairs in order', pairs.length ? `${right} of ${pairs.length}` : null, 'within groups'],
+    countFigure(sweep),
+  ]);
+}
+
+/**
+ * @param {Validation} validation @param {import('./plot.js').Plot} plot @param {string} upColumn
+ */
+function plotMeasurements({sweep, rows, colours}, plot, upColumn) {
+  for (const row of rows) {
+    plotDot(plot, [row.measured_us, row[upColumn]], colours.get(setName(row)) || '', 4, () => ({
+      title: rowName(row) || `run ${row.run_id}`,
+      facts: [
+        ['measured', microsText(row.measured_us)],
+        ['simulated', microsText(row.simulated_us)],
+        ['error', changeText(row.relative_error)],
+        ['set', row.set || null],
+        ...settingFacts(sweep, row),
+      ],
+    }));
+  }
+  return [plot.root, legend([...colours].map(([name, colour]) => keyed({name, colour})))];
+}
+
+/** @param {Validation} validation */
+function agreementCards(validation) {
+  const {rows} = validation;
+  const low = minOf(rows, (row) => Math.min(row.measured_us, row.simulated_us)) / 1.5;
+  const high = maxOf(rows, (row) => Math.max(row.measured_us, row.simulated_us)) * 1.5;
+  const measured = logAxis('Measured (µs)', low, high);
+  const [under, over] = [1 - ERROR_BAND, 1 + ERROR_BAND];
+
+  const times = plotFrame(measured, logAxis('Simulated (µs)', low, high), 420);
+  plotLine(times, [[low, low], [low, low * over], [high / over, high], [high, high],
+    [high, high * under], [low / under, low]], 'band');
+  plotLine(times, [[low, low], [high, high]]);
+
+  const reach = Math.max(1.5 * ERROR_BAND, maxOf(rows, (row) => Math.abs(row.relative_error)));
+  const errorAxis = linearAxis('Error of the simulation', Math.max(-1, -reach), reach);
+  errorAxis.text = (error) =>
+    `${error > 0 ? '+' : ''}${tickText(100 * error)}%`.replace('-', '−');
+  const errors = plotFrame(measured, errorAxis, 420);
+  plotLine(errors, [[low, -ERROR_BAND], [low, ERROR_BAND], [high, ERROR_BAND], [high, -ERROR_BAND]],
+    'band');
+  plotLine(errors, [[low, 0], [high, 0]]);
+
+  return sideBySide([
+    card('times', 'Simulated against measured',
+      `On the line they agree; the band is ±${100 * ERROR_BAND}%.`,
+      plotMeasurements(validation, times, 'simulated_us')),
+    card('errors', 'Error by length of run', 'Above the line, the simulated time is too long.',
+      plotMeasurements(validation, errors, 'relative_error')),
+  ]);
+}
+
+/** @param {Row[]} sets */
+function setsCard(sets) {
+  return card('sets', 'By set', 'Errors are absolute, but for the bias.', [sortableTable([
+    textColumn('Set', 'set'),
+    numberColumn('Rows', 'rows', countText),
+    numberColumn('Mean', 'mean_error', percentText),
+    numberColumn('Median', 'median_error', percentText),
+    numberColumn('Bias', 'signed_error', changeText),
+    numberColumn('Worst', 'worst_error', percentText),
+    textColumn('Worst row', 'worst_row'),
+  ], sets)]);
+}
+
+/** @param {Sweep} sweep */
+function measurementsCard(sweep) {
+  const size = (/** @type {Row} */ row) => Math.abs(row.relative_error);
+  const [name, ...settings] = settingColumns(sweep);
+  return card('measurements', 'Every measurement',
+    'The largest errors first. Press a heading to sort.', [sortableTable([
+      name,
+      numberColumn('Measured', 'measured_us', microsText),
+      numberColumn('Simulated', 'simulated_us', microsText),
+      numberColumn('Error', 'relative_error', changeText),
+      {title: 'Bound', value: (row) => rowBound(sweep, row)},
+      numberColumn('Run', 'run_id', String),
+      ...settings,
+    ], [...sweep.ranked].sort((a, b) => size(b) - size(a)))]);
+}
+
+/** @param {Row[]} pairs */
+function pairsCard(pairs) {
+  return pairs.length > 0 && card('pairs', 'Pairs of one group',
+    'Whether the simulation picks the one that was measured to be faster.', [sortableTable([
+      textColumn('Group', 'group'),
+      textColumn('Faster', 'faster'),
+      textColumn('Slower', 'slower'),
+      numberColumn('Measured gap', 'measured_gap', changeText),
+      numberColumn('Simulated gap', 'simulated_gap', changeText),
+      {...textColumn('Order', 'order'),
+        show: (order) => html('span', {class: order === 'right' ? 'good' : 'bad'}, [order])},
+    ], pairs, 10)]);
+}
+
+/** @param {import('./types.js').PageData} data */
+export function drawValidationPage(data) {
+  const sweep = readSweep(data);
+  const [sets, pairs] = [unpack(data.sets), unpack(data.pairs)];
+  const rows = sweep.rows.filter((row) => row.relative_error !== null);
+  const colours = new Map([...new Set(rows.map(setName))].map((set, i) => [set, seriesColour(i)]));
+  addSection(null, [validationHeadline(sweep, sets, pairs)]);
+  if (rows.length > 0)
+    addSection('Agreement', [agreementCards({sweep, rows, colours}), setsCard(sets)]);
+  if (sweep.ranked.length > 0) addSection('Rows', [measurementsCard(sweep), pairsCard(pairs)]);
+  addFailures(sweep);
+}

@@ -1,0 +1,129 @@
+// `report --html`, as a file. What a page does in a browser is tried by tests/browser.
+#include "base/text.h"
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+#include <jansson.h>
+
+static json_t *data;
+
+static void leave(void)
+{
+    json_decref(data);
+    scratch_leave();
+}
+
+TestSuite(html, .init = scratch_enter, .fini = leave);
+
+#define BANDS SOURCE_DIR "/tests/browser/bands.lua"
+
+// Also reads its data, which ends where a browser would end it.
+static const char *read_page(const char *choice)
+{
+    const char *page = cli_ok("report --html - %s", choice);
+    const char *start = strchr(strstr(page, "<script id=\"data\""), '>') + 1;
+    json_error_t error;
+    json_decref(data);
+    data = json_loadb(start, strcspn(start, "<"), JSON_REJECT_DUPLICATES, &error);
+    cr_assert(data, "line %d: %s", error.line, error.text);
+    return page;
+}
+
+static json_t *rows_of(const char *table)
+{
+    return json_object_get(json_object_get(data, table), "rows");
+}
+
+static json_t *cell_of(const char *table, size_t row, const char *column)
+{
+    const json_t *columns = json_object_get(json_object_get(data, table), "columns");
+    for (size_t i = 0; i < json_array_size(columns); i++)
+        if (text_equal(json_string_value(json_array_get(columns, i)), column))
+            return json_array_get(json_array_get(rows_of(table), row), i);
+    cr_assert_fail("%s has no column %s", table, column);
+    return NULL;
+}
+
+static double column_sum(const char *table, const char *column)
+{
+    double sum = 0;
+    for (size_t row = 0; row < json_array_size(rows_of(table)); row++)
+        sum += json_number_value(cell_of(table, row, column));
+    return sum;
+}
+
+Test(html, names_its_origin_and_needs_no_other_file)
+{
+    cli_ok("run softmax -D rows=8 -D cols=64");
+    const char *page = read_page("");
+    const char *version = cli_ok("--version");
+    expect_contains(page, "<title>softmax, run 1");
+    expect_contains(page, ">cubesim run softmax -D rows=8 -D cols=64<");
+    expect_contains(page, short_printf("%.*s", (int)strcspn(version, "(\n") - 1, version).text);
+    static const char *const absent[] = {"://",     " src=",     "url(",
+                                         "@import", "\nimport ", "\nexport "};
+    for (size_t i = 0; i < COUNT_OF(absent); i++)
+        cr_assert_null(strstr(page, absent[i]), "%s", absent[i]);
+    cr_assert_str_empty(cli_ok("report --html a.html --trace a.json --csv a.csv"));
+    cr_assert_str_eq(file_text("a.html"), page);
+    cr_assert(file_exists("a.json") && file_exists("a.csv"));
+}
+
+Test(html, its_parts_add_up_to_the_run)
+{
+    const char *run = cli_ok("run mla_decode --case tiny --timing-only --json");
+    read_page("");
+    cr_assert_eq((double)json_array_size(rows_of("tasks")), json_field(run, "tasks"));
+    cr_assert_eq(column_sum("tasks", "instructions"), json_field(run, "instructions"));
+    cr_assert_eq(column_sum("samples", "hbm_read_bytes"), json_field(run, "hbm_read_bytes"));
+    cr_assert_eq(column_sum("path", "cycles"), json_field(run, "cycles"));
+    const json_t *stretches = json_object_get(data, "stretches");
+    for (size_t spent = 0; spent < json_array_size(rows_of("spent")); spent++) {
+        json_int_t cycles = 0;
+        for (size_t i = 0; i < json_array_size(stretches); i++)
+            cycles += json_integer_value(json_array_get(json_array_get(stretches, i), spent));
+        cr_assert_eq(cycles, json_integer_value(cell_of("spent", spent, "cycles")));
+    }
+    cr_assert_eq(column_sum("spent", "cycles"), json_field(run, "cycles"));
+}
+
+Test(html, names_stay_text)
+{
+    cli_ok("run " BANDS " -D 'first=</script><!--<b>\"&{{data}}'");
+    const char *page = read_page("");
+    cr_assert_str_eq(json_string_value(cell_of("labels", 0, "label")),
+                     "</script><!--<b>\"&{{data}}");
+    cr_assert_null(strstr(page, "<!--"));
+    expect_contains(page, "first=&#60;/script&#62;&#60;!--&#60;b&#62;&#34;&#38;{{data}}");
+}
+
+Test(html, a_failed_run_has_no_figures)
+{
+    cli_ok("run " BANDS " --outputs expected");
+    cli_fails(1, "run " BANDS " --golden expected -D scale=3");
+    read_page("");
+    cr_assert(json_is_null(cell_of("run", 0, "cycles")));
+    cr_assert_eq(json_integer_value(cell_of("checks", 0, "passed")), 0);
+    cr_assert_null(json_object_get(data, "verdict"));
+    expect_contains(cli_fails(2, "report --trace -"), "failed");
+}
+
+Test(html, a_sweep_has_every_row_and_its_runs_have_no_tasks)
+{
+    cli_ok("sweep matmul -D m=256 -D n=256 -D k=256 -D cube_tile=64x64x64,256x256x256,auto");
+    expect_contains(read_page("--sweep 1"), "<title>matmul, sweep 1");
+    cr_assert_eq(json_array_size(rows_of("rows")), 3);
+    cr_assert_str_eq(json_string_value(cell_of("rows", 1, "status")), "illegal");
+    cr_assert_eq(json_array_size(rows_of("bounds")), 2);
+    read_page("1");
+    cr_assert_eq(json_array_size(rows_of("tasks")), 0);
+    cr_assert_eq(json_array_size(rows_of("verdict")), 1);
+}
+
+Test(html, refuses_a_place_that_it_cannot_have)
+{
+    cli_ok("run " BANDS);
+    expect_contains(cli_fails(2, "report --html missing/page.html"), "missing/page.html");
+    expect_contains(cli_fails(2, "report --html cubesim.db"), "overwrite the store");
+    expect_contains(cli_fails(2, "report --html - --table labels"), "one place");
+}
