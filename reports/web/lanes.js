@@ -68,12 +68,13 @@ function drawLane(pen, view, lane, top, height) {
       continue;
     }
     for (let x = Math.max(0, Math.floor(left)); x < Math.min(right, cover.length); x++) {
-      const weight = (Math.min(right, x + 1) - Math.max(left, x)) * taskOpacity(view, task);
+      const weight = (Math.min(right, x + 1) - Math.max(left, x)) * taskOpacity(view, task) ** 2;
       cover[x] += weight;
       if (weight > strongest[x]) [strongest[x], colours[x]] = [weight, task.label.colour];
     }
   }
-  const opacity = (/** @type {number} */ x) => Math.min(1, Math.ceil(cover[x] * 6 - 0.001) / 6);
+  // The root keeps a lone short task visible, and the steps let neighbours be drawn together.
+  const opacity = (/** @type {number} */ x) => Math.min(1, Math.ceil(6 * Math.sqrt(cover[x])) / 6);
   for (let x = 0, end = 1; x < cover.length; x = end++) {
     while (colours[end] === colours[x] && opacity(end) === opacity(x)) end++;
     if (!colours[x]) continue;

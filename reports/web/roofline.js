@@ -1,6 +1,6 @@
 // The roofline by label. Both axes are relative to the peak of the label's own unit and data type,
 // so that int8 products, fp16 products and vector work all stand under one roof.
-import {groupBy, maxOf, minOf} from './data.js';
+import {clamp, groupBy, maxOf, minOf} from './data.js';
 import {card} from './dom.js';
 import {bytesText, countText, percentText, rateText, shortened, tickText} from './format.js';
 import {HALF_PLOT, logAxis, plotDot, plotFrame, plotLine, plotText} from './plot.js';
@@ -91,7 +91,7 @@ function rooflineFrame(points) {
   const up = logAxis('Share of the chip’s peak', bottom, 1.5);
   across.text = (tick) => (tick >= edge && finite.length < points.length ? '∞' : tickText(tick));
   up.text = (tick) => `${tickText(100 * tick)}%`;
-  const plot = plotFrame(across, up, 420);
+  const plot = plotFrame(across, up, clamp(140 + 26 * points.length, 260, 430));
   plotLine(plot, [[left, left], [1, 1], [edge, 1]]);
   plot.root.append(
     plotText(plot.x(edge), plot.y(1) - 9, 'arithmetic roof', 'end'),

@@ -33,7 +33,7 @@ function runHeadline(run, verdict) {
       `${bytesText(hbmBytes)} in all`],
     ['L2 hits', percentText(totals.l2_hit_rate), totals.handoff_bytes
       ? `${percentText(totals.handoff_hit_rate)} of handoffs` : `from ${summary.l2}`],
-    [`Tasks, ${summary.sched}`, countText(totals.tasks), cores && `${cores} cores`],
+    [`Tasks, ${summary.sched}`, countText(totals.tasks), cores && `cores: ${cores}`],
   ]);
 }
 
@@ -116,7 +116,7 @@ export function drawRunPage(data) {
     panel([
       html('p', {class: 'reason bad', id: 'verdict'},
         ['The outputs are wrong, so no timing is reported.']),
-      html('code', {}, [summary.error]),
+      html('code', {class: 'prose'}, [summary.error]),
     ]),
     checksCard(data),
   ]);

@@ -145,14 +145,16 @@ function heatMap(sweep, across, down) {
 }
 
 /**
- * It starts with the two settings that have most values.
+ * It starts with the two settings that have most values, the wordier down the side.
  * @param {Sweep} sweep
  */
 export function heatMapCard(sweep) {
   const size = (/** @type {string} */ name) => settingValues(sweep, name).length;
   const names = [...sweep.varying].sort((a, b) => size(b) - size(a));
   const map = html('div');
-  const [down, across] = [0, 1].map((first) => {
+  const longest = (/** @type {number} */ i) =>
+    maxOf(settingValues(sweep, names[i]), (value) => valueText(value).length);
+  const [down, across] = (longest(1) > longest(0) ? [1, 0] : [0, 1]).map((first) => {
     const select = html('select', {}, names.map((name) => html('option', {}, [name])));
     select.selectedIndex = first;
     select.addEventListener('change', redraw);

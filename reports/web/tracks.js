@@ -1,7 +1,7 @@
 // The timeline's tracks above the cores: the time axis, the critical path and the counters.
 import {shareFacts} from './bars.js';
 import {firstPassing, maxOf, sumOf, unpack} from './data.js';
-import {countText, rateText, tickText} from './format.js';
+import {rateText, tickText} from './format.js';
 import {HUES} from './palette.js';
 import {multiplesWithin, roundUp} from './plot.js';
 import {durationText, gbPerSecond, timeText} from './run.js';
@@ -126,8 +126,9 @@ function counterTrack(run, {title, series, amounts, text, limit, height}) {
     const end = Math.min(run.cycles, row.start_cycle + run.totals.sample_cycles);
     return {start: row.start_cycle, end, amounts: amounts(row, end - row.start_cycle)};
   });
-  const most = Math.max(1, limit, maxOf(slices, (slice) => sumOf(slice.amounts, Number)));
-  const full = 1.04 * most;
+  const most = Math.max(0, maxOf(slices, (slice) => sumOf(slice.amounts, Number)));
+  const showsLimit = limit > 0 && most > limit / 5; // or the chart would be flat
+  const full = 1.04 * Math.max(most, showsLimit ? limit : 0) || 1;
   const track = stackTrack(slices, series, height, full, (slice) => ({
     title: `${title} at ${timeText(run, slice.start)}`,
     facts: series.map(({name}, i) => [name, text(slice.amounts[i])]),
@@ -144,16 +145,16 @@ function counterTrack(run, {title, series, amounts, text, limit, height}) {
     },
     draw(pen, inks, view) {
       track.draw(pen, inks, view);
-      const y = Math.round(height * (1 - (limit || most) / full));
-      const caption = limit ? `${text(limit)} sustained` : `at most ${countText(most)}`;
+      const y = Math.round(height * (1 - (showsLimit ? limit : most) / full));
+      const caption = showsLimit ? `the chip sustains ${text(limit)}` : `at most ${text(most)}`;
       pen.fillStyle = inks.muted;
       for (let x = 0; x < view.width; x += 6) pen.fillRect(x, y, 2, 1);
       pen.strokeStyle = inks.well;
       pen.lineWidth = 3;
       pen.lineJoin = 'round';
       pen.textAlign = 'right';
-      pen.strokeText(caption, view.width - 4, y + 9);
-      pen.fillText(caption, view.width - 4, y + 9);
+      pen.strokeText(caption, view.width - 4, Math.min(y + 9, height - 7));
+      pen.fillText(caption, view.width - 4, Math.min(y + 9, height - 7));
     },
   };
 }
@@ -174,7 +175,7 @@ export function counterTracks(run) {
       title: 'Ready tasks',
       series: [{name: 'cube', colour: HUES.blue}, {name: 'vector', colour: HUES.teal}],
       amounts: (sample) => [sample.ready_cube_tasks, sample.ready_vector_tasks],
-      text: (count) => count.toFixed(1),
+      text: (count) => tickText(Math.round(10 * count) / 10),
       limit: 0,
       height: 34,
     }),
