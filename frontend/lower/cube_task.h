@@ -41,10 +41,6 @@ bool loads_input(const Lowering *lw, const Node *product, uint32_t index);
 // The places to which a product is stored: start from NO_INDEX, and stop at it.
 NodeId next_sink(const Lowering *lw, NodeId product, NodeId sink);
 
-// Whether L1 can keep all of one side's blocks while the other side's stream through. If not, the
-// tiles of a subgraph go through K together, and all their accumulators must fit L0C.
-bool side_stays_in_l1(const Chip *chip, const CubeShape *shape, Side side);
-
 // Writes the task's instructions, with addresses. `args` already holds every argument, under the
 // input's index as its role, and MATMUL_INPUTS for results.
 RoutineFacts write_cube_routine(const Lowering *lw, const CubeTask *task, Arguments *args,

@@ -1,5 +1,5 @@
 // Cuts like products into tiles, and merges those into tasks as the two cube options say.
-#include "frontend/lower/cube_task.h"
+#include "frontend/lower/cube_buffers.h"
 #include "frontend/lower/pieces.h"
 
 // When the compiler chooses, at most this many tiles share a block.
@@ -109,8 +109,8 @@ static int64_t balanced_reuse(int64_t tile_count, int64_t panel_count, int64_t c
     return reuse;
 }
 
-static int64_t reuse_limit(const Lowering *lw, const CubeShape *shape, const Value *lead, Side side,
-                           const Panels *panels)
+static int64_t reuse_limit(const Lowering *lw, const CubeShape *shape, const LoweredValue *lead,
+                           Side side, const Panels *panels)
 {
     const int64_t *option = lead->node.tuning->option;
     const int64_t wanted = option[OPTION_CUBE_L1_REUSE];
@@ -153,7 +153,7 @@ static void gather_sharers(ResultTiles *tiles, const Panels *panels, int64_t lim
 }
 
 // Merges on the side that saves more bytes, and returns it.
-static Side merge_for_l1_reuse(const Lowering *lw, const CubeShape *shape, const Value *lead,
+static Side merge_for_l1_reuse(const Lowering *lw, const CubeShape *shape, const LoweredValue *lead,
                                ResultTiles *tiles)
 {
     const Tuning *tuning = lead->node.tuning;
@@ -219,7 +219,7 @@ static void describe_task(const Lowering *lw, const CubeTask *task, Arguments *a
     PieceVec pieces = {0};
     IndexVec piece_args = {0};
     for (const ResultTile *tile = task->tiles; tile < task->tiles + task->tile_count; tile++) {
-        const Value *value = value_at(lw, tile->product);
+        const LoweredValue *value = value_at(lw, tile->product);
         const int64_t words[] = {value->site, value->plan, value->node.matmul.relu,
                                  tile->rows,  tile->cols,  tile->shares_with_previous};
         for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -256,7 +256,7 @@ static void describe_task(const Lowering *lw, const CubeTask *task, Arguments *a
 
 static bool emit_task(Lowering *lw, const CubeTask *task)
 {
-    const Value *lead = value_at(lw, task->tiles[0].product);
+    const LoweredValue *lead = value_at(lw, task->tiles[0].product);
     const CubeShape *shape = task->shape;
     const int64_t mmads =
         mul_saturating((int64_t)task->tile_count * shape->accumulators,
@@ -286,7 +286,7 @@ static bool emit_task(Lowering *lw, const CubeTask *task)
 
 bool emit_cube_tasks(Lowering *lw, const Group *group)
 {
-    const Value *lead = value_at(lw, group->first_member);
+    const LoweredValue *lead = value_at(lw, group->first_member);
     const PlannedMatmul *planned = &lw->plans.items[lead->plan];
     const CubeShape shape = shape_of(planned);
     ResultTiles tiles = {0};

@@ -6,12 +6,12 @@
 
 // A label's largest ops, which stand for it.
 typedef struct {
-    const Value *any, *of_kind[CORE_KIND_COUNT];
+    const LoweredValue *any, *of_kind[CORE_KIND_COUNT];
     int64_t size[CORE_KIND_COUNT];
     int64_t cube_work; // of all its products
 } Largest;
 
-static int64_t work_of(const Lowering *lw, const Value *value)
+static int64_t work_of(const Lowering *lw, const LoweredValue *value)
 {
     const int64_t elements = shape_elements(node_domain(lw, &value->node));
     if (value->node.kind != NODE_MATMUL)
@@ -20,7 +20,7 @@ static int64_t work_of(const Lowering *lw, const Value *value)
 }
 
 // A stated tile as it was stated; `auto` as it came out.
-static ShortText vec_tile_in_effect(const Value *value)
+static ShortText vec_tile_in_effect(const LoweredValue *value)
 {
     const Shape *stated = &value->node.tuning->vec_tile;
     return stated->rank ? vec_tile_text(stated) : kernel_vec_tile_text(&value->node, &value->tile);
@@ -30,7 +30,7 @@ static ShortText vec_tile_in_effect(const Value *value)
 // largest.
 static void find_quicker_tile(Lowering *lw, const Largest *largest, Label *label)
 {
-    const Value *product = largest->of_kind[CORE_CUBE];
+    const LoweredValue *product = largest->of_kind[CORE_CUBE];
     if (product->node.tuning->cube_tile.l0[DIM_M] == 0)
         return;
     const PlannedMatmul *planned = &lw->plans.items[product->plan];
@@ -53,7 +53,8 @@ static void find_quicker_tile(Lowering *lw, const Largest *largest, Label *label
 static void describe_label(Lowering *lw, const Largest *largest, Label *label)
 {
     Arena *arena = &lw->program->arena;
-    const Value *product = largest->of_kind[CORE_CUBE], *vector_op = largest->of_kind[CORE_VECTOR];
+    const LoweredValue *product = largest->of_kind[CORE_CUBE],
+                       *vector_op = largest->of_kind[CORE_VECTOR];
     Text options = {0};
     for (Option option = 0; option < OPTION_COUNT; option++) {
         const int64_t setting = largest->any->node.tuning->option[option];
@@ -105,7 +106,7 @@ void describe_labels(Lowering *lw)
 
 static void dump_op(const Lowering *lw, NodeId id, FILE *out)
 {
-    const Value *value = value_at(lw, id);
+    const LoweredValue *value = value_at(lw, id);
     const Node *node = &value->node;
     fprintf(out, "  %%%-5" PRIu32 " %-9s %-5s %-18s ", id, node_name(node),
             dtype_names[node->dtype], shape_text(&node->extent).text);

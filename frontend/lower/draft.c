@@ -91,8 +91,8 @@ static int64_t estimate_cycles(const Chip *chip, const InstrVec *instrs)
     return longest;
 }
 
-uint32_t add_routine(Lowering *lw, const RoutineKey *key, const Value *lead, InstrVec *instrs,
-                     const Arguments *args, RoutineFacts facts)
+uint32_t add_routine(Lowering *lw, const RoutineKey *key, const LoweredValue *lead,
+                     InstrVec *instrs, const Arguments *args, RoutineFacts facts)
 {
     const uint32_t spill_arg = (uint32_t)args->list.count;
     const CoreKind kind = group_at(lw, lead->group)->core_kind;
@@ -116,7 +116,7 @@ uint32_t add_routine(Lowering *lw, const RoutineKey *key, const Value *lead, Ins
     return index;
 }
 
-void add_task(Lowering *lw, uint32_t routine, const Value *lead, Arguments *args)
+void add_task(Lowering *lw, uint32_t routine, const LoweredValue *lead, Arguments *args)
 {
     const uint32_t first_scratch = (uint32_t)lw->graph->tensors.count;
     const RoutineFacts *facts = &lw->routine_facts.items[routine];
@@ -144,7 +144,7 @@ void add_task(Lowering *lw, uint32_t routine, const Value *lead, Arguments *args
     }
 }
 
-bool check_task_length(const Lowering *lw, int64_t instr_count, const Value *lead)
+bool check_task_length(const Lowering *lw, int64_t instr_count, const LoweredValue *lead)
 {
     return instr_count <= MAX_TASK_INSTRS ||
            diag_invalid(lw->diag, lead->node.site,

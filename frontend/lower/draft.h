@@ -57,13 +57,13 @@ uint32_t find_routine(const Lowering *lw, const RoutineKey *key);
 
 // Makes a routine of placed instructions: orders them, and adds flags, barriers and signals. `lead`
 // is the op whose label and options it takes. The spill area is the argument after `args`.
-uint32_t add_routine(Lowering *lw, const RoutineKey *key, const Value *lead, InstrVec *instrs,
-                     const Arguments *args, RoutineFacts facts);
+uint32_t add_routine(Lowering *lw, const RoutineKey *key, const LoweredValue *lead,
+                     InstrVec *instrs, const Arguments *args, RoutineFacts facts);
 
-void add_task(Lowering *lw, uint32_t routine, const Value *lead, Arguments *args);
+void add_task(Lowering *lw, uint32_t routine, const LoweredValue *lead, Arguments *args);
 
 // Fails if one task has grown past MAX_TASK_INSTRS.
-bool check_task_length(const Lowering *lw, int64_t instr_count, const Value *lead);
+bool check_task_length(const Lowering *lw, int64_t instr_count, const LoweredValue *lead);
 
 bool emit_vector_tasks(Lowering *lw, const Group *group);
 bool emit_cube_tasks(Lowering *lw, const Group *group);

@@ -39,7 +39,7 @@ static Group *group_of(const Lowering *lw, NodeId id)
 
 static uint32_t add_group(Lowering *lw, NodeId id, uint32_t level)
 {
-    Value *value = value_at(lw, id);
+    LoweredValue *value = value_at(lw, id);
     const Node *node = &value->node;
     Group group = {
         .core_kind = node->kind == NODE_MATMUL ? CORE_CUBE : CORE_VECTOR,
@@ -85,7 +85,7 @@ static void move_members(Lowering *lw, uint32_t from, uint32_t to)
 {
     NodeId *link = &group_at(lw, to)->first_member;
     for (NodeId id = group_at(lw, from)->first_member; id != NO_INDEX;) {
-        Value *value = value_at(lw, id);
+        LoweredValue *value = value_at(lw, id);
         const NodeId next = value->next_member;
         while (*link < id)
             link = &value_at(lw, *link)->next_member;
@@ -101,7 +101,7 @@ static void move_members(Lowering *lw, uint32_t from, uint32_t to)
 // Whether the two ops cut the axes that they share at the same places. `auto` matches only itself.
 static bool tiled_alike(const Lowering *lw, NodeId a, NodeId b)
 {
-    const Value *one = value_at(lw, a), *other = value_at(lw, b);
+    const LoweredValue *one = value_at(lw, a), *other = value_at(lw, b);
     if (one->tile.rank != other->tile.rank)
         return false;
     const Shape *domains[] = {node_domain(lw, &one->node), node_domain(lw, &other->node)};
@@ -128,7 +128,7 @@ static bool band_nests_in(const Group *group, const Group *coarse)
 static void join_like_matmuls(Fuser *fuser, NodeId id, uint32_t group)
 {
     Lowering *lw = fuser->lw;
-    const Value *value = value_at(lw, id);
+    const LoweredValue *value = value_at(lw, id);
     const int64_t *option = value->node.tuning->option;
     const int64_t key[] = {group_at(lw, group)->level,
                            value->label,
@@ -155,7 +155,7 @@ static void join_producers(Fuser *fuser, NodeId id, uint32_t group)
     uint32_t joined[MAX_SOURCES], count = 0;
     VEC_EACH (index, links) {
         const Link *link = &fuser->links.items[*index];
-        const Value *producer = value_at(lw, link->producer);
+        const LoweredValue *producer = value_at(lw, link->producer);
         const Group *theirs = group_at(lw, producer->group);
         if (theirs->level + 1 != merged.level)
             continue;
@@ -186,7 +186,7 @@ static void join_producers(Fuser *fuser, NodeId id, uint32_t group)
 static void group_node(Fuser *fuser, NodeId id)
 {
     Lowering *lw = fuser->lw;
-    const Value *value = value_at(lw, id);
+    const LoweredValue *value = value_at(lw, id);
     uint32_t level = 0;
     for (uint32_t i = 0; i < value->edge_count; i++) {
         const Edge *edge = &lw->edges.items[value->first_edge + i];
@@ -223,7 +223,7 @@ static IndexVec crossing_links(const Fuser *fuser, uint32_t group, bool leaving)
 // Changing tiles inside a task takes one of each side's in UB at once.
 static bool both_tiles_fit(const Lowering *lw, const Link *link)
 {
-    const Value *producer = value_at(lw, link->producer);
+    const LoweredValue *producer = value_at(lw, link->producer);
     return ub_bytes(&producer->tile, producer->node.dtype) +
                ub_bytes(&value_at(lw, link->consumer)->tile, producer->node.dtype) <=
            lw->chip->buffer_bytes[SPACE_UB];
@@ -348,7 +348,7 @@ static bool suits_as_guest(const Lowering *lw, const Link *link)
 static bool is_only_used_here(const Lowering *lw, const Group *group)
 {
     EACH_MEMBER (id, lw, group) {
-        const Value *value = value_at(lw, id);
+        const LoweredValue *value = value_at(lw, id);
         if (value->first_write != NO_INDEX || value->scratch != NO_INDEX ||
             node_is_write(&value->node))
             return false;

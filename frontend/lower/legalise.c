@@ -17,7 +17,7 @@ static NodeId add(Rewriter *rw, Node node)
 {
     Lowering *lw = rw->lw;
     node.inputs = arena_copy(&lw->arena, node.inputs, node.input_count, sizeof(NodeId));
-    Value value = {
+    LoweredValue value = {
         .node = node,
         .segment = rw->segment,
         .group = NO_INDEX,

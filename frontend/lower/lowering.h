@@ -31,7 +31,7 @@ typedef struct {
     bool is_forwarded;                  // an assemble in such a list of writes
     uint32_t scratch;                   // where other tasks find it, or NO_INDEX
     Shape tile;                         // of a vector op, over its domain; rank 0 until chosen
-} Value;
+} LoweredValue;
 
 // Ops that are cut into tasks together: fused vector ops, or like matmuls.
 typedef struct {
@@ -83,7 +83,7 @@ typedef struct {
     const Chip *chip;
     Program *program; // until workspace is placed, tensor indices past the graph's name scratches
     Diag *diag;
-    VEC(Value) values;
+    VEC(LoweredValue) values;
     VEC(Edge) edges;
     VEC(Group) groups;
     IndexVec group_order; // hosts only, producers first
@@ -109,7 +109,7 @@ void describe_labels(Lowering *lw);
 void dump_tiles(const Lowering *lw, FILE *out);
 void dump_tasks(const Lowering *lw, FILE *out);
 
-static inline Value *value_at(const Lowering *lw, NodeId id)
+static inline LoweredValue *value_at(const Lowering *lw, NodeId id)
 {
     return &lw->values.items[id];
 }

@@ -6,7 +6,7 @@
 
 static void give_scratch(Lowering *lw, NodeId id)
 {
-    Value *value = value_at(lw, id);
+    LoweredValue *value = value_at(lw, id);
     if (value->scratch != NO_INDEX)
         return;
     value->scratch = (uint32_t)lw->scratches.count;
@@ -19,11 +19,11 @@ static void give_scratch(Lowering *lw, NodeId id)
 // Has the op that computes an assemble's value store it there itself, where it can.
 static bool forward_write(Lowering *lw, NodeId id)
 {
-    Value *write = value_at(lw, id);
+    LoweredValue *write = value_at(lw, id);
     NodeId source = write->node.inputs[0];
     while (node_at(lw, source)->kind == NODE_RESHAPE)
         source = node_at(lw, source)->inputs[0];
-    Value *producer = value_at(lw, source);
+    LoweredValue *producer = value_at(lw, source);
     if (!node_does_work(&producer->node) || producer->segment != write->segment ||
         (producer->node.kind == NODE_MATMUL && !cube_can_store(lw, source, id)))
         return false;
@@ -36,7 +36,7 @@ static bool forward_write(Lowering *lw, NodeId id)
 // `visited` holds, by node, the last consumer that reached it through a view, plus 1.
 static void find_edges(Lowering *lw, NodeId id, NodeId *visited, IndexVec *pending)
 {
-    Value *value = value_at(lw, id);
+    LoweredValue *value = value_at(lw, id);
     const Node *node = &value->node;
     const bool permutes = node->kind == NODE_TRANSPOSE && node->axis != node->other_axis;
     value->first_edge = (uint32_t)lw->edges.count;
@@ -66,7 +66,7 @@ static void connect_values(Lowering *lw)
     NodeId *visited = MEM_NEW(NodeId, lw->values.count);
     IndexVec pending = {0};
     for (NodeId id = 0; id < lw->values.count; id++) {
-        const Value *value = value_at(lw, id);
+        const LoweredValue *value = value_at(lw, id);
         if (!node_does_work(&value->node) ||
             (value->node.kind == NODE_ASSEMBLE && forward_write(lw, id)))
             continue;
@@ -83,7 +83,7 @@ static void connect_values(Lowering *lw)
 
 static void route_edges(Lowering *lw, NodeId id)
 {
-    Value *value = value_at(lw, id);
+    LoweredValue *value = value_at(lw, id);
     for (uint32_t i = 0; i < value->edge_count; i++) {
         const Edge *edge = &lw->edges.items[value->first_edge + i];
         if (host_of(lw, edge->producer) != host_of(lw, id)) {
@@ -96,7 +96,7 @@ static void route_edges(Lowering *lw, NodeId id)
     }
 }
 
-static int64_t tile_ops_of(const Lowering *lw, const Value *value)
+static int64_t tile_ops_of(const Lowering *lw, const LoweredValue *value)
 {
     if (value->node.kind != NODE_MATMUL)
         return tile_count(node_domain(lw, &value->node), &value->tile);

@@ -167,7 +167,7 @@ void store_piece(const Lowering *lw, const Piece *piece, PieceVec *out)
 
 uint32_t storage_of(const Lowering *lw, NodeId id)
 {
-    const Value *value = value_at(lw, id);
+    const LoweredValue *value = value_at(lw, id);
     if (names_tensor(&value->node))
         return value->node.tensor;
     assert(value->scratch != NO_INDEX);

@@ -20,7 +20,7 @@ typedef VEC(Part) Parts;
 
 static Tile fetch(VectorTask *task, NodeId id, const Region *region);
 
-bool value_is_stored(const Value *value)
+bool value_is_stored(const LoweredValue *value)
 {
     return value->scratch != NO_INDEX || value->first_write != NO_INDEX ||
            node_is_write(&value->node);
@@ -103,7 +103,7 @@ static bool is_computed_here(const VectorTask *task, NodeId id)
     return host_of(task->draft.lw, id) == task->host;
 }
 
-static bool is_own_tile(const Value *value, const Region *region)
+static bool is_own_tile(const LoweredValue *value, const Region *region)
 {
     for (int32_t axis = 0; axis < region->extent.rank; axis++) {
         const int64_t origin = region->origin[axis], size = value->tile.extent[axis];
@@ -117,7 +117,7 @@ static bool is_own_tile(const Value *value, const Region *region)
 // Computes the tiles of the piece's source that it touches, and notes what to copy from each.
 static void fetch_parts(VectorTask *task, const Piece *piece, Parts *parts)
 {
-    const Value *source = value_at(task->draft.lw, piece->source);
+    const LoweredValue *source = value_at(task->draft.lw, piece->source);
     const Shape *shape = &source->node.extent;
     const Region touched = nest_bounds(&piece->nest, shape);
     const Region bounds = region_round_out(&touched, &source->tile, shape);
@@ -212,7 +212,7 @@ static Strided fetch_operand(VectorTask *task, NodeId id, const Region *region)
     return broadcast(&tile, &region->extent);
 }
 
-static Tile compute_elementwise(VectorTask *task, const Value *value, const Region *region)
+static Tile compute_elementwise(VectorTask *task, const LoweredValue *value, const Region *region)
 {
     const Node *node = &value->node;
     Strided operands[OPERAND_COUNT] = {0};
@@ -278,7 +278,7 @@ static Tile reduce_tile(VectorTask *task, const Node *reduce, Tile tile)
 // Folds a tile of the reduction's input into its result, if it is the next one due there.
 static void accumulate(VectorTask *task, NodeId id, const Region *region, const Tile *input)
 {
-    const Value *value = value_at(task->draft.lw, id);
+    const LoweredValue *value = value_at(task->draft.lw, id);
     const int32_t axis = value->node.axis;
     Region result = *region;
     result.origin[axis] = 0;
@@ -304,7 +304,7 @@ static void accumulate(VectorTask *task, NodeId id, const Region *region, const 
 
 static Tile compute_reduction(VectorTask *task, NodeId id, const Region *region, uint32_t slot)
 {
-    const Value *value = value_at(task->draft.lw, id);
+    const LoweredValue *value = value_at(task->draft.lw, id);
     const int32_t axis = value->node.axis;
     const int64_t length = node_domain(task->draft.lw, &value->node)->extent[axis];
     for (Region next = *region; task->tiles.items[slot].reduced < length;) {
@@ -317,7 +317,7 @@ static Tile compute_reduction(VectorTask *task, NodeId id, const Region *region,
     return task->tiles.items[slot];
 }
 
-static Tile compute(VectorTask *task, const Value *value, const Region *region)
+static Tile compute(VectorTask *task, const LoweredValue *value, const Region *region)
 {
     task->draft.site = value->site;
     if (value->node.kind == NODE_ELEMENTWISE)
@@ -337,7 +337,7 @@ static Tile fill(VectorTask *task, const Node *full, const Shape *extent)
 
 static Tile fetch(VectorTask *task, NodeId id, const Region *region)
 {
-    const Value *value = value_at(task->draft.lw, id);
+    const LoweredValue *value = value_at(task->draft.lw, id);
     const uint32_t slot = tile_slot(task, id, region);
     const bool is_own = is_computed_here(task, id) && is_own_tile(value, region);
     if (is_own && value->node.kind == NODE_REDUCE)
@@ -378,7 +378,7 @@ static void store_tile(VectorTask *task, const Tile *tile, const Nest *nest, Nod
 void emit_stored_tile(VectorTask *task, NodeId id, const Region *region)
 {
     const Lowering *lw = task->draft.lw;
-    const Value *value = value_at(lw, id);
+    const LoweredValue *value = value_at(lw, id);
     const Tile tile = fetch(task, id, region);
     const Nest nest = nest_of_node(lw, id, region, strided(&tile).stride_bytes);
     if (value->scratch != NO_INDEX || node_is_write(&value->node))

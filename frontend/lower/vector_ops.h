@@ -19,7 +19,7 @@ typedef struct {
 } VectorTask;
 
 // Whether anything outside its task needs the value.
-bool value_is_stored(const Value *value);
+bool value_is_stored(const LoweredValue *value);
 
 // Computes one of the op's own tiles, and stores it wherever it goes.
 void emit_stored_tile(VectorTask *task, NodeId id, const Region *region);

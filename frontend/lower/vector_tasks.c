@@ -27,7 +27,8 @@ static int compare_stored_tiles(const void *a, const void *b)
 }
 
 // A tile belongs to the band in which it starts.
-static void list_stored_tiles(const Value *value, NodeId id, const Region *band, StoredTiles *out)
+static void list_stored_tiles(const LoweredValue *value, NodeId id, const Region *band,
+                              StoredTiles *out)
 {
     const Shape *shape = &value->node.extent;
     Region bounds = {.extent = *shape};
@@ -64,14 +65,14 @@ static void emit_band(VectorTask *task, const Group *group, const Region *band)
 }
 
 // The first op of the label that covers the most elements.
-static const Value *lead_of(const Lowering *lw, const Group *group)
+static const LoweredValue *lead_of(const Lowering *lw, const Group *group)
 {
-    const Value *lead = value_at(lw, group->first_member);
+    const LoweredValue *lead = value_at(lw, group->first_member);
     int64_t most = 0;
-    const Value *run = lead;
+    const LoweredValue *run = lead;
     int64_t elements = 0;
     EACH_MEMBER (id, lw, group) {
-        const Value *value = value_at(lw, id);
+        const LoweredValue *value = value_at(lw, id);
         if (value->label != run->label) {
             run = value;
             elements = 0;
@@ -105,7 +106,7 @@ static bool subgraphs_share_loads(const Lowering *lw, const Group *group)
 
 // How many tasks the subgraphs make. The static scheduler overlaps tasks anyway, so there merging
 // pays only by sharing loads; the AICPU's also charges for each task.
-static int64_t auto_task_count(const Lowering *lw, const Group *group, const Value *lead,
+static int64_t auto_task_count(const Lowering *lw, const Group *group, const LoweredValue *lead,
                                int64_t subgraphs)
 {
     if (lw->program->scheduler == SCHED_STATIC && !subgraphs_share_loads(lw, group))
@@ -142,11 +143,11 @@ static void make_addresses_relative(VectorDraft *draft)
 }
 
 // The op, of this group or a guest's, that the instruction comes from.
-static const Value *culprit_of(const Lowering *lw, const Group *group, const Instr *instr)
+static const LoweredValue *culprit_of(const Lowering *lw, const Group *group, const Instr *instr)
 {
-    const Value *culprit = NULL;
+    const LoweredValue *culprit = NULL;
     for (NodeId id = 0; id < lw->values.count; id++) {
-        const Value *value = value_at(lw, id);
+        const LoweredValue *value = value_at(lw, id);
         if (host_of(lw, id) == group->host && value->site == instr->site &&
             (!culprit || shape_elements(&value->tile) > shape_elements(&culprit->tile)))
             culprit = value;
@@ -157,7 +158,7 @@ static const Value *culprit_of(const Lowering *lw, const Group *group, const Ins
 static bool report_misfit(const Lowering *lw, const Group *group, const VectorDraft *draft,
                           const Instr *misfit)
 {
-    const Value *culprit = culprit_of(lw, group, misfit);
+    const LoweredValue *culprit = culprit_of(lw, group, misfit);
     diag_invalid(lw->diag, program_site_at(lw->program, misfit->site),
                  "vector tile %s does not fit UB, which holds %" PRId64 " bytes: %s needs",
                  kernel_vec_tile_text(&culprit->node, &culprit->tile).text,
@@ -177,8 +178,8 @@ static bool report_misfit(const Lowering *lw, const Group *group, const VectorDr
                        kernel_vec_tile_text(&culprit->node, &fitting).text);
 }
 
-static bool finish_task(Lowering *lw, const Group *group, const Value *lead, VectorDraft *draft,
-                        int64_t subgraphs)
+static bool finish_task(Lowering *lw, const Group *group, const LoweredValue *lead,
+                        VectorDraft *draft, int64_t subgraphs)
 {
     if (!check_task_length(lw, (int64_t)draft->instrs.count, lead))
         return false;
@@ -214,7 +215,7 @@ static bool finish_task(Lowering *lw, const Group *group, const Value *lead, Vec
 
 bool emit_vector_tasks(Lowering *lw, const Group *group)
 {
-    const Value *lead = lead_of(lw, group);
+    const LoweredValue *lead = lead_of(lw, group);
     const int64_t stated = lead->node.tuning->option[OPTION_VEC_NBUFFER];
     const Region domain = {.extent = group->domain};
     int64_t left = tile_count(&group->domain, &group->band);

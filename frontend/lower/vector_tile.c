@@ -190,13 +190,13 @@ static Shape natural_limit(const Lowering *lw, const Group *group)
     if (group->reduced_axes >> last & 1)
         return limit;
     EACH_MEMBER (id, lw, group) {
-        const Value *value = value_at(lw, id);
+        const LoweredValue *value = value_at(lw, id);
         const Node *node = &value->node;
         if (node->kind == NODE_TRANSPOSE && (node->axis == last) != (node->other_axis == last))
             limit.extent[last] = min_i64(limit.extent[last], TRANSPOSED_COLUMNS);
         for (uint32_t i = 0; i < value->edge_count; i++) {
             const Edge *edge = &lw->edges.items[value->first_edge + i];
-            const Value *producer = value_at(lw, edge->producer);
+            const LoweredValue *producer = value_at(lw, edge->producer);
             if (!edge->direct || producer->node.kind != NODE_MATMUL ||
                 instance_is_grouped(lw, node->instance))
                 continue;
