@@ -6,9 +6,14 @@
 
 enum { MAX_PAGE_ROWS = 10000 };
 
-static const char sweep_sql[] = "SELECT id, kind, row_count, count(position) AS finished,"
-                                " count(*) FILTER (WHERE status = 'ok') AS ok"
-                                " FROM sweeps LEFT JOIN sweep_rows ON sweep_id = id WHERE id = ?1";
+// Of all its rows, also those that the page leaves out.
+static const char sweep_sql[] =
+    "WITH times AS (SELECT time_us FROM sweep_rows JOIN metrics USING (run_id)"
+    " WHERE sweep_id = ?1 AND status = 'ok')"
+    " SELECT row_count, count(position) AS finished, (SELECT count(*) FROM times) AS ok,"
+    " (SELECT max(time_us) FROM times) AS slowest_us,"
+    " (SELECT time_us FROM times ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM times))"
+    " AS median_us FROM sweeps LEFT JOIN sweep_rows ON sweep_id = id WHERE id = ?1";
 
 // The fastest ?2, in input order.
 static const char positions_sql[] =

@@ -22,7 +22,7 @@ function roundedText(value) {
 }
 
 export const countText = orNull((count) => fixedText(count, 0));
-export const factorText = orNull((factor) => `${fixedText(factor, factor < 10 ? 2 : 1)}×`);
+export const factorText = orNull((factor) => `${fixedText(factor, factor < 10 ? 2 : 0)}×`);
 export const percentText = orNull((share) => `${(100 * share).toFixed(1)}%`);
 export const microsText = orNull((us) => `${fixedText(us, us > 0 && us < 1 ? 3 : 2)} µs`);
 export const rateText = orNull((gbPerS) => `${roundedText(gbPerS)} GB/s`);

@@ -29,7 +29,7 @@ function frontTaskAt(lane, cycle) {
 }
 
 /**
- * The part of it that overlaps the task before is a thin line along the bottom.
+ * Where the lane has room, it is named, and its overlap with the task before is a thin line.
  * @param {CanvasRenderingContext2D} pen @param {View} view @param {Task} task
  * @param {number} top @param {number} height
  */
@@ -39,11 +39,12 @@ function drawWideTask(pen, view, task, top, height) {
   pen.globalAlpha = taskOpacity(view, task);
   pen.fillStyle = task.label.colour;
   pen.fillRect(x, top, width - 0.7, height);
+  if (height + 1 < NAMED_LANE_HEIGHT) return;
   if (earlyWidth > 1) {
     pen.clearRect(earlyX, top + height - 3, earlyWidth, 3);
     pen.fillRect(earlyX, top + height - 2, earlyWidth, 2);
   }
-  if (height + 1 >= NAMED_LANE_HEIGHT && width > 12 + 6.5 * task.label.name.length) {
+  if (width > 12 + 6.5 * task.label.name.length) {
     pen.fillStyle = '#10141a';
     pen.fillText(task.label.name, Math.max(x, 0) + 4, top + height / 2 + 0.5);
   }

@@ -92,6 +92,7 @@ function settingsCards(data, summary) {
 function drawFigures(run) {
   const [verdict] = unpack(run.data.verdict);
   addSection(null, [runHeadline(run, verdict), verdictCard(run, verdict)]);
+  if (run.totals.tasks === 0) return;
   addSection('Timeline', [timelineCard(run)]);
   addSection('Where the time went', [
     sideBySide([pathByLabelCard(run), rooflineCard(run)]),

@@ -9,7 +9,7 @@ import {sortableTable, textColumn} from './table.js';
 
 /**
  * @typedef {object} Sweep
- * @property {Row} counts Its `row_count`, and how many are `finished` and `ok`.
+ * @property {Row} counts `row_count`, `finished`, `ok`, `median_us` and `slowest_us`.
  * @property {Row[]} rows As in the result CSV.
  * @property {Row[]} ranked Those that ran, the fastest first.
  * @property {string[]} varying The settings that tell rows apart.

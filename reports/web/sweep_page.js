@@ -14,15 +14,15 @@ const MOST_SETTING_PLOTS = 24;
 
 /** @param {Sweep} sweep @param {boolean} isTune */
 function sweepHeadline(sweep, isTune) {
-  const {ranked, rows} = sweep;
-  /** @param {string} name @param {import('./types.js').Row} row */
-  const figure = (name, {time_us: us}) => /** @type {[string, string | null, string]} */ (
-    [name, microsText(us), `${factorText(us / ranked[0].time_us)} the fastest`]);
+  const {ranked, rows, counts} = sweep;
+  /** @param {string} name @param {number} us @returns {[string, string | null, string]} */
+  const figure = (name, us) =>
+    [name, microsText(us), `${factorText(us / ranked[0].time_us)} the fastest`];
   if (ranked.length === 0) return headline([countFigure(sweep)]);
   return headline([
     ['Fastest', microsText(ranked[0].time_us), `run ${ranked[0].run_id}`],
-    isTune ? figure('At the start', rows[0]) : figure('Median', ranked[ranked.length >> 1]),
-    figure('Slowest', ranked[ranked.length - 1]),
+    isTune ? figure('At the start', rows[0].time_us) : figure('Median', counts.median_us),
+    figure('Slowest', counts.slowest_us),
     countFigure(sweep),
   ]);
 }

@@ -118,6 +118,7 @@ function heatMap(sweep, across, down) {
     columns.map((column) => (byLine.get(line) || []).find((row) => row[across] === column)));
   const bestUs = sweep.ranked[0].time_us;
   const worstUs = maxOf(cells.flat(), (row) => (row && row.time_us) || bestUs);
+  const decimals = worstUs < 100 ? 2 : worstUs < 1000 ? 1 : 0;
 
   const cellOf = (/** @type {Row | undefined} */ row) => {
     if (!row) return html('div');
@@ -127,10 +128,10 @@ function heatMap(sweep, across, down) {
     }
     const speed = 1 - (Math.log(row.time_us / bestUs) / Math.log(worstUs / bestUs) || 0);
     return withTip(html('div',
-      {class: row.time_us === bestUs ? 'best' : '', style: `background: ${heatColour(speed)}`},
-      [fixedText(row.time_us, worstUs < 1000 ? 1 : 0)]), () => describeRow(sweep, row));
+      {class: row === sweep.ranked[0] ? 'best' : '', style: `background: ${heatColour(speed)}`},
+      [fixedText(row.time_us, decimals)]), () => describeRow(sweep, row));
   };
-  const style = `grid-template-columns: max-content repeat(${columns.length}, minmax(52px, 1fr))`;
+  const style = `grid-template-columns: max-content repeat(${columns.length}, minmax(42px, 1fr))`;
   return [
     html('div', {class: 'heat', style}, [
       html('div'),

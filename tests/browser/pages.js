@@ -210,6 +210,9 @@ const PAGES = {
     assert.deepEqual(await browser.texts('#heat-map .top'), ['cold', 'warm']);
     await browser.click('#ranked .more');
     assert.equal((await browser.texts('#ranked tbody tr')).length, 24);
+    const all = await (await column('#ranked', 'Time (µs)')).numbers();
+    const figures = (await browser.texts('.figures dd')).map((figure) => numbersIn(figure)[0]);
+    assert.deepEqual(figures.slice(0, 3), [all[0], all[12], all[23]]);
     await assertSorts('#ranked', 'cores.cube');
     await assertSorts('#ranked', 'Time (µs)');
   },
