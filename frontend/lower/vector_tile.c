@@ -7,8 +7,8 @@ enum {
     SMALLEST_WORTHWHILE_ELEMENTS = 2048,
     // Cutting rows at multiples of this keeps transfers of any dtype on whole requests.
     COLUMN_GRAIN = 512,
-    // A transposition reads columns, so its tile should be about square.
-    TRANSPOSED_COLUMNS = 128,
+    // Rows this long still move well, for tiles that must be tall: transposed, or summed downwards.
+    NARROW_COLUMNS = 128,
 };
 
 // One buffer's life, in steps of the group's members.
@@ -182,18 +182,31 @@ Shape fitting_vec_tile(const Lowering *lw, const Group *group, const Shape *tile
     return fitting;
 }
 
+// A reduction down the columns takes whole columns, so only cutting the rows can feed the cores.
+static int64_t columns_per_core(const Group *group, int64_t cores)
+{
+    const int32_t last = group->domain.rank - 1;
+    int64_t matrices = 1;
+    for (int32_t axis = 0; axis < last; axis++)
+        matrices *= group->reduced_axes >> axis & 1 ? 1 : group->domain.extent[axis];
+    return round_up(ceil_div(group->domain.extent[last], ceil_div(cores, matrices)),
+                    NARROW_COLUMNS);
+}
+
 // Tiles that line up with a product's let the vector cores start on each block as it is finished.
-static Shape natural_limit(const Lowering *lw, const Group *group)
+static Shape natural_limit(const Lowering *lw, const Group *group, int64_t cores)
 {
     Shape limit = group->domain;
     const int32_t last = limit.rank - 1;
     if (group->reduced_axes >> last & 1)
         return limit;
+    if (group->reduced_axes)
+        limit.extent[last] = min_i64(limit.extent[last], columns_per_core(group, cores));
     EACH_MEMBER (id, lw, group) {
         const LoweredValue *value = value_at(lw, id);
         const Node *node = &value->node;
         if (node->kind == NODE_TRANSPOSE && (node->axis == last) != (node->other_axis == last))
-            limit.extent[last] = min_i64(limit.extent[last], TRANSPOSED_COLUMNS);
+            limit.extent[last] = min_i64(limit.extent[last], NARROW_COLUMNS);
         for (uint32_t i = 0; i < value->edge_count; i++) {
             const Edge *edge = &lw->edges.items[value->first_edge + i];
             const LoweredValue *producer = value_at(lw, edge->producer);
@@ -232,9 +245,9 @@ static void balance_axis(const Group *group, int64_t cores, int32_t axis, Shape 
 
 Shape auto_vec_tile(const Lowering *lw, const Group *group)
 {
-    const Shape limit = natural_limit(lw, group);
     const int64_t cores =
         cores_within_reach(lw, node_at(lw, group->first_member)->instance, CORE_VECTOR);
+    const Shape limit = natural_limit(lw, group, cores);
     // Half of UB, less an eighth for the gaps that buffers of mixed sizes leave.
     const int64_t budget_bytes = lw->chip->buffer_bytes[SPACE_UB] * 7 / 16;
     Shape tile;

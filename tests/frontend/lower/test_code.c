@@ -51,6 +51,14 @@ Test(code, a_band_larger_than_ub_is_reloaded_and_spilled)
     cr_assert_gt(count_moves(run, SPACE_UB, SPACE_GM), 16);
 }
 
+Test(code, a_reduction_down_the_columns_is_shared_among_the_cores)
+{
+    const Run *run = compiled("local x = input('x', 'fp32', {100, 1024})\n"
+                              "assemble(amax(x, 0), {0, 0}, output('y', 'fp32', {1, 1024}))",
+                              "");
+    cr_assert_geq(tasks_on(run, CORE_VECTOR), 1024 / 128);
+}
+
 Test(code, a_tile_may_fill_ub_exactly)
 {
     // 128 KiB in and 64 KiB out; then two operands of 96 KiB, one of which is needed afterwards.
