@@ -1,131 +1,47 @@
-// The reading half of csv.h. libcsv splits the text; finding the table in it is done here.
+// The reading half of csv.h. It finds the table among a file's records.
 #include "base/csv.h"
 
 #include "base/csv_numbers.h"
+#include "base/csv_records.h"
 #include "base/file.h"
 #include "base/map.h"
 
-#include <csv.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
 enum { HEADER_SEARCH_LINES = 50, MAX_CELLS = 200 * 1000 * 1000 };
 
-// Hands out one record at a time. Its cells last until the next.
-typedef struct {
-    struct csv_parser parser;
-    const char *rest;
-    uint32_t lines_read, record_line;
-    Text joined; // the cells, each ended by a NUL
-    size_t cells_read;
-    VEC(char *) cells;
-    bool complete;
-} Records;
-
-// Spreadsheets pad with no-break spaces, and joined files carry a BOM in the middle.
-static char *trim(char *cell)
+// NumPy writes its header as a comment.
+static const char *header_name(const CsvRecords *records, size_t at)
 {
-    static const char *const blanks[] = {" ",        "\t",           "\n",
-                                         "\xc2\xa0", "\xe3\x80\x80", "\xef\xbb\xbf"};
-    size_t length = strlen(cell);
-    for (size_t i = 0; i < COUNT_OF(blanks) && length;) {
-        const size_t blank_length = strlen(blanks[i]);
-        if (text_after(cell, blanks[i]))
-            cell += blank_length;
-        else if (length < blank_length || !text_equal(cell + length - blank_length, blanks[i])) {
-            i++;
-            continue;
-        }
-        length -= blank_length;
-        cell[length] = '\0';
-        i = 0;
-    }
-    return cell;
+    const char *cell = records->cells.items[at];
+    return at == 0 ? cell + strspn(cell, "# ") : cell;
 }
 
-static void on_cell(void *bytes, size_t size_bytes, void *context)
+// How much a record looks like the header: known names above all, then many names, and no number.
+// A comment is the last resort.
+static uint64_t header_score(const CsvRecords *records, const CsvSchema *schema)
 {
-    Records *records = context;
-    text_append(&records->joined, bytes, size_bytes);
-    text_append(&records->joined, "", 1);
-    records->cells_read++;
-}
-
-static void on_record(int terminator, void *context)
-{
-    (void)terminator;
-    ((Records *)context)->complete = true;
-}
-
-static int is_space(unsigned char c)
-{
-    return c == ' ';
-}
-
-static Records records_open(const char *text, char separator, uint32_t lines_before)
-{
-    Records records = {.rest = text, .lines_read = lines_before};
-    csv_init(&records.parser, CSV_REPALL_NL);
-    csv_set_delim(&records.parser, (unsigned char)separator);
-    csv_set_space_func(&records.parser, is_space);
-    csv_set_blk_size(&records.parser, 64 * KIB);
-    return records;
-}
-
-static void records_close(Records *records)
-{
-    csv_free(&records->parser);
-    VEC_FREE(&records->joined);
-    VEC_FREE(&records->cells);
-}
-
-// False if a quote is never closed. A stray quote is text, as in 5" disk, except in a record of
-// several lines: there it means that an earlier quote has swallowed the rows between them.
-static bool records_next(Records *records)
-{
-    records->joined.count = records->cells.count = records->cells_read = 0;
-    records->complete = false;
-    records->record_line = records->lines_read + 1;
-    csv_set_opts(&records->parser, CSV_REPALL_NL);
-    while (!records->complete && *records->rest) {
-        const char *line = records->rest;
-        const size_t length = strcspn(line, "\n");
-        records->rest += length + (line[length] == '\n');
-        records->lines_read++;
-        if (csv_parse(&records->parser, line, length, on_cell, on_record, records) != length ||
-            csv_parse(&records->parser, "\n", 1, on_cell, on_record, records) != 1)
-            return false;
-        csv_set_opts(&records->parser, CSV_REPALL_NL | CSV_STRICT);
-    }
-    for (size_t at = 0; at < records->joined.count;) {
-        char *cell = records->joined.items + at;
-        at += strlen(cell) + 1;
-        cell = trim(cell);
-        VEC_PUSH(&records->cells, cell + (*cell == '\'' && csv_needs_guard(cell)));
-    }
-    return records->complete;
-}
-
-// How much a record looks like the header: many names, known ones above all, and no number.
-static size_t header_score(const Records *records, const CsvSchema *schema)
-{
-    size_t score = 0;
-    VEC_EACH (cell, &records->cells) {
+    uint64_t names = 0, known = 0;
+    for (size_t at = 0; at < records->cells.count; at++) {
+        const char *name = header_name(records, at);
         double number = 0;
-        if (parse_real(*cell, &number) || (**cell == '#' && cell == records->cells.items))
+        if (parse_real(name, &number))
             return 0;
-        if (!strchr("0123456789", **cell) && !text_after(*cell, "```") &&
-            !text_after(*cell, "sep="))
-            score += schema->is_known(schema->context, *cell) ? 3 : 1;
+        if (strchr("0123456789", *name) || text_after(name, "```") || text_after(name, "sep="))
+            continue;
+        names++;
+        known += schema->is_known(schema->context, name);
     }
-    return score;
+    const bool is_comment = names && *records->cells.items[0] == '#';
+    return is_comment ? known > 0 : known << 32 | names;
 }
 
 typedef struct {
     const char *start;
     uint32_t line;
     char separator;
-    size_t score;
+    uint64_t score;
 } HeaderGuess;
 
 static HeaderGuess find_header(const char *text, const CsvSchema *schema)
@@ -137,11 +53,11 @@ static HeaderGuess find_header(const char *text, const CsvSchema *schema)
         searched += !blank;
         char *copy = blank ? NULL : mem_printf("%.*s", (int)min_i64((int64_t)length, MIB), text);
         for (const char *separator = ",;\t"; copy && *separator; separator++) {
-            Records records = records_open(copy, *separator, 0);
-            const size_t score = records_next(&records) ? header_score(&records, schema) : 0;
+            CsvRecords records = csv_records_open(copy, *separator, 0);
+            const uint64_t score = csv_records_next(&records) ? header_score(&records, schema) : 0;
             if (score > best.score)
                 best = (HeaderGuess){text, line, *separator, score};
-            records_close(&records);
+            csv_records_close(&records);
         }
         free(copy);
         text += length + (text[length] == '\n');
@@ -152,13 +68,14 @@ static HeaderGuess find_header(const char *text, const CsvSchema *schema)
 typedef struct {
     CsvTable *table;
     const CsvSchema *schema;
-    Records records;
+    CsvRecords records;
     IndexVec column_at; // by position in the file; NO_INDEX where the header is empty
+    bool has_short_rows;
 } Reader;
 
 static bool next_record(Reader *reader, Diag *diag)
 {
-    return records_next(&reader->records) ||
+    return csv_records_next(&reader->records) ||
            diag_invalid(diag, (Site){reader->table->path, reader->records.record_line},
                         "column %zu: a quote opens here and is not closed where the cell ends; "
                         "write a quote inside a quoted cell as \"\"",
@@ -177,7 +94,7 @@ static bool read_header(Reader *reader, Diag *diag)
     Map seen = {0};
     bool ok = true;
     for (uint32_t at = 0; ok && at < width; at++) {
-        const char *name = reader->records.cells.items[at];
+        const char *name = header_name(&reader->records, at);
         VEC_PUSH(&reader->column_at, *name ? (uint32_t)table->column_count : NO_INDEX);
         if (!*name)
             continue;
@@ -212,6 +129,27 @@ static bool is_filler(const Reader *reader)
     return filled == 0 || (filled == table->column_count && repeated == filled);
 }
 
+// pandas and R number their rows in a first column that has no name.
+static bool starts_with_row_number(const Reader *reader)
+{
+    const char *first = reader->records.cells.items[0];
+    return reader->column_at.items[0] == NO_INDEX && !first[strspn(first, "0123456789")] &&
+           reader->records.cells.count >= reader->column_at.count;
+}
+
+// Some programs leave out a row's last empty cells, but so does a slip of the hand.
+static void notice_short_row(Reader *reader, const Diag *diag)
+{
+    const CsvTable *table = reader->table;
+    const size_t last = table->column_count - 1;
+    if (reader->has_short_rows || reader->records.cells.count >= table->positions[last])
+        return;
+    reader->has_short_rows = true;
+    diag_notice(diag,
+                "%s:%" PRIu32 ": the row ends before column '%s'; missing cells count as empty",
+                table->path, reader->records.record_line, table->header.cells[last]);
+}
+
 static bool add_row(Reader *reader, Diag *diag)
 {
     CsvTable *table = reader->table;
@@ -224,7 +162,8 @@ static bool add_row(Reader *reader, Diag *diag)
     const char **cells = ARENA_NEW(&table->strings, const char *, table->column_count);
     for (size_t column = 0; column < table->column_count; column++)
         cells[column] = "";
-    for (size_t at = 0; at < reader->records.cells.count; at++) {
+    notice_short_row(reader, diag);
+    for (size_t at = starts_with_row_number(reader); at < reader->records.cells.count; at++) {
         const char *cell = reader->records.cells.items[at];
         if (!*cell)
             continue;
@@ -262,12 +201,13 @@ bool csv_read_text(const char *text, const char *path, const CsvSchema *schema, 
                     path, guess.line);
     *table = (CsvTable){.separator = guess.separator};
     table->path = arena_string(&table->strings, path);
-    Reader reader = {
-        table, schema, records_open(guess.start, guess.separator, guess.line - 1), {0}};
+    Reader reader = {.table = table,
+                     .schema = schema,
+                     .records = csv_records_open(guess.start, guess.separator, guess.line - 1)};
     bool ok = read_header(&reader, diag);
     while (ok && *reader.records.rest)
         ok = next_record(&reader, diag) && (is_filler(&reader) || add_row(&reader, diag));
-    records_close(&reader.records);
+    csv_records_close(&reader.records);
     VEC_FREE(&reader.column_at);
     if (ok)
         drop_totals(table, diag);

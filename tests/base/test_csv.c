@@ -46,6 +46,11 @@ Test(csv, every_way_of_saving_reads_alike)
         "Tiles, as measured; March\n\nid,m,us\na,4096,1.5\nb,,20\n",
         "sep=;\nResults;;\nid;m;us\na;4096;1,5\nb;;20\n",
         ",id,m,us\n,a,4096,1.5\n,b,,20\n",
+        ",id,m,us\n0,a,4096,1.5\n7,b,,20\n",
+        "#,id,m,us\n1,a,4096,1.5\n2,b,,20\n",
+        "# id,m,us\na,4096,1.5\nb,,20\n",
+        "# id, m, us, and more\nid,m,us\na,4096,1.5\nb,,20\n",
+        "Tiles, cores, chips, clocks, times, and more\nid,m,us\na,4096,1.5\nb,,20\n",
         "```csv\nid,m,us\na,4096,1.5\n# slow\nid,m,us\nb,,20\nTotal,4096,21.5\n```\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -70,6 +75,7 @@ Test(csv, refusals_give_line_and_column)
         {"id,m\n\"a,1\n\"b\",2\n", "t.csv:2: column 1: a quote opens"},
         {"id,m,m\na,1,2\n", "t.csv:1: column 3 (m): column 2 has the same name"},
         {"m\n1\n2\n3\n4\n5\n6\n", "t.csv:7: the file has more rows than the limit of 5"},
+        {",m,n\n1,2\n", "t.csv:2: column 1: '1' has no name"},
         {"1,2\n3,4\n", "no header"},
         {"\n\n", "empty"},
     };
