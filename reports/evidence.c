@@ -44,22 +44,14 @@ int64_t evidence_total(const Evidence *evidence, const char *column)
     return cell_integer(table_get(&evidence->totals, 0, column));
 }
 
-static double setting_number(const Evidence *evidence, const char *name)
+int64_t chip_count(const Evidence *evidence, ChipFact fact)
 {
-    double value = 0;
-    return parse_real(settings_text(&evidence->settings, name, ""), &value) ? value : 0;
+    return (int64_t)evidence->chip[fact];
 }
 
-int64_t evidence_setting(const Evidence *evidence, const char *name)
+int64_t chip_ns_in_cycles(const Evidence *evidence, ChipFact fact)
 {
-    int64_t value = 0;
-    return parse_integer(settings_text(&evidence->settings, name, ""), &value) ? value : 0;
-}
-
-int64_t evidence_ns_setting(const Evidence *evidence, const char *name)
-{
-    return (int64_t)(setting_number(evidence, name) *
-                     (double)evidence_total(evidence, "clock_mhz") / 1000);
+    return (int64_t)(evidence->chip[fact] * (double)evidence_total(evidence, "clock_mhz") / 1000);
 }
 
 int64_t label_figure(const Evidence *evidence, const LabelEvidence *label, const char *column)
@@ -116,17 +108,15 @@ bool evidence_is_static(const Evidence *evidence)
 
 int64_t launch_cycles_for(const Evidence *evidence, CoreUnit unit, int64_t cores)
 {
-    const ShortText figure = short_printf("launch.%s_doubling_ns", core_unit_names[unit]);
+    const ChipFact doubling = unit == UNIT_CUBE ? CHIP_CUBE_DOUBLING_NS : CHIP_VECTOR_DOUBLING_NS;
     return (int64_t)(log2((double)max_i64(1, cores)) *
-                     (double)evidence_ns_setting(evidence, figure.text));
+                     (double)chip_ns_in_cycles(evidence, doubling));
 }
 
 int64_t hbm_cycles_for(const Evidence *evidence, int64_t read_bytes, int64_t write_bytes)
 {
-    const double write_efficiency = setting_number(evidence, "hbm.write_efficiency");
     const double write_cost =
-        write_efficiency > 0 ? setting_number(evidence, "hbm.read_efficiency") / write_efficiency
-                             : 1;
+        evidence->chip[CHIP_HBM_READ_EFFICIENCY] / evidence->chip[CHIP_HBM_WRITE_EFFICIENCY];
     return (int64_t)(((double)read_bytes + write_cost * (double)write_bytes) /
                      evidence->hbm_bytes_per_cycle);
 }
@@ -316,6 +306,33 @@ static bool read_labels(Store *store, Cells run, Evidence *evidence, Diag *diag)
     return ok;
 }
 
+static bool read_chip(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
+{
+    static const char *const names[CHIP_FACT_COUNT] = {
+        [CHIP_UB_KIB] = "buffers.ub_kib",
+        [CHIP_L2_LINE_BYTES] = "l2.line_bytes",
+        [CHIP_HBM_READ_EFFICIENCY] = "hbm.read_efficiency",
+        [CHIP_HBM_WRITE_EFFICIENCY] = "hbm.write_efficiency",
+        [CHIP_ISSUE_CYCLES] = "sync.issue_cycles",
+        [CHIP_CUBE_DOUBLING_NS] = "launch.cube_doubling_ns",
+        [CHIP_VECTOR_DOUBLING_NS] = "launch.vector_doubling_ns",
+        [CHIP_STITCH_NS] = "runtime.stitch_ns",
+        [CHIP_COMPLETE_NS] = "runtime.complete_ns",
+        [CHIP_RESOLVE_NS] = "runtime.resolve_ns",
+        [CHIP_SCHEDULE_NS] = "runtime.schedule_ns",
+        [CHIP_MAX_THREADS] = "runtime.max_threads",
+    };
+    Settings figures = {0};
+    bool ok = store_read_chip(store, run_id, &figures, diag);
+    for (ChipFact fact = 0; ok && fact < CHIP_FACT_COUNT; fact++)
+        ok = parse_real(settings_text(&figures, names[fact], ""), &evidence->chip[fact]) ||
+             diag_invalid(diag, (Site){store_path(store), 0},
+                          "run %lld cannot be judged: its chip lacks the figure %s",
+                          (long long)run_id, names[fact]);
+    settings_free(&figures);
+    return ok;
+}
+
 bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
 {
     *evidence = (Evidence){0};
@@ -331,7 +348,8 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
                      "SELECT * FROM tensors WHERE run_id = ?1 AND read_bytes + write_bytes > 0 "
                      "ORDER BY hbm_read_bytes DESC, position",
                      run, &evidence->tensors, diag) ||
-        !store_read_settings(store, run_id, SETTINGS_ALL, &evidence->settings, diag))
+        !store_read_settings(store, run_id, SETTINGS_RESOLVED, &evidence->settings, diag) ||
+        !read_chip(store, run_id, evidence, diag))
         return false;
     evidence->hbm_bytes_per_cycle =
         cell_real(table_get(&evidence->totals, 0, "hbm_bytes_per_cycle"));
@@ -341,7 +359,7 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
     evidence->cores[UNIT_CUBE] = evidence_total(evidence, "cube_cores");
     evidence->cores[UNIT_VECTOR] = evidence_total(evidence, "vector_cores");
 
-    const int64_t first_window_cycles = evidence_ns_setting(evidence, "runtime.stitch_ns");
+    const int64_t first_window_cycles = chip_ns_in_cycles(evidence, CHIP_STITCH_NS);
     if (evidence_total(evidence, "windows") > 1 && !evidence_is_static(evidence))
         evidence->window_wait_cycles =
             max_i64(0, evidence_total(evidence, "stitch_cycles") - first_window_cycles);

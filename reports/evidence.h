@@ -8,6 +8,23 @@ typedef enum { UNIT_CUBE, UNIT_VECTOR, UNIT_KINDS } CoreUnit;
 
 extern const char *const core_unit_names[UNIT_KINDS];
 
+// The figures of the chip that a verdict needs.
+typedef enum {
+    CHIP_UB_KIB,
+    CHIP_L2_LINE_BYTES,
+    CHIP_HBM_READ_EFFICIENCY,
+    CHIP_HBM_WRITE_EFFICIENCY,
+    CHIP_ISSUE_CYCLES,
+    CHIP_CUBE_DOUBLING_NS,
+    CHIP_VECTOR_DOUBLING_NS,
+    CHIP_STITCH_NS,
+    CHIP_COMPLETE_NS,
+    CHIP_RESOLVE_NS,
+    CHIP_SCHEDULE_NS,
+    CHIP_MAX_THREADS,
+    CHIP_FACT_COUNT
+} ChipFact;
+
 // The pipes, as a verdict groups them: the first few of Spent.
 enum { PIPE_GROUPS = SPENT_STORES + 1 };
 
@@ -43,7 +60,8 @@ typedef struct {
     int64_t vector_work_cycles; // of all vector units together
     int64_t window_wait_cycles; // a core's mean wait for stitch windows after the first
     double hbm_bytes_per_cycle;
-    Settings settings; // every one, with the chip's figures
+    double chip[CHIP_FACT_COUNT];
+    Settings settings; // as resolved
     Table totals, label_rows, tensors;
     VEC(LabelEvidence) labels;
 } Evidence;
@@ -52,10 +70,11 @@ typedef struct {
 bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag);
 void evidence_free(Evidence *evidence);
 
-// 0 where it is absent or no number.
+int64_t chip_count(const Evidence *evidence, ChipFact fact);
+int64_t chip_ns_in_cycles(const Evidence *evidence, ChipFact fact);
+
+// 0 where it is null.
 int64_t evidence_total(const Evidence *evidence, const char *column);
-int64_t evidence_setting(const Evidence *evidence, const char *name);
-int64_t evidence_ns_setting(const Evidence *evidence, const char *name); // in cycles
 int64_t label_figure(const Evidence *evidence, const LabelEvidence *label, const char *column);
 const char *label_text(const Evidence *evidence, const LabelEvidence *label, const char *column);
 int64_t tensor_figure(const Evidence *evidence, size_t row, const char *column);

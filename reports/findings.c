@@ -208,7 +208,7 @@ static Finding large_workspace(const Evidence *evidence)
         return finding;
 
     // Each window more is stitched, and drains the cores: a task of each label, one after another.
-    int64_t window_cycles = evidence_ns_setting(evidence, "runtime.stitch_ns");
+    int64_t window_cycles = chip_ns_in_cycles(evidence, CHIP_STITCH_NS);
     VEC_EACH (label, &evidence->labels)
         window_cycles += label->work_cycles / max_i64(1, label->tasks);
     finding.cycles =

@@ -84,8 +84,8 @@ static int64_t halved_cycles(const Subject *s, int halvings)
 {
     const LabelEvidence *label = s->label;
     const int64_t task_cycles = label->running_cycles / label->tasks;
-    const int64_t issue_cycles = figure(s, "instructions") / figure(s, "tasks") *
-                                 evidence_setting(s->evidence, "sync.issue_cycles");
+    const int64_t issue_cycles =
+        figure(s, "instructions") / figure(s, "tasks") * chip_count(s->evidence, CHIP_ISSUE_CYCLES);
     // A product's K loop is long, so its latencies are hidden and its tiles shrink it all.
     const int64_t shrinking_cycles =
         label->unit == UNIT_CUBE
@@ -96,7 +96,7 @@ static int64_t halved_cycles(const Subject *s, int halvings)
         evidence_is_static(s->evidence)
             ? launch_cycles_for(s->evidence, label->unit, min_i64(tasks, label->cores)) /
                   (int64_t)s->evidence->labels.count
-            : tasks * evidence_ns_setting(s->evidence, "runtime.complete_ns");
+            : tasks * chip_ns_in_cycles(s->evidence, CHIP_COMPLETE_NS);
     return start_cycles + ceil_div(tasks, label->cores) *
                               (task_cycles - shrinking_cycles + (shrinking_cycles >> halvings));
 }
@@ -152,7 +152,7 @@ static int64_t short_row_bytes(const Subject *s)
 {
     const int64_t row_bytes =
         (figure(s, "read_bytes") + figure(s, "write_bytes")) / max_i64(1, figure(s, "bursts"));
-    return 2 * row_bytes < evidence_setting(s->evidence, "l2.line_bytes") ? row_bytes : 0;
+    return 2 * row_bytes < chip_count(s->evidence, CHIP_L2_LINE_BYTES) ? row_bytes : 0;
 }
 
 static Finding single_buffer(const Subject *s)
@@ -217,7 +217,7 @@ static Finding small_tiles(const Subject *s)
 static Finding short_rows(const Subject *s)
 {
     Finding finding = {.kind = FINDING_SHORT_ROWS, .advice = {"Move longer rows"}};
-    const int64_t line_bytes = evidence_setting(s->evidence, "l2.line_bytes");
+    const int64_t line_bytes = chip_count(s->evidence, CHIP_L2_LINE_BYTES);
     const int64_t row_bytes = short_row_bytes(s);
     if (row_bytes == 0)
         return finding;
@@ -238,10 +238,10 @@ static Finding short_rows(const Subject *s)
 // Whether its cores finish tasks faster than the scheduler's threads can turn them round.
 static bool outruns_scheduler(const Subject *s)
 {
-    const int64_t turn_cycles = evidence_ns_setting(s->evidence, "runtime.complete_ns") +
-                                evidence_ns_setting(s->evidence, "runtime.resolve_ns") +
-                                evidence_ns_setting(s->evidence, "runtime.schedule_ns");
-    const int64_t threads = max_i64(1, evidence_setting(s->evidence, "runtime.max_threads"));
+    const int64_t turn_cycles = chip_ns_in_cycles(s->evidence, CHIP_COMPLETE_NS) +
+                                chip_ns_in_cycles(s->evidence, CHIP_RESOLVE_NS) +
+                                chip_ns_in_cycles(s->evidence, CHIP_SCHEDULE_NS);
+    const int64_t threads = max_i64(1, chip_count(s->evidence, CHIP_MAX_THREADS));
     return s->label->tasks >= 2 * s->label->cores &&
            s->label->running_cycles / s->label->tasks < s->label->cores * turn_cycles / threads;
 }

@@ -74,7 +74,7 @@ static bool grow(Block *block)
 // How many times the tile could grow, and still fit twice.
 static int64_t ub_headroom(const Evidence *evidence, const LabelEvidence *label)
 {
-    return evidence_setting(evidence, "buffers.ub_kib") * KIB / 2 /
+    return chip_count(evidence, CHIP_UB_KIB) * KIB / 2 /
            max_i64(1, label_figure(evidence, label, "ub_peak_bytes"));
 }
 

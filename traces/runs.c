@@ -72,8 +72,7 @@ bool store_read_settings(Store *store, int64_t run_id, SettingScope scope, Setti
                       "SELECT name, value FROM settings WHERE run_id = ?1 AND given >= ?2"
                       " ORDER BY position",
                       CELLS(integer_cell(run_id), integer_cell(scope == SETTINGS_GIVEN)), settings,
-                      diag) &&
-           (scope != SETTINGS_ALL || store_read_chip(store, run_id, settings, diag));
+                      diag);
 }
 
 Cell setting_cell(const char *text)

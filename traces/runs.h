@@ -17,7 +17,6 @@ bool store_read_metrics(Store *store, int64_t run_id, Metrics *metrics, Diag *di
 typedef enum {
     SETTINGS_GIVEN,    // those that the user set
     SETTINGS_RESOLVED, // also the case's, the kernel's defaults and ours
-    SETTINGS_ALL,      // also every figure of the chip
 } SettingScope;
 
 bool store_read_settings(Store *store, int64_t run_id, SettingScope scope, Settings *settings,

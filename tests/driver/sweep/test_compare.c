@@ -81,3 +81,10 @@ Test(compare, rerun_names_what_differs)
     expect_contains(report, "earlier");
     expect_contains(report, "input a");
 }
+
+Test(compare, a_missing_chip_figure_is_named_and_not_taken_for_zero)
+{
+    cli_ok("sweep softmax -D rows=8 -D cols=64,128");
+    sql_text("cubesim.db", "DELETE FROM chip_figures WHERE name = 'runtime.stitch_ns'");
+    expect_contains(cli_fails(2, "compare 1 2"), "lacks the figure runtime.stitch_ns");
+}
