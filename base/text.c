@@ -53,6 +53,16 @@ void text_printf(Text *text, const char *format, ...)
     leave_c_locale(previous);
 }
 
+bool text_same_words(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " _");
+        b += strspn(b, " _");
+        if (!*a || !text_equal_any_case((char[]){*a, 0}, (char[]){*b, 0}))
+            return *a == *b;
+    }
+}
+
 ShortText short_printf(const char *format, ...)
 {
     ShortText result;

@@ -30,6 +30,9 @@ bool text_ends_with(const char *text, const char *suffix);
 bool text_equal_any_case(const char *a, const char *b);
 void text_lower(char *text);
 
+// Ignores case, spaces and underscores.
+bool text_same_words(const char *a, const char *b);
+
 // A short string returned by value, for use inside one expression: printf("%s", f(x).text).
 typedef struct {
     char text[160];

@@ -9,10 +9,14 @@
 
 const char *const stage_names[STAGE_COUNT] = {"graph", "tiles", "tasks", "isa"};
 
+bool run_is_cancelled(const RunOptions *options)
+{
+    return options->cancel && atomic_load(options->cancel);
+}
+
 static bool carry_on(const Run *run, Diag *diag)
 {
-    return !run->options.cancel || !atomic_load(run->options.cancel) ||
-           diag_invalid(diag, NO_SITE, "interrupted");
+    return !run_is_cancelled(&run->options) || diag_invalid(diag, NO_SITE, "interrupted");
 }
 
 // A saved program that is sound on its own chip is not wrong for failing on another.

@@ -41,6 +41,8 @@ typedef struct {
     const atomic_bool *cancel;
 } RunOptions;
 
+bool run_is_cancelled(const RunOptions *options);
+
 typedef struct Run Run;
 
 // `settings` must hold `kernel`, and is copied. What `options` points to must outlive the run.
@@ -101,6 +103,9 @@ Kernel *run_load_kernel(const char *name_or_path, Diag *diag);
 bool run_can_load(const char *name_or_path, Diag *diag);
 
 bool is_saved_program(const char *path);
+
+// Whether it names a setting that every kernel takes.
+bool is_common_setting(const char *name);
 
 // Which cubesim this is: its version, and a hash of its sources.
 extern const char cubesim_version_text[], cubesim_build_text[];

@@ -8,6 +8,14 @@
 static const char *const own_names[] = {"kernel", "case", "chip", "sched", "l2", "seed", "inputs"};
 static const char *const l2_names[] = {"cold", "warm"};
 
+bool is_common_setting(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(own_names); i++)
+        if (text_equal(name, own_names[i]))
+            return true;
+    return is_override_name(name) || chip_find_figure(name) != NO_INDEX;
+}
+
 typedef VEC(const char *) Names;
 
 // Frees `others`.

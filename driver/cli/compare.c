@@ -126,11 +126,10 @@ const Command rerun_command = {
     .flags = FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) | FLAG_BIT(FLAG_GOLDEN) |
              FLAG_BIT(FLAG_OUTPUTS) | FLAG_BIT(FLAG_TIMELINE) | FLAG_BIT(FLAG_JOBS),
     .summary = "Repeat a run from the store alone, and name what differs",
-    .description = "Repeats a run with the kernel text, settings, chip figures and program-shaping "
-                   "inputs that "
-                   "the store kept, and names whatever comes out differently. The repetition is "
-                   "stored with its "
-                   "tasks, so this is also how a row of a sweep gets its trace.",
+    .description =
+        "Repeats a run with the kernel text, settings, chip figures and program-shaping inputs "
+        "that the store kept, and names whatever comes out differently. The repetition is stored "
+        "with its tasks, so this is also how a row of a sweep gets its trace.",
     .examples = "cubesim rerun 7 --db colleague.db\ncubesim rerun 12 --timeline",
     .run = rerun,
 };

@@ -99,9 +99,8 @@ static bool sweep(const Invocation *invocation, Diag *diag)
     if (kernel && text_ends_with(kernel, ".csv"))
         return diag_invalid(diag, NO_SITE, "%s is not a kernel; give it as --configs %s", kernel,
                             kernel);
-    Configs configs = {0};
-    const bool ok = (!csv || configs_read_csv(&configs, csv, diag)) &&
-                    configs_finish(&configs, kernel, &invocation->settings, diag) &&
+    Configs configs;
+    const bool ok = configs_open(&configs, kernel, &invocation->settings, csv, diag) &&
                     run_and_report(invocation, &configs, SWEEP_KIND_SWEEP, diag);
     configs_free(&configs);
     return ok;
@@ -126,11 +125,24 @@ static bool check_measurements(const CsvTable *csv, Diag *diag)
                         "'measured_us' column, or use an op_summary file of msprof");
 }
 
+// Errors under different settings would be averaged together.
+static bool check_no_alternatives(const Configs *configs, Diag *diag)
+{
+    VEC_EACH (axis, &configs->axes)
+        if (axis->alternatives.count > 1)
+            return diag_invalid(diag, NO_SITE,
+                                "%s has alternatives, but each measurement was made with one; "
+                                "validate with each in turn",
+                                axis->name);
+    return true;
+}
+
 static bool validate(const Invocation *invocation, Diag *diag)
 {
-    Configs configs = {0};
-    const bool ok = configs_read_csv(&configs, invocation->operands.items[0], diag) &&
-                    configs_finish(&configs, NULL, &invocation->settings, diag) &&
+    const char *csv = invocation->operands.items[0];
+    Configs configs;
+    const bool ok = configs_open(&configs, NULL, &invocation->settings, csv, diag) &&
+                    check_no_alternatives(&configs, diag) &&
                     check_measurements(&configs.csv, diag) &&
                     run_and_report(invocation, &configs, SWEEP_KIND_VALIDATE, diag);
     configs_free(&configs);
@@ -149,8 +161,8 @@ const Command sweep_command = {
         "--configs. A setting on the command line overrides a column of the same name. Runs are "
         "timing-only unless --check or --golden is given.\n"
         "Each result is stored as it finishes, and nothing that the store holds is simulated "
-        "again, "
-        "so an interrupted sweep goes on when it is repeated. Illegal and faulty configurations "
+        "again, so an interrupted sweep goes on when it is repeated. Illegal and faulty "
+        "configurations "
         "keep their row and reason. The exit status is 0 if any configuration is ok.",
     .examples = "cubesim sweep matmul -D cube_tile=128x64x256,128x128x128 --sched static,fifo\n"
                 "cubesim sweep matmul --configs layers.csv --csv results.csv\n"

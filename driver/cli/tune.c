@@ -30,17 +30,17 @@ static Text winning_command(const Invocation *invocation, const Settings *winner
 
 static double speedup(const TuneResult *result)
 {
-    return (double)result->start_cycles / (double)result->cycles;
+    return result->start.time_us / result->best.time_us;
 }
 
 static bool print_json(Store *store, const TuneResult *result, const char *command, Diag *diag)
 {
     Table table = {0};
-    const bool ok = store_read_summary(store, result->run_id, &table, diag);
+    const bool ok = store_read_summary(store, result->best.run_id, &table, diag);
     if (ok) {
         table_set(&table, 0, "sweep_id", integer_cell(result->sweep_id));
         table_set(&table, 0, "tune_runs", integer_cell(result->runs));
-        table_set(&table, 0, "default_cycles", integer_cell(result->start_cycles));
+        table_set(&table, 0, "default_cycles", integer_cell(result->start.cycles));
         table_set(&table, 0, "speedup", real_cell(speedup(result)));
         table_set(&table, 0, "command", text_cell(command));
         table_print_json(stdout, &table, 0);
@@ -49,11 +49,20 @@ static bool print_json(Store *store, const TuneResult *result, const char *comma
     return ok;
 }
 
+static void add_result_row(Table *table, const char *name, TimedRun run, const Verdict *verdict)
+{
+    const size_t row = table_add_row(table);
+    table_set(table, row, "", text_cell(name));
+    table_set(table, row, "run", integer_cell(run.run_id));
+    table_set(table, row, "cycles", integer_cell(run.cycles));
+    table_set(table, row, "bound", text_cell(bound_names[verdict->bound]));
+}
+
 static bool print_summary(Store *store, const TuneResult *result, const char *command, Diag *diag)
 {
     Verdict start, winner;
-    if (!verdict_read(store, result->start_run_id, &start, diag) ||
-        !verdict_read(store, result->run_id, &winner, diag))
+    if (!verdict_read(store, result->start.run_id, &start, diag) ||
+        !verdict_read(store, result->best.run_id, &winner, diag))
         return false;
     printf("tune %" PRId64 ": %" PRId64 " run%s", result->sweep_id, result->runs,
            result->runs == 1 ? "" : "s");
@@ -62,17 +71,12 @@ static bool print_summary(Store *store, const TuneResult *result, const char *co
     printf("\n\n");
 
     Table table = {0};
-    for (size_t row = 0; row < 2; row++) {
-        table_add_row(&table);
-        table_set(&table, row, "", text_cell(row ? "best" : "default"));
-        table_set(&table, row, "run", integer_cell(row ? result->run_id : result->start_run_id));
-        table_set(&table, row, "cycles", integer_cell(row ? result->cycles : result->start_cycles));
-        table_set(&table, row, "bound", text_cell(bound_names[row ? winner.bound : start.bound]));
-    }
+    add_result_row(&table, "default", result->start, &start);
+    add_result_row(&table, "best", result->best, &winner);
     table_print(stdout, &table, 2, stream_has_colour(stdout));
     table_free(&table);
 
-    if (result->run_id == result->start_run_id)
+    if (result->best.run_id == result->start.run_id)
         printf("\nSpeed-up 1.000x: nothing tried beats the default.\n");
     else
         printf("\nSpeed-up %.3fx: %s.\n", speedup(result),
@@ -90,7 +94,7 @@ static bool tune_kernel(const Invocation *invocation, Diag *diag)
     Store *store = NULL;
     if (invocation_integer(invocation, FLAG_BUDGET, 1, MAX_CONFIGS, &budget, diag) &&
         batch_options(invocation, &options, diag) &&
-        configs_finish(&given, invocation->operands.items[0], &invocation->settings, diag))
+        configs_open(&given, invocation->operands.items[0], &invocation->settings, NULL, diag))
         store = invocation_store(invocation, STORE_WRITE, diag);
     const bool finished = store && tune(&given, budget, &options, store, &result, diag);
 
@@ -98,7 +102,7 @@ static bool tune_kernel(const Invocation *invocation, Diag *diag)
     Text command = winning_command(invocation, &result.winner);
     if (finished && invocation->flag[FLAG_JSON])
         print_json(store, &result, text_string(&command), diag);
-    else if (result.run_id && !invocation->flag[FLAG_JSON])
+    else if (result.best.run_id && !invocation->flag[FLAG_JSON])
         print_summary(store, &result, text_string(&command), diag);
     VEC_FREE(&command);
     settings_free(&result.winner);

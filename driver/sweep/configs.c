@@ -1,12 +1,11 @@
 #include "driver/sweep/configs.h"
 
-#include "base/file.h"
 #include "base/map.h"
+#include "driver/run.h"
 #include "driver/sweep/msprof.h"
 #include "traces/sweeps.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 // A header cell as we would spell it: "Out Dtype" is out_dtype. What follows a dot may be a user's
 // label or tensor, so it keeps its case unless the part before the dot shows a recased header.
@@ -24,12 +23,26 @@ static ShortText plain_name(const char *header)
     return text_equal(name.text, "layer_name") ? (ShortText){"layer"} : name;
 }
 
+// The parameter's own spelling, if a kernel loaded so far has one of that name; or NULL.
+static const char *find_param(const Configs *configs, const char *header)
+{
+    const ShortText plain = plain_name(header);
+    const char *in_other_case = NULL;
+    VEC_EACH (kernel, &configs->kernels) {
+        if (kernel_find_param(*kernel, header))
+            return header;
+        VEC_EACH (param, &(*kernel)->params)
+            if (!in_other_case && text_equal_any_case(param->name, plain.text))
+                in_other_case = param->name;
+    }
+    return in_other_case;
+}
+
 static bool is_known(const void *context, const char *header)
 {
-    (void)context;
     const ShortText name = plain_name(header);
-    // Single letters are what shapes are called.
-    return column_is_text(name.text) || column_role(name.text) != COLUMN_SETTING || !name.text[1];
+    return column_role(name.text) != COLUMN_SETTING || is_common_setting(name.text) ||
+           find_param(context, header) || msprof_is_text_column(header);
 }
 
 static bool is_text(const void *context, const char *header)
@@ -38,9 +51,10 @@ static bool is_text(const void *context, const char *header)
     return column_is_text(plain_name(header).text) || msprof_is_text_column(header);
 }
 
-bool configs_read_csv(Configs *configs, const char *path, Diag *diag)
+static bool read_csv(Configs *configs, const char *path, Diag *diag)
 {
-    const CsvSchema schema = {.is_known = is_known, .is_text = is_text, .max_rows = MAX_CONFIGS};
+    const CsvSchema schema = {
+        .is_known = is_known, .is_text = is_text, .context = configs, .max_rows = MAX_CONFIGS};
     if (!csv_read(path, &schema, &configs->csv, diag))
         return false;
     if (!configs->csv.rows.count)
@@ -91,8 +105,6 @@ static const GridAxis *find_axis(const Configs *configs, const char *name)
     return NULL;
 }
 
-typedef VEC(const char *) Texts;
-
 static void add_distinct(Texts *texts, Map *seen, const char *text)
 {
     if (!text || !*text)
@@ -103,14 +115,14 @@ static void add_distinct(Texts *texts, Map *seen, const char *text)
     *entry = 0;
 }
 
-// The values that a setting takes anywhere in the sweep.
-static Texts distinct_values(const Configs *configs, const char *name, const char *fallback)
+Texts configs_values(const Configs *configs, const char *name)
 {
     Texts texts = {0};
     Map seen = {0};
     const GridAxis *axis = find_axis(configs, name);
     const uint32_t column = csv_column(&configs->csv, name);
-    add_distinct(&texts, &seen, fallback);
+    if (!axis && text_equal(name, "kernel"))
+        add_distinct(&texts, &seen, configs->default_kernel);
     for (size_t i = 0; axis && i < axis->alternatives.count; i++)
         add_distinct(&texts, &seen, axis->alternatives.items[i]);
     for (size_t i = 0; !axis && column != NO_INDEX && i < configs->csv.rows.count; i++)
@@ -119,35 +131,32 @@ static Texts distinct_values(const Configs *configs, const char *name, const cha
     return texts;
 }
 
-// A kernel that does not load is left for its rows to report.
-static bool load_kernels(Configs *configs, Diag *diag)
+static void free_kernels(Configs *configs)
 {
-    Texts names = distinct_values(configs, "kernel", configs->default_kernel);
+    VEC_EACH (kernel, &configs->kernels)
+        kernel_free(*kernel);
+    VEC_FREE(&configs->kernels);
+}
+
+// Returns how many are named so far. One that does not load is left for its rows to report.
+static size_t load_kernels(Configs *configs)
+{
+    Texts names = configs_values(configs, "kernel");
+    const size_t count = names.count;
+    free_kernels(configs);
     VEC_EACH (name, &names) {
-        Diag ignored = {0};
-        Kernel *kernel = kernel_load(*name, (NameList){0}, &ignored);
+        Kernel *kernel = kernel_load(*name, (NameList){0}, &(Diag){0});
         if (kernel)
             VEC_PUSH(&configs->kernels, kernel);
     }
-    const bool named = names.count > 0;
     VEC_FREE(&names);
-    return named || diag_invalid(diag, (Site){configs->csv.path, 0},
-                                 "no kernel is named; give one, as in 'cubesim sweep matmul', or a "
-                                 "'kernel' column in a file of configurations");
+    return count;
 }
 
 static const char *column_name(Configs *configs, const char *header)
 {
-    const ShortText plain = plain_name(header);
-    const char *in_other_case = NULL;
-    VEC_EACH (kernel, &configs->kernels) {
-        if (kernel_find_param(*kernel, header))
-            return header;
-        VEC_EACH (param, &(*kernel)->params)
-            if (!in_other_case && text_equal_any_case(param->name, plain.text))
-                in_other_case = param->name;
-    }
-    return arena_string(&configs->arena, in_other_case ? in_other_case : plain.text);
+    const char *param = find_param(configs, header);
+    return arena_string(&configs->arena, param ? param : plain_name(header).text);
 }
 
 static bool name_columns(Configs *configs, Diag *diag)
@@ -170,23 +179,38 @@ static bool name_columns(Configs *configs, Diag *diag)
     return ok;
 }
 
-bool configs_finish(Configs *configs, const char *kernel, const Settings *grid, Diag *diag)
+static bool count_configs(Configs *configs, Diag *diag)
 {
-    configs->default_kernel = kernel ? arena_string(&configs->arena, kernel) : NULL;
     configs->count = max_i64((int64_t)configs->csv.rows.count, 1);
-    VEC_EACH (setting, &grid->list) {
-        if (!add_axis(configs, setting, diag))
-            return false;
-        configs->count =
-            mul_saturating(configs->count, (int64_t)VEC_LAST(&configs->axes).alternatives.count);
-    }
+    VEC_EACH (axis, &configs->axes)
+        configs->count = mul_saturating(configs->count, (int64_t)axis->alternatives.count);
     if (configs->count > MAX_CONFIGS)
         return diag_invalid(
             diag, NO_SITE,
             "the sweep has %s%" PRId64 " configurations, over the limit of a million "
             "(%d); drop some alternatives, or let 'cubesim tune' search them",
             configs->count == INT64_MAX ? "more than " : "", configs->count, MAX_CONFIGS);
-    return load_kernels(configs, diag) && name_columns(configs, diag);
+    return true;
+}
+
+bool configs_open(Configs *configs, const char *kernel, const Settings *grid, const char *csv_path,
+                  Diag *diag)
+{
+    *configs = (Configs){0};
+    configs->default_kernel = kernel ? arena_string(&configs->arena, kernel) : NULL;
+    VEC_EACH (setting, &grid->list)
+        if (!add_axis(configs, setting, diag))
+            return false;
+    if (csv_path) {
+        load_kernels(configs); // their parameters tell the header from a title
+        if (!read_csv(configs, csv_path, diag))
+            return false;
+    }
+    if (load_kernels(configs) == 0)
+        return diag_invalid(diag, (Site){configs->csv.path, 0},
+                            "no kernel is named; give one, as in -D kernel=matmul, or a 'kernel' "
+                            "column in a file of configurations");
+    return count_configs(configs, diag) && name_columns(configs, diag);
 }
 
 static void add_row_cells(const CsvTable *csv, const CsvRow *row, Settings *cells)
@@ -218,46 +242,16 @@ void configs_cells(const Configs *configs, int64_t index, Settings *cells)
     }
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
+void configs_lead_with(Configs *configs, int64_t index)
 {
-    return XXH3_64bits_withSeed(text, strlen(text) + 1, hash);
-}
-
-// Covers chip files and saved programs. A bundled name is no file, and adds nothing.
-static uint64_t hash_files(uint64_t hash, Texts paths)
-{
-    VEC_EACH (path, &paths) {
-        Text bytes = {0};
-        Diag ignored = {0};
-        if ((text_ends_with(*path, ".ini") || text_ends_with(*path, ".casm")) &&
-            file_read(*path, "file", GIB, &bytes, &ignored))
-            hash = hash_text(hash, text_string(&bytes));
-        VEC_FREE(&bytes);
+    for (size_t i = configs->axes.count; i-- > 0;) {
+        const Texts *alternatives = &configs->axes.items[i].alternatives;
+        const size_t chosen = (size_t)index % alternatives->count;
+        const char *first = alternatives->items[0];
+        alternatives->items[0] = alternatives->items[chosen];
+        alternatives->items[chosen] = first;
+        index /= (int64_t)alternatives->count;
     }
-    VEC_FREE(&paths);
-    return hash;
-}
-
-ShortText configs_fingerprint(const Configs *configs)
-{
-    const CsvTable *csv = &configs->csv;
-    uint64_t hash = hash_text(0, configs->default_kernel ? configs->default_kernel : "");
-    for (size_t column = 0; column < csv->column_count; column++) {
-        hash = hash_text(hash, csv->header.cells[column]);
-        VEC_EACH (row, &csv->rows)
-            hash = hash_text(hash, row->cells[column]);
-    }
-    VEC_EACH (axis, &configs->axes) {
-        hash = hash_text(hash_text(hash, ""), axis->name);
-        VEC_EACH (alternative, &axis->alternatives)
-            hash = hash_text(hash, *alternative);
-    }
-    VEC_EACH (kernel, &configs->kernels)
-        VEC_EACH (source, &(*kernel)->sources)
-            hash = hash_text(hash, source->text);
-    hash = hash_files(hash, distinct_values(configs, "kernel", configs->default_kernel));
-    hash = hash_files(hash, distinct_values(configs, "chip", NULL));
-    return short_printf("%016" PRIx64, hash);
 }
 
 void configs_free(Configs *configs)
@@ -267,8 +261,6 @@ void configs_free(Configs *configs)
     VEC_EACH (axis, &configs->axes)
         VEC_FREE(&axis->alternatives);
     VEC_FREE(&configs->axes);
-    VEC_EACH (kernel, &configs->kernels)
-        kernel_free(*kernel);
-    VEC_FREE(&configs->kernels);
+    free_kernels(configs);
     arena_free(&configs->arena);
 }

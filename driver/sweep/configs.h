@@ -9,12 +9,13 @@
 
 enum { MAX_CONFIGS = 1000 * 1000 };
 
+typedef VEC(const char *) Texts;
+
 typedef struct {
     const char *name;
-    VEC(const char *) alternatives;
+    Texts alternatives;
 } GridAxis;
 
-// Zero-initialise it, read a CSV if there is one, then call configs_finish.
 typedef struct {
     CsvTable csv;
     bool is_profile;            // the file came from msprof
@@ -26,17 +27,20 @@ typedef struct {
     Arena arena;
 } Configs;
 
-// Reads a configuration CSV, a SCALE-Sim list of layers or an msprof op summary.
-bool configs_read_csv(Configs *configs, const char *path, Diag *diag);
-
-// Each setting of `grid` is an axis, with commas outside brackets between its alternatives; it
-// overrides a column of the same name. `kernel` may be NULL.
-bool configs_finish(Configs *configs, const char *kernel, const Settings *grid, Diag *diag);
+// `csv_path` is a configuration CSV, a SCALE-Sim list of layers or an msprof op summary. Each
+// setting of `grid` is an axis, with commas outside brackets between its alternatives; it overrides
+// a column of the same name. `kernel` and `csv_path` may be NULL. Call configs_free even if it
+// fails.
+bool configs_open(Configs *configs, const char *kernel, const Settings *grid, const char *csv_path,
+                  Diag *diag);
 
 // Adds configuration `index` to `cells`: the same names each time, empty and carried ones too.
 void configs_cells(const Configs *configs, int64_t index, Settings *cells);
 
-// A hash of the configurations and of the kernel and chip files behind them.
-ShortText configs_fingerprint(const Configs *configs);
+// The values that a setting takes anywhere, each once. The caller frees the list.
+Texts configs_values(const Configs *configs, const char *name);
+
+// Reorders the alternatives so that point `index` of the grid comes first.
+void configs_lead_with(Configs *configs, int64_t index);
 
 void configs_free(Configs *configs);

@@ -2,86 +2,13 @@
 
 #include "base/map.h"
 #include "base/threads.h"
-#include "traces/runs.h"
+#include "driver/sweep/key.h"
+#include "driver/sweep/trial.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 
 enum { MAX_NOTICES = 10, EARLY_FAILURES = 100 };
-
-bool run_is_cancelled(const RunOptions *options)
-{
-    return options->cancel && atomic_load(options->cancel);
-}
-
-Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome)
-{
-    Settings settings = {0};
-    VEC_EACH (cell, &cells->list)
-        if (*cell->text && column_role(cell->name) == COLUMN_SETTING)
-            settings_set(&settings, cell->name, cell->text, cell->origin);
-    Run *run = NULL;
-    if (settings_find(&settings, "kernel"))
-        run = run_open(&settings, options, outcome);
-    else
-        diag_invalid(outcome, cells->list.items[0].origin, "the row names no kernel");
-    settings_free(&settings);
-    return run;
-}
-
-// Golden files are no part of a run's key, so a comparison with them is always made afresh.
-static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store *store, Diag *diag)
-{
-    Metrics metrics = {0};
-    if (!options->golden_dir &&
-        !store_find_key(store, run_key(run), options->check, &trial->run_id, diag))
-        return false;
-    trial->reused = trial->run_id != 0;
-    if (trial->reused && !store_read_metrics(store, trial->run_id, &metrics, diag))
-        return false;
-    if (!trial->reused) {
-        run_simulate(run, &trial->outcome);
-        if (!run_has_record(run))
-            return true;
-        if (!run_save(run, store, diag))
-            return false;
-        metrics = *run_metrics(run);
-    }
-    trial->run_id = cell_integer(metrics.value[METRIC_RUN_ID]);
-    trial->cycles = cell_integer(metrics.value[METRIC_CYCLES]);
-    return true;
-}
-
-bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
-               Diag *diag)
-{
-    RunOptions one_thread = *options;
-    one_thread.jobs = 1;
-    Run *run = run_open_cells(cells, &one_thread, &trial->outcome);
-    const bool ok = !run || finish_run(trial, run, options, store, diag);
-    run_free(run);
-    trial->abandoned = trial->outcome.status == STATUS_INVALID && run_is_cancelled(options);
-    return ok;
-}
-
-bool trial_record(const Trial *trial, const Settings *cells, int64_t sweep_id, int64_t position,
-                  Store *store, Diag *diag)
-{
-    const SweepRowRecord row = {
-        .position = position,
-        .status = trial->outcome.status,
-        .error = diag_ok(&trial->outcome) ? NULL : trial->outcome.message,
-        .run_id = trial->run_id,
-        .cells = cells,
-    };
-    return store_add_sweep_row(store, sweep_id, &row, diag);
-}
-
-ShortText sweep_key(SweepKind kind, const char *subject, const RunOptions *options)
-{
-    return short_printf("%s%s%s/%s/%s", sweep_kind_names[kind], options->check ? "+check" : "",
-                        options->golden_dir ? "+golden" : "", subject, cubesim_build_text);
-}
 
 typedef struct {
     const Configs *configs;
@@ -152,7 +79,7 @@ bool sweep_run(const Configs *configs, SweepKind kind, Shard shard, const RunOpt
                Store *store, SweepTally *tally, Diag *diag)
 {
     *tally = (SweepTally){.total = ceil_div(max_i64(configs->count - shard.index, 0), shard.count)};
-    const ShortText key = sweep_key(kind, configs_fingerprint(configs).text, options);
+    const ShortText key = sweep_key(kind, configs, options);
     const SweepRecord record = {kind, key.text, options->command, configs->count};
     if (!store_add_sweep(store, &record, &tally->sweep_id, diag))
         return false;

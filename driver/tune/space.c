@@ -222,9 +222,11 @@ static void add_runtime(const Survey *survey, Scheduler scheduler)
                    scheduler_names[scheduler], scheduler_names, SCHED_STATIC);
 }
 
-void search_space_build(SearchSpace *space, const Run *start, const Configs *given, uint64_t seed)
+void search_space_build(SearchSpace *space, const Run *start, const Configs *given)
 {
-    const Survey survey = {space, start, given, run_kernel(start), seed};
+    int64_t seed = 0;
+    parse_integer(settings_text(run_settings(start), "seed", "0"), &seed);
+    const Survey survey = {space, start, given, run_kernel(start), (uint64_t)seed};
     const Program *program = run_program(start);
     add_declared(&survey);
     bool is_compiled = false;

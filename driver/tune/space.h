@@ -15,6 +15,6 @@ typedef struct {
 // `given` that have alternatives; the kernel's own `space`; and whichever of every label's tiles
 // and options those two do not name. Other axes are held, but for an unlabelled tile, which is only
 // a start.
-void search_space_build(SearchSpace *space, const Run *start, const Configs *given, uint64_t seed);
+void search_space_build(SearchSpace *space, const Run *start, const Configs *given);
 
 void search_space_free(SearchSpace *space);

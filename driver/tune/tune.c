@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/threads.h"
+#include "driver/sweep/key.h"
 #include "driver/tune/space.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@ enum {
     MIN_ROUNDS = 20, // a small budget is spent in small rounds, to learn between them
     MAX_ROUND_SIZE = 16,
     ILLEGAL_PER_RUN = 5, // illegal configurations cost no budget, but some time
+    MAX_STARTS = 200,    // tried in search of one that compiles
 };
 
 // One configuration: a candidate for each knob.
@@ -190,8 +192,8 @@ static bool weigh_knobs(Search *search, Diag *diag)
                  search->store,
                  "SELECT labels.*, cube_cores, vector_cores FROM labels JOIN totals USING (run_id)"
                  " WHERE run_id = ? AND label = ?",
-                 CELLS(integer_cell(result->run_id), text_cell(knob->label)), &label, diag);
-        knob->governed_cycles = (double)result->cycles * (knob->label ? 0.01 : 1);
+                 CELLS(integer_cell(result->best.run_id), text_cell(knob->label)), &label, diag);
+        knob->governed_cycles = (double)result->best.cycles * (knob->label ? 0.01 : 1);
         if (label.rows.count)
             knob->governed_cycles += label_cycles(&label, knob->core_kind);
         table_free(&label);
@@ -202,7 +204,10 @@ static bool weigh_knobs(Search *search, Diag *diag)
 static void learn(Search *search, const Attempt *attempt)
 {
     const bool ok = diag_ok(&attempt->trial.outcome);
-    const double extra_cycles = (double)(attempt->trial.cycles - search->result->cycles);
+    // By the time, since alternative chips may differ in their clocks.
+    const TimedRun best = search->result->best;
+    const double extra_cycles =
+        round((attempt->trial.run.time_us / best.time_us - 1) * (double)best.cycles);
     for (uint32_t i = 0; i < search->space.knobs.count; i++) {
         Knob *knob = &search->space.knobs.items[i];
         if (attempt->choices[i] == knob->current)
@@ -219,12 +224,9 @@ static void learn(Search *search, const Attempt *attempt)
 static void adopt(Search *search, const Attempt *attempt)
 {
     TuneResult *result = search->result;
-    result->run_id = attempt->trial.run_id;
-    result->cycles = attempt->trial.cycles;
+    result->best = attempt->trial.run;
     settings_free(&result->winner);
-    VEC_EACH (cell, &attempt->cells.list)
-        if (*cell->text && column_role(cell->name) == COLUMN_SETTING)
-            settings_set(&result->winner, cell->name, cell->text, NO_SITE);
+    result->winner = settings_among(&attempt->cells);
     for (size_t i = 0; i < search->space.knobs.count; i++)
         search->space.knobs.items[i].current = attempt->choices[i];
 }
@@ -247,7 +249,7 @@ static bool play_round(Search *search, Diag *diag)
         ++*(trial->outcome.status == STATUS_INVALID ? &result->illegal : &result->runs);
         learn(search, attempt);
         if (diag_ok(&trial->outcome) &&
-            trial->cycles < (best ? best->trial.cycles : result->cycles))
+            trial->run.time_us < (best ? best->trial.run : result->best).time_us)
             best = attempt;
     }
     if (best)
@@ -267,7 +269,7 @@ static void clear_round(Search *search)
 static bool play_start(Search *search, Diag *diag)
 {
     TuneResult *result = search->result;
-    result->cycles = INT64_MAX;
+    result->best.time_us = INFINITY;
     propose(search, best_choices(search), NO_INDEX);
     const Diag *outcome = &search->round.items[0].trial.outcome;
     if (play_round(search, diag) && !diag_ok(outcome)) {
@@ -275,8 +277,7 @@ static bool play_start(Search *search, Diag *diag)
         diag->status = outcome->status;
     }
     clear_round(search);
-    result->start_run_id = result->run_id;
-    result->start_cycles = result->cycles;
+    result->start = result->best;
     return diag_ok(diag);
 }
 
@@ -288,8 +289,7 @@ static bool spend(Search *search, int64_t budget, Diag *diag)
         if (run_is_cancelled(search->options))
             return diag_invalid(diag, NO_SITE,
                                 "interrupted after %" PRId64 " of %" PRId64
-                                " runs; they are stored, "
-                                "and the same command will go on from them",
+                                " runs; they are stored, and the same command will go on from them",
                                 result->runs, budget);
         diag_progress(diag, "runs", (uint64_t)result->runs, (uint64_t)budget);
         plan_round(search, min_i64(round_size, budget - result->runs));
@@ -302,37 +302,57 @@ static bool spend(Search *search, int64_t budget, Diag *diag)
     return diag_ok(diag);
 }
 
-// Compiles the first configuration, to see its labels and the tiles in effect.
-static bool survey(Search *search, int64_t budget, ShortText *key, Diag *diag)
+static Run *compile_config(const Configs *given, int64_t index, const RunOptions *options,
+                           Diag *diag)
 {
     Settings cells = {0};
-    configs_cells(search->given, 0, &cells);
-    Run *start = run_open_cells(&cells, search->options, diag);
-    const bool ok = start && run_compile(start, diag);
-    if (ok) {
-        int64_t seed = 0;
-        parse_integer(settings_text(&cells, "seed", "0"), &seed);
-        search_space_build(&search->space, start, search->given, (uint64_t)seed);
-        const ShortText subject = short_printf(
-            "%s/%s/%" PRId64, configs_fingerprint(search->given).text, run_key(start), budget);
-        *key = sweep_key(SWEEP_KIND_TUNE, subject.text, search->options);
-    }
-    if (ok && search->space.knobs.count == 0)
-        diag_notice(diag, "there is nothing to search: give alternatives, as in -D NAME=1,2,4, or "
-                          "declare a `space` in the kernel");
-    run_free(start);
+    configs_cells(given, index, &cells);
+    Run *run = run_open_cells(&cells, options, diag);
     settings_free(&cells);
-    return ok;
+    if (run && run_compile(run, diag))
+        return run;
+    run_free(run);
+    return NULL;
 }
 
-bool tune(const Configs *given, int64_t budget, const RunOptions *options, Store *store,
+// If none compiles, the error is the first one's.
+static Run *compile_start(Configs *given, const RunOptions *options, Diag *diag)
+{
+    for (int64_t index = 0; given->count > 1 && index < min_i64(given->count, MAX_STARTS);
+         index++) {
+        Run *run = compile_config(given, index, options, &(Diag){0});
+        if (run) {
+            configs_lead_with(given, index);
+            run_free(run);
+            break;
+        }
+    }
+    return compile_config(given, 0, options, diag);
+}
+
+// The start shows the kernel's labels, and the tiles in effect.
+static bool survey(Configs *given, const RunOptions *options, SearchSpace *space, Diag *diag)
+{
+    Run *start = compile_start(given, options, diag);
+    if (!start)
+        return false;
+    search_space_build(space, start, given);
+    run_free(start);
+    if (space->knobs.count == 0)
+        diag_notice(diag, "there is nothing to search: give alternatives, as in -D NAME=1,2,4, or "
+                          "declare a `space` in the kernel");
+    return true;
+}
+
+bool tune(Configs *given, int64_t budget, const RunOptions *options, Store *store,
           TuneResult *result, Diag *diag)
 {
     *result = (TuneResult){0};
     Search search = {.given = given, .options = options, .store = store, .result = result};
-    ShortText key;
+    const ShortText key =
+        short_printf("%s/%" PRId64, sweep_key(SWEEP_KIND_TUNE, given, options).text, budget);
     SweepRecord record = {SWEEP_KIND_TUNE, key.text, options->command, budget};
-    bool ok = survey(&search, budget, &key, diag) &&
+    bool ok = survey(given, options, &search.space, diag) &&
               store_add_sweep(store, &record, &result->sweep_id, diag) &&
               play_start(&search, diag) && spend(&search, budget, diag);
     record.row_count = result->runs + result->illegal;

@@ -60,6 +60,24 @@ Test(configs, headers_find_a_kernels_own_spelling)
     expect_contains(result, "rowCount,vec_tile.Main,cache.X,hbm.gb_per_s,kernel,status");
 }
 
+Test(configs, a_title_is_told_from_a_header_of_parameters)
+{
+    const char *clean = sweep_of("softmax", "rows,cols\n8,64\n");
+    const char *forms[] = {"Softmax shapes, first try\nrows,cols\n8,64\n",
+                           "Shapes for A, B, and C\n\nRows;Cols\n8;64\n"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        cr_assert_str_eq(sweep_of("softmax", forms[i]), clean, "%s", forms[i]);
+    cr_assert_str_eq(column_of(sweep_of("softmax -D rows=8", "Caches\nl2\ncold\nwarm\n"), "status"),
+                     "ok|ok");
+}
+
+Test(configs, a_row_that_ends_early_is_pointed_out)
+{
+    scratch_write("in.csv", "rows,cols\n8,64\n8\n");
+    expect_contains(shell("cubesim sweep softmax --configs in.csv").err,
+                    "in.csv:3: the row ends before column 'cols'");
+}
+
 Test(configs, mistakes_are_placed)
 {
     const char *cases[][2] = {

@@ -90,6 +90,23 @@ Test(sweep, an_edited_kernel_is_run_again_as_a_new_sweep)
         "2|4");
 }
 
+Test(sweep, an_edited_module_or_input_leaves_the_earlier_sweep_as_it_was)
+{
+    scratch_write("k.lua",
+                  "return kernel { params = { n = 64 }, build = function(p)\n"
+                  "local n = p.n * require 'factor' * at(input('len', 'int32', {1}), 0)\n"
+                  "assemble(exp(input('x', 'fp32', {n})), {0}, output('y', 'fp32', {n})) end }");
+    const char *sweep = "sweep k.lua -D n=0,64 --inputs in --csv -";
+    shell_ok("mkdir in && printf '\\1\\0\\0\\0' > in/len.bin && echo 'return 1' > factor.lua");
+    const char *first = cli_ok("%s", sweep);
+    shell_ok("echo 'return 2' > factor.lua && cubesim %s", sweep);
+    shell_ok("printf '\\3\\0\\0\\0' > in/len.bin && cubesim %s && cubesim %s", sweep, sweep);
+    cr_assert_str_eq(cli_ok("report --sweep 1 --csv -"), first);
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT sweep_id, hbm_read_bytes > 1024 FROM "
+                                            "sweep_rows JOIN metrics USING (run_id) ORDER BY 1"),
+                     "1|0\n2|0\n3|1");
+}
+
 Test(sweep, an_interrupt_keeps_what_has_finished)
 {
     // The store's log grows as results arrive. The sweep is far too long to end by itself.

@@ -122,3 +122,22 @@ Test(tune, improves_mla_decode)
     cr_assert_gt(json_field(cli_ok("tune mla_decode --case high --budget 40 --json"), "speedup"),
                  1.01);
 }
+
+Test(tune, starts_from_an_alternative_that_compiles)
+{
+    const char *tune =
+        "tune matmul -D m=512 -D n=512 -D k=64 --budget 3 --json -D cube_tile=512x64x512";
+    cr_assert_str_eq(json_field_text(cli_ok("%s,128x64x128 --l2 cold,warm", tune), "cube_tile"),
+                     "128x64x128");
+    expect_contains(cli_fails(2, "%s,512x32x512", tune), "512x64x512");
+}
+
+Test(tune, goes_by_time_where_clocks_differ)
+{
+    // Waits that are fixed in nanoseconds take fewer cycles of the slower clock.
+    shell_ok("cubesim emit matmul -D m=64 -D n=64 -D k=64 -o a.casm");
+    const char *best = cli_ok("tune a.casm -D cores.clock_mhz=900,1800 --json");
+    cr_assert_eq(json_field(best, "cores.clock_mhz"), 1800);
+    cr_assert_gt(json_field(best, "cycles"), json_field(best, "default_cycles"));
+    cr_assert_gt(json_field(best, "speedup"), 1);
+}

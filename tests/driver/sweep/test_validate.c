@@ -64,6 +64,7 @@ Test(validate, sets_each_simulated_time_against_its_measurement)
     cr_assert_str_eq(cli_ok("report --sweep 1"), report);
     cr_assert_str_eq(cli_ok("validate out.csv --csv -"), file_text("out.csv"));
 
+    expect_contains(cli_fails(2, "validate in.csv --l2 cold,warm"), "l2 has alternatives");
     scratch_write("in.csv", "kernel,measured_us\nmatmul,1\nmatmul,#DIV/0!\n");
     expect_contains(cli_fails(2, "validate in.csv"), "in.csv:3: column 2 (measured_us)");
     scratch_write("in.csv", "kernel,m\nmatmul,1\n");
@@ -100,6 +101,39 @@ Test(validate, replays_an_msprof_summary)
     expect_contains(skipped, "Transpose");
     expect_contains(skipped, "it broadcasts an operand");
     expect_contains(skipped, "no input shape");
+}
+
+Test(validate, reads_every_spelling_of_an_operand)
+{
+    const struct {
+        const char *type, *shapes, *types, *formats, *output, *column, *expected;
+    } cases[] = {
+        {"MatMul", "32,128;128,64", "HALF;DT_FLOAT16", "ND;FRACTAL_NZ", "32,64", "b_layout", "nz"},
+        {"MatMul", "32,128;1,8,64,16", "FLOAT16;FLOAT16", "ND;FRACTAL_NZ", "32,64", "macs",
+         "262144"},
+        {"BatchMatMul", "2,3,32,128;2,3,128,64", "FLOAT16;FLOAT16", "ND;FORMAT_FRACTAL_NZ",
+         "2,3,32,64", "batch", "6"},
+        {"BatchMatMul", "2,1,32,64;1,3,64,48", "FLOAT16;FLOAT16", "ND;ND", "2,3,32,48", "batch",
+         "6"},
+        {"QuantBatchMatmulV3", "32,128;128,64;64;32", "INT8;INT8;FLOAT;FLOAT", "", "32,64",
+         "dequant", "token"},
+        {"QuantBatchMatmulV3", "32,128;128,64;64;64", "INT8;INT8;INT64;INT32", "", "32,64", "bias",
+         "true"},
+        {"QuantBatchMatmulV3", "64,128;128,64;64;;64", "INT8;INT8;FLOAT;NULL;FLOAT", "", "64,64",
+         "dequant", "channel"},
+        {"Mul", ";8,64", "FLOAT16;FLOAT16", "", "8,64", "op", "mul_scalar"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *profile = mem_printf("OP Type,Input Shapes,Input Data Types,Input Formats,Output "
+                                   "Shapes,Output Data Types,Task Duration(us)\n"
+                                   "%s,\"\"\"%s\"\"\",%s,%s,\"\"\"%s\"\"\",FLOAT16,5.0\t\n",
+                                   cases[i].type, cases[i].shapes, cases[i].types, cases[i].formats,
+                                   cases[i].output);
+        scratch_write("p.csv", profile);
+        cr_expect_str_eq(column_of(cli_ok("validate p.csv --csv -"), cases[i].column),
+                         cases[i].expected, "%s", profile);
+        free(profile);
+    }
 }
 
 Test(validate, a_profile_needs_only_its_shapes_types_and_times)

@@ -1,0 +1,84 @@
+#include "driver/sweep/key.h"
+
+#include "base/file.h"
+#include "base/map.h"
+#include "driver/sweep/trial.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+enum { MAX_TRACES = 8 }; // of one kernel with one folder of inputs, in search of one that succeeds
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return XXH3_64bits_withSeed(text, strlen(text) + 1, hash);
+}
+
+static uint64_t hash_configs(const Configs *configs)
+{
+    const CsvTable *csv = &configs->csv;
+    uint64_t hash = hash_text(0, configs->default_kernel ? configs->default_kernel : "");
+    for (size_t column = 0; column < csv->column_count; column++) {
+        hash = hash_text(hash, csv->header.cells[column]);
+        VEC_EACH (row, &csv->rows)
+            hash = hash_text(hash, row->cells[column]);
+    }
+    VEC_EACH (axis, &configs->axes) {
+        hash = hash_text(hash_text(hash, ""), axis->name);
+        VEC_EACH (alternative, &axis->alternatives)
+            hash = hash_text(hash, *alternative);
+    }
+    return hash;
+}
+
+// The files that a setting names. A bundled name is no file, and adds nothing.
+static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *setting)
+{
+    Texts paths = configs_values(configs, setting);
+    VEC_EACH (path, &paths) {
+        Text bytes = {0};
+        if (strchr(*path, '.') && file_read(*path, "file", GIB, &bytes, &(Diag){0}))
+            hash = XXH3_64bits_withSeed(bytes.items, bytes.count, hash);
+        VEC_FREE(&bytes);
+    }
+    VEC_FREE(&paths);
+    return hash;
+}
+
+// Only tracing tells which modules and input files a kernel reads; a run's key then covers them.
+// `traces` counts the tries for each kernel and folder.
+static uint64_t hash_traced(uint64_t hash, const Settings *cells, Map *traces)
+{
+    const char *kernel = settings_text(cells, "kernel", ""),
+               *inputs = settings_text(cells, "inputs", "");
+    if (!text_ends_with(kernel, ".lua") && !*inputs)
+        return hash;
+    const uint64_t pair = hash_text(hash_text(0, kernel), inputs);
+    uint32_t *tries = map_entry(traces, &pair, sizeof pair);
+    if (*tries == MAX_TRACES)
+        return hash;
+    Run *run = run_open_cells(cells, &(RunOptions){.timing_only = true}, &(Diag){0});
+    *tries = run ? MAX_TRACES : *tries == NO_INDEX ? 1 : *tries + 1;
+    if (run)
+        hash = hash_text(hash, run_key(run));
+    run_free(run);
+    return hash;
+}
+
+ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *options)
+{
+    uint64_t hash = hash_configs(configs);
+    hash = hash_files(hash, configs, "kernel");
+    hash = hash_files(hash, configs, "chip");
+    Map traces = {0};
+    for (int64_t index = 0; index < configs->count; index++) {
+        Settings cells = {0};
+        configs_cells(configs, index, &cells);
+        hash = hash_traced(hash, &cells, &traces);
+        settings_free(&cells);
+    }
+    map_free(&traces);
+    return short_printf("%s%s%s/%016" PRIx64 "/%s", sweep_kind_names[kind],
+                        options->check ? "+check" : "", options->golden_dir ? "+golden" : "", hash,
+                        cubesim_build_text);
+}

@@ -1,0 +1,9 @@
+// The name by which every store knows a sweep. Its shards and repeats share it, and so share its
+// rows; a sweep whose kernel, modules, chip file or inputs were edited gets another.
+#pragma once
+
+#include "driver/run.h"
+#include "driver/sweep/configs.h"
+#include "traces/sweeps.h"
+
+ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *options);

@@ -1,0 +1,74 @@
+#include "driver/sweep/trial.h"
+
+#include "traces/runs.h"
+#include "traces/sweeps.h"
+
+Settings settings_among(const Settings *cells)
+{
+    Settings settings = {0};
+    VEC_EACH (cell, &cells->list)
+        if (*cell->text && column_role(cell->name) == COLUMN_SETTING)
+            settings_set(&settings, cell->name, cell->text, cell->origin);
+    return settings;
+}
+
+Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome)
+{
+    Settings settings = settings_among(cells);
+    Run *run = NULL;
+    if (settings_find(&settings, "kernel"))
+        run = run_open(&settings, options, outcome);
+    else
+        diag_invalid(outcome, cells->list.items[0].origin, "the row names no kernel");
+    settings_free(&settings);
+    return run;
+}
+
+// Golden files are no part of a run's key, so a comparison with them is always made afresh.
+static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store *store, Diag *diag)
+{
+    Metrics metrics = {0};
+    if (!options->golden_dir &&
+        !store_find_key(store, run_key(run), options->check, &trial->run.run_id, diag))
+        return false;
+    trial->reused = trial->run.run_id != 0;
+    if (trial->reused && !store_read_metrics(store, trial->run.run_id, &metrics, diag))
+        return false;
+    if (!trial->reused) {
+        run_simulate(run, &trial->outcome);
+        if (!run_has_record(run))
+            return true;
+        if (!run_save(run, store, diag))
+            return false;
+        metrics = *run_metrics(run);
+    }
+    trial->run.run_id = cell_integer(metrics.value[METRIC_RUN_ID]);
+    trial->run.cycles = cell_integer(metrics.value[METRIC_CYCLES]);
+    trial->run.time_us = cell_real(metrics.value[METRIC_TIME_US]);
+    return true;
+}
+
+bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
+               Diag *diag)
+{
+    RunOptions one_thread = *options;
+    one_thread.jobs = 1;
+    Run *run = run_open_cells(cells, &one_thread, &trial->outcome);
+    const bool ok = !run || finish_run(trial, run, options, store, diag);
+    run_free(run);
+    trial->abandoned = trial->outcome.status == STATUS_INVALID && run_is_cancelled(options);
+    return ok;
+}
+
+bool trial_record(const Trial *trial, const Settings *cells, int64_t sweep_id, int64_t position,
+                  Store *store, Diag *diag)
+{
+    const SweepRowRecord row = {
+        .position = position,
+        .status = trial->outcome.status,
+        .error = diag_ok(&trial->outcome) ? NULL : trial->outcome.message,
+        .run_id = trial->run.run_id,
+        .cells = cells,
+    };
+    return store_add_sweep_row(store, sweep_id, &row, diag);
+}

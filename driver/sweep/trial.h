@@ -1,0 +1,34 @@
+// One configuration of a sweep or a search: taken from the store if it is there, and else
+// simulated.
+#pragma once
+
+#include "driver/run.h"
+
+// A row of a sweep without its empty and carried cells. The caller frees it.
+Settings settings_among(const Settings *cells);
+
+// run_open for those settings.
+Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome);
+
+typedef struct {
+    int64_t run_id; // 0 if no run was stored
+    int64_t cycles; // 0 unless it succeeded
+    double time_us; // likewise
+} TimedRun;
+
+// How one configuration ended.
+typedef struct {
+    Diag outcome;
+    TimedRun run;
+    bool reused;    // the store had it already
+    bool abandoned; // cancelled part way, which says nothing about the configuration
+} Trial;
+
+// Runs the settings among `cells` on the calling thread. Returns false only if the store fails.
+// Listeners in trial->outcome are kept.
+bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
+               Diag *diag);
+
+// Stores it as a row of a sweep.
+bool trial_record(const Trial *trial, const Settings *cells, int64_t sweep_id, int64_t position,
+                  Store *store, Diag *diag);
