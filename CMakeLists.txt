@@ -61,7 +61,7 @@ target_link_libraries(cubesim_core PUBLIC PkgConfig::DEPS ${CSV_LIBRARY} Threads
 include(cmake/simd.cmake)
 
 file(GLOB calibrate_sources CONFIGURE_DEPENDS tools/calibrate/*.c)
-add_executable(calibrate EXCLUDE_FROM_ALL ${calibrate_sources})
+add_executable(calibrate ${calibrate_sources})
 target_compile_options(calibrate PRIVATE ${CUBESIM_STRICT_WARNINGS})
 target_link_libraries(calibrate PRIVATE cubesim_core)
 

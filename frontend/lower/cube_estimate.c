@@ -125,8 +125,9 @@ static double round_cycles(const Chip *chip, const Rounds *r, double a_sharers, 
     const double on_hbm = r->cores * fetched_bytes / chip_hbm_bytes_per_cycle(chip);
     const double loads = fmax(own, r->cores * (r->a.l2_cycles + r->b.l2_cycles));
     const double on_cores = fmax(fmax(loads, r->store_cycles), r->cube_cycles);
-    // No unit hides another entirely, so near ties go to the plan that moves less.
-    return fmax(on_cores, on_hbm) + (fmin(on_cores, on_hbm) + loads) / 10;
+    // HBM slows as it nears its limit, and other near ties go to the plan that moves less.
+    const double longer = fmax(on_cores, on_hbm), shorter = fmin(on_cores, on_hbm);
+    return longer + shorter * shorter / longer / 3 + (on_hbm + loads) / 20;
 }
 
 // Tiles go in bands of `swizzle` rows, column by column. A band's panels of A are new in its first

@@ -26,7 +26,7 @@ typedef struct {
     int64_t cycle, miss_cycles, same_line_cycles;
     int32_t line_shift;
     bool reads, writes, bypasses;
-    int64_t bytes, missed_bytes, last_fetched_line;
+    int64_t bytes, missed_bytes, last_fetched_line, last_read_line;
 } Visit;
 
 // The part of one line that a burst covers.
@@ -154,6 +154,9 @@ ALWAYS_INLINE bool read_line(Visit *visit, Piece piece, LineState *state)
         chunk->longest_fetch_wait = max_i64(chunk->longest_fetch_wait, wait);
         return true;
     }
+    if (piece.line == visit->last_read_line) // short rows of one line share a turn
+        return true;
+    visit->last_read_line = piece.line;
     wait = max_i64(wait, 0);
     chunk->line_wait_sum += piece.requests * wait;
     *state = with_cycle(*state & ~LINE_FETCHING, visit->cycle + wait + visit->same_line_cycles);
@@ -278,6 +281,7 @@ ALWAYS_INLINE Chunk visit_lines(MemorySystem *memory, GmTransfer *transfer, int6
 {
     Visit visit = begin_visit(memory, cycle);
     visit.transfer = transfer;
+    visit.last_read_line = NO_LINE;
     visit.last_fetched_line = transfer->last_fetched_line;
     visit.writes = access == ANY_ACCESS ? route_writes(transfer->route) : access == WRITE_PLAIN;
     visit.reads = !visit.writes;

@@ -186,6 +186,7 @@ Test(memory, readers_of_one_line_take_turns)
     for (uint32_t core = 0; core < 3; core++)
         cr_assert_eq(run(load(WORKSPACE, 0, LINE), core, 1000).complete_cycle,
                      1000 + 30 * core + 4 + HIT_CYCLES);
+    cr_assert_eq(duration(load_rows(WORKSPACE, 0, 4, 64, 128), 0), 4 + HIT_CYCLES);
 }
 
 Test(memory, short_and_misaligned_rows_are_rounded_up)
