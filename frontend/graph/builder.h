@@ -144,7 +144,8 @@ bool builder_scatter(Builder *builder, Value cache, Value index, Value source);
 typedef struct {
     int64_t unroll[MAX_UNROLL_FACTORS]; // iterations per instance; unused entries are 0
     int64_t group;                      // iterations per core group, or 0 for no `group` loop
-    int64_t depth;                      // 0 keeps the enclosing loop's
+    bool sets_depth;                    // otherwise the enclosing loop's holds
+    int64_t depth;
 } LoopOptions;
 
 // The builder's own record of a loop in progress.

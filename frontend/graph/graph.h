@@ -83,7 +83,7 @@ typedef struct {
 typedef struct {
     bool after_submit; // submit() was called since the previous instance
     uint32_t group;    // which iteration of a `group` loop it lies in, ascending; or NO_INDEX
-    uint32_t depth;    // how far inner iterations may run ahead; at least 1
+    uint32_t depth;    // how far inner iterations may run ahead
 } Instance;
 
 // Owns everything that it points to.

@@ -39,7 +39,7 @@ static bool check_loop(Builder *builder, int64_t step, const LoopOptions *option
         return BUILDER_FAIL(builder, "loop: group is %" PRId64 ", but counts iterations",
                             options->group);
     if (options->depth < 0 || options->depth > MAX_DEPTH)
-        return BUILDER_FAIL(builder, "loop: depth is %" PRId64 ", but must be from 1 to %d",
+        return BUILDER_FAIL(builder, "loop: depth is %" PRId64 ", but must be from 0 to %d",
                             options->depth, MAX_DEPTH);
     return builder_ok(builder);
 }
@@ -79,7 +79,7 @@ static void enter_loop(Builder *builder, Loop *loop)
     loop->open = true;
     loop->outer_depth = builder->depth;
     loop->outer_in_group = builder->in_group;
-    if (loop->options.depth)
+    if (loop->options.sets_depth)
         builder->depth = (uint32_t)loop->options.depth;
     if (loop->options.group)
         builder->in_group = true;

@@ -32,8 +32,9 @@ static LoopOptions read_loop_options(lua_State *lua, int index)
     }
     if (options.group && !lua_isboolean(lua, group))
         options.group = positive_integer(lua, group, "group");
-    if (lua_toboolean(lua, depth))
-        options.depth = positive_integer(lua, depth, "depth");
+    options.sets_depth = lua_toboolean(lua, depth);
+    if (options.sets_depth)
+        options.depth = arg_integer(lua, depth, "depth");
     return options;
 }
 

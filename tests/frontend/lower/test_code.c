@@ -182,4 +182,5 @@ Test(code, a_group_loop_keeps_to_its_cores_and_cycles_through_depth_plus_one_slo
     cr_assert_eq(run_result(shallow)->workspace_bytes, 2 * (1 + 1) * slot_bytes);
     cr_assert_eq(run_result(deep)->workspace_bytes, 2 * (3 + 1) * slot_bytes);
     cr_assert_lt(cycles_of(deep), cycles_of(shallow));
+    cr_assert_lt(cycles_of(shallow), cycles_of(compiled(STAGES(0), "sched=static")));
 }

@@ -531,7 +531,7 @@ local function loop_options()
   local options = {}
   if chance(0.3) then options[#options + 1] = "unroll = " .. pick { "{2, 1}", "{4, 2, 1}", "{3}" } end
   if chance(0.4) then options[#options + 1] = "group = " .. pick { "true", "true", 2 } end
-  if chance(0.4) then options[#options + 1] = "depth = " .. random(3) end
+  if chance(0.4) then options[#options + 1] = "depth = " .. random(3) - 1 end
   return text(options)
 end
 

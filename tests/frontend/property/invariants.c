@@ -123,7 +123,7 @@ bool graph_keeps_invariants(const Graph *graph, Diag *diag)
     uint32_t groups = 0;
     VEC_EACH (instance, &graph->instances) {
         groups += instance->group == groups;
-        if (instance->depth < 1 || (instance->group != NO_INDEX && instance->group + 1 != groups))
+        if (instance->group != NO_INDEX && instance->group + 1 != groups)
             return diag_fault(diag, NO_SITE, "invariant", "groups must count up from 0");
     }
     return true;
