@@ -195,8 +195,11 @@ Estimate estimate_plan(const Planner *planner, const MatmulPlan *plan)
     Estimate estimate = best_order(chip, &rounds, plan->swizzle);
     const double first_block =
         (rounds.a.miss_cycles + rounds.b.miss_cycles) * (double)k1 / (double)part_k;
-    estimate.cycles +=
-        first_block + rounds.store_cycles + (parts > 1 ? reduction_cycles(planner, parts) : 0);
+    // Cores that start on the same lines take turns at them, and so fall into step.
+    const double turns = (fmin(rounds.cores, fmax(rounds.a.count, rounds.b.count)) - 1) *
+                         (double)chip->l2.same_line_cycles;
+    estimate.cycles += turns + first_block + rounds.store_cycles +
+                       (parts > 1 ? reduction_cycles(planner, parts) : 0);
     estimate.cores = cores;
     return estimate;
 }

@@ -25,7 +25,7 @@ enum { LINE_SECTORS_SHIFT = LINE_CYCLE_BITS, LINE_WAY_SHIFT = LINE_SECTORS_SHIFT
 #define LINE_WAY_MASK (UINT64_C(15) << LINE_WAY_SHIFT)
 #define LINE_PRESENT (UINT64_C(1) << 61)
 #define LINE_DIRTY (UINT64_C(1) << 62)
-#define LINE_FETCHING (UINT64_C(1) << 63) // its cycle is that of its arrival from HBM
+#define LINE_FETCHING (UINT64_C(1) << 63) // readers have queued for it ever since it was fetched
 
 // A 64-bit word for every line of the address space, zero until written.
 typedef struct {

@@ -256,7 +256,7 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
     double window_share = requests < window ? requests / window : 1;
     return (Delay){
         .hbm_cycles = (double)chunk->fetch_wait_sum / window + window_share * hbm_backlog,
-        .l2_cycles = (double)chunk->line_wait_sum / window + window_share * l2.backlog_cycles,
+        .l2_cycles = window_share * ((double)chunk->line_wait_sum / requests + l2.backlog_cycles),
         .mean_cycles = (double)(chunk->fetch_wait_sum + chunk->line_wait_sum) / requests,
         .last_served_cycle = larger(larger(l2.served_cycle, hbm.served_cycle),
                                     cycle + (double)chunk->longest_fetch_wait),

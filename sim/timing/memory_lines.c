@@ -26,7 +26,8 @@ typedef struct {
     int64_t cycle, miss_cycles, same_line_cycles;
     int32_t line_shift;
     bool reads, writes, bypasses;
-    int64_t bytes, missed_bytes, last_fetched_line, last_read_line;
+    int64_t bytes, missed_bytes, last_fetched_line;
+    int64_t turn_line, turn_wait; // the line that it read last, and its wait for that
 } Visit;
 
 // The part of one line that a burst covers.
@@ -137,29 +138,38 @@ ALWAYS_INLINE void fetch(Visit *visit, int64_t line, LineState *state)
     *state = with_cycle(*state, served_cycle + visit->miss_cycles) | LINE_FETCHING;
 }
 
+// Readers take turns at a line, from its arrival on. Short rows of one line share a turn.
+ALWAYS_INLINE int64_t take_turn(Visit *visit, int64_t line, LineState *state)
+{
+    if (line != visit->turn_line) {
+        int64_t turn_cycle = max_i64((int64_t)(*state & LINE_CYCLE_MASK), visit->cycle);
+        visit->turn_line = line;
+        visit->turn_wait = turn_cycle - visit->cycle;
+        *state = with_cycle(visit->turn_wait ? *state : *state & ~LINE_FETCHING,
+                            turn_cycle + visit->same_line_cycles);
+    }
+    return visit->turn_wait;
+}
+
 // Returns whether the line was present.
 ALWAYS_INLINE bool read_line(Visit *visit, Piece piece, LineState *state)
 {
     Chunk *chunk = &visit->chunk;
     if (!(*state & LINE_PRESENT)) {
         fetch(visit, piece.line, state);
+        take_turn(visit, piece.line, state);
         chunk->fetch_wait_sum += piece.requests * visit->miss_cycles;
         visit->missed_bytes += piece.bytes;
         return false;
     }
     l2_touch(&visit->l2, piece.line, *state);
-    int64_t wait = (int64_t)(*state & LINE_CYCLE_MASK) - visit->cycle;
-    if (wait > 0 && (*state & LINE_FETCHING)) {
+    int64_t wait = take_turn(visit, piece.line, state);
+    if (*state & LINE_FETCHING) {
         chunk->fetch_wait_sum += piece.requests * min_i64(wait, visit->miss_cycles);
         chunk->longest_fetch_wait = max_i64(chunk->longest_fetch_wait, wait);
-        return true;
+    } else {
+        chunk->line_wait_sum += piece.requests * wait;
     }
-    if (piece.line == visit->last_read_line) // short rows of one line share a turn
-        return true;
-    visit->last_read_line = piece.line;
-    wait = max_i64(wait, 0);
-    chunk->line_wait_sum += piece.requests * wait;
-    *state = with_cycle(*state & ~LINE_FETCHING, visit->cycle + wait + visit->same_line_cycles);
     return true;
 }
 
@@ -281,7 +291,7 @@ ALWAYS_INLINE Chunk visit_lines(MemorySystem *memory, GmTransfer *transfer, int6
 {
     Visit visit = begin_visit(memory, cycle);
     visit.transfer = transfer;
-    visit.last_read_line = NO_LINE;
+    visit.turn_line = NO_LINE;
     visit.last_fetched_line = transfer->last_fetched_line;
     visit.writes = access == ANY_ACCESS ? route_writes(transfer->route) : access == WRITE_PLAIN;
     visit.reads = !visit.writes;

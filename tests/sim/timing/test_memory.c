@@ -189,6 +189,15 @@ Test(memory, readers_of_one_line_take_turns)
     cr_assert_eq(duration(load_rows(WORKSPACE, 0, 4, 64, 128), 0), 4 + HIT_CYCLES);
 }
 
+Test(memory, readers_of_a_line_being_fetched_take_turns_too)
+{
+    program->chip.l2.same_line_cycles = 30;
+    run(load(INPUT, 0, LINE), 0, 0);
+    for (uint32_t core = 1; core < CORES; core++)
+        cr_assert_eq(run(load(INPUT, 0, LINE), core, 0).complete_cycle,
+                     2 + MISS_CYCLES + 30 * core + HIT_CYCLES);
+}
+
 Test(memory, short_and_misaligned_rows_are_rounded_up)
 {
     duration(load_rows(INPUT, 0, 10, 64, 2 * LINE), 0);
