@@ -75,6 +75,22 @@ ShortText short_printf(const char *format, ...)
     return result;
 }
 
+void shell_quote(Text *text, const char *word)
+{
+    bool is_plain = *word != '\0';
+    for (const char *c = word; *c; c++)
+        is_plain &= (*c >= '0' && *c <= '9') || ((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z') ||
+                    strchr("_-+=.,/:@%", *c);
+    if (is_plain) {
+        text_printf(text, "%s", word);
+        return;
+    }
+    text_printf(text, "'");
+    for (const char *c = word; *c; c++)
+        text_printf(text, *c == '\'' ? "'\\%c'" : "%c", *c);
+    text_printf(text, "'");
+}
+
 const char *text_after(const char *text, const char *prefix)
 {
     const size_t length = strlen(prefix);

@@ -12,6 +12,9 @@ typedef VEC(char) Text;
 void text_append(Text *text, const char *bytes, size_t size_bytes);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 
+// Appends one word of a command line, quoted if a shell would need it.
+void shell_quote(Text *text, const char *word);
+
 static inline const char *text_string(const Text *text)
 {
     return text->count ? text->items : "";

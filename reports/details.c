@@ -65,7 +65,7 @@ static const DetailTable tables[] = {
         .brief =
             "task, label, core, ready_cycle, start_cycle, end_cycle, critical, l2_hit_rate, line",
         .needs = "has_tasks",
-        .hint = "a sweep stores no tasks; `cubesim run` does",
+        .hint = "a sweep stores no tasks; `cubesim rerun RUN` adds a run that has them",
     },
     {
         .name = "critical_path",

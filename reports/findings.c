@@ -122,7 +122,7 @@ static void advise_bypass(const Evidence *evidence, Finding *finding)
 }
 
 // For a kernel with a `swizzle` parameter: the rows of tiles whose part of A fills a third of L2.
-// 0 if there is no such parameter, or that is about what it has.
+// 0 if there is no such parameter, if no two rows fit, or if that is about what it has.
 static int64_t better_swizzle(const Evidence *evidence)
 {
     int64_t tile[6];
@@ -141,7 +141,7 @@ static int64_t better_swizzle(const Evidence *evidence)
     const int64_t rows = min_i64(evidence_total(evidence, "l2_bytes") / 3 / max_i64(1, panel_bytes),
                                  ceil_div(label_figure(evidence, label, "matmul_m"), tile_rows));
     const int64_t current = label_option(evidence, label, "swizzle");
-    return rows >= 2 * current || 3 * rows < current ? rows : 0;
+    return rows > 1 && (rows >= 2 * current || 3 * rows < current) ? rows : 0;
 }
 
 static Finding reread(const Evidence *evidence, size_t row)

@@ -136,8 +136,10 @@ static Finding idle_cores(const Subject *s)
         .advice = {"Merge fewer tiles into each task"},
     };
     for (size_t which = 0; which < COUNT_OF(merge_options[0]); which++) {
-        if (merged_by(s, which) > 1 && label->tiles > label->tasks) {
-            suggest_merge(s, &finding, which, max_i64(1, merged_by(s, which) >> halvings));
+        // A cap on a task's loads may have left fewer merged than the option asks for.
+        const int64_t merged = min_i64(merged_by(s, which), ceil_div(label->tiles, label->tasks));
+        if (merged > 1) {
+            suggest_merge(s, &finding, which, max_i64(1, merged >> halvings));
             return finding;
         }
     }

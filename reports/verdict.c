@@ -117,7 +117,7 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
         [BOUND_CUBE] = "the cube: its arithmetic sets",
         [BOUND_VECTOR] = "the vector unit: its arithmetic sets",
         [BOUND_HBM] = "HBM: its traffic sets",
-        [BOUND_L2] = "L2: waiting for it sets",
+        [BOUND_L2] = "L2: the transfers that it slows set",
         [BOUND_TRANSFERS] = "each core's own transfers: they set",
         [BOUND_OVERLAP] = "single buffering: pipes that take turns cost",
         [BOUND_IMBALANCE] = "load imbalance: idle cores cost",
@@ -229,9 +229,8 @@ static void print_path(FILE *out, const Verdict *verdict)
 void finding_append_flags(Text *flags, const Finding *finding)
 {
     for (size_t i = 0; i < finding->setting_count; i++) {
-        const char *setting = finding->settings[i].text;
-        const char *quote = strpbrk(setting, " \t\"$&()*;<>?[\\]`|") ? "'" : "";
-        text_printf(flags, "%s-D %s%s%s", i ? " " : "", quote, setting, quote);
+        text_printf(flags, "%s-D ", i ? " " : "");
+        shell_quote(flags, finding->settings[i].text);
     }
 }
 

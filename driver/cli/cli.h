@@ -107,6 +107,3 @@ void invocation_settings(const Invocation *invocation, Settings *settings);
 
 // Opens --db.
 Store *invocation_store(const Invocation *invocation, StoreMode mode, Diag *diag);
-
-// Appends one word of a command line, quoted if a shell would need it.
-void shell_quote(Text *text, const char *word);

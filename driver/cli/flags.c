@@ -92,21 +92,6 @@ const FlagInfo flag_table[FLAG_COUNT] = {
     [FLAG_HELP] = {.name = "help", .letter = 'h', .help = "Show this help"},
 };
 
-void shell_quote(Text *text, const char *word)
-{
-    bool is_plain = *word != '\0';
-    for (const char *c = word; *c; c++)
-        is_plain &= isalnum((unsigned char)*c) || strchr("_-+=.,/:@%", *c);
-    if (is_plain) {
-        text_printf(text, "%s", word);
-        return;
-    }
-    text_printf(text, "'");
-    for (const char *c = word; *c; c++)
-        text_printf(text, *c == '\'' ? "'\\%c'" : "%c", *c);
-    text_printf(text, "'");
-}
-
 static bool flag_is_spelled(const FlagInfo *info, const char *word, size_t length)
 {
     if (word[1] != '-')

@@ -232,3 +232,11 @@ Test(verdict, a_difference_names_its_largest_parts)
                      "it spends 4,200 fewer cycles waiting for HBM and 1,000 more on the cube");
     cr_assert_str_eq(verdict_difference(&fast, &fast).text, "its critical path is spent alike");
 }
+
+Test(verdict, merging_that_a_cap_has_cut_short_is_undone_from_where_it_stopped)
+{
+    // Each tile loads 1 MiB of B, so the cap leaves two to a task.
+    expect_advice_helps("kernel=matmul sched=fifo m=16 n=1536 k=8192 cube_tile=16x256x64 split_k=1 "
+                        "opt.cube_l1_reuse=16 opt.mg_copyin_upper_bound=2621440",
+                        FINDING_IDLE_CORES, "Only 12 of 24 cube cores");
+}
