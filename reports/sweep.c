@@ -1,6 +1,5 @@
 #include "reports/sweep.h"
 
-#include "base/arith.h"
 #include "base/file.h"
 #include "reports/table.h"
 #include "reports/validation.h"
@@ -8,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { RANKED_ROWS = 50 };
+enum { RANKED_ROWS = 50, FAILED_ROWS = 10 };
 
 #define IN_SHARD " WHERE sweep_id = ?1 AND position % ?3 = ?2"
 
@@ -33,7 +32,7 @@ bool sweep_write_csv(Store *store, int64_t sweep_id, Shard shard, const char *pa
 typedef struct {
     Store *store;
     int64_t sweep_id;
-    Cells scope;   // the values of IN_SHARD, then a limit
+    Shard shard;
     Table varying; // a `name` for each column that tells rows apart
     Diag *diag;
 } Ranking;
@@ -44,9 +43,13 @@ static bool is_shown(const char *column)
            text_equal(column, "layer");
 }
 
-static bool read_rows(const Ranking *ranking, const char *positions_sql, Table *rows)
+static bool read_rows(const Ranking *ranking, const char *positions_sql, int64_t limit, Table *rows)
 {
-    Query positions = query_open(ranking->store, positions_sql, ranking->scope, ranking->diag);
+    Query positions =
+        query_open(ranking->store, positions_sql,
+                   CELLS(integer_cell(ranking->sweep_id), integer_cell(ranking->shard.index),
+                         integer_cell(ranking->shard.count), integer_cell(limit)),
+                   ranking->diag);
     bool ok = true;
     while (ok && query_next(&positions))
         ok = store_read_sweep_row(ranking->store, ranking->sweep_id,
@@ -93,7 +96,7 @@ static bool print_ranked(FILE *out, const Ranking *ranking, int64_t total, bool 
     bool ok = read_rows(ranking,
                         "SELECT position FROM sweep_rows JOIN metrics USING (run_id)" IN_SHARD
                         " AND status = 'ok' ORDER BY time_us, position LIMIT ?4",
-                        &rows);
+                        RANKED_ROWS, &rows);
     for (size_t row = 0; ok && row < rows.rows.count; row++)
         ok = add_ranked(ranking, &rows, row, &shown);
     if (ok && total) {
@@ -123,13 +126,12 @@ static void print_failure(FILE *out, const Ranking *ranking, const Table *rows, 
 
 static bool print_failed(FILE *out, const Ranking *ranking, int64_t total)
 {
-    enum { FAILURES_SHOWN = 10 };
     Table rows = {0};
     const bool ok = read_rows(ranking,
                               "SELECT position FROM sweep_rows" IN_SHARD
                               " AND status != 'ok' ORDER BY status, position LIMIT ?4",
-                              &rows);
-    const int64_t shown = min_i64((int64_t)rows.rows.count, FAILURES_SHOWN);
+                              FAILED_ROWS, &rows);
+    const int64_t shown = (int64_t)rows.rows.count;
     if (shown)
         fputs("\nNot ranked\n", out);
     for (int64_t row = 0; row < shown; row++)
@@ -140,76 +142,77 @@ static bool print_failed(FILE *out, const Ranking *ranking, int64_t total)
     return ok;
 }
 
-// Counts the rows by status, and says so.
-static bool print_heading(FILE *out, Store *store, int64_t sweep_id, Shard shard, int64_t *ok_count,
-                          int64_t *failed_count, Diag *diag)
+typedef struct {
+    SweepKind kind;
+    int64_t planned; // in the whole sweep
+    int64_t ok, illegal, faults;
+} Census;
+
+static bool take_census(Store *store, int64_t sweep_id, Shard shard, Census *census, Diag *diag)
 {
     Query query = query_open(
         store,
-        "SELECT count(*) FILTER (WHERE status = 'ok'),"
+        "SELECT (SELECT row_count FROM sweeps WHERE id = ?1),"
+        "       count(*) FILTER (WHERE status = 'ok'),"
         "       count(*) FILTER (WHERE status = 'illegal'),"
-        "       count(*) FILTER (WHERE status = 'fault'),"
-        "       (SELECT kind FROM sweeps WHERE id = ?1),"
-        "       (SELECT row_count FROM sweeps WHERE id = ?1) FROM sweep_rows" IN_SHARD,
+        "       count(*) FILTER (WHERE status = 'fault') FROM sweep_rows" IN_SHARD,
         CELLS(integer_cell(sweep_id), integer_cell(shard.index), integer_cell(shard.count)), diag);
-    if (query_next(&query)) {
-        const int64_t illegal = cell_integer(query_cell(&query, 1)),
-                      faults = cell_integer(query_cell(&query, 2));
-        const int64_t planned = cell_integer(query_cell(&query, 4));
-        *ok_count = cell_integer(query_cell(&query, 0));
-        *failed_count = illegal + faults;
-        fprintf(out, "%s %" PRId64 ": ", cell_text(query_cell(&query, 3)), sweep_id);
-        if (*ok_count + *failed_count < planned)
-            fprintf(out, "%s of ", count_text(*ok_count + *failed_count).text);
-        fprintf(out, "%s configuration%s, %s ok", count_text(planned).text, planned == 1 ? "" : "s",
-                count_text(*ok_count).text);
-        if (illegal)
-            fprintf(out, ", %s illegal", count_text(illegal).text);
-        if (faults)
-            fprintf(out, ", %s faulty", count_text(faults).text);
-        fputc('\n', out);
-    }
-    return query_close(&query);
+    if (query_next(&query))
+        *census = (Census){.planned = cell_integer(query_cell(&query, 0)),
+                           .ok = cell_integer(query_cell(&query, 1)),
+                           .illegal = cell_integer(query_cell(&query, 2)),
+                           .faults = cell_integer(query_cell(&query, 3))};
+    return query_close(&query) && store_sweep_kind(store, sweep_id, &census->kind, diag);
 }
 
-bool sweep_print_ranking(FILE *out, Store *store, int64_t sweep_id, Shard shard, int64_t limit,
-                         bool colour, Diag *diag)
+static void print_heading(FILE *out, int64_t sweep_id, const Census *census)
 {
-    Ranking ranking = {
-        .store = store,
-        .sweep_id = sweep_id,
-        .scope = CELLS(integer_cell(sweep_id), integer_cell(shard.index), integer_cell(shard.count),
-                       integer_cell(limit)),
-        .diag = diag,
-    };
-    int64_t ok_count = 0, failed_count = 0;
-    const bool ok = print_heading(out, store, sweep_id, shard, &ok_count, &failed_count, diag) &&
-                    store_table(store,
-                                "SELECT name FROM sweep_cells WHERE sweep_id = ? GROUP BY name"
-                                " HAVING min(value) != max(value) ORDER BY min(ordinal)",
-                                CELLS(integer_cell(sweep_id)), &ranking.varying, diag) &&
-                    print_ranked(out, &ranking, ok_count, colour) &&
-                    print_failed(out, &ranking, failed_count);
-    table_free(&ranking.varying);
+    const int64_t finished = census->ok + census->illegal + census->faults;
+    fprintf(out, "%s %" PRId64 ": ", sweep_kind_names[census->kind], sweep_id);
+    if (finished < census->planned)
+        fprintf(out, "%s of ", count_text(finished).text);
+    fprintf(out, "%s configuration%s, %s ok", count_text(census->planned).text,
+            census->planned == 1 ? "" : "s", count_text(census->ok).text);
+    if (census->illegal)
+        fprintf(out, ", %s illegal", count_text(census->illegal).text);
+    if (census->faults)
+        fprintf(out, ", %s faulty", count_text(census->faults).text);
+    fputc('\n', out);
+}
+
+static bool print_ranking(FILE *out, Ranking *ranking, const Census *census, bool colour)
+{
+    const bool ok =
+        store_table(ranking->store,
+                    "SELECT name FROM sweep_cells WHERE sweep_id = ? GROUP BY name"
+                    " HAVING min(value) != max(value) ORDER BY min(ordinal)",
+                    CELLS(integer_cell(ranking->sweep_id)), &ranking->varying, ranking->diag) &&
+        print_ranked(out, ranking, census->ok, colour) &&
+        print_failed(out, ranking, census->illegal + census->faults);
+    table_free(&ranking->varying);
     return ok;
 }
 
-bool sweep_print(FILE *out, Store *store, int64_t sweep_id, Shard shard, bool colour, Diag *diag)
+static bool print_validation(FILE *out, Store *store, int64_t sweep_id, bool colour, Diag *diag)
 {
-    SweepKind kind = SWEEP_KIND_SWEEP;
-    if (!store_sweep_kind(store, sweep_id, &kind, diag))
-        return false;
-    if (kind != SWEEP_KIND_VALIDATE)
-        return sweep_print_ranking(out, store, sweep_id, shard, RANKED_ROWS, colour, diag);
     Table rows = {0};
-    int64_t ok_count = 0, failed_count = 0;
-    const bool ok =
-        store_read_sweep(store, sweep_id, &rows, diag) &&
-        print_heading(out, store, sweep_id, WHOLE_SWEEP, &ok_count, &failed_count, diag);
+    const bool ok = store_read_sweep(store, sweep_id, &rows, diag);
     if (ok) {
         fputc('\n', out);
         validation_print(out, &rows, colour);
     }
     table_free(&rows);
     return ok;
+}
+
+bool sweep_print(FILE *out, Store *store, int64_t sweep_id, Shard shard, bool colour, Diag *diag)
+{
+    Census census = {0};
+    if (!take_census(store, sweep_id, shard, &census, diag))
+        return false;
+    print_heading(out, sweep_id, &census);
+    if (census.kind == SWEEP_KIND_VALIDATE)
+        return print_validation(out, store, sweep_id, colour, diag);
+    Ranking ranking = {.store = store, .sweep_id = sweep_id, .shard = shard, .diag = diag};
+    return print_ranking(out, &ranking, &census, colour);
 }

@@ -8,9 +8,6 @@
 // The result CSV: a row per configuration, in input order. The path "-" is standard output.
 bool sweep_write_csv(Store *store, int64_t sweep_id, Shard shard, const char *path, Diag *diag);
 
-// The fastest `limit` configurations and those that failed, with only the settings that vary.
-bool sweep_print_ranking(FILE *out, Store *store, int64_t sweep_id, Shard shard, int64_t limit,
-                         bool colour, Diag *diag);
-
-// The ranking or, for a validation, the errors.
+// The fastest configurations and those that failed, with only the settings that vary; or, for a
+// validation, the errors.
 bool sweep_print(FILE *out, Store *store, int64_t sweep_id, Shard shard, bool colour, Diag *diag);

@@ -62,7 +62,7 @@ ShortText figure_text(const char *column, Cell cell)
 {
     if (cell.kind == CELL_TEXT)
         return short_printf("%s", cell.text);
-    if (cell.kind != CELL_INTEGER && cell.kind != CELL_REAL)
+    if (!cell_is_number(cell))
         return short_printf("-");
     if (text_ends_with(column, "_bytes"))
         return bytes_text(cell_integer(cell));

@@ -47,6 +47,11 @@ static inline Cell ratio_cell(double part, double whole)
     return whole > 0 ? real_cell(part / whole) : NULL_CELL;
 }
 
+static inline bool cell_is_number(Cell cell)
+{
+    return cell.kind == CELL_INTEGER || cell.kind == CELL_REAL;
+}
+
 // A number of either kind; 0 for anything else.
 int64_t cell_integer(Cell cell);
 double cell_real(Cell cell);

@@ -158,9 +158,8 @@ static Knob label_knob(const Survey *survey, const char *family, const Label *la
 static const Tuning *tuning_of(const Graph *graph, const Label *label, CoreKind kind)
 {
     VEC_EACH (node, &graph->nodes)
-        if (!label ||
-            (!node_only_names(node) && (node->kind == NODE_MATMUL) == (kind == CORE_CUBE) &&
-             text_equal(node->tuning->label, label->name)))
+        if (!label || (!node_only_names(node) &&
+                       (node->kind == NODE_MATMUL) == (kind == CORE_CUBE) && is_under(node, label)))
             return node->tuning;
     return NULL;
 }

@@ -1,25 +1,13 @@
+// The cube tiles worth trying for a label, ranked by the compiler's estimate.
 #include "driver/tune/tiles.h"
 
 #include "frontend/lower/cube_tile.h"
 
 #include <math.h>
 
-enum {
-    MAX_CUBE_TILES = 2000,
-    EVERY_SIZE_UP_TO = 256,
-    SMALLEST_VECTOR_TILE = 256,
-    // Roughly what starting a vector tile and each of its rows costs, in elements' worth of time.
-    TILE_OVERHEAD_ELEMENTS = 4096,
-    ROW_OVERHEAD_ELEMENTS = 32,
-};
+enum { MAX_CUBE_TILES = 2000, EVERY_SIZE_UP_TO = 256 };
 
 typedef VEC(int64_t) Sizes;
-
-// The smallest multiple of `grain` that cuts the axis into no more tiles than `size` does.
-static int64_t balanced_size(int64_t length, int64_t size, int64_t grain)
-{
-    return round_up(ceil_div(length, ceil_div(length, size)), grain);
-}
 
 // Multiples of `grain`: all the small ones, and then those that leave no slack in the last tile or
 // that keep transfers aligned.
@@ -31,11 +19,6 @@ static Sizes useful_sizes(int64_t length, int64_t grain, int64_t limit)
             size % 64 == 0)
             VEC_PUSH(&sizes, size);
     return sizes;
-}
-
-static bool is_under(const Node *node, const Label *label)
-{
-    return text_equal(node->tuning->label, label->name);
 }
 
 static bool reads_nz(const Graph *graph, NodeId id)
@@ -138,12 +121,12 @@ static int compare_tiles(const void *first, const void *second)
     const RatedTile *a = first, *b = second;
     if (a->cycles != b->cycles)
         return a->cycles < b->cycles ? -1 : 1;
-    for (size_t dim = 0; dim < DIM_COUNT; dim++)
-        if (a->tile.l0[dim] != b->tile.l0[dim] || a->tile.l1[dim] != b->tile.l1[dim])
-            return a->tile.l0[dim] > b->tile.l0[dim] ||
-                           (a->tile.l0[dim] == b->tile.l0[dim] && a->tile.l1[dim] > b->tile.l1[dim])
-                       ? -1
-                       : 1;
+    for (size_t dim = 0; dim < DIM_COUNT; dim++) {
+        if (a->tile.l0[dim] != b->tile.l0[dim])
+            return a->tile.l0[dim] > b->tile.l0[dim] ? -1 : 1;
+        if (a->tile.l1[dim] != b->tile.l1[dim])
+            return a->tile.l1[dim] > b->tile.l1[dim] ? -1 : 1;
+    }
     return 0;
 }
 
@@ -174,12 +157,6 @@ static void thin_out(RatedTiles *tiles, size_t first)
             tiles->items[kept++] = tiles->items[i];
     }
     tiles->count = kept;
-}
-
-// 1, 2, 3, 4, 6, 8, 12, ...
-static int64_t next_step(int64_t step)
-{
-    return step & (step - 1) ? step / 3 * 4 : step + max_i64(step / 2, 1);
 }
 
 // Tries the depths along K for a tile whose other extents are set.
@@ -269,106 +246,5 @@ bool add_cube_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Labe
     VEC_FREE(&heights);
     VEC_FREE(&widths);
     VEC_FREE(&tiles);
-    return true;
-}
-
-typedef struct {
-    Shape extent;      // of the label's largest vector op
-    int64_t instances; // in which the label has work
-    int64_t cores;
-} VectorSearch;
-
-static int64_t count_instances(const Graph *graph, const Label *label)
-{
-    int64_t count = 0;
-    uint32_t last = NO_INDEX;
-    VEC_EACH (node, &graph->nodes) {
-        if (!node_only_names(node) && node->instance != last && is_under(node, label)) {
-            last = node->instance;
-            count++;
-        }
-    }
-    return max_i64(count, 1);
-}
-
-// A rough estimate: rounds of the cores, each as long as one tile.
-static Candidate vector_candidate(const VectorSearch *search, const Shape *tile, const char *text)
-{
-    int64_t tiles = search->instances, elements = 1, cols = 1;
-    for (int32_t axis = 0; axis < search->extent.rank; axis++) {
-        const int32_t from = axis + tile->rank - search->extent.rank;
-        cols = min_i64(search->extent.extent[axis], from < 0 ? 1 : tile->extent[from]);
-        tiles = mul_saturating(tiles, ceil_div(search->extent.extent[axis], cols));
-        elements *= cols;
-    }
-    const int64_t each =
-        TILE_OVERHEAD_ELEMENTS + elements + elements / cols * ROW_OVERHEAD_ELEMENTS;
-    return (Candidate){
-        .text = text,
-        .feature = {portable_log2((double)elements), portable_log2((double)cols) / 2},
-        .estimate = portable_log2((double)ceil_div(tiles, search->cores) * (double)each),
-        .size = elements,
-    };
-}
-
-// At most `rows` rows of `cols` elements, taken from the last axes first.
-static Shape vector_tile(const Shape *extent, int64_t rows, int64_t cols)
-{
-    Shape tile = *extent;
-    tile.extent[tile.rank - 1] = cols;
-    for (int32_t axis = tile.rank - 2; axis >= 0; axis--) {
-        tile.extent[axis] = balanced_size(extent->extent[axis], rows, 1);
-        rows = max_i64(rows / extent->extent[axis], 1);
-    }
-    return tile;
-}
-
-static void add_heights(Knob *knob, const VectorSearch *search, int64_t cols, int64_t largest,
-                        Arena *arena)
-{
-    const int64_t smallest =
-        min_i64(SMALLEST_VECTOR_TILE, shape_elements(&search->extent) / search->cores);
-    Shape previous = {0};
-    for (int64_t rows = 1; rows * cols <= largest; rows = next_step(rows)) {
-        const Shape tile = vector_tile(&search->extent, rows, cols);
-        if (!shape_equal(&tile, &previous) && shape_elements(&tile) >= smallest)
-            VEC_PUSH(
-                &knob->candidates,
-                vector_candidate(search, &tile, arena_string(arena, vec_tile_text(&tile).text)));
-        previous = tile;
-    }
-}
-
-bool add_vector_tiles(Knob *knob, const Graph *graph, const Chip *chip, const Label *label,
-                      Arena *arena)
-{
-    if (!label->vec_tile || label->vector_extent.rank == 0)
-        return false;
-    const VectorSearch search = {label->vector_extent, count_instances(graph, label),
-                                 chip->cores[CORE_VECTOR]};
-    Shape in_effect = {0};
-    vec_tile_parse(label->vec_tile, &in_effect, NO_SITE, &(Diag){0});
-    VEC_PUSH(&knob->candidates, vector_candidate(&search, &in_effect, NULL));
-
-    // Whether a chain of ops fits UB is for the compiler to say; no two fp16 tiles over this do.
-    const int64_t largest = chip->buffer_bytes[SPACE_UB] / 4;
-    const int64_t length = search.extent.extent[search.extent.rank - 1];
-    for (int64_t step = 1, cols = 0; cols < length && cols <= largest; step = next_step(step)) {
-        const int64_t narrower = cols;
-        cols = min_i64(balanced_size(length, step * BLOCK_BYTES, BLOCK_BYTES), length);
-        if (cols != narrower)
-            add_heights(knob, &search, cols, largest, arena);
-    }
-
-    // `auto` gives each chain of ops a tile of its own, so it should do as well as the best here.
-    Candidate automatic = {.text = "auto", .feature = {-KIB}, .estimate = INFINITY};
-    VEC_EACH (candidate, &knob->candidates)
-        automatic.estimate = fmin(automatic.estimate, candidate->estimate);
-    VEC_EACH (node, &graph->nodes) {
-        if (!node_only_names(node) && node->tuning->vec_tile.rank > 0 && is_under(node, label)) {
-            VEC_PUSH(&knob->candidates, automatic);
-            break;
-        }
-    }
     return true;
 }
