@@ -29,6 +29,7 @@ typedef struct {
     const uint8_t *data;
     DType dtype;
     Site site;
+    bool any_float;  // of whatever width: it is rounded to `dtype`
     int64_t rounded; // float32 values that bf16 cannot hold
     Diag *diag;
 } Import;
@@ -78,12 +79,13 @@ static Shape without_unit_axes(const Shape *shape)
 }
 
 static bool check_npy(const uint8_t *bytes, size_t size_bytes, const char *path,
-                      const TensorType *type, NpyHeader *header, Diag *diag)
+                      const TensorType *type, bool any_float, NpyHeader *header, Diag *diag)
 {
     if (!npy_parse_header(bytes, size_bytes, path, header, diag))
         return false;
     const NpyHeader wanted = header_for(type);
-    const bool same = header->kind == wanted.kind && header->item_bytes == wanted.item_bytes;
+    const bool same =
+        header->kind == wanted.kind && (any_float || header->item_bytes == wanted.item_bytes);
     if (!same && (header->kind == 'f' || wanted.kind == 'f'))
         return diag_invalid(diag, (Site){path, 0},
                             "the file's dtype is %s, but the tensor is %s; save it with "
@@ -151,12 +153,24 @@ static bool convert_integer(const Import *import, int64_t index, uint64_t *bits)
                         negative ? -*bits : *bits, dtype_names[import->dtype]);
 }
 
+static double float_item(uint64_t bits, int64_t size_bytes)
+{
+    double wide = 0;
+    memcpy(&wide, &bits, sizeof wide);
+    if (size_bytes == sizeof wide)
+        return wide;
+    return size_bytes == sizeof(float) ? float_from_bits((uint32_t)bits)
+                                       : fp16_to_float((uint16_t)bits);
+}
+
 static bool convert_chunk(Import *import, int64_t first, int64_t count, uint8_t *out)
 {
     const int64_t size = dtype_bytes(import->dtype);
     for (int64_t i = 0; i < count; i++) {
         uint64_t bits = item_bits(import, first + i);
-        if (import->dtype == DTYPE_BF16) {
+        if (import->any_float && dtype_is_float(import->dtype)) {
+            element_store(&bits, import->dtype, float_item(bits, import->header.item_bytes));
+        } else if (import->dtype == DTYPE_BF16) {
             const float value = float_from_bits((uint32_t)bits);
             import->rounded += (bits & 0xFFFF) != 0 && !isnan(value);
             bits = bf16_from_float(value);
@@ -173,7 +187,7 @@ static bool import_elements(Import *import, HostTensor *tensor)
     const NpyHeader *header = &import->header;
     const int64_t elements = shape_elements(&header->shape), size = dtype_bytes(import->dtype);
     if (!header->big_endian && !header->fortran_order && header->item_bytes == size &&
-        header->kind != 'u') {
+        header->kind != 'u' && import->dtype != DTYPE_BF16) {
         tensor_write_elements(tensor, 0, elements, import->data);
         return true;
     }
@@ -188,11 +202,11 @@ static bool import_elements(Import *import, HostTensor *tensor)
     return ok;
 }
 
-bool tensor_from_npy(const uint8_t *bytes, size_t size_bytes, const char *path,
-                     const TensorType *type, HostTensor *tensor, Diag *diag)
+static bool import_npy(const uint8_t *bytes, size_t size_bytes, const char *path,
+                       const TensorType *type, bool any_float, HostTensor *tensor, Diag *diag)
 {
-    Import import = {.dtype = type->dtype, .site = {path, 0}, .diag = diag};
-    if (!check_npy(bytes, size_bytes, path, type, &import.header, diag) ||
+    Import import = {.dtype = type->dtype, .site = {path, 0}, .any_float = any_float, .diag = diag};
+    if (!check_npy(bytes, size_bytes, path, type, any_float, &import.header, diag) ||
         !host_tensor_alloc(tensor, type, diag))
         return false;
     import.data = bytes + import.header.data_offset_bytes;
@@ -204,6 +218,12 @@ bool tensor_from_npy(const uint8_t *bytes, size_t size_bytes, const char *path,
         diag_notice(diag, "%s: %" PRId64 " float32 values were rounded to the nearest bf16", path,
                     import.rounded);
     return true;
+}
+
+bool tensor_from_npy(const uint8_t *bytes, size_t size_bytes, const char *path,
+                     const TensorType *type, HostTensor *tensor, Diag *diag)
+{
+    return import_npy(bytes, size_bytes, path, type, false, tensor, diag);
 }
 
 static bool tensor_from_bin(const MappedFile *file, const char *path, const TensorType *type,
@@ -236,16 +256,28 @@ static bool is_bin(const char *path)
     return text_ends_with(path, ".bin");
 }
 
-bool tensor_file_read(const char *path, const TensorType *type, HostTensor *tensor,
+static bool read_file(const char *path, const TensorType *type, bool any_float, HostTensor *tensor,
                       ContentHash *hash, Diag *diag)
 {
     MappedFile file = {0};
     if (!map_file(path, &file, diag))
         return false;
-    const bool ok = is_bin(path)
-                        ? tensor_from_bin(&file, path, type, tensor, diag)
-                        : tensor_from_npy(file.bytes, file.size_bytes, path, type, tensor, diag);
+    const bool ok =
+        is_bin(path) ? tensor_from_bin(&file, path, type, tensor, diag)
+                     : import_npy(file.bytes, file.size_bytes, path, type, any_float, tensor, diag);
     return finish_file(&file, ok, hash);
+}
+
+bool tensor_file_read(const char *path, const TensorType *type, HostTensor *tensor,
+                      ContentHash *hash, Diag *diag)
+{
+    return read_file(path, type, false, tensor, hash, diag);
+}
+
+bool tensor_file_read_expected(const char *path, const TensorType *type, HostTensor *tensor,
+                               Diag *diag)
+{
+    return read_file(path, type, true, tensor, NULL, diag);
 }
 
 bool tensor_file_hash(const char *path, const TensorType *type, ContentHash *hash, Diag *diag)
@@ -256,7 +288,7 @@ bool tensor_file_hash(const char *path, const TensorType *type, ContentHash *has
         return false;
     const bool ok = is_bin(path)
                         ? check_bin(&file, path, type, diag)
-                        : check_npy(file.bytes, file.size_bytes, path, type, &header, diag);
+                        : check_npy(file.bytes, file.size_bytes, path, type, false, &header, diag);
     return finish_file(&file, ok, hash);
 }
 

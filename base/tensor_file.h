@@ -15,6 +15,11 @@ typedef struct {
 bool tensor_file_read(const char *path, const TensorType *type, HostTensor *tensor,
                       ContentHash *hash, Diag *diag);
 
+// Likewise for expected values, which references tend to compute more finely: floats of any width
+// are rounded to the tensor's type.
+bool tensor_file_read_expected(const char *path, const TensorType *type, HostTensor *tensor,
+                               Diag *diag);
+
 // The hash alone, for a run that needs no values. The file's type and size are still checked.
 bool tensor_file_hash(const char *path, const TensorType *type, ContentHash *hash, Diag *diag);
 

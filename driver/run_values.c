@@ -223,7 +223,7 @@ static bool compare_tensor(Run *run, uint32_t index, const Evidence *evidence, D
     HostTensor golden = {0};
     if (!path)
         return true;
-    if (!tensor_file_read(path, &tensor->type, &golden, NULL, diag))
+    if (!tensor_file_read_expected(path, &tensor->type, &golden, diag))
         return false;
     uint8_t *written_rows = values_written_rows(run->program, index);
     judge(
