@@ -167,6 +167,19 @@ static bool check_operands(const Invocation *invocation, const Command *command,
                        command->operands);
 }
 
+// -D kernel=NAME may stand for a KERNEL that the command needs, but not contradict one.
+static bool adopt_kernel_setting(Invocation *invocation, const Command *command, Diag *diag)
+{
+    const char *name = settings_text(&invocation->settings, "kernel", NULL);
+    if (!name || !strstr(command->operands, "KERNEL"))
+        return true;
+    if (invocation->operands.count == 0 && command->min_operands > 0)
+        VEC_PUSH(&invocation->operands, name);
+    return invocation->operands.count == 0 || text_equal(invocation->operands.items[0], name) ||
+           diag_invalid(diag, NO_SITE, "two kernels are named, '%s' and -D kernel=%s; give one",
+                        invocation->operands.items[0], name);
+}
+
 bool invocation_parse(Invocation *invocation, const Command *command, int count,
                       char *const *arguments, Diag *diag)
 {
@@ -187,7 +200,8 @@ bool invocation_parse(Invocation *invocation, const Command *command, int count,
             return false;
         }
     }
-    return invocation->flag[FLAG_HELP] || check_operands(invocation, command, diag);
+    return invocation->flag[FLAG_HELP] || (adopt_kernel_setting(invocation, command, diag) &&
+                                           check_operands(invocation, command, diag));
 }
 
 void invocation_free(Invocation *invocation)

@@ -128,3 +128,9 @@ Test(usage, a_failed_write_is_an_error)
 {
     expect_contains(cli_fails(2, "list kernels > /dev/full"), "standard output");
 }
+
+Test(usage, a_kernel_may_be_named_as_a_setting_but_not_two)
+{
+    expect_contains(cli_ok("emit -D kernel=resolve --case tiny --stage graph"), "input_a");
+    expect_contains(cli_fails(2, "run matmul -D kernel=resolve"), "two kernels are named");
+}
