@@ -9,12 +9,9 @@ static bool round_number(Builder *builder, const char *op, double number, DType 
     if (!dtype_is_float(dtype) && *rounded != number)
         return BUILDER_FAIL(builder, "%s: %s cannot hold %s; cast the operand to fp32 first", op,
                             dtype_names[dtype], real_text(number).text);
-    if (isinf(*rounded) && !isinf(number) && !builder->warned_of_overflow) {
-        builder->warned_of_overflow = true;
-        diag_notice(builder->diag, "%s:%" PRIu32 ": %s is too large for %s, and becomes infinite",
-                    builder->site.file ? builder->site.file : builder->graph->name,
-                    builder->site.line, real_text(number).text, dtype_names[dtype]);
-    }
+    if (isinf(*rounded) && !isinf(number))
+        builder_warn(builder, WARNING_OVERFLOW, "%s is too large for %s, and becomes infinite",
+                     real_text(number).text, dtype_names[dtype]);
     return true;
 }
 
@@ -133,6 +130,41 @@ Value builder_unary(Builder *builder, Opcode op, Value x)
     return elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x, x.dtype);
 }
 
+static Value widen(Builder *builder, Value x, DType dtype)
+{
+    Value wide = builder_cast(builder, x, dtype, ROUND_DEFAULT, false);
+    wide.adapts = x.adapts;
+    return wide;
+}
+
+Value builder_adapt(Builder *builder, Value x, DType dtype)
+{
+    const Adapts needed = dtype_is_float(dtype) ? ADAPTS_TO_FLOATS : ADAPTS_TO_ANY;
+    return x.adapts >= needed && x.dtype != dtype ? widen(builder, x, dtype) : x;
+}
+
+static Adapts adapts_of(const Value *x)
+{
+    if (x->kind != VALUE_NUMBER)
+        return x->adapts;
+    const bool is_whole = value_round(x->number, DTYPE_INT32) == x->number &&
+                          value_round(x->number, DTYPE_FP32) == x->number;
+    return is_whole ? ADAPTS_TO_ANY : ADAPTS_TO_FLOATS;
+}
+
+// Gives the operands that adapt the other's dtype, or `fallback` if both do. Returns how far a
+// result of the two adapts in turn.
+static Adapts adapt_pair(Builder *builder, Value *a, Value *b, DType fallback)
+{
+    const Adapts of_a = adapts_of(a), of_b = adapts_of(b);
+    const DType dtype = of_a == ADAPTS_NEVER   ? a->dtype
+                        : of_b == ADAPTS_NEVER ? b->dtype
+                                               : fallback;
+    *a = builder_adapt(builder, *a, dtype);
+    *b = builder_adapt(builder, *b, dtype);
+    return of_a < of_b ? of_a : of_b;
+}
+
 // Checks two operands, of which one may be a number, and returns the one that gives the dtype.
 static const Value *check_pair(Builder *builder, Opcode op, const Value *a, const Value *b)
 {
@@ -149,16 +181,48 @@ static const Value *check_pair(Builder *builder, Opcode op, const Value *a, cons
     return builder_ok(builder) && check_dtype(builder, op, typed) ? typed : NULL;
 }
 
+// In `total = total + part`, a short part cuts the total short, and what it held beyond is lost.
+// A total is known by having come from this same op and line.
+static void check_total(Builder *builder, Opcode op, const Value *x, const Value *result)
+{
+    if (x->kind != VALUE_NODE || x->node == NO_INDEX || !shape_equal(&x->shape, &result->shape) ||
+        shape_elements(&result->valid) >= shape_elements(&x->valid))
+        return;
+    const Node *maker = &builder->graph->nodes.items[x->node];
+    if (maker->kind == NODE_ELEMENTWISE && maker->op == op &&
+        maker->site.file == builder->site.file && maker->site.line == builder->site.line)
+        builder_warn(builder, WARNING_SHRINKING_TOTAL,
+                     "'%s' cuts a running result from valid %s to %s, as its other operand is "
+                     "short, and the rest is lost; reduce each part before combining it, or gather "
+                     "the parts with assemble's {add = true}",
+                     op_table[op].name, shape_text(&x->valid).text,
+                     shape_text(&result->valid).text);
+}
+
 Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
 {
     if (!check_form(builder, op, FORM_BINARY, FORM_COMPARE))
         return NO_VALUE;
+    const bool compares = op_table[op].form == FORM_COMPARE;
+    const Adapts adapts = adapt_pair(builder, &a, &b, DTYPE_FP32);
     const Value *typed = check_pair(builder, op, &a, &b);
     if (!typed)
         return NO_VALUE;
-    const DType dtype = op_table[op].form == FORM_COMPARE ? DTYPE_INT8 : typed->dtype;
-    return elementwise(builder, (Node){.op = op, .dtype = dtype, .input_count = 2},
-                       (const Value[]){a, b}, typed->dtype);
+    const DType dtype = compares ? DTYPE_INT8 : typed->dtype;
+    if (typed->dtype == DTYPE_INT8) { // only comparisons take it, and the vector unit has none
+        a = a.kind == VALUE_NUMBER ? a : widen(builder, a, DTYPE_FP16);
+        b = b.kind == VALUE_NUMBER ? b : widen(builder, b, DTYPE_FP16);
+    }
+    Value result = elementwise(builder, (Node){.op = op, .dtype = dtype, .input_count = 2},
+                               (const Value[]){a, b}, typed->dtype);
+    result.adapts = compares ? ADAPTS_TO_ANY : adapts;
+    if (op == OP_VDIV && adapts == ADAPTS_TO_ANY)
+        result.adapts = ADAPTS_TO_FLOATS;
+    if (op == OP_VADD || op == OP_VMAX || op == OP_VMIN) {
+        check_total(builder, op, &a, &result);
+        check_total(builder, op, &b, &result);
+    }
+    return result;
 }
 
 // A product, since 0 - x would give +0 for +0.
@@ -176,10 +240,18 @@ static Value as_mask(Builder *builder, Value condition)
     return builder_binary(builder, OP_VNE, condition, number_value(0));
 }
 
+// A comparison's result, or a number that could be one.
+static bool is_flag(const Value *x)
+{
+    return x->kind == VALUE_NUMBER ? x->number == 0 || x->number == 1 : x->dtype == DTYPE_INT8;
+}
+
 Value builder_where(Builder *builder, Value condition, Value a, Value b)
 {
     if (!builder_check_operand(builder, "where's condition", &condition))
         return NO_VALUE;
+    const Adapts adapts =
+        adapt_pair(builder, &a, &b, is_flag(&a) && is_flag(&b) ? DTYPE_INT8 : DTYPE_FP32);
     DType dtype = DTYPE_FP32;
     if (a.kind != VALUE_NUMBER || b.kind != VALUE_NUMBER) {
         const Value *typed = check_pair(builder, OP_VSELECT, &a, &b);
@@ -187,14 +259,22 @@ Value builder_where(Builder *builder, Value condition, Value a, Value b)
             return NO_VALUE;
         dtype = typed->dtype;
     }
-    return elementwise(builder, (Node){.op = OP_VSELECT, .dtype = dtype, .input_count = 3},
-                       (const Value[]){as_mask(builder, condition), a, b}, dtype);
+    Value chosen = elementwise(builder, (Node){.op = OP_VSELECT, .dtype = dtype, .input_count = 3},
+                               (const Value[]){as_mask(builder, condition), a, b}, dtype);
+    chosen.adapts = adapts;
+    return chosen;
 }
 
 Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bool saturate)
 {
     if (!builder_check_operand(builder, "cast", &x))
         return NO_VALUE;
+    if (x.dtype == dtype && dtype_is_float(dtype) && rounding != ROUND_DEFAULT &&
+        rounding != ROUND_RINT)
+        builder_warn(builder, WARNING_IDLE_ROUNDING,
+                     "a cast from %s to itself changes nothing, whatever its mode; for whole "
+                     "numbers, cast to int32 with mode \"%s\" and back",
+                     dtype_names[dtype], rounding_names[rounding]);
     if (x.dtype == dtype)
         return builder_with_rank(builder, x, x.shape.rank);
     if (rounding == ROUND_DEFAULT)
@@ -220,6 +300,8 @@ static double identity(Opcode op, DType dtype)
 
 Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
 {
+    if (x.dtype == DTYPE_INT8)
+        x = builder_adapt(builder, x, DTYPE_INT32); // a sum of comparisons counts them
     Node node = {
         .kind = NODE_REDUCE, .dtype = x.dtype, .extent = x.valid, .input_count = 1, .op = op};
     if (!check_form(builder, op, FORM_REDUCE, FORM_REDUCE) ||
@@ -228,11 +310,14 @@ Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
         return NO_VALUE;
     Shape shape = x.shape;
     shape.extent[node.axis] = node.extent.extent[node.axis] = 1;
-    if (value_is_empty(&x))
-        return builder_view(builder,
-                            builder_full(builder, &node.extent, identity(op, x.dtype), x.dtype),
-                            &shape, NULL, NULL);
     const NodeId input = builder_take(builder, &x, &x.valid);
     node.inputs = &input;
-    return builder_emit(builder, &node, &shape);
+    Value reduced =
+        value_is_empty(&x)
+            ? builder_view(builder,
+                           builder_full(builder, &node.extent, identity(op, x.dtype), x.dtype),
+                           &shape, NULL, NULL)
+            : builder_emit(builder, &node, &shape);
+    reduced.adapts = x.adapts;
+    return reduced;
 }

@@ -1,6 +1,8 @@
 // The builder's life, and how nodes are added.
 #include "frontend/graph/builder_state.h"
 
+#include <stdarg.h>
+
 const char *builder_intern(Builder *builder, const char *text)
 {
     uint32_t *index = map_entry(&builder->string_index, text, strlen(text) + 1);
@@ -110,6 +112,21 @@ void builder_set_site(Builder *builder, Site site)
 const Graph *builder_graph(const Builder *builder)
 {
     return builder->graph;
+}
+
+void builder_warn(Builder *builder, Warning kind, const char *format, ...)
+{
+    if (builder->warned & 1U << kind)
+        return;
+    builder->warned |= 1U << kind;
+    char message[DIAG_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    diag_notice(builder->diag, "%s:%" PRIu32 ": warning: %s",
+                builder->site.file ? builder->site.file : builder->graph->name, builder->site.line,
+                message);
 }
 
 NodeId builder_add_node(Builder *builder, const Node *node)

@@ -33,6 +33,13 @@ typedef enum {
     VALUE_NODE,
 } ValueKind;
 
+// A result of comparisons and numbers alone takes the dtype of what it meets, as a number does.
+typedef enum {
+    ADAPTS_NEVER,
+    ADAPTS_TO_FLOATS,
+    ADAPTS_TO_ANY, // it holds whole numbers
+} Adapts;
+
 // Plain data, meaningful only to the builder that made it.
 typedef struct {
     ValueKind kind;
@@ -42,6 +49,7 @@ typedef struct {
     NodeId node;     // NO_INDEX when nothing is valid
     uint32_t tensor; // the tensor that it is, or is a view or reshape of; else NO_INDEX
     double number;
+    Adapts adapts;
 } Value;
 
 #define NO_VALUE ((Value){0})

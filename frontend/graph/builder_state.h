@@ -31,6 +31,8 @@ typedef struct {
     int64_t index, value;
 } IntegerRead;
 
+typedef enum { WARNING_OVERFLOW, WARNING_IDLE_ROUNDING, WARNING_SHRINKING_TOTAL } Warning;
+
 struct Builder {
     Graph *graph;
     BuildRequest request;
@@ -44,7 +46,7 @@ struct Builder {
     Map tensor_index;
     int64_t resident_bytes, table_bytes;
     IntegerRead last_read;
-    bool warned_of_overflow;
+    uint32_t warned; // a bit for each Warning given
 
     Tuning stated;
     VEC(MergeEntry) merge_entries;
@@ -88,6 +90,10 @@ NodeId builder_add_node(Builder *builder, const Node *node);
 // is dropped, and its inputs may be anything.
 Value builder_emit(Builder *builder, const Node *node, const Shape *shape);
 
+// A notice at the current site, given once for each kind.
+__attribute__((format(printf, 3, 4))) void builder_warn(Builder *builder, Warning kind,
+                                                        const char *format, ...);
+
 // False unless there is no error yet and `x` is a tensor or an op's result.
 bool builder_check_operand(Builder *builder, const char *op, const Value *x);
 bool builder_check_shape(Builder *builder, const char *op, const Shape *shape);
@@ -114,6 +120,9 @@ Value builder_with_rank(Builder *builder, Value x, int32_t rank);
 NodeId builder_take_as(Builder *builder, const Value *x, const Shape *extent);
 
 // arithmetic.c
+
+// x in `dtype`, if it adapts and that dtype can stand for it; else x as it is.
+Value builder_adapt(Builder *builder, Value x, DType dtype);
 
 // A NODE_SCALAR of `number` rounded to `dtype`.
 NodeId builder_scalar(Builder *builder, const char *op, double number, DType dtype);

@@ -5,6 +5,7 @@
 enum {
     FLOATS = DTYPE_BIT(DTYPE_FP16) | DTYPE_BIT(DTYPE_BF16) | DTYPE_BIT(DTYPE_FP32),
     NUMBERS = FLOATS | DTYPE_BIT(DTYPE_INT32),
+    COMPARABLE = NUMBERS | DTYPE_BIT(DTYPE_INT8),
     ANY = DTYPE_BIT(DTYPE_COUNT) - 1,
 };
 
@@ -20,12 +21,12 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_VLN] = {"ln", FORM_UNARY, FLOATS, .summary = "Natural logarithm"},
     [OP_VSQRT] = {"sqrt", FORM_UNARY, FLOATS, .summary = "Square root"},
     [OP_VRSQRT] = {"rsqrt", FORM_UNARY, FLOATS, .summary = "One over the square root"},
-    [OP_VLT] = {"lt", FORM_COMPARE, NUMBERS, .summary = "a < b"},
-    [OP_VLE] = {"le", FORM_COMPARE, NUMBERS, .summary = "a <= b"},
-    [OP_VGT] = {"gt", FORM_COMPARE, NUMBERS, .summary = "a > b"},
-    [OP_VGE] = {"ge", FORM_COMPARE, NUMBERS, .summary = "a >= b"},
-    [OP_VEQ] = {"eq", FORM_COMPARE, NUMBERS, .summary = "a == b"},
-    [OP_VNE] = {"ne", FORM_COMPARE, NUMBERS, .summary = "a ~= b"},
+    [OP_VLT] = {"lt", FORM_COMPARE, COMPARABLE, .summary = "a < b"},
+    [OP_VLE] = {"le", FORM_COMPARE, COMPARABLE, .summary = "a <= b"},
+    [OP_VGT] = {"gt", FORM_COMPARE, COMPARABLE, .summary = "a > b"},
+    [OP_VGE] = {"ge", FORM_COMPARE, COMPARABLE, .summary = "a >= b"},
+    [OP_VEQ] = {"eq", FORM_COMPARE, COMPARABLE, .summary = "a == b"},
+    [OP_VNE] = {"ne", FORM_COMPARE, COMPARABLE, .summary = "a ~= b"},
     [OP_VSELECT] = {"where", FORM_SELECT, ANY, .summary = "a where c is not 0, else b"},
     [OP_VCAST] = {"cast", FORM_CAST, ANY, .summary = "Conversion to another dtype"},
     [OP_VSUM] = {"sum", FORM_REDUCE, NUMBERS, .summary = "Sum along an axis"},

@@ -50,14 +50,34 @@ static bool check_bounds(Builder *builder, const Node *node, const Shape *offset
     return true;
 }
 
+// Lets a reduction's [rows, 1] fill a [rows]. Gives x itself unless its axes can line up with
+// `rank` in only one way.
+static Value without_unit_axes(Builder *builder, Value x, int32_t rank)
+{
+    Shape shape = {0}, valid = {0};
+    for (int32_t axis = 0; axis < x.shape.rank; axis++)
+        if (x.shape.extent[axis] != 1 || (axis == x.shape.rank - 1 && shape.rank == 0)) {
+            shape.extent[shape.rank++] = x.shape.extent[axis];
+            valid.extent[valid.rank++] = x.valid.extent[axis];
+        }
+    return shape.rank == rank
+               ? builder_alias(builder, &x, builder_take_as(builder, &x, &valid), &shape, &valid)
+               : x;
+}
+
 bool builder_assemble(Builder *builder, Value x, const Shape *offsets, Value dest, bool atomic_add)
 {
     const int32_t rank = dest.shape.rank;
     const Shape origin = {.rank = rank};
     offsets = offsets ? offsets : &origin;
+    x = builder_adapt(builder, x, dest.dtype);
     if (!check_store(builder, "assemble", &x, &dest))
         return false;
-    if (x.shape.rank > rank)
+    if (x.shape.rank > rank && !value_is_empty(&x))
+        x = without_unit_axes(builder, x, rank);
+    if (!builder_ok(builder))
+        return false;
+    if (x.shape.rank > rank && !value_is_empty(&x))
         return BUILDER_FAIL(builder, "assemble: %s has more axes than %s; reshape it",
                             value_text(builder, &x).text, value_text(builder, &dest).text);
     if (offsets->rank != rank)
@@ -100,7 +120,10 @@ static bool check_rows(Builder *builder, const Value *cache, const Value *index,
     if (elements % rows != 0 || !last_axes_hold(&source->valid, elements / rows))
         return BUILDER_FAIL(builder, "scatter: the index, %s, needs one slot for each row of %s",
                             value_text(builder, index).text, value_text(builder, source).text);
-    return last_axes_hold(&cache->shape, elements / rows) ||
+    // Only a cache of one axis has rows that are no axis at all.
+    const int32_t rank = cache->shape.rank;
+    const int64_t shortest_row = rank > 1 ? cache->shape.extent[rank - 1] : 1;
+    return (elements / rows >= shortest_row && last_axes_hold(&cache->shape, elements / rows)) ||
            BUILDER_FAIL(builder,
                         "scatter: rows of %s have %" PRId64
                         " elements, which is not what the last axes of %s hold",
@@ -141,11 +164,26 @@ static bool read_slots(Builder *builder, const Value *cache, NodeId index, const
     return builder_ok(builder);
 }
 
+// As with any two operands, the shorter decides: slots without a row, or rows without a slot, are
+// left out.
+static void match_valid_rows(Builder *builder, Value *index, Value *source)
+{
+    if (index->shape.extent[0] != source->shape.extent[0] ||
+        index->valid.extent[0] == source->valid.extent[0])
+        return;
+    Value *longer = index->valid.extent[0] > source->valid.extent[0] ? index : source;
+    Shape valid = longer->valid;
+    valid.extent[0] = min_i64(index->valid.extent[0], source->valid.extent[0]);
+    *longer = builder_view(builder, *longer, &longer->shape, NULL, &valid);
+}
+
 bool builder_scatter(Builder *builder, Value cache, Value index, Value source)
 {
     if (!check_store(builder, "scatter", &source, &cache) ||
-        !builder_check_operand(builder, "scatter", &index) ||
-        !check_rows(builder, &cache, &index, &source))
+        !builder_check_operand(builder, "scatter", &index))
+        return false;
+    match_valid_rows(builder, &index, &source);
+    if (!builder_ok(builder) || !check_rows(builder, &cache, &index, &source))
         return false;
     const int64_t rows = shape_elements(&index.valid);
     if (rows == 0 || value_is_empty(&source))

@@ -54,7 +54,11 @@ bool option_find(const char *name, Option *option, Site site, Diag *diag)
 {
     Suggestion suggestion = {.typed = name};
     for (*option = 0; *option < OPTION_COUNT; (*option)++) {
-        if (strcasecmp(name, option_table[*option].name) == 0)
+        const OptionInfo *info = &option_table[*option];
+        // PyPTO's names for the merge maps have this suffix.
+        if (strcasecmp(name, info->name) == 0 ||
+            (info->is_merge_map &&
+             strcasecmp(name, short_printf("%s_setting", info->name).text) == 0))
             return true;
         suggestion_offer(&suggestion, option_table[*option].name);
     }

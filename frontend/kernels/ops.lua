@@ -184,20 +184,22 @@ function ops.silu(x)
   return x / (1 + exp(-x))
 end
 
+--- Computed in fp32, as is erf: near 0 both subtract numbers that are nearly equal.
 ---@param x Tensor
 ---@return Tensor
 function ops.tanh(x)
-  return 2 / (1 + exp(x * -2)) - 1
+  return cast(2 / (1 + exp(cast(x, "fp32") * -2)) - 1, x.dtype)
 end
 
 --- Within 1e-6, by formula 7.1.26 of Abramowitz and Stegun.
 ---@param x Tensor
 ---@return Tensor
 function ops.erf(x)
-  local t = 1 / (1 + abs(x) * 0.3275911)
+  local wide = cast(x, "fp32")
+  local t = 1 / (1 + abs(wide) * 0.3275911)
   local tail = t * polynomial(t, { 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429 })
-  local magnitude = 1 - tail * exp(-(x * x))
-  return where(lt(x, 0), -magnitude, magnitude)
+  local magnitude = 1 - tail * exp(-(wide * wide))
+  return cast(where(lt(wide, 0), -magnitude, magnitude), x.dtype)
 end
 
 --- x/2 * (1 + tanh(u)) with u = sqrt(2/pi) * (x + 0.044715 x^3), which is x * sigmoid(2u).
@@ -221,20 +223,23 @@ end
 -- Rows --------------------------------------------------------------------------------------------
 
 ---@param x Tensor
+---@param axis? integer the last by default
 ---@return Tensor
-function ops.softmax(x)
-  local weights = exp(x - amax(x))
-  return weights / sum(weights)
+function ops.softmax(x, axis)
+  local weights = exp(x - amax(x, axis))
+  return weights / sum(weights, axis)
 end
 
 --- x over its root mean square, times `gamma` if given. Both may be of any float type.
+--- The mean covers the valid part of a short row.
 ---@param x Tensor
----@param eps number
+---@param eps? number 1e-6 by default
 ---@param gamma? Tensor
 ---@return Tensor
 function ops.rms_norm(x, eps, gamma)
   x = cast(x, "fp32")
-  local normal = x * (1 / sqrt(sum(x * x * (1 / x:dim(-1))) + eps))
+  local length = math.max(x.valid[#x.valid], 1)
+  local normal = x * (1 / sqrt(sum(x * x * (1 / length)) + (eps or 1e-6)))
   return gamma and normal * cast(gamma, "fp32") or normal
 end
 
@@ -286,7 +291,7 @@ local SMALLEST_PEAK = 1e-36
 function ops.quantize(x, smooth)
   local y = cast(x, "fp32")
   if smooth then
-    y = y * smooth
+    y = y * cast(smooth, "fp32")
   end
   local peak = amax(abs(y))
   local gain = 127 / maximum(peak, SMALLEST_PEAK)

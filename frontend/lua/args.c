@@ -1,5 +1,7 @@
 #include "frontend/lua/args.h"
 
+#include <inttypes.h>
+
 enum { STEPS_PER_OP = 20 };
 
 typedef struct {
@@ -112,6 +114,11 @@ size_t arg_choice(lua_State *lua, int index, const char *what, const char *const
 
 DType arg_dtype(lua_State *lua, int index, const char *what)
 {
+    static const char *const numpy_names[DTYPE_COUNT] = {
+        [DTYPE_FP16] = "float16", [DTYPE_BF16] = "bfloat16", [DTYPE_FP32] = "float32"};
+    for (DType dtype = 0; dtype < DTYPE_COUNT && lua_type(lua, index) == LUA_TSTRING; dtype++)
+        if (numpy_names[dtype] && text_equal(lua_tostring(lua, index), numpy_names[dtype]))
+            return dtype;
     return (DType)arg_choice(lua, index, what, dtype_names, DTYPE_COUNT);
 }
 
@@ -249,9 +256,28 @@ int push_value(lua_State *lua, Value value)
     return 1;
 }
 
+// Axes count from 0 and from the end, but Lua's lists do neither.
+static int read_missing_extent(lua_State *lua)
+{
+    int64_t axis = 0;
+    if (to_integer(lua, 2, &axis) && axis <= 0)
+        script_fail(lua,
+                    "a shape is a Lua list, which counts from 1 and has no [%" PRId64
+                    "]; use x:dim(axis), or [1] for the first extent",
+                    axis);
+    return 0;
+}
+
 void push_shape(lua_State *lua, const Shape *shape)
 {
     lua_createtable(lua, shape->rank, 0);
+    if (luaL_newmetatable(lua, "shape")) {
+        lua_pushcfunction(lua, read_missing_extent);
+        lua_setfield(lua, -2, "__index");
+        lua_pushboolean(lua, false);
+        lua_setfield(lua, -2, "__metatable");
+    }
+    lua_setmetatable(lua, -2);
     for (int32_t axis = 0; axis < shape->rank; axis++) {
         lua_pushinteger(lua, shape->extent[axis]);
         lua_rawseti(lua, -2, axis + 1);

@@ -65,6 +65,10 @@ static void append_hint(const char *message, Diag *placed)
         if (strstr(message, short_printf("(global '%s')", withheld_globals[i]).text))
             diag_append(placed, "; kernels get no '%s': pass data in with -D or --inputs",
                         withheld_globals[i]);
+    if (strstr(message, "number expected, got tensor"))
+        diag_append(
+            placed,
+            "; Lua's math takes numbers: for tensors write exp(x), maximum(a, b) and so on");
     if (strstr(message, "near '<\\"))
         diag_append(placed, "; that byte is not plain ASCII: look for a no-break space, a curly "
                             "quote or a colour code that came with pasted text");
@@ -108,6 +112,32 @@ int script_place_error(lua_State *lua)
     return 1;
 }
 
+// Points from a name that array libraries have to what does its job here. False if there is none.
+static bool append_equivalent(const char *name, Diag *error)
+{
+    static const char *const equivalents[][2] = {
+        {"log", "ln(x)"},
+        {"max", "maximum(a, b), or amax(x) along an axis"},
+        {"min", "minimum(a, b), or amin(x) along an axis"},
+        {"mean", "sum(x) / x:dim(-1)"},
+        {"relu", "maximum(x, 0)"},
+        {"clip", "minimum(maximum(x, low), high)"},
+        {"zeros", "full(shape, 0, dtype)"},
+        {"ones", "full(shape, 1, dtype)"},
+        {"concat", "cat({a, b}, axis)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(equivalents); i++)
+        if (text_equal(name, equivalents[i][0])) {
+            diag_append(error, "; write %s", equivalents[i][1]);
+            return true;
+        }
+    const bool is_shared = text_equal(name, "ops") ||
+                           strstr(bundled_text("ops"), short_printf("function ops.%s(", name).text);
+    if (is_shared)
+        diag_append(error, "; it comes with the shared module: local ops = require \"ops\"");
+    return is_shared;
+}
+
 // The upvalue of both is the set of names that may hold nil.
 static int read_missing_global(lua_State *lua)
 {
@@ -118,7 +148,8 @@ static int read_missing_global(lua_State *lua)
     Suggestion suggestion = {.typed = lua_tostring(lua, 2)};
     suggest_keys(lua, 1, &suggestion);
     diag_invalid(error, script_site(lua), "'%s' is not defined", suggestion.typed);
-    suggestion_append(&suggestion, error);
+    if (!append_equivalent(suggestion.typed, error))
+        suggestion_append(&suggestion, error);
     script_raise(lua);
 }
 

@@ -58,6 +58,8 @@ static int close_loop(lua_State *lua)
 static int loop(lua_State *lua)
 {
     arg_count(lua, "loop", 4);
+    if (lua_isnil(lua, 2) && lua_isnil(lua, 3) && lua_isnil(lua, 4))
+        script_fail(lua, "loop takes a start and an end, as in loop(0, n)");
     if (lua_istable(lua, 3) && lua_isnil(lua, 4))
         lua_insert(lua, 3); // the step was left out
     const int64_t from = arg_integer(lua, 1, "loop's start");

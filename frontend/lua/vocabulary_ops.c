@@ -39,9 +39,14 @@ static int transpose(lua_State *lua)
     arg_count(lua, "transpose", 3);
     const Value x = arg_value(lua, 1, "transpose's first argument");
     int64_t axes[2] = {-2, -1};
-    if (!lua_isnil(lua, 2) || !lua_isnil(lua, 3))
+    if (lua_istable(lua, 2) && lua_isnil(lua, 3)) {
+        if (lua_rawlen(lua, 2) != COUNT_OF(axes))
+            script_fail(lua, "transpose swaps two axes; for another order, transpose again");
+        arg_integers(lua, 2, "transpose's axes", axes, COUNT_OF(axes));
+    } else if (!lua_isnil(lua, 2) || !lua_isnil(lua, 3)) {
         for (int i = 0; i < 2; i++)
             axes[i] = arg_integer(lua, 2 + i, "each of transpose's two axes");
+    }
     return push_value(lua, builder_transpose(active_builder(lua), x, axes[0], axes[1]));
 }
 
@@ -65,7 +70,10 @@ static int expand(lua_State *lua)
 {
     arg_count(lua, "expand", 2);
     const Value x = arg_value(lua, 1, "expand's first argument");
-    const Shape shape = arg_shape(lua, 2, "expand's shape");
+    Shape shape = arg_shape(lua, 2, "expand's shape");
+    for (int32_t back = 1; back <= shape.rank && back <= x.shape.rank; back++)
+        if (shape.extent[shape.rank - back] == -1)
+            shape.extent[shape.rank - back] = x.shape.extent[x.shape.rank - back];
     return push_value(lua, builder_expand(active_builder(lua), x, &shape));
 }
 
@@ -88,7 +96,7 @@ static int scatter(lua_State *lua)
     const Value index = arg_value(lua, 2, "scatter's index");
     const Value source = arg_value(lua, 3, "scatter's source");
     script_require(lua, builder_scatter(active_builder(lua), cache, index, source));
-    return 0;
+    return push_value(lua, cache);
 }
 
 // 0 for nil or "auto".
@@ -113,6 +121,8 @@ static int matmul(lua_State *lua)
     static const char *const keys[] = {"trans_a", "trans_b", "bias",   "scale",
                                        "relu",    "split_k", "swizzle"};
     arg_count(lua, "matmul", 4);
+    if (lua_istable(lua, 3) && lua_isnil(lua, 4))
+        lua_insert(lua, 3); // out_dtype was left out
     const Value a = arg_value(lua, 1, "matmul's first operand");
     const Value b = arg_value(lua, 2, "matmul's second operand");
     const DType usual = a.dtype == DTYPE_INT8 ? DTYPE_INT32 : a.dtype;
@@ -214,6 +224,22 @@ static int negate(lua_State *lua)
     return push_value(lua, builder_negate(active_builder(lua), x));
 }
 
+static int power(lua_State *lua)
+{
+    enum { MOST_FACTORS = 8 };
+    const double exponent = lua_tonumber(lua, 2);
+    if (exponent < 2 || exponent > MOST_FACTORS || exponent != floor(exponent))
+        script_fail(lua,
+                    "a tensor's ^ takes a whole power from 2 to %d; otherwise write sqrt(x), "
+                    "rsqrt(x), 1 / x or exp(y * ln(x))",
+                    MOST_FACTORS);
+    const Value x = arg_value(lua, 1, "the base");
+    Value product = x;
+    for (int factor = 1; factor < (int)exponent; factor++)
+        product = builder_binary(active_builder(lua), OP_VMUL, product, x);
+    return push_value(lua, product);
+}
+
 static int dim(lua_State *lua)
 {
     const Value x = arg_value(lua, 1, "x in x:dim(axis)");
@@ -232,6 +258,10 @@ static int read_field(lua_State *lua)
     const Value x = arg_value(lua, 1, "what is indexed");
     if (lua_type(lua, 2) != LUA_TSTRING)
         script_fail(lua, "a tensor cannot be indexed; use view(), or at() for an integer input");
+    lua_pushglobaltable(lua);
+    lua_pushvalue(lua, 2);
+    if (lua_rawget(lua, -2) == LUA_TFUNCTION && lua_iscfunction(lua, -1))
+        script_fail(lua, "ops are functions, not methods: write %s(x, ...)", lua_tostring(lua, 2));
     const size_t field = arg_choice(lua, 2, "a tensor's field", fields, COUNT_OF(fields));
     if (field == DTYPE)
         lua_pushstring(lua, dtype_names[x.dtype]);
@@ -257,11 +287,15 @@ static int refuse_operator(lua_State *lua)
 static void set_refusals(lua_State *lua)
 {
     static const char compare[] = "Lua's < and > cannot compare tensors; use lt, le, gt or ge";
+    static const char logic[] =
+        "tensors have no &, | or ~; combine conditions as a * b, maximum(a, b) and 1 - a";
     static const char *const refusals[][2] = {
         {"__lt", compare},
         {"__le", compare},
-        {"__pow", "tensors have no ^; write x * x, sqrt(x) or exp(y * ln(x))"},
-        {"__idiv", "tensors have no //; cast a quotient with mode \"floor\""},
+        {"__band", logic},
+        {"__bor", logic},
+        {"__bnot", logic},
+        {"__idiv", "tensors have no //; cast a quotient to int32 with mode \"floor\""},
         {"__mod", "tensors have no %; subtract a multiple of the floored quotient"},
         {"__len", "tensors have no #; use x:dim(axis), or #x.shape for the number of axes"},
         {"__newindex", "a tensor cannot be assigned into; use assemble(x, offsets, dest)"},
@@ -279,8 +313,11 @@ void open_op_vocabulary(lua_State *lua)
         {"view", view},       {"reshape", reshape}, {"transpose", transpose},
         {"cat", cat},         {"expand", expand},   {"assemble", assemble},
         {"scatter", scatter}, {"matmul", matmul},   {0}};
-    static const luaL_Reg methods[] = {
-        {"__unm", negate}, {"__index", read_field}, {"__tostring", to_string}, {0}};
+    static const luaL_Reg methods[] = {{"__unm", negate},
+                                       {"__pow", power},
+                                       {"__index", read_field},
+                                       {"__tostring", to_string},
+                                       {0}};
     static const lua_CFunction by_form[] = {
         [FORM_UNARY] = unary,   [FORM_BINARY] = binary, [FORM_COMPARE] = binary,
         [FORM_REDUCE] = reduce, [FORM_SELECT] = where,  [FORM_CAST] = cast};

@@ -26,7 +26,10 @@ static void read_storage(lua_State *lua, int fields, TensorSpec *spec)
     if (lua_toboolean(lua, fields + FIELD_LAYOUT))
         spec->type.layout =
             (Layout)arg_choice(lua, fields + FIELD_LAYOUT, "layout", layout_names, LAYOUT_COUNT);
-    if (lua_toboolean(lua, fields + FIELD_CACHE))
+    if (lua_type(lua, fields + FIELD_CACHE) == LUA_TSTRING &&
+        text_equal_any_case(lua_tostring(lua, fields + FIELD_CACHE), "none_cacheable"))
+        spec->cache = CACHE_BYPASS;
+    else if (lua_toboolean(lua, fields + FIELD_CACHE))
         spec->cache = (CachePolicy)arg_choice(lua, fields + FIELD_CACHE, "cache",
                                               cache_policy_names, CACHE_POLICY_COUNT);
 }
@@ -65,13 +68,14 @@ static InitRecipe read_init(lua_State *lua, int index)
 // Pops the element.
 static void store_element(lua_State *lua, const Value *tensor, int64_t position)
 {
-    if (lua_type(lua, -1) != LUA_TNUMBER)
+    const bool is_boolean = lua_isboolean(lua, -1);
+    if (lua_type(lua, -1) != LUA_TNUMBER && !is_boolean)
         arg_refuse(
             lua, -1,
             short_printf("element %s", shape_position_text(&tensor->shape, position).text).text,
             "a number");
-    script_require(
-        lua, builder_init_data(script_of(lua)->builder, tensor, position, lua_tonumber(lua, -1)));
+    const double element = is_boolean ? lua_toboolean(lua, -1) : lua_tonumber(lua, -1);
+    script_require(lua, builder_init_data(script_of(lua)->builder, tensor, position, element));
     script_charge(lua, STEPS_PER_ELEMENT);
     lua_pop(lua, 1);
 }

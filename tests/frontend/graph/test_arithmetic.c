@@ -27,7 +27,7 @@ Test(numbers, that_overflow_give_a_notice)
 {
     Traced traced = {0};
     graph_of(&traced, "put(count('fp16', {2}) - 1e30)");
-    expect_contains(traced.notices.items, "k.lua:1: 1e+30 is too large for fp16");
+    expect_contains(traced.notices.items, "k.lua:1: warning: 1e+30 is too large for fp16");
     traced_free(&traced);
 }
 
@@ -54,6 +54,76 @@ Test(where, takes_a_comparison_or_any_other_condition)
     expect_result("put(where(count('fp32', {2}) / 4, 7, 8))", "[2] 8 7");
     expect_result("put(where(count('int64', {2, 1}), count('int8', {2}), 9))", "[2, 2] 9 9 0 1");
     expect_refused("local x = count('fp32', {2}) where(x == 0, x, x)", "eq(a, b)");
+}
+
+Test(conditions, take_the_dtype_of_what_they_meet)
+{
+    expect_result("local x = count('fp16', {4}) put(x * gt(x, 1))", "[4] 0 0 2 3");
+    expect_result("local x = count('int32', {4}) put(ne(x, 2) * x)", "[4] 0 1 0 3");
+    expect_result("local x = count('bf16', {3}) put(x + where(eq(x, 1), -8, 0.5))",
+                  "[3] 0.5 -7 2.5");
+    expect_result("local x = count('fp16', {4}) put(x * (1 - gt(x, 0) * lt(x, 3)))", "[4] 0 0 0 3");
+    expect_result("local n = sum(ge(count('fp32', {5}), 2)) assert(n.dtype == 'int32') put(n)",
+                  "[1] 3");
+    expect_result("assemble(lt(count('fp32', {2}), 1), {0}, output('y', 'fp16', {2}))", "[2] 1 0");
+    expect_result("put(sum(gt(count('fp32', {4}), 0)) / 4)", "[1] 0.75");
+    expect_result("local x = count('int32', {3}) put(x * where(gt(x, 1), 5, -1))", "[3] 0 -1 10");
+    expect_result("put(where(eq(count('int8', {3}), 1), 4, 5))", "[3] 5 4 5");
+    expect_refused("local x = count('int32', {2}) put(x * where(x, 0.5, 1))", "differ in dtype");
+    expect_refused("local x = count('fp16', {2}) put(x * cast(lt(x, 1), 'fp32'))",
+                   "differ in dtype");
+}
+
+Test(spellings, of_other_libraries_mean_the_same)
+{
+    expect_result("put(count('float32', {3}) ^ 3)", "[3] 0 1 8");
+    expect_result("put(transpose(count('bfloat16', {2, 2}), {0, 1}))", "[2, 2] 0 2 1 3");
+    expect_result("put(expand(count('float16', {2, 1}), {-1, 2}))", "[2, 2] 0 0 1 1");
+    expect_result("local x = count('fp32', {2, 2}) put(matmul(x, x, {trans_b = true}))",
+                  "[2, 2] 1 3 3 13");
+    expect_result("put(constant('int8', {2, 2}, function(i, j) return j <= i end))",
+                  "[2, 2] 1 0 1 1");
+    expect_result("option('VEC_NBUFFER_SETTING', {[-1] = 2})"
+                  "assemble(sum(count('fp32', {2, 2})), {1}, output('y', 'fp32', {3}))",
+                  "[3] 0 1 5");
+    expect_refused("assemble(count('fp32', {1, 2, 1}), {0, 0}, output('y', 'fp32', {2, 2}))",
+                   "more axes");
+}
+
+static bool warns(const char *body, const char *part)
+{
+    Traced traced = {0};
+    graph_of(&traced, body);
+    const bool found = strstr(text_string(&traced.notices), part) != NULL;
+    traced_free(&traced);
+    return found;
+}
+
+#define OVER_BANDS(total, update)                                                              \
+    "local x, total = count('fp32', {5, 2}), full(" total ", 0) for row in loop(0, 5, 2) do\n" \
+    "local part = view(x, {2, 2}, {row, 0}) total = " update " end put(total)"
+
+Test(warnings, tell_of_a_running_result_that_a_short_part_cuts)
+{
+    cr_expect(warns(OVER_BANDS("{2, 2}", "total + part"), "from valid [2, 2] to [1, 2]"));
+    cr_expect(warns(OVER_BANDS("{2, 2}", "maximum(part, total)"), "k.lua:2: warning: 'maximum'"));
+    cr_expect_not(warns(OVER_BANDS("{1, 2}", "total + sum(part, 0)"), "warning"));
+    cr_expect_not(warns(OVER_BANDS("{2, 2}", "part + full({2, 2}, 1)"), "warning"));
+}
+
+Test(warnings, tell_of_a_rounding_mode_that_does_nothing)
+{
+    cr_expect(warns("put(cast(count('fp32', {2}), 'fp32', {mode = 'floor'}))", "cast to int32"));
+    cr_expect_not(warns("put(cast(count('fp32', {2}), 'fp32', {mode = 'rint'}))", "warning"));
+}
+
+Test(shared_module, follows_axis_valid_and_dtype)
+{
+    expect_result("put(require('ops').softmax(full({2, 1}, 3), 0))", "[2, 1] 0.5 0.5");
+    expect_result("put(require('ops').rms_norm(view(full({4}, 2), {16}), 0))", "[4] 1 1 1 1");
+    // Near 0, tanh(x) is x, and erf(x) is 2x / sqrt(pi).
+    expect_result("put(require('ops').tanh(full({1}, 2 ^ -9, 'bf16')) * 512)", "[1] 1");
+    expect_result("put(require('ops').erf(full({1}, 2 ^ -9, 'bf16')) * 512)", "[1] 1.125");
 }
 
 Test(cast, truncates_to_integers_and_otherwise_rounds_to_even)

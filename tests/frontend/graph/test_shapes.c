@@ -155,3 +155,21 @@ Test(transpose, swaps_two_axes)
     expect_result("put(transpose(count('int8', {2, 3}), -1, 0))", "[3, 2] 0 3 1 4 2 5");
     expect_refused("transpose(count('int8', {2, 3}), 1, 2)", "has no axis 2");
 }
+
+#define CACHE "local cache = output('cache', 'fp32', {4, 2}) "
+
+Test(scatter, covers_the_rows_that_index_and_source_both_have)
+{
+    expect_result(CACHE "scatter(cache, constant('int32', {2}, {3, 1}),"
+                        "        view(count('fp32', {1, 2}) + 1, {2, 2}))",
+                  "[4, 2] 0 0 0 0 0 0 1 2");
+    expect_result(CACHE "scatter(cache, view(constant('int32', {1}, {1}), {2}),"
+                        "        count('fp32', {2, 2}) + 1)",
+                  "[4, 2] 0 0 1 2 0 0 0 0");
+}
+
+Test(scatter, refuses_rows_narrower_than_the_caches)
+{
+    expect_refused(CACHE "scatter(cache, constant('int32', {2}, {3, 1}), count('fp32', {2, 1}))",
+                   "not what the last axes");
+}

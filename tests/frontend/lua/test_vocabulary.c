@@ -21,7 +21,17 @@ Test(errors, name_the_line_what_was_expected_and_what_arrived)
         {X "local s = x[1]", "use view()"},
         {X "x[1] = 0", "use assemble"},
         {X "local s = x < 0", "use lt"},
-        {X "local s = x ^ 2", "x * x"},
+        {X "local s = x ^ 0.5", "sqrt(x)"},
+        {X "local s = 2 ^ x", "exp(y * ln(x))"},
+        {X "local s = lt(x, 1) & gt(x, 0)", "a * b"},
+        {X "local s = x.shape[0]", "counts from 1 and has no [0]"},
+        {X "local s = x.valid[-1]", "has no [-1]"},
+        {X "x:reshape {16}", "write reshape(x, ...)"},
+        {X "transpose(x, {0, 2, 1})", "swaps two axes"},
+        {X "for i in loop(4) do end", "loop(0, n)"},
+        {X "log(x)", "write ln(x)"},
+        {X "sigmoid(x)", "require \"ops\""},
+        {X "math.exp(x)", "for tensors write exp(x)"},
         {X "label '\\xff'", "must be UTF-8"},
         {X "exp(x)\xC2\xA0", "k.lua:2: unexpected symbol near '<\\194>'; that byte is not plain"},
         {X "x:dim(2)", "no axis 2"},
@@ -55,6 +65,15 @@ Test(errors, inside_a_bundled_module_cite_the_caller)
 Test(globals, may_be_set_and_may_hold_nil)
 {
     expect_body_ok("total = nil assert(total == nil) total = 3 assert(total == 3)");
+}
+
+Test(tensor, takes_the_upstream_name_for_bypass)
+{
+    Traced traced = {0};
+    expect_ok(trace_body(&traced, "input('x', 'fp32', {4}, {cache = 'NONE_CACHEABLE'})"),
+              &traced.diag);
+    cr_assert_eq(traced.trace.graph->tensors.items[0].cache, CACHE_BYPASS);
+    traced_free(&traced);
 }
 
 Test(tensor, shows_its_type)
