@@ -13,7 +13,8 @@ static bool inherit_options(Store *store, int64_t run_id, RunOptions *options, D
     Query query =
         query_open(store,
                    "SELECT has_values, has_timeline,"
-                   "       EXISTS (SELECT * FROM checks WHERE run_id = id AND golden IS NULL)"
+                   "       EXISTS (SELECT * FROM checks WHERE run_id = id AND golden IS NULL),"
+                   "       (SELECT min(golden) FROM checks WHERE run_id = id)"
                    " FROM runs WHERE id = ?",
                    CELLS(integer_cell(run_id)), diag);
     if (query_next(&query)) {
@@ -21,6 +22,11 @@ static bool inherit_options(Store *store, int64_t run_id, RunOptions *options, D
         options->timing_only |= !wants_values && !cell_integer(query_cell(&query, 0));
         options->keep_timeline |= cell_integer(query_cell(&query, 1)) != 0;
         options->check |= !options->timing_only && cell_integer(query_cell(&query, 2));
+        if (query_cell(&query, 3).kind == CELL_TEXT && !options->golden_dir)
+            diag_notice(diag,
+                        "the stored run was compared with %s, and this one is not; give --golden "
+                        "DIR for that",
+                        cell_text(query_cell(&query, 3)));
     }
     options->keep_tasks = true;
     return query_close(&query);

@@ -65,19 +65,38 @@ static bool report(const Invocation *invocation, const Configs *configs, Store *
     return true;
 }
 
+static bool is_file_of(const Configs *configs, const char *setting, const char *path)
+{
+    Texts values = configs_values(configs, setting);
+    bool found = false;
+    VEC_EACH (value, &values)
+        found |= strchr(*value, '.') && is_same_file(path, *value);
+    VEC_FREE(&values);
+    return found;
+}
+
+// A result that holds all that its input did may replace it.
+static bool check_result_path(const char *path, const Configs *configs, Shard shard, Diag *diag)
+{
+    bool holds_less = configs->is_profile || shard.count > 1;
+    VEC_EACH (axis, &configs->axes)
+        holds_less |= csv_column(&configs->csv, axis->name) != NO_INDEX;
+    if ((holds_less && is_same_file(path, configs->csv.path)) ||
+        is_file_of(configs, "kernel", path) || is_file_of(configs, "chip", path))
+        return diag_invalid(
+            diag, (Site){path, 0},
+            "--csv would replace this input, and lose what it holds; name another file");
+    return true;
+}
+
 static bool run_and_report(const Invocation *invocation, const Configs *configs, SweepKind kind,
                            Diag *diag)
 {
     RunOptions options;
     Shard shard;
-    if (!read_shard(invocation, &shard, diag) || !batch_options(invocation, &options, diag))
+    if (!read_shard(invocation, &shard, diag) || !batch_options(invocation, &options, diag) ||
+        !check_result_path(invocation->flag[FLAG_CSV], configs, shard, diag))
         return false;
-    // A whole sweep's result holds all that its input did, and may replace it.
-    if ((configs->is_profile || shard.count > 1) &&
-        is_same_file(invocation->flag[FLAG_CSV], configs->csv.path))
-        return diag_invalid(
-            diag, (Site){configs->csv.path, 0},
-            "--csv would replace this input with less than it holds; name another file");
     if (configs->is_profile && !settings_find(&invocation->settings, "chip"))
         diag_notice(
             diag, "a profile does not name its chip, so the default is taken; choose with --chip");

@@ -21,4 +21,4 @@ typedef struct {
 } DeviceOp;
 
 // Sets the kernel, its parameters and a `note` of what had to be assumed; or returns why it cannot.
-const char *replay_describe(const DeviceOp *op, Settings *cells);
+const char *replay_describe(const DeviceOp *device, Settings *cells);

@@ -82,6 +82,14 @@ Test(compare, rerun_names_what_differs)
     expect_contains(report, "input a");
 }
 
+Test(compare, rerun_says_that_it_leaves_out_the_golden_files)
+{
+    const char *run = "run softmax -D rows=8 -D cols=64";
+    shell_ok("cubesim %s --outputs g && cubesim %s --golden g", run, run);
+    expect_contains(shell("cubesim rerun 2").err,
+                    "was compared with g/out.npy, and this one is not");
+}
+
 Test(compare, a_missing_chip_figure_is_named_and_not_taken_for_zero)
 {
     cli_ok("sweep softmax -D rows=8 -D cols=64,128");

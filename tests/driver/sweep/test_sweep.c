@@ -122,6 +122,17 @@ Test(sweep, an_interrupt_keeps_what_has_finished)
                      "1|1|ok");
 }
 
+Test(sweep, the_result_replaces_no_input_that_it_would_lose)
+{
+    shell_ok("cubesim emit " SMALL
+             " -o k.casm && printf 'l2\\ncold\\n' > in.csv && cp k.casm copy");
+    expect_contains(cli_fails(2, "sweep k.casm --csv ./k.casm"), "would replace this input");
+    expect_contains(cli_fails(2, "sweep k.casm --configs in.csv --l2 warm --csv in.csv"),
+                    "would replace this input");
+    shell_ok("cmp k.casm copy && cubesim sweep k.casm --configs in.csv --csv in.csv");
+    cr_assert_str_eq(column_of(file_text("in.csv"), "l2"), "cold");
+}
+
 Test(sweep, refuses_what_it_cannot_do)
 {
     expect_contains(
