@@ -44,9 +44,10 @@ Value builder_arange(Builder *builder, int64_t count, DType dtype)
 static bool check_dtype(Builder *builder, Opcode op, const Value *x)
 {
     const OpInfo *info = &op_table[op];
-    return (info->dtypes & DTYPE_BIT(x->dtype)) ||
+    return set_has(info->dtypes, x->dtype) ||
            BUILDER_FAIL(builder, "'%s' takes %s, not %s; cast it first, as in cast(x, \"fp32\")",
-                        info->name, dtype_set_text(info->dtypes).text, value_text(builder, x).text);
+                        info->name, set_text(info->dtypes, dtype_names, DTYPE_COUNT).text,
+                        value_text(builder, x).text);
 }
 
 static bool refuse_broadcast(Builder *builder, const Node *node, const Value *operands)

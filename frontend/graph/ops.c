@@ -1,12 +1,10 @@
 #include "frontend/graph/ops.h"
 
-#include <stdio.h>
-
 enum {
-    FLOATS = DTYPE_BIT(DTYPE_FP16) | DTYPE_BIT(DTYPE_BF16) | DTYPE_BIT(DTYPE_FP32),
-    NUMBERS = FLOATS | DTYPE_BIT(DTYPE_INT32),
-    COMPARABLE = NUMBERS | DTYPE_BIT(DTYPE_INT8),
-    ANY = DTYPE_BIT(DTYPE_COUNT) - 1,
+    FLOATS = SET_OF(DTYPE_FP16) | SET_OF(DTYPE_BF16) | SET_OF(DTYPE_FP32),
+    NUMBERS = FLOATS | SET_OF(DTYPE_INT32),
+    COMPARABLE = NUMBERS | SET_OF(DTYPE_INT8),
+    ANY = SET_OF(DTYPE_COUNT) - 1,
 };
 
 const OpInfo op_table[OP_COUNT] = {
@@ -33,14 +31,3 @@ const OpInfo op_table[OP_COUNT] = {
     [OP_VAMAX] = {"amax", FORM_REDUCE, NUMBERS, .summary = "Largest along an axis"},
     [OP_VAMIN] = {"amin", FORM_REDUCE, NUMBERS, .summary = "Smallest along an axis"},
 };
-
-ShortText dtype_set_text(uint32_t dtypes)
-{
-    ShortText out = {""};
-    size_t used = 0;
-    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        if (dtypes & DTYPE_BIT(dtype))
-            used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%s",
-                                     used ? ", " : "", dtype_names[dtype]);
-    return out;
-}

@@ -34,7 +34,7 @@ Test(numbers, that_overflow_give_a_notice)
 Test(dtypes, must_suit_the_op_and_each_other)
 {
     expect_refused("local y = count('fp16', {2}) + count('fp32', {2})", "cast(x, \"fp32\")");
-    expect_refused("local y = count('int32', {2}) / 2", "'/' takes fp16, bf16, fp32, not");
+    expect_refused("local y = count('int32', {2}) / 2", "'/' takes fp16, bf16 or fp32, not");
     expect_refused("local y = count('int8', {2}) + 1", "not 'x1' (int8 [2]); cast it");
     expect_refused("sum(count('int64', {2}))", "'sum' takes");
     expect_nodes("put(exp(count('bf16', {2})))", "read exp assemble");
