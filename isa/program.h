@@ -29,6 +29,11 @@ extern const char *const role_names[ROLE_COUNT];
 extern const char *const cache_policy_names[CACHE_POLICY_COUNT];
 extern const char *const scheduler_names[SCHED_COUNT];
 
+static inline bool role_is_read_only(Role role)
+{
+    return role == ROLE_INPUT || role == ROLE_CONSTANT;
+}
+
 // Outputs start as zeros; workspace starts unwritten.
 typedef struct {
     const char *name;

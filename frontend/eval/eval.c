@@ -136,7 +136,7 @@ static bool run_node(const Evaluator *evaluator, NodeId id, bool kept, Evaluatio
                      Diag *diag)
 {
     const Node *node = eval_node(evaluator, id);
-    if (!kept && !node_writes(node))
+    if (!kept && !node_is_write(node))
         return true;
     if (!eval_check_inputs_written(evaluator, node, diag))
         return false;
@@ -166,7 +166,7 @@ static bool run_nodes(const Evaluator *evaluator, Evaluation *evaluation, Diag *
 static bool open_tensor(const Tensor *tensor, const HostTensor *initial, Array *array,
                         ExpectedTensor *expected, Diag *diag)
 {
-    if (tensor->role == ROLE_INPUT || tensor->role == ROLE_CONSTANT) {
+    if (role_is_read_only(tensor->role)) {
         array->values = *initial;
         return true;
     }

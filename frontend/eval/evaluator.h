@@ -82,8 +82,3 @@ typedef struct {
 
 // One for each node. Release with free().
 Lifetime *eval_lifetimes(const Graph *graph);
-
-static inline bool node_writes(const Node *node)
-{
-    return node->kind == NODE_ASSEMBLE || node->kind == NODE_SCATTER;
-}

@@ -12,7 +12,7 @@ static void keep_computed_nodes(const Graph *graph, Lifetime *lifetimes)
         for (uint32_t i = 0; node_only_names(node) && i < node->input_count; i++)
             if (chain[node->inputs[i]] >= chain[id])
                 chain[id] = chain[node->inputs[i]] + 1;
-        const bool kept = node_only_names(node) ? chain[id] > LONGEST_CHAIN : !node_writes(node);
+        const bool kept = node_only_names(node) ? chain[id] > LONGEST_CHAIN : !node_is_write(node);
         if (kept)
             chain[id] = 0;
         lifetimes[id] = (Lifetime){kept, id, NO_INDEX, NO_INDEX};
@@ -31,7 +31,7 @@ Lifetime *eval_lifetimes(const Graph *graph)
     for (NodeId id = (NodeId)graph->nodes.count; id-- > 0;) {
         const Node *node = &graph->nodes.items[id];
         Lifetime *life = &lifetimes[id];
-        if (node_writes(node))
+        if (node_is_write(node))
             next_write[node->tensor] = id;
         // A read must be copied if its tensor changes while it is still wanted.
         if (node->kind == NODE_READ && next_write[node->tensor] <= life->last_use)
@@ -60,7 +60,7 @@ static int64_t changing_tensor_bytes(const Graph *graph)
 {
     int64_t total = 0;
     VEC_EACH (tensor, &graph->tensors) {
-        if (tensor->role == ROLE_INPUT || tensor->role == ROLE_CONSTANT)
+        if (role_is_read_only(tensor->role))
             continue;
         const Shape *shape = &tensor->type.shape;
         const int64_t per_flag =

@@ -95,7 +95,7 @@ void eval_watch_non_finite(const Evaluator *evaluator, NodeId id, EvalEvent *eve
     const Node *node = eval_node(evaluator, id);
     if (event->count > 0 || node->kind == NODE_SCALAR || node_only_names(node))
         return;
-    *event = search_non_finite(evaluator, node_writes(node) ? node->inputs[0] : id).event;
+    *event = search_non_finite(evaluator, node_is_write(node) ? node->inputs[0] : id).event;
     if (event->count == 0)
         return;
     eval_place_event(node, event);

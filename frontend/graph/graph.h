@@ -107,7 +107,8 @@ static inline bool node_only_names(const Node *node)
     return node->kind < NODE_SCALAR;
 }
 
-static inline bool node_is_store(const Node *node)
+// Whether the node changes a tensor: an assemble or a scatter.
+static inline bool node_is_write(const Node *node)
 {
     return node->kind >= NODE_ASSEMBLE;
 }

@@ -80,8 +80,8 @@ static void print_matmul_options(const MatmulOptions *options, FILE *out)
 
 static void print_details(const Graph *graph, const Node *node, FILE *out)
 {
-    if (node->kind == NODE_READ || node_is_store(node))
-        fprintf(out, " %s%s", node_is_store(node) ? "into " : "",
+    if (node->kind == NODE_READ || node_is_write(node))
+        fprintf(out, " %s%s", node_is_write(node) ? "into " : "",
                 graph->tensors.items[node->tensor].name);
     switch (node->kind) {
     case NODE_READ:
@@ -119,7 +119,7 @@ static void print_node(const Graph *graph, size_t id, FILE *out)
 {
     const Node *node = &graph->nodes.items[id];
     fputs("    ", out);
-    if (!node_is_store(node))
+    if (!node_is_write(node))
         fprintf(out, "%%%zu = ", id);
     fputs(node_name(node), out);
     print_inputs(graph, node, out);

@@ -13,7 +13,7 @@ static bool check_store(Builder *builder, const char *op, const Value *x, const 
                             "view or a result such as %s",
                             op, value_text(builder, dest).text);
     const Role role = builder->graph->tensors.items[dest->tensor].role;
-    if (role == ROLE_INPUT || role == ROLE_CONSTANT)
+    if (role_is_read_only(role))
         return BUILDER_FAIL(builder, "%s: %s is a read-only %s; declare it with inout to change it",
                             op, value_text(builder, dest).text, role_names[role]);
     return x->dtype == dest->dtype ||

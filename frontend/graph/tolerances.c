@@ -38,7 +38,7 @@ static void find_precisions(const Graph *graph, Precision *of_tensor)
         for (uint32_t i = 0; i < node->input_count; i++)
             if (node->inputs[i] != NO_INDEX)
                 precision = coarser(precision, of_node[node->inputs[i]]);
-        if (node_is_store(node))
+        if (node_is_write(node))
             of_tensor[node->tensor] = coarser(of_tensor[node->tensor], precision);
         of_node[id] = precision;
     }

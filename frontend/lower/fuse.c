@@ -347,12 +347,9 @@ static bool suits_as_guest(const Lowering *lw, const Link *link)
 
 static bool is_only_used_here(const Lowering *lw, const Group *group)
 {
-    EACH_MEMBER (id, lw, group) {
-        const LoweredValue *value = value_at(lw, id);
-        if (value->first_write != NO_INDEX || value->scratch != NO_INDEX ||
-            node_is_write(&value->node))
+    EACH_MEMBER (id, lw, group)
+        if (value_is_stored(value_at(lw, id)))
             return false;
-    }
     return true;
 }
 

@@ -132,11 +132,6 @@ static inline bool node_is_view(const Node *node)
     return node->kind > NODE_READ && node->kind <= NODE_CAT;
 }
 
-static inline bool node_is_write(const Node *node)
-{
-    return node->kind == NODE_ASSEMBLE || node->kind == NODE_SCATTER;
-}
-
 // Made afresh by whichever task needs it.
 static inline bool node_is_generated(const Node *node)
 {
@@ -146,6 +141,13 @@ static inline bool node_is_generated(const Node *node)
 static inline bool node_does_work(const Node *node)
 {
     return node->kind >= NODE_TRANSPOSE;
+}
+
+// Whether anything outside its task needs the value.
+static inline bool value_is_stored(const LoweredValue *value)
+{
+    return value->scratch != NO_INDEX || value->first_write != NO_INDEX ||
+           node_is_write(&value->node);
 }
 
 // The elements that a vector op steps through: its result's, or for a reduction its input's.

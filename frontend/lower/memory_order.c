@@ -72,11 +72,6 @@ static void order_access(Ordering *ordering, NodeId id)
     ordering->order[start].starts_segment = true;
 }
 
-static bool may_change(const Tensor *tensor)
-{
-    return tensor->role != ROLE_INPUT && tensor->role != ROLE_CONSTANT;
-}
-
 NodeOrder *find_memory_order(const Graph *graph)
 {
     Ordering ordering = {
@@ -93,7 +88,7 @@ NodeOrder *find_memory_order(const Graph *graph)
             ordering.order[id].starts_segment = true;
         }
         if (node_is_write(node) || (node->kind == NODE_READ && ordering.order[id].live &&
-                                    may_change(&graph->tensors.items[node->tensor])))
+                                    !role_is_read_only(graph->tensors.items[node->tensor].role)))
             order_access(&ordering, id);
     }
     for (size_t i = 0; i < graph->tensors.count; i++)

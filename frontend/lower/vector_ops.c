@@ -20,12 +20,6 @@ typedef VEC(Part) Parts;
 
 static Tile fetch(VectorTask *task, NodeId id, const Region *region);
 
-bool value_is_stored(const LoweredValue *value)
-{
-    return value->scratch != NO_INDEX || value->first_write != NO_INDEX ||
-           node_is_write(&value->node);
-}
-
 // The index of this box of `id` among the tiles. One not made yet has rank 0.
 static uint32_t tile_slot(VectorTask *task, NodeId id, const Region *region)
 {

@@ -18,9 +18,6 @@ typedef struct {
     Map tile_index;
 } VectorTask;
 
-// Whether anything outside its task needs the value.
-bool value_is_stored(const LoweredValue *value);
-
 // Computes one of the op's own tiles, and stores it wherever it goes.
 void emit_stored_tile(VectorTask *task, NodeId id, const Region *region);
 

@@ -59,8 +59,7 @@ static bool verify_argument(const RoutineProof *proof, uint32_t task_index, uint
                     "its argument starts at byte %" PRId64
                     " of tensor '%s', which must be a multiple of %" PRId64,
                     arg->offset_bytes, tensor->name, demand->alignment_bytes);
-    else if (demand->writer != NO_INDEX &&
-             (tensor->role == ROLE_INPUT || tensor->role == ROLE_CONSTANT))
+    else if (demand->writer != NO_INDEX && role_is_read_only(tensor->role))
         instr_fault(proof, &instrs[demand->writer], FAULT_ILLEGAL,
                     "it writes the %s '%s', which is read-only; declare it as inout",
                     role_names[tensor->role], tensor->name);

@@ -324,7 +324,7 @@ Chunk access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
         return visit_lines(memory, transfer, cycle, ANY_ACCESS);
     if (route_writes(transfer->route))
         return visit_lines(memory, transfer, cycle, WRITE_PLAIN);
-    if (tensor->role == ROLE_INPUT || tensor->role == ROLE_CONSTANT)
+    if (role_is_read_only(tensor->role))
         return visit_lines(memory, transfer, cycle, READ_CONSTANT);
     return visit_lines(memory, transfer, cycle, READ_VARIABLE);
 }
