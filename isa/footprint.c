@@ -2,14 +2,7 @@
 
 #include "isa/order.h"
 
-const Operand *instr_gm_operand(const Instr *instr)
-{
-    if (instr->dst.space == SPACE_GM)
-        return &instr->dst;
-    return instr->src[0].space == SPACE_GM ? &instr->src[0] : NULL;
-}
-
-AccessKind operand_access(const Instr *instr, const Operand *operand)
+static AccessKind operand_access(const Instr *instr, const Operand *operand)
 {
     if (operand != &instr->dst)
         return ACCESS_READ;

@@ -21,9 +21,3 @@ typedef struct {
 // The routine must be free of deadlock.
 Footprint routine_footprint(const Routine *routine);
 void footprint_free(Footprint *footprint);
-
-// The operand of an instruction that lies in GM, or NULL. Only moves have one.
-const Operand *instr_gm_operand(const Instr *instr);
-
-// What an instruction does to one of its operands.
-AccessKind operand_access(const Instr *instr, const Operand *operand);

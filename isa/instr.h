@@ -41,6 +41,7 @@ enum {
     L0C_STRIP_COLS = 16, // an accumulator's strips are 16 elements, 64 bytes, wide
     MMAD_MAX_EXTENT = 4095,
     MAX_SOURCES = 3,
+    OPERAND_COUNT = 1 + MAX_SOURCES, // with the destination
 };
 
 // FixPipe keeps the sign, the exponent and ten fraction bits of an fp32 scale.
@@ -151,4 +152,12 @@ static inline bool space_is_local(Space space)
 static inline bool opcode_orders(Opcode op)
 {
     return op >= OP_SET_FLAG;
+}
+
+// The operand that lies in GM, or NULL. Only moves have one.
+static inline const Operand *instr_gm_operand(const Instr *instr)
+{
+    if (instr->dst.space == SPACE_GM)
+        return &instr->dst;
+    return instr->src[0].space == SPACE_GM ? &instr->src[0] : NULL;
 }

@@ -43,7 +43,7 @@ Route move_route(const Instr *move)
 
 size_t move_bursts(const Instr *move, Box boxes[2])
 {
-    const Operand *gm = move_gm_operand(move);
+    const Operand *gm = instr_gm_operand(move);
     size_t count = operand_boxes(move, gm, boxes);
     if (count == 0 || move_route(move) != ROUTE_GM_TO_L1_NZ)
         return count;

@@ -12,11 +12,6 @@ static inline bool route_touches_gm(Route route)
     return route <= ROUTE_L0C_TO_GM;
 }
 
-static inline const Operand *move_gm_operand(const Instr *move)
-{
-    return move->dst.space == SPACE_GM ? &move->dst : &move->src[0];
-}
-
 // Each run of these boxes is one burst. Rows that touch in GM join, unless they are being turned
 // from ND into NZ, which goes row by row.
 size_t move_bursts(const Instr *move, Box boxes[2]);

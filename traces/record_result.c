@@ -214,7 +214,7 @@ static void fill_tasks(Inserter *rows, const Program *program, const SimResult *
         insert_index(rows, "site", task->site);
         insert_integer(rows, "stitch_window", task->window);
         insert_integer(rows, "core", times->core);
-        insert_integer(rows, "instructions", program->routines.items[task->routine].instr_count);
+        insert_integer(rows, "instructions", program_routine(program, task)->instr_count);
         insert_integer(rows, "ready_cycle", times->ready_cycle);
         insert_integer(rows, "dispatch_cycle", times->dispatch_cycle);
         insert_integer(rows, "start_cycle", times->start_cycle);
@@ -231,7 +231,7 @@ static void fill_dependencies(Inserter *rows, const Program *program, const SimR
     for (uint32_t i = 0; i < result->tasks.count; i++) {
         const Task *task = &program->tasks.items[i];
         for (uint32_t d = 0; d < task->dep_count; d++) {
-            const Dependency *dependency = &program->deps.items[task->first_dep + d];
+            const Dependency *dependency = program_dep(program, task, d);
             insert_integer(rows, "task", i);
             insert_integer(rows, "predecessor", dependency->task);
             insert_integer(rows, "signal", dependency->signal);
@@ -257,7 +257,7 @@ static void fill_samples(Inserter *rows, const Program *program, const SimResult
 static void fill_timeline(Inserter *rows, const Program *program, const SimResult *result)
 {
     VEC_EACH (span, &result->timeline) {
-        const Routine *routine = &program->routines.items[program->tasks.items[span->task].routine];
+        const Routine *routine = program_routine(program, &program->tasks.items[span->task]);
         const Instr *instr = &routine->instrs[span->instr];
         insert_integer(rows, "task", span->task);
         insert_integer(rows, "instruction", span->instr);

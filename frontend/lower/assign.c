@@ -13,7 +13,7 @@ typedef struct {
 
 static CoreKind kind_of(const Program *program, uint32_t task)
 {
-    return program->routines.items[program->tasks.items[task].routine].core_kind;
+    return program_routine(program, &program->tasks.items[task])->core_kind;
 }
 
 static int64_t cycles_of(const Lowering *lw, uint32_t task)
@@ -144,7 +144,7 @@ static int64_t *pipeline_keys(const Lowering *lw)
             continue;
         const Task *entry = &program->tasks.items[task];
         for (uint32_t i = 0; i < entry->dep_count; i++) {
-            const uint32_t earlier = program->deps.items[entry->first_dep + i].task;
+            const uint32_t earlier = program_dep(program, entry, i)->task;
             const bool comes_back =
                 kind_of(program, earlier) == CORE_VECTOR && kind_of(program, task) == CORE_CUBE;
             if (lw->origins.items[earlier].instance == origin->instance)
@@ -239,7 +239,7 @@ void assign_cores(Lowering *lw)
     for (uint32_t task = 0; task < program->tasks.count; task++) {
         const Task *entry = &program->tasks.items[task];
         for (uint32_t i = 0; i < entry->dep_count; i++)
-            VEC_PUSH(edges, (TaskPair){program->deps.items[entry->first_dep + i].task, task});
+            VEC_PUSH(edges, (TaskPair){program_dep(program, entry, i)->task, task});
     }
     chain_pinned_tasks(lw, edges);
     IndexVec order = schedule(lw, edges);

@@ -157,7 +157,7 @@ void dump_tasks(const Lowering *lw, FILE *out)
     const Program *program = lw->program;
     for (size_t index = 0; index < program->tasks.count; index++) {
         const Task *task = &program->tasks.items[index];
-        const Routine *routine = &program->routines.items[task->routine];
+        const Routine *routine = program_routine(program, task);
         fprintf(out, "task %-5zu %s (%" PRIu32 " instructions) label \"%s\"", index, routine->name,
                 routine->instr_count, program->labels.items[task->label].name);
         if (task->core != NO_INDEX)
@@ -165,7 +165,7 @@ void dump_tasks(const Lowering *lw, FILE *out)
         else
             fprintf(out, " window %" PRIu32, task->window);
         for (uint32_t i = 0; i < task->dep_count; i++) {
-            const Dependency *dep = &program->deps.items[task->first_dep + i];
+            const Dependency *dep = program_dep(program, task, i);
             fprintf(out, "%s%" PRIu32, i ? ", " : " after ", dep->task);
             if (dep->signal)
                 fprintf(out, ".%" PRIu32, dep->signal);

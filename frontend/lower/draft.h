@@ -3,8 +3,6 @@
 
 #include "frontend/lower/lowering.h"
 
-enum { OPERAND_COUNT = 1 + MAX_SOURCES };
-
 typedef VEC(Instr) InstrVec;
 
 // The destination is operand 0.

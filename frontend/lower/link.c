@@ -37,7 +37,7 @@ void assign_windows(Lowering *lw)
 // The first signal that follows the access, or 0 for the task's end. Signals report stores only.
 static uint32_t signal_after(const Program *program, const TaskAccess *access)
 {
-    const Routine *routine = &program->routines.items[program->tasks.items[access->task].routine];
+    const Routine *routine = program_routine(program, &program->tasks.items[access->task]);
     if (routine->signal_count == 0 || access->kind == ACCESS_READ)
         return 0;
     for (uint32_t i = access->instr; i < routine->instr_count; i++)

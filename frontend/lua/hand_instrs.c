@@ -153,7 +153,7 @@ static void read_operation(lua_State *lua, Instr *instr)
     const OpcodeInfo *info = &opcode_table[instr->op];
     const int options = (int)info->sources + 2;
     arg_count(lua, info->mnemonic, info->modifiers ? options : options - 1);
-    Given given[1 + MAX_SOURCES] = {{.operand = &instr->dst}};
+    Given given[OPERAND_COUNT] = {{.operand = &instr->dst}};
     for (size_t i = 0; i < MAX_SOURCES; i++)
         given[1 + i] = (Given){&instr->src[i], {1, 1, 1}};
     read_place(lua, 1, &given[0]);

@@ -226,7 +226,7 @@ static bool check_vector(const RoutineProof *proof, const Instr *instr)
         return false;
     if ((form == OPERANDS_FILL || form == OPERANDS_IOTA) && instr->src[0].space != SPACE_IMMEDIATE)
         return ILLEGAL("the source must be a number");
-    for (size_t i = 0; i < MAX_OPERANDS; i++) {
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
         const Operand *operand = instr_operand(instr, i);
         if (operand->space != SPACE_IMMEDIATE &&
             !check_space(proof, instr, operand, SPACE_UB, false))

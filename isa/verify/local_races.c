@@ -18,7 +18,7 @@ static void open_histories(LocalSearch *search)
     PitchVote votes[SPACE_COUNT] = {0};
     for (const Instr *instr = routine->instrs; instr != routine->instrs + routine->instr_count;
          instr++)
-        for (size_t i = 0; i < MAX_OPERANDS; i++) {
+        for (size_t i = 0; i < OPERAND_COUNT; i++) {
             Box boxes[2];
             if (local_boxes(instr, instr_operand(instr, i), boxes))
                 pitch_vote(&votes[instr_operand(instr, i)->space], boxes);
@@ -33,7 +33,7 @@ static int64_t reach_from(const Instr *instr, Space space, int64_t offset_bytes)
 {
     const Box byte = {.offset_bytes = offset_bytes, .run_bytes = 1};
     int64_t end_bytes = offset_bytes + 1;
-    for (size_t i = 0; i < MAX_OPERANDS; i++) {
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
         Box boxes[2];
         const Operand *operand = instr_operand(instr, i);
         const size_t count = operand->space == space ? operand_boxes(instr, operand, boxes) : 0;
@@ -98,7 +98,7 @@ bool verify_local_accesses(const RoutineProof *proof)
     bool ok = true;
     for (uint32_t step = 0; ok && step < routine->instr_count; step++) {
         const uint32_t index = proof->order[step];
-        for (size_t i = 0; ok && i < MAX_OPERANDS; i++)
+        for (size_t i = 0; ok && i < OPERAND_COUNT; i++)
             ok = check_operand(&search, index, instr_operand(&routine->instrs[index], i));
     }
     for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)

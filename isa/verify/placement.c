@@ -200,7 +200,7 @@ static bool check_aliasing(const RoutineProof *proof, const Instr *instr, const 
 
 bool verify_placement(RoutineProof *proof, const Instr *instr)
 {
-    for (size_t i = 0; i < MAX_OPERANDS; i++) {
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
         const Operand *operand = instr_operand(instr, i);
         Placed placed = {.proof = proof,
                          .instr = instr,

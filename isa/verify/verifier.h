@@ -71,8 +71,6 @@ static inline bool proof_orders(const RoutineProof *proof, uint32_t earlier, uin
 
 // ---- wording.c
 
-enum { MAX_OPERANDS = 1 + MAX_SOURCES };
-
 // The sources, then the destination.
 static inline const Operand *instr_operand(const Instr *instr, size_t index)
 {

@@ -108,7 +108,7 @@ void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr 
 {
     const Program *program = memory->program;
     const Argument *argument =
-        &program->args.items[program->tasks.items[task].first_arg + move_gm_operand(move)->arg];
+        program_arg(program, &program->tasks.items[task], instr_gm_operand(move)->arg);
     transfer->traffic = (Traffic){0};
     transfer->tensor = argument->tensor;
     transfer->task = task;

@@ -46,12 +46,6 @@ void memory_free(MemorySystem *memory);
 // restart, and the same run again.
 void memory_restart(MemorySystem *memory);
 
-static inline bool instr_touches_gm(const Instr *instr)
-{
-    return instr->op == OP_MOVE &&
-           (instr->dst.space == SPACE_GM || instr->src[0].space == SPACE_GM);
-}
-
 // Prepares a move of `task`, whose arguments place it. `core` counts cube cores, then vector cores.
 void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move,
                   uint32_t task, uint32_t core);

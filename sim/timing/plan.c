@@ -49,7 +49,7 @@ static void plan_work(Planner *planner, const Instr *instr, Step *step)
 {
     const Chip *chip = planner->chip;
     Work *work = &planner->plan->work;
-    step->kind = instr_touches_gm(instr) ? STEP_TRANSFER : STEP_EXECUTE;
+    step->kind = instr_gm_operand(instr) ? STEP_TRANSFER : STEP_EXECUTE;
     step->pipe = instr_pipe(instr);
     step->busy_cycles = instr_busy_cycles(chip, instr);
     step->latency_cycles = (int32_t)min_i64(instr_latency_cycles(chip, instr), INT32_MAX);
@@ -73,7 +73,7 @@ static void plan_work(Planner *planner, const Instr *instr, Step *step)
 static void plan_flag(const Planner *planner, const Instr *instr, Step *step)
 {
     step->kind = instr->op == OP_SET_FLAG ? STEP_SET_FLAG : STEP_WAIT_FLAG;
-    step->pipe = instr->op == OP_SET_FLAG ? instr->pipe : instr->to_pipe;
+    step->pipe = instr_pipe(instr);
     step->from_pipe = instr->pipe;
     const uint32_t pair = (uint32_t)instr->pipe * PIPE_COUNT + (uint32_t)instr->to_pipe;
     step->id = pair * (uint32_t)planner->chip->flag_ids + instr->id;

@@ -74,7 +74,7 @@ static void link_tasks(Schedule *schedule)
     for (uint32_t index = 0; index < count; index++) {
         const Task *task = &program->tasks.items[index];
         for (uint32_t i = 0; i < task->dep_count; i++)
-            add_edge(schedule, program->deps.items[task->first_dep + i].task, index);
+            add_edge(schedule, program_dep(program, task, i)->task, index);
     }
     if (has_atomic_adds(program))
         program_find_conflicts(program, schedule->order, order_atomic_adds, schedule);

@@ -139,8 +139,7 @@ static View resolve(const Visit *visit, const Operand *operand, uint64_t *cell)
         return view;
     }
     if (operand->space == SPACE_GM) {
-        const Argument *arg =
-            &visit->machine->program->args.items[visit->task->first_arg + operand->arg];
+        const Argument *arg = program_arg(visit->machine->program, visit->task, operand->arg);
         view.base = visit->machine->gm[arg->tensor] + (arg->offset_bytes + operand->address);
     } else {
         view.base = visit->core->local[operand->space] + operand->address;
@@ -194,7 +193,7 @@ static void run_instr(Visit *visit, StepPlace place, Watch *watch)
 {
     const Machine *machine = visit->machine;
     const Instr *instr = &visit->routine->instrs[place.instr];
-    uint64_t cells[1 + MAX_SOURCES];
+    uint64_t cells[OPERAND_COUNT];
     const Step step = {
         .instr = instr,
         .extent = {instr->extent[DIM_PLANE], instr->extent[DIM_ROW], instr->extent[DIM_COL]},
@@ -226,7 +225,7 @@ static void run_task(void *context, uint32_t position, int32_t worker)
         .machine = machine,
         .core = &machine->cores[worker],
         .task = task,
-        .routine = &program->routines.items[task->routine],
+        .routine = program_routine(program, task),
         .order = machine->instr_order[task->routine],
     };
     if (is_cancelled(machine->options))

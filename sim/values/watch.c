@@ -116,7 +116,7 @@ static ShortText describe_computed(const Step *step, Oddity at)
 static const Tensor *tensor_read(const Program *program, StepPlace place, const Instr *instr)
 {
     const Task *task = &program->tasks.items[place.task];
-    return &program->tensors.items[program->args.items[task->first_arg + instr->src[0].arg].tensor];
+    return &program->tensors.items[program_arg(program, task, instr->src[0].arg)->tensor];
 }
 
 // `before` is the oddness of what an accumulating instruction found in its destination.

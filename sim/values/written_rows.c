@@ -50,12 +50,12 @@ uint8_t *values_written_rows(const Program *program, uint32_t tensor)
     Rows rows = {type, shape->rank ? max_i64(shape->extent[shape->rank - 1], 1) : 1, NULL};
     rows.written = MEM_NEW(uint8_t, (size_t)(shape_elements(shape) / rows.row_elements));
     VEC_EACH (task, &program->tasks) {
-        const Routine *routine = &program->routines.items[task->routine];
+        const Routine *routine = program_routine(program, task);
         for (const Instr *instr = routine->instrs; instr < routine->instrs + routine->instr_count;
              instr++) {
             if (instr->dst.space != SPACE_GM)
                 continue;
-            const Argument *arg = &program->args.items[task->first_arg + instr->dst.arg];
+            const Argument *arg = program_arg(program, task, instr->dst.arg);
             Box boxes[2];
             const size_t count =
                 arg->tensor == tensor ? operand_boxes(instr, &instr->dst, boxes) : 0;
