@@ -154,7 +154,7 @@ Acceptance acceptance_judge(const AcceptanceInput *input)
     Judge judge = {.input = input, .worst_share = -1};
     Acceptance *result = &judge.result;
     result->elements = shape_elements(shape);
-    judge.cols = shape->rank ? max_i64(shape->extent[shape->rank - 1], 1) : 1;
+    judge.cols = shape->rank ? max_i64(shape_cols(shape), 1) : 1;
     judge.rows = result->elements / judge.cols;
     judge.written = MEM_NEW(uint8_t, (size_t)judge.rows);
 

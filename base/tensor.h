@@ -31,6 +31,12 @@ typedef struct {
     Shape shape;
 } TensorType;
 
+// The length of the last axis, which there must be.
+static inline int64_t shape_cols(const Shape *shape)
+{
+    return shape->extent[shape->rank - 1];
+}
+
 // Saturates at INT64_MAX.
 int64_t shape_elements(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);

@@ -3,11 +3,6 @@
 #include "base/tensor_order.h"
 #include "frontend/eval/evaluator.h"
 
-static int64_t row_length(const Shape *shape)
-{
-    return shape->extent[shape->rank - 1];
-}
-
 static void array_free(Array *array)
 {
     host_tensor_free(&array->values);
@@ -53,7 +48,7 @@ static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *
                          Diag *diag)
 {
     const Shape *shape = &evaluator->tensors[node->tensor].values.type.shape;
-    const int64_t cols = row_length(&node->extent), rows = shape_elements(&node->extent) / cols;
+    const int64_t cols = shape_cols(&node->extent), rows = shape_elements(&node->extent) / cols;
     for (int64_t row = 0; row < rows; row++) {
         const int64_t first = node->kind == NODE_SCATTER
                                   ? node->slots[row] * cols
@@ -63,8 +58,8 @@ static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *
                              min_i64(EVAL_CHUNK, cols - col), diag))
                 return false;
         // A scattered row may span several of the tensor's own.
-        for (int64_t col = 0; row_written && col < cols; col += row_length(shape))
-            row_written[(first + col) / row_length(shape)] = 1;
+        for (int64_t col = 0; row_written && col < cols; col += shape_cols(shape))
+            row_written[(first + col) / shape_cols(shape)] = 1;
     }
     return true;
 }
@@ -179,7 +174,7 @@ static bool open_tensor(const Tensor *tensor, const HostTensor *initial, Array *
         array->written = MEM_NEW(uint8_t, (size_t)elements);
     else
         *expected = (ExpectedTensor){
-            array->values, MEM_NEW(uint8_t, (size_t)(elements / row_length(&tensor->type.shape)))};
+            array->values, MEM_NEW(uint8_t, (size_t)(elements / shape_cols(&tensor->type.shape)))};
     return true;
 }
 

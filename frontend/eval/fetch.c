@@ -44,7 +44,7 @@ static int64_t index_before_broadcast(const Shape *shape, const Shape *source, i
 // How many of the range's elements lie in the row in which it starts.
 static int64_t count_in_row(const Shape *shape, Range range)
 {
-    const int64_t cols = shape->extent[shape->rank - 1];
+    const int64_t cols = shape_cols(shape);
     return min_i64(range.count, cols - range.first % cols);
 }
 
@@ -60,7 +60,7 @@ static void walk_broadcast(const Walk *walk, NodeId id, const Shape *shape, Rang
         walk_node(walk, id, range);
         return;
     }
-    const bool along_rows = source->rank == 0 || source->extent[source->rank - 1] == 1;
+    const bool along_rows = source->rank == 0 || shape_cols(source) == 1;
     while (range.count > 0) {
         const int64_t count = count_in_row(shape, range);
         const int64_t first = index_before_broadcast(shape, source, range.first);

@@ -63,8 +63,7 @@ static int64_t changing_tensor_bytes(const Graph *graph)
         if (role_is_read_only(tensor->role))
             continue;
         const Shape *shape = &tensor->type.shape;
-        const int64_t per_flag =
-            tensor->role == ROLE_WORKSPACE ? 1 : shape->extent[shape->rank - 1];
+        const int64_t per_flag = tensor->role == ROLE_WORKSPACE ? 1 : shape_cols(shape);
         total = add_saturating(total, tensor_bytes(&tensor->type));
         total = add_saturating(total, shape_elements(shape) / per_flag);
     }

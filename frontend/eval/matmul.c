@@ -36,7 +36,7 @@ static void load_block(const Product *product, int operand, bool transposed, Win
 {
     const NodeId id = product->node->inputs[operand];
     const Shape *shape = &eval_node(product->evaluator, id)->extent;
-    const int64_t pitch = shape->extent[shape->rank - 1];
+    const int64_t pitch = shape_cols(shape);
     const bool is_batched = shape->rank == 3 && shape->extent[0] > 1;
     const int64_t origin = is_batched ? window.batch * shape->extent[1] * pitch : 0;
     for (int64_t i = 0; !transposed && i < window.rows; i++)
@@ -170,7 +170,7 @@ void eval_matmul(const Evaluator *evaluator, const Node *node, uint8_t *result)
         .node = node,
         .m = node->extent.extent[node->extent.rank - 2],
         .k = a->extent.extent[a->extent.rank - (node->matmul.trans_a ? 2 : 1)],
-        .n = node->extent.extent[node->extent.rank - 1],
+        .n = shape_cols(&node->extent),
         .is_integer = !dtype_is_float(a->dtype),
     };
     product.result = result;

@@ -89,17 +89,12 @@ static bool check_epilogue_operand(Builder *builder, const Product *product, con
                                 what, value_text(builder, x).text, shape_text(shape).text);
 }
 
-static int64_t columns(const Shape *shape)
-{
-    return shape->extent[shape->rank - 1];
-}
-
 // Whether x has one valid element for each valid column of the product, and no more axes.
 static bool is_per_column(const Product *product, const Value *x)
 {
-    return x->kind != VALUE_NUMBER && shape_elements(&x->shape) == columns(&x->shape) &&
-           columns(&x->shape) == columns(&product->shape) &&
-           shape_elements(&x->valid) >= columns(&product->valid);
+    return x->kind != VALUE_NUMBER && shape_elements(&x->shape) == shape_cols(&x->shape) &&
+           shape_cols(&x->shape) == shape_cols(&product->shape) &&
+           shape_elements(&x->valid) >= shape_cols(&product->valid);
 }
 
 static bool bias_table_takes(const Product *product, const Value *bias)
@@ -123,9 +118,10 @@ static NodeId row_input(Builder *builder, const Product *product, Value x, DType
         return NO_INDEX;
     if (x.kind == VALUE_NUMBER)
         return builder_scalar(builder, "matmul", x.number, dtype);
-    const Shape row = {MATRIX_RANK, {1, min_i64(columns(&x.valid), columns(&product->valid))}};
+    const Shape row = {MATRIX_RANK,
+                       {1, min_i64(shape_cols(&x.valid), shape_cols(&product->valid))}};
     Shape used = x.valid;
-    used.extent[used.rank - 1] = columns(&row);
+    used.extent[used.rank - 1] = shape_cols(&row);
     x = builder_cast(builder, builder_view(builder, x, &used, NULL, NULL), dtype, ROUND_RINT,
                      false);
     return builder_take_as(builder, &x, &row);

@@ -176,7 +176,7 @@ uint32_t storage_of(const Lowering *lw, NodeId id)
 
 int64_t matrix_row_step(const Region *region)
 {
-    return round_up(region->extent.extent[region->extent.rank - 1] + 1, BLOCK_BYTES);
+    return round_up(shape_cols(&region->extent) + 1, BLOCK_BYTES);
 }
 
 static Nest matrix_nest(const Lowering *lw, NodeId id, const Region *region)

@@ -39,7 +39,7 @@ static uint32_t tile_slot(VectorTask *task, NodeId id, const Region *region)
 
 static Tile new_tile(VectorTask *task, DType dtype, const Shape *extent)
 {
-    const int64_t cols = extent->extent[extent->rank - 1];
+    const int64_t cols = shape_cols(extent);
     return (Tile){draft_buffer(&task->draft, dtype, shape_elements(extent) / cols, cols), *extent,
                   0};
 }

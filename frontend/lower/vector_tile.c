@@ -30,7 +30,7 @@ void ub_strides(const Shape *tile, DType dtype, int64_t stride_bytes[MAX_RANK])
 
 int64_t ub_bytes(const Shape *tile, DType dtype)
 {
-    const int64_t cols = tile->extent[tile->rank - 1];
+    const int64_t cols = shape_cols(tile);
     return shape_elements(tile) / cols * round_up(cols * dtype_bytes(dtype), BLOCK_BYTES);
 }
 
@@ -266,7 +266,7 @@ int64_t band_cycles(const Lowering *lw, const Group *group)
     EACH_MEMBER (id, lw, group) {
         const Node *node = node_at(lw, id);
         const Shape part = cut_to(&group->band, node_domain(lw, node));
-        const int64_t cols = part.extent[part.rank - 1], element_bytes = dtype_bytes(node->dtype);
+        const int64_t cols = shape_cols(&part), element_bytes = dtype_bytes(node->dtype);
         const Operand operand = {
             .stride_bytes = {0, round_up(cols * element_bytes, BLOCK_BYTES), element_bytes},
             .space = SPACE_UB,

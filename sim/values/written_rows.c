@@ -47,7 +47,7 @@ uint8_t *values_written_rows(const Program *program, uint32_t tensor)
 {
     const TensorType *type = &program->tensors.items[tensor].type;
     const Shape *shape = &type->shape;
-    Rows rows = {type, shape->rank ? max_i64(shape->extent[shape->rank - 1], 1) : 1, NULL};
+    Rows rows = {type, shape->rank ? max_i64(shape_cols(shape), 1) : 1, NULL};
     rows.written = MEM_NEW(uint8_t, (size_t)(shape_elements(shape) / rows.row_elements));
     VEC_EACH (task, &program->tasks) {
         const Routine *routine = program_routine(program, task);
