@@ -23,6 +23,12 @@ static inline int64_t clamp_i64(int64_t value, int64_t low, int64_t high)
     return max_i64(low, min_i64(value, high));
 }
 
+// -1, 0 or 1, as qsort wants.
+static inline int32_t compare_i64(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 // The three below take value >= 0 and unit > 0.
 static inline int64_t ceil_div(int64_t value, int64_t unit)
 {

@@ -39,6 +39,10 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t wanted, size
 #define VEC_FREE(vec) \
     (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 
+// qsort must not be given the NULL of an empty vector.
+#define VEC_SORT(vec, compare) \
+    ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
 // Declares `item` as a pointer to each element in turn. The vector must not grow meanwhile.
 #define VEC_EACH(item, vec)                              \
     for (__typeof__(*(vec)->items) *item = (vec)->items; \

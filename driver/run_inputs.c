@@ -271,9 +271,7 @@ bool record_inputs(Run *run, Diag *diag)
         if (role_is_input(tensor->role) && !is_recorded(run, tensor->name) &&
             !record_input(run, tensor, diag))
             return false;
-    if (run->origin.inputs.count)
-        qsort(run->origin.inputs.items, run->origin.inputs.count, sizeof(InputRecord),
-              compare_inputs);
+    VEC_SORT(&run->origin.inputs, compare_inputs);
     tell_of_inputs(run, diag);
     return true;
 }

@@ -13,10 +13,10 @@ static int compare_places(const void *left, const void *right)
 {
     const ArgAccess *a = left, *b = right;
     if (a->arg != b->arg)
-        return a->arg < b->arg ? -1 : 1;
+        return compare_i64(a->arg, b->arg);
     if (a->box.offset_bytes != b->box.offset_bytes)
-        return a->box.offset_bytes < b->box.offset_bytes ? -1 : 1;
-    return (a->instr > b->instr) - (a->instr < b->instr);
+        return compare_i64(a->box.offset_bytes, b->box.offset_bytes);
+    return compare_i64(a->instr, b->instr);
 }
 
 // Grows `box` to hold `next`, which starts no earlier, if their union is a box.
@@ -43,8 +43,7 @@ static bool box_absorb(Box *box, const Box *next)
 // One pass joins the tiles of a row, the next those rows, and so on.
 static void join_reads(ArgAccesses *reads)
 {
-    if (reads->count > 1)
-        qsort(reads->items, reads->count, sizeof *reads->items, compare_places);
+    VEC_SORT(reads, compare_places);
     for (int32_t pass = 0; pass < BOX_DIMS && reads->count > 1; pass++) {
         ArgAccess *kept = reads->items;
         for (const ArgAccess *next = kept + 1; next != reads->items + reads->count; next++) {

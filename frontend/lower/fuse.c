@@ -5,6 +5,7 @@
 // poor choice would repeat work, and never change a value.
 #include "frontend/lower/fuse.h"
 
+#include "base/heap.h"
 #include "frontend/lower/pieces.h"
 #include "frontend/lower/vector_tile.h"
 
@@ -388,28 +389,20 @@ static void lodge_with_consumer(Fuser *fuser, uint32_t index)
     }
 }
 
-static int compare_words(const void *a, const void *b)
-{
-    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 // The segment's groups, lowest level first. The caller frees them.
 static IndexVec groups_by_level(const Fuser *fuser)
 {
     const Lowering *lw = fuser->lw;
-    VEC(uint64_t) keys = {0};
+    Heap by_level = {0};
     for (uint32_t index = fuser->first_group; index < lw->groups.count; index++) {
         const Group *group = group_at(lw, index);
         if (group->member_count)
-            VEC_PUSH(&keys, (uint64_t)group->level << 32 | index);
+            heap_push(&by_level, group->level, index);
     }
-    if (keys.count)
-        qsort(keys.items, keys.count, sizeof *keys.items, compare_words);
     IndexVec order = {0};
-    VEC_EACH (key, &keys)
-        VEC_PUSH(&order, (uint32_t)*key);
-    VEC_FREE(&keys);
+    while (by_level.count)
+        VEC_PUSH(&order, heap_pop(&by_level).index);
+    VEC_FREE(&by_level);
     return order;
 }
 

@@ -22,8 +22,8 @@ static int compare_stored_tiles(const void *a, const void *b)
     const StoredTile *x = a, *y = b;
     for (int32_t axis = 0; axis < MAX_RANK; axis++)
         if (x->end[axis] != y->end[axis])
-            return x->end[axis] < y->end[axis] ? -1 : 1;
-    return (x->id > y->id) - (x->id < y->id);
+            return compare_i64(x->end[axis], y->end[axis]);
+    return compare_i64(x->id, y->id);
 }
 
 // A tile belongs to the band in which it starts.
@@ -57,8 +57,7 @@ static void emit_band(VectorTask *task, const Group *group, const Region *band)
     EACH_MEMBER (id, lw, group)
         if (value_is_stored(value_at(lw, id)))
             list_stored_tiles(value_at(lw, id), id, band, &tiles);
-    if (tiles.count)
-        qsort(tiles.items, tiles.count, sizeof *tiles.items, compare_stored_tiles);
+    VEC_SORT(&tiles, compare_stored_tiles);
     VEC_EACH (tile, &tiles)
         emit_stored_tile(task, tile->id, &tile->region);
     VEC_FREE(&tiles);

@@ -120,8 +120,8 @@ static int compare_footprints(const void *left, const void *right)
 {
     const Footprint *a = left, *b = right;
     if (a->space != b->space)
-        return a->space < b->space ? -1 : 1;
-    return (a->low_byte > b->low_byte) - (a->low_byte < b->low_byte);
+        return compare_i64(a->space, b->space);
+    return compare_i64(a->low_byte, b->low_byte);
 }
 
 static void mark_footprints(Plan *plan)
@@ -136,9 +136,7 @@ static void mark_footprints(Plan *plan)
 
 static void measure_buffers(Plan *plan, const Chip *chip)
 {
-    if (plan->footprints.count > 0)
-        qsort(plan->footprints.items, plan->footprints.count, sizeof(Footprint),
-              compare_footprints);
+    VEC_SORT(&plan->footprints, compare_footprints);
     int64_t end_byte[SPACE_COUNT] = {0};
     VEC_EACH (footprint, &plan->footprints) {
         int64_t *end = &end_byte[footprint->space];

@@ -228,8 +228,8 @@ static int compare_sightings(const void *left, const void *right)
 {
     const Sighting *a = left, *b = right;
     if (a->position != b->position)
-        return a->position < b->position ? -1 : 1;
-    return (a->event.instr > b->event.instr) - (a->event.instr < b->event.instr);
+        return compare_i64(a->position, b->position);
+    return compare_i64(a->event.instr, b->event.instr);
 }
 
 void watch_conclude(Watch *watches, size_t count, ValuesReport *report)
@@ -244,8 +244,7 @@ void watch_conclude(Watch *watches, size_t count, ValuesReport *report)
         VEC_FREE(&watch->overwritten);
     }
     report->not_finite = all.computed.event.happened ? all.computed.event : all.loaded.event;
-    if (all.wraps.count)
-        qsort(all.wraps.items, all.wraps.count, sizeof(Sighting), compare_sightings);
+    VEC_SORT(&all.wraps, compare_sightings);
     VEC_EACH (wrap, &all.wraps)
         VEC_PUSH(&report->wraps, wrap->event);
     VEC_FREE(&all.wraps);
