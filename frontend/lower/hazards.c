@@ -15,7 +15,7 @@ typedef VEC(Access) Accesses;
 
 typedef struct {
     Accesses reads[SPACE_COUNT][PIPE_COUNT], writes[SPACE_COUNT][PIPE_COUNT];
-} History;
+} AccessLists;
 
 // Raises `latest` to the last access in the list that overlaps `access`.
 static void find_latest(const Accesses *list, const Access *access, uint32_t *latest)
@@ -29,7 +29,7 @@ static void find_latest(const Accesses *list, const Access *access, uint32_t *la
     }
 }
 
-static void add_operand(History *history, const Instr *instr, int32_t index, uint32_t number,
+static void add_operand(AccessLists *earlier, const Instr *instr, int32_t index, uint32_t number,
                         Hazard *hazard)
 {
     const Operand *operand = operand_of(instr, index);
@@ -41,11 +41,11 @@ static void add_operand(History *history, const Instr *instr, int32_t index, uin
         for (int32_t pipe = 0; pipe < PIPE_COUNT; pipe++) {
             // A spill slot is written once, so only its reloads wait.
             if (index > 0 || space != SPACE_GM)
-                find_latest(&history->writes[space][pipe], &access, &hazard->after[pipe]);
+                find_latest(&earlier->writes[space][pipe], &access, &hazard->after[pipe]);
             if (index == 0 && space != SPACE_GM)
-                find_latest(&history->reads[space][pipe], &access, &hazard->after[pipe]);
+                find_latest(&earlier->reads[space][pipe], &access, &hazard->after[pipe]);
         }
-        Accesses *list = &(index == 0 ? history->writes : history->reads)[space][instr_pipe(instr)];
+        Accesses *list = &(index == 0 ? earlier->writes : earlier->reads)[space][instr_pipe(instr)];
         VEC_PUSH(list, access);
     }
 }
@@ -53,20 +53,20 @@ static void add_operand(History *history, const Instr *instr, int32_t index, uin
 Hazard *find_hazards(const InstrVec *instrs, uint32_t spill_arg)
 {
     Hazard *hazards = MEM_NEW(Hazard, instrs->count);
-    History history = {0};
+    AccessLists earlier = {0};
     for (uint32_t i = 0; i < instrs->count; i++) {
         const Instr *instr = &instrs->items[i];
         for (int32_t index = 0; index < OPERAND_COUNT; index++) {
             const Operand *operand = operand_of(instr, index);
             if (space_is_local(operand->space) ||
                 (operand->space == SPACE_GM && operand->arg == spill_arg))
-                add_operand(&history, instr, index, i + 1, &hazards[i]);
+                add_operand(&earlier, instr, index, i + 1, &hazards[i]);
         }
     }
     for (int32_t space = 0; space < SPACE_COUNT; space++) {
         for (int32_t pipe = 0; pipe < PIPE_COUNT; pipe++) {
-            VEC_FREE(&history.reads[space][pipe]);
-            VEC_FREE(&history.writes[space][pipe]);
+            VEC_FREE(&earlier.reads[space][pipe]);
+            VEC_FREE(&earlier.writes[space][pipe]);
         }
     }
     return hazards;

@@ -119,7 +119,7 @@ static void overlap_earlier_tasks(Engine *engine, Core *core, RunningTask *runni
         if (!earlier)
             break;
         running->earlier[running->earlier_count].marks = earlier->marks.items;
-        running->earlier[running->earlier_count++].hazards =
+        running->earlier[running->earlier_count++].waits =
             overlaps_find(&engine->overlaps, earlier->placement, running->placement);
     }
 }

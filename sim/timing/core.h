@@ -30,7 +30,7 @@ typedef struct {
     uint32_t earlier_count;
     struct {
         const Stamp *marks;
-        Hazards hazards; // what is left of them
+        MarkWaits waits; // what is left of them
     } earlier[OVERLAPPED_TASKS];
 } RunningTask;
 

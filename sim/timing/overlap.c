@@ -15,12 +15,12 @@ static void find_needs(const Overlaps *overlaps, Placement earlier, Placement la
 {
     const Plan *old_plan = &overlaps->plans[earlier.routine];
     size_t first = 0;
-    VEC_EACH (mine, &overlaps->plans[later.routine].footprints) {
+    VEC_EACH (mine, &overlaps->plans[later.routine].ranges) {
         const int64_t shift =
             shift_bytes(overlaps, later, mine->space) - shift_bytes(overlaps, earlier, mine->space);
         const int64_t low_byte = mine->low_byte + shift, end_byte = mine->end_byte + shift;
-        for (size_t i = first; i < old_plan->footprints.count; i++) {
-            const Footprint *old = &old_plan->footprints.items[i];
+        for (size_t i = first; i < old_plan->ranges.count; i++) {
+            const LocalRange *old = &old_plan->ranges.items[i];
             if (old->space > mine->space ||
                 (old->space == mine->space && old->low_byte >= end_byte))
                 break;
@@ -36,10 +36,10 @@ static void find_needs(const Overlaps *overlaps, Placement earlier, Placement la
 }
 
 // Pipes are in order, so a need that an earlier step of the pipe has already covered is dropped.
-static const Hazard *list_hazards(Overlaps *overlaps, const Plan *old_plan, const Plan *plan,
+static const MarkWait *list_waits(Overlaps *overlaps, const Plan *old_plan, const Plan *plan,
                                   const Needs *needs, Pipe pipe)
 {
-    VEC(Hazard) list = {0};
+    VEC(MarkWait) list = {0};
     Needs covered = {0};
     for (uint32_t step = 0; step < plan->steps.count; step++) {
         if (!plan->steps.items[step].first_touch || plan->steps.items[step].pipe != pipe)
@@ -48,17 +48,17 @@ static const Hazard *list_hazards(Overlaps *overlaps, const Plan *old_plan, cons
             const uint32_t after = needs[step].after[other];
             if (after > covered.after[other]) {
                 covered.after[other] = after;
-                VEC_PUSH(&list, (Hazard){step, old_plan->steps.items[after - 1].mark});
+                VEC_PUSH(&list, (MarkWait){step, old_plan->steps.items[after - 1].mark});
             }
         }
     }
-    VEC_PUSH(&list, (Hazard){NO_INDEX, NO_INDEX});
-    const Hazard *kept = arena_copy(&overlaps->arena, list.items, list.count, sizeof(Hazard));
+    VEC_PUSH(&list, (MarkWait){NO_INDEX, NO_INDEX});
+    const MarkWait *kept = arena_copy(&overlaps->arena, list.items, list.count, sizeof(MarkWait));
     VEC_FREE(&list);
     return kept;
 }
 
-Hazards overlaps_find(Overlaps *overlaps, Placement earlier, Placement later)
+MarkWaits overlaps_find(Overlaps *overlaps, Placement earlier, Placement later)
 {
     // Only the distance between the two matters.
     const uint32_t both_upper = earlier.upper_halves & later.upper_halves;
@@ -72,12 +72,12 @@ Hazards overlaps_find(Overlaps *overlaps, Placement earlier, Placement later)
         const Plan *plan = &overlaps->plans[later.routine];
         Needs *needs = MEM_NEW(Needs, plan->steps.count);
         find_needs(overlaps, earlier, later, needs);
-        Hazards hazards;
+        MarkWaits waits;
         for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
-            hazards.by_pipe[pipe] = list_hazards(overlaps, old_plan, plan, needs, pipe);
+            waits.by_pipe[pipe] = list_waits(overlaps, old_plan, plan, needs, pipe);
         free(needs);
         *index = (uint32_t)overlaps->known.count;
-        VEC_PUSH(&overlaps->known, hazards);
+        VEC_PUSH(&overlaps->known, waits);
     }
     return overlaps->known.items[*index];
 }

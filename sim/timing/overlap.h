@@ -13,22 +13,22 @@ typedef struct {
 // The later task's `step` waits for the earlier task's `mark`.
 typedef struct {
     uint32_t step, mark;
-} Hazard;
+} MarkWait;
 
 // Each pipe's list is in order of `step`, and ends with a step of NO_INDEX.
 typedef struct {
-    const Hazard *by_pipe[PIPE_COUNT];
-} Hazards;
+    const MarkWait *by_pipe[PIPE_COUNT];
+} MarkWaits;
 
 // Set `plans` and `chip`, and zero the rest.
 typedef struct {
     const Plan *plans; // by routine
     const Chip *chip;
-    VEC(Hazards) known;
+    VEC(MarkWaits) known;
     Map index;
     Arena arena;
 } Overlaps;
 
 // Worked out once for each pair. The lists live until overlaps_free.
-Hazards overlaps_find(Overlaps *overlaps, Placement earlier, Placement later);
+MarkWaits overlaps_find(Overlaps *overlaps, Placement earlier, Placement later);
 void overlaps_free(Overlaps *overlaps);

@@ -53,7 +53,7 @@ static bool await_earlier_tasks(const Execution *x)
     RunningTask *task = x->task;
     const uint32_t step = (uint32_t)(x->step - task->plan->steps.items);
     for (uint32_t i = 0; i < task->earlier_count; i++) {
-        const Hazard **next = &task->earlier[i].hazards.by_pipe[x->step->pipe];
+        const MarkWait **next = &task->earlier[i].waits.by_pipe[x->step->pipe];
         for (; (*next)->step == step; (*next)++) {
             const Stamp mark = task->earlier[i].marks[(*next)->mark];
             if (mark.cycle < 0)

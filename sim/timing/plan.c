@@ -9,7 +9,7 @@ typedef struct {
     const Chip *chip;
     CoreKind core_kind;
     uint32_t pipes_used; // a bit for each, so far
-    Map footprint_index;
+    Map range_index;
 } Planner;
 
 // Notes that the step about to be added touches `operand`. Returns the operand's bytes if it is
@@ -22,26 +22,26 @@ static int64_t note_access(Planner *planner, const Instr *instr, const Operand *
     const size_t box_count = operand_boxes(instr, operand, boxes);
     if (box_count == 0)
         return 0;
-    Footprint footprint = {.low_byte = INT64_MAX,
-                           .space = operand->space,
-                           .pipe = instr_pipe(instr),
-                           .writes = operand == &instr->dst,
-                           .first_step = (uint32_t)planner->plan->steps.count};
+    LocalRange range = {.low_byte = INT64_MAX,
+                        .space = operand->space,
+                        .pipe = instr_pipe(instr),
+                        .writes = operand == &instr->dst,
+                        .first_step = (uint32_t)planner->plan->steps.count};
     int64_t bytes = 0;
     for (size_t i = 0; i < box_count; i++) {
-        footprint.low_byte = min_i64(footprint.low_byte, boxes[i].offset_bytes);
-        footprint.end_byte = max_i64(footprint.end_byte, box_end_bytes(&boxes[i]));
+        range.low_byte = min_i64(range.low_byte, boxes[i].offset_bytes);
+        range.end_byte = max_i64(range.end_byte, box_end_bytes(&boxes[i]));
         bytes += box_bytes(&boxes[i]);
     }
 
-    const int64_t key[] = {footprint.low_byte, footprint.end_byte,
-                           (footprint.space * PIPE_COUNT + footprint.pipe) * 2 + footprint.writes};
-    uint32_t *index = map_entry(&planner->footprint_index, key, sizeof key);
+    const int64_t key[] = {range.low_byte, range.end_byte,
+                           (range.space * PIPE_COUNT + range.pipe) * 2 + range.writes};
+    uint32_t *index = map_entry(&planner->range_index, key, sizeof key);
     if (*index == NO_INDEX) {
-        *index = (uint32_t)planner->plan->footprints.count;
-        VEC_PUSH(&planner->plan->footprints, footprint);
+        *index = (uint32_t)planner->plan->ranges.count;
+        VEC_PUSH(&planner->plan->ranges, range);
     }
-    planner->plan->footprints.items[*index].last_step = footprint.first_step;
+    planner->plan->ranges.items[*index].last_step = range.first_step;
     return bytes;
 }
 
@@ -116,19 +116,19 @@ static void plan_instr(Planner *planner, const Instr *instr, uint32_t index)
     VEC_PUSH(&planner->plan->steps, step);
 }
 
-static int compare_footprints(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right)
 {
-    const Footprint *a = left, *b = right;
+    const LocalRange *a = left, *b = right;
     if (a->space != b->space)
         return compare_i64(a->space, b->space);
     return compare_i64(a->low_byte, b->low_byte);
 }
 
-static void mark_footprints(Plan *plan)
+static void mark_ranges(Plan *plan)
 {
-    VEC_EACH (footprint, &plan->footprints) {
-        plan->steps.items[footprint->first_step].first_touch = true;
-        Step *last = &plan->steps.items[footprint->last_step];
+    VEC_EACH (range, &plan->ranges) {
+        plan->steps.items[range->first_step].first_touch = true;
+        Step *last = &plan->steps.items[range->last_step];
         if (last->mark == NO_INDEX)
             last->mark = plan->mark_count++;
     }
@@ -136,13 +136,13 @@ static void mark_footprints(Plan *plan)
 
 static void measure_buffers(Plan *plan, const Chip *chip)
 {
-    VEC_SORT(&plan->footprints, compare_footprints);
+    VEC_SORT(&plan->ranges, compare_ranges);
     int64_t end_byte[SPACE_COUNT] = {0};
-    VEC_EACH (footprint, &plan->footprints) {
-        int64_t *end = &end_byte[footprint->space];
-        plan->work.buffer_peak_bytes[footprint->space] +=
-            max_i64(0, footprint->end_byte - max_i64(*end, footprint->low_byte));
-        *end = max_i64(*end, footprint->end_byte);
+    VEC_EACH (range, &plan->ranges) {
+        int64_t *end = &end_byte[range->space];
+        plan->work.buffer_peak_bytes[range->space] +=
+            max_i64(0, range->end_byte - max_i64(*end, range->low_byte));
+        *end = max_i64(*end, range->end_byte);
     }
     for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
         if (end_byte[space] > 0 && end_byte[space] <= chip->buffer_bytes[space] / 2)
@@ -156,14 +156,14 @@ void plan_routine(Plan *plan, const Routine *routine, const Chip *chip)
     VEC_RESERVE(&plan->steps, routine->instr_count);
     for (uint32_t i = 0; i < routine->instr_count; i++)
         plan_instr(&planner, &routine->instrs[i], i);
-    mark_footprints(plan);
+    mark_ranges(plan);
     measure_buffers(plan, chip);
-    map_free(&planner.footprint_index);
+    map_free(&planner.range_index);
 }
 
 void plan_free(Plan *plan)
 {
     VEC_FREE(&plan->steps);
-    VEC_FREE(&plan->footprints);
+    VEC_FREE(&plan->ranges);
     VEC_FREE(&plan->signal_steps);
 }

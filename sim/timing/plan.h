@@ -32,12 +32,12 @@ typedef struct {
     Pipe pipe;
     bool writes;
     uint32_t first_step, last_step;
-} Footprint;
+} LocalRange;
 
 typedef struct {
     VEC(Step) steps;
-    VEC(Footprint) footprints; // by space, then by low_byte
-    IndexVec signal_steps;     // how many steps make up each signal
+    VEC(LocalRange) ranges; // by space, then by low_byte
+    IndexVec signal_steps;  // how many steps make up each signal
     uint32_t mark_count;
     uint32_t half_spaces; // a bit for each space of which it uses some, and at most the lower half
     Work work;
