@@ -126,7 +126,7 @@ ShortText real_text(double value)
     if (isnan(value))
         return (ShortText){"nan"};
     // %g drops trailing zeros, so 15 digits cover everything shorter too.
-    for (int digits = 15;; digits++) {
+    for (int32_t digits = 15;; digits++) {
         const ShortText text = short_printf("%.*g", digits, value);
         double back = 0;
         if (digits == 17 || (parse_real(text.text, &back) && back == value))
@@ -168,7 +168,7 @@ bool parse_integer(const char *text, int64_t *value)
     const ShortText word = trimmed(text, strlen(text));
     char *end = NULL;
     errno = 0;
-    const long long whole = strtoll(word.text, &end, 10);
+    const int64_t whole = strtoll(word.text, &end, 10);
     if (end != word.text && !*end) {
         if (errno == 0)
             *value = whole;

@@ -26,9 +26,9 @@ typedef struct {
 int32_t host_core_count(void)
 {
     cpu_set_t allowed;
-    const long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                           ? CPU_COUNT(&allowed)
-                           : sysconf(_SC_NPROCESSORS_ONLN);
+    const int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                              ? CPU_COUNT(&allowed)
+                              : sysconf(_SC_NPROCESSORS_ONLN);
     return count > 1 ? (int32_t)count : 1;
 }
 

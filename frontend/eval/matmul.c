@@ -31,7 +31,7 @@ typedef struct {
     int64_t batch, row, col, rows, cols;
 } Window;
 
-static void load_block(const Product *product, int operand, bool transposed, Window window,
+static void load_block(const Product *product, uint32_t operand, bool transposed, Window window,
                        Block block)
 {
     const NodeId id = product->node->inputs[operand];
@@ -61,7 +61,7 @@ ALWAYS_INLINE void accumulate(Scratch *scratch, int64_t rows, int64_t depth, int
             for (int64_t k = 0; k < depth; k++) {
                 const float a = scratch->a[i][k], *b = &scratch->b[k][col];
 #pragma GCC unroll 16
-                for (int j = 0; j < STRIP; j++)
+                for (int32_t j = 0; j < STRIP; j++)
                     sums[j] += a * b[j];
             }
             memcpy(&scratch->sums[i][col], sums, sizeof sums);
@@ -75,7 +75,8 @@ TARGET_AVX2 static void accumulate_avx2(Scratch *scratch, int64_t rows, int64_t 
 }
 
 // The window's columns of the bias or the scale; `absent` for each if there is none.
-static void load_row(const Product *product, int operand, Window window, double absent, double *row)
+static void load_row(const Product *product, uint32_t operand, Window window, double absent,
+                     double *row)
 {
     const NodeId id = product->node->inputs[operand];
     for (int64_t j = 0; j < window.cols; j++)

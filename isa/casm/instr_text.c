@@ -31,7 +31,7 @@ static void append_strides(Text *out, const Instr *instr, const Operand *operand
 static ShortText immediate_text(const Operand *operand)
 {
     const bool is_whole = operand->value == floor(operand->value);
-    for (int digits = 1; !is_whole && digits <= FLT_DECIMAL_DIG; digits++) {
+    for (int32_t digits = 1; !is_whole && digits <= FLT_DECIMAL_DIG; digits++) {
         double value = 0;
         if (parse_real(short_printf("%.*g", digits, operand->value).text, &value) &&
             value_round(value, operand->dtype) == operand->value)

@@ -64,11 +64,11 @@ bool lexer_expected(Lexer *lexer, const char *what)
     return lexer_fail(lexer, "expected %s, found '%.80s'", what, text_string(&lexer->token));
 }
 
-static int hex_digit(char c)
+static int32_t hex_digit(char c)
 {
     static const char digits[] = "0123456789abcdef";
     const char *at = c ? strchr(digits, c >= 'A' && c <= 'F' ? c - 'A' + 'a' : c) : NULL;
-    return at ? (int)(at - digits) : -1;
+    return at ? (int32_t)(at - digits) : -1;
 }
 
 // Returns the character that the escape after a backslash stands for, or 0.

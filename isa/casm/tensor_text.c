@@ -91,7 +91,7 @@ void print_tensor_data(const Tensor *tensor, FILE *out)
 {
     const size_t size = (size_t)dtype_bytes(tensor->type.dtype);
     const uint8_t *at = tensor->init.data;
-    int line_chars = 0;
+    int32_t line_chars = 0;
     for (int64_t left = at ? shape_elements(&tensor->type.shape) : 0; left > 0;) {
         int64_t repeats = 1;
         while (repeats < left && memcmp(at, at + (size_t)repeats * size, size) == 0)

@@ -20,7 +20,7 @@ typedef struct {
 
 static const Meaning *meaning_of(const Step *step);
 
-static const uint8_t *source(const At *at, int index)
+static const uint8_t *source(const At *at, int32_t index)
 {
     return view_at(&at->step->src[index], at->plane, at->row, at->col);
 }
@@ -30,7 +30,7 @@ static double value_at(const View *view, int64_t plane, int64_t row, int64_t col
     return view->base ? element_load(view_at(view, plane, row, col), view->dtype) : 0;
 }
 
-static double source_value(const At *at, int index)
+static double source_value(const At *at, int32_t index)
 {
     return value_at(&at->step->src[index], at->plane, at->row, at->col);
 }

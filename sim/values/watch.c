@@ -133,7 +133,7 @@ static void look_for_oddities(Watch *watch, const Program *program, StepPlace pl
                                             tensor_read(program, place, instr)->name);
         watch->loaded = sighting_at(program, place, instr, what);
     }
-    for (int i = 0; i < MAX_SOURCES; i++)
+    for (int32_t i = 0; i < MAX_SOURCES; i++)
         if (find_oddity(instr, &instr->src[i], &step->src[i]).oddness >= result.oddness)
             return;
     watch->computed = sighting_at(program, place, instr, describe_computed(step, result));
@@ -185,7 +185,7 @@ static Step with_sources_kept(Watch *watch, const Step *step)
 {
     Step kept = *step;
     const Extent extent = step->extent;
-    for (int i = 0; i < MAX_SOURCES; i++) {
+    for (int32_t i = 0; i < MAX_SOURCES; i++) {
         const View *source = &step->src[i];
         if (source->base != step->dst.base)
             continue;

@@ -42,10 +42,10 @@ ALWAYS_INLINE void pack_a_piece(uint32_t *restrict out, const uint8_t *restrict 
         for (int64_t i = 0; i < BLOCK_BYTES / dtype_bytes(dtype); i += GROUP)
             widen_group((GroupWords *)(out + i), in + i * dtype_bytes(dtype), dtype);
     else if (A_IS_BIASED)
-        for (int i = 0; i < BLOCK_BYTES; i++)
+        for (int32_t i = 0; i < BLOCK_BYTES; i++)
             ((uint8_t *)out)[i] = in[i] ^ 0x80;
     else
-        for (int i = 0; i < BLOCK_BYTES; i++)
+        for (int32_t i = 0; i < BLOCK_BYTES; i++)
             ((uint16_t *)out)[i] = (uint16_t)(int8_t)in[i];
 }
 
@@ -130,13 +130,13 @@ ALWAYS_INLINE void store_sums(void *to, const Sums *sums, const Words *excess, P
 
 // `rows` and `kind` are constants wherever this is inlined, so the sums live in registers.
 ALWAYS_INLINE void multiply_tile(const Packed *packed, uint8_t *const halves[2], int64_t first_row,
-                                 int rows, int64_t words, ProductKind kind)
+                                 int32_t rows, int64_t words, ProductKind kind)
 {
     uint8_t *left = halves[0] + first_row * SUM_ROW_BYTES;
     uint8_t *right = halves[1] + first_row * SUM_ROW_BYTES;
     Sums sums[TILE_ROWS][2];
 #pragma GCC unroll 8
-    for (int r = 0; r < rows; r++) {
+    for (int32_t r = 0; r < rows; r++) {
         sums[r][0] = load_sums(left + r * SUM_ROW_BYTES, kind);
         sums[r][1] = load_sums(right + r * SUM_ROW_BYTES, kind);
     }
@@ -145,14 +145,14 @@ ALWAYS_INLINE void multiply_tile(const Packed *packed, uint8_t *const halves[2],
     for (int64_t word = 0; word < words; word++) {
         const Words *b = (const Words *)packed->b[word];
 #pragma GCC unroll 8
-        for (int r = 0; r < rows; r++) {
+        for (int32_t r = 0; r < rows; r++) {
             add_product(&sums[r][0], (Words){0} + a[r][word], b[0], kind);
             add_product(&sums[r][1], (Words){0} + a[r][word], b[1], kind);
         }
     }
     const Words *excess = (const Words *)packed->excess;
 #pragma GCC unroll 8
-    for (int r = 0; r < rows; r++) {
+    for (int32_t r = 0; r < rows; r++) {
         store_sums(left + r * SUM_ROW_BYTES, &sums[r][0], &excess[0], kind);
         store_sums(right + r * SUM_ROW_BYTES, &sums[r][1], &excess[1], kind);
     }

@@ -70,7 +70,7 @@ ALWAYS_INLINE void widen_group(GroupWords *out, const uint8_t *elements, DType d
         *out = (GroupWords)_mm256_loadu_si256(from);
 #else
     if (dtype == DTYPE_INT8)
-        for (int i = 0; i < GROUP; i++)
+        for (int32_t i = 0; i < GROUP; i++)
             (*out)[i] = (uint32_t)(int32_t)(int8_t)elements[i];
     else
         floats_load((float *)out, elements, dtype, GROUP);

@@ -38,7 +38,7 @@ static inline const void *widened(void *buffer, const View *view, const uint8_t 
     return buffer;
 }
 
-static inline const void *run_source(const Run *run, int index)
+static inline const void *run_source(const Run *run, int32_t index)
 {
     RunBuffers *buffers = (RunBuffers *)run->step->scratch;
     return run->in[index]
@@ -51,7 +51,7 @@ static inline bool rows_join(const Step *step)
 {
     bool join = step->instr->op != OP_VIOTA &&
                 step->dst.row_bytes == step->extent.cols * step->dst.element_bytes;
-    for (int i = 0; i < MAX_SOURCES; i++)
+    for (int32_t i = 0; i < MAX_SOURCES; i++)
         join &= step->src[i].row_bytes == step->extent.cols * step->src[i].strip_bytes;
     return join;
 }
@@ -67,7 +67,7 @@ ALWAYS_INLINE void for_each_run(const Step *step, void (*apply)(const Run *run))
             for (run.col = 0; run.col < extent.cols; run.col += RUN_ELEMENTS) {
                 run.count = min_i64(RUN_ELEMENTS, extent.cols - run.col);
                 run.out = view_at(&step->dst, plane, row, run.col);
-                for (int i = 0; i < MAX_SOURCES && step->src[i].base; i++)
+                for (int32_t i = 0; i < MAX_SOURCES && step->src[i].base; i++)
                     run.in[i] = view_at(&step->src[i], plane, row, run.col);
                 apply(&run);
             }
@@ -107,7 +107,7 @@ static inline void run_comparison(const Step *step)
 }
 
 // A source's elements as they are, with a repeated one written out.
-static inline const void *raw_source(const Run *run, int index)
+static inline const void *raw_source(const Run *run, int32_t index)
 {
     const View *view = &run->step->src[index];
     if (view->strip_bytes != 0)
