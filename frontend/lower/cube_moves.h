@@ -1,7 +1,7 @@
 // Operands in a cube core's buffers, and the moves between them and GM.
 #pragma once
 
-#include "frontend/lower/draft.h"
+#include "frontend/lower/loops.h"
 
 // A whole matrix of `rows` rows in NZ order, and a single plain row.
 Operand nz_operand(Space space, DType dtype, int64_t address, int64_t rows);

@@ -1,38 +1,8 @@
 // A task while it is being written: instructions whose GM addresses are still absolute.
 #pragma once
 
+#include "frontend/lower/loops.h"
 #include "frontend/lower/lowering.h"
-
-typedef VEC(Instr) InstrVec;
-
-// The destination is operand 0.
-static inline Operand *operand_at(Instr *instr, int32_t index)
-{
-    return index == 0 ? &instr->dst : &instr->src[index - 1];
-}
-
-static inline const Operand *operand_of(const Instr *instr, int32_t index)
-{
-    return index == 0 ? &instr->dst : &instr->src[index - 1];
-}
-
-// Loops around an instruction, outermost first.
-typedef struct {
-    int32_t count;
-    struct Loop {
-        int64_t count, stride_bytes[OPERAND_COUNT];
-    } loop[NEST_MAX_MODES];
-} Loops;
-
-// Adds an innermost loop, unless it runs once or merely continues the one before.
-void loops_add(Loops *loops, struct Loop loop);
-
-// Makes a loop one of the instruction's own dimensions.
-void instr_take_loop(Instr *instr, Dim dim, const struct Loop *loop);
-
-// Appends `instr` for every iteration. The longest loops become its planes and, if it has no rows
-// yet (an extent of 0), its rows.
-void emit_loops(Instr instr, Loops loops, InstrVec *out);
 
 // A task's arguments. Each starts at the lowest byte that the task uses through it, so that tasks
 // which differ only in where they work come out as the same routine.

@@ -1,7 +1,7 @@
 // Which earlier instructions of a routine each one must wait for.
 #pragma once
 
-#include "frontend/lower/draft.h"
+#include "frontend/lower/loops.h"
 
 // How many loads may run ahead of the arithmetic that the kernel wrote before them.
 enum { LOADS_AHEAD = 4 };

@@ -1,7 +1,7 @@
 // The instructions that order the others: flags and barriers inside a task, signals out of it.
 #pragma once
 
-#include "frontend/lower/draft.h"
+#include "frontend/lower/loops.h"
 
 // Hoists the loads, then adds the flags and barriers that the hazards call for.
 void synchronise(InstrVec *instrs, int64_t flag_ids, uint32_t spill_arg);
