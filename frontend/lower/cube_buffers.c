@@ -2,7 +2,7 @@
 
 bool side_stays_in_l1(const Chip *chip, const CubeShape *shape, Side side)
 {
-    const int64_t streamed_bytes = shape->block_bytes[side == SIDE_A ? SIDE_B : SIDE_A];
+    const int64_t streamed_bytes = shape->block_bytes[other_side(side)];
     return shape->k_blocks == 1 || shape->k_blocks * shape->block_bytes[side] +
                                            2 * (streamed_bytes + shape->epilogue_bytes) <=
                                        chip->buffer_bytes[SPACE_L1];
@@ -27,7 +27,7 @@ CubeBuffers lay_out_cube_buffers(const Chip *chip, const CubeTask *task)
     const CubeShape *shape = task->shape;
     const int64_t *capacity = chip->buffer_bytes, *l0 = shape->tile.l0;
     const int64_t tiles = (int64_t)task->tile_count;
-    const Side shared = task->shared_side, streamed = shared == SIDE_A ? SIDE_B : SIDE_A;
+    const Side shared = task->shared_side, streamed = other_side(shared);
     int64_t subgraphs = 0;
     for (size_t i = 0; i < task->tile_count; i++)
         subgraphs += !task->tiles[i].shares_with_previous;

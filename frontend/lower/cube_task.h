@@ -5,6 +5,11 @@
 
 typedef enum { SIDE_A = MATMUL_A, SIDE_B = MATMUL_B, SIDE_COUNT } Side;
 
+static inline Side other_side(Side side)
+{
+    return side == SIDE_A ? SIDE_B : SIDE_A;
+}
+
 // What the tiles of one group have in common. Its tile is cut to the product's extents.
 typedef struct {
     MatmulProblem problem;

@@ -115,7 +115,7 @@ static int64_t reuse_limit(const Lowering *lw, const CubeShape *shape, const Low
     const int64_t *option = lead->node.tuning->option;
     const int64_t wanted = option[OPTION_CUBE_L1_REUSE];
     const int64_t within_bound = (option[OPTION_MG_COPYIN_UPPER_BOUND] - panel_bytes(shape, side)) /
-                                 panel_bytes(shape, side == SIDE_A ? SIDE_B : SIDE_A);
+                                 panel_bytes(shape, other_side(side));
     int64_t limit = 0;
     if (side_stays_in_l1(lw->chip, shape, side))
         limit = wanted ? wanted

@@ -123,8 +123,8 @@ static bool check_tile_op_limit(const Lowering *lw)
     return total <= MAX_TILE_OPS ||
            diag_invalid(lw->diag, heaviest,
                         "the kernel makes %" PRId64 " tile ops (%" PRId64 " at this op), and the "
-                        "limit is 20 million; use larger tiles or a smaller problem",
-                        total, most);
+                        "limit is %d million; use larger tiles or a smaller problem",
+                        total, most, MAX_TILE_OPS / 1000000);
 }
 
 // The whole workspace is checked once it is laid out; this refuses the hopeless at once.

@@ -56,8 +56,10 @@ static Span *span_of(const Placer *placer, uint32_t buffer)
     size_t low = 0, high = placer->spans.count;
     while (high - low > 1) {
         const size_t middle = (low + high) / 2;
-        *(placer->spans.items[middle].start <= placer->buffers[buffer].address ? &low : &high) =
-            middle;
+        if (placer->spans.items[middle].start <= placer->buffers[buffer].address)
+            low = middle;
+        else
+            high = middle;
     }
     return &placer->spans.items[low];
 }
@@ -124,9 +126,7 @@ static void evict(Placer *placer, uint32_t buffer)
         placer->spill_bytes +=
             round_up(size_of(placer, buffer), placer->draft->lw->chip->l2.line_bytes);
         Instr spill = reload_of(placer, buffer);
-        const Operand in_ub = spill.dst;
-        spill.dst = spill.src[0];
-        spill.src[0] = in_ub;
+        swap_ends(&spill);
         emit(placer, spill);
     }
     release(placer, buffer);

@@ -22,6 +22,14 @@ static inline int64_t buffer_bytes(const Buffer *buffer)
     return buffer->rows * round_up(buffer->row_bytes, BLOCK_BYTES);
 }
 
+// Turns a load into the store of the same bytes, and back.
+static inline void swap_ends(Instr *move)
+{
+    const Operand dst = move->dst;
+    move->dst = move->src[0];
+    move->src[0] = dst;
+}
+
 // Returns an operand for the start of a new buffer.
 Operand draft_buffer(VectorDraft *draft, DType dtype, int64_t rows, int64_t cols);
 

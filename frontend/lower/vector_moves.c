@@ -105,13 +105,6 @@ void draft_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from)
     emit_nest(draft, instr, &outer, columns);
 }
 
-static void swap_ends(Instr *move)
-{
-    const Operand dst = move->dst;
-    move->dst = move->src[0];
-    move->src[0] = dst;
-}
-
 // Loops run in GM's order, so that rows which follow each other there make long bursts. With GM as
 // the near side, a load is emitted as a store and then turned round.
 static void move_rows(VectorDraft *draft, const Nest *nest, Instr move)
@@ -147,7 +140,10 @@ static Buffer plan_staging(const Nest *nest, int64_t element_bytes, Nest *to_gm,
         if (mode.far_step != 0) {
             in_first_row = in_first_row && mode.far_step == staging.row_bytes;
             step = in_first_row ? staging.row_bytes : buffer_bytes(&staging);
-            *(in_first_row ? &staging.row_bytes : &staging.rows) *= mode.count;
+            if (in_first_row)
+                staging.row_bytes *= mode.count;
+            else
+                staging.rows *= mode.count;
             to_gm->mode[to_gm->mode_count++] = (Mode){mode.count, step, mode.far_step};
         }
         from_tile->mode[from_tile->mode_count++] = (Mode){mode.count, mode.near_step, step};

@@ -153,7 +153,10 @@ static int32_t grow_tile(const Lowering *lw, const Group *group, const Shape *li
         int64_t fits = 1, too_large = min_i64(limit->extent[axis], budget_bytes) + 1;
         for (int64_t next = too_large - 1; next > fits; next = (fits + too_large) / 2) {
             tile->extent[axis] = next;
-            *(peak_bytes(lw, &lives, tile) <= budget_bytes ? &fits : &too_large) = next;
+            if (peak_bytes(lw, &lives, tile) <= budget_bytes)
+                fits = next;
+            else
+                too_large = next;
         }
         tile->extent[axis] = fits;
         if (fits < limit->extent[axis] || axis == 0)

@@ -163,7 +163,8 @@ static void fixpipe(const At *at, uint8_t *out)
     element_store(out, step->dst.dtype, value);
 }
 
-void add_element(uint8_t *dst, const uint8_t *src, DType dtype)
+// dst += src. Integers wrap.
+static void add_element(uint8_t *dst, const uint8_t *src, DType dtype)
 {
     const size_t size = (size_t)dtype_bytes(dtype);
     if (dtype_is_float(dtype)) {

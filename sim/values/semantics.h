@@ -9,6 +9,3 @@ void execute_by_definition(const Step *step);
 
 // An fp32 scale as FixPipe applies it.
 float fixpipe_scale(const View *scale, int64_t col);
-
-// dst += src, for one element.
-void add_element(uint8_t *dst, const uint8_t *src, DType dtype);
