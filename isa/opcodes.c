@@ -172,7 +172,7 @@ const char *const reorder_names[REORDER_COUNT] = {
     [NZ_TO_NZ] = "NZ to NZ",
 };
 
-ShortText set_text(EnumSet set, const char *const *names, size_t count)
+ShortText enum_set_text(EnumSet set, const char *const *names, size_t count)
 {
     ShortText out = {""};
     set &= SET_OF(count) - 1;

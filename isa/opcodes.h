@@ -14,7 +14,7 @@ static inline bool set_has(EnumSet set, uint32_t member)
 }
 
 // The members' names as prose: "fp16, fp32 or int32".
-ShortText set_text(EnumSet set, const char *const *names, size_t count);
+ShortText enum_set_text(EnumSet set, const char *const *names, size_t count);
 
 // How an opcode's operands relate. "The type" is the one that OpcodeInfo.dtypes restricts.
 typedef enum {

@@ -46,7 +46,7 @@ static bool check_dtype(Builder *builder, Opcode op, const Value *x)
     const OpInfo *info = &op_table[op];
     return set_has(info->dtypes, x->dtype) ||
            BUILDER_FAIL(builder, "'%s' takes %s, not %s; cast it first, as in cast(x, \"fp32\")",
-                        info->name, set_text(info->dtypes, dtype_names, DTYPE_COUNT).text,
+                        info->name, enum_set_text(info->dtypes, dtype_names, DTYPE_COUNT).text,
                         value_text(builder, x).text);
 }
 

@@ -12,7 +12,7 @@ static bool check_pipe(const RoutineProof *proof, const Instr *instr, Pipe pipe)
     const CoreKind kind = proof->routine->core_kind;
     return set_has(core_pipes[kind], pipe) ||
            ILLEGAL("a %s core has no pipe %s, only %s", core_kind_names[kind], pipe_names[pipe],
-                   set_text(core_pipes[kind], pipe_names, PIPE_COUNT).text);
+                   enum_set_text(core_pipes[kind], pipe_names, PIPE_COUNT).text);
 }
 
 static bool check_flag(const RoutineProof *proof, const Instr *instr)
@@ -84,8 +84,8 @@ static bool check_immediates(const RoutineProof *proof, const Instr *instr)
 static bool check_modifiers(const RoutineProof *proof, const Instr *instr, EnumSet allowed)
 {
     const EnumSet others = instr_modifiers(instr) & ~allowed;
-    return !others ||
-           ILLEGAL("it does not offer %s", set_text(others, modifier_names, MODIFIER_COUNT).text);
+    return !others || ILLEGAL("it does not offer %s",
+                              enum_set_text(others, modifier_names, MODIFIER_COUNT).text);
 }
 
 static bool check_dtype(const RoutineProof *proof, const Instr *instr, const Operand *operand,
@@ -93,7 +93,8 @@ static bool check_dtype(const RoutineProof *proof, const Instr *instr, const Ope
 {
     return operand->space == SPACE_NONE || set_has(allowed, operand->dtype) ||
            ILLEGAL("%s is %s, and must be %s", operand_title(instr, operand),
-                   dtype_names[operand->dtype], set_text(allowed, dtype_names, DTYPE_COUNT).text);
+                   dtype_names[operand->dtype],
+                   enum_set_text(allowed, dtype_names, DTYPE_COUNT).text);
 }
 
 static bool check_space(const RoutineProof *proof, const Instr *instr, const Operand *operand,
@@ -121,7 +122,7 @@ static bool report_missing_path(const RoutineProof *proof, const Instr *instr)
     if (from == SPACE_UB && instr->dst.space == SPACE_UB)
         return diag_append(proof->diag, "; use vcopy");
     return reached && diag_append(proof->diag, "; from %s a move goes to %s", titles[from],
-                                  set_text(reached, titles, SPACE_COUNT).text);
+                                  enum_set_text(reached, titles, SPACE_COUNT).text);
 }
 
 static bool check_fixpipe(const RoutineProof *proof, const Instr *instr)
@@ -138,7 +139,7 @@ static bool check_fixpipe(const RoutineProof *proof, const Instr *instr)
         results |= fixpipe_converts(accumulator, out, scaled) ? SET_OF(out) : 0;
     return set_has(results, instr->dst.dtype) ||
            ILLEGAL("%s a scale, FixPipe turns %s into %s, not %s", scaled ? "with" : "without",
-                   dtype_names[accumulator], set_text(results, dtype_names, DTYPE_COUNT).text,
+                   dtype_names[accumulator], enum_set_text(results, dtype_names, DTYPE_COUNT).text,
                    dtype_names[instr->dst.dtype]);
 }
 
@@ -165,7 +166,7 @@ static bool check_move(const RoutineProof *proof, const Instr *instr)
     const EnumSet reorders = instr->transpose ? SET_OF(NZ_TO_NZ) : path->reorders;
     if (!set_has(reorders, move_reorder(instr)))
         return ILLEGAL("it copies %s, not %s",
-                       set_text(reorders, reorder_names, REORDER_COUNT).text,
+                       enum_set_text(reorders, reorder_names, REORDER_COUNT).text,
                        reorder_names[move_reorder(instr)]);
     if (instr->atomic_add && instr->dst.dtype == DTYPE_INT64)
         return ILLEGAL("there is no atomic add of int64");

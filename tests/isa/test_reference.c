@@ -41,7 +41,7 @@ static void append_opcodes(Text *out)
         text_printf(out, " | %s |",
                     info->dtypes == SET_OF(DTYPE_COUNT) - 1
                         ? "any"
-                        : set_text(info->dtypes, dtype_names, DTYPE_COUNT).text);
+                        : enum_set_text(info->dtypes, dtype_names, DTYPE_COUNT).text);
         append_switches(out, info->modifiers);
         text_printf(out, "%s | %s |\n", op == OP_VCAST ? " `mode=`" : "", info->summary);
     }
@@ -63,7 +63,7 @@ static void append_paths(Text *out)
         text_printf(out, "| %s to %s | %s | %s | %s |", space_table[path->from].title,
                     space_table[path->to].title, core_kind_names[path->core_kind],
                     pipe_names[path->pipe],
-                    set_text(path->reorders, reorder_names, REORDER_COUNT).text);
+                    enum_set_text(path->reorders, reorder_names, REORDER_COUNT).text);
         append_switches(out, path->modifiers);
         text_printf(out, " |");
         append_conversions(out, path->conversion);
@@ -82,8 +82,8 @@ static void append_fixpipe(Text *out)
         }
         if (plain)
             text_printf(out, "| %s into | %s | %s |\n", dtype_names[sums],
-                        set_text(plain, dtype_names, DTYPE_COUNT).text,
-                        set_text(scaled, dtype_names, DTYPE_COUNT).text);
+                        enum_set_text(plain, dtype_names, DTYPE_COUNT).text,
+                        enum_set_text(scaled, dtype_names, DTYPE_COUNT).text);
     }
 }
 

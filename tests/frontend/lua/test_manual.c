@@ -16,8 +16,9 @@ Test(manual, has_a_row_for_each_op_and_option)
         const char *row =
             strstr(page, short_printf(op->metamethod ? "| `a %s b" : "| `%s(", op->name).text);
         cr_assert_not_null(row, "no row for %s", op->name);
-        const ShortText rest = short_printf("` | %s | %s |\n", op->summary,
-                                            set_text(op->dtypes, dtype_names, DTYPE_COUNT).text);
+        const ShortText rest =
+            short_printf("` | %s | %s |\n", op->summary,
+                         enum_set_text(op->dtypes, dtype_names, DTYPE_COUNT).text);
         cr_assert_not_null(text_after(strstr(row, "` |"), rest.text), "expected %s", rest.text);
     }
     for (const OptionInfo *option = option_table; option < option_table + OPTION_COUNT; option++)
