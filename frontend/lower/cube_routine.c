@@ -4,15 +4,10 @@
 #include "frontend/lower/cube_moves.h"
 #include "frontend/lower/pieces.h"
 
-// A block in L1, as it is stored: transposed if the operand is.
+// Which piece of the current block a slot of L0A or L0B holds.
 typedef struct {
-    Operand start;
-    int64_t serial; // tells it from earlier blocks in the same slot
-} Block;
-
-// Which piece of which block a slot of L0A or L0B holds.
-typedef struct {
-    int64_t serial, along_side, along_k;
+    bool filled;
+    int64_t along_side, along_k;
 } Held;
 
 // A tile on its way through K.
@@ -30,7 +25,6 @@ typedef struct {
     uint32_t site;
     CubeBuffers buffers;
     Held held[SIDE_COUNT][2];
-    int64_t blocks_loaded;
 } Writer;
 
 static Operand gm_operand(Writer *writer, const Piece *piece, uint32_t role)
@@ -63,7 +57,8 @@ static int64_t k_in_block(const CubeShape *shape, int64_t k_block)
     return min_i64(k1, shape->problem.extent[DIM_K] - k_block * k1);
 }
 
-static Block load_block(Writer *writer, const ResultTile *tile, Side side, int64_t k_block)
+// Returns the block in L1, as it is stored: transposed if the operand is.
+static Operand load_block(Writer *writer, const ResultTile *tile, Side side, int64_t k_block)
 {
     const CubeShape *shape = writer->shape;
     const Region region = input_region(writer->lw, tile, side, k_block * shape->tile.l1[DIM_K],
@@ -72,7 +67,7 @@ static Block load_block(Writer *writer, const ResultTile *tile, Side side, int64
     const Operand start = nz_operand(SPACE_L1, shape->problem.dtype, address,
                                      region.extent.extent[region.extent.rank - 2]);
     load_input(writer, tile, side, &region, start);
-    return (Block){start, ++writer->blocks_loaded};
+    return start;
 }
 
 // Brings a tile's bias or scales to L1. A single scale is repeated by a stride of 0.
@@ -119,16 +114,22 @@ static int64_t table_cols(const Writer *writer, const Operand *row, Space table,
     return row->space == SPACE_L1 ? max_i64(grain, round_down(entries, grain)) : cols;
 }
 
+static bool holds(const Held *slot, const Held *wanted)
+{
+    return slot->filled && slot->along_side == wanted->along_side &&
+           slot->along_k == wanted->along_k;
+}
+
 // `origin` and `extent` are by DIM_M, DIM_K and DIM_N, within the block.
-static Operand load_piece(Writer *writer, Side side, const Block *block, const int64_t *origin,
+static Operand load_piece(Writer *writer, Side side, const Operand *block, const int64_t *origin,
                           const int64_t *extent)
 {
     const MatmulProblem *problem = &writer->shape->problem;
     const int32_t row_dim = side == SIDE_A ? DIM_M : DIM_K, col_dim = row_dim + 1;
-    const Held wanted = {block->serial, origin[side == SIDE_A ? DIM_M : DIM_N], origin[DIM_K]};
+    const Held wanted = {true, origin[side == SIDE_A ? DIM_M : DIM_N], origin[DIM_K]};
     Ring *ring = &writer->buffers.l0[side];
     int64_t slot = 0;
-    while (slot < ring->slots && memcmp(&writer->held[side][slot], &wanted, sizeof wanted) != 0)
+    while (slot < ring->slots && !holds(&writer->held[side][slot], &wanted))
         slot++;
     const bool held = slot < ring->slots;
     if (!held)
@@ -145,7 +146,7 @@ static Operand load_piece(Writer *writer, Side side, const Block *block, const i
         .site = writer->site,
         .extent = {1, extent[row_dim], extent[col_dim]},
         .dst = piece,
-        .src = {part_of(block->start, origin[transpose ? col_dim : row_dim],
+        .src = {part_of(*block, origin[transpose ? col_dim : row_dim],
                         origin[transpose ? row_dim : col_dim])},
     };
     VEC_PUSH(writer->out, move);
@@ -201,7 +202,7 @@ static void store_accumulator(Writer *writer, const Progress *progress, const In
 
 // Multiplies one tile's two blocks, storing each accumulator once K is exhausted.
 static void multiply_blocks(Writer *writer, const Progress *progress,
-                            const Block blocks[SIDE_COUNT], int64_t k_block)
+                            const Operand blocks[SIDE_COUNT], int64_t k_block)
 {
     const CubeShape *shape = writer->shape;
     const int64_t *l0 = shape->tile.l0;
@@ -210,6 +211,8 @@ static void multiply_blocks(Writer *writer, const Progress *progress,
     const int64_t across = ceil_div(size[DIM_N], l0[DIM_N]),
                   k_steps = ceil_div(size[DIM_K], l0[DIM_K]);
     const int64_t accumulators = ceil_div(size[DIM_M], l0[DIM_M]) * across;
+    // Merged subgraphs share their block in L1 only: each brings its own pieces to L0.
+    memset(writer->held, 0, sizeof writer->held);
     // While all the accumulators are alive anyway, K goes outermost and pieces are used again.
     const bool k_outermost = shape->k_blocks > 1;
     for (int64_t step = 0; step < accumulators * k_steps; step++) {
@@ -238,12 +241,12 @@ static void write_subgraph(Writer *writer, const ResultTile *tiles, int64_t coun
     const int64_t k_blocks = shape->k_blocks;
     const bool in_step = !side_stays_in_l1(writer->lw->chip, shape, shared);
     Progress *progress = MEM_NEW(Progress, (size_t)count);
-    Block *shared_blocks = MEM_NEW(Block, (size_t)k_blocks);
+    Operand *shared_blocks = MEM_NEW(Operand, (size_t)k_blocks);
     for (int64_t step = 0; step < count * k_blocks; step++) {
         const int64_t i = in_step ? step % count : step / k_blocks;
         const int64_t k_block = in_step ? step / count : step % k_blocks;
         writer->site = value_at(writer->lw, tiles[i].product)->site;
-        Block blocks[SIDE_COUNT];
+        Operand blocks[SIDE_COUNT];
         for (Side side = SIDE_A; side < SIDE_COUNT; side++)
             blocks[side] = side == shared && i > 0 ? shared_blocks[k_block]
                                                    : load_block(writer, &tiles[i], side, k_block);

@@ -21,6 +21,16 @@ Test(options, l1_reuse_loads_a_shared_block_once)
     cr_assert_eq(count_moves(merged, SPACE_GM, SPACE_L1), 2 * 4 + 8 * 4);
 }
 
+Test(options, l1_reuse_leaves_the_moves_to_l0_as_they_were)
+{
+    // One piece spans K, so the shared one could otherwise linger in L0.
+    const Run *apart = compiled(product, "cube_tile=32x512x32 opt.cube_l1_reuse=1");
+    const Run *merged = compiled(product, "cube_tile=32x512x32 opt.cube_l1_reuse=4");
+    cr_assert_lt(count_moves(merged, SPACE_GM, SPACE_L1), count_moves(apart, SPACE_GM, SPACE_L1));
+    cr_assert_eq(count_moves(merged, SPACE_L1, SPACE_L0A), count_moves(apart, SPACE_L1, SPACE_L0A));
+    cr_assert_eq(count_moves(merged, SPACE_L1, SPACE_L0B), count_moves(apart, SPACE_L1, SPACE_L0B));
+}
+
 Test(options, l1_reuse_takes_only_as_many_subgraphs_as_fit)
 {
     // No panel fits 48 KiB beside a stream, so tiles go in step: 32 KiB holds two accumulators.
