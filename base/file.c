@@ -120,6 +120,16 @@ static bool is_ascii(const Text *text)
     return bits < 0x80;
 }
 
+// glibc's iconv takes for UTF-8 the sequences that would lie past U+10FFFF.
+static bool is_past_unicode(const Text *text)
+{
+    const uint8_t *bytes = (const uint8_t *)text->items;
+    for (size_t i = 0; i < text->count; i++)
+        if (bytes[i] > 0xF4 || (bytes[i] == 0xF4 && bytes[i + 1] >= 0x90))
+            return true;
+    return false;
+}
+
 // Drops a BOM and the Ctrl-Z that DOS tools end with, and makes every line end with LF.
 static void normalise_lines(Text *text)
 {
@@ -160,7 +170,7 @@ bool text_normalise(Text *text, const char *path, Diag *diag)
     if (memchr(text->items, '\0', text->count))
         return refuse_binary(text, path, diag);
     normalise_lines(text);
-    if (is_ascii(text) || decode(text, "UTF-8"))
+    if (is_ascii(text) || (!is_past_unicode(text) && decode(text, "UTF-8")))
         return true;
     // Windows-1252 leaves five bytes undefined, which Windows itself reads as Latin-1 does.
     if (!decode(text, "WINDOWS-1252") && !decode(text, "ISO-8859-1"))

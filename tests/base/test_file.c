@@ -63,6 +63,14 @@ Test(file, every_encoding_and_line_end_reads_alike)
     cr_assert_str_eq(NORMALISED("\xef\xbb\xbf"), "");
 }
 
+Test(file, only_what_unicode_has_counts_as_utf8)
+{
+    cr_assert_str_eq(NORMALISED("\xf4\x8f\xbf\xbf"), "\xf4\x8f\xbf\xbf");
+    cr_assert_str_eq(NORMALISED("\xf4\xa9\xa9\xa9"), "ô©©©");
+    cr_assert_str_eq(NORMALISED("\xf8\xa9\xa9\xa9\xa9"), "ø©©©©");
+    cr_assert_str_eq(NORMALISED("\xed\xa9\xa9"), "í©©");
+}
+
 Test(file, what_is_not_text_is_named)
 {
     expect_contains(NORMALISED("one\ntwo\0three\n"), "f:2: a NUL byte");
