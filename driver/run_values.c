@@ -74,8 +74,10 @@ bool plan_values(Run *run, Diag *diag)
     const Site kernel = {settings_text(&run->given, "kernel", NULL), 0};
     if (options->timing_only)
         return true;
+    // A fault in the schedule is what the user most needs to hear of.
     if (options->check && !run->trace.graph)
-        return diag_invalid(diag, kernel,
+        return run_compile(run, diag) &&
+               diag_invalid(diag, kernel,
                             "--check has nothing to evaluate: %s. Compare with expected "
                             "files through --golden DIR",
                             run->kernel ? "this hand-scheduled kernel has no `reference`"

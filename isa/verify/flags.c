@@ -47,6 +47,31 @@ static void append_reason_for_stall(const RoutineProof *proof, const Instr *unis
                     pipe_names[pipe], proof->program->chip.queue_depth[pipe]);
 }
 
+static uint32_t count_uses(const Routine *routine, const Instr *wait, Opcode op)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < routine->instr_count; i++)
+        count += routine->instrs[i].op == op && instr_flag(&routine->instrs[i]) == instr_flag(wait);
+    return count;
+}
+
+// Where a set_flag is missing, later ones hide it by serving the waits before theirs.
+static void append_shortage(const RoutineProof *proof, const Standstill *standstill)
+{
+    for (size_t pipe = 0; pipe < PIPE_COUNT; pipe++) {
+        if (standstill->waiting[pipe] == NO_INDEX)
+            continue;
+        const Instr *wait = &proof->routine->instrs[standstill->waiting[pipe]];
+        const uint32_t waits = count_uses(proof->routine, wait, OP_WAIT_FLAG);
+        const uint32_t sets = count_uses(proof->routine, wait, OP_SET_FLAG);
+        if (sets > 0 && sets < waits)
+            diag_append(proof->diag,
+                        "\n  the routine has %" PRIu32 " of `%s` and only %" PRIu32
+                        " set_flag for them: add the missing one, or remove a wait",
+                        waits, instr_title(wait).text, sets);
+    }
+}
+
 // The earliest wait comes first, since the others usually follow from it.
 static bool report_deadlock(const RoutineProof *proof, const Standstill *standstill)
 {
@@ -65,6 +90,7 @@ static bool report_deadlock(const RoutineProof *proof, const Standstill *standst
     }
     if (standstill->unissued != NO_INDEX)
         append_reason_for_stall(proof, &routine->instrs[standstill->unissued]);
+    append_shortage(proof, standstill);
     return false;
 }
 

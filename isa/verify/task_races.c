@@ -81,8 +81,10 @@ static bool report_task_race(const Audit *audit, const Conflict *conflict)
                site_citation(program_site_at(program, first->site)).text, instr_title(first).text,
                program_task_text(program, earlier.task).text, access_verb(earlier.kind));
     diag_append(
-        diag, "to order them, add a dependency: run the task at %s after the one at %s",
+        diag, "to order them, add a dependency: run t%" PRIu32 " (%s) after t%" PRIu32 " (%s)",
+        later.task,
         site_citation(program_site_at(program, program->tasks.items[later.task].site)).text,
+        earlier.task,
         site_citation(program_site_at(program, program->tasks.items[earlier.task].site)).text);
     const uint32_t signal = ancestry_signal_of(audit->ancestry, earlier.task);
     return signal &&

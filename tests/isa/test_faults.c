@@ -102,6 +102,8 @@ Test(faults, a_deadlock_says_who_waits_for_what)
         "7: deadlock", "t.casm:8: pipe MTE2 waits for ever for pipe V");
     faults(VECTOR("wait_flag MTE2, V, 0;barrier ALL;set_flag MTE2, V, 0"), "7: deadlock",
            "t.casm:8: issue stops at barrier ALL");
+    faults(VECTOR(FLAG("MTE2, V, 1") "wait_flag MTE2, V, 1"), "9: deadlock",
+           "2 of `wait_flag MTE2, V, 1` and only 1 set_flag");
 }
 
 Test(faults, a_wait_may_be_listed_first_while_its_queue_has_room)
@@ -220,7 +222,7 @@ Test(faults, tasks_need_dependencies)
     faults(HANDOFF ".task a put (w);.task b get (w)", "15: race",
            "t.casm:10: move UB->GM in task t0");
     faults(HANDOFF ".scheduler static;.task a put (w) core=0;.task b get (w) core=0", "15: race",
-           "add a dependency");
+           "add a dependency: run t1 (t.casm:");
     passes(HANDOFF ".task a put (w);.task b get (w);.after a");
     passes(HANDOFF ".task b get (w);.after a;.task a put (w)");
     passes(HANDOFF ".task a put (w);.window;.task b get (w)");

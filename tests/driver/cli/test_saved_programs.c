@@ -89,6 +89,7 @@ Test(saved_programs, a_fault_is_status_1_at_the_files_own_line_and_nothing_is_st
         cr_assert_eq(result.status, 1, "%s", result.err);
         cr_assert_str_empty(result.out);
         expect_contains(result.err, "bad.casm:");
+        expect_contains(cli_fails(1, "run bad.casm --check"), "bad.casm:");
     }
     cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) FROM runs"), "0");
 }
