@@ -32,18 +32,23 @@ static void warn_of_compiler_settings(const Script *script)
                 setting->name, script->kernel->name);
 }
 
+void hand_begin(Script *script)
+{
+    if (script->hand)
+        return;
+    script->hand = MEM_NEW(Hand, 1);
+    script->program =
+        program_new(script->kernel->name, script->request->chip, script->request->scheduler);
+    warn_of_compiler_settings(script);
+}
+
 Hand *active_hand(lua_State *lua)
 {
     Script *script = script_of(lua);
     if (!script->builder || script->builder_serial != BUILD_SERIAL)
         script_fail(lua,
                     "routines, tasks and instructions belong inside the kernel's build function");
-    if (!script->hand) {
-        script->hand = MEM_NEW(Hand, 1);
-        script->program =
-            program_new(script->kernel->name, script->request->chip, script->request->scheduler);
-        warn_of_compiler_settings(script);
-    }
+    hand_begin(script);
     return script->hand;
 }
 
@@ -216,8 +221,13 @@ static void read_dependencies(lua_State *lua, Hand *hand, int after)
     hand->deps.count = 0;
     if (lua_isnil(lua, after))
         return;
+    if (lua_isinteger(lua, after)) {
+        lua_pushvalue(lua, after);
+        VEC_PUSH(&hand->deps, read_dependency(lua, script_of(lua)->program));
+        return;
+    }
     if (!lua_istable(lua, after))
-        arg_refuse(lua, after, "after", "a list of tasks");
+        arg_refuse(lua, after, "after", "a task or a list of tasks");
     for (lua_pushnil(lua); lua_next(lua, after); lua_pop(lua, 1)) {
         if (!lua_isinteger(lua, -2))
             arg_refuse(lua, -2, "a key of after", "a position in a list");

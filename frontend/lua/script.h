@@ -125,6 +125,9 @@ void open_op_vocabulary(lua_State *lua);
 void open_control_vocabulary(lua_State *lua);
 void open_hand_vocabulary(lua_State *lua);
 
+// Marks the kernel as scheduled by hand, if it is not yet.
+void hand_begin(Script *script);
+
 // What submit() means to a kernel that is scheduled by hand.
 void hand_end_window(Script *script);
 void hand_free(Hand *hand);

@@ -38,18 +38,27 @@ static Graph *finish_graph(lua_State *lua)
     return graph;
 }
 
+// NULL if the graph gives the compiler nothing to do.
+static const Node *first_op(const Graph *graph)
+{
+    VEC_EACH (node, &graph->nodes)
+        if (!node_only_names(node) && node->kind != NODE_SCALAR)
+            return node;
+    return NULL;
+}
+
 // Of a hand-scheduled kernel's graph, only the tensors count.
 static void move_tensors_to_program(lua_State *lua, KernelTrace *trace)
 {
     Script *script = script_of(lua);
-    VEC_EACH (node, &trace->graph->nodes)
-        if (!node_only_names(node) && node->kind != NODE_SCALAR) {
-            diag_invalid(&script->error, node->site,
-                         "'%s' is for the compiler, but this kernel is scheduled by hand; put it "
-                         "in the kernel's reference function",
-                         node_name(node));
-            script_raise(lua);
-        }
+    const Node *op = first_op(trace->graph);
+    if (op) {
+        diag_invalid(&script->error, op->site,
+                     "'%s' is for the compiler, but this kernel is scheduled by hand; put it in "
+                     "the kernel's reference function",
+                     node_name(op));
+        script_raise(lua);
+    }
     VEC_EACH (tensor, &trace->graph->tensors)
         program_add_tensor(script->program, tensor);
     graph_free(trace->graph);
@@ -81,6 +90,9 @@ static int trace_definition(lua_State *lua)
     prepare_call(lua, definition, "build", script->request);
     lua_call(lua, 2, 0);
     trace->graph = finish_graph(lua);
+    // A schedule that starts no task must still be held to its reference.
+    if (script->kernel->has_reference && !first_op(trace->graph))
+        hand_begin(script);
     if (!script->program && script->kernel->has_reference)
         diag_notice(&script->error,
                     "%s: reference is not used, since the kernel is not scheduled by hand; --check "

@@ -86,6 +86,17 @@ Test(hand, tasks_take_cores_labels_signals_and_windows)
                  "task(r, {}, {after = {nil, a, {a, 1}}}) submit() label 'second' task(r, {})",
                  ".task t0 r () core=3 label=first", ".after t0, t0:1",
                  ".window instances=1\n.task t2 r () label=second");
+    EXPECT_EMITS(
+        "local r = routine('r', 'cube', function() end) task(r, {}, {after = task(r, {})})",
+        ".after t0");
+}
+
+Test(hand, a_schedule_with_no_task_is_still_checked_against_its_reference)
+{
+    scratch_write("k.lua", "return kernel { build = function() input('x', 'fp32', {8}) "
+                           "output('y', 'fp32', {8}) end, "
+                           "reference = function(_, _, t) assemble(t.x, {0}, t.y) end }");
+    expect_contains(cli_fails(1, "run k.lua --check"), "mismatch: 'y'");
 }
 
 Test(hand, refuses_mistakes_by_name)
