@@ -11,6 +11,7 @@ enum {
     STEPS_PER_HOOK = 200,
     BYTES_PER_STEP = 16,          // allocating, and so copying, this many costs a step
     STRING_BYTES_PER_STEP = 4096, // any instruction might compare the longest string
+    STEPS_PER_PRINTED_VALUE = 16,
     MAX_PRINTED_LINES = 1000,
 };
 
@@ -105,6 +106,7 @@ static int print_as_notice(lua_State *lua)
 {
     Script *script = script_of(lua);
     const int count = lua_gettop(lua);
+    script_charge(lua, STEPS_PER_PRINTED_VALUE * (int64_t)(count + 1));
     luaL_Buffer line;
     luaL_buffinit(lua, &line);
     for (int i = 1; i <= count; i++) {

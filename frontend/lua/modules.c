@@ -67,6 +67,9 @@ static void push_chunk(lua_State *lua, KernelSource source, bool cites_caller)
     const char *name = lua_pushfstring(lua, "%s%s", cites_caller ? "=" : "@", source_file(&source));
     if (text[0] == LUA_SIGNATURE[0])
         script_fail(lua, "%s is compiled Lua; give the source text", source_file(&source));
+    if (text_after(text, ".casm"))
+        script_fail(lua, "%s is a saved program; to run it, give it a name that ends in .casm",
+                    source_file(&source));
     if (luaL_loadbufferx(lua, text, strlen(text), name, "t") != LUA_OK)
         lua_error(lua);
     lua_remove(lua, -2);

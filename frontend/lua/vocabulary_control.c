@@ -7,6 +7,8 @@
 
 enum { OTHER_LABELS_KEY = -1 };
 
+enum { STEPS_PER_ITERATION = 16 };
+
 static int64_t positive_integer(lua_State *lua, int index, const char *what)
 {
     const int64_t value = arg_integer(lua, index, what);
@@ -42,6 +44,7 @@ static int next_iteration(lua_State *lua)
 {
     Loop *loop = lua_touserdata(lua, lua_upvalueindex(1));
     int64_t index = 0;
+    script_charge(lua, STEPS_PER_ITERATION);
     if (!builder_loop_next(script_of(lua)->builder, loop, &index))
         return 0;
     lua_pushinteger(lua, index);

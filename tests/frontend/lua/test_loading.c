@@ -164,6 +164,12 @@ Test(files, that_are_missing_or_too_large_are_refused)
     expect_file_refused("large.lua", "1 MiB");
 }
 
+Test(files, that_hold_a_saved_program_are_told_their_ending)
+{
+    scratch_write("program.txt", ".casm 1\n");
+    expect_file_refused("program.txt", "a name that ends in .casm");
+}
+
 Test(files, with_long_paths_are_cited_in_full)
 {
     const char *path = "a_kernel_whose_name_is_far_longer_than_the_sixty_bytes_that_lua_keeps.lua";
