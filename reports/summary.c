@@ -125,9 +125,11 @@ static void print_memory(const Summary *summary)
 static void print_figures(const Summary *summary, const Verdict *verdict)
 {
     FILE *out = summary->out;
-    fprintf(out, "%*s%s%s us, %s cycles%s (%s tasks, %s instructions)\n", INDENT, "", summary->bold,
-            figure(summary, "time_us").text, figure(summary, "cycles").text, summary->plain,
-            figure(summary, "tasks").text, figure(summary, "instructions").text);
+    const ShortText tasks = figure(summary, "tasks");
+    fprintf(out, "%*s%s%s us, %s cycles%s (%s task%s, %s instructions)\n", INDENT, "",
+            summary->bold, figure(summary, "time_us").text, figure(summary, "cycles").text,
+            summary->plain, tasks.text, text_equal(tasks.text, "1") ? "" : "s",
+            figure(summary, "instructions").text);
     verdict_print(out, verdict, INDENT, summary->colour);
     fputc('\n', out);
     print_cores(summary);
