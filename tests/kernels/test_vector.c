@@ -82,6 +82,18 @@ Test(elementwise, a_tile_of_two_extents_covers_rows_and_columns)
     expect_refused("elementwise", "vec_tile=512x512", "UB");
 }
 
+Test(elementwise, a_tile_need_not_divide_its_axis)
+{
+    Trial *trial = trial_new("elementwise", "op=add rows=7 cols=7 dtype=fp32");
+    const double *x = trial_input(trial, "x", DTYPE_FP32, SHAPE(7, 7), -1, 1);
+    const double *y = trial_input(trial, "y", DTYPE_FP32, SHAPE(7, 7), -1, 1);
+    double *out = trial_output(trial, "out", DTYPE_FP32, SHAPE(7, 7), WITHIN(1e-6, 1e-6));
+    for (int i = 0; i < 7 * 7; i++)
+        out[i] = x[i] + y[i];
+    expect_golden(trial, "vec_tile=4x4");
+    trial_free(trial);
+}
+
 Test(elementwise, integers_stay_exact)
 {
     Trial *trial =

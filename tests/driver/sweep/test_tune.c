@@ -38,6 +38,17 @@ Test(tune, improves_within_its_budget_and_prints_a_command_that_repeats_it)
     expect_contains(cli_ok("tune 'my kernel.lua' --budget 8"), command);
 }
 
+Test(tune, an_interrupt_keeps_the_runs_that_have_finished)
+{
+    // The search is far too long to end by itself.
+    const ShellResult result = shell("cubesim tune mla_decode --case low --budget 100000 &"
+                                     "until cubesim report 1 >/dev/null 2>&1; do kill -0 $! || "
+                                     "exit 9; sleep 0.02; done; kill -INT $!; wait $!");
+    cr_assert_eq(result.status, 2, "%s", result.err);
+    expect_contains(result.err, "interrupted");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT min(cycles) > 0 FROM run_summary"), "1");
+}
+
 Test(tune, does_not_depend_on_the_threads)
 {
     const char *tune =
