@@ -8,7 +8,7 @@
 static Setting *find(const Settings *settings, const char *name)
 {
     VEC_EACH (setting, &settings->list)
-        if (text_equal(setting->name, name))
+        if (setting->name[0] == name[0] && text_equal(setting->name, name))
             return setting;
     return NULL;
 }

@@ -207,7 +207,7 @@ const char *chip_figure_name(size_t index)
 uint32_t chip_find_figure(const char *name)
 {
     for (uint32_t index = 0; index < COUNT_OF(specs); index++)
-        if (text_equal(specs[index].name, name))
+        if (specs[index].name[0] == name[0] && text_equal(specs[index].name, name))
             return index;
     return NO_INDEX;
 }
