@@ -1,0 +1,28 @@
+// A .npy file, offered to tensors of its own shape in every dtype and layout.
+#include "base/npy.h"
+#include "base/tensor_file.h"
+#include "tests/fuzz/harness.h"
+
+static void import(const uint8_t *bytes, size_t size_bytes, const TensorType *type)
+{
+    Diag diag = {0};
+    HostTensor tensor = {0};
+    if (accepted(tensor_from_npy(bytes, size_bytes, "input", type, &tensor, &diag), &diag, "input"))
+        host_tensor_free(&tensor);
+}
+
+void fuzz(const uint8_t *bytes, size_t size_bytes)
+{
+    Diag diag = {0};
+    NpyHeader header;
+    if (!accepted(npy_parse_header(bytes, size_bytes, "input", &header, &diag), &diag, "input"))
+        return;
+    const int64_t elements = shape_elements(&header.shape);
+    assert(header.data_offset_bytes + (size_t)(elements * header.item_bytes) == size_bytes);
+
+    // No tensor is empty or has no axes.
+    const Shape shape = elements && header.shape.rank ? header.shape : (Shape){1, {1}};
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        for (Layout layout = 0; layout < LAYOUT_COUNT && (int32_t)layout < shape.rank; layout++)
+            import(bytes, size_bytes, &(TensorType){dtype, layout, shape});
+}
