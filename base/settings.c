@@ -95,11 +95,6 @@ bool setting_real(const Setting *setting, double *value, Diag *diag)
     return true;
 }
 
-bool setting_boolean(const Setting *setting, bool *value, Diag *diag)
-{
-    return parse_boolean(setting->text, value) || refuse(setting, "true or false", diag);
-}
-
 bool setting_choice(const Setting *setting, const char *const *names, size_t count, size_t *index,
                     Diag *diag)
 {

@@ -32,7 +32,6 @@ const char *settings_text(const Settings *settings, const char *name, const char
 // A real must be finite.
 bool setting_integer(const Setting *setting, int64_t low, int64_t high, int64_t *value, Diag *diag);
 bool setting_real(const Setting *setting, double *value, Diag *diag);
-bool setting_boolean(const Setting *setting, bool *value, Diag *diag);
 bool setting_choice(const Setting *setting, const char *const *names, size_t count, size_t *index,
                     Diag *diag);
 

@@ -73,9 +73,8 @@ Test(settings, keep_their_first_place_and_their_last_value)
     const char *assignments[] = {"m=1", " note = a=b ", "m=TRUE"};
     for (size_t i = 0; i < COUNT_OF(assignments); i++)
         expect_ok(settings_assign(&settings, assignments[i], NO_SITE, &diag), &diag);
-    bool flag = false;
     cr_assert_eq(settings.list.count, 2);
-    cr_assert(setting_boolean(&settings.list.items[0], &flag, &diag) && flag);
+    cr_assert_str_eq(settings.list.items[0].text, "TRUE");
     cr_assert_str_eq(settings_text(&settings, "note", ""), "a=b");
     cr_assert_not(settings_assign(&settings, "m", NO_SITE, &diag));
     expect_contains(diag.message, "NAME=VALUE");

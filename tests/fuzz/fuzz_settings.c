@@ -9,7 +9,7 @@
 
 static void read_as_scalars(const Setting *setting)
 {
-    Diag diags[4] = {0};
+    Diag diags[3] = {0};
     int64_t integer = 0;
     double real = 0, again = 0;
     bool boolean = false;
@@ -18,8 +18,9 @@ static void read_as_scalars(const Setting *setting)
         assert(integer >= -5);
     if (succeeded(setting_real(setting, &real, &diags[1]), &diags[1]))
         assert(isfinite(real) && parse_real(real_text(real).text, &again) && again == real);
-    succeeded(setting_boolean(setting, &boolean, &diags[2]), &diags[2]);
-    succeeded(setting_choice(setting, scheduler_names, SCHED_COUNT, &index, &diags[3]), &diags[3]);
+    if (parse_boolean(setting->text, &boolean))
+        assert(*setting->text);
+    succeeded(setting_choice(setting, scheduler_names, SCHED_COUNT, &index, &diags[2]), &diags[2]);
 }
 
 static bool respell(const Setting *setting, ParamType type, Text *spelling)
