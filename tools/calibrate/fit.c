@@ -38,8 +38,12 @@ static const FitStage stages[] = {
      FAMILY(COPY) | FAMILY(LADDER) | FAMILY(MATMUL) | FAMILY(ATTENTION) | FAMILY(PROLOG),
      {"hbm.read_efficiency", "hbm.jump_bytes", "hbm.latency_ns", "hbm.load_latency_ns",
       "l2.efficiency", "910B4:l2.efficiency", "l2.same_line_cycles",
-      "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles", "launch.cube_doubling_ns",
-      "launch.mixed_ns", "sync.cross_core_cycles"}},
+      "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles"}},
+    // Only kernels without vector cores tell this figure from the next stage's.
+    {"the launch of cube cores", FAMILY(MATMUL), {"launch.cube_doubling_ns"}},
+    {"kernels on both kinds of core",
+     FAMILY(MATMUL) | FAMILY(ATTENTION) | FAMILY(PROLOG),
+     {"launch.mixed_ns", "sync.cross_core_cycles"}},
 };
 
 typedef struct {
