@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Panel a, b;
     double cores, rounds;
-    double cube_cycles, store_cycles; // of one tile
+    double cube_cycles, store_cycles, store_l2_cycles; // of one tile
 } Rounds;
 
 static Instr move_of(Space from, Space to, DType dtype, int64_t rows, int64_t cols)
@@ -87,13 +87,13 @@ static double step_cycles(const Planner *planner, int64_t m, int64_t k, int64_t 
 }
 
 // Of the second tile in a row, which shows whether tiles start on whole requests.
-static double store_cycles(const Planner *planner, int64_t m, int64_t n, DType dtype)
+static Instr tile_store(const Planner *planner, int64_t m, int64_t n, DType dtype)
 {
     const MatmulProblem *p = planner->problem;
     Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
     store.dst = in_gm(dtype, p->extent[DIM_N]);
     store.dst.address = n % p->extent[DIM_N] * dtype_bytes(dtype);
-    return busy(planner, store);
+    return store;
 }
 
 static Panel panel_of(const Planner *planner, int32_t dim, int64_t side, int64_t block_k, int64_t k)
@@ -123,7 +123,8 @@ static double round_cycles(const Chip *chip, const Rounds *r, double a_sharers, 
     const double fetched_bytes =
         (a_sharers > 0 ? r->a.bytes / a_sharers : 0) + (b_sharers > 0 ? r->b.bytes / b_sharers : 0);
     const double on_hbm = r->cores * fetched_bytes / chip_hbm_bytes_per_cycle(chip);
-    const double loads = fmax(own, r->cores * (r->a.l2_cycles + r->b.l2_cycles));
+    const double loads =
+        fmax(own, r->cores * (r->a.l2_cycles + r->b.l2_cycles + r->store_l2_cycles));
     const double on_cores = fmax(fmax(loads, r->store_cycles), r->cube_cycles);
     // HBM slows as it nears its limit, and other near ties go to the plan that moves less.
     const double longer = fmax(on_cores, on_hbm), shorter = fmin(on_cores, on_hbm);
@@ -179,6 +180,7 @@ Estimate estimate_plan(const Planner *planner, const MatmulPlan *plan)
     const int64_t tiles = mul_saturating(p->batch * parts, ceil_div(p->extent[DIM_M], m) *
                                                                ceil_div(p->extent[DIM_N], n));
     const int64_t cores = min_i64(tiles, planner->cores);
+    const Instr store = tile_store(planner, m, n, parts > 1 ? DTYPE_FP32 : p->out_dtype);
     Rounds rounds = {
         .a = panel_of(planner, DIM_M, m, k1, part_k),
         .b = panel_of(planner, DIM_N, n, k1, part_k),
@@ -186,7 +188,8 @@ Estimate estimate_plan(const Planner *planner, const MatmulPlan *plan)
         .rounds = (double)ceil_div(tiles, cores),
         .cube_cycles = step_cycles(planner, m0, k0, n0) * (double)part_k / (double)k0 *
                        (double)(ceil_div(m, m0) * ceil_div(n, n0)),
-        .store_cycles = store_cycles(planner, m, n, parts > 1 ? DTYPE_FP32 : p->out_dtype),
+        .store_cycles = busy(planner, store),
+        .store_l2_cycles = move_l2_cycles(chip, &store),
     };
     // With one accumulator, the cube stands still while it is stored.
     if (2 * accumulator_bytes(m, n) > chip->buffer_bytes[SPACE_L0C])

@@ -34,8 +34,9 @@ static const FitStage stages[] = {
     {"vector kernels",
      FAMILY(LADDER) | FAMILY(VECTOR),
      {"launch.start_ns", "launch.vector_doubling_ns", "hbm.write_efficiency"}},
-    {"cube kernels",
-     FAMILY(COPY) | FAMILY(LADDER) | FAMILY(MATMUL) | FAMILY(ATTENTION) | FAMILY(PROLOG),
+    {"memory under whole kernels",
+     FAMILY(COPY) | FAMILY(LADDER) | FAMILY(VECTOR) | FAMILY(MATMUL) | FAMILY(ATTENTION) |
+         FAMILY(PROLOG),
      {"hbm.read_efficiency", "hbm.jump_bytes", "hbm.latency_ns", "hbm.load_latency_ns",
       "l2.efficiency", "910B4:l2.efficiency", "l2.same_line_cycles",
       "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles"}},
