@@ -2,6 +2,8 @@
 // the instructions' costs, and the quickest wins.
 #include "frontend/lower/cube_estimate.h"
 
+#include "isa/cost.h"
+
 #include <math.h>
 
 enum {
@@ -56,6 +58,20 @@ static bool deepen(const Planner *planner, int64_t k, CubeTile *tile)
     return true;
 }
 
+// Like a vendor library, `auto` uses every core that it can give a fair load, without weighing what
+// those add to the launch: in a larger kernel they have been started anyway. Further cores count.
+static double ranked_cycles(const Planner *planner, const MatmulPlan *plan)
+{
+    const MatmulProblem *p = planner->problem;
+    const int64_t operand_bytes =
+        mul_saturating(mul_saturating(p->batch, p->extent[DIM_K]),
+                       (p->extent[DIM_M] + p->extent[DIM_N]) * dtype_bytes(p->dtype));
+    const int64_t free_cores = min_i64(operand_bytes / MIN_CORE_BYTES, planner->cores);
+    const Estimate estimate = estimate_plan(planner, plan);
+    return estimate.cycles +
+           (double)chip_start_cycles(planner->chip, max_i64(estimate.cores, free_cores), 0);
+}
+
 // Tries the plan with each number of parts that is allowed, keeping the best so far.
 static void try_splits(const Planner *planner, MatmulPlan plan, MatmulPlan *best, double *lowest)
 {
@@ -73,7 +89,7 @@ static void try_splits(const Planner *planner, MatmulPlan plan, MatmulPlan *best
             return;
         if (plan.split_k > first && p->extent[DIM_K] < plan.split_k * plan.tile.l1[DIM_K])
             return;
-        const double cycles = estimate_plan(planner, &plan).cycles;
+        const double cycles = ranked_cycles(planner, &plan);
         if (cycles < *lowest) {
             *lowest = cycles;
             *best = plan;
@@ -91,20 +107,10 @@ static bool keeps_to_lines(const Planner *planner, int32_t dim, int64_t side)
            row_bytes % line_bytes == 0 || line_bytes % row_bytes == 0;
 }
 
-// Like a vendor library, `auto` uses every core that it can give a fair load, without weighing what
-// each adds to the launch: in a larger kernel they have been started anyway.
-static int64_t cores_worth_starting(const MatmulProblem *problem, int64_t cores)
-{
-    const int64_t operand_bytes = mul_saturating(
-        mul_saturating(problem->batch, problem->extent[DIM_K]),
-        (problem->extent[DIM_M] + problem->extent[DIM_N]) * dtype_bytes(problem->dtype));
-    return clamp_i64(operand_bytes / MIN_CORE_BYTES, 1, cores);
-}
-
 void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_t cores,
                           MatmulPlan *plan)
 {
-    const Planner planner = {chip, problem, cores_worth_starting(problem, cores)};
+    const Planner planner = {chip, problem, cores};
     const MatmulPlan request = *plan;
     double lowest = INFINITY;
     if (request.tile.l0[DIM_M]) {
