@@ -12,7 +12,7 @@ enum {
     // Longer rows of a block gain nothing, and delay the first mmad.
     BLOCK_ROW_BYTES = 512,
     MIN_BLOCK_BYTES = 64 * KIB,
-    MIN_CORE_BYTES = 32 * KIB,
+    MIN_CORE_BYTES = 16 * KIB,
 };
 
 int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan)

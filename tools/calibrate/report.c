@@ -13,10 +13,10 @@ static const struct {
     Family family;
     double least_us, ceiling_percent;
 } lines[] = {
-    {"instr", FAMILY_INSTR, 0, 100},      {"bandwidth", FAMILY_BANDWIDTH, 0, 12},
-    {"copy", FAMILY_COPY, 0, 12},         {"ladder", FAMILY_LADDER, 0, 12},
-    {"matmul", FAMILY_MATMUL, 0, 14},     {"matmul, 50 us and more", FAMILY_MATMUL, 50, 10},
-    {"vector", FAMILY_VECTOR, 0, 22},     {"attention", FAMILY_ATTENTION, 0, 22},
+    {"instr", FAMILY_INSTR, 0, 6.5},      {"bandwidth", FAMILY_BANDWIDTH, 0, 4},
+    {"copy", FAMILY_COPY, 0, 13.5},       {"ladder", FAMILY_LADDER, 0, 9},
+    {"matmul", FAMILY_MATMUL, 0, 12.8},   {"matmul, 50 us and more", FAMILY_MATMUL, 50, 9.2},
+    {"vector", FAMILY_VECTOR, 0, 16.7},   {"attention", FAMILY_ATTENTION, 0, 15.6},
     {"mla_prolog", FAMILY_PROLOG, 0, 10},
 };
 
