@@ -20,6 +20,16 @@ Test(code, views_reshapes_and_a_cat_that_feed_a_product_copy_nothing)
     cr_assert_eq(run_result(run)->workspace_bytes, 0);
 }
 
+Test(code, each_column_keeps_its_own_scale_when_fixpipe_cuts_the_rows_up)
+{
+    compiled("local a, b = input('a', 'int8', {17, 32}), input('b', 'int8', {32, 96})\n"
+             "cube_tile {32, 32, 96}\n"
+             "local c = matmul(a, b, 'fp16', {scale = input('s', 'fp32', {1, 96})})\n"
+             "assemble(c, {0, 0}, output('nz', 'fp16', {17, 96}, {layout = 'nz'}))\n"
+             "assemble(reshape(c, {17, 3, 32}), {0, 0, 0}, output('nd', 'fp16', {17, 3, 40}))",
+             "");
+}
+
 Test(code, a_cat_that_the_cube_cannot_load_is_copied_first)
 {
     const Run *run =

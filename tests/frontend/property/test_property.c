@@ -98,6 +98,8 @@ Test(property, random_kernels_verify_and_match_the_evaluator_bit_for_bit)
             tally[OUTCOME_PASSED], tally[OUTCOME_PASSED_WITH_AUTO_TILES],
             tally[OUTCOME_NOT_A_KERNEL], tally[OUTCOME_FAILED]);
     cr_assert_eq(tally[OUTCOME_FAILED], 0);
+    cr_assert(count < QUICK_SEEDS || 25 * tally[OUTCOME_NOT_A_KERNEL] < count,
+              "too many of the generator's kernels were refused");
     cr_assert(count < QUICK_SEEDS || 3 * tally[OUTCOME_PASSED] > 2 * count,
               "too few kernels ran as they were written");
 }

@@ -18,7 +18,9 @@ char *random_kernel(uint64_t seed, int32_t most_steps)
     Traced traced = {.settings = settings.text, .request = {.seed = seed, .timing_only = true}};
     expect_ok(trace_named(&traced, SOURCE_DIR "/tests/frontend/property/generator.lua"),
               &traced.diag);
-    char *text = mem_string(text_string(&traced.notices));
+    // The generator prints its settings, then its kernel; warnings about its ops lie in between.
+    const char *notices = text_string(&traced.notices), *start = strstr(notices, "return kernel");
+    char *text = mem_printf("%.*s%s", (int)strcspn(notices, "\n") + 1, notices, start);
     traced_free(&traced);
     return text;
 }
