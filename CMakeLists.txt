@@ -39,7 +39,7 @@ pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET sqlite3 lua5.4 sleef inih jansso
 find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/embed.cmake)
-embed_files(embedded_chips isa/chips/*.ini)
+embed_files(embedded_chips isa/chip/*.ini)
 embed_files(embedded_kernels frontend/kernels/*.lua)
 embed_files(embedded_lua frontend/lua/*.lua)
 embed_files(embedded_sql traces/sql/*.sql)

@@ -2,7 +2,7 @@
 # bytes are read there as several types, hence no strict aliasing.
 file(GLOB_RECURSE element_loops CONFIGURE_DEPENDS sim/values/*.c)
 string(COMPARE NOTEQUAL "${CUBESIM_SANITIZE}" "" sanitized)
-set_property(SOURCE base/numeric.c base/generate.c ${element_loops} APPEND PROPERTY COMPILE_OPTIONS
+set_property(SOURCE base/tensor/numeric.c base/tensor/generate.c ${element_loops} APPEND PROPERTY COMPILE_OPTIONS
              $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${sanitized}>>>:-O3>
              -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 

@@ -2,8 +2,8 @@
 #include "base/threads.h"
 #include "driver/run_state.h"
 #include "frontend/lower/lower.h"
-#include "isa/casm.h"
-#include "isa/verify.h"
+#include "isa/casm/casm.h"
+#include "isa/verify/verify.h"
 #include "sim/timing/timing.h"
 #include "traces/counters.h"
 

@@ -1,6 +1,6 @@
 // Where a run's inputs come from: memory, the files of a folder, or their recipes.
-#include "base/generate.h"
-#include "base/tensor_file.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/tensor_file.h"
 #include "driver/run_state.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 // From settings to a traced kernel, or a saved program, and its key.
 #include "base/file.h"
 #include "driver/run_state.h"
-#include "isa/casm.h"
+#include "isa/casm/casm.h"
 
 bool is_saved_program(const char *path)
 {

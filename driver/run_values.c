@@ -2,10 +2,10 @@
 // evaluator's or with expected files.
 #include "base/file.h"
 #include "base/host.h"
-#include "base/tensor_file.h"
+#include "base/tensor/tensor_file.h"
 #include "driver/run_state.h"
 #include "frontend/eval/eval.h"
-#include "reports/table.h"
+#include "reports/format/table.h"
 #include "sim/values/values.h"
 
 #include <errno.h>

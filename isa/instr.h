@@ -4,7 +4,7 @@
 // those lie. Extents are exact: padding is never read or written, and only timing rounds up.
 #pragma once
 
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 typedef enum { CORE_CUBE, CORE_VECTOR, CORE_KIND_COUNT } CoreKind;
 

@@ -1,10 +1,10 @@
 // A program: tensors, routines and tasks. It is all that the verifier and the simulator see.
 #pragma once
 
-#include "base/acceptance.h"
 #include "base/arith.h"
 #include "base/map.h"
-#include "isa/chip.h"
+#include "base/tensor/acceptance.h"
+#include "isa/chip/chip.h"
 
 typedef enum {
     ROLE_INPUT,

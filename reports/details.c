@@ -1,6 +1,6 @@
 #include "reports/details.h"
 
-#include "reports/table.h"
+#include "reports/format/table.h"
 
 struct DetailTable {
     const char *name;

@@ -1,7 +1,7 @@
 #include "reports/summary.h"
 
-#include "reports/table.h"
-#include "reports/verdict.h"
+#include "reports/format/table.h"
+#include "reports/verdict/verdict.h"
 #include "traces/runs.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // What a run measured: one function fills each table.
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 #include "traces/inserter.h"
 #include "traces/record.h"
 

@@ -1,5 +1,5 @@
 // The half of cubesim.h that runs kernels: a thin layer over driver/run.h.
-#include "base/tensor_order.h"
+#include "base/tensor/tensor_order.h"
 #include "driver/api/graph.h"
 #include "driver/run.h"
 

@@ -1,5 +1,5 @@
 // cubesim compare
-#include "reports/compare.h"
+#include "reports/compare/compare.h"
 #include "driver/cli/batch.h"
 #include "driver/cli/console.h"
 #include "traces/runs.h"

@@ -1,7 +1,7 @@
 // cubesim list
 #include "driver/cli/cli.h"
 #include "driver/cli/console.h"
-#include "reports/table.h"
+#include "reports/format/table.h"
 #include "traces/runs.h"
 #include "traces/sweeps.h"
 

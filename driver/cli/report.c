@@ -2,12 +2,12 @@
 #include "base/file.h"
 #include "driver/cli/cli.h"
 #include "driver/cli/console.h"
-#include "reports/chrome_trace.h"
+#include "reports/compare/sweep.h"
 #include "reports/details.h"
-#include "reports/html.h"
+#include "reports/format/chrome_trace.h"
+#include "reports/format/table.h"
+#include "reports/html/html.h"
 #include "reports/summary.h"
-#include "reports/sweep.h"
-#include "reports/table.h"
 #include "traces/runs.h"
 
 #include <math.h>

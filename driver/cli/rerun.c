@@ -1,8 +1,8 @@
 // cubesim rerun
 #include "driver/cli/cli.h"
 #include "driver/cli/console.h"
-#include "reports/compare.h"
-#include "reports/table.h"
+#include "reports/compare/compare.h"
+#include "reports/format/table.h"
 #include "traces/runs.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 // cubesim run
 #include "driver/cli/cli.h"
 #include "driver/cli/console.h"
+#include "reports/format/table.h"
 #include "reports/summary.h"
-#include "reports/table.h"
 #include "traces/runs.h"
 
 static bool print_json(Store *store, int64_t run_id, Diag *diag)

@@ -3,7 +3,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "driver/cli/cli.h"
-#include "isa/casm.h"
+#include "isa/casm/casm.h"
 
 extern const EmbeddedFile embedded_kernels[];
 

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "driver/cli/batch.h"
 #include "driver/cli/console.h"
-#include "reports/sweep.h"
-#include "reports/table.h"
+#include "reports/compare/sweep.h"
+#include "reports/format/table.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 #include "driver/tune/tune.h"
 #include "driver/cli/batch.h"
 #include "driver/cli/console.h"
-#include "reports/table.h"
-#include "reports/verdict.h"
+#include "reports/format/table.h"
+#include "reports/verdict/verdict.h"
 #include "traces/runs.h"
 
 #include <inttypes.h>

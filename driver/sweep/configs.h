@@ -2,7 +2,7 @@
 // demand, so a large grid takes no memory.
 #pragma once
 
-#include "base/csv.h"
+#include "base/csv/csv.h"
 #include "base/settings.h"
 #include "frontend/frontend.h"
 #include "traces/cell.h"

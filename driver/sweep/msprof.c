@@ -1,7 +1,7 @@
 #include "driver/sweep/msprof.h"
 
 #include "base/map.h"
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 #include "driver/sweep/replay.h"
 
 #include <inttypes.h>

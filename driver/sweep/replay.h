@@ -1,8 +1,8 @@
 // Which bundled kernel, with which parameters, does what an op of Ascend's libraries did.
 #pragma once
 
-#include "base/dtype.h"
 #include "base/settings.h"
+#include "base/tensor/dtype.h"
 
 enum { MAX_OPERANDS = 8 };
 

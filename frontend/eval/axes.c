@@ -1,5 +1,5 @@
 // The ops that work along axes: reductions and transposition.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "base/threads.h"
 #include "frontend/eval/evaluator.h"
 

@@ -1,5 +1,5 @@
 // Elementwise ops. Floats are computed in fp32 and rounded once; int32 arithmetic wraps.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "base/threads.h"
 #include "frontend/eval/evaluator.h"
 

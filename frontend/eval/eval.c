@@ -1,6 +1,6 @@
 // Runs the graph's nodes in order, and keeps its tensors up to date.
-#include "base/numeric.h"
-#include "base/tensor_order.h"
+#include "base/tensor/numeric.h"
+#include "base/tensor/tensor_order.h"
 #include "frontend/eval/evaluator.h"
 
 static void array_free(Array *array)

@@ -1,6 +1,6 @@
 // Finding a node's elements: through reads, views, reshapes, expands and cats, to where they lie.
-#include "base/numeric.h"
-#include "base/tensor_order.h"
+#include "base/tensor/numeric.h"
+#include "base/tensor/tensor_order.h"
 #include "frontend/eval/evaluator.h"
 
 #include <assert.h>

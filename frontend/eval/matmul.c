@@ -1,7 +1,7 @@
 // Matrix products. Each element starts from its bias and takes a rounded multiply, then an add, in
 // ascending k. The blocking below only decides which elements are worked on together.
 #include "base/host.h"
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "base/threads.h"
 #include "frontend/eval/evaluator.h"
 

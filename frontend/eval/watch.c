@@ -1,6 +1,6 @@
 // What the evaluator looks out for: elements that were never written, NaNs and infinities.
-#include "base/numeric.h"
-#include "base/tensor_order.h"
+#include "base/tensor/numeric.h"
+#include "base/tensor/tensor_order.h"
 #include "frontend/eval/evaluator.h"
 
 bool eval_report_unwritten(const Evaluator *evaluator, const Node *user, const char *action,

@@ -1,5 +1,5 @@
 // Vector ops: generated values, elementwise ops with broadcasting, casts and reductions.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "frontend/graph/builder_state.h"
 
 static bool round_number(Builder *builder, const char *op, double number, DType dtype,

@@ -1,7 +1,7 @@
 // Row-major indices and the coordinates that they stand for.
 #pragma once
 
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 static inline int64_t row_major_index(const Shape *shape, const int64_t *coordinates)
 {

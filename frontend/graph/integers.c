@@ -1,7 +1,7 @@
 // Reading integer inputs while tracing, for at() and for scatter's slots.
-#include "base/generate.h"
-#include "base/numeric.h"
-#include "base/tensor_order.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/numeric.h"
+#include "base/tensor/tensor_order.h"
 #include "frontend/graph/builder_state.h"
 
 // Leaves `contents` empty if the user has none for this tensor.

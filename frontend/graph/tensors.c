@@ -1,5 +1,5 @@
 // Declaring tensors: their types, contents and stated tolerances.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "frontend/graph/builder_state.h"
 
 enum { SMALL_INTEGER = 8 };

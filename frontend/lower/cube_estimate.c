@@ -2,7 +2,7 @@
 // loads, L2 or HBM. Which that is depends on whether the round's panels of A and B are new to L2.
 #include "frontend/lower/cube_estimate.h"
 
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 // the instructions' costs, and the quickest wins.
 #include "frontend/lower/cube_estimate.h"
 
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 
 #include <math.h>
 

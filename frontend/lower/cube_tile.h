@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/graph/tuning.h"
-#include "isa/chip.h"
+#include "isa/chip/chip.h"
 
 typedef struct {
     int64_t batch, extent[DIM_COUNT]; // m, k, n

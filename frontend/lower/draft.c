@@ -2,7 +2,7 @@
 
 #include "frontend/lower/pieces.h"
 #include "frontend/lower/sync.h"
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 
 uint32_t argument_for(Arguments *args, const Lowering *lw, NodeId id, uint32_t role,
                       int64_t offset_bytes)

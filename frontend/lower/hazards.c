@@ -1,6 +1,6 @@
 #include "frontend/lower/hazards.h"
 
-#include "isa/box.h"
+#include "isa/analysis/box.h"
 
 // An access this many back on its pipe is long over, so waiting for it is as good as searching on.
 enum { SEARCH_DEPTH = 256 };

@@ -2,7 +2,7 @@
 // share.
 #include "frontend/lower/lowering.h"
 
-#include "isa/conflicts.h"
+#include "isa/analysis/conflicts.h"
 
 typedef struct {
     Lowering *lw;

@@ -3,7 +3,7 @@
 // why none of them needs a copy: a map turns one nest into a few others.
 #pragma once
 
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 enum { NEST_MAX_MODES = 10 };
 

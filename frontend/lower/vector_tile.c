@@ -1,6 +1,6 @@
 #include "frontend/lower/vector_tile.h"
 
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 
 enum {
     // Below this, starting another core or another transfer costs more than it saves.

@@ -1,6 +1,6 @@
 // One Lua function for each row of the opcode table. They check only that the operands' shapes
 // agree; the rest is the verifier's to judge.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "frontend/lua/hand.h"
 #include "isa/opcodes.h"
 

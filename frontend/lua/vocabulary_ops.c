@@ -1,5 +1,5 @@
 // The vocabulary's operations, and a tensor's fields and operators.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "frontend/lua/args.h"
 
 #include <inttypes.h>

@@ -5,8 +5,8 @@
 //     set_flag   MTE2, V, 0
 //
 // Reading refuses only what cannot be an Instr; whether it is a legal one is the verifier's to say.
-#include "base/numeric.h"
-#include "isa/casm.h"
+#include "base/tensor/numeric.h"
+#include "isa/casm/casm.h"
 #include "isa/casm/statements.h"
 #include "isa/opcodes.h"
 

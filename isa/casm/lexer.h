@@ -4,7 +4,7 @@
 // value, so a statement need be checked only once it has been read.
 #pragma once
 
-#include "base/tensor.h"
+#include "base/tensor/tensor.h"
 
 typedef enum { TOKEN_END, TOKEN_WORD, TOKEN_STRING, TOKEN_MARK } TokenKind;
 

@@ -1,6 +1,6 @@
 // Reads .casm text, one statement a line. Nothing in a file states a count of lines, so a line can
 // be deleted or added and the verifier will say what that broke.
-#include "isa/casm.h"
+#include "isa/casm/casm.h"
 #include "isa/casm/statements.h"
 #include "isa/opcodes.h"
 

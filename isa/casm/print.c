@@ -1,5 +1,5 @@
 // Writes a program as .casm text: tensors, labels, routines, tasks, then the chip's figures.
-#include "isa/casm.h"
+#include "isa/casm/casm.h"
 #include "isa/casm/statements.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 //     .tensor x input fp16 [128, 256] layout=nz cache=bypass uniform=[-1, 1]
 //     .tensor lengths input int32 [8] shaping data
 //     .data 4096*7 100
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "isa/casm/statements.h"
 
 #include <inttypes.h>

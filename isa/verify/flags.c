@@ -1,5 +1,5 @@
 // Pairs each wait_flag with its set_flag, and works out what those pairs and the barriers order.
-#include "isa/order.h"
+#include "isa/analysis/order.h"
 #include "isa/verify/verifier.h"
 
 // One entry for each flag, all NO_INDEX.

@@ -1,5 +1,5 @@
 // Holds each instruction to its row of the opcode table: core, operands, types and switches.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "isa/verify/verifier.h"
 
 // No buffer holds as much. They bound the work that one line can ask of the simulator.

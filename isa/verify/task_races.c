@@ -1,6 +1,6 @@
 // Races on GM: every conflict must be covered by flags within a task, or dependencies between two.
-#include "isa/conflicts.h"
-#include "isa/footprint.h"
+#include "isa/analysis/conflicts.h"
+#include "isa/analysis/footprint.h"
 #include "isa/verify/ancestry.h"
 
 typedef struct {

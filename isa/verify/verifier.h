@@ -1,7 +1,7 @@
 // What the verifier's passes share. Each pass relies on those before it; see verify.c.
 #pragma once
 
-#include "isa/history.h"
+#include "isa/analysis/history.h"
 #include "isa/opcodes.h"
 #include "isa/program.h"
 

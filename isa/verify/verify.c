@@ -1,7 +1,7 @@
 // The verifier's passes in order, and the checks of each task by itself.
-#include "isa/verify.h"
+#include "isa/verify/verify.h"
 
-#include "isa/order.h"
+#include "isa/analysis/order.h"
 #include "isa/verify/verifier.h"
 
 #include <assert.h>

@@ -1,6 +1,6 @@
 #include "reports/html/data.h"
 
-#include "reports/table.h"
+#include "reports/format/table.h"
 
 void data_begin(const PageData *data, const char *name)
 {

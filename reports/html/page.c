@@ -2,9 +2,9 @@
 // script.
 #include "base/embedded.h"
 #include "base/file.h"
-#include "reports/html.h"
+#include "reports/format/table.h"
 #include "reports/html/data.h"
-#include "reports/table.h"
+#include "reports/html/html.h"
 
 #include <assert.h>
 

@@ -1,8 +1,8 @@
 // What the page of a run draws. Only the tasks grow with the run; the rest is summed here.
 #include "base/arith.h"
+#include "reports/format/table.h"
 #include "reports/html/data.h"
-#include "reports/table.h"
-#include "reports/verdict.h"
+#include "reports/verdict/verdict.h"
 
 #include <inttypes.h>
 

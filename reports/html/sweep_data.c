@@ -1,7 +1,7 @@
 // What the page of a sweep, a tune or a validation draws.
+#include "reports/compare/validation.h"
 #include "reports/html/data.h"
-#include "reports/validation.h"
-#include "reports/verdict.h"
+#include "reports/verdict/verdict.h"
 #include "traces/sweeps.h"
 
 enum { MAX_PAGE_ROWS = 10000 };

@@ -9,7 +9,7 @@ export const HUES = {
 
 const SERIES_COLOURS = Object.values(HUES).slice(0, 12);
 
-/** In the order of Spent in reports/verdict.h. */
+/** In the order of Spent in reports/verdict/verdict.h. */
 export const SPENT_COLOURS = [
   HUES.blue, HUES.teal, HUES.amber, HUES.sand, HUES.brown, HUES.pink,
   HUES.red, HUES.green, HUES.sky, HUES.violet, HUES.lilac, HUES.grey,

@@ -1,7 +1,7 @@
 // A place in a move's bursts, which can be left and taken up again.
 #pragma once
 
-#include "isa/requests.h"
+#include "isa/cost/requests.h"
 
 typedef struct {
     Box boxes[2];

@@ -5,7 +5,7 @@
 // the sets' tags are read only to find a victim.
 #pragma once
 
-#include "isa/chip.h"
+#include "isa/chip/chip.h"
 
 enum {
     LINE_SECTORS = 16,

@@ -5,7 +5,7 @@
 // HBM's, whose backlog adds to that latency. The on-chip network is left out.
 #include "sim/timing/memory_state.h"
 
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 
 enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64 };
 

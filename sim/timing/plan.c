@@ -1,7 +1,7 @@
 #include "sim/timing/plan.h"
 
-#include "isa/box.h"
-#include "isa/cost.h"
+#include "isa/analysis/box.h"
+#include "isa/cost/cost.h"
 #include "sim/timing/memory.h"
 
 typedef struct {

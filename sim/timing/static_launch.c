@@ -1,6 +1,6 @@
 #include "sim/timing/static_launch.h"
 
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 #include "sim/timing/core.h"
 #include "sim/timing/tasks.h"
 

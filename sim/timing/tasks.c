@@ -1,6 +1,6 @@
 #include "sim/timing/tasks.h"
 
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 
 #include <assert.h>
 

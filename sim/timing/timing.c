@@ -1,6 +1,6 @@
 #include "sim/timing/timing.h"
 
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 #include "sim/timing/aicpu.h"
 #include "sim/timing/pipe.h"
 #include "sim/timing/static_launch.h"

@@ -2,7 +2,7 @@
 
 #include "base/heap.h"
 #include "base/threads.h"
-#include "isa/conflicts.h"
+#include "isa/analysis/conflicts.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "sim/values/semantics.h"
 
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 
 // One position of the destination.
 typedef struct {

@@ -2,11 +2,11 @@
 // any host thread, with that thread's own local buffers, and flags and barriers need no work.
 #include "sim/values/values.h"
 
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "base/threads.h"
-#include "isa/box.h"
+#include "isa/analysis/box.h"
+#include "isa/analysis/order.h"
 #include "isa/opcodes.h"
-#include "isa/order.h"
 #include "sim/values/schedule.h"
 #include "sim/values/semantics.h"
 #include "sim/values/simd/simd.h"

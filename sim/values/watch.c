@@ -1,6 +1,6 @@
 #include "sim/values/watch.h"
 
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "isa/opcodes.h"
 
 // An infinity that was filled in on purpose is no news, but a NaN made from it is.

@@ -1,5 +1,5 @@
 // Which rows of a tensor a program stores into, found from its instructions without running them.
-#include "isa/box.h"
+#include "isa/analysis/box.h"
 #include "sim/values/values.h"
 
 typedef struct {

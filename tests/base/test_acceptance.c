@@ -1,4 +1,4 @@
-#include "base/acceptance.h"
+#include "base/tensor/acceptance.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>

@@ -1,4 +1,4 @@
-#include "base/csv.h"
+#include "base/csv/csv.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>

@@ -1,5 +1,5 @@
-#include "base/generate.h"
-#include "base/numeric.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/numeric.h"
 #include "base/threads.h"
 
 #include <criterion/criterion.h>

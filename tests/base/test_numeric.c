@@ -1,4 +1,4 @@
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 
 #include <criterion/criterion.h>
 #include <float.h>

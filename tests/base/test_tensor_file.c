@@ -1,7 +1,7 @@
 #include "base/file.h"
-#include "base/generate.h"
-#include "base/numeric.h"
-#include "base/tensor_file.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/numeric.h"
+#include "base/tensor/tensor_file.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
 

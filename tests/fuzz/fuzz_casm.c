@@ -1,8 +1,8 @@
 // A .casm file through the parser and the verifier. A small program that passes must survive
 // printing, and run to the same cycles and bytes before and after.
-#include "base/generate.h"
-#include "isa/casm.h"
-#include "isa/verify.h"
+#include "base/tensor/generate.h"
+#include "isa/casm/casm.h"
+#include "isa/verify/verify.h"
 #include "sim/timing/timing.h"
 #include "sim/values/values.h"
 #include "tests/fuzz/harness.h"

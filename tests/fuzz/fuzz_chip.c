@@ -1,5 +1,5 @@
 // A chip file. One that loads must print as a file that loads to the same figures.
-#include "isa/chip.h"
+#include "isa/chip/chip.h"
 #include "tests/fuzz/harness.h"
 
 static bool load(const uint8_t *bytes, size_t size_bytes, Chip *chip)

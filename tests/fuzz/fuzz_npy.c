@@ -1,6 +1,6 @@
 // A .npy file, offered to tensors of its own shape in every dtype and layout.
-#include "base/npy.h"
-#include "base/tensor_file.h"
+#include "base/tensor/npy.h"
+#include "base/tensor/tensor_file.h"
 #include "tests/fuzz/harness.h"
 
 static void import(const uint8_t *bytes, size_t size_bytes, const TensorType *type)

@@ -1,5 +1,5 @@
 // Boxes and histories against arrays with an entry for every byte.
-#include "isa/history.h"
+#include "isa/analysis/history.h"
 #include "tests/isa/dice.h"
 
 #include <criterion/criterion.h>

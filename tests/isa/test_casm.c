@@ -1,6 +1,6 @@
 // The text form: what it keeps, and what it refuses.
-#include "base/numeric.h"
-#include "isa/casm.h"
+#include "base/tensor/numeric.h"
+#include "isa/casm/casm.h"
 #include "tests/support/casm_text.h"
 #include "tests/support/expect.h"
 

@@ -1,4 +1,4 @@
-#include "isa/chip.h"
+#include "isa/chip/chip.h"
 
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"

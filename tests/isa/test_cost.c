@@ -1,5 +1,5 @@
 // Every count here follows docs/machine-model.md, from figures that are published and not fitted.
-#include "isa/cost.h"
+#include "isa/cost/cost.h"
 
 #include "tests/support/expect.h"
 

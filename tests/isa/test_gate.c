@@ -1,8 +1,8 @@
 // The verifier is all that stands between a user's edit and the simulator. So whatever instruction
 // it accepts must run, within bounds, to the bytes that the element-by-element definitions give.
-#include "base/generate.h"
-#include "isa/casm.h"
-#include "isa/verify.h"
+#include "base/tensor/generate.h"
+#include "isa/casm/casm.h"
+#include "isa/verify/verify.h"
 #include "sim/timing/timing.h"
 #include "sim/values/values.h"
 #include "tests/isa/dice.h"

@@ -1,6 +1,6 @@
 // The verifier's verdict on random programs, against the closure of their happens-before graphs.
-#include "isa/conflicts.h"
-#include "isa/verify.h"
+#include "isa/analysis/conflicts.h"
+#include "isa/verify/verify.h"
 #include "tests/isa/dice.h"
 #include "tests/support/casm_text.h"
 #include "tests/support/expect.h"

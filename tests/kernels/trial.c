@@ -1,6 +1,6 @@
 #include "tests/kernels/trial.h"
 
-#include "base/tensor_file.h"
+#include "base/tensor/tensor_file.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>

@@ -2,9 +2,9 @@
 // kernel's definition, and runs the kernel on those inputs through files, as a user would.
 #pragma once
 
-#include "base/acceptance.h"
 #include "base/arith.h"
-#include "base/numeric.h"
+#include "base/tensor/acceptance.h"
+#include "base/tensor/numeric.h"
 #include "driver/run.h"
 #include "tests/support/scratch.h"
 

@@ -1,8 +1,8 @@
 #include "tests/support/casm_text.h"
 
-#include "isa/casm.h"
-#include "isa/order.h"
-#include "isa/verify.h"
+#include "isa/analysis/order.h"
+#include "isa/casm/casm.h"
+#include "isa/verify/verify.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>

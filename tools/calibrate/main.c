@@ -71,7 +71,7 @@ static Status report(Measurements *all, const Request *request)
     print_sets(all);
     bool accurate = print_verdict(all);
     if (request->rounds) {
-        puts("\nFitted figures, for isa/chips/910B1.ini unless they name another chip:");
+        puts("\nFitted figures, for isa/chip/910B1.ini unless they name another chip:");
         VEC_EACH (figure, &all->figures.list)
             printf("  %s=%s\n", figure->name, figure->text);
     }

@@ -1,7 +1,7 @@
 // Times measured on a device, each with the program that repeats it in the simulator.
 #pragma once
 
-#include "base/csv.h"
+#include "base/csv/csv.h"
 #include "driver/run.h"
 #include "isa/program.h"
 

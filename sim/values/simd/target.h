@@ -2,7 +2,7 @@
 // compiler would not find by itself. The compiler's flags choose among them.
 #pragma once
 
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "sim/values/simd/simd.h"
 
 #ifdef __AVX2__

@@ -1,4 +1,4 @@
-#include "reports/validation.h"
+#include "reports/compare/validation.h"
 #include "tests/driver/sweep/results.h"
 #include "tests/support/cli.h"
 

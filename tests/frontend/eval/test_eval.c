@@ -1,6 +1,6 @@
 // The naive evaluator on small kernels whose results are worked out by hand.
-#include "base/generate.h"
-#include "base/numeric.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/numeric.h"
 #include "frontend/eval/eval.h"
 #include "frontend/frontend.h"
 #include "tests/support/expect.h"

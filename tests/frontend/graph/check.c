@@ -1,7 +1,7 @@
 #include "tests/frontend/graph/check.h"
 
-#include "base/generate.h"
-#include "base/numeric.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/numeric.h"
 #include "frontend/eval/eval.h"
 
 #define PREAMBLE                                                                                 \

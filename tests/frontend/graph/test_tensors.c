@@ -1,5 +1,5 @@
-#include "base/generate.h"
-#include "base/numeric.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/numeric.h"
 #include "tests/frontend/graph/check.h"
 
 Test(tensor, is_filled_by_a_number_a_list_or_a_function)

@@ -1,6 +1,6 @@
 // Instruction-level Lua: the programs that it makes, and the mistakes that it refuses.
 #include "isa/opcodes.h"
-#include "isa/verify.h"
+#include "isa/verify/verify.h"
 #include "tests/support/casm_text.h"
 #include "tests/support/cli.h"
 #include "tests/support/kernel.h"

@@ -1,10 +1,10 @@
 #include "tests/frontend/property/trial.h"
 
-#include "base/generate.h"
-#include "base/numeric.h"
+#include "base/tensor/generate.h"
+#include "base/tensor/numeric.h"
 #include "frontend/eval/eval.h"
 #include "frontend/lower/lower.h"
-#include "isa/verify.h"
+#include "isa/verify/verify.h"
 #include "sim/timing/timing.h"
 #include "sim/values/values.h"
 #include "tests/frontend/property/invariants.h"

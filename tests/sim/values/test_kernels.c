@@ -1,6 +1,6 @@
 // Whole bundled kernels give the same bits on any target, with any threads, and whether padding,
 // workspace and unused buffer bytes hold zeros or NaN.
-#include "base/generate.h"
+#include "base/tensor/generate.h"
 #include "frontend/lower/lower.h"
 #include "sim/values/values.h"
 #include "tests/support/kernel.h"

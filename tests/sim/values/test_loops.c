@@ -1,7 +1,7 @@
 // Random instructions on random bytes: every target that this host can run must leave the same
 // memory as the element-by-element definition, the bytes around the destination included.
 #include "base/arith.h"
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "isa/opcodes.h"
 #include "sim/values/semantics.h"
 #include "sim/values/simd/simd.h"

@@ -1,6 +1,6 @@
 // Small programs whose results are worked out by hand. Flags are left out: only the verifier and
 // the timing need them.
-#include "base/numeric.h"
+#include "base/tensor/numeric.h"
 #include "sim/values/values.h"
 #include "tests/support/expect.h"
 

@@ -1,0 +1,225 @@
+#include "base/tensor/npy.h"
+
+#include "base/arith.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char magic[] = "\x93NUMPY";
+enum { MAGIC_BYTES = sizeof magic - 1, DATA_ALIGNMENT_BYTES = 64 };
+
+// Reads the Python dictionary that the header is.
+typedef struct {
+    const uint8_t *file, *at, *end;
+    Site site;
+    Diag *diag;
+} Reader;
+
+static bool malformed(const Reader *reader, const char *expected)
+{
+    return diag_invalid(reader->diag, reader->site,
+                        "the .npy header is malformed at byte %td: expected %s",
+                        reader->at - reader->file, expected);
+}
+
+static void skip_spaces(Reader *reader)
+{
+    while (reader->at < reader->end && *reader->at && strchr(" \t\r\n", *reader->at))
+        reader->at++;
+}
+
+static bool accept(Reader *reader, const char *token)
+{
+    skip_spaces(reader);
+    const size_t length = strlen(token);
+    if ((size_t)(reader->end - reader->at) < length || memcmp(reader->at, token, length) != 0)
+        return false;
+    reader->at += length;
+    return true;
+}
+
+static bool read_string(Reader *reader, ShortText *string)
+{
+    *string = (ShortText){""};
+    const char *quote = accept(reader, "'") ? "'" : accept(reader, "\"") ? "\"" : NULL;
+    if (!quote)
+        return malformed(reader, "a quoted string");
+    size_t length = 0;
+    while (reader->at < reader->end && *reader->at != (uint8_t)*quote && *reader->at >= ' ' &&
+           *reader->at <= '~' && length + 1 < sizeof string->text)
+        string->text[length++] = (char)*reader->at++;
+    return accept(reader, quote) || malformed(reader, "a closing quote");
+}
+
+static bool read_type(Reader *reader, NpyHeader *header)
+{
+    if (accept(reader, "["))
+        return diag_invalid(reader->diag, reader->site,
+                            "holds a structured array; save one plain array of numbers");
+    ShortText descr;
+    if (!read_string(reader, &descr))
+        return false;
+    const char *code = descr.text + (descr.text[0] && strchr("<>|=", descr.text[0]));
+    static const char *const known[] = {"f2", "f4", "f8", "i1", "i2", "i4",
+                                        "i8", "u1", "u2", "u4", "u8", "b1"};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (text_equal(code, known[i])) {
+            header->kind = code[0];
+            header->item_bytes = code[1] - '0';
+            header->big_endian = descr.text[0] == '>';
+            return true;
+        }
+    return diag_invalid(reader->diag, reader->site,
+                        "holds elements of type '%s', which are not plain integers or floats%s",
+                        descr.text,
+                        text_equal(code, "V2") ? "; save bf16 with .astype(numpy.float32)" : "");
+}
+
+static bool read_extent(Reader *reader, int64_t *extent)
+{
+    skip_spaces(reader);
+    const uint8_t *start = reader->at;
+    for (*extent = 0; reader->at < reader->end && *reader->at >= '0' && *reader->at <= '9';)
+        *extent = add_saturating(mul_saturating(*extent, 10), *reader->at++ - '0');
+    if (reader->at == start)
+        return malformed(reader, "the length of an axis");
+    accept(reader, "L"); // as Python 2 wrote it
+    return true;
+}
+
+static bool read_shape(Reader *reader, NpyHeader *header)
+{
+    Shape *shape = &header->shape;
+    *shape = (Shape){0};
+    if (!accept(reader, "("))
+        return malformed(reader, "a shape in parentheses");
+    while (!accept(reader, ")")) {
+        if (shape->rank == MAX_RANK)
+            return diag_invalid(reader->diag, reader->site,
+                                "the array has more axes than the limit of %d", MAX_RANK);
+        if (!read_extent(reader, &shape->extent[shape->rank++]))
+            return false;
+        if (!accept(reader, ","))
+            return accept(reader, ")") || malformed(reader, "',' or ')'");
+    }
+    return true;
+}
+
+static bool read_order(Reader *reader, NpyHeader *header)
+{
+    header->fortran_order = accept(reader, "True");
+    return header->fortran_order || accept(reader, "False") || malformed(reader, "True or False");
+}
+
+static bool read_dictionary(Reader *reader, NpyHeader *header)
+{
+    static const struct {
+        const char *key;
+        bool (*read)(Reader *reader, NpyHeader *header);
+    } fields[] = {{"descr", read_type}, {"fortran_order", read_order}, {"shape", read_shape}};
+    bool seen[COUNT_OF(fields)] = {false};
+
+    if (!accept(reader, "{"))
+        return malformed(reader, "'{'");
+    for (size_t entry = 0; entry < COUNT_OF(fields); entry++) {
+        ShortText key;
+        if (entry > 0 && !accept(reader, ","))
+            return malformed(reader, "',' and each of descr, fortran_order and shape");
+        if (!read_string(reader, &key))
+            return false;
+        size_t field = 0;
+        while (field < COUNT_OF(fields) && !text_equal(key.text, fields[field].key))
+            field++;
+        if (field == COUNT_OF(fields) || seen[field])
+            return malformed(reader, "descr, fortran_order and shape, once each");
+        seen[field] = true;
+        if (!accept(reader, ":"))
+            return malformed(reader, "':'");
+        if (!fields[field].read(reader, header))
+            return false;
+    }
+    accept(reader, ",");
+    return accept(reader, "}") || malformed(reader, "'}'");
+}
+
+static bool check_magic(const uint8_t *bytes, size_t size_bytes, Site site, Diag *diag)
+{
+    if (size_bytes == 0)
+        return diag_invalid(diag, site, "the file is empty");
+    if (memcmp(bytes, magic, size_bytes < MAGIC_BYTES ? size_bytes : MAGIC_BYTES) == 0)
+        return true;
+    if (size_bytes >= 2 && memcmp(bytes, "PK", 2) == 0)
+        return diag_invalid(diag, site,
+                            "this is a zip archive, as numpy.savez and torch.save write, not a "
+                            ".npy file; save each tensor with numpy.save");
+    return diag_invalid(diag, site,
+                        "not a .npy file; write it with numpy.save, or name raw bytes NAME.bin");
+}
+
+// Finds the dictionary, behind the magic, two version bytes and its length.
+static bool open_dictionary(Reader *reader, size_t size_bytes)
+{
+    const uint8_t *bytes = reader->file;
+    const uint8_t version = size_bytes > MAGIC_BYTES ? bytes[MAGIC_BYTES] : 1;
+    if (version < 1 || version > 3)
+        return diag_invalid(reader->diag, reader->site,
+                            "the .npy format version is %d; only 1 to 3 are known", version);
+    const size_t start = MAGIC_BYTES + 2 + (version == 1 ? 2 : 4);
+    size_t length = 0;
+    for (size_t i = start; start <= size_bytes && i > MAGIC_BYTES + 2; i--)
+        length = length << 8 | bytes[i - 1];
+    if (size_bytes < start + length)
+        return diag_invalid(reader->diag, reader->site,
+                            "the file is truncated: it ends inside its header, after %zu bytes",
+                            size_bytes);
+    reader->at = bytes + start;
+    reader->end = reader->at + length;
+    return true;
+}
+
+bool npy_parse_header(const uint8_t *bytes, size_t size_bytes, const char *path, NpyHeader *header,
+                      Diag *diag)
+{
+    *header = (NpyHeader){0};
+    Reader reader = {bytes, bytes, bytes, {path, 0}, diag};
+    if (!check_magic(bytes, size_bytes, reader.site, diag) ||
+        !open_dictionary(&reader, size_bytes) || !read_dictionary(&reader, header))
+        return false;
+    header->data_offset_bytes = (size_t)(reader.end - bytes);
+    const int64_t wanted = mul_saturating(shape_elements(&header->shape), header->item_bytes);
+    const int64_t present = (int64_t)(size_bytes - header->data_offset_bytes);
+    return present == wanted ||
+           diag_invalid(
+               diag, reader.site,
+               "the file is %s: %s %s takes %" PRId64 " bytes, but %" PRId64 " follow the header",
+               present < wanted ? "truncated" : "longer than its header says",
+               npy_type_text(header).text, shape_text(&header->shape).text, wanted, present);
+}
+
+void npy_print_header(const NpyHeader *header, Text *out)
+{
+    Text fields = {0};
+    text_printf(&fields, "{'descr': '%c%c%" PRId64 "', 'fortran_order': False, 'shape': (",
+                header->item_bytes == 1 ? '|' : '<', header->kind, header->item_bytes);
+    for (int32_t axis = 0; axis < header->shape.rank; axis++)
+        text_printf(&fields, "%s%" PRId64, axis ? ", " : "", header->shape.extent[axis]);
+    text_printf(&fields, "%s), }", header->shape.rank == 1 ? "," : "");
+
+    const int64_t start = MAGIC_BYTES + 4;
+    const int64_t length =
+        round_up(start + (int64_t)fields.count + 1, DATA_ALIGNMENT_BYTES) - start;
+    const char version_and_length[] = {1, 0, (char)(length & 0xFF), (char)(length >> 8)};
+    text_append(out, magic, MAGIC_BYTES);
+    text_append(out, version_and_length, sizeof version_and_length);
+    text_printf(out, "%-*s\n", (int)length - 1, text_string(&fields));
+    VEC_FREE(&fields);
+}
+
+ShortText npy_type_text(const NpyHeader *header)
+{
+    ShortText out = {"bool"};
+    const char *family = header->kind == 'f' ? "float" : header->kind == 'i' ? "int" : "uint";
+    if (header->kind != 'b')
+        snprintf(out.text, sizeof out.text, "%s%" PRId64, family, 8 * header->item_bytes);
+    return out;
+}

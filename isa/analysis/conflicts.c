@@ -1,0 +1,180 @@
+#include "isa/analysis/conflicts.h"
+
+#include "isa/analysis/footprint.h"
+
+// Steps count the tasks in the order of the search from 1, so that 0 means never.
+typedef struct {
+    PitchVote vote;
+    History *history;
+    size_t last_write_step; // in this window or, if it has none, an earlier one
+    size_t last_use_step;
+    size_t marked_step; // the last at which the task was seen to write it
+} TensorState;
+
+typedef struct {
+    const Program *program;
+    const uint32_t *order;
+    bool audit;
+    ConflictVisitor *visit;
+    void *context;
+
+    Footprint *footprints; // by routine
+    TensorState *tensors;
+    size_t window_first_step;
+    Encounters encounters;
+} Search;
+
+static uint32_t task_at(const Search *search, size_t step)
+{
+    return search->order ? search->order[step - 1] : (uint32_t)(step - 1);
+}
+
+static TensorState *arg_state(const Search *search, const Task *task, uint32_t arg)
+{
+    return &search->tensors[program_arg(search->program, task, arg)->tensor];
+}
+
+static void survey_tensors(Search *search)
+{
+    const Program *program = search->program;
+    for (size_t step = 1; step <= program->tasks.count; step++) {
+        const Task *task = &program->tasks.items[task_at(search, step)];
+        VEC_EACH (access, &search->footprints[task->routine].brief) {
+            TensorState *state = arg_state(search, task, access->arg);
+            pitch_vote(&state->vote, &access->box);
+            state->last_use_step = step;
+        }
+    }
+}
+
+// Returns the step after the window's last.
+static size_t open_window(Search *search, size_t first_step)
+{
+    const Program *program = search->program;
+    const uint32_t window = program->tasks.items[task_at(search, first_step)].window;
+    search->window_first_step = first_step;
+    size_t step = first_step;
+    for (; step <= program->tasks.count; step++) {
+        const Task *task = &program->tasks.items[task_at(search, step)];
+        if (task->window != window)
+            break;
+        for (uint32_t arg = 0; arg < program_routine(program, task)->arg_count; arg++)
+            if (search->footprints[task->routine].writes[arg])
+                arg_state(search, task, arg)->last_write_step = step;
+    }
+    return step;
+}
+
+// Joined reads lose their order, which matters to a signal, and to a write through another argument
+// that names the same tensor.
+static const ArgAccesses *task_accesses(Search *search, const Task *task, size_t step)
+{
+    const Routine *routine = program_routine(search->program, task);
+    const Footprint *footprint = &search->footprints[task->routine];
+    if (routine->signal_count)
+        return &footprint->all;
+    for (uint32_t arg = 0; arg < routine->arg_count; arg++)
+        if (footprint->writes[arg])
+            arg_state(search, task, arg)->marked_step = step;
+    for (uint32_t arg = 0; arg < routine->arg_count; arg++)
+        if (!footprint->writes[arg] && arg_state(search, task, arg)->marked_step == step)
+            return &footprint->all;
+    return &footprint->brief;
+}
+
+static bool report_clashes(Search *search, uint32_t tensor, TaskAccess later)
+{
+    const Task *tasks = search->program->tasks.items;
+    VEC_EACH (clash, &search->encounters.clashes) {
+        const TaskAccess earlier = clash->earlier;
+        const bool wanted = earlier.task == later.task
+                                ? search->audit && earlier.instr != later.instr
+                                : tasks[earlier.task].window == tasks[later.task].window;
+        if (wanted && !search->visit(search->context,
+                                     &(Conflict){tensor, earlier, later, clash->offset_bytes}))
+            return false;
+    }
+    return true;
+}
+
+static bool search_access(Search *search, size_t step, const ArgAccess *access)
+{
+    const Program *program = search->program;
+    const TaskAccess later = {task_at(search, step), access->instr, access->kind};
+    const Argument *arg = program_arg(program, &program->tasks.items[later.task], access->arg);
+    TensorState *state = &search->tensors[arg->tensor];
+    const bool needs_writer = search->audit && access->kind != ACCESS_WRITE &&
+                              program->tensors.items[arg->tensor].role == ROLE_WORKSPACE;
+    if (state->last_write_step < search->window_first_step && !needs_writer)
+        return true;
+
+    if (!state->history)
+        state->history = history_new(&state->vote);
+    Box box = access->box;
+    box.offset_bytes += arg->offset_bytes;
+    Encounters *met = &search->encounters;
+    history_access(state->history, &box, later, step <= state->last_write_step, met);
+    if (needs_writer && met->met_unwritten &&
+        !search->visit(
+            search->context,
+            &(Conflict){arg->tensor, {.task = NO_INDEX}, later, met->unwritten_offset_bytes}))
+        return false;
+    return report_clashes(search, arg->tensor, later);
+}
+
+static bool search_task(Search *search, size_t step)
+{
+    const Task *task = &search->program->tasks.items[task_at(search, step)];
+    const ArgAccesses *accesses = task_accesses(search, task, step);
+    VEC_EACH (access, accesses)
+        if (!search_access(search, step, access))
+            return false;
+    for (uint32_t arg = 0; arg < program_routine(search->program, task)->arg_count; arg++) {
+        TensorState *state = arg_state(search, task, arg);
+        if (state->last_use_step == step) {
+            history_free(state->history);
+            state->history = NULL;
+        }
+    }
+    return true;
+}
+
+static bool run_search(Search search)
+{
+    const Program *program = search.program;
+    search.tensors = MEM_NEW(TensorState, program->tensors.count);
+    search.footprints = MEM_NEW(Footprint, program->routines.count);
+    for (size_t i = 0; i < program->routines.count; i++)
+        search.footprints[i] = routine_footprint(&program->routines.items[i]);
+    survey_tensors(&search);
+
+    bool going = true;
+    for (size_t step = 1, window_end = 1; going && step <= program->tasks.count; step++) {
+        if (step == window_end)
+            window_end = open_window(&search, step);
+        going = search_task(&search, step);
+    }
+
+    for (size_t i = 0; i < program->routines.count; i++)
+        footprint_free(&search.footprints[i]);
+    for (size_t i = 0; i < program->tensors.count; i++)
+        history_free(search.tensors[i].history);
+    free(search.footprints);
+    free(search.tensors);
+    VEC_FREE(&search.encounters.clashes);
+    return going;
+}
+
+bool program_find_conflicts(const Program *program, const uint32_t *order, ConflictVisitor *visit,
+                            void *context)
+{
+    return run_search(
+        (Search){.program = program, .order = order, .visit = visit, .context = context});
+}
+
+bool program_audit_accesses(const Program *program, const uint32_t *order, ConflictVisitor *visit,
+                            void *context)
+{
+    return run_search((Search){
+        .program = program, .order = order, .audit = true, .visit = visit, .context = context});
+}

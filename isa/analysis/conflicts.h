@@ -1,0 +1,28 @@
+// Which tasks touch the same bytes of GM. The compiler turns conflicts into dependencies, and the
+// verifier proves that dependencies cover them.
+#pragma once
+
+#include "isa/analysis/history.h"
+#include "isa/program.h"
+
+typedef struct {
+    uint32_t tensor;
+    TaskAccess earlier, later;
+    int64_t offset_bytes; // of one byte of the tensor that both touch
+} Conflict;
+
+// Returns false to stop the search.
+typedef bool ConflictVisitor(void *context, const Conflict *conflict);
+
+// Takes the tasks in `order` (NULL for the list's own) and reports, later task by later task, each
+// overlap with the bytes' last writers and, for a write, with their readers since. Two atomic adds
+// are reported too, each against the one before, although they need no ordering. Tasks of different
+// windows never conflict. A pair of tasks may be reported more than once. Dependencies are not
+// read.
+bool program_find_conflicts(const Program *program, const uint32_t *order, ConflictVisitor *visit,
+                            void *context);
+
+// The same search, as the verifier needs it. It also reports conflicts between two instructions of
+// one task, and, with `earlier.task` NO_INDEX, accesses that read workspace before it is written.
+bool program_audit_accesses(const Program *program, const uint32_t *order, ConflictVisitor *visit,
+                            void *context);

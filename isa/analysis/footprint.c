@@ -1,0 +1,96 @@
+#include "isa/analysis/footprint.h"
+
+#include "isa/analysis/order.h"
+
+static AccessKind operand_access(const Instr *instr, const Operand *operand)
+{
+    if (operand != &instr->dst)
+        return ACCESS_READ;
+    return instr->atomic_add ? ACCESS_ATOMIC : ACCESS_WRITE;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const ArgAccess *a = left, *b = right;
+    if (a->arg != b->arg)
+        return compare_i64(a->arg, b->arg);
+    if (a->box.offset_bytes != b->box.offset_bytes)
+        return compare_i64(a->box.offset_bytes, b->box.offset_bytes);
+    return compare_i64(a->instr, b->instr);
+}
+
+// Grows `box` to hold `next`, which starts no earlier, if their union is a box.
+static bool box_absorb(Box *box, const Box *next)
+{
+    if (box->dims != next->dims)
+        return false;
+    for (int32_t d = 0; d < box->dims; d++)
+        if (box->stride_bytes[d] != next->stride_bytes[d] ||
+            (d > 0 && box->count[d] != next->count[d]))
+            return false;
+    const int64_t gap_bytes = next->offset_bytes - box->offset_bytes;
+    if (box->count[0] == next->count[0] && gap_bytes <= box->run_bytes)
+        box->run_bytes = max_i64(box->run_bytes, gap_bytes + next->run_bytes);
+    else if (box->dims > 0 && box->run_bytes == next->run_bytes &&
+             gap_bytes == box->count[0] * box->stride_bytes[0])
+        box->count[0] += next->count[0];
+    else
+        return false;
+    box_normalise(box);
+    return true;
+}
+
+// One pass joins the tiles of a row, the next those rows, and so on.
+static void join_reads(ArgAccesses *reads)
+{
+    VEC_SORT(reads, compare_places);
+    for (int32_t pass = 0; pass < BOX_DIMS && reads->count > 1; pass++) {
+        ArgAccess *kept = reads->items;
+        for (const ArgAccess *next = kept + 1; next != reads->items + reads->count; next++) {
+            if (next->arg == kept->arg && box_absorb(&kept->box, &next->box))
+                kept->instr = next->instr > kept->instr ? next->instr : kept->instr;
+            else
+                *++kept = *next;
+        }
+        reads->count = (size_t)(kept - reads->items) + 1;
+    }
+}
+
+static void add_accesses(Footprint *footprint, const Routine *routine, uint32_t index)
+{
+    const Instr *instr = &routine->instrs[index];
+    const Operand *operand = instr_gm_operand(instr);
+    if (!operand)
+        return;
+    const AccessKind kind = operand_access(instr, operand);
+    footprint->writes[operand->arg] |= kind != ACCESS_READ;
+    Box boxes[2];
+    const size_t box_count = operand_boxes(instr, operand, boxes);
+    for (size_t i = 0; i < box_count; i++)
+        VEC_PUSH(&footprint->all, (ArgAccess){operand->arg, index, kind, boxes[i]});
+}
+
+Footprint routine_footprint(const Routine *routine)
+{
+    Footprint footprint = {.writes = MEM_NEW(bool, routine->arg_count)};
+    uint32_t *order = routine_run_order(routine);
+    for (uint32_t i = 0; i < routine->instr_count; i++)
+        add_accesses(&footprint, routine, order ? order[i] : i);
+    free(order);
+
+    VEC_EACH (access, &footprint.all)
+        if (!footprint.writes[access->arg])
+            VEC_PUSH(&footprint.brief, *access);
+    join_reads(&footprint.brief);
+    VEC_EACH (access, &footprint.all)
+        if (footprint.writes[access->arg])
+            VEC_PUSH(&footprint.brief, *access);
+    return footprint;
+}
+
+void footprint_free(Footprint *footprint)
+{
+    VEC_FREE(&footprint->all);
+    VEC_FREE(&footprint->brief);
+    free(footprint->writes);
+}

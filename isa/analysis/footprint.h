@@ -1,0 +1,23 @@
+// The bytes of GM that a routine touches, relative to its arguments.
+#pragma once
+
+#include "isa/analysis/history.h"
+#include "isa/program.h"
+
+typedef struct {
+    uint32_t arg, instr;
+    AccessKind kind;
+    Box box;
+} ArgAccess;
+
+typedef VEC(ArgAccess) ArgAccesses;
+
+typedef struct {
+    ArgAccesses all;   // in an order in which the routine can run
+    ArgAccesses brief; // the same bytes, with the reads of read-only arguments joined up
+    bool *writes;      // by argument
+} Footprint;
+
+// The routine must be free of deadlock.
+Footprint routine_footprint(const Routine *routine);
+void footprint_free(Footprint *footprint);

@@ -1,0 +1,335 @@
+// Rows are cut into bands and each band's columns into cells, wherever some access has an edge.
+// Writes erase the cuts that they cover, so a buffer that is reused for ever stays small.
+#include "isa/analysis/history.h"
+
+#include "base/arith.h"
+
+enum { PAGE_BANDS = 128, NO_LINK = 0 };
+
+// Lists of accesses never change, so cells share them and their tails.
+typedef struct {
+    TaskAccess access;
+    uint32_t next;
+    uint32_t walked_by; // the last access to have listed this link and all after it
+} Link;
+
+typedef struct {
+    int64_t first_col;
+    uint32_t writer;
+    uint32_t batch, batch_before; // since the writer: reads or atomic adds, and the other kind
+} Cell;
+
+typedef struct {
+    int64_t first_row;
+    VEC(Cell) cells; // the first starts at column 0
+} Band;
+
+// Bands are kept sorted in pages, so that making one moves few others. No page is empty.
+typedef VEC(Band) Page;
+
+struct History {
+    int64_t pitch_bytes;
+    VEC(Page) pages;
+    VEC(Link) links;
+    uint32_t serial; // of the access in progress
+};
+
+typedef struct {
+    int64_t first_row, end_row, first_col, end_col;
+} Rect;
+
+typedef struct {
+    size_t page, band;
+} BandCursor;
+
+typedef struct {
+    History *history;
+    TaskAccess access;
+    bool remember;
+    uint32_t newest_link; // of this access, reused while the tail is the same
+    Encounters *encounters;
+} Visit;
+
+// Opens a gap of one item at `at`, which still holds the item that moved up.
+#define VEC_OPEN_GAP(vec, at)                                                                \
+    (VEC_RESERVE(vec, (vec)->count + 1), memmove(&(vec)->items[(at) + 1], &(vec)->items[at], \
+                                                 ((vec)->count++ - (at)) * sizeof *(vec)->items))
+
+void pitch_vote(PitchVote *vote, const Box *box)
+{
+    if (!box->dims)
+        return;
+    int32_t longest = 0;
+    for (int32_t d = 1; d < box->dims; d++)
+        if (box->count[d] > box->count[longest])
+            longest = d;
+    const int64_t runs = box_bytes(box) / box->run_bytes;
+    const int64_t runs_saved = runs - runs / box->count[longest];
+    vote->lead += vote->stride_bytes == box->stride_bytes[longest] ? runs_saved : -runs_saved;
+    if (vote->lead < 0)
+        *vote = (PitchVote){box->stride_bytes[longest], -vote->lead};
+}
+
+History *history_new(const PitchVote *vote)
+{
+    History *history = MEM_NEW(History, 1);
+    history->pitch_bytes = max_i64(vote->stride_bytes, 1);
+    Band everything = {0};
+    Page page = {0};
+    VEC_PUSH(&everything.cells, (Cell){0});
+    VEC_PUSH(&page, everything);
+    VEC_PUSH(&history->pages, page);
+    VEC_PUSH(&history->links, (Link){0}); // so that no real link is NO_LINK
+    return history;
+}
+
+void history_free(History *history)
+{
+    if (!history)
+        return;
+    VEC_EACH (page, &history->pages) {
+        VEC_EACH (band, page)
+            VEC_FREE(&band->cells);
+        VEC_FREE(page);
+    }
+    VEC_FREE(&history->pages);
+    VEC_FREE(&history->links);
+    free(history);
+}
+
+// Sets `index` to the last of `count` ascending keys that is at most `key`; the first must be.
+#define FIND_LAST_AT_MOST(index, count, key_at_index, key)        \
+    do {                                                          \
+        size_t found = 0;                                         \
+        for (size_t left = (count); left > 1; left -= left / 2) { \
+            (index) = found + left / 2;                           \
+            found = (key_at_index) <= (key) ? (index) : found;    \
+        }                                                         \
+        (index) = found;                                          \
+    } while (0)
+
+static BandCursor find_band(const History *history, int64_t row)
+{
+    BandCursor at = {0};
+    const Page *pages = history->pages.items;
+    FIND_LAST_AT_MOST(at.page, history->pages.count, pages[at.page].items[0].first_row, row);
+    const Page *page = &pages[at.page];
+    FIND_LAST_AT_MOST(at.band, page->count, page->items[at.band].first_row, row);
+    return at;
+}
+
+static size_t find_cell(const Band *band, int64_t col)
+{
+    size_t at = 0;
+    FIND_LAST_AT_MOST(at, band->cells.count, band->cells.items[at].first_col, col);
+    return at;
+}
+
+static void halve_page(History *history, size_t index)
+{
+    VEC_OPEN_GAP(&history->pages, index);
+    Page *lower = &history->pages.items[index], *upper = lower + 1;
+    const size_t kept = lower->count / 2;
+    *upper = (Page){0};
+    for (size_t i = kept; i < lower->count; i++)
+        VEC_PUSH(upper, lower->items[i]);
+    lower->count = kept;
+}
+
+// Returns the band that now starts at `row`.
+static BandCursor cut_rows(History *history, int64_t row)
+{
+    BandCursor at = find_band(history, row);
+    Page *page = &history->pages.items[at.page];
+    if (page->items[at.band].first_row == row)
+        return at;
+    VEC_OPEN_GAP(page, at.band);
+    const Band *whole = &page->items[at.band++];
+    Band rest = {.first_row = row};
+    VEC_RESERVE(&rest.cells, whole->cells.count);
+    rest.cells.count = whole->cells.count;
+    memcpy(rest.cells.items, whole->cells.items, whole->cells.count * sizeof(Cell));
+    page->items[at.band] = rest;
+    if (page->count <= PAGE_BANDS)
+        return at;
+    halve_page(history, at.page);
+    return find_band(history, row);
+}
+
+// Returns the cell that now starts at `col`.
+static size_t cut_cols(Band *band, int64_t col)
+{
+    const size_t at = find_cell(band, col);
+    if (band->cells.items[at].first_col == col)
+        return at;
+    VEC_OPEN_GAP(&band->cells, at);
+    band->cells.items[at + 1].first_col = col;
+    return at + 1;
+}
+
+static void list_clash(Visit *visit, const Link *link, int64_t offset_bytes)
+{
+    VEC_PUSH(&visit->encounters->clashes, (Clash){link->access, offset_bytes});
+}
+
+static void list_clashes(Visit *visit, uint32_t first_link, int64_t offset_bytes)
+{
+    History *history = visit->history;
+    for (uint32_t at = first_link; at != NO_LINK;) {
+        Link *link = &history->links.items[at];
+        if (link->walked_by == history->serial)
+            return;
+        link->walked_by = history->serial;
+        list_clash(visit, link, offset_bytes);
+        at = link->next;
+    }
+}
+
+static bool joins_batch(const Visit *visit, const Cell *cell)
+{
+    return cell->batch != NO_LINK &&
+           visit->history->links.items[cell->batch].access.kind == visit->access.kind;
+}
+
+static void meet_cell(Visit *visit, const Cell *cell, int64_t offset_bytes)
+{
+    Encounters *encounters = visit->encounters;
+    if (cell->writer == NO_LINK && !encounters->met_unwritten) {
+        encounters->met_unwritten = true;
+        encounters->unwritten_offset_bytes = offset_bytes;
+    }
+    const bool joins = joins_batch(visit, cell);
+    list_clashes(visit, cell->writer, offset_bytes);
+    list_clashes(visit, joins ? cell->batch_before : cell->batch, offset_bytes);
+    if (joins && visit->access.kind == ACCESS_ATOMIC)
+        list_clash(visit, &visit->history->links.items[cell->batch], offset_bytes);
+}
+
+static uint32_t link_before(Visit *visit, uint32_t tail)
+{
+    History *history = visit->history;
+    if (visit->newest_link == NO_LINK || history->links.items[visit->newest_link].next != tail) {
+        visit->newest_link = (uint32_t)history->links.count;
+        VEC_PUSH(&history->links, (Link){.access = visit->access, .next = tail});
+    }
+    return visit->newest_link;
+}
+
+static void record_in_band(Visit *visit, Band *band, const Rect *rect)
+{
+    const size_t first = cut_cols(band, rect->first_col);
+    const size_t end = rect->end_col == visit->history->pitch_bytes ? band->cells.count
+                                                                    : cut_cols(band, rect->end_col);
+    Cell *cells = band->cells.items;
+    if (visit->access.kind == ACCESS_WRITE) {
+        cells[first] = (Cell){.first_col = rect->first_col, .writer = link_before(visit, NO_LINK)};
+        memmove(&cells[first + 1], &cells[end], (band->cells.count - end) * sizeof *cells);
+        band->cells.count -= end - first - 1;
+        return;
+    }
+    for (Cell *cell = &cells[first]; cell != &cells[end]; cell++) {
+        if (!joins_batch(visit, cell)) {
+            cell->batch_before = cell->batch;
+            cell->batch = NO_LINK;
+        }
+        cell->batch = link_before(visit, cell->batch);
+    }
+}
+
+static void visit_band(Visit *visit, Band *band, const Rect *rect)
+{
+    const int64_t row_offset_bytes =
+        max_i64(band->first_row, rect->first_row) * visit->history->pitch_bytes;
+    for (size_t at = find_cell(band, rect->first_col);
+         at < band->cells.count && band->cells.items[at].first_col < rect->end_col; at++) {
+        const Cell *cell = &band->cells.items[at];
+        meet_cell(visit, cell, row_offset_bytes + max_i64(cell->first_col, rect->first_col));
+    }
+    if (visit->remember)
+        record_in_band(visit, band, rect);
+}
+
+static bool bands_alike(const Band *a, const Band *b)
+{
+    if (a->cells.count != b->cells.count)
+        return false;
+    for (size_t i = 0; i < a->cells.count; i++) {
+        const Cell *x = &a->cells.items[i], *y = &b->cells.items[i];
+        if (x->first_col != y->first_col || x->writer != y->writer || x->batch != y->batch ||
+            x->batch_before != y->batch_before)
+            return false;
+    }
+    return true;
+}
+
+static void join_alike_bands(Page *page, size_t first, size_t end)
+{
+    size_t kept = first + 1;
+    for (size_t at = kept; at < end; at++) {
+        if (bands_alike(&page->items[kept - 1], &page->items[at]))
+            VEC_FREE(&page->items[at].cells);
+        else
+            page->items[kept++] = page->items[at];
+    }
+    memmove(&page->items[kept], &page->items[end], (page->count - end) * sizeof *page->items);
+    page->count -= end - kept;
+}
+
+static void visit_rect(Visit *visit, Rect rect)
+{
+    History *history = visit->history;
+    if (rect.first_row >= rect.end_row || rect.first_col >= rect.end_col)
+        return;
+    if (visit->remember)
+        cut_rows(history, rect.end_row);
+    BandCursor at =
+        visit->remember ? cut_rows(history, rect.first_row) : find_band(history, rect.first_row);
+    for (bool more = true; more; at = (BandCursor){at.page + 1, 0}) {
+        Page *page = &history->pages.items[at.page];
+        size_t end = at.band;
+        for (; end < page->count && page->items[end].first_row < rect.end_row; end++)
+            visit_band(visit, &page->items[end], &rect);
+        more = end == page->count && at.page + 1 < history->pages.count;
+        if (visit->access.kind == ACCESS_WRITE && end > at.band + 1)
+            join_alike_bands(page, at.band, end);
+    }
+}
+
+// `rows` runs, a pitch apart. A run that is longer than the pitch comes alone.
+static void visit_runs(Visit *visit, int64_t offset_bytes, int64_t run_bytes, int64_t rows)
+{
+    const int64_t pitch = visit->history->pitch_bytes;
+    int64_t row = offset_bytes / pitch;
+    const int64_t col = offset_bytes % pitch;
+    if (col > 0 || run_bytes <= pitch) {
+        visit_rect(visit, (Rect){row, row + rows, col, min_i64(col + run_bytes, pitch)});
+        run_bytes -= pitch - col;
+        row++;
+    }
+    if (run_bytes <= 0)
+        return;
+    const int64_t last_row = row + run_bytes / pitch;
+    visit_rect(visit, (Rect){row, last_row, 0, pitch});
+    visit_rect(visit, (Rect){last_row, last_row + rows, 0, run_bytes % pitch});
+}
+
+static void visit_box(Visit *visit, const Box *box, int32_t dim, int64_t offset_bytes, int64_t rows)
+{
+    if (dim == box->dims)
+        visit_runs(visit, offset_bytes, box->run_bytes, rows);
+    else if (rows == 1 && box->stride_bytes[dim] == visit->history->pitch_bytes)
+        visit_box(visit, box, dim + 1, offset_bytes, box->count[dim]);
+    else
+        for (int64_t i = 0; i < box->count[dim]; i++)
+            visit_box(visit, box, dim + 1, offset_bytes + i * box->stride_bytes[dim], rows);
+}
+
+void history_access(History *history, const Box *box, TaskAccess access, bool remember,
+                    Encounters *encounters)
+{
+    encounters->clashes.count = 0;
+    encounters->met_unwritten = false;
+    history->serial++;
+    Visit visit = {history, access, remember, NO_LINK, encounters};
+    visit_box(&visit, box, 0, box->offset_bytes, 1);
+}

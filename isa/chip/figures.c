@@ -1,0 +1,257 @@
+// The table of figures: one row gives a figure its name, its place in a Chip, its range and its
+// meaning, for chip files, settings, the store and `show` alike.
+#include "isa/chip/figures.h"
+
+#include <assert.h>
+#include <math.h>
+
+typedef struct {
+    const char *name, *description;
+    size_t offset; // in a Chip
+    double low, high;
+    int64_t whole_unit; // an int64_t field holds the figure times this; 0 for a double
+} FigureSpec;
+
+#define MAX_DELAY 1e6
+
+// clang-format off
+#define WHOLE(name, field, low, high, description) \
+    {name, description, offsetof(Chip, field), low, high, .whole_unit = 1}
+#define KIBIBYTES(name, field, low, high, description) \
+    {name, description, offsetof(Chip, field), low, high, .whole_unit = KIB}
+#define REAL(name, field, low, high, description) \
+    {name, description, offsetof(Chip, field), low, high, .whole_unit = 0}
+
+#define ROUTE(section, route) \
+    REAL(section ".bytes_per_cycle", routes[route].bytes_per_cycle, 0.01, 1e6, \
+         "Rate of the port"), \
+    WHOLE(section ".latency_cycles", routes[route].latency_cycles, 0, MAX_DELAY, \
+          "From the last byte leaving to the move's end")
+#define GM_ROUTE(section, route) \
+    ROUTE(section, route), \
+    WHOLE(section ".min_cycles", routes[route].min_cycles, 1, MAX_DELAY, \
+          "Least time for which a move holds its pipe"), \
+    REAL(section ".outstanding_requests", routes[route].outstanding_requests, 1, 1e6, \
+         "Requests that may be in flight")
+#define LOCAL_ROUTE(section, route) \
+    ROUTE(section, route), \
+    WHOLE(section ".setup_cycles", routes[route].setup_cycles, 0, MAX_DELAY, "Added to each move")
+
+static const FigureSpec specs[] = {
+    WHOLE("cores.clock_mhz", clock_mhz, 1, 100000, "Clock of every core"),
+    WHOLE("cores.cube", cores[CORE_CUBE], 1, 1024, "Cube cores"),
+    WHOLE("cores.vector", cores[CORE_VECTOR], 1, 2048, "Vector cores"),
+
+    KIBIBYTES("buffers.l1_kib", buffer_bytes[SPACE_L1], 1, 16384, "L1 of a cube core"),
+    KIBIBYTES("buffers.l0a_kib", buffer_bytes[SPACE_L0A], 1, 16384, "The cube's left operand"),
+    KIBIBYTES("buffers.l0b_kib", buffer_bytes[SPACE_L0B], 1, 16384, "The cube's right operand"),
+    KIBIBYTES("buffers.l0c_kib", buffer_bytes[SPACE_L0C], 1, 16384, "The cube's accumulator"),
+    KIBIBYTES("buffers.bias_kib", buffer_bytes[SPACE_BIAS], 1, 16384, "The cube's bias table"),
+    KIBIBYTES("buffers.scale_kib", buffer_bytes[SPACE_SCALE], 1, 16384, "FixPipe's scale table"),
+    KIBIBYTES("buffers.ub_kib", buffer_bytes[SPACE_UB], 1, 16384,
+              "Unified buffer of a vector core"),
+
+    WHOLE("queues.mte2", queue_depth[PIPE_MTE2], 1, 4096, "Instructions that may wait for MTE2"),
+    WHOLE("queues.mte1", queue_depth[PIPE_MTE1], 1, 4096, "Instructions that may wait for MTE1"),
+    WHOLE("queues.m", queue_depth[PIPE_M], 1, 4096, "Instructions that may wait for M"),
+    WHOLE("queues.fix", queue_depth[PIPE_FIX], 1, 4096, "Instructions that may wait for FIX"),
+    WHOLE("queues.v", queue_depth[PIPE_V], 1, 4096, "Instructions that may wait for V"),
+    WHOLE("queues.mte3", queue_depth[PIPE_MTE3], 1, 4096, "Instructions that may wait for MTE3"),
+
+    WHOLE("sync.issue_cycles", issue_cycles, 0, MAX_DELAY, "Scalar work for each instruction"),
+    WHOLE("sync.flag_ids", flag_ids, 2, 32, "Flags for each pair of pipes"),
+    WHOLE("sync.flag_cycles", flag_cycles, 0, MAX_DELAY,
+          "From a flag being set to its wait passing"),
+    WHOLE("sync.barrier_cycles", barrier_cycles, 0, MAX_DELAY,
+          "From a pipe draining to its barrier passing"),
+    WHOLE("sync.cross_core_cycles", cross_core_cycles, 0, MAX_DELAY,
+          "Delay of a dependency between cores under the static scheduler"),
+
+    REAL("launch.start_ns", launch.start_ns, 0, MAX_DELAY,
+         "From a launch on one core to its first instruction"),
+    REAL("launch.cube_doubling_ns", launch.doubling_ns[CORE_CUBE], 0, MAX_DELAY,
+         "Added for each doubling of the cube cores used"),
+    REAL("launch.vector_doubling_ns", launch.doubling_ns[CORE_VECTOR], 0, MAX_DELAY,
+         "The same for vector cores, which start alongside the cube cores"),
+    REAL("launch.mixed_ns", launch.mixed_ns, 0, MAX_DELAY,
+         "Added to a launch that uses both kinds of core"),
+    REAL("launch.finish_ns", launch.finish_ns, 0, MAX_DELAY,
+         "From the last task's end to the report of completion"),
+
+    WHOLE("runtime.max_threads", runtime.max_threads, 1, 64, "Most AICPU scheduler threads"),
+    WHOLE("runtime.cubes_per_thread", runtime.cubes_per_thread, 1, 1024,
+          "One thread is started for this many cube cores"),
+    WHOLE("runtime.affinity_keeps_slots", runtime.affinity_keeps_slots, 0, 1,
+          "1 if l2-affinity keeps pending slots for tasks that are yet to become ready"),
+    REAL("runtime.poll_ns", runtime.poll_ns, 0, MAX_DELAY, "A thread reads one core's status"),
+    REAL("runtime.finish_ns", runtime.finish_ns, 0, MAX_DELAY,
+         "From a task's end to its status showing it"),
+    REAL("runtime.complete_ns", runtime.complete_ns, 0, MAX_DELAY, "A thread retires one task"),
+    REAL("runtime.resolve_ns", runtime.resolve_ns, 0, MAX_DELAY,
+         "A thread releases one task's successors"),
+    REAL("runtime.schedule_ns", runtime.schedule_ns, 0, MAX_DELAY,
+         "A thread picks one task and posts it"),
+    REAL("runtime.dispatch_ns", runtime.dispatch_ns, 0, MAX_DELAY,
+         "From the post to an idle core starting the task"),
+    REAL("runtime.first_task_ns", runtime.first_task_ns, 0, MAX_DELAY,
+         "The same, for a core's first task"),
+    REAL("runtime.task_gap_ns", runtime.task_gap_ns, 0, MAX_DELAY,
+         "From a task's end to the pending task's start"),
+    REAL("runtime.stitch_ns", runtime.stitch_ns, 0, MAX_DELAY,
+         "The control CPU builds one stitch window"),
+    REAL("runtime.submit_ns", runtime.submit_ns, 0, MAX_DELAY,
+         "What each loop instance in the window adds to that"),
+
+    WHOLE("cube.fp16_macs", macs_per_cycle[DTYPE_FP16], 1, 1e6, "Multiply-adds a cycle on fp16"),
+    WHOLE("cube.bf16_macs", macs_per_cycle[DTYPE_BF16], 1, 1e6, "Multiply-adds a cycle on bf16"),
+    WHOLE("cube.fp32_macs", macs_per_cycle[DTYPE_FP32], 1, 1e6, "Multiply-adds a cycle on fp32"),
+    WHOLE("cube.int8_macs", macs_per_cycle[DTYPE_INT8], 1, 1e6, "Multiply-adds a cycle on int8"),
+    WHOLE("cube.setup_cycles", cube.setup_cycles, 0, MAX_DELAY, "Added to each mmad"),
+    WHOLE("cube.latency_cycles", cube.latency_cycles, 0, MAX_DELAY,
+          "From an mmad leaving the pipe to its result"),
+    WHOLE("cube.fixpipe_elements", cube.fixpipe_elements_per_cycle, 1, 65536,
+          "Most elements that FixPipe handles in a cycle"),
+
+    WHOLE("vector.repeat_bytes", vector.repeat_bytes, 32, 65536, "Width of one repeat"),
+    WHOLE("vector.bank_groups", vector.bank_groups, 1, 1024,
+          "Groups of UB banks; each serves one 32-byte read a cycle"),
+    WHOLE("vector.min_cycles", vector.min_cycles, 1, MAX_DELAY,
+          "Least time for which an operation holds the pipe"),
+    WHOLE("vector.latency_cycles", vector.latency_cycles, 0, MAX_DELAY,
+          "From an operation leaving the pipe to its result"),
+    WHOLE("vector.reduce_latency_cycles", vector.reduce_latency_cycles, 0, MAX_DELAY,
+          "The same, for a reduction"),
+    REAL("vector.simple_16bit_cycles", vector.cycles_16bit[VECTOR_SIMPLE], 0.01, MAX_DELAY,
+         "A 16-bit repeat of arithmetic, a cast or a copy"),
+    REAL("vector.simple_32bit_cycles", vector.cycles_32bit[VECTOR_SIMPLE], 0.01, MAX_DELAY,
+         "A 32-bit repeat of arithmetic, a cast or a copy"),
+    REAL("vector.divide_16bit_cycles", vector.cycles_16bit[VECTOR_DIVIDE], 0.01, MAX_DELAY,
+         "A 16-bit repeat of division"),
+    REAL("vector.divide_32bit_cycles", vector.cycles_32bit[VECTOR_DIVIDE], 0.01, MAX_DELAY,
+         "A 32-bit repeat of division"),
+    REAL("vector.exp_16bit_cycles", vector.cycles_16bit[VECTOR_TRANSCENDENTAL], 0.01, MAX_DELAY,
+         "A 16-bit repeat of exp, ln or sqrt"),
+    REAL("vector.exp_32bit_cycles", vector.cycles_32bit[VECTOR_TRANSCENDENTAL], 0.01, MAX_DELAY,
+         "A 32-bit repeat of exp, ln or sqrt"),
+    REAL("vector.block_reduce_16bit_cycles", vector.cycles_16bit[VECTOR_BLOCK_REDUCE], 0.01, MAX_DELAY,
+         "A 16-bit repeat of folding each 32-byte block"),
+    REAL("vector.block_reduce_32bit_cycles", vector.cycles_32bit[VECTOR_BLOCK_REDUCE], 0.01, MAX_DELAY,
+         "A 32-bit repeat of folding each 32-byte block"),
+    REAL("vector.repeat_reduce_16bit_cycles", vector.cycles_16bit[VECTOR_REPEAT_REDUCE], 0.01, MAX_DELAY,
+         "A 16-bit repeat of folding the whole repeat"),
+    REAL("vector.repeat_reduce_32bit_cycles", vector.cycles_32bit[VECTOR_REPEAT_REDUCE], 0.01, MAX_DELAY,
+         "A 32-bit repeat of folding the whole repeat"),
+    REAL("vector.gather_16bit_cycles", vector.cycles_16bit[VECTOR_GATHER], 0.01, MAX_DELAY,
+         "A 16-bit repeat of a gather"),
+    REAL("vector.gather_32bit_cycles", vector.cycles_32bit[VECTOR_GATHER], 0.01, MAX_DELAY,
+         "A 32-bit repeat of a gather"),
+    REAL("vector.transpose_16bit_cycles", vector.cycles_16bit[VECTOR_TRANSPOSE], 0.01, MAX_DELAY,
+         "A 16-bit repeat of a transposition"),
+    REAL("vector.transpose_32bit_cycles", vector.cycles_32bit[VECTOR_TRANSPOSE], 0.01, MAX_DELAY,
+         "A 32-bit repeat of a transposition"),
+
+    WHOLE("dma.min_request_bytes", dma.min_request_bytes, 32, 4096,
+          "Requests are whole multiples of this, and at most an L2 line"),
+    WHOLE("dma.chunk_requests", dma.chunk_requests, 1, 4096,
+          "Requests that the simulator issues in one step"),
+
+    REAL("l2.size_mib", l2.size_mib, 0.01, 65536, "Capacity"),
+    WHOLE("l2.line_bytes", l2.line_bytes, 64, 4096, "Line size"),
+    WHOLE("l2.ways", l2.ways, 1, CHIP_MAX_L2_WAYS, "Lines in a set"),
+    REAL("l2.gb_per_s", l2.gb_per_s, 1, 1e9, "Peak rate, with every request a whole line"),
+    REAL("l2.efficiency", l2.efficiency, 0.01, 1, "Share of the peak that can be sustained"),
+    WHOLE("l2.same_line_cycles", l2.same_line_cycles, 0, MAX_DELAY,
+         "A read keeps its line from other reads for this long"),
+
+    REAL("hbm.size_gib", hbm.size_gib, 0.001, 4096, "Capacity"),
+    REAL("hbm.gb_per_s", hbm.gb_per_s, 1, 1e9, "Peak rate"),
+    REAL("hbm.read_efficiency", hbm.read_efficiency, 0.01, 1,
+         "Share of the peak that reads sustain"),
+    REAL("hbm.write_efficiency", hbm.write_efficiency, 0.01, 1,
+         "The same for writes, turning the bus round included"),
+    REAL("hbm.latency_ns", hbm.latency_ns, 0, MAX_DELAY, "What a miss adds to a read's latency"),
+    REAL("hbm.load_latency_ns", hbm.load_latency_ns, 0, MAX_DELAY,
+         "What it adds on top when HBM is busy all the time"),
+    WHOLE("hbm.load_period_cycles", hbm.load_period_cycles, 1, MAX_DELAY,
+          "How busy HBM is, is measured over periods of this length"),
+    WHOLE("hbm.jump_bytes", hbm.jump_bytes, 0, MAX_DELAY,
+          "Time lost, in bytes read, when a read does not follow on from the last"),
+
+    GM_ROUTE("gm_to_l1", ROUTE_GM_TO_L1),
+    GM_ROUTE("gm_to_l1_nz", ROUTE_GM_TO_L1_NZ),
+    GM_ROUTE("gm_to_l0", ROUTE_GM_TO_L0),
+    GM_ROUTE("gm_to_ub", ROUTE_GM_TO_UB),
+    GM_ROUTE("ub_to_gm", ROUTE_UB_TO_GM),
+    GM_ROUTE("l1_to_gm", ROUTE_L1_TO_GM),
+    GM_ROUTE("l0c_to_gm", ROUTE_L0C_TO_GM),
+    LOCAL_ROUTE("l0c_to_l1", ROUTE_L0C_TO_L1),
+    LOCAL_ROUTE("l1_to_l0a", ROUTE_L1_TO_L0A),
+    LOCAL_ROUTE("l1_to_l0b", ROUTE_L1_TO_L0B),
+    LOCAL_ROUTE("l1_to_bias", ROUTE_L1_TO_BIAS),
+    LOCAL_ROUTE("l1_to_scale", ROUTE_L1_TO_SCALE),
+};
+// clang-format on
+
+static_assert(COUNT_OF(specs) <= CHIP_MAX_FIGURES, "Chip.sources has a row for each figure");
+
+size_t chip_figure_count(void)
+{
+    return COUNT_OF(specs);
+}
+
+const char *chip_figure_name(size_t index)
+{
+    return specs[index].name;
+}
+
+uint32_t chip_find_figure(const char *name)
+{
+    for (uint32_t index = 0; index < COUNT_OF(specs); index++)
+        if (specs[index].name[0] == name[0] && text_equal(specs[index].name, name))
+            return index;
+    return NO_INDEX;
+}
+
+double figure_value(const Chip *chip, size_t index)
+{
+    const FigureSpec *spec = &specs[index];
+    const void *field = (const char *)chip + spec->offset;
+    if (spec->whole_unit)
+        return (double)*(const int64_t *)field / (double)spec->whole_unit;
+    return *(const double *)field;
+}
+
+ChipFigure chip_figure(const Chip *chip, size_t index)
+{
+    double value = figure_value(chip, index);
+    return (ChipFigure){
+        .name = specs[index].name,
+        .description = specs[index].description,
+        .source = chip->sources[index],
+        .value = value,
+        .is_integer = specs[index].whole_unit != 0,
+        .text = specs[index].whole_unit ? short_printf("%.0f", value) : real_text(value),
+    };
+}
+
+bool figure_read(Chip *chip, size_t index, const Setting *setting, Diag *diag)
+{
+    const FigureSpec *spec = &specs[index];
+    void *field = (char *)chip + spec->offset;
+    if (spec->whole_unit) {
+        int64_t count = 0;
+        if (!setting_integer(setting, (int64_t)spec->low, (int64_t)spec->high, &count, diag))
+            return false;
+        *(int64_t *)field = count * spec->whole_unit;
+        return true;
+    }
+    double value = 0;
+    if (!setting_real(setting, &value, diag))
+        return false;
+    if (value < spec->low || value > spec->high)
+        return diag_invalid(diag, setting->origin, "%s is %s, but must be from %s to %s",
+                            spec->name, real_text(value).text, real_text(spec->low).text,
+                            real_text(spec->high).text);
+    *(double *)field = fabs(value); // -0 would print differently
+    return true;
+}

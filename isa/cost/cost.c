@@ -1,0 +1,167 @@
+// The costs of moves, of mmad and of a launch. Vector operations are in cost_vector.c.
+#include "isa/cost/cost.h"
+
+#include "isa/cost/requests.h"
+#include "isa/cost/vector.h"
+
+#include <math.h>
+
+// Bursts that lie a fixed stride apart soon repeat their alignments, so a few stand for all.
+enum { SAMPLED_BURSTS = 16 };
+
+typedef struct {
+    double count, bytes;
+} Requests;
+
+static void add_burst(Requests *requests, const Chip *chip, int64_t start, int64_t bytes,
+                      double times)
+{
+    const int64_t line_bytes = chip->l2.line_bytes;
+    const int64_t end = start + bytes;
+    const int64_t head_end = min_i64(end, round_up(start, line_bytes));
+    const int64_t tail_start = max_i64(head_end, round_down(end, line_bytes));
+    const struct {
+        int64_t from, to, count;
+    } parts[] = {{start, head_end, 1},
+                 {0, line_bytes, (tail_start - head_end) / line_bytes},
+                 {tail_start, end, 1}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i].from == parts[i].to)
+            continue;
+        LineRequests line = line_requests(chip, start, parts[i].from, parts[i].to);
+        requests->count += times * (double)(parts[i].count * line.count);
+        requests->bytes += times * (double)(parts[i].count * line.bytes);
+    }
+}
+
+// Takes the move's argument to start on a line.
+static Requests move_requests(const Chip *chip, const Instr *move)
+{
+    Box boxes[2];
+    Requests requests = {0};
+    size_t box_count = move_bursts(move, boxes);
+    for (const Box *box = boxes; box < boxes + box_count; box++) {
+        int64_t stride_bytes = box->dims ? box->stride_bytes[box->dims - 1] : 0;
+        int64_t samples = stride_bytes % chip->l2.line_bytes
+                              ? min_i64(box->count[box->dims - 1], SAMPLED_BURSTS)
+                              : 1;
+        double bursts_per_sample = (double)box_bytes(box) / (double)(box->run_bytes * samples);
+        for (int64_t sample = 0; sample < samples; sample++)
+            add_burst(&requests, chip, box->offset_bytes + sample * stride_bytes, box->run_bytes,
+                      bursts_per_sample);
+    }
+    return requests;
+}
+
+double move_l2_cycles(const Chip *chip, const Instr *move)
+{
+    if (!route_touches_gm(move_route(move)))
+        return 0;
+    return move_requests(chip, move).count * (double)chip->l2.line_bytes /
+           chip_l2_bytes_per_cycle(chip);
+}
+
+// The pace of a stream of such moves.
+static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
+{
+    Requests requests = move_requests(chip, move);
+    double port_cycles = requests.bytes / route->bytes_per_cycle;
+    double window_cycles =
+        requests.count * (double)route->latency_cycles / route->outstanding_requests;
+    return max_i64(move_min_cycles(chip, move), (int64_t)ceil(fmax(port_cycles, window_cycles)));
+}
+
+// The cube's operands move as whole fractals, and everything else as whole blocks.
+static int64_t local_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
+{
+    bool fractals = move->dst.space == SPACE_L0A || move->dst.space == SPACE_L0B;
+    int64_t rows = round_up(move->extent[DIM_ROW], fractals ? FRACTAL_ROWS : 1);
+    int64_t row_bytes = round_up(move->extent[DIM_COL] * dtype_bytes(move->dst.dtype), BLOCK_BYTES);
+    double bytes = (double)(move->extent[DIM_PLANE] * rows * row_bytes);
+    int64_t cycles = route->setup_cycles + (int64_t)ceil(bytes / route->bytes_per_cycle);
+    return max_i64(cycles, move_min_cycles(chip, move));
+}
+
+static int64_t mmad_cycles(const Chip *chip, const Instr *mmad)
+{
+    DType dtype = mmad->src[0].dtype;
+    int64_t padded_macs = round_up(mmad->extent[DIM_M], FRACTAL_ROWS) *
+                          round_up(mmad->extent[DIM_N], L0C_STRIP_COLS) *
+                          round_up(mmad->extent[DIM_K], BLOCK_BYTES / dtype_bytes(dtype));
+    return chip->cube.setup_cycles + ceil_div(padded_macs, chip->macs_per_cycle[dtype]);
+}
+
+int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
+{
+    if (opcode_orders(instr->op))
+        return 0;
+    if (instr->op == OP_MMAD)
+        return mmad_cycles(chip, instr);
+    if (instr->op != OP_MOVE)
+        return vector_busy_cycles(chip, instr);
+    Route route = move_route(instr);
+    return route_touches_gm(route) ? gm_move_cycles(chip, instr, &chip->routes[route])
+                                   : local_move_cycles(chip, instr, &chip->routes[route]);
+}
+
+int64_t instr_latency_cycles(const Chip *chip, const Instr *instr)
+{
+    if (opcode_orders(instr->op))
+        return 0;
+    if (instr->op == OP_MMAD)
+        return chip->cube.latency_cycles;
+    if (instr->op == OP_MOVE)
+        return chip->routes[move_route(instr)].latency_cycles;
+    return vector_latency_cycles(chip, instr);
+}
+
+static double bytes_per_cycle(const Chip *chip, double gb_per_s)
+{
+    return gb_per_s * 1000 / (double)chip->clock_mhz;
+}
+
+double chip_hbm_peak_bytes_per_cycle(const Chip *chip)
+{
+    return bytes_per_cycle(chip, chip->hbm.gb_per_s);
+}
+
+double chip_hbm_bytes_per_cycle(const Chip *chip)
+{
+    return chip_hbm_peak_bytes_per_cycle(chip) * chip->hbm.read_efficiency;
+}
+
+double chip_l2_bytes_per_cycle(const Chip *chip)
+{
+    return bytes_per_cycle(chip, chip->l2.gb_per_s) * chip->l2.efficiency;
+}
+
+int64_t chip_cross_core_cycles(const Chip *chip)
+{
+    return chip->cross_core_cycles;
+}
+
+// The logarithm to base 2, in straight lines between the powers of two so that it is the same on
+// every host.
+static double doublings(int64_t count)
+{
+    if (count <= 1)
+        return 0;
+    int32_t whole = 63 - __builtin_clzll((uint64_t)count);
+    return whole + (double)count / (double)(INT64_C(1) << whole) - 1;
+}
+
+int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores)
+{
+    bool mixed = cube_cores && vector_cores;
+    double cubes_ns = doublings(mixed ? chip->cores[CORE_CUBE] : cube_cores) *
+                      chip->launch.doubling_ns[CORE_CUBE];
+    double vectors_ns = doublings(mixed ? chip->cores[CORE_VECTOR] : vector_cores) *
+                        chip->launch.doubling_ns[CORE_VECTOR];
+    return chip_ns_to_cycles(chip, chip->launch.start_ns + fmax(cubes_ns, vectors_ns) +
+                                       (mixed ? chip->launch.mixed_ns : 0));
+}
+
+int64_t chip_finish_cycles(const Chip *chip)
+{
+    return chip_ns_to_cycles(chip, chip->launch.finish_ns);
+}

@@ -1,0 +1,40 @@
+// How a move becomes bursts of contiguous GM bytes, and a burst becomes requests to L2.
+#pragma once
+
+#include "isa/analysis/box.h"
+#include "isa/chip/chip.h"
+
+// The move must be along a legal path.
+Route move_route(const Instr *move);
+
+static inline bool route_touches_gm(Route route)
+{
+    return route <= ROUTE_L0C_TO_GM;
+}
+
+// Each run of these boxes is one burst. Rows that touch in GM join, unless they are being turned
+// from ND into NZ, which goes row by row.
+size_t move_bursts(const Instr *move, Box boxes[2]);
+
+typedef struct {
+    int64_t count, bytes;
+} LineRequests;
+
+// The requests for the bytes [from, to) of one line, in a burst that began at `start`. They cover
+// whole units of the smallest size, in the fewest powers of two; but a burst that starts inside a
+// unit falls apart into single ones.
+static inline LineRequests line_requests(const Chip *chip, int64_t start, int64_t from, int64_t to)
+{
+    int32_t shift = __builtin_ctzll((uint64_t)chip->dma.min_request_bytes);
+    int64_t units = ((to - 1) >> shift) - (from >> shift) + 1;
+    int64_t count = units;
+    if ((start & (chip->dma.min_request_bytes - 1)) == 0) {
+        count = 0;
+        for (int64_t rest = units; rest; rest &= rest - 1)
+            count++;
+    }
+    return (LineRequests){count, units << shift};
+}
+
+// The least time for which the move holds its pipe, whatever its requests.
+int64_t move_min_cycles(const Chip *chip, const Instr *move);

@@ -1,0 +1,192 @@
+// One of our vector instructions covers a whole block of rows, which may take the hardware several
+// of its own. Each is charged what the best such sequence costs.
+#include "isa/cost/vector.h"
+
+#include <math.h>
+
+// The rows that one pass of the hardware works through.
+typedef struct {
+    int64_t rows, cols;
+    int64_t element_bytes; // of the widest operand
+    bool dense;            // every operand's rows follow each other, padding aside
+} Pass;
+
+static bool in_ub(const Operand *operand)
+{
+    return operand->space == SPACE_UB;
+}
+
+static bool is_reduction(Opcode op)
+{
+    return op == OP_VSUM || op == OP_VAMAX || op == OP_VAMIN;
+}
+
+static bool repeats_column(const Instr *instr, const Operand *source)
+{
+    return in_ub(source) && instr->extent[DIM_COL] > 1 && source->stride_bytes[DIM_COL] == 0;
+}
+
+static bool rows_are_dense(const Instr *instr, const Operand *operand)
+{
+    int64_t row_bytes = round_up(instr->extent[DIM_COL] * dtype_bytes(operand->dtype), BLOCK_BYTES);
+    return instr->extent[DIM_ROW] == 1 || operand->stride_bytes[DIM_ROW] == row_bytes;
+}
+
+static Pass pass_of(const Instr *instr)
+{
+    Pass pass = {
+        .rows = instr->extent[DIM_PLANE] * instr->extent[DIM_ROW],
+        .cols = instr->extent[DIM_COL],
+        .element_bytes = dtype_bytes(instr->dst.dtype),
+        .dense = rows_are_dense(instr, &instr->dst),
+    };
+    for (const Operand *source = instr->src; source < instr->src + MAX_SOURCES; source++)
+        if (in_ub(source)) {
+            pass.element_bytes = max_i64(pass.element_bytes, dtype_bytes(source->dtype));
+            pass.dense = pass.dense && rows_are_dense(instr, source);
+        }
+    return pass;
+}
+
+// A repeat takes its blocks from one row, from one column of blocks, or, if dense, in turn.
+static int64_t repeats(const Chip *chip, Pass pass)
+{
+    int64_t width = chip->vector.repeat_bytes / BLOCK_BYTES;
+    int64_t row_blocks = ceil_div(pass.cols * pass.element_bytes, BLOCK_BYTES);
+    if (pass.dense)
+        return ceil_div(pass.rows * row_blocks, width);
+    return min_i64(pass.rows * ceil_div(row_blocks, width),
+                   ceil_div(pass.rows, width) * row_blocks);
+}
+
+static int64_t class_cycles(const Chip *chip, VectorClass class, Pass pass, int64_t repeat_count)
+{
+    const double *slopes =
+        pass.element_bytes < 4 ? chip->vector.cycles_16bit : chip->vector.cycles_32bit;
+    return max_i64(chip->vector.min_cycles, (int64_t)ceil((double)repeat_count * slopes[class]));
+}
+
+static int64_t pass_cycles(const Chip *chip, VectorClass class, Pass pass)
+{
+    return class_cycles(chip, class, pass, repeats(chip, pass));
+}
+
+// A pass that another of the same instruction must wait for.
+static int64_t earlier_pass_cycles(const Chip *chip, Pass pass)
+{
+    return pass_cycles(chip, VECTOR_SIMPLE, pass) + chip->vector.latency_cycles;
+}
+
+// A repeat reads consecutive bank groups, so two sources can be read at once only if they start at
+// least a repeat apart around the ring of groups.
+static bool sources_conflict(const Chip *chip, const Operand *a, const Operand *b)
+{
+    if (!in_ub(a) || !in_ub(b))
+        return false;
+    int64_t ring_bytes = chip->vector.bank_groups * BLOCK_BYTES;
+    int64_t apart_bytes = llabs(a->address - b->address) % ring_bytes;
+    return min_i64(apart_bytes, ring_bytes - apart_bytes) < chip->vector.repeat_bytes;
+}
+
+static int64_t two_source_cycles(const Chip *chip, Pass pass, bool conflict)
+{
+    return class_cycles(chip, VECTOR_SIMPLE, pass, repeats(chip, pass) * (conflict ? 2 : 1));
+}
+
+// Folds every block to one element, over and over.
+static int64_t block_reduce_cycles(const Chip *chip, Pass pass)
+{
+    int64_t cycles = pass_cycles(chip, VECTOR_BLOCK_REDUCE, pass);
+    while ((pass.cols = ceil_div(pass.cols * pass.element_bytes, BLOCK_BYTES)) > 1) {
+        pass.dense = true;
+        cycles += chip->vector.reduce_latency_cycles + pass_cycles(chip, VECTOR_BLOCK_REDUCE, pass);
+    }
+    return cycles;
+}
+
+// Combines each row's repeats into one, element by element, and then folds that.
+static int64_t repeat_reduce_cycles(const Chip *chip, Pass pass)
+{
+    int64_t cycles = class_cycles(chip, VECTOR_REPEAT_REDUCE, pass, pass.rows);
+    pass.cols -= chip->vector.repeat_bytes / pass.element_bytes;
+    if (pass.cols > 0)
+        cycles += two_source_cycles(chip, pass, true) + chip->vector.latency_cycles;
+    return cycles;
+}
+
+// The hardware converts int8 only to and from fp16, and bf16 and int64 only to and from the 32-bit
+// types. Returns the next type on the way.
+static DType cast_step(DType from, DType to)
+{
+    if (from == DTYPE_INT8)
+        return to == DTYPE_INT8 ? to : DTYPE_FP16;
+    DType target = to == DTYPE_INT8 && from != DTYPE_FP16 ? DTYPE_FP16 : to;
+    bool direct = from == target || dtype_bytes(from) == 4 || dtype_bytes(target) == 4 ||
+                  target == DTYPE_INT8;
+    return direct ? target : DTYPE_FP32;
+}
+
+static int64_t cast_cycles(const Chip *chip, Pass pass, DType from, DType to)
+{
+    DType next = cast_step(from, to);
+    pass.element_bytes = max_i64(dtype_bytes(from), dtype_bytes(next));
+    if (next == to)
+        return pass_cycles(chip, VECTOR_SIMPLE, pass);
+    return earlier_pass_cycles(chip, pass) + cast_cycles(chip, pass, next, to);
+}
+
+static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
+{
+    const Operand *src = instr->src;
+    switch (instr->op) {
+    case OP_VDIV: // by a number, it is a multiplication; of a number, that is first filled in
+        if (!in_ub(&src[1]))
+            return pass_cycles(chip, VECTOR_SIMPLE, pass);
+        return pass_cycles(chip, VECTOR_DIVIDE, pass) +
+               (in_ub(&src[0]) ? 0 : class_cycles(chip, VECTOR_SIMPLE, pass, 1));
+    case OP_VEXP:
+    case OP_VLN:
+    case OP_VSQRT:
+        return pass_cycles(chip, VECTOR_TRANSCENDENTAL, pass);
+    case OP_VSELECT:
+        return two_source_cycles(chip, pass, sources_conflict(chip, &src[1], &src[2]));
+    case OP_VCAST:
+        return cast_cycles(chip, pass, src[0].dtype, instr->dst.dtype);
+    case OP_VSUM:
+    case OP_VAMAX:
+    case OP_VAMIN:
+        pass.dense = rows_are_dense(instr, &src[0]);
+        return min_i64(block_reduce_cycles(chip, pass), repeat_reduce_cycles(chip, pass));
+    case OP_VGATHER:
+        return class_cycles(
+            chip, VECTOR_GATHER, pass,
+            ceil_div(pass.rows * pass.cols * pass.element_bytes, chip->vector.repeat_bytes));
+    case OP_VTRANSPOSE:
+        pass.rows = instr->extent[DIM_PLANE] * round_up(instr->extent[DIM_ROW], FRACTAL_ROWS);
+        return pass_cycles(chip, VECTOR_TRANSPOSE, pass);
+    default:
+        return two_source_cycles(chip, pass, sources_conflict(chip, &src[0], &src[1]));
+    }
+}
+
+int64_t vector_busy_cycles(const Chip *chip, const Instr *instr)
+{
+    Pass pass = pass_of(instr);
+    int64_t cycles = operation_cycles(chip, instr, pass);
+    if (instr->op == OP_VGATHER ||
+        (instr->op == OP_VCOPY && pass.cols * pass.element_bytes <= BLOCK_BYTES))
+        return cycles;
+
+    // A source that repeats one element along its rows first has that spread over a block.
+    Pass column = {.rows = pass.rows, .cols = 1, .element_bytes = pass.element_bytes};
+    for (const Operand *source = instr->src; source < instr->src + MAX_SOURCES; source++)
+        if (repeats_column(instr, source))
+            cycles += earlier_pass_cycles(chip, column);
+    return cycles;
+}
+
+int64_t vector_latency_cycles(const Chip *chip, const Instr *instr)
+{
+    return is_reduction(instr->op) ? chip->vector.reduce_latency_cycles
+                                   : chip->vector.latency_cycles;
+}

@@ -1,0 +1,237 @@
+#include "reports/verdict/findings.h"
+
+#include "base/arith.h"
+#include "base/tensor/dtype.h"
+#include "reports/format/table.h"
+
+enum {
+    NOTABLE_PERCENT = 5, // of the run: less at stake than this is not worth a user's time
+    MAX_WINDOW_INSTANCES = 1024,
+    MAX_WINDOW_GROWTH = 16,
+};
+
+void finding_suggest(const Evidence *evidence, Finding *finding, const char *name,
+                     const char *scope, const char *value)
+{
+    const ShortText setting = short_printf("%s%s%s=%s", name, *scope ? "." : "", scope, value);
+    const bool is_whole = strlen(setting.text) + 1 < sizeof setting.text;
+    if (*value && is_whole && evidence_is_compiled(evidence))
+        finding->settings[finding->setting_count++] = setting;
+}
+
+static bool change_one_setting(const Finding *a, const Finding *b)
+{
+    for (size_t i = 0; i < a->setting_count; i++) {
+        const size_t name_bytes = strcspn(a->settings[i].text, "=") + 1;
+        for (size_t j = 0; j < b->setting_count; j++)
+            if (strncmp(a->settings[i].text, b->settings[j].text, name_bytes) == 0)
+                return true;
+    }
+    return false;
+}
+
+void findings_offer(const Evidence *evidence, Verdict *verdict, const Finding *finding)
+{
+    if (finding->cycles <= evidence->cycles / 100 * NOTABLE_PERCENT)
+        return;
+    Finding *kept = verdict->findings;
+    size_t at = 0; // the place that it would take
+    while (at < verdict->finding_count && at + 1 < MAX_FINDINGS &&
+           !change_one_setting(&kept[at], finding))
+        at++;
+    if (at == verdict->finding_count)
+        verdict->finding_count++;
+    else if (kept[at].cycles >= finding->cycles)
+        return;
+    for (; at > 0 && kept[at - 1].cycles < finding->cycles; at--)
+        kept[at] = kept[at - 1];
+    kept[at] = *finding;
+}
+
+static int64_t workspace_figure(const Evidence *evidence, const char *column)
+{
+    int64_t sum = 0;
+    for (size_t row = 0; row < evidence->tensors.rows.count; row++)
+        if (text_equal(tensor_text(evidence, row, "role"), "workspace"))
+            sum += tensor_figure(evidence, row, column);
+    return sum;
+}
+
+static Finding runtime_cost(const Evidence *evidence)
+{
+    const int64_t cycles = evidence->spent[SPENT_DISPATCH] + evidence->spent[SPENT_STITCH];
+    const int64_t launch_cycles =
+        launch_cycles_for(evidence, UNIT_CUBE, evidence->cores[UNIT_CUBE]);
+    // A longer launch, syncs between cores and a fixed order take their place.
+    Finding finding = {
+        .kind = FINDING_RUNTIME,
+        .cycles = (cycles - launch_cycles) / 3,
+        .evidence = sentence_printf("The AICPU's stitching and dispatch take %s of the run",
+                                    share_text(evidence, cycles).text),
+        .advice = {"Give each core its tasks beforehand"},
+    };
+    finding_suggest(evidence, &finding, "sched", "", "static");
+    return finding;
+}
+
+static Finding stitch_window(const Evidence *evidence)
+{
+    const int64_t size = evidence_total(evidence, "largest_window");
+    const int64_t windows = evidence_total(evidence, "windows");
+    const int64_t workspace_bytes = max_i64(1, workspace_figure(evidence, "size_bytes"));
+    const int64_t growth = min_i64(min_i64(windows, MAX_WINDOW_GROWTH),
+                                   evidence_total(evidence, "l2_bytes") / 2 / workspace_bytes);
+    const int64_t larger = min_i64(MAX_WINDOW_INSTANCES, size * growth);
+    const bool can_grow = evidence_windows_are_full(evidence) && larger > size;
+    Finding finding = {
+        .kind = FINDING_STITCH_WINDOW,
+        .cycles = can_grow ? evidence->window_wait_cycles : 0,
+        .evidence = sentence_printf("There are %s stitch windows of up to %lld loop instance%s, "
+                                    "and cores wait for the next "
+                                    "for %s of the run",
+                                    count_text(windows).text, (long long)size, size == 1 ? "" : "s",
+                                    share_text(evidence, evidence->window_wait_cycles).text),
+        .advice = {"Stitch more instances at once"},
+    };
+    finding_suggest(evidence, &finding, "opt.stitch_function_max_num", "",
+                    short_printf("%lld", (long long)larger).text);
+    return finding;
+}
+
+// What moving these bytes again costs: no more than the critical path waits for HBM.
+static int64_t refetch_cycles(const Evidence *evidence, int64_t read_bytes, int64_t write_bytes)
+{
+    return min_i64(evidence->spent[SPENT_HBM], hbm_cycles_for(evidence, read_bytes, write_bytes));
+}
+
+// Advises keeping out of L2 the largest input that is read once, if it crowds the cache.
+static void advise_bypass(const Evidence *evidence, Finding *finding)
+{
+    for (size_t row = 0; row < evidence->tensors.rows.count; row++) {
+        const int64_t bytes = tensor_figure(evidence, row, "distinct_input_bytes");
+        if (text_equal(tensor_text(evidence, row, "cache"), "default") &&
+            tensor_figure(evidence, row, "read_bytes") <= bytes &&
+            tensor_figure(evidence, row, "write_bytes") == 0 &&
+            2 * bytes >= evidence_total(evidence, "l2_bytes")) {
+            const char *name = tensor_text(evidence, row, "tensor");
+            finding->advice = sentence_printf("Keep '%s', which is read once, out of L2", name);
+            finding_suggest(evidence, finding, "cache", name, "bypass");
+            return;
+        }
+    }
+}
+
+// For a kernel with a `swizzle` parameter: the rows of tiles whose part of A fills a third of L2.
+// 0 if there is no such parameter, if no two rows fit, or if that is about what it has.
+static int64_t better_swizzle(const Evidence *evidence)
+{
+    int64_t tile[6];
+    size_t count = 0;
+    const LabelEvidence *label = evidence->labels.items;
+    if (!settings_find(&evidence->settings, "swizzle") || !label ||
+        !parse_integer_list(label_text(evidence, label, "cube_tile"), tile, COUNT_OF(tile), &count))
+        return 0;
+    int64_t element_bytes = 1;
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (text_equal(dtype_names[dtype], label_text(evidence, label, "matmul_dtype")))
+            element_bytes = dtype_bytes(dtype);
+    const int64_t tile_rows = max_i64(1, tile[count == COUNT_OF(tile)]); // of its L1 block
+    const int64_t panel_bytes =
+        tile_rows * label_figure(evidence, label, "matmul_k") * element_bytes;
+    const int64_t rows = min_i64(evidence_total(evidence, "l2_bytes") / 3 / max_i64(1, panel_bytes),
+                                 ceil_div(label_figure(evidence, label, "matmul_m"), tile_rows));
+    const int64_t current = label_option(evidence, label, "swizzle");
+    return rows > 1 && (rows >= 2 * current || 3 * rows < current) ? rows : 0;
+}
+
+static Finding reread(const Evidence *evidence, size_t row)
+{
+    Finding finding = {.kind = FINDING_REREAD};
+    const char *name = tensor_text(evidence, row, "tensor");
+    const int64_t distinct_bytes = tensor_figure(evidence, row, "distinct_input_bytes");
+    const int64_t hbm_bytes = tensor_figure(evidence, row, "hbm_read_bytes");
+    const int64_t read_bytes = tensor_figure(evidence, row, "read_bytes");
+    if (distinct_bytes == 0 || 4 * min_i64(hbm_bytes, read_bytes) < 5 * distinct_bytes)
+        return finding;
+    finding.cycles = refetch_cycles(evidence, hbm_bytes - distinct_bytes, 0);
+    finding.evidence = sentence_printf(
+        "'%s' (%s) is read from HBM %s times", name, bytes_text(distinct_bytes).text,
+        short_printf("%.1f", (double)hbm_bytes / (double)distinct_bytes).text);
+    if (text_equal(tensor_text(evidence, row, "cache"), "bypass")) {
+        finding.advice = (Sentence){"Let L2 keep it"};
+        finding_suggest(evidence, &finding, "cache", name, "default");
+    } else if (better_swizzle(evidence) > 0) {
+        finding.advice = (Sentence){"Go through the tiles in bands that fit L2"};
+        finding_suggest(evidence, &finding, "swizzle", "",
+                        short_printf("%lld", (long long)better_swizzle(evidence)).text);
+    } else {
+        finding.advice = sentence_printf("Finish with each part before it leaves the %s of L2",
+                                         bytes_text(evidence_total(evidence, "l2_bytes")).text);
+        advise_bypass(evidence, &finding);
+    }
+    return finding;
+}
+
+static Finding lost_handoffs(const Evidence *evidence)
+{
+    const int64_t bytes = workspace_figure(evidence, "write_bytes");
+    const int64_t lost_bytes = workspace_figure(evidence, "hbm_read_bytes");
+    Finding finding = {
+        .kind = FINDING_LOST_HANDOFFS,
+        .cycles = 4 * lost_bytes > bytes ? refetch_cycles(evidence, lost_bytes, 0) : 0,
+        .evidence =
+            sentence_printf("Tasks write %s for each other, and must fetch %s of it back from HBM",
+                            bytes_text(bytes).text, bytes_text(lost_bytes).text),
+        .advice = {"Run consumers sooner after their producers"},
+    };
+    const char *scheduler = cell_text(table_get(&evidence->totals, 0, "sched"));
+    if (text_equal(scheduler, "fifo"))
+        finding_suggest(evidence, &finding, "sched", "", "l2-affinity");
+    else if (text_equal(scheduler, "fair"))
+        finding_suggest(evidence, &finding, "sched", "", "l2-affinity+fair");
+    else
+        advise_bypass(evidence, &finding);
+    return finding;
+}
+
+// Dirty lines go to HBM even when nothing will read them again, unless the next window reuses them.
+static Finding large_workspace(const Evidence *evidence)
+{
+    Finding finding = {.kind = FINDING_LARGE_WORKSPACE,
+                       .advice = {"Stitch fewer instances at once, so that it stays in L2"}};
+    const int64_t size_bytes = workspace_figure(evidence, "size_bytes");
+    const int64_t written_bytes = workspace_figure(evidence, "hbm_write_bytes");
+    const int64_t l2_bytes = evidence_total(evidence, "l2_bytes");
+    const int64_t shrink = ceil_div(size_bytes, max_i64(1, l2_bytes / 2));
+    const int64_t instances = evidence_total(evidence, "largest_window") / max_i64(1, shrink);
+    if (evidence_is_static(evidence) || size_bytes <= l2_bytes || instances == 0)
+        return finding;
+
+    // Each window more is stitched, and drains the cores: a task of each label, one after another.
+    int64_t window_cycles = chip_ns_in_cycles(evidence, CHIP_STITCH_NS);
+    VEC_EACH (label, &evidence->labels)
+        window_cycles += label->work_cycles / max_i64(1, label->tasks);
+    finding.cycles =
+        refetch_cycles(evidence, workspace_figure(evidence, "hbm_read_bytes"), written_bytes) -
+        evidence_total(evidence, "windows") * (shrink - 1) * window_cycles;
+    finding.evidence = sentence_printf(
+        "The %s of workspace does not fit the %s of L2, and %s of intermediates are written to HBM",
+        bytes_text(size_bytes).text, bytes_text(l2_bytes).text, bytes_text(written_bytes).text);
+    finding_suggest(evidence, &finding, "opt.stitch_function_max_num", "",
+                    short_printf("%lld", (long long)instances).text);
+    return finding;
+}
+
+void findings_choose(const Evidence *evidence, Verdict *verdict)
+{
+    VEC_EACH (label, &evidence->labels)
+        findings_offer_for_label(evidence, label, verdict);
+    for (size_t row = 0; row < evidence->tensors.rows.count; row++) {
+        const Finding finding = reread(evidence, row);
+        findings_offer(evidence, verdict, &finding);
+    }
+    const Finding of_run[] = {lost_handoffs(evidence), large_workspace(evidence),
+                              stitch_window(evidence), runtime_cost(evidence)};
+    for (size_t i = 0; i < COUNT_OF(of_run); i++)
+        findings_offer(evidence, verdict, &of_run[i]);
+}

@@ -1,0 +1,287 @@
+#include "reports/verdict/verdict.h"
+
+#include "base/arith.h"
+#include "reports/format/table.h"
+#include "reports/verdict/findings.h"
+
+const char *const spent_names[SPENT_COUNT] = {
+    [SPENT_CUBE] = "cube",
+    [SPENT_VECTOR] = "vector unit",
+    [SPENT_LOADS] = "loads",
+    [SPENT_L0_MOVES] = "moves to L0",
+    [SPENT_STORES] = "stores",
+    [SPENT_L2] = "waiting for L2",
+    [SPENT_HBM] = "waiting for HBM",
+    [SPENT_ISSUE] = "scalar issue",
+    [SPENT_SYNC] = "cross-core syncs",
+    [SPENT_DISPATCH] = "dispatch",
+    [SPENT_STITCH] = "stitching",
+    [SPENT_LAUNCH] = "launch",
+};
+
+const char *const bound_names[BOUND_COUNT] = {
+    [BOUND_CUBE] = "cube",
+    [BOUND_VECTOR] = "vector",
+    [BOUND_HBM] = "hbm",
+    [BOUND_L2] = "l2",
+    [BOUND_TRANSFERS] = "transfers",
+    [BOUND_OVERLAP] = "buffering",
+    [BOUND_IMBALANCE] = "imbalance",
+    [BOUND_DEPENDENCIES] = "dependencies",
+    [BOUND_ISSUE] = "issue",
+    [BOUND_DISPATCH] = "dispatch",
+    [BOUND_STITCH] = "stitch",
+    [BOUND_LAUNCH] = "launch",
+};
+
+// The run's cycles, shared among what could bound it.
+typedef struct {
+    int64_t cycles[BOUND_COUNT];
+    struct {
+        const LabelEvidence *label;
+        int64_t cycles;
+    } most[BOUND_COUNT];
+} Shares;
+
+static void add_share(Shares *shares, Bound bound, const LabelEvidence *label, int64_t cycles)
+{
+    shares->cycles[bound] += cycles;
+    if (cycles > shares->most[bound].cycles) {
+        shares->most[bound].label = label;
+        shares->most[bound].cycles = cycles;
+    }
+}
+
+// Cores idle for want of tasks, or because the label's many tasks wait for one another.
+static Bound idleness_bound(const LabelEvidence *label)
+{
+    return label->tasks < 3 * label->cores || label->cores_used < label->cores ? BOUND_IMBALANCE
+                                                                               : BOUND_DEPENDENCIES;
+}
+
+static Shares share_out(const Evidence *evidence)
+{
+    Shares shares = {.cycles = {[BOUND_HBM] = evidence->spent[SPENT_HBM],
+                                [BOUND_ISSUE] = evidence->spent[SPENT_ISSUE],
+                                [BOUND_DEPENDENCIES] = evidence->spent[SPENT_SYNC],
+                                [BOUND_DISPATCH] = evidence->spent[SPENT_DISPATCH],
+                                [BOUND_STITCH] = evidence->spent[SPENT_STITCH],
+                                [BOUND_LAUNCH] = evidence->spent[SPENT_LAUNCH]}};
+    VEC_EACH (label, &evidence->labels) {
+        shares.cycles[BOUND_HBM] -= label->spent[SPENT_HBM]; // leaving the wait at the very end
+        add_share(&shares, label->floor_bound, label, label->floor_cycles);
+        add_share(&shares, BOUND_OVERLAP, label, label->serial_cycles);
+        add_share(&shares, idleness_bound(label), label, label->uneven_cycles);
+    }
+    // Cores that idle while work waits in the next window are the window's doing.
+    static const Bound idle[] = {BOUND_DEPENDENCIES, BOUND_IMBALANCE, BOUND_DISPATCH};
+    for (size_t i = 0; i < COUNT_OF(idle) && evidence_windows_are_full(evidence); i++) {
+        const int64_t moved = clamp_i64(evidence->window_wait_cycles - shares.cycles[BOUND_STITCH],
+                                        0, shares.cycles[idle[i]]);
+        shares.cycles[idle[i]] -= moved;
+        shares.cycles[BOUND_STITCH] += moved;
+    }
+    return shares;
+}
+
+// Time lost inside tasks counts one and a half times: a label that loses 40% is bound by the loss.
+static Bound largest_share(const Shares *shares)
+{
+    Bound largest = BOUND_LAUNCH;
+    int64_t most = 0;
+    for (Bound bound = 0; bound < BOUND_COUNT; bound++) {
+        const bool is_loss = bound == BOUND_OVERLAP || bound == BOUND_IMBALANCE;
+        const int64_t weight = shares->cycles[bound] * (is_loss ? 3 : 2);
+        if (weight > most) {
+            most = weight;
+            largest = bound;
+        }
+    }
+    return largest;
+}
+
+static ShortText aside(const LabelEvidence *label, Bound bound)
+{
+    if (bound == BOUND_IMBALANCE)
+        return short_printf(" (%s task%s for %lld %s cores)", count_text(label->tasks).text,
+                            label->tasks == 1 ? "" : "s", (long long)label->cores,
+                            core_unit_names[label->unit]);
+    if (bound == BOUND_TRANSFERS && 3 * label->spent[SPENT_HBM] > label->task_cycles)
+        return (ShortText){" (slowed by HBM's latency)"};
+    return (ShortText){""};
+}
+
+static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bound)
+{
+    static const char *const openings[BOUND_COUNT] = {
+        [BOUND_CUBE] = "the cube: its arithmetic sets",
+        [BOUND_VECTOR] = "the vector unit: its arithmetic sets",
+        [BOUND_HBM] = "HBM: its traffic sets",
+        [BOUND_L2] = "L2: the transfers that it slows set",
+        [BOUND_TRANSFERS] = "each core's own transfers: they set",
+        [BOUND_OVERLAP] = "single buffering: pipes that take turns cost",
+        [BOUND_IMBALANCE] = "load imbalance: idle cores cost",
+        [BOUND_DEPENDENCIES] = "dependencies: waiting for other tasks costs",
+        [BOUND_ISSUE] = "the scalar unit: issuing short instructions takes",
+        [BOUND_DISPATCH] = "dispatch: waiting for the AICPU takes",
+        [BOUND_STITCH] = "stitching: waiting for stitch windows takes",
+        [BOUND_LAUNCH] = "the launch: starting and ending the kernel takes",
+    };
+    const LabelEvidence *label = shares->most[bound].label;
+    const ShortText where = label && *label->name && evidence->labels.count > 1
+                                ? short_printf(", most in %s", label_title(label).text)
+                                : (ShortText){""};
+    const bool has_two_buffers = bound == BOUND_OVERLAP && label &&
+                                 evidence_is_compiled(evidence) &&
+                                 !label_figure(evidence, label, "single_buffered");
+    const char *opening =
+        has_two_buffers ? "poor overlap: pipes that take turns cost" : openings[bound];
+    return sentence_printf("Bound by %s %s of the run%s%s", opening,
+                           share_text(evidence, shares->cycles[bound]).text, where.text,
+                           label ? aside(label, bound).text : "");
+}
+
+// Inputs cross HBM once, and so do the outputs that L2 cannot keep; a warm L2 saves some of both.
+static int64_t compulsory_hbm_cycles(const Evidence *evidence)
+{
+    int64_t written_bytes = 0;
+    for (size_t row = 0; row < evidence->tensors.rows.count; row++)
+        if (!text_equal(tensor_text(evidence, row, "role"), "workspace"))
+            written_bytes += min_i64(tensor_figure(evidence, row, "hbm_write_bytes"),
+                                     tensor_figure(evidence, row, "size_bytes"));
+    return hbm_cycles_for(evidence,
+                          min_i64(evidence_total(evidence, "distinct_input_bytes"),
+                                  evidence_total(evidence, "hbm_read_bytes")),
+                          written_bytes);
+}
+
+static void find_roofline(const Evidence *evidence, Verdict *verdict)
+{
+    static const char *const roofs[] = {
+        [BOUND_CUBE] = "the cubes at their peak",
+        [BOUND_VECTOR] = "the vector units kept busy",
+        [BOUND_HBM] = "each byte crossing HBM once",
+    };
+    const int64_t floors[] = {
+        [BOUND_CUBE] =
+            evidence_total(evidence, "peak_cube_cycles") / max_i64(1, evidence->cores[UNIT_CUBE]),
+        [BOUND_VECTOR] = evidence->vector_work_cycles / max_i64(1, evidence->cores[UNIT_VECTOR]),
+        [BOUND_HBM] = compulsory_hbm_cycles(evidence),
+    };
+    for (Bound roof = 0; roof < COUNT_OF(floors); roof++)
+        if (floors[roof] > floors[verdict->roof])
+            verdict->roof = roof;
+    verdict->roofline_cycles = max_i64(1, floors[verdict->roof]);
+    const double factor = (double)evidence->cycles / (double)verdict->roofline_cycles;
+    verdict->roofline =
+        sentence_printf("%sx the roofline of %s cycles (%s)",
+                        short_printf("%.*f", factor < 10 ? 2 : 0, factor).text,
+                        count_text(verdict->roofline_cycles).text, roofs[verdict->roof]);
+}
+
+bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag)
+{
+    *verdict = (Verdict){0};
+    Evidence evidence;
+    const bool ok = evidence_read(store, run_id, &evidence, diag);
+    if (ok) {
+        const Shares shares = share_out(&evidence);
+        verdict->cycles = evidence.cycles;
+        memcpy(verdict->spent, evidence.spent, sizeof verdict->spent);
+        verdict->bound = largest_share(&shares);
+        verdict->reason = explain(&evidence, &shares, verdict->bound);
+        find_roofline(&evidence, verdict);
+        findings_choose(&evidence, verdict);
+    }
+    evidence_free(&evidence);
+    return ok;
+}
+
+// Takes the part with the largest size out of `parts`; SPENT_COUNT if none reaches `least`.
+static Spent take_largest(int64_t parts[SPENT_COUNT], int64_t least, int64_t *cycles)
+{
+    Spent largest = 0;
+    for (Spent spent = 0; spent < SPENT_COUNT; spent++)
+        if (llabs(parts[spent]) > llabs(parts[largest]))
+            largest = spent;
+    *cycles = parts[largest];
+    parts[largest] = 0;
+    return llabs(*cycles) >= max_i64(1, least) ? largest : SPENT_COUNT;
+}
+
+static void print_path(FILE *out, const Verdict *verdict)
+{
+    enum { MAX_PARTS = 5 };
+    int64_t parts[SPENT_COUNT];
+    memcpy(parts, verdict->spent, sizeof parts);
+    fputs("Critical path:", out);
+    for (int i = 0; i < MAX_PARTS; i++) {
+        int64_t cycles = 0;
+        const Spent spent = take_largest(parts, verdict->cycles / 100, &cycles);
+        if (spent == SPENT_COUNT)
+            break;
+        fprintf(out, "%s %s %.0f%%", i ? "," : "", spent_names[spent],
+                100 * (double)cycles / (double)verdict->cycles);
+    }
+    fputs(".\n", out);
+}
+
+void finding_append_flags(Text *flags, const Finding *finding)
+{
+    for (size_t i = 0; i < finding->setting_count; i++) {
+        text_printf(flags, "%s-D ", i ? " " : "");
+        shell_quote(flags, finding->settings[i].text);
+    }
+}
+
+void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)
+{
+    const char *bold = colour ? "\033[1m" : "", *plain = colour ? "\033[0m" : "";
+    fprintf(out, "%*s%s%s.%s\n", indent, "", bold, verdict->reason.text, plain);
+    fprintf(out, "%*s%s.\n%*s", indent, "", verdict->roofline.text, indent, "");
+    print_path(out, verdict);
+    for (size_t i = 0; i < verdict->finding_count; i++) {
+        const Finding *finding = &verdict->findings[i];
+        fprintf(out, "%*s%zu. %s.\n", indent, "", i + 1, finding->evidence.text);
+        Text flags = {0};
+        finding_append_flags(&flags, finding);
+        fprintf(out, "%*s   %s%s%s%s%s\n", indent, "", finding->advice.text,
+                flags.count ? ": try " : ".", bold, text_string(&flags), plain);
+        VEC_FREE(&flags);
+    }
+}
+
+static const char *preposition(Spent spent)
+{
+    if (spent == SPENT_L2 || spent == SPENT_HBM)
+        return "";
+    return spent == SPENT_CUBE || spent == SPENT_VECTOR || spent == SPENT_LAUNCH ? "on the "
+                                                                                 : "on ";
+}
+
+Sentence verdict_difference(const Verdict *run, const Verdict *baseline)
+{
+    enum { MAX_PARTS = 3 };
+    int64_t parts[SPENT_COUNT];
+    for (Spent spent = 0; spent < SPENT_COUNT; spent++)
+        parts[spent] = run->spent[spent] - baseline->spent[spent];
+    ShortText clauses[MAX_PARTS];
+    int count = 0;
+    for (int64_t least = 0, cycles = 0; count < MAX_PARTS; count++) {
+        const Spent spent = take_largest(parts, least, &cycles);
+        if (spent == SPENT_COUNT)
+            break;
+        least = max_i64(least, llabs(cycles) / 10);
+        clauses[count] = short_printf("%s %s%s %s%s", count_text(llabs(cycles)).text,
+                                      cycles < 0 ? "fewer" : "more", count ? "" : " cycles",
+                                      preposition(spent), spent_names[spent]);
+    }
+    Sentence sentence = {"its critical path is spent alike"};
+    for (int i = 0; i < count; i++)
+        sentence = sentence_printf("%s%s %s", i ? sentence.text : "it spends",
+                                   i == 0          ? ""
+                                   : i + 1 < count ? ","
+                                                   : " and",
+                                   clauses[i].text);
+    return sentence;
+}
