@@ -87,6 +87,9 @@ static void fill_array(const Evaluator *evaluator, NodeId id, Array *array, Eval
                               ? value_cast((double)i, node->dtype, ROUND_RINT, false, NULL)
                               : node->value);
         break;
+    case NODE_COPY:
+        eval_fetch(evaluator, node->inputs[0], &node->extent, 0, count, bytes);
+        break;
     case NODE_TRANSPOSE:
         eval_transpose(evaluator, node, bytes);
         break;

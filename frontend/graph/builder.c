@@ -145,8 +145,7 @@ NodeId builder_add_node(Builder *builder, const Node *node)
         added->inputs = arena_copy(&graph->arena, node->inputs, node->input_count, sizeof(NodeId));
     added->site = builder->site;
     added->tuning = builder_tuning(builder);
-    added->instance =
-        builder_instance(builder, !node_only_names(node) && node->kind != NODE_SCALAR);
+    added->instance = builder_instance(builder, node_is_op(node));
     return (NodeId)(graph->nodes.count - 1);
 }
 

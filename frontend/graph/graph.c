@@ -2,6 +2,27 @@
 
 #include "frontend/graph/ops.h"
 
+const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
+    [NODE_READ] = {"read", .only_names = true, .names_tensor = true},
+    [NODE_VIEW] = {"view", .only_names = true, .is_view = true},
+    [NODE_RESHAPE] = {"reshape", .only_names = true, .is_view = true},
+    [NODE_EXPAND] = {"expand", .only_names = true, .is_view = true},
+    [NODE_CAT] = {"cat", .only_names = true, .is_view = true},
+    [NODE_SCALAR] = {.name = "number"},
+    [NODE_FULL] = {"full", .is_generated = true},
+    [NODE_ARANGE] = {"arange", .is_generated = true},
+    [NODE_COPY] = {"copy", .does_work = true, .rearranges = true, .core_kind = CORE_VECTOR},
+    [NODE_TRANSPOSE] = {"transpose", .does_work = true, .rearranges = true,
+                        .core_kind = CORE_VECTOR},
+    [NODE_ELEMENTWISE] = {.does_work = true, .core_kind = CORE_VECTOR},
+    [NODE_REDUCE] = {.does_work = true, .core_kind = CORE_VECTOR},
+    [NODE_MATMUL] = {"matmul", .does_work = true, .core_kind = CORE_CUBE},
+    [NODE_ASSEMBLE] = {"assemble", .does_work = true, .names_tensor = true, .is_write = true,
+                       .core_kind = CORE_VECTOR},
+    [NODE_SCATTER] = {"scatter", .does_work = true, .names_tensor = true, .is_write = true,
+                      .core_kind = CORE_VECTOR},
+};
+
 void graph_free(Graph *graph)
 {
     if (!graph)
@@ -15,13 +36,8 @@ void graph_free(Graph *graph)
 
 const char *node_name(const Node *node)
 {
-    static const char *const names[NODE_KIND_COUNT] = {
-        [NODE_READ] = "read",           [NODE_VIEW] = "view",       [NODE_RESHAPE] = "reshape",
-        [NODE_EXPAND] = "expand",       [NODE_CAT] = "cat",         [NODE_SCALAR] = "number",
-        [NODE_FULL] = "full",           [NODE_ARANGE] = "arange",   [NODE_MATMUL] = "matmul",
-        [NODE_TRANSPOSE] = "transpose", [NODE_SCATTER] = "scatter", [NODE_ASSEMBLE] = "assemble",
-    };
-    return names[node->kind] ? names[node->kind] : op_table[node->op].name;
+    const char *name = node_kinds[node->kind].name;
+    return name ? name : op_table[node->op].name;
 }
 
 // Storing a product is FixPipe's work; any other store passes through a vector core.
@@ -29,7 +45,7 @@ static bool needs_vector_core(const Graph *graph, const Node *node)
 {
     if (node->kind == NODE_ASSEMBLE)
         return graph->nodes.items[node->inputs[0]].kind != NODE_MATMUL;
-    return !node_only_names(node) && node->kind != NODE_SCALAR && node->kind != NODE_MATMUL;
+    return node_is_op(node) && node->kind != NODE_MATMUL;
 }
 
 GraphLabels graph_labels(const Graph *graph)

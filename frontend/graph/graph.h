@@ -11,29 +11,45 @@
 
 typedef uint32_t NodeId;
 
+// Each kind has a row in `node_kinds`. Their order means nothing.
 typedef enum {
-    // Nodes that only name elements.
+    // These only name elements.
     NODE_READ,    // the box of `tensor` at `offset`, as it is at this point of the program
     NODE_VIEW,    // the box of input 0 at `offset`
     NODE_RESHAPE, // input 0's elements in row-major order; equally many
     NODE_EXPAND,  // input 0, of equal rank, with axes of length 1 repeated
     NODE_CAT,     // the inputs joined along `axis`
 
-    // Nodes that compute.
+    // These compute.
     NODE_SCALAR,      // `value`, already rounded to `dtype`; rank 0; an operand only
     NODE_FULL,        // `value` everywhere
     NODE_ARANGE,      // 0, 1, ...; rank 1
-    NODE_TRANSPOSE,   // input 0 with `axis` and `other_axis` swapped; a copy if they are equal
+    NODE_COPY,        // input 0, in storage of its own
+    NODE_TRANSPOSE,   // input 0 with `axis` and `other_axis`, which differ, swapped
     NODE_ELEMENTWISE, // `op`, a vector opcode, on inputs that are scalars or have the node's rank,
                       // with each extent equal to the node's or 1; at least one is no scalar
     NODE_REDUCE,      // `op` (VSUM, VAMAX, VAMIN) along `axis`; float sums are kept in fp32
     NODE_MATMUL,
 
-    // Nodes that change a tensor. `dtype` and `extent` are input 0's.
+    // These change a tensor. `dtype` and `extent` are input 0's.
     NODE_ASSEMBLE, // into the box of `tensor` at `offset`, of equal rank
     NODE_SCATTER,  // row i of input 0, [rows, D], into row slots[i] of `tensor` seen as [slots, D]
     NODE_KIND_COUNT
 } NodeKind;
+
+typedef struct {
+    const char *name;   // NULL if the node takes the name of its `op`
+    bool only_names;    // it names elements that exist already
+    bool is_view;       // it names elements of its inputs
+    bool is_generated;  // each task that needs its elements makes them afresh
+    bool does_work;     // a core runs it, in tasks that the compiler makes for it
+    bool rearranges;    // its work is to bring its input's elements together, unchanged
+    bool names_tensor;  // it reads or writes `tensor`
+    bool is_write;      // it changes `tensor`
+    CoreKind core_kind; // if it does work
+} NodeKindInfo;
+
+extern const NodeKindInfo node_kinds[NODE_KIND_COUNT];
 
 // The inputs of NODE_MATMUL: cast(relu((bias + A * B) * scale)). A and B have two axes, or three
 // with a batch equal to the node's or 1. Bias and scale are NO_INDEX when absent. Only what FixPipe
@@ -101,16 +117,45 @@ void graph_free(Graph *graph);
 // The op's name in the kernel language.
 const char *node_name(const Node *node);
 
-// Whether the node only names elements: a read, view, reshape, expand or cat.
 static inline bool node_only_names(const Node *node)
 {
-    return node->kind < NODE_SCALAR;
+    return node_kinds[node->kind].only_names;
 }
 
-// Whether the node changes a tensor: an assemble or a scatter.
+static inline bool node_is_view(const Node *node)
+{
+    return node_kinds[node->kind].is_view;
+}
+
+static inline bool node_is_generated(const Node *node)
+{
+    return node_kinds[node->kind].is_generated;
+}
+
+static inline bool node_does_work(const Node *node)
+{
+    return node_kinds[node->kind].does_work;
+}
+
+static inline bool node_rearranges(const Node *node)
+{
+    return node_kinds[node->kind].rearranges;
+}
+
+static inline bool node_names_tensor(const Node *node)
+{
+    return node_kinds[node->kind].names_tensor;
+}
+
 static inline bool node_is_write(const Node *node)
 {
-    return node->kind >= NODE_ASSEMBLE;
+    return node_kinds[node->kind].is_write;
+}
+
+// An op is what a kernel's author would call one: any node but a name for elements or a number.
+static inline bool node_is_op(const Node *node)
+{
+    return node_does_work(node) || node_is_generated(node);
 }
 
 // A label that some op lies under, and which tiles would affect it.

@@ -106,6 +106,8 @@ static NodeId follow(const Graph *graph, const Node *node, int64_t *at)
         for (; at[node->axis] >= nodes[node->inputs[input]].extent.extent[node->axis]; input++)
             at[node->axis] -= nodes[node->inputs[input]].extent.extent[node->axis];
         break;
+    case NODE_COPY:
+        break;
     case NODE_TRANSPOSE: {
         const int64_t swapped = at[node->axis];
         at[node->axis] = at[node->other_axis];

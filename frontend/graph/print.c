@@ -80,7 +80,7 @@ static void print_matmul_options(const MatmulOptions *options, FILE *out)
 
 static void print_details(const Graph *graph, const Node *node, FILE *out)
 {
-    if (node->kind == NODE_READ || node_is_write(node))
+    if (node_names_tensor(node))
         fprintf(out, " %s%s", node_is_write(node) ? "into " : "",
                 graph->tensors.items[node->tensor].name);
     switch (node->kind) {

@@ -137,6 +137,8 @@ Value builder_transpose(Builder *builder, Value x, int64_t axis, int64_t other_a
     const NodeId input = builder_take(builder, &x, &x.valid);
     const Shape shape = with_axes_swapped(&x.shape, node.axis, node.other_axis);
     node.extent = with_axes_swapped(&x.valid, node.axis, node.other_axis);
+    if (node.axis == node.other_axis)
+        node.kind = NODE_COPY;
     node.inputs = &input;
     return builder_emit(builder, &node, &shape);
 }

@@ -64,7 +64,7 @@ static NodeId add_untiled(Rewriter *rw, Node node)
 
 static NodeId add_copy(Rewriter *rw, NodeId input)
 {
-    return add_untiled(rw, derived(rw, NODE_TRANSPOSE, input, &input, 1));
+    return add_untiled(rw, derived(rw, NODE_COPY, input, &input, 1));
 }
 
 static NodeId add_scalar(Rewriter *rw, DType dtype, double value)

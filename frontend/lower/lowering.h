@@ -127,22 +127,6 @@ static inline Group *group_at(const Lowering *lw, uint32_t index)
 #define EACH_MEMBER(id, lw, group) \
     for (NodeId id = (group)->first_member; id != NO_INDEX; id = value_at(lw, id)->next_member)
 
-static inline bool node_is_view(const Node *node)
-{
-    return node->kind > NODE_READ && node->kind <= NODE_CAT;
-}
-
-// Made afresh by whichever task needs it.
-static inline bool node_is_generated(const Node *node)
-{
-    return node->kind == NODE_FULL || node->kind == NODE_ARANGE;
-}
-
-static inline bool node_does_work(const Node *node)
-{
-    return node->kind >= NODE_TRANSPOSE;
-}
-
 // Whether anything outside its task needs the value.
 static inline bool value_is_stored(const LoweredValue *value)
 {

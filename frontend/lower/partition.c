@@ -38,7 +38,7 @@ static void find_edges(Lowering *lw, NodeId id, NodeId *visited, IndexVec *pendi
 {
     LoweredValue *value = value_at(lw, id);
     const Node *node = &value->node;
-    const bool permutes = node->kind == NODE_TRANSPOSE && node->axis != node->other_axis;
+    const bool permutes = node->kind == NODE_TRANSPOSE;
     value->first_edge = (uint32_t)lw->edges.count;
     for (uint32_t i = 0; i < node->input_count; i++) {
         const NodeId input = node->inputs[i];

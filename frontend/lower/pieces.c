@@ -140,15 +140,10 @@ static void push_scattered(const Node *scatter, const Piece *piece, PieceVec *ou
     }
 }
 
-static bool names_tensor(const Node *node)
-{
-    return node->kind == NODE_READ || node_is_write(node);
-}
-
 void store_piece(const Lowering *lw, const Piece *piece, PieceVec *out)
 {
     const Node *node = node_at(lw, piece->source);
-    if (!names_tensor(node)) {
+    if (!node_names_tensor(node)) {
         push_laid_out(&(TensorType){node->dtype, LAYOUT_ND, node->extent}, piece, out);
         return;
     }
@@ -168,7 +163,7 @@ void store_piece(const Lowering *lw, const Piece *piece, PieceVec *out)
 uint32_t storage_of(const Lowering *lw, NodeId id)
 {
     const LoweredValue *value = value_at(lw, id);
-    if (names_tensor(&value->node))
+    if (node_names_tensor(&value->node))
         return value->node.tensor;
     assert(value->scratch != NO_INDEX);
     return (uint32_t)lw->graph->tensors.count + value->scratch;

@@ -184,11 +184,13 @@ static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *
     return tile;
 }
 
-static Tile compute_transposed(VectorTask *task, const Node *node, const Region *region)
+static Tile compute_rearranged(VectorTask *task, const Node *node, const Region *region)
 {
     int64_t strides[MAX_RANK];
     ub_strides(&region->extent, node->dtype, strides);
-    const Nest nest = nest_of_transposed(task->draft.lw, node, region, strides);
+    const Nest nest = node->kind == NODE_TRANSPOSE
+                          ? nest_of_transposed(task->draft.lw, node, region, strides)
+                          : nest_of_node(task->draft.lw, node->inputs[0], region, strides);
     return collect(task, node->inputs[0], &nest, &region->extent);
 }
 
@@ -316,8 +318,8 @@ static Tile compute(VectorTask *task, const LoweredValue *value, const Region *r
     task->draft.site = value->site;
     if (value->node.kind == NODE_ELEMENTWISE)
         return compute_elementwise(task, value, region);
-    if (value->node.kind == NODE_TRANSPOSE)
-        return compute_transposed(task, &value->node, region);
+    if (node_rearranges(&value->node))
+        return compute_rearranged(task, &value->node, region);
     return fetch(task, value->node.inputs[0], region); // a write only passes its input on
 }
 

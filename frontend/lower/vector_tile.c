@@ -109,7 +109,7 @@ static Lifetimes lifetimes_of(const Lowering *lw, const Group *group)
     uint32_t step = 0;
     EACH_MEMBER (id, lw, group) {
         const Node *node = node_at(lw, id);
-        for (uint32_t i = 0; i < node->input_count && node->kind != NODE_TRANSPOSE; i++) {
+        for (uint32_t i = 0; i < node->input_count && !node_rearranges(node); i++) {
             const Node *input = node_at(lw, node->inputs[i]);
             if (input->kind == NODE_SCALAR)
                 continue;
