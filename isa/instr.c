@@ -5,9 +5,6 @@
 
 #include <assert.h>
 
-// With fewer, an mmad reaches a fractal before the previous one's sum has landed there.
-enum { CHAINING_FRACTALS = 10 };
-
 const char *const core_kind_names[CORE_KIND_COUNT] = {
     [CORE_CUBE] = "cube",
     [CORE_VECTOR] = "vector",
@@ -87,12 +84,12 @@ static int64_t accumulator_fractals(const Instr *mmad)
            ceil_div(mmad->extent[DIM_N], L0C_STRIP_COLS);
 }
 
-bool instr_chains_after(const Instr *later, const Instr *earlier)
+bool instr_chains_after(const Instr *later, const Instr *earlier, int64_t chaining_fractals)
 {
     return later->op == OP_MMAD && earlier->op == OP_MMAD &&
            later->dst.address == earlier->dst.address &&
-           accumulator_fractals(earlier) >= CHAINING_FRACTALS &&
-           accumulator_fractals(later) >= CHAINING_FRACTALS;
+           accumulator_fractals(earlier) >= chaining_fractals &&
+           accumulator_fractals(later) >= chaining_fractals;
 }
 
 bool fixpipe_converts(DType accumulator, DType out, bool scaled)

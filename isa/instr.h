@@ -39,7 +39,6 @@ enum { DIM_M = DIM_PLANE, DIM_K = DIM_ROW, DIM_N = DIM_COL }; // the extents of 
 
 enum {
     L0C_STRIP_COLS = 16, // an accumulator's strips are 16 elements, 64 bytes, wide
-    MMAD_MAX_EXTENT = 4095,
     MAX_SOURCES = 3,
     OPERAND_COUNT = 1 + MAX_SOURCES, // with the destination
 };
@@ -137,9 +136,10 @@ Pipe instr_pipe(const Instr *instr);
 // The [planes, rows, cols] that an operand of `instr` (a pointer into it) spans.
 void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t extent[DIM_COUNT]);
 
-// Whether `later`, on the same pipe, may follow `earlier` into the same bytes with no barrier:
-// true only of mmads into one accumulator of ten fractals or more.
-bool instr_chains_after(const Instr *later, const Instr *earlier);
+// Tells whether `later`, on the same pipe, may follow `earlier` into the same bytes with no
+// barrier. Only mmads into one accumulator of `chaining_fractals` or more may: with fewer, the
+// later one reaches a fractal before the earlier one's sum has landed there.
+bool instr_chains_after(const Instr *later, const Instr *earlier, int64_t chaining_fractals);
 
 // Whether FixPipe can turn an accumulator into `out`, scaling it or not.
 bool fixpipe_converts(DType accumulator, DType out, bool scaled);

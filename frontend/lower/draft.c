@@ -49,7 +49,7 @@ uint32_t add_routine(Lowering *lw, const RoutineKey *key, const LoweredValue *le
     const uint32_t spill_arg = (uint32_t)args->list.count;
     const CoreKind kind = group_at(lw, lead->group)->core_kind;
     facts.cycles = estimate_cycles(lw->chip, instrs);
-    synchronise(instrs, lw->chip->flag_ids, spill_arg);
+    synchronise(instrs, lw->chip, spill_arg);
     const uint32_t signal_count = add_signals(
         instrs, lead->node.tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING], spill_arg);
     const ShortText name =

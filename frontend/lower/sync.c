@@ -134,14 +134,14 @@ static void wait_for(Syncer *sync, Pipe from, Pipe to, uint32_t number)
             emit_wait(sync, from, to, id);
 }
 
-void synchronise(InstrVec *instrs, int64_t flag_ids, uint32_t spill_arg)
+void synchronise(InstrVec *instrs, const Chip *chip, uint32_t spill_arg)
 {
     hoist_loads(instrs, spill_arg);
     Hazard *hazards = find_hazards(instrs, spill_arg);
     FlagPlan *plans = plan_flags(instrs, hazards);
     uint32_t *new_number = MEM_NEW(uint32_t, instrs->count);
     Syncer *sync = MEM_NEW(Syncer, 1);
-    sync->news_id = (uint32_t)min_i64(flag_ids, MAX_IDS_USED) - 1;
+    sync->news_id = (uint32_t)min_i64(chip->flag_ids, MAX_IDS_USED) - 1;
 
     for (uint32_t i = 0; i < instrs->count; i++) {
         const Instr *instr = &instrs->items[i];
@@ -156,7 +156,7 @@ void synchronise(InstrVec *instrs, int64_t flag_ids, uint32_t spill_arg)
 
         const uint32_t previous = hazards[i].after[own];
         if (previous && new_number[previous - 1] > sync->clocks[own].done[own] &&
-            !instr_chains_after(instr, &instrs->items[previous - 1]))
+            !instr_chains_after(instr, &instrs->items[previous - 1], chip->cube.chaining_fractals))
             sync->clocks[own].done[own] = emit(sync, OP_BARRIER, own, 0, 0);
         VEC_PUSH(&sync->out, *instr);
         new_number[i] = (uint32_t)sync->out.count;

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "frontend/lower/loops.h"
+#include "isa/chip/chip.h"
 
 // Hoists the loads, then adds the flags and barriers that the hazards call for.
-void synchronise(InstrVec *instrs, int64_t flag_ids, uint32_t spill_arg);
+void synchronise(InstrVec *instrs, const Chip *chip, uint32_t spill_arg);
 
 // Reports finished outputs, no closer together than `spacing_ops`; none if that is 0. Returns how
 // many signals it added.

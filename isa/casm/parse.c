@@ -407,21 +407,14 @@ static bool resolve_forward_names(const Parser *parser)
     return true;
 }
 
-static bool is_bundled_chip(const char *name)
-{
-    for (size_t i = 0; chip_bundled_name(i).text[0]; i++)
-        if (text_equal_any_case(chip_bundled_name(i).text, name))
-            return true;
-    return false;
-}
-
 // A chip of another name has only the figures that the text gives; no file is opened for it.
 static bool load_written_chip(const Parser *parser, Chip *chip, Diag *diag)
 {
-    if (is_bundled_chip(parser->chip_name))
+    if (chip_is_bundled(parser->chip_name))
         return chip_load(chip, parser->chip_name, &parser->figures, diag);
     for (size_t i = 0; i < chip_figure_count(); i++)
-        if (!settings_find(&parser->figures, chip_figure_name(i)))
+        if (!chip_figure(chip, i).has_default &&
+            !settings_find(&parser->figures, chip_figure_name(i)))
             return diag_invalid(
                 diag, parser->chip_site,
                 "'%.80s' is not a bundled chip (`cubesim list chips` names them), so "

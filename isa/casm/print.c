@@ -223,11 +223,19 @@ static void print_tasks(Printer *printer)
     }
 }
 
+// A figure at its default is left out if the parser would give it that value anyway, so that a
+// program which needs nothing new still opens in an older cubesim.
 static void print_figures(const Printer *printer)
 {
+    const Chip *chip = &printer->program->chip;
+    Chip named = *chip;
+    if (chip_is_bundled(chip->name))
+        chip_load(&named, chip->name, NULL, &(Diag){0});
     fputs("\n# The chip's figures. Any that is left out is the bundled chip's.\n", printer->out);
     for (size_t i = 0; i < chip_figure_count(); i++) {
-        const ChipFigure figure = chip_figure(&printer->program->chip, i);
+        const ChipFigure figure = chip_figure(chip, i);
+        if (figure.is_retired || (figure.is_default && chip_figure(&named, i).is_default))
+            continue;
         fprintf(printer->out, ".figure %s=%s\n", figure.name, figure.text.text);
     }
 }

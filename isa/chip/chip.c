@@ -80,6 +80,9 @@ static bool give_figure(Update *update, const Setting *setting, const char *sour
     if (!kept_source[0] || figure_value(update->chip, index) != before)
         copy_clipped(kept_source, CHIP_SOURCE_BYTES, source);
     update->origins[index] = setting->origin;
+    const ChipFigure figure = chip_figure(update->chip, index);
+    if (figure.is_retired && !figure.is_default)
+        diag_notice(update->diag, "%s has no effect: the model does not use it", figure.name);
     return true;
 }
 
@@ -88,14 +91,19 @@ static Site origin_of(const Update *update, const char *name)
     return update->origins[chip_find_figure(name)];
 }
 
-static bool check_complete(const Update *update, Site whole)
+static bool fill_missing_figures(const Update *update, Site whole)
 {
-    for (size_t index = 0; index < chip_figure_count(); index++)
-        if (!update->chip->sources[index][0])
+    for (size_t index = 0; index < chip_figure_count(); index++) {
+        char *source = update->chip->sources[index];
+        if (source[0])
+            continue;
+        if (!figure_take_default(update->chip, index))
             return diag_invalid(update->diag, whole,
                                 "the chip lacks %s; add it, or put 'base = 910B1' under [chip] to "
                                 "take every missing figure from that chip",
                                 chip_figure_name(index));
+        copy_clipped(source, CHIP_SOURCE_BYTES, "default");
+    }
     return true;
 }
 
@@ -130,10 +138,12 @@ static bool check_consistent(const Update *update)
 
 static bool finish_update(Update *update, Site whole)
 {
+    if (!fill_missing_figures(update, whole))
+        return false;
     Chip *chip = update->chip;
     chip->l2_bytes = (int64_t)(chip->l2.size_mib * MIB);
     chip->hbm_bytes = (int64_t)(chip->hbm.size_gib * GIB);
-    return check_complete(update, whole) && check_consistent(update);
+    return check_consistent(update);
 }
 
 bool chip_apply(Chip *chip, const Settings *settings, Diag *diag)
@@ -249,6 +259,14 @@ ShortText chip_bundled_name(size_t index)
     return short_printf("%.*s", (int)section_length(name), name);
 }
 
+bool chip_is_bundled(const char *name)
+{
+    for (size_t index = 0; embedded_chips[index].name; index++)
+        if (text_equal_any_case(chip_bundled_name(index).text, name))
+            return true;
+    return false;
+}
+
 static bool load_bundled(Chip *chip, const char *name, Site site, Diag *diag)
 {
     Suggestion suggestion = {.typed = name};
@@ -335,6 +353,8 @@ void chip_print(const Chip *chip, Text *text)
         size_t length = section_length(figure.name);
         if (index == 0 || !same_section(figure.name, chip_figure_name(index - 1)))
             text_printf(text, "\n[%.*s]\n", (int)length, figure.name);
+        if (figure.is_retired)
+            continue;
         ShortText entry = short_printf("%s = %s", figure.name + length + 1, figure.text.text);
         text_printf(text, "; %s\n%-34s ; %s\n", figure.description, entry.text, figure.source);
     }

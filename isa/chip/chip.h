@@ -1,5 +1,5 @@
 // A chip's figures, read from a chip file. Every hardware number lives there; the table in
-// chip_figures.c says what each one means.
+// figures.c says what each one means.
 #pragma once
 
 #include "base/arith.h"
@@ -9,6 +9,7 @@
 enum {
     CHIP_FORMAT_VERSION = 1,
     CHIP_MAX_FIGURES = 192,
+    CHIP_MAX_RETIRED = 8,
     CHIP_SOURCE_BYTES = 40,
     CHIP_MAX_L2_WAYS = 16,
 };
@@ -89,6 +90,7 @@ typedef struct {
     int64_t macs_per_cycle[DTYPE_COUNT]; // of one cube core; 0 where it has none
     struct {
         int64_t setup_cycles, latency_cycles, fixpipe_elements_per_cycle;
+        int64_t max_extent, chaining_fractals;
     } cube;
 
     struct {
@@ -105,13 +107,19 @@ typedef struct {
 
     struct {
         int64_t line_bytes, ways, same_line_cycles;
-        double size_mib, gb_per_s, efficiency;
+        double size_mib, gb_per_s, efficiency, atomic_add_turns;
     } l2;
 
     struct {
         double size_gib, gb_per_s, read_efficiency, write_efficiency, latency_ns, load_latency_ns;
         int64_t load_period_cycles, jump_bytes;
     } hbm;
+
+    // Figures that nothing uses keep their values here, since a released kernel may read them.
+    union {
+        int64_t whole;
+        double real;
+    } retired[CHIP_MAX_RETIRED];
 
     char sources[CHIP_MAX_FIGURES][CHIP_SOURCE_BYTES]; // by figure index
 } Chip;
@@ -122,11 +130,12 @@ typedef struct {
 bool chip_load(Chip *chip, const char *name, const Settings *settings, Diag *diag);
 
 // Applies more figures to a chip, as chip_load does. A zeroed chip with a name may be given them
-// all: that is how a stored run or a saved program gets its chip back.
+// all, but for those that have a default: that is how a saved program gets its chip back.
 bool chip_apply(Chip *chip, const Settings *settings, Diag *diag);
 
 // The bundled chips' names in order, then an empty text.
 ShortText chip_bundled_name(size_t index);
+bool chip_is_bundled(const char *name);
 
 // Appends a complete chip file, with each figure's meaning and source.
 void chip_print(const Chip *chip, Text *text);
@@ -134,10 +143,12 @@ void chip_print(const Chip *chip, Text *text);
 typedef struct {
     const char *name; // SECTION.KEY
     const char *description;
-    const char *source; // a citation, "fitted", "assumed" or "overridden"; points into the chip
+    const char *source; // a citation, "fitted", "assumed", "overridden" or "default"
     double value;       // in the unit that the name gives
     bool is_integer;
-    ShortText text; // reads back as exactly `value`
+    bool has_default, is_default; // files that are older than the figure take its default
+    bool is_retired;              // it loads, has no effect, and is left out of what is printed
+    ShortText text;               // reads back as exactly `value`
 } ChipFigure;
 
 size_t chip_figure_count(void);

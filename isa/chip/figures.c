@@ -1,5 +1,10 @@
 // The table of figures: one row gives a figure its name, its place in a Chip, its range and its
 // meaning, for chip files, settings, the store and `show` alike.
+//
+// Released files must keep loading, so a row is never deleted, and a new one ends with
+// DEFAULT(value): what a chip that does not state the figure takes. Where the figure belongs to a
+// new mechanism, that is the value which switches the mechanism off. When the model stops using a
+// figure, its field moves to Chip.retired and its row ends with RETIRED(value).
 #include "isa/chip/figures.h"
 
 #include <assert.h>
@@ -10,17 +15,22 @@ typedef struct {
     size_t offset; // in a Chip
     double low, high;
     int64_t whole_unit; // an int64_t field holds the figure times this; 0 for a double
+    double default_value;
+    bool has_default, is_retired;
 } FigureSpec;
 
 #define MAX_DELAY 1e6
 
 // clang-format off
-#define WHOLE(name, field, low, high, description) \
-    {name, description, offsetof(Chip, field), low, high, .whole_unit = 1}
-#define KIBIBYTES(name, field, low, high, description) \
-    {name, description, offsetof(Chip, field), low, high, .whole_unit = KIB}
-#define REAL(name, field, low, high, description) \
-    {name, description, offsetof(Chip, field), low, high, .whole_unit = 0}
+#define FIGURE(its_name, field, least, most, unit, ...) \
+    {.name = (its_name), .offset = offsetof(Chip, field), .low = (least), .high = (most), \
+     .whole_unit = (unit), .description = __VA_ARGS__}
+#define WHOLE(name, field, low, high, ...) FIGURE(name, field, low, high, 1, __VA_ARGS__)
+#define KIBIBYTES(name, field, low, high, ...) FIGURE(name, field, low, high, KIB, __VA_ARGS__)
+#define REAL(name, field, low, high, ...) FIGURE(name, field, low, high, 0, __VA_ARGS__)
+
+#define DEFAULT(value) .has_default = true, .default_value = (value)
+#define RETIRED(value) .is_retired = true, DEFAULT(value)
 
 #define ROUTE(section, route) \
     REAL(section ".bytes_per_cycle", routes[route].bytes_per_cycle, 0.01, 1e6, \
@@ -111,6 +121,11 @@ static const FigureSpec specs[] = {
           "From an mmad leaving the pipe to its result"),
     WHOLE("cube.fixpipe_elements", cube.fixpipe_elements_per_cycle, 1, 65536,
           "Most elements that FixPipe handles in a cycle"),
+    WHOLE("cube.max_extent", cube.max_extent, 16, 65535, "Largest m, k or n of one mmad",
+          DEFAULT(4095)),
+    WHOLE("cube.chaining_fractals", cube.chaining_fractals, 1, 1e6,
+          "Least fractals of an accumulator into which mmads may follow with no barrier",
+          DEFAULT(10)),
 
     WHOLE("vector.repeat_bytes", vector.repeat_bytes, 32, 65536, "Width of one repeat"),
     WHOLE("vector.bank_groups", vector.bank_groups, 1, 1024,
@@ -162,6 +177,8 @@ static const FigureSpec specs[] = {
     REAL("l2.efficiency", l2.efficiency, 0.01, 1, "Share of the peak that can be sustained"),
     WHOLE("l2.same_line_cycles", l2.same_line_cycles, 0, MAX_DELAY,
          "A read keeps its line from other reads for this long"),
+    REAL("l2.atomic_add_turns", l2.atomic_add_turns, 1, 1000,
+         "An atomic add's request takes L2 as long as this many plain ones", DEFAULT(2)),
 
     REAL("hbm.size_gib", hbm.size_gib, 0.001, 4096, "Capacity"),
     REAL("hbm.gb_per_s", hbm.gb_per_s, 1, 1e9, "Peak rate"),
@@ -230,19 +247,37 @@ ChipFigure chip_figure(const Chip *chip, size_t index)
         .source = chip->sources[index],
         .value = value,
         .is_integer = specs[index].whole_unit != 0,
+        .has_default = specs[index].has_default,
+        .is_default = specs[index].has_default && value == specs[index].default_value,
+        .is_retired = specs[index].is_retired,
         .text = specs[index].whole_unit ? short_printf("%.0f", value) : real_text(value),
     };
+}
+
+static void set_value(Chip *chip, const FigureSpec *spec, double value)
+{
+    void *field = (char *)chip + spec->offset;
+    if (spec->whole_unit)
+        *(int64_t *)field = (int64_t)value * spec->whole_unit;
+    else
+        *(double *)field = fabs(value); // -0 would print differently
+}
+
+bool figure_take_default(Chip *chip, size_t index)
+{
+    if (specs[index].has_default)
+        set_value(chip, &specs[index], specs[index].default_value);
+    return specs[index].has_default;
 }
 
 bool figure_read(Chip *chip, size_t index, const Setting *setting, Diag *diag)
 {
     const FigureSpec *spec = &specs[index];
-    void *field = (char *)chip + spec->offset;
     if (spec->whole_unit) {
         int64_t count = 0;
         if (!setting_integer(setting, (int64_t)spec->low, (int64_t)spec->high, &count, diag))
             return false;
-        *(int64_t *)field = count * spec->whole_unit;
+        set_value(chip, spec, (double)count);
         return true;
     }
     double value = 0;
@@ -252,6 +287,6 @@ bool figure_read(Chip *chip, size_t index, const Setting *setting, Diag *diag)
         return diag_invalid(diag, setting->origin, "%s is %s, but must be from %s to %s",
                             spec->name, real_text(value).text, real_text(spec->low).text,
                             real_text(spec->high).text);
-    *(double *)field = fabs(value); // -0 would print differently
+    set_value(chip, spec, value);
     return true;
 }

@@ -40,7 +40,8 @@ static bool check_core(const RoutineProof *proof, const Instr *instr, CoreKind n
 static bool check_extents(const RoutineProof *proof, const Instr *instr)
 {
     const int64_t *extent = instr->extent;
-    const int64_t most = instr->op == OP_MMAD ? MMAD_MAX_EXTENT : MAX_INSTR_ELEMENTS;
+    const int64_t most =
+        instr->op == OP_MMAD ? proof->program->chip.cube.max_extent : MAX_INSTR_ELEMENTS;
     for (size_t d = 0; d < DIM_COUNT; d++)
         if (extent[d] < 1 || extent[d] > most)
             return ILLEGAL("an extent of %" PRId64 " is outside 1 to %" PRId64, extent[d], most);

@@ -50,7 +50,8 @@ static bool check_clash(const RoutineProof *proof, Space space, const Box *box, 
     const Routine *routine = proof->routine;
     const uint32_t earlier = clash->earlier.instr;
     if (earlier == later.instr || proof_orders(proof, earlier, later.instr) ||
-        instr_chains_after(&routine->instrs[later.instr], &routine->instrs[earlier]))
+        instr_chains_after(&routine->instrs[later.instr], &routine->instrs[earlier],
+                           proof->program->chip.cube.chaining_fractals))
         return true;
     const int64_t end_bytes = min_i64(
         box_end_bytes(box), reach_from(&routine->instrs[earlier], space, clash->offset_bytes));

@@ -243,7 +243,8 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
                          double window, double cycle)
 {
     double requests = (double)max_i64(chunk->requests, 1);
-    double l2_turns = transfer->atomic ? 2 * requests : requests;
+    double l2_turns =
+        transfer->atomic ? memory->program->chip.l2.atomic_add_turns * requests : requests;
     Passage l2 =
         pass_queue(&memory->l2_free_cycle, cycle, l2_turns * memory->l2_cycles_per_request);
     Passage hbm = pass_hbm(memory, chunk, cycle);

@@ -1,5 +1,7 @@
 #include "isa/chip/chip.h"
 
+#include "base/file.h"
+#include "tests/support/casm_text.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
 
@@ -101,6 +103,43 @@ Test(chip, its_figures_as_settings_rebuild_it)
     expect_ok(chip_apply(&again, &settings, &diag), &diag);
     expect_same_figures(&chip, &again);
     settings_free(&settings);
+}
+
+// Release 1 had these three numbers in its code.
+static void expect_release_1_numbers(const Chip *chip)
+{
+    cr_assert_eq(chip->cube.max_extent, 4095);
+    cr_assert_eq(chip->cube.chaining_fractals, 10);
+    cr_assert_eq(chip->l2.atomic_add_turns, 2);
+    cr_assert_str_eq(chip->sources[chip_find_figure("cube.max_extent")], "default");
+    cr_assert_eq(chip->clock_mhz, 1650);
+}
+
+Test(chip, a_released_complete_file_takes_defaults_for_later_figures)
+{
+    const Chip chip = loaded(SOURCE_DIR "/tests/fixtures/chip_v1_complete.ini");
+    expect_release_1_numbers(&chip);
+}
+
+Test(chip, a_released_program_takes_defaults_and_saves_what_departs_from_them)
+{
+    Text released = {0};
+    Diag diag = {0};
+    expect_ok(file_read_text(SOURCE_DIR "/tests/fixtures/program_v1_own_chip.casm", "program", MIB,
+                             &released, &diag),
+              &diag);
+    Program *program = program_of_text(text_string(&released));
+    expect_release_1_numbers(&program->chip);
+
+    program->chip.cube.chaining_fractals = 4;
+    char *saved = text_of_program(program);
+    cr_assert_null(strstr(saved, "cube.max_extent"));
+    Program *again = program_of_text(saved);
+    expect_same_figures(&program->chip, &again->chip);
+    program_free(again);
+    free(saved);
+    program_free(program);
+    VEC_FREE(&released);
 }
 
 Test(chip, a_file_changes_only_what_it_states)

@@ -253,3 +253,11 @@ Test(faults, tasks_name_real_cores)
     faults(HANDOFF ".task a get (x) core=48", "17: illegal task", "0 to 47");
     faults(HANDOFF ".task a get (x);.scheduler static", "17: illegal task", "names no core");
 }
+
+Test(faults, the_chip_says_how_large_an_mmad_may_be_and_which_ones_chain)
+{
+#define TWO_MMADS CUBE(FACTORS MMAD("[32, 16, 32]") ";" MMAD("[32, 16, 32]")) // of four fractals
+    passes(TWO_MMADS ";.figure cube.chaining_fractals=4;.figure cube.max_extent=32");
+    faults(TWO_MMADS ";.figure cube.chaining_fractals=5", "12: race", "L0C");
+    faults(TWO_MMADS ";.figure cube.max_extent=31", "11: illegal instruction", "1 to 31");
+}
