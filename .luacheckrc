@@ -20,7 +20,7 @@ not_globals = { "io", "os", "debug", "package" }
 max_line_length = 110
 
 -- It replaces parts of the standard library.
-files["frontend/lua/guard.lua"] = {
+files["frontend/lua/runtime/library.lua"] = {
   std = "lua54",
   globals = {
     "next", "pairs", "setmetatable", "xpcall", "load", "dofile", "loadfile",

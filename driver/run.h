@@ -7,7 +7,7 @@
 //     run_save       stores it, in one transaction
 #pragma once
 
-#include "frontend/frontend.h"
+#include "frontend/lua/kernel.h"
 #include "sim/result.h"
 #include "traces/metrics.h"
 #include "traces/store.h"

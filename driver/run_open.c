@@ -130,7 +130,8 @@ Run *run_open_sources(Run *run, const KernelSource *sources, size_t count, Diag 
 static bool make_graph(Run *run, GraphMaker *make, void *context, Diag *diag)
 {
     const char *name = settings_text(&run->given, "kernel", "");
-    const Kernel bare = {.name = name, .file = name, .summary = "", .scheduler = SCHED_FIFO};
+    const Kernel bare = {
+        .signature = {.name = name, .file = name, .summary = "", .scheduler = SCHED_FIFO}};
     if (!resolve_kernel_settings(run, &bare, diag) || !list_input_files(run, diag))
         return false;
     const BuildRequest request = build_request(run);

@@ -90,8 +90,9 @@ static bool read_own_settings(Run *run, Diag *diag)
 
 bool resolve_kernel_settings(Run *run, const Kernel *kernel, Diag *diag)
 {
-    set_defaults(run, DEFAULT_CHIP, kernel->scheduler);
-    return kernel_resolve(kernel, &run->given, foreign_names(&run->arena), &run->resolved, diag) &&
+    set_defaults(run, DEFAULT_CHIP, kernel->signature.scheduler);
+    return signature_resolve(&kernel->signature, &run->given, foreign_names(&run->arena),
+                             &run->resolved, diag) &&
            (run->is_reopened || chip_load(&run->chip, settings_text(&run->resolved, "chip", ""),
                                           &run->resolved, diag)) &&
            read_own_settings(run, diag);

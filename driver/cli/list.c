@@ -13,8 +13,8 @@ static bool list_kernels(Table *table, Diag *diag)
         if (!kernel)
             return false;
         const size_t row = table_add_row(table);
-        table_set(table, row, "kernel", text_cell(kernel->name));
-        table_set(table, row, "summary", text_cell(kernel->summary));
+        table_set(table, row, "kernel", text_cell(kernel->signature.name));
+        table_set(table, row, "summary", text_cell(kernel->signature.summary));
         kernel_free(kernel);
     }
     return true;

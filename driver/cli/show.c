@@ -52,15 +52,15 @@ static void print_comment(Text *line)
 static void print_kernel(const Kernel *kernel)
 {
     Text line = {0};
-    printf("-- %s: %s\n--\n-- Defaults:\n", kernel->name, kernel->summary);
-    printf("--   sched=%s\n", scheduler_names[kernel->scheduler]);
-    VEC_EACH (param, &kernel->params) {
+    printf("-- %s: %s\n--\n-- Defaults:\n", kernel->signature.name, kernel->signature.summary);
+    printf("--   sched=%s\n", scheduler_names[kernel->signature.scheduler]);
+    VEC_EACH (param, &kernel->signature.params) {
         text_printf(&line, "%s=%s", param->name, param->text);
         print_comment(&line);
     }
-    if (kernel->cases.count)
+    if (kernel->signature.cases.count)
         puts("-- Cases:");
-    VEC_EACH (named, &kernel->cases) {
+    VEC_EACH (named, &kernel->signature.cases) {
         text_printf(&line, "%s:", named->name);
         VEC_EACH (setting, &named->settings.list)
             text_printf(&line, " %s=%s", setting->name, setting->text);

@@ -29,9 +29,9 @@ static const char *find_param(const Configs *configs, const char *header)
     const ShortText plain = plain_name(header);
     const char *in_other_case = NULL;
     VEC_EACH (kernel, &configs->kernels) {
-        if (kernel_find_param(*kernel, header))
+        if (signature_find_param(&(*kernel)->signature, header))
             return header;
-        VEC_EACH (param, &(*kernel)->params)
+        VEC_EACH (param, &(*kernel)->signature.params)
             if (!in_other_case && text_equal_any_case(param->name, plain.text))
                 in_other_case = param->name;
     }

@@ -4,7 +4,7 @@
 
 #include "base/csv/csv.h"
 #include "base/settings.h"
-#include "frontend/frontend.h"
+#include "frontend/lua/kernel.h"
 #include "traces/cell.h"
 
 enum { MAX_CONFIGS = 1000 * 1000 };

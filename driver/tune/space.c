@@ -64,7 +64,7 @@ static bool is_held(const Survey *survey, const char *name)
 static bool is_open(const Survey *survey, const char *family, const char *label)
 {
     const ShortText name = short_printf("%s.%s", family, label);
-    VEC_EACH (choice, &survey->kernel->space)
+    VEC_EACH (choice, &survey->kernel->signature.space)
         if (is_of_family(name.text, choice->name))
             return false;
     return !is_held(survey, name.text);
@@ -123,8 +123,8 @@ static void add_declared(const Survey *survey)
     VEC_EACH (axis, &survey->given->axes)
         add_listed(survey, (Knob){.name = axis->name, .spread = LISTED_SPREAD},
                    axis->alternatives.items[0], axis->alternatives.items, axis->alternatives.count);
-    for (size_t i = 0; survey->kernel && i < survey->kernel->space.count; i++) {
-        const KernelChoice *choice = &survey->kernel->space.items[i];
+    for (size_t i = 0; survey->kernel && i < survey->kernel->signature.space.count; i++) {
+        const KernelChoice *choice = &survey->kernel->signature.space.items[i];
         if (!is_held(survey, choice->name))
             add_listed(survey, (Knob){.name = choice->name, .spread = LISTED_SPREAD},
                        settings_text(run_settings(survey->start), choice->name, ""), choice->texts,

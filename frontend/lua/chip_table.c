@@ -1,5 +1,8 @@
-// The `chip` that build receives: chip.name, and chip.SECTION.KEY for each figure. It is read-only.
-#include "frontend/lua/args.h"
+#include "frontend/lua/chip_table.h"
+
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/runtime/guard.h"
+#include "frontend/lua/vocabulary/build.h"
 
 static void push_section(lua_State *lua, const char *prefix);
 
@@ -13,7 +16,7 @@ static bool is_section(const char *prefix)
 
 static void push_figure(lua_State *lua, size_t index)
 {
-    const ChipFigure figure = chip_figure(script_of(lua)->request->chip, index);
+    const ChipFigure figure = chip_figure(build_of(lua)->request->chip, index);
     if (figure.is_integer)
         lua_pushinteger(lua, (lua_Integer)figure.value);
     else
@@ -40,7 +43,7 @@ static int read_figure(lua_State *lua)
     const ShortText prefix = short_printf("%s.", name.text);
     const uint32_t index = chip_find_figure(name.text);
     if (text_equal(name.text, "name"))
-        lua_pushstring(lua, script_of(lua)->request->chip->name);
+        lua_pushstring(lua, build_of(lua)->request->chip->name);
     else if (index != NO_INDEX)
         push_figure(lua, index);
     else if (is_section(prefix.text))

@@ -1,16 +1,62 @@
 // Loading a kernel: running its file once, and copying out what its table declares.
 #include "base/file.h"
 #include "frontend/graph/overrides.h"
-#include "frontend/lua/args.h"
+#include "frontend/lua/interpreter.h"
+#include "frontend/lua/kernel.h"
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/runtime/bundled.h"
+#include "frontend/lua/runtime/guard.h"
+#include "frontend/lua/runtime/modules.h"
 
 #include <ctype.h>
 
-enum { MAX_SUMMARY_BYTES = 300 };
+enum { MAX_SUMMARY_BYTES = 300, MAX_LITERAL_TOKENS = 1 << 20 };
 
 typedef struct {
     Kernel *kernel;
     NameList reserved;
+    Literal literal; // the value last read
+    Text text;       // its spelling
 } Loading;
+
+static bool is_sequence(lua_State *lua, int index)
+{
+    lua_Unsigned keys = 0;
+    for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
+        keys++;
+    return keys == lua_rawlen(lua, index);
+}
+
+static bool add_from_lua(Literal *literal, lua_State *lua, int index, int32_t depth)
+{
+    const int type = lua_type(lua, index);
+    if (lua_isinteger(lua, index))
+        VEC_PUSH(&literal->tokens,
+                 (Token){.kind = TOKEN_INTEGER, .integer = lua_tointeger(lua, index)});
+    else if (type == LUA_TNUMBER)
+        VEC_PUSH(&literal->tokens, (Token){.kind = TOKEN_REAL, .real = lua_tonumber(lua, index)});
+    else if (type == LUA_TBOOLEAN)
+        VEC_PUSH(&literal->tokens,
+                 (Token){.kind = TOKEN_BOOLEAN, .integer = lua_toboolean(lua, index)});
+    else if (type == LUA_TSTRING && lua_rawlen(lua, index) < sizeof(ShortText))
+        literal_add_word(literal, lua_tostring(lua, index));
+    else if (type != LUA_TTABLE || depth == MAX_LITERAL_DEPTH || !is_sequence(lua, index))
+        return false;
+    if (type != LUA_TTABLE)
+        return literal->tokens.count <= MAX_LITERAL_TOKENS;
+
+    VEC_PUSH(&literal->tokens, (Token){.kind = TOKEN_OPEN});
+    luaL_checkstack(lua, 3, NULL);
+    for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(lua, index); i++) {
+        lua_rawgeti(lua, index, i);
+        const bool ok = add_from_lua(literal, lua, lua_gettop(lua), depth + 1);
+        lua_pop(lua, 1);
+        if (!ok)
+            return false;
+    }
+    VEC_PUSH(&literal->tokens, (Token){.kind = TOKEN_CLOSE});
+    return literal->tokens.count <= MAX_LITERAL_TOKENS;
+}
 
 // Pushes the table's keys, which must all be names. nil has none.
 static const char **push_names(lua_State *lua, int table, const char *what, size_t *count)
@@ -26,16 +72,16 @@ static const char **push_names(lua_State *lua, int table, const char *what, size
 }
 
 // Pops a value, and returns it as a setting's text, which lasts until the next call.
-static const char *pop_as_text(lua_State *lua, const char *name)
+static const char *pop_as_text(lua_State *lua, Loading *loading, const char *name)
 {
-    Script *script = script_of(lua);
-    if (!literal_from_lua(&script->literal, lua, -1))
+    literal_free(&loading->literal);
+    if (!add_from_lua(&loading->literal, lua, lua_gettop(lua), 0))
         arg_refuse(lua, -1, short_printf("the value of '%s'", name).text,
                    "a number, a boolean, a short string or a list");
-    script_charge(lua, (int64_t)script->literal.tokens.count * (int64_t)sizeof(Token));
-    literal_spell(&script->literal, &script->text);
+    script_charge(lua, (int64_t)loading->literal.tokens.count * (int64_t)sizeof(Token));
+    literal_spell(&loading->literal, &loading->text);
     lua_pop(lua, 1);
-    return text_string(&script->text);
+    return text_string(&loading->text);
 }
 
 static bool is_reserved(const char *name, NameList reserved)
@@ -64,40 +110,44 @@ static void check_param_name(lua_State *lua, const char *name, NameList reserved
         script_fail(lua, "parameter '%s' needs a name of letters, digits and _", name);
 }
 
-static void read_params(lua_State *lua, int table, Kernel *kernel, NameList reserved)
+static void read_params(lua_State *lua, int table, Loading *loading)
 {
+    Kernel *kernel = loading->kernel;
     size_t count = 0;
     const char **names = push_names(lua, table, "params", &count);
     for (size_t i = 0; i < count; i++) {
-        check_param_name(lua, names[i], reserved);
+        check_param_name(lua, names[i], loading->reserved);
         lua_getfield(lua, table, names[i]);
-        const char *text = arena_string(&kernel->arena, pop_as_text(lua, names[i]));
-        VEC_PUSH(&kernel->params, (KernelParam){arena_string(&kernel->arena, names[i]),
-                                                literal_type(&script_of(lua)->literal), text});
+        const char *text = arena_string(&kernel->arena, pop_as_text(lua, loading, names[i]));
+        VEC_PUSH(&kernel->signature.params, (KernelParam){arena_string(&kernel->arena, names[i]),
+                                                          literal_type(&loading->literal), text});
     }
 }
 
-static void read_cases(lua_State *lua, int table, Kernel *kernel)
+static void read_cases(lua_State *lua, int table, Loading *loading)
 {
+    Kernel *kernel = loading->kernel;
     size_t case_count = 0, count = 0;
     const char **cases = push_names(lua, table, "cases", &case_count);
     const int top = lua_gettop(lua);
     for (size_t c = 0; c < case_count; c++, lua_settop(lua, top)) {
-        VEC_PUSH(&kernel->cases, (KernelCase){.name = arena_string(&kernel->arena, cases[c])});
+        VEC_PUSH(&kernel->signature.cases,
+                 (KernelCase){.name = arena_string(&kernel->arena, cases[c])});
         lua_getfield(lua, table, cases[c]);
         const char **names =
             push_names(lua, top + 1, short_printf("case '%s'", cases[c]).text, &count);
         for (size_t i = 0; i < count; i++) {
             lua_getfield(lua, top + 1, names[i]);
-            const char *text = pop_as_text(lua, names[i]);
-            settings_set(&VEC_LAST(&kernel->cases).settings, names[i], text,
+            const char *text = pop_as_text(lua, loading, names[i]);
+            settings_set(&VEC_LAST(&kernel->signature.cases).settings, names[i], text,
                          script_of(lua)->definition);
         }
     }
 }
 
-static void read_space(lua_State *lua, int table, Kernel *kernel)
+static void read_space(lua_State *lua, int table, Loading *loading)
 {
+    Kernel *kernel = loading->kernel;
     size_t name_count = 0;
     const char **names = push_names(lua, table, "space", &name_count);
     for (size_t n = 0; n < name_count; n++, lua_pop(lua, 1)) {
@@ -109,33 +159,31 @@ static void read_space(lua_State *lua, int table, Kernel *kernel)
         const char **texts = ARENA_NEW(&kernel->arena, const char *, count);
         for (size_t i = 0; i < count; i++) {
             lua_rawgeti(lua, -1, (lua_Integer)i + 1);
-            texts[i] = arena_string(&kernel->arena, pop_as_text(lua, names[n]));
+            texts[i] = arena_string(&kernel->arena, pop_as_text(lua, loading, names[n]));
         }
-        VEC_PUSH(&kernel->space,
+        VEC_PUSH(&kernel->signature.space,
                  (KernelChoice){arena_string(&kernel->arena, names[n]), texts, count});
     }
 }
 
-static int read_definition(lua_State *lua)
+static void read_definition(lua_State *lua, int definition, void *context)
 {
     enum { PARAMS, CASES, BUILD, SCHED, SPACE, REFERENCE };
     static const char *const keys[] = {"params", "cases", "build", "sched", "space", "reference"};
-    const Loading *loading = lua_touserdata(lua, 1);
+    Loading *loading = context;
     Kernel *kernel = loading->kernel;
-    script_push_definition(lua);
-    const int fields = arg_fields(lua, -1, "kernel", keys, COUNT_OF(keys));
+    const int fields = arg_fields(lua, definition, "kernel", keys, COUNT_OF(keys));
     if (!lua_isfunction(lua, fields + BUILD))
         arg_refuse(lua, fields + BUILD, "the kernel's build", "a function");
     kernel->has_reference = !lua_isnil(lua, fields + REFERENCE);
     if (kernel->has_reference && !lua_isfunction(lua, fields + REFERENCE))
         arg_refuse(lua, fields + REFERENCE, "the kernel's reference", "a function");
     if (!lua_isnil(lua, fields + SCHED))
-        kernel->scheduler =
+        kernel->signature.scheduler =
             (Scheduler)arg_choice(lua, fields + SCHED, "sched", scheduler_names, SCHED_COUNT);
-    read_params(lua, fields + PARAMS, kernel, loading->reserved);
-    read_cases(lua, fields + CASES, kernel);
-    read_space(lua, fields + SPACE, kernel);
-    return 0;
+    read_params(lua, fields + PARAMS, loading);
+    read_cases(lua, fields + CASES, loading);
+    read_space(lua, fields + SPACE, loading);
 }
 
 // Joins the lines of the opening comment, up to the end of its first sentence or paragraph.
@@ -169,17 +217,33 @@ static const char *stem_of(const char *file, Arena *arena)
 // Takes a kernel that has only its sources.
 static Kernel *complete(Kernel *kernel, NameList reserved, Diag *diag)
 {
-    kernel->file = source_file(&kernel->sources.items[0]);
-    kernel->name = stem_of(kernel->file, &kernel->arena);
-    kernel->summary = first_sentence(kernel->sources.items[0].text, &kernel->arena);
-    Script script = {
-        .kernel = kernel, .sources = &kernel->sources, .arena = &kernel->arena, .quiet = true};
-    script_open(&script, diag);
-    const bool ok = script_run(&script, read_definition, &(Loading){kernel, reserved}, diag);
-    script_close(&script);
+    kernel->signature.file = source_file(&kernel->sources.items[0]);
+    kernel->signature.name = stem_of(kernel->signature.file, &kernel->arena);
+    kernel->signature.summary = first_sentence(kernel->sources.items[0].text, &kernel->arena);
+    Interpreter interpreter = {.script = {.sources = &kernel->sources,
+                                          .arena = &kernel->arena,
+                                          .loaded = &kernel->sources,
+                                          .from_store = kernel->from_store,
+                                          .quiet = true}};
+    Loading loading = {.kernel = kernel, .reserved = reserved};
+    const bool ok = interpret(&interpreter, read_definition, &loading, diag);
+    literal_free(&loading.literal);
+    VEC_FREE(&loading.text);
     if (!ok)
         kernel_free(kernel);
     return ok ? kernel : NULL;
+}
+
+NameList bundled_kernel_names(Arena *arena)
+{
+    VEC(const char *) names = {0};
+    ShortText name;
+    for (size_t cursor = 0; bundled_next(BUNDLED_KERNEL, &cursor, &name);)
+        VEC_PUSH(&names, arena_string(arena, name.text));
+    const NameList list = {arena_copy(arena, names.items, names.count, sizeof *names.items),
+                           names.count};
+    VEC_FREE(&names);
+    return list;
 }
 
 static bool add_bundled(Kernel *kernel, const char *name, Diag *diag)
@@ -236,11 +300,7 @@ void kernel_free(Kernel *kernel)
 {
     if (!kernel)
         return;
-    VEC_EACH (entry, &kernel->cases)
-        settings_free(&entry->settings);
-    VEC_FREE(&kernel->params);
-    VEC_FREE(&kernel->cases);
-    VEC_FREE(&kernel->space);
+    signature_free(&kernel->signature);
     VEC_FREE(&kernel->sources);
     arena_free(&kernel->arena);
     free(kernel);

@@ -1,44 +1,79 @@
 // Tracing a kernel: calling its `build`, and then the `reference` of a hand-scheduled one.
-#include "frontend/lua/args.h"
+#include "frontend/lua/chip_table.h"
+#include "frontend/lua/interpreter.h"
+#include "frontend/lua/kernel.h"
+#include "frontend/lua/vocabulary/values.h"
 
-static void push_params(lua_State *lua)
+typedef struct {
+    const Kernel *kernel;
+    KernelTrace *trace;
+    Literal literal; // the parameter last read
+} Tracing;
+
+// Returns the token after the value that it pushed.
+static const Token *push_tokens(const Token *token, lua_State *lua)
+{
+    luaL_checkstack(lua, 2, NULL);
+    if (token->kind == TOKEN_INTEGER)
+        lua_pushinteger(lua, token->integer);
+    else if (token->kind == TOKEN_REAL)
+        lua_pushnumber(lua, token->real);
+    else if (token->kind == TOKEN_BOOLEAN)
+        lua_pushboolean(lua, (int)token->integer);
+    else if (token->kind == TOKEN_WORD && text_equal(token->word, UNSET_WORD))
+        lua_pushboolean(lua, false);
+    else if (token->kind == TOKEN_WORD)
+        lua_pushstring(lua, token->word);
+    if (token++->kind != TOKEN_OPEN)
+        return token;
+    lua_newtable(lua);
+    for (lua_Integer i = 1; token->kind != TOKEN_CLOSE; i++) {
+        token = push_tokens(token, lua);
+        lua_rawseti(lua, -2, i);
+    }
+    return token + 1;
+}
+
+static void push_params(lua_State *lua, Tracing *tracing)
 {
     Script *script = script_of(lua);
-    const Settings *settings = script->request->settings;
-    lua_createtable(lua, 0, (int)script->kernel->params.count);
-    VEC_EACH (param, &script->kernel->params) {
+    const Signature *signature = &tracing->kernel->signature;
+    const Settings *settings = build_of(lua)->request->settings;
+    lua_createtable(lua, 0, (int)signature->params.count);
+    VEC_EACH (param, &signature->params) {
         const Setting fallback = {param->name, param->text, script->definition};
         const Setting *setting = settings ? settings_find(settings, param->name) : NULL;
-        script_require(lua, literal_parse(&script->literal, param->type,
+        script_require(lua, literal_parse(&tracing->literal, param->type,
                                           setting ? setting : &fallback, &script->error));
-        literal_push(&script->literal, lua);
+        push_tokens(tracing->literal.tokens.items, lua);
         lua_setfield(lua, -2, param->name);
     }
 }
 
 // Pushes the definition's function of this name and its first two arguments, with a new builder.
-static void prepare_call(lua_State *lua, int definition, const char *function,
+static void prepare_call(lua_State *lua, Tracing *tracing, int definition, const char *function,
                          const BuildRequest *request)
 {
-    Script *script = script_of(lua);
-    script->builder = builder_new(script->kernel->name, request, &script->error);
-    script->builder_serial++;
-    script_require(lua, diag_ok(&script->error));
+    Build *build = build_of(lua);
+    Diag *error = &script_of(lua)->error;
+    build->builder = builder_new(build->name, request, error);
+    build->serial++;
+    script_require(lua, diag_ok(error));
     lua_getfield(lua, definition, function);
-    push_params(lua);
+    push_params(lua, tracing);
     push_chip(lua);
 }
 
 static Graph *finish_graph(lua_State *lua)
 {
-    Script *script = script_of(lua);
-    Graph *graph = builder_finish(script->builder);
-    script->builder = NULL;
+    Build *build = build_of(lua);
+    Graph *graph = builder_finish(build->builder);
+    build->builder = NULL;
     script_require(lua, graph != NULL);
     return graph;
 }
 
-// NULL if the graph gives the compiler nothing to do.
+// Returns NULL if the graph gives the compiler nothing to do.
 static const Node *first_op(const Graph *graph)
 {
     VEC_EACH (node, &graph->nodes)
@@ -50,62 +85,60 @@ static const Node *first_op(const Graph *graph)
 // Of a hand-scheduled kernel's graph, only the tensors count.
 static void move_tensors_to_program(lua_State *lua, KernelTrace *trace)
 {
-    Script *script = script_of(lua);
     const Node *op = first_op(trace->graph);
     if (op) {
-        diag_invalid(&script->error, op->site,
+        diag_invalid(&script_of(lua)->error, op->site,
                      "'%s' is for the compiler, but this kernel is scheduled by hand; put it in "
                      "the kernel's reference function",
                      node_name(op));
         script_raise(lua);
     }
     VEC_EACH (tensor, &trace->graph->tensors)
-        program_add_tensor(script->program, tensor);
+        program_add_tensor(hand_of(lua)->program, tensor);
     graph_free(trace->graph);
     trace->graph = NULL;
 }
 
 // Calls reference(p, chip, tensors). The settings' tiles and labels were meant for `build`.
-static Graph *trace_reference(lua_State *lua, int definition)
+static Graph *trace_reference(lua_State *lua, Tracing *tracing, int definition)
 {
-    Script *script = script_of(lua);
-    BuildRequest request = *script->request;
+    const Build *build = build_of(lua);
+    BuildRequest request = *build->request;
     request.settings = NULL;
-    prepare_call(lua, definition, "reference", &request);
+    prepare_call(lua, tracing, definition, "reference", &request);
     lua_newtable(lua);
-    VEC_EACH (tensor, &script->program->tensors) {
-        push_value(lua, builder_adopt_tensor(script->builder, tensor));
+    VEC_EACH (tensor, &hand_of(lua)->program->tensors) {
+        push_value(lua, builder_adopt_tensor(build->builder, tensor));
         lua_setfield(lua, -2, tensor->name);
     }
     lua_call(lua, 3, 0);
     return finish_graph(lua);
 }
 
-static int trace_definition(lua_State *lua)
+static void trace_definition(lua_State *lua, int definition, void *context)
 {
-    Script *script = script_of(lua);
-    KernelTrace *trace = lua_touserdata(lua, 1);
-    script_push_definition(lua);
-    const int definition = lua_gettop(lua);
-    prepare_call(lua, definition, "build", script->request);
+    Tracing *tracing = context;
+    const Kernel *kernel = tracing->kernel;
+    KernelTrace *trace = tracing->trace;
+    Hand *hand = hand_of(lua);
+    prepare_call(lua, tracing, definition, "build", build_of(lua)->request);
     lua_call(lua, 2, 0);
     trace->graph = finish_graph(lua);
     // A schedule that starts no task must still be held to its reference.
-    if (script->kernel->has_reference && !first_op(trace->graph))
-        hand_begin(script);
-    if (!script->program && script->kernel->has_reference)
-        diag_notice(&script->error,
+    if (kernel->has_reference && !first_op(trace->graph))
+        hand_begin(lua);
+    if (!hand->program && kernel->has_reference)
+        diag_notice(&script_of(lua)->error,
                     "%s: reference is not used, since the kernel is not scheduled by hand; --check "
                     "evaluates build",
-                    script->kernel->file);
-    if (!script->program)
-        return 0;
+                    kernel->signature.file);
+    if (!hand->program)
+        return;
     move_tensors_to_program(lua, trace);
-    if (script->kernel->has_reference)
-        trace->graph = trace_reference(lua, definition);
-    trace->program = script->program;
-    script->program = NULL;
-    return 0;
+    if (kernel->has_reference)
+        trace->graph = trace_reference(lua, tracing, definition);
+    trace->program = hand->program;
+    hand->program = NULL;
 }
 
 bool kernel_trace(const Kernel *kernel, const BuildRequest *request, KernelTrace *trace, Diag *diag)
@@ -113,14 +146,15 @@ bool kernel_trace(const Kernel *kernel, const BuildRequest *request, KernelTrace
     *trace = (KernelTrace){0};
     const KernelSource *own = &kernel->sources.items[0];
     sources_add(&trace->sources, &trace->arena, own->name, own->text);
-    Script script = {.kernel = kernel,
-                     .sources = &trace->sources,
-                     .arena = &trace->arena,
-                     .seed = request->seed,
-                     .request = request};
-    script_open(&script, diag);
-    const bool ok = script_run(&script, trace_definition, trace, diag);
-    script_close(&script);
+    Interpreter interpreter = {.script = {.sources = &trace->sources,
+                                          .arena = &trace->arena,
+                                          .loaded = &kernel->sources,
+                                          .from_store = kernel->from_store,
+                                          .seed = request->seed},
+                               .build = {.name = kernel->signature.name, .request = request}};
+    Tracing tracing = {.kernel = kernel, .trace = trace};
+    const bool ok = interpret(&interpreter, trace_definition, &tracing, diag);
+    literal_free(&tracing.literal);
     if (!ok)
         kernel_trace_free(trace);
     return ok;

@@ -2,7 +2,7 @@
 // since stored runs are repeated from it.
 #include "driver/sweep/configs.h"
 #include "frontend/graph/overrides.h"
-#include "frontend/lua/literal.h"
+#include "frontend/params/literal.h"
 #include "tests/fuzz/harness.h"
 
 #include <math.h>

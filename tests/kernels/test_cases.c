@@ -1,5 +1,5 @@
 // Every case of every bundled kernel passes --check on its generated inputs.
-#include "frontend/frontend.h"
+#include "frontend/lua/kernel.h"
 #include "tests/kernels/trial.h"
 #include "tests/support/expect.h"
 
@@ -20,10 +20,10 @@ static void check_cases(bool small)
         Kernel *kernel = kernel_load(names.names[i], (NameList){0}, &diag);
         expect_ok(kernel != NULL, &diag);
         if (!small)
-            expect_checks(kernel->name, "");
-        VEC_EACH (each, &kernel->cases) {
+            expect_checks(kernel->signature.name, "");
+        VEC_EACH (each, &kernel->signature.cases) {
             if (is_small(each->name) == small) {
-                expect_checks(kernel->name, short_printf("case=%s", each->name).text);
+                expect_checks(kernel->signature.name, short_printf("case=%s", each->name).text);
                 checked++;
             }
         }

@@ -30,8 +30,8 @@ static bool resolve(Traced *traced)
     for (size_t i = 0; i < chip_figure_count(); i++)
         names[i + 1] = chip_figure_name(i);
     const NameList foreign = {names, chip_figure_count() + 1};
-    const bool ok =
-        kernel_resolve(traced->kernel, &given, foreign, &traced->resolved, &traced->diag);
+    const bool ok = signature_resolve(&traced->kernel->signature, &given, foreign,
+                                      &traced->resolved, &traced->diag);
     settings_free(&given);
     free(words);
     return ok;

@@ -1,7 +1,7 @@
 // Loading and tracing kernels in the test's own process, on the 910B1.
 #pragma once
 
-#include "frontend/frontend.h"
+#include "frontend/lua/kernel.h"
 #include "tests/support/expect.h"
 
 // Zero-initialise it, or set the first fields to taste.

@@ -2,7 +2,7 @@
 #include "base/tensor/generate.h"
 #include "base/tensor/numeric.h"
 #include "frontend/eval/eval.h"
-#include "frontend/frontend.h"
+#include "frontend/lua/kernel.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>

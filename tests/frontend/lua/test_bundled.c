@@ -22,10 +22,10 @@ Test(bundled, every_case_of_every_kernel_traces_without_a_notice)
         cr_assert_str_neq(names.names[i], "ops", "a module is no kernel");
         Kernel *kernel = kernel_load(names.names[i], (NameList){0}, &diag);
         expect_ok(kernel, &diag);
-        cr_assert(text_ends_with(kernel->summary, "."), "%s", kernel->summary);
-        expect_traces(kernel->name, "");
-        VEC_EACH (entry, &kernel->cases)
-            expect_traces(kernel->name, entry->name);
+        cr_assert(text_ends_with(kernel->signature.summary, "."), "%s", kernel->signature.summary);
+        expect_traces(kernel->signature.name, "");
+        VEC_EACH (entry, &kernel->signature.cases)
+            expect_traces(kernel->signature.name, entry->name);
         kernel_free(kernel);
     }
     arena_free(&arena);

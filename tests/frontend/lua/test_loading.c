@@ -36,14 +36,14 @@ Test(definition, is_copied_out_sorted)
     Traced traced = {0};
     expect_ok(trace_text(&traced, typed), &traced.diag);
     const Kernel *kernel = traced.kernel;
-    cr_assert_str_eq(kernel->name, "k");
-    cr_assert_str_eq(kernel->summary, "Shows its parameters, all of them.");
-    cr_assert_eq(kernel->scheduler, SCHED_STATIC);
-    cr_assert_str_eq(kernel->params.items[0].name, "blocks");
-    cr_assert_str_eq(kernel_find_param(kernel, "tile")->text, "16x32");
-    cr_assert_str_eq(kernel->cases.items[1].name, "tiny");
-    cr_assert_eq(kernel->space.items[0].count, 3);
-    cr_assert_str_eq(kernel->space.items[1].texts[1], "auto");
+    cr_assert_str_eq(kernel->signature.name, "k");
+    cr_assert_str_eq(kernel->signature.summary, "Shows its parameters, all of them.");
+    cr_assert_eq(kernel->signature.scheduler, SCHED_STATIC);
+    cr_assert_str_eq(kernel->signature.params.items[0].name, "blocks");
+    cr_assert_str_eq(signature_find_param(&kernel->signature, "tile")->text, "16x32");
+    cr_assert_str_eq(kernel->signature.cases.items[1].name, "tiny");
+    cr_assert_eq(kernel->signature.space.items[0].count, 3);
+    cr_assert_str_eq(kernel->signature.space.items[1].texts[1], "auto");
     traced_free(&traced);
 }
 

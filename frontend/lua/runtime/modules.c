@@ -1,62 +1,12 @@
-// Running a kernel's file, and `require`: modules beside that file first, then the bundled ones.
-#include "base/embedded.h"
+#include "frontend/lua/runtime/modules.h"
+
 #include "base/file.h"
-#include "frontend/lua/args.h"
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/runtime/bundled.h"
 
 #include <unistd.h>
 
-extern const EmbeddedFile embedded_kernels[];
-
 static const char extension[] = ".lua";
-
-const char *source_file(const KernelSource *source)
-{
-    const char *bundled = text_after(source->name, BUNDLED_PREFIX);
-    return bundled ? bundled : source->name;
-}
-
-static const KernelSource *sources_find(const KernelSources *sources, const char *name)
-{
-    VEC_EACH (source, sources)
-        if (text_equal(source->name, name))
-            return source;
-    return NULL;
-}
-
-void sources_add(KernelSources *sources, Arena *arena, const char *name, const char *text)
-{
-    if (!sources_find(sources, name))
-        VEC_PUSH(sources, (KernelSource){arena_string(arena, name), arena_string(arena, text)});
-}
-
-const char *bundled_text(const char *name)
-{
-    const EmbeddedFile *file =
-        embedded_find(embedded_kernels, short_printf("%s%s", name, extension).text);
-    return file ? file->text : NULL;
-}
-
-static bool is_kernel(const EmbeddedFile *file)
-{
-    return strstr(file->text, "\nreturn kernel") != NULL;
-}
-
-static ShortText stem(const EmbeddedFile *file)
-{
-    return short_printf("%.*s", (int)(strlen(file->name) - strlen(extension)), file->name);
-}
-
-NameList bundled_kernel_names(Arena *arena)
-{
-    size_t files = 0, count = 0;
-    while (embedded_kernels[files].name)
-        files++;
-    const char **names = ARENA_NEW(arena, const char *, files);
-    for (const EmbeddedFile *file = embedded_kernels; file->name; file++)
-        if (is_kernel(file))
-            names[count++] = arena_string(arena, stem(file).text);
-    return (NameList){names, count};
-}
 
 // Pushes the source as a function. See script_site for what its chunk name tells.
 static void push_chunk(lua_State *lua, KernelSource source, bool cites_caller)
@@ -82,16 +32,16 @@ static const KernelSource *obtain(lua_State *lua, const char *name)
     const KernelSource *known = sources_find(script->sources, name);
     if (known)
         return known;
-    const KernelSource *stored = sources_find(&script->kernel->sources, name);
+    const KernelSource *stored = sources_find(script->loaded, name);
     const char *text = stored ? stored->text : NULL, *bundled = text_after(name, BUNDLED_PREFIX);
-    if (!text && !script->kernel->from_store && bundled) {
-        const EmbeddedFile *file = embedded_find(embedded_kernels, bundled);
-        text = file ? file->text : NULL;
-    } else if (!text && !script->kernel->from_store && access(name, F_OK) == 0) {
-        VEC_FREE(&script->text);
+    if (!text && !script->from_store && bundled) {
+        text = bundled_text(
+            short_printf("%.*s", (int)(strlen(bundled) - strlen(extension)), bundled).text);
+    } else if (!text && !script->from_store && access(name, F_OK) == 0) {
+        VEC_FREE(&script->module_text);
         script_require(lua, file_read_text(name, "module file", MAX_KERNEL_FILE_BYTES,
-                                           &script->text, &script->error));
-        text = text_string(&script->text);
+                                           &script->module_text, &script->error));
+        text = text_string(&script->module_text);
     }
     if (text)
         sources_add(script->sources, script->arena, name, text);
@@ -119,9 +69,9 @@ static _Noreturn void refuse_module(lua_State *lua, const char *name, const char
 {
     Diag *error = &script_of(lua)->error;
     Suggestion suggestion = {.typed = name};
-    for (const EmbeddedFile *file = embedded_kernels; file->name; file++)
-        if (!is_kernel(file))
-            suggestion_offer(&suggestion, stem(file).text);
+    ShortText bundled;
+    for (size_t cursor = 0; bundled_next(BUNDLED_MODULE, &cursor, &bundled);)
+        suggestion_offer(&suggestion, bundled.text);
     diag_invalid(error, script_site(lua), "module '%s' is not bundled, and there is no file %s",
                  name, path);
     suggestion_append(&suggestion, error);
@@ -135,7 +85,7 @@ static KernelSource find_module(lua_State *lua, const char *name)
                     "require takes the name of a module beside the kernel or below it, such as "
                     "\"helpers\" or \"lib.helpers\", not \"%s\"",
                     name);
-    const char *kernel_path = script_of(lua)->kernel->file, *slash = strrchr(kernel_path, '/');
+    const char *kernel_path = script_of(lua)->definition.file, *slash = strrchr(kernel_path, '/');
     const char *folder =
         lua_pushlstring(lua, kernel_path, slash ? (size_t)(slash + 1 - kernel_path) : 0);
     const char *path =
@@ -173,36 +123,15 @@ static int require(lua_State *lua)
     return 1;
 }
 
-static int define_kernel(lua_State *lua)
+void open_require(lua_State *lua)
 {
-    if (!lua_istable(lua, 1))
-        arg_refuse(lua, 1, "kernel's argument", "a table, as in kernel { build = ... }");
-    Script *script = script_of(lua);
-    const Site site = script_site(lua);
-    if (text_equal(site.file, script->kernel->file))
-        script->definition.line = site.line;
-    lua_settop(lua, 1);
-    return 1;
-}
-
-void script_push_definition(lua_State *lua)
-{
-    Script *script = script_of(lua);
-    script->definition.file = script->kernel->file;
-    script_open_library(lua);
-    lua_register(lua, "kernel", define_kernel);
     lua_newtable(lua);
     lua_pushcclosure(lua, require, 1);
     lua_setglobal(lua, "require");
-    open_tensor_vocabulary(lua);
-    open_op_vocabulary(lua);
-    open_control_vocabulary(lua);
-    open_hand_vocabulary(lua);
-    script_watch_globals(lua);
+}
 
-    push_chunk(lua, script->sources->items[0], false);
+void run_kernel_file(lua_State *lua)
+{
+    push_chunk(lua, script_of(lua)->sources->items[0], false);
     lua_call(lua, 0, 1);
-    if (!lua_istable(lua, -1))
-        script_fail(lua, "the file returns %s; it must end with: return kernel { build = ... }",
-                    describe_arg(lua, -1).text);
 }

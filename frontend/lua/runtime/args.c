@@ -1,22 +1,17 @@
-#include "frontend/lua/args.h"
+#include "frontend/lua/runtime/args.h"
 
-#include <inttypes.h>
+#include "frontend/lua/runtime/guard.h"
 
-enum { STEPS_PER_OP = 20 };
+enum { STEPS_PER_KEY = 20 };
 
-typedef struct {
-    Value value;
-    uint32_t builder_serial;
-} BoxedValue;
-
-Builder *active_builder(lua_State *lua)
+// A userdata goes by the name of its metatable, which keeps the string alive.
+static const char *type_name(lua_State *lua, int index)
 {
-    Builder *builder = script_of(lua)->builder;
-    if (!builder)
-        script_fail(lua, "tensors, ops and tiles belong inside the kernel's build function");
-    script_charge(lua, STEPS_PER_OP);
-    builder_set_site(builder, script_site(lua));
-    return builder;
+    if (!lua_isuserdata(lua, index) || luaL_getmetafield(lua, index, "__name") == LUA_TNIL)
+        return luaL_typename(lua, index);
+    const char *name = lua_tostring(lua, -1);
+    lua_pop(lua, 1);
+    return name;
 }
 
 ShortText describe_arg(lua_State *lua, int index)
@@ -32,9 +27,7 @@ ShortText describe_arg(lua_State *lua, int index)
     case LUA_TSTRING:
         return short_printf("\"%.60s\"", lua_tostring(lua, index));
     default:
-        return short_printf("a %s", luaL_testudata(lua, index, VALUE_METATABLE)
-                                        ? "tensor"
-                                        : luaL_typename(lua, index));
+        return short_printf("a %s", type_name(lua, index));
     }
 }
 
@@ -147,33 +140,6 @@ Shape arg_shape(lua_State *lua, int index, const char *what)
     return shape;
 }
 
-const Value *arg_value_or_null(lua_State *lua, int index)
-{
-    const BoxedValue *boxed = luaL_testudata(lua, index, VALUE_METATABLE);
-    if (boxed && boxed->value.kind == VALUE_NODE &&
-        boxed->builder_serial != script_of(lua)->builder_serial)
-        script_fail(lua, "reference may use build's tensors, but not the results of its ops");
-    return boxed ? &boxed->value : NULL;
-}
-
-Value arg_value(lua_State *lua, int index, const char *what)
-{
-    const Value *value = arg_value_or_null(lua, index);
-    if (!value)
-        arg_refuse(lua, index, what, "a tensor");
-    return *value;
-}
-
-Value arg_operand(lua_State *lua, int index, const char *what)
-{
-    if (lua_type(lua, index) == LUA_TNUMBER)
-        return number_value(lua_tonumber(lua, index));
-    const Value *value = arg_value_or_null(lua, index);
-    if (!value)
-        arg_refuse(lua, index, what, "a tensor or a number");
-    return *value;
-}
-
 static void check_keys(lua_State *lua, int index, const char *what, const char *const *keys,
                        size_t count)
 {
@@ -227,7 +193,7 @@ const char **push_sorted_keys(lua_State *lua, int index, size_t *count)
     size_t capacity = 0;
     for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
         capacity++;
-    script_charge(lua, STEPS_PER_OP * (int64_t)capacity);
+    script_charge(lua, STEPS_PER_KEY * (int64_t)capacity);
     const char **keys = (const char **)lua_newuserdatauv(lua, capacity * sizeof *keys, 0);
     *count = 0;
     for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
@@ -244,42 +210,4 @@ void suggest_keys(lua_State *lua, int index, Suggestion *suggestion)
     for (size_t i = 0; i < count; i++)
         suggestion_offer(suggestion, keys[i]);
     lua_pop(lua, 1);
-}
-
-int push_value(lua_State *lua, Value value)
-{
-    const Script *script = script_of(lua);
-    script_require(lua, diag_ok(&script->error));
-    BoxedValue *boxed = lua_newuserdatauv(lua, sizeof *boxed, 0);
-    *boxed = (BoxedValue){value, script->builder_serial};
-    luaL_setmetatable(lua, VALUE_METATABLE);
-    return 1;
-}
-
-// Axes count from 0 and from the end, but Lua's lists do neither.
-static int read_missing_extent(lua_State *lua)
-{
-    int64_t axis = 0;
-    if (to_integer(lua, 2, &axis) && axis <= 0)
-        script_fail(lua,
-                    "a shape is a Lua list, which counts from 1 and has no [%" PRId64
-                    "]; use x:dim(axis), or [1] for the first extent",
-                    axis);
-    return 0;
-}
-
-void push_shape(lua_State *lua, const Shape *shape)
-{
-    lua_createtable(lua, shape->rank, 0);
-    if (luaL_newmetatable(lua, "shape")) {
-        lua_pushcfunction(lua, read_missing_extent);
-        lua_setfield(lua, -2, "__index");
-        lua_pushboolean(lua, false);
-        lua_setfield(lua, -2, "__metatable");
-    }
-    lua_setmetatable(lua, -2);
-    for (int32_t axis = 0; axis < shape->rank; axis++) {
-        lua_pushinteger(lua, shape->extent[axis]);
-        lua_rawseti(lua, -2, axis + 1);
-    }
 }

@@ -1,6 +1,10 @@
-// The vocabulary that makes tensors and reads integers: input, output, inout, tensor, constant,
-// full, arange and at.
-#include "frontend/lua/args.h"
+#include "frontend/lua/vocabulary/tensors.h"
+
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/runtime/guard.h"
+#include "frontend/lua/runtime/library.h"
+#include "frontend/lua/vocabulary/build.h"
+#include "frontend/lua/vocabulary/values.h"
 
 #include <inttypes.h>
 
@@ -75,7 +79,7 @@ static void store_element(lua_State *lua, const Value *tensor, int64_t position)
             short_printf("element %s", shape_position_text(&tensor->shape, position).text).text,
             "a number");
     const double element = is_boolean ? lua_toboolean(lua, -1) : lua_tonumber(lua, -1);
-    script_require(lua, builder_init_data(script_of(lua)->builder, tensor, position, element));
+    script_require(lua, builder_init_data(build_of(lua)->builder, tensor, position, element));
     script_charge(lua, STEPS_PER_ELEMENT);
     lua_pop(lua, 1);
 }
@@ -91,7 +95,7 @@ static void fill_from_list(lua_State *lua, const Value *tensor, int32_t axis, in
     const int64_t length = nested ? shape->extent[axis] : count, each = count / length;
     if ((int64_t)lua_rawlen(lua, -1) != length)
         script_fail(lua, "the list for '%s' has %zu %s%s, but shape %s needs %" PRId64,
-                    builder_graph(script_of(lua)->builder)->tensors.items[tensor->tensor].name,
+                    builder_graph(build_of(lua)->builder)->tensors.items[tensor->tensor].name,
                     (size_t)lua_rawlen(lua, -1), nested ? "lists" : "numbers",
                     axis ? " in one of its parts" : "", shape_text(shape).text, length);
     for (int64_t i = 0; i < length; i++) {
@@ -124,7 +128,7 @@ static void fill_from_function(lua_State *lua, const Value *tensor, int function
 static void fill(lua_State *lua, const Value *tensor, int init)
 {
     Script *script = script_of(lua);
-    if (builder_init_from_supplier(script->builder, tensor))
+    if (builder_init_from_supplier(build_of(lua)->builder, tensor))
         return;
     script_require(lua, diag_ok(&script->error));
     if (lua_isfunction(lua, init)) {
@@ -146,7 +150,7 @@ static int declare(lua_State *lua, TensorSpec spec, int init)
         spec.init = &recipe;
     }
     Builder *builder = active_builder(lua);
-    if (is_function && dtype_is_float(spec.type.dtype) && script_of(lua)->request->timing_only)
+    if (is_function && dtype_is_float(spec.type.dtype) && build_of(lua)->request->timing_only)
         recipe = (InitRecipe){0};
     const Value tensor = builder_tensor(builder, &spec);
     script_require(lua, tensor.kind != VALUE_NONE);

@@ -1,19 +1,16 @@
-#include "frontend/lua/literal.h"
+#include "frontend/params/literal.h"
 
 #include <inttypes.h>
-#include <lauxlib.h>
 #include <math.h>
 
-enum { MAX_LITERAL_TOKENS = 1 << 20 };
-
-static const char unset_word[] = "unset", auto_word[] = "auto";
+static const char auto_word[] = "auto";
 
 static void add(Literal *literal, Token token)
 {
     VEC_PUSH(&literal->tokens, token);
 }
 
-static void add_word(Literal *literal, const char *word)
+void literal_add_word(Literal *literal, const char *word)
 {
     add(literal, (Token){.kind = TOKEN_WORD, .word = arena_string(&literal->words, word)});
 }
@@ -42,7 +39,7 @@ static bool add_boolean(Literal *literal, const char *text)
 static void add_anything(Literal *literal, const char *text)
 {
     if (!add_number(literal, text, false) && !add_boolean(literal, text))
-        add_word(literal, text);
+        literal_add_word(literal, text);
 }
 
 static const char *skip_spaces(const char *text)
@@ -111,7 +108,7 @@ static bool add_keyword(Literal *literal, const char *text, const char *keyword)
 {
     if (!text_equal_any_case(text, keyword))
         return false;
-    add_word(literal, keyword);
+    literal_add_word(literal, keyword);
     return true;
 }
 
@@ -136,56 +133,13 @@ bool literal_parse(Literal *literal, ParamType type, const Setting *setting, Dia
                refuse(setting, "a list, such as 128x64 or [128,64]", diag);
     case PARAM_ANY:
         if (!add_number(literal, text, false) && !add_list(literal, text) &&
-            !add_keyword(literal, text, auto_word) && !add_keyword(literal, text, unset_word))
+            !add_keyword(literal, text, auto_word) && !add_keyword(literal, text, UNSET_WORD))
             add_anything(literal, text);
         return true;
     default:
-        add_word(literal, text);
+        literal_add_word(literal, text);
         return true;
     }
-}
-
-static bool is_sequence(lua_State *lua, int index)
-{
-    lua_Unsigned keys = 0;
-    for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
-        keys++;
-    return keys == lua_rawlen(lua, index);
-}
-
-static bool add_from_lua(Literal *literal, lua_State *lua, int index, int32_t depth)
-{
-    const int type = lua_type(lua, index);
-    if (lua_isinteger(lua, index))
-        add(literal, (Token){.kind = TOKEN_INTEGER, .integer = lua_tointeger(lua, index)});
-    else if (type == LUA_TNUMBER)
-        add(literal, (Token){.kind = TOKEN_REAL, .real = lua_tonumber(lua, index)});
-    else if (type == LUA_TBOOLEAN)
-        add(literal, (Token){.kind = TOKEN_BOOLEAN, .integer = lua_toboolean(lua, index)});
-    else if (type == LUA_TSTRING && lua_rawlen(lua, index) < sizeof(ShortText))
-        add_word(literal, lua_tostring(lua, index));
-    else if (type != LUA_TTABLE || depth == MAX_LITERAL_DEPTH || !is_sequence(lua, index))
-        return false;
-    if (type != LUA_TTABLE)
-        return literal->tokens.count <= MAX_LITERAL_TOKENS;
-
-    add(literal, (Token){.kind = TOKEN_OPEN});
-    luaL_checkstack(lua, 3, NULL);
-    for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(lua, index); i++) {
-        lua_rawgeti(lua, index, i);
-        const bool ok = add_from_lua(literal, lua, lua_gettop(lua), depth + 1);
-        lua_pop(lua, 1);
-        if (!ok)
-            return false;
-    }
-    add(literal, (Token){.kind = TOKEN_CLOSE});
-    return literal->tokens.count <= MAX_LITERAL_TOKENS;
-}
-
-bool literal_from_lua(Literal *literal, lua_State *lua, int index)
-{
-    literal_free(literal);
-    return add_from_lua(literal, lua, lua_absindex(lua, index), 0);
 }
 
 static bool is_list_of_extents(const Literal *literal)
@@ -225,35 +179,6 @@ void literal_spell(const Literal *literal, Text *text)
     }
 }
 
-// Returns the token after the value that it pushed.
-static const Token *push_tokens(const Token *token, lua_State *lua)
-{
-    luaL_checkstack(lua, 2, NULL);
-    if (token->kind == TOKEN_INTEGER)
-        lua_pushinteger(lua, token->integer);
-    else if (token->kind == TOKEN_REAL)
-        lua_pushnumber(lua, token->real);
-    else if (token->kind == TOKEN_BOOLEAN)
-        lua_pushboolean(lua, (int)token->integer);
-    else if (token->kind == TOKEN_WORD && text_equal(token->word, unset_word))
-        lua_pushboolean(lua, false);
-    else if (token->kind == TOKEN_WORD)
-        lua_pushstring(lua, token->word);
-    if (token++->kind != TOKEN_OPEN)
-        return token;
-    lua_newtable(lua);
-    for (lua_Integer i = 1; token->kind != TOKEN_CLOSE; i++) {
-        token = push_tokens(token, lua);
-        lua_rawseti(lua, -2, i);
-    }
-    return token + 1;
-}
-
-void literal_push(const Literal *literal, lua_State *lua)
-{
-    push_tokens(literal->tokens.items, lua);
-}
-
 ParamType literal_type(const Literal *literal)
 {
     static const ParamType types[] = {[TOKEN_INTEGER] = PARAM_INTEGER,
@@ -263,7 +188,7 @@ ParamType literal_type(const Literal *literal)
                                       [TOKEN_OPEN] = PARAM_LIST};
     const Token *first = literal->tokens.items;
     const bool open = first->kind == TOKEN_WORD &&
-                      (text_equal(first->word, auto_word) || text_equal(first->word, unset_word));
+                      (text_equal(first->word, auto_word) || text_equal(first->word, UNSET_WORD));
     return open ? PARAM_ANY : types[first->kind];
 }
 

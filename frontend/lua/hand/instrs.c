@@ -1,7 +1,10 @@
-// One Lua function for each row of the opcode table. They check only that the operands' shapes
-// agree; the rest is the verifier's to judge.
+#include "frontend/lua/hand/instrs.h"
+
 #include "base/tensor/numeric.h"
-#include "frontend/lua/hand.h"
+#include "frontend/lua/hand/hand.h"
+#include "frontend/lua/hand/slices.h"
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/runtime/guard.h"
 #include "isa/opcodes.h"
 
 // An instruction takes memory outside Lua, which this price keeps below the script's limit.
@@ -16,24 +19,24 @@ typedef struct {
 // The last two axes are rows and columns, unless they are 1 and a longer axis needs the place.
 static void read_place(lua_State *lua, int index, Given *given)
 {
-    const Region region = arg_region(lua, index, "an operand");
+    const Slice slice = arg_slice(lua, index, "an operand");
     Operand *operand = given->operand;
-    operand->space = (uint8_t)region.space;
-    operand->dtype = (uint8_t)region.dtype;
-    operand->nz = region.nz;
-    operand->arg = region.source;
-    operand->address = region.address;
+    operand->space = (uint8_t)slice.space;
+    operand->dtype = (uint8_t)slice.dtype;
+    operand->nz = slice.nz;
+    operand->arg = slice.source;
+    operand->address = slice.address;
     int32_t dim = DIM_COL;
-    for (int32_t axis = region.shape.rank - 1; axis >= 0; axis--) {
-        const bool fixed = dim == DIM_COL || (dim == DIM_ROW && region.nz) || axis <= dim;
-        if (region.shape.extent[axis] == 1 && !fixed)
+    for (int32_t axis = slice.shape.rank - 1; axis >= 0; axis--) {
+        const bool fixed = dim == DIM_COL || (dim == DIM_ROW && slice.nz) || axis <= dim;
+        if (slice.shape.extent[axis] == 1 && !fixed)
             continue;
         if (dim < 0)
             script_fail(lua,
                         "an instruction spans [planes, rows, cols], and %s has more axes above 1",
-                        shape_text(&region.shape).text);
-        given->extent[dim] = region.shape.extent[axis];
-        operand->stride_bytes[dim--] = region.stride_bytes[axis];
+                        shape_text(&slice.shape).text);
+        given->extent[dim] = slice.shape.extent[axis];
+        operand->stride_bytes[dim--] = slice.stride_bytes[axis];
     }
     for (; dim >= 0; dim--)
         given->extent[dim] = 1;
@@ -196,7 +199,7 @@ static int add_instruction(lua_State *lua)
         read_ordering(lua, routine, &instr);
     else
         read_operation(lua, &instr);
-    instr.site = program_site(script_of(lua)->program, script_site(lua));
+    instr.site = program_site(hand_of(lua)->program, script_site(lua));
     VEC_RESERVE(&routine->instrs, routine->instrs.count + 1);
     memcpy(&routine->instrs.items[routine->instrs.count++], &instr, sizeof instr);
     lua_pushinteger(lua, instr.id);

@@ -2,10 +2,8 @@
 // and what arrived; `what` names the argument there, as in "view's shape".
 #pragma once
 
-#include "frontend/lua/script.h"
-
-// The builder, with its site set to the calling line. Throws outside `build` and `reference`.
-Builder *active_builder(lua_State *lua);
+#include "base/tensor/tensor.h"
+#include "frontend/lua/runtime/script.h"
 
 // "a string ("abc")", "nil", "a tensor"
 ShortText describe_arg(lua_State *lua, int index);
@@ -29,11 +27,6 @@ size_t arg_integers(lua_State *lua, int index, const char *what, int64_t *items,
 // A shape, or a list of offsets.
 Shape arg_shape(lua_State *lua, int index, const char *what);
 
-// A tensor or an op's result; NULL if the argument is neither.
-const Value *arg_value_or_null(lua_State *lua, int index);
-Value arg_value(lua_State *lua, int index, const char *what);
-Value arg_operand(lua_State *lua, int index, const char *what); // or a number
-
 // Checks that the argument is nil, or a table with no keys but `keys`. Then pushes the value of
 // each key in order, nil where absent, and returns the stack index of the first.
 int arg_fields(lua_State *lua, int index, const char *what, const char *const *keys, size_t count);
@@ -46,9 +39,3 @@ void suggest_keys(lua_State *lua, int index, Suggestion *suggestion);
 
 // Pushes the table's string keys, sorted, as a userdata array. The table keeps the strings alive.
 const char **push_sorted_keys(lua_State *lua, int index, size_t *count);
-
-#define VALUE_METATABLE "tensor"
-
-// Pushes the result of a builder call, or throws its error. Returns 1.
-int push_value(lua_State *lua, Value value);
-void push_shape(lua_State *lua, const Shape *shape);

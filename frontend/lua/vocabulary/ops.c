@@ -1,6 +1,9 @@
-// The vocabulary's operations, and a tensor's fields and operators.
+#include "frontend/lua/vocabulary/ops.h"
+
 #include "base/tensor/numeric.h"
-#include "frontend/lua/args.h"
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/vocabulary/build.h"
+#include "frontend/lua/vocabulary/values.h"
 
 #include <inttypes.h>
 

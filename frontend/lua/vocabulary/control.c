@@ -1,5 +1,9 @@
-// The vocabulary of control and tuning: loop, submit, label, the tiles and option.
-#include "frontend/lua/args.h"
+#include "frontend/lua/vocabulary/control.h"
+
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/runtime/guard.h"
+#include "frontend/lua/vocabulary/build.h"
+#include "frontend/lua/vocabulary/values.h"
 
 #include <lualib.h>
 
@@ -45,7 +49,7 @@ static int next_iteration(lua_State *lua)
     Loop *loop = lua_touserdata(lua, lua_upvalueindex(1));
     int64_t index = 0;
     script_charge(lua, STEPS_PER_ITERATION);
-    if (!builder_loop_next(script_of(lua)->builder, loop, &index))
+    if (!builder_loop_next(build_of(lua)->builder, loop, &index))
         return 0;
     lua_pushinteger(lua, index);
     return 1;
@@ -54,7 +58,7 @@ static int next_iteration(lua_State *lua)
 // Lua calls this however the `for` is left, `break` included.
 static int close_loop(lua_State *lua)
 {
-    builder_loop_end(script_of(lua)->builder, luaL_checkudata(lua, 1, LOOP_METATABLE));
+    builder_loop_end(build_of(lua)->builder, luaL_checkudata(lua, 1, LOOP_METATABLE));
     return 0;
 }
 
@@ -92,7 +96,7 @@ static int submit(lua_State *lua)
 {
     arg_count(lua, "submit", 0);
     builder_submit(active_builder(lua));
-    hand_end_window(script_of(lua));
+    build_of(lua)->submit_count++;
     return 0;
 }
 

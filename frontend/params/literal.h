@@ -1,12 +1,23 @@
-// A parameter's value on its way between a setting's text and Lua: a number, a boolean, a word, or
-// a list of these, perhaps nested.
+// A literal is a parameter's value: a number, a boolean, a word, or a list of these, perhaps
+// nested.
 #pragma once
 
-#include "frontend/frontend.h"
-
-#include <lua.h>
+#include "base/settings.h"
+#include "base/text.h"
 
 enum { MAX_LITERAL_DEPTH = 8 };
+
+#define UNSET_WORD "unset"
+
+// A parameter has the type of its default.
+typedef enum {
+    PARAM_INTEGER, // takes a fraction too, as Lua would
+    PARAM_REAL,
+    PARAM_BOOLEAN,
+    PARAM_TEXT,
+    PARAM_LIST,
+    PARAM_ANY, // the default is "auto", or "unset", which the kernel sees as false
+} ParamType;
 
 typedef enum {
     TOKEN_INTEGER,
@@ -30,15 +41,14 @@ typedef struct {
     Arena words;
 } Literal;
 
+// Appends a copy of the word.
+void literal_add_word(Literal *literal, const char *word);
+
 // Reads a setting as a parameter of this type.
 bool literal_parse(Literal *literal, ParamType type, const Setting *setting, Diag *diag);
 
-// False if the value at `index` is of another kind, such as a function or a table with named keys.
-bool literal_from_lua(Literal *literal, lua_State *lua, int index);
-
 // Replaces `text` with the canonical spelling: 128x64 for positive integers, else [0,1.5].
 void literal_spell(const Literal *literal, Text *text);
-void literal_push(const Literal *literal, lua_State *lua);
 
 // The type of a parameter with this default.
 ParamType literal_type(const Literal *literal);

@@ -1,7 +1,10 @@
-// routine and task. A routine's function runs once for each distinct form of its arguments, so a
-// grid of thousands of equal tasks costs one trace.
-#include "frontend/graph/overrides.h"
-#include "frontend/lua/hand.h"
+#include "frontend/lua/hand/tasks.h"
+
+#include "frontend/lua/hand/hand.h"
+#include "frontend/lua/hand/slices.h"
+#include "frontend/lua/runtime/args.h"
+#include "frontend/lua/runtime/guard.h"
+#include "frontend/lua/vocabulary/build.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -18,69 +21,6 @@ typedef struct {
 
 enum { USER_VALUE_NAME = 1, USER_VALUE_FUNCTION = 2 };
 
-// They would be ignored without a word, and a sweep over them would rank equal runs.
-static void warn_of_compiler_settings(const Script *script)
-{
-    if (!script->request->settings)
-        return;
-    VEC_EACH (setting, &script->request->settings->list)
-        if (is_override_name(setting->name) && !text_after(setting->name, "cache.") &&
-            !text_after(setting->name, "tol."))
-            diag_notice(
-                &script->error,
-                "%s has no effect: kernel '%s' is scheduled by hand, from its own parameters",
-                setting->name, script->kernel->name);
-}
-
-void hand_begin(Script *script)
-{
-    if (script->hand)
-        return;
-    script->hand = MEM_NEW(Hand, 1);
-    script->program =
-        program_new(script->kernel->name, script->request->chip, script->request->scheduler);
-    warn_of_compiler_settings(script);
-}
-
-Hand *active_hand(lua_State *lua)
-{
-    Script *script = script_of(lua);
-    if (!script->builder || script->builder_serial != BUILD_SERIAL)
-        script_fail(lua,
-                    "routines, tasks and instructions belong inside the kernel's build function");
-    hand_begin(script);
-    return script->hand;
-}
-
-void hand_free(Hand *hand)
-{
-    if (!hand)
-        return;
-    VEC_FREE(&hand->open.instrs);
-    VEC_FREE(&hand->open.buffers);
-    map_free(&hand->traces);
-    map_free(&hand->contents);
-    VEC_FREE(&hand->key);
-    VEC_FREE(&hand->args);
-    VEC_FREE(&hand->deps);
-    free(hand);
-}
-
-void hand_end_window(Script *script)
-{
-    if (script->hand && script->program->tasks.count)
-        script->hand->window = VEC_LAST(&script->program->tasks).window + 1;
-}
-
-OpenRoutine *open_routine(lua_State *lua, const char *function)
-{
-    Hand *hand = active_hand(lua);
-    if (!hand->open.serial)
-        script_fail(lua, "%s belongs inside the function of a routine(name, kind, function)",
-                    function);
-    return &hand->open;
-}
-
 // routine(name, kind, function)
 static int routine(lua_State *lua)
 {
@@ -91,7 +31,7 @@ static int routine(lua_State *lua)
     if (!lua_isfunction(lua, 3))
         arg_refuse(lua, 3, "a routine's body", "a function");
     *(RoutineObject *)lua_newuserdatauv(lua, sizeof(RoutineObject), 2) =
-        (RoutineObject){++script_of(lua)->hand_serials, (CoreKind)kind};
+        (RoutineObject){++hand_of(lua)->serials, (CoreKind)kind};
     luaL_setmetatable(lua, ROUTINE_METATABLE);
     lua_pushvalue(lua, 1);
     lua_setiuservalue(lua, -2, USER_VALUE_NAME);
@@ -118,21 +58,21 @@ static void describe_constant(lua_State *lua, Hand *hand)
     append_to_key(hand, text, length);
 }
 
-// Replaces the region on top of the stack by what the routine's function will see of it.
-static void bind_region(lua_State *lua, Hand *hand, uint32_t trace_serial)
+// Replaces the slice on top of the stack by what the routine's function will see of it.
+static void bind_slice(lua_State *lua, Hand *hand, uint32_t trace_serial)
 {
-    Region region = arg_region(lua, -1, "a task's argument, unless a number, string or boolean,");
-    const int64_t header[] = {LUA_TUSERDATA, region.dtype, region.nz, region.shape.rank};
-    const size_t axes_bytes = (size_t)region.shape.rank * sizeof(int64_t);
+    Slice slice = arg_slice(lua, -1, "a task's argument, unless a number, string or boolean,");
+    const int64_t header[] = {LUA_TUSERDATA, slice.dtype, slice.nz, slice.shape.rank};
+    const size_t axes_bytes = (size_t)slice.shape.rank * sizeof(int64_t);
     append_to_key(hand, header, sizeof header);
-    append_to_key(hand, region.shape.extent, axes_bytes);
-    append_to_key(hand, region.stride_bytes, axes_bytes);
-    VEC_PUSH(&hand->args, (Argument){region.source, region.address});
-    region.owner = trace_serial;
-    region.source = (uint32_t)hand->args.count - 1;
-    region.address = 0;
+    append_to_key(hand, slice.shape.extent, axes_bytes);
+    append_to_key(hand, slice.stride_bytes, axes_bytes);
+    VEC_PUSH(&hand->args, (Argument){slice.source, slice.address});
+    slice.owner = trace_serial;
+    slice.source = (uint32_t)hand->args.count - 1;
+    slice.address = 0;
     lua_pop(lua, 1);
-    push_region(lua, &region);
+    push_slice(lua, &slice);
 }
 
 // Pushes the arguments of the routine's function, and returns how many.
@@ -150,7 +90,7 @@ static int push_arguments(lua_State *lua, Hand *hand, int list, uint32_t trace_s
         if (type == LUA_TNUMBER || type == LUA_TSTRING || type == LUA_TBOOLEAN)
             describe_constant(lua, hand);
         else
-            bind_region(lua, hand, trace_serial);
+            bind_slice(lua, hand, trace_serial);
     }
     return count;
 }
@@ -178,8 +118,7 @@ static uint32_t store_routine(Program *program, Hand *hand, const char *name)
 // The routine object is argument 1 and the list of its arguments is 2.
 static uint32_t find_or_trace(lua_State *lua, Hand *hand, const RoutineObject *object)
 {
-    Script *script = script_of(lua);
-    const uint32_t trace_serial = ++script->hand_serials;
+    const uint32_t trace_serial = ++hand->serials;
     hand->key.count = 0;
     append_to_key(hand, &object->serial, sizeof object->serial);
     lua_getiuservalue(lua, 1, USER_VALUE_FUNCTION);
@@ -196,7 +135,7 @@ static uint32_t find_or_trace(lua_State *lua, Hand *hand, const RoutineObject *o
     lua_call(lua, count, 0);
     open->serial = 0;
     lua_getiuservalue(lua, 1, USER_VALUE_NAME);
-    const uint32_t index = store_routine(script->program, hand, lua_tostring(lua, -1));
+    const uint32_t index = store_routine(hand->program, hand, lua_tostring(lua, -1));
     return *map_entry(&hand->traces, hand->key.items, hand->key.count) = index;
 }
 
@@ -223,7 +162,7 @@ static void read_dependencies(lua_State *lua, Hand *hand, int after)
         return;
     if (lua_isinteger(lua, after)) {
         lua_pushvalue(lua, after);
-        VEC_PUSH(&hand->deps, read_dependency(lua, script_of(lua)->program));
+        VEC_PUSH(&hand->deps, read_dependency(lua, hand->program));
         return;
     }
     if (!lua_istable(lua, after))
@@ -233,13 +172,13 @@ static void read_dependencies(lua_State *lua, Hand *hand, int after)
             arg_refuse(lua, -2, "a key of after", "a position in a list");
         script_charge(lua, STEPS_PER_ENTRY);
         if (lua_toboolean(lua, -1))
-            VEC_PUSH(&hand->deps, read_dependency(lua, script_of(lua)->program));
+            VEC_PUSH(&hand->deps, read_dependency(lua, hand->program));
     }
 }
 
 static uint32_t read_core(lua_State *lua, Hand *hand, int index, CoreKind kind)
 {
-    const Program *program = script_of(lua)->program;
+    const Program *program = hand->program;
     const int64_t cores = program->chip.cores[kind];
     if (lua_isnil(lua, index))
         return program->scheduler == SCHED_STATIC ? (uint32_t)(hand->next_core[kind]++ % cores)
@@ -251,13 +190,20 @@ static uint32_t read_core(lua_State *lua, Hand *hand, int index, CoreKind kind)
     return (uint32_t)core;
 }
 
+// Any number of calls to submit() between two tasks end one stitch window.
+static uint32_t next_window(Hand *hand, const Build *build)
+{
+    const bool submitted = hand->submits_seen != build->submit_count;
+    hand->submits_seen = build->submit_count;
+    return hand->program->tasks.count ? VEC_LAST(&hand->program->tasks).window + submitted : 0;
+}
+
 // task(routine, arguments, {core=, after=}) returns the task's number.
 static int task(lua_State *lua)
 {
     static const char *const keys[] = {"core", "after"};
     arg_count(lua, "task", 3);
     Hand *hand = active_hand(lua);
-    Script *script = script_of(lua);
     if (hand->open.serial)
         script_fail(lua, "a routine's function holds instructions, and cannot start a task");
     const RoutineObject *object = luaL_testudata(lua, 1, ROUTINE_METATABLE);
@@ -265,18 +211,19 @@ static int task(lua_State *lua)
         arg_refuse(lua, 1, "what a task runs", "the result of routine(name, kind, function)");
     const int core = arg_fields(lua, 3, "task", keys, COUNT_OF(keys)), after = core + 1;
 
-    Task made = {.routine = find_or_trace(lua, hand, object), .window = hand->window};
+    Task made = {.routine = find_or_trace(lua, hand, object)};
+    made.window = next_window(hand, build_of(lua));
     made.core = read_core(lua, hand, core, object->core_kind);
     read_dependencies(lua, hand, after);
     made.dep_count = (uint32_t)hand->deps.count;
-    made.site = program_site(script->program, script_site(lua));
-    made.label = program_label(script->program, builder_current_label(script->builder));
+    made.site = program_site(hand->program, script_site(lua));
+    made.label = program_label(hand->program, builder_current_label(build_of(lua)->builder));
     lua_pushinteger(lua,
-                    program_add_task(script->program, &made, hand->args.items, hand->deps.items));
+                    program_add_task(hand->program, &made, hand->args.items, hand->deps.items));
     return 1;
 }
 
-void open_hand_vocabulary(lua_State *lua)
+void open_task_vocabulary(lua_State *lua)
 {
     lua_register(lua, "routine", routine);
     lua_register(lua, "task", task);
@@ -284,6 +231,4 @@ void open_hand_vocabulary(lua_State *lua)
     lua_pushboolean(lua, false);
     lua_setfield(lua, -2, "__metatable");
     lua_pop(lua, 1);
-    open_region_vocabulary(lua);
-    open_instruction_vocabulary(lua);
 }

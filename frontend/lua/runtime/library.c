@@ -1,0 +1,95 @@
+#include "frontend/lua/runtime/library.h"
+
+#include "base/embedded.h"
+#include "frontend/lua/runtime/guard.h"
+
+#include <lualib.h>
+
+extern const EmbeddedFile embedded_lua[];
+
+enum {
+    STEPS_PER_PRINTED_VALUE = 16,
+    MAX_PRINTED_LINES = 1000,
+};
+
+const char *const withheld_globals[WITHHELD_GLOBAL_COUNT] = {"io",      "os",     "debug",
+                                                             "package", "dofile", "loadfile"};
+
+static const char random_key[] = "cubesim.random", randomseed_key[] = "cubesim.randomseed";
+
+static int charge(lua_State *lua)
+{
+    const double steps = luaL_checknumber(lua, 1);
+    script_charge(lua,
+                  steps > MAX_SCRIPT_STEPS ? MAX_SCRIPT_STEPS : (steps > 0 ? (int64_t)steps : 0));
+    return 0;
+}
+
+static int spent(lua_State *lua)
+{
+    lua_pushboolean(lua, budget_is_spent(&script_of(lua)->budget));
+    return 1;
+}
+
+// Standard output may be carrying JSON or CSV.
+static int print_as_notice(lua_State *lua)
+{
+    Script *script = script_of(lua);
+    const int count = lua_gettop(lua);
+    script_charge(lua, STEPS_PER_PRINTED_VALUE * (int64_t)(count + 1));
+    luaL_Buffer line;
+    luaL_buffinit(lua, &line);
+    for (int i = 1; i <= count; i++) {
+        luaL_addstring(&line, i > 1 ? "\t" : "");
+        luaL_tolstring(lua, i, NULL);
+        luaL_addvalue(&line);
+    }
+    luaL_pushresult(&line);
+    if (script->quiet || script->printed_lines > MAX_PRINTED_LINES)
+        return 0;
+    diag_notice(&script->error, "%s",
+                script->printed_lines++ < MAX_PRINTED_LINES ? lua_tostring(lua, -1)
+                                                            : "(the kernel prints more)");
+    return 0;
+}
+
+void open_library(lua_State *lua)
+{
+    static const luaL_Reg libraries[] = {
+        {LUA_GNAME, luaopen_base},       {LUA_COLIBNAME, luaopen_coroutine},
+        {LUA_TABLIBNAME, luaopen_table}, {LUA_STRLIBNAME, luaopen_string},
+        {LUA_MATHLIBNAME, luaopen_math}, {LUA_UTF8LIBNAME, luaopen_utf8},
+    };
+    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
+        luaL_requiref(lua, libraries[i].name, libraries[i].func, true);
+        lua_pop(lua, 1);
+    }
+    lua_register(lua, "print", print_as_notice);
+
+    const EmbeddedFile *guard = embedded_find(embedded_lua, LIBRARY_FILE);
+    if (luaL_loadbufferx(lua, guard->text, guard->size_bytes, "=" LIBRARY_FILE, "t") != LUA_OK)
+        lua_error(lua);
+    lua_pushcfunction(lua, charge);
+    lua_pushcfunction(lua, spent);
+    lua_pushinteger(lua, (lua_Integer)script_of(lua)->seed);
+    lua_call(lua, 3, 2);
+    lua_setfield(lua, LUA_REGISTRYINDEX, randomseed_key);
+    lua_setfield(lua, LUA_REGISTRYINDEX, random_key);
+}
+
+lua_Integer script_mark_random(lua_State *lua)
+{
+    lua_getfield(lua, LUA_REGISTRYINDEX, random_key);
+    lua_pushinteger(lua, 0);
+    lua_call(lua, 1, 1);
+    const lua_Integer mark = lua_tointeger(lua, -1);
+    lua_pop(lua, 1);
+    return mark;
+}
+
+void script_resume_random(lua_State *lua, lua_Integer mark)
+{
+    lua_getfield(lua, LUA_REGISTRYINDEX, randomseed_key);
+    lua_pushinteger(lua, mark);
+    lua_call(lua, 1, 0);
+}
