@@ -1,5 +1,6 @@
 // An opened run, from compiling it to storing it.
 #include "base/threads.h"
+#include "driver/advice.h"
 #include "driver/run_state.h"
 #include "frontend/lower/lower.h"
 #include "isa/casm/casm.h"
@@ -44,8 +45,11 @@ static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
 {
     if (run->is_verified)
         return true;
-    if (!run->program && carry_on(run, diag))
-        run->program = lower_graph(run->trace.graph, &run->chip, run->scheduler, dumps, diag);
+    if (!run->program && carry_on(run, diag)) {
+        run->program =
+            lower_graph(run->trace.graph, &run->chip, run->scheduler, dumps, &run->workloads, diag);
+        run->label_records = label_records(&run->chip, &run->workloads);
+    }
     if (!run->program || !carry_on(run, diag))
         return false;
     run->is_verified = program_verify(run->program, diag);
@@ -156,6 +160,7 @@ bool run_save(Run *run, Store *store, Diag *diag)
         .check_count = run->checks.count,
         .metrics = &run->metrics,
         .program = run->program,
+        .labels = run->label_records,
         .result = run_result(run),
         .error = run->mismatch,
     };
@@ -175,6 +180,8 @@ void run_free(Run *run)
     free(run->tensors);
     sim_result_free(&run->result);
     program_free(run->program);
+    workloads_free(&run->workloads);
+    free(run->label_records);
     kernel_trace_free(&run->trace);
     kernel_free(run->kernel);
     settings_free(&run->given);
@@ -218,6 +225,11 @@ const Graph *run_graph(const Run *run)
 const Program *run_program(const Run *run)
 {
     return run->program;
+}
+
+const Workloads *run_workloads(const Run *run)
+{
+    return &run->workloads;
 }
 
 const SimResult *run_result(const Run *run)

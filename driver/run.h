@@ -8,6 +8,7 @@
 #pragma once
 
 #include "frontend/lua/kernel.h"
+#include "frontend/plan/workload.h"
 #include "sim/result.h"
 #include "traces/metrics.h"
 #include "traces/store.h"
@@ -91,6 +92,7 @@ const Metrics *run_metrics(const Run *run);
 const Kernel *run_kernel(const Run *run);
 const Graph *run_graph(const Run *run);
 const Program *run_program(const Run *run);
+const Workloads *run_workloads(const Run *run);
 const SimResult *run_result(const Run *run);
 
 // After a run with values: the final contents of the program's tensor `index`.

@@ -32,6 +32,8 @@ struct Run {
     ShortText key;
 
     Program *program; // hand-written from the start, or compiled later
+    Workloads workloads;
+    LabelRecord *label_records;
     bool is_verified;
     SimResult result;
     HostTensor *tensors; // as the program's, once values are computed

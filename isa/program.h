@@ -91,12 +91,6 @@ typedef struct {
     int64_t matmul_extent[DIM_COUNT]; // m, k, n of its largest product, or zeros
     DType matmul_dtype;
     Shape vector_extent; // of its largest vector op, or rank 0
-
-    // For advice, and not kept in a .casm file: how many tiles were merged into its tasks, a cube
-    // tile that the compiler expects to beat the stated one, and the share of time that would save.
-    int64_t tiles[CORE_KIND_COUNT];
-    const char *quicker_cube_tile;
-    double quicker_tile_saving;
 } Label;
 
 // Of a program that is written by hand; equal routines count once.

@@ -41,6 +41,13 @@ ShortText content_hash(const void *bytes, size_t size_bytes);
 // folder that input files lie in.
 ShortText origin_key(const RunOrigin *origin);
 
+// What the compiler knows of a label, beyond what the program holds. Each array is by kind of core.
+typedef struct {
+    int64_t tiles[CORE_KIND_COUNT];          // Its tasks were merged from this many.
+    ShortText quicker_tile[CORE_KIND_COUNT]; // The planner suggests this tile, unless it is empty,
+    double quicker_saving[CORE_KIND_COUNT];  // and expects it to save this share of the time.
+} LabelRecord;
+
 // It borrows everything that it points to.
 typedef struct {
     const RunOrigin *origin;
@@ -51,8 +58,9 @@ typedef struct {
     size_t check_count;
     const Metrics *metrics;
     const Program *program;
-    const SimResult *result; // NULL for a run that failed,
-    const char *error;       // which has this instead
+    const LabelRecord *labels; // by label; NULL for a program that was not compiled
+    const SimResult *result;   // NULL for a run that failed,
+    const char *error;         // which has this instead
 } RunRecord;
 
 // Stores all of it or none.

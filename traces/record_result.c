@@ -14,8 +14,10 @@ static const char *label_name(const Program *program, uint32_t label)
     return label == NO_INDEX ? NULL : program->labels.items[label].name;
 }
 
-static void fill_totals(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_totals(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     const Chip *chip = &program->chip;
     insert_integer(rows, "cycles", result->cycles);
     insert_integer(rows, "clock_mhz", chip->clock_mhz);
@@ -32,9 +34,9 @@ static void fill_totals(Inserter *rows, const Program *program, const SimResult 
     inserter_end_row(rows);
 }
 
-static void fill_cores(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_cores(Inserter *rows, const RunRecord *record)
 {
-    (void)program;
+    const SimResult *result = record->result;
     VEC_EACH (core, &result->cores) {
         insert_integer(rows, "core", core - result->cores.items);
         insert_text(rows, "kind", core_kind_names[core->kind]);
@@ -52,9 +54,9 @@ static bool core_has_pipe(CoreKind kind, Pipe pipe)
     return pipe == PIPE_MTE2 || pipe == PIPE_MTE3 || (pipe == PIPE_V) == (kind == CORE_VECTOR);
 }
 
-static void fill_pipes(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_pipes(Inserter *rows, const RunRecord *record)
 {
-    (void)program;
+    const SimResult *result = record->result;
     VEC_EACH (core, &result->cores) {
         for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
             if (!core_has_pipe(core->kind, pipe))
@@ -82,11 +84,15 @@ static void insert_largest_matmul(Inserter *rows, const Label *label)
     insert_text(rows, "matmul_dtype", any ? dtype_names[label->matmul_dtype] : NULL);
 }
 
-static void fill_labels(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_labels(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     for (uint32_t i = 0; i < result->labels.count; i++) {
         const Label *label = &program->labels.items[i];
         const LabelResult *counts = &result->labels.items[i];
+        const LabelRecord *compiled = record->labels ? &record->labels[i] : &(LabelRecord){0};
+        const char *cube_tile = compiled->quicker_tile[CORE_CUBE].text;
         const ShortText vector_shape = shape_text(&label->vector_extent);
         if (counts->work.tasks == 0)
             continue;
@@ -96,10 +102,10 @@ static void fill_labels(Inserter *rows, const Program *program, const SimResult 
         insert_text(rows, "vec_tile", label->vec_tile);
         insert_text(rows, "options", label->options);
         insert_integer(rows, "single_buffered", label->single_buffered);
-        insert_integer(rows, "cube_tiles", label->tiles[CORE_CUBE]);
-        insert_integer(rows, "vector_tiles", label->tiles[CORE_VECTOR]);
-        insert_text(rows, "quicker_cube_tile", label->quicker_cube_tile);
-        insert_cell(rows, "quicker_tile_saving", real_cell(label->quicker_tile_saving));
+        insert_integer(rows, "cube_tiles", compiled->tiles[CORE_CUBE]);
+        insert_integer(rows, "vector_tiles", compiled->tiles[CORE_VECTOR]);
+        insert_text(rows, "quicker_cube_tile", *cube_tile ? cube_tile : NULL);
+        insert_cell(rows, "quicker_tile_saving", real_cell(compiled->quicker_saving[CORE_CUBE]));
         insert_largest_matmul(rows, label);
         insert_text(rows, "vector_shape", label->vector_extent.rank ? vector_shape.text : NULL);
         insert_integer(rows, "start_cycle", counts->start_cycle);
@@ -117,8 +123,10 @@ static void fill_labels(Inserter *rows, const Program *program, const SimResult 
     }
 }
 
-static void fill_label_pipes(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_label_pipes(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     for (uint32_t label = 0; label < result->labels.count; label++) {
         for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++) {
             for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
@@ -135,8 +143,10 @@ static void fill_label_pipes(Inserter *rows, const Program *program, const SimRe
     }
 }
 
-static void fill_tensors(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_tensors(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     for (uint32_t i = 0; i < result->tensors.count; i++) {
         const Tensor *tensor = &program->tensors.items[i];
         const ShortText shape = shape_text(&tensor->type.shape);
@@ -153,9 +163,9 @@ static void fill_tensors(Inserter *rows, const Program *program, const SimResult
     }
 }
 
-static void fill_handoffs(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_handoffs(Inserter *rows, const RunRecord *record)
 {
-    (void)program;
+    const SimResult *result = record->result;
     for (int bucket = 0; bucket < HANDOFF_BUCKETS && result->work.traffic.handoff_bytes; bucket++) {
         const Cell below = integer_cell((int64_t)HANDOFF_FIRST_BUCKET_BYTES << bucket);
         insert_integer(rows, "bucket", bucket);
@@ -167,8 +177,10 @@ static void fill_handoffs(Inserter *rows, const Program *program, const SimResul
 }
 
 // Only those that other rows name: in a .casm file, every line is a site.
-static void fill_sites(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_sites(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     bool *is_named = MEM_NEW(bool, program->sites.count);
     VEC_EACH (segment, &result->critical_path)
         if (segment->site != NO_INDEX)
@@ -187,8 +199,10 @@ static void fill_sites(Inserter *rows, const Program *program, const SimResult *
     free(is_named);
 }
 
-static void fill_critical_path(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_critical_path(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     const bool by_task = result->tasks.count > 0;
     VEC_EACH (segment, &result->critical_path) {
         insert_integer(rows, "position", segment - result->critical_path.items);
@@ -203,8 +217,10 @@ static void fill_critical_path(Inserter *rows, const Program *program, const Sim
     }
 }
 
-static void fill_tasks(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_tasks(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     for (uint32_t i = 0; i < result->tasks.count; i++) {
         const Task *task = &program->tasks.items[i];
         const TaskResult *times = &result->tasks.items[i];
@@ -226,8 +242,10 @@ static void fill_tasks(Inserter *rows, const Program *program, const SimResult *
     }
 }
 
-static void fill_dependencies(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_dependencies(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     for (uint32_t i = 0; i < result->tasks.count; i++) {
         const Task *task = &program->tasks.items[i];
         for (uint32_t d = 0; d < task->dep_count; d++) {
@@ -240,9 +258,9 @@ static void fill_dependencies(Inserter *rows, const Program *program, const SimR
     }
 }
 
-static void fill_samples(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_samples(Inserter *rows, const RunRecord *record)
 {
-    (void)program;
+    const SimResult *result = record->result;
     for (uint32_t i = 0; i < result->samples.count && result->tasks.count; i++) {
         const Sample *sample = &result->samples.items[i];
         insert_integer(rows, "start_cycle", i * result->sample_cycles);
@@ -254,8 +272,10 @@ static void fill_samples(Inserter *rows, const Program *program, const SimResult
     }
 }
 
-static void fill_timeline(Inserter *rows, const Program *program, const SimResult *result)
+static void fill_timeline(Inserter *rows, const RunRecord *record)
 {
+    const Program *program = record->program;
+    const SimResult *result = record->result;
     VEC_EACH (span, &result->timeline) {
         const Routine *routine = program_routine(program, &program->tasks.items[span->task]);
         const Instr *instr = &routine->instrs[span->instr];
@@ -273,7 +293,7 @@ static void fill_timeline(Inserter *rows, const Program *program, const SimResul
 
 static const struct {
     const char *name;
-    void (*fill)(Inserter *rows, const Program *program, const SimResult *result);
+    void (*fill)(Inserter *rows, const RunRecord *record);
 } tables[] = {
     {"totals", fill_totals},
     {"cores", fill_cores},
@@ -294,7 +314,7 @@ bool store_add_result(Store *store, int64_t run_id, const RunRecord *record, Dia
 {
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         Inserter rows = inserter_open(store, tables[i].name, run_id, diag);
-        tables[i].fill(&rows, record->program, record->result);
+        tables[i].fill(&rows, record);
         if (!inserter_close(&rows))
             return false;
     }

@@ -1,7 +1,8 @@
 // The cube tiles worth trying for a label, ranked by the compiler's estimate.
 #include "driver/tune/tiles.h"
 
-#include "frontend/lower/cube_tile.h"
+#include "frontend/plan/cube_plan.h"
+#include "frontend/plan/cube_price.h"
 
 #include <math.h>
 
@@ -111,7 +112,8 @@ static RatedTile rate(const CubeSearch *search, const CubeTile *tile)
     if (!plan.split_k && tile->l0[DIM_M] && !search->options.may_split_stated_tile)
         plan.split_k = 1;
     matmul_plan_complete(search->chip, &search->problem, cores, &plan);
-    const double cycles = matmul_plan_cycles(search->chip, &search->problem, cores, &plan);
+    const double cycles =
+        cube_launched_cycles(&(CubeJob){search->chip, &search->problem, cores}, &plan);
     return (RatedTile){plan.tile, plan.split_k, matmul_part_k(&search->problem, &plan),
                        cycles * unplanned_factor(search, &plan.tile)};
 }

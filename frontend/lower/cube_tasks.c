@@ -292,7 +292,7 @@ bool emit_cube_tasks(Lowering *lw, const Group *group)
     ResultTiles tiles = {0};
     EACH_MEMBER (id, lw, group)
         list_tiles(&shape, planned->plan.swizzle, id, &tiles);
-    lw->program->labels.items[lead->label].tiles[CORE_CUBE] += (int64_t)tiles.count;
+    lw->workloads.items[lead->label].tiles[CORE_CUBE] += (int64_t)tiles.count;
     const Side side = merge_for_l1_reuse(lw, &shape, lead, &tiles);
 
     const CubeTask all = {&shape, side, tiles.items, tiles.count};

@@ -1,4 +1,4 @@
-// Records in the program's labels what the compiler decided.
+// Records what the compiler decided, in the program's labels and in their workloads.
 #include "frontend/lower/vector_tile.h"
 
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 typedef struct {
     const LoweredValue *any, *of_kind[CORE_KIND_COUNT];
     int64_t size[CORE_KIND_COUNT];
-    int64_t cube_work; // of all its products
+    int64_t work[CORE_KIND_COUNT]; // of all its ops
 } Largest;
 
 static int64_t work_of(const Lowering *lw, const LoweredValue *value)
@@ -25,31 +25,46 @@ static ShortText vec_tile_in_effect(const LoweredValue *value)
     return stated->rank ? vec_tile_text(stated) : kernel_vec_tile_text(&value->node, &value->tile);
 }
 
-// Prices the stated tile against the best, with the label's products taken as one batch of its
-// largest.
-static void find_quicker_tile(Lowering *lw, const Largest *largest, Label *label)
+static CubeWorkload cube_workload(const Lowering *lw, const Largest *largest)
 {
     const LoweredValue *product = largest->of_kind[CORE_CUBE];
-    if (product->node.tuning->cube_tile.l0[DIM_M] == 0)
-        return;
+    const MatmulOptions *options = &product->node.matmul;
     const PlannedMatmul *planned = &lw->plans.items[product->plan];
-    MatmulPlan stated = planned->plan, best = {.split_k = product->node.matmul.split_k};
-    MatmulProblem problem = planned->problem;
-    stated.split_k = ceil_div(product->whole_k, problem.extent[DIM_K]);
-    problem.batch *= ceil_div(largest->cube_work / stated.split_k, largest->size[CORE_CUBE]);
-    problem.extent[DIM_K] = product->whole_k;
-
-    const int64_t cores = lw->chip->cores[CORE_CUBE];
-    matmul_plan_complete(lw->chip, &problem, cores, &best);
-    const ShortText tile = cube_tile_text(&best.tile);
-    if (text_equal(tile.text, label->cube_tile))
-        return;
-    label->quicker_cube_tile = arena_string(&lw->program->arena, tile.text);
-    label->quicker_tile_saving = 1 - matmul_plan_cycles(lw->chip, &problem, cores, &best) /
-                                         matmul_plan_cycles(lw->chip, &problem, cores, &stated);
+    CubeWorkload work = {
+        .problem = planned->problem,
+        .asked = {product->node.tuning->cube_tile, options->split_k, options->swizzle},
+        .plan = planned->plan,
+        .may_split_stated_tile = options->may_split_stated_tile,
+    };
+    work.plan.split_k = ceil_div(product->whole_k, planned->problem.extent[DIM_K]);
+    work.problem.batch *=
+        ceil_div(largest->work[CORE_CUBE] / work.plan.split_k, largest->size[CORE_CUBE]);
+    work.problem.extent[DIM_K] = product->whole_k;
+    return work;
 }
 
-static void describe_label(Lowering *lw, const Largest *largest, Label *label)
+static VectorWorkload vector_workload(const Lowering *lw, const Largest *largest)
+{
+    const LoweredValue *value = largest->of_kind[CORE_VECTOR];
+    const Group *group = group_at(lw, value->group);
+    VectorWorkload work = {
+        .problem = vector_problem_of(lw, group),
+        .tile = vec_tile_within(&value->tile, &group->domain),
+        .is_stated = value->node.tuning->vec_tile.rank > 0,
+    };
+    if (value->node.kind == NODE_TRANSPOSE) {
+        work.swapped_axes[0] = value->node.axis;
+        work.swapped_axes[1] = value->node.other_axis;
+    }
+    int64_t chain_work = 0;
+    EACH_MEMBER (id, lw, group)
+        if (value_at(lw, id)->label == value->label)
+            chain_work = add_saturating(chain_work, work_of(lw, value_at(lw, id)));
+    work.repeats = largest->work[CORE_VECTOR] / max_i64(chain_work, 1);
+    return work;
+}
+
+static void describe_label(Lowering *lw, const Largest *largest, Label *label, Workload *workload)
 {
     Arena *arena = &lw->program->arena;
     const LoweredValue *product = largest->of_kind[CORE_CUBE],
@@ -71,11 +86,12 @@ static void describe_label(Lowering *lw, const Largest *largest, Label *label)
         text_printf(&options, " split_k=%" PRId64 " swizzle=%" PRId64,
                     ceil_div(product->whole_k, planned->problem.extent[DIM_K]),
                     planned->plan.swizzle);
-        find_quicker_tile(lw, largest, label);
+        workload->cube = cube_workload(lw, largest);
     }
     if (vector_op) {
         label->vec_tile = arena_string(arena, vec_tile_in_effect(vector_op).text);
         label->vector_extent = *node_domain(lw, &vector_op->node);
+        workload->vector = vector_workload(lw, largest);
     }
     label->options = arena_string(arena, text_string(&options));
     VEC_FREE(&options);
@@ -90,8 +106,7 @@ void describe_labels(Lowering *lw)
         Largest *entry = &largest[value->label];
         const CoreKind kind = group_at(lw, value->group)->core_kind;
         entry->any = entry->any ? entry->any : value;
-        if (kind == CORE_CUBE)
-            entry->cube_work = add_saturating(entry->cube_work, work_of(lw, value));
+        entry->work[kind] = add_saturating(entry->work[kind], work_of(lw, value));
         if (work_of(lw, value) > entry->size[kind]) {
             entry->size[kind] = work_of(lw, value);
             entry->of_kind[kind] = value;
@@ -99,6 +114,6 @@ void describe_labels(Lowering *lw)
     }
     for (size_t i = 0; i < lw->program->labels.count; i++)
         if (largest[i].any)
-            describe_label(lw, &largest[i], &lw->program->labels.items[i]);
+            describe_label(lw, &largest[i], &lw->program->labels.items[i], &lw->workloads.items[i]);
     free(largest);
 }

@@ -372,7 +372,7 @@ static void lodge_with_consumer(Fuser *fuser, uint32_t index)
     if (lodges && is_auto) {
         const Region demand = first_demand(lw, &links[leaving.items[0]]);
         lodges = demand.extent.rank != 0 && !group->reduced_axes &&
-                 vec_tile_leaves_room(lw, group, &demand.extent);
+                 group_tile_leaves_room(lw, group, &demand.extent);
         if (lodges)
             set_vec_tile(lw, group, &demand.extent);
     }

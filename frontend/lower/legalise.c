@@ -3,6 +3,7 @@
 // or is overwritten too early, gets a copy. Dead ops are dropped.
 #include "frontend/lower/memory_order.h"
 #include "frontend/lower/pieces.h"
+#include "frontend/plan/cube_plan.h"
 
 typedef struct {
     Lowering *lw;

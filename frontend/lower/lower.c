@@ -6,6 +6,7 @@ static bool run_passes(Lowering *lw, const LowerDumps *dumps)
         return false;
     if (dumps && dumps->tiles)
         dump_tiles(lw, dumps->tiles);
+    VEC_OF_ZEROS(&lw->workloads, lw->program->labels.count);
     if (!emit_tasks(lw))
         return false;
     describe_labels(lw);
@@ -37,13 +38,17 @@ static void lowering_free(Lowering *lw)
 }
 
 Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
-                     const LowerDumps *dumps, Diag *diag)
+                     const LowerDumps *dumps, Workloads *workloads, Diag *diag)
 {
     Program *program = program_new(graph->name, chip, scheduler);
     VEC_EACH (tensor, &graph->tensors)
         program_add_tensor(program, tensor);
     Lowering lw = {.graph = graph, .chip = chip, .program = program, .diag = diag};
     const bool ok = run_passes(&lw, dumps);
+    if (ok && workloads)
+        *workloads = lw.workloads;
+    else
+        workloads_free(&lw.workloads);
     lowering_free(&lw);
     if (!ok)
         program_free(program);

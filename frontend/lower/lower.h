@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/graph/graph.h"
+#include "frontend/plan/workload.h"
 
 #include <stdio.h>
 
@@ -11,6 +12,7 @@ typedef struct {
 } LowerDumps;
 
 // The program's first tensors are the graph's, in order; the compiler's workspace follows. It
-// borrows nothing from the graph. `dumps` may be NULL.
+// borrows nothing from the graph. `dumps` may be NULL, and so may `workloads`, which otherwise
+// receives a description of each label if the graph compiles.
 Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
-                     const LowerDumps *dumps, Diag *diag);
+                     const LowerDumps *dumps, Workloads *workloads, Diag *diag);

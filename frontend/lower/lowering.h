@@ -1,7 +1,6 @@
 // The state of one compilation, and the passes over it in the order in which they run.
 #pragma once
 
-#include "frontend/lower/cube_tile.h"
 #include "frontend/lower/lower.h"
 #include "frontend/lower/nest.h"
 
@@ -82,6 +81,7 @@ typedef struct {
     const Graph *graph;
     const Chip *chip;
     Program *program; // until workspace is placed, tensor indices past the graph's name scratches
+    Workloads workloads; // by label
     Diag *diag;
     VEC(LoweredValue) values;
     VEC(Edge) edges;

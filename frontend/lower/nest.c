@@ -299,11 +299,3 @@ Region region_round_out(const Region *region, const Shape *size, const Shape *sh
     }
     return whole;
 }
-
-int64_t tile_count(const Shape *shape, const Shape *size)
-{
-    int64_t count = 1;
-    for (int32_t axis = 0; axis < shape->rank; axis++)
-        count = mul_saturating(count, ceil_div(shape->extent[axis], size->extent[axis]));
-    return count;
-}

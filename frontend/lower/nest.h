@@ -68,6 +68,3 @@ bool region_next_tile(const Region *bounds, const Shape *size, Region *tile);
 
 // Grows a region of `shape` to whole tiles of `size`.
 Region region_round_out(const Region *region, const Shape *size, const Shape *shape);
-
-// Saturates at INT64_MAX.
-int64_t tile_count(const Shape *shape, const Shape *size);

@@ -218,7 +218,7 @@ bool emit_vector_tasks(Lowering *lw, const Group *group)
     const int64_t stated = lead->node.tuning->option[OPTION_VEC_NBUFFER];
     const Region domain = {.extent = group->domain};
     int64_t left = tile_count(&group->domain, &group->band);
-    lw->program->labels.items[lead->label].tiles[CORE_VECTOR] += left;
+    lw->workloads.items[lead->label].tiles[CORE_VECTOR] += left;
     int64_t tasks = stated ? ceil_div(left, stated) : auto_task_count(lw, group, lead, left);
     bool ok = true;
     for (Region band = {0}; ok && tasks > 0; tasks--) {

@@ -1,11 +1,7 @@
-// The tiles of vector ops: how they lie in UB, what they need of it, and which one `auto` means.
+// Gives vector ops their tiles, asking the planner where the kernel states none.
 #pragma once
 
 #include "frontend/lower/lowering.h"
-
-// A tile's rows are padded to whole blocks, and follow each other.
-void ub_strides(const Shape *tile, DType dtype, int64_t stride_bytes[MAX_RANK]);
-int64_t ub_bytes(const Shape *tile, DType dtype);
 
 // The kernel's tile for this op, lined up with its domain and cut to it; rank 0 for `auto`.
 Shape stated_vec_tile(const Lowering *lw, const Node *node);
@@ -20,11 +16,14 @@ Shape band_of(const Group *group, const Shape *tile);
 // Gives every member of the group this tile, cut to its own domain.
 void set_vec_tile(Lowering *lw, Group *group, const Shape *tile);
 
+// Describes the group to the planner. The caller frees its ops.
+VectorProblem vector_problem_of(const Lowering *lw, const Group *group);
+
 // Whole rows if they fit, room for a second copy, and an equal number of tiles for every core.
 Shape auto_vec_tile(const Lowering *lw, const Group *group);
 
 // Whether the group's ops, with this tile, leave half of UB to others.
-bool vec_tile_leaves_room(const Lowering *lw, const Group *group, const Shape *tile);
+bool group_tile_leaves_room(const Lowering *lw, const Group *group, const Shape *tile);
 
 // A tile no larger than `tile` with which the group's ops fit UB together.
 Shape fitting_vec_tile(const Lowering *lw, const Group *group, const Shape *tile);

@@ -97,7 +97,7 @@ static Outcome attempt(const char *kernel_text, const char *more_settings, Diag 
         Diag *diag = &traced.diag;
         Program *program =
             graph_keeps_invariants(graph, diag)
-                ? lower_graph(graph, &traced.chip, scheduler_of(&traced.resolved), NULL, diag)
+                ? lower_graph(graph, &traced.chip, scheduler_of(&traced.resolved), NULL, NULL, diag)
                 : NULL;
         const bool ok = program && program_verify(program, diag) && simulates(program, diag) &&
                         values_match(graph, program, diag);

@@ -37,7 +37,7 @@ static void expect_same_bits_every_way(const char *kernel, const char *settings)
     Traced traced = {.settings = settings};
     expect_ok(trace_named(&traced, kernel), &traced.diag);
     Program *program = lower_graph(traced.trace.graph, &traced.chip,
-                                   traced.kernel->signature.scheduler, NULL, &traced.diag);
+                                   traced.kernel->signature.scheduler, NULL, NULL, &traced.diag);
     expect_ok(program != NULL, &traced.diag);
     HostTensor *defined = results_of(program, (ValuesOptions){.jobs = 1, .scalar = true});
     for (SimdLevel level = 0; level <= host_simd_level(); level++) {

@@ -1,7 +1,8 @@
 // Chooses `auto` tiles, split K and swizzle: every tile that can be double-buffered is priced from
 // the instructions' costs, and the quickest wins.
-#include "frontend/lower/cube_estimate.h"
+#include "frontend/plan/cube_plan.h"
 
+#include "frontend/plan/cube_price.h"
 #include "isa/cost/cost.h"
 
 #include <math.h>
@@ -15,32 +16,21 @@ enum {
     MIN_CORE_BYTES = 16 * KIB,
 };
 
-int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan)
-{
-    const int64_t share = ceil_div(problem->extent[DIM_K], plan->split_k);
-    // Whole blocks keep every part's loads aligned, if that leaves work for all the parts.
-    const int64_t blocks = round_up(share, plan->tile.l1[DIM_K]);
-    if (ceil_div(problem->extent[DIM_K], blocks) == plan->split_k)
-        return blocks;
-    const int64_t step = plan->tile.l0[DIM_K];
-    return round_up(share, share >= step ? step : cube_tile_grain(problem));
-}
-
-static bool fits_twice(const Planner *planner, const CubeTile *tile)
+static bool fits_twice(const CubeJob *job, const CubeTile *tile)
 {
     CubeTile doubled = *tile;
     doubled.l0[DIM_K] *= 2;
     doubled.l1[DIM_K] *= 2;
-    return cube_tile_fits(planner->chip, planner->problem, &doubled);
+    return cube_tile_fits(job->chip, job->problem, &doubled);
 }
 
 // Deepens a tile along K while two copies fit. False if even the shallowest does not.
-static bool deepen(const Planner *planner, int64_t k, CubeTile *tile)
+static bool deepen(const CubeJob *job, int64_t k, CubeTile *tile)
 {
-    const MatmulProblem *p = planner->problem;
+    const MatmulProblem *p = job->problem;
     const int64_t element_bytes = dtype_bytes(p->dtype);
     tile->l0[DIM_K] = tile->l1[DIM_K] = cube_tile_grain(p);
-    if (!fits_twice(planner, tile))
+    if (!fits_twice(job, tile))
         return false;
     while (
         tile->l1[DIM_K] < k &&
@@ -48,11 +38,11 @@ static bool deepen(const Planner *planner, int64_t k, CubeTile *tile)
          (tile->l1[DIM_M] + tile->l1[DIM_N]) * tile->l1[DIM_K] * element_bytes < MIN_BLOCK_BYTES)) {
         CubeTile deeper = *tile;
         deeper.l1[DIM_K] *= 2;
-        if (!fits_twice(planner, &deeper))
+        if (!fits_twice(job, &deeper))
             break;
         *tile = deeper;
         deeper.l0[DIM_K] *= 2;
-        if (fits_twice(planner, &deeper))
+        if (fits_twice(job, &deeper))
             *tile = deeper;
     }
     return true;
@@ -60,36 +50,34 @@ static bool deepen(const Planner *planner, int64_t k, CubeTile *tile)
 
 // Like a vendor library, `auto` uses every core that it can give a fair load, without weighing what
 // those add to the launch: in a larger kernel they have been started anyway. Further cores count.
-static double ranked_cycles(const Planner *planner, const MatmulPlan *plan)
+static double ranked_cycles(const CubeJob *job, const MatmulPlan *plan)
 {
-    const MatmulProblem *p = planner->problem;
+    const MatmulProblem *p = job->problem;
     const int64_t operand_bytes =
         mul_saturating(mul_saturating(p->batch, p->extent[DIM_K]),
                        (p->extent[DIM_M] + p->extent[DIM_N]) * dtype_bytes(p->dtype));
-    const int64_t free_cores = min_i64(operand_bytes / MIN_CORE_BYTES, planner->cores);
-    const Estimate estimate = estimate_plan(planner, plan);
-    return estimate.cycles +
-           (double)chip_start_cycles(planner->chip, max_i64(estimate.cores, free_cores), 0);
+    const int64_t free_cores = min_i64(operand_bytes / MIN_CORE_BYTES, job->cores);
+    const CubePrice price = cube_price(job, plan);
+    return price.cycles + (double)chip_start_cycles(job->chip, max_i64(price.cores, free_cores), 0);
 }
 
 // Tries the plan with each number of parts that is allowed, keeping the best so far.
-static void try_splits(const Planner *planner, MatmulPlan plan, MatmulPlan *best, double *lowest)
+static void try_splits(const CubeJob *job, MatmulPlan plan, MatmulPlan *best, double *lowest)
 {
-    const MatmulProblem *p = planner->problem;
+    const MatmulProblem *p = job->problem;
     const bool choose_k = plan.tile.l0[DIM_K] == 0;
     const int64_t tiles =
         mul_saturating(p->batch, ceil_div(p->extent[DIM_M], plan.tile.l1[DIM_M]) *
                                      ceil_div(p->extent[DIM_N], plan.tile.l1[DIM_N]));
     // Splitting is for products that leave cores idle.
     const int64_t first = max_i64(plan.split_k, 1);
-    const int64_t last =
-        plan.split_k ? first : clamp_i64(planner->cores / tiles, 1, MAX_AUTO_SPLIT);
+    const int64_t last = plan.split_k ? first : clamp_i64(job->cores / tiles, 1, MAX_AUTO_SPLIT);
     for (plan.split_k = first; plan.split_k <= last; plan.split_k++) {
-        if (choose_k && !deepen(planner, ceil_div(p->extent[DIM_K], plan.split_k), &plan.tile))
+        if (choose_k && !deepen(job, ceil_div(p->extent[DIM_K], plan.split_k), &plan.tile))
             return;
         if (plan.split_k > first && p->extent[DIM_K] < plan.split_k * plan.tile.l1[DIM_K])
             return;
-        const double cycles = ranked_cycles(planner, &plan);
+        const double cycles = ranked_cycles(job, &plan);
         if (cycles < *lowest) {
             *lowest = cycles;
             *best = plan;
@@ -99,22 +87,22 @@ static void try_splits(const Planner *planner, MatmulPlan plan, MatmulPlan *best
 
 // Where a side runs along an operand's rows in GM, a tile takes whole L2 lines, or an exact
 // fraction of one, or the whole row: anything else makes most of its rows straddle two lines.
-static bool keeps_to_lines(const Planner *planner, int32_t dim, int64_t side)
+static bool keeps_to_lines(const CubeJob *job, int32_t dim, int64_t side)
 {
-    const int64_t row_bytes = side * dtype_bytes(planner->problem->dtype);
-    const int64_t line_bytes = planner->chip->l2.line_bytes;
-    return !side_is_contiguous(planner->problem, dim) || side >= planner->problem->extent[dim] ||
+    const int64_t row_bytes = side * dtype_bytes(job->problem->dtype);
+    const int64_t line_bytes = job->chip->l2.line_bytes;
+    return !side_is_contiguous(job->problem, dim) || side >= job->problem->extent[dim] ||
            row_bytes % line_bytes == 0 || line_bytes % row_bytes == 0;
 }
 
 void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_t cores,
                           MatmulPlan *plan)
 {
-    const Planner planner = {chip, problem, cores};
+    const CubeJob job = {chip, problem, cores};
     const MatmulPlan request = *plan;
     double lowest = INFINITY;
     if (request.tile.l0[DIM_M]) {
-        try_splits(&planner, request, plan, &lowest);
+        try_splits(&job, request, plan, &lowest);
     } else {
         const int64_t grain = cube_tile_grain(problem);
         const int64_t m_grain = problem->trans_a ? grain : FRACTAL_ROWS;
@@ -127,10 +115,10 @@ void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_
                  n -= grain) {
                 MatmulPlan candidate = request;
                 candidate.tile = (CubeTile){{m, 0, n}, {m, 0, n}};
-                if (keeps_to_lines(&planner, DIM_M, m) && keeps_to_lines(&planner, DIM_N, n))
-                    try_splits(&planner, candidate, plan, &lowest);
+                if (keeps_to_lines(&job, DIM_M, m) && keeps_to_lines(&job, DIM_N, n))
+                    try_splits(&job, candidate, plan, &lowest);
             }
         }
     }
-    plan->swizzle = estimate_plan(&planner, plan).swizzle;
+    plan->swizzle = cube_price(&job, plan).swizzle;
 }

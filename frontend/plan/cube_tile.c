@@ -1,5 +1,5 @@
 // The rules that a cube tile must keep.
-#include "frontend/lower/cube_tile.h"
+#include "frontend/plan/cube_tile.h"
 
 #include "isa/opcodes.h"
 
@@ -34,7 +34,18 @@ int64_t cube_tile_grain(const MatmulProblem *problem)
     return max_i64(FRACTAL_ROWS, BLOCK_BYTES / dtype_bytes(problem->dtype));
 }
 
-// What an L0 extent must be a multiple of.
+int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan)
+{
+    const int64_t share = ceil_div(problem->extent[DIM_K], plan->split_k);
+    // Whole blocks keep every part's loads aligned, if that leaves work for all the parts.
+    const int64_t blocks = round_up(share, plan->tile.l1[DIM_K]);
+    if (ceil_div(problem->extent[DIM_K], blocks) == plan->split_k)
+        return blocks;
+    const int64_t step = plan->tile.l0[DIM_K];
+    return round_up(share, share >= step ? step : cube_tile_grain(problem));
+}
+
+// An L0 extent must be a multiple of this.
 static int64_t alignment_of(const MatmulProblem *problem, int32_t dim)
 {
     if (dim != DIM_M)

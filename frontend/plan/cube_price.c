@@ -1,6 +1,6 @@
 // Tiles run in rounds, one to a core. A round lasts as long as its slowest unit: the cube, a core's
 // loads, L2 or HBM. Which that is depends on whether the round's panels of A and B are new to L2.
-#include "frontend/lower/cube_estimate.h"
+#include "frontend/plan/cube_price.h"
 
 #include "isa/cost/cost.h"
 
@@ -56,59 +56,59 @@ static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side,
     return load;
 }
 
-static double busy(const Planner *planner, Instr instr)
+static double busy(const CubeJob *job, Instr instr)
 {
-    return (double)instr_busy_cycles(planner->chip, &instr);
+    return (double)instr_busy_cycles(job->chip, &instr);
 }
 
 // Summing the parts of a split K takes another stage, on the vector cores.
-static double reduction_cycles(const Planner *planner, int64_t parts)
+static double reduction_cycles(const CubeJob *job, int64_t parts)
 {
-    const Chip *chip = planner->chip;
-    const MatmulProblem *p = planner->problem;
+    const Chip *chip = job->chip;
+    const MatmulProblem *p = job->problem;
     const double bytes = (double)p->batch * (double)p->extent[DIM_M] * (double)p->extent[DIM_N] *
                          (double)(parts * dtype_bytes(DTYPE_FP32));
-    const int64_t latency =
-        chip_start_cycles(chip, 1, 1) - chip_start_cycles(chip, planner->cores, 0) +
-        chip_cross_core_cycles(chip) + parts * chip->routes[ROUTE_GM_TO_UB].latency_cycles +
-        chip->routes[ROUTE_UB_TO_GM].latency_cycles;
+    const int64_t latency = chip_start_cycles(chip, 1, 1) - chip_start_cycles(chip, job->cores, 0) +
+                            chip_cross_core_cycles(chip) +
+                            parts * chip->routes[ROUTE_GM_TO_UB].latency_cycles +
+                            chip->routes[ROUTE_UB_TO_GM].latency_cycles;
     return 2 * bytes / chip_l2_bytes_per_cycle(chip) + (double)latency;
 }
 
 // The time for one piece of each operand to reach the cube and be multiplied.
-static double step_cycles(const Planner *planner, int64_t m, int64_t k, int64_t n)
+static double step_cycles(const CubeJob *job, int64_t m, int64_t k, int64_t n)
 {
-    const DType dtype = planner->problem->dtype;
+    const DType dtype = job->problem->dtype;
     Instr mmad = move_of(SPACE_L0A, SPACE_L0C, dtype, k, n);
     mmad.op = OP_MMAD;
     mmad.extent[DIM_M] = m;
-    return fmax(busy(planner, mmad), busy(planner, move_of(SPACE_L1, SPACE_L0A, dtype, m, k)) +
-                                         busy(planner, move_of(SPACE_L1, SPACE_L0B, dtype, k, n)));
+    return fmax(busy(job, mmad), busy(job, move_of(SPACE_L1, SPACE_L0A, dtype, m, k)) +
+                                     busy(job, move_of(SPACE_L1, SPACE_L0B, dtype, k, n)));
 }
 
 // Of the second tile in a row, which shows whether tiles start on whole requests.
-static Instr tile_store(const Planner *planner, int64_t m, int64_t n, DType dtype)
+static Instr tile_store(const CubeJob *job, int64_t m, int64_t n, DType dtype)
 {
-    const MatmulProblem *p = planner->problem;
+    const MatmulProblem *p = job->problem;
     Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
     store.dst = in_gm(dtype, p->extent[DIM_N]);
     store.dst.address = n % p->extent[DIM_N] * dtype_bytes(dtype);
     return store;
 }
 
-static Panel panel_of(const Planner *planner, int32_t dim, int64_t side, int64_t block_k, int64_t k)
+static Panel panel_of(const CubeJob *job, int32_t dim, int64_t side, int64_t block_k, int64_t k)
 {
-    const Chip *chip = planner->chip;
-    Instr load = block_load(planner->problem, dim, side, block_k);
-    if (!side_is_contiguous(planner->problem, dim)) // the second part of K may start inside a line
-        load.src[0].address = k % planner->problem->extent[DIM_K] * dtype_bytes(load.dst.dtype);
+    const Chip *chip = job->chip;
+    Instr load = block_load(job->problem, dim, side, block_k);
+    if (!side_is_contiguous(job->problem, dim)) // the second part of K may start inside a line
+        load.src[0].address = k % job->problem->extent[DIM_K] * dtype_bytes(load.dst.dtype);
     const double blocks = (double)k / (double)block_k;
-    const double hit_cycles = blocks * busy(planner, load);
+    const double hit_cycles = blocks * busy(job, load);
     const double miss_ns = chip->hbm.latency_ns + chip->hbm.load_latency_ns / 2;
     const double hit_latency = (double)max_i64(instr_latency_cycles(chip, &load), 1);
     return (Panel){
-        .count = (double)ceil_div(planner->problem->extent[dim], side),
-        .bytes = (double)(side * k * dtype_bytes(planner->problem->dtype)),
+        .count = (double)ceil_div(job->problem->extent[dim], side),
+        .bytes = (double)(side * k * dtype_bytes(job->problem->dtype)),
         .hit_cycles = hit_cycles,
         .miss_cycles = hit_cycles * (1 + (double)chip_ns_to_cycles(chip, miss_ns) / hit_latency),
         .l2_cycles = blocks * move_l2_cycles(chip, &load),
@@ -150,26 +150,26 @@ static double ordered_cycles(const Chip *chip, const Rounds *r, double swizzle)
 }
 
 // Tries bands of growing height, each evened out over the rows.
-static Estimate best_order(const Chip *chip, const Rounds *r, int64_t stated_swizzle)
+static CubePrice best_order(const Chip *chip, const Rounds *r, int64_t stated_swizzle)
 {
     const int64_t rows = (int64_t)r->a.count;
     if (stated_swizzle)
-        return (Estimate){ordered_cycles(chip, r, (double)min_i64(stated_swizzle, rows)),
-                          .swizzle = stated_swizzle};
-    Estimate best = {.cycles = INFINITY};
+        return (CubePrice){ordered_cycles(chip, r, (double)min_i64(stated_swizzle, rows)),
+                           .swizzle = stated_swizzle};
+    CubePrice best = {.cycles = INFINITY};
     for (int64_t most = 1; most < 2 * rows; most += ceil_div(most, 2)) {
         const int64_t swizzle = ceil_div(rows, ceil_div(rows, most));
         const double cycles = ordered_cycles(chip, r, (double)swizzle);
         if (cycles < best.cycles)
-            best = (Estimate){cycles, .swizzle = swizzle};
+            best = (CubePrice){cycles, .swizzle = swizzle};
     }
     return best;
 }
 
-Estimate estimate_plan(const Planner *planner, const MatmulPlan *plan)
+CubePrice cube_price(const CubeJob *job, const MatmulPlan *plan)
 {
-    const Chip *chip = planner->chip;
-    const MatmulProblem *p = planner->problem;
+    const Chip *chip = job->chip;
+    const MatmulProblem *p = job->problem;
     const int64_t part_k = min_i64(matmul_part_k(p, plan), p->extent[DIM_K]);
     const int64_t parts = ceil_div(p->extent[DIM_K], part_k);
     const int64_t m = min_i64(plan->tile.l1[DIM_M], p->extent[DIM_M]);
@@ -179,37 +179,36 @@ Estimate estimate_plan(const Planner *planner, const MatmulPlan *plan)
     const int64_t k1 = min_i64(plan->tile.l1[DIM_K], part_k);
     const int64_t tiles = mul_saturating(p->batch * parts, ceil_div(p->extent[DIM_M], m) *
                                                                ceil_div(p->extent[DIM_N], n));
-    const int64_t cores = min_i64(tiles, planner->cores);
-    const Instr store = tile_store(planner, m, n, parts > 1 ? DTYPE_FP32 : p->out_dtype);
+    const int64_t cores = min_i64(tiles, job->cores);
+    const Instr store = tile_store(job, m, n, parts > 1 ? DTYPE_FP32 : p->out_dtype);
     Rounds rounds = {
-        .a = panel_of(planner, DIM_M, m, k1, part_k),
-        .b = panel_of(planner, DIM_N, n, k1, part_k),
+        .a = panel_of(job, DIM_M, m, k1, part_k),
+        .b = panel_of(job, DIM_N, n, k1, part_k),
         .cores = (double)cores,
         .rounds = (double)ceil_div(tiles, cores),
-        .cube_cycles = step_cycles(planner, m0, k0, n0) * (double)part_k / (double)k0 *
+        .cube_cycles = step_cycles(job, m0, k0, n0) * (double)part_k / (double)k0 *
                        (double)(ceil_div(m, m0) * ceil_div(n, n0)),
-        .store_cycles = busy(planner, store),
+        .store_cycles = busy(job, store),
         .store_l2_cycles = move_l2_cycles(chip, &store),
     };
     // With one accumulator, the cube stands still while it is stored.
     if (2 * accumulator_bytes(m, n) > chip->buffer_bytes[SPACE_L0C])
         rounds.cube_cycles += rounds.store_cycles;
 
-    Estimate estimate = best_order(chip, &rounds, plan->swizzle);
+    CubePrice price = best_order(chip, &rounds, plan->swizzle);
     const double first_block =
         (rounds.a.miss_cycles + rounds.b.miss_cycles) * (double)k1 / (double)part_k;
     // Cores that start on the same lines take turns at them, and so fall into step.
     const double turns = (fmin(rounds.cores, fmax(rounds.a.count, rounds.b.count)) - 1) *
                          (double)chip->l2.same_line_cycles;
-    estimate.cycles += turns + first_block + rounds.store_cycles +
-                       (parts > 1 ? reduction_cycles(planner, parts) : 0);
-    estimate.cores = cores;
-    return estimate;
+    price.cycles +=
+        turns + first_block + rounds.store_cycles + (parts > 1 ? reduction_cycles(job, parts) : 0);
+    price.cores = cores;
+    return price;
 }
 
-double matmul_plan_cycles(const Chip *chip, const MatmulProblem *problem, int64_t cores,
-                          const MatmulPlan *plan)
+double cube_launched_cycles(const CubeJob *job, const MatmulPlan *plan)
 {
-    const Estimate estimate = estimate_plan(&(Planner){chip, problem, cores}, plan);
-    return (double)chip_start_cycles(chip, estimate.cores, 0) + estimate.cycles;
+    const CubePrice price = cube_price(job, plan);
+    return (double)chip_start_cycles(job->chip, price.cores, 0) + price.cycles;
 }

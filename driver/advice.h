@@ -1,0 +1,8 @@
+// Reports read only the store, so the planner's advice is stored with each run.
+#pragma once
+
+#include "frontend/plan/workload.h"
+#include "traces/record.h"
+
+// Returns a record for each workload, or NULL if there are none. The caller frees them.
+LabelRecord *label_records(const Chip *chip, const Workloads *workloads);

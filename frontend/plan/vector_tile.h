@@ -1,0 +1,70 @@
+// A chain of fused vector ops as the planner sees it, and what its tiles need of UB.
+#pragma once
+
+#include "isa/chip/chip.h"
+#include "isa/instr.h"
+
+typedef struct {
+    uint32_t id; // Any number will do that tells the values of one problem apart.
+    DType dtype;
+    Shape extent;
+} VectorValue;
+
+// An operand that no earlier op gave is loaded from GM. An op with `is_load` has no operands: it
+// gathers its result from GM, as a transposition does.
+typedef struct {
+    Opcode opcode; // It is OP_VCOPY for an op that only moves elements.
+    Shape domain;  // The op steps through these elements: its result's, or a reduction's input's.
+    VectorValue result, operands[MAX_SOURCES];
+    uint32_t operand_count; // Scalars do not count.
+    bool is_load, is_stored;
+} VectorOp;
+
+// Release it with VEC_FREE(&problem.ops).
+typedef struct {
+    VEC(VectorOp) ops;     // They run in this order.
+    Shape domain;          // Their domains broadcast to this.
+    uint32_t reduced_axes; // Each reduced axis sets a bit.
+    bool transposes_rows;  // Some op swaps the last axis with another.
+    int64_t product_cols;  // Products feed it in blocks at least this wide; 0 if none does.
+    int64_t cores;
+} VectorProblem;
+
+// In UB, a tile's rows are padded to whole blocks, and follow each other.
+void ub_strides(const Shape *tile, DType dtype, int64_t stride_bytes[MAX_RANK]);
+int64_t ub_bytes(const Shape *tile, DType dtype);
+
+// Lines a tile of any rank up with the last axes of `shape`, and cuts it to that.
+Shape vec_tile_within(const Shape *tile, const Shape *shape);
+
+// One subgraph covers this part of a domain: a tile, made whole along the axes that are reduced.
+Shape subgraph_extent(const Shape *domain, uint32_t reduced_axes, const Shape *tile);
+
+// It saturates at INT64_MAX.
+int64_t tile_count(const Shape *shape, const Shape *tile);
+
+// A value occupies UB from one step to another. Op i loads its operands in step 2i, and writes its
+// result in step 2i + 1.
+typedef struct {
+    const VectorValue *value;
+    uint32_t first_step, last_step;
+} Lifetime;
+
+typedef VEC(Lifetime) Lifetimes;
+
+// The result borrows from the problem. Release it with VEC_FREE.
+Lifetimes vector_lifetimes(const VectorProblem *problem);
+
+// With this tile, the values that are alive together take at most this much of UB.
+int64_t ub_peak_bytes(const Lifetimes *lives, const Shape *tile);
+
+// Finds the largest tile within `limit` whose peak is within the budget, growing it from the last
+// axis. Returns the axis at which it stopped growing.
+int32_t vec_tile_grow(const VectorProblem *problem, const Shape *limit, int64_t budget_bytes,
+                      Shape *tile);
+
+// Tells whether the ops, with this tile, leave half of UB to others.
+bool vec_tile_leaves_room(const Chip *chip, const VectorProblem *problem, const Shape *tile);
+
+// Returns a tile no larger than `tile` with which the ops fit UB together.
+Shape vec_tile_fitting(const Chip *chip, const VectorProblem *problem, const Shape *tile);
