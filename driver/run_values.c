@@ -255,7 +255,7 @@ static void describe_odd_values(const Evidence *evidence, Text *remarks)
     else if (expected->count)
         add_remark(remarks, expected->site, not_finite,
                    short_printf("the evaluator's %s gave %s", expected->op,
-                                real_text(expected->value).text)
+                                number_text(expected->value).text)
                        .text);
 
     VEC_EACH (wrap, &report->wraps)
@@ -264,7 +264,7 @@ static void describe_odd_values(const Evidence *evidence, Text *remarks)
     if (expected->count && report->wraps.count == 0)
         add_remark(remarks, expected->site, wrapped,
                    short_printf("the evaluator's %s did not fit %s",
-                                real_text(expected->value).text, dtype_names[expected->dtype])
+                                number_text(expected->value).text, dtype_names[expected->dtype])
                        .text);
 }
 

@@ -4,6 +4,7 @@
 // those lie. Extents are exact: padding is never read or written, and only timing rounds up.
 #pragma once
 
+#include "base/tensor/numeric.h"
 #include "base/tensor/tensor.h"
 
 typedef enum { CORE_CUBE, CORE_VECTOR, CORE_KIND_COUNT } CoreKind;
@@ -52,15 +53,31 @@ enum {
 // Strides are never negative. A source may repeat elements with a stride of 0.
 typedef struct {
     union {
-        int64_t address; // in bytes; in GM, from the start of argument `arg`
-        double value;    // SPACE_IMMEDIATE: exactly representable in `dtype`
+        int64_t address;      // in bytes; in GM, from the start of argument `arg`
+        uint64_t number_bits; // SPACE_IMMEDIATE: see immediate_operand and operand_number
     };
     int64_t stride_bytes[DIM_COUNT];
     uint32_t arg;
     Space space : 8;
     DType dtype : 8;
     bool nz;
+    NumberKind number_kind : 8;
 } Operand;
+
+// A float dtype rounds the number. An integer dtype must hold it, which the verifier checks.
+static inline Operand immediate_operand(Number number, DType dtype)
+{
+    number = dtype_is_float(dtype) ? number_round(number, dtype) : number_as_integer(number);
+    return (Operand){.number_bits = number.bits,
+                     .number_kind = (uint8_t)number.kind,
+                     .space = SPACE_IMMEDIATE,
+                     .dtype = (uint8_t)dtype};
+}
+
+static inline Number operand_number(const Operand *immediate)
+{
+    return (Number){.bits = immediate->number_bits, .kind = immediate->number_kind};
+}
 
 typedef enum {
     // dst = src0, along a path of the chip. Columns are contiguous (or NZ) on both sides; either

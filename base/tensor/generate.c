@@ -66,27 +66,38 @@ ALWAYS_INLINE void random_floats(float *values, const InitRecipe *recipe, uint64
         normal_floats(values, (float)recipe->sigma, key, count);
         return;
     }
-    const float middle = (float)(recipe->low / 2 + recipe->high / 2);
-    const float radius = (float)(recipe->high / 2 - recipe->low / 2);
+    const double low = number_real(recipe->low), high = number_real(recipe->high);
+    const float middle = (float)(low / 2 + high / 2), radius = (float)(high / 2 - low / 2);
     for (uint32_t i = 0; i < count; i++)
         values[i] = middle + radius * ((float)((int32_t)random_bits(key, i) >> 7 | 1) * 0x1p-24F);
+}
+
+// One of 0..span. Up to 2^53, where a double counts exactly, 32 random bits are spread over the
+// range. A wider range takes 64, so that its low bits vary too.
+ALWAYS_INLINE uint64_t random_offset(uint64_t span, uint64_t key, uint32_t index)
+{
+    if (span < (uint64_t)1 << 53)
+        return (uint64_t)(random_bits(key, index) * 0x1p-32 * (double)(span + 1));
+    __extension__ typedef unsigned __int128 Product;
+    const uint64_t bits = (uint64_t)random_bits(key, index) << 32 | random_bits(~key, index);
+    return (uint64_t)(((Product)span + 1) * bits >> 64);
 }
 
 ALWAYS_INLINE void uniform_integers(uint8_t *out, DType dtype, const InitRecipe *recipe,
                                     uint64_t key, uint32_t count)
 {
-    const double low = value_cast(recipe->low, dtype, ROUND_CEIL, true, NULL);
-    const double high = value_cast(recipe->high, dtype, ROUND_FLOOR, true, NULL);
-    const double choices = fmax(high - low + 1, 1);
-    if (dtype == DTYPE_INT8) {
-        const uint32_t first = (uint32_t)(int32_t)low, span = (uint32_t)choices;
+    const Number low = number_cast(recipe->low, dtype, ROUND_CEIL, true, NULL);
+    const Number high = number_cast(recipe->high, dtype, ROUND_FLOOR, true, NULL);
+    const uint64_t span = number_less(low, high) ? high.bits - low.bits : 0;
+    const size_t size = (size_t)dtype_bytes(dtype);
+    if (size == 1) {
+        const uint32_t first = (uint32_t)low.bits, choices = (uint32_t)span + 1;
         for (uint32_t i = 0; i < count; i++)
-            out[i] = (uint8_t)(first + ((random_bits(key, i) >> 8) * span >> 24));
+            out[i] = (uint8_t)(first + ((random_bits(key, i) >> 8) * choices >> 24));
         return;
     }
     for (uint32_t i = 0; i < count; i++)
-        element_store(out + i * dtype_bytes(dtype), dtype,
-                      low + floor(random_bits(key, i) * 0x1p-32 * choices));
+        memcpy(out + i * size, &(uint64_t){low.bits + random_offset(span, key, i)}, size);
 }
 
 ALWAYS_INLINE void random_block(uint8_t *out, DType dtype, const InitRecipe *recipe, uint64_t key,
@@ -126,10 +137,10 @@ static void fill_random(const Generator *generator, uint8_t *out, int64_t first,
     }
 }
 
-static void fill_constant(uint8_t *out, DType dtype, double value, int64_t count)
+static void fill_constant(uint8_t *out, DType dtype, Number value, int64_t count)
 {
     const int64_t size_bytes = count * dtype_bytes(dtype);
-    element_store(out, dtype, value);
+    number_store(out, dtype, value);
     for (int64_t done = dtype_bytes(dtype); done < size_bytes; done *= 2)
         memcpy(out + done, out, (size_t)min_i64(done, size_bytes - done));
 }
@@ -154,7 +165,7 @@ void tensor_generate(HostTensor *tensor, const InitRecipe *recipe, uint64_t seed
                      int32_t jobs)
 {
     const int64_t elements = shape_elements(&tensor->type.shape);
-    if (recipe->kind == INIT_CONSTANT && recipe->value == 0 && !signbit(recipe->value))
+    if (recipe->kind == INIT_CONSTANT && recipe->value.bits == 0)
         return;
     if (recipe->kind == INIT_DATA) {
         tensor_write_elements(tensor, 0, elements, recipe->data);

@@ -3,23 +3,11 @@
 #include "base/host.h"
 
 #include <assert.h>
-#include <float.h>
 #include <sleef.h>
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
-
-typedef struct {
-    int32_t fraction_bits, min_exponent;
-    double largest;
-} FloatFormat;
-
-static const FloatFormat float_formats[DTYPE_COUNT] = {
-    [DTYPE_FP16] = {10, -14, 65504.0},
-    [DTYPE_BF16] = {7, -126, 0x1.FEp127},
-    [DTYPE_FP32] = {23, -126, FLT_MAX},
-};
 
 float fp16_to_float(uint16_t bits)
 {
@@ -124,44 +112,46 @@ void floats_store(void *elements, DType dtype, const float *values, size_t count
         store_each(elements, dtype, values, count);
 }
 
-double element_load(const void *element, DType dtype)
+Number integer_wrap(uint64_t bits, DType dtype)
 {
-    union {
-        float fp32;
-        int32_t int32;
-        int64_t int64;
-    } as = {0};
-    switch (dtype) {
-    case DTYPE_FP16:
-        return fp16_to_float(load_half(element));
-    case DTYPE_BF16:
-        return bf16_to_float(load_half(element));
-    case DTYPE_FP32:
-        memcpy(&as, element, sizeof as.fp32);
-        return as.fp32;
-    case DTYPE_INT8:
-        return *(const int8_t *)element;
-    case DTYPE_INT32:
-        memcpy(&as, element, sizeof as.int32);
-        return as.int32;
-    default:
-        memcpy(&as, element, sizeof as.int64);
-        return (double)as.int64;
-    }
+    const int64_t spare_bits = 64 - 8 * dtype_bytes(dtype);
+    return dtype_info(dtype)->encoding == ENCODING_SIGNED
+               ? integer_number((int64_t)(bits << spare_bits) >> spare_bits)
+               : unsigned_number(bits << spare_bits >> spare_bits);
 }
 
-void element_store(void *element, DType dtype, double value)
+// Copies of a constant size compile to single moves. The host is little-endian, as the chip is.
+ALWAYS_INLINE void copy_element(void *to, const void *from, DType dtype)
 {
-    const double rounded = value_round(value, dtype);
-    if (dtype_is_float(dtype))
-        store_each(element, dtype, &(float){(float)rounded}, 1);
-    else if (dtype == DTYPE_INT8)
-        *(int8_t *)element = (int8_t)rounded;
-    else if (dtype == DTYPE_INT32)
-        memcpy(element, &(int32_t){(int32_t)rounded}, sizeof(int32_t));
+    if (dtype_bytes(dtype) == 1)
+        memcpy(to, from, 1);
+    else if (dtype_bytes(dtype) == 2)
+        memcpy(to, from, 2);
+    else if (dtype_bytes(dtype) == 4)
+        memcpy(to, from, 4);
     else
-        memcpy(element, &(int64_t){rounded < 0x1p63 ? (int64_t)rounded : INT64_MAX},
-               sizeof(int64_t));
+        memcpy(to, from, 8);
+}
+
+Number number_load(const void *element, DType dtype)
+{
+    if (dtype_is_float(dtype)) {
+        float value = 0;
+        load_each(&value, element, dtype, 1);
+        return real_number(value);
+    }
+    uint64_t bits = 0;
+    copy_element(&bits, element, dtype);
+    return integer_wrap(bits, dtype);
+}
+
+void number_store(void *element, DType dtype, Number number)
+{
+    const Number rounded = number_round(number, dtype);
+    if (dtype_is_float(dtype))
+        store_each(element, dtype, &(float){(float)rounded.real}, 1);
+    else
+        copy_element(element, &rounded.bits, dtype);
 }
 
 static double round_to_integer(double value, Rounding rounding)
@@ -191,7 +181,7 @@ static bool overflows(double value, Rounding rounding)
 
 static double cast_to_float(double value, DType to, Rounding rounding, bool saturate)
 {
-    const FloatFormat *format = &float_formats[to];
+    const DTypeInfo *format = dtype_info(to);
     if (isnan(value))
         return float_from_bits(FP32_NAN_BITS);
     if (isinf(value))
@@ -207,40 +197,96 @@ static double cast_to_float(double value, DType to, Rounding rounding, bool satu
     return copysign(!saturate && overflows(value, rounding) ? INFINITY : format->largest, value);
 }
 
-static double cast_to_integer(double value, DType to, Rounding rounding, bool saturate,
-                              bool *wrapped)
+// A double that rounds to any float dtype as the number itself does. Of an integer too long for a
+// double, the lowest bit that is kept says whether any below it was set.
+static double double_for_rounding(Number number)
 {
-    const double limit = (double)((uint64_t)1 << (8 * dtype_bytes(to) - 1));
-    const double rounded = round_to_integer(value, rounding) + 0.0; // an integer has no -0
-    if (rounded >= -limit && rounded < limit)
-        return rounded;
-    if (saturate)
-        return isnan(value) ? 0 : value < 0 ? -limit : limit - 1;
-    if (wrapped)
-        *wrapped = true;
-    if (!isfinite(value))
-        return 0;
-    const double low_bits = fmod(rounded, 2 * limit);
-    return low_bits + (low_bits >= limit ? -2 * limit : low_bits < -limit ? 2 * limit : 0);
+    const double nearest = number_real(number);
+    if (number.kind == NUMBER_REAL || fabs(nearest) < 0x1p53)
+        return nearest;
+    const uint64_t magnitude = nearest < 0 ? -number.bits : number.bits, dropped = (1U << 11) - 1;
+    const uint64_t sticky = magnitude & dropped ? dropped + 1 : 0;
+    return copysign((double)((magnitude & ~dropped) | sticky), nearest);
 }
 
-double value_cast(double value, DType to, Rounding rounding, bool saturate, bool *wrapped)
+// The low 64 bits of a whole number, in two's complement. A NaN or an infinity has none set.
+static uint64_t low_bits(Number whole)
 {
-    return dtype_is_float(to) ? cast_to_float(value, to, rounding, saturate)
-                              : cast_to_integer(value, to, rounding, saturate, wrapped);
+    if (whole.kind != NUMBER_REAL)
+        return whole.bits;
+    const uint64_t magnitude = isfinite(whole.real) ? (uint64_t)fmod(fabs(whole.real), 0x1p64) : 0;
+    return whole.real < 0 ? -magnitude : magnitude;
+}
+
+static Number cast_to_integer(Number number, DType to, Rounding rounding, bool saturate,
+                              bool *wrapped)
+{
+    const DTypeInfo *info = dtype_info(to);
+    Number whole = number;
+    if (number.kind == NUMBER_REAL) {
+        const double rounded = round_to_integer(number.real, rounding);
+        whole = fabs(rounded) < 0x1p63 ? integer_number((int64_t)rounded)
+                                       : number_as_integer(real_number(rounded));
+    }
+    const bool is_negative = number_real(whole) < 0;
+    if (whole.kind != NUMBER_REAL &&
+        (is_negative ? whole.integer >= info->lowest : whole.bits <= info->highest))
+        return whole;
+    if (saturate && isnan(number_real(whole)))
+        return integer_number(0);
+    if (saturate)
+        return is_negative ? integer_number(info->lowest) : unsigned_number(info->highest);
+    if (wrapped)
+        *wrapped = true;
+    return integer_wrap(low_bits(whole), to);
+}
+
+Number number_cast(Number number, DType to, Rounding rounding, bool saturate, bool *wrapped)
+{
+    if (dtype_is_float(to))
+        return real_number(cast_to_float(double_for_rounding(number), to, rounding, saturate));
+    return cast_to_integer(number, to, rounding, saturate, wrapped);
+}
+
+Number number_round(Number number, DType dtype)
+{
+    if (!dtype_is_float(dtype))
+        return cast_to_integer(number, dtype, ROUND_RINT, true, NULL);
+    const double value = double_for_rounding(number);
+    const float single = float_canonical((float)value);
+    if (dtype == DTYPE_FP32)
+        return real_number(single);
+    if (single != value) // Going through fp32 would round twice.
+        return real_number(cast_to_float(value, dtype, ROUND_RINT, false));
+    return real_number(dtype == DTYPE_FP16 ? fp16_to_float(fp16_from_float(single))
+                                           : bf16_to_float(bf16_from_float(single)));
+}
+
+bool number_fits(Number number, DType dtype)
+{
+    if (isnan(number_real(number)))
+        return dtype_is_float(dtype);
+    return number_equal(number_round(number, dtype), number);
+}
+
+double element_load(const void *element, DType dtype)
+{
+    return number_real(number_load(element, dtype));
+}
+
+void element_store(void *element, DType dtype, double value)
+{
+    number_store(element, dtype, real_number(value));
 }
 
 double value_round(double value, DType dtype)
 {
-    if (!dtype_is_float(dtype))
-        return cast_to_integer(value, dtype, ROUND_RINT, true, NULL);
-    const float single = float_canonical((float)value);
-    if (dtype == DTYPE_FP32)
-        return single;
-    if (single != value) // going through fp32 would round twice
-        return cast_to_float(value, dtype, ROUND_RINT, false);
-    return dtype == DTYPE_FP16 ? fp16_to_float(fp16_from_float(single))
-                               : bf16_to_float(bf16_from_float(single));
+    return number_real(number_round(real_number(value), dtype));
+}
+
+double value_cast(double value, DType to, Rounding rounding, bool saturate, bool *wrapped)
+{
+    return number_real(number_cast(real_number(value), to, rounding, saturate, wrapped));
 }
 
 float float_exp(float value)

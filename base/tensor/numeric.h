@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/tensor/dtype.h"
+#include "base/tensor/number.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -52,19 +53,28 @@ static inline uint16_t bf16_from_float(float value)
 void floats_load(float *values, const void *elements, DType dtype, size_t count);
 void floats_store(void *elements, DType dtype, const float *values, size_t count);
 
-// A double holds any element exactly, int64 beyond 2^53 aside. Elements need no alignment.
-double element_load(const void *element, DType dtype);
+// A float gives a real, and any other dtype an integer. Elements need no alignment.
+Number number_load(const void *element, DType dtype);
 
-// Stores value_round(value, dtype).
-void element_store(void *element, DType dtype, double value);
+// Stores number_round(number, dtype).
+void number_store(void *element, DType dtype, Number number);
 
 // The nearest value of `dtype`, ties to even. Floats overflow to infinity and integers saturate.
-double value_round(double value, DType dtype);
+Number number_round(Number number, DType dtype);
+
+// Whether `dtype` has exactly this value. Every float dtype has a NaN.
+bool number_fits(Number number, DType dtype);
 
 // A cast. To an integer: rounds, then clamps if `saturate` and otherwise keeps the low bits; NaN,
-// and an infinity that is not clamped, give 0. To a float: rounds the fraction; `saturate` turns
+// and an infinity that is not clamped, give 0. To a float: rounds once; `saturate` turns
 // infinities into the largest finite values. Sets *wrapped (which may be NULL, and is never
 // cleared) if an integer result lost its value without `saturate`.
+Number number_cast(Number number, DType to, Rounding rounding, bool saturate, bool *wrapped);
+
+// The same four on doubles, which hold every element but those of the 64-bit integers.
+double element_load(const void *element, DType dtype);
+void element_store(void *element, DType dtype, double value);
+double value_round(double value, DType dtype);
 double value_cast(double value, DType to, Rounding rounding, bool saturate, bool *wrapped);
 
 // The same bits on every host.
@@ -94,6 +104,9 @@ static inline float float_min(float a, float b)
 // The order in which vsum adds a row: the upper half is added onto the lower half (the middle
 // element of an odd count stays) until one is left. Overwrites `values`; `count` is at least 1.
 float floats_sum(float *values, size_t count);
+
+// The value of an integer dtype that has the low bits of `bits`, as its arithmetic keeps them.
+Number integer_wrap(uint64_t bits, DType dtype);
 
 // The low 32 bits, as int32 arithmetic keeps them.
 static inline int32_t int32_wrap(int64_t value)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/tensor/dtype.h"
-#include "base/text.h"
+#include "base/tensor/number.h"
 
 enum {
     MAX_RANK = 6,
@@ -75,8 +75,8 @@ typedef enum { INIT_CONSTANT, INIT_UNIFORM, INIT_NORMAL, INIT_DATA } InitKind;
 // Zero-initialised, it gives zeros.
 typedef struct {
     InitKind kind;
-    double value;     // INIT_CONSTANT
-    double low, high; // INIT_UNIFORM; integers include both ends
+    Number value;     // INIT_CONSTANT
+    Number low, high; // INIT_UNIFORM; integers include both ends
     double sigma;     // INIT_NORMAL
     const void *data; // INIT_DATA: every element, row-major, in the tensor's dtype; borrowed
 } InitRecipe;

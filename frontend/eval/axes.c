@@ -19,7 +19,7 @@ static int64_t elements_after(const Shape *shape, int32_t axis)
     return elements;
 }
 
-static double fold_floats(Opcode op, float *values, int64_t count)
+static float fold_floats(Opcode op, float *values, int64_t count)
 {
     if (op == OP_VSUM)
         return floats_sum(values, (size_t)count);
@@ -29,20 +29,20 @@ static double fold_floats(Opcode op, float *values, int64_t count)
     return folded;
 }
 
-static double fold_integers(Opcode op, const double *values, int64_t count)
+static Number fold_integers(const Node *node, const Number *values, int64_t count)
 {
-    double folded = values[0];
+    Number folded = values[0];
     for (int64_t i = 1; i < count; i++) {
-        if (op == OP_VSUM)
-            folded = int32_wrap((int64_t)folded + (int64_t)values[i]);
-        else
-            folded = op == OP_VAMAX ? fmax(folded, values[i]) : fmin(folded, values[i]);
+        if (node->op == OP_VSUM)
+            folded = integer_wrap(folded.bits + values[i].bits, node->dtype);
+        else if (number_less(folded, values[i]) == (node->op == OP_VAMAX))
+            folded = values[i];
     }
     return folded;
 }
 
-// `line` has room for `length` doubles.
-static double reduce_line(const Reduction *work, int64_t index, void *line)
+// `line` has room for `length` numbers.
+static Number reduce_line(const Reduction *work, int64_t index, void *line)
 {
     const Node *node = work->node;
     const NodeId input = node->inputs[0];
@@ -54,10 +54,10 @@ static double reduce_line(const Reduction *work, int64_t index, void *line)
         if (dtype_is_float(node->dtype))
             eval_fetch_floats(work->evaluator, input, shape, first, together, (float *)line + i);
         else
-            eval_fetch_doubles(work->evaluator, input, shape, first, together, (double *)line + i);
+            eval_fetch_numbers(work->evaluator, input, shape, first, together, (Number *)line + i);
     }
-    return dtype_is_float(node->dtype) ? fold_floats(node->op, line, work->length)
-                                       : fold_integers(node->op, line, work->length);
+    return dtype_is_float(node->dtype) ? real_number(fold_floats(node->op, line, work->length))
+                                       : fold_integers(node, line, work->length);
 }
 
 static void reduce_share(void *context, size_t share, int32_t worker)
@@ -68,10 +68,10 @@ static void reduce_share(void *context, size_t share, int32_t worker)
     const int64_t start = (int64_t)share * work->results_per_share;
     const int64_t end =
         min_i64(start + work->results_per_share, shape_elements(&work->node->extent));
-    void *line = mem_alloc((size_t)work->length, sizeof(double));
+    void *line = mem_alloc((size_t)work->length, sizeof(Number));
     for (int64_t index = start; index < end; index++)
-        element_store(work->result + index * dtype_bytes(dtype), dtype,
-                      reduce_line(work, index, line));
+        number_store(work->result + index * dtype_bytes(dtype), dtype,
+                     reduce_line(work, index, line));
     free(line);
 }
 

@@ -1,4 +1,4 @@
-// Elementwise ops. Floats are computed in fp32 and rounded once; int32 arithmetic wraps.
+// Elementwise ops. Floats are computed in fp32 and rounded once; integer arithmetic wraps.
 #include "base/tensor/numeric.h"
 #include "base/threads.h"
 #include "frontend/eval/evaluator.h"
@@ -43,35 +43,35 @@ static float float_op(Opcode op, float a, float b)
     }
 }
 
-// Comparisons of any dtype, and arithmetic on int32.
-static int32_t integer_op(Opcode op, double a, double b)
+// Comparisons of any dtype, and arithmetic on integers. The caller keeps the low bits.
+static uint64_t integer_op(Opcode op, Number a, Number b)
 {
     switch (op) {
     case OP_VLT:
-        return a < b;
+        return number_less(a, b);
     case OP_VLE:
-        return a <= b;
+        return number_less(a, b) || number_equal(a, b);
     case OP_VGT:
-        return a > b;
+        return number_less(b, a);
     case OP_VGE:
-        return a >= b;
+        return number_less(b, a) || number_equal(a, b);
     case OP_VEQ:
-        return a == b;
+        return number_equal(a, b);
     case OP_VNE:
-        return a != b;
+        return !number_equal(a, b);
     case OP_VADD:
-        return int32_wrap((int64_t)a + (int64_t)b);
+        return a.bits + b.bits;
     case OP_VSUB:
-        return int32_wrap((int64_t)a - (int64_t)b);
+        return a.bits - b.bits;
     case OP_VMUL:
-        return int32_wrap((int64_t)a * (int64_t)b);
+        return a.bits * b.bits;
     case OP_VMAX:
-        return (int32_t)fmax(a, b);
+        return number_less(a, b) ? b.bits : a.bits;
     case OP_VMIN:
-        return (int32_t)fmin(a, b);
+        return number_less(a, b) ? a.bits : b.bits;
     default:
         assert(op == OP_VABS);
-        return int32_wrap((int64_t)fabs(a));
+        return number_real(a) < 0 ? -a.bits : a.bits;
     }
 }
 
@@ -90,25 +90,26 @@ static void compute_floats(const Elementwise *work, int64_t first, int64_t count
 static void compute_integers(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
 {
     const Node *node = work->node;
-    double operands[2][EVAL_CHUNK] = {0};
+    Number operands[2][EVAL_CHUNK] = {0};
     for (uint32_t i = 0; i < node->input_count; i++)
-        eval_fetch_doubles(work->evaluator, node->inputs[i], &node->extent, first, count,
+        eval_fetch_numbers(work->evaluator, node->inputs[i], &node->extent, first, count,
                            operands[i]);
     for (int64_t i = 0; i < count; i++)
-        element_store(out + i * dtype_bytes(node->dtype), node->dtype,
-                      integer_op(node->op, operands[0][i], operands[1][i]));
+        number_store(
+            out + i * dtype_bytes(node->dtype), node->dtype,
+            integer_wrap(integer_op(node->op, operands[0][i], operands[1][i]), node->dtype));
 }
 
 static void compute_cast(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
 {
     const Node *node = work->node;
     EvalEvent *event = &work->wrapped[first / EVAL_SHARE];
-    double values[EVAL_CHUNK];
-    eval_fetch_doubles(work->evaluator, node->inputs[0], &node->extent, first, count, values);
+    Number values[EVAL_CHUNK];
+    eval_fetch_numbers(work->evaluator, node->inputs[0], &node->extent, first, count, values);
     for (int64_t i = 0; i < count; i++) {
         bool wrapped = false;
-        element_store(out + i * dtype_bytes(node->dtype), node->dtype,
-                      value_cast(values[i], node->dtype, node->rounding, node->saturate, &wrapped));
+        number_store(out + i * dtype_bytes(node->dtype), node->dtype,
+                     number_cast(values[i], node->dtype, node->rounding, node->saturate, &wrapped));
         if (wrapped && event->count++ == 0)
             event->value = values[i];
     }

@@ -19,10 +19,10 @@ static void add_elements(const HostTensor *tensor, int64_t first, int64_t count,
     for (int64_t i = 0; i < count; i++) {
         uint8_t *sum = sums + i * dtype_bytes(dtype);
         const uint8_t *old = tensor->bytes + tensor_offset_bytes(&tensor->type, first + i);
-        const double a = element_load(old, dtype), b = element_load(sum, dtype);
-        element_store(sum, dtype,
-                      dtype_is_float(dtype) ? (float)a + (float)b
-                                            : value_cast(a + b, dtype, ROUND_RINT, false, NULL));
+        const Number a = number_load(old, dtype), b = number_load(sum, dtype);
+        number_store(sum, dtype,
+                     dtype_is_float(dtype) ? real_number((float)a.real + (float)b.real)
+                                           : integer_wrap(a.bits + b.bits, dtype));
     }
 }
 
@@ -82,10 +82,10 @@ static void fill_array(const Evaluator *evaluator, NodeId id, Array *array, Eval
     case NODE_FULL:
     case NODE_ARANGE:
         for (int64_t i = 0; i < count; i++)
-            element_store(bytes + i * dtype_bytes(node->dtype), node->dtype,
-                          node->kind == NODE_ARANGE
-                              ? value_cast((double)i, node->dtype, ROUND_RINT, false, NULL)
-                              : node->value);
+            number_store(bytes + i * dtype_bytes(node->dtype), node->dtype,
+                         node->kind == NODE_ARANGE
+                             ? number_cast(integer_number(i), node->dtype, ROUND_RINT, false, NULL)
+                             : node->value);
         break;
     case NODE_COPY:
         eval_fetch(evaluator, node->inputs[0], &node->extent, 0, count, bytes);

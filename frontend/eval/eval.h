@@ -19,7 +19,7 @@ typedef struct {
     const char *op;             // as in the kernel language; "read" if it was already in `tensor`
     const char *label, *tensor; // "" for none
     Site site;
-    double value; // the first one: the NaN or infinity, or the number that did not fit
+    Number value; // the first one: the NaN or infinity, or the number that did not fit
     DType dtype;  // of the node's result
 } EvalEvent;
 

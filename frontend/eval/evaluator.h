@@ -46,11 +46,11 @@ void eval_visit(const Evaluator *evaluator, NodeId id, int64_t first, int64_t co
 void eval_fetch(const Evaluator *evaluator, NodeId id, const Shape *shape, int64_t first,
                 int64_t count, void *elements);
 
-// The same, converted. Floats hold every dtype but int32 and int64 exactly.
+// The same, converted. Floats are for the float dtypes and int8.
 void eval_fetch_floats(const Evaluator *evaluator, NodeId id, const Shape *shape, int64_t first,
                        int64_t count, float *values);
-void eval_fetch_doubles(const Evaluator *evaluator, NodeId id, const Shape *shape, int64_t first,
-                        int64_t count, double *values);
+void eval_fetch_numbers(const Evaluator *evaluator, NodeId id, const Shape *shape, int64_t first,
+                        int64_t count, Number *values);
 
 // The row-major index in `outer` of element `index` of the box at `offset`.
 int64_t index_in_outer(const Shape *box, const int64_t *offset, const Shape *outer, int64_t index);

@@ -178,8 +178,8 @@ void eval_fetch_floats(const Evaluator *evaluator, NodeId id, const Shape *shape
     }
 }
 
-void eval_fetch_doubles(const Evaluator *evaluator, NodeId id, const Shape *shape, int64_t first,
-                        int64_t count, double *values)
+void eval_fetch_numbers(const Evaluator *evaluator, NodeId id, const Shape *shape, int64_t first,
+                        int64_t count, Number *values)
 {
     const DType dtype = eval_node(evaluator, id)->dtype;
     uint8_t elements[EVAL_CHUNK * sizeof(int64_t)];
@@ -187,6 +187,6 @@ void eval_fetch_doubles(const Evaluator *evaluator, NodeId id, const Shape *shap
         const int64_t step = min_i64(EVAL_CHUNK, count - done);
         eval_fetch(evaluator, id, shape, first + done, step, elements);
         for (int64_t i = 0; i < step; i++)
-            values[done + i] = element_load(elements + i * dtype_bytes(dtype), dtype);
+            values[done + i] = number_load(elements + i * dtype_bytes(dtype), dtype);
     }
 }

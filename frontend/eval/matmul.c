@@ -74,26 +74,25 @@ TARGET_AVX2 static void accumulate_avx2(Scratch *scratch, int64_t rows, int64_t 
     accumulate(scratch, rows, depth, cols);
 }
 
-// The window's columns of the bias or the scale; `absent` for each if there is none.
-static void load_row(const Product *product, uint32_t operand, Window window, double absent,
-                     double *row)
+// The window's columns of the bias or the scale, or zeros if there is none.
+static void load_row(const Product *product, uint32_t operand, Window window, Number *row)
 {
     const NodeId id = product->node->inputs[operand];
     for (int64_t j = 0; j < window.cols; j++)
-        row[j] = absent;
+        row[j] = integer_number(0);
     if (id != NO_INDEX)
-        eval_fetch_doubles(product->evaluator, id, &(Shape){2, {1, product->n}}, window.col,
+        eval_fetch_numbers(product->evaluator, id, &(Shape){2, {1, product->n}}, window.col,
                            window.cols, row);
 }
 
 static void start_sums(const Product *product, Window window, Scratch *scratch)
 {
-    double bias[BLOCK];
-    load_row(product, MATMUL_BIAS, window, 0, bias);
+    Number bias[BLOCK];
+    load_row(product, MATMUL_BIAS, window, bias);
     for (int64_t i = 0; i < window.rows; i++) {
         for (int64_t j = 0; j < window.cols; j++) {
-            scratch->sums[i][j] = product->is_integer ? 0 : (float)bias[j];
-            scratch->integer_sums[i][j] = product->is_integer ? (int32_t)bias[j] : 0;
+            scratch->sums[i][j] = product->is_integer ? 0 : (float)number_real(bias[j]);
+            scratch->integer_sums[i][j] = product->is_integer ? (int32_t)bias[j].integer : 0;
         }
     }
 }
@@ -113,8 +112,8 @@ static void bank_integer_sums(Window window, Scratch *scratch)
 static void store_sums(const Product *product, Window window, const Scratch *scratch)
 {
     const Node *node = product->node;
-    double scale[BLOCK];
-    load_row(product, MATMUL_SCALE, window, 1, scale);
+    Number scale[BLOCK];
+    load_row(product, MATMUL_SCALE, window, scale);
     for (int64_t i = 0; i < window.rows; i++) {
         const int64_t first =
             (window.batch * product->m + window.row + i) * product->n + window.col;
@@ -123,7 +122,7 @@ static void store_sums(const Product *product, Window window, const Scratch *scr
                                                : (double)scratch->sums[i][j];
             if (node->inputs[MATMUL_SCALE] != NO_INDEX)
                 value = (float)value *
-                        float_from_bits(float_bits((float)scale[j]) & FIXPIPE_SCALE_MASK);
+                        float_from_bits(float_bits((float)scale[j].real) & FIXPIPE_SCALE_MASK);
             if (node->matmul.relu && value <= 0)
                 value = 0;
             element_store(product->result + (first + j) * dtype_bytes(node->dtype), node->dtype,

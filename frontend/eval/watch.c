@@ -73,7 +73,7 @@ static void count_non_finite(void *context, const Span *span)
         floats_load(values, elements, array->type.dtype, (size_t)count);
         for (int64_t i = 0; i < count; i++) {
             if (!isfinite(values[i]) && search->event.count++ == 0) {
-                search->event.value = values[i];
+                search->event.value = real_number(values[i]);
                 search->source = span->node;
             }
         }

@@ -3,13 +3,13 @@
 #include "frontend/graph/builder_state.h"
 
 static bool round_number(Builder *builder, const char *op, double number, DType dtype,
-                         double *rounded)
+                         Number *rounded)
 {
-    *rounded = value_round(number, dtype);
-    if (!dtype_is_float(dtype) && *rounded != number)
+    *rounded = number_round(real_number(number), dtype);
+    if (!dtype_is_float(dtype) && !number_fits(real_number(number), dtype))
         return BUILDER_FAIL(builder, "%s: %s cannot hold %s; cast the operand to fp32 first", op,
                             dtype_names[dtype], real_text(number).text);
-    if (isinf(*rounded) && !isinf(number))
+    if (isinf(number_real(*rounded)) && !isinf(number))
         builder_warn(builder, WARNING_OVERFLOW, "%s is too large for %s, and becomes infinite",
                      real_text(number).text, dtype_names[dtype]);
     return true;

@@ -90,7 +90,7 @@ typedef struct {
             Rounding rounding;
             bool saturate;
         };
-        double value;
+        Number value;
         MatmulOptions matmul;
     };
 } Node;

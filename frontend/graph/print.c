@@ -46,7 +46,7 @@ static void print_inputs(const Graph *graph, const Node *node, FILE *out)
         const Node *input = &graph->nodes.items[node->inputs[i]];
         fprintf(out, "%s %s", i ? "," : "", node->kind == NODE_MATMUL ? matmul_roles[i] : "");
         if (input->kind == NODE_SCALAR)
-            fputs(real_text(input->value).text, out);
+            fputs(number_text(input->value).text, out);
         else
             fprintf(out, "%%%" PRIu32, node->inputs[i]);
     }
@@ -93,7 +93,7 @@ static void print_details(const Graph *graph, const Node *node, FILE *out)
         print_slots(node, out);
         break;
     case NODE_FULL:
-        fprintf(out, " %s", real_text(node->value).text);
+        fprintf(out, " %s", number_text(node->value).text);
         break;
     case NODE_CAT:
     case NODE_REDUCE:

@@ -78,18 +78,19 @@ void *builder_alloc_table(Builder *builder, const Tensor *tensor)
 static InitRecipe default_init(DType dtype)
 {
     if (dtype_is_float(dtype))
-        return (InitRecipe){.kind = INIT_UNIFORM, .low = -1, .high = 1};
+        return (InitRecipe){
+            .kind = INIT_UNIFORM, .low = integer_number(-1), .high = integer_number(1)};
     return (InitRecipe){.kind = INIT_UNIFORM,
-                        .low = dtype == DTYPE_INT8 ? -SMALL_INTEGER : 0,
-                        .high = SMALL_INTEGER};
+                        .low = integer_number(dtype == DTYPE_INT8 ? -SMALL_INTEGER : 0),
+                        .high = integer_number(SMALL_INTEGER)};
 }
 
-static bool check_element(Builder *builder, const Tensor *tensor, double element)
+static bool check_element(Builder *builder, const Tensor *tensor, Number element)
 {
     const DType dtype = tensor->type.dtype;
-    return dtype_is_float(dtype) || value_round(element, dtype) == element ||
+    return dtype_is_float(dtype) || number_fits(element, dtype) ||
            BUILDER_FAIL(builder, "'%s' is %s, which cannot hold %s", tensor->name,
-                        dtype_names[dtype], real_text(element).text);
+                        dtype_names[dtype], number_text(element).text);
 }
 
 static bool check_recipe(Builder *builder, const Tensor *tensor)
@@ -102,9 +103,10 @@ static bool check_recipe(Builder *builder, const Tensor *tensor)
                             tensor->name, real_text(init->sigma).text);
     if (init->kind != INIT_UNIFORM)
         return true;
-    if (!(init->low <= init->high && isfinite(init->high - init->low)))
+    if (number_less(init->high, init->low) || !isfinite(number_distance(init->high, init->low)))
         return BUILDER_FAIL(builder, "'%s': uniform takes finite bounds, low first, not {%s, %s}",
-                            tensor->name, real_text(init->low).text, real_text(init->high).text);
+                            tensor->name, number_text(init->low).text,
+                            number_text(init->high).text);
     return check_element(builder, tensor, init->low) && check_element(builder, tensor, init->high);
 }
 
@@ -128,7 +130,7 @@ bool builder_init_data(Builder *builder, const Value *tensor, int64_t index, dou
 {
     const Tensor *declared = &builder->graph->tensors.items[tensor->tensor];
     uint8_t *data = builder->tensors.items[tensor->tensor].data;
-    if (!check_element(builder, declared, element))
+    if (!check_element(builder, declared, real_number(element)))
         return diag_append(builder->diag, " (at %s)",
                            shape_position_text(&tensor->shape, index).text);
     if (data) // an adopted tensor is already filled

@@ -78,7 +78,7 @@ static Operand load_epilogue_row(Writer *writer, const ResultTile *tile, uint32_
         return (Operand){0};
     const Node *input = node_at(writer->lw, product->inputs[index]);
     if (input->kind == NODE_SCALAR)
-        return (Operand){.value = input->value, .space = SPACE_IMMEDIATE, .dtype = DTYPE_FP32};
+        return immediate_operand(input->value, DTYPE_FP32);
     const Region region = input_region(writer->lw, tile, index, 0, 1);
     Operand row = row_operand(SPACE_L1, input->dtype, take_slot(&writer->buffers.epilogues));
     load_input(writer, tile, index, &region, row);

@@ -231,9 +231,8 @@ static void describe_task(const Lowering *lw, const CubeTask *task, Arguments *a
                 find_input_pieces(lw, task->shape, tile, index, &pieces);
             note_pieces(lw, &pieces, first, index, args, key, &piece_args);
             const Node *node = input == NO_INDEX ? NULL : node_at(lw, input);
-            const Operand scalar = {.value = node && node->kind == NODE_SCALAR ? node->value : 0};
             VEC_PUSH(key, node ? node->dtype : DTYPE_COUNT);
-            VEC_PUSH(key, scalar.address); // its bits
+            VEC_PUSH(key, node && node->kind == NODE_SCALAR ? (int64_t)node->value.bits : 0);
         }
         const Region region = result_region(lw, tile);
         for (NodeId sink = NO_INDEX; (sink = next_sink(lw, tile->product, sink)) != NO_INDEX;) {

@@ -68,10 +68,10 @@ static NodeId add_copy(Rewriter *rw, NodeId input)
     return add_untiled(rw, derived(rw, NODE_COPY, input, &input, 1));
 }
 
-static NodeId add_scalar(Rewriter *rw, DType dtype, double value)
+static NodeId add_scalar(Rewriter *rw, DType dtype, Number value)
 {
     Node scalar = {.kind = NODE_SCALAR, .dtype = dtype, .instance = rw->original.instance};
-    scalar.value = value;
+    scalar.value = number_round(value, dtype);
     return add(rw, scalar);
 }
 
@@ -218,11 +218,13 @@ static NodeId add_epilogue(Rewriter *rw, const Node *matmul, NodeId sum)
             row.input_count = 0;
             row.value = factor.value;
         }
-        const NodeId mask = add_scalar(rw, DTYPE_INT32, (int32_t)FIXPIPE_SCALE_MASK);
+        const NodeId mask =
+            add_scalar(rw, DTYPE_INT32, integer_number((int32_t)FIXPIPE_SCALE_MASK));
         sum = add_binary(rw, OP_VMUL, sum, add_binary(rw, OP_VAND, add(rw, row), mask));
     }
     if (matmul->matmul.relu)
-        sum = add_binary(rw, OP_VMAX, sum, add_scalar(rw, node_at(rw->lw, sum)->dtype, 0));
+        sum = add_binary(rw, OP_VMAX, sum,
+                         add_scalar(rw, node_at(rw->lw, sum)->dtype, integer_number(0)));
     if (node_at(rw->lw, sum)->dtype != matmul->dtype)
         sum = add_untiled(rw, cast_of(rw, &sum, matmul->dtype));
     return sum;

@@ -235,9 +235,8 @@ void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node
         .site = draft->site,
         .extent = {1, 1, cols},
         .dst = row,
-        .src = {{.value = counts ? (double)nest->far : source->value,
-                 .space = SPACE_IMMEDIATE,
-                 .dtype = counts ? DTYPE_INT32 : to.dtype}},
+        .src = {counts ? immediate_operand(integer_number(nest->far), DTYPE_INT32)
+                       : immediate_operand(source->value, to.dtype)},
     };
     make.dst.stride_bytes[DIM_COL] = element_bytes;
     VEC_PUSH(&draft->instrs, make);

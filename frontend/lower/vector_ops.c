@@ -68,8 +68,7 @@ static Strided shifted(Strided operand, int32_t axis, int64_t count)
 
 static Strided immediate(const Node *node)
 {
-    return (Strided){
-        .start = {.value = node->value, .space = SPACE_IMMEDIATE, .dtype = node->dtype}};
+    return (Strided){.start = immediate_operand(node->value, node->dtype)};
 }
 
 // `operands` has the destination first, and absent ones zeroed.

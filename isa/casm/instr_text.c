@@ -30,14 +30,15 @@ static void append_strides(Text *out, const Instr *instr, const Operand *operand
 // For a fraction, as few digits as give the same element back.
 static ShortText immediate_text(const Operand *operand)
 {
-    const bool is_whole = operand->value == floor(operand->value);
-    for (int32_t digits = 1; !is_whole && digits <= FLT_DECIMAL_DIG; digits++) {
+    const Number number = operand_number(operand);
+    const bool is_fraction = number.kind == NUMBER_REAL && number.real != floor(number.real);
+    for (int32_t digits = 1; is_fraction && digits <= FLT_DECIMAL_DIG; digits++) {
         double value = 0;
-        if (parse_real(short_printf("%.*g", digits, operand->value).text, &value) &&
-            value_round(value, operand->dtype) == operand->value)
+        if (parse_real(short_printf("%.*g", digits, number.real).text, &value) &&
+            value_round(value, operand->dtype) == number.real)
             return real_text(value);
     }
-    return real_text(operand->value);
+    return number_text(number);
 }
 
 static void append_operand(Text *out, const Instr *instr, const Operand *operand,
@@ -169,17 +170,15 @@ static EnumSet read_strides(Lexer *lexer, Operand *operand)
 
 static EnumSet read_operand(Lexer *lexer, const Map *args, Operand *operand)
 {
-    double value = 0;
-    if (lexer->kind == TOKEN_WORD && parse_real(lexer->token.items, &value)) {
-        operand->space = SPACE_IMMEDIATE;
-        read_real(lexer, "an operand");
-    } else {
+    Number number = {0};
+    const bool is_number = lexer->kind == TOKEN_WORD && parse_number(lexer->token.items, &number);
+    if (is_number)
+        read_number(lexer, "an operand");
+    else
         read_place(lexer, args, operand);
-    }
     operand->dtype = (uint8_t)read_choice(lexer, "a dtype", dtype_names, DTYPE_COUNT);
-    if (operand->space == SPACE_IMMEDIATE) {
-        operand->value =
-            dtype_is_float(operand->dtype) ? value_round(value, operand->dtype) : value;
+    if (is_number) {
+        *operand = immediate_operand(number, operand->dtype);
         return 0;
     }
     operand->nz = accept_word(lexer, "nz");

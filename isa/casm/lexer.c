@@ -206,15 +206,14 @@ int64_t read_integer(Lexer *lexer, const char *what, int64_t low, int64_t high)
     return low > 0 ? low : 0;
 }
 
-double read_real(Lexer *lexer, const char *what)
+Number read_number(Lexer *lexer, const char *what)
 {
-    double value = 0;
-    if (lexer->kind != TOKEN_WORD || !parse_real(lexer->token.items, &value)) {
+    Number number = {0};
+    if (lexer->kind == TOKEN_WORD && parse_number(lexer->token.items, &number))
+        advance(lexer);
+    else
         lexer_expected(lexer, short_printf("%s (a number)", what).text);
-        return 0;
-    }
-    advance(lexer);
-    return value;
+    return number;
 }
 
 uint32_t read_choice(Lexer *lexer, const char *what, const char *const *names, size_t count)

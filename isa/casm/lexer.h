@@ -49,7 +49,7 @@ bool accept_key(Lexer *lexer, const char *key); // KEY=
 void read_mark(Lexer *lexer, char mark);
 const char *read_name(Lexer *lexer, const char *what);
 int64_t read_integer(Lexer *lexer, const char *what, int64_t low, int64_t high);
-double read_real(Lexer *lexer, const char *what);
+Number read_number(Lexer *lexer, const char *what);
 
 // The index of one of `names`, which may be typed in any case and may hold NULLs.
 uint32_t read_choice(Lexer *lexer, const char *what, const char *const *names, size_t count);

@@ -32,7 +32,7 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_DATA] = "data",       [KEY_SHAPING] = "shaping",
 };
 
-static void append_number(Text *out, Key key, double value)
+static void append_real(Text *out, Key key, double value)
 {
     text_printf(out, " %s=%s", key_names[key], real_text(value).text);
 }
@@ -43,12 +43,12 @@ static void append_recipe(Text *out, const Tensor *tensor)
     if (init->kind == INIT_DATA)
         text_printf(out, " %s", key_names[KEY_DATA]);
     else if (init->kind == INIT_NORMAL)
-        append_number(out, KEY_NORMAL, init->sigma);
+        append_real(out, KEY_NORMAL, init->sigma);
     else if (init->kind == INIT_UNIFORM)
-        text_printf(out, " %s=[%s, %s]", key_names[KEY_UNIFORM], real_text(init->low).text,
-                    real_text(init->high).text);
-    else if (tensor->role == ROLE_INPUT || init->value != 0 || signbit(init->value))
-        append_number(out, KEY_FILL, init->value);
+        text_printf(out, " %s=[%s, %s]", key_names[KEY_UNIFORM], number_text(init->low).text,
+                    number_text(init->high).text);
+    else if (tensor->role == ROLE_INPUT || init->value.bits != 0)
+        text_printf(out, " %s=%s", key_names[KEY_FILL], number_text(init->value).text);
 }
 
 void append_tensor(Text *out, const Tensor *tensor)
@@ -63,10 +63,10 @@ void append_tensor(Text *out, const Tensor *tensor)
     if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_INOUT) {
         const Tolerance *limits = &tensor->tolerance;
         const bool elementwise = limits->elementwise;
-        append_number(out, elementwise ? KEY_RTOL : KEY_EPS,
-                      elementwise ? limits->rtol : limits->eps);
-        append_number(out, elementwise ? KEY_ATOL : KEY_TOL,
-                      elementwise ? limits->atol : limits->tol);
+        append_real(out, elementwise ? KEY_RTOL : KEY_EPS,
+                    elementwise ? limits->rtol : limits->eps);
+        append_real(out, elementwise ? KEY_ATOL : KEY_TOL,
+                    elementwise ? limits->atol : limits->tol);
     }
     if (tensor->shaped_program)
         text_printf(out, " %s", key_names[KEY_SHAPING]);
@@ -76,15 +76,10 @@ void append_tensor(Text *out, const Tensor *tensor)
 // Five digits tell 16-bit floats apart, and nine 32-bit ones.
 static ShortText element_text(const uint8_t *element, DType dtype)
 {
-    if (dtype == DTYPE_INT64) {
-        int64_t value = 0;
-        memcpy(&value, element, sizeof value);
-        return short_printf("%" PRId64, value);
-    }
-    const double value = element_load(element, dtype);
-    if (!dtype_is_float(dtype) || !isfinite(value))
-        return real_text(value);
-    return short_printf("%.*g", dtype == DTYPE_FP32 ? 9 : 5, value);
+    const Number number = number_load(element, dtype);
+    if (!dtype_is_float(dtype) || !isfinite(number.real))
+        return number_text(number);
+    return short_printf("%.*g", dtype == DTYPE_FP32 ? 9 : 5, number.real);
 }
 
 void print_tensor_data(const Tensor *tensor, FILE *out)
@@ -111,7 +106,7 @@ void print_tensor_data(const Tensor *tensor, FILE *out)
 
 static double read_magnitude(Lexer *lexer, Key key)
 {
-    const double value = read_real(lexer, key_names[key]);
+    const double value = number_real(read_number(lexer, key_names[key]));
     if (!(value >= 0) || (key == KEY_NORMAL && isinf(value)))
         lexer_fail(lexer, "%s cannot be %s", key_names[key], real_text(value).text);
     return value;
@@ -121,11 +116,12 @@ static InitRecipe read_uniform(Lexer *lexer)
 {
     InitRecipe init = {.kind = INIT_UNIFORM};
     read_mark(lexer, '[');
-    init.low = read_real(lexer, "the low end");
+    init.low = read_number(lexer, "the low end");
     read_mark(lexer, ',');
-    init.high = read_real(lexer, "the high end");
+    init.high = read_number(lexer, "the high end");
     read_mark(lexer, ']');
-    if (!isfinite(init.low) || !isfinite(init.high) || init.low > init.high)
+    if (!isfinite(number_real(init.low)) || !isfinite(number_real(init.high)) ||
+        number_less(init.high, init.low))
         lexer_fail(lexer, "uniform takes [low, high], both finite and in that order");
     return init;
 }
@@ -146,7 +142,7 @@ static void read_option(Lexer *lexer, Tensor *tensor)
                                                  CACHE_POLICY_COUNT);
         break;
     case KEY_FILL:
-        tensor->init = (InitRecipe){.kind = INIT_CONSTANT, .value = read_real(lexer, "a value")};
+        tensor->init = (InitRecipe){.kind = INIT_CONSTANT, .value = read_number(lexer, "a value")};
         break;
     case KEY_UNIFORM:
         tensor->init = read_uniform(lexer);
@@ -174,7 +170,8 @@ void read_tensor(Lexer *lexer, Tensor *tensor)
     type->shape = read_shape(lexer, 0);
     tensor->tolerance = tolerance_default(type->dtype);
     if (tensor->role == ROLE_INPUT)
-        tensor->init = (InitRecipe){.kind = INIT_UNIFORM, .low = -1, .high = 1};
+        tensor->init = (InitRecipe){
+            .kind = INIT_UNIFORM, .low = integer_number(-1), .high = integer_number(1)};
     while (lexer_has_more(lexer))
         read_option(lexer, tensor);
 
@@ -186,16 +183,14 @@ void read_tensor(Lexer *lexer, Tensor *tensor)
 
 static void read_element(Lexer *lexer, DType dtype, uint8_t *element)
 {
-    if (dtype_is_float(dtype)) {
-        element_store(element, dtype, read_real(lexer, "an element"));
-        return;
-    }
-    const int64_t most = INT64_MAX >> 8 * (sizeof(int64_t) - (size_t)dtype_bytes(dtype));
-    const int64_t value = read_integer(lexer, "an element", -most - 1, most);
-    if (dtype == DTYPE_INT64)
-        memcpy(element, &value, sizeof value);
-    else
-        element_store(element, dtype, (double)value);
+    const DTypeInfo *info = dtype_info(dtype);
+    const Number number = read_number(lexer, "an element");
+    if (!dtype_is_float(dtype) && !number_fits(number, dtype))
+        lexer_fail(lexer, "an element must be from %" PRId64 " to %" PRIu64 "%s, not %s",
+                   info->lowest, info->highest,
+                   number_as_integer(number).kind == NUMBER_REAL ? " and whole" : "",
+                   number_text(number).text);
+    number_store(element, dtype, number);
 }
 
 void read_tensor_data(Lexer *lexer, const TensorType *type, uint8_t *data, int64_t *filled)

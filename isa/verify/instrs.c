@@ -70,14 +70,9 @@ static bool check_operand_count(const RoutineProof *proof, const Instr *instr)
 static bool check_immediates(const RoutineProof *proof, const Instr *instr)
 {
     for (const Operand *source = instr->src; source != instr->src + MAX_SOURCES; source++) {
-        if (source->space != SPACE_IMMEDIATE)
-            continue;
-        const bool fits = isnan(source->value)
-                              ? dtype_is_float(source->dtype)
-                              : value_round(source->value, source->dtype) == source->value;
-        if (!fits)
+        if (source->space == SPACE_IMMEDIATE && !number_fits(operand_number(source), source->dtype))
             return ILLEGAL("%s cannot hold %s", dtype_names[source->dtype],
-                           real_text(source->value).text);
+                           number_text(operand_number(source)).text);
     }
     return true;
 }

@@ -111,12 +111,9 @@ static void transpose(const At *at, uint8_t *out)
 static void cast(const At *at, uint8_t *out)
 {
     const Instr *instr = at->step->instr;
-    const DType from = instr->src[0].dtype, to = instr->dst.dtype;
-    if (from == DTYPE_INT64 && !dtype_is_float(to) && (to == from || !instr->saturate))
-        copy(at, out); // the low bits, which a double would lose
-    else
-        element_store(out, to,
-                      value_cast(source_value(at, 0), to, instr->rounding, instr->saturate, NULL));
+    const DType to = instr->dst.dtype;
+    const Number number = number_load(source(at, 0), instr->src[0].dtype);
+    number_store(out, to, number_cast(number, to, instr->rounding, instr->saturate, NULL));
 }
 
 static void iota(const At *at, uint8_t *out)

@@ -134,7 +134,7 @@ static View resolve(const Visit *visit, const Operand *operand, uint64_t *cell)
         return (View){0};
     View view = {.dtype = operand->dtype, .element_bytes = dtype_bytes(operand->dtype)};
     if (operand->space == SPACE_IMMEDIATE) {
-        element_store(cell, operand->dtype, operand->value);
+        number_store(cell, operand->dtype, operand_number(operand));
         view.base = (uint8_t *)cell;
         return view;
     }

@@ -12,14 +12,15 @@ typedef struct {
     int64_t plane, row, col;
 } Oddity;
 
-static Oddness oddness_of(double value)
+static Oddness oddness_of(Number number)
 {
+    const double value = number_real(number);
     return isnan(value) ? NOT_A_NUMBER : isinf(value) ? INFINITE : FINITE;
 }
 
-static double value_at(const View *view, int64_t plane, int64_t row, int64_t col)
+static Number value_at(const View *view, int64_t plane, int64_t row, int64_t col)
 {
-    return element_load(view_at(view, plane, row, col), view->dtype);
+    return number_load(view_at(view, plane, row, col), view->dtype);
 }
 
 // Whether no exponent of these contiguous floats is all ones.
@@ -76,9 +77,12 @@ static Oddity find_oddity(const Instr *instr, const Operand *operand, const View
     return found;
 }
 
-static ShortText number_text(double value)
+// An integer has all its digits, and a float enough to tell it from its neighbours.
+static ShortText element_text(Number number)
 {
-    return isnan(value) ? (ShortText){"NaN"} : short_printf("%.10g", value);
+    if (number.kind != NUMBER_REAL)
+        return number_text(number);
+    return isnan(number.real) ? (ShortText){"NaN"} : short_printf("%.10g", number.real);
 }
 
 // Whether nothing has been sighted yet, or only in a later task.
@@ -103,14 +107,14 @@ static bool is_elementwise(const Instr *instr)
 static ShortText describe_computed(const Step *step, Oddity at)
 {
     const char *mnemonic = opcode_mnemonic(step->instr->op), *dtype = dtype_names[step->dst.dtype];
-    const ShortText result = number_text(value_at(&step->dst, at.plane, at.row, at.col));
+    const ShortText result = element_text(value_at(&step->dst, at.plane, at.row, at.col));
     if (!is_elementwise(step->instr))
         return short_printf("%s gave %s in %s", mnemonic, result.text, dtype);
-    const ShortText a = number_text(value_at(&step->src[0], at.plane, at.row, at.col));
+    const ShortText a = element_text(value_at(&step->src[0], at.plane, at.row, at.col));
     if (!step->src[1].base)
         return short_printf("%s gave %s in %s from %s", mnemonic, result.text, dtype, a.text);
     return short_printf("%s gave %s in %s from %s and %s", mnemonic, result.text, dtype, a.text,
-                        number_text(value_at(&step->src[1], at.plane, at.row, at.col)).text);
+                        element_text(value_at(&step->src[1], at.plane, at.row, at.col)).text);
 }
 
 static const Tensor *tensor_read(const Program *program, StepPlace place, const Instr *instr)
@@ -128,8 +132,8 @@ static void look_for_oddities(Watch *watch, const Program *program, StepPlace pl
     if (result.oddness <= before)
         return;
     if (instr->src[0].space == SPACE_GM && comes_first(&watch->loaded, place)) {
-        const double value = value_at(&step->dst, result.plane, result.row, result.col);
-        const ShortText what = short_printf("%s was loaded from '%s'", number_text(value).text,
+        const Number value = value_at(&step->dst, result.plane, result.row, result.col);
+        const ShortText what = short_printf("%s was loaded from '%s'", element_text(value).text,
                                             tensor_read(program, place, instr)->name);
         watch->loaded = sighting_at(program, place, instr, what);
     }
@@ -165,15 +169,15 @@ static void look_for_wraps(Watch *watch, const Program *program, StepPlace place
     const Extent extent = step->extent;
     for (int64_t row = 0; row < extent.planes * extent.rows; row++)
         for (int64_t col = 0; col < extent.cols; col++) {
-            const double value = value_at(&step->src[0], row / extent.rows, row % extent.rows, col);
+            const Number value = value_at(&step->src[0], row / extent.rows, row % extent.rows, col);
             bool wrapped = false;
-            const double result =
-                value_cast(value, instr->dst.dtype, instr->rounding, false, &wrapped);
+            const Number result =
+                number_cast(value, instr->dst.dtype, instr->rounding, false, &wrapped);
             if (!wrapped)
                 continue;
             const ShortText what =
-                short_printf("vcast wrapped %s to %s in %s", number_text(value).text,
-                             number_text(result).text, dtype_names[instr->dst.dtype]);
+                short_printf("vcast wrapped %s to %s in %s", element_text(value).text,
+                             element_text(result).text, dtype_names[instr->dst.dtype]);
             const Sighting sighting = sighting_at(program, place, instr, what);
             record_wrap(watch, &sighting);
             return;

@@ -25,7 +25,8 @@ Test(generate, layout_and_threads_change_nothing)
 {
     const Shape shape = {3, {3, 301, 333}};
     const DType dtypes[] = {DTYPE_FP16, DTYPE_FP32, DTYPE_INT8};
-    const InitRecipe recipe = {.kind = INIT_UNIFORM, .low = -100, .high = 100};
+    const InitRecipe recipe = {
+        .kind = INIT_UNIFORM, .low = integer_number(-100), .high = integer_number(100)};
     for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
         HostTensor plain = generated((TensorType){dtypes[i], LAYOUT_ND, shape}, recipe, 7, "w", 1);
         for (Layout layout = 0; layout < LAYOUT_COUNT; layout++) {
@@ -73,7 +74,8 @@ Test(generate, uniform_values_cover_their_range_evenly)
 {
     enum { N = 70000 };
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        const InitRecipe recipe = {.kind = INIT_UNIFORM, .low = -2, .high = 4};
+        const InitRecipe recipe = {
+            .kind = INIT_UNIFORM, .low = integer_number(-2), .high = integer_number(4)};
         HostTensor x = generated((TensorType){dtype, LAYOUT_ND, {1, {N}}}, recipe, 0, "x", 1);
         double low = INFINITY, high = -INFINITY, mean = 0, variance = 0;
         for (int64_t i = 0; i < N; i++) {
@@ -94,7 +96,7 @@ Test(generate, constants_and_data_leave_padding_zero)
     const TensorType type = {DTYPE_INT8, LAYOUT_NZ, {2, {2, 3}}};
     const int8_t data[] = {1, 2, 3, 4, 5, 6};
     HostTensor listed = generated(type, (InitRecipe){.kind = INIT_DATA, .data = data}, 0, "x", 1);
-    HostTensor constant = generated(type, (InitRecipe){.value = 9}, 0, "x", 1);
+    HostTensor constant = generated(type, (InitRecipe){.value = integer_number(9)}, 0, "x", 1);
     cr_expect_arr_eq(listed.bytes, ((int8_t[512]){1, 2, 3, [32] = 4, 5, 6}), 512);
     cr_expect_arr_eq(constant.bytes, ((int8_t[512]){9, 9, 9, [32] = 9, 9, 9}), 512);
     host_tensor_free(&listed);

@@ -67,7 +67,7 @@ static void expect_everything(const Program *program)
               cube[4].dst.stride_bytes[DIM_COL] == 48 * 32);
     cr_assert(cube[10].relu && cube[10].atomic_add && cube[10].src[0].stride_bytes[DIM_ROW] == 64);
     cr_assert(vector[2].dst.stride_bytes[DIM_PLANE] == 64 &&
-              vector[2].src[1].value == fp16_to_float(0x2E66));
+              operand_number(&vector[2].src[1]).real == fp16_to_float(0x2E66));
     cr_assert(vector[4].saturate && vector[4].rounding == ROUND_FLOOR);
 }
 

@@ -78,7 +78,7 @@ static void mutate(Instr *instr, uint64_t *seed)
     else if (choice == 8)
         instr->op = (uint8_t)roll(seed, 0, OP_VTRANSPOSE);
     else if (choice == 9)
-        *operand = (Operand){.space = SPACE_IMMEDIATE, .dtype = operand->dtype, .value = 3};
+        *operand = immediate_operand(integer_number(3), operand->dtype);
     else
         for (size_t i = 0; i < COUNT_OF(operands); i++)
             operands[i]->dtype = operands[i]->dtype == before ? dtype : operands[i]->dtype;

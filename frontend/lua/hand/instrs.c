@@ -14,6 +14,7 @@ enum { STEPS_PER_INSTR = 150 };
 typedef struct {
     Operand *operand;
     int64_t extent[DIM_COUNT];
+    Number number; // of an immediate, until its dtype is known
 } Given;
 
 // The last two axes are rows and columns, unless they are 1 and a longer axis needs the place.
@@ -49,7 +50,8 @@ static void read_source(lua_State *lua, int index, Given *given)
         return;
     }
     given->operand->space = SPACE_IMMEDIATE;
-    given->operand->value = lua_tonumber(lua, index);
+    given->number = lua_isinteger(lua, index) ? integer_number(lua_tointeger(lua, index))
+                                              : real_number(lua_tonumber(lua, index));
 }
 
 static DType number_dtype(const Instr *instr, size_t source)
@@ -72,16 +74,11 @@ static DType number_dtype(const Instr *instr, size_t source)
     }
 }
 
-static void type_numbers(Instr *instr)
+static void type_numbers(Instr *instr, const Given *sources)
 {
-    for (size_t i = 0; i < MAX_SOURCES; i++) {
-        Operand *source = &instr->src[i];
-        if (source->space != SPACE_IMMEDIATE)
-            continue;
-        source->dtype = (uint8_t)number_dtype(instr, i);
-        if (dtype_is_float(source->dtype))
-            source->value = value_round(source->value, source->dtype);
-    }
+    for (size_t i = 0; i < MAX_SOURCES; i++)
+        if (instr->src[i].space == SPACE_IMMEDIATE)
+            instr->src[i] = immediate_operand(sources[i].number, number_dtype(instr, i));
 }
 
 // The options are the opcode's switches, then its rounding mode or its optional source.
@@ -158,13 +155,13 @@ static void read_operation(lua_State *lua, Instr *instr)
     arg_count(lua, info->mnemonic, info->modifiers ? options : options - 1);
     Given given[OPERAND_COUNT] = {{.operand = &instr->dst}};
     for (size_t i = 0; i < MAX_SOURCES; i++)
-        given[1 + i] = (Given){&instr->src[i], {1, 1, 1}};
+        given[1 + i] = (Given){.operand = &instr->src[i], .extent = {1, 1, 1}};
     read_place(lua, 1, &given[0]);
     for (uint32_t i = 1; i <= info->sources; i++)
         read_source(lua, (int)i + 1, &given[i]);
     if (info->modifiers)
         read_options(lua, options, instr, &given[1 + info->sources]);
-    type_numbers(instr);
+    type_numbers(instr, &given[1]);
     choose_extent(instr, &given[0], &given[1]);
     for (size_t i = 0; i < COUNT_OF(given); i++)
         fit_operand(lua, instr, &given[i]);

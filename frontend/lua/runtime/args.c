@@ -107,10 +107,8 @@ size_t arg_choice(lua_State *lua, int index, const char *what, const char *const
 
 DType arg_dtype(lua_State *lua, int index, const char *what)
 {
-    static const char *const numpy_names[DTYPE_COUNT] = {
-        [DTYPE_FP16] = "float16", [DTYPE_BF16] = "bfloat16", [DTYPE_FP32] = "float32"};
     for (DType dtype = 0; dtype < DTYPE_COUNT && lua_type(lua, index) == LUA_TSTRING; dtype++)
-        if (numpy_names[dtype] && text_equal(lua_tostring(lua, index), numpy_names[dtype]))
+        if (text_equal(lua_tostring(lua, index), dtype_info(dtype)->numpy_name))
             return dtype;
     return (DType)arg_choice(lua, index, what, dtype_names, DTYPE_COUNT);
 }

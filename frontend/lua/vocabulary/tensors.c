@@ -52,15 +52,15 @@ static InitRecipe read_distribution(lua_State *lua, int index)
     lua_rawgeti(lua, uniform, 1);
     lua_rawgeti(lua, uniform, 2);
     return (InitRecipe){.kind = INIT_UNIFORM,
-                        .low = arg_number(lua, -2, "uniform's low bound"),
-                        .high = arg_number(lua, -1, "uniform's high bound")};
+                        .low = real_number(arg_number(lua, -2, "uniform's low bound")),
+                        .high = real_number(arg_number(lua, -1, "uniform's high bound"))};
 }
 
 // A list or a function gives INIT_DATA, which `fill` supplies once the tensor exists.
 static InitRecipe read_init(lua_State *lua, int index)
 {
     if (lua_type(lua, index) == LUA_TNUMBER)
-        return (InitRecipe){.kind = INIT_CONSTANT, .value = lua_tonumber(lua, index)};
+        return (InitRecipe){.kind = INIT_CONSTANT, .value = real_number(lua_tonumber(lua, index))};
     if (lua_isfunction(lua, index) || (lua_istable(lua, index) && lua_rawlen(lua, index) > 0))
         return (InitRecipe){.kind = INIT_DATA};
     if (!lua_istable(lua, index))

@@ -197,7 +197,7 @@ Test(eval, the_first_infinity_and_the_first_wrap_are_placed)
                  "assemble(y * 2 + cast(small, 'fp32'), {0, 0}, output('y', 'fp32', {1, 4}))"),
         &diag);
     cr_expect_eq(evaluation.wrapped.count, 2);
-    cr_expect_eq(evaluation.wrapped.value, 200);
+    cr_expect_eq(number_real(evaluation.wrapped.value), 200);
     cr_expect_eq(evaluation.wrapped.site.line, 4);
     cr_expect_eq(evaluation.non_finite.count, 1);
     cr_expect_eq(evaluation.non_finite.site.line, 5);

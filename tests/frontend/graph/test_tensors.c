@@ -94,7 +94,8 @@ Test(scatter, names_a_bad_slot)
 Test(at, reads_what_the_run_will_generate)
 {
     Traced traced = {.request.seed = 5};
-    const InitRecipe recipe = {.kind = INIT_UNIFORM, .low = 0, .high = 100000};
+    const InitRecipe recipe = {
+        .kind = INIT_UNIFORM, .low = integer_number(0), .high = integer_number(100000)};
     const Graph *graph =
         graph_of(&traced, "local t = input('t', 'int32', {3, 20}, {init = {uniform = {0, 100000}}, "
                           "layout = 'nz'}) input('unread', 'int32', {2}) print(at(t, 2, 17))");
@@ -116,7 +117,7 @@ static bool supply_sevens(void *context, const Tensor *tensor, HostTensor *conte
 {
     (void)context;
     if (text_equal(tensor->name, "given") && host_tensor_alloc(contents, &tensor->type, diag))
-        tensor_generate(contents, &(InitRecipe){.value = 7}, 0, "", 1);
+        tensor_generate(contents, &(InitRecipe){.value = integer_number(7)}, 0, "", 1);
     return true;
 }
 

@@ -114,7 +114,7 @@ static Operand nz(Space space, int64_t address, DType dtype)
 
 static Operand number(double value, DType dtype)
 {
-    return (Operand){.space = SPACE_IMMEDIATE, .value = value, .dtype = dtype};
+    return immediate_operand(real_number(value), dtype);
 }
 
 static Instr make(Opcode op, int64_t rows, int64_t cols, Operand dst, Operand a, Operand b)
