@@ -32,13 +32,16 @@ write_store() {
 
 ask() { sqlite3 -bail "$@"; }
 
-# Prints every row of a store, in the tables, views and columns that the release's has.
-rows() {
+# Prints a query for each table and view of the release's store, which names all its columns.
+queries() {
     ask old.db "SELECT format('SELECT %Q, %s FROM \"%w\";', t.name,
                               group_concat(format('\"%w\".\"%w\"', t.name, c.name)), t.name)
                 FROM sqlite_master t, pragma_table_info(t.name) c
-                WHERE t.type IN ('table', 'view') GROUP BY t.name" |
-        { sqlite3 -quote "$1" 2>sql.err || broken "the tables and views of $1" sql.err; } | sort
+                WHERE t.type IN ('table', 'view') GROUP BY t.name"
+}
+
+rows() {
+    { sqlite3 -quote "$1" <rows.sql 2>sql.err || broken "the tables and views of $1" sql.err; } | sort
 }
 
 cells() { echo "$2" && ask :memory: ".import --csv $1 t" "SELECT $2 FROM t"; }
@@ -92,6 +95,7 @@ check_reruns() {
 }
 
 write_store
+queries >rows.sql
 rows old.db >old.rows
 for table in $(ask old.db "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"); do
     grep -q "^'$table'," old.rows || broken "the check, whose store has nothing in $table"
