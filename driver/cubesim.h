@@ -38,7 +38,11 @@ const char *cubesim_error(const Cubesim *sim);
 void cubesim_on_notice(Cubesim *sim, void (*notice)(void *context, const char *text),
                        void *context);
 
-// A bundled kernel's name, a .lua file or a .casm file.
+// Names the store in which run:ID is looked up; NULL, the default, for cubesim.db.
+void cubesim_set_store(Cubesim *sim, const char *store_path);
+
+// Takes a bundled kernel's name, a .lua or .casm file, or run:ID for a stored run, whose settings
+// and inputs are then the defaults.
 CubesimStatus cubesim_load(Cubesim *sim, const char *kernel);
 
 // As -D NAME=VALUE; a NULL value takes the setting back. Settings are checked by cubesim_run.

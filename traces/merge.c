@@ -2,6 +2,9 @@
 #include "traces/merge.h"
 
 #include "base/map.h"
+#include "traces/runs.h"
+
+#include <inttypes.h>
 
 // From an id in the source to the id in the destination.
 typedef struct {
@@ -139,13 +142,34 @@ static bool copy_sweep_rows(const Merge *merge)
     return copier_close(&copier);
 }
 
+// A cell that names a stored run as its kernel must still name that run, under its new id.
+static bool copy_sweep_cells(const Merge *merge)
+{
+    enum { SWEEP_ID = 0, NAME = 3, VALUE = 4 };
+    Copier copier = copier_open(merge, "sweep_cells", "DO NOTHING");
+    while (copier_next(&copier)) {
+        const char *value = cell_text(copier.cells[VALUE]);
+        int64_t run_id = 0;
+        ShortText renamed;
+        if (text_equal(cell_text(copier.cells[NAME]), "kernel") && names_stored_run(value) &&
+            parse_integer(text_after(value, STORED_RUN_PREFIX), &run_id)) {
+            run_id = cell_integer(id_map_get(&merge->runs, integer_cell(run_id)));
+            renamed = short_printf(STORED_RUN_PREFIX "%" PRId64, run_id);
+            copier.cells[VALUE] = text_cell(renamed.text);
+        }
+        copier.cells[SWEEP_ID] = id_map_get(&merge->sweeps, copier.cells[SWEEP_ID]);
+        copier_insert(&copier);
+    }
+    return copier_close(&copier);
+}
+
 static bool copy_other_tables(const Merge *merge)
 {
     Table tables = {0};
     bool ok = store_table(
         merge->into,
         "SELECT t.name, c.name AS first FROM sqlite_master t, pragma_table_info(t.name) c"
-        " WHERE t.type = 'table' AND c.cid = 0 AND t.name != 'sweep_rows'",
+        " WHERE t.type = 'table' AND c.cid = 0 AND t.name NOT IN ('sweep_rows', 'sweep_cells')",
         NO_CELLS, &tables, merge->diag);
     for (size_t row = 0; ok && row < tables.rows.count; row++) {
         const char *table = cell_text(table_at(&tables, row, 0)),
@@ -180,7 +204,7 @@ bool store_merge(Store *into, Store *from, MergeTally *tally, Diag *diag)
         copy_named(&merge, "runs", "SELECT id FROM runs WHERE uid = ?", &merge.runs,
                    &merge.new_runs) &&
         copy_named(&merge, "sweeps", "SELECT id FROM sweeps WHERE key = ?", &merge.sweeps, NULL) &&
-        copy_sweep_rows(&merge) && copy_other_tables(&merge) &&
+        copy_sweep_rows(&merge) && copy_sweep_cells(&merge) && copy_other_tables(&merge) &&
         store_integer(into, count_sql, NO_CELLS, &rows_after, diag);
     query_close(&snapshot);
     *tally = (MergeTally){.runs_added = (int64_t)merge.new_runs.ids.count,

@@ -48,9 +48,9 @@ ShortText origin_key(const RunOrigin *origin)
     Text text = {0};
     text_printf(&text, "%s\n%s\n", origin->build, chip_key(origin->chip, false).text);
     describe_settings(&text, origin->resolved);
-    VEC_EACH (source, &origin->sources)
+    VEC_EACH (source, origin->sources)
         text_printf(&text, "%s\n", content_hash(source->text, strlen(source->text)).text);
-    VEC_EACH (input, &origin->inputs)
+    VEC_EACH (input, origin->inputs)
         text_printf(&text, "%s %s %s\n", input->tensor, input->hash ? input->hash : "",
                     content_hash(input->contents, input->size_bytes).text);
     const ShortText key = content_hash(text.items, text.count);
@@ -122,12 +122,13 @@ static bool add_chip(Store *store, const Chip *chip, const char *key, Diag *diag
 
 static bool add_sources(Store *store, int64_t run_id, const RunOrigin *origin, Diag *diag)
 {
-    VEC_EACH (source, &origin->sources) {
+    VEC_EACH (source, origin->sources) {
         const ShortText hash = content_hash(source->text, strlen(source->text));
         if (!store_execute(store, "INSERT OR IGNORE INTO sources VALUES (?, ?)",
                            CELLS(text_cell(hash.text), text_cell(source->text)), diag) ||
             !store_execute(store, "INSERT INTO run_sources VALUES (?, ?, ?, ?)",
-                           CELLS(integer_cell(run_id), integer_cell(source - origin->sources.items),
+                           CELLS(integer_cell(run_id),
+                                 integer_cell(source - origin->sources->items),
                                  text_cell(source->name), text_cell(hash.text)),
                            diag))
             return false;
@@ -138,7 +139,7 @@ static bool add_sources(Store *store, int64_t run_id, const RunOrigin *origin, D
 static bool add_inputs(Store *store, int64_t run_id, const RunOrigin *origin, Diag *diag)
 {
     Inserter rows = inserter_open(store, "inputs", run_id, diag);
-    VEC_EACH (input, &origin->inputs) {
+    VEC_EACH (input, origin->inputs) {
         insert_text(&rows, "tensor", input->tensor);
         insert_text(&rows, "path", input->path);
         insert_text(&rows, "hash", input->hash);

@@ -9,6 +9,8 @@ typedef struct {
     const char *name, *text;
 } SourceRecord;
 
+typedef VEC(SourceRecord) SourceRecords;
+
 // An input that came from a file, or shaped the program, or both.
 typedef struct {
     const char *tensor;
@@ -16,6 +18,8 @@ typedef struct {
     const void *contents;    // row-major, or NULL
     size_t size_bytes;
 } InputRecord;
+
+typedef VEC(InputRecord) InputRecords;
 
 typedef struct {
     const char *tensor;
@@ -30,8 +34,8 @@ typedef struct {
     const char *version, *build;
     const Settings *resolved;
     const Chip *chip;
-    VEC(SourceRecord) sources; // the kernel first
-    VEC(InputRecord) inputs;
+    const SourceRecords *sources; // the kernel first
+    const InputRecords *inputs;
 } RunOrigin;
 
 // In hexadecimal.

@@ -2,8 +2,15 @@
 
 #include <inttypes.h>
 
+bool names_stored_run(const char *kernel)
+{
+    return text_after(kernel, STORED_RUN_PREFIX) && !strpbrk(kernel, "./");
+}
+
 bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag)
 {
+    if (typed && names_stored_run(typed))
+        typed = text_after(typed, STORED_RUN_PREFIX);
     const Site site = {store_path(store), 0};
     int64_t latest = 0;
     int64_t wanted = 0;

@@ -5,7 +5,14 @@
 #include "traces/metrics.h"
 #include "traces/store.h"
 
-// Reads a run id as a user typed it; NULL means the latest run. The error says which runs exist.
+// Where a kernel is expected, run:ID names a stored run.
+#define STORED_RUN_PREFIX "run:"
+
+// Whether a KERNEL has that form. A file such as run:1.lua is still a file.
+bool names_stored_run(const char *kernel);
+
+// Reads a run id as a user typed it, as ID or run:ID; NULL means the latest run. The error says
+// which runs exist.
 bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag);
 
 // The latest successful run with this resume key, or 0. With `checked`, it must have passed a

@@ -4,6 +4,8 @@
 
 #include "traces/cell.h"
 
+#define DEFAULT_STORE_PATH "cubesim.db"
+
 typedef struct Store Store;
 
 typedef enum {

@@ -1,7 +1,9 @@
-// The half of cubesim.h that runs kernels: a thin layer over driver/run.h.
+// The half of cubesim.h that runs kernels: a thin layer over driver/run/run.h.
 #include "base/tensor/tensor_order.h"
 #include "driver/api/graph.h"
-#include "driver/run.h"
+#include "driver/run/run.h"
+#include "driver/run/source/function.h"
+#include "driver/run/source/open.h"
 
 #include <math.h>
 
@@ -12,7 +14,8 @@ struct Cubesim {
     VEC(Binding) bindings;
     Arena names; // of the bindings
     uint32_t jobs;
-    Run *run; // the latest, if it got as far as a result
+    char *store_path; // for run:ID; NULL for the default store
+    Run *run;         // the latest, if it got as far as a result
 };
 
 const char *cubesim_version(void)
@@ -33,6 +36,7 @@ void cubesim_free(Cubesim *sim)
     settings_free(&sim->settings);
     VEC_FREE(&sim->bindings);
     arena_free(&sim->names);
+    free(sim->store_path);
     free(sim);
 }
 
@@ -52,11 +56,19 @@ static CubesimStatus status_of(const Cubesim *sim)
     return (CubesimStatus)sim->diag.status;
 }
 
+void cubesim_set_store(Cubesim *sim, const char *store_path)
+{
+    free(sim->store_path);
+    sim->store_path = store_path ? mem_string(store_path) : NULL;
+}
+
 CubesimStatus cubesim_load(Cubesim *sim, const char *kernel)
 {
     diag_clear(&sim->diag);
-    if (run_can_load(kernel, &sim->diag))
+    Source *source = source_open(kernel, sim->store_path, &sim->diag);
+    if (source && source_check(source, &sim->diag))
         cubesim_define(sim, kernel, NULL, NULL);
+    source_free(source);
     return status_of(sim);
 }
 
@@ -106,18 +118,20 @@ static Run *open_run(Cubesim *sim, unsigned flags)
         .keep_tasks = true,
         .keep_timeline = flags & CUBESIM_TIMELINE,
         .jobs = sim->jobs,
+        .store_path = sim->store_path,
         .bindings = sim->bindings.items,
         .binding_count = sim->bindings.count,
     };
-    if (!settings_find(&sim->settings, "kernel"))
+    const char *kernel = settings_text(&sim->settings, "kernel", NULL);
+    if (!kernel)
         diag_invalid(&sim->diag, NO_SITE,
                      "there is no kernel: call cubesim_load or cubesim_define first");
     else if (options.timing_only && options.check)
         diag_invalid(&sim->diag, NO_SITE,
                      "CUBESIM_CHECK needs values, and CUBESIM_TIMING_ONLY skips them");
     else if (sim->definition.build)
-        return run_open_graph(&sim->settings, definition_make_graph, &sim->definition, &options,
-                              &sim->diag);
+        return run_open_source(function_source_new(kernel, definition_make_graph, &sim->definition),
+                               &sim->settings, &options, &sim->diag);
     else
         return run_open(&sim->settings, &options, &sim->diag);
     return NULL;

@@ -2,7 +2,7 @@
 // and bash completion. A new command is a file that defines its Command, and a row in commands.c.
 #pragma once
 
-#include "driver/run.h"
+#include "driver/run/run.h"
 
 #include <stdio.h>
 
@@ -105,5 +105,8 @@ bool invocation_run_options(const Invocation *invocation, RunOptions *options, D
 // Adds the settings to `settings`, and the first operand, if any, as `kernel`.
 void invocation_settings(const Invocation *invocation, Settings *settings);
 
-// Opens --db.
+// Returns --db, or its default.
+const char *invocation_store_path(const Invocation *invocation);
+
+// Opens that store.
 Store *invocation_store(const Invocation *invocation, StoreMode mode, Diag *diag);

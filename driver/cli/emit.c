@@ -13,6 +13,8 @@ static bool emit(const Invocation *invocation, Diag *diag)
         return false;
     if (is_same_file(path, invocation->operands.items[0]))
         return diag_invalid(diag, (Site){path, 0}, "-o would overwrite the kernel itself");
+    if (is_same_file(path, options.store_path))
+        return diag_invalid(diag, (Site){path, 0}, "-o would overwrite the store");
     options.timing_only = stage != STAGE_ISA; // only a .casm file holds inputs' contents
 
     Settings settings = {0};

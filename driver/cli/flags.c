@@ -238,6 +238,7 @@ bool invocation_run_options(const Invocation *invocation, RunOptions *options, D
         .outputs_dir = flag[FLAG_OUTPUTS],
         .keep_timeline = flag[FLAG_TIMELINE] != NULL,
         .jobs = (uint32_t)jobs,
+        .store_path = invocation_store_path(invocation),
         .command = text_string(&invocation->command_line),
     };
     return true;
@@ -250,11 +251,15 @@ void invocation_settings(const Invocation *invocation, Settings *settings)
         settings_set(settings, "kernel", invocation->operands.items[0], NO_SITE);
 }
 
+const char *invocation_store_path(const Invocation *invocation)
+{
+    return invocation->flag[FLAG_DB] ? invocation->flag[FLAG_DB] : DEFAULT_STORE_PATH;
+}
+
 Store *invocation_store(const Invocation *invocation, StoreMode mode, Diag *diag)
 {
     static const Flag outputs[] = {FLAG_CSV, FLAG_HTML, FLAG_TRACE};
-    const char *path = invocation->flag[FLAG_DB];
-    Store *store = store_open(path ? path : "cubesim.db", mode, diag);
+    Store *store = store_open(invocation_store_path(invocation), mode, diag);
     for (size_t i = 0; store && i < COUNT_OF(outputs); i++) {
         if (is_same_file(invocation->flag[outputs[i]], store_path(store))) {
             diag_invalid(diag, (Site){store_path(store), 0}, "--%s would overwrite the store",

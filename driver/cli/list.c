@@ -1,6 +1,7 @@
 // cubesim list
 #include "driver/cli/cli.h"
 #include "driver/cli/console.h"
+#include "driver/run/source/open.h"
 #include "reports/format/table.h"
 #include "traces/runs.h"
 #include "traces/sweeps.h"
@@ -9,13 +10,13 @@ static bool list_kernels(Table *table, Diag *diag)
 {
     const NameList names = bundled_kernel_names(&table->arena);
     for (size_t i = 0; i < names.count; i++) {
-        Kernel *kernel = run_load_kernel(names.names[i], diag);
-        if (!kernel)
+        Source *source = source_open(names.names[i], NULL, diag);
+        if (!source)
             return false;
         const size_t row = table_add_row(table);
-        table_set(table, row, "kernel", text_cell(kernel->signature.name));
-        table_set(table, row, "summary", text_cell(kernel->signature.summary));
-        kernel_free(kernel);
+        table_set(table, row, "kernel", text_cell(source->signature->name));
+        table_set(table, row, "summary", text_cell(source->signature->summary));
+        source_free(source);
     }
     return true;
 }

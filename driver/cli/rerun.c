@@ -1,6 +1,7 @@
 // cubesim rerun
 #include "driver/cli/cli.h"
 #include "driver/cli/console.h"
+#include "driver/run/source/stored.h"
 #include "reports/compare/compare.h"
 #include "reports/format/table.h"
 #include "traces/runs.h"
@@ -78,7 +79,8 @@ static bool rerun(const Invocation *invocation, Diag *diag)
     if (store && invocation_run_options(invocation, &options, diag) &&
         store_find_run(store, invocation->operands.items[0], &run_id, diag) &&
         inherit_options(store, run_id, &options, diag))
-        run = run_reopen(store, run_id, &options, diag);
+        run = run_open_source(stored_source_open(store, run_id, diag), &(Settings){0}, &options,
+                              diag);
     const bool ok = run && (run_simulate(run, diag) || run_has_record(run)) &&
                     save_and_compare(run, run_id, store, diag);
     run_free(run);

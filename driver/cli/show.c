@@ -1,9 +1,8 @@
 // cubesim show. What it prints can be saved, edited and run: a chip file, or a kernel under a
 // comment that lists its parameters and cases.
 #include "base/embedded.h"
-#include "base/file.h"
 #include "driver/cli/cli.h"
-#include "isa/casm/casm.h"
+#include "driver/run/source/open.h"
 
 extern const EmbeddedFile embedded_kernels[];
 
@@ -29,47 +28,7 @@ static bool show_chip(const char *name, Diag *diag)
     return true;
 }
 
-static bool show_program(const char *path, Diag *diag)
-{
-    Text text = {0};
-    if (run_can_load(path, diag) &&
-        file_read_text(path, ".casm file", CASM_LIMIT_BYTES, &text, diag))
-        fputs(text_string(&text), stdout);
-    VEC_FREE(&text);
-    return diag_ok(diag);
-}
-
-// A line of the comment. Users' text may hold newlines, which would end it.
-static void print_comment(Text *line)
-{
-    VEC_EACH (c, line)
-        if (*c == '\n' || *c == '\r')
-            *c = ' ';
-    printf("--   %s\n", line->items);
-    VEC_FREE(line);
-}
-
-static void print_kernel(const Kernel *kernel)
-{
-    Text line = {0};
-    printf("-- %s: %s\n--\n-- Defaults:\n", kernel->signature.name, kernel->signature.summary);
-    printf("--   sched=%s\n", scheduler_names[kernel->signature.scheduler]);
-    VEC_EACH (param, &kernel->signature.params) {
-        text_printf(&line, "%s=%s", param->name, param->text);
-        print_comment(&line);
-    }
-    if (kernel->signature.cases.count)
-        puts("-- Cases:");
-    VEC_EACH (named, &kernel->signature.cases) {
-        text_printf(&line, "%s:", named->name);
-        VEC_EACH (setting, &named->settings.list)
-            text_printf(&line, " %s=%s", setting->name, setting->text);
-        print_comment(&line);
-    }
-    printf("\n%s", kernel->sources.items[0].text);
-}
-
-// NULL unless it is bundled and no kernel.
+// Returns NULL unless the name is that of a bundled file that is no kernel.
 static const EmbeddedFile *find_module(const char *name)
 {
     Arena arena = {0};
@@ -91,12 +50,10 @@ static bool show(const Invocation *invocation, Diag *diag)
     }
     if (is_chip(name))
         return show_chip(name, diag);
-    if (is_saved_program(name))
-        return show_program(name, diag);
-    Kernel *kernel = run_load_kernel(name, diag);
-    if (kernel)
-        print_kernel(kernel);
-    kernel_free(kernel);
+    Source *source = source_open(name, invocation_store_path(invocation), diag);
+    if (source && source_check(source, diag))
+        source_print(source, stdout);
+    source_free(source);
     return diag_ok(diag);
 }
 
@@ -109,7 +66,7 @@ const Command show_command = {
     .description =
         "Prints a kernel's defaults, cases and source text; a bundled module; or every figure of "
         "a chip, with where it came from. Save the output to start a kernel or a chip file of "
-        "your own.",
+        "your own. For run:ID it prints the text and the settings that the run had.",
     .examples = "cubesim show softmax > mine.lua\ncubesim show 910B3 > mine.ini\ncubesim show ops",
     .run = show,
 };

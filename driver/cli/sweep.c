@@ -119,7 +119,8 @@ static bool sweep(const Invocation *invocation, Diag *diag)
         return diag_invalid(diag, NO_SITE, "%s is not a kernel; give it as --configs %s", kernel,
                             kernel);
     Configs configs;
-    const bool ok = configs_open(&configs, kernel, &invocation->settings, csv, diag) &&
+    const bool ok = configs_open(&configs, kernel, &invocation->settings, csv,
+                                 invocation_store_path(invocation), diag) &&
                     run_and_report(invocation, &configs, SWEEP_KIND_SWEEP, diag);
     configs_free(&configs);
     return ok;
@@ -160,7 +161,8 @@ static bool validate(const Invocation *invocation, Diag *diag)
 {
     const char *csv = invocation->operands.items[0];
     Configs configs;
-    const bool ok = configs_open(&configs, NULL, &invocation->settings, csv, diag) &&
+    const bool ok = configs_open(&configs, NULL, &invocation->settings, csv,
+                                 invocation_store_path(invocation), diag) &&
                     check_no_alternatives(&configs, diag) &&
                     check_measurements(&configs.csv, diag) &&
                     run_and_report(invocation, &configs, SWEEP_KIND_VALIDATE, diag);

@@ -25,6 +25,10 @@ static Text winning_command(const Invocation *invocation, const Settings *winner
     }
     if (invocation->flag[FLAG_CHECK])
         text_printf(&command, " --check");
+    if (invocation->flag[FLAG_DB] && names_stored_run(settings_text(winner, "kernel", ""))) {
+        text_printf(&command, " --db ");
+        shell_quote(&command, invocation->flag[FLAG_DB]);
+    }
     return command;
 }
 
@@ -94,7 +98,8 @@ static bool tune_kernel(const Invocation *invocation, Diag *diag)
     Store *store = NULL;
     if (invocation_integer(invocation, FLAG_BUDGET, 1, MAX_CONFIGS, &budget, diag) &&
         batch_options(invocation, &options, diag) &&
-        configs_open(&given, invocation->operands.items[0], &invocation->settings, NULL, diag))
+        configs_open(&given, invocation->operands.items[0], &invocation->settings, NULL,
+                     options.store_path, diag))
         store = invocation_store(invocation, STORE_WRITE, diag);
     const bool finished = store && tune(&given, budget, &options, store, &result, diag);
 

@@ -1,8 +1,9 @@
 #include "driver/sweep/configs.h"
 
 #include "base/map.h"
-#include "driver/run.h"
+#include "driver/run/source/open.h"
 #include "driver/sweep/msprof.h"
+#include "traces/runs.h"
 #include "traces/sweeps.h"
 
 #include <inttypes.h>
@@ -29,9 +30,9 @@ static const char *find_param(const Configs *configs, const char *header)
     const ShortText plain = plain_name(header);
     const char *in_other_case = NULL;
     VEC_EACH (kernel, &configs->kernels) {
-        if (signature_find_param(&(*kernel)->signature, header))
+        if (signature_find_param(kernel->source->signature, header))
             return header;
-        VEC_EACH (param, &(*kernel)->signature.params)
+        VEC_EACH (param, &kernel->source->signature->params)
             if (!in_other_case && text_equal_any_case(param->name, plain.text))
                 in_other_case = param->name;
     }
@@ -134,23 +135,35 @@ Texts configs_values(const Configs *configs, const char *name)
 static void free_kernels(Configs *configs)
 {
     VEC_EACH (kernel, &configs->kernels)
-        kernel_free(*kernel);
+        source_free(kernel->source);
     VEC_FREE(&configs->kernels);
 }
 
-// Returns how many are named so far. One that does not load is left for its rows to report.
-static size_t load_kernels(Configs *configs)
+// A kernel that does not load is left for its rows to report. A stored run must be there already,
+// or the sweep's own runs could come to bear its id.
+static bool load_kernels(Configs *configs, const char *store_path, Diag *diag)
 {
     Texts names = configs_values(configs, "kernel");
-    const size_t count = names.count;
     free_kernels(configs);
     VEC_EACH (name, &names) {
-        Kernel *kernel = kernel_load(*name, (NameList){0}, &(Diag){0});
-        if (kernel)
-            VEC_PUSH(&configs->kernels, kernel);
+        Source *source =
+            source_open(*name, store_path, names_stored_run(*name) ? diag : &(Diag){0});
+        if (source)
+            VEC_PUSH(&configs->kernels, (NamedSource){*name, source});
     }
     VEC_FREE(&names);
-    return count;
+    return diag_ok(diag);
+}
+
+static bool check_some_kernel(const Configs *configs, Diag *diag)
+{
+    Texts names = configs_values(configs, "kernel");
+    const bool any = names.count > 0;
+    VEC_FREE(&names);
+    return any ||
+           diag_invalid(diag, (Site){configs->csv.path, 0},
+                        "no kernel is named; give one, as in -D kernel=matmul, or a 'kernel' "
+                        "column in a file of configurations");
 }
 
 static const char *column_name(Configs *configs, const char *header)
@@ -194,23 +207,19 @@ static bool count_configs(Configs *configs, Diag *diag)
 }
 
 bool configs_open(Configs *configs, const char *kernel, const Settings *grid, const char *csv_path,
-                  Diag *diag)
+                  const char *store_path, Diag *diag)
 {
     *configs = (Configs){0};
     configs->default_kernel = kernel ? arena_string(&configs->arena, kernel) : NULL;
     VEC_EACH (setting, &grid->list)
         if (!add_axis(configs, setting, diag))
             return false;
-    if (csv_path) {
-        load_kernels(configs); // their parameters tell the header from a title
-        if (!read_csv(configs, csv_path, diag))
-            return false;
-    }
-    if (load_kernels(configs) == 0)
-        return diag_invalid(diag, (Site){configs->csv.path, 0},
-                            "no kernel is named; give one, as in -D kernel=matmul, or a 'kernel' "
-                            "column in a file of configurations");
-    return count_configs(configs, diag) && name_columns(configs, diag);
+    // The kernels are loaded before the file too, since their parameters tell a header from a
+    // title.
+    if (csv_path && !(load_kernels(configs, store_path, diag) && read_csv(configs, csv_path, diag)))
+        return false;
+    return check_some_kernel(configs, diag) && load_kernels(configs, store_path, diag) &&
+           count_configs(configs, diag) && name_columns(configs, diag);
 }
 
 static void add_row_cells(const CsvTable *csv, const CsvRow *row, Settings *cells)

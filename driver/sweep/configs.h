@@ -4,7 +4,7 @@
 
 #include "base/csv/csv.h"
 #include "base/settings.h"
-#include "frontend/lua/kernel.h"
+#include "driver/run/source/source.h"
 #include "traces/cell.h"
 
 enum { MAX_CONFIGS = 1000 * 1000 };
@@ -17,22 +17,27 @@ typedef struct {
 } GridAxis;
 
 typedef struct {
+    const char *name; // as the configurations give it
+    Source *source;
+} NamedSource;
+
+typedef struct {
     CsvTable csv;
     bool is_profile;            // the file came from msprof
     Table skipped_ops;          // those of the profile that no kernel replays
     const char *default_kernel; // for rows that name none; or NULL
     VEC(GridAxis) axes;         // the last varies fastest
-    VEC(Kernel *) kernels;      // those that the configurations name and that load
+    VEC(NamedSource) kernels;   // those that the configurations name and that load
     int64_t count;
     Arena arena;
 } Configs;
 
 // `csv_path` is a configuration CSV, a SCALE-Sim list of layers or an msprof op summary. Each
 // setting of `grid` is an axis, with commas outside brackets between its alternatives; it overrides
-// a column of the same name. `kernel` and `csv_path` may be NULL. Call configs_free even if it
-// fails.
+// a column of the same name. `kernel` and `csv_path` may be NULL; `store_path` is as for
+// source_open. Call configs_free even if it fails.
 bool configs_open(Configs *configs, const char *kernel, const Settings *grid, const char *csv_path,
-                  Diag *diag);
+                  const char *store_path, Diag *diag);
 
 // Adds configuration `index` to `cells`: the same names each time, empty and carried ones too.
 void configs_cells(const Configs *configs, int64_t index, Settings *cells);

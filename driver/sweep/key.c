@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "driver/sweep/trial.h"
+#include "traces/runs.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -14,19 +15,28 @@ static uint64_t hash_text(uint64_t hash, const char *text)
     return XXH3_64bits_withSeed(text, strlen(text) + 1, hash);
 }
 
+// A stored run counts by its uid, which stays the same when a merge gives it another id.
+static uint64_t hash_cell(uint64_t hash, const Configs *configs, const char *text)
+{
+    for (size_t i = 0; names_stored_run(text) && i < configs->kernels.count; i++)
+        if (text_equal(configs->kernels.items[i].name, text))
+            return hash_text(hash, configs->kernels.items[i].source->run_uid);
+    return hash_text(hash, text);
+}
+
 static uint64_t hash_configs(const Configs *configs)
 {
     const CsvTable *csv = &configs->csv;
-    uint64_t hash = hash_text(0, configs->default_kernel ? configs->default_kernel : "");
+    uint64_t hash = hash_cell(0, configs, configs->default_kernel ? configs->default_kernel : "");
     for (size_t column = 0; column < csv->column_count; column++) {
         hash = hash_text(hash, csv->header.cells[column]);
         VEC_EACH (row, &csv->rows)
-            hash = hash_text(hash, row->cells[column]);
+            hash = hash_cell(hash, configs, row->cells[column]);
     }
     VEC_EACH (axis, &configs->axes) {
         hash = hash_text(hash_text(hash, ""), axis->name);
         VEC_EACH (alternative, &axis->alternatives)
-            hash = hash_text(hash, *alternative);
+            hash = hash_cell(hash, configs, *alternative);
     }
     return hash;
 }
@@ -47,7 +57,8 @@ static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *se
 
 // Only tracing tells which modules and input files a kernel reads; a run's key then covers them.
 // `traces` counts the tries for each kernel and folder.
-static uint64_t hash_traced(uint64_t hash, const Settings *cells, Map *traces)
+static uint64_t hash_traced(uint64_t hash, const Settings *cells, const char *store_path,
+                            Map *traces)
 {
     const char *kernel = settings_text(cells, "kernel", ""),
                *inputs = settings_text(cells, "inputs", "");
@@ -57,7 +68,8 @@ static uint64_t hash_traced(uint64_t hash, const Settings *cells, Map *traces)
     uint32_t *tries = map_entry(traces, &pair, sizeof pair);
     if (*tries == MAX_TRACES)
         return hash;
-    Run *run = run_open_cells(cells, &(RunOptions){.timing_only = true}, &(Diag){0});
+    Run *run = run_open_cells(cells, &(RunOptions){.timing_only = true, .store_path = store_path},
+                              &(Diag){0});
     *tries = run ? MAX_TRACES : *tries == NO_INDEX ? 1 : *tries + 1;
     if (run)
         hash = hash_text(hash, run_key(run));
@@ -74,7 +86,7 @@ ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *op
     for (int64_t index = 0; index < configs->count; index++) {
         Settings cells = {0};
         configs_cells(configs, index, &cells);
-        hash = hash_traced(hash, &cells, &traces);
+        hash = hash_traced(hash, &cells, options->store_path, &traces);
         settings_free(&cells);
     }
     map_free(&traces);

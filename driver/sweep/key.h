@@ -2,7 +2,7 @@
 // rows; a sweep whose kernel, modules, chip file or inputs were edited gets another.
 #pragma once
 
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "driver/sweep/configs.h"
 #include "traces/sweeps.h"
 

@@ -2,7 +2,7 @@
 // configuration that the store already holds is not simulated again.
 #pragma once
 
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "driver/sweep/configs.h"
 #include "traces/sweeps.h"
 

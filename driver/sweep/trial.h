@@ -2,7 +2,7 @@
 // simulated.
 #pragma once
 
-#include "driver/run.h"
+#include "driver/run/run.h"
 
 // A row of a sweep without its empty and carried cells. The caller frees it.
 Settings settings_among(const Settings *cells);

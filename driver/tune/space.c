@@ -37,7 +37,7 @@ typedef struct {
     SearchSpace *space;
     const Run *start;
     const Configs *given;
-    const Kernel *kernel; // NULL for a saved program
+    const Signature *signature;
     uint64_t seed;
 } Survey;
 
@@ -64,7 +64,7 @@ static bool is_held(const Survey *survey, const char *name)
 static bool is_open(const Survey *survey, const char *family, const char *label)
 {
     const ShortText name = short_printf("%s.%s", family, label);
-    VEC_EACH (choice, &survey->kernel->signature.space)
+    VEC_EACH (choice, &survey->signature->space)
         if (is_of_family(name.text, choice->name))
             return false;
     return !is_held(survey, name.text);
@@ -123,8 +123,8 @@ static void add_declared(const Survey *survey)
     VEC_EACH (axis, &survey->given->axes)
         add_listed(survey, (Knob){.name = axis->name, .spread = LISTED_SPREAD},
                    axis->alternatives.items[0], axis->alternatives.items, axis->alternatives.count);
-    for (size_t i = 0; survey->kernel && i < survey->kernel->signature.space.count; i++) {
-        const KernelChoice *choice = &survey->kernel->signature.space.items[i];
+    for (size_t i = 0; i < survey->signature->space.count; i++) {
+        const KernelChoice *choice = &survey->signature->space.items[i];
         if (!is_held(survey, choice->name))
             add_listed(survey, (Knob){.name = choice->name, .spread = LISTED_SPREAD},
                        settings_text(run_settings(survey->start), choice->name, ""), choice->texts,
@@ -225,7 +225,7 @@ void search_space_build(SearchSpace *space, const Run *start, const Configs *giv
 {
     int64_t seed = 0;
     parse_integer(settings_text(run_settings(start), "seed", "0"), &seed);
-    const Survey survey = {space, start, given, run_kernel(start), (uint64_t)seed};
+    const Survey survey = {space, start, given, run_source(start)->signature, (uint64_t)seed};
     const Program *program = run_program(start);
     add_declared(&survey);
     bool is_compiled = false;

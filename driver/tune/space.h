@@ -1,7 +1,7 @@
 // What `tune` may change in a kernel.
 #pragma once
 
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "driver/sweep/configs.h"
 #include "driver/tune/knob.h"
 

@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "base/tensor/acceptance.h"
 #include "base/tensor/numeric.h"
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "tests/support/scratch.h"
 
 // Trials keep their files in the working directory.

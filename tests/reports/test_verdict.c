@@ -1,5 +1,5 @@
 // Kernels built to have one bottleneck get that verdict, and following a finding speeds them up.
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "reports/verdict/verdict.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"

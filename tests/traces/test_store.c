@@ -1,5 +1,5 @@
 // The store loses nothing: not to a kill, a full disk, other writers or other programs' files.
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "tests/support/cli.h"
 #include "traces/schema.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/csv/csv.h"
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "isa/program.h"
 
 // The rungs of the calibration, from the bottom up.

@@ -1,7 +1,7 @@
 // Compiles, checks and times a kernel that a test spells out.
 #pragma once
 
-#include "driver/run.h"
+#include "driver/run/run.h"
 #include "tests/support/scratch.h"
 
 // The kernel whose build(p) has this body, which starts on line 1 of k.lua, under `settings`

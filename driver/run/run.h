@@ -1,13 +1,14 @@
 // One configuration, from its settings to its metrics. Runs share nothing, so each thread may have
 // its own. A failure's status and message are in the Diag.
 //
-//     run_open       reads the chip and the kernel, and traces it: the key is now known
+//     run_open       resolves the settings, traces the source and matches the inputs
 //     run_compile    lowers and verifies: a tile that cannot fit fails here, with nothing simulated
 //     run_simulate   timing, then values and checks as the options ask
 //     run_save       stores it, in one transaction
 #pragma once
 
-#include "frontend/lua/kernel.h"
+#include "driver/run/inputs.h"
+#include "driver/run/source/source.h"
 #include "frontend/plan/workload.h"
 #include "sim/result.h"
 #include "traces/metrics.h"
@@ -16,13 +17,6 @@
 #include <stdatomic.h>
 
 enum { MAX_JOBS = 1024 };
-
-// The contents of an input, held in memory: row-major, in the tensor's dtype.
-typedef struct {
-    const char *tensor;
-    const void *data;
-    size_t size_bytes;
-} Binding;
 
 // Zero-initialised, it computes values on all threads, and stores totals but no tasks.
 typedef struct {
@@ -34,6 +28,7 @@ typedef struct {
     bool keep_timeline;      // and every instruction
     uint32_t jobs;           // host threads; 0 for all
     const char *command;     // as typed, for the record; or NULL
+    const char *store_path;  // where run:ID is looked up; NULL for the default store
 
     const Binding *bindings; // these take the place of files in `inputs`
     size_t binding_count;
@@ -49,14 +44,10 @@ typedef struct Run Run;
 // `settings` must hold `kernel`, and is copied. What `options` points to must outlive the run.
 Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag);
 
-// The same for a stored run, whose kernel, modules, chip, settings and shaping inputs come from
-// the store alone. Input files are read if they are still there and the options need values.
-Run *run_reopen(Store *store, int64_t run_id, const RunOptions *options, Diag *diag);
-
-// The same for a graph that a C function builds; `kernel` is only its name.
-typedef bool GraphMaker(void *context, Builder *builder, Diag *diag);
-Run *run_open_graph(const Settings *settings, GraphMaker *make, void *context,
-                    const RunOptions *options, Diag *diag);
+// Does the same with a source that the caller opened, and takes it over. Given NULL, as from an
+// opening that failed, it returns NULL.
+Run *run_open_source(Source *source, const Settings *settings, const RunOptions *options,
+                     Diag *diag);
 
 bool run_compile(Run *run, Diag *diag);
 
@@ -64,7 +55,7 @@ typedef enum { STAGE_GRAPH, STAGE_TILES, STAGE_TASKS, STAGE_ISA, STAGE_COUNT } S
 
 extern const char *const stage_names[STAGE_COUNT];
 
-// In place of run_compile: compiles as far as a stage, and prints it.
+// Compiles as far as a stage, and prints it. Call it in place of run_compile.
 bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag);
 
 // Compiles first, if that is still to do.
@@ -79,35 +70,24 @@ bool run_save(Run *run, Store *store, Diag *diag);
 
 void run_free(Run *run);
 
-// Equal for runs that must give equal results: a hash of the sources, the resolved settings, the
-// chip's figures, the inputs and the build. See store_find_key.
+// Runs that must give equal results have equal keys. A key is a hash of the source's texts, the
+// resolved settings, the chip's figures, the inputs and the build. See store_find_key.
 const char *run_key(const Run *run);
 
-// What was given, the case's settings, and the defaults of the kernel and of cubesim.
+// Returns what was given, the case's settings, and the defaults of the kernel and of cubesim.
 const Settings *run_settings(const Run *run);
 
 const Metrics *run_metrics(const Run *run);
+const Source *run_source(const Run *run);
 
 // Each is NULL where the run has none, or not yet.
-const Kernel *run_kernel(const Run *run);
 const Graph *run_graph(const Run *run);
 const Program *run_program(const Run *run);
 const Workloads *run_workloads(const Run *run);
 const SimResult *run_result(const Run *run);
 
-// After a run with values: the final contents of the program's tensor `index`.
+// Returns the final contents of the program's tensor `index`, or NULL if they were not computed.
 const HostTensor *run_tensor(const Run *run, uint32_t index);
 
-// Loads a kernel as a run would, refusing parameters named like our settings, columns or metrics.
-Kernel *run_load_kernel(const char *name_or_path, Diag *diag);
-
-// Whether it is a kernel that loads, or a .casm file that parses.
-bool run_can_load(const char *name_or_path, Diag *diag);
-
-bool is_saved_program(const char *path);
-
-// Whether it names a setting that every kernel takes.
-bool is_common_setting(const char *name);
-
-// Which cubesim this is: its version, and a hash of its sources.
+// These say which cubesim this is: its version, and a hash of its sources.
 extern const char cubesim_version_text[], cubesim_build_text[];

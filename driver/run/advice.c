@@ -1,4 +1,4 @@
-#include "driver/advice.h"
+#include "driver/run/advice.h"
 
 #include "frontend/plan/advice.h"
 

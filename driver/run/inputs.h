@@ -1,0 +1,51 @@
+// Where a run's inputs come from: memory, files, a stored run, or their recipes, in that order.
+#pragma once
+
+#include "driver/run/setup.h"
+#include "driver/run/tensor_files.h"
+
+// The contents of an input, held in memory: row-major, in the tensor's dtype.
+typedef struct {
+    const char *tensor;
+    const void *data;
+    size_t size_bytes;
+} Binding;
+
+// All of it is borrowed for as long as the inputs are used.
+typedef struct {
+    const Setup *setup;
+    const Binding *bindings;
+    size_t binding_count;
+    bool timing_only;
+    bool has_goldens; // then a file that is named like an output may be its expected value
+    int32_t jobs;
+} InputsRequest;
+
+// Zero-initialise it, and release it with inputs_free.
+typedef struct {
+    InputsRequest request;
+    TensorFiles files;
+    InputRecords records; // what the store keeps, by name; inputs_match fills it
+    Arena arena;
+} Inputs;
+
+// Lists the files. The tensors are not known yet, since tracing may ask for some of them.
+bool inputs_open(Inputs *inputs, const InputsRequest *request, Diag *diag);
+
+// An InputSupplier whose context is an Inputs.
+bool inputs_supply(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag);
+
+// Checks the files and bindings against the tensors, warns of those that go unused, and records
+// the others.
+bool inputs_match(Inputs *inputs, TensorList tensors, Diag *diag);
+
+// Allocates any tensor but workspace, with the contents that it has before the run.
+bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *contents, Diag *diag);
+
+// Whether the user meant to supply any input.
+bool inputs_are_given(const Inputs *inputs);
+
+// Appends the names of the inputs that are generated.
+void inputs_list_generated(const Inputs *inputs, TensorList tensors, Text *names);
+
+void inputs_free(Inputs *inputs);

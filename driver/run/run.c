@@ -1,0 +1,423 @@
+#include "driver/run/run.h"
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/threads.h"
+#include "driver/run/advice.h"
+#include "driver/run/checks.h"
+#include "driver/run/outputs.h"
+#include "driver/run/source/open.h"
+#include "frontend/lower/lower.h"
+#include "isa/casm/casm.h"
+#include "isa/verify/verify.h"
+#include "reports/format/table.h"
+#include "sim/timing/timing.h"
+#include "traces/counters.h"
+
+struct Run {
+    RunOptions options;
+    Source *source;
+    Setup setup;
+    Inputs inputs;
+    Checks checks;
+    KernelTrace trace; // its program is written by hand, or added by compiling
+    SourceRecords source_records;
+    ShortText key;
+
+    Workloads workloads;
+    LabelRecord *label_records;
+    bool is_verified;
+    SimResult result;
+    VEC(HostTensor) contents; // of the program's tensors, once values are computed
+    Metrics metrics;
+    bool has_ended;
+};
+
+const char *const stage_names[STAGE_COUNT] = {"graph", "tiles", "tasks", "isa"};
+
+bool run_is_cancelled(const RunOptions *options)
+{
+    return options->cancel && atomic_load(options->cancel);
+}
+
+static bool carry_on(const Run *run, Diag *diag)
+{
+    return !run_is_cancelled(&run->options) || diag_invalid(diag, NO_SITE, "interrupted");
+}
+
+static Site kernel_site(const Run *run)
+{
+    return (Site){settings_text(&run->setup.resolved, "kernel", NULL), 0};
+}
+
+static TensorList declared_tensors(const Run *run)
+{
+    const Program *program = run->trace.program;
+    const Graph *graph = run->trace.graph;
+    return program ? (TensorList){program->tensors.items, program->tensors.count}
+                   : (TensorList){graph->tensors.items, graph->tensors.count};
+}
+
+static RunOrigin origin_of(const Run *run)
+{
+    return (RunOrigin){.version = cubesim_version_text,
+                       .build = cubesim_build_text,
+                       .resolved = &run->setup.resolved,
+                       .chip = &run->setup.chip,
+                       .inputs = &run->inputs.records,
+                       .sources = &run->source_records};
+}
+
+// ---- Opening
+
+static bool open_inputs(Run *run, Diag *diag)
+{
+    const RunOptions *options = &run->options;
+    const InputsRequest request = {.setup = &run->setup,
+                                   .bindings = options->bindings,
+                                   .binding_count = options->binding_count,
+                                   .timing_only = options->timing_only,
+                                   .has_goldens = options->golden_dir != NULL,
+                                   .jobs = (int32_t)options->jobs};
+    return inputs_open(&run->inputs, &request, diag);
+}
+
+static bool trace(Run *run, Diag *diag)
+{
+    const Setup *setup = &run->setup;
+    const BuildRequest request = {.chip = &setup->chip,
+                                  .settings = &setup->resolved,
+                                  .scheduler = setup->scheduler,
+                                  .seed = setup->seed,
+                                  .timing_only = run->options.timing_only,
+                                  .supply = inputs_supply,
+                                  .supply_context = &run->inputs};
+    if (!source_trace(run->source, &request, &run->trace, diag))
+        return false;
+    VEC_EACH (text, &run->trace.sources)
+        VEC_PUSH(&run->source_records, (SourceRecord){text->name, text->text});
+    return true;
+}
+
+static bool check_outputs_folder(const Run *run, Diag *diag)
+{
+    const char *folder = run->options.outputs_dir;
+    if (is_same_file(folder, settings_text(&run->setup.resolved, "inputs", NULL)))
+        return diag_invalid(
+            diag, (Site){folder, 0},
+            "--outputs may not be the inputs folder, whose files it could overwrite");
+    if (is_same_file(folder, run->options.golden_dir))
+        return diag_invalid(
+            diag, (Site){folder, 0},
+            "--outputs may not be the golden folder, whose files it would overwrite");
+    return true;
+}
+
+// Refuses at once a --check, --golden or --outputs that could not be honoured.
+static bool open_checks(Run *run, Diag *diag)
+{
+    const RunOptions *options = &run->options;
+    if (options->timing_only)
+        return true;
+    // A fault in the schedule matters more to the user, so it is looked for first.
+    if (options->check && !run->trace.graph)
+        return run_compile(run, diag) &&
+               diag_invalid(diag, kernel_site(run),
+                            "--check has nothing to evaluate: %s. Compare with expected "
+                            "files through --golden DIR",
+                            run->source->why_no_graph);
+    const ChecksRequest request = {.graph = options->check ? run->trace.graph : NULL,
+                                   .golden_path = options->golden_dir,
+                                   .inputs = &run->inputs,
+                                   .jobs = (int32_t)options->jobs};
+    return check_outputs_folder(run, diag) &&
+           checks_open(&run->checks, &request, declared_tensors(run), diag);
+}
+
+Run *run_open_source(Source *source, const Settings *settings, const RunOptions *options,
+                     Diag *diag)
+{
+    if (!source)
+        return NULL;
+    Run *run = MEM_NEW(Run, 1);
+    run->options = *options;
+    run->source = source;
+    if (!source_resolve(source, settings, NULL, &run->setup, diag) || !open_inputs(run, diag) ||
+        !trace(run, diag) || !inputs_match(&run->inputs, declared_tensors(run), diag) ||
+        !open_checks(run, diag)) {
+        run_free(run);
+        return NULL;
+    }
+    const RunOrigin origin = origin_of(run);
+    run->key = origin_key(&origin);
+    return run;
+}
+
+Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag)
+{
+    Source *source = source_open(settings_text(settings, "kernel", ""), options->store_path, diag);
+    return run_open_source(source, settings, options, diag);
+}
+
+// ---- Compiling
+
+static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
+{
+    KernelTrace *traced = &run->trace;
+    if (run->is_verified)
+        return true;
+    if (!traced->program && carry_on(run, diag)) {
+        traced->program = lower_graph(traced->graph, &run->setup.chip, run->setup.scheduler, dumps,
+                                      &run->workloads, diag);
+        run->label_records = label_records(&run->setup.chip, &run->workloads);
+    }
+    if (!traced->program || !carry_on(run, diag))
+        return false;
+    run->is_verified = program_verify(traced->program, diag);
+    if (!run->is_verified)
+        source_explain_fault(run->source, &run->setup, diag);
+    return run->is_verified;
+}
+
+bool run_compile(Run *run, Diag *diag)
+{
+    return compile(run, NULL, diag);
+}
+
+bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag)
+{
+    if (stage == STAGE_GRAPH && run->trace.graph) {
+        graph_print(run->trace.graph, out);
+        return true;
+    }
+    if (stage != STAGE_ISA && run->trace.program)
+        return diag_invalid(
+            diag, kernel_site(run),
+            "this is written in instructions, so it has no %s stage; use --stage isa",
+            stage_names[stage]);
+    const LowerDumps dumps = {.tiles = stage == STAGE_TILES ? out : NULL,
+                              .tasks = stage == STAGE_TASKS ? out : NULL};
+    if (!compile(run, &dumps, diag))
+        return false;
+    if (stage == STAGE_ISA)
+        casm_print(run->trace.program, out);
+    return true;
+}
+
+// ---- Simulating
+
+static bool check_host_memory(const Run *run, Diag *diag)
+{
+    if (run->options.timing_only)
+        return true;
+    const TensorList tensors = declared_tensors(run);
+    int64_t needed = 0;
+    VEC_EACH (tensor, &tensors)
+        needed = add_saturating(needed, tensor_bytes(&tensor->type));
+    if (run->is_verified)
+        needed = values_memory_bytes(run->trace.program, (int32_t)run->options.jobs);
+    needed = add_saturating(needed, checks_memory_bytes(&run->checks, tensors));
+    return needed <= host_memory_bytes() ||
+           diag_invalid(diag, NO_SITE,
+                        "the values of this run need %s of host memory, and the limit here is %s; "
+                        "--timing-only gives the same cycles without them",
+                        bytes_text(needed).text, bytes_text(host_memory_bytes()).text);
+}
+
+static bool load_contents(Run *run, Diag *diag)
+{
+    const TensorList tensors = declared_tensors(run);
+    VEC_OF_ZEROS(&run->contents, tensors.count);
+    for (size_t i = 0; i < tensors.count; i++)
+        if (tensors.items[i].role != ROLE_WORKSPACE &&
+            !inputs_load(&run->inputs, &tensors.items[i], &run->contents.items[i], diag))
+            return false;
+    return true;
+}
+
+static bool write_outputs(const Run *run, Diag *diag)
+{
+    const TensorList tensors = declared_tensors(run);
+    for (size_t i = 0; i < tensors.count; i++)
+        if (role_is_result(tensors.items[i].role) &&
+            !outputs_write(run->options.outputs_dir, tensors.items[i].name, &run->contents.items[i],
+                           diag))
+            return false;
+    return true;
+}
+
+static bool compute_values(Run *run, Diag *diag)
+{
+    const RunOptions *options = &run->options;
+    const Program *program = run->trace.program;
+    const ValuesOptions values = {.jobs = (int32_t)options->jobs,
+                                  .watch = checks_are_wanted(&run->checks),
+                                  .cancel = options->cancel};
+    ValuesReport report = {0};
+    const bool ok = (!options->outputs_dir || outputs_make_folder(options->outputs_dir, diag)) &&
+                    load_contents(run, diag) &&
+                    checks_begin(&run->checks, program, run->contents.items, diag) &&
+                    values_run(program, run->contents.items, &values, &report, diag) &&
+                    (!options->outputs_dir || write_outputs(run, diag)) &&
+                    checks_judge(&run->checks, program, run->contents.items, &report, diag);
+    checks_end(&run->checks);
+    values_report_free(&report);
+    return ok;
+}
+
+static bool simulate_timing(Run *run, Diag *diag)
+{
+    const TimingOptions options = {
+        .warm_l2 = run->setup.warm_l2,
+        .keep_tasks = run->options.keep_tasks || run->options.keep_timeline,
+        .timeline = run->options.keep_timeline,
+        .cancel = run->options.cancel,
+    };
+    return timing_simulate(run->trace.program, &options, &run->result, diag);
+}
+
+// Timing and values share only the program, so with threads to spare they run side by side.
+typedef struct {
+    Run *run;
+    Diag timing, *values;
+} Passes;
+
+static void run_pass(void *context, size_t index, int32_t worker)
+{
+    (void)worker;
+    Passes *passes = context;
+    if (index == 0)
+        simulate_timing(passes->run, &passes->timing);
+    else
+        compute_values(passes->run, passes->values);
+}
+
+static bool simulate_with_values(Run *run, Diag *diag)
+{
+    Passes passes = {.run = run, .values = diag};
+    if (run->options.jobs == 1)
+        return simulate_timing(run, diag) && compute_values(run, diag);
+    parallel_for(2, 2, run_pass, &passes);
+    if (!diag_ok(&passes.timing)) {
+        diag->status = passes.timing.status;
+        memcpy(diag->message, passes.timing.message, sizeof diag->message);
+        run->checks.mismatch = NULL;
+    }
+    return diag_ok(diag);
+}
+
+bool run_simulate(Run *run, Diag *diag)
+{
+    // The first estimate of memory saves compiling a kernel that could never run.
+    if (!check_host_memory(run, diag) || !run_compile(run, diag) || !check_host_memory(run, diag))
+        return false;
+    const bool ok =
+        run->options.timing_only ? simulate_timing(run, diag) : simulate_with_values(run, diag);
+    run->has_ended = ok || run->checks.mismatch;
+    if (ok)
+        metrics_measure(&run->metrics, &run->setup.chip, &run->result);
+    if (run->has_ended && run->checks.records.count)
+        run->metrics.value[METRIC_CHECK] = text_cell(ok ? "pass" : "fail");
+    return ok;
+}
+
+// ---- Storing and reading
+
+bool run_has_record(const Run *run)
+{
+    return run->has_ended;
+}
+
+bool run_save(Run *run, Store *store, Diag *diag)
+{
+    const RunOptions *options = &run->options;
+    const bool ok = !run->checks.mismatch;
+    const RunOrigin origin = origin_of(run);
+    const RunRecord record = {
+        .origin = &origin,
+        .key = run->key.text,
+        .command = options->command,
+        .given = &run->setup.given,
+        .has_values = !options->timing_only,
+        .has_tasks = ok && (options->keep_tasks || options->keep_timeline),
+        .has_timeline = ok && options->keep_timeline,
+        .checks = run->checks.records.items,
+        .check_count = run->checks.records.count,
+        .metrics = &run->metrics,
+        .program = run->trace.program,
+        .labels = run->label_records,
+        .result = run_result(run),
+        .error = run->checks.mismatch,
+    };
+    int64_t run_id = 0;
+    if (!store_add_run(store, &record, &run_id, diag))
+        return false;
+    run->metrics.value[METRIC_RUN_ID] = integer_cell(run_id);
+    return true;
+}
+
+void run_free(Run *run)
+{
+    if (!run)
+        return;
+    VEC_EACH (tensor, &run->contents)
+        host_tensor_free(tensor);
+    VEC_FREE(&run->contents);
+    sim_result_free(&run->result);
+    workloads_free(&run->workloads);
+    free(run->label_records);
+    checks_free(&run->checks);
+    inputs_free(&run->inputs);
+    VEC_FREE(&run->source_records);
+    kernel_trace_free(&run->trace);
+    setup_free(&run->setup);
+    source_free(run->source);
+    free(run);
+}
+
+const char *run_key(const Run *run)
+{
+    return run->key.text;
+}
+
+const Settings *run_settings(const Run *run)
+{
+    return &run->setup.resolved;
+}
+
+const Metrics *run_metrics(const Run *run)
+{
+    return &run->metrics;
+}
+
+const Source *run_source(const Run *run)
+{
+    return run->source;
+}
+
+const Graph *run_graph(const Run *run)
+{
+    return run->trace.graph;
+}
+
+const Program *run_program(const Run *run)
+{
+    return run->trace.program;
+}
+
+const Workloads *run_workloads(const Run *run)
+{
+    return &run->workloads;
+}
+
+const SimResult *run_result(const Run *run)
+{
+    return run->has_ended && !run->checks.mismatch ? &run->result : NULL;
+}
+
+const HostTensor *run_tensor(const Run *run, uint32_t index)
+{
+    const bool has_contents =
+        run->has_ended && index < run->contents.count && run->contents.items[index].bytes;
+    return has_contents ? &run->contents.items[index] : NULL;
+}
