@@ -126,6 +126,9 @@ typedef struct {
     Work work;
     int64_t workspace_bytes;
     int64_t windows, largest_window; // the latter in loop instances
+    // The launch evicted these dirty bytes, which earlier launches left outside its tensors. They
+    // count in its traffic, its labels' and its cores', but in no tensor's.
+    int64_t inherited_writeback_bytes;
     HandoffBucket handoffs[HANDOFF_BUCKETS];
 
     VEC(CoreResult) cores;          // every core of the chip: the cube cores, then the vector cores

@@ -40,7 +40,8 @@ typedef struct {
 typedef struct {
     Traffic total;
     VEC(Traffic) by_tensor, by_label;
-    VEC(Traffic) by_core; // cube cores, then vector cores
+    VEC(Traffic) by_core;              // cube cores, then vector cores
+    int64_t inherited_writeback_bytes; // The total has these, and no tensor does.
     HandoffBucket handoffs[HANDOFF_BUCKETS];
 
     // Sample i covers `sample_cycles` from i * sample_cycles on. There are at most 1024.

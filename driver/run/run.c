@@ -11,7 +11,7 @@
 #include "isa/casm/casm.h"
 #include "isa/verify/verify.h"
 #include "reports/format/table.h"
-#include "sim/timing/timing.h"
+#include "sim/device.h"
 #include "traces/counters.h"
 
 struct Run {
@@ -268,12 +268,12 @@ static bool compute_values(Run *run, Diag *diag)
 static bool simulate_timing(Run *run, Diag *diag)
 {
     const TimingOptions options = {
-        .warm_l2 = run->setup.warm_l2,
         .keep_tasks = run->options.keep_tasks || run->options.keep_timeline,
         .timeline = run->options.keep_timeline,
         .cancel = run->options.cancel,
     };
-    return timing_simulate(run->trace.program, &options, &run->result, diag);
+    return device_launch_alone(run->trace.program, run->setup.warm_l2 ? L2_WARM : L2_COLD, &options,
+                               &run->result, diag);
 }
 
 // Timing and values share only the program, so with threads to spare they run side by side.

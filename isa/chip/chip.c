@@ -1,5 +1,4 @@
-// Chip files: reading them, overriding their figures, and printing them.
-#include "isa/chip/figures.h"
+#include "isa/chip/chip.h"
 
 #include "base/embedded.h"
 #include "base/file.h"

@@ -1,7 +1,7 @@
 #include "sim/timing/aicpu.h"
 
 #include "isa/cost/cost.h"
-#include "sim/timing/core.h"
+#include "sim/timing/issue.h"
 #include "sim/timing/tasks.h"
 
 enum { CORE_SLOTS = 2 }; // running and pending

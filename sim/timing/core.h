@@ -15,17 +15,17 @@ enum {
 
 typedef struct {
     Stamp stamp;
-    uint32_t steps_left;
+    uint32_t uops_left;
 } SignalState;
 
 // A task that has started.
 typedef struct {
     uint32_t task, owner; // `owner` as in Blame
-    const Plan *plan;
+    const DecodedRoutine *code;
     Placement placement;
-    uint32_t steps_left; // in the queues, plus 1 until all are issued
-    Stamp end;           // so far
-    VEC(Stamp) marks;    // the cycle is negative until it is known
+    uint32_t uops_left; // in the queues, plus 1 until all are issued
+    Stamp end;          // so far
+    VEC(Stamp) marks;   // the cycle is negative until it is known
     VEC(SignalState) signals;
     uint32_t earlier_count;
     struct {
@@ -40,7 +40,7 @@ typedef struct {
 } IssueStalls;
 
 typedef struct {
-    const Step *step;
+    const MicroOp *uop;
     RunningTask *task;
     Stamp stamp;          // when it entered the queue; later, when it left
     int64_t resume_cycle; // when the scalar unit had last waited for a task
@@ -57,7 +57,7 @@ typedef struct {
 
     // While `transferring`, `free` is the transfer's start.
     bool transferring;
-    const Step *transfer_step;
+    const MicroOp *transfer_uop;
     RunningTask *transfer_task;
     MemoryWait transfer_wait;
     GmTransfer transfer;
@@ -77,13 +77,13 @@ typedef struct Core {
     int64_t resume_cycle;
     IssueStalls stalls;
     RunningTask *issuing; // NULL between tasks
-    uint32_t next_step;
+    uint32_t next_uop;
     uint32_t started_count;
     uint32_t upper_halves; // by space: the half that is next in turn
     RunningTask running[RUNNING_RING];
 
     PipeUnit pipes[PIPE_COUNT];
-    FlagSets *flags; // by Step.id
+    FlagSets *flags; // by MicroOp.id
 } Core;
 
 void core_init(Core *core, uint32_t index, CoreResult *result);
@@ -96,19 +96,16 @@ void core_assign(Engine *engine, Core *core, uint32_t task);
 // Sets when the core can first issue.
 void core_launch(Engine *engine, Core *core, int64_t cycle);
 
-// Runs the core as far ahead as is known.
-void core_advance(Engine *engine, Core *core);
-
 // For the scalar unit and the pipes: a part of the task is over at `end`.
-static inline void core_retire_step(Engine *engine, RunningTask *task, Stamp end)
+static inline void core_retire_uop(Engine *engine, RunningTask *task, Stamp end)
 {
     task->end = stamp_later(task->end, end);
-    if (--task->steps_left == 0)
+    if (--task->uops_left == 0)
         tasks_report(engine, task->task, 0, task->end);
 }
 
 // Adds to the timeline.
-void core_record_span(Engine *engine, const RunningTask *task, const Step *step,
+void core_record_span(Engine *engine, const RunningTask *task, const MicroOp *uop,
                       int64_t start_cycle, int64_t end_cycle);
 
 // The first task of its list that has not started, or NO_INDEX.
@@ -118,7 +115,7 @@ static inline uint32_t core_next_task(const Engine *engine, const Core *core)
                                           : engine->tasks[core->last_started].next_on_core;
 }
 
-static inline Blame blame_step(const RunningTask *task, const Step *step, PathCause cause)
+static inline Blame blame_uop(const RunningTask *task, const MicroOp *uop, PathCause cause)
 {
-    return (Blame){task->owner, step->site, (uint16_t)cause, (uint16_t)step->pipe};
+    return (Blame){task->owner, uop->site, (uint16_t)cause, (uint16_t)uop->pipe};
 }

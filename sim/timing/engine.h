@@ -5,10 +5,12 @@
 #pragma once
 
 #include "base/heap.h"
-#include "sim/timing/memory.h"
+#include "sim/memory/memory.h"
+#include "sim/timing/options.h"
 #include "sim/timing/overlap.h"
 #include "sim/timing/path.h"
-#include "sim/timing/timing.h"
+
+#include <assert.h>
 
 // Events of one cycle happen in this order, and then in order of their subject.
 typedef enum {
@@ -50,8 +52,8 @@ typedef struct {
     const Chip *chip;
     const TimingOptions *options;
     SimResult *result;
-    MemorySystem *memory; // borrowed
-    const Plan *plans;    // by routine; borrowed
+    MemorySystem *memory;           // borrowed
+    const DecodedRoutine *routines; // by routine; borrowed
 
     int64_t now;
     Heap events;
@@ -71,7 +73,11 @@ typedef struct {
     Stamp window_edge;    // the latest end in the open window, or the opening of the next
 } Engine;
 
-void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject);
+static inline void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject)
+{
+    assert(cycle >= engine->now);
+    heap_push(&engine->events, cycle, (uint32_t)kind << EVENT_SUBJECT_BITS | subject);
+}
 
 static inline const Routine *task_routine(const Engine *engine, uint32_t task)
 {

@@ -2,7 +2,7 @@
 // earlier one makes to each of the local bytes that they share.
 #pragma once
 
-#include "sim/timing/plan.h"
+#include "sim/timing/decode.h"
 
 // A routine as one task runs it.
 typedef struct {
@@ -10,19 +10,19 @@ typedef struct {
     uint32_t upper_halves; // a bit for each space in which it is moved up by half the buffer
 } Placement;
 
-// The later task's `step` waits for the earlier task's `mark`.
+// The later task's `uop` waits for the earlier task's `mark`.
 typedef struct {
-    uint32_t step, mark;
+    uint32_t uop, mark;
 } MarkWait;
 
-// Each pipe's list is in order of `step`, and ends with a step of NO_INDEX.
+// Each pipe's list is in order of `uop`, and ends with a micro-op of NO_INDEX.
 typedef struct {
     const MarkWait *by_pipe[PIPE_COUNT];
 } MarkWaits;
 
-// Set `plans` and `chip`, and zero the rest.
+// Set `routines` and `chip`, and zero the rest.
 typedef struct {
-    const Plan *plans; // by routine
+    const DecodedRoutine *routines; // by routine
     const Chip *chip;
     VEC(MarkWaits) known;
     Map index;

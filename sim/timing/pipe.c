@@ -1,12 +1,12 @@
 #include "sim/timing/pipe.h"
 
-// A step as it leaves the queue.
+// A micro-op as it leaves the queue.
 typedef struct {
     Engine *engine;
     Core *core;
     PipeUnit *unit;
     int64_t *state_cycles; // the pipe's, by PipeState
-    const Step *step;
+    const MicroOp *uop;
     RunningTask *task;
 } Execution;
 
@@ -19,7 +19,7 @@ static inline void account(const Execution *x, PipeState state, int64_t cycle)
     }
 }
 
-// The pipe was empty until the step was issued: what was the scalar unit doing?
+// The pipe was empty until the micro-op was issued: what was the scalar unit doing?
 static void account_gap(const Execution *x, const QueueEntry *entry)
 {
     PipeUnit *unit = x->unit;
@@ -43,7 +43,7 @@ static inline void await(const Execution *x, Stamp stamp, PipeState state)
     if (cycle <= x->unit->free.cycle)
         return;
     x->unit->free =
-        stamp_linger(&x->engine->paths, stamp, cycle, blame_step(x->task, x->step, PATH_LATENCY));
+        stamp_linger(&x->engine->paths, stamp, cycle, blame_uop(x->task, x->uop, PATH_LATENCY));
     account(x, state, cycle);
 }
 
@@ -51,10 +51,10 @@ static inline void await(const Execution *x, Stamp stamp, PipeState state)
 static bool await_earlier_tasks(const Execution *x)
 {
     RunningTask *task = x->task;
-    const uint32_t step = (uint32_t)(x->step - task->plan->steps.items);
+    const uint32_t uop = (uint32_t)(x->uop - task->code->uops.items);
     for (uint32_t i = 0; i < task->earlier_count; i++) {
-        const MarkWait **next = &task->earlier[i].waits.by_pipe[x->step->pipe];
-        for (; (*next)->step == step; (*next)++) {
+        const MarkWait **next = &task->earlier[i].waits.by_pipe[x->uop->pipe];
+        for (; (*next)->uop == uop; (*next)++) {
             const Stamp mark = task->earlier[i].marks[(*next)->mark];
             if (mark.cycle < 0)
                 return false;
@@ -66,10 +66,10 @@ static bool await_earlier_tasks(const Execution *x)
 
 static bool await_flag(const Execution *x)
 {
-    FlagSets *sets = &x->core->flags[x->step->id];
+    FlagSets *sets = &x->core->flags[x->uop->id];
     if (sets->count == 0)
         return false;
-    await(x, sets->items[0], PIPE_STATE_FLAG + x->step->from_pipe);
+    await(x, sets->items[0], PIPE_STATE_FLAG + x->uop->from_pipe);
     sets->count--;
     for (size_t i = 0; i < sets->count; i++)
         sets->items[i] = sets->items[i + 1];
@@ -79,11 +79,11 @@ static bool await_flag(const Execution *x)
 static inline void finish(const Execution *x, int64_t start_cycle, Stamp end)
 {
     x->unit->done = stamp_later(x->unit->done, end);
-    if (x->step->mark != NO_INDEX)
-        x->task->marks.items[x->step->mark] = x->unit->done;
+    if (x->uop->mark != NO_INDEX)
+        x->task->marks.items[x->uop->mark] = x->unit->done;
     if (x->engine->options->timeline)
-        core_record_span(x->engine, x->task, x->step, start_cycle, end.cycle);
-    core_retire_step(x->engine, x->task, end);
+        core_record_span(x->engine, x->task, x->uop, start_cycle, end.cycle);
+    core_retire_uop(x->engine, x->task, end);
 }
 
 static void execute(const Execution *x)
@@ -91,9 +91,9 @@ static void execute(const Execution *x)
     Paths *paths = &x->engine->paths;
     const Stamp start = x->unit->free;
     x->unit->free =
-        stamp_after(paths, start, x->step->busy_cycles, blame_step(x->task, x->step, PATH_WORK));
-    const Stamp end = stamp_after(paths, x->unit->free, x->step->latency_cycles,
-                                  blame_step(x->task, x->step, PATH_LATENCY));
+        stamp_after(paths, start, x->uop->busy_cycles, blame_uop(x->task, x->uop, PATH_WORK));
+    const Stamp end = stamp_after(paths, x->unit->free, x->uop->latency_cycles,
+                                  blame_uop(x->task, x->uop, PATH_LATENCY));
     account(x, PIPE_STATE_WORKING, end.cycle);
     finish(x, start.cycle, end);
 }
@@ -103,44 +103,45 @@ static void drain(const Execution *x)
     PipeUnit *unit = x->unit;
     const int64_t start_cycle = unit->free.cycle;
     unit->free = stamp_after(&x->engine->paths, unit->done, x->engine->chip->barrier_cycles,
-                             blame_step(x->task, x->step, PATH_LATENCY));
+                             blame_uop(x->task, x->uop, PATH_LATENCY));
     account(x, PIPE_STATE_BARRIER, unit->free.cycle);
     finish(x, start_cycle, unit->free);
 }
 
 static void reach_signal(const Execution *x)
 {
-    SignalState *signal = &x->task->signals.items[x->step->id - 1];
+    SignalState *signal = &x->task->signals.items[x->uop->id - 1];
     signal->stamp = stamp_later(signal->stamp, x->unit->done);
-    if (--signal->steps_left == 0) {
-        tasks_report(x->engine, x->task->task, x->step->id, signal->stamp);
+    if (--signal->uops_left == 0) {
+        tasks_report(x->engine, x->task->task, x->uop->id, signal->stamp);
         if (x->engine->options->timeline)
-            core_record_span(x->engine, x->task, x->step, signal->stamp.cycle, signal->stamp.cycle);
+            core_record_span(x->engine, x->task, x->uop, signal->stamp.cycle, signal->stamp.cycle);
     }
-    core_retire_step(x->engine, x->task, x->unit->done);
+    core_retire_uop(x->engine, x->task, x->unit->done);
 }
 
 static void start_transfer(const Execution *x)
 {
     PipeUnit *unit = x->unit;
-    const Instr *move = &task_routine(x->engine, x->task->task)->instrs[x->step->instr];
-    memory_start(x->engine->memory, &unit->transfer, move, x->task->task, x->core->index);
+    const Instr *move = &task_routine(x->engine, x->task->task)->instrs[x->uop->instr];
+    memory_start(x->engine->memory, &unit->transfer, move, x->uop->pipe, x->task->task,
+                 x->core->index);
     unit->transferring = true;
-    unit->transfer_step = x->step;
+    unit->transfer_uop = x->uop;
     unit->transfer_task = x->task;
     unit->transfer_wait = (MemoryWait){0};
     engine_schedule(x->engine, unit->free.cycle, EVENT_CHUNK,
-                    x->core->index * PIPE_COUNT + x->step->pipe);
+                    x->core->index * PIPE_COUNT + x->uop->pipe);
 }
 
-// Runs the step at the head of the queue, unless it waits for something still unknown. Whatever it
-// has waited for by then stays done.
+// Runs the micro-op at the head of the queue, unless it waits for something still unknown. Whatever
+// it has waited for by then stays done.
 static bool run_head(const Execution *x, QueueEntry *entry)
 {
     PipeUnit *unit = x->unit;
     account_gap(x, entry);
     unit->free = stamp_later(unit->free, entry->stamp);
-    if (x->step->kind == STEP_WAIT_FLAG) {
+    if (x->uop->kind == UOP_WAIT_FLAG) {
         const int64_t reached_cycle = unit->free.cycle;
         if (!await_flag(x))
             return false;
@@ -148,23 +149,23 @@ static bool run_head(const Execution *x, QueueEntry *entry)
         finish(x, reached_cycle, unit->free);
         return true;
     }
-    if (x->step->first_touch && !await_earlier_tasks(x))
+    if (x->uop->first_touch && !await_earlier_tasks(x))
         return false;
     entry->stamp = unit->free;
     unit->done = stamp_later(unit->done, unit->free);
 
-    switch (x->step->kind) {
-    case STEP_EXECUTE:
+    switch (x->uop->kind) {
+    case UOP_EXECUTE:
         execute(x);
         break;
-    case STEP_TRANSFER:
+    case UOP_TRANSFER:
         start_transfer(x);
         break;
-    case STEP_SET_FLAG:
-        VEC_PUSH(&x->core->flags[x->step->id], unit->done);
+    case UOP_SET_FLAG:
+        VEC_PUSH(&x->core->flags[x->uop->id], unit->done);
         finish(x, unit->done.cycle, unit->done);
         break;
-    case STEP_BARRIER:
+    case UOP_BARRIER:
         drain(x);
         break;
     default:
@@ -188,7 +189,7 @@ bool pipe_advance(Engine *engine, Core *core, Pipe pipe)
     const uint32_t queued = unit->count;
     while (unit->count > 0 && !unit->transferring) {
         QueueEntry *entry = &unit->queue[unit->head];
-        x.step = entry->step;
+        x.uop = entry->uop;
         x.task = entry->task;
         if (!run_head(&x, entry))
             break;
@@ -203,9 +204,9 @@ static Stamp stamp_through_memory(const Execution *x, Stamp stamp, int64_t cycle
                                   PathCause rest)
 {
     Paths *paths = &x->engine->paths;
-    stamp = stamp_after(paths, stamp, wait.hbm_cycles, blame_step(x->task, x->step, PATH_HBM));
-    stamp = stamp_after(paths, stamp, wait.l2_cycles, blame_step(x->task, x->step, PATH_L2));
-    return stamp_until(paths, stamp, cycle, blame_step(x->task, x->step, rest));
+    stamp = stamp_after(paths, stamp, wait.hbm_cycles, blame_uop(x->task, x->uop, PATH_HBM));
+    stamp = stamp_after(paths, stamp, wait.l2_cycles, blame_uop(x->task, x->uop, PATH_L2));
+    return stamp_until(paths, stamp, cycle, blame_uop(x->task, x->uop, rest));
 }
 
 // Older transfers have claimed the cycles that this one overlapped with them. What a stream of
@@ -232,7 +233,7 @@ static void finish_transfer(Engine *engine, Core *core, Pipe pipe, const ChunkTi
 {
     Execution x = execution_on(engine, core, pipe);
     PipeUnit *unit = x.unit;
-    x.step = unit->transfer_step;
+    x.uop = unit->transfer_uop;
     x.task = unit->transfer_task;
     const Stamp start = unit->free;
     unit->transferring = false;

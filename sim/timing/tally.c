@@ -99,7 +99,7 @@ static void tally_task(const Engine *engine, CoreClock *clock, uint32_t task, ui
 {
     const Task *stated = &engine->program->tasks.items[task];
     const TaskState *state = &engine->tasks[task];
-    const Work *work = &engine->plans[stated->routine].work;
+    const Work *work = &engine->routines[stated->routine].work;
     const CoreKind kind = clock->result->kind;
     spend_waiting_for(engine, clock, task);
     const int64_t own_cycles = spend(clock, CORE_STATE_RUNNING, state->end_cycle);
@@ -202,6 +202,7 @@ static void tally_critical_path(Engine *engine, Stamp end)
 static void tally_traffic(SimResult *result, const MemoryStats *stats)
 {
     result->work.traffic = stats->total;
+    result->inherited_writeback_bytes = stats->inherited_writeback_bytes;
     for (size_t i = 0; i < result->cores.count; i++)
         result->cores.items[i].work.traffic = stats->by_core.items[i];
     for (size_t i = 0; i < result->labels.count; i++)

@@ -2,28 +2,21 @@
 
 #include "isa/cost/cost.h"
 #include "sim/timing/aicpu.h"
+#include "sim/timing/issue.h"
 #include "sim/timing/pipe.h"
-#include "sim/timing/static_launch.h"
+#include "sim/timing/static_scheduler.h"
 #include "sim/timing/tally.h"
 #include "sim/timing/tasks.h"
-
-#include <assert.h>
 
 enum {
     EVENTS_PER_GLANCE = 16 * 1024, // at the cancel flag and the progress bar
     MIN_PATH_GARBAGE = 32 * 1024,  // nodes that may pile up between two collections
 };
 
-void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject)
-{
-    assert(cycle >= engine->now);
-    heap_push(&engine->events, cycle, (uint32_t)kind << EVENT_SUBJECT_BITS | subject);
-}
-
 static void engine_start(Engine *engine)
 {
     const Chip *chip = engine->chip;
-    engine->overlaps = (Overlaps){.plans = engine->plans, .chip = chip};
+    engine->overlaps = (Overlaps){.routines = engine->routines, .chip = chip};
     engine->core_count = (uint32_t)(chip->cores[CORE_CUBE] + chip->cores[CORE_VECTOR]);
     engine->cores = MEM_NEW(Core, engine->core_count);
     paths_init(&engine->paths, engine->options->keep_tasks);
@@ -32,7 +25,7 @@ static void engine_start(Engine *engine)
         core_init(&engine->cores[core], core, &engine->result->cores.items[core]);
     tasks_init(engine);
     if (engine->program->scheduler == SCHED_STATIC)
-        static_launch(engine);
+        static_start(engine);
     else
         engine->aicpu = aicpu_new(engine);
     engine_schedule(engine, 0, EVENT_PREFETCH, 0);
@@ -110,9 +103,9 @@ static bool report_deadlock(const Engine *engine, Diag *diag)
     for (const Core *core = engine->cores; core < engine->cores + engine->core_count; core++) {
         for (const PipeUnit *unit = core->pipes; unit < core->pipes + PIPE_COUNT; unit++) {
             const QueueEntry *head = unit->count > 0 ? &unit->queue[unit->head] : NULL;
-            if (!head || head->step->kind != STEP_WAIT_FLAG)
+            if (!head || head->uop->kind != UOP_WAIT_FLAG)
                 continue;
-            const Instr *wait = &task_routine(engine, head->task->task)->instrs[head->step->instr];
+            const Instr *wait = &task_routine(engine, head->task->task)->instrs[head->uop->instr];
             diag_fault(diag, program_site_at(program, wait->site), "deadlock",
                        "%s of %s core %u waits for flag %u from %s in task %u, and no set_flag can "
                        "reach it",
@@ -165,50 +158,21 @@ static Stamp completion(Engine *engine)
                        blame_run(PATH_LAUNCH));
 }
 
-// Takes a copy of an engine that has not started. Without a result, the run only warms L2.
-static bool run_once(Engine engine, Diag *diag)
+bool timing_simulate(const DecodedProgram *decoded, MemorySystem *memory,
+                     const TimingOptions *options, SimResult *result, Diag *diag)
 {
-    const TimingOptions unrecorded = {.cancel = engine.options->cancel};
-    SimResult discarded = {0};
-    const bool measured = engine.result != NULL;
-    if (!measured) {
-        engine.options = &unrecorded;
-        engine.result = &discarded;
-    }
+    Engine engine = {.program = decoded->program,
+                     .chip = &decoded->program->chip,
+                     .options = options,
+                     .result = result,
+                     .memory = memory,
+                     .routines = decoded->routines};
     engine_start(&engine);
     const bool ok = run_events(&engine, diag);
-    if (ok && measured)
+    if (ok)
         tally_finish(&engine, completion(&engine));
     else
-        sim_result_free(engine.result);
+        sim_result_free(result);
     engine_free(&engine);
-    return ok;
-}
-
-bool timing_simulate(const Program *program, const TimingOptions *options, SimResult *result,
-                     Diag *diag)
-{
-    *result = (SimResult){0};
-    Plan *plans = MEM_NEW(Plan, program->routines.count);
-    for (size_t i = 0; i < program->routines.count; i++)
-        plan_routine(&plans[i], &program->routines.items[i], &program->chip);
-    Engine engine = {.program = program,
-                     .chip = &program->chip,
-                     .options = options,
-                     .plans = plans,
-                     .memory = memory_new(program)};
-
-    bool ok = !options->warm_l2 || run_once(engine, diag);
-    if (ok) {
-        if (options->warm_l2)
-            memory_restart(engine.memory);
-        engine.result = result;
-        ok = run_once(engine, diag);
-    }
-
-    memory_free(engine.memory);
-    for (size_t i = 0; i < program->routines.count; i++)
-        plan_free(&plans[i]);
-    free(plans);
     return ok;
 }

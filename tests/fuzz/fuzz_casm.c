@@ -3,7 +3,7 @@
 #include "base/tensor/generate.h"
 #include "isa/casm/casm.h"
 #include "isa/verify/verify.h"
-#include "sim/timing/timing.h"
+#include "sim/device.h"
 #include "sim/values/values.h"
 #include "tests/fuzz/harness.h"
 
@@ -54,7 +54,7 @@ static int64_t cycles_of(const Program *program, bool in_detail)
     Diag diag = {0};
     SimResult result;
     const TimingOptions options = {.keep_tasks = in_detail, .timeline = in_detail};
-    const bool ran = timing_simulate(program, &options, &result, &diag);
+    const bool ran = device_launch_alone(program, L2_COLD, &options, &result, &diag);
     assert(ran);
     const int64_t cycles = result.cycles;
     VEC_EACH (core, &result.cores) {

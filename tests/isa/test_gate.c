@@ -3,7 +3,7 @@
 #include "base/tensor/generate.h"
 #include "isa/casm/casm.h"
 #include "isa/verify/verify.h"
-#include "sim/timing/timing.h"
+#include "sim/device.h"
 #include "sim/values/values.h"
 #include "tests/isa/dice.h"
 #include "tests/support/casm_text.h"
@@ -100,7 +100,7 @@ static int64_t cycles_of(const Program *program)
 {
     Diag diag = {0};
     SimResult result;
-    expect_ok(timing_simulate(program, &(TimingOptions){0}, &result, &diag), &diag);
+    expect_ok(device_launch_alone(program, L2_COLD, &(TimingOptions){0}, &result, &diag), &diag);
     const int64_t cycles = result.cycles;
     sim_result_free(&result);
     return cycles;

@@ -1,7 +1,7 @@
 #include "tools/calibrate/measurement.h"
 
 #include "base/threads.h"
-#include "sim/timing/timing.h"
+#include "sim/device.h"
 #include "tools/calibrate/ladders.h"
 #include "tools/calibrate/micro.h"
 
@@ -199,11 +199,11 @@ static int64_t simulate(const Program *original, const Settings *figures, Measur
     Diag diag = {0};
     SimResult result = {0};
     Program program = *original;
-    const TimingOptions options = {.warm_l2 = measurement->warm_l2};
     Settings own = {0};
     figures_of_chip(figures, program.chip.name, &own);
     bool ok = chip_apply(&program.chip, &own, &diag) &&
-              timing_simulate(&program, &options, &result, &diag);
+              device_launch_alone(&program, measurement->warm_l2 ? L2_WARM : L2_COLD,
+                                  &(TimingOptions){0}, &result, &diag);
     assert(ok);
     settings_free(&own);
     find_ratios(&result, measurement->simulated_ratios);

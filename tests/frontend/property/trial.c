@@ -5,7 +5,7 @@
 #include "frontend/eval/eval.h"
 #include "frontend/lower/lower.h"
 #include "isa/verify/verify.h"
-#include "sim/timing/timing.h"
+#include "sim/device.h"
 #include "sim/values/values.h"
 #include "tests/frontend/property/invariants.h"
 #include "tests/support/kernel.h"
@@ -72,7 +72,7 @@ static bool values_match(const Graph *graph, const Program *program, Diag *diag)
 static bool simulates(const Program *program, Diag *diag)
 {
     SimResult result = {0};
-    const bool ok = timing_simulate(program, &(TimingOptions){0}, &result, diag);
+    const bool ok = device_launch_alone(program, L2_COLD, &(TimingOptions){0}, &result, diag);
     sim_result_free(&result);
     return ok;
 }

@@ -1,7 +1,7 @@
 // The memory system by itself, on a chip of round numbers.
-#include "sim/timing/memory.h"
+#include "sim/memory/memory.h"
 
-#include "sim/timing/l2.h"
+#include "sim/memory/l2.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
@@ -80,13 +80,20 @@ static Instr store(int64_t address, int64_t bytes)
     return (Instr){.op = OP_MOVE, .extent = {1, 1, bytes}, .dst = move.src[0], .src = {move.dst}};
 }
 
+static void begin_launch(void)
+{
+    if (!memory)
+        memory = memory_new(&program->chip, true);
+    memory_begin_launch(memory, program, (const int64_t[]){0, TENSOR_BYTES});
+}
+
 // Core i runs task i. Returns the last chunk's timing.
 static ChunkTiming run(Instr move, uint32_t core, int64_t cycle)
 {
     if (!memory)
-        memory = memory_new(program);
+        begin_launch();
     GmTransfer transfer;
-    memory_start(memory, &transfer, &move, core, core);
+    memory_start(memory, &transfer, &move, instr_pipe(&move), core, core);
     for (;;) {
         ChunkTiming timing = memory_advance(memory, &transfer, cycle);
         cr_assert_gt(timing.next_cycle, cycle);
@@ -305,7 +312,7 @@ Test(memory, an_atomic_add_must_fetch_its_line)
 Test(memory, prefetch_fills_l2_at_the_pace_of_hbm)
 {
     program->tensors.items[INPUT].cache = CACHE_PREFETCH;
-    memory = memory_new(program);
+    begin_launch();
     for (int64_t cycle = 0; cycle >= 0;)
         cycle = memory_prefetch(memory, cycle);
     cr_assert_eq(memory_drained_cycle(memory), TENSOR_BYTES / LINE * 2);
@@ -320,11 +327,11 @@ Test(memory, prefetch_fills_l2_at_the_pace_of_hbm)
     cr_assert_eq(sampled_bytes, TENSOR_BYTES);
 }
 
-Test(memory, a_restart_keeps_the_lines_and_nothing_else)
+Test(memory, the_next_launch_keeps_the_lines_and_nothing_else)
 {
     duration(load(INPUT, 0, 4 * LINE), 0);
     duration(store(0, LINE), 0);
-    memory_restart(memory);
+    begin_launch();
     cr_assert_eq(run(load(INPUT, 0, 4 * LINE), 0, 0).complete_cycle, 4 * 4 + HIT_CYCLES);
     duration(load(WORKSPACE, 0, LINE), 1);
     cr_assert_eq(total().hbm_read_bytes, 0);
@@ -344,19 +351,37 @@ static bool list_access(int64_t *set, int64_t ways, int64_t line)
     return hit;
 }
 
+static void list_discard(int64_t *set, int64_t ways, int64_t line)
+{
+    int64_t kept = 0;
+    for (int64_t place = 0; place < ways; place++)
+        if (set[place] != line + 1)
+            set[kept++] = set[place];
+    if (kept < ways)
+        set[kept] = 0;
+}
+
 Test(memory, l2_agrees_with_a_plain_lru)
 {
     enum { SETS = 7 };
     for (int64_t ways = 1; ways <= CHIP_MAX_L2_WAYS; ways++) {
         program->chip.l2.ways = ways;
         program->chip.l2_bytes = SETS * ways * LINE;
-        L2 l2 = l2_new(&program->chip, 2 * SETS * ways);
+        L2 l2 = l2_new(&program->chip, true);
+        line_table_cover(&l2.lines, 2 * SETS * ways);
         int64_t lists[SETS][CHIP_MAX_L2_WAYS] = {{0}};
         uint64_t random = 1;
         int64_t differences = 0;
         for (int i = 0; i < 5000; i++) {
             random = random * 6364136223846793005U + 1442695040888963407U;
             int64_t line = (int64_t)(random >> 33) % (2 * SETS * ways);
+            if (i % 100 == 0)
+                l2_begin_launch(&l2);
+            if (i % 7 == 0) {
+                l2_discard(&l2, line, line + 1);
+                list_discard(lists[l2_set_of(&l2, line)], ways, line);
+                continue;
+            }
             LineState *state = line_table_at(&l2.lines, line);
             bool present = *state & LINE_PRESENT;
             differences += present != list_access(lists[l2_set_of(&l2, line)], ways, line);

@@ -132,7 +132,7 @@ Test(pipes, waiting_for_hbm_is_told_from_working)
     sim_result_free(&result);
 
     Diag diag = {0};
-    expect_ok(timing_simulate(program, &(TimingOptions){.warm_l2 = true}, &result, &diag), &diag);
+    expect_ok(device_launch_alone(program, L2_WARM, &(TimingOptions){0}, &result, &diag), &diag);
     cr_assert(eq(i64, result.cycles, 140));
     cr_assert(eq(i64, result.work.tasks, 1));
     toy_free(program, &result);
@@ -156,7 +156,7 @@ Test(pipes, a_wait_before_its_set_deadlocks_only_if_the_queue_fills)
     Program *program = wait_listed_before_its_set(2);
     SimResult result;
     Diag diag = {0};
-    cr_assert_not(timing_simulate(program, &(TimingOptions){0}, &result, &diag));
+    cr_assert_not(device_launch_alone(program, L2_COLD, &(TimingOptions){0}, &result, &diag));
     cr_assert_eq(diag.status, STATUS_FAULT);
     expect_contains(diag.message, "toy.casm:1: deadlock: V of vector core 0 waits for flag 0");
     expect_contains(diag.message, "queue are full");
@@ -170,7 +170,8 @@ Test(pipes, a_cancelled_run_gives_no_result)
     const atomic_bool cancel = true;
     SimResult result;
     Diag diag = {0};
-    cr_assert_not(timing_simulate(program, &(TimingOptions){.cancel = &cancel}, &result, &diag));
+    cr_assert_not(
+        device_launch_alone(program, L2_COLD, &(TimingOptions){.cancel = &cancel}, &result, &diag));
     expect_contains(diag.message, "interrupted");
     cr_assert(eq(sz, result.cores.count, 0));
     program_free(program);

@@ -139,7 +139,7 @@ static void expect_same_without_tasks(const Program *program, const SimResult *k
 {
     SimResult summed;
     Diag diag = {0};
-    expect_ok(timing_simulate(program, &(TimingOptions){0}, &summed, &diag), &diag);
+    expect_ok(device_launch_alone(program, L2_COLD, &(TimingOptions){0}, &summed, &diag), &diag);
     expect_exact_sums(&summed);
     bool same = summed.cycles == kept->cycles;
     for (PathCause cause = 0; cause < PATH_CAUSE_COUNT; cause++)

@@ -142,7 +142,7 @@ Test(static_launch, waiting_for_a_later_task_of_the_same_list_is_a_deadlock)
     toy_task(program, tile, 0);
     SimResult result;
     Diag diag = {0};
-    cr_assert_not(timing_simulate(program, &(TimingOptions){0}, &result, &diag));
+    cr_assert_not(device_launch_alone(program, L2_COLD, &(TimingOptions){0}, &result, &diag));
     cr_assert_eq(diag.status, STATUS_FAULT);
     expect_contains(diag.message, "deadlock: task 0 waits");
     program_free(program);

@@ -169,7 +169,7 @@ SimResult toy_run(const Program *program)
     SimResult result;
     Diag diag = {0};
     const TimingOptions options = {.keep_tasks = true, .timeline = true};
-    expect_ok(timing_simulate(program, &options, &result, &diag), &diag);
+    expect_ok(device_launch_alone(program, L2_COLD, &options, &result, &diag), &diag);
     expect_exact_sums(&result);
     return result;
 }

@@ -1,7 +1,7 @@
 // Small programs on a chip of round numbers, whose cycles can be counted by hand.
 #pragma once
 
-#include "sim/timing/timing.h"
+#include "sim/device.h"
 
 // The chip runs at 1 GHz, so a nanosecond is a cycle. Every overhead is zero until a test sets it,
 // and memory never waits. Only these latencies remain.

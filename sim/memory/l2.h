@@ -6,16 +6,12 @@
 #pragma once
 
 #include "isa/chip/chip.h"
+#include "sim/memory/line_table.h"
 
-enum {
-    LINE_SECTORS = 16,
-    LINE_CYCLE_BITS = 41,
-    PAGE_LINE_BITS = 11,
-    PAGE_LINES = 1 << PAGE_LINE_BITS
-};
+enum { LINE_SECTORS = 16, LINE_CYCLE_BITS = 41 };
 
 // The low LINE_CYCLE_BITS are the cycle from which the line can be read. Above them are a bit for
-// each sector that this run has touched, the way, and the three flags.
+// each sector that this launch has touched, the way, and the three flags.
 typedef uint64_t LineState;
 
 enum { LINE_SECTORS_SHIFT = LINE_CYCLE_BITS, LINE_WAY_SHIFT = LINE_SECTORS_SHIFT + LINE_SECTORS };
@@ -26,42 +22,6 @@ enum { LINE_SECTORS_SHIFT = LINE_CYCLE_BITS, LINE_WAY_SHIFT = LINE_SECTORS_SHIFT
 #define LINE_PRESENT (UINT64_C(1) << 61)
 #define LINE_DIRTY (UINT64_C(1) << 62)
 #define LINE_FETCHING (UINT64_C(1) << 63) // readers have queued for it ever since it was fetched
-
-// A 64-bit word for every line of the address space, zero until written.
-typedef struct {
-    uint64_t **pages;
-    size_t page_count;
-} LineTable;
-
-LineTable line_table_new(int64_t lines);
-void line_table_free(LineTable *table);
-
-// Keeps only these bits of every word.
-void line_table_mask(LineTable *table, uint64_t kept);
-
-// Shuffles the words of each page differently. A column of a matrix whose rows are a power of two
-// apart would otherwise fall into a few sets of the host's own caches.
-static inline int64_t index_in_page(int64_t line)
-{
-    return (line ^ (line >> PAGE_LINE_BITS << 3)) & (PAGE_LINES - 1);
-}
-
-// Unless it is inlined first, GCC finds that this has no effect and drops the call.
-__attribute__((always_inline)) static inline void line_table_prefetch(const LineTable *table,
-                                                                      int64_t line)
-{
-    const uint64_t *page = table->pages[line >> PAGE_LINE_BITS];
-    if (page)
-        __builtin_prefetch(page + index_in_page(line), 1);
-}
-
-static inline uint64_t *line_table_at(const LineTable *table, int64_t line)
-{
-    uint64_t **page = &table->pages[line >> PAGE_LINE_BITS];
-    if (__builtin_expect(!*page, 0))
-        *page = MEM_NEW(uint64_t, PAGE_LINES);
-    return *page + index_in_page(line);
-}
 
 // The address space is cut into spans of as many lines as there are sets. A span's lines go to
 // consecutive sets, from one that a hash of the span picks. So contiguous data fills the sets
@@ -75,15 +35,27 @@ typedef struct {
     int64_t sets, ways;
     SetSpan span; // the one used last
 
-    // Both NULL if the whole address space fits, since nothing can then be evicted.
+    // Both are NULL if nothing can ever be evicted.
     uint64_t *recency; // by set: four bits a way, newest first, xor FIRST_RECENCY
     int64_t *tags;     // by way and set: the line plus one, or 0
 } L2;
 
 #define FIRST_RECENCY UINT64_C(0xFEDCBA9876543210)
 
-L2 l2_new(const Chip *chip, int64_t address_lines);
+static inline int64_t l2_set_count(const Chip *chip)
+{
+    return chip->l2_bytes / chip->l2.line_bytes / chip->l2.ways;
+}
+
+// The caller makes `lines` cover the addresses that it will use.
+L2 l2_new(const Chip *chip, bool may_evict);
 void l2_free(L2 *l2);
+
+// Forgets the cycles and sectors of the last launch, and keeps the lines.
+void l2_begin_launch(L2 *l2);
+
+// Drops these lines, dirty or not. Their ways are the next to be filled.
+void l2_discard(L2 *l2, int64_t first_line, int64_t end_line);
 
 SetSpan l2_span_of(int64_t sets, int64_t line);
 

@@ -1,10 +1,10 @@
-#include "sim/timing/static_launch.h"
+#include "sim/timing/static_scheduler.h"
 
 #include "isa/cost/cost.h"
-#include "sim/timing/core.h"
+#include "sim/timing/issue.h"
 #include "sim/timing/tasks.h"
 
-void static_launch(Engine *engine)
+void static_start(Engine *engine)
 {
     int64_t used[CORE_KIND_COUNT] = {0};
     for (uint32_t task = 0; task < engine->program->tasks.count; task++) {

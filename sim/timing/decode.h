@@ -4,14 +4,14 @@
 #include "sim/result.h"
 
 typedef enum {
-    STEP_EXECUTE,  // holds its pipe for a time that is known beforehand
-    STEP_TRANSFER, // a move to or from GM, timed by the memory system
-    STEP_SET_FLAG,
-    STEP_WAIT_FLAG,
-    STEP_BARRIER,
-    STEP_BARRIER_ALL, // enters no queue: it holds the scalar unit
-    STEP_SIGNAL,      // a signal of all pipes is one such step for each pipe in use
-} StepKind;
+    UOP_EXECUTE,  // holds its pipe for a time that is known beforehand
+    UOP_TRANSFER, // a move to or from GM, timed by the memory system
+    UOP_SET_FLAG,
+    UOP_WAIT_FLAG,
+    UOP_BARRIER,
+    UOP_BARRIER_ALL, // enters no queue: it holds the scalar unit
+    UOP_SIGNAL,      // a signal of all pipes is one such micro-op for each pipe in use
+} MicroOpKind;
 
 typedef struct {
     int64_t busy_cycles;
@@ -19,11 +19,11 @@ typedef struct {
     uint32_t instr, site;
     uint32_t id;   // of a signal; or of a flag, unique among all pairs of pipes
     uint32_t mark; // where its end is noted for later tasks to wait on, or NO_INDEX
-    StepKind kind : 8;
+    MicroOpKind kind : 8;
     Pipe pipe : 8, from_pipe : 8; // the queue that it enters; a flag's source
     bool first_touch : 1;         // it may have to wait for an earlier task
-    bool continues : 1;           // the next step belongs to the same instruction
-} Step;
+    bool continues : 1;           // the next micro-op belongs to the same instruction
+} MicroOp;
 
 // The span of a local buffer that some of one pipe's instructions read, or write.
 typedef struct {
@@ -31,22 +31,27 @@ typedef struct {
     Space space;
     Pipe pipe;
     bool writes;
-    uint32_t first_step, last_step;
+    uint32_t first_uop, last_uop;
 } LocalRange;
 
 typedef struct {
-    VEC(Step) steps;
+    VEC(MicroOp) uops;
     VEC(LocalRange) ranges; // by space, then by low_byte
-    IndexVec signal_steps;  // how many steps make up each signal
+    IndexVec signal_uops;   // how many micro-ops make up each signal
     uint32_t mark_count;
     uint32_t half_spaces; // a bit for each space of which it uses some, and at most the lower half
     Work work;
-} Plan;
+} DecodedRoutine;
 
-void plan_routine(Plan *plan, const Routine *routine, const Chip *chip);
-void plan_free(Plan *plan);
+typedef struct {
+    const Program *program; // It is borrowed.
+    DecodedRoutine *routines;
+} DecodedProgram;
 
-static inline size_t plan_flag_count(const Chip *chip)
+DecodedProgram decode_program(const Program *program);
+void decoded_program_free(DecodedProgram *decoded);
+
+static inline size_t core_flag_count(const Chip *chip)
 {
     return (size_t)chip->flag_ids * PIPE_COUNT * PIPE_COUNT;
 }

@@ -3,9 +3,10 @@
 // Three things pace it: the port's bytes a cycle; the port's window of outstanding requests, each
 // of which is held for its whole latency; and two first-come queues that all cores share, L2's and
 // HBM's, whose backlog adds to that latency. The on-chip network is left out.
-#include "sim/timing/memory_state.h"
+#include "sim/memory/memory.h"
 
 #include "isa/cost/cost.h"
+#include "sim/memory/lines.h"
 
 enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64 };
 
@@ -31,55 +32,27 @@ static size_t core_count(const Chip *chip)
     return (size_t)(chip->cores[CORE_CUBE] + chip->cores[CORE_VECTOR]);
 }
 
-static void start_run(MemorySystem *memory)
+int64_t memory_l2_lines(const Chip *chip)
 {
-    const Program *program = memory->program;
-    memory->l2_traffic_bytes = 0;
-    memory->l2_free_cycle = memory->hbm_free_cycle = 0;
-    memory->miss_cycles = memory->idle_miss_cycles;
-    memory->period_end_cycle = program->chip.hbm.load_period_cycles;
-    memory->period_busy_cycles = 0;
-    memory->prefetch_tensor = 0;
-    memory->prefetch_line = 0;
-    memset(memory->ports, 0, core_count(&program->chip) * PORTS_PER_CORE * sizeof(Port));
-    memory->stats = (MemoryStats){.sample_cycles = FIRST_SAMPLE_CYCLES};
-    VEC_OF_ZEROS(&memory->stats.by_tensor, program->tensors.count);
-    VEC_OF_ZEROS(&memory->stats.by_label, program->labels.count);
-    VEC_OF_ZEROS(&memory->stats.by_core, core_count(&program->chip));
+    return l2_set_count(chip) * chip->l2.ways;
 }
 
-// Tensors follow each other in the program's order, each from the start of a line.
-static int64_t *place_tensors(const Program *program)
+MemorySystem *memory_new(const Chip *chip, bool may_evict)
 {
-    int64_t *first_lines = MEM_NEW(int64_t, program->tensors.count + 1);
-    for (size_t tensor = 0; tensor < program->tensors.count; tensor++)
-        first_lines[tensor + 1] =
-            first_lines[tensor] + ceil_div(tensor_bytes(&program->tensors.items[tensor].type),
-                                           program->chip.l2.line_bytes);
-    return first_lines;
-}
-
-MemorySystem *memory_new(const Program *program)
-{
-    const Chip *chip = &program->chip;
-    int64_t *first_lines = place_tensors(program);
-    int64_t address_lines = first_lines[program->tensors.count];
     double peak_bytes_per_cycle = chip_hbm_peak_bytes_per_cycle(chip);
     MemorySystem *memory = MEM_NEW(MemorySystem, 1);
     *memory = (MemorySystem){
-        .program = program,
-        .first_lines = first_lines,
+        .chip = chip,
         .line_shift = __builtin_ctzll((uint64_t)chip->l2.line_bytes),
-        .l2 = l2_new(chip, address_lines),
-        .writers = line_table_new(address_lines),
+        .l2 = l2_new(chip, may_evict),
+        .writers = line_table_new(),
         .l2_cycles_per_request = (double)chip->l2.line_bytes / chip_l2_bytes_per_cycle(chip),
         .hbm_read_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.read_efficiency),
         .hbm_write_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.write_efficiency),
         .idle_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.latency_ns),
         .load_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.load_latency_ns),
-        .ports = MEM_NEW(Port, core_count(chip) * PORTS_PER_CORE),
+        .ports = MEM_NEW(Port, core_count(chip) * PIPE_COUNT),
     };
-    start_run(memory);
     return memory;
 }
 
@@ -90,20 +63,75 @@ void memory_free(MemorySystem *memory)
     memory_stats_free(&memory->stats);
     l2_free(&memory->l2);
     line_table_free(&memory->writers);
-    free(memory->first_lines);
+    VEC_FREE(&memory->spans);
+    VEC_FREE(&memory->owners);
     free(memory->ports);
     free(memory);
 }
 
-void memory_restart(MemorySystem *memory)
+static int compare_spans(const void *left, const void *right)
 {
-    line_table_mask(&memory->l2.lines, LINE_PRESENT | LINE_DIRTY | LINE_WAY_MASK);
-    line_table_mask(&memory->writers, 0);
-    memory_stats_free(&memory->stats);
-    start_run(memory);
+    const TensorSpan *a = left, *b = right;
+    return a->start != b->start ? compare_i64(a->start, b->start)
+                                : compare_i64(a->tensor, b->tensor);
 }
 
-void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move,
+// Returns the line at which the last tensor ends.
+static int64_t locate_tensors(MemorySystem *memory, const int64_t *addresses)
+{
+    const Program *program = memory->program;
+    memory->spans.count = memory->owners.count = 0;
+    for (uint32_t tensor = 0; tensor < program->tensors.count; tensor++) {
+        const int64_t start = addresses[tensor];
+        const int64_t end = start + tensor_bytes(&program->tensors.items[tensor].type);
+        const TensorSpan span = {start, end, start >> memory->line_shift,
+                                 ceil_div(end, memory->chip->l2.line_bytes), tensor};
+        VEC_PUSH(&memory->spans, span);
+        VEC_PUSH(&memory->owners, span);
+    }
+    // A line that several tensors share belongs to the one that starts first.
+    VEC_SORT(&memory->owners, compare_spans);
+    int64_t end_line = 0;
+    VEC_EACH (owner, &memory->owners) {
+        owner->first_line = max_i64(owner->first_line, end_line);
+        end_line = owner->end_line = max_i64(owner->end_line, end_line);
+    }
+    return end_line;
+}
+
+void memory_begin_launch(MemorySystem *memory, const Program *program, const int64_t *addresses)
+{
+    const Chip *chip = memory->chip;
+    memory->program = program;
+    const int64_t end_line = locate_tensors(memory, addresses);
+    l2_begin_launch(&memory->l2);
+    line_table_cover(&memory->l2.lines, end_line);
+    line_table_sweep(&memory->writers, 0);
+    line_table_cover(&memory->writers, end_line);
+
+    memory->l2_traffic_bytes = 0;
+    memory->l2_free_cycle = memory->hbm_free_cycle = 0;
+    memory->miss_cycles = memory->idle_miss_cycles;
+    memory->period_end_cycle = chip->hbm.load_period_cycles;
+    memory->period_busy_cycles = 0;
+    memory->prefetch_tensor = 0;
+    memory->prefetched_lines = 0;
+    memset(memory->ports, 0, core_count(chip) * PIPE_COUNT * sizeof(Port));
+
+    memory_stats_free(&memory->stats);
+    memory->stats = (MemoryStats){.sample_cycles = FIRST_SAMPLE_CYCLES};
+    VEC_OF_ZEROS(&memory->stats.by_tensor, program->tensors.count);
+    VEC_OF_ZEROS(&memory->stats.by_label, program->labels.count);
+    VEC_OF_ZEROS(&memory->stats.by_core, core_count(chip));
+}
+
+void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line)
+{
+    line_table_cover(&memory->l2.lines, end_line);
+    l2_discard(&memory->l2, first_line, end_line);
+}
+
+void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move, Pipe pipe,
                   uint32_t task, uint32_t core)
 {
     const Program *program = memory->program;
@@ -114,13 +142,14 @@ void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr 
     transfer->task = task;
     transfer->core = core;
     transfer->route = move_route(move);
+    transfer->pipe = pipe;
+    transfer->writes = move->dst.space == SPACE_GM;
     transfer->atomic = move->atomic_add;
-    transfer->min_cycles = move_min_cycles(&program->chip, move);
+    transfer->min_cycles = move_min_cycles(memory->chip, move);
     transfer->port_cycles = 0;
     transfer->last_fetched_line = NO_LINE;
     walk_begin(&transfer->walk, move,
-               (memory->first_lines[argument->tensor] << memory->line_shift) +
-                   argument->offset_bytes);
+               memory->spans.items[argument->tensor].start + argument->offset_bytes);
 }
 
 static void halve_samples(MemoryStats *stats)
@@ -183,7 +212,7 @@ static void follow_hbm_load(MemorySystem *memory, int64_t cycle)
 {
     if (cycle < memory->period_end_cycle)
         return;
-    const int64_t period = memory->program->chip.hbm.load_period_cycles;
+    const int64_t period = memory->chip->hbm.load_period_cycles;
     double load = memory->period_busy_cycles / (double)period;
     if (cycle >= memory->period_end_cycle + period)
         load = 0;
@@ -192,12 +221,6 @@ static void follow_hbm_load(MemorySystem *memory, int64_t cycle)
         memory->idle_miss_cycles + (int64_t)(load * load * (double)memory->load_miss_cycles);
     memory->period_end_cycle = round_down(cycle, period) + period;
     memory->period_busy_cycles = 0;
-}
-
-static Port *port_of(const MemorySystem *memory, const GmTransfer *transfer)
-{
-    size_t port = transfer->route == ROUTE_L0C_TO_GM ? 2 : route_writes(transfer->route);
-    return &memory->ports[(size_t)transfer->core * PORTS_PER_CORE + port];
 }
 
 // Rounds the transfer's total and not each chunk's, so that the chunk size changes nothing here.
@@ -243,8 +266,7 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
                          double window, double cycle)
 {
     double requests = (double)max_i64(chunk->requests, 1);
-    double l2_turns =
-        transfer->atomic ? memory->program->chip.l2.atomic_add_turns * requests : requests;
+    double l2_turns = transfer->atomic ? memory->chip->l2.atomic_add_turns * requests : requests;
     Passage l2 =
         pass_queue(&memory->l2_free_cycle, cycle, l2_turns * memory->l2_cycles_per_request);
     Passage hbm = pass_hbm(memory, chunk, cycle);
@@ -266,8 +288,8 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
 
 ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
 {
-    const RouteCost *route = &memory->program->chip.routes[transfer->route];
-    Port *port = port_of(memory, transfer);
+    const RouteCost *route = &memory->chip->routes[transfer->route];
+    Port *port = &memory->ports[(size_t)transfer->core * PIPE_COUNT + transfer->pipe];
     follow_hbm_load(memory, cycle);
     Chunk chunk = access_lines(memory, transfer, cycle);
     Delay delay = meet_queues(memory, transfer, &chunk, route->outstanding_requests, (double)cycle);
@@ -310,12 +332,11 @@ int64_t memory_prefetch(MemorySystem *memory, int64_t cycle)
     for (; memory->prefetch_tensor < program->tensors.count; memory->prefetch_tensor++) {
         if (program->tensors.items[memory->prefetch_tensor].cache != CACHE_PREFETCH)
             continue;
-        memory->prefetch_line =
-            max_i64(memory->prefetch_line, memory->first_lines[memory->prefetch_tensor]);
         Chunk chunk = prefetch_lines(memory, cycle);
         if (chunk.requests) // it keeps one chunk in HBM's queue
             return max_i64(cycle + 1,
                            (int64_t)pass_hbm(memory, &chunk, (double)cycle).served_cycle);
+        memory->prefetched_lines = 0;
     }
     return -1;
 }
@@ -329,6 +350,7 @@ MemoryStats memory_take_stats(MemorySystem *memory)
 {
     MemoryStats stats = memory->stats;
     memory->stats = (MemoryStats){0};
+    stats.total.hbm_write_bytes = stats.total.writeback_bytes = stats.inherited_writeback_bytes;
     VEC_EACH (traffic, &stats.by_tensor)
         traffic_add(&stats.total, traffic);
     return stats;

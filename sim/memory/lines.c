@@ -1,5 +1,5 @@
-// A chunk's way through L2, line by line: hits, fills, write-backs, handoffs and first reads.
-#include "sim/timing/memory_state.h"
+// A chunk goes through L2 line by line, meeting hits, fills, write-backs, handoffs and first reads.
+#include "sim/memory/lines.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -15,7 +15,7 @@ typedef enum {
     READ_VARIABLE,
     WRITE_PLAIN,
     ANY_ACCESS, // the rest: bypassing L2, and atomic adds
-} Access;
+} LineAccess;
 
 // The state of a chunk under way, kept apart so that the compiler can hold it in registers.
 typedef struct {
@@ -34,24 +34,32 @@ typedef struct {
 typedef struct {
     int64_t line, address, bytes;
     int64_t requests, request_bytes;
-} Piece;
+} LinePart;
 
+// Returns NO_INDEX if the line belongs to none of the launch's tensors.
 static uint32_t tensor_of_line(const MemorySystem *memory, int64_t line)
 {
+    const TensorSpan *owners = memory->owners.items;
     size_t low = 0;
-    size_t high = memory->program->tensors.count;
+    size_t high = memory->owners.count;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
-        *(memory->first_lines[middle] <= line ? &low : &high) = middle;
+        *(owners[middle].first_line <= line ? &low : &high) = middle;
     }
-    return (uint32_t)low;
+    return owners[low].first_line <= line && line < owners[low].end_line ? owners[low].tensor
+                                                                         : NO_INDEX;
 }
 
 static void count_writeback(MemorySystem *memory, int64_t line)
 {
-    Traffic *traffic = &memory->stats.by_tensor.items[tensor_of_line(memory, line)];
-    traffic->hbm_write_bytes += INT64_C(1) << memory->line_shift;
-    traffic->writeback_bytes += INT64_C(1) << memory->line_shift;
+    const int64_t line_bytes = INT64_C(1) << memory->line_shift;
+    const uint32_t tensor = tensor_of_line(memory, line);
+    if (tensor == NO_INDEX) {
+        memory->stats.inherited_writeback_bytes += line_bytes;
+        return;
+    }
+    memory->stats.by_tensor.items[tensor].hbm_write_bytes += line_bytes;
+    memory->stats.by_tensor.items[tensor].writeback_bytes += line_bytes;
 }
 
 static uint64_t traffic_stamp(const MemorySystem *memory)
@@ -84,24 +92,27 @@ static void count_first_read(const MemorySystem *memory, GmTransfer *transfer, i
     int64_t sector_bytes = (INT64_C(1) << memory->line_shift) / LINE_SECTORS;
     int64_t count = sectors == LINE_SECTORS_MASK ? LINE_SECTORS : __builtin_popcountll(sectors);
     transfer->traffic.distinct_input_bytes += count * sector_bytes;
-    if (line + 1 < memory->first_lines[transfer->tensor + 1])
+    const TensorSpan *span = &memory->spans.items[transfer->tensor];
+    if (line > span->first_line && line + 1 < span->end_line)
         return;
-    int64_t sectors_end = 64 - __builtin_clzll(sectors) - LINE_SECTORS_SHIFT;
-    int64_t end_bytes = ((line - memory->first_lines[transfer->tensor]) << memory->line_shift) +
-                        sectors_end * sector_bytes;
-    transfer->traffic.distinct_input_bytes -= max_i64(0, end_bytes - tensor_bytes(&tensor->type));
+    // The sectors at the tensor's two ends may stick out of it.
+    int64_t address = line << memory->line_shift;
+    int64_t start = address + (__builtin_ctzll(sectors) - LINE_SECTORS_SHIFT) * sector_bytes;
+    int64_t end = address + (64 - __builtin_clzll(sectors) - LINE_SECTORS_SHIFT) * sector_bytes;
+    transfer->traffic.distinct_input_bytes -=
+        max_i64(0, span->start - start) + max_i64(0, end - span->end);
 }
 
-ALWAYS_INLINE void mark_sectors(Visit *visit, Piece piece, LineState *state)
+ALWAYS_INLINE void mark_sectors(Visit *visit, LinePart part, LineState *state)
 {
     if ((*state & LINE_SECTORS_MASK) == LINE_SECTORS_MASK)
         return;
     int32_t sector_shift = visit->line_shift - __builtin_ctz(LINE_SECTORS);
-    int64_t first = (piece.address >> sector_shift) % LINE_SECTORS;
-    int64_t last = ((piece.address + piece.bytes - 1) >> sector_shift) % LINE_SECTORS;
+    int64_t first = (part.address >> sector_shift) % LINE_SECTORS;
+    int64_t last = ((part.address + part.bytes - 1) >> sector_shift) % LINE_SECTORS;
     uint64_t sectors = ((UINT64_C(2) << last) - (UINT64_C(1) << first)) << LINE_SECTORS_SHIFT;
     if (visit->reads && (sectors & ~*state))
-        count_first_read(visit->memory, visit->transfer, piece.line, sectors & ~*state);
+        count_first_read(visit->memory, visit->transfer, part.line, sectors & ~*state);
     *state |= sectors;
 }
 
@@ -152,80 +163,80 @@ ALWAYS_INLINE int64_t take_turn(Visit *visit, int64_t line, LineState *state)
 }
 
 // Returns whether the line was present.
-ALWAYS_INLINE bool read_line(Visit *visit, Piece piece, LineState *state)
+ALWAYS_INLINE bool read_line(Visit *visit, LinePart part, LineState *state)
 {
     Chunk *chunk = &visit->chunk;
     if (!(*state & LINE_PRESENT)) {
-        fetch(visit, piece.line, state);
-        take_turn(visit, piece.line, state);
-        chunk->fetch_wait_sum += piece.requests * visit->miss_cycles;
-        visit->missed_bytes += piece.bytes;
+        fetch(visit, part.line, state);
+        take_turn(visit, part.line, state);
+        chunk->fetch_wait_sum += part.requests * visit->miss_cycles;
+        visit->missed_bytes += part.bytes;
         return false;
     }
-    l2_touch(&visit->l2, piece.line, *state);
-    int64_t wait = take_turn(visit, piece.line, state);
+    l2_touch(&visit->l2, part.line, *state);
+    int64_t wait = take_turn(visit, part.line, state);
     if (*state & LINE_FETCHING) {
-        chunk->fetch_wait_sum += piece.requests * min_i64(wait, visit->miss_cycles);
+        chunk->fetch_wait_sum += part.requests * min_i64(wait, visit->miss_cycles);
         chunk->longest_fetch_wait = max_i64(chunk->longest_fetch_wait, wait);
     } else {
-        chunk->line_wait_sum += piece.requests * wait;
+        chunk->line_wait_sum += part.requests * wait;
     }
     return true;
 }
 
-ALWAYS_INLINE void write_line(Visit *visit, Piece piece, LineState *state)
+ALWAYS_INLINE void write_line(Visit *visit, LinePart part, LineState *state)
 {
     if (*state & LINE_PRESENT)
-        l2_touch(&visit->l2, piece.line, *state);
+        l2_touch(&visit->l2, part.line, *state);
     else
-        allocate(visit, piece.line, state);
+        allocate(visit, part.line, state);
     *state |= LINE_DIRTY;
 }
 
-ALWAYS_INLINE void bypass_line(Visit *visit, Piece piece)
+ALWAYS_INLINE void bypass_line(Visit *visit, LinePart part)
 {
     if (visit->reads || visit->transfer->atomic) {
-        read_hbm(visit, piece.line, piece.request_bytes);
-        visit->chunk.fetch_wait_sum += piece.requests * visit->miss_cycles;
+        read_hbm(visit, part.line, part.request_bytes);
+        visit->chunk.fetch_wait_sum += part.requests * visit->miss_cycles;
     }
     if (visit->writes)
-        visit->chunk.hbm_write_bytes += piece.request_bytes;
+        visit->chunk.hbm_write_bytes += part.request_bytes;
 }
 
-ALWAYS_INLINE void access_piece(Visit *visit, Piece piece, Access access)
+ALWAYS_INLINE void access_part(Visit *visit, LinePart part, LineAccess access)
 {
-    LineState *state = line_table_at(&visit->l2.lines, piece.line);
+    LineState *state = line_table_at(&visit->l2.lines, part.line);
     bool hit = false;
     if (visit->bypasses)
-        bypass_line(visit, piece);
+        bypass_line(visit, part);
     else if (access != WRITE_PLAIN)
-        hit = read_line(visit, piece, state);
+        hit = read_line(visit, part, state);
     if (visit->writes && !visit->bypasses)
-        write_line(visit, piece, state);
-    mark_sectors(visit, piece, state);
+        write_line(visit, part, state);
+    mark_sectors(visit, part, state);
 
     MemorySystem *memory = visit->memory;
     if (visit->writes)
-        *line_table_at(&memory->writers, piece.line) =
+        *line_table_at(&memory->writers, part.line) =
             traffic_stamp(memory) << 32 | (visit->transfer->task + 1);
     else if (access != READ_CONSTANT)
-        count_handoff(memory, visit->transfer, piece.line, piece.bytes, hit);
-    visit->chunk.requests += piece.requests;
-    visit->chunk.request_bytes += piece.request_bytes;
-    visit->bytes += piece.bytes;
+        count_handoff(memory, visit->transfer, part.line, part.bytes, hit);
+    visit->chunk.requests += part.requests;
+    visit->chunk.request_bytes += part.request_bytes;
+    visit->bytes += part.bytes;
 }
 
 // Goes through a burst from `address` until its end or the chunk's, and returns where it stopped.
 ALWAYS_INLINE int64_t access_burst(Visit *visit, int64_t start, int64_t address, int64_t end,
-                                   Access access)
+                                   LineAccess access)
 {
-    const Chip *chip = &visit->memory->program->chip;
+    const Chip *chip = visit->memory->chip;
     do {
         int64_t line = address >> visit->line_shift;
         int64_t stop = min_i64(end, (line + 1) << visit->line_shift);
         LineRequests requests = line_requests(chip, start, address, stop);
-        Piece piece = {line, address, stop - address, requests.count, requests.bytes};
-        access_piece(visit, piece, access);
+        LinePart part = {line, address, stop - address, requests.count, requests.bytes};
+        access_part(visit, part, access);
         address = stop;
     } while (address < end && visit->chunk.requests < chip->dma.chunk_requests);
     return address;
@@ -234,7 +245,7 @@ ALWAYS_INLINE int64_t access_burst(Visit *visit, int64_t start, int64_t address,
 // The usual case, and the one worth a loop of its own: bursts that are whole lines. Returns how
 // many of the row's bursts it took, which may be none.
 ALWAYS_INLINE int64_t access_whole_lines(Visit *visit, int64_t start, BurstRow row, int64_t room,
-                                         Access access)
+                                         LineAccess access)
 {
     int64_t line_bytes = INT64_C(1) << visit->line_shift;
     if ((start | row.stride_bytes | row.bytes) & (line_bytes - 1))
@@ -247,15 +258,15 @@ ALWAYS_INLINE int64_t access_whole_lines(Visit *visit, int64_t start, BurstRow r
         if (burst + PREFETCHED_BURSTS < row.count)
             line_table_prefetch(&visit->l2.lines, first + PREFETCHED_BURSTS * stride_lines);
         for (int64_t line = first; line < first + burst_lines; line++)
-            access_piece(visit, (Piece){line, 0, line_bytes, 1, line_bytes}, access);
+            access_part(visit, (LinePart){line, 0, line_bytes, 1, line_bytes}, access);
     }
     return count;
 }
 
-ALWAYS_INLINE void access_bursts(Visit *visit, Access access)
+ALWAYS_INLINE void access_bursts(Visit *visit, LineAccess access)
 {
     BurstWalk *walk = &visit->transfer->walk;
-    int64_t limit = visit->memory->program->chip.dma.chunk_requests;
+    int64_t limit = visit->memory->chip->dma.chunk_requests;
     while (!walk_finished(walk) && visit->chunk.requests < limit) {
         BurstRow row = walk_row(walk);
         int64_t count = 0;
@@ -281,19 +292,19 @@ ALWAYS_INLINE Visit begin_visit(MemorySystem *memory, int64_t cycle)
         .l2 = memory->l2,
         .cycle = cycle,
         .miss_cycles = memory->miss_cycles,
-        .same_line_cycles = memory->program->chip.l2.same_line_cycles,
+        .same_line_cycles = memory->chip->l2.same_line_cycles,
         .line_shift = memory->line_shift,
     };
 }
 
 ALWAYS_INLINE Chunk visit_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle,
-                                Access access)
+                                LineAccess access)
 {
     Visit visit = begin_visit(memory, cycle);
     visit.transfer = transfer;
     visit.turn_line = NO_LINE;
     visit.last_fetched_line = transfer->last_fetched_line;
-    visit.writes = access == ANY_ACCESS ? route_writes(transfer->route) : access == WRITE_PLAIN;
+    visit.writes = access == ANY_ACCESS ? transfer->writes : access == WRITE_PLAIN;
     visit.reads = !visit.writes;
     visit.bypasses = access == ANY_ACCESS &&
                      memory->program->tensors.items[transfer->tensor].cache == CACHE_BYPASS;
@@ -322,7 +333,7 @@ Chunk access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
     const Tensor *tensor = &memory->program->tensors.items[transfer->tensor];
     if (tensor->cache == CACHE_BYPASS || transfer->atomic)
         return visit_lines(memory, transfer, cycle, ANY_ACCESS);
-    if (route_writes(transfer->route))
+    if (transfer->writes)
         return visit_lines(memory, transfer, cycle, WRITE_PLAIN);
     if (role_is_read_only(tensor->role))
         return visit_lines(memory, transfer, cycle, READ_CONSTANT);
@@ -332,17 +343,18 @@ Chunk access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
 Chunk prefetch_lines(MemorySystem *memory, int64_t cycle)
 {
     Visit visit = begin_visit(memory, cycle);
-    visit.last_fetched_line = memory->prefetch_line - 1;
-    int64_t end_line = memory->first_lines[memory->prefetch_tensor + 1];
-    int64_t limit = memory->program->chip.dma.chunk_requests;
-    for (; memory->prefetch_line < end_line && visit.chunk.requests < limit;
-         memory->prefetch_line++) {
-        LineState *state = line_table_at(&visit.l2.lines, memory->prefetch_line);
+    const TensorSpan *span = &memory->spans.items[memory->prefetch_tensor];
+    int64_t line = span->first_line + memory->prefetched_lines;
+    visit.last_fetched_line = line - 1;
+    for (; line < span->end_line && visit.chunk.requests < memory->chip->dma.chunk_requests;
+         line++) {
+        LineState *state = line_table_at(&visit.l2.lines, line);
         if (!(*state & LINE_PRESENT)) {
-            fetch(&visit, memory->prefetch_line, state);
+            fetch(&visit, line, state);
             visit.chunk.requests++;
         }
     }
+    memory->prefetched_lines = line - span->first_line;
     Traffic *traffic = &memory->stats.by_tensor.items[memory->prefetch_tensor];
     traffic->hbm_read_bytes += visit.chunk.hbm_read_bytes;
     traffic->prefetch_bytes += visit.chunk.hbm_read_bytes;

@@ -4,7 +4,7 @@
 #include "sim/timing/engine.h"
 
 // Hands out the lists, launches the cores that have one, and opens the first window.
-void static_launch(Engine *engine);
+void static_start(Engine *engine);
 
 // One for each kind of event. `ready` is scratch space, left empty.
 void static_release(Engine *engine, uint32_t release, IndexVec *ready);

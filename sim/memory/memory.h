@@ -5,22 +5,9 @@
 #pragma once
 
 #include "isa/program.h"
-#include "sim/timing/bursts.h"
-#include "sim/traffic.h"
+#include "sim/memory/transfer.h"
 
 typedef struct MemorySystem MemorySystem;
-
-// A move to or from GM under way. Plain data; only `traffic` is for the caller to read.
-typedef struct {
-    Traffic traffic; // of this move so far
-
-    uint32_t tensor, task, core;
-    Route route;
-    bool atomic;
-    BurstWalk walk;
-    int64_t min_cycles, port_cycles; // its least time on the port, and what it has had so far
-    int64_t last_fetched_line;
-} GmTransfer;
 
 // How a stretch of time divides; what is not waiting is working.
 typedef struct {
@@ -38,16 +25,23 @@ typedef struct {
     MemoryWait tail_wait; // within [next_cycle, complete_cycle)
 } ChunkTiming;
 
-// Starts with L2 empty. Borrows `program`, which must have been verified.
-MemorySystem *memory_new(const Program *program);
+// Returns how many lines L2 holds. Consecutive lines from address 0 fill it with no eviction.
+int64_t memory_l2_lines(const Chip *chip);
+
+// Starts with L2 empty, and borrows `chip`. A caller that stays within the first memory_l2_lines
+// of the address space may clear `may_evict`, which saves time and changes no result.
+MemorySystem *memory_new(const Chip *chip, bool may_evict);
 void memory_free(MemorySystem *memory);
 
-// Returns to cycle 0 and clears the counters, keeping what L2 holds: a warm run is a run, a
-// restart, and the same run again.
-void memory_restart(MemorySystem *memory);
+// Returns to cycle 0 with empty queues and counters, and keeps what L2 holds. It borrows the
+// verified `program` for the launch. Each tensor starts at its entry of `addresses`.
+void memory_begin_launch(MemorySystem *memory, const Program *program, const int64_t *addresses);
+
+// Drops lines from L2, with no write-back, because a new buffer has taken their addresses.
+void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line);
 
 // Prepares a move of `task`, whose arguments place it. `core` counts cube cores, then vector cores.
-void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move,
+void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move, Pipe pipe,
                   uint32_t task, uint32_t core);
 
 // Issues the next chunk at `cycle`.
@@ -60,5 +54,5 @@ int64_t memory_prefetch(MemorySystem *memory, int64_t cycle);
 // When HBM will have served all that was asked of it. A run may not end sooner.
 int64_t memory_drained_cycle(const MemorySystem *memory);
 
-// Hands the counters over; release them with memory_stats_free. Only memory_free may follow.
+// Ends the launch and hands its counters over. Release them with memory_stats_free.
 MemoryStats memory_take_stats(MemorySystem *memory);

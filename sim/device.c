@@ -1,0 +1,113 @@
+#include "sim/device.h"
+
+#include "sim/memory/memory.h"
+#include "sim/timing/timing.h"
+
+struct Device {
+    Chip chip;
+    DeviceBuffers buffers;
+    MemorySystem *memory;
+    int64_t cycle;
+};
+
+static Device *device_with(const Chip *chip, bool may_evict)
+{
+    Device *device = MEM_NEW(Device, 1);
+    device->chip = *chip;
+    device->buffers.chip = &device->chip;
+    device->memory = memory_new(&device->chip, may_evict);
+    return device;
+}
+
+Device *device_new(const Chip *chip)
+{
+    return device_with(chip, true);
+}
+
+void device_free(Device *device)
+{
+    if (!device)
+        return;
+    memory_free(device->memory);
+    buffers_free(&device->buffers);
+    free(device);
+}
+
+static bool check_chip(const Device *device, const Program *program, Diag *diag)
+{
+    for (size_t index = 0; index < chip_figure_count(); index++)
+        if (figure_value(&program->chip, index) != figure_value(&device->chip, index))
+            return diag_invalid(diag, NO_SITE,
+                                "'%s' was compiled for a chip whose %s is %s, and the device's is "
+                                "%s; all launches must have the same figures",
+                                program->name, chip_figure_name(index),
+                                chip_figure(&program->chip, index).text.text,
+                                chip_figure(&device->chip, index).text.text);
+    return true;
+}
+
+static bool launch(Device *device, const DecodedProgram *decoded, const TensorPlace *places,
+                   const TimingOptions *options, SimResult *result, Diag *diag)
+{
+    *result = (SimResult){0};
+    LaunchLayout layout;
+    if (!buffers_begin_launch(&device->buffers, decoded->program, places, &layout, diag))
+        return false;
+    memory_begin_launch(device->memory, decoded->program, layout.addresses);
+    VEC_EACH (range, &layout.recycled)
+        memory_discard(device->memory, range->first_line, range->end_line);
+    const bool ok = timing_simulate(decoded, device->memory, options, result, diag);
+    buffers_end_launch(&device->buffers, &layout);
+    device->cycle += result->cycles;
+    return ok;
+}
+
+bool device_launch(Device *device, const Program *program, const TensorPlace *places,
+                   const TimingOptions *options, SimResult *result, Diag *diag)
+{
+    *result = (SimResult){0};
+    if (!check_chip(device, program, diag))
+        return false;
+    DecodedProgram decoded = decode_program(program);
+    const bool ok = launch(device, &decoded, places, options, result, diag);
+    decoded_program_free(&decoded);
+    return ok;
+}
+
+void device_release(Device *device, BufferId buffer)
+{
+    buffers_release(&device->buffers, buffer);
+}
+
+int64_t device_cycle(const Device *device)
+{
+    return device->cycle;
+}
+
+bool device_launch_alone(const Program *program, L2Start start, const TimingOptions *options,
+                         SimResult *result, Diag *diag)
+{
+    // The tensors will lie side by side, so L2 need keep no order of use if they fit it.
+    TensorPlace *places = MEM_NEW(TensorPlace, program->tensors.count);
+    int64_t lines = 0;
+    for (size_t index = 0; index < program->tensors.count; index++) {
+        places[index].buffer = index + 1;
+        lines += ceil_div(tensor_bytes(&program->tensors.items[index].type),
+                          program->chip.l2.line_bytes);
+    }
+    Device *device = device_with(&program->chip, lines > memory_l2_lines(&program->chip));
+    DecodedProgram decoded = decode_program(program);
+
+    bool ok = true;
+    if (start == L2_WARM) {
+        ok = launch(device, &decoded, places, &(TimingOptions){.cancel = options->cancel}, result,
+                    diag);
+        sim_result_free(result);
+    }
+    ok = ok && launch(device, &decoded, places, options, result, diag);
+
+    decoded_program_free(&decoded);
+    device_free(device);
+    free(places);
+    return ok;
+}

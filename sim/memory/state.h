@@ -1,0 +1,48 @@
+// The two halves of the memory system share this state: lines.c finds out what a chunk's requests
+// meet in L2, and memory.c turns that into time.
+#pragma once
+
+#include "isa/program.h"
+#include "sim/memory/l2.h"
+#include "sim/traffic.h"
+
+// A port is one pipe's way to GM.
+typedef struct {
+    double window_cycle; // The requests that it has in flight will all have returned by then.
+    double hbm_share;    // This much of its latest delay was HBM's, and the rest L2's.
+    int64_t complete_cycle;
+} Port;
+
+enum { NO_LINE = -2 }; // No line is next to this one.
+
+// A span says where a tensor lies. A slice may start and end inside a line.
+typedef struct {
+    int64_t start, end; // These are addresses.
+    int64_t first_line, end_line;
+    uint32_t tensor;
+} TensorSpan;
+
+typedef struct MemorySystem {
+    const Chip *chip;
+    int32_t line_shift;
+    double l2_cycles_per_request, hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
+    int64_t idle_miss_cycles, load_miss_cycles;
+    L2 l2;
+
+    // The rest starts afresh with each launch.
+    const Program *program;
+    VEC(TensorSpan) spans;  // They are in the program's order.
+    VEC(TensorSpan) owners; // The same are sorted by address, and their lines cut not to overlap.
+    LineTable writers; // It holds the last task to write each line, and `l2_traffic_bytes` then.
+    int64_t l2_traffic_bytes;
+
+    int64_t miss_cycles;      // A miss adds this much at present.
+    int64_t period_end_cycle; // HBM's load is being measured until then.
+    double period_busy_cycles;
+    double l2_free_cycle, hbm_free_cycle;
+    Port *ports; // Each core has one for each pipe.
+
+    uint32_t prefetch_tensor;
+    int64_t prefetched_lines; // It counts from that tensor's first.
+    MemoryStats stats;
+} MemorySystem;

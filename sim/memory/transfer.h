@@ -1,0 +1,19 @@
+// A transfer is a move to or from GM that is under way.
+#pragma once
+
+#include "sim/memory/bursts.h"
+#include "sim/traffic.h"
+
+// It is plain data, of which only `traffic` is for the caller to read.
+typedef struct {
+    Traffic traffic; // It counts this move so far.
+
+    uint32_t tensor, task, core;
+    Route route;
+    Pipe pipe;
+    bool writes, atomic;
+    BurstWalk walk;
+    int64_t min_cycles;  // It holds the port for at least this long.
+    int64_t port_cycles; // It has held the port for this long so far.
+    int64_t last_fetched_line;
+} GmTransfer;

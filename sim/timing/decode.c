@@ -1,0 +1,179 @@
+#include "sim/timing/decode.h"
+
+#include "isa/analysis/box.h"
+#include "isa/cost/cost.h"
+
+typedef struct {
+    DecodedRoutine *code;
+    const Chip *chip;
+    CoreKind core_kind;
+    uint32_t pipes_used; // a bit for each, so far
+    Map range_index;
+} Decoder;
+
+// Notes that the micro-op about to be added touches `operand`. Returns the operand's bytes if it is
+// local.
+static int64_t note_access(Decoder *decoder, const Instr *instr, const Operand *operand)
+{
+    if (!space_is_local(operand->space))
+        return 0;
+    Box boxes[2];
+    const size_t box_count = operand_boxes(instr, operand, boxes);
+    if (box_count == 0)
+        return 0;
+    LocalRange range = {.low_byte = INT64_MAX,
+                        .space = operand->space,
+                        .pipe = instr_pipe(instr),
+                        .writes = operand == &instr->dst,
+                        .first_uop = (uint32_t)decoder->code->uops.count};
+    int64_t bytes = 0;
+    for (size_t i = 0; i < box_count; i++) {
+        range.low_byte = min_i64(range.low_byte, boxes[i].offset_bytes);
+        range.end_byte = max_i64(range.end_byte, box_end_bytes(&boxes[i]));
+        bytes += box_bytes(&boxes[i]);
+    }
+
+    const int64_t key[] = {range.low_byte, range.end_byte,
+                           (range.space * PIPE_COUNT + range.pipe) * 2 + range.writes};
+    uint32_t *index = map_entry(&decoder->range_index, key, sizeof key);
+    if (*index == NO_INDEX) {
+        *index = (uint32_t)decoder->code->ranges.count;
+        VEC_PUSH(&decoder->code->ranges, range);
+    }
+    decoder->code->ranges.items[*index].last_uop = range.first_uop;
+    return bytes;
+}
+
+static void decode_work(Decoder *decoder, const Instr *instr, MicroOp *uop)
+{
+    const Chip *chip = decoder->chip;
+    Work *work = &decoder->code->work;
+    uop->kind = instr_gm_operand(instr) ? UOP_TRANSFER : UOP_EXECUTE;
+    uop->pipe = instr_pipe(instr);
+    uop->busy_cycles = instr_busy_cycles(chip, instr);
+    uop->latency_cycles = (int32_t)min_i64(instr_latency_cycles(chip, instr), INT32_MAX);
+    work->pipe_cycles[decoder->core_kind][uop->pipe] += uop->busy_cycles;
+
+    for (size_t i = 0; i < MAX_SOURCES; i++)
+        note_access(decoder, instr, &instr->src[i]);
+    const int64_t written_bytes = note_access(decoder, instr, &instr->dst);
+    const Space to = instr->dst.space;
+    if (instr->op == OP_MMAD) {
+        const int64_t macs = instr->extent[DIM_M] * instr->extent[DIM_K] * instr->extent[DIM_N];
+        work->macs += macs;
+        work->peak_cube_cycles += (double)macs / (double)chip->macs_per_cycle[instr->src[0].dtype];
+    } else if (to == SPACE_L1) {
+        work->l1_load_bytes += written_bytes;
+    } else if (instr->src[0].space == SPACE_L1 && (to == SPACE_L0A || to == SPACE_L0B)) {
+        work->l1_to_l0_bytes += written_bytes;
+    }
+}
+
+static void decode_flag(const Decoder *decoder, const Instr *instr, MicroOp *uop)
+{
+    uop->kind = instr->op == OP_SET_FLAG ? UOP_SET_FLAG : UOP_WAIT_FLAG;
+    uop->pipe = instr_pipe(instr);
+    uop->from_pipe = instr->pipe;
+    const uint32_t pair = (uint32_t)instr->pipe * PIPE_COUNT + (uint32_t)instr->to_pipe;
+    uop->id = pair * (uint32_t)decoder->chip->flag_ids + instr->id;
+}
+
+// Adds all of a signal's micro-ops but the last, which is left in `uop`.
+static void decode_signal(Decoder *decoder, const Instr *instr, MicroOp *uop)
+{
+    uint32_t pipes = instr->pipe == PIPE_ALL ? decoder->pipes_used : 1U << instr->pipe;
+    if (pipes == 0)
+        pipes = 1U << PIPE_MTE2;
+    VEC_PUSH(&decoder->code->signal_uops, (uint32_t)__builtin_popcount(pipes));
+    uop->kind = UOP_SIGNAL;
+    uop->id = instr->id;
+    for (;;) {
+        uop->pipe = (Pipe)__builtin_ctz(pipes);
+        pipes &= pipes - 1;
+        uop->continues = pipes != 0;
+        if (!uop->continues)
+            break;
+        VEC_PUSH(&decoder->code->uops, *uop);
+    }
+}
+
+static void decode_instr(Decoder *decoder, const Instr *instr, uint32_t index)
+{
+    MicroOp uop = {.instr = index, .site = instr->site, .mark = NO_INDEX};
+    if (instr->op == OP_SET_FLAG || instr->op == OP_WAIT_FLAG) {
+        decode_flag(decoder, instr, &uop);
+    } else if (instr->op == OP_SIGNAL) {
+        decode_signal(decoder, instr, &uop);
+    } else if (instr->op == OP_BARRIER) {
+        uop.kind = instr->pipe == PIPE_ALL ? UOP_BARRIER_ALL : UOP_BARRIER;
+        uop.pipe = instr->pipe;
+    } else {
+        decode_work(decoder, instr, &uop);
+    }
+    if (uop.pipe != PIPE_ALL)
+        decoder->pipes_used |= 1U << uop.pipe;
+    VEC_PUSH(&decoder->code->uops, uop);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const LocalRange *a = left, *b = right;
+    if (a->space != b->space)
+        return compare_i64(a->space, b->space);
+    return compare_i64(a->low_byte, b->low_byte);
+}
+
+static void mark_ranges(DecodedRoutine *code)
+{
+    VEC_EACH (range, &code->ranges) {
+        code->uops.items[range->first_uop].first_touch = true;
+        MicroOp *last = &code->uops.items[range->last_uop];
+        if (last->mark == NO_INDEX)
+            last->mark = code->mark_count++;
+    }
+}
+
+static void measure_buffers(DecodedRoutine *code, const Chip *chip)
+{
+    VEC_SORT(&code->ranges, compare_ranges);
+    int64_t end_byte[SPACE_COUNT] = {0};
+    VEC_EACH (range, &code->ranges) {
+        int64_t *end = &end_byte[range->space];
+        code->work.buffer_peak_bytes[range->space] +=
+            max_i64(0, range->end_byte - max_i64(*end, range->low_byte));
+        *end = max_i64(*end, range->end_byte);
+    }
+    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
+        if (end_byte[space] > 0 && end_byte[space] <= chip->buffer_bytes[space] / 2)
+            code->half_spaces |= 1U << space;
+}
+
+static void decode_routine(DecodedRoutine *code, const Routine *routine, const Chip *chip)
+{
+    *code = (DecodedRoutine){.work = {.tasks = 1, .instructions = routine->instr_count}};
+    Decoder decoder = {.code = code, .chip = chip, .core_kind = routine->core_kind};
+    VEC_RESERVE(&code->uops, routine->instr_count);
+    for (uint32_t i = 0; i < routine->instr_count; i++)
+        decode_instr(&decoder, &routine->instrs[i], i);
+    mark_ranges(code);
+    measure_buffers(code, chip);
+    map_free(&decoder.range_index);
+}
+
+DecodedProgram decode_program(const Program *program)
+{
+    DecodedRoutine *routines = MEM_NEW(DecodedRoutine, program->routines.count);
+    for (size_t i = 0; i < program->routines.count; i++)
+        decode_routine(&routines[i], &program->routines.items[i], &program->chip);
+    return (DecodedProgram){program, routines};
+}
+
+void decoded_program_free(DecodedProgram *decoded)
+{
+    for (size_t i = 0; i < decoded->program->routines.count; i++) {
+        VEC_FREE(&decoded->routines[i].uops);
+        VEC_FREE(&decoded->routines[i].ranges);
+        VEC_FREE(&decoded->routines[i].signal_uops);
+    }
+    free(decoded->routines);
+}

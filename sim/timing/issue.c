@@ -1,0 +1,162 @@
+#include "sim/timing/issue.h"
+
+#include "sim/timing/pipe.h"
+
+// The task that started `distance` before the next one, or NULL.
+static const RunningTask *earlier_task(const Core *core, uint32_t distance)
+{
+    if (core->started_count < distance)
+        return NULL;
+    return &core->running[(core->started_count - distance) % RUNNING_RING];
+}
+
+// When a task that an AICPU has posted starts, after `previous` (or NULL) has ended.
+static Stamp dispatched_start(Engine *engine, uint32_t task, const RunningTask *previous)
+{
+    const Chip *chip = engine->chip;
+    const TaskState *state = &engine->tasks[task];
+    const double delivery_ns = previous ? chip->runtime.dispatch_ns : chip->runtime.first_task_ns;
+    int64_t cycle = state->dispatch_cycle + chip_ns_to_cycles(chip, delivery_ns);
+    Stamp cause = state->ready;
+    if (previous) {
+        const int64_t gap_cycles = chip_ns_to_cycles(chip, chip->runtime.task_gap_ns);
+        cycle = max_i64(cycle, previous->end.cycle + gap_cycles);
+        cause = stamp_later(cause, previous->end);
+    }
+    return stamp_until(&engine->paths, cause, cycle, blame_task(engine, task, PATH_DISPATCH));
+}
+
+// Takes the next half of each buffer that the task half fills, and finds what it must wait for.
+static void overlap_earlier_tasks(Engine *engine, Core *core, RunningTask *running)
+{
+    running->placement.upper_halves = core->upper_halves & running->code->half_spaces;
+    core->upper_halves ^= running->code->half_spaces;
+    for (uint32_t distance = 1; distance <= OVERLAPPED_TASKS; distance++) {
+        const RunningTask *earlier = earlier_task(core, distance);
+        if (!earlier)
+            break;
+        running->earlier[running->earlier_count].marks = earlier->marks.items;
+        running->earlier[running->earlier_count++].waits =
+            overlaps_find(&engine->overlaps, earlier->placement, running->placement);
+    }
+}
+
+static RunningTask *begin_running(Engine *engine, Core *core, uint32_t task)
+{
+    RunningTask *running = &core->running[core->started_count % RUNNING_RING];
+    const uint32_t routine = engine->program->tasks.items[task].routine;
+    const DecodedRoutine *code = &engine->routines[routine];
+    running->task = task;
+    running->owner = blame_task(engine, task, PATH_ISSUE).owner;
+    running->code = code;
+    running->placement = (Placement){.routine = routine};
+    running->uops_left = 1;
+    running->end = core->scalar;
+    running->marks.count = running->signals.count = 0;
+    running->earlier_count = 0;
+    for (uint32_t i = 0; i < code->mark_count; i++)
+        VEC_PUSH(&running->marks, (Stamp){.cycle = -1});
+    VEC_EACH (uops, &code->signal_uops)
+        VEC_PUSH(&running->signals, (SignalState){.uops_left = *uops});
+    if (!engine->aicpu)
+        overlap_earlier_tasks(engine, core, running);
+    core->started_count++;
+    return running;
+}
+
+static bool start_next_task(Engine *engine, Core *core)
+{
+    const uint32_t task = core_next_task(engine, core);
+    if (task == NO_INDEX || engine->tasks[task].waiting > 0)
+        return false;
+    const RunningTask *must_end = earlier_task(core, engine->aicpu ? 1 : OVERLAPPED_TASKS + 1);
+    if (must_end && must_end->uops_left > 0)
+        return false;
+
+    TaskState *state = &engine->tasks[task];
+    Stamp start = state->ready;
+    if (engine->aicpu)
+        start = dispatched_start(engine, task, must_end);
+    else if (must_end)
+        start = stamp_later(start, must_end->end);
+    if (start.cycle > core->scalar.cycle) {
+        core->scalar = start;
+        core->resume_cycle = start.cycle;
+    }
+    state->ready.node = 0;
+    state->start_cycle = core->scalar.cycle;
+    if (!engine->aicpu)
+        state->dispatch_cycle = state->start_cycle;
+    core->last_started = task;
+    core->next_uop = 0;
+    core->issuing = begin_running(engine, core, task);
+    return true;
+}
+
+static bool pass_barrier(Engine *engine, Core *core, const MicroOp *uop)
+{
+    Stamp drained = core->scalar;
+    for (const PipeUnit *unit = core->pipes; unit < core->pipes + PIPE_COUNT; unit++) {
+        if (unit->count > 0 || unit->transferring)
+            return false;
+        drained = stamp_later(drained, unit->done);
+    }
+    drained = stamp_after(&engine->paths, drained, engine->chip->barrier_cycles,
+                          blame_uop(core->issuing, uop, PATH_LATENCY));
+    if (engine->options->timeline)
+        core_record_span(engine, core->issuing, uop, core->scalar.cycle, drained.cycle);
+    core->stalls.barrier_cycles += drained.cycle - core->scalar.cycle;
+    core->scalar = drained;
+    return true;
+}
+
+static bool enqueue(Core *core, const MicroOp *uop)
+{
+    PipeUnit *unit = &core->pipes[uop->pipe];
+    if (unit->count == unit->depth)
+        return false;
+    QueueEntry *entry = &unit->queue[unit->tail];
+    if (entry->stamp.cycle > core->scalar.cycle) { // its last holder has yet to leave
+        core->stalls.queue_cycles += entry->stamp.cycle - core->scalar.cycle;
+        core->scalar = entry->stamp;
+    }
+    *entry = (QueueEntry){uop, core->issuing, core->scalar, core->resume_cycle, core->stalls};
+    unit->tail = unit->tail + 1 == unit->depth ? 0 : unit->tail + 1;
+    unit->count++;
+    core->issuing->uops_left++;
+    return true;
+}
+
+// Returns whether it got anywhere.
+static bool issue(Engine *engine, Core *core)
+{
+    const bool started = !core->issuing && start_next_task(engine, core);
+    RunningTask *task = core->issuing;
+    if (!task)
+        return false;
+    const uint32_t first_uop = core->next_uop;
+    const int64_t issue_cycles = engine->chip->issue_cycles;
+    const Blame blame = blame_task(engine, task->task, PATH_ISSUE);
+    for (; core->next_uop < task->code->uops.count; core->next_uop++) {
+        const MicroOp *uop = &task->code->uops.items[core->next_uop];
+        const bool issued =
+            uop->kind == UOP_BARRIER_ALL ? pass_barrier(engine, core, uop) : enqueue(core, uop);
+        if (!issued)
+            return started || core->next_uop > first_uop;
+        if (!uop->continues)
+            core->scalar = stamp_after(&engine->paths, core->scalar, issue_cycles, blame);
+    }
+    core->issuing = NULL;
+    core_retire_uop(engine, task, core->scalar);
+    return true;
+}
+
+void core_advance(Engine *engine, Core *core)
+{
+    for (bool moved = true; moved;) {
+        moved = issue(engine, core);
+        for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
+            if (core->pipes[pipe].count > 0 && !core->pipes[pipe].transferring)
+                moved |= pipe_advance(engine, core, pipe);
+    }
+}
