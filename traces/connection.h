@@ -1,16 +1,16 @@
-// What opening a store and querying it share. Private to traces/.
+// The SQLite connection behind a Store. Only traces/ includes this.
 #pragma once
 
-#include "traces/store.h"
+#include "base/diag.h"
 
 #include <sqlite3.h>
 
-struct Store {
+typedef struct Store {
     sqlite3 *db; // its own mutex, which nests, is held through a query or a transaction
     char *path;
     int depth;   // of store_begin calls
     bool doomed; // an inner store_end did not keep its work
-};
+} Store;
 
 // Records SQLite's latest error, with a way out where there is one. Returns false.
 bool store_fail(const Store *store, Diag *diag);

@@ -1,5 +1,6 @@
 // Statements: binding cells to them, and reading their answers.
 #include "traces/connection.h"
+#include "traces/store.h"
 
 static int bind_value(sqlite3_stmt *statement, int index, Cell cell,
                       sqlite3_destructor_type lifetime)

@@ -38,11 +38,13 @@ typedef struct {
     const InputRecords *inputs;
 } RunOrigin;
 
-// In hexadecimal.
+// Returns the hash in hexadecimal.
 ShortText content_hash(const void *bytes, size_t size_bytes);
 
-// A hash of the origin. The order of the settings does not count, nor does the
-// folder that input files lie in.
+// Hashes the chip's figures and, if asked, where each came from.
+ShortText chip_key(const Chip *chip, bool with_sources);
+
+// Hashes the origin. The order of the settings does not count, nor does the folder of the inputs.
 ShortText origin_key(const RunOrigin *origin);
 
 // What the compiler knows of a label, beyond what the program holds. Each array is by kind of core.
@@ -69,6 +71,3 @@ typedef struct {
 
 // Stores all of it or none.
 bool store_add_run(Store *store, const RunRecord *record, int64_t *run_id, Diag *diag);
-
-// The part of that which fills the tables of measurements.
-bool store_add_result(Store *store, int64_t run_id, const RunRecord *record, Diag *diag);

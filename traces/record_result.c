@@ -1,7 +1,7 @@
-// What a run measured: one function fills each table.
+#include "traces/record_result.h"
+
 #include "isa/cost/cost.h"
 #include "traces/inserter.h"
-#include "traces/record.h"
 
 static void insert_work(Inserter *rows, const Work *work)
 {
@@ -84,6 +84,21 @@ static void insert_largest_matmul(Inserter *rows, const Label *label)
     insert_text(rows, "matmul_dtype", any ? dtype_names[label->matmul_dtype] : NULL);
 }
 
+static void insert_advice(Inserter *rows, const LabelRecord *label)
+{
+    static const struct {
+        const char *tile, *saving;
+    } columns[CORE_KIND_COUNT] = {
+        [CORE_CUBE] = {"quicker_cube_tile", "quicker_tile_saving"},
+        [CORE_VECTOR] = {"quicker_vec_tile", "quicker_vec_tile_saving"},
+    };
+    for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++) {
+        const char *tile = label->quicker_tile[kind].text;
+        insert_text(rows, columns[kind].tile, *tile ? tile : NULL);
+        insert_cell(rows, columns[kind].saving, real_cell(label->quicker_saving[kind]));
+    }
+}
+
 static void fill_labels(Inserter *rows, const RunRecord *record)
 {
     const Program *program = record->program;
@@ -92,7 +107,6 @@ static void fill_labels(Inserter *rows, const RunRecord *record)
         const Label *label = &program->labels.items[i];
         const LabelResult *counts = &result->labels.items[i];
         const LabelRecord *compiled = record->labels ? &record->labels[i] : &(LabelRecord){0};
-        const char *cube_tile = compiled->quicker_tile[CORE_CUBE].text;
         const ShortText vector_shape = shape_text(&label->vector_extent);
         if (counts->work.tasks == 0)
             continue;
@@ -104,8 +118,7 @@ static void fill_labels(Inserter *rows, const RunRecord *record)
         insert_integer(rows, "single_buffered", label->single_buffered);
         insert_integer(rows, "cube_tiles", compiled->tiles[CORE_CUBE]);
         insert_integer(rows, "vector_tiles", compiled->tiles[CORE_VECTOR]);
-        insert_text(rows, "quicker_cube_tile", *cube_tile ? cube_tile : NULL);
-        insert_cell(rows, "quicker_tile_saving", real_cell(compiled->quicker_saving[CORE_CUBE]));
+        insert_advice(rows, compiled);
         insert_largest_matmul(rows, label);
         insert_text(rows, "vector_shape", label->vector_extent.rank ? vector_shape.text : NULL);
         insert_integer(rows, "start_cycle", counts->start_cycle);
@@ -176,7 +189,7 @@ static void fill_handoffs(Inserter *rows, const RunRecord *record)
     }
 }
 
-// Only those that other rows name: in a .casm file, every line is a site.
+// Every line of a .casm file is a site, so only those that other rows name are stored.
 static void fill_sites(Inserter *rows, const RunRecord *record)
 {
     const Program *program = record->program;

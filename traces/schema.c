@@ -49,24 +49,23 @@ static const char *declare_group(Text *sql, const char *text)
 
 static void append_script(Text *sql, const EmbeddedFile *file)
 {
-    assert(file);
     const char *text = file->text;
     for (const char *group; (group = strchr(text, '@')); text = declare_group(sql, group))
         text_append(sql, text, (size_t)(group - text));
     text_printf(sql, "%s", text);
 }
 
-void schema_upgrade_sql(int64_t version, Text *sql)
+void schema_layout_sql(Text *sql)
 {
-    if (version == 0) {
-        for (const EmbeddedFile *file = embedded_sql; file->name; file++)
-            if (!text_after(file->name, "upgrade_"))
-                append_script(sql, file);
-    } else {
-        for (int64_t next = version + 1; next <= STORE_VERSION; next++)
-            append_script(sql, embedded_find(embedded_sql,
-                                             short_printf("upgrade_%" PRId64 ".sql", next).text));
-    }
-    text_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;", STORE_APPLICATION_ID,
-                STORE_VERSION);
+    for (const EmbeddedFile *file = embedded_sql; file->name; file++)
+        if (!text_after(file->name, "upgrade_"))
+            append_script(sql, file);
+}
+
+const char *schema_upgrade_sql(int64_t version)
+{
+    const EmbeddedFile *file =
+        embedded_find(embedded_sql, short_printf("upgrade_%" PRId64 ".sql", version).text);
+    assert(file);
+    return file->text;
 }

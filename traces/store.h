@@ -9,11 +9,13 @@
 typedef struct Store Store;
 
 typedef enum {
-    STORE_READ,  // it must exist
-    STORE_WRITE, // made if absent
+    STORE_READ,    // it must exist, and is upgraded if it is old and may be written
+    STORE_INSPECT, // it must exist, and is never upgraded
+    STORE_WRITE,   // it is made if absent, and upgraded if old
 } StoreMode;
 
-// Refuses, untouched, a file that is not a store or comes from a newer version.
+// Whatever the mode, the store reads as one of today's version. A file that is not a store, or that
+// comes from a newer cubesim, is refused and left untouched.
 Store *store_open(const char *path, StoreMode mode, Diag *diag);
 void store_close(Store *store);
 const char *store_path(const Store *store);
@@ -26,16 +28,16 @@ bool store_end(Store *store, bool keep, Diag *diag);
 // Runs one statement. `cells` are bound to its parameters, ?1, ?2 and so on.
 bool store_execute(Store *store, const char *sql, Cells cells, Diag *diag);
 
-// The same for an INSERT, giving the new row's id. Call it inside a transaction.
+// Does the same for an INSERT, and gives the new row's id. Call it inside a transaction.
 bool store_insert(Store *store, const char *sql, Cells cells, int64_t *id, Diag *diag);
 
 // Appends every row of the answer to `table`, matching columns by name.
 bool store_table(Store *store, const char *sql, Cells cells, Table *table, Diag *diag);
 
-// The first cell of the answer, or 0 if there is none.
+// Gives the first cell of the answer, or 0 if there is none.
 bool store_integer(Store *store, const char *sql, Cells cells, int64_t *integer, Diag *diag);
 
-// For answers too long to hold. Errors surface in query_close:
+// A Query reads an answer that is too long to hold. Errors surface in query_close:
 //     Query query = query_open(store, "SELECT ...", CELLS(integer_cell(run_id)), diag);
 //     while (query_next(&query))
 //         use(query_cell(&query, 0));
@@ -51,7 +53,7 @@ Query query_open(Store *store, const char *sql, Cells cells, Diag *diag);
 bool query_next(Query *query);
 bool query_close(Query *query);
 
-// Runs the statement to its end with new cells: for many inserts of one kind.
+// Runs the statement to its end with new cells, which suits many inserts of one kind.
 bool query_repeat(Query *query, Cells cells);
 
 // Text stays valid until the next row.

@@ -8,7 +8,7 @@
 static bool check_inputs(const Invocation *invocation, Diag *diag)
 {
     VEC_EACH (path, &invocation->operands) {
-        Store *from = store_open(*path, STORE_READ, diag);
+        Store *from = store_open(*path, STORE_INSPECT, diag);
         if (!from)
             return false;
         store_close(from);
@@ -19,7 +19,7 @@ static bool check_inputs(const Invocation *invocation, Diag *diag)
 static bool merge_one(Store *into, const char *path, Diag *diag)
 {
     MergeTally tally = {0};
-    Store *from = store_open(path, STORE_READ, diag);
+    Store *from = store_open(path, STORE_INSPECT, diag);
     const bool ok = from && store_merge(into, from, &tally, diag);
     store_close(from);
     if (ok)
@@ -48,7 +48,8 @@ const Command merge_command = {
     .summary = "Add other stores' runs and sweeps to this one",
     .description =
         "Copies into --db every run and sweep row that it lacks, under new ids. The shards "
-        "of one sweep become one sweep, and merging a store again adds nothing.",
+        "of one sweep become one sweep, and merging a store again adds nothing. The inputs may "
+        "come from an older cubesim, and are left as they are.",
     .examples = "cubesim merge shard0.db shard1.db --db all.db",
     .run = merge,
 };

@@ -1,14 +1,10 @@
 // The store loses nothing: not to a kill, a full disk, other writers or other programs' files.
 #include "driver/run/run.h"
 #include "tests/support/cli.h"
+#include "tests/traces/failing_writes.h"
 #include "traces/schema.h"
 
 #include <criterion/criterion.h>
-#include <errno.h>
-#include <signal.h>
-#include <sqlite3.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 TestSuite(store, .init = scratch_enter, .fini = scratch_leave);
 
@@ -52,50 +48,9 @@ static long count_whole_runs(void)
     return strtol(answer + 3, NULL, 10);
 }
 
-// SQLite lets a test replace the system calls behind it. These fail from a chosen write on.
-static int writes_left;
-
-static ssize_t write_then_die(int file, const void *bytes, size_t size_bytes, off_t offset)
+static bool save_quietly(void *run)
 {
-    if (writes_left-- > 0)
-        return pwrite(file, bytes, size_bytes, offset);
-    (void)!pwrite(file, bytes, size_bytes / 2, offset);
-    return raise(SIGKILL);
-}
-
-static ssize_t write_until_full(int file, const void *bytes, size_t size_bytes, off_t offset)
-{
-    if (writes_left-- > 0)
-        return pwrite(file, bytes, size_bytes, offset);
-    errno = ENOSPC;
-    return -1;
-}
-
-static void replace_writes(ssize_t (*write_at)(int, const void *, size_t, off_t), int allowed)
-{
-    sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
-    writes_left = allowed;
-    vfs->xSetSystemCall(vfs, "pwrite", (sqlite3_syscall_ptr)write_at);
-    vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr)write_at);
-}
-
-static bool save_is_killed(Run *run, int writes)
-{
-    const pid_t child = fork();
-    if (child == 0) {
-        replace_writes(write_then_die, writes);
-        _exit(!save(run, &(Diag){0}));
-    }
-    int status = 0;
-    cr_assert(waitpid(child, &status, 0) == child && (WIFSIGNALED(status) || status == 0));
-    return WIFSIGNALED(status);
-}
-
-static void remove_store(void)
-{
-    static const char *const files[] = {"s.db", "s.db-wal", "s.db-shm", "s.db-journal"};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        unlink(files[i]);
+    return save(run, &(Diag){0});
 }
 
 static int write_step(void)
@@ -110,9 +65,9 @@ Test(store, a_kill_in_any_write_leaves_only_whole_runs)
         int writes = 0;
         for (bool killed = true; killed; writes += write_step()) {
             Diag diag = {0};
-            remove_store();
+            remove_store("s.db");
             expect_ok(!earlier || save(run, &diag), &diag);
-            killed = save_is_killed(run, writes);
+            killed = is_killed_in_write(writes, save_quietly, run);
             expect_ok(save(run, &diag), &diag);
             const long runs = count_whole_runs();
             cr_assert(runs == earlier + 2 || (killed && runs == earlier + 1), "after %d writes",
@@ -130,10 +85,11 @@ Test(store, a_disk_that_fills_at_any_write_loses_only_the_run_that_was_refused)
     expect_ok(save(run, &diag), &diag);
     long saved = 1;
     int refused = 0;
-    for (int writes = 0; writes_left <= 0; writes += write_step()) {
-        replace_writes(write_until_full, writes);
+    bool filled = true;
+    for (int writes = 0; filled; writes += write_step()) {
+        fill_disk_after(writes);
         const bool ok = save(run, &diag);
-        replace_writes(NULL, writes_left);
+        filled = empty_disk();
         if (!ok)
             expect_contains(diag.message, "Free some space");
         diag_clear(&diag);

@@ -94,6 +94,7 @@ CREATE TABLE labels (
     cube_tile TEXT, vec_tile TEXT, options TEXT, single_buffered INTEGER,
     cube_tiles INTEGER, vector_tiles INTEGER,          -- before they were merged into tasks
     quicker_cube_tile TEXT, quicker_tile_saving REAL,  -- by the compiler's estimate
+    quicker_vec_tile TEXT, quicker_vec_tile_saving REAL,  -- null in runs of version 1
     matmul_m INTEGER, matmul_k INTEGER, matmul_n INTEGER, matmul_dtype TEXT, vector_shape TEXT,
     start_cycle INTEGER, end_cycle INTEGER, critical_cycles INTEGER, longest_task_cycles INTEGER,
     cube_tasks INTEGER, cube_cores_used INTEGER, cube_task_cycles INTEGER,

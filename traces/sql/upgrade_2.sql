@@ -1,0 +1,2 @@
+-- Brings the data of a version 1 store to version 2. The tables and columns that version 2 adds are
+-- there by now, and every row of version 1 is valid as it stands.
