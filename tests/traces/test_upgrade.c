@@ -61,7 +61,7 @@ Test(upgrade, every_row_is_kept_and_every_report_works)
     expect_whole("s.db");
     expect_contains(cli_ok("report 1 --db s.db --trace -"), "vmul");
     expect_contains(cli_ok("report --sweep 1 --db s.db --csv -"), "illegal");
-    expect_contains(cli_ok("report --sweep 2 --db s.db"), "head.lua");
+    expect_contains(cli_ok("report --sweep 2 --db s.db"), "2 configurations, 2 ok");
     expect_contains(cli_ok("report --sweep 3 --db s.db --csv -"), "second");
     cli_ok("report 1 --db s.db --html run.html && cubesim compare 1 2 --db s.db");
 
