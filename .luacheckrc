@@ -6,7 +6,7 @@ stds.kernel = {
     "view", "reshape", "transpose", "cat", "expand", "assemble", "scatter", "matmul",
     "maximum", "minimum", "abs", "exp", "ln", "sqrt", "rsqrt",
     "lt", "le", "gt", "ge", "eq", "ne", "where", "cast", "sum", "amax", "amin",
-    "loop", "submit", "label", "cube_tile", "vec_tile", "option",
+    "probe", "loop", "submit", "label", "cube_tile", "vec_tile", "option",
     -- docs/hand-schedules.md
     "routine", "task", "buffer", "slice", "overlay",
     "move", "mmad", "set_flag", "wait_flag", "barrier", "signal",

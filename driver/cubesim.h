@@ -75,7 +75,8 @@ CubesimStatus cubesim_save(Cubesim *sim, const char *store_path);
 
 // ---- Kernels written in C
 //
-// After an error every call below does nothing, and cubesim_run reports that first error.
+// After an error every call below does nothing, and cubesim_run reports that first error. A saved
+// run keeps the calls, so the command line can repeat, sweep and tune it as run:ID.
 
 typedef struct CubesimGraph CubesimGraph;
 
@@ -95,6 +96,84 @@ typedef void CubesimBuild(CubesimGraph *graph, void *context);
 
 // In place of cubesim_load. Every run calls `build` anew, so that settings apply to it.
 void cubesim_define(Cubesim *sim, const char *name, CubesimBuild *build, void *context);
+
+// Sets the place that messages and reports cite for the calls that follow.
+void cubesim_site(CubesimGraph *graph, const char *file, uint32_t line);
+#define CUBESIM_HERE(graph) cubesim_site(graph, __FILE__, __LINE__)
+
+// Gives the graph's first error, or NULL while it has none.
+const char *cubesim_graph_error(const CubesimGraph *graph);
+
+// Refuses the request with the kernel's own message, as Lua's `error` does.
+void cubesim_fail(CubesimGraph *graph, const char *message);
+
+typedef struct {
+    const char *dtype; // NULL for a number
+    CubesimShape shape;
+    CubesimShape valid; // the leading part that holds data
+} CubesimType;
+
+CubesimType cubesim_type(CubesimGraph *graph, CubesimValue x);
+
+// ---- Any op of the kernel language, by name
+
+typedef enum {
+    CUBESIM_ARG_NONE, // left out
+    CUBESIM_ARG_VALUE,
+    CUBESIM_ARG_INTEGER, // also true and false
+    CUBESIM_ARG_REAL,
+    CUBESIM_ARG_TEXT, // a name, a dtype, a tile or "auto"; for `init`, "uniform:-1:1" or "normal:2"
+    CUBESIM_ARG_SHAPE,  // any list of integers
+    CUBESIM_ARG_VALUES, // `array` holds `count` CubesimValues
+    CUBESIM_ARG_DATA,   // `array` holds a tensor's `count` bytes, row-major
+} CubesimArgKind;
+
+typedef struct {
+    CubesimArgKind kind;
+    const char *name; // NULL to go by position; what Lua takes in a table of options goes by name
+    union {
+        CubesimValue value;
+        int64_t integer;
+        double real;
+        const char *text;
+        CubesimShape shape;
+        struct {
+            const void *items;
+            size_t count;
+        } array;
+    } as;
+} CubesimArg;
+
+#define CUBESIM_NONE ((CubesimArg){CUBESIM_ARG_NONE, NULL, {0}})
+#define CUBESIM_VALUE(x) ((CubesimArg){CUBESIM_ARG_VALUE, NULL, {.value = (x)}})
+#define CUBESIM_INTEGER(x) ((CubesimArg){CUBESIM_ARG_INTEGER, NULL, {.integer = (x)}})
+#define CUBESIM_REAL(x) ((CubesimArg){CUBESIM_ARG_REAL, NULL, {.real = (x)}})
+#define CUBESIM_TEXT(x) ((CubesimArg){CUBESIM_ARG_TEXT, NULL, {.text = (x)}})
+#define CUBESIM_EXTENTS(x) ((CubesimArg){CUBESIM_ARG_SHAPE, NULL, {.shape = (x)}})
+#define CUBESIM_LIST(...) CUBESIM_EXTENTS(CUBESIM_SHAPE(__VA_ARGS__))
+#define CUBESIM_VALUES(items, count) \
+    ((CubesimArg){CUBESIM_ARG_VALUES, NULL, {.array = {items, count}}})
+#define CUBESIM_DATA(bytes, count) ((CubesimArg){CUBESIM_ARG_DATA, NULL, {.array = {bytes, count}}})
+
+// Gives the argument with that name.
+CubesimArg cubesim_named(const char *name, CubesimArg arg);
+
+enum { CUBESIM_MAX_RESULTS = 2 };
+
+// Calls an op with the arguments that docs/kernels.md gives it. Returns its first result if that
+// is a value, and otherwise 0. `results` is NULL, or has room for CUBESIM_MAX_RESULTS.
+CubesimValue cubesim_call(CubesimGraph *graph, const char *op, const CubesimArg *args, size_t count,
+                          CubesimArg *results);
+
+// As in CUBESIM_CALL(graph, "sum", CUBESIM_VALUE(x), CUBESIM_INTEGER(0)).
+#define CUBESIM_CALL(graph, op, ...)                           \
+    cubesim_call(graph, op, (const CubesimArg[]){__VA_ARGS__}, \
+                 sizeof((const CubesimArg[]){__VA_ARGS__}) / sizeof(CubesimArg), NULL)
+
+// Gives the ops' names in order, then NULL.
+const char *cubesim_op_name(size_t index);
+
+// ---- Shorthand for the common ops
 
 // `role` is input, output, inout or workspace. `layout` is nz, pa_nz, or NULL for row-major.
 CubesimValue cubesim_tensor(CubesimGraph *graph, const char *role, const char *name,
@@ -146,6 +225,23 @@ void cubesim_scatter(CubesimGraph *graph, CubesimValue cache, CubesimValue index
 typedef void CubesimLoopBody(CubesimGraph *graph, int64_t index, void *context);
 void cubesim_loop(CubesimGraph *graph, int64_t from, int64_t to, int64_t step,
                   CubesimLoopBody *body, void *context);
+
+// Zero-initialised, it makes every iteration an instance.
+typedef struct {
+    CubesimShape unroll; // the factors
+    int64_t group;
+    bool sets_depth; // otherwise the enclosing loop's depth holds
+    int64_t depth;
+} CubesimLoop;
+
+// The same loop without a callback, and with options, which may be NULL:
+//     int64_t i, loop = cubesim_loop_begin(graph, 0, n, 1, NULL);
+//     while (cubesim_loop_next(graph, loop, &i)) { ... }
+// Only a loop that is left early needs cubesim_loop_end.
+int64_t cubesim_loop_begin(CubesimGraph *graph, int64_t from, int64_t to, int64_t step,
+                           const CubesimLoop *options);
+bool cubesim_loop_next(CubesimGraph *graph, int64_t loop, int64_t *index);
+void cubesim_loop_end(CubesimGraph *graph, int64_t loop);
 
 void cubesim_submit(CubesimGraph *graph);
 

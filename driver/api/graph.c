@@ -1,15 +1,23 @@
-// The half of cubesim.h that builds graphs: names become enums, and handles the builder's values.
+// cubesim_call, and the rest of cubesim.h that speaks to a builder directly.
 #include "driver/api/graph.h"
+#include "frontend/graph/call_text.h"
+#include "frontend/graph/ops.h"
 
 #include <assert.h>
 
 static_assert(COUNT_OF((CubesimShape){0}.extent) == MAX_RANK, "the public shape holds every axis");
+static_assert((int)CUBESIM_MAX_RESULTS == (int)MAX_OP_RESULTS,
+              "a caller has room for every result");
 
 struct CubesimGraph {
     Builder *builder;
     Diag *diag;        // the builder's own, so an error of ours stops it too
     VEC(Value) values; // by handle
+    Arena arena;       // holds the lists of one call
 };
+
+#define GRAPH_FAIL(graph, ...) \
+    diag_invalid((graph)->diag, builder_site((graph)->builder), __VA_ARGS__)
 
 bool definition_make_graph(void *context, Builder *builder, Diag *diag)
 {
@@ -29,251 +37,226 @@ static CubesimValue handle_of(CubesimGraph *graph, Value value)
     return (CubesimValue)graph->values.count - 1;
 }
 
-static Value optional_value(CubesimGraph *graph, CubesimValue handle)
-{
-    if (handle < graph->values.count)
-        return graph->values.items[handle];
-    diag_invalid(graph->diag, NO_SITE, "%u is not a value of this graph", handle);
-    return NO_VALUE;
-}
-
-static Value value_of(CubesimGraph *graph, CubesimValue handle)
+static bool find_value(CubesimGraph *graph, CubesimValue handle, Value *value)
 {
     if (handle == 0)
-        diag_invalid(graph->diag, NO_SITE, "an operand is missing: its handle is 0");
-    return optional_value(graph, handle);
+        return GRAPH_FAIL(graph, "an operand is missing: its handle is 0");
+    if (handle >= graph->values.count)
+        return GRAPH_FAIL(graph, "%u is not a value of this graph", handle);
+    *value = graph->values.items[handle];
+    return true;
 }
 
-// Returned in a struct, so that its address can be passed on within the expression.
-typedef struct {
-    Shape shape[1];
-} ShapeBox;
-
-static ShapeBox shape_of(CubesimGraph *graph, CubesimShape given)
+static bool take_values(CubesimGraph *graph, const CubesimArg *given, Arg *arg)
 {
-    ShapeBox box = {0};
-    if (given.rank < 0 || given.rank > MAX_RANK) {
-        diag_invalid(graph->diag, NO_SITE, "a shape has %d axes; the limit is %d", given.rank,
-                     MAX_RANK);
-        return box;
+    const CubesimValue *handles = given->as.array.items;
+    Value *values = ARENA_NEW(&graph->arena, Value, given->as.array.count);
+    arg->values.items = values;
+    arg->values.count = given->as.array.count;
+    for (size_t i = 0; i < arg->values.count; i++)
+        if (!find_value(graph, handles[i], &values[i]))
+            return false;
+    return true;
+}
+
+// The three below give false, and leave the error to their caller, if the parameter does not take
+// such an argument.
+
+static bool take_number(Number number, Arg *arg)
+{
+    const Number whole = number_as_integer(number);
+    switch (arg->type) {
+    case ARG_OPERAND:
+        arg->value = number_value(number);
+        return true;
+    case ARG_NUMBER:
+        arg->number = number;
+        return true;
+    case ARG_INIT:
+        arg->init.recipe = (InitRecipe){.kind = INIT_CONSTANT, .value = number};
+        return true;
+    case ARG_INTEGERS:
+        arg->integers.items[arg->integers.count++] = whole.integer;
+        return whole.kind == NUMBER_INTEGER;
+    case ARG_INTEGER:
+    case ARG_COUNT:
+    case ARG_FLAG:
+        arg->integer = whole.integer;
+        return whole.kind == NUMBER_INTEGER && (arg->type != ARG_COUNT || whole.integer >= 0);
+    default:
+        return false;
     }
-    box.shape->rank = given.rank;
-    memcpy(box.shape->extent, given.extent, (size_t)given.rank * sizeof *given.extent);
-    return box;
 }
 
-// 0 on an error.
-static size_t choose(CubesimGraph *graph, const char *what, const char *text,
-                     const char *const *names, size_t count)
+static bool take_shape(CubesimGraph *graph, const CubesimShape *shape, Arg *arg)
 {
-    size_t index = 0;
-    const Setting setting = {.name = what, .text = text ? text : ""};
-    return diag_ok(graph->diag) && setting_choice(&setting, names, count, &index, graph->diag)
-               ? index
-               : 0;
-}
-
-static DType dtype_of(CubesimGraph *graph, const char *name)
-{
-    return (DType)choose(graph, "dtype", name, dtype_names, DTYPE_COUNT);
-}
-
-// Comparisons count as binary.
-static Opcode opcode_of(CubesimGraph *graph, const char *name, OpForm form)
-{
-    const char *names[OP_COUNT];
-    Opcode opcodes[OP_COUNT];
-    size_t count = 0;
-    for (Opcode op = 0; op < OP_COUNT; op++) {
-        if (op_table[op].form == form ||
-            (form == FORM_BINARY && op_table[op].form == FORM_COMPARE)) {
-            names[count] = op_table[op].name;
-            opcodes[count++] = op;
-        }
+    if (shape->rank < 0 || shape->rank > MAX_RANK)
+        return GRAPH_FAIL(graph, "a shape has %d axes; the limit is %d", shape->rank, MAX_RANK);
+    const size_t size_bytes = (size_t)shape->rank * sizeof *shape->extent;
+    if (arg->type == ARG_SHAPE) {
+        arg->shape.rank = shape->rank;
+        memcpy(arg->shape.extent, shape->extent, size_bytes);
+    } else if (arg->type == ARG_INTEGERS) {
+        arg->integers.count = (size_t)shape->rank;
+        memcpy(arg->integers.items, shape->extent, size_bytes);
     }
-    assert(count > 0);
-    return opcodes[choose(graph, "op", name, names, count)];
+    return arg->type == ARG_SHAPE || arg->type == ARG_INTEGERS;
 }
 
-CubesimValue cubesim_tensor(CubesimGraph *graph, const char *role, const char *name,
-                            const char *dtype, CubesimShape shape, const char *layout)
+static bool take_arg(CubesimGraph *graph, const OpInfo *op, const OpParam *param,
+                     const CubesimArg *given, Arg *arg)
 {
-    TensorSpec spec = {.role = (Role)choose(graph, "role", role, role_names, ROLE_COUNT)};
-    spec.name = spec.role == ROLE_WORKSPACE ? NULL : name ? name : "";
-    spec.type.dtype = dtype_of(graph, dtype);
-    spec.type.layout =
-        layout ? (Layout)choose(graph, "layout", layout, layout_names, LAYOUT_COUNT) : LAYOUT_ND;
-    spec.type.shape = shape_of(graph, shape).shape[0];
-    if (spec.role == ROLE_CONSTANT)
-        diag_invalid(graph->diag, NO_SITE, "declare a constant as an input, and bind its contents");
-    return handle_of(graph, builder_tensor(graph->builder, &spec));
+    memset(arg, 0, sizeof *arg);
+    arg->type = param->type;
+    switch (given->kind) {
+    case CUBESIM_ARG_VALUE:
+        return (arg->type == ARG_VALUE || arg->type == ARG_OPERAND) &&
+               find_value(graph, given->as.value, &arg->value);
+    case CUBESIM_ARG_VALUES:
+        return arg->type == ARG_VALUES && take_values(graph, given, arg);
+    case CUBESIM_ARG_INTEGER:
+        return take_number(integer_number(given->as.integer), arg);
+    case CUBESIM_ARG_REAL:
+        return take_number(real_number(given->as.real), arg);
+    case CUBESIM_ARG_SHAPE:
+        return take_shape(graph, &given->as.shape, arg);
+    case CUBESIM_ARG_TEXT:
+        return arg_parse(op, param, given->as.text, arg, &graph->arena,
+                         builder_site(graph->builder), graph->diag);
+    case CUBESIM_ARG_DATA:
+        arg->init.recipe = (InitRecipe){.kind = INIT_DATA, .data = given->as.array.items};
+        arg->init.data_bytes = given->as.array.count;
+        return arg->type == ARG_INIT && given->as.array.items;
+    default:
+        return false;
+    }
+}
+
+static bool refuse_name(CubesimGraph *graph, const OpInfo *op, const char *name)
+{
+    Suggestion suggestion = {.typed = name};
+    GRAPH_FAIL(graph, "%s has no parameter '%s'; it takes", op->name, name);
+    for (const OpParam *param = op->params; param->name; param++) {
+        diag_append(graph->diag, "%s %s", param == op->params ? "" : ",", param->name);
+        suggestion_offer(&suggestion, param->name);
+    }
+    return suggestion_append(&suggestion, graph->diag);
+}
+
+static bool is_left_out(const CubesimArg *given)
+{
+    return given->kind == CUBESIM_ARG_NONE || (given->kind == CUBESIM_ARG_TEXT && !given->as.text);
+}
+
+static bool take_args(CubesimGraph *graph, const CubesimArg *args, size_t count, Call *call)
+{
+    const OpInfo *op = call->op;
+    const uint32_t positional = op_positional_count(op);
+    uint32_t next = 0;
+    for (const CubesimArg *given = args; given < args + count; given++) {
+        const uint32_t position = given->name ? op_find_param(op, given->name) : next++;
+        if (position == NO_INDEX)
+            return refuse_name(graph, op, given->name);
+        if (is_left_out(given))
+            continue;
+        if (!given->name && position >= positional)
+            return GRAPH_FAIL(graph, "%s takes at most %u argument%s by position", op->name,
+                              positional, positional == 1 ? "" : "s");
+        const OpParam *param = &op->params[position];
+        if (!take_arg(graph, op, param, given, &call->args[position]))
+            return GRAPH_FAIL(graph, "%s's %s must be %s", op->name, param->name,
+                              arg_type_phrases[param->type]);
+    }
+    return true;
+}
+
+static CubesimShape public_shape(const Shape *shape)
+{
+    CubesimShape copy = {.rank = shape->rank};
+    memcpy(copy.extent, shape->extent, sizeof copy.extent);
+    return copy;
+}
+
+static CubesimArg public_result(CubesimGraph *graph, const Arg *result)
+{
+    switch (result->type) {
+    case ARG_VALUE:
+        return CUBESIM_VALUE(handle_of(graph, result->value));
+    case ARG_INTEGER:
+        return CUBESIM_INTEGER(result->integer);
+    case ARG_NUMBER:
+        return CUBESIM_REAL(number_real(result->number));
+    case ARG_SHAPE:
+        return CUBESIM_EXTENTS(public_shape(&result->shape));
+    default:
+        return CUBESIM_NONE;
+    }
+}
+
+static Results make_call(CubesimGraph *graph, const char *name, const CubesimArg *args,
+                         size_t count)
+{
+    const OpInfo *op = diag_ok(graph->diag)
+                           ? op_require(name ? name : "", builder_site(graph->builder), graph->diag)
+                           : NULL;
+    if (!op)
+        return NO_RESULTS;
+    Call call;
+    call_start(&call, op);
+    return take_args(graph, args, count, &call) ? builder_call(graph->builder, &call) : NO_RESULTS;
+}
+
+CubesimValue cubesim_call(CubesimGraph *graph, const char *op, const CubesimArg *args, size_t count,
+                          CubesimArg *results)
+{
+    const Results made = make_call(graph, op, args, count);
+    arena_free(&graph->arena);
+    CubesimArg unwanted[CUBESIM_MAX_RESULTS];
+    results = results ? results : unwanted;
+    for (size_t i = 0; i < CUBESIM_MAX_RESULTS; i++)
+        results[i] = public_result(graph, &made.items[i]);
+    return results->kind == CUBESIM_ARG_VALUE ? results->as.value : 0;
+}
+
+CubesimArg cubesim_named(const char *name, CubesimArg arg)
+{
+    arg.name = name;
+    return arg;
+}
+
+const char *cubesim_op_name(size_t index)
+{
+    const OpInfo *op = op_table;
+    for (; op->name && index > 0; index--)
+        op++;
+    return op->name;
+}
+
+void cubesim_site(CubesimGraph *graph, const char *file, uint32_t line)
+{
+    builder_set_site(graph->builder, (Site){file, line});
+}
+
+const char *cubesim_graph_error(const CubesimGraph *graph)
+{
+    return diag_ok(graph->diag) ? NULL : graph->diag->message;
+}
+
+void cubesim_fail(CubesimGraph *graph, const char *message)
+{
+    GRAPH_FAIL(graph, "%s", message);
 }
 
 CubesimValue cubesim_number(CubesimGraph *graph, double number)
 {
-    return handle_of(graph, number_value(number));
+    return handle_of(graph, number_value(real_number(number)));
 }
 
-CubesimValue cubesim_full(CubesimGraph *graph, CubesimShape shape, double number, const char *dtype)
+CubesimType cubesim_type(CubesimGraph *graph, CubesimValue x)
 {
-    return handle_of(graph, builder_full(graph->builder, shape_of(graph, shape).shape, number,
-                                         dtype_of(graph, dtype)));
-}
-
-CubesimValue cubesim_arange(CubesimGraph *graph, int64_t count, const char *dtype)
-{
-    return handle_of(graph, builder_arange(graph->builder, count, dtype_of(graph, dtype)));
-}
-
-int64_t cubesim_at(CubesimGraph *graph, CubesimValue x, CubesimShape index)
-{
-    const Shape position = shape_of(graph, index).shape[0];
-    int64_t element = 0;
-    return builder_at(graph->builder, value_of(graph, x), position.extent, position.rank, &element)
-               ? element
-               : 0;
-}
-
-CubesimValue cubesim_view(CubesimGraph *graph, CubesimValue x, CubesimShape shape,
-                          CubesimShape offsets, CubesimShape valid)
-{
-    const Shape part = shape_of(graph, valid).shape[0];
-    return handle_of(graph,
-                     builder_view(graph->builder, value_of(graph, x), shape_of(graph, shape).shape,
-                                  shape_of(graph, offsets).shape, part.rank ? &part : NULL));
-}
-
-CubesimValue cubesim_reshape(CubesimGraph *graph, CubesimValue x, CubesimShape shape)
-{
-    return handle_of(graph, builder_reshape(graph->builder, value_of(graph, x),
-                                            shape_of(graph, shape).shape, NULL));
-}
-
-CubesimValue cubesim_expand(CubesimGraph *graph, CubesimValue x, CubesimShape shape)
-{
-    return handle_of(
-        graph, builder_expand(graph->builder, value_of(graph, x), shape_of(graph, shape).shape));
-}
-
-CubesimValue cubesim_transpose(CubesimGraph *graph, CubesimValue x, int axis, int other_axis)
-{
-    return handle_of(graph,
-                     builder_transpose(graph->builder, value_of(graph, x), axis, other_axis));
-}
-
-CubesimValue cubesim_cat(CubesimGraph *graph, const CubesimValue *parts, size_t count, int axis)
-{
-    Value *values = MEM_NEW(Value, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = value_of(graph, parts[i]);
-    const Value joined = builder_cat(graph->builder, values, count, axis);
-    free(values);
-    return handle_of(graph, joined);
-}
-
-CubesimValue cubesim_unary(CubesimGraph *graph, const char *op, CubesimValue x)
-{
-    if (op && text_equal(op, "-"))
-        return handle_of(graph, builder_negate(graph->builder, value_of(graph, x)));
-    return handle_of(
-        graph, builder_unary(graph->builder, opcode_of(graph, op, FORM_UNARY), value_of(graph, x)));
-}
-
-CubesimValue cubesim_binary(CubesimGraph *graph, const char *op, CubesimValue a, CubesimValue b)
-{
-    return handle_of(graph, builder_binary(graph->builder, opcode_of(graph, op, FORM_BINARY),
-                                           value_of(graph, a), value_of(graph, b)));
-}
-
-CubesimValue cubesim_reduce(CubesimGraph *graph, const char *op, CubesimValue x, int axis)
-{
-    return handle_of(graph, builder_reduce(graph->builder, opcode_of(graph, op, FORM_REDUCE),
-                                           value_of(graph, x), axis));
-}
-
-CubesimValue cubesim_where(CubesimGraph *graph, CubesimValue condition, CubesimValue a,
-                           CubesimValue b)
-{
-    return handle_of(graph, builder_where(graph->builder, value_of(graph, condition),
-                                          value_of(graph, a), value_of(graph, b)));
-}
-
-CubesimValue cubesim_cast(CubesimGraph *graph, CubesimValue x, const char *dtype, const char *mode,
-                          bool saturate)
-{
-    const Rounding rounding =
-        mode ? (Rounding)choose(graph, "mode", mode, rounding_names, ROUND_COUNT) : ROUND_DEFAULT;
-    return handle_of(graph, builder_cast(graph->builder, value_of(graph, x), dtype_of(graph, dtype),
-                                         rounding, saturate));
-}
-
-CubesimValue cubesim_matmul(CubesimGraph *graph, CubesimValue a, CubesimValue b,
-                            const char *out_dtype, const CubesimMatmul *options)
-{
-    const CubesimMatmul given = options ? *options : (CubesimMatmul){0};
-    const MatmulSpec spec = {
-        .options = {.trans_a = given.trans_a,
-                    .trans_b = given.trans_b,
-                    .relu = given.relu,
-                    .split_k = given.split_k,
-                    .swizzle = given.swizzle},
-        .bias = optional_value(graph, given.bias),
-        .scale = optional_value(graph, given.scale),
-    };
-    return handle_of(graph, builder_matmul(graph->builder, value_of(graph, a), value_of(graph, b),
-                                           dtype_of(graph, out_dtype), &spec));
-}
-
-void cubesim_assemble(CubesimGraph *graph, CubesimValue x, CubesimShape offsets, CubesimValue dest,
-                      bool atomic_add)
-{
-    builder_assemble(graph->builder, value_of(graph, x), shape_of(graph, offsets).shape,
-                     value_of(graph, dest), atomic_add);
-}
-
-void cubesim_scatter(CubesimGraph *graph, CubesimValue cache, CubesimValue index,
-                     CubesimValue source)
-{
-    builder_scatter(graph->builder, value_of(graph, cache), value_of(graph, index),
-                    value_of(graph, source));
-}
-
-void cubesim_loop(CubesimGraph *graph, int64_t from, int64_t to, int64_t step,
-                  CubesimLoopBody *body, void *context)
-{
-    int64_t index = 0;
-    for (Loop loop = builder_loop(graph->builder, from, to, step, NULL);
-         builder_loop_next(graph->builder, &loop, &index);)
-        body(graph, index, context);
-}
-
-void cubesim_submit(CubesimGraph *graph)
-{
-    builder_submit(graph->builder);
-}
-
-void cubesim_label(CubesimGraph *graph, const char *label)
-{
-    builder_label(graph->builder, label ? label : "");
-}
-
-void cubesim_cube_tile(CubesimGraph *graph, const char *tile)
-{
-    CubeTile parsed;
-    if (diag_ok(graph->diag) && cube_tile_parse(tile, &parsed, NO_SITE, graph->diag))
-        builder_cube_tile(graph->builder, &parsed);
-}
-
-void cubesim_vec_tile(CubesimGraph *graph, const char *tile)
-{
-    Shape parsed;
-    if (diag_ok(graph->diag) && vec_tile_parse(tile, &parsed, NO_SITE, graph->diag))
-        builder_vec_tile(graph->builder, &parsed);
-}
-
-void cubesim_option(CubesimGraph *graph, const char *name, int64_t value)
-{
-    Option option = 0;
-    if (diag_ok(graph->diag) && option_find(name, &option, NO_SITE, graph->diag))
-        builder_option(graph->builder, option, value);
+    Value value = NO_VALUE;
+    if (!find_value(graph, x, &value) || value.kind == VALUE_NUMBER)
+        return (CubesimType){0};
+    return (CubesimType){dtype_names[value.dtype], public_shape(&value.shape),
+                         public_shape(&value.valid)};
 }

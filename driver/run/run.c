@@ -7,6 +7,7 @@
 #include "driver/run/checks.h"
 #include "driver/run/outputs.h"
 #include "driver/run/source/open.h"
+#include "frontend/graph/print.h"
 #include "frontend/lower/lower.h"
 #include "isa/casm/casm.h"
 #include "isa/verify/verify.h"

@@ -2,6 +2,7 @@
 #include "base/tensor/numeric.h"
 #include "base/tensor/tensor_order.h"
 #include "frontend/eval/evaluator.h"
+#include "frontend/graph/ops.h"
 
 bool eval_report_unwritten(const Evaluator *evaluator, const Node *user, const char *action,
                            uint32_t tensor_index, int64_t index, Diag *diag)

@@ -1,17 +1,10 @@
-// The builder's life, and how nodes are added.
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/builder.h"
 
-#include <stdarg.h>
-
-const char *builder_intern(Builder *builder, const char *text)
-{
-    uint32_t *index = map_entry(&builder->string_index, text, strlen(text) + 1);
-    if (*index == NO_INDEX) {
-        *index = (uint32_t)builder->strings.count;
-        VEC_PUSH(&builder->strings, arena_string(&builder->graph->arena, text));
-    }
-    return builder->strings.items[*index];
-}
+#include "frontend/graph/call_text.h"
+#include "frontend/graph/rules/loops.h"
+#include "frontend/graph/rules/probes.h"
+#include "frontend/graph/rules/sticky.h"
+#include "frontend/graph/rules/tolerances.h"
 
 static void read_overrides(Builder *builder, const Settings *settings)
 {
@@ -35,6 +28,8 @@ Builder *builder_new(const char *name, const BuildRequest *request, Diag *diag)
     };
     builder->graph->name = builder_intern(builder, name);
     builder_reset_tuning(builder);
+    if (request->log)
+        text_printf(request->log, LOG_HEADING " %d\n", LOG_VERSION);
     if (request->settings)
         read_overrides(builder, request->settings);
     return builder;
@@ -55,12 +50,17 @@ void builder_abandon(Builder *builder)
     VEC_FREE(&builder->merge_entries);
     VEC_FREE(&builder->tunings);
     VEC_FREE(&builder->labels);
+    VEC_FREE(&builder->loops);
+    VEC_FREE(&builder->iteration);
+    map_free(&builder->probe_index);
     free(builder);
 }
 
 static bool check_tensor_override(const Builder *builder, const Override *override)
 {
     const Setting *setting = override->setting;
+    if (override->kind == OVERRIDE_TOLERANCE && builder_has_probe(builder, override->target))
+        return true;
     Suggestion suggestion = {.typed = override->target};
     VEC_EACH (tensor, &builder->graph->tensors) {
         const bool eligible = override->kind == OVERRIDE_CACHE || tensor->role == ROLE_OUTPUT ||
@@ -89,7 +89,7 @@ Graph *builder_finish(Builder *builder)
 {
     Graph *graph = builder->graph;
     if (!builder_ok(builder) || !builder_check_labels(builder) ||
-        !check_tensor_overrides(builder)) {
+        !check_tensor_overrides(builder) || !builder_check_probe_names(builder)) {
         builder_abandon(builder);
         return NULL;
     }
@@ -97,16 +97,10 @@ Graph *builder_finish(Builder *builder)
     if (graph->nodes.count && VEC_LAST(&graph->nodes).instance == graph->instances.count)
         builder_instance(builder, true);
     builder_settle_tolerances(builder);
+    builder_override_probe_tolerances(builder);
     builder->graph = NULL;
     builder_abandon(builder);
     return graph;
-}
-
-void builder_set_site(Builder *builder, Site site)
-{
-    if (!site.file || !builder->site.file || !text_equal(site.file, builder->site.file))
-        builder->site.file = site.file ? builder_intern(builder, site.file) : NULL;
-    builder->site.line = site.line;
 }
 
 const Graph *builder_graph(const Builder *builder)
@@ -114,107 +108,51 @@ const Graph *builder_graph(const Builder *builder)
     return builder->graph;
 }
 
-void builder_warn(Builder *builder, Warning kind, const char *format, ...)
+void builder_set_site(Builder *builder, Site site)
 {
-    if (builder->warned & 1U << kind)
-        return;
-    builder->warned |= 1U << kind;
-    char message[DIAG_MESSAGE_BYTES];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    diag_notice(builder->diag, "%s:%" PRIu32 ": warning: %s",
-                builder->site.file ? builder->site.file : builder->graph->name, builder->site.line,
-                message);
+    builder_move_to(builder, site);
 }
 
-NodeId builder_add_node(Builder *builder, const Node *node)
+Site builder_site(const Builder *builder)
 {
-    Graph *graph = builder->graph;
-    if (graph->nodes.count == MAX_GRAPH_NODES)
-        BUILDER_FAIL(builder,
-                     "the kernel has passed the limit of %d ops; give each loop iteration more "
-                     "work, and let tiles divide it",
-                     MAX_GRAPH_NODES);
-    if (!builder_ok(builder))
-        return NO_INDEX;
-    VEC_PUSH(&graph->nodes, *node);
-    Node *added = &VEC_LAST(&graph->nodes);
-    if (node->input_count)
-        added->inputs = arena_copy(&graph->arena, node->inputs, node->input_count, sizeof(NodeId));
-    added->site = builder->site;
-    added->tuning = builder_tuning(builder);
-    added->instance = builder_instance(builder, node_is_op(node));
-    return (NodeId)(graph->nodes.count - 1);
+    return builder->site;
 }
 
-Value builder_emit(Builder *builder, const Node *node, const Shape *shape)
+static bool has_required_arguments(Builder *builder, const Call *call)
 {
-    Value value = {
-        .kind = VALUE_NODE,
-        .dtype = node->dtype,
-        .shape = *shape,
-        .valid = node->extent,
-        .node = NO_INDEX,
-        .tensor = NO_INDEX,
-    };
-    if (builder_check_shape(builder, node_name(node), shape) && !value_is_empty(&value))
-        value.node = builder_add_node(builder, node);
-    return builder_ok(builder) ? value : NO_VALUE;
-}
-
-bool builder_check_operand(Builder *builder, const char *op, const Value *x)
-{
-    if (x->kind == VALUE_NONE || x->kind == VALUE_NUMBER)
-        return BUILDER_FAIL(builder, "%s needs a tensor, but was given %s", op,
-                            x->kind == VALUE_NUMBER ? "a number" : "nothing");
-    return builder_ok(builder);
-}
-
-bool builder_check_shape(Builder *builder, const char *op, const Shape *shape)
-{
-    if (shape->rank < 1 || shape->rank > MAX_RANK)
-        return BUILDER_FAIL(builder, "%s: a shape has 1 to %d axes, not %" PRId32, op, MAX_RANK,
-                            shape->rank);
-    int64_t elements = 1;
-    for (int32_t axis = 0; axis < shape->rank; axis++) {
-        if (shape->extent[axis] < 0)
-            return BUILDER_FAIL(builder, "%s: shape %s has a negative extent", op,
-                                shape_text(shape).text);
-        elements = mul_saturating(elements, max_i64(shape->extent[axis], 1));
-    }
-    if (elements > MAX_VALUE_ELEMENTS)
-        return BUILDER_FAIL(builder, "%s: shape %s is far beyond the limit of any chip's HBM", op,
-                            shape_text(shape).text);
-    return builder_ok(builder);
-}
-
-bool builder_check_axis(Builder *builder, const char *op, const Value *x, int64_t axis,
-                        int32_t *found)
-{
-    const int32_t rank = x->shape.rank;
-    if (axis < -rank || axis >= rank)
-        return BUILDER_FAIL(builder,
-                            "%s: %s has no axis %" PRId64 "; axes count from 0 to %" PRId32
-                            ", and -1 is the last",
-                            op, value_text(builder, x).text, axis, rank - 1);
-    *found = (int32_t)(axis < 0 ? axis + rank : axis);
+    const Arg *arg = call->args;
+    for (const OpParam *param = call->op->params; param->name; param++, arg++)
+        if (param->passing == PASS_REQUIRED && arg->type == ARG_NONE)
+            return BUILDER_FAIL(builder, "%s needs its argument '%s', which is %s", call->op->name,
+                                param->name, arg_type_phrases[param->type]);
     return true;
 }
 
-ShortText value_type_text(const Value *x)
+static void log_call(Builder *builder, const Call *call, const Results *results)
 {
-    const ShortText type = short_printf("%s %s", dtype_names[x->dtype], shape_text(&x->shape).text);
-    return shape_equal(&x->shape, &x->valid)
-               ? type
-               : short_printf("%s (valid %s)", type.text, shape_text(&x->valid).text);
+    Text *log = builder->request.log;
+    const Site site = builder->site;
+    if (site.file != builder->logged_site.file || site.line != builder->logged_site.line) {
+        text_append(log, "@ ", 2);
+        word_print(site.file ? site.file : "", log);
+        text_printf(log, " %" PRIu32 "\n", site.line);
+        builder->logged_site = site;
+    }
+    call_print(call, results, log);
 }
 
-ShortText value_text(const Builder *builder, const Value *x)
+Results builder_call(Builder *builder, const Call *call)
 {
-    if (x->kind == VALUE_TENSOR)
-        return short_printf("'%s' (%s)", builder->graph->tensors.items[x->tensor].name,
-                            value_type_text(x).text);
-    return x->kind == VALUE_NUMBER ? real_text(x->number) : value_type_text(x);
+    if (!builder_ok(builder) || !has_required_arguments(builder, call))
+        return NO_RESULTS;
+    builder->op = call->op;
+    Results results = call->op->rule(builder, call);
+    if (!builder_ok(builder))
+        return NO_RESULTS;
+    for (size_t i = 0; i < MAX_OP_RESULTS; i++)
+        if (results.items[i].type == ARG_VALUE)
+            results.items[i].value.serial = builder->value_count++;
+    if (builder->request.log)
+        log_call(builder, call, &results);
+    return results;
 }

@@ -1,7 +1,5 @@
 #include "frontend/graph/graph.h"
 
-#include "frontend/graph/ops.h"
-
 const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_READ] = {"read", .only_names = true, .names_tensor = true},
     [NODE_VIEW] = {"view", .only_names = true, .is_view = true},
@@ -30,14 +28,9 @@ void graph_free(Graph *graph)
     VEC_FREE(&graph->tensors);
     VEC_FREE(&graph->nodes);
     VEC_FREE(&graph->instances);
+    VEC_FREE(&graph->probes);
     arena_free(&graph->arena);
     free(graph);
-}
-
-const char *node_name(const Node *node)
-{
-    const char *name = node_kinds[node->kind].name;
-    return name ? name : op_table[node->op].name;
 }
 
 // Storing a product is FixPipe's work; any other store passes through a vector core.

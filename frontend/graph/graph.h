@@ -102,20 +102,30 @@ typedef struct {
     uint32_t depth;    // how far inner iterations may run ahead
 } Instance;
 
+// One call to `probe`. Those of one name have one dtype and as many axes.
+typedef struct {
+    const char *name;
+    Site site;
+    DType dtype;
+    Shape extent;             // the valid part, which may be empty
+    const int64_t *iteration; // the index of each loop round it, outermost first
+    uint32_t loop_count;
+    uint32_t
+        tensor; // the output that holds it, if probes are kept and it is not empty; or NO_INDEX
+} Probe;
+
 // Owns everything that it points to.
 typedef struct {
     const char *name;
     VEC(Tensor) tensors;
     VEC(Node) nodes;
     VEC(Instance) instances;
+    VEC(Probe) probes; // in program order
     Arena arena;
 } Graph;
 
 // Frees the graph itself too. NULL is allowed.
 void graph_free(Graph *graph);
-
-// The op's name in the kernel language.
-const char *node_name(const Node *node);
 
 static inline bool node_only_names(const Node *node)
 {
@@ -168,6 +178,3 @@ typedef VEC(GraphLabel) GraphLabels;
 
 // In order of first use. Release with VEC_FREE.
 GraphLabels graph_labels(const Graph *graph);
-
-// The text of `emit --stage graph`.
-void graph_print(const Graph *graph, FILE *out);

@@ -1,24 +1,20 @@
-// The elementwise ops and reductions of the kernel language, by the opcode that computes each.
+// The one table of the kernel language's ops. Lua's vocabulary, cubesim.h, the log and the manual
+// all follow from it, so an op costs a row in ops.c and a rule in rules/.
 #pragma once
 
-#include "isa/opcodes.h"
+#include "frontend/graph/call.h"
 
-typedef enum {
-    FORM_NONE, // the opcode is no op of the language
-    FORM_UNARY,
-    FORM_BINARY,
-    FORM_COMPARE, // two operands, giving int8 0 or 1
-    FORM_REDUCE,
-    FORM_SELECT,
-    FORM_CAST,
-} OpForm;
+// The last row has no name.
+extern const OpInfo op_table[];
 
-typedef struct {
-    const char *name; // a function's, or an operator's symbol
-    OpForm form;
-    EnumSet dtypes;         // that its operands may have
-    const char *metamethod; // for an operator
-    const char *summary;
-} OpInfo;
+// NULL if there is none.
+const OpInfo *op_find(const char *name);
 
-extern const OpInfo op_table[OP_COUNT];
+// The same, but an unknown name is an error that suggests the nearest.
+const OpInfo *op_require(const char *name, Site site, Diag *diag);
+
+// The op that an elementwise node or a reduction stands for.
+const OpInfo *op_of_opcode(Opcode opcode);
+
+// What the kernel language calls the node.
+const char *node_name(const Node *node);

@@ -95,3 +95,16 @@ ShortText override_text(const Override *override)
         return real_text(override->tolerance);
     }
 }
+
+// A looser figure loosens the bulk rule too, which would otherwise fail the output regardless.
+void override_tolerance(Tolerance *tolerance, double figure)
+{
+    if (tolerance->elementwise) {
+        tolerance->rtol = tolerance->rtol > 0 ? figure : 0;
+        tolerance->atol = figure;
+        return;
+    }
+    if (figure > tolerance->tol && figure > tolerance->eps)
+        tolerance->eps = figure;
+    tolerance->tol = figure;
+}

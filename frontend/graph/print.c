@@ -1,6 +1,8 @@
 // A graph as text: its tensors, then its nodes, with a line wherever the instance or tuning
 // changes.
-#include "frontend/graph/graph.h"
+#include "frontend/graph/print.h"
+
+#include "frontend/graph/ops.h"
 
 #include <inttypes.h>
 

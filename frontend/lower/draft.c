@@ -1,5 +1,6 @@
 #include "frontend/lower/draft.h"
 
+#include "frontend/graph/ops.h"
 #include "frontend/lower/pieces.h"
 #include "frontend/lower/sync.h"
 #include "isa/cost/cost.h"

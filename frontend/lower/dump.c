@@ -1,4 +1,5 @@
 // The text of `emit --stage tiles` and `emit --stage tasks`.
+#include "frontend/graph/ops.h"
 #include "frontend/lower/fuse.h"
 
 #include <inttypes.h>

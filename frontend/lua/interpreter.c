@@ -8,9 +8,7 @@
 #include "frontend/lua/runtime/library.h"
 #include "frontend/lua/runtime/modules.h"
 #include "frontend/lua/runtime/state.h"
-#include "frontend/lua/vocabulary/control.h"
 #include "frontend/lua/vocabulary/ops.h"
-#include "frontend/lua/vocabulary/tensors.h"
 
 typedef struct {
     Interpreter *interpreter;
@@ -37,9 +35,7 @@ static void open_language(lua_State *lua, Interpreter *interpreter)
     open_library(lua);
     open_require(lua);
     lua_register(lua, "kernel", define_kernel);
-    open_tensor_vocabulary(lua);
     open_op_vocabulary(lua);
-    open_control_vocabulary(lua);
     open_task_vocabulary(lua);
     open_slice_vocabulary(lua);
     open_instruction_vocabulary(lua);

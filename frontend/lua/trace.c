@@ -1,4 +1,6 @@
 // Tracing a kernel: calling its `build`, and then the `reference` of a hand-scheduled one.
+#include "frontend/graph/ops.h"
+#include "frontend/graph/rules/tensors.h"
 #include "frontend/lua/chip_table.h"
 #include "frontend/lua/interpreter.h"
 #include "frontend/lua/kernel.h"

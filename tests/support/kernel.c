@@ -1,6 +1,7 @@
 #include "tests/support/kernel.h"
 
 #include "base/embedded.h"
+#include "frontend/graph/print.h"
 
 #include <criterion/criterion.h>
 

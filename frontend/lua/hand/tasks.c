@@ -1,5 +1,6 @@
 #include "frontend/lua/hand/tasks.h"
 
+#include "frontend/graph/rules/sticky.h"
 #include "frontend/lua/hand/hand.h"
 #include "frontend/lua/hand/slices.h"
 #include "frontend/lua/runtime/args.h"

@@ -1,4 +1,4 @@
-// This part of the vocabulary holds the ops, and a tensor's fields and operators.
+// Gives Lua a function or an operator for each row of the op table.
 #pragma once
 
 #include <lua.h>

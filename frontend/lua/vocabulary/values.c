@@ -26,10 +26,16 @@ Value arg_value(lua_State *lua, int index, const char *what)
     return *value;
 }
 
+Number arg_exact_number(lua_State *lua, int index, const char *what)
+{
+    return lua_isinteger(lua, index) ? integer_number(lua_tointeger(lua, index))
+                                     : real_number(arg_number(lua, index, what));
+}
+
 Value arg_operand(lua_State *lua, int index, const char *what)
 {
     if (lua_type(lua, index) == LUA_TNUMBER)
-        return number_value(lua_tonumber(lua, index));
+        return number_value(arg_exact_number(lua, index, what));
     const Value *value = arg_value_or_null(lua, index);
     if (!value)
         arg_refuse(lua, index, what, "a tensor or a number");

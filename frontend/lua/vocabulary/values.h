@@ -10,6 +10,9 @@ const Value *arg_value_or_null(lua_State *lua, int index);
 Value arg_value(lua_State *lua, int index, const char *what);
 Value arg_operand(lua_State *lua, int index, const char *what); // or a number
 
+// A Lua integer keeps all its digits.
+Number arg_exact_number(lua_State *lua, int index, const char *what);
+
 #define VALUE_METATABLE "tensor"
 
 // Pushes the result of a builder call, or throws its error. Returns 1.

@@ -46,7 +46,8 @@ Test(install, serves_pkg_config_and_cmake_and_exports_only_the_header)
 
     cr_assert_str_eq(
         shell_ok("nm -D --defined-only $(find usr -name libcubesim.so) | cut -d' ' -f3 | sort"),
-        shell_ok("grep -v '^ *//' usr/include/cubesim.h | grep -oP 'cubesim_\\w+(?=\\()' | sort"));
+        shell_ok(
+            "grep -v '^ *//' usr/include/cubesim.h | grep -oP 'cubesim_\\w+(?=\\()' | sort -u"));
 }
 
 Test(install, a_plain_build_gives_a_package_that_works_with_the_checkout_gone)

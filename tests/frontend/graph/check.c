@@ -3,6 +3,7 @@
 #include "base/tensor/generate.h"
 #include "base/tensor/numeric.h"
 #include "frontend/eval/eval.h"
+#include "frontend/graph/ops.h"
 
 #define PREAMBLE                                                                                 \
     "local made = 0 "                                                                            \

@@ -1,4 +1,8 @@
 #include "frontend/graph/coordinates.h"
+#include "frontend/graph/ops.h"
+#include "frontend/graph/rules/arithmetic.h"
+#include "frontend/graph/rules/reshape.h"
+#include "frontend/graph/rules/views.h"
 #include "tests/frontend/graph/check.h"
 
 Test(view, of_a_tensor_reads_just_its_box)
@@ -99,8 +103,8 @@ static Shape nth_box(const Shape *shape, int64_t n)
 static void expect_reshapes_like_sets(Builder *builder, Diag *diag, const Shape *from,
                                       const Shape *valid, const Shape *to)
 {
-    const Value x =
-        builder_view(builder, builder_full(builder, from, 0, DTYPE_FP32), from, NULL, valid);
+    const Value x = builder_view(
+        builder, builder_full(builder, from, integer_number(0), DTYPE_FP32), from, NULL, valid);
     const uint32_t held = index_bits(valid, from);
     const Value inferred = builder_reshape(builder, x, to, NULL);
     bool forms_box = false;
@@ -122,6 +126,7 @@ Test(reshape, agrees_with_sets_of_indices_for_every_box)
                             {3, {3, 1, 8}}, {3, {4, 3, 2}}, {4, {2, 2, 2, 3}}};
     Diag diag = {0};
     Builder *builder = builder_new("boxes", &(BuildRequest){0}, &diag);
+    builder->op = op_find("reshape");
     for (const Shape *from = shapes; from < shapes + COUNT_OF(shapes); from++)
         for (const Shape *to = shapes; to < shapes + COUNT_OF(shapes); to++)
             for (int64_t n = 0; n < shape_elements(from); n++) {

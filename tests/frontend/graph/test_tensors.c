@@ -139,7 +139,7 @@ Test(at, follows_every_op_that_only_moves_elements)
 
 Test(at, refuses_what_is_unknown_or_out_of_range)
 {
-    expect_refused("at(count('int32', {2}) + 1, 0)", "the result of + on line 1 is computed");
+    expect_refused("at(count('int32', {2}) + 1, 0)", "the result on line 1 is computed");
     expect_refused("at(output('y', 'int32', {2}), 0)", "'y' is computed");
     expect_refused("local t = inout('t', 'int32', {2}) at(t, 0) assemble(t + 1, {0}, t) at(t, 0)",
                    "'t' is computed");

@@ -1,4 +1,5 @@
 // docs/kernels.md and .luacheckrc must keep up with the tables and the vocabulary.
+#include "frontend/graph/ops.h"
 #include "tests/support/cli.h"
 #include "tests/support/kernel.h"
 
@@ -10,11 +11,13 @@ TestSuite(manual, .init = scratch_enter, .fini = scratch_leave);
 Test(manual, has_a_row_for_each_op_and_option)
 {
     const char *page = file_text(SOURCE_DIR "/docs/kernels.md");
-    for (const OpInfo *op = op_table; op < op_table + OP_COUNT; op++) {
-        if (op->form == FORM_NONE)
+    for (const OpInfo *op = op_table; op->name; op++) {
+        if (op->is_only_in_c)
+            expect_contains(file_text(SOURCE_DIR "/docs/library.md"), op->name);
+        if (!op->dtypes)
             continue;
-        const char *row =
-            strstr(page, short_printf(op->metamethod ? "| `a %s b" : "| `%s(", op->name).text);
+        const char *form = !op->metamethod ? "| `%s(" : op->params[1].name ? "| `a %s b" : "| `-x";
+        const char *row = strstr(page, short_printf(form, op->name).text);
         cr_assert_not_null(row, "no row for %s", op->name);
         const ShortText rest =
             short_printf("` | %s | %s |\n", op->summary,

@@ -49,7 +49,7 @@ static bool elementwise_is_sound(const Graph *graph, const Node *node)
             (input->kind != NODE_SCALAR && !broadcasts(&input->extent, &node->extent)))
             return false;
     }
-    return has_tensor && set_has(op_table[node->op].dtypes, dtype);
+    return has_tensor && set_has(op_of_opcode(node->op)->dtypes, dtype);
 }
 
 static int64_t from_end(const Node *node, int32_t back)

@@ -1,10 +1,13 @@
-// reshape: the static shape keeps its row-major order, and the valid box must be found again.
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/reshape.h"
+
+#include "frontend/graph/rules/arithmetic.h"
+#include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/views.h"
 
 // The slowest way to a stated valid looks at each of its elements.
 enum { MAX_INSPECTED_ELEMENTS = 1 << 24 };
 
-// The row-major indices of a box, innermost first, in the one form that equal sets share.
+// Holds the row-major indices of a box, innermost first, in the one form that equal sets share.
 typedef struct {
     int64_t count[MAX_RANK], stride[MAX_RANK];
 } IndexSet;
@@ -77,14 +80,14 @@ static bool covers_only_valid(const Value *x, const Shape *shape, const Shape *b
     return true;
 }
 
-// x with zeros in place of its padding.
+// Gives x with zeros in place of its padding.
 static Value filled_out(Builder *builder, const Value *x)
 {
     Value filled = builder_view(builder, *x, &x->valid, NULL, NULL);
     for (int32_t axis = 0; axis < x->shape.rank; axis++) {
         Shape gap = filled.shape;
         gap.extent[axis] = x->shape.extent[axis] - x->valid.extent[axis];
-        const Value parts[] = {filled, builder_full(builder, &gap, 0, x->dtype)};
+        const Value parts[] = {filled, builder_full(builder, &gap, integer_number(0), x->dtype)};
         filled = builder_cat(builder, parts, COUNT_OF(parts), axis);
     }
     return filled;
@@ -143,4 +146,10 @@ Value builder_reshape(Builder *builder, Value x, const Shape *shape, const Shape
                               "view(x, x.valid)",
                               value_text(builder, &x).text, shape_text(&complete).text);
     return reshape_box(builder, &x, &complete, &inferred);
+}
+
+Results rule_reshape(Builder *builder, const Call *call)
+{
+    return value_result(builder_reshape(builder, call_value(call, "x"), call_shape(call, "shape"),
+                                        call_shape(call, "valid")));
 }

@@ -1,5 +1,4 @@
-// Default tolerances: an output is held to the coarsest rounding that its values went through.
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/tolerances.h"
 
 typedef enum { PRECISION_FP32, PRECISION_FP16, PRECISION_BF16, PRECISION_COUNT } Precision;
 
@@ -60,19 +59,6 @@ static void fill_unstated(Tensor *tensor, const TensorState *state, Precision pr
     const Tolerance fallback = tolerance_default(narrowest);
     tolerance->eps = state->has_eps ? tolerance->eps : fallback.eps;
     tolerance->tol = state->has_tol ? tolerance->tol : fallback.tol;
-}
-
-// A looser figure loosens the bulk rule too, which would otherwise fail the output regardless.
-void override_tolerance(Tolerance *tolerance, double figure)
-{
-    if (tolerance->elementwise) {
-        tolerance->rtol = tolerance->rtol > 0 ? figure : 0;
-        tolerance->atol = figure;
-        return;
-    }
-    if (figure > tolerance->tol && figure > tolerance->eps)
-        tolerance->eps = figure;
-    tolerance->tol = figure;
 }
 
 void builder_settle_tolerances(Builder *builder)

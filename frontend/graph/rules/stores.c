@@ -1,5 +1,10 @@
-// Ops that change a tensor: assemble and scatter.
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/stores.h"
+
+#include "frontend/graph/rules/arithmetic.h"
+#include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/integers.h"
+#include "frontend/graph/rules/nodes.h"
+#include "frontend/graph/rules/views.h"
 
 enum { MAX_SCATTER_ROWS = 1 << 24 };
 
@@ -96,7 +101,7 @@ bool builder_assemble(Builder *builder, Value x, const Shape *offsets, Value des
     return check_bounds(builder, &node, offsets, &dest) && add_store(builder, node, &x);
 }
 
-// Whether some run of last axes, none included, holds exactly this many elements.
+// Tells whether some run of last axes, none included, holds exactly this many elements.
 static bool last_axes_hold(const Shape *shape, int64_t elements)
 {
     int64_t product = 1;
@@ -177,7 +182,7 @@ static void match_valid_rows(Builder *builder, Value *index, Value *source)
     *longer = builder_view(builder, *longer, &longer->shape, NULL, &valid);
 }
 
-bool builder_scatter(Builder *builder, Value cache, Value index, Value source)
+static bool scatter(Builder *builder, Value cache, Value index, Value source)
 {
     if (!check_store(builder, "scatter", &source, &cache) ||
         !builder_check_operand(builder, "scatter", &index))
@@ -199,4 +204,18 @@ bool builder_scatter(Builder *builder, Value cache, Value index, Value source)
     return read_slots(builder, &cache, builder_take(builder, &index, &index.valid), &node.extent,
                       slots) &&
            add_store(builder, node, &source);
+}
+
+Results rule_assemble(Builder *builder, const Call *call)
+{
+    builder_assemble(builder, call_value(call, "x"), call_shape(call, "offsets"),
+                     call_value(call, "destination"), call_flag(call, "add"));
+    return NO_RESULTS;
+}
+
+Results rule_scatter(Builder *builder, const Call *call)
+{
+    const Value cache = call_value(call, "cache");
+    scatter(builder, cache, call_value(call, "index"), call_value(call, "source"));
+    return value_result(cache);
 }

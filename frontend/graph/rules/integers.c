@@ -1,8 +1,10 @@
-// Reading integer inputs while tracing, for at() and for scatter's slots.
+#include "frontend/graph/rules/integers.h"
+
 #include "base/tensor/generate.h"
 #include "base/tensor/numeric.h"
 #include "base/tensor/tensor_order.h"
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/tensors.h"
 
 // Leaves `contents` empty if the user has none for this tensor.
 static bool ask_supplier(Builder *builder, const Tensor *tensor, HostTensor *contents)
@@ -76,10 +78,7 @@ static bool read_tensor(Builder *builder, const char *user, uint32_t index, Node
     const DType dtype = tensor->type.dtype;
     *read = (IntegerRead){index, row_major_index(&tensor->type.shape, coordinates), 0};
     const uint8_t *element = (const uint8_t *)tensor->init.data + read->index * dtype_bytes(dtype);
-    if (dtype == DTYPE_INT64)
-        memcpy(&read->value, element, sizeof read->value);
-    else
-        read->value = (int64_t)element_load(element, dtype);
+    read->value = number_load(element, dtype).integer;
     return true;
 }
 
@@ -131,10 +130,8 @@ bool builder_read_integer(Builder *builder, const char *user, NodeId id, int64_t
 
     const Node *node = &graph->nodes.items[id];
     if (node->kind != NODE_READ)
-        return refuse_computed(
-            builder, user,
-            short_printf("the result of %s on line %" PRIu32, node_name(node), node->site.line)
-                .text);
+        return refuse_computed(builder, user,
+                               short_printf("the result on line %" PRIu32, node->site.line).text);
     for (int32_t axis = 0; axis < node->extent.rank; axis++)
         at[axis] += node->offset[axis];
     return read_tensor(builder, user, node->tensor, id, at, read);
@@ -174,14 +171,11 @@ bool builder_cite_last_read(const Builder *builder)
     return false;
 }
 
-bool builder_at(Builder *builder, Value x, const int64_t *index, int32_t rank, int64_t *element)
+static bool read_element(Builder *builder, const Call *call, int64_t low, int64_t high)
 {
-    return builder_at_within(builder, x, index, rank, INT64_MIN, INT64_MAX, element);
-}
-
-bool builder_at_within(Builder *builder, Value x, const int64_t *index, int32_t rank, int64_t low,
-                       int64_t high, int64_t *element)
-{
+    const Value x = call_value(call, "x");
+    const int64_t *index = call_shape(call, "index")->extent;
+    const int32_t rank = call_shape(call, "index")->rank;
     if (!builder_check_operand(builder, "at", &x) || !check_index(builder, &x, index, rank))
         return false;
     IntegerRead read = {0};
@@ -195,6 +189,37 @@ bool builder_at_within(Builder *builder, Value x, const int64_t *index, int32_t 
                             "%s, which is out of range: it must be from %" PRId64 " to %" PRId64,
                             integer_read_text(builder, &read).text, low, high);
     builder->last_read = read;
-    *element = read.value;
     return true;
+}
+
+Results rule_at(Builder *builder, const Call *call)
+{
+    read_element(builder, call, INT64_MIN, INT64_MAX);
+    return integer_result(builder->last_read.value);
+}
+
+Results rule_at_within(Builder *builder, const Call *call)
+{
+    read_element(builder, call, call_integer(call, "low", 0), call_integer(call, "high", 0));
+    return integer_result(builder->last_read.value);
+}
+
+Results rule_run_seed(Builder *builder, const Call *call)
+{
+    (void)call;
+    return integer_result((int64_t)builder->request.seed);
+}
+
+Results rule_chip_figure(Builder *builder, const Call *call)
+{
+    Suggestion suggestion = {.typed = call_text(call, "name")};
+    const uint32_t index = chip_find_figure(suggestion.typed);
+    if (index != NO_INDEX)
+        return (Results){
+            {{ARG_NUMBER, .number = real_number(chip_figure(builder->request.chip, index).value)}}};
+    for (size_t i = 0; i < chip_figure_count(); i++)
+        suggestion_offer(&suggestion, chip_figure_name(i));
+    BUILDER_FAIL(builder, "the chip has no figure '%s'", suggestion.typed);
+    suggestion_append(&suggestion, builder->diag);
+    return NO_RESULTS;
 }

@@ -1,7 +1,16 @@
-// matmul: its shapes, and which part of the epilogue FixPipe can do.
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/matmul.h"
+
+#include "frontend/graph/rules/arithmetic.h"
+#include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/nodes.h"
+#include "frontend/graph/rules/views.h"
 
 enum { MATRIX_RANK = 2, BATCHED_RANK = 3 };
+
+typedef struct {
+    MatmulOptions options;
+    Value bias, scale; // optional
+} MatmulSpec;
 
 typedef struct {
     Value a, b; // of equal rank
@@ -11,7 +20,7 @@ typedef struct {
     int64_t valid_k;
 } Product;
 
-// The axis of an operand that runs along K, and the one that runs along m or n.
+// These two give the axis of an operand that runs along K, and the one that runs along m or n.
 static int32_t k_axis(const Value *x, bool k_is_last)
 {
     return x->shape.rank - (k_is_last ? 1 : 2);
@@ -50,8 +59,7 @@ static bool check_operands(Builder *builder, const Value *a, const Value *b, Mat
                             "matmul of %s and %s: K is %" PRId64 " in the first but %" PRId64
                             " in the second; an operand stored transposed needs trans_a or trans_b",
                             value_text(builder, a).text, value_text(builder, b).text, a_k, b_k);
-    return (options.split_k >= 0 && options.swizzle >= 0) ||
-           BUILDER_FAIL(builder, "matmul: split_k and swizzle are counts, and cannot be negative");
+    return true;
 }
 
 static void find_shapes(Product *product)
@@ -89,7 +97,7 @@ static bool check_epilogue_operand(Builder *builder, const Product *product, con
                                 what, value_text(builder, x).text, shape_text(shape).text);
 }
 
-// Whether x has one valid element for each valid column of the product, and no more axes.
+// Tells whether x has one valid element for each valid column of the product, and no more axes.
 static bool is_per_column(const Product *product, const Value *x)
 {
     return x->kind != VALUE_NUMBER && shape_elements(&x->shape) == shape_cols(&x->shape) &&
@@ -111,7 +119,7 @@ static bool fixpipe_takes(const Product *product, const Value *scale)
            is_per_column(product, scale);
 }
 
-// A bias or a scale as the node wants it: NO_INDEX, a scalar, or one row of `dtype`.
+// Gives a bias or a scale as the node wants it: NO_INDEX, a scalar, or one row of `dtype`.
 static NodeId row_input(Builder *builder, const Product *product, Value x, DType dtype)
 {
     if (x.kind == VALUE_NONE)
@@ -175,23 +183,22 @@ static Value with_vector_epilogue(Builder *builder, const Product *product, DTyp
                                   const MatmulSpec *spec)
 {
     const bool bias_is_early = product->valid_k > 0 && bias_table_takes(product, &spec->bias);
-    Value x =
-        product->valid_k > 0
-            ? emit_product(builder, product, product->accumulator,
-                           &(MatmulSpec){.bias = bias_is_early ? spec->bias : NO_VALUE})
-            : builder_view(builder, builder_full(builder, &product->valid, 0, product->accumulator),
-                           &product->shape, NULL, NULL);
+    Value x = product->valid_k > 0
+                  ? emit_product(builder, product, product->accumulator,
+                                 &(MatmulSpec){.bias = bias_is_early ? spec->bias : NO_VALUE})
+                  : builder_view(builder,
+                                 builder_full(builder, &product->valid, integer_number(0),
+                                              product->accumulator),
+                                 &product->shape, NULL, NULL);
     x = combine(builder, OP_VADD, x, bias_is_early ? NO_VALUE : spec->bias);
     x = combine(builder, OP_VMUL, x, spec->scale);
     if (spec->options.relu)
-        x = builder_binary(builder, OP_VMAX, x, number_value(0));
+        x = builder_binary(builder, OP_VMAX, x, integer_value(0));
     return builder_cast(builder, x, out_dtype, ROUND_RINT, !dtype_is_float(out_dtype));
 }
 
-Value builder_matmul(Builder *builder, Value a, Value b, DType out_dtype, const MatmulSpec *spec)
+static Value multiply(Builder *builder, Value a, Value b, DType out_dtype, const MatmulSpec *spec)
 {
-    const MatmulSpec plain = {0};
-    spec = spec ? spec : &plain;
     if (!check_operands(builder, &a, &b, spec->options))
         return NO_VALUE;
     Product product = {
@@ -213,4 +220,22 @@ Value builder_matmul(Builder *builder, Value a, Value b, DType out_dtype, const 
         fixpipe_converts(product.accumulator, out_dtype, spec->scale.kind != VALUE_NONE);
     return all_in_fixpipe ? emit_product(builder, &product, out_dtype, spec)
                           : with_vector_epilogue(builder, &product, out_dtype, spec);
+}
+
+Results rule_matmul(Builder *builder, const Call *call)
+{
+    const Value a = call_value(call, "a");
+    const MatmulSpec spec = {
+        .options = {.trans_a = call_flag(call, "trans_a"),
+                    .trans_b = call_flag(call, "trans_b"),
+                    .relu = call_flag(call, "relu"),
+                    .split_k = call_integer(call, "split_k", 0),
+                    .swizzle = call_integer(call, "swizzle", 0),
+                    .may_split_stated_tile = call_arg(call, "split_k")->type != ARG_NONE},
+        .bias = call_value(call, "bias"),
+        .scale = call_value(call, "scale"),
+    };
+    const DType usual = dtype_is_float(a.dtype) ? a.dtype : dtype_accumulator(a.dtype);
+    return value_result(
+        multiply(builder, a, call_value(call, "b"), call_dtype(call, "out_dtype", usual), &spec));
 }

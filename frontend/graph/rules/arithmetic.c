@@ -1,28 +1,31 @@
-// Vector ops: generated values, elementwise ops with broadcasting, casts and reductions.
-#include "base/tensor/numeric.h"
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/arithmetic.h"
 
-static bool round_number(Builder *builder, const char *op, double number, DType dtype,
+#include "base/tensor/numeric.h"
+#include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/nodes.h"
+#include "frontend/graph/rules/views.h"
+
+static bool round_number(Builder *builder, const char *op, Number number, DType dtype,
                          Number *rounded)
 {
-    *rounded = number_round(real_number(number), dtype);
-    if (!dtype_is_float(dtype) && !number_fits(real_number(number), dtype))
+    *rounded = number_round(number, dtype);
+    if (!dtype_is_float(dtype) && !number_fits(number, dtype))
         return BUILDER_FAIL(builder, "%s: %s cannot hold %s; cast the operand to fp32 first", op,
-                            dtype_names[dtype], real_text(number).text);
-    if (isinf(number_real(*rounded)) && !isinf(number))
+                            dtype_names[dtype], number_text(number).text);
+    if (isinf(number_real(*rounded)) && !isinf(number_real(number)))
         builder_warn(builder, WARNING_OVERFLOW, "%s is too large for %s, and becomes infinite",
-                     real_text(number).text, dtype_names[dtype]);
+                     number_text(number).text, dtype_names[dtype]);
     return true;
 }
 
-NodeId builder_scalar(Builder *builder, const char *op, double number, DType dtype)
+NodeId builder_scalar(Builder *builder, const char *op, Number number, DType dtype)
 {
     Node node = {.kind = NODE_SCALAR, .dtype = dtype};
     return round_number(builder, op, number, dtype, &node.value) ? builder_add_node(builder, &node)
                                                                  : NO_INDEX;
 }
 
-Value builder_full(Builder *builder, const Shape *shape, double value, DType dtype)
+Value builder_full(Builder *builder, const Shape *shape, Number value, DType dtype)
 {
     Node node = {.kind = NODE_FULL, .dtype = dtype, .extent = *shape};
     return round_number(builder, "full", value, dtype, &node.value)
@@ -30,7 +33,7 @@ Value builder_full(Builder *builder, const Shape *shape, double value, DType dty
                : NO_VALUE;
 }
 
-Value builder_arange(Builder *builder, int64_t count, DType dtype)
+static Value arange(Builder *builder, int64_t count, DType dtype)
 {
     const int64_t most = dtype == DTYPE_INT8 ? INT8_MAX + 1 : INT32_MAX;
     if (count < 0 || count > most)
@@ -41,18 +44,15 @@ Value builder_arange(Builder *builder, int64_t count, DType dtype)
                         &shape);
 }
 
+// An op that is made of others has checked its own operands, and gives the others what they take.
 static bool check_dtype(Builder *builder, Opcode op, const Value *x)
 {
-    const OpInfo *info = &op_table[op];
-    return set_has(info->dtypes, x->dtype) ||
-           BUILDER_FAIL(builder, "'%s' takes %s, not %s; cast it first, as in cast(x, \"fp32\")",
-                        info->name, enum_set_text(info->dtypes, dtype_names, DTYPE_COUNT).text,
-                        value_text(builder, x).text);
+    return op != builder->op->opcode || builder_check_dtype(builder, x);
 }
 
 static bool refuse_broadcast(Builder *builder, const Node *node, const Value *operands)
 {
-    BUILDER_FAIL(builder, "'%s': cannot broadcast", node_name(node));
+    BUILDER_FAIL(builder, "'%s': cannot broadcast", builder->op->name);
     for (uint32_t i = 0; i < node->input_count; i++)
         diag_append(builder->diag, "%s %s", i ? " with" : "",
                     value_text(builder, &operands[i]).text);
@@ -86,7 +86,7 @@ static bool broadcast_shapes(Builder *builder, Node *node, const Value *operands
     return true;
 }
 
-// The part of x that a result of `extent` uses, at the result's rank.
+// Gives the part of x that a result of `extent` uses, at the result's rank.
 static NodeId broadcast_input(Builder *builder, const Value *x, const Shape *extent)
 {
     Shape used = x->valid;
@@ -112,21 +112,14 @@ static Value elementwise(Builder *builder, Node node, const Value *operands, DTy
     for (uint32_t i = 0; i < node.input_count && shape_elements(&node.extent) > 0; i++)
         inputs[i] =
             operands[i].kind == VALUE_NUMBER
-                ? builder_scalar(builder, node_name(&node), operands[i].number, number_dtype)
+                ? builder_scalar(builder, builder->op->name, operands[i].number, number_dtype)
                 : broadcast_input(builder, &operands[i], &node.extent);
     return builder_emit(builder, &node, &shape);
 }
 
-static bool check_form(Builder *builder, Opcode op, OpForm form, OpForm other_form)
-{
-    return (op < OP_COUNT && (op_table[op].form == form || op_table[op].form == other_form)) ||
-           BUILDER_FAIL(builder, "opcode %d does not take these operands", (int)op);
-}
-
 Value builder_unary(Builder *builder, Opcode op, Value x)
 {
-    if (!check_form(builder, op, FORM_UNARY, FORM_UNARY) ||
-        !builder_check_operand(builder, op_table[op].name, &x) || !check_dtype(builder, op, &x))
+    if (!builder_check_operand(builder, builder->op->name, &x) || !check_dtype(builder, op, &x))
         return NO_VALUE;
     return elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x, x.dtype);
 }
@@ -148,8 +141,7 @@ static Adapts adapts_of(const Value *x)
 {
     if (x->kind != VALUE_NUMBER)
         return x->adapts;
-    const bool is_whole = value_round(x->number, DTYPE_INT32) == x->number &&
-                          value_round(x->number, DTYPE_FP32) == x->number;
+    const bool is_whole = number_fits(x->number, DTYPE_INT32) && number_fits(x->number, DTYPE_FP32);
     return is_whole ? ADAPTS_TO_ANY : ADAPTS_TO_FLOATS;
 }
 
@@ -169,7 +161,7 @@ static Adapts adapt_pair(Builder *builder, Value *a, Value *b, DType fallback)
 // Checks two operands, of which one may be a number, and returns the one that gives the dtype.
 static const Value *check_pair(Builder *builder, Opcode op, const Value *a, const Value *b)
 {
-    const char *name = op_table[op].name;
+    const char *name = builder->op->name;
     const Value *typed = a->kind == VALUE_NUMBER ? b : a, *other = typed == a ? b : a;
     if (!builder_check_operand(builder, name, typed))
         return NULL;
@@ -196,15 +188,13 @@ static void check_total(Builder *builder, Opcode op, const Value *x, const Value
                      "'%s' cuts a running result from valid %s to %s, as its other operand is "
                      "short, and the rest is lost; reduce each part before combining it, or gather "
                      "the parts with assemble's {add = true}",
-                     op_table[op].name, shape_text(&x->valid).text,
+                     builder->op->name, shape_text(&x->valid).text,
                      shape_text(&result->valid).text);
 }
 
 Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
 {
-    if (!check_form(builder, op, FORM_BINARY, FORM_COMPARE))
-        return NO_VALUE;
-    const bool compares = op_table[op].form == FORM_COMPARE;
+    const bool compares = opcode_table[op].form == OPERANDS_COMPARE;
     const Adapts adapts = adapt_pair(builder, &a, &b, DTYPE_FP32);
     const Value *typed = check_pair(builder, op, &a, &b);
     if (!typed)
@@ -226,25 +216,20 @@ Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
     return result;
 }
 
-// A product, since 0 - x would give +0 for +0.
-Value builder_negate(Builder *builder, Value x)
-{
-    return builder_binary(builder, OP_VMUL, x, number_value(-1));
-}
-
 static Value as_mask(Builder *builder, Value condition)
 {
     if (condition.dtype == DTYPE_INT8)
         return condition;
     if (condition.dtype == DTYPE_INT64)
         condition = builder_cast(builder, condition, DTYPE_FP32, ROUND_DEFAULT, false);
-    return builder_binary(builder, OP_VNE, condition, number_value(0));
+    return builder_binary(builder, OP_VNE, condition, integer_value(0));
 }
 
-// A comparison's result, or a number that could be one.
+// A flag is a comparison's result, or a number that could be one.
 static bool is_flag(const Value *x)
 {
-    return x->kind == VALUE_NUMBER ? x->number == 0 || x->number == 1 : x->dtype == DTYPE_INT8;
+    return x->kind == VALUE_NUMBER ? number_real(x->number) == 0 || number_real(x->number) == 1
+                                   : x->dtype == DTYPE_INT8;
 }
 
 Value builder_where(Builder *builder, Value condition, Value a, Value b)
@@ -291,12 +276,13 @@ Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bo
     return elementwise(builder, node, &x, x.dtype);
 }
 
-// What reducing no elements gives. The extremes are finite, so that merging them makes no NaN.
-static double identity(Opcode op, DType dtype)
+// Gives what reducing no elements does. The extremes are finite, so that merging them makes no NaN.
+static Number identity(Opcode op, DType dtype)
 {
     if (op == OP_VSUM)
-        return 0;
-    return value_cast(op == OP_VAMAX ? -HUGE_VAL : HUGE_VAL, dtype, ROUND_RINT, true, NULL);
+        return integer_number(0);
+    return number_cast(real_number(op == OP_VAMAX ? -HUGE_VAL : HUGE_VAL), dtype, ROUND_RINT, true,
+                       NULL);
 }
 
 Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
@@ -305,9 +291,8 @@ Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
         x = builder_adapt(builder, x, DTYPE_INT32); // a sum of comparisons counts them
     Node node = {
         .kind = NODE_REDUCE, .dtype = x.dtype, .extent = x.valid, .input_count = 1, .op = op};
-    if (!check_form(builder, op, FORM_REDUCE, FORM_REDUCE) ||
-        !builder_check_operand(builder, op_table[op].name, &x) || !check_dtype(builder, op, &x) ||
-        !builder_check_axis(builder, op_table[op].name, &x, axis, &node.axis))
+    if (!builder_check_operand(builder, builder->op->name, &x) || !check_dtype(builder, op, &x) ||
+        !builder_check_axis(builder, builder->op->name, &x, axis, &node.axis))
         return NO_VALUE;
     Shape shape = x.shape;
     shape.extent[node.axis] = node.extent.extent[node.axis] = 1;
@@ -321,4 +306,71 @@ Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
             : builder_emit(builder, &node, &shape);
     reduced.adapts = x.adapts;
     return reduced;
+}
+
+Results rule_full(Builder *builder, const Call *call)
+{
+    return value_result(builder_full(builder, call_shape(call, "shape"),
+                                     call_arg(call, "value")->number,
+                                     call_dtype(call, "dtype", DTYPE_FP32)));
+}
+
+Results rule_arange(Builder *builder, const Call *call)
+{
+    return value_result(
+        arange(builder, call_integer(call, "count", 0), call_dtype(call, "dtype", DTYPE_INT32)));
+}
+
+Results rule_unary(Builder *builder, const Call *call)
+{
+    return value_result(builder_unary(builder, call->op->opcode, call_value(call, "x")));
+}
+
+Results rule_binary(Builder *builder, const Call *call)
+{
+    return value_result(
+        builder_binary(builder, call->op->opcode, call_value(call, "a"), call_value(call, "b")));
+}
+
+// It is a product, since 0 - x would give +0 for +0.
+Results rule_negate(Builder *builder, const Call *call)
+{
+    return value_result(builder_binary(builder, OP_VMUL, call_value(call, "x"), integer_value(-1)));
+}
+
+Results rule_power(Builder *builder, const Call *call)
+{
+    enum { MOST_FACTORS = 8 };
+    const Value x = call_value(call, "a"), power = call_value(call, "b");
+    const double exponent = power.kind == VALUE_NUMBER ? number_real(power.number) : 0;
+    if (!(exponent >= 2 && exponent <= MOST_FACTORS && exponent == floor(exponent))) {
+        BUILDER_FAIL(builder,
+                     "a tensor's ^ takes a whole power from 2 to %d; otherwise write sqrt(x), "
+                     "rsqrt(x), 1 / x or exp(y * ln(x))",
+                     MOST_FACTORS);
+        return NO_RESULTS;
+    }
+    Value product = x;
+    for (int32_t factor = 1; factor < (int32_t)exponent; factor++)
+        product = builder_binary(builder, OP_VMUL, product, x);
+    return value_result(product);
+}
+
+Results rule_where(Builder *builder, const Call *call)
+{
+    return value_result(builder_where(builder, call_value(call, "condition"), call_value(call, "a"),
+                                      call_value(call, "b")));
+}
+
+Results rule_cast(Builder *builder, const Call *call)
+{
+    return value_result(builder_cast(builder, call_value(call, "x"), call_dtype(call, "dtype", 0),
+                                     (Rounding)call_integer(call, "mode", ROUND_DEFAULT),
+                                     call_flag(call, "saturate")));
+}
+
+Results rule_reduce(Builder *builder, const Call *call)
+{
+    return value_result(builder_reduce(builder, call->op->opcode, call_value(call, "x"),
+                                       call_integer(call, "axis", -1)));
 }

@@ -1,7 +1,10 @@
-// Ops that rearrange elements: view, transpose, cat and expand.
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/views.h"
 
-// The node for a box within x's valid part.
+#include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/integers.h"
+#include "frontend/graph/rules/nodes.h"
+
+// Gives the node for a box within x's valid part.
 static NodeId take_box(Builder *builder, const Value *x, const Shape *extent, const Shape *offsets)
 {
     if (!builder_ok(builder) || shape_elements(extent) == 0)
@@ -233,4 +236,37 @@ Value builder_expand(Builder *builder, Value x, const Shape *shape)
             node.extent.extent[axis] *= shape->extent[axis];
     return shape_equal(&node.extent, &x.valid) ? builder_alias(builder, &x, x.node, shape, &x.valid)
                                                : builder_emit(builder, &node, shape);
+}
+
+Results rule_view(Builder *builder, const Call *call)
+{
+    return value_result(builder_view(builder, call_value(call, "x"), call_shape(call, "shape"),
+                                     call_shape(call, "offsets"), call_shape(call, "valid")));
+}
+
+Results rule_transpose(Builder *builder, const Call *call)
+{
+    if (call_arg(call, "axis")->type != call_arg(call, "other_axis")->type)
+        BUILDER_FAIL(builder, "transpose swaps two axes: name both, or neither for the last two");
+    return value_result(builder_transpose(builder, call_value(call, "x"),
+                                          call_integer(call, "axis", -2),
+                                          call_integer(call, "other_axis", -1)));
+}
+
+Results rule_cat(Builder *builder, const Call *call)
+{
+    const Arg *parts = call_arg(call, "parts");
+    return value_result(builder_cat(builder, parts->values.items, parts->values.count,
+                                    call_integer(call, "axis", -1)));
+}
+
+// An extent of -1 keeps x's own.
+Results rule_expand(Builder *builder, const Call *call)
+{
+    const Value x = call_value(call, "x");
+    Shape shape = *call_shape(call, "shape");
+    for (int32_t back = 1; back <= shape.rank && back <= x.shape.rank; back++)
+        if (shape.extent[shape.rank - back] == -1)
+            shape.extent[shape.rank - back] = x.shape.extent[x.shape.rank - back];
+    return value_result(builder_expand(builder, x, &shape));
 }

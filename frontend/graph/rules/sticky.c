@@ -1,5 +1,21 @@
-// The tiles, label and options in force, and the snapshots of them that nodes carry.
-#include "frontend/graph/builder_state.h"
+#include "frontend/graph/rules/sticky.h"
+
+const char *builder_intern(Builder *builder, const char *text)
+{
+    uint32_t *index = map_entry(&builder->string_index, text, strlen(text) + 1);
+    if (*index == NO_INDEX) {
+        *index = (uint32_t)builder->strings.count;
+        VEC_PUSH(&builder->strings, arena_string(&builder->graph->arena, text));
+    }
+    return builder->strings.items[*index];
+}
+
+void builder_move_to(Builder *builder, Site site)
+{
+    if (!site.file || !builder->site.file || !text_equal(site.file, builder->site.file))
+        builder->site.file = site.file ? builder_intern(builder, site.file) : NULL;
+    builder->site.line = site.line;
+}
 
 void builder_reset_tuning(Builder *builder)
 {
@@ -8,12 +24,13 @@ void builder_reset_tuning(Builder *builder)
         builder->stated.option[option] = option_table[option].fallback;
 }
 
-void builder_label(Builder *builder, const char *label)
+Results rule_label(Builder *builder, const Call *call)
 {
+    const char *label = call_text(call, "name") ? call_text(call, "name") : "";
     const size_t size_bytes = strlen(label);
     if (size_bytes > MAX_NAME_BYTES) {
         BUILDER_FAIL(builder, "a label may have %d bytes, not %zu", MAX_NAME_BYTES, size_bytes);
-        return;
+        return NO_RESULTS;
     }
     builder->stated.label = builder_intern(builder, label);
     builder->tuning = NULL;
@@ -22,6 +39,7 @@ void builder_label(Builder *builder, const char *label)
         *index = (uint32_t)builder->labels.count;
         VEC_PUSH(&builder->labels, builder->stated.label);
     }
+    return NO_RESULTS;
 }
 
 const char *builder_current_label(const Builder *builder)
@@ -29,25 +47,22 @@ const char *builder_current_label(const Builder *builder)
     return builder->stated.label;
 }
 
-void builder_cube_tile(Builder *builder, const CubeTile *tile)
+Results rule_cube_tile(Builder *builder, const Call *call)
 {
-    const int64_t extents[] = {tile->l0[DIM_M], tile->l1[DIM_M], tile->l0[DIM_K],
-                               tile->l1[DIM_K], tile->l0[DIM_N], tile->l1[DIM_N]};
-    CubeTile checked = {0};
-    if (memcmp(tile, &checked, sizeof checked) == 0 ||
-        cube_tile_from_list(extents, COUNT_OF(extents), &checked, builder->site, builder->diag))
-        builder->stated.cube_tile = checked;
+    cube_tile_parse(call_text(call, "tile"), &builder->stated.cube_tile, builder->site,
+                    builder->diag);
     builder->tuning = NULL;
+    return NO_RESULTS;
 }
 
-void builder_vec_tile(Builder *builder, const Shape *tile)
+// The tile in force may be another, where the user's settings override the kernel's.
+Results rule_vec_tile(Builder *builder, const Call *call)
 {
-    if (tile->rank < 0 || tile->rank > MAX_RANK)
-        BUILDER_FAIL(builder, "a vec_tile has up to %d extents, not %" PRId32, MAX_RANK,
-                     tile->rank);
-    else if (vec_tile_check(tile, builder->site, builder->diag))
-        builder->stated.vec_tile = *tile;
+    if (!vec_tile_parse(call_text(call, "tile"), &builder->stated.vec_tile, builder->site,
+                        builder->diag))
+        return NO_RESULTS;
     builder->tuning = NULL;
+    return (Results){{{ARG_SHAPE, .shape = builder_tuning(builder)->vec_tile}}};
 }
 
 // Forgets the entries of one merge map: that of `label`, or all if it is NULL.
@@ -61,24 +76,24 @@ static void forget_entries(Builder *builder, Option option, const char *label)
     builder->tuning = NULL;
 }
 
-void builder_option(Builder *builder, Option option, int64_t value)
+// Without a label, it sets the option for all of them and forgets any merge map.
+Results rule_option(Builder *builder, const Call *call)
 {
-    if (!option_check(option, value, builder->site, builder->diag))
-        return;
-    forget_entries(builder, option, NULL);
-    builder->stated.option[option] = value;
-}
-
-void builder_option_for_label(Builder *builder, Option option, const char *label, int64_t value)
-{
-    if (!option_table[option].is_merge_map)
+    const char *label = call_text(call, "label");
+    MergeEntry entry = {.label = label ? builder_intern(builder, label) : NULL,
+                        .value = call_integer(call, "value", 0)};
+    if (!option_find(call_text(call, "name"), &entry.option, builder->site, builder->diag) ||
+        !option_check(entry.option, entry.value, builder->site, builder->diag))
+        return NO_RESULTS;
+    if (label && !option_table[entry.option].is_merge_map)
         BUILDER_FAIL(builder, "option %s takes one number, not a map of labels",
-                     option_table[option].name);
-    if (!builder_ok(builder) || !option_check(option, value, builder->site, builder->diag))
-        return;
-    const MergeEntry entry = {option, builder_intern(builder, label), value};
-    forget_entries(builder, option, entry.label);
-    VEC_PUSH(&builder->merge_entries, entry);
+                     option_table[entry.option].name);
+    forget_entries(builder, entry.option, entry.label);
+    if (label)
+        VEC_PUSH(&builder->merge_entries, entry);
+    else
+        builder->stated.option[entry.option] = entry.value;
+    return NO_RESULTS;
 }
 
 static void apply_override(Tuning *tuning, const Override *override)
@@ -91,7 +106,8 @@ static void apply_override(Tuning *tuning, const Override *override)
         tuning->option[override->option] = override->option_value;
 }
 
-// Weakest first: the kernel's value, its entry for the label, the user's, the user's for the label.
+// Each of these overrides the one before: the kernel's value, its entry for the label, the user's
+// value, and the user's for the label.
 static Tuning tuning_in_force(const Builder *builder)
 {
     Tuning tuning = builder->stated;
@@ -107,7 +123,7 @@ static Tuning tuning_in_force(const Builder *builder)
     return tuning;
 }
 
-// A Tuning without padding, to serve as a key.
+// A key must have no padding, which a Tuning has.
 typedef struct {
     const char *label;
     CubeTile cube_tile;
@@ -153,7 +169,7 @@ bool builder_check_labels(Builder *builder)
         if (override->target && !override_targets_tensor(override) &&
             !has_label(builder, override->target))
             return refuse_label(builder, override);
-    // No error, since other parameters may bring the label in.
+    // This is no error, since other parameters may bring the label in.
     VEC_EACH (entry, &builder->merge_entries)
         if (!has_label(builder, entry->label))
             diag_notice(builder->diag, "option %s has an entry for '%s', but no op has that label",

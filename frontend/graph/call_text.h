@@ -1,0 +1,27 @@
+// Calls and their arguments as words of text, which a log is made of. cubesim.h takes the same
+// words wherever it takes text.
+#pragma once
+
+#include "frontend/graph/call.h"
+
+#define LOG_HEADING "cubesim calls"
+enum { LOG_VERSION = 1 };
+
+// Appends a word, with spaces, control characters and the log's own signs escaped as \XX.
+void word_print(const char *word, Text *out);
+
+// Undoes that in place. Returns false on a malformed escape.
+bool word_unescape(char *word);
+
+void arg_print(const OpParam *param, const Arg *arg, Text *out);
+
+// Appends a line such as `matmul %3 %4 fp32 relu=true -> %5`.
+void call_print(const Call *call, const Results *results, Text *out);
+
+// Reads an argument of any type, though an operand only as a number: a value has a meaning only to
+// the caller. The argument may point into `text` and `arena`.
+bool arg_parse(const OpInfo *op, const OpParam *param, const char *text, Arg *arg, Arena *arena,
+               Site site, Diag *diag);
+
+// What a parameter of each type takes, for messages: "a list of integers".
+extern const char *const arg_type_phrases[ARG_TYPE_COUNT];

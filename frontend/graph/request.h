@@ -1,0 +1,22 @@
+// What a kernel is traced for.
+#pragma once
+
+#include "base/settings.h"
+#include "isa/program.h"
+
+// Fills `contents` (see host_tensor_alloc) if the user supplied this integer input, and leaves it
+// alone if it is to be generated. The builder frees it. Returns false on an error.
+typedef bool InputSupplier(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag);
+
+// The builder borrows all of it until the build ends.
+typedef struct {
+    const Chip *chip;
+    const Settings *settings; // for cube_tile, vec_tile, opt.*, cache.* and tol.*; may be NULL
+    Scheduler scheduler;      // of a hand-scheduled program
+    uint64_t seed;
+    bool timing_only;      // functions that fill float tensors are not called: those hold zeros
+    bool keep_probes;      // each probe is stored in an output of its own
+    InputSupplier *supply; // may be NULL
+    void *supply_context;
+    Text *log; // if not NULL, it receives every call, as log.h describes
+} BuildRequest;

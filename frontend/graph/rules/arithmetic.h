@@ -1,0 +1,24 @@
+// The vector ops that are one instruction each: generated values, elementwise ops with
+// broadcasting, casts and reductions.
+#pragma once
+
+#include "frontend/graph/rules/state.h"
+
+OpRule rule_full, rule_arange, rule_unary, rule_binary, rule_negate, rule_power, rule_where,
+    rule_cast, rule_reduce;
+
+Value builder_full(Builder *builder, const Shape *shape, Number value, DType dtype);
+Value builder_unary(Builder *builder, Opcode op, Value x);
+Value builder_binary(Builder *builder, Opcode op, Value a, Value b);
+Value builder_where(Builder *builder, Value condition, Value a, Value b);
+Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis);
+
+// This mode truncates from float to integer, and otherwise rounds to even.
+#define ROUND_DEFAULT ROUND_COUNT
+Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bool saturate);
+
+// Gives x in `dtype`, if it adapts and that dtype can stand for it, and otherwise x as it is.
+Value builder_adapt(Builder *builder, Value x, DType dtype);
+
+// Adds a NODE_SCALAR of `number` rounded to `dtype`.
+NodeId builder_scalar(Builder *builder, const char *op, Number number, DType dtype);

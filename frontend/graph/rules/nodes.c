@@ -1,0 +1,40 @@
+#include "frontend/graph/rules/nodes.h"
+
+#include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/loops.h"
+#include "frontend/graph/rules/sticky.h"
+
+NodeId builder_add_node(Builder *builder, const Node *node)
+{
+    Graph *graph = builder->graph;
+    if (graph->nodes.count == MAX_GRAPH_NODES)
+        BUILDER_FAIL(builder,
+                     "the kernel has passed the limit of %d ops; give each loop iteration more "
+                     "work, and let tiles divide it",
+                     MAX_GRAPH_NODES);
+    if (!builder_ok(builder))
+        return NO_INDEX;
+    VEC_PUSH(&graph->nodes, *node);
+    Node *added = &VEC_LAST(&graph->nodes);
+    if (node->input_count)
+        added->inputs = arena_copy(&graph->arena, node->inputs, node->input_count, sizeof(NodeId));
+    added->site = builder->site;
+    added->tuning = builder_tuning(builder);
+    added->instance = builder_instance(builder, node_is_op(node));
+    return (NodeId)(graph->nodes.count - 1);
+}
+
+Value builder_emit(Builder *builder, const Node *node, const Shape *shape)
+{
+    Value value = {
+        .kind = VALUE_NODE,
+        .dtype = node->dtype,
+        .shape = *shape,
+        .valid = node->extent,
+        .node = NO_INDEX,
+        .tensor = NO_INDEX,
+    };
+    if (builder_check_shape(builder, builder->op->name, shape) && !value_is_empty(&value))
+        value.node = builder_add_node(builder, node);
+    return builder_ok(builder) ? value : NO_VALUE;
+}

@@ -1,0 +1,20 @@
+// What stays in force from one call to the next: the site, the label, tiles and options. Each node
+// carries a snapshot of them.
+#pragma once
+
+#include "frontend/graph/rules/state.h"
+
+OpRule rule_label, rule_cube_tile, rule_vec_tile, rule_option;
+
+// Equal strings share one copy, which the graph owns.
+const char *builder_intern(Builder *builder, const char *text);
+
+void builder_move_to(Builder *builder, Site site);
+void builder_reset_tuning(Builder *builder);
+const char *builder_current_label(const Builder *builder);
+
+// Gives what the next op will carry, with the request's overrides applied. The graph owns it.
+const Tuning *builder_tuning(Builder *builder);
+
+// Checks that every label that the settings name was set.
+bool builder_check_labels(Builder *builder);
