@@ -1,40 +1,30 @@
 #include "isa/instr.h"
 
 #include "base/arith.h"
-#include "isa/opcodes.h"
 
 #include <assert.h>
 
-const char *const core_kind_names[CORE_KIND_COUNT] = {
-    [CORE_CUBE] = "cube",
-    [CORE_VECTOR] = "vector",
-};
-
-const char *const pipe_names[PIPE_COUNT + 1] = {
-    [PIPE_MTE2] = "MTE2", [PIPE_MTE1] = "MTE1", [PIPE_M] = "M",     [PIPE_FIX] = "FIX",
-    [PIPE_V] = "V",       [PIPE_MTE3] = "MTE3", [PIPE_ALL] = "ALL",
-};
-
-const char *const space_names[SPACE_COUNT] = {
-    [SPACE_NONE] = "none",   [SPACE_IMMEDIATE] = "immediate",
-    [SPACE_GM] = "gm",       [SPACE_L1] = "l1",
-    [SPACE_L0A] = "l0a",     [SPACE_L0B] = "l0b",
-    [SPACE_L0C] = "l0c",     [SPACE_BIAS] = "bias",
-    [SPACE_SCALE] = "scale", [SPACE_UB] = "ub",
-};
-
-const char *opcode_mnemonic(Opcode op)
+static const MovePath *path_of(const Instr *move)
 {
-    return opcode_table[op].mnemonic;
+    const MovePath *path = move_path(move->src[0].space, move->dst.space);
+    assert(path);
+    return path;
+}
+
+bool move_converts_by_row(const Instr *move)
+{
+    return move_reorder(move) == ND_TO_NZ && path_of(move)->converts_by_row;
+}
+
+Route move_route(const Instr *move)
+{
+    return move_converts_by_row(move) ? path_of(move)->converting_route : path_of(move)->route;
 }
 
 Pipe instr_pipe(const Instr *instr)
 {
-    if (instr->op == OP_MOVE) {
-        const MovePath *path = move_path(instr->src[0].space, instr->dst.space);
-        assert(path);
-        return path->pipe;
-    }
+    if (instr->op == OP_MOVE)
+        return path_of(instr)->pipe;
     if (instr->op == OP_WAIT_FLAG)
         return instr->to_pipe;
     return opcode_orders(instr->op) ? instr->pipe : opcode_table[instr->op].pipe;
@@ -99,4 +89,58 @@ bool fixpipe_converts(DType accumulator, DType out, bool scaled)
     if (accumulator == DTYPE_INT32)
         return scaled ? out == DTYPE_FP16 || out == DTYPE_INT8 : out == DTYPE_INT32;
     return false;
+}
+
+EnumSet instr_modifiers(const Instr *instr)
+{
+    return (EnumSet)instr->transpose << MODIFIER_TRANSPOSE | (EnumSet)instr->relu << MODIFIER_RELU |
+           (EnumSet)instr->atomic_add << MODIFIER_ATOMIC_ADD |
+           (EnumSet)instr->accumulate << MODIFIER_ACCUMULATE |
+           (EnumSet)instr->saturate << MODIFIER_SATURATE;
+}
+
+void instr_set_modifier(Instr *instr, Modifier modifier)
+{
+    bool *const switches[MODIFIER_COUNT] = {
+        [MODIFIER_TRANSPOSE] = &instr->transpose,   [MODIFIER_RELU] = &instr->relu,
+        [MODIFIER_ATOMIC_ADD] = &instr->atomic_add, [MODIFIER_ACCUMULATE] = &instr->accumulate,
+        [MODIFIER_SATURATE] = &instr->saturate,
+    };
+    *switches[modifier] = true;
+}
+
+const char *operand_stride_name(const Operand *operand, Dim dim)
+{
+    static const char *const names[DIM_COUNT] = {"plane", "row", "col"};
+    return dim == DIM_COL && operand->nz ? "strip" : names[dim];
+}
+
+int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim)
+{
+    const int64_t most = INT64_C(1) << 48; // the extents may not have been verified yet
+    const int64_t rows = clamp_i64(extent[DIM_ROW], 1, most);
+    const int64_t row_bytes = clamp_i64(extent[DIM_COL], 1, most) * dtype_bytes(operand->dtype);
+    if (operand->nz) {
+        const int64_t width_bytes = space_table[operand->space].nz_row_bytes;
+        if (dim == DIM_PLANE)
+            return mul_saturating(ceil_div(row_bytes, width_bytes), operand->stride_bytes[DIM_COL]);
+        return dim == DIM_ROW ? width_bytes : round_up(rows, FRACTAL_ROWS) * width_bytes;
+    }
+    if (dim == DIM_PLANE)
+        return mul_saturating(rows, operand->stride_bytes[DIM_ROW]);
+    if (dim == DIM_ROW)
+        return space_is_local(operand->space) ? round_up(row_bytes, BLOCK_BYTES) : row_bytes;
+    return dtype_bytes(operand->dtype);
+}
+
+const char *operand_title(const Instr *instr, const Operand *operand)
+{
+    static const char *const sources[MAX_SOURCES] = {"source a", "source b", "source c"};
+    const OpcodeInfo *info = &opcode_table[instr->op];
+    if (operand == &instr->dst)
+        return "the destination";
+    const ptrdiff_t index = operand - instr->src;
+    if (index == info->sources && info->optional_source)
+        return info->optional_source;
+    return info->sources == 1 && index == 0 ? "the source" : sources[index];
 }

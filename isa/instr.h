@@ -5,41 +5,12 @@
 #pragma once
 
 #include "base/tensor/numeric.h"
-#include "base/tensor/tensor.h"
-
-typedef enum { CORE_CUBE, CORE_VECTOR, CORE_KIND_COUNT } CoreKind;
-
-typedef enum {
-    PIPE_MTE2, // GM to the core
-    PIPE_MTE1, // L1 to L0A, L0B and the bias table
-    PIPE_M,    // the cube
-    PIPE_FIX,  // out of L0C, and L1 to the scale table
-    PIPE_V,    // the vector unit
-    PIPE_MTE3, // UB or L1 to GM
-    PIPE_COUNT,
-    PIPE_ALL = PIPE_COUNT, // for barrier and signal
-} Pipe;
-
-typedef enum {
-    SPACE_NONE, // an absent operand
-    SPACE_IMMEDIATE,
-    SPACE_GM,
-    SPACE_L1,
-    SPACE_L0A,
-    SPACE_L0B,
-    SPACE_L0C,
-    SPACE_BIAS,
-    SPACE_SCALE,
-    SPACE_UB,
-    SPACE_COUNT,
-    SPACE_FIRST_LOCAL = SPACE_L1,
-} Space;
+#include "isa/routes.h"
 
 typedef enum { DIM_PLANE, DIM_ROW, DIM_COL, DIM_COUNT } Dim;
 enum { DIM_M = DIM_PLANE, DIM_K = DIM_ROW, DIM_N = DIM_COL }; // the extents of an mmad
 
 enum {
-    L0C_STRIP_COLS = 16, // an accumulator's strips are 16 elements, 64 bytes, wide
     MAX_SOURCES = 3,
     OPERAND_COUNT = 1 + MAX_SOURCES, // with the destination
 };
@@ -79,56 +50,6 @@ static inline Number operand_number(const Operand *immediate)
     return (Number){.bits = immediate->number_bits, .kind = immediate->number_kind};
 }
 
-typedef enum {
-    // dst = src0, along a path of the chip. Columns are contiguous (or NZ) on both sides; either
-    // side may be NZ where the path converts. With `transpose`, src0 is [cols, rows]. Out of L0C,
-    // dst = cast(relu(src0 * src1)), rounding to even and saturating integers; src1 is an optional
-    // fp32 scale: an immediate, or a row in SPACE_SCALE whose column stride may be 0. L1 to the
-    // bias table may widen fp16 to fp32.
-    OP_MOVE,
-    // dst[m, n] = start + src0[m, k] * src1[k, n], in ascending k, all three in NZ order. `start`
-    // is dst if `accumulate`, else the row src2 of the bias table if present, else 0.
-    OP_MMAD,
-
-    // Vector operations, on UB in ND order. Rows start on BLOCK_BYTES boundaries and columns are
-    // contiguous, or repeat one element (stride 0). Any source may be an immediate. dst may be
-    // exactly a source, and otherwise overlaps none. Arithmetic is on fp16, fp32 or int32.
-    OP_VADD,
-    OP_VSUB,
-    OP_VMUL,
-    OP_VDIV,
-    OP_VMAX,
-    OP_VMIN,
-    OP_VAND, // the bits of a 4-byte src0 and an int32 src1
-    OP_VABS,
-    OP_VEXP,
-    OP_VLN,
-    OP_VSQRT,
-    OP_VRSQRT,
-    OP_VLT, // comparisons give int8 0 or 1
-    OP_VLE,
-    OP_VGT,
-    OP_VGE,
-    OP_VEQ,
-    OP_VNE,
-    OP_VSELECT, // src0 (int8) ? src1 : src2, of any dtype
-    OP_VCAST,   // between any dtypes, with `rounding` and `saturate`
-    OP_VCOPY,   // also broadcasts
-    OP_VFILL,   // src0 is an immediate
-    OP_VIOTA,   // the int32 immediate src0 plus the column, cast to dst's dtype
-    OP_VSUM,    // the three reductions fold src0's columns: dst has one
-    OP_VAMAX,
-    OP_VAMIN,
-    OP_VGATHER,    // a copy with any element-aligned addresses and strides on both sides; slow
-    OP_VTRANSPOSE, // src0 is [planes, cols, rows]
-
-    OP_SET_FLAG,  // on `pipe`, once its earlier work has ended, for `to_pipe`
-    OP_WAIT_FLAG, // holds `to_pipe` until that flag is set, and clears it
-    OP_BARRIER,   // later work on `pipe` waits for the end of its earlier work
-    OP_SIGNAL,    // once earlier work on `pipe` has ended, releases the tasks that wait for `id`
-    OP_COUNT
-} Opcode;
-
 // Fields that an opcode does not use are zero.
 typedef struct {
     Opcode op : 8;
@@ -140,12 +61,6 @@ typedef struct {
     int64_t extent[DIM_COUNT];
     Operand dst, src[MAX_SOURCES];
 } Instr;
-
-extern const char *const core_kind_names[CORE_KIND_COUNT]; // cube, vector
-extern const char *const pipe_names[PIPE_COUNT + 1];       // MTE2, ..., ALL
-extern const char *const space_names[SPACE_COUNT];         // gm, l1, ...
-
-const char *opcode_mnemonic(Opcode op);
 
 // The pipe whose queue the instruction enters. A move must be along a legal path.
 Pipe instr_pipe(const Instr *instr);
@@ -161,15 +76,29 @@ bool instr_chains_after(const Instr *later, const Instr *earlier, int64_t chaini
 // Whether FixPipe can turn an accumulator into `out`, scaling it or not.
 bool fixpipe_converts(DType accumulator, DType out, bool scaled);
 
-static inline bool space_is_local(Space space)
+EnumSet instr_modifiers(const Instr *instr);
+void instr_set_modifier(Instr *instr, Modifier modifier);
+
+// The stride that packs an operand of this extent, given its strides of the dimensions within:
+// columns and rows come before planes. Local rows and NZ strips are padded as the hardware needs.
+int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim);
+
+// "plane", "row", and "col" or, in NZ order, "strip".
+const char *operand_stride_name(const Operand *operand, Dim dim);
+
+// "the destination", "source a"
+const char *operand_title(const Instr *instr, const Operand *operand);
+
+static inline Reorder move_reorder(const Instr *move)
 {
-    return space >= SPACE_FIRST_LOCAL;
+    if (move->src[0].nz)
+        return move->dst.nz ? NZ_TO_NZ : NZ_TO_ND;
+    return move->dst.nz ? ND_TO_NZ : ND_TO_ND;
 }
 
-static inline bool opcode_orders(Opcode op)
-{
-    return op >= OP_SET_FLAG;
-}
+// These two need a move along a legal path.
+bool move_converts_by_row(const Instr *move);
+Route move_route(const Instr *move);
 
 // The operand that lies in GM, or NULL. Only moves have one.
 static inline const Operand *instr_gm_operand(const Instr *instr)

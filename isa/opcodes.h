@@ -1,20 +1,58 @@
-// The tables of the instruction set. The verifier, the text form, the instruction-level Lua and the
-// reference page all read these, so a new instruction costs a row here, its meaning and its cost.
+// One table describes the opcodes. The verifier, the text form, the instruction-level Lua and the
+// reference page all read it, so a new instruction costs a row here, its meaning and its cost.
 #pragma once
 
-#include "isa/instr.h"
+#include "isa/cores.h"
 
-// A set of small enumerators, one bit each.
-typedef uint32_t EnumSet;
-#define SET_OF(member) (1U << (member))
+typedef enum {
+    // dst = src0, along a path of the chip. Columns are contiguous (or NZ) on both sides; either
+    // side may be NZ where the path converts. With `transpose`, src0 is [cols, rows]. Out of L0C,
+    // dst = cast(relu(src0 * src1)), rounding to even and saturating integers; src1 is an optional
+    // fp32 scale: an immediate, or a row in SPACE_SCALE whose column stride may be 0. L1 to the
+    // bias table may widen fp16 to fp32.
+    OP_MOVE,
+    // dst[m, n] = start + src0[m, k] * src1[k, n], in ascending k, all three in NZ order. `start`
+    // is dst if `accumulate`, else the row src2 of the bias table if present, else 0.
+    OP_MMAD,
 
-static inline bool set_has(EnumSet set, uint32_t member)
-{
-    return (set >> member & 1U) != 0;
-}
+    // Vector operations, on UB in ND order. Rows start on BLOCK_BYTES boundaries and columns are
+    // contiguous, or repeat one element (stride 0). Any source may be an immediate. dst may be
+    // exactly a source, and otherwise overlaps none. Arithmetic is on fp16, fp32 or int32.
+    OP_VADD,
+    OP_VSUB,
+    OP_VMUL,
+    OP_VDIV,
+    OP_VMAX,
+    OP_VMIN,
+    OP_VAND, // the bits of a 4-byte src0 and an int32 src1
+    OP_VABS,
+    OP_VEXP,
+    OP_VLN,
+    OP_VSQRT,
+    OP_VRSQRT,
+    OP_VLT, // comparisons give int8 0 or 1
+    OP_VLE,
+    OP_VGT,
+    OP_VGE,
+    OP_VEQ,
+    OP_VNE,
+    OP_VSELECT, // src0 (int8) ? src1 : src2, of any dtype
+    OP_VCAST,   // between any dtypes, with `rounding` and `saturate`
+    OP_VCOPY,   // also broadcasts
+    OP_VFILL,   // src0 is an immediate
+    OP_VIOTA,   // the int32 immediate src0 plus the column, cast to dst's dtype
+    OP_VSUM,    // the three reductions fold src0's columns: dst has one
+    OP_VAMAX,
+    OP_VAMIN,
+    OP_VGATHER,    // a copy with any element-aligned addresses and strides on both sides; slow
+    OP_VTRANSPOSE, // src0 is [planes, cols, rows]
 
-// The members' names as prose: "fp16, fp32 or int32".
-ShortText enum_set_text(EnumSet set, const char *const *names, size_t count);
+    OP_SET_FLAG,  // on `pipe`, once its earlier work has ended, for `to_pipe`
+    OP_WAIT_FLAG, // holds `to_pipe` until that flag is set, and clears it
+    OP_BARRIER,   // later work on `pipe` waits for the end of its earlier work
+    OP_SIGNAL,    // once earlier work on `pipe` has ended, releases the tasks that wait for `id`
+    OP_COUNT
+} Opcode;
 
 // How an opcode's operands relate. "The type" is the one that OpcodeInfo.dtypes restricts.
 typedef enum {
@@ -47,9 +85,6 @@ typedef enum {
 
 extern const char *const modifier_names[MODIFIER_COUNT];
 
-EnumSet instr_modifiers(const Instr *instr);
-void instr_set_modifier(Instr *instr, Modifier modifier);
-
 typedef struct {
     const char *mnemonic;
     OperandForm form;
@@ -57,61 +92,18 @@ typedef struct {
     uint32_t sources;            // how many it needs
     const char *optional_source; // the name of one more that it may take, or NULL
     EnumSet dtypes, modifiers;
+    bool orders; // It moves no data, and only orders other instructions.
     const char *summary;
 } OpcodeInfo;
 
 extern const OpcodeInfo opcode_table[OP_COUNT];
 
-// The element orders of a move's source and destination.
-typedef enum { ND_TO_ND, ND_TO_NZ, NZ_TO_ND, NZ_TO_NZ, REORDER_COUNT } Reorder;
-
-extern const char *const reorder_names[REORDER_COUNT];
-
-static inline Reorder move_reorder(const Instr *move)
+static inline const char *opcode_mnemonic(Opcode op)
 {
-    return (Reorder)(2 * move->src[0].nz + move->dst.nz);
+    return opcode_table[op].mnemonic;
 }
 
-// What a path can do to the element type.
-typedef enum {
-    CONVERT_NOTHING,
-    CONVERT_WIDEN,   // fp16 to fp32
-    CONVERT_FIXPIPE, // see fixpipe_converts
-} PathConversion;
-
-typedef struct {
-    Space from, to;
-    CoreKind core_kind;
-    Pipe pipe;
-    EnumSet reorders, modifiers;
-    PathConversion conversion;
-} MovePath;
-
-enum { MOVE_PATH_COUNT = 12 };
-extern const MovePath move_paths[MOVE_PATH_COUNT];
-
-// NULL if the chip has no such path.
-const MovePath *move_path(Space from, Space to);
-
-typedef struct {
-    const char *title; // as hardware documents spell it: "L0A"
-    CoreKind core_kind;
-    int64_t alignment_bytes;
-    int64_t nz_row_bytes; // the width of a strip
-} SpaceInfo;
-
-// `core_kind` and `alignment_bytes` concern the local spaces only.
-extern const SpaceInfo space_table[SPACE_COUNT];
-
-// The pipes that each kind of core has.
-extern const EnumSet core_pipes[CORE_KIND_COUNT];
-
-// The stride that packs an operand of this extent, given its strides of the dimensions within:
-// columns and rows come before planes. Local rows and NZ strips are padded as the hardware needs.
-int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim);
-
-// "plane", "row", and "col" or, in NZ order, "strip".
-const char *operand_stride_name(const Operand *operand, Dim dim);
-
-// "the destination", "source a"
-const char *operand_title(const Instr *instr, const Operand *operand);
+static inline bool opcode_orders(Opcode op)
+{
+    return opcode_table[op].orders;
+}

@@ -29,6 +29,12 @@ extern const char *const role_names[ROLE_COUNT];
 extern const char *const cache_policy_names[CACHE_POLICY_COUNT];
 extern const char *const scheduler_names[SCHED_COUNT];
 
+// The user can supply or fetch such a tensor by its name.
+static inline bool role_is_external(Role role)
+{
+    return role == ROLE_INPUT || role == ROLE_OUTPUT || role == ROLE_INOUT;
+}
+
 static inline bool role_is_read_only(Role role)
 {
     return role == ROLE_INPUT || role == ROLE_CONSTANT;

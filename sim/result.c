@@ -51,7 +51,7 @@ void work_add(Work *sum, const Work *part)
     sum->peak_cube_cycles += part->peak_cube_cycles;
     sum->l1_load_bytes += part->l1_load_bytes;
     sum->l1_to_l0_bytes += part->l1_to_l0_bytes;
-    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
+    for (Space space = 0; space < SPACE_COUNT; space++)
         sum->buffer_peak_bytes[space] =
             max_i64(sum->buffer_peak_bytes[space], part->buffer_peak_bytes[space]);
     for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++)

@@ -41,16 +41,16 @@ void box_normalise(Box *box)
         box->count[d] = box->stride_bytes[d] = 0;
 }
 
-// `pieces` runs in each row, a column stride apart.
+// Each row has `runs` runs, a column stride apart.
 static Box operand_box(const Operand *operand, const int64_t extent[DIM_COUNT], int64_t first_piece,
-                       int64_t pieces, int64_t run_bytes)
+                       int64_t runs, int64_t run_bytes)
 {
     const int64_t *stride = operand->stride_bytes;
     Box box = {
         .offset_bytes = operand->address + (first_piece ? first_piece * stride[DIM_COL] : 0),
         .run_bytes = run_bytes,
         .dims = DIM_COUNT,
-        .count = {extent[DIM_PLANE], extent[DIM_ROW], pieces},
+        .count = {extent[DIM_PLANE], extent[DIM_ROW], runs},
         .stride_bytes = {stride[DIM_PLANE], stride[DIM_ROW], stride[DIM_COL]},
     };
     box_normalise(&box);
@@ -59,7 +59,7 @@ static Box operand_box(const Operand *operand, const int64_t extent[DIM_COUNT], 
 
 size_t operand_boxes(const Instr *instr, const Operand *operand, Box boxes[2])
 {
-    if (operand->space < SPACE_GM)
+    if (!space_is_memory(operand->space))
         return 0;
     int64_t extent[DIM_COUNT];
     instr_operand_extent(instr, operand, extent);

@@ -1,10 +1,10 @@
-// Rows are cut into bands and each band's columns into cells, wherever some access has an edge.
+// Rows are cut into slabs and each slab's columns into cells, wherever some access has an edge.
 // Writes erase the cuts that they cover, so a buffer that is reused for ever stays small.
 #include "isa/analysis/history.h"
 
 #include "base/arith.h"
 
-enum { PAGE_BANDS = 128, NO_LINK = 0 };
+enum { PAGE_SLABS = 128, NO_LINK = 0 };
 
 // Lists of accesses never change, so cells share them and their tails.
 typedef struct {
@@ -22,10 +22,10 @@ typedef struct {
 typedef struct {
     int64_t first_row;
     VEC(Cell) cells; // the first starts at column 0
-} Band;
+} Slab;
 
-// Bands are kept sorted in pages, so that making one moves few others. No page is empty.
-typedef VEC(Band) Page;
+// Slabs are kept sorted in pages, so that making one moves few others. No page is empty.
+typedef VEC(Slab) Page;
 
 struct History {
     int64_t pitch_bytes;
@@ -39,8 +39,8 @@ typedef struct {
 } Rect;
 
 typedef struct {
-    size_t page, band;
-} BandCursor;
+    size_t page, slab;
+} SlabCursor;
 
 typedef struct {
     History *history;
@@ -74,7 +74,7 @@ History *history_new(const PitchVote *vote)
 {
     History *history = MEM_NEW(History, 1);
     history->pitch_bytes = max_i64(vote->stride_bytes, 1);
-    Band everything = {0};
+    Slab everything = {0};
     Page page = {0};
     VEC_PUSH(&everything.cells, (Cell){0});
     VEC_PUSH(&page, everything);
@@ -88,8 +88,8 @@ void history_free(History *history)
     if (!history)
         return;
     VEC_EACH (page, &history->pages) {
-        VEC_EACH (band, page)
-            VEC_FREE(&band->cells);
+        VEC_EACH (slab, page)
+            VEC_FREE(&slab->cells);
         VEC_FREE(page);
     }
     VEC_FREE(&history->pages);
@@ -108,20 +108,20 @@ void history_free(History *history)
         (index) = found;                                          \
     } while (0)
 
-static BandCursor find_band(const History *history, int64_t row)
+static SlabCursor find_slab(const History *history, int64_t row)
 {
-    BandCursor at = {0};
+    SlabCursor at = {0};
     const Page *pages = history->pages.items;
     FIND_LAST_AT_MOST(at.page, history->pages.count, pages[at.page].items[0].first_row, row);
     const Page *page = &pages[at.page];
-    FIND_LAST_AT_MOST(at.band, page->count, page->items[at.band].first_row, row);
+    FIND_LAST_AT_MOST(at.slab, page->count, page->items[at.slab].first_row, row);
     return at;
 }
 
-static size_t find_cell(const Band *band, int64_t col)
+static size_t find_cell(const Slab *slab, int64_t col)
 {
     size_t at = 0;
-    FIND_LAST_AT_MOST(at, band->cells.count, band->cells.items[at].first_col, col);
+    FIND_LAST_AT_MOST(at, slab->cells.count, slab->cells.items[at].first_col, col);
     return at;
 }
 
@@ -136,34 +136,34 @@ static void halve_page(History *history, size_t index)
     lower->count = kept;
 }
 
-// Returns the band that now starts at `row`.
-static BandCursor cut_rows(History *history, int64_t row)
+// Returns the slab that now starts at `row`.
+static SlabCursor cut_rows(History *history, int64_t row)
 {
-    BandCursor at = find_band(history, row);
+    SlabCursor at = find_slab(history, row);
     Page *page = &history->pages.items[at.page];
-    if (page->items[at.band].first_row == row)
+    if (page->items[at.slab].first_row == row)
         return at;
-    VEC_OPEN_GAP(page, at.band);
-    const Band *whole = &page->items[at.band++];
-    Band rest = {.first_row = row};
+    VEC_OPEN_GAP(page, at.slab);
+    const Slab *whole = &page->items[at.slab++];
+    Slab rest = {.first_row = row};
     VEC_RESERVE(&rest.cells, whole->cells.count);
     rest.cells.count = whole->cells.count;
     memcpy(rest.cells.items, whole->cells.items, whole->cells.count * sizeof(Cell));
-    page->items[at.band] = rest;
-    if (page->count <= PAGE_BANDS)
+    page->items[at.slab] = rest;
+    if (page->count <= PAGE_SLABS)
         return at;
     halve_page(history, at.page);
-    return find_band(history, row);
+    return find_slab(history, row);
 }
 
 // Returns the cell that now starts at `col`.
-static size_t cut_cols(Band *band, int64_t col)
+static size_t cut_cols(Slab *slab, int64_t col)
 {
-    const size_t at = find_cell(band, col);
-    if (band->cells.items[at].first_col == col)
+    const size_t at = find_cell(slab, col);
+    if (slab->cells.items[at].first_col == col)
         return at;
-    VEC_OPEN_GAP(&band->cells, at);
-    band->cells.items[at + 1].first_col = col;
+    VEC_OPEN_GAP(&slab->cells, at);
+    slab->cells.items[at + 1].first_col = col;
     return at + 1;
 }
 
@@ -215,16 +215,16 @@ static uint32_t link_before(Visit *visit, uint32_t tail)
     return visit->newest_link;
 }
 
-static void record_in_band(Visit *visit, Band *band, const Rect *rect)
+static void record_in_slab(Visit *visit, Slab *slab, const Rect *rect)
 {
-    const size_t first = cut_cols(band, rect->first_col);
-    const size_t end = rect->end_col == visit->history->pitch_bytes ? band->cells.count
-                                                                    : cut_cols(band, rect->end_col);
-    Cell *cells = band->cells.items;
+    const size_t first = cut_cols(slab, rect->first_col);
+    const size_t end = rect->end_col == visit->history->pitch_bytes ? slab->cells.count
+                                                                    : cut_cols(slab, rect->end_col);
+    Cell *cells = slab->cells.items;
     if (visit->access.kind == ACCESS_WRITE) {
         cells[first] = (Cell){.first_col = rect->first_col, .writer = link_before(visit, NO_LINK)};
-        memmove(&cells[first + 1], &cells[end], (band->cells.count - end) * sizeof *cells);
-        band->cells.count -= end - first - 1;
+        memmove(&cells[first + 1], &cells[end], (slab->cells.count - end) * sizeof *cells);
+        slab->cells.count -= end - first - 1;
         return;
     }
     for (Cell *cell = &cells[first]; cell != &cells[end]; cell++) {
@@ -236,20 +236,20 @@ static void record_in_band(Visit *visit, Band *band, const Rect *rect)
     }
 }
 
-static void visit_band(Visit *visit, Band *band, const Rect *rect)
+static void visit_slab(Visit *visit, Slab *slab, const Rect *rect)
 {
     const int64_t row_offset_bytes =
-        max_i64(band->first_row, rect->first_row) * visit->history->pitch_bytes;
-    for (size_t at = find_cell(band, rect->first_col);
-         at < band->cells.count && band->cells.items[at].first_col < rect->end_col; at++) {
-        const Cell *cell = &band->cells.items[at];
+        max_i64(slab->first_row, rect->first_row) * visit->history->pitch_bytes;
+    for (size_t at = find_cell(slab, rect->first_col);
+         at < slab->cells.count && slab->cells.items[at].first_col < rect->end_col; at++) {
+        const Cell *cell = &slab->cells.items[at];
         meet_cell(visit, cell, row_offset_bytes + max_i64(cell->first_col, rect->first_col));
     }
     if (visit->remember)
-        record_in_band(visit, band, rect);
+        record_in_slab(visit, slab, rect);
 }
 
-static bool bands_alike(const Band *a, const Band *b)
+static bool slabs_alike(const Slab *a, const Slab *b)
 {
     if (a->cells.count != b->cells.count)
         return false;
@@ -262,11 +262,11 @@ static bool bands_alike(const Band *a, const Band *b)
     return true;
 }
 
-static void join_alike_bands(Page *page, size_t first, size_t end)
+static void join_alike_slabs(Page *page, size_t first, size_t end)
 {
     size_t kept = first + 1;
     for (size_t at = kept; at < end; at++) {
-        if (bands_alike(&page->items[kept - 1], &page->items[at]))
+        if (slabs_alike(&page->items[kept - 1], &page->items[at]))
             VEC_FREE(&page->items[at].cells);
         else
             page->items[kept++] = page->items[at];
@@ -282,16 +282,16 @@ static void visit_rect(Visit *visit, Rect rect)
         return;
     if (visit->remember)
         cut_rows(history, rect.end_row);
-    BandCursor at =
-        visit->remember ? cut_rows(history, rect.first_row) : find_band(history, rect.first_row);
-    for (bool more = true; more; at = (BandCursor){at.page + 1, 0}) {
+    SlabCursor at =
+        visit->remember ? cut_rows(history, rect.first_row) : find_slab(history, rect.first_row);
+    for (bool more = true; more; at = (SlabCursor){at.page + 1, 0}) {
         Page *page = &history->pages.items[at.page];
-        size_t end = at.band;
+        size_t end = at.slab;
         for (; end < page->count && page->items[end].first_row < rect.end_row; end++)
-            visit_band(visit, &page->items[end], &rect);
+            visit_slab(visit, &page->items[end], &rect);
         more = end == page->count && at.page + 1 < history->pages.count;
-        if (visit->access.kind == ACCESS_WRITE && end > at.band + 1)
-            join_alike_bands(page, at.band, end);
+        if (visit->access.kind == ACCESS_WRITE && end > at.slab + 1)
+            join_alike_slabs(page, at.slab, end);
     }
 }
 

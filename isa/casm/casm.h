@@ -10,9 +10,6 @@ enum { CASM_VERSION = 1, CASM_LIMIT_BYTES = GIB };
 // Writes everything that the program holds. It need not have been verified.
 void casm_print(const Program *program, FILE *out);
 
-// Appends one instruction, with no newline. GM arguments are named $0, $1, ...
-void casm_append_instr(Text *text, const Instr *instr);
-
 // Reads text that text_normalise has been through. The program's sites are the lines of `path`. It
 // is not verified yet.
 //

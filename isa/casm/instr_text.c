@@ -51,10 +51,8 @@ static void append_operand(Text *out, const Instr *instr, const Operand *operand
     }
     if (operand->space != SPACE_GM)
         text_printf(out, "%s", space_names[operand->space]);
-    else if (arg_names)
-        text_printf(out, "$%s", arg_names[operand->arg]);
     else
-        text_printf(out, "$%" PRIu32, operand->arg);
+        text_printf(out, "$%s", arg_names[operand->arg]);
     text_printf(out, "@%" PRId64 " %s%s", operand->address, dtype, operand->nz ? " nz" : "");
     append_strides(out, instr, operand);
 }
@@ -91,11 +89,6 @@ void append_instr(Text *out, const Instr *instr, const char *const *arg_names)
         text_printf(out, ", %s", pipe_names[instr->to_pipe]);
     if (form != OPERANDS_BARRIER)
         text_printf(out, ", %" PRIu32, instr->id);
-}
-
-void casm_append_instr(Text *text, const Instr *instr)
-{
-    append_instr(text, instr, NULL);
 }
 
 static Opcode read_mnemonic(Lexer *lexer)
@@ -143,10 +136,9 @@ static void read_place(Lexer *lexer, const Map *args, Operand *operand)
             lexer_fail(lexer, "this routine has no argument $%.80s; list it on the .routine line",
                        name);
     } else {
-        operand->space = (uint8_t)(SPACE_FIRST_LOCAL +
-                                   read_choice(lexer, "a buffer, a $argument, a number or a switch",
-                                               space_names + SPACE_FIRST_LOCAL,
-                                               SPACE_COUNT - SPACE_FIRST_LOCAL));
+        const SpaceList local = local_spaces();
+        operand->space = (uint8_t)local.spaces[read_choice(
+            lexer, "a buffer, a $argument, a number or a switch", local.names, local.count)];
     }
     if (accept_mark(lexer, '@'))
         operand->address = read_integer(lexer, "an address", INT64_MIN, INT64_MAX);
@@ -202,7 +194,7 @@ static void pack_other_strides(const Instr *instr, Operand *operand, EnumSet giv
 {
     int64_t extent[DIM_COUNT];
     instr_operand_extent(instr, operand, extent);
-    for (uint32_t dim = DIM_COUNT; operand->space >= SPACE_GM && dim-- > 0;)
+    for (uint32_t dim = DIM_COUNT; space_is_memory(operand->space) && dim-- > 0;)
         if (!set_has(given, dim) && (dim != DIM_PLANE || extent[dim] > 1))
             operand->stride_bytes[dim] = operand_packed_stride(operand, extent, (Dim)dim);
 }

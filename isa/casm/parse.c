@@ -127,7 +127,7 @@ static void parse_tensor(Parser *parser)
     Program *program = parser->program;
     Tensor tensor = {.name = define_name(parser, &parser->tensors, "tensor"), .site = lexer->site};
     read_tensor(lexer, &tensor);
-    if (tensor.role <= ROLE_INOUT && !tensor_name_is_legal(tensor.name))
+    if (role_is_external(tensor.role) && !tensor_name_is_legal(tensor.name))
         lexer_fail(lexer, "'%.80s' cannot name a tensor file; use letters, digits and _",
                    tensor.name);
     if (!diag_ok(lexer->diag))
@@ -222,9 +222,8 @@ static void parse_buffer(Parser *parser)
 {
     Lexer *lexer = &parser->lexer;
     NamedBuffer buffer = {.name = arena_string(&parser->names, read_name(lexer, "a name"))};
-    buffer.space =
-        SPACE_FIRST_LOCAL + read_choice(lexer, "a buffer", space_names + SPACE_FIRST_LOCAL,
-                                        SPACE_COUNT - SPACE_FIRST_LOCAL);
+    const SpaceList local = local_spaces();
+    buffer.space = local.spaces[read_choice(lexer, "a buffer", local.names, local.count)];
     read_mark(lexer, '@');
     buffer.address = read_integer(lexer, "an address", 0, INT32_MAX);
     if (!accept_key(lexer, "bytes"))

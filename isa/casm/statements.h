@@ -8,7 +8,6 @@
 
 // ---- instr_text.c
 
-// `arg_names` may be NULL, for numbers.
 void append_instr(Text *out, const Instr *instr, const char *const *arg_names);
 
 // Reads a whole line. `args` maps the routine's argument names to their indices.

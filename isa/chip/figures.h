@@ -13,23 +13,6 @@ enum {
     CHIP_MAX_L2_WAYS = 16,
 };
 
-// The ways that a move can take.
-typedef enum {
-    ROUTE_GM_TO_L1,
-    ROUTE_GM_TO_L1_NZ, // converting ND to NZ
-    ROUTE_GM_TO_L0,
-    ROUTE_GM_TO_UB,
-    ROUTE_UB_TO_GM,
-    ROUTE_L1_TO_GM,
-    ROUTE_L0C_TO_GM,
-    ROUTE_L0C_TO_L1,
-    ROUTE_L1_TO_L0A,
-    ROUTE_L1_TO_L0B,
-    ROUTE_L1_TO_BIAS,
-    ROUTE_L1_TO_SCALE,
-    ROUTE_COUNT,
-} Route;
-
 typedef struct {
     double bytes_per_cycle;
     int64_t latency_cycles;      // from a move's last byte to its end, with GM in L2

@@ -55,7 +55,7 @@ static Requests move_requests(const Chip *chip, const Instr *move)
 
 double move_l2_cycles(const Chip *chip, const Instr *move)
 {
-    if (!route_touches_gm(move_route(move)))
+    if (!instr_gm_operand(move))
         return 0;
     return move_requests(chip, move).count * (double)chip->l2.line_bytes /
            chip_l2_bytes_per_cycle(chip);
@@ -99,9 +99,9 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
         return mmad_cycles(chip, instr);
     if (instr->op != OP_MOVE)
         return vector_busy_cycles(chip, instr);
-    Route route = move_route(instr);
-    return route_touches_gm(route) ? gm_move_cycles(chip, instr, &chip->routes[route])
-                                   : local_move_cycles(chip, instr, &chip->routes[route]);
+    const RouteCost *route = &chip->routes[move_route(instr)];
+    return instr_gm_operand(instr) ? gm_move_cycles(chip, instr, route)
+                                   : local_move_cycles(chip, instr, route);
 }
 
 int64_t instr_latency_cycles(const Chip *chip, const Instr *instr)

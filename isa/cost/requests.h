@@ -4,14 +4,6 @@
 #include "isa/analysis/box.h"
 #include "isa/chip/chip.h"
 
-// The move must be along a legal path.
-Route move_route(const Instr *move);
-
-static inline bool route_touches_gm(Route route)
-{
-    return route <= ROUTE_L0C_TO_GM;
-}
-
 // Each run of these boxes is one burst. Rows that touch in GM join, unless they are being turned
 // from ND into NZ, which goes row by row.
 size_t move_bursts(const Instr *move, Box boxes[2]);

@@ -16,11 +16,6 @@ static bool in_ub(const Operand *operand)
     return operand->space == SPACE_UB;
 }
 
-static bool is_reduction(Opcode op)
-{
-    return op == OP_VSUM || op == OP_VAMAX || op == OP_VAMIN;
-}
-
 static bool repeats_column(const Instr *instr, const Operand *source)
 {
     return in_ub(source) && instr->extent[DIM_COL] > 1 && source->stride_bytes[DIM_COL] == 0;
@@ -187,6 +182,6 @@ int64_t vector_busy_cycles(const Chip *chip, const Instr *instr)
 
 int64_t vector_latency_cycles(const Chip *chip, const Instr *instr)
 {
-    return is_reduction(instr->op) ? chip->vector.reduce_latency_cycles
-                                   : chip->vector.latency_cycles;
+    return opcode_table[instr->op].form == OPERANDS_REDUCE ? chip->vector.reduce_latency_cycles
+                                                           : chip->vector.latency_cycles;
 }

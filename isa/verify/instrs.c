@@ -56,7 +56,7 @@ static bool check_extents(const RoutineProof *proof, const Instr *instr)
 static bool check_operand_count(const RoutineProof *proof, const Instr *instr)
 {
     const OpcodeInfo *info = &opcode_table[instr->op];
-    if (instr->dst.space < SPACE_GM)
+    if (!space_is_memory(instr->dst.space))
         return ILLEGAL("the destination must be a place in memory");
     for (uint32_t i = 0; i < MAX_SOURCES; i++) {
         const bool present = instr->src[i].space != SPACE_NONE;

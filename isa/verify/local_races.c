@@ -23,8 +23,8 @@ static void open_histories(LocalSearch *search)
             if (local_boxes(instr, instr_operand(instr, i), boxes))
                 pitch_vote(&votes[instr_operand(instr, i)->space], boxes);
         }
-    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
-        if (space_table[space].core_kind == routine->core_kind)
+    for (Space space = 0; space < SPACE_COUNT; space++)
+        if (space_is_local(space) && space_table[space].core_kind == routine->core_kind)
             search->histories[space] = history_new(&votes[space]);
 }
 
@@ -102,7 +102,7 @@ bool verify_local_accesses(const RoutineProof *proof)
         for (size_t i = 0; ok && i < OPERAND_COUNT; i++)
             ok = check_operand(&search, index, instr_operand(&routine->instrs[index], i));
     }
-    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
+    for (Space space = 0; space < SPACE_COUNT; space++)
         history_free(search.histories[space]);
     VEC_FREE(&search.encounters.clashes);
     return ok;

@@ -207,7 +207,7 @@ bool verify_placement(RoutineProof *proof, const Instr *instr)
                          .operand = operand,
                          .title = operand_title(instr, operand),
                          .element_bytes = dtype_bytes(operand->dtype)};
-        if (operand->space >= SPACE_GM && !check_operand(&placed))
+        if (space_is_memory(operand->space) && !check_operand(&placed))
             return false;
     }
     for (size_t i = 0; i < MAX_SOURCES; i++)

@@ -143,7 +143,7 @@ static void measure_buffers(DecodedRoutine *code, const Chip *chip)
             max_i64(0, range->end_byte - max_i64(*end, range->low_byte));
         *end = max_i64(*end, range->end_byte);
     }
-    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
+    for (Space space = 0; space < SPACE_COUNT; space++)
         if (end_byte[space] > 0 && end_byte[space] <= chip->buffer_bytes[space] / 2)
             code->half_spaces |= 1U << space;
 }

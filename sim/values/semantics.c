@@ -4,7 +4,7 @@
 
 // One position of the destination.
 typedef struct {
-    const Step *step;
+    const BoundInstr *bound;
     int64_t plane, row, col;
 } At;
 
@@ -18,11 +18,11 @@ typedef struct {
     IntegerRule *on_integers;
 } Meaning;
 
-static const Meaning *meaning_of(const Step *step);
+static const Meaning *meaning_of(const BoundInstr *bound);
 
 static const uint8_t *source(const At *at, int32_t index)
 {
-    return view_at(&at->step->src[index], at->plane, at->row, at->col);
+    return view_at(&at->bound->src[index], at->plane, at->row, at->col);
 }
 
 static double value_at(const View *view, int64_t plane, int64_t row, int64_t col)
@@ -32,7 +32,7 @@ static double value_at(const View *view, int64_t plane, int64_t row, int64_t col
 
 static double source_value(const At *at, int32_t index)
 {
-    return value_at(&at->step->src[index], at->plane, at->row, at->col);
+    return value_at(&at->bound->src[index], at->plane, at->row, at->col);
 }
 
 #define FLOAT_RULE(name, expression)    \
@@ -74,17 +74,18 @@ static double apply_rule(const Meaning *meaning, DType dtype, double a, double b
 
 static void arithmetic(const At *at, uint8_t *out)
 {
-    const DType dtype = at->step->dst.dtype;
+    const DType dtype = at->bound->dst.dtype;
     element_store(
         out, dtype,
-        apply_rule(meaning_of(at->step), dtype, source_value(at, 0), source_value(at, 1)));
+        apply_rule(meaning_of(at->bound), dtype, source_value(at, 0), source_value(at, 1)));
 }
 
 static void compare(const At *at, uint8_t *out)
 {
     const double a = source_value(at, 0), b = source_value(at, 1);
-    const bool results[] = {(a < b), (a <= b), (a > b), (a >= b), (a == b), (a != b)};
-    *out = results[at->step->instr->op - OP_VLT];
+    const bool results[OP_COUNT] = {[OP_VLT] = (a < b),  [OP_VLE] = (a <= b), [OP_VGT] = (a > b),
+                                    [OP_VGE] = (a >= b), [OP_VEQ] = (a == b), [OP_VNE] = (a != b)};
+    *out = results[at->bound->instr->op];
 }
 
 static void mask_bits(const At *at, uint8_t *out)
@@ -95,22 +96,22 @@ static void mask_bits(const At *at, uint8_t *out)
 
 static void choose(const At *at, uint8_t *out)
 {
-    memmove(out, source(at, *source(at, 0) ? 1 : 2), (size_t)at->step->dst.element_bytes);
+    memmove(out, source(at, *source(at, 0) ? 1 : 2), (size_t)at->bound->dst.element_bytes);
 }
 
 static void copy(const At *at, uint8_t *out)
 {
-    memmove(out, source(at, 0), (size_t)at->step->dst.element_bytes);
+    memmove(out, source(at, 0), (size_t)at->bound->dst.element_bytes);
 }
 
 static void transpose(const At *at, uint8_t *out)
 {
-    copy(&(At){at->step, at->plane, at->col, at->row}, out);
+    copy(&(At){at->bound, at->plane, at->col, at->row}, out);
 }
 
 static void cast(const At *at, uint8_t *out)
 {
-    const Instr *instr = at->step->instr;
+    const Instr *instr = at->bound->instr;
     const DType to = instr->dst.dtype;
     const Number number = number_load(source(at, 0), instr->src[0].dtype);
     number_store(out, to, number_cast(number, to, instr->rounding, instr->saturate, NULL));
@@ -118,7 +119,7 @@ static void cast(const At *at, uint8_t *out)
 
 static void iota(const At *at, uint8_t *out)
 {
-    const DType to = at->step->dst.dtype;
+    const DType to = at->bound->dst.dtype;
     const int32_t number = int32_wrap((int64_t)source_value(at, 0) + at->col);
     element_store(out, to, value_cast(number, to, ROUND_RINT, false, NULL));
 }
@@ -127,8 +128,8 @@ static void iota(const At *at, uint8_t *out)
 // floats_sum.
 static double fold(const At *at, int64_t col, int64_t width)
 {
-    const View *row = &at->step->src[0];
-    int64_t wider = at->step->extent.cols;
+    const View *row = &at->bound->src[0];
+    int64_t wider = at->bound->extent.cols;
     if (width == wider)
         return value_at(row, at->plane, at->row, col);
     while (wider - wider / 2 > width)
@@ -136,12 +137,12 @@ static double fold(const At *at, int64_t col, int64_t width)
     const double lower = fold(at, col, wider);
     if (col + width >= wider)
         return lower;
-    return apply_rule(meaning_of(at->step), row->dtype, lower, fold(at, col + width, wider));
+    return apply_rule(meaning_of(at->bound), row->dtype, lower, fold(at, col + width, wider));
 }
 
 static void reduce(const At *at, uint8_t *out)
 {
-    element_store(out, at->step->dst.dtype, fold(at, 0, 1));
+    element_store(out, at->bound->dst.dtype, fold(at, 0, 1));
 }
 
 float fixpipe_scale(const View *scale, int64_t col)
@@ -151,13 +152,13 @@ float fixpipe_scale(const View *scale, int64_t col)
 
 static void fixpipe(const At *at, uint8_t *out)
 {
-    const Step *step = at->step;
+    const BoundInstr *bound = at->bound;
     double value = source_value(at, 0);
-    if (step->src[1].base)
-        value = (float)value * fixpipe_scale(&step->src[1], at->col);
-    if (step->instr->relu && value <= 0)
+    if (bound->src[1].base)
+        value = (float)value * fixpipe_scale(&bound->src[1], at->col);
+    if (bound->instr->relu && value <= 0)
         value = 0;
-    element_store(out, step->dst.dtype, value);
+    element_store(out, bound->dst.dtype, value);
 }
 
 // dst += src. Integers wrap.
@@ -178,7 +179,7 @@ static void add_element(uint8_t *dst, const uint8_t *src, DType dtype)
 
 static void move(const At *at, uint8_t *out)
 {
-    const Instr *instr = at->step->instr;
+    const Instr *instr = at->bound->instr;
     uint8_t moved[sizeof(int64_t)];
     if (instr->src[0].space == SPACE_L0C)
         fixpipe(at, moved);
@@ -192,19 +193,19 @@ static void move(const At *at, uint8_t *out)
     if (instr->atomic_add)
         add_element(out, moved, instr->dst.dtype);
     else
-        memcpy(out, moved, (size_t)at->step->dst.element_bytes);
+        memcpy(out, moved, (size_t)at->bound->dst.element_bytes);
 }
 
 // Each product is rounded, then added, in ascending k.
 static void mmad(const At *at, uint8_t *out)
 {
-    const Step *step = at->step;
-    const DType dtype = step->dst.dtype;
-    const View *start = step->instr->accumulate ? &step->dst : &step->src[2];
-    double sum = value_at(start, 0, step->instr->accumulate ? at->row : 0, at->col);
-    for (int64_t k = 0; k < step->instr->extent[DIM_K]; k++) {
-        const double a = value_at(&step->src[0], 0, at->row, k);
-        const double b = value_at(&step->src[1], 0, k, at->col);
+    const BoundInstr *bound = at->bound;
+    const DType dtype = bound->dst.dtype;
+    const View *start = bound->instr->accumulate ? &bound->dst : &bound->src[2];
+    double sum = value_at(start, 0, bound->instr->accumulate ? at->row : 0, at->col);
+    for (int64_t k = 0; k < bound->instr->extent[DIM_K]; k++) {
+        const double a = value_at(&bound->src[0], 0, at->row, k);
+        const double b = value_at(&bound->src[1], 0, k, at->col);
         if (dtype_is_float(dtype))
             sum = (float)sum + (float)a * (float)b;
         else
@@ -246,18 +247,18 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_VTRANSPOSE] = {.element = transpose},
 };
 
-static const Meaning *meaning_of(const Step *step)
+static const Meaning *meaning_of(const BoundInstr *bound)
 {
-    return &meanings[step->instr->op];
+    return &meanings[bound->instr->op];
 }
 
-void execute_by_definition(const Step *step)
+void execute_by_definition(const BoundInstr *bound)
 {
-    const Meaning *meaning = meaning_of(step);
+    const Meaning *meaning = meaning_of(bound);
     int64_t extent[DIM_COUNT];
-    instr_operand_extent(step->instr, &step->instr->dst, extent);
-    for (At at = {.step = step}; at.plane < extent[DIM_PLANE]; at.plane++)
+    instr_operand_extent(bound->instr, &bound->instr->dst, extent);
+    for (At at = {.bound = bound}; at.plane < extent[DIM_PLANE]; at.plane++)
         for (at.row = 0; at.row < extent[DIM_ROW]; at.row++)
             for (at.col = 0; at.col < extent[DIM_COL]; at.col++)
-                meaning->element(&at, view_at(&step->dst, at.plane, at.row, at.col));
+                meaning->element(&at, view_at(&bound->dst, at.plane, at.row, at.col));
 }

@@ -2,10 +2,10 @@
 // must match it, and leaves the rare cases to it.
 #pragma once
 
-#include "sim/values/step.h"
+#include "sim/values/bound_instr.h"
 
 // Any instruction but the four that only order others.
-void execute_by_definition(const Step *step);
+void execute_by_definition(const BoundInstr *bound);
 
 // An fp32 scale as FixPipe applies it.
 float fixpipe_scale(const View *scale, int64_t col);

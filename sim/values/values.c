@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const Program *program;
     const ValuesOptions *options;
-    StepFunction *execute;
+    InstrFunction *execute;
     uint32_t *task_order;
     uint32_t **instr_order; // by routine; NULL for the list's own
     uint8_t **gm;           // by tensor
@@ -54,9 +54,10 @@ static int64_t padded_buffer_bytes(const Chip *chip, Space space)
 
 static int64_t core_bytes(const Chip *chip)
 {
-    int64_t total = STEP_SCRATCH_BYTES;
-    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
-        total += padded_buffer_bytes(chip, space);
+    int64_t total = INSTR_SCRATCH_BYTES;
+    for (Space space = 0; space < SPACE_COUNT; space++)
+        if (space_is_local(space))
+            total += padded_buffer_bytes(chip, space);
     return total;
 }
 
@@ -84,8 +85,10 @@ static bool allocate_cores(Machine *machine, Diag *diag)
         core->scratch = host_alloc_bulk(core_bytes(chip));
         if (!core->scratch)
             return no_room("on-chip buffers", core_bytes(chip), diag);
-        uint8_t *next = core->scratch + STEP_SCRATCH_BYTES;
-        for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++) {
+        uint8_t *next = core->scratch + INSTR_SCRATCH_BYTES;
+        for (Space space = 0; space < SPACE_COUNT; space++) {
+            if (!space_is_local(space))
+                continue;
             core->local[space] = next;
             next += padded_buffer_bytes(chip, space);
         }
@@ -111,9 +114,9 @@ static bool bind_tensors(Machine *machine, HostTensor *tensors, Diag *diag)
     return true;
 }
 
-static StepFunction *choose_executor(const ValuesOptions *options)
+static InstrFunction *choose_executor(const ValuesOptions *options)
 {
-    static StepFunction *const by_level[SIMD_LEVEL_COUNT] = {
+    static InstrFunction *const by_level[SIMD_LEVEL_COUNT] = {
         [SIMD_PORTABLE] = execute_portable,
 #ifdef __x86_64__
         [SIMD_AVX2] = execute_avx2,
@@ -154,8 +157,8 @@ static View resolve(const Visit *visit, const Operand *operand, uint64_t *cell)
 
 static void poison_buffers(const Core *core, const Chip *chip, CoreKind kind)
 {
-    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
-        if (space_table[space].core_kind == kind)
+    for (Space space = 0; space < SPACE_COUNT; space++)
+        if (space_is_local(space) && space_table[space].core_kind == kind)
             memset(core->local[space], POISON_BYTE, (size_t)padded_buffer_bytes(chip, space));
 }
 
@@ -189,12 +192,12 @@ static void look_ahead(Visit *visit, uint32_t turn)
     ahead->next_turn = next;
 }
 
-static void run_instr(Visit *visit, StepPlace place, Watch *watch)
+static void run_instr(Visit *visit, InstrPlace place, Watch *watch)
 {
     const Machine *machine = visit->machine;
     const Instr *instr = &visit->routine->instrs[place.instr];
     uint64_t cells[OPERAND_COUNT];
-    const Step step = {
+    const BoundInstr bound = {
         .instr = instr,
         .extent = {instr->extent[DIM_PLANE], instr->extent[DIM_ROW], instr->extent[DIM_COL]},
         .dst = resolve(visit, &instr->dst, &cells[MAX_SOURCES]),
@@ -205,9 +208,9 @@ static void run_instr(Visit *visit, StepPlace place, Watch *watch)
         .ahead = &visit->ahead,
     };
     if (machine->options->watch)
-        watch_step(watch, machine->program, place, &step, machine->execute);
+        watch_instr(watch, machine->program, place, &bound, machine->execute);
     else
-        machine->execute(&step);
+        machine->execute(&bound);
 }
 
 static bool is_cancelled(const ValuesOptions *options)
@@ -219,7 +222,7 @@ static void run_task(void *context, uint32_t position, int32_t worker)
 {
     const Machine *machine = context;
     const Program *program = machine->program;
-    StepPlace place = {.position = position, .task = machine->task_order[position]};
+    InstrPlace place = {.position = position, .task = machine->task_order[position]};
     const Task *task = &program->tasks.items[place.task];
     Visit visit = {
         .machine = machine,

@@ -3,6 +3,7 @@
 
 #include "base/host.h"
 #include "isa/program.h"
+#include "sim/values/report.h"
 
 #include <stdatomic.h>
 
@@ -18,21 +19,6 @@ typedef struct {
     bool limit_simd; // use nothing above `simd`
     SimdLevel simd;
 } ValuesOptions;
-
-// The first instruction, in task order, at which something happened.
-typedef struct {
-    bool happened;
-    uint32_t task, instr;
-    Site site;
-    ShortText what; // "vdiv gave inf from 1 and 0", "vcast wrapped 300 to 44 in int8"
-} ValueEvent;
-
-typedef struct {
-    ValueEvent not_finite; // a NaN or an infinity was computed from finite values, or else loaded
-    VEC(ValueEvent) wraps; // integer casts that wrapped: the first of each kernel line
-} ValuesReport;
-
-void values_report_free(ValuesReport *report);
 
 // The host memory that a run needs: every tensor, workspace included, and the threads' buffers.
 int64_t values_memory_bytes(const Program *program, int32_t jobs);

@@ -86,12 +86,12 @@ static ShortText element_text(Number number)
 }
 
 // Whether nothing has been sighted yet, or only in a later task.
-static bool comes_first(const Sighting *sighting, StepPlace place)
+static bool comes_first(const Sighting *sighting, InstrPlace place)
 {
     return !sighting->event.happened || place.position < sighting->position;
 }
 
-static Sighting sighting_at(const Program *program, StepPlace place, const Instr *instr,
+static Sighting sighting_at(const Program *program, InstrPlace place, const Instr *instr,
                             ShortText what)
 {
     const Site site = program_site_at(program, instr->site);
@@ -104,43 +104,44 @@ static bool is_elementwise(const Instr *instr)
     return form == OPERANDS_UNIFORM || form == OPERANDS_CAST;
 }
 
-static ShortText describe_computed(const Step *step, Oddity at)
+static ShortText describe_computed(const BoundInstr *bound, Oddity at)
 {
-    const char *mnemonic = opcode_mnemonic(step->instr->op), *dtype = dtype_names[step->dst.dtype];
-    const ShortText result = element_text(value_at(&step->dst, at.plane, at.row, at.col));
-    if (!is_elementwise(step->instr))
+    const char *mnemonic = opcode_mnemonic(bound->instr->op),
+               *dtype = dtype_names[bound->dst.dtype];
+    const ShortText result = element_text(value_at(&bound->dst, at.plane, at.row, at.col));
+    if (!is_elementwise(bound->instr))
         return short_printf("%s gave %s in %s", mnemonic, result.text, dtype);
-    const ShortText a = element_text(value_at(&step->src[0], at.plane, at.row, at.col));
-    if (!step->src[1].base)
+    const ShortText a = element_text(value_at(&bound->src[0], at.plane, at.row, at.col));
+    if (!bound->src[1].base)
         return short_printf("%s gave %s in %s from %s", mnemonic, result.text, dtype, a.text);
     return short_printf("%s gave %s in %s from %s and %s", mnemonic, result.text, dtype, a.text,
-                        element_text(value_at(&step->src[1], at.plane, at.row, at.col)).text);
+                        element_text(value_at(&bound->src[1], at.plane, at.row, at.col)).text);
 }
 
-static const Tensor *tensor_read(const Program *program, StepPlace place, const Instr *instr)
+static const Tensor *tensor_read(const Program *program, InstrPlace place, const Instr *instr)
 {
     const Task *task = &program->tasks.items[place.task];
     return &program->tensors.items[program_arg(program, task, instr->src[0].arg)->tensor];
 }
 
 // `before` is the oddness of what an accumulating instruction found in its destination.
-static void look_for_oddities(Watch *watch, const Program *program, StepPlace place,
-                              const Step *step, Oddness before)
+static void look_for_oddities(Watch *watch, const Program *program, InstrPlace place,
+                              const BoundInstr *bound, Oddness before)
 {
-    const Instr *instr = step->instr;
-    const Oddity result = find_oddity(instr, &instr->dst, &step->dst);
+    const Instr *instr = bound->instr;
+    const Oddity result = find_oddity(instr, &instr->dst, &bound->dst);
     if (result.oddness <= before)
         return;
     if (instr->src[0].space == SPACE_GM && comes_first(&watch->loaded, place)) {
-        const Number value = value_at(&step->dst, result.plane, result.row, result.col);
+        const Number value = value_at(&bound->dst, result.plane, result.row, result.col);
         const ShortText what = short_printf("%s was loaded from '%s'", element_text(value).text,
                                             tensor_read(program, place, instr)->name);
         watch->loaded = sighting_at(program, place, instr, what);
     }
     for (int32_t i = 0; i < MAX_SOURCES; i++)
-        if (find_oddity(instr, &instr->src[i], &step->src[i]).oddness >= result.oddness)
+        if (find_oddity(instr, &instr->src[i], &bound->src[i]).oddness >= result.oddness)
             return;
-    watch->computed = sighting_at(program, place, instr, describe_computed(step, result));
+    watch->computed = sighting_at(program, place, instr, describe_computed(bound, result));
 }
 
 static Sighting *wrap_of_site(Watch *watch, uint32_t site)
@@ -160,16 +161,18 @@ static void record_wrap(Watch *watch, const Sighting *sighting)
         *known = *sighting;
 }
 
-static void look_for_wraps(Watch *watch, const Program *program, StepPlace place, const Step *step)
+static void look_for_wraps(Watch *watch, const Program *program, InstrPlace place,
+                           const BoundInstr *bound)
 {
-    const Instr *instr = step->instr;
+    const Instr *instr = bound->instr;
     const Sighting *known = wrap_of_site(watch, instr->site);
     if (known && !comes_first(known, place))
         return;
-    const Extent extent = step->extent;
+    const Extent extent = bound->extent;
     for (int64_t row = 0; row < extent.planes * extent.rows; row++)
         for (int64_t col = 0; col < extent.cols; col++) {
-            const Number value = value_at(&step->src[0], row / extent.rows, row % extent.rows, col);
+            const Number value =
+                value_at(&bound->src[0], row / extent.rows, row % extent.rows, col);
             bool wrapped = false;
             const Number result =
                 number_cast(value, instr->dst.dtype, instr->rounding, false, &wrapped);
@@ -184,14 +187,14 @@ static void look_for_wraps(Watch *watch, const Program *program, StepPlace place
         }
 }
 
-// The step, with any source that it is about to overwrite read from a copy.
-static Step with_sources_kept(Watch *watch, const Step *step)
+// Returns the same instruction, but reading from a copy any source that it will overwrite.
+static BoundInstr with_sources_kept(Watch *watch, const BoundInstr *bound)
 {
-    Step kept = *step;
-    const Extent extent = step->extent;
+    BoundInstr kept = *bound;
+    const Extent extent = bound->extent;
     for (int32_t i = 0; i < MAX_SOURCES; i++) {
-        const View *source = &step->src[i];
-        if (source->base != step->dst.base)
+        const View *source = &bound->src[i];
+        if (source->base != bound->dst.base)
             continue;
         const uint8_t *last = view_at(source, extent.planes - 1, extent.rows - 1, extent.cols - 1);
         const size_t size_bytes = (size_t)(last + source->element_bytes - source->base);
@@ -201,30 +204,30 @@ static Step with_sources_kept(Watch *watch, const Step *step)
     return kept;
 }
 
-void watch_step(Watch *watch, const Program *program, StepPlace place, const Step *step,
-                StepFunction *execute)
+void watch_instr(Watch *watch, const Program *program, InstrPlace place, const BoundInstr *bound,
+                 InstrFunction *execute)
 {
-    const Instr *instr = step->instr;
+    const Instr *instr = bound->instr;
     if (instr->op == OP_VCAST && !dtype_is_float(instr->dst.dtype) && !instr->saturate)
-        look_for_wraps(watch, program, place, step);
+        look_for_wraps(watch, program, place, bound);
     // A copy within the core brings nothing new.
     const bool copies = instr->op == OP_MOVE && instr->src[0].space != SPACE_GM &&
                         instr->src[0].space != SPACE_L0C && !instr->atomic_add;
     if (copies || !comes_first(&watch->computed, place)) {
-        execute(step);
+        execute(bound);
         return;
     }
-    const Step kept = with_sources_kept(watch, step);
+    const BoundInstr kept = with_sources_kept(watch, bound);
     const bool accumulates = instr->accumulate || instr->atomic_add;
     const Oddness before =
-        accumulates ? find_oddity(instr, &instr->dst, &step->dst).oddness : FINITE;
-    execute(step);
+        accumulates ? find_oddity(instr, &instr->dst, &bound->dst).oddness : FINITE;
+    execute(bound);
     look_for_oddities(watch, program, place, &kept, before);
 }
 
 static void keep_earlier(Sighting *kept, const Sighting *other)
 {
-    if (other->event.happened && comes_first(kept, (StepPlace){.position = other->position}))
+    if (other->event.happened && comes_first(kept, (InstrPlace){.position = other->position}))
         *kept = *other;
 }
 
@@ -252,9 +255,4 @@ void watch_conclude(Watch *watches, size_t count, ValuesReport *report)
     VEC_EACH (wrap, &all.wraps)
         VEC_PUSH(&report->wraps, wrap->event);
     VEC_FREE(&all.wraps);
-}
-
-void values_report_free(ValuesReport *report)
-{
-    VEC_FREE(&report->wraps);
 }

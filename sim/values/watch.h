@@ -1,14 +1,15 @@
 // Noticing where a NaN or an infinity first arose, and which integer casts wrapped.
 #pragma once
 
-#include "sim/values/step.h"
-#include "sim/values/values.h"
+#include "isa/program.h"
+#include "sim/values/bound_instr.h"
+#include "sim/values/report.h"
 
 // Where an instruction stands in the whole run.
 typedef struct {
     uint32_t position; // of its task, in the task order
     uint32_t task, instr;
-} StepPlace;
+} InstrPlace;
 
 typedef struct {
     uint32_t position, site;
@@ -22,9 +23,9 @@ typedef struct {
     VEC(uint8_t) overwritten; // the source of an instruction that works in place
 } Watch;
 
-// Executes the step, and looks at what it did.
-void watch_step(Watch *watch, const Program *program, StepPlace place, const Step *step,
-                StepFunction *execute);
+// Executes the instruction, and looks at what it did.
+void watch_instr(Watch *watch, const Program *program, InstrPlace place, const BoundInstr *bound,
+                 InstrFunction *execute);
 
 // Moves the earliest sightings of `count` threads into the report, and frees the watches' memory.
 void watch_conclude(Watch *watches, size_t count, ValuesReport *report);

@@ -107,23 +107,20 @@ static int64_t cycles_of(const Program *program)
 }
 
 // The second run is of the program's text, by the definitions.
-static void expect_one_result(const Program *program, const Instr *instr)
+static void expect_one_result(const Program *program)
 {
     char *text = text_of_program(program);
     Program *reread = program_of_text(text);
-    Text line = {0};
-    casm_append_instr(&line, instr);
-    cr_assert_eq(cycles_of(program), cycles_of(reread), "%s", line.items);
+    cr_assert_eq(cycles_of(program), cycles_of(reread), "%s", text);
     HostTensor fast[2], defined[2];
     compute(program, false, fast);
     compute(reread, true, defined);
     for (size_t i = 0; i < 2; i++) {
         cr_assert(!memcmp(fast[i].bytes, defined[i].bytes, (size_t)tensor_bytes(&fast[i].type)),
-                  "%s", line.items);
+                  "%s", text);
         host_tensor_free(&fast[i]);
         host_tensor_free(&defined[i]);
     }
-    VEC_FREE(&line);
     program_free(reread);
     free(text);
 }
@@ -143,7 +140,7 @@ Test(gate, whatever_verifies_runs_as_defined)
             for (int64_t left = trial ? roll(&seed, 1, 3) : 0; left > 0; left--)
                 mutate(instr, &seed);
             if (program_verify(program, &(Diag){0})) {
-                expect_one_result(program, instr);
+                expect_one_result(program);
                 accepted++;
             }
         }

@@ -90,10 +90,11 @@ static void append_fixpipe(Text *out)
 static void append_spaces(Text *out)
 {
     text_printf(out, "\n| Buffer | Core | Addresses are multiples of |\n|---|---|---|\n");
-    for (Space space = SPACE_FIRST_LOCAL; space < SPACE_COUNT; space++)
-        text_printf(out, "| `%s` | %s | %d |\n", space_names[space],
-                    core_kind_names[space_table[space].core_kind],
-                    (int)space_table[space].alignment_bytes);
+    for (Space space = 0; space < SPACE_COUNT; space++)
+        if (space_is_local(space))
+            text_printf(out, "| `%s` | %s | %d |\n", space_names[space],
+                        core_kind_names[space_table[space].core_kind],
+                        (int)space_table[space].alignment_bytes);
 }
 
 static Text read_page(void)

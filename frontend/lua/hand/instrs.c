@@ -135,7 +135,7 @@ static void fit_operand(lua_State *lua, const Instr *instr, const Given *given)
         (instr->op == OP_MOVE ? operand == &instr->src[1] : instr->op != OP_MMAD);
     int64_t needed[DIM_COUNT];
     instr_operand_extent(instr, operand, needed);
-    for (size_t dim = 0; dim < DIM_COUNT && operand->space >= SPACE_GM; dim++) {
+    for (size_t dim = 0; dim < DIM_COUNT && space_is_memory(operand->space); dim++) {
         if (given->extent[dim] == needed[dim])
             continue;
         if (given->extent[dim] != 1 || !may_repeat)

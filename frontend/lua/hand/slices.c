@@ -147,14 +147,13 @@ static int buffer(lua_State *lua)
     OpenRoutine *routine = open_routine(lua, "buffer");
     script_charge(lua, (int64_t)routine->buffers.count);
     NamedBuffer added = {.name = arg_string(lua, 1, "a buffer's name")};
-    added.space = SPACE_FIRST_LOCAL + (Space)arg_choice(lua, 2, "a buffer's space",
-                                                        space_names + SPACE_FIRST_LOCAL,
-                                                        SPACE_COUNT - SPACE_FIRST_LOCAL);
+    const SpaceList local = local_spaces();
+    added.space = local.spaces[arg_choice(lua, 2, "a buffer's space", local.names, local.count)];
     const SpaceInfo *space = &space_table[added.space];
     if (space->core_kind != routine->core_kind)
         script_fail(lua, "a %s core has no %s", core_kind_names[routine->core_kind], space->title);
     const int fields = arg_fields(lua, 5, "buffer", keys, COUNT_OF(keys));
-    Slice slice = {.space = added.space, .nz = added.space <= SPACE_L0C, .owner = routine->serial};
+    Slice slice = {.space = added.space, .nz = space->defaults_to_nz, .owner = routine->serial};
     read_form(lua, 3, 4, fields + 1, &slice);
     added.size_bytes = pack_slice(&slice);
     added.address = slice.address =

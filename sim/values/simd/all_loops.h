@@ -6,7 +6,7 @@
 #include "sim/values/simd/vector_loops.h"
 
 // An opcode with no row here runs by its definition.
-static StepFunction *const loops[OP_COUNT] = {
+static InstrFunction *const loops[OP_COUNT] = {
     [OP_MOVE] = run_move,
     [OP_MMAD] = run_mmad,
     [OP_VADD] = run_arithmetic,
@@ -38,8 +38,8 @@ static StepFunction *const loops[OP_COUNT] = {
     [OP_VTRANSPOSE] = run_transpose,
 };
 
-static inline void execute_by_loops(const Step *step)
+static inline void execute_by_loops(const BoundInstr *bound)
 {
-    StepFunction *loop = loops[step->instr->op];
-    (loop ? loop : execute_by_definition)(step);
+    InstrFunction *loop = loops[bound->instr->op];
+    (loop ? loop : execute_by_definition)(bound);
 }

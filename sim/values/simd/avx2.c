@@ -4,8 +4,8 @@
 #ifdef __x86_64__
 #include "sim/values/simd/all_loops.h"
 
-void execute_avx2(const Step *step)
+void execute_avx2(const BoundInstr *bound)
 {
-    execute_by_loops(step);
+    execute_by_loops(bound);
 }
 #endif

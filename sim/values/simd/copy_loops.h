@@ -5,7 +5,7 @@
 #include "sim/values/simd/target.h"
 
 enum {
-    BAND_ROWS = 4,         // a change of order takes this many rows at once: whole cache lines
+    BATCH_ROWS = 4,        // a change of order takes this many rows at once: whole cache lines
     PREFETCH_ROWS = 8,     // far-apart rows defeat the host's own prefetcher
     PREFETCH_BYTES = 1024, // it catches on within a longer row
     SQUARE_BYTES = 16,     // the side of a square that is transposed in registers
@@ -62,23 +62,23 @@ static inline void copy_rows(const View *to, const View *from, int64_t rows, int
 
 typedef uint8_t Block __attribute__((vector_size(BLOCK_BYTES), aligned(1)));
 
-// The whole strips of whole bands, between ND and NZ. `width_bytes` is a constant.
-ALWAYS_INLINE void reorder_bands(View to, View from, int64_t rows, int64_t strips,
-                                 int64_t width_bytes)
+// The whole strips of whole batches, between ND and NZ. `width_bytes` is a constant.
+ALWAYS_INLINE void reorder_batches(View to, View from, int64_t rows, int64_t strips,
+                                   int64_t width_bytes)
 {
     const int64_t to_strip = view_is_nz(&to) ? to.strip_bytes : width_bytes;
     const int64_t from_strip = view_is_nz(&from) ? from.strip_bytes : width_bytes;
-    for (int64_t row = 0; row < rows; row += BAND_ROWS) {
-        for (int64_t r = 0; !view_is_nz(&from) && r < BAND_ROWS && row + PREFETCH_ROWS < rows; r++)
+    for (int64_t row = 0; row < rows; row += BATCH_ROWS) {
+        for (int64_t r = 0; !view_is_nz(&from) && r < BATCH_ROWS && row + PREFETCH_ROWS < rows; r++)
             prefetch_row(view_at(&from, 0, row + PREFETCH_ROWS + r, 0), strips * width_bytes);
-        uint8_t *to_band = view_at(&to, 0, row, 0);
-        const uint8_t *from_band = view_at(&from, 0, row, 0);
+        uint8_t *to_batch = view_at(&to, 0, row, 0);
+        const uint8_t *from_batch = view_at(&from, 0, row, 0);
         for (int64_t strip = 0; strip < strips; strip++) {
 #pragma GCC unroll 4
-            for (int64_t r = 0; r < BAND_ROWS; r++)
+            for (int64_t r = 0; r < BATCH_ROWS; r++)
                 for (int64_t at = 0; at < width_bytes; at += BLOCK_BYTES)
-                    *(Block *)(to_band + strip * to_strip + r * to.row_bytes + at) =
-                        *(const Block *)(from_band + strip * from_strip + r * from.row_bytes + at);
+                    *(Block *)(to_batch + strip * to_strip + r * to.row_bytes + at) =
+                        *(const Block *)(from_batch + strip * from_strip + r * from.row_bytes + at);
         }
     }
 }
@@ -89,14 +89,14 @@ static inline void copy_strips(const View *to, const View *from, int64_t rows, i
     const int64_t width = (int64_t)1 << (view_is_nz(to) ? to : from)->strip_shift;
     const int64_t size = to->element_bytes, strips = cols / width;
     const bool reorders = view_is_nz(to) != view_is_nz(from);
-    const int64_t banded_rows = reorders && strips ? round_down(rows, BAND_ROWS) : 0;
+    const int64_t batched_rows = reorders && strips ? round_down(rows, BATCH_ROWS) : 0;
     if (width * size == BLOCK_BYTES)
-        reorder_bands(*to, *from, banded_rows, strips, BLOCK_BYTES);
+        reorder_batches(*to, *from, batched_rows, strips, BLOCK_BYTES);
     else
-        reorder_bands(*to, *from, banded_rows, strips, 2 * BLOCK_BYTES);
+        reorder_batches(*to, *from, batched_rows, strips, 2 * BLOCK_BYTES);
 
     for (int64_t col = 0; col < cols; col += width) {
-        const int64_t first = col + width <= cols ? banded_rows : 0;
+        const int64_t first = col + width <= cols ? batched_rows : 0;
         if (first < rows)
             copy_runs(view_at(to, 0, first, col), to->row_bytes, view_at(from, 0, first, col),
                       from->row_bytes, rows - first, min_i64(width, cols - col) * size);

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t edge[2][BLOCK_ROWS][L0C_STRIP_COLS]; // stands in for L0C under a short last panel
 } Packed;
 
-_Static_assert(sizeof(Packed) <= STEP_SCRATCH_BYTES, "the packed operands fit the scratch");
+_Static_assert(sizeof(Packed) <= INSTR_SCRATCH_BYTES, "the packed operands fit the scratch");
 
 typedef enum { PRODUCT_EXACT, PRODUCT_ROUNDED, PRODUCT_INTEGER } ProductKind;
 
@@ -39,8 +39,8 @@ ALWAYS_INLINE int64_t k_per_word(DType dtype)
 ALWAYS_INLINE void pack_a_piece(uint32_t *restrict out, const uint8_t *restrict in, DType dtype)
 {
     if (k_per_word(dtype) == 1)
-        for (int64_t i = 0; i < BLOCK_BYTES / dtype_bytes(dtype); i += GROUP)
-            widen_group((GroupWords *)(out + i), in + i * dtype_bytes(dtype), dtype);
+        for (int64_t i = 0; i < BLOCK_BYTES / dtype_bytes(dtype); i += OCTET)
+            widen_octet((OctetWords *)(out + i), in + i * dtype_bytes(dtype), dtype);
     else if (A_IS_BIASED)
         for (int32_t i = 0; i < BLOCK_BYTES; i++)
             ((uint8_t *)out)[i] = in[i] ^ 0x80;
@@ -58,33 +58,33 @@ ALWAYS_INLINE void pack_a(Packed *packed, View a, int64_t rows, int64_t depth, D
     }
 }
 
-// `fields` successive rows of B, side by side in the words of one group.
-ALWAYS_INLINE void pack_b_group(uint32_t *out, const uint8_t *in, int64_t fields, DType dtype)
+// `fields` successive rows of B, side by side in the words of one octet.
+ALWAYS_INLINE void pack_b_octet(uint32_t *out, const uint8_t *in, int64_t fields, DType dtype)
 {
     const int64_t field_bits = 32 / k_per_word(dtype);
-    GroupWords words = {0};
+    OctetWords words = {0};
     for (int64_t i = 0; i < fields; i++) {
-        GroupWords row;
-        widen_group(&row, in + i * BLOCK_BYTES, dtype);
+        OctetWords row;
+        widen_octet(&row, in + i * BLOCK_BYTES, dtype);
         words |= (row & (UINT32_MAX >> (32 - field_bits))) << (uint32_t)(i * field_bits);
     }
-    *(GroupWords *)out = words;
+    *(OctetWords *)out = words;
 }
 
 ALWAYS_INLINE void pack_b(Packed *packed, View b, int64_t first_col, int64_t cols, int64_t depth,
                           DType dtype)
 {
-    const int64_t step = k_per_word(dtype), whole = depth / step;
-    const uint8_t *group[PANEL_COLS / GROUP]; // those past n repeat the first, and are unused
-    for (int64_t col = 0; col < PANEL_COLS; col += GROUP)
-        group[col / GROUP] = view_at(&b, 0, 0, first_col + (col < cols ? col : 0));
+    const int64_t fields = k_per_word(dtype), whole = depth / fields;
+    const uint8_t *octet[PANEL_COLS / OCTET]; // those past n repeat the first, and are unused
+    for (int64_t col = 0; col < PANEL_COLS; col += OCTET)
+        octet[col / OCTET] = view_at(&b, 0, 0, first_col + (col < cols ? col : 0));
     for (int64_t word = 0; word < whole; word++)
-        for (int64_t i = 0; i < PANEL_COLS / GROUP; i++)
-            pack_b_group(&packed->b[word][i * GROUP], group[i] + word * step * BLOCK_BYTES, step,
-                         dtype);
-    for (int64_t i = 0; depth % step && i < PANEL_COLS / GROUP; i++)
-        pack_b_group(&packed->b[whole][i * GROUP], group[i] + whole * step * BLOCK_BYTES,
-                     depth % step, dtype);
+        for (int64_t i = 0; i < PANEL_COLS / OCTET; i++)
+            pack_b_octet(&packed->b[word][i * OCTET], octet[i] + word * fields * BLOCK_BYTES,
+                         fields, dtype);
+    for (int64_t i = 0; depth % fields && i < PANEL_COLS / OCTET; i++)
+        pack_b_octet(&packed->b[whole][i * OCTET], octet[i] + whole * fields * BLOCK_BYTES,
+                     depth % fields, dtype);
 }
 
 static inline void find_excess(Packed *packed, int64_t words)
@@ -187,11 +187,11 @@ static inline void copy_edge(const View *to, int64_t to_col, const View *from, i
 }
 
 // sums += a * b, for a block of [rows, depth] of A and all n columns.
-ALWAYS_INLINE void multiply_block(const Step *step, View sums, View a, View b, int64_t rows,
+ALWAYS_INLINE void multiply_block(const BoundInstr *bound, View sums, View a, View b, int64_t rows,
                                   int64_t depth, DType dtype)
 {
-    Packed *packed = (Packed *)step->scratch;
-    const int64_t n = step->instr->extent[DIM_N];
+    Packed *packed = (Packed *)bound->scratch;
+    const int64_t n = bound->instr->extent[DIM_N];
     // Eleven bits times eleven fit fp32's 24, and its range; bf16's products can underflow.
     const ProductKind kind = dtype == DTYPE_INT8   ? PRODUCT_INTEGER
                              : dtype == DTYPE_FP16 ? PRODUCT_EXACT
@@ -214,55 +214,55 @@ ALWAYS_INLINE void multiply_block(const Step *step, View sums, View a, View b, i
             find_excess(packed, words);
         if (!whole)
             copy_edge(&edge, 0, &sums, col, rows, cols);
-        multiply_panel(packed, halves, rows, words, kind, step->ahead);
+        multiply_panel(packed, halves, rows, words, kind, bound->ahead);
         if (!whole)
             copy_edge(&sums, col, &edge, 0, rows, cols);
     }
 }
 
-ALWAYS_INLINE void multiply(const Step *step, DType dtype)
+ALWAYS_INLINE void multiply(const BoundInstr *bound, DType dtype)
 {
-    const int64_t *extent = step->instr->extent, block_depth = BLOCK_WORDS * k_per_word(dtype);
+    const int64_t *extent = bound->instr->extent, block_depth = BLOCK_WORDS * k_per_word(dtype);
     for (int64_t row = 0; row < extent[DIM_M]; row += BLOCK_ROWS)
         for (int64_t k = 0; k < extent[DIM_K]; k += block_depth)
-            multiply_block(step, view_from(&step->dst, 0, row, 0),
-                           view_from(&step->src[0], 0, row, k), view_from(&step->src[1], 0, k, 0),
+            multiply_block(bound, view_from(&bound->dst, 0, row, 0),
+                           view_from(&bound->src[0], 0, row, k), view_from(&bound->src[1], 0, k, 0),
                            min_i64(BLOCK_ROWS, extent[DIM_M] - row),
                            min_i64(block_depth, extent[DIM_K] - k), dtype);
 }
 
 // Every row of the accumulator becomes the bias row, or zeros.
-static inline void start_sums(const Step *step)
+static inline void start_sums(const BoundInstr *bound)
 {
-    const int64_t m = step->instr->extent[DIM_M], n = step->instr->extent[DIM_N];
-    const View *bias = &step->src[2];
+    const int64_t m = bound->instr->extent[DIM_M], n = bound->instr->extent[DIM_N];
+    const View *bias = &bound->src[2];
     for (int64_t col = 0; col < n; col += L0C_STRIP_COLS) {
         const int64_t cols = min_i64(L0C_STRIP_COLS, n - col);
         uint8_t start[SUM_ROW_BYTES] = {0};
         for (int64_t i = 0; bias->base && i < cols; i++)
-            element_store(start + 4 * i, step->dst.dtype,
+            element_store(start + 4 * i, bound->dst.dtype,
                           element_load(view_at(bias, 0, 0, col + i), bias->dtype));
-        copy_runs(view_at(&step->dst, 0, 0, col), SUM_ROW_BYTES, start, 0, m, 4 * cols);
+        copy_runs(view_at(&bound->dst, 0, 0, col), SUM_ROW_BYTES, start, 0, m, 4 * cols);
     }
 }
 
-static inline void run_mmad(const Step *step)
+static inline void run_mmad(const BoundInstr *bound)
 {
-    assert(step->dst.row_bytes == SUM_ROW_BYTES && step->src[0].row_bytes == BLOCK_BYTES &&
-           step->src[1].row_bytes == BLOCK_BYTES);
-    if (!step->instr->accumulate)
-        start_sums(step);
-    switch (step->src[0].dtype) {
+    assert(bound->dst.row_bytes == SUM_ROW_BYTES && bound->src[0].row_bytes == BLOCK_BYTES &&
+           bound->src[1].row_bytes == BLOCK_BYTES);
+    if (!bound->instr->accumulate)
+        start_sums(bound);
+    switch (bound->src[0].dtype) {
     case DTYPE_FP16:
-        multiply(step, DTYPE_FP16);
+        multiply(bound, DTYPE_FP16);
         break;
     case DTYPE_BF16:
-        multiply(step, DTYPE_BF16);
+        multiply(bound, DTYPE_BF16);
         break;
     case DTYPE_FP32:
-        multiply(step, DTYPE_FP32);
+        multiply(bound, DTYPE_FP32);
         break;
     default:
-        multiply(step, DTYPE_INT8);
+        multiply(bound, DTYPE_INT8);
     }
 }

@@ -13,7 +13,7 @@ typedef struct {
     float scale[RUN_ELEMENTS];
 } Stage;
 
-_Static_assert(sizeof(Stage) <= STEP_SCRATCH_BYTES, "the stage fits the scratch");
+_Static_assert(sizeof(Stage) <= INSTR_SCRATCH_BYTES, "the stage fits the scratch");
 
 // `sums` is overwritten. `scale` may be NULL.
 static inline void fixpipe_run(uint8_t *out, DType to, void *sums, DType wide, const float *scale,
@@ -49,20 +49,20 @@ static inline void add_run(void *sums, const void *terms, DType dtype, int64_t c
     }
 }
 
-static inline void move_staged(const Step *step, const View *to, const View *from, int64_t rows,
-                               int64_t cols)
+static inline void move_staged(const BoundInstr *bound, const View *to, const View *from,
+                               int64_t rows, int64_t cols)
 {
-    Stage *stage = (Stage *)step->scratch;
+    Stage *stage = (Stage *)bound->scratch;
     View moved = view_dense(stage->loaded, from->dtype, cols);
     copy_plane(&moved, from, rows, cols);
-    if (step->instr->src[0].space == SPACE_L0C) {
+    if (bound->instr->src[0].space == SPACE_L0C) {
         moved = view_dense(stage->converted, to->dtype, cols);
         for (int64_t row = 0; row < rows; row++)
             fixpipe_run(view_at(&moved, 0, row, 0), to->dtype, stage->loaded + row * cols,
-                        from->dtype, step->src[1].base ? stage->scale : NULL, step->instr->relu,
+                        from->dtype, bound->src[1].base ? stage->scale : NULL, bound->instr->relu,
                         cols);
     }
-    if (step->instr->atomic_add) {
+    if (bound->instr->atomic_add) {
         const View present = view_dense(stage->present, to->dtype, cols);
         copy_plane(&present, to, rows, cols);
         for (int64_t row = 0; row < rows; row++)
@@ -71,32 +71,32 @@ static inline void move_staged(const Step *step, const View *to, const View *fro
     copy_plane(to, &moved, rows, cols);
 }
 
-static inline void run_computing_move(const Step *step)
+static inline void run_computing_move(const BoundInstr *bound)
 {
-    const Extent extent = step->extent;
-    Stage *stage = (Stage *)step->scratch;
+    const Extent extent = bound->extent;
+    Stage *stage = (Stage *)bound->scratch;
     for (int64_t col = 0; col < extent.cols; col += RUN_ELEMENTS) {
         const int64_t count = min_i64(RUN_ELEMENTS, extent.cols - col);
-        if (step->src[1].base)
-            EACH(stage->scale[i] = fixpipe_scale(&step->src[1], col + i));
+        if (bound->src[1].base)
+            EACH(stage->scale[i] = fixpipe_scale(&bound->src[1], col + i));
         for (int64_t plane = 0; plane < extent.planes; plane++)
             for (int64_t row = 0; row < extent.rows; row += STAGE_ROWS) {
-                const View to = view_from(&step->dst, plane, row, col);
-                const View from = view_from(&step->src[0], plane, row, col);
-                move_staged(step, &to, &from, min_i64(STAGE_ROWS, extent.rows - row), count);
+                const View to = view_from(&bound->dst, plane, row, col);
+                const View from = view_from(&bound->src[0], plane, row, col);
+                move_staged(bound, &to, &from, min_i64(STAGE_ROWS, extent.rows - row), count);
             }
     }
 }
 
-static inline void run_copy(const Step *step)
+static inline void run_copy(const BoundInstr *bound)
 {
     // A copy onto itself changes nothing, and memcpy must not see it.
-    if (step->dst.base == step->src[0].base && step->instr->op != OP_MOVE)
+    if (bound->dst.base == bound->src[0].base && bound->instr->op != OP_MOVE)
         return;
-    for (int64_t plane = 0; plane < step->extent.planes; plane++) {
-        const View to = view_from(&step->dst, plane, 0, 0);
-        const View from = view_from(&step->src[0], plane, 0, 0);
-        copy_plane(&to, &from, step->extent.rows, step->extent.cols);
+    for (int64_t plane = 0; plane < bound->extent.planes; plane++) {
+        const View to = view_from(&bound->dst, plane, 0, 0);
+        const View from = view_from(&bound->src[0], plane, 0, 0);
+        copy_plane(&to, &from, bound->extent.rows, bound->extent.cols);
     }
 }
 
@@ -105,29 +105,29 @@ static inline bool has_whole_strips(const View *view)
     return view_is_nz(view) || view_is_contiguous(view);
 }
 
-static inline void run_transpose(const Step *step)
+static inline void run_transpose(const BoundInstr *bound)
 {
-    if (step->dst.dtype == DTYPE_INT64 || !has_whole_strips(&step->dst) ||
-        !has_whole_strips(&step->src[0])) {
-        execute_by_definition(step);
+    if (bound->dst.dtype == DTYPE_INT64 || !has_whole_strips(&bound->dst) ||
+        !has_whole_strips(&bound->src[0])) {
+        execute_by_definition(bound);
         return;
     }
-    for (int64_t plane = 0; plane < step->extent.planes; plane++) {
-        const View to = view_from(&step->dst, plane, 0, 0);
-        const View from = view_from(&step->src[0], plane, 0, 0);
-        transpose_plane(&to, &from, step->extent.rows, step->extent.cols);
+    for (int64_t plane = 0; plane < bound->extent.planes; plane++) {
+        const View to = view_from(&bound->dst, plane, 0, 0);
+        const View from = view_from(&bound->src[0], plane, 0, 0);
+        transpose_plane(&to, &from, bound->extent.rows, bound->extent.cols);
     }
 }
 
-static inline void run_move(const Step *step)
+static inline void run_move(const BoundInstr *bound)
 {
-    const Instr *instr = step->instr;
+    const Instr *instr = bound->instr;
     if (instr->src[0].space == SPACE_L0C || (instr->atomic_add && instr->dst.dtype != DTYPE_INT64))
-        run_computing_move(step);
+        run_computing_move(bound);
     else if (instr->atomic_add || instr->src[0].dtype != instr->dst.dtype)
-        execute_by_definition(step);
+        execute_by_definition(bound);
     else if (instr->transpose)
-        run_transpose(step);
+        run_transpose(bound);
     else
-        run_copy(step);
+        run_copy(bound);
 }

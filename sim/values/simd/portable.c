@@ -3,7 +3,7 @@
 
 #include "sim/values/simd/all_loops.h"
 
-void execute_portable(const Step *step)
+void execute_portable(const BoundInstr *bound)
 {
-    execute_by_loops(step);
+    execute_by_loops(bound);
 }

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/host.h"
-#include "sim/values/step.h"
+#include "sim/values/bound_instr.h"
 
 // Each takes any instruction but the four that only order others, and gives the same bytes as
 // execute_by_definition, except that a NaN in L0C gets its canonical bits only on the way out.
 // All but the first exist on x86-64 alone.
-StepFunction execute_portable, execute_avx2, execute_avx512, execute_avx512_vnni;
+InstrFunction execute_portable, execute_avx2, execute_avx512, execute_avx512_vnni;

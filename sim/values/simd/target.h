@@ -51,29 +51,29 @@ ALWAYS_INLINE Words add_field_products(Words sum, Words a, Words b)
 #endif
 }
 
-// Operands are unpacked a group at a time: the widest that lies within an NZ strip of any dtype.
-enum { GROUP = 8 };
-typedef uint32_t GroupWords __attribute__((vector_size(4 * GROUP), aligned(4)));
+// Operands are unpacked an octet at a time: the widest that lies within an NZ strip of any dtype.
+enum { OCTET = 8 };
+typedef uint32_t OctetWords __attribute__((vector_size(4 * OCTET), aligned(4)));
 
-// One group, as the bits of fp32 or int32.
-ALWAYS_INLINE void widen_group(GroupWords *out, const uint8_t *elements, DType dtype)
+// One octet, as the bits of fp32 or int32.
+ALWAYS_INLINE void widen_octet(OctetWords *out, const uint8_t *elements, DType dtype)
 {
 #ifdef __AVX2__
     const void *from = elements;
     if (dtype == DTYPE_FP16)
-        *out = (GroupWords)_mm256_cvtph_ps(_mm_loadu_si128(from));
+        *out = (OctetWords)_mm256_cvtph_ps(_mm_loadu_si128(from));
     else if (dtype == DTYPE_BF16)
-        *out = (GroupWords)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)) << 16;
+        *out = (OctetWords)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)) << 16;
     else if (dtype == DTYPE_INT8)
-        *out = (GroupWords)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from));
+        *out = (OctetWords)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from));
     else
-        *out = (GroupWords)_mm256_loadu_si256(from);
+        *out = (OctetWords)_mm256_loadu_si256(from);
 #else
     if (dtype == DTYPE_INT8)
-        for (int32_t i = 0; i < GROUP; i++)
+        for (int32_t i = 0; i < OCTET; i++)
             (*out)[i] = (uint32_t)(int32_t)(int8_t)elements[i];
     else
-        floats_load((float *)out, elements, dtype, GROUP);
+        floats_load((float *)out, elements, dtype, OCTET);
 #endif
 }
 

@@ -6,7 +6,7 @@
 #include "sim/values/simd/run_loops.h"
 
 typedef struct {
-    const Step *step;
+    const BoundInstr *bound;
     uint8_t *out;
     const uint8_t *in[MAX_SOURCES];
     int64_t col, count;
@@ -40,79 +40,79 @@ static inline const void *widened(void *buffer, const View *view, const uint8_t 
 
 static inline const void *run_source(const Run *run, int32_t index)
 {
-    RunBuffers *buffers = (RunBuffers *)run->step->scratch;
-    return run->in[index]
-               ? widened(buffers->source[index], &run->step->src[index], run->in[index], run->count)
-               : NULL;
+    RunBuffers *buffers = (RunBuffers *)run->bound->scratch;
+    return run->in[index] ? widened(buffers->source[index], &run->bound->src[index], run->in[index],
+                                    run->count)
+                          : NULL;
 }
 
 // Whether every operand's rows follow each other as its columns do, so that they are one long row.
-static inline bool rows_join(const Step *step)
+static inline bool rows_join(const BoundInstr *bound)
 {
-    bool join = step->instr->op != OP_VIOTA &&
-                step->dst.row_bytes == step->extent.cols * step->dst.element_bytes;
+    bool join = bound->instr->op != OP_VIOTA &&
+                bound->dst.row_bytes == bound->extent.cols * bound->dst.element_bytes;
     for (int32_t i = 0; i < MAX_SOURCES; i++)
-        join &= step->src[i].row_bytes == step->extent.cols * step->src[i].strip_bytes;
+        join &= bound->src[i].row_bytes == bound->extent.cols * bound->src[i].strip_bytes;
     return join;
 }
 
-ALWAYS_INLINE void for_each_run(const Step *step, void (*apply)(const Run *run))
+ALWAYS_INLINE void for_each_run(const BoundInstr *bound, void (*apply)(const Run *run))
 {
-    Extent extent = step->extent;
-    if (step->dst.strip_bytes == step->dst.element_bytes && rows_join(step))
+    Extent extent = bound->extent;
+    if (bound->dst.strip_bytes == bound->dst.element_bytes && rows_join(bound))
         extent = (Extent){extent.planes, 1, extent.rows * extent.cols};
-    Run run = {.step = step};
+    Run run = {.bound = bound};
     for (int64_t plane = 0; plane < extent.planes; plane++)
         for (int64_t row = 0; row < extent.rows; row++)
             for (run.col = 0; run.col < extent.cols; run.col += RUN_ELEMENTS) {
                 run.count = min_i64(RUN_ELEMENTS, extent.cols - run.col);
-                run.out = view_at(&step->dst, plane, row, run.col);
-                for (int32_t i = 0; i < MAX_SOURCES && step->src[i].base; i++)
-                    run.in[i] = view_at(&step->src[i], plane, row, run.col);
+                run.out = view_at(&bound->dst, plane, row, run.col);
+                for (int32_t i = 0; i < MAX_SOURCES && bound->src[i].base; i++)
+                    run.in[i] = view_at(&bound->src[i], plane, row, run.col);
                 apply(&run);
             }
 }
 
 static inline void arithmetic_run(const Run *run)
 {
-    const Opcode op = run->step->instr->op;
-    const DType dtype = run->step->dst.dtype;
+    const Opcode op = run->bound->instr->op;
+    const DType dtype = run->bound->dst.dtype;
     const void *a = run_source(run, 0), *b = run_source(run, 1);
     if (dtype == DTYPE_INT32) {
         combine_integers(op, (int32_t *)run->out, a, b, run->count);
         return;
     }
-    float *result = (float *)((RunBuffers *)run->step->scratch)->result;
+    float *result = (float *)((RunBuffers *)run->bound->scratch)->result;
     combine_floats(op, result, a, b, run->count);
     floats_store(run->out, dtype, result, (size_t)run->count);
 }
 
-static inline void run_arithmetic(const Step *step)
+static inline void run_arithmetic(const BoundInstr *bound)
 {
-    for_each_run(step, arithmetic_run);
+    for_each_run(bound, arithmetic_run);
 }
 
 static inline void comparison_run(const Run *run)
 {
     const void *a = run_source(run, 0), *b = run_source(run, 1);
-    if (dtype_is_float(run->step->src[0].dtype))
-        compare_floats(run->step->instr->op, run->out, a, b, run->count);
+    if (dtype_is_float(run->bound->src[0].dtype))
+        compare_floats(run->bound->instr->op, run->out, a, b, run->count);
     else
-        compare_integers(run->step->instr->op, run->out, a, b, run->count);
+        compare_integers(run->bound->instr->op, run->out, a, b, run->count);
 }
 
-static inline void run_comparison(const Step *step)
+static inline void run_comparison(const BoundInstr *bound)
 {
-    for_each_run(step, comparison_run);
+    for_each_run(bound, comparison_run);
 }
 
 // A source's elements as they are, with a repeated one written out.
 static inline const void *raw_source(const Run *run, int32_t index)
 {
-    const View *view = &run->step->src[index];
+    const View *view = &run->bound->src[index];
     if (view->strip_bytes != 0)
         return run->in[index];
-    uint8_t *buffer = (uint8_t *)((RunBuffers *)run->step->scratch)->source[index];
+    uint8_t *buffer = (uint8_t *)((RunBuffers *)run->bound->scratch)->source[index];
     copy_runs(buffer, view->element_bytes, run->in[index], 0, run->count, view->element_bytes);
     return buffer;
 }
@@ -127,7 +127,7 @@ static inline void select_run(const Run *run)
 {
     const uint8_t *mask = raw_source(run, 0);
     const void *yes = raw_source(run, 1), *no = raw_source(run, 2);
-    const int64_t count = run->count, size = run->step->dst.element_bytes;
+    const int64_t count = run->count, size = run->bound->dst.element_bytes;
     void *out = run->out;
     if (size == 1) {
         SELECT_EACH(uint8_t, out, mask, yes, no)
@@ -138,55 +138,55 @@ static inline void select_run(const Run *run)
     }
 }
 
-static inline void run_select(const Step *step)
+static inline void run_select(const BoundInstr *bound)
 {
-    if (step->dst.dtype == DTYPE_INT64)
-        execute_by_definition(step);
+    if (bound->dst.dtype == DTYPE_INT64)
+        execute_by_definition(bound);
     else
-        for_each_run(step, select_run);
+        for_each_run(bound, select_run);
 }
 
 static inline void conversion_run(const Run *run)
 {
-    const Instr *instr = run->step->instr;
+    const Instr *instr = run->bound->instr;
     cast_run(run->out, instr->dst.dtype, run_source(run, 0), dtype_accumulator(instr->src[0].dtype),
              run->count, instr->rounding, instr->saturate);
 }
 
-static inline void run_cast(const Step *step)
+static inline void run_cast(const BoundInstr *bound)
 {
-    if (step->dst.dtype == DTYPE_INT64 || step->src[0].dtype == DTYPE_INT64)
-        execute_by_definition(step);
+    if (bound->dst.dtype == DTYPE_INT64 || bound->src[0].dtype == DTYPE_INT64)
+        execute_by_definition(bound);
     else
-        for_each_run(step, conversion_run);
+        for_each_run(bound, conversion_run);
 }
 
 static inline void iota_run(const Run *run)
 {
-    uint32_t *numbers = ((RunBuffers *)run->step->scratch)->result;
+    uint32_t *numbers = ((RunBuffers *)run->bound->scratch)->result;
     const uint32_t first = *(const uint32_t *)run->in[0] + (uint32_t)run->col;
     const int64_t count = run->count;
     EACH(numbers[i] = first + (uint32_t)i);
-    cast_run(run->out, run->step->dst.dtype, numbers, DTYPE_INT32, count, ROUND_RINT, false);
+    cast_run(run->out, run->bound->dst.dtype, numbers, DTYPE_INT32, count, ROUND_RINT, false);
 }
 
-static inline void run_iota(const Step *step)
+static inline void run_iota(const BoundInstr *bound)
 {
-    if (step->dst.dtype == DTYPE_INT64)
-        execute_by_definition(step);
+    if (bound->dst.dtype == DTYPE_INT64)
+        execute_by_definition(bound);
     else
-        for_each_run(step, iota_run);
+        for_each_run(bound, iota_run);
 }
 
 // Folds a row's upper half onto its lower until one element is left, as floats_sum does.
-static inline void reduce_row(const Step *step, uint8_t *out, const uint8_t *first)
+static inline void reduce_row(const BoundInstr *bound, uint8_t *out, const uint8_t *first)
 {
-    const Opcode op = step->instr->op;
+    const Opcode op = bound->instr->op;
     const Opcode pair = op == OP_VSUM ? OP_VADD : op == OP_VAMAX ? OP_VMAX : OP_VMIN;
-    const DType wide = dtype_accumulator(step->src[0].dtype);
-    uint32_t *folded = (uint32_t *)step->scratch;
-    int64_t count = step->extent.cols;
-    const uint32_t *row = widened(folded, &step->src[0], first, count);
+    const DType wide = dtype_accumulator(bound->src[0].dtype);
+    uint32_t *folded = (uint32_t *)bound->scratch;
+    int64_t count = bound->extent.cols;
+    const uint32_t *row = widened(folded, &bound->src[0], first, count);
     for (; count > 1; row = folded) {
         const int64_t pairs = count / 2;
         count -= pairs;
@@ -199,17 +199,17 @@ static inline void reduce_row(const Step *step, uint8_t *out, const uint8_t *fir
         if (count > pairs)
             folded[pairs] = row[pairs];
     }
-    cast_run(out, step->dst.dtype, row, wide, 1, ROUND_RINT, false);
+    cast_run(out, bound->dst.dtype, row, wide, 1, ROUND_RINT, false);
 }
 
-static inline void run_reduction(const Step *step)
+static inline void run_reduction(const BoundInstr *bound)
 {
-    if (step->extent.cols > STEP_SCRATCH_BYTES / 4) {
-        execute_by_definition(step);
+    if (bound->extent.cols > INSTR_SCRATCH_BYTES / 4) {
+        execute_by_definition(bound);
         return;
     }
-    for (int64_t plane = 0; plane < step->extent.planes; plane++)
-        for (int64_t row = 0; row < step->extent.rows; row++)
-            reduce_row(step, view_at(&step->dst, plane, row, 0),
-                       view_at(&step->src[0], plane, row, 0));
+    for (int64_t plane = 0; plane < bound->extent.planes; plane++)
+        for (int64_t row = 0; row < bound->extent.rows; row++)
+            reduce_row(bound, view_at(&bound->dst, plane, row, 0),
+                       view_at(&bound->src[0], plane, row, 0));
 }

@@ -167,27 +167,27 @@ static void make_vector_op(Trial *trial)
 }
 
 // The destination's block after the instruction, which leaves the trial as it was.
-static uint8_t *outcome(const Trial *trial, StepFunction *execute, bool in_place, uint8_t *scratch)
+static uint8_t *outcome(const Trial *trial, InstrFunction *execute, bool in_place, uint8_t *scratch)
 {
     const int64_t *extent = trial->instr.extent;
     const size_t size_bytes = (size_t)trial->block_bytes[0];
-    Step step = {&trial->instr, {extent[0], extent[1], extent[2]}, trial->views[0], {{0}}, NULL,
-                 NULL};
-    step.ahead = &(Lookahead){0};
-    step.scratch = scratch;
-    memcpy(step.src, trial->views + 1, sizeof step.src);
-    step.dst.base = memcpy(malloc(size_bytes), step.dst.base, size_bytes);
+    BoundInstr bound = {
+        &trial->instr, {extent[0], extent[1], extent[2]}, trial->views[0], {{0}}, NULL, NULL};
+    bound.ahead = &(Lookahead){0};
+    bound.scratch = scratch;
+    memcpy(bound.src, trial->views + 1, sizeof bound.src);
+    bound.dst.base = memcpy(malloc(size_bytes), bound.dst.base, size_bytes);
     if (in_place)
-        step.src[0] = step.dst;
-    execute(&step);
-    if (trial->instr.op == OP_MMAD && step.dst.dtype == DTYPE_FP32) // as FixPipe would
-        floats_store(step.dst.base, DTYPE_FP32, (const float *)step.dst.base, size_bytes / 4);
-    return step.dst.base;
+        bound.src[0] = bound.dst;
+    execute(&bound);
+    if (trial->instr.op == OP_MMAD && bound.dst.dtype == DTYPE_FP32) // as FixPipe would
+        floats_store(bound.dst.base, DTYPE_FP32, (const float *)bound.dst.base, size_bytes / 4);
+    return bound.dst.base;
 }
 
 static void compare_targets(Opcode op, uint64_t seed, uint8_t *scratch)
 {
-    static StepFunction *const targets[SIMD_LEVEL_COUNT] = {
+    static InstrFunction *const targets[SIMD_LEVEL_COUNT] = {
         execute_portable,
 #ifdef __x86_64__
         execute_avx2,
@@ -218,32 +218,33 @@ static void compare_targets(Opcode op, uint64_t seed, uint8_t *scratch)
         free(trial.views[i].base);
 }
 
-static void compare_opcodes(Opcode first, Opcode last, uint64_t trials)
+static void compare_opcode(Opcode op, uint64_t trials)
 {
-    uint8_t *scratch = aligned_alloc(CACHE_LINE_BYTES, STEP_SCRATCH_BYTES);
-    memset(scratch, 0xFF, STEP_SCRATCH_BYTES);
-    for (Opcode op = first; op <= last; op++)
-        for (uint64_t seed = 0; seed < trials * (getenv("CUBESIM_FULL") ? 20 : 1); seed++)
-            compare_targets(op, seed, scratch);
+    uint8_t *scratch = aligned_alloc(CACHE_LINE_BYTES, INSTR_SCRATCH_BYTES);
+    memset(scratch, 0xFF, INSTR_SCRATCH_BYTES);
+    for (uint64_t seed = 0; seed < trials * (getenv("CUBESIM_FULL") ? 20 : 1); seed++)
+        compare_targets(op, seed, scratch);
     free(scratch);
 }
 
 Test(loops, mmad_matches_its_definition)
 {
-    compare_opcodes(OP_MMAD, OP_MMAD, 400);
+    compare_opcode(OP_MMAD, 400);
 }
 
 Test(loops, moves_match_their_definition)
 {
-    compare_opcodes(OP_MOVE, OP_MOVE, 1500);
+    compare_opcode(OP_MOVE, 1500);
 }
 
 Test(loops, casts_match_their_definition)
 {
-    compare_opcodes(OP_VCAST, OP_VCAST, 1500);
+    compare_opcode(OP_VCAST, 1500);
 }
 
 Test(loops, vector_instructions_match_their_definitions)
 {
-    compare_opcodes(OP_VADD, OP_SET_FLAG - 1, 80);
+    for (Opcode op = 0; op < OP_COUNT; op++)
+        if (opcode_table[op].pipe == PIPE_V)
+            compare_opcode(op, 80);
 }

@@ -19,7 +19,7 @@ typedef struct {
 } Extent;
 
 // The vectorised instructions work on blocks that fit this.
-enum { STEP_SCRATCH_BYTES = 384 * 1024 };
+enum { INSTR_SCRATCH_BYTES = 384 * 1024 };
 
 // Vector loads may run this far past the last element in a local buffer; what they find is unused.
 enum { LOCAL_SLACK_BYTES = 64 };
@@ -30,9 +30,9 @@ typedef struct {
     View dst, src[MAX_SOURCES];
     uint8_t *scratch;
     Lookahead *ahead;
-} Step;
+} BoundInstr;
 
-typedef void StepFunction(const Step *step);
+typedef void InstrFunction(const BoundInstr *bound);
 
 static inline uint8_t *view_at(const View *view, int64_t plane, int64_t row, int64_t col)
 {
