@@ -214,33 +214,102 @@ bool parse_integer_list(const char *text, int64_t *items, size_t capacity, size_
     }
 }
 
-// Edits that turn one name into the other, ignoring case; swapping two neighbours is one edit.
-static size_t edit_distance(const char *a, const char *b)
+// Typing errors are weighed by how easily they happen. Case and separators cost nothing.
+enum {
+    COST_SLIP = 1,          // two neighbours are swapped, or a letter is doubled or not doubled
+    COST_EDIT = 2,          // a letter is missing, extra or wrong
+    COST_WRONG_INITIAL = 3, // a different first letter usually makes a different word
+    MAX_TYPO_COST = 5,
+    MAX_NAME_LETTERS = 64,
+    MIN_PART_LETTERS = 3,
+};
+
+// This holds a name in lower case, without its separators.
+typedef struct {
+    char letters[MAX_NAME_LETTERS + 1];
+    bool is_boundary[MAX_NAME_LETTERS + 1]; // a word starts or ends before this letter
+    int32_t count;
+} Spelling;
+
+// Fails on a name that has no letters, or too many.
+static bool spell(const char *name, Spelling *spelling)
 {
-    enum { LONGEST = 64 };
-    const size_t a_length = strnlen(a, LONGEST), b_length = strnlen(b, LONGEST);
-    uint8_t edits[LONGEST + 1][LONGEST + 1];
-    for (size_t i = 0; i <= a_length; i++) {
-        for (size_t j = 0; j <= b_length; j++) {
-            int64_t best = (int64_t)(i + j);
-            if (i && j) {
-                best = edits[i - 1][j - 1] + (lower_case(a[i - 1]) != lower_case(b[j - 1]));
-                best = min_i64(best, min_i64(edits[i - 1][j], edits[i][j - 1]) + 1);
-            }
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = min_i64(best, edits[i - 2][j - 2] + 1);
-            edits[i][j] = (uint8_t)best;
-        }
-    }
-    return edits[a_length][b_length];
+    *spelling = (Spelling){.is_boundary = {true}};
+    for (; *name && spelling->count < MAX_NAME_LETTERS; name++)
+        if (strchr("_-. ", *name))
+            spelling->is_boundary[spelling->count] = true;
+        else
+            spelling->letters[spelling->count++] = lower_case(*name);
+    spelling->is_boundary[spelling->count] = true;
+    return spelling->count > 0 && !*name;
 }
 
-void suggestion_offer(Suggestion *suggestion, const char *known)
+// Returns the cost of leaving out the last of the first `count` letters.
+static int32_t omission_cost(const char *letters, int32_t count)
 {
-    const size_t distance = edit_distance(suggestion->typed, known);
-    if (!suggestion->nearest.text[0] || distance < suggestion->distance) {
-        suggestion->nearest = short_printf("%s", known);
-        suggestion->distance = distance;
+    return count > 1 && letters[count - 1] == letters[count - 2] ? COST_SLIP : COST_EDIT;
+}
+
+// cost[i][j] is the cheapest way to turn the first i letters of one name into j of the other.
+static int64_t typo_cost(const Spelling *typed, const Spelling *known)
+{
+    const char *a = typed->letters, *b = known->letters;
+    int32_t cost[MAX_NAME_LETTERS + 1][MAX_NAME_LETTERS + 1];
+    for (int32_t i = 0; i <= typed->count; i++) {
+        for (int32_t j = 0; j <= known->count; j++) {
+            int64_t best = i || j ? INT32_MAX : 0;
+            const int32_t wrong = i == 1 && j == 1 ? COST_WRONG_INITIAL : COST_EDIT;
+            if (i)
+                best = min_i64(best, cost[i - 1][j] + omission_cost(a, i));
+            if (j)
+                best = min_i64(best, cost[i][j - 1] + omission_cost(b, j));
+            if (i && j)
+                best = min_i64(best, cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : wrong));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = min_i64(best, cost[i - 2][j - 2] + COST_SLIP);
+            cost[i][j] = (int32_t)best;
+        }
+    }
+    return cost[typed->count][known->count];
+}
+
+// "heads" is whole words of "num_heads", but "sin" is not of "cosine".
+static bool is_words_of(const Spelling *part, const Spelling *whole)
+{
+    for (int32_t at = 0; at + part->count <= whole->count; at++)
+        if (whole->is_boundary[at] && whole->is_boundary[at + part->count] &&
+            text_after(whole->letters + at, part->letters))
+            return true;
+    return false;
+}
+
+// Users cut names short, spell out short ones, and add or drop a word.
+static bool is_abridged(const Spelling *typed, const Spelling *known)
+{
+    if (min_i64(typed->count, known->count) < MIN_PART_LETTERS)
+        return false;
+    return text_after(known->letters, typed->letters) ||
+           (text_after(typed->letters, known->letters) && 2 * known->count > typed->count) ||
+           is_words_of(typed, known) || is_words_of(known, typed);
+}
+
+void suggestion_offer(Suggestion *suggestion, const char *name)
+{
+    Spelling typed, known;
+    if (text_equal(suggestion->typed, name) || !spell(suggestion->typed, &typed) ||
+        !spell(name, &known))
+        return;
+    // A typo may have one edit for every three letters, and any name may have one slip.
+    const int64_t allowed = min_i64(typed.count, known.count) * COST_EDIT / 3;
+    int64_t cost = typo_cost(&typed, &known);
+    if (cost > min_i64(max_i64(allowed, COST_SLIP), MAX_TYPO_COST)) {
+        if (!is_abridged(&typed, &known))
+            return;
+        cost += MAX_TYPO_COST; // any typo is likelier
+    }
+    if (!suggestion->nearest.text[0] || cost < suggestion->cost) {
+        suggestion->nearest = short_printf("%s", name);
+        suggestion->cost = cost;
     }
 }
 

@@ -56,14 +56,15 @@ bool parse_boolean(const char *text, bool *value);
 // Reads `128x64`, `[128,64]` or `128`. Fails on more than `capacity` items.
 bool parse_integer_list(const char *text, int64_t *items, size_t capacity, size_t *count);
 
-// Finds the known name nearest to a mistyped one: set `typed`, offer each name, then append.
+// Finds the known name that a user probably meant: set `typed`, offer each name, then append. A
+// name is close if it differs by a small typo, or if one abridges the other. The first wins a tie.
 typedef struct {
     const char *typed;
-    ShortText nearest;
-    size_t distance;
+    ShortText nearest; // it stays empty until a close name is offered
+    int64_t cost;      // measures how far `nearest` is from `typed`
 } Suggestion;
 
-void suggestion_offer(Suggestion *suggestion, const char *known);
+void suggestion_offer(Suggestion *suggestion, const char *name);
 
-// Appends "; did you mean 'NAME'?" if any name was offered. Returns false.
+// Appends "; did you mean 'NAME'?" if a name was close. Returns false.
 bool suggestion_append(const Suggestion *suggestion, Diag *diag);
