@@ -23,7 +23,7 @@ max_line_length = 110
 files["frontend/lua/runtime/library.lua"] = {
   std = "lua54",
   globals = {
-    "next", "pairs", "setmetatable", "xpcall", "load", "dofile", "loadfile",
+    "next", "pairs", "setmetatable", "collectgarbage", "load", "dofile", "loadfile",
     "string", "table", "coroutine", "math",
   },
 }

@@ -3,8 +3,21 @@
 #include "frontend/lua/runtime/args.h"
 #include "frontend/lua/runtime/bundled.h"
 #include "frontend/lua/runtime/library.h"
+#include "frontend/lua/runtime/modules.h"
 
-// Points from a name that array libraries have to what does its job here. False if there is none.
+// Release 1 had these globals, and its kernels may have given any other name a meaning of their
+// own. So this list never grows.
+static const char first_globals[] =
+    " _G _VERSION abs amax amin arange assemble assert at at_within barrier buffer cast cat "
+    "collectgarbage constant coroutine cube_tile eq error exp expand full ge getmetatable gt "
+    "inout input ipairs kernel label le ln load loop lt math matmul maximum minimum mmad move "
+    "ne next option output overlay pairs pcall print rawequal rawget rawlen rawset require "
+    "reshape routine rsqrt run_seed scatter select set_flag setmetatable signal slice sqrt "
+    "string submit sum table task tensor tonumber tostring transpose type utf8 vabs vadd vamax "
+    "vamin vand vcast vcopy vdiv vec_tile veq vexp vfill vgather vge vgt view viota vle vln vlt "
+    "vmax vmin vmul vne vrsqrt vselect vsqrt vsub vsum vtranspose wait_flag warn where xpcall ";
+
+// Points from a name that array libraries have to what does its job here, if anything does.
 static bool append_equivalent(const char *name, Diag *error)
 {
     static const char *const equivalents[][2] = {
@@ -30,28 +43,75 @@ static bool append_equivalent(const char *name, Diag *error)
     return is_shared;
 }
 
-// The upvalue of both is the set of names that may hold nil.
-static int read_missing_global(lua_State *lua)
+// Both metamethods have these upvalues.
+enum {
+    UPVALUE_MAY_BE_NIL = 1, // the set of names that the kernel may read although they hold nil
+    UPVALUE_ADDITIONS,      // the language's globals that `first_globals` does not list
+};
+
+static bool has_key(lua_State *lua, int table, const char *name)
 {
-    lua_pushvalue(lua, 2);
-    if (lua_rawget(lua, lua_upvalueindex(1)) != LUA_TNIL || lua_type(lua, 2) != LUA_TSTRING)
-        return 0;
+    lua_pushstring(lua, name);
+    return lua_rawget(lua, table) != LUA_TNIL;
+}
+
+static _Noreturn void refuse_global(lua_State *lua, const char *name)
+{
     Diag *error = &script_of(lua)->error;
-    Suggestion suggestion = {.typed = lua_tostring(lua, 2)};
+    Suggestion suggestion = {.typed = name};
     suggest_keys(lua, 1, &suggestion);
-    diag_invalid(error, script_site(lua), "'%s' is not defined", suggestion.typed);
-    if (!append_equivalent(suggestion.typed, error))
+    suggest_keys(lua, lua_upvalueindex(UPVALUE_ADDITIONS), &suggestion);
+    const bool is_in_math =
+        has_key(lua, 1, "math") && lua_istable(lua, -1) && has_key(lua, lua_gettop(lua), name);
+    diag_invalid(error, script_site(lua), "'%s' is not defined", name);
+    if (append_equivalent(name, error))
+        script_raise(lua);
+    if (is_in_math)
+        diag_append(error, "; Lua has math.%s, but only for numbers", name);
+    else
         suggestion_append(&suggestion, error);
     script_raise(lua);
+}
+
+static int read_missing_global(lua_State *lua)
+{
+    const char *name = lua_type(lua, 2) == LUA_TSTRING ? lua_tostring(lua, 2) : NULL;
+    if (!name || has_key(lua, lua_upvalueindex(UPVALUE_MAY_BE_NIL), name))
+        return 0;
+    if (!has_key(lua, lua_upvalueindex(UPVALUE_ADDITIONS), name))
+        refuse_global(lua, name);
+    return 1;
 }
 
 static int write_new_global(lua_State *lua)
 {
     lua_pushvalue(lua, 2);
     lua_pushboolean(lua, true);
-    lua_rawset(lua, lua_upvalueindex(1));
+    lua_rawset(lua, lua_upvalueindex(UPVALUE_MAY_BE_NIL));
     lua_rawset(lua, 1);
     return 0;
+}
+
+static void add_to_set(lua_State *lua, int set, const char *name)
+{
+    lua_pushboolean(lua, true);
+    lua_setfield(lua, set, name);
+}
+
+// Moves each global that `first_globals` does not list to `additions`.
+static void separate_additions(lua_State *lua, int globals, int may_be_nil, int additions)
+{
+    for (lua_pushnil(lua); lua_next(lua, globals);) {
+        const char *name = lua_tostring(lua, -2);
+        if (strstr(first_globals, short_printf(" %s ", name).text)) {
+            lua_pop(lua, 1);
+            add_to_set(lua, may_be_nil, name);
+        } else {
+            lua_setfield(lua, additions, name);
+            lua_pushnil(lua);
+            lua_setfield(lua, globals, name);
+        }
+    }
 }
 
 void watch_globals(lua_State *lua)
@@ -61,11 +121,15 @@ void watch_globals(lua_State *lua)
     lua_pushglobaltable(lua);
     lua_newtable(lua);
     lua_newtable(lua);
-    for (size_t i = 0; i < WITHHELD_GLOBAL_COUNT; i++) {
-        lua_pushboolean(lua, true);
-        lua_setfield(lua, -2, withheld_globals[i]);
-    }
-    luaL_setfuncs(lua, watchers, 1);
-    lua_setmetatable(lua, -2);
+    push_bundled_environment(lua);
+    const int additions = lua_gettop(lua), may_be_nil = additions - 1;
+    const int metatable = additions - 2, globals = additions - 3;
+    separate_additions(lua, globals, may_be_nil, additions);
+    for (size_t i = 0; i < WITHHELD_GLOBAL_COUNT; i++)
+        add_to_set(lua, may_be_nil, withheld_globals[i]);
+    lua_pushvalue(lua, additions);
+    lua_setfield(lua, metatable, "additions"); // this lets a test list the whole language
+    luaL_setfuncs(lua, watchers, 2);
+    lua_setmetatable(lua, globals);
     lua_pop(lua, 1);
 }

@@ -57,8 +57,10 @@ int script_place_error(lua_State *lua)
 {
     Script *script = script_of(lua);
     lua_rawgetp(lua, LUA_REGISTRYINDEX, &script->error);
-    if (lua_isstring(lua, -1) && lua_rawequal(lua, 1, -1))
-        return 1; // ours, which has its place
+    // What script_raise threw has its place already. coroutine.wrap puts another in front of it.
+    if (lua_isstring(lua, -1) && lua_isstring(lua, 1) &&
+        text_ends_with(lua_tostring(lua, 1), lua_tostring(lua, -1)))
+        return 1;
     script->raised_fault = false;
     const char *message = lua_isstring(lua, 1)
                               ? lua_tostring(lua, 1)

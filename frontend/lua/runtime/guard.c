@@ -2,8 +2,7 @@
 
 enum {
     STEPS_PER_HOOK = 200,
-    BYTES_PER_STEP = 16,          // allocating, and so copying, this many costs a step
-    STRING_BYTES_PER_STEP = 4096, // any instruction might compare the longest string
+    BYTES_PER_STEP = 16, // allocating, and so copying, this many costs a step
 };
 
 // Lua collects its garbage and tries once more after a refusal, so only a refusal that stands
@@ -11,8 +10,7 @@ enum {
 static void *allocate(void *context, void *block, size_t old_bytes, size_t new_bytes)
 {
     Budget *budget = context;
-    const bool is_string = !block && old_bytes == LUA_TSTRING; // for a new block, it is the type
-    old_bytes = block ? old_bytes : 0;
+    old_bytes = block ? old_bytes : 0; // for a new block, Lua passes its type here
     if (new_bytes == 0) {
         free(block);
         budget->bytes -= old_bytes;
@@ -27,8 +25,6 @@ static void *allocate(void *context, void *block, size_t old_bytes, size_t new_b
     }
     if (budget->refused_bytes == new_bytes)
         budget->refused_bytes = 0;
-    if (is_string && new_bytes > budget->longest_string_bytes)
-        budget->longest_string_bytes = new_bytes;
     budget->bytes += new_bytes - old_bytes;
     budget->steps += (int64_t)(new_bytes / BYTES_PER_STEP);
     return moved;
@@ -39,8 +35,9 @@ bool budget_is_spent(const Budget *budget)
     return budget->steps > MAX_SCRIPT_STEPS || budget->refused_bytes;
 }
 
-bool budget_refuse(const Budget *budget, Site site, Diag *diag)
+bool budget_refuse(const Budget *budget, Diag *diag)
 {
+    const Site site = budget->spent_at;
     if (budget->refused_bytes)
         return diag_invalid(diag, site,
                             "the kernel script passed its memory limit of 1 GiB; look for a table "
@@ -55,8 +52,7 @@ bool budget_refuse(const Budget *budget, Site site, Diag *diag)
 static void count_steps(lua_State *lua, lua_Debug *event)
 {
     (void)event;
-    const size_t longest_bytes = script_of(lua)->budget.longest_string_bytes;
-    script_charge(lua, STEPS_PER_HOOK * (int64_t)(1 + longest_bytes / STRING_BYTES_PER_STEP));
+    script_charge(lua, STEPS_PER_HOOK);
 }
 
 // Once the budget is spent every instruction throws, so that catching the error gains nothing.
@@ -72,15 +68,16 @@ void script_charge(lua_State *lua, int64_t steps)
         const Site site = script_site(lua);
         script->budget.spent_at = (Site){arena_string(script->arena, site.file), site.line};
     }
-    budget_refuse(&script->budget, script->budget.spent_at, &script->error);
+    budget_refuse(&script->budget, &script->error);
     script_raise(lua);
 }
 
 lua_State *guard_new_state(Script *script)
 {
+    script->budget.spent_at.file = script->definition.file;
     lua_State *lua = lua_newstate(allocate, &script->budget);
     if (!lua)
-        abort(); // as any bookkeeping does when the host has no memory
+        abort(); // all bookkeeping aborts when the host has no memory
     *(Script **)lua_getextraspace(lua) = script;
     lua_sethook(lua, count_steps, LUA_MASKCOUNT, STEPS_PER_HOOK);
     return lua;

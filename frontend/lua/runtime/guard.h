@@ -6,7 +6,7 @@
 
 enum {
     MAX_SCRIPT_BYTES = GIB,
-    MAX_SCRIPT_STEPS = 400000000, // Lua instructions, and work in C priced in them
+    MAX_SCRIPT_STEPS = 400000000, // a step is one Lua instruction, or as much work in C
 };
 
 // Returns an empty Lua state that spends the script's budget.
@@ -18,4 +18,4 @@ void script_charge(lua_State *lua, int64_t steps);
 bool budget_is_spent(const Budget *budget);
 
 // Says which limit was passed, and returns false.
-bool budget_refuse(const Budget *budget, Site site, Diag *diag);
+bool budget_refuse(const Budget *budget, Diag *diag);

@@ -2,8 +2,10 @@
 
 #include "base/embedded.h"
 #include "frontend/lua/runtime/guard.h"
+#include "frontend/lua/runtime/key_order.h"
 
 #include <lualib.h>
+#include <math.h>
 
 extern const EmbeddedFile embedded_lua[];
 
@@ -19,16 +21,8 @@ static const char random_key[] = "cubesim.random", randomseed_key[] = "cubesim.r
 
 static int charge(lua_State *lua)
 {
-    const double steps = luaL_checknumber(lua, 1);
-    script_charge(lua,
-                  steps > MAX_SCRIPT_STEPS ? MAX_SCRIPT_STEPS : (steps > 0 ? (int64_t)steps : 0));
+    script_charge(lua, (int64_t)fmin(fmax(luaL_checknumber(lua, 1), 0), MAX_SCRIPT_STEPS));
     return 0;
-}
-
-static int spent(lua_State *lua)
-{
-    lua_pushboolean(lua, budget_is_spent(&script_of(lua)->budget));
-    return 1;
 }
 
 // Standard output may be carrying JSON or CSV.
@@ -66,13 +60,14 @@ void open_library(lua_State *lua)
     }
     lua_register(lua, "print", print_as_notice);
 
-    const EmbeddedFile *guard = embedded_find(embedded_lua, LIBRARY_FILE);
-    if (luaL_loadbufferx(lua, guard->text, guard->size_bytes, "=" LIBRARY_FILE, "t") != LUA_OK)
+    const EmbeddedFile *changes = embedded_find(embedded_lua, LIBRARY_FILE);
+    if (luaL_loadbufferx(lua, changes->text, changes->size_bytes, "=" LIBRARY_FILE, "t") != LUA_OK)
         lua_error(lua);
     lua_pushcfunction(lua, charge);
-    lua_pushcfunction(lua, spent);
+    lua_pushcfunction(lua, key_before);
+    lua_pushcfunction(lua, key_after);
     lua_pushinteger(lua, (lua_Integer)script_of(lua)->seed);
-    lua_call(lua, 3, 2);
+    lua_call(lua, 4, 2);
     lua_setfield(lua, LUA_REGISTRYINDEX, randomseed_key);
     lua_setfield(lua, LUA_REGISTRYINDEX, random_key);
 }

@@ -8,13 +8,24 @@
 
 static const char extension[] = ".lua";
 
+void push_bundled_environment(lua_State *lua)
+{
+    if (luaL_getsubtable(lua, LUA_REGISTRYINDEX, "cubesim.bundled_environment"))
+        return;
+    lua_newtable(lua);
+    lua_pushglobaltable(lua);
+    lua_setfield(lua, -2, "__index");
+    lua_setmetatable(lua, -2);
+}
+
 // Pushes the source as a function. See script_site for what its chunk name tells.
-static void push_chunk(lua_State *lua, KernelSource source, bool cites_caller)
+static void push_chunk(lua_State *lua, KernelSource source, bool is_bundled_module)
 {
     const char *text = source.text;
     if (text_after(text, "#!"))
         text += strcspn(text, "\n");
-    const char *name = lua_pushfstring(lua, "%s%s", cites_caller ? "=" : "@", source_file(&source));
+    const char *name =
+        lua_pushfstring(lua, "%s%s", is_bundled_module ? "=" : "@", source_file(&source));
     if (text[0] == LUA_SIGNATURE[0])
         script_fail(lua, "%s is compiled Lua; give the source text", source_file(&source));
     if (text_after(text, ".casm"))
@@ -23,6 +34,10 @@ static void push_chunk(lua_State *lua, KernelSource source, bool cites_caller)
     if (luaL_loadbufferx(lua, text, strlen(text), name, "t") != LUA_OK)
         lua_error(lua);
     lua_remove(lua, -2);
+    if (is_bundled_module) {
+        push_bundled_environment(lua);
+        lua_setupvalue(lua, -2, 1); // a chunk's one upvalue is _ENV
+    }
 }
 
 // Makes sure that script->sources has the source of this name, if there is one anywhere.

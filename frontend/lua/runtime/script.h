@@ -12,7 +12,7 @@
 
 typedef struct {
     int64_t steps;
-    size_t bytes, longest_string_bytes;
+    size_t bytes;
     size_t refused_bytes; // an allocation that the limit refused, and that was not retried
     Site spent_at;        // where the budget ran out
 } Budget;

@@ -27,9 +27,7 @@ bool script_run(Script *script, lua_CFunction body, void *context, Diag *diag)
     const int outcome = lua_pcall(lua, 1, 0, 1);
     const Site whole_file = {script->definition.file, 0};
     if (budget_is_spent(&script->budget))
-        return budget_refuse(&script->budget,
-                             script->budget.spent_at.file ? script->budget.spent_at : whole_file,
-                             diag);
+        return budget_refuse(&script->budget, diag);
     if (outcome == LUA_OK || !diag_ok(diag))
         return outcome == LUA_OK;
     diag_invalid(diag, outcome == LUA_ERRRUN ? NO_SITE : whole_file, "%s", lua_tostring(lua, -1));

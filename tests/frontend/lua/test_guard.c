@@ -3,8 +3,8 @@
 
 #include <criterion/criterion.h>
 
-// Library work is priced in advance, so this spends most of the budget in no time.
-#define NEARLY_SPENT "for _ = 1, 39 do collectgarbage() end "
+// A search is priced by the length of its text, so this spends most of the budget in no time.
+#define NEARLY_SPENT "local long = (' '):rep(1 << 16) for _ = 1, 48000 do long:find(' ') end "
 
 static const char out_of_steps[] = "million Lua instructions";
 
@@ -24,23 +24,24 @@ Test(guard, ends_a_script_that_never_would, .timeout = 300)
     const char *const endless[] = {
         "while true do end",
         "while true do pcall(forever) end",
-        "xpcall(forever, forever)",
+        "while true do xpcall(forever, tostring) end",
         "pcall(forever)",
         "local c <close> = endless_close forever()",
         "while true do coroutine.resume(coroutine.create(forever)) end",
-        "coroutine.wrap(function() local c <close> = endless_close forever() end)()",
+        "coroutine.wrap(forever)()",
         "local function fork() for _ = 1, 3 do pcall(coroutine.wrap(fork)) end end fork()",
         "load(function() return ' ' end)",
         "input('x', 'int8', {1}, {init = forever})",
         "for _ in loop(0, math.maxinteger) do end",
         "while true do print() end",
-        "pcall(string.rep, '', math.maxinteger)",
-        "pcall(string.find, ('a'):rep(40), ('a*'):rep(40) .. 'b')",
-        "pcall(string.gsub, ('a'):rep(40), ('a?'):rep(40) .. ('a'):rep(40), '')",
-        "pcall(string.match, ('a'):rep(1000000), '.-b')",
-        "table.move({}, 1, math.maxinteger - 1, 2)",
-        "table.insert(setmetatable({}, {__len = function() return 1 << 60 end}), 1, 0)",
-        "local a, b = ('a'):rep(1 << 20), ('a'):rep(1 << 20) while a == b do end",
+        "local s = '' while true do s = s .. 'x' end",
+        "local queue = {} while true do table.insert(queue, 1, 0) end",
+        "local queue = {long:byte(1, -1)} while true do queue[#queue + 1] = table.remove(queue, 1) "
+        "end",
+        "while not long:match('x') do end",
+        "while true do long:gsub('x', '') end",
+        "local t = {long:byte(1, -1)} while next(t) do end",
+        "local t = {long:byte(1, -1)} while true do collectgarbage() end",
     };
     for (size_t i = 0; i < COUNT_OF(endless); i++) {
         char *body = mem_printf(
@@ -95,6 +96,57 @@ Test(library, still_does_ordinary_work)
         "assert(next_one(1) == 1 and next_one() == 2 and not pcall(next_one))");
 }
 
+Test(library, matches_patterns_on_long_text)
+{
+    expect_body_ok(
+        "local a, b, c = ('a'):rep(150), ('b'):rep(150), ('c'):rep(150)"
+        "local line = a .. ',' .. b .. ',' .. c assert(#line == 452)"
+        "local x, y, z = line:match('(.-),(.-),(.-)$') assert(x == a and y == b and z == c)"
+        "assert(select(3, line:match('^(%a+),%s*(%a+),%s*(%a+)$')) == c)");
+    expect_body_ok(
+        "local text, at, words = ('word '):rep(100000), 1, 0 "
+        "while at < #text do at, words = select(2, text:find('%a+ ', at)) + 1, words + 1 end "
+        "assert(words == 100000)");
+}
+
+Test(library, counts_instructions_alike_beside_a_long_string)
+{
+    expect_body_ok("local long = ('x'):rep(1 << 24) for _ = 1, 1000000 do end");
+}
+
+Test(library, walks_large_tables_with_next)
+{
+    expect_body_ok("for _, count in ipairs {5000, 30000} do"
+                   "  local t, seen = {}, 0 for i = count, 1, -1 do t[('%06d'):format(i)] = i end"
+                   "  for k, v in next, t do seen = seen + 1 assert(v == seen and t[k] == v) end"
+                   "  assert(seen == count) end");
+}
+
+Test(library, walks_a_large_table_as_it_stands)
+{
+    expect_body_ok("local t, seen = {[false] = 0}, 0 for i = 1, 10000 do t[i] = i end "
+                   "for k in next, t do if k == 5 then break end end "
+                   "t[2.5] = 0 assert(next(t, next(t, next(t))) == 2.5) t[2.5] = nil "
+                   "for k in next, t do seen = seen + 1 "
+                   "  if k then assert(k % 2 == 1) t[k], t[k + 1] = nil, nil end end "
+                   "assert(seen == 5001 and next(t) == false and next(t, false) == nil)");
+}
+
+Test(library, finds_keys_added_during_a_walk_with_next)
+{
+    expect_body_ok("local t, seen = {[1] = 0, [2] = 0, [9] = 0}, {} "
+                   "for k in next, t do seen[#seen + 1] = k if k < 9 then t[2 * k] = 0 end end "
+                   "assert(table.concat(seen, ' ') == '1 2 4 8 9 16')");
+}
+
+Test(library, cites_an_error_in_a_coroutine_once)
+{
+    Traced traced = {0};
+    cr_assert_not(trace_body(&traced, "local f = coroutine.wrap(function() exp(nil) end)\nf()"));
+    cr_assert_not_null(text_after(traced.diag.message, "k.lua:1: "), "%s", traced.diag.message);
+    traced_free(&traced);
+}
+
 Test(library, visits_keys_in_sorted_order)
 {
     expect_body_ok(
@@ -105,6 +157,7 @@ Test(library, visits_keys_in_sorted_order)
         "keys(pairs(t)))"
         "for k in pairs(t) do assert(k ~= 'b') t.b, t[k] = nil, nil end assert(next(t) == nil)");
     expect_body_refused("for _ in pairs {[{}] = 1, [{}] = 2} do end", "no repeatable order");
+    expect_body_refused("for _ in next, {a = 1, [{}] = 1, [{}] = 2} do end", "no repeatable order");
 }
 
 Test(library, sorts_stably)

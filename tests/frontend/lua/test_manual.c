@@ -42,6 +42,7 @@ Test(manual, and_the_linter_know_every_global_of_the_vocabulary)
                          "getmetatable ipairs load math next pairs pcall print rawequal rawget "
                          "rawlen rawset require select setmetatable string table tonumber tostring "
                          "type utf8 warn xpcall '"
+                         "for name in pairs(getmetatable(_G).additions) do print(name) end "
                          "for name in pairs(_G) do "
                          "  if not standard:find(' ' .. name .. ' ') then print(name) end end"),
               &traced.diag);
