@@ -1,7 +1,7 @@
 // Numbers in a CSV file as spreadsheets of different countries spell them.
 #pragma once
 
-#include "base/csv/csv.h"
+#include "base/csv/table.h"
 
 // Rewrites 12,5 and 1.234,5 and 1,234.5 in the plain form. Whether the mark in 1,024 or 1.024
 // groups digits follows from the column's other cells, then the file's, then its separator; where

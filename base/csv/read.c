@@ -1,5 +1,4 @@
-// The reading half of csv.h. It finds the table among a file's records.
-#include "base/csv/csv.h"
+#include "base/csv/read.h"
 
 #include "base/csv/numbers.h"
 #include "base/csv/records.h"
@@ -7,7 +6,6 @@
 #include "base/map.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 enum { HEADER_SEARCH_LINES = 50, MAX_CELLS = 200 * 1000 * 1000 };
 
@@ -224,31 +222,4 @@ bool csv_read(const char *path, const CsvSchema *schema, CsvTable *table, Diag *
                     csv_read_text(text_string(&text), path, schema, table, diag);
     VEC_FREE(&text);
     return ok;
-}
-
-uint32_t csv_column(const CsvTable *table, const char *name)
-{
-    for (uint32_t column = 0; column < table->column_count; column++)
-        if (text_equal_any_case(table->header.cells[column], name))
-            return column;
-    return NO_INDEX;
-}
-
-bool csv_refuse(const CsvTable *table, const CsvRow *row, size_t column, Diag *diag,
-                const char *format, ...)
-{
-    char message[DIAG_MESSAGE_BYTES];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    return diag_invalid(diag, (Site){table->path, row->line}, "column %" PRIu32 " (%.80s): %s",
-                        table->positions[column], table->header.cells[column], message);
-}
-
-void csv_table_free(CsvTable *table)
-{
-    VEC_FREE(&table->rows);
-    arena_free(&table->strings);
-    *table = (CsvTable){0};
 }

@@ -1,7 +1,7 @@
 #include "base/csv/records.h"
 
 #include "base/arith.h"
-#include "base/csv/csv.h"
+#include "base/csv/write.h"
 
 // Spreadsheets pad with no-break spaces, and joined files carry a BOM in the middle.
 static char *trim(char *cell)

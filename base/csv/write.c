@@ -1,5 +1,4 @@
-// The writing half of csv.h.
-#include "base/csv/csv.h"
+#include "base/csv/write.h"
 
 #include <csv.h>
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 #include "driver/sweep/configs.h"
 
+#include "base/csv/read.h"
 #include "base/map.h"
 #include "driver/run/source/open.h"
 #include "driver/sweep/msprof.h"

@@ -2,7 +2,7 @@
 // demand, so a large grid takes no memory.
 #pragma once
 
-#include "base/csv/csv.h"
+#include "base/csv/table.h"
 #include "base/settings.h"
 #include "driver/run/source/source.h"
 #include "traces/cell.h"

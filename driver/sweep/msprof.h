@@ -1,7 +1,7 @@
 // Reads the op_summary_*.csv of Ascend's profiler as configurations of the bundled kernels.
 #pragma once
 
-#include "base/csv/csv.h"
+#include "base/csv/table.h"
 #include "traces/cell.h"
 
 // Whether a header cell names one of the profile's columns of names, shapes or types.

@@ -1,7 +1,7 @@
 #include "reports/format/table.h"
 
 #include "base/arith.h"
-#include "base/csv/csv.h"
+#include "base/csv/write.h"
 #include "base/file.h"
 
 #include <inttypes.h>

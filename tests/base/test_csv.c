@@ -1,4 +1,5 @@
-#include "base/csv/csv.h"
+#include "base/csv/read.h"
+#include "base/csv/write.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>

@@ -1,5 +1,6 @@
 // The CSV reader. Every cell of a table that it accepts is written out, and that text is read too.
-#include "base/csv/csv.h"
+#include "base/csv/read.h"
+#include "base/csv/write.h"
 #include "tests/fuzz/harness.h"
 
 static bool is_known(const void *context, const char *name)

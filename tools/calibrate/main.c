@@ -1,5 +1,6 @@
 // Holds the simulator against times measured on devices, and fits the chips' figures to them.
 #include "tools/calibrate/fit.h"
+#include "tools/calibrate/load.h"
 #include "tools/calibrate/report.h"
 
 #include <getopt.h>

@@ -2,35 +2,11 @@
 
 #include "base/threads.h"
 #include "sim/device.h"
-#include "tools/calibrate/ladders.h"
-#include "tools/calibrate/micro.h"
 
 #include <assert.h>
-#include <xxhash.h>
 
 const char *const family_names[FAMILY_COUNT] = {"instr",  "bandwidth", "copy",      "ladder",
                                                 "matmul", "vector",    "attention", "mla_prolog"};
-
-// Fills in what was measured and how to repeat it. Returns false if that cannot be done.
-typedef bool RowReader(Measurement *measurement, Row row, const Chip *chip);
-
-static bool repeat_kernel(Measurement *measurement, Row row, const Chip *chip);
-
-static const struct {
-    const char *path;
-    Family family;
-    RowReader *read;
-} files[] = {
-    {"micro/instr.csv", FAMILY_INSTR, repeat_instr},
-    {"micro/bandwidth.csv", FAMILY_BANDWIDTH, repeat_bandwidth},
-    {"micro/copy.csv", FAMILY_COPY, repeat_copy},
-    {"micro/add_ladder.csv", FAMILY_LADDER, repeat_add_ladder},
-    {"micro/matmul_ladder.csv", FAMILY_LADDER, repeat_matmul_ladder},
-    {"matmul.csv", FAMILY_MATMUL, repeat_kernel},
-    {"vector.csv", FAMILY_VECTOR, repeat_kernel},
-    {"attention.csv", FAMILY_ATTENTION, repeat_kernel},
-    {"mla_prolog.csv", FAMILY_PROLOG, repeat_kernel},
-};
 
 const char *row_text(Row row, const char *column)
 {
@@ -60,89 +36,6 @@ void figures_of_chip(const Settings *figures, const char *chip, Settings *own)
         if (name)
             settings_set(own, name, figure->text, figure->origin);
     }
-}
-
-static bool is_carried(const void *context, const char *column)
-{
-    (void)context;
-    static const char *const names[] = {"id", "set", "group", "source", "note"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_equal(column, names[i]))
-            return true;
-    return false;
-}
-
-static bool repeat_kernel(Measurement *measurement, Row row, const Chip *chip)
-{
-    (void)chip;
-    for (size_t column = 0; column < row.table->column_count; column++) {
-        const char *name = row.table->header.cells[column];
-        const char *text = row.row->cells[column];
-        if (text[0] && !is_carried(NULL, name) && !text_after(name, "measured_"))
-            settings_set(&measurement->settings, name, text,
-                         (Site){row.table->path, row.row->line});
-    }
-    measurement->measured = row_real(row, "measured_us");
-    measurement->measured_ratios[0] = row_real(row, "measured_mac_ratio");
-    measurement->measured_ratios[1] = row_real(row, "measured_mte2_ratio");
-    measurement->warm_l2 = text_equal(row_text(row, "l2"), "warm");
-    return true;
-}
-
-// A source that names only a core count was measured on a 20-core A2 or A3.
-static const char *chip_of(Row row)
-{
-    return text_ends_with(row_text(row, "chip"), "-20c") ? "910B3" : row_text(row, "chip");
-}
-
-static bool load_row(Measurements *all, Row row, Family family, RowReader *read, Diag *diag)
-{
-    Chip chip;
-    Settings figures = {0};
-    figures_of_chip(&all->figures, chip_of(row), &figures);
-    bool loaded = chip_load(&chip, chip_of(row), &figures, diag);
-    settings_free(&figures);
-    if (!loaded)
-        return false;
-    const char *id = row_text(row, "id");
-    Measurement measurement = {
-        .id = id,
-        .set = row_text(row, "set"),
-        .group = row_text(row, "group"),
-        .family = family,
-        .held_out = XXH64(id, strlen(id), 0) % 3 == 0,
-    };
-    settings_set(&measurement.settings, "chip", chip_of(row), NO_SITE);
-    if (!read(&measurement, row, &chip)) {
-        settings_free(&measurement.settings);
-        all->skipped++;
-        return true;
-    }
-    if (measurement.program || all->longest_us == 0 || measurement.measured <= all->longest_us)
-        VEC_PUSH(&all->list, measurement);
-    else
-        settings_free(&measurement.settings);
-    return measurement.measured > 0 || diag_invalid(diag, (Site){row.table->path, row.row->line},
-                                                    "the row has no measured time");
-}
-
-bool measurements_load(Measurements *all, const char *folder, uint32_t families, Diag *diag)
-{
-    const CsvSchema schema = {.is_known = is_carried, .is_text = is_carried, .max_rows = SIZE_MAX};
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (!(families >> files[i].family & 1))
-            continue;
-        CsvTable *table = MEM_NEW(CsvTable, 1);
-        VEC_PUSH(&all->tables, table);
-        char *path = mem_printf("%s/%s", folder, files[i].path);
-        bool ok = csv_read(path, &schema, table, diag);
-        free(path);
-        VEC_EACH (row, &table->rows)
-            ok = ok && load_row(all, (Row){table, row}, files[i].family, files[i].read, diag);
-        if (!ok)
-            return false;
-    }
-    return true;
 }
 
 typedef struct {

@@ -1,7 +1,7 @@
 // Times measured on a device, each with the program that repeats it in the simulator.
 #pragma once
 
-#include "base/csv/csv.h"
+#include "base/csv/table.h"
 #include "driver/run/run.h"
 #include "isa/program.h"
 
@@ -58,9 +58,6 @@ int64_t row_integer(Row row, const char *column);
 
 // Sets in `own` those of `figures` that hold for this chip, under their plain names.
 void figures_of_chip(const Settings *figures, const char *chip, Settings *own);
-
-// Reads the families in the bit mask `families` from the folder, and builds their programs.
-bool measurements_load(Measurements *all, const char *folder, uint32_t families, Diag *diag);
 
 // Compiles the kernels for the figures in effect, on which their `auto` tiles depend.
 bool measurements_compile(Measurements *all, Diag *diag);

@@ -1,7 +1,7 @@
 #include "tests/driver/sweep/results.h"
 
 #include "base/arith.h"
-#include "base/csv/csv.h"
+#include "base/csv/read.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
