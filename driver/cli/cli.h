@@ -90,9 +90,9 @@ static inline bool command_takes(const Command *command, Flag flag)
     return flag == FLAG_DB || flag == FLAG_HELP || (command->flags & FLAG_BIT(flag));
 }
 
-// `arguments` follow the command's name.
-bool invocation_parse(Invocation *invocation, const Command *command, int count,
-                      char *const *arguments, Diag *diag);
+// `words` start with the command's name. It uses getopt's state, so a process may call it once.
+bool invocation_parse(Invocation *invocation, const Command *command, int count, char *const *words,
+                      Diag *diag);
 void invocation_free(Invocation *invocation);
 
 // Leaves `value` alone if the flag is absent.

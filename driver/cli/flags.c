@@ -4,6 +4,8 @@
 #include "reports/details.h"
 
 #include <ctype.h>
+#include <getopt.h>
+#include <limits.h>
 
 const FlagInfo flag_table[FLAG_COUNT] = {
     [FLAG_DEFINE] = {.name = "define",
@@ -92,33 +94,23 @@ const FlagInfo flag_table[FLAG_COUNT] = {
     [FLAG_HELP] = {.name = "help", .letter = 'h', .help = "Show this help"},
 };
 
-static bool flag_is_spelled(const FlagInfo *info, const char *word, size_t length)
+// getopt_long takes any unique prefix of a name. That is refused here, since a script that relied
+// on one would break when a flag is added. `flag` is FLAG_COUNT if getopt_long found none.
+static bool check_flag(const Command *command, Flag flag, const char *word, Diag *diag)
 {
-    if (word[1] != '-')
-        return word[1] == info->letter;
-    return strlen(info->name) == length - 2 && strncmp(word + 2, info->name, length - 2) == 0;
-}
-
-// The first `length` characters of `word` are the flag. FLAG_COUNT on an error.
-static Flag find_flag(const Command *command, const char *word, size_t length, Diag *diag)
-{
-    const ShortText typed = short_printf("%.*s", (int)length, word);
+    const bool is_long = word[1] == '-';
+    const ShortText typed = short_printf("%.*s", is_long ? (int)strcspn(word, "=") : 2, word);
+    if (flag < FLAG_COUNT && (!is_long || text_equal(typed.text + 2, flag_table[flag].name)))
+        return command_takes(command, flag) ||
+               diag_invalid(diag, NO_SITE, "%s does not apply to `%s`; see `cubesim %s --help`",
+                            typed.text, command->name, command->name);
     Suggestion suggestion = {.typed = typed.text};
-    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
-        const bool matches = flag_is_spelled(&flag_table[flag], word, length);
-        if (matches && command_takes(command, flag))
-            return flag;
-        if (matches) {
-            diag_invalid(diag, NO_SITE, "%s does not apply to `%s`; see `cubesim %s --help`",
-                         typed.text, command->name, command->name);
-            return FLAG_COUNT;
-        }
-        if (command_takes(command, flag))
-            suggestion_offer(&suggestion, short_printf("--%s", flag_table[flag].name).text);
-    }
-    diag_invalid(diag, NO_SITE, "unknown option '%s'", word[1] == '-' ? typed.text : word);
+    for (Flag other = 0; other < FLAG_COUNT; other++)
+        if (command_takes(command, other))
+            suggestion_offer(&suggestion, short_printf("--%s", flag_table[other].name).text);
+    diag_invalid(diag, NO_SITE, "unknown option '%s'", is_long ? typed.text : word);
     suggestion_append(&suggestion, diag);
-    return FLAG_COUNT;
+    return false;
 }
 
 static bool set_flag(Invocation *invocation, Flag flag, const char *argument, Diag *diag)
@@ -134,20 +126,32 @@ static bool set_flag(Invocation *invocation, Flag flag, const char *argument, Di
     return flag != FLAG_DEFINE || settings_assign(&invocation->settings, argument, NO_SITE, diag);
 }
 
-// Reads --name, --name=VALUE, --name VALUE, -xVALUE or -x VALUE at `*next`, and moves past it.
-static bool parse_flag(Invocation *invocation, const Command *command, char *const **next,
-                       char *const *end, Diag *diag)
+// Reads the flag that starts at words[optind].
+static bool parse_flag(Invocation *invocation, const Command *command, int count,
+                       char *const *words, Diag *diag)
 {
-    const char *word = *(*next)++;
-    const bool is_long = word[1] == '-';
-    const size_t length = is_long ? strcspn(word, "=") : 2;
-    const Flag flag = find_flag(command, word, length, diag);
-    if (flag == FLAG_COUNT)
-        return false;
-    const char *argument = word[length] ? word + length + is_long : NULL;
-    if (!argument && flag_table[flag].argument && *next < end && !text_after(**next, "--"))
-        argument = *(*next)++;
-    return set_flag(invocation, flag, argument, diag);
+    struct option options[FLAG_COUNT + 1] = {0};
+    ShortText letters = {"+:"};
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        // A switch may be given a value here, so that set_flag can refuse it by name.
+        const FlagInfo *info = &flag_table[flag];
+        options[flag] =
+            (struct option){info->name, info->argument ? required_argument : optional_argument,
+                            NULL, info->letter ? info->letter : UCHAR_MAX + 1 + (int)flag};
+        if (info->letter)
+            letters =
+                short_printf("%s%c%s", letters.text, info->letter, info->argument ? ":" : "::");
+    }
+    const char *word = words[optind];
+    const int code = getopt_long(count, words, letters.text, options, NULL);
+    Flag flag = 0;
+    while (flag < FLAG_COUNT && options[flag].val != (code == ':' ? optopt : code))
+        flag++;
+    // In `--db --json`, the second flag is no value of the first.
+    const bool has_value =
+        code != ':' && !(optarg == words[optind - 1] && text_after(optarg, "--"));
+    return check_flag(command, flag, word, diag) &&
+           set_flag(invocation, flag, has_value ? optarg : NULL, diag);
 }
 
 static bool check_operands(const Invocation *invocation, const Command *command, Diag *diag)
@@ -180,26 +184,23 @@ static bool adopt_kernel_setting(Invocation *invocation, const Command *command,
                         invocation->operands.items[0], name);
 }
 
-bool invocation_parse(Invocation *invocation, const Command *command, int count,
-                      char *const *arguments, Diag *diag)
+bool invocation_parse(Invocation *invocation, const Command *command, int count, char *const *words,
+                      Diag *diag)
 {
     text_printf(&invocation->command_line, "cubesim %s", command->name);
-    for (int i = 0; i < count; i++) {
+    for (int i = 1; i < count; i++) {
         text_printf(&invocation->command_line, " ");
-        shell_quote(&invocation->command_line, arguments[i]);
+        shell_quote(&invocation->command_line, words[i]);
     }
-    bool flags_have_ended = false;
-    for (char *const *next = arguments; next < arguments + count;) {
-        const char *word = *next;
-        if (flags_have_ended || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1])) {
-            VEC_PUSH(&invocation->operands, *next++);
-        } else if (text_equal(word, "--")) {
-            flags_have_ended = true;
-            next++;
-        } else if (!parse_flag(invocation, command, &next, arguments + count, diag)) {
+    while (optind < count && !text_equal(words[optind], "--")) {
+        const char *word = words[optind];
+        if (word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]))
+            VEC_PUSH(&invocation->operands, words[optind++]);
+        else if (!parse_flag(invocation, command, count, words, diag))
             return false;
-        }
     }
+    while (++optind < count)
+        VEC_PUSH(&invocation->operands, words[optind]);
     return invocation->flag[FLAG_HELP] || (adopt_kernel_setting(invocation, command, diag) &&
                                            check_operands(invocation, command, diag));
 }

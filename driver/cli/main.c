@@ -17,7 +17,7 @@ static bool dispatch(int argc, char **argv, Diag *diag)
     const bool wants_help = text_equal(argv[1], "--help") || text_equal(argv[1], "-h");
     const Command *command = command_find(wants_help ? "help" : argv[1], diag);
     Invocation invocation = {0};
-    bool ok = command && invocation_parse(&invocation, command, argc - 2, argv + 2, diag);
+    bool ok = command && invocation_parse(&invocation, command, argc - 1, argv + 1, diag);
     if (ok && invocation.flag[FLAG_HELP])
         help_print_command(stdout, command);
     else if (ok)
