@@ -4,11 +4,11 @@
 
 struct DetailTable {
     const char *name;
-    const char *sql; // gives every column, with run_id among them
+    const char *sql; // It gives every column, with run_id among them.
     const char *order;
-    const char *brief; // the columns that fit a terminal
-    const char *needs; // a column of `runs` that must be true, and
-    const char *hint;  // what to do where it is not
+    const char *brief; // These columns fit a terminal.
+    const char *needs; // This column of `runs` must be true,
+    const char *hint;  // and this says what to do where it is not.
 };
 
 #define PIPE_RATIO(core_kind, pipe, name)                                                        \

@@ -7,22 +7,22 @@
 
 typedef struct DetailTable DetailTable;
 
-// For --help and completion: `summary`, which is no DetailTable, and the names of those that are.
+// --help and completion offer `summary`, which is no DetailTable, and the names of those that are.
 #define REPORT_TABLE_NAMES \
     "summary cores pipes labels tensors tasks critical_path handoffs timeline"
 
 // The error suggests the nearest name.
 const DetailTable *detail_table_find(const char *name, Diag *diag);
 
-// One run or, if `run_id` is 0, every run of a sweep.
+// It names one run or, if `run_id` is 0, every run of a sweep.
 typedef struct {
     int64_t run_id, sweep_id;
 } RunChoice;
 
-// The chief columns, rounded.
+// Prints the chief columns, rounded.
 bool detail_table_print(FILE *out, const DetailTable *table, Store *store, RunChoice runs,
                         bool colour, Diag *diag);
 
-// Every column. It streams.
+// Writes every column, a row at a time.
 bool detail_table_write_csv(const char *path, const DetailTable *table, Store *store,
                             RunChoice runs, Diag *diag);

@@ -10,9 +10,9 @@ enum { INDENT = 2, MAX_LABELS = 14 };
 
 typedef struct {
     FILE *out;
-    const char *bold, *dim, *good, *bad, *plain; // terminal codes, or ""
+    const char *bold, *dim, *good, *bad, *plain; // These are terminal codes, or "".
     bool colour;
-    Table run; // one row
+    Table run; // It has one row.
     Table labels, checks;
     Settings given;
 } Summary;
@@ -25,7 +25,7 @@ static const char run_sql[] =
     " FROM run_summary JOIN runs ON id = run_summary.run_id LEFT JOIN totals USING (run_id)"
     " WHERE id = ?1";
 
-// The labels that hold most of the critical path, in the order in which they start.
+// Selects the labels that hold most of the critical path, in the order in which they start.
 static const char labels_sql[] =
     "SELECT iif(label = '', '(none)', label) AS label,"
     " 1.0 * critical_cycles / (SELECT cycles FROM totals WHERE run_id = ?1) AS critical_share,"
@@ -37,7 +37,7 @@ static const char labels_sql[] =
 
 static Cell field(const Summary *summary, const char *name)
 {
-    return table_get(&summary->run, 0, name);
+    return table_field(&summary->run, 0, name);
 }
 
 static ShortText figure(const Summary *summary, const char *name)
@@ -50,7 +50,8 @@ static void print_title(const Summary *summary)
     FILE *out = summary->out;
     fprintf(out, "%s%s%s", summary->bold, cell_text(field(summary, "kernel")), summary->plain);
     VEC_EACH (setting, &summary->given.list)
-        if (field(summary, setting->name).kind == CELL_NULL || text_equal(setting->name, "case"))
+        if (table_get(&summary->run, 0, setting->name).kind == CELL_NULL ||
+            text_equal(setting->name, "case"))
             fprintf(out, " %s=%s", setting->name, setting->text);
     fprintf(out, "\n%srun %s on %s, sched %s, L2 %s%s%s\n\n", summary->dim,
             figure(summary, "run_id").text, figure(summary, "chip").text,
@@ -146,11 +147,11 @@ static void print_checks(const Summary *summary)
 {
     const Table *checks = &summary->checks;
     for (size_t row = 0; row < checks->rows.count; row++) {
-        const bool passed = cell_integer(table_get(checks, row, "passed"));
+        const bool passed = cell_integer(table_field(checks, row, "passed"));
         fprintf(summary->out, "%s%*s%s%s%s against %s: %s\n", row ? "" : "\n", INDENT, "",
                 passed ? summary->good : summary->bad, passed ? "check pass" : "check fail",
-                summary->plain, cell_text(table_get(checks, row, "against")),
-                cell_text(table_get(checks, row, "detail")));
+                summary->plain, cell_text(table_field(checks, row, "against")),
+                cell_text(table_field(checks, row, "detail")));
     }
 }
 
@@ -180,7 +181,7 @@ bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *d
     };
     Verdict verdict;
     bool ok = read_summary(&summary, store, run_id, diag);
-    const bool has_figures = field(&summary, "cycles").kind != CELL_NULL;
+    const bool has_figures = ok && field(&summary, "cycles").kind != CELL_NULL;
     ok = ok && (!has_figures || verdict_read(store, run_id, &verdict, diag));
     if (ok) {
         print_title(&summary);

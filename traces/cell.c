@@ -1,5 +1,6 @@
 #include "traces/cell.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 // Cells past `count` are null.
@@ -82,6 +83,13 @@ Cell table_at(const Table *table, size_t row, size_t column)
 Cell table_get(const Table *table, size_t row, const char *column)
 {
     return table_at(table, row, find_column(table, column));
+}
+
+Cell table_field(const Table *table, size_t row, const char *column)
+{
+    const size_t found = find_column(table, column);
+    assert(found < table->columns.count);
+    return table_at(table, row, found);
 }
 
 void table_free(Table *table)

@@ -86,4 +86,7 @@ void table_set(Table *table, size_t row, const char *column, Cell cell);
 Cell table_at(const Table *table, size_t row, size_t column);
 Cell table_get(const Table *table, size_t row, const char *column);
 
+// The column must exist, so that a misspelt or renamed one cannot pass for a figure of 0.
+Cell table_field(const Table *table, size_t row, const char *column);
+
 void table_free(Table *table);

@@ -6,11 +6,11 @@
 
 enum { MAX_OBSERVATIONS = 48, MAX_POINTS = 64 };
 
-// The parts of a level's variance, as shares of the knob's spread squared: what every departure
-// from the start has in common, and what a value shares with no neighbour.
+// Of a level's variance, every departure from the start has one part in common, and a value shares
+// another with no neighbour. Both are shares of the knob's spread squared.
 static const double COMMON_VARIANCE = 0.3, OWN_VARIANCE = 0.01;
 
-// How far the estimates' scale may be off: a label that waits for others gains nothing from a tile.
+// The estimates' scale may be this far off: a label that waits for others gains nothing by a tile.
 static const double SCALE_DOUBT = 0.4;
 
 // A value this much worse than the best is simply bad; by how much would only mislead the model.
@@ -65,8 +65,8 @@ typedef struct {
     const Knob *knob;
     size_t count;
     const Candidate *points[MAX_POINTS];
-    double factor[MAX_POINTS][MAX_POINTS]; // the Cholesky factor of their covariance
-    double surprise[MAX_POINTS];           // each one's error given those before it, normalised
+    double factor[MAX_POINTS][MAX_POINTS]; // This is their covariance's Cholesky factor.
+    double surprise[MAX_POINTS]; // Each strays this far from what those before it foretold.
 } Model;
 
 static double covariance(const Knob *knob, const Candidate *a, const Candidate *b)
@@ -80,7 +80,7 @@ static double covariance(const Knob *knob, const Candidate *a, const Candidate *
 }
 
 typedef struct {
-    double level, deviation; // the latter in units of the spread
+    double level, deviation; // The deviation is in units of the spread.
 } Prediction;
 
 // `weights` receives the row that the candidate would add to the Cholesky factor.
@@ -133,7 +133,7 @@ static double liveliness(const Knob *knob)
     return share * share;
 }
 
-// The mean of max(0, X) for a normal X.
+// Returns the mean of max(0, X) for a normal X.
 static double expected_gain(double mean, double deviation)
 {
     const double z = mean / deviation;

@@ -5,21 +5,26 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-// How much each kind of knob is expected to matter, as a change in log2 of the time it governs.
-static const double LISTED_SPREAD = 0.12, CUBE_TILE_SPREAD = 0.2, VECTOR_TILE_SPREAD = 0.12,
-                    SCHEDULER_SPREAD = 0.05;
+// Each kind of knob is expected to matter this much, as a change in log2 of the time it governs.
+static const double LISTED_SPREAD = 0.12, SCHEDULER_SPREAD = 0.05;
+
+static const struct {
+    const char *setting;
+    double spread;
+} tile_searches[CORE_KIND_COUNT] = {
+    [CORE_CUBE] = {"cube_tile", 0.2},
+    [CORE_VECTOR] = {"vec_tile", 0.12},
+};
 
 // The seed stirs the estimates by up to this, which decides among values that look alike.
 static const double JITTER = 0.005;
-
-enum { FAR_AWAY = 100 }; // a feature distance at which values say nothing of each other
 
 typedef enum { SCOPE_CUBE, SCOPE_VECTOR, SCOPE_RUNTIME } OptionScope;
 
 static const struct {
     OptionScope scope;
     double spread;
-    int64_t values[10]; // ascending
+    int64_t values[10]; // They ascend.
 } option_searches[OPTION_COUNT] = {
     [OPTION_CUBE_L1_REUSE] = {SCOPE_CUBE, 0.08, {0, 1, 2, 3, 4, 6, 8, 16}},
     [OPTION_CUBE_NBUFFER] = {SCOPE_CUBE, 0.08, {1, 2, 3, 4, 6, 8, 16}},
@@ -41,7 +46,7 @@ typedef struct {
     uint64_t seed;
 } Survey;
 
-// Whether `name` is `family`, or `family` under some label.
+// Tells whether `name` is `family`, or `family` under some label.
 static bool is_of_family(const char *name, const char *family)
 {
     const char *rest = text_after(name, family);
@@ -60,7 +65,7 @@ static bool is_held(const Survey *survey, const char *name)
     return false;
 }
 
-// Whether we may choose the values to try for `family` under this label.
+// Tells whether we may choose the values to try for `family` under this label.
 static bool is_open(const Survey *survey, const char *family, const char *label)
 {
     const ShortText name = short_printf("%s.%s", family, label);
@@ -154,12 +159,13 @@ static Knob label_knob(const Survey *survey, const char *family, const Label *la
     };
 }
 
-// The options in force for the label's first op on this kind of core; with no label, for any op.
+// Returns the options of the label's first op on this kind of core; with no label, of any op.
 static const Tuning *tuning_of(const Graph *graph, const Label *label, CoreKind kind)
 {
     VEC_EACH (node, &graph->nodes)
-        if (!label || (!node_only_names(node) &&
-                       (node->kind == NODE_MATMUL) == (kind == CORE_CUBE) && is_under(node, label)))
+        if (!label ||
+            (!node_only_names(node) && (node->kind == NODE_MATMUL) == (kind == CORE_CUBE) &&
+             text_equal(node->tuning->label, label->name)))
             return node->tuning;
     return NULL;
 }
@@ -191,18 +197,16 @@ static void add_options(const Survey *survey, OptionScope scope, const Label *la
     }
 }
 
-static void add_label(const Survey *survey, const Label *label)
+static void add_label(const Survey *survey, const Label *label, const Workload *workload)
 {
-    const Graph *graph = run_graph(survey->start);
-    const Chip *chip = &run_program(survey->start)->chip;
-    Knob cube = label_knob(survey, "cube_tile", label, CORE_CUBE, CUBE_TILE_SPREAD);
-    Knob vector = label_knob(survey, "vec_tile", label, CORE_VECTOR, VECTOR_TILE_SPREAD);
-    if (is_open(survey, "cube_tile", label->name) &&
-        add_cube_tiles(&cube, graph, chip, label, &survey->space->strings))
-        add_knob(survey, cube);
-    if (is_open(survey, "vec_tile", label->name) &&
-        add_vector_tiles(&vector, graph, chip, label, &survey->space->strings))
-        add_knob(survey, vector);
+    for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++) {
+        const char *family = tile_searches[kind].setting;
+        if (!has_ops(label, kind) || !is_open(survey, family, label->name))
+            continue;
+        Knob knob = label_knob(survey, family, label, kind, tile_searches[kind].spread);
+        knob_add_tiles(&knob, &run_program(survey->start)->chip, workload, &survey->space->strings);
+        add_knob(survey, knob);
+    }
     if (has_ops(label, CORE_CUBE))
         add_options(survey, SCOPE_CUBE, label);
     if (has_ops(label, CORE_VECTOR))
@@ -231,7 +235,7 @@ void search_space_build(SearchSpace *space, const Run *start, const Configs *giv
     bool is_compiled = false;
     VEC_EACH (label, &program->labels) {
         if (run_graph(start) && (has_ops(label, CORE_CUBE) || has_ops(label, CORE_VECTOR))) {
-            add_label(&survey, label);
+            add_label(&survey, label, &run_workloads(start)->items[label - program->labels.items]);
             is_compiled = true;
         }
     }

@@ -9,16 +9,16 @@
 #include <math.h>
 
 enum {
-    MIN_ROUNDS = 20, // a small budget is spent in small rounds, to learn between them
+    MIN_ROUNDS = 20, // A small budget is spent in small rounds, to learn between them.
     MAX_ROUND_SIZE = 16,
-    ILLEGAL_PER_RUN = 5, // illegal configurations cost no budget, but some time
-    MAX_STARTS = 200,    // tried in search of one that compiles
+    ILLEGAL_PER_RUN = 5, // Illegal configurations cost no budget, but some time.
+    MAX_STARTS = 200,    // This many are tried in search of one that compiles.
 };
 
 // One configuration: a candidate for each knob.
 typedef struct {
     uint32_t *choices;
-    uint32_t knob; // the one that differs from the best configuration, or NO_INDEX for several
+    uint32_t knob; // This one differs from the best configuration; NO_INDEX if several do.
     Settings cells;
     Trial trial;
     Diag storing;
@@ -29,7 +29,7 @@ typedef struct {
     const RunOptions *options;
     Store *store;
     SearchSpace space;
-    Map tried; // by choices
+    Map tried; // Its keys are the choices.
     int64_t next_unexplored;
     VEC(Attempt) round;
     TuneResult *result;
@@ -161,23 +161,23 @@ static void run_attempt(void *context, size_t index, int32_t worker)
     trial_run(&attempt->trial, &attempt->cells, search->options, search->store, &attempt->storing);
 }
 
-// The mean of the label's part of the critical path and of its cores' load. Where it has tasks of
-// both kinds, they share its part of the path by how long each keeps a core.
+// Returns the mean of the label's part of the critical path and of its cores' load. Where it has
+// tasks of both kinds, they share its part of the path by how long each keeps a core.
 static double label_cycles(const Table *label, CoreKind kind)
 {
     double per_core[CORE_KIND_COUNT], load = 0;
     for (CoreKind each = 0; each < CORE_KIND_COUNT; each++) {
         const char *name = core_kind_names[each];
         const double cycles =
-            cell_real(table_get(label, 0, short_printf("%s_task_cycles", name).text));
+            cell_real(table_field(label, 0, short_printf("%s_task_cycles", name).text));
         per_core[each] =
             cycles /
-            fmax(cell_real(table_get(label, 0, short_printf("%s_cores_used", name).text)), 1);
+            fmax(cell_real(table_field(label, 0, short_printf("%s_cores_used", name).text)), 1);
         if (each == kind)
-            load = cycles / cell_real(table_get(label, 0, short_printf("%s_cores", name).text));
+            load = cycles / cell_real(table_field(label, 0, short_printf("%s_cores", name).text));
     }
     const double share = per_core[kind] / fmax(per_core[CORE_CUBE] + per_core[CORE_VECTOR], 1);
-    return (share * cell_real(table_get(label, 0, "critical_cycles")) + load) / 2;
+    return (share * cell_real(table_field(label, 0, "critical_cycles")) + load) / 2;
 }
 
 // No label is so small that its knobs govern nothing: it may yet hold up another.
@@ -204,7 +204,7 @@ static bool weigh_knobs(Search *search, Diag *diag)
 static void learn(Search *search, const Attempt *attempt)
 {
     const bool ok = diag_ok(&attempt->trial.outcome);
-    // By the time, since alternative chips may differ in their clocks.
+    // Runs are compared by time, since alternative chips may differ in their clocks.
     const TimedRun best = search->result->best;
     const double extra_cycles =
         round((attempt->trial.run.time_us / best.time_us - 1) * (double)best.cycles);

@@ -9,9 +9,9 @@
 // Release `winner` with settings_free.
 typedef struct {
     int64_t sweep_id;
-    int64_t runs, illegal; // those that count towards the budget, and those that do not
+    int64_t runs, illegal; // Only the runs count towards the budget.
     TimedRun start, best;
-    Settings winner; // what was given, and what the search changed
+    Settings winner; // It holds what was given, and what the search changed.
 } TuneResult;
 
 // Starts from the first configuration of `given` that compiles, and moves it to the front; see

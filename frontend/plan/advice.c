@@ -1,25 +1,55 @@
+// Where a label states its tile, the advice starts from the tile that `auto` would choose, and
+// stands if it is priced lower. This takes no long search, so every run can afford it.
 #include "frontend/plan/advice.h"
 
-#include "frontend/plan/cube_plan.h"
+#include "frontend/plan/cube_candidates.h"
 #include "frontend/plan/cube_price.h"
+#include "frontend/plan/vector_candidates.h"
+#include "frontend/plan/vector_plan.h"
 
 static TileAdvice advise_cube_tile(const Chip *chip, const CubeWorkload *work)
 {
-    if (work->asked.tile.l0[DIM_M] == 0)
-        return (TileAdvice){0};
     const CubeJob job = {chip, &work->problem, chip->cores[CORE_CUBE]};
-    MatmulPlan best = {.split_k = work->asked.split_k};
-    matmul_plan_complete(chip, job.problem, job.cores, &best);
-    if (memcmp(&best.tile, &work->plan.tile, sizeof best.tile) == 0)
+    const CubeCandidate best = cube_candidate(chip, work, &(CubeTile){0});
+    if (memcmp(&best.plan.tile, &work->plan.tile, sizeof work->plan.tile) == 0)
         return (TileAdvice){0};
-    return (TileAdvice){cube_tile_text(&best.tile),
-                        1 - cube_launched_cycles(&job, &best) /
-                                cube_launched_cycles(&job, &work->plan)};
+    return (TileAdvice){cube_tile_text(&best.plan.tile),
+                        1 - best.cycles / cube_plan_cycles(&job, &work->plan)};
+}
+
+// Doubles the last axis that the tile cuts. Returns false if it cuts none.
+static bool double_tile(const Shape *domain, Shape *tile)
+{
+    for (int32_t axis = tile->rank - 1; axis >= 0; axis--) {
+        if (tile->extent[axis] < domain->extent[axis]) {
+            tile->extent[axis] = min_i64(2 * tile->extent[axis], domain->extent[axis]);
+            return true;
+        }
+    }
+    return false;
+}
+
+// `auto` spreads the work over all cores, whatever they cost to start, so multiples of its tile are
+// tried as well.
+static TileAdvice advise_vec_tile(const Chip *chip, const VectorWorkload *work)
+{
+    const VectorCandidate stated = vector_candidate(chip, work, &work->tile);
+    VectorCandidate best = stated;
+    Shape tile = vec_tile_auto(chip, &work->problem);
+    do {
+        const VectorCandidate candidate = vector_candidate(chip, work, &tile);
+        best = candidate.cycles < best.cycles ? candidate : best;
+    } while (double_tile(&work->problem.domain, &tile) &&
+             vec_tile_leaves_room(chip, &work->problem, &tile));
+    return (TileAdvice){vector_candidate_text(work, &best), 1 - best.cycles / stated.cycles};
 }
 
 TileAdvice advise_tile(const Chip *chip, const Workload *workload, CoreKind kind)
 {
-    if (workload->tiles[kind] == 0 || kind == CORE_VECTOR)
-        return (TileAdvice){0};
-    return advise_cube_tile(chip, &workload->cube);
+    TileAdvice advice = {0};
+    if (kind == CORE_CUBE && workload->cube.asked.tile.l0[DIM_M])
+        advice = advise_cube_tile(chip, &workload->cube);
+    if (kind == CORE_VECTOR && workload->vector.is_stated)
+        advice = advise_vec_tile(chip, &workload->vector);
+    return advice.saving > 0 ? advice : (TileAdvice){0};
 }

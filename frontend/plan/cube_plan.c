@@ -24,7 +24,7 @@ static bool fits_twice(const CubeJob *job, const CubeTile *tile)
     return cube_tile_fits(job->chip, job->problem, &doubled);
 }
 
-// Deepens a tile along K while two copies fit. False if even the shallowest does not.
+// Deepens a tile along K while two copies fit. Returns false if even the shallowest does not.
 static bool deepen(const CubeJob *job, int64_t k, CubeTile *tile)
 {
     const MatmulProblem *p = job->problem;
@@ -49,7 +49,8 @@ static bool deepen(const CubeJob *job, int64_t k, CubeTile *tile)
 }
 
 // Like a vendor library, `auto` uses every core that it can give a fair load, without weighing what
-// those add to the launch: in a larger kernel they have been started anyway. Further cores count.
+// those add to the launch: in a larger kernel they have been started anyway. Only cores beyond
+// that number add to the launch cost.
 static double ranked_cycles(const CubeJob *job, const MatmulPlan *plan)
 {
     const MatmulProblem *p = job->problem;
@@ -105,7 +106,7 @@ void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_
         try_splits(&job, request, plan, &lowest);
     } else {
         const int64_t grain = cube_tile_grain(problem);
-        const int64_t m_grain = problem->trans_a ? grain : FRACTAL_ROWS;
+        const int64_t m_grain = cube_tile_row_grain(problem);
         // The smallest tile stands if nothing can be double-buffered.
         plan->tile = (CubeTile){{m_grain, grain, grain}, {m_grain, grain, grain}};
         plan->split_k = max_i64(plan->split_k, 1);

@@ -6,19 +6,19 @@
 
 #include <math.h>
 
-// A band of one operand, all along a part of K: what one tile loads of it.
+// A panel is what one tile loads of one operand, all along a part of K.
 typedef struct {
-    double count; // in a matrix
+    double count; // A matrix has this many.
     double bytes;
-    double hit_cycles;  // for a core to load it from L2
-    double miss_cycles; // or from HBM, whose latency slows a core with only so many requests out
-    double l2_cycles;   // for which that takes up L2
+    double hit_cycles;  // A core loads it from L2 in this time,
+    double miss_cycles; // and from HBM in this, as it can have only so many requests out.
+    double l2_cycles;   // The load takes up L2 for this long.
 } Panel;
 
 typedef struct {
     Panel a, b;
     double cores, rounds;
-    double cube_cycles, store_cycles, store_l2_cycles; // of one tile
+    double cube_cycles, store_cycles, store_l2_cycles; // These are for one tile.
 } Rounds;
 
 static Instr move_of(Space from, Space to, DType dtype, int64_t rows, int64_t cols)
@@ -40,7 +40,7 @@ static Operand in_gm(DType dtype, int64_t row_length)
                      .dtype = dtype};
 }
 
-// The load of one block of A (along DIM_M) or B (along DIM_N).
+// Describes the load of one block of A (along DIM_M) or B (along DIM_N).
 static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side, int64_t k)
 {
     const bool by_side = side_is_contiguous(problem, dim);
@@ -75,7 +75,7 @@ static double reduction_cycles(const CubeJob *job, int64_t parts)
     return 2 * bytes / chip_l2_bytes_per_cycle(chip) + (double)latency;
 }
 
-// The time for one piece of each operand to reach the cube and be multiplied.
+// One piece of each operand takes this long to reach the cube and be multiplied.
 static double step_cycles(const CubeJob *job, int64_t m, int64_t k, int64_t n)
 {
     const DType dtype = job->problem->dtype;
@@ -86,7 +86,7 @@ static double step_cycles(const CubeJob *job, int64_t m, int64_t k, int64_t n)
                                      busy(job, move_of(SPACE_L1, SPACE_L0B, dtype, k, n)));
 }
 
-// Of the second tile in a row, which shows whether tiles start on whole requests.
+// Describes the store of a row's second tile: unlike the first, it may start in mid-request.
 static Instr tile_store(const CubeJob *job, int64_t m, int64_t n, DType dtype)
 {
     const MatmulProblem *p = job->problem;
@@ -131,16 +131,16 @@ static double round_cycles(const Chip *chip, const Rounds *r, double a_sharers, 
     return longer + shorter * shorter / longer / 3 + (on_hbm + loads) / 20;
 }
 
-// Tiles go in bands of `swizzle` rows, column by column. A band's panels of A are new in its first
-// round, and those of B in the first band; either is new every time if L2 cannot keep it.
+// Tiles go in stripes of `swizzle` rows, column by column. A stripe's panels of A are new in its
+// first round, and those of B in the first stripe; either is new every time if L2 cannot keep it.
 static double ordered_cycles(const Chip *chip, const Rounds *r, double swizzle)
 {
     const double a_sharers = fmin(r->b.count, fmax(1, r->cores / swizzle));
     const double b_sharers = fmin(r->a.count, r->cores / a_sharers);
-    const double band_bytes = fmax(swizzle, b_sharers) * r->a.bytes;
+    const double stripe_bytes = fmax(swizzle, b_sharers) * r->a.bytes;
     const double kept_bytes = 0.8 * (double)chip->l2_bytes; // results pass through L2 as well
-    const bool keeps_a = band_bytes + a_sharers * r->b.bytes <= kept_bytes;
-    const bool keeps_b = band_bytes + r->b.count * r->b.bytes <= kept_bytes;
+    const bool keeps_a = stripe_bytes + a_sharers * r->b.bytes <= kept_bytes;
+    const bool keeps_b = stripe_bytes + r->b.count * r->b.bytes <= kept_bytes;
     const double new_a = keeps_a ? a_sharers / r->b.count : 1;
     const double new_b = fmin(1, b_sharers / (keeps_b ? r->a.count : swizzle));
     return r->rounds * (new_a * new_b * round_cycles(chip, r, a_sharers, b_sharers) +
@@ -149,7 +149,7 @@ static double ordered_cycles(const Chip *chip, const Rounds *r, double swizzle)
                         (1 - new_a) * (1 - new_b) * round_cycles(chip, r, 0, 0));
 }
 
-// Tries bands of growing height, each evened out over the rows.
+// Tries stripes of growing height, each evened out over the rows.
 static CubePrice best_order(const Chip *chip, const Rounds *r, int64_t stated_swizzle)
 {
     const int64_t rows = (int64_t)r->a.count;
@@ -207,8 +207,21 @@ CubePrice cube_price(const CubeJob *job, const MatmulPlan *plan)
     return price;
 }
 
-double cube_launched_cycles(const CubeJob *job, const MatmulPlan *plan)
+// A buffer with no room for a second copy makes its pipes take turns. Near ties go to the tile with
+// fewer instructions.
+static double buffering_factor(const CubeJob *job, const CubeTile *tile)
+{
+    CubeTile twice_in_l1 = *tile, twice_in_l0 = *tile;
+    twice_in_l1.l1[DIM_K] *= 2;
+    twice_in_l0.l1[DIM_K] = twice_in_l0.l0[DIM_K] *= 2;
+    return (cube_tile_fits(job->chip, job->problem, &twice_in_l1) ? 1 : 1.3) *
+           (cube_tile_fits(job->chip, job->problem, &twice_in_l0) ? 1 : 1.1) *
+           (cube_block_is_cut(tile) ? 1.01 : 1) * (1 + 0.5 / (double)tile->l0[DIM_K]);
+}
+
+double cube_plan_cycles(const CubeJob *job, const MatmulPlan *plan)
 {
     const CubePrice price = cube_price(job, plan);
-    return (double)chip_start_cycles(job->chip, price.cores, 0) + price.cycles;
+    return ((double)chip_start_cycles(job->chip, price.cores, 0) + price.cycles) *
+           buffering_factor(job, &plan->tile);
 }

@@ -16,7 +16,9 @@ typedef struct {
     int64_t swizzle; // This is the plan's, or the best if the plan leaves it at 0.
 } CubePrice;
 
+// The plan must be complete but for its swizzle.
 CubePrice cube_price(const CubeJob *job, const MatmulPlan *plan);
 
-// Returns the price with the launch of its cores added.
-double cube_launched_cycles(const CubeJob *job, const MatmulPlan *plan);
+// `cube_price` takes double buffering for granted, as `auto` can. This prices any legal tile, and
+// adds the launch of its cores.
+double cube_plan_cycles(const CubeJob *job, const MatmulPlan *plan);

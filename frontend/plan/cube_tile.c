@@ -1,4 +1,3 @@
-// The rules that a cube tile must keep.
 #include "frontend/plan/cube_tile.h"
 
 #include "isa/opcodes.h"
@@ -7,7 +6,7 @@
 
 static const char *const dim_names[DIM_COUNT] = {[DIM_M] = "m", [DIM_K] = "k", [DIM_N] = "n"};
 
-// What a tile asks of one buffer.
+// A tile asks this of one buffer.
 typedef struct {
     Space space;
     const char *what;
@@ -32,6 +31,11 @@ int64_t epilogue_rows_bytes(const MatmulProblem *problem, int64_t cols)
 int64_t cube_tile_grain(const MatmulProblem *problem)
 {
     return max_i64(FRACTAL_ROWS, BLOCK_BYTES / dtype_bytes(problem->dtype));
+}
+
+int64_t cube_tile_row_grain(const MatmulProblem *problem)
+{
+    return problem->trans_a ? cube_tile_grain(problem) : FRACTAL_ROWS;
 }
 
 int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan)
@@ -60,7 +64,7 @@ static int64_t operand_bytes(const MatmulProblem *problem, int64_t rows, int64_t
     return round_up(rows, grain) * round_up(cols, grain) * dtype_bytes(problem->dtype);
 }
 
-// The first buffer that the tile overflows; SPACE_NONE if it fits.
+// Returns the first buffer that the tile overflows, or SPACE_NONE if it fits.
 static Need first_overflow(const Chip *chip, const MatmulProblem *problem, const CubeTile *tile)
 {
     const int64_t *l0 = tile->l0, *l1 = tile->l1;

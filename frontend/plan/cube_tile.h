@@ -26,6 +26,15 @@ bool cube_tile_fits(const Chip *chip, const MatmulProblem *problem, const CubeTi
 // A tile's k and n must be multiples of this.
 int64_t cube_tile_grain(const MatmulProblem *problem);
 
+// The planner's own tiles have an m that is a multiple of this: it is legal, and fills fractals.
+int64_t cube_tile_row_grain(const MatmulProblem *problem);
+
+// Tells whether the block in L1 is cut along m or n on its way to L0.
+static inline bool cube_block_is_cut(const CubeTile *tile)
+{
+    return tile->l0[DIM_M] != tile->l1[DIM_M] || tile->l0[DIM_N] != tile->l1[DIM_N];
+}
+
 // Returns the length of each part of a split K; the last may be shorter.
 int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan);
 

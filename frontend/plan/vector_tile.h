@@ -52,6 +52,11 @@ typedef struct {
 
 typedef VEC(Lifetime) Lifetimes;
 
+static inline bool lifetime_starts_with_load(const Lifetime *life)
+{
+    return life->first_step % 2 == 0;
+}
+
 // The result borrows from the problem. Release it with VEC_FREE.
 Lifetimes vector_lifetimes(const VectorProblem *problem);
 

@@ -48,7 +48,7 @@ static ShortText signed_figure(const char *unit, Cell delta)
     return short_printf("%s%s", cell_real(delta) > 0 ? "+" : "", figure_text(unit, delta).text);
 }
 
-// A difference in the section's unit where it has one, and otherwise as a share.
+// Spells a difference in the section's unit where it has one, and otherwise as a share.
 static ShortText difference_text(SectionKind kind, const Line *line, size_t run)
 {
     const Cell delta = line_delta(line, run), change = line_change(line, run);
@@ -106,7 +106,7 @@ static void print_labels_behind(FILE *out, const Comparison *comparison, size_t 
 {
     const Line *named[LABELS_NAMED] = {0};
     for (size_t count = 0; count < LABELS_NAMED; count++) {
-        double largest = 0.1; // as a share of the whole difference
+        double largest = 0.1; // This is a share of the whole difference.
         VEC_EACH (line, &comparison->lines[SECTION_LABEL]) {
             const double share = cell_real(line_delta(line, run)) / (double)total_delta;
             if (share > largest && line != named[0] && line != named[1]) {

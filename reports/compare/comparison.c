@@ -106,8 +106,8 @@ static bool read_run(Comparison *comparison, Store *store, size_t run, Diag *dia
     return read_in_effect(comparison, store, run, diag);
 }
 
-// 0 if the runs agree. Figures of one unit weigh by their difference, metrics by their ratio, with
-// the time ahead of the rest.
+// Returns 0 if the runs agree. Figures of one unit weigh by their difference, metrics by their
+// ratio, with the time ahead of the rest.
 static double weigh(const Line *line, SectionKind kind, size_t run_count)
 {
     // Of a label that one run lacks, the tiles say enough.
@@ -148,9 +148,7 @@ bool comparison_read(Comparison *comparison, Store *store, RunList runs, Diag *d
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
         VEC_EACH (line, &comparison->lines[kind])
             line->weight = weigh(line, kind, runs.count);
-        if (comparison->lines[kind].count)
-            qsort(comparison->lines[kind].items, comparison->lines[kind].count, sizeof(Line),
-                  compare_lines);
+        VEC_SORT(&comparison->lines[kind], compare_lines);
     }
     return true;
 }

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "base/map.h"
-#include "reports/compare/compare.h"
 #include "reports/verdict/verdict.h"
+
+typedef struct {
+    const int64_t *ids; // These runs must have figures.
+    size_t count;
+} RunList;
 
 typedef enum {
     SECTION_SETTING,
@@ -19,18 +23,18 @@ typedef enum {
 
 typedef struct {
     const char *name, *title;
-    const char *unit; // a column name that tells figure_text how to spell its numbers
-    bool keeps_equal; // rows on which all the runs agree
-    const char *sql;  // gives names and values for the run ?1
+    const char *unit; // This column name tells figure_text how to spell its numbers.
+    bool keeps_equal; // It lists even the rows on which all the runs agree.
+    const char *sql;  // It gives names and values for the run ?1.
 } Section;
 
 extern const Section comparison_sections[SECTION_COUNT];
 
 typedef struct {
     const char *name;
-    Cell *values;  // one for each run
-    double weight; // 0 if the runs agree
-    size_t place;  // before sorting
+    Cell *values;  // Each run has one.
+    double weight; // It is 0 if the runs agree.
+    size_t place;  // It stood here before sorting.
 } Line;
 
 typedef struct {
@@ -45,7 +49,7 @@ typedef struct {
 bool comparison_read(Comparison *comparison, Store *store, RunList runs, Diag *diag);
 void comparison_free(Comparison *comparison);
 
-// A run's value less the first run's, and that as a share of the first; null unless both are
-// numbers.
+// These give a run's value less the first run's, and that as a share of the first. They are null
+// unless both are numbers.
 Cell line_delta(const Line *line, size_t run);
 Cell line_change(const Line *line, size_t run);

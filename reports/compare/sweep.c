@@ -33,7 +33,7 @@ typedef struct {
     Store *store;
     int64_t sweep_id;
     Shard shard;
-    Table varying; // a `name` for each column that tells rows apart
+    Table varying; // It has a `name` for each column that tells rows apart.
     Diag *diag;
 } Ranking;
 
@@ -67,11 +67,11 @@ static Text setting_text(const Table *rows, size_t row, const char *name)
 
 static bool add_ranked(const Ranking *ranking, const Table *rows, size_t row, Table *shown)
 {
-    const Cell time_us = table_get(rows, row, "time_us");
-    const double best_us = cell_real(table_get(rows, 0, "time_us"));
+    const Cell time_us = table_field(rows, row, "time_us");
+    const double best_us = cell_real(table_field(rows, 0, "time_us"));
     table_add_row(shown);
     table_set(shown, row, "rank", integer_cell((int64_t)row + 1));
-    table_set(shown, row, "run", table_get(rows, row, "run_id"));
+    table_set(shown, row, "run", table_field(rows, row, "run_id"));
     for (size_t i = 0; i < ranking->varying.rows.count; i++) {
         const char *name = cell_text(table_at(&ranking->varying, i, 0));
         Text text = setting_text(rows, row, name);
@@ -79,11 +79,11 @@ static bool add_ranked(const Ranking *ranking, const Table *rows, size_t row, Ta
             table_set(shown, row, name, text_cell(text.count ? text.items : NULL));
         VEC_FREE(&text);
     }
-    table_set(shown, row, "cycles", table_get(rows, row, "cycles"));
+    table_set(shown, row, "cycles", table_field(rows, row, "cycles"));
     table_set(shown, row, "time_us", time_us);
     table_set(shown, row, "gap", ratio_cell(cell_real(time_us) - best_us, best_us));
     Verdict verdict;
-    if (!verdict_read(ranking->store, cell_integer(table_get(rows, row, "run_id")), &verdict,
+    if (!verdict_read(ranking->store, cell_integer(table_field(rows, row, "run_id")), &verdict,
                       ranking->diag))
         return false;
     table_set(shown, row, "bound", text_cell(bound_names[verdict.bound]));
@@ -112,7 +112,7 @@ static bool print_ranked(FILE *out, const Ranking *ranking, int64_t total, bool 
 
 static void print_failure(FILE *out, const Ranking *ranking, const Table *rows, size_t row)
 {
-    fprintf(out, "  %-7s", cell_text(table_get(rows, row, "status")));
+    fprintf(out, "  %-7s", cell_text(table_field(rows, row, "status")));
     for (size_t i = 0; i < ranking->varying.rows.count; i++) {
         const char *name = cell_text(table_at(&ranking->varying, i, 0));
         Text text = setting_text(rows, row, name);
@@ -120,7 +120,7 @@ static void print_failure(FILE *out, const Ranking *ranking, const Table *rows, 
             fprintf(out, " %s=%s", name, text.items);
         VEC_FREE(&text);
     }
-    const char *error = cell_text(table_get(rows, row, "error"));
+    const char *error = cell_text(table_field(rows, row, "error"));
     fprintf(out, "\n          %.*s\n", (int)strcspn(error, "\n"), error);
 }
 
@@ -144,7 +144,7 @@ static bool print_failed(FILE *out, const Ranking *ranking, int64_t total)
 
 typedef struct {
     SweepKind kind;
-    int64_t planned; // in the whole sweep
+    int64_t planned; // This counts all shards.
     int64_t ok, illegal, faults;
 } Census;
 

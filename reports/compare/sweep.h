@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-// The result CSV: a row per configuration, in input order. The path "-" is standard output.
+// Writes a CSV row per configuration, in input order. The path "-" is standard output.
 bool sweep_write_csv(Store *store, int64_t sweep_id, Shard shard, const char *path, Diag *diag);
 
-// The fastest configurations and those that failed, with only the settings that vary; or, for a
-// validation, the errors.
+// Prints the fastest configurations and those that failed, with only the settings that vary; or,
+// for a validation, the errors.
 bool sweep_print(FILE *out, Store *store, int64_t sweep_id, Shard shard, bool colour, Diag *diag);

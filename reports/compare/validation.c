@@ -12,30 +12,36 @@ typedef VEC(IndexVec) Classes;
 
 static const char *text_of(const Table *rows, size_t row, const char *column)
 {
-    return cell_text(table_get(rows, row, column));
+    return cell_text(table_field(rows, row, column));
 }
 
 static double real_of(const Table *rows, size_t row, const char *column)
 {
-    return cell_real(table_get(rows, row, column));
+    return cell_real(table_field(rows, row, column));
+}
+
+// The user's file need not have the columns that name rows and sort them into sets and groups.
+static const char *tag_of(const Table *rows, size_t row, const char *column)
+{
+    return cell_text(table_get(rows, row, column));
 }
 
 static ShortText row_name(const Table *rows, size_t row)
 {
     const char *name =
-        *text_of(rows, row, "id") ? text_of(rows, row, "id") : text_of(rows, row, "layer");
+        *tag_of(rows, row, "id") ? tag_of(rows, row, "id") : tag_of(rows, row, "layer");
     return *name ? short_printf("%s", name) : short_printf("row %zu", row + 1);
 }
 
-// The rows that have an error, by their text in `column`; a column that is absent gives one class.
+// Sorts the rows that have an error by their text in `column`; an absent column gives one class.
 static Classes classify(const Table *rows, const char *column)
 {
     Classes classes = {0};
     Map index = {0};
     for (uint32_t row = 0; row < rows->rows.count; row++) {
-        if (table_get(rows, row, "relative_error").kind == CELL_NULL)
+        if (table_field(rows, row, "relative_error").kind == CELL_NULL)
             continue;
-        const char *name = text_of(rows, row, column);
+        const char *name = tag_of(rows, row, column);
         uint32_t *entry = map_entry(&index, name, strlen(name) + 1);
         if (*entry == NO_INDEX) {
             *entry = (uint32_t)classes.count;
@@ -88,7 +94,7 @@ void validation_by_set(const Table *rows, Table *sets)
 {
     Classes by_set = classify(rows, "set"), all = classify(rows, "");
     VEC_EACH (members, &by_set) {
-        const char *name = text_of(rows, members->items[0], "set");
+        const char *name = tag_of(rows, members->items[0], "set");
         if (*name || by_set.count > 1)
             add_set(rows, members, *name ? name : "(no set)", sets);
     }
@@ -105,7 +111,7 @@ static void add_pair(const Table *rows, size_t faster, size_t slower, Table *pai
     const double simulated =
         real_of(rows, slower, "simulated_us") / real_of(rows, faster, "simulated_us");
     const size_t row = table_add_row(pairs);
-    table_set(pairs, row, "group", table_get(rows, faster, "group"));
+    table_set(pairs, row, "group", table_field(rows, faster, "group"));
     table_set(pairs, row, "faster", text_cell(row_name(rows, faster).text));
     table_set(pairs, row, "slower", text_cell(row_name(rows, slower).text));
     table_set(pairs, row, "measured_gap", real_cell(measured - 1));
@@ -120,7 +126,7 @@ void validation_pairs(const Table *rows, Table *pairs)
 {
     Classes groups = classify(rows, "group");
     VEC_EACH (members, &groups) {
-        if (!*text_of(rows, members->items[0], "group"))
+        if (!*tag_of(rows, members->items[0], "group"))
             continue;
         VEC_EACH (faster, members)
             VEC_EACH (slower, members)
@@ -135,7 +141,7 @@ static void add_other_measurements(const Table *rows, size_t row, Table *shown)
 {
     VEC_EACH (column, &rows->columns) {
         const char *name = text_after(*column, "measured_");
-        const Cell measured = table_get(rows, row, *column);
+        const Cell measured = table_field(rows, row, *column);
         if (!name || measured.kind == CELL_NULL)
             continue;
         const ShortText metric =
@@ -145,7 +151,7 @@ static void add_other_measurements(const Table *rows, size_t row, Table *shown)
                 shown, row, short_printf("%s (measured)", name).text,
                 text_cell(
                     short_printf("%s (%s)",
-                                 figure_text(metric.text, table_get(rows, row, metric.text)).text,
+                                 figure_text(metric.text, table_field(rows, row, metric.text)).text,
                                  figure_text(metric.text, measured).text)
                         .text));
     }
@@ -155,11 +161,11 @@ static void print_rows(FILE *out, const Table *rows, bool colour)
 {
     Table shown = {0};
     for (size_t row = 0; row < rows->rows.count; row++) {
-        const Cell error = table_get(rows, row, "relative_error"),
-                   measured = table_get(rows, row, "measured_us");
+        const Cell error = table_field(rows, row, "relative_error"),
+                   measured = table_field(rows, row, "measured_us");
         table_add_row(&shown);
         table_set(&shown, row, "id", text_cell(row_name(rows, row).text));
-        table_set(&shown, row, "simulated_us", table_get(rows, row, "simulated_us"));
+        table_set(&shown, row, "simulated_us", table_field(rows, row, "simulated_us"));
         table_set(&shown, row, "measured_us",
                   measured.kind == CELL_NULL ? measured : real_cell(cell_real(measured)));
         table_set(&shown, row, "relative_error", error);

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-// In the order in which data flows. The last lane takes what holds all pipes.
+// Lanes come in the order in which data flows. The last lane takes what holds all pipes.
 static const char *const pipe_lanes[] = {"MTE2", "MTE1", "M", "FIX", "V", "MTE3", "barriers"};
 
 enum { CHIP_PID = 1, FIRST_CORE_PID = 2, LANES_PER_PID = 10000, FIRST_PIPE_LANE = 9000 };
@@ -38,18 +38,18 @@ typedef struct {
     FILE *out;
     Store *store;
     Cell run_id;
-    Table run; // one row
+    Table run; // It has one row.
     double clock_mhz, from_ns, to_ns;
     int64_t cube_cores;
-    VEC(bool) chosen;     // by core
-    VEC(CoreLanes) cores; // likewise
-    VEC(Span) tasks;      // by task; the pid is 0 for one that was left out
+    VEC(bool) chosen;     // It is indexed by core,
+    VEC(CoreLanes) cores; // and so is this.
+    VEC(Span) tasks;      // It is indexed by task; one that was left out has a pid of 0.
     Diag *diag;
 } Trace;
 
 static int64_t run_figure(const Trace *trace, const char *name)
 {
-    return cell_integer(table_get(&trace->run, 0, name));
+    return cell_integer(table_field(&trace->run, 0, name));
 }
 
 static int64_t integer_at(const Query *query, size_t column)
@@ -116,7 +116,7 @@ static void begin_span(const Trace *trace, Span span, const char *category, cons
     put_time(trace, "dur", span.end_ns - span.start_ns);
 }
 
-// From a row that starts with a core, a start and an end. False if the filter leaves it out.
+// Reads a row that starts with a core, a start and an end. Returns false if it is filtered out.
 static bool read_span(const Trace *trace, const Query *row, Span *span)
 {
     const int64_t core = integer_at(row, 0);
@@ -312,7 +312,7 @@ static void put_heading(const Trace *trace)
             ",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"process_labels\","
             "\"args\":{\"labels\":",
             CHIP_PID, CHIP_PID * LANES_PER_PID);
-    json_print_cell(trace->out, table_get(&trace->run, 0, "chip"));
+    json_print_cell(trace->out, table_field(&trace->run, 0, "chip"));
     fputs("}}", trace->out);
 }
 

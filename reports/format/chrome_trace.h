@@ -5,7 +5,7 @@
 
 // A span is kept, whole, if it is on a chosen core and touches the window.
 typedef struct {
-    const char *cores; // as typed: "cube0-3,vector0"; NULL for all
+    const char *cores; // It is as typed, such as "cube0-3,vector0", or NULL for all.
     double from_us, to_us;
 } TraceFilter;
 

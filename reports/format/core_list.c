@@ -4,13 +4,13 @@
 
 #include <inttypes.h>
 
-// The cores that an item's numbers count.
+// An item's numbers count these cores.
 typedef struct {
     const char *prefix;
     int64_t first, count;
 } CoreGroup;
 
-// N or N-M.
+// Reads N or N-M.
 static bool parse_range(char *text, int64_t *low, int64_t *high)
 {
     char *dash = strchr(text, '-');
@@ -47,7 +47,7 @@ bool core_list_parse(const char *list, int64_t cube_cores, int64_t vector_cores,
     const CoreGroup groups[] = {
         {"cube", 0, cube_cores},
         {"vector", cube_cores, vector_cores},
-        {"", 0, cube_cores + vector_cores}, // last, as it matches anything
+        {"", 0, cube_cores + vector_cores}, // It matches anything, so it comes last.
     };
     char *items = mem_string(list), *rest = items;
     text_lower(items);

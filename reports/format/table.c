@@ -86,7 +86,7 @@ static const char *shown_text(const Table *table, size_t row, size_t column, Sho
     return figure->text;
 }
 
-// In characters, not bytes.
+// It counts characters, not bytes.
 static int text_width(const char *text)
 {
     int width = 0;
@@ -97,7 +97,7 @@ static int text_width(const char *text)
 
 typedef struct {
     int width;
-    bool is_text; // set to the left
+    bool is_text; // Text is set to the left.
 } ColumnLayout;
 
 static ColumnLayout measure_column(const Table *table, size_t column)

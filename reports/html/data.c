@@ -7,7 +7,7 @@ void data_begin(const PageData *data, const char *name)
     fprintf(data->out, ",\n\"%s\":", name);
 }
 
-// Item `index` of a list whose bracket is open.
+// Prints item `index` of a list whose bracket is open.
 static void put_item(const PageData *data, size_t index, Cell cell)
 {
     if (index)

@@ -8,17 +8,17 @@
 typedef struct {
     FILE *out;
     Store *store;
-    Cell id; // of the run or the sweep: ?1 in every query
+    Cell id; // It names the run or the sweep, and is ?1 in every query.
     Diag *diag;
 } PageData;
 
 // Starts a member after the first; the caller prints its value.
 void data_begin(const PageData *data, const char *name);
 
-// A member that holds rows: {"columns": [NAME...], "rows": [[CELL...]...]}.
+// Prints a member that holds rows: {"columns": [NAME...], "rows": [[CELL...]...]}.
 void data_put_table(const PageData *data, const char *name, const Table *table);
 
-// The same for the answer to a query, a row at a time.
+// Does the same for the answer to a query, a row at a time.
 bool data_put_query(const PageData *data, const char *name, const char *sql);
 
 // Each prints the members of its kind of page.

@@ -29,7 +29,7 @@ typedef struct {
     FILE *out;
     PageData data;
     bool is_run;
-    Table heading; // one row, with a column for each slot of text
+    Table heading; // Its one row has a column for each slot of text.
 } Page;
 
 static void put_escaped(FILE *out, const char *text)
@@ -61,7 +61,7 @@ static bool put_data(Page *page)
         return diag_invalid(page->data.diag, NO_SITE, "out of memory while writing the page");
     page->data.out = json;
     fputs("{\"kind\":", json);
-    json_print_cell(json, table_get(&page->heading, 0, "kind"));
+    json_print_cell(json, table_field(&page->heading, 0, "kind"));
     const bool ok = page->is_run ? data_put_run(&page->data) : data_put_sweep(&page->data);
     fputc('}', json);
     fclose(json);
@@ -102,7 +102,7 @@ static bool fill_slot(Page *page, const char *name)
     else if (text_equal(name, "style"))
         fputs(embedded_find(embedded_web, "page.css")->text, page->out);
     else
-        put_escaped(page->out, cell_text(table_get(&page->heading, 0, name)));
+        put_escaped(page->out, cell_text(table_field(&page->heading, 0, name)));
     return true;
 }
 

@@ -34,8 +34,8 @@ static const struct {
                 " FROM samples WHERE run_id = ?1 ORDER BY start_cycle"},
 };
 
-// In the order of their numbers. Differences take fewer digits than times, and an index than a
-// name.
+// The tasks come in the order of their numbers. Differences take fewer digits than times, and an
+// index than a name.
 static const char tasks_sql[] =
     "WITH names AS MATERIALIZED (SELECT label, position FROM labels WHERE run_id = ?1)"
     " SELECT position AS label, site, core, start_cycle, end_cycle - start_cycle AS cycles,"
@@ -88,13 +88,13 @@ static void put_verdict(const PageData *data, const Verdict *verdict)
     table_free(&parts);
 }
 
-// Of a row that starts with a cause and a pipe.
+// Classifies a row that starts with a cause and a pipe.
 static Spent spent_by(const Query *row)
 {
     return spent_on(cell_text(query_cell(row, 0)), cell_text(query_cell(row, 1)));
 }
 
-// The critical path by label and kernel line.
+// Prints the critical path by label and kernel line.
 static bool put_path_sums(const PageData *data)
 {
     Table sums = {0};
@@ -159,10 +159,10 @@ static bool put_path_stretches(const PageData *data, int64_t run_cycles)
     return query_close(&rows);
 }
 
-// Without its indent; null if the text has no such line.
+// Quotes the row's line without its indent, if the text has such a line.
 static void quote_line(Table *lines, size_t row, const char *text)
 {
-    for (int64_t line = cell_integer(table_get(lines, row, "line")); text && line > 1; line--) {
+    for (int64_t line = cell_integer(table_field(lines, row, "line")); text && line > 1; line--) {
         text = strchr(text, '\n');
         text = text ? text + 1 : NULL;
     }
@@ -174,7 +174,7 @@ static void quote_line(Table *lines, size_t row, const char *text)
     free(quoted);
 }
 
-// The kernel lines that hold most of the critical path, with what they say.
+// Prints the kernel lines that hold most of the critical path, with what they say.
 static bool put_path_lines(const PageData *data)
 {
     Table lines = {0};
@@ -190,7 +190,7 @@ static bool put_path_lines(const PageData *data)
                    CELLS(data->id), data->diag);
     while (ok && query_next(&sources))
         for (size_t row = 0; row < lines.rows.count; row++)
-            if (text_equal(cell_text(table_get(&lines, row, "file")),
+            if (text_equal(cell_text(table_field(&lines, row, "file")),
                            cell_text(query_cell(&sources, 0))))
                 quote_line(&lines, row, cell_text(query_cell(&sources, 1)));
     ok = query_close(&sources) && ok;

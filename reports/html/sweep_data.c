@@ -6,7 +6,7 @@
 
 enum { MAX_PAGE_ROWS = 10000 };
 
-// Of all its rows, also those that the page leaves out.
+// The totals cover all its rows, also those that the page leaves out.
 static const char sweep_sql[] =
     "WITH times AS (SELECT time_us FROM sweep_rows JOIN metrics USING (run_id)"
     " WHERE sweep_id = ?1 AND status = 'ok')"
@@ -15,7 +15,7 @@ static const char sweep_sql[] =
     " (SELECT time_us FROM times ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM times))"
     " AS median_us FROM sweeps LEFT JOIN sweep_rows ON sweep_id = id WHERE id = ?1";
 
-// The fastest ?2, in input order.
+// Selects the fastest ?2, in input order.
 static const char positions_sql[] =
     "SELECT position FROM (SELECT position FROM sweep_rows LEFT JOIN metrics USING (run_id)"
     " WHERE sweep_id = ?1 ORDER BY time_us NULLS LAST, position LIMIT ?2) ORDER BY position";
@@ -31,15 +31,15 @@ static bool read_rows(const PageData *data, int64_t limit, Table *rows)
     return query_close(&positions) && ok;
 }
 
-// A table of its own, since a kernel may have a parameter of any name that we could choose.
+// Bounds get a table of their own, since a kernel may have a parameter of any name.
 static bool put_bounds(const PageData *data, const Table *rows)
 {
     Table bounds = {0};
     bool ok = true;
     for (size_t row = 0; ok && row < rows->rows.count; row++) {
-        if (table_get(rows, row, "cycles").kind == CELL_NULL)
+        if (table_field(rows, row, "cycles").kind == CELL_NULL)
             continue;
-        const Cell run_id = table_get(rows, row, "run_id");
+        const Cell run_id = table_field(rows, row, "run_id");
         Verdict verdict;
         ok = verdict_read(data->store, cell_integer(run_id), &verdict, data->diag);
         const size_t added = table_add_row(&bounds);

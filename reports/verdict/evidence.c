@@ -6,42 +6,15 @@
 #include "traces/runs.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 const char *const core_unit_names[UNIT_KINDS] = {"cube", "vector"};
 
 // Traffic that keeps HBM busy for this share of the time is bound by it, whatever else waits.
 static const double hbm_saturated_share = 0.6;
 
-static Spent pipe_group(const char *pipe)
-{
-    if (text_equal(pipe, "M"))
-        return SPENT_CUBE;
-    if (text_equal(pipe, "V"))
-        return SPENT_VECTOR;
-    if (text_equal(pipe, "MTE1"))
-        return SPENT_L0_MOVES;
-    if (text_equal(pipe, "MTE2"))
-        return SPENT_LOADS;
-    return *pipe ? SPENT_STORES : SPENT_ISSUE; // a barrier of all pipes holds the scalar unit
-}
-
-Spent spent_on(const char *cause, const char *pipe)
-{
-    static const char *const causes[SPENT_COUNT] = {
-        [SPENT_L2] = "l2",         [SPENT_HBM] = "hbm",           [SPENT_ISSUE] = "issue",
-        [SPENT_SYNC] = "sync",     [SPENT_DISPATCH] = "dispatch", [SPENT_STITCH] = "stitch",
-        [SPENT_LAUNCH] = "launch",
-    };
-    for (Spent spent = SPENT_L2; spent < SPENT_COUNT; spent++)
-        if (text_equal(cause, causes[spent]))
-            return spent;
-    return pipe_group(pipe);
-}
-
 int64_t evidence_total(const Evidence *evidence, const char *column)
 {
-    return cell_integer(table_get(&evidence->totals, 0, column));
+    return cell_integer(table_field(&evidence->totals, 0, column));
 }
 
 int64_t chip_count(const Evidence *evidence, ChipFact fact)
@@ -56,12 +29,12 @@ int64_t chip_ns_in_cycles(const Evidence *evidence, ChipFact fact)
 
 int64_t label_figure(const Evidence *evidence, const LabelEvidence *label, const char *column)
 {
-    return cell_integer(table_get(&evidence->label_rows, label->row, column));
+    return cell_integer(table_field(&evidence->label_rows, label->row, column));
 }
 
 const char *label_text(const Evidence *evidence, const LabelEvidence *label, const char *column)
 {
-    return cell_text(table_get(&evidence->label_rows, label->row, column));
+    return cell_text(table_field(&evidence->label_rows, label->row, column));
 }
 
 int64_t label_option(const Evidence *evidence, const LabelEvidence *label, const char *name)
@@ -73,17 +46,17 @@ int64_t label_option(const Evidence *evidence, const LabelEvidence *label, const
 
 int64_t tensor_figure(const Evidence *evidence, size_t row, const char *column)
 {
-    return cell_integer(table_get(&evidence->tensors, row, column));
+    return cell_integer(table_field(&evidence->tensors, row, column));
 }
 
 const char *tensor_text(const Evidence *evidence, size_t row, const char *column)
 {
-    return cell_text(table_get(&evidence->tensors, row, column));
+    return cell_text(table_field(&evidence->tensors, row, column));
 }
 
 bool evidence_is_compiled(const Evidence *evidence)
 {
-    return *cell_text(table_get(&evidence->label_rows, 0, "options")) &&
+    return *cell_text(table_field(&evidence->label_rows, 0, "options")) &&
            !text_ends_with(settings_text(&evidence->settings, "kernel", ""), ".casm");
 }
 
@@ -103,7 +76,7 @@ ShortText label_title(const LabelEvidence *label)
 
 bool evidence_is_static(const Evidence *evidence)
 {
-    return text_equal(cell_text(table_get(&evidence->totals, 0, "sched")), "static");
+    return text_equal(cell_text(table_field(&evidence->totals, 0, "sched")), "static");
 }
 
 int64_t launch_cycles_for(const Evidence *evidence, CoreUnit unit, int64_t cores)
@@ -124,16 +97,6 @@ int64_t hbm_cycles_for(const Evidence *evidence, int64_t read_bytes, int64_t wri
 ShortText share_text(const Evidence *evidence, int64_t cycles)
 {
     return short_printf("%.0f%%", 100 * (double)cycles / (double)max_i64(1, evidence->cycles));
-}
-
-Sentence sentence_printf(const char *format, ...)
-{
-    Sentence sentence;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(sentence.text, sizeof sentence.text, format, args);
-    va_end(args);
-    return sentence;
 }
 
 static int64_t unit_figure(const Evidence *evidence, const LabelEvidence *label, CoreUnit unit,
@@ -202,7 +165,7 @@ static bool read_path(Store *store, Cells run, Evidence *evidence, const Map *by
     return query_close(&query);
 }
 
-// How long each of the label's pipes would work on a core with an even share of it.
+// Each of the label's pipes would work this long on a core with an even share of it.
 typedef struct {
     int64_t cycles[PIPE_GROUPS];
 } PipeLoad;
@@ -239,7 +202,7 @@ static Bound pipe_bound(const LabelEvidence *label, Spent group)
                                                                           : BOUND_TRANSFERS;
 }
 
-// What the labels that run beside one take of its cores and of HBM, in its critical cycles.
+// The labels that run beside one take this much of its cores and of HBM, in its critical cycles.
 typedef struct {
     double core_cycles, hbm_cycles;
 } Rivalry;
@@ -352,7 +315,7 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
         !read_chip(store, run_id, evidence, diag))
         return false;
     evidence->hbm_bytes_per_cycle =
-        cell_real(table_get(&evidence->totals, 0, "hbm_bytes_per_cycle"));
+        cell_real(table_field(&evidence->totals, 0, "hbm_bytes_per_cycle"));
     if (evidence->hbm_bytes_per_cycle <= 0)
         return diag_invalid(diag, NO_SITE, "run %lld has no figures to judge", (long long)run_id);
     evidence->cycles = evidence_total(evidence, "cycles");

@@ -1,13 +1,19 @@
-// Findings about one label. Each names a symptom; the cure is a merge option, a vector tile near
-// its own, or the cube tile that the compiler would have chosen.
+#include "reports/verdict/findings_label.h"
+
 #include "base/arith.h"
 #include "reports/format/table.h"
-#include "reports/verdict/findings.h"
-#include "reports/verdict/retile.h"
 
 enum { MAX_HALVINGS = 5, MAX_MERGE = 16 };
 
-// The options that merge tiles into tasks, by kind of core; the first overlaps them.
+// The columns of a label and the settings call its tiles by these names.
+static const struct {
+    const char *in_effect, *quicker, *saving;
+} tile_names[UNIT_KINDS] = {
+    [UNIT_CUBE] = {"cube_tile", "quicker_cube_tile", "quicker_tile_saving"},
+    [UNIT_VECTOR] = {"vec_tile", "quicker_vec_tile", "quicker_vec_tile_saving"},
+};
+
+// These options merge tiles into tasks, by kind of core; the first overlaps them.
 static const char *const merge_options[UNIT_KINDS][2] = {
     [UNIT_CUBE] = {"cube_nbuffer", "cube_l1_reuse"},
     [UNIT_VECTOR] = {"vec_nbuffer", NULL},
@@ -26,8 +32,7 @@ static int64_t figure(const Subject *s, const char *column)
 
 static const char *tile_of(const Subject *s)
 {
-    return label_text(s->evidence, s->label,
-                      s->label->unit == UNIT_CUBE ? "cube_tile" : "vec_tile");
+    return label_text(s->evidence, s->label, tile_names[s->label->unit].in_effect);
 }
 
 static int64_t merged_by(const Subject *s, size_t which)
@@ -54,32 +59,41 @@ static void suggest_more_merging(const Subject *s, Finding *finding)
         suggest_merge(s, finding, 0, merged * factor);
 }
 
-static void suggest_vec_tile(const Subject *s, Finding *finding, ShortText tile)
+// The planner priced its tile unmerged. A finding may add a loss that it has measured itself, as
+// `measured_cycles`.
+static void suggest_tile(const Subject *s, Finding *finding, int64_t measured_cycles)
 {
-    if (s->label->unit == UNIT_VECTOR)
-        finding_suggest(s->evidence, finding, "vec_tile", s->label->name, tile.text);
-}
-
-// The compiler priced its tile unmerged, and without the cost of a single buffer:
-// `unpriced_cycles`.
-static void suggest_cube_tile(const Subject *s, Finding *finding, int64_t unpriced_cycles)
-{
-    const char *tile = label_text(s->evidence, s->label, "quicker_cube_tile");
-    if (s->label->unit != UNIT_CUBE || !*tile)
+    const LabelEvidence *label = s->label;
+    const Cell saving =
+        table_field(&s->evidence->label_rows, label->row, tile_names[label->unit].saving);
+    const char *tile = label_text(s->evidence, label, tile_names[label->unit].quicker);
+    // A run that an older cubesim stored has no vector advice, but its repetition would.
+    if (saving.kind == CELL_NULL && label->unit == UNIT_VECTOR &&
+        evidence_is_compiled(s->evidence)) {
+        finding->advice =
+            sentence_printf("%s; `cubesim rerun` will look for a tile", finding->advice.text);
+        finding->awaits_rerun = true;
+    }
+    if (!*tile)
         return;
-    const double saving =
-        cell_real(table_get(&s->evidence->label_rows, s->label->row, "quicker_tile_saving"));
-    const double left_to_gain = s->label->tiles > s->label->tasks ? 0.6 : 1; // merging has the rest
-    const int64_t saved_cycles = (int64_t)(left_to_gain * saving * (double)s->label->task_cycles);
-    finding->cycles = min_i64(finding->cycles, saved_cycles + unpriced_cycles);
-    finding_suggest(s->evidence, finding, "cube_tile", s->label->name, tile);
+    // Where tiles are merged, that has had some of the gain already.
+    const double left_to_gain = label->tiles > label->tasks ? 0.6 : 1;
+    const double saved_cycles = left_to_gain * cell_real(saving) * (double)label->task_cycles;
+    finding->cycles = min_i64(finding->cycles, (int64_t)saved_cycles + measured_cycles);
+    finding_suggest(s->evidence, finding, tile_names[label->unit].in_effect, label->name, tile);
+    // A vec_nbuffer of 0 lets the compiler choose.
     for (size_t which = 0; which < COUNT_OF(merge_options[0]); which++)
         if (merged_by(s, which) > 1)
-            suggest_merge(s, finding, which, 1);
+            suggest_merge(s, finding, which, label->unit == UNIT_CUBE ? 1 : 0);
 }
 
-// Roughly what the label would take with each task cut in 2^halvings. Only the time for which its
-// instructions hold their pipes shrinks, and each core or task more must be started.
+static bool has_cure(const Finding *finding)
+{
+    return finding->setting_count > 0 || finding->awaits_rerun;
+}
+
+// Extrapolates what the label would take with each task cut in 2^halvings. Only the time for which
+// its instructions hold their pipes shrinks, and each core or task more must be started.
 static int64_t halved_cycles(const Subject *s, int halvings)
 {
     const LabelEvidence *label = s->label;
@@ -144,12 +158,11 @@ static Finding idle_cores(const Subject *s)
         }
     }
     finding.advice = (Sentence){"Cut it into tasks that fill the cores"};
-    suggest_cube_tile(s, &finding, 0);
-    suggest_vec_tile(s, &finding, retile_smaller(s->evidence, label, halvings));
+    suggest_tile(s, &finding, 0);
     return finding;
 }
 
-// The mean length of its transfers' rows, if that is under half of an L2 line; else 0.
+// Returns the mean length of its transfers' rows, if that is under half of an L2 line; else 0.
 static int64_t short_row_bytes(const Subject *s)
 {
     const int64_t row_bytes =
@@ -170,12 +183,12 @@ static Finding single_buffer(const Subject *s)
         .advice = {"Use a tile that fits twice"},
     };
     if (figure(s, "single_buffered")) {
-        suggest_cube_tile(s, &finding, label->serial_cycles);
+        // A second buffer helps a vector core only if it has a next tile to load.
         const bool tiles_follow =
             label->tiles > (evidence_is_static(s->evidence) ? label->cores : label->tasks);
-        if (tiles_follow && short_row_bytes(s) == 0)
-            suggest_vec_tile(s, &finding, retile_for_two_buffers(s->evidence, label));
-        if (finding.setting_count > 0)
+        if (label->unit == UNIT_CUBE || (tiles_follow && short_row_bytes(s) == 0))
+            suggest_tile(s, &finding, label->serial_cycles);
+        if (has_cure(&finding))
             return finding;
     }
     finding.evidence =
@@ -186,6 +199,13 @@ static Finding single_buffer(const Subject *s)
         3 * label->serial_cycles > label->task_cycles)
         suggest_more_merging(s, &finding);
     return finding;
+}
+
+// A vector tile could double if it would still fit UB twice, and leave each core a few tasks.
+static bool could_double(const Subject *s)
+{
+    return 4 * figure(s, "ub_peak_bytes") <= chip_count(s->evidence, CHIP_UB_KIB) * KIB &&
+           s->label->tasks >= 4 * s->label->cores;
 }
 
 static Finding small_tiles(const Subject *s)
@@ -203,15 +223,15 @@ static Finding small_tiles(const Subject *s)
             tile_of(s), s->title.text, bytes_text(figure(s, "l1_load_bytes")).text,
             share_text(s->evidence, waiting_cycles).text);
         finding.advice = (Sentence){"Use a tile that feeds it faster"};
-        suggest_cube_tile(s, &finding, 0);
-    } else if (evidence_is_static(s->evidence)) {
+        suggest_tile(s, &finding, 0);
+    } else if (evidence_is_static(s->evidence) && could_double(s)) {
         const int64_t fixed_cycles = label->serial_cycles + label->spent[SPENT_ISSUE];
         finding.cycles = fixed_cycles / 2;
         finding.evidence = sentence_printf(
             "The tile %s of %s fills only %s of UB, so latencies and issue take %s of the run",
             tile_of(s), s->title.text, bytes_text(figure(s, "ub_peak_bytes")).text,
             share_text(s->evidence, fixed_cycles).text);
-        suggest_vec_tile(s, &finding, retile_larger(s->evidence, label));
+        suggest_tile(s, &finding, 0);
     }
     return finding;
 }
@@ -232,12 +252,11 @@ static Finding short_rows(const Subject *s)
         "carry %lld",
         s->title.text, share_text(s->evidence, cycles).text, (long long)row_bytes,
         (long long)line_bytes);
-    suggest_cube_tile(s, &finding, 0);
-    suggest_vec_tile(s, &finding, retile_wider(s->evidence, s->label, line_bytes / 2));
+    suggest_tile(s, &finding, 0);
     return finding;
 }
 
-// Whether its cores finish tasks faster than the scheduler's threads can turn them round.
+// Tells whether its cores finish tasks faster than the scheduler's threads can turn them round.
 static bool outruns_scheduler(const Subject *s)
 {
     const int64_t turn_cycles = chip_ns_in_cycles(s->evidence, CHIP_COMPLETE_NS) +
@@ -266,8 +285,7 @@ static Finding small_tasks(const Subject *s)
     return finding;
 }
 
-void findings_offer_for_label(const Evidence *evidence, const LabelEvidence *label,
-                              Verdict *verdict)
+void findings_offer_for_label(const Evidence *evidence, const LabelEvidence *label, Shortlist *list)
 {
     static Finding (*const judges[])(const Subject *) = {
         idle_cores, single_buffer, short_rows, small_tiles, small_tasks,
@@ -276,7 +294,7 @@ void findings_offer_for_label(const Evidence *evidence, const LabelEvidence *lab
     for (size_t i = 0; i < COUNT_OF(judges) && label->tasks > 0; i++) {
         // Where tiles can be set and none would help, the symptom alone is of no use.
         const Finding finding = judges[i](&subject);
-        if (finding.setting_count > 0 || !evidence_is_compiled(evidence))
-            findings_offer(evidence, verdict, &finding);
+        if (has_cure(&finding) || !evidence_is_compiled(evidence))
+            shortlist_offer(evidence, list, &finding);
     }
 }

@@ -2,39 +2,10 @@
 
 #include "base/arith.h"
 #include "reports/format/table.h"
-#include "reports/verdict/findings.h"
+#include "reports/verdict/findings_label.h"
+#include "reports/verdict/findings_run.h"
 
-const char *const spent_names[SPENT_COUNT] = {
-    [SPENT_CUBE] = "cube",
-    [SPENT_VECTOR] = "vector unit",
-    [SPENT_LOADS] = "loads",
-    [SPENT_L0_MOVES] = "moves to L0",
-    [SPENT_STORES] = "stores",
-    [SPENT_L2] = "waiting for L2",
-    [SPENT_HBM] = "waiting for HBM",
-    [SPENT_ISSUE] = "scalar issue",
-    [SPENT_SYNC] = "cross-core syncs",
-    [SPENT_DISPATCH] = "dispatch",
-    [SPENT_STITCH] = "stitching",
-    [SPENT_LAUNCH] = "launch",
-};
-
-const char *const bound_names[BOUND_COUNT] = {
-    [BOUND_CUBE] = "cube",
-    [BOUND_VECTOR] = "vector",
-    [BOUND_HBM] = "hbm",
-    [BOUND_L2] = "l2",
-    [BOUND_TRANSFERS] = "transfers",
-    [BOUND_OVERLAP] = "buffering",
-    [BOUND_IMBALANCE] = "imbalance",
-    [BOUND_DEPENDENCIES] = "dependencies",
-    [BOUND_ISSUE] = "issue",
-    [BOUND_DISPATCH] = "dispatch",
-    [BOUND_STITCH] = "stitch",
-    [BOUND_LAUNCH] = "launch",
-};
-
-// The run's cycles, shared among what could bound it.
+// The run's cycles are shared among what could bound it.
 typedef struct {
     int64_t cycles[BOUND_COUNT];
     struct {
@@ -52,7 +23,7 @@ static void add_share(Shares *shares, Bound bound, const LabelEvidence *label, i
     }
 }
 
-// Cores idle for want of tasks, or because the label's many tasks wait for one another.
+// Cores are idle for want of tasks, or because the label's many tasks wait for one another.
 static Bound idleness_bound(const LabelEvidence *label)
 {
     return label->tasks < 3 * label->cores || label->cores_used < label->cores ? BOUND_IMBALANCE
@@ -68,7 +39,7 @@ static Shares share_out(const Evidence *evidence)
                                 [BOUND_STITCH] = evidence->spent[SPENT_STITCH],
                                 [BOUND_LAUNCH] = evidence->spent[SPENT_LAUNCH]}};
     VEC_EACH (label, &evidence->labels) {
-        shares.cycles[BOUND_HBM] -= label->spent[SPENT_HBM]; // leaving the wait at the very end
+        shares.cycles[BOUND_HBM] -= label->spent[SPENT_HBM]; // The final wait remains.
         add_share(&shares, label->floor_bound, label, label->floor_cycles);
         add_share(&shares, BOUND_OVERLAP, label, label->serial_cycles);
         add_share(&shares, idleness_bound(label), label, label->uneven_cycles);
@@ -179,6 +150,16 @@ static void find_roofline(const Evidence *evidence, Verdict *verdict)
                         count_text(verdict->roofline_cycles).text, roofs[verdict->roof]);
 }
 
+static void choose_findings(const Evidence *evidence, Verdict *verdict)
+{
+    Shortlist list = {0};
+    VEC_EACH (label, &evidence->labels)
+        findings_offer_for_label(evidence, label, &list);
+    findings_offer_for_run(evidence, &list);
+    verdict->finding_count = list.count;
+    memcpy(verdict->findings, list.items, sizeof verdict->findings);
+}
+
 bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag)
 {
     *verdict = (Verdict){0};
@@ -191,7 +172,7 @@ bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag)
         verdict->bound = largest_share(&shares);
         verdict->reason = explain(&evidence, &shares, verdict->bound);
         find_roofline(&evidence, verdict);
-        findings_choose(&evidence, verdict);
+        choose_findings(&evidence, verdict);
     }
     evidence_free(&evidence);
     return ok;
@@ -224,14 +205,6 @@ static void print_path(FILE *out, const Verdict *verdict)
                 100 * (double)cycles / (double)verdict->cycles);
     }
     fputs(".\n", out);
-}
-
-void finding_append_flags(Text *flags, const Finding *finding)
-{
-    for (size_t i = 0; i < finding->setting_count; i++) {
-        text_printf(flags, "%s-D ", i ? " " : "");
-        shell_quote(flags, finding->settings[i].text);
-    }
 }
 
 void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)

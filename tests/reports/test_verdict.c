@@ -1,8 +1,7 @@
 // Kernels built to have one bottleneck get that verdict, and following a finding speeds them up.
 #include "driver/run/run.h"
 #include "reports/verdict/verdict.h"
-#include "tests/support/expect.h"
-#include "tests/support/scratch.h"
+#include "tests/support/cli.h"
 
 #include <criterion/criterion.h>
 
@@ -130,6 +129,19 @@ Test(verdict, few_vector_tiles_leave_cores_idle)
     write_exp_kernel();
     expect_advice_helps("kernel=exp.lua rows=64 repeats=40 vec_tile=16x1024", FINDING_IDLE_CORES,
                         "Only 4 of 48 vector cores");
+}
+
+Test(verdict, a_run_stored_without_vector_advice_keeps_its_finding)
+{
+    write_exp_kernel();
+    cli_ok("run exp.lua -D rows=64 -D repeats=40 -D vec_tile=16x1024 --timing-only");
+    sql_text("cubesim.db",
+             "UPDATE labels SET quicker_vec_tile = NULL, quicker_vec_tile_saving = NULL");
+    const char *report = cli_ok("report 1");
+    expect_contains(report, "Only 4 of 48 vector cores");
+    expect_contains(report, "`cubesim rerun` will look for a tile");
+    cli_ok("rerun 1");
+    expect_contains(cli_ok("report 2"), "try -D vec_tile.exp=");
 }
 
 Test(verdict, a_last_round_of_one_tile_is_found)

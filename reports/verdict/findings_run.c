@@ -1,52 +1,13 @@
-#include "reports/verdict/findings.h"
+#include "reports/verdict/findings_run.h"
 
 #include "base/arith.h"
 #include "base/tensor/dtype.h"
 #include "reports/format/table.h"
 
 enum {
-    NOTABLE_PERCENT = 5, // of the run: less at stake than this is not worth a user's time
     MAX_WINDOW_INSTANCES = 1024,
     MAX_WINDOW_GROWTH = 16,
 };
-
-void finding_suggest(const Evidence *evidence, Finding *finding, const char *name,
-                     const char *scope, const char *value)
-{
-    const ShortText setting = short_printf("%s%s%s=%s", name, *scope ? "." : "", scope, value);
-    const bool is_whole = strlen(setting.text) + 1 < sizeof setting.text;
-    if (*value && is_whole && evidence_is_compiled(evidence))
-        finding->settings[finding->setting_count++] = setting;
-}
-
-static bool change_one_setting(const Finding *a, const Finding *b)
-{
-    for (size_t i = 0; i < a->setting_count; i++) {
-        const size_t name_bytes = strcspn(a->settings[i].text, "=") + 1;
-        for (size_t j = 0; j < b->setting_count; j++)
-            if (strncmp(a->settings[i].text, b->settings[j].text, name_bytes) == 0)
-                return true;
-    }
-    return false;
-}
-
-void findings_offer(const Evidence *evidence, Verdict *verdict, const Finding *finding)
-{
-    if (finding->cycles <= evidence->cycles / 100 * NOTABLE_PERCENT)
-        return;
-    Finding *kept = verdict->findings;
-    size_t at = 0; // the place that it would take
-    while (at < verdict->finding_count && at + 1 < MAX_FINDINGS &&
-           !change_one_setting(&kept[at], finding))
-        at++;
-    if (at == verdict->finding_count)
-        verdict->finding_count++;
-    else if (kept[at].cycles >= finding->cycles)
-        return;
-    for (; at > 0 && kept[at - 1].cycles < finding->cycles; at--)
-        kept[at] = kept[at - 1];
-    kept[at] = *finding;
-}
 
 static int64_t workspace_figure(const Evidence *evidence, const char *column)
 {
@@ -98,7 +59,7 @@ static Finding stitch_window(const Evidence *evidence)
     return finding;
 }
 
-// What moving these bytes again costs: no more than the critical path waits for HBM.
+// Moving these bytes again costs no more than the critical path waits for HBM.
 static int64_t refetch_cycles(const Evidence *evidence, int64_t read_bytes, int64_t write_bytes)
 {
     return min_i64(evidence->spent[SPENT_HBM], hbm_cycles_for(evidence, read_bytes, write_bytes));
@@ -121,7 +82,7 @@ static void advise_bypass(const Evidence *evidence, Finding *finding)
     }
 }
 
-// For a kernel with a `swizzle` parameter: the rows of tiles whose part of A fills a third of L2.
+// Returns the rows of tiles whose part of A fills a third of L2, for a kernel's `swizzle`. Returns
 // 0 if there is no such parameter, if no two rows fit, or if that is about what it has.
 static int64_t better_swizzle(const Evidence *evidence)
 {
@@ -135,7 +96,7 @@ static int64_t better_swizzle(const Evidence *evidence)
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         if (text_equal(dtype_names[dtype], label_text(evidence, label, "matmul_dtype")))
             element_bytes = dtype_bytes(dtype);
-    const int64_t tile_rows = max_i64(1, tile[count == COUNT_OF(tile)]); // of its L1 block
+    const int64_t tile_rows = max_i64(1, tile[count == COUNT_OF(tile)]); // This is its L1 block's.
     const int64_t panel_bytes =
         tile_rows * label_figure(evidence, label, "matmul_k") * element_bytes;
     const int64_t rows = min_i64(evidence_total(evidence, "l2_bytes") / 3 / max_i64(1, panel_bytes),
@@ -161,7 +122,7 @@ static Finding reread(const Evidence *evidence, size_t row)
         finding.advice = (Sentence){"Let L2 keep it"};
         finding_suggest(evidence, &finding, "cache", name, "default");
     } else if (better_swizzle(evidence) > 0) {
-        finding.advice = (Sentence){"Go through the tiles in bands that fit L2"};
+        finding.advice = (Sentence){"Go through the tiles in stripes that fit L2"};
         finding_suggest(evidence, &finding, "swizzle", "",
                         short_printf("%lld", (long long)better_swizzle(evidence)).text);
     } else {
@@ -184,7 +145,7 @@ static Finding lost_handoffs(const Evidence *evidence)
                             bytes_text(bytes).text, bytes_text(lost_bytes).text),
         .advice = {"Run consumers sooner after their producers"},
     };
-    const char *scheduler = cell_text(table_get(&evidence->totals, 0, "sched"));
+    const char *scheduler = cell_text(table_field(&evidence->totals, 0, "sched"));
     if (text_equal(scheduler, "fifo"))
         finding_suggest(evidence, &finding, "sched", "", "l2-affinity");
     else if (text_equal(scheduler, "fair"))
@@ -222,16 +183,14 @@ static Finding large_workspace(const Evidence *evidence)
     return finding;
 }
 
-void findings_choose(const Evidence *evidence, Verdict *verdict)
+void findings_offer_for_run(const Evidence *evidence, Shortlist *list)
 {
-    VEC_EACH (label, &evidence->labels)
-        findings_offer_for_label(evidence, label, verdict);
     for (size_t row = 0; row < evidence->tensors.rows.count; row++) {
         const Finding finding = reread(evidence, row);
-        findings_offer(evidence, verdict, &finding);
+        shortlist_offer(evidence, list, &finding);
     }
     const Finding of_run[] = {lost_handoffs(evidence), large_workspace(evidence),
                               stitch_window(evidence), runtime_cost(evidence)};
     for (size_t i = 0; i < COUNT_OF(of_run); i++)
-        findings_offer(evidence, verdict, &of_run[i]);
+        shortlist_offer(evidence, list, &of_run[i]);
 }
