@@ -26,10 +26,10 @@ static bool trace(Source *source, const BuildRequest *request, KernelTrace *trac
     FunctionSource *function = (FunctionSource *)source;
     BuildRequest logged = *request;
     VEC_FREE(&function->log);
-    // LOG logged.log = &function->log;
+    logged.log = &function->log;
     traced->graph = make_graph(function->name, function->make, function->context, &logged, diag);
-    // LOG VEC_PUSH(&traced->sources, (KernelSource){arena_printf(&traced->arena, "%s"
-    // CALLS_EXTENSION, function->name), text_string(&function->log)});
+    const char *log_name = arena_printf(&traced->arena, "%s" CALLS_EXTENSION, function->name);
+    VEC_PUSH(&traced->sources, (KernelSource){log_name, text_string(&function->log)});
     return traced->graph != NULL;
 }
 
