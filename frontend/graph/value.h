@@ -17,6 +17,12 @@ typedef enum {
     ADAPTS_TO_ANY, // it holds whole numbers
 } Adapts;
 
+// Bounds what comes of comparisons and integers alone, to tell whether fp32 holds it exactly.
+typedef struct {
+    bool is_known;
+    double low, high;
+} IntegerRange;
+
 // A value is plain data, and means something only to the builder that made it.
 typedef struct {
     ValueKind kind;
@@ -27,6 +33,7 @@ typedef struct {
     uint32_t tensor; // the tensor that it is, or is a view or reshape of; else NO_INDEX
     uint32_t serial; // counts the values that calls have given; the log names it by this
     Adapts adapts;
+    IntegerRange range;
     Number number;
 } Value;
 

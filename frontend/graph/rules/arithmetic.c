@@ -1,6 +1,7 @@
 #include "frontend/graph/rules/arithmetic.h"
 
 #include "base/tensor/numeric.h"
+#include "frontend/graph/rules/adaptation.h"
 #include "frontend/graph/rules/checks.h"
 #include "frontend/graph/rules/nodes.h"
 #include "frontend/graph/rules/views.h"
@@ -117,45 +118,35 @@ static Value elementwise(Builder *builder, Node node, const Value *operands, DTy
     return builder_emit(builder, &node, &shape);
 }
 
-Value builder_unary(Builder *builder, Opcode op, Value x)
-{
-    if (!builder_check_operand(builder, builder->op->name, &x) || !check_dtype(builder, op, &x))
-        return NO_VALUE;
-    return elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x, x.dtype);
-}
-
 static Value widen(Builder *builder, Value x, DType dtype)
 {
     Value wide = builder_cast(builder, x, dtype, ROUND_DEFAULT, false);
     wide.adapts = x.adapts;
+    wide.range = x.range;
     return wide;
 }
 
 Value builder_adapt(Builder *builder, Value x, DType dtype)
 {
-    const Adapts needed = dtype_is_float(dtype) ? ADAPTS_TO_FLOATS : ADAPTS_TO_ANY;
-    return x.adapts >= needed && x.dtype != dtype ? widen(builder, x, dtype) : x;
+    return adapts_to(&x, dtype) && x.dtype != dtype ? widen(builder, x, dtype) : x;
 }
 
-static Adapts adapts_of(const Value *x)
+// Gives the operands that adapt the dtype of their result.
+static Adaptation adapt_pair(Builder *builder, Opcode op, Value *a, Value *b)
 {
-    if (x->kind != VALUE_NUMBER)
-        return x->adapts;
-    const bool is_whole = number_fits(x->number, DTYPE_INT32) && number_fits(x->number, DTYPE_FP32);
-    return is_whole ? ADAPTS_TO_ANY : ADAPTS_TO_FLOATS;
+    const Adaptation adaptation = adaptation_of(op, a, b);
+    *a = builder_adapt(builder, *a, adaptation.dtype);
+    *b = builder_adapt(builder, *b, adaptation.dtype);
+    return adaptation;
 }
 
-// Gives the operands that adapt the other's dtype, or `fallback` if both do. Returns how far a
-// result of the two adapts in turn.
-static Adapts adapt_pair(Builder *builder, Value *a, Value *b, DType fallback)
+Value builder_unary(Builder *builder, Opcode op, Value x)
 {
-    const Adapts of_a = adapts_of(a), of_b = adapts_of(b);
-    const DType dtype = of_a == ADAPTS_NEVER   ? a->dtype
-                        : of_b == ADAPTS_NEVER ? b->dtype
-                                               : fallback;
-    *a = builder_adapt(builder, *a, dtype);
-    *b = builder_adapt(builder, *b, dtype);
-    return of_a < of_b ? of_a : of_b;
+    if (op != OP_VABS && x.dtype != DTYPE_INT8)
+        x = builder_adapt(builder, x, DTYPE_FP32);
+    if (!builder_check_operand(builder, builder->op->name, &x) || !check_dtype(builder, op, &x))
+        return NO_VALUE;
+    return elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x, x.dtype);
 }
 
 // Checks two operands, of which one may be a number, and returns the one that gives the dtype.
@@ -195,7 +186,7 @@ static void check_total(Builder *builder, Opcode op, const Value *x, const Value
 Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
 {
     const bool compares = opcode_table[op].form == OPERANDS_COMPARE;
-    const Adapts adapts = adapt_pair(builder, &a, &b, DTYPE_FP32);
+    const Adaptation adaptation = adapt_pair(builder, op, &a, &b);
     const Value *typed = check_pair(builder, op, &a, &b);
     if (!typed)
         return NO_VALUE;
@@ -206,9 +197,8 @@ Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
     }
     Value result = elementwise(builder, (Node){.op = op, .dtype = dtype, .input_count = 2},
                                (const Value[]){a, b}, typed->dtype);
-    result.adapts = compares ? ADAPTS_TO_ANY : adapts;
-    if (op == OP_VDIV && adapts == ADAPTS_TO_ANY)
-        result.adapts = ADAPTS_TO_FLOATS;
+    result.adapts = compares ? ADAPTS_TO_ANY : adaptation.adapts;
+    result.range = compares ? FLAG_RANGE : adaptation.range;
     if (op == OP_VADD || op == OP_VMAX || op == OP_VMIN) {
         check_total(builder, op, &a, &result);
         check_total(builder, op, &b, &result);
@@ -225,20 +215,12 @@ static Value as_mask(Builder *builder, Value condition)
     return builder_binary(builder, OP_VNE, condition, integer_value(0));
 }
 
-// A flag is a comparison's result, or a number that could be one.
-static bool is_flag(const Value *x)
-{
-    return x->kind == VALUE_NUMBER ? number_real(x->number) == 0 || number_real(x->number) == 1
-                                   : x->dtype == DTYPE_INT8;
-}
-
 Value builder_where(Builder *builder, Value condition, Value a, Value b)
 {
     if (!builder_check_operand(builder, "where's condition", &condition))
         return NO_VALUE;
-    const Adapts adapts =
-        adapt_pair(builder, &a, &b, is_flag(&a) && is_flag(&b) ? DTYPE_INT8 : DTYPE_FP32);
-    DType dtype = DTYPE_FP32;
+    const Adaptation adaptation = adapt_pair(builder, OP_VSELECT, &a, &b);
+    DType dtype = adaptation.dtype;
     if (a.kind != VALUE_NUMBER || b.kind != VALUE_NUMBER) {
         const Value *typed = check_pair(builder, OP_VSELECT, &a, &b);
         if (!typed)
@@ -247,7 +229,8 @@ Value builder_where(Builder *builder, Value condition, Value a, Value b)
     }
     Value chosen = elementwise(builder, (Node){.op = OP_VSELECT, .dtype = dtype, .input_count = 3},
                                (const Value[]){as_mask(builder, condition), a, b}, dtype);
-    chosen.adapts = adapts;
+    chosen.adapts = adaptation.adapts;
+    chosen.range = adaptation.range;
     return chosen;
 }
 
@@ -287,13 +270,20 @@ static Number identity(Opcode op, DType dtype)
 
 Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
 {
-    if (x.dtype == DTYPE_INT8)
-        x = builder_adapt(builder, x, DTYPE_INT32); // a sum of comparisons counts them
-    Node node = {
-        .kind = NODE_REDUCE, .dtype = x.dtype, .extent = x.valid, .input_count = 1, .op = op};
-    if (!builder_check_operand(builder, builder->op->name, &x) || !check_dtype(builder, op, &x) ||
-        !builder_check_axis(builder, builder->op->name, &x, axis, &node.axis))
+    int32_t along = 0;
+    if (!builder_check_operand(builder, builder->op->name, &x) ||
+        !builder_check_axis(builder, builder->op->name, &x, axis, &along))
         return NO_VALUE;
+    const Adaptation adaptation = adaptation_of_sum(&x, op == OP_VSUM ? x.valid.extent[along] : 1);
+    x = builder_adapt(builder, x, adaptation.dtype);
+    if (!builder_ok(builder) || !check_dtype(builder, op, &x))
+        return NO_VALUE;
+    Node node = {.kind = NODE_REDUCE,
+                 .dtype = x.dtype,
+                 .extent = x.valid,
+                 .input_count = 1,
+                 .op = op,
+                 .axis = along};
     Shape shape = x.shape;
     shape.extent[node.axis] = node.extent.extent[node.axis] = 1;
     const NodeId input = builder_take(builder, &x, &x.valid);
@@ -305,6 +295,7 @@ Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
                            &shape, NULL, NULL)
             : builder_emit(builder, &node, &shape);
     reduced.adapts = x.adapts;
+    reduced.range = adaptation.range;
     return reduced;
 }
 

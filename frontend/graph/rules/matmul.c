@@ -5,6 +5,8 @@
 #include "frontend/graph/rules/nodes.h"
 #include "frontend/graph/rules/views.h"
 
+#include <math.h>
+
 enum { MATRIX_RANK = 2, BATCHED_RANK = 3 };
 
 typedef struct {
@@ -166,15 +168,26 @@ static Value emit_product(Builder *builder, const Product *product, DType dtype,
     return builder_emit(builder, &node, &product->shape);
 }
 
-// Integers stay exact until something fractional joins them.
-static Value combine(Builder *builder, Opcode op, Value sum, Value operand)
+// A number joins an integer sum as an integer if it is whole. Where the result is a float anyway,
+// one so large that the sum could wrap is added in fp32.
+static bool adds_as_integer(const Product *product, DType out_dtype, const Value *bias)
 {
-    const bool is_number = operand.kind == VALUE_NUMBER;
+    enum { LARGEST_TERM = INT8_MIN * INT8_MIN };
+    if (bias->kind != VALUE_NUMBER)
+        return !dtype_is_float(bias->dtype);
+    const double magnitude = fabs(number_real(bias->number));
+    const bool may_wrap = magnitude + (double)product->valid_k * LARGEST_TERM > INT32_MAX;
+    return magnitude == floor(magnitude) && isfinite(magnitude) &&
+           !(may_wrap && dtype_is_float(out_dtype));
+}
+
+static Value combine(Builder *builder, Opcode op, Value sum, Value operand, bool as_integer)
+{
     if (operand.kind == VALUE_NONE)
         return sum;
-    if (op == OP_VMUL || is_number || dtype_is_float(operand.dtype))
+    if (!as_integer)
         sum = builder_cast(builder, sum, DTYPE_FP32, ROUND_RINT, false);
-    if (!is_number)
+    if (operand.kind != VALUE_NUMBER)
         operand = builder_cast(builder, operand, sum.dtype, ROUND_RINT, false);
     return builder_binary(builder, op, sum, operand);
 }
@@ -190,8 +203,9 @@ static Value with_vector_epilogue(Builder *builder, const Product *product, DTyp
                                  builder_full(builder, &product->valid, integer_number(0),
                                               product->accumulator),
                                  &product->shape, NULL, NULL);
-    x = combine(builder, OP_VADD, x, bias_is_early ? NO_VALUE : spec->bias);
-    x = combine(builder, OP_VMUL, x, spec->scale);
+    x = combine(builder, OP_VADD, x, bias_is_early ? NO_VALUE : spec->bias,
+                adds_as_integer(product, out_dtype, &spec->bias));
+    x = combine(builder, OP_VMUL, x, spec->scale, false);
     if (spec->options.relu)
         x = builder_binary(builder, OP_VMAX, x, integer_value(0));
     return builder_cast(builder, x, out_dtype, ROUND_RINT, !dtype_is_float(out_dtype));

@@ -32,9 +32,14 @@ static void describe(const HostTensor *tensor, Text *text)
 {
     const TensorType *type = &tensor->type;
     text_printf(text, "%s", shape_text(&type->shape).text);
-    for (int64_t i = 0; i < shape_elements(&type->shape); i++)
-        text_printf(text, " %g",
-                    element_load(tensor->bytes + tensor_offset_bytes(type, i), type->dtype));
+    for (int64_t i = 0; i < shape_elements(&type->shape); i++) {
+        const Number element =
+            number_load(tensor->bytes + tensor_offset_bytes(type, i), type->dtype);
+        if (element.kind == NUMBER_REAL)
+            text_printf(text, " %g", element.real);
+        else
+            text_printf(text, " %s", number_text(element).text);
+    }
 }
 
 void expect_result(const char *body, const char *expected)
