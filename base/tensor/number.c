@@ -56,6 +56,13 @@ ShortText number_text(Number number)
                                          : short_printf("%" PRIu64, number.bits);
 }
 
+ShortText number_message_text(Number number)
+{
+    if (number.kind != NUMBER_REAL)
+        return number_text(number);
+    return isnan(number.real) ? (ShortText){"NaN"} : short_printf("%.10g", number.real);
+}
+
 bool parse_number(const char *text, Number *number)
 {
     double real = 0;

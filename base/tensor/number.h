@@ -56,6 +56,9 @@ double number_distance(Number a, Number b);
 // An integer has all its digits, and a real the fewest that read back as it.
 ShortText number_text(Number number);
 
+// For a message: a real gets ten digits, which tell any two fp32 values apart.
+ShortText number_message_text(Number number);
+
 // Digits alone give an integer, if 64 bits hold it. Anything else that parse_real takes, and -0,
 // gives a real.
 bool parse_number(const char *text, Number *number);

@@ -43,13 +43,19 @@ ShortText shape_text(const Shape *shape)
     return out;
 }
 
-ShortText shape_position_text(const Shape *shape, int64_t index)
+Shape shape_position(const Shape *shape, int64_t index)
 {
     Shape position = {.rank = shape->rank};
     for (int32_t axis = shape->rank - 1; axis >= 0; axis--) {
         position.extent[axis] = index % shape->extent[axis];
         index /= shape->extent[axis];
     }
+    return position;
+}
+
+ShortText shape_position_text(const Shape *shape, int64_t index)
+{
+    const Shape position = shape_position(shape, index);
     return shape_text(&position);
 }
 

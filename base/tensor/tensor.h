@@ -42,7 +42,8 @@ int64_t shape_elements(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
 ShortText shape_text(const Shape *shape); // [4, 128]
 
-// The position of a row-major index: [2, 17].
+// The position of a row-major index along each axis, and its text: [2, 17].
+Shape shape_position(const Shape *shape, int64_t index);
 ShortText shape_position_text(const Shape *shape, int64_t index);
 
 // An NZ or PA_NZ tensor seen as [matrices, rows, cols], and the strides of its storage.

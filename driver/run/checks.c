@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/tensor/tensor_file.h"
+#include "isa/analysis/rounded.h"
 
 #include <inttypes.h>
 
@@ -128,15 +129,21 @@ bool checks_begin(Checks *checks, const Program *program, const HostTensor *cont
 
 // ---- After it
 
-static void judge(Checks *checks, const Tensor *tensor, const AcceptanceInput *input,
-                  const char *golden)
+static bool judge(Checks *checks, const Program *program, uint32_t index, AcceptanceInput input,
+                  const char *golden, Diag *diag)
 {
-    const Acceptance result = acceptance_judge(input);
+    const Tensor *tensor = &program->tensors.items[index];
+    HostTensor rounded = {0};
+    Acceptance result;
+    if (!program_judge_tensor(program, index, &input, &rounded, &result, diag))
+        return false;
+    host_tensor_free(&rounded);
     Text detail = {0};
     acceptance_describe(&result, tensor->name, &tensor->type.shape, &detail);
     VEC_PUSH(&checks->records, (CheckRecord){tensor->name, golden, result.passed, result.max_error,
                                              arena_string(&checks->arena, text_string(&detail))});
     VEC_FREE(&detail);
+    return true;
 }
 
 static bool compare_tensor(Checks *checks, const Program *program, uint32_t index,
@@ -151,7 +158,8 @@ static bool compare_tensor(Checks *checks, const Program *program, uint32_t inde
     if (checks->request.graph) {
         input.expected = &checks->evaluation.tensors[index].contents;
         input.written_rows = checks->evaluation.tensors[index].row_written;
-        judge(checks, tensor, &input, NULL);
+        if (!judge(checks, program, index, input, NULL, diag))
+            return false;
     }
     const char *path = golden_path(checks, tensor);
     HostTensor golden = {0};
@@ -162,10 +170,10 @@ static bool compare_tensor(Checks *checks, const Program *program, uint32_t inde
     uint8_t *written_rows = values_written_rows(program, index);
     input.expected = &golden;
     input.written_rows = written_rows;
-    judge(checks, tensor, &input, path);
+    const bool ok = judge(checks, program, index, input, path, diag);
     free(written_rows);
     host_tensor_free(&golden);
-    return true;
+    return ok;
 }
 
 static void add_remark(Text *remarks, Site site, const char *topic, const char *what)

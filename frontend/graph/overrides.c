@@ -102,6 +102,7 @@ void override_tolerance(Tolerance *tolerance, double figure)
     if (tolerance->elementwise) {
         tolerance->rtol = tolerance->rtol > 0 ? figure : 0;
         tolerance->atol = figure;
+        tolerance->only_where_rounded = false;
         return;
     }
     if (figure > tolerance->tol && figure > tolerance->eps)

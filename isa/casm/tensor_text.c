@@ -51,6 +51,28 @@ static void append_recipe(Text *out, const Tensor *tensor)
         text_printf(out, " %s=%s", key_names[KEY_FILL], number_text(init->value).text);
 }
 
+// The format spells the default of an 8-bit integer `rtol=0 atol=1`, although that error is allowed
+// only where a float was rounded. `atol=1` alone allows it everywhere.
+static bool has_figures_of_default(const Tensor *tensor)
+{
+    const Tolerance *limits = &tensor->tolerance, usual = tolerance_default(tensor->type.dtype);
+    return usual.only_where_rounded && limits->elementwise && limits->rtol == usual.rtol &&
+           limits->atol == usual.atol;
+}
+
+static void append_tolerance(Text *out, const Tensor *tensor)
+{
+    const Tolerance *limits = &tensor->tolerance;
+    if (!limits->elementwise) {
+        append_real(out, KEY_EPS, limits->eps);
+        append_real(out, KEY_TOL, limits->tol);
+        return;
+    }
+    if (limits->only_where_rounded || !has_figures_of_default(tensor))
+        append_real(out, KEY_RTOL, limits->rtol);
+    append_real(out, KEY_ATOL, limits->atol);
+}
+
 void append_tensor(Text *out, const Tensor *tensor)
 {
     const TensorType *type = &tensor->type;
@@ -60,14 +82,8 @@ void append_tensor(Text *out, const Tensor *tensor)
         text_printf(out, " %s=%s", key_names[KEY_LAYOUT], layout_names[type->layout]);
     if (tensor->cache != CACHE_DEFAULT)
         text_printf(out, " %s=%s", key_names[KEY_CACHE], cache_policy_names[tensor->cache]);
-    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_INOUT) {
-        const Tolerance *limits = &tensor->tolerance;
-        const bool elementwise = limits->elementwise;
-        append_real(out, elementwise ? KEY_RTOL : KEY_EPS,
-                    elementwise ? limits->rtol : limits->eps);
-        append_real(out, elementwise ? KEY_ATOL : KEY_TOL,
-                    elementwise ? limits->atol : limits->tol);
-    }
+    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_INOUT)
+        append_tolerance(out, tensor);
     if (tensor->shaped_program)
         text_printf(out, " %s", key_names[KEY_SHAPING]);
     append_recipe(out, tensor);
@@ -126,7 +142,7 @@ static InitRecipe read_uniform(Lexer *lexer)
     return init;
 }
 
-static void read_option(Lexer *lexer, Tensor *tensor)
+static Key read_option(Lexer *lexer, Tensor *tensor)
 {
     Tolerance *limits = &tensor->tolerance;
     double *const tolerances[] = {&limits->eps, &limits->tol, &limits->rtol, &limits->atol};
@@ -160,6 +176,7 @@ static void read_option(Lexer *lexer, Tensor *tensor)
         *tolerances[key - KEY_EPS] = read_magnitude(lexer, key);
         limits->elementwise = key >= KEY_RTOL;
     }
+    return key;
 }
 
 void read_tensor(Lexer *lexer, Tensor *tensor)
@@ -172,8 +189,11 @@ void read_tensor(Lexer *lexer, Tensor *tensor)
     if (tensor->role == ROLE_INPUT)
         tensor->init = (InitRecipe){
             .kind = INIT_UNIFORM, .low = integer_number(-1), .high = integer_number(1)};
+    bool given[KEY_COUNT] = {false};
     while (lexer_has_more(lexer))
-        read_option(lexer, tensor);
+        given[read_option(lexer, tensor)] = true;
+    tensor->tolerance.only_where_rounded =
+        has_figures_of_default(tensor) && (given[KEY_RTOL] || !given[KEY_ATOL]);
 
     if (type->shape.rank < (type->layout == LAYOUT_ND ? 1 : 2))
         lexer_fail(lexer, "a tensor needs an axis, and in NZ order two");

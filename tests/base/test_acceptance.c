@@ -29,8 +29,8 @@ static void expect_verdict(Case *c, Tolerance tolerance, const uint8_t *written,
     const HostTensor actual = {type, (uint8_t *)c->actual},
                      expected = {type, (uint8_t *)c->expected},
                      previous = {type, (uint8_t *)c->previous};
-    const Acceptance result =
-        acceptance_judge(&(AcceptanceInput){&actual, &expected, &previous, written, tolerance});
+    const Acceptance result = acceptance_judge(
+        &(AcceptanceInput){&actual, &expected, &previous, written, tolerance, NULL, NULL});
     Text text = {0};
     acceptance_describe(&result, "y", &type.shape, &text);
     cr_expect_eq(result.passed, passes, "%s", text_string(&text));
@@ -92,8 +92,9 @@ Test(acceptance, nan_fails_in_written_rows_even_if_expected)
     c.previous[3][5] = c.expected[3][5] = c.actual[3][5] = NAN;
     expect_verdict(&c, usual, NULL, true, "exactly");
     c.expected[1][5] = c.actual[1][5] = NAN;
-    expect_verdict(&c, usual, NULL, false,
-                   "1 of 1000 elements are NaN or infinite; worst: y[1, 5]");
+    expect_verdict(
+        &c, usual, NULL, false,
+        "1 of 1000 elements are NaN on both sides; y[1, 5] is NaN, and no element differs");
 }
 
 Test(acceptance, an_update_left_out_fails_whatever_the_flags_say)

@@ -113,8 +113,10 @@ static bool output_matches(Trial *trial, const Data *output, Diag *diag)
     expect_ok(tensor_file_read(path, &output->type, &actual, NULL, diag), diag);
     HostTensor expected = tensor_of(&output->type, output->values);
     HostTensor previous = tensor_of(&output->type, trial_find_input(trial, output->name));
-    const Acceptance result = acceptance_judge(
-        &(AcceptanceInput){&actual, &expected, &previous, NULL, output->tolerance});
+    const Acceptance result = acceptance_judge(&(AcceptanceInput){.actual = &actual,
+                                                                  .expected = &expected,
+                                                                  .previous = &previous,
+                                                                  .tolerance = output->tolerance});
     if (!result.passed) {
         Text why = {0};
         acceptance_describe(&result, output->name, &output->type.shape, &why);

@@ -1,0 +1,219 @@
+// Runs the program on one flag for each byte in place of values. A flag says that the byte belongs
+// to an inexact value: a float that need not be whole, or something computed from one.
+#include "isa/analysis/rounded.h"
+
+#include "base/host.h"
+#include "isa/analysis/order.h"
+#include "isa/opcodes.h"
+
+typedef struct {
+    const Program *program;
+    const Task *task;
+    HostTensor *gm; // with NULL bytes for a tensor that is only read
+    uint8_t *local[SPACE_COUNT];
+    VEC(uint8_t) row;
+} Tracker;
+
+// An operand's flags.
+typedef struct {
+    const Operand *operand;
+    uint8_t *base; // NULL if every element has the flag `start`
+    uint8_t start; // A stored flag is relative to this, so that fresh zero pages need no filling.
+} Flags;
+
+static bool starts_inexact(const Tensor *tensor)
+{
+    return dtype_is_float(tensor->type.dtype) &&
+           (role_is_read_only(tensor->role) || tensor->role == ROLE_INOUT);
+}
+
+static Flags flags_of(const Tracker *tracker, const Operand *operand)
+{
+    if (operand->space == SPACE_IMMEDIATE) {
+        const double value = number_real(operand_number(operand));
+        return (Flags){operand, NULL, value != trunc(value)};
+    }
+    if (operand->space != SPACE_GM)
+        return (Flags){operand, tracker->local[operand->space] + operand->address, 0};
+    const Argument *arg = program_arg(tracker->program, tracker->task, operand->arg);
+    uint8_t *bytes = tracker->gm[arg->tensor].bytes;
+    return (Flags){operand, bytes ? bytes + arg->offset_bytes + operand->address : NULL,
+                   starts_inexact(&tracker->program->tensors.items[arg->tensor])};
+}
+
+static uint8_t *flag_address(const Flags *flags, int64_t plane, int64_t row, int64_t col)
+{
+    const int64_t *stride = flags->operand->stride_bytes;
+    uint8_t *start = flags->base + plane * stride[DIM_PLANE] + row * stride[DIM_ROW];
+    if (!flags->operand->nz)
+        return start + col * stride[DIM_COL];
+    const int64_t size = dtype_bytes(flags->operand->dtype), strip_cols = stride[DIM_ROW] / size;
+    return start + col / strip_cols * stride[DIM_COL] + col % strip_cols * size;
+}
+
+static uint8_t flag_at(const Flags *flags, int64_t plane, int64_t row, int64_t col)
+{
+    return flags->base ? *flag_address(flags, plane, row, col) ^ flags->start : flags->start;
+}
+
+static bool any_flag(const Instr *instr, const Flags *flags)
+{
+    int64_t extent[DIM_COUNT];
+    instr_operand_extent(instr, flags->operand, extent);
+    for (int64_t plane = 0; plane < extent[DIM_PLANE]; plane++)
+        for (int64_t row = 0; row < extent[DIM_ROW]; row++)
+            for (int64_t col = 0; col < extent[DIM_COL]; col++)
+                if (flag_at(flags, plane, row, col))
+                    return true;
+    return false;
+}
+
+static bool makes_fractions(Opcode op)
+{
+    return op == OP_VDIV || op == OP_VEXP || op == OP_VLN || op == OP_VSQRT || op == OP_VRSQRT;
+}
+
+// How a source's flags reach the destination's.
+typedef enum { FLOW_NONE, FLOW_IN_PLACE, FLOW_TRANSPOSED, FLOW_EVERYWHERE } Flow;
+
+static Flow flow_from(const Instr *instr, size_t source)
+{
+    if (instr->src[source].space == SPACE_NONE)
+        return FLOW_NONE;
+    switch (opcode_table[instr->op].form) {
+    case OPERANDS_COMPARE:
+        return FLOW_NONE;
+    case OPERANDS_SELECT:
+        return source == 0 ? FLOW_NONE : FLOW_IN_PLACE;
+    case OPERANDS_TRANSPOSE:
+        return FLOW_TRANSPOSED;
+    case OPERANDS_MOVE:
+        if (source > 0)
+            return FLOW_EVERYWHERE;
+        return instr->transpose ? FLOW_TRANSPOSED : FLOW_IN_PLACE;
+    case OPERANDS_UNIFORM:
+    case OPERANDS_MASK:
+    case OPERANDS_CAST:
+    case OPERANDS_GATHER:
+        return FLOW_IN_PLACE;
+    default:
+        return FLOW_EVERYWHERE;
+    }
+}
+
+// An instruction's sources, with those that reach every element folded into `everywhere`.
+typedef struct {
+    Flags flags[OPERAND_COUNT];
+    bool transposed[OPERAND_COUNT];
+    size_t count;
+    uint8_t everywhere;
+} Inflow;
+
+static Inflow find_inflow(const Tracker *tracker, const Instr *instr)
+{
+    Inflow inflow = {.everywhere = makes_fractions(instr->op)};
+    for (size_t source = 0; source < MAX_SOURCES && !inflow.everywhere; source++) {
+        const Flow flow = flow_from(instr, source);
+        if (flow == FLOW_NONE)
+            continue;
+        const Flags flags = flags_of(tracker, &instr->src[source]);
+        if (!flags.base || flow == FLOW_EVERYWHERE) {
+            inflow.everywhere = flags.base ? any_flag(instr, &flags) : flags.start;
+        } else {
+            inflow.transposed[inflow.count] = flow == FLOW_TRANSPOSED;
+            inflow.flags[inflow.count++] = flags;
+        }
+    }
+    if (instr->accumulate || instr->atomic_add)
+        inflow.flags[inflow.count++] = flags_of(tracker, &instr->dst);
+    if (inflow.everywhere)
+        inflow.count = 0;
+    return inflow;
+}
+
+static void track_row(const Inflow *inflow, const Flags *dst, int64_t plane, int64_t row,
+                      int64_t cols, uint8_t *flags)
+{
+    memset(flags, inflow->everywhere, (size_t)cols);
+    for (size_t i = 0; i < inflow->count; i++)
+        for (int64_t col = 0; col < cols; col++)
+            flags[col] |= inflow->transposed[i] ? flag_at(&inflow->flags[i], plane, col, row)
+                                                : flag_at(&inflow->flags[i], plane, row, col);
+    // Every byte of an element gets the flag, since a spill moves it as bytes.
+    const int64_t size = dtype_bytes(dst->operand->dtype);
+    const bool is_contiguous = !dst->operand->nz && dst->operand->stride_bytes[DIM_COL] == size;
+    for (int64_t col = 0, run = 1; col < cols; col += run, run = 1) {
+        while (is_contiguous && col + run < cols && flags[col + run] == flags[col])
+            run++;
+        memset(flag_address(dst, plane, row, col), flags[col] ^ dst->start, (size_t)(run * size));
+    }
+}
+
+static void track_instr(Tracker *tracker, const Instr *instr)
+{
+    const Inflow inflow = find_inflow(tracker, instr);
+    const Flags dst = flags_of(tracker, &instr->dst);
+    int64_t extent[DIM_COUNT];
+    instr_operand_extent(instr, &instr->dst, extent);
+    VEC_RESERVE(&tracker->row, (size_t)extent[DIM_COL]);
+    for (int64_t plane = 0; plane < extent[DIM_PLANE]; plane++)
+        for (int64_t row = 0; row < extent[DIM_ROW]; row++)
+            track_row(&inflow, &dst, plane, row, extent[DIM_COL], tracker->row.items);
+}
+
+static void track_tasks(Tracker *tracker, const uint32_t *task_order)
+{
+    const Program *program = tracker->program;
+    for (size_t position = 0; position < program->tasks.count; position++) {
+        tracker->task = &program->tasks.items[task_order[position]];
+        const Routine *routine = program_routine(program, tracker->task);
+        uint32_t *order = routine_run_order(routine);
+        for (uint32_t turn = 0; turn < routine->instr_count; turn++) {
+            const Instr *instr = &routine->instrs[order ? order[turn] : turn];
+            if (!opcode_orders(instr->op))
+                track_instr(tracker, instr);
+        }
+        free(order);
+    }
+}
+
+bool program_rounded_elements(const Program *program, uint32_t tensor, HostTensor *rounded,
+                              Diag *diag)
+{
+    Tracker tracker = {.program = program, .gm = MEM_NEW(HostTensor, program->tensors.count)};
+    for (Space space = 0; space < SPACE_COUNT; space++)
+        if (space_is_local(space))
+            tracker.local[space] = MEM_NEW(uint8_t, (size_t)program->chip.buffer_bytes[space]);
+    uint32_t *task_order = program_task_order(program, diag);
+    bool ok = task_order != NULL;
+    for (size_t i = 0; ok && i < program->tensors.count; i++)
+        ok = role_is_read_only(program->tensors.items[i].role) ||
+             host_tensor_alloc(&tracker.gm[i], &program->tensors.items[i].type, diag);
+    if (ok) {
+        track_tasks(&tracker, task_order);
+        *rounded = tracker.gm[tensor];
+        tracker.gm[tensor].bytes = NULL;
+    }
+
+    for (size_t i = 0; i < program->tensors.count; i++)
+        host_tensor_free(&tracker.gm[i]);
+    for (Space space = 0; space < SPACE_COUNT; space++)
+        free(tracker.local[space]);
+    free(tracker.gm);
+    free(task_order);
+    VEC_FREE(&tracker.row);
+    return ok;
+}
+
+bool program_judge_tensor(const Program *program, uint32_t tensor, AcceptanceInput *input,
+                          HostTensor *rounded, Acceptance *result, Diag *diag)
+{
+    const size_t size_bytes = (size_t)tensor_bytes(&input->actual->type);
+    if (input->tolerance.only_where_rounded && !rounded->bytes &&
+        memcmp(input->actual->bytes, input->expected->bytes, size_bytes) != 0 &&
+        !program_rounded_elements(program, tensor, rounded, diag))
+        return false;
+    input->rounded = rounded->bytes ? rounded : NULL;
+    *result = acceptance_judge(input);
+    return true;
+}
