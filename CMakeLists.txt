@@ -35,7 +35,7 @@ set(CUBESIM_STRICT_WARNINGS -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET sqlite3 lua5.4 sleef inih jansson libxxhash)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET sqlite3 lua5.4 sleef inih jansson libxxhash libzip)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/embed.cmake)

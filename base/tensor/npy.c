@@ -51,7 +51,30 @@ static bool read_string(Reader *reader, ShortText *string)
     return accept(reader, quote) || malformed(reader, "a closing quote");
 }
 
-static bool read_type(Reader *reader, NpyHeader *header)
+static bool find_item_type(const char *code, ItemType *item)
+{
+    // NumPy saves the bf16 of ml_dtypes and JAX as two opaque bytes.
+    if (text_equal(code, "V2")) {
+        *item = item_type_of(DTYPE_BF16);
+        return true;
+    }
+    static const char *const known[] = {"f2", "f4", "f8", "i1", "i2", "i4",
+                                        "i8", "u1", "u2", "u4", "u8", "b1"};
+    static const char letters[] = {[ENCODING_FLOAT] = 'f',
+                                   [ENCODING_SIGNED] = 'i',
+                                   [ENCODING_UNSIGNED] = 'u',
+                                   [ENCODING_BOOL] = 'b',
+                                   0};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (text_equal(code, known[i])) {
+            *item =
+                (ItemType){(Encoding)(strchr(letters, code[0]) - letters), code[1] - '0', false};
+            return true;
+        }
+    return false;
+}
+
+static bool read_type(Reader *reader, SavedArray *array)
 {
     if (accept(reader, "["))
         return diag_invalid(reader->diag, reader->site,
@@ -60,19 +83,11 @@ static bool read_type(Reader *reader, NpyHeader *header)
     if (!read_string(reader, &descr))
         return false;
     const char *code = descr.text + (descr.text[0] && strchr("<>|=", descr.text[0]));
-    static const char *const known[] = {"f2", "f4", "f8", "i1", "i2", "i4",
-                                        "i8", "u1", "u2", "u4", "u8", "b1"};
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (text_equal(code, known[i])) {
-            header->kind = code[0];
-            header->item_bytes = code[1] - '0';
-            header->big_endian = descr.text[0] == '>';
-            return true;
-        }
-    return diag_invalid(reader->diag, reader->site,
-                        "holds elements of type '%s', which are not plain integers or floats%s",
-                        descr.text,
-                        text_equal(code, "V2") ? "; save bf16 with .astype(numpy.float32)" : "");
+    array->big_endian = descr.text[0] == '>';
+    return find_item_type(code, &array->item) ||
+           diag_invalid(reader->diag, reader->site,
+                        "holds elements of type '%s', which are not plain integers or floats",
+                        descr.text);
 }
 
 static bool read_extent(Reader *reader, int64_t *extent)
@@ -87,9 +102,9 @@ static bool read_extent(Reader *reader, int64_t *extent)
     return true;
 }
 
-static bool read_shape(Reader *reader, NpyHeader *header)
+static bool read_shape(Reader *reader, SavedArray *array)
 {
-    Shape *shape = &header->shape;
+    Shape *shape = &array->shape;
     *shape = (Shape){0};
     if (!accept(reader, "("))
         return malformed(reader, "a shape in parentheses");
@@ -105,17 +120,17 @@ static bool read_shape(Reader *reader, NpyHeader *header)
     return true;
 }
 
-static bool read_order(Reader *reader, NpyHeader *header)
+static bool read_order(Reader *reader, SavedArray *array)
 {
-    header->fortran_order = accept(reader, "True");
-    return header->fortran_order || accept(reader, "False") || malformed(reader, "True or False");
+    array->column_major = accept(reader, "True");
+    return array->column_major || accept(reader, "False") || malformed(reader, "True or False");
 }
 
-static bool read_dictionary(Reader *reader, NpyHeader *header)
+static bool read_dictionary(Reader *reader, SavedArray *array)
 {
     static const struct {
         const char *key;
-        bool (*read)(Reader *reader, NpyHeader *header);
+        bool (*read)(Reader *reader, SavedArray *array);
     } fields[] = {{"descr", read_type}, {"fortran_order", read_order}, {"shape", read_shape}};
     bool seen[COUNT_OF(fields)] = {false};
 
@@ -135,7 +150,7 @@ static bool read_dictionary(Reader *reader, NpyHeader *header)
         seen[field] = true;
         if (!accept(reader, ":"))
             return malformed(reader, "':'");
-        if (!fields[field].read(reader, header))
+        if (!fields[field].read(reader, array))
             return false;
     }
     accept(reader, ",");
@@ -151,7 +166,8 @@ static bool check_magic(const uint8_t *bytes, size_t size_bytes, Site site, Diag
     if (size_bytes >= 2 && memcmp(bytes, "PK", 2) == 0)
         return diag_invalid(diag, site,
                             "this is a zip archive, as numpy.savez and torch.save write, not a "
-                            ".npy file; save each tensor with numpy.save");
+                            ".npy file; name the first kind NAME.npz, and for the second use "
+                            "safetensors.torch.save_file");
     return diag_invalid(diag, site,
                         "not a .npy file; write it with numpy.save, or name raw bytes NAME.bin");
 }
@@ -172,38 +188,42 @@ static bool open_dictionary(Reader *reader, size_t size_bytes)
         return diag_invalid(reader->diag, reader->site,
                             "the file is truncated: it ends inside its header, after %zu bytes",
                             size_bytes);
+    if (start + length > NPY_HEADER_LIMIT_BYTES)
+        return diag_invalid(reader->diag, reader->site,
+                            "the .npy header has %zu bytes, over the limit of %d", start + length,
+                            NPY_HEADER_LIMIT_BYTES);
     reader->at = bytes + start;
     reader->end = reader->at + length;
     return true;
 }
 
-bool npy_parse_header(const uint8_t *bytes, size_t size_bytes, const char *path, NpyHeader *header,
-                      Diag *diag)
+bool npy_parse(const uint8_t *bytes, size_t size_bytes, const char *place, SavedArray *array,
+               Diag *diag)
 {
-    *header = (NpyHeader){0};
-    Reader reader = {bytes, bytes, bytes, {path, 0}, diag};
+    *array = (SavedArray){0};
+    Reader reader = {bytes, bytes, bytes, {place, 0}, diag};
     if (!check_magic(bytes, size_bytes, reader.site, diag) ||
-        !open_dictionary(&reader, size_bytes) || !read_dictionary(&reader, header))
+        !open_dictionary(&reader, size_bytes) || !read_dictionary(&reader, array))
         return false;
-    header->data_offset_bytes = (size_t)(reader.end - bytes);
-    const int64_t wanted = mul_saturating(shape_elements(&header->shape), header->item_bytes);
-    const int64_t present = (int64_t)(size_bytes - header->data_offset_bytes);
+    array->data = reader.end;
+    const int64_t wanted = saved_array_bytes(array);
+    const int64_t present = (int64_t)size_bytes - (reader.end - bytes);
     return present == wanted ||
            diag_invalid(
                diag, reader.site,
                "the file is %s: %s %s takes %" PRId64 " bytes, but %" PRId64 " follow the header",
                present < wanted ? "truncated" : "longer than its header says",
-               npy_type_text(header).text, shape_text(&header->shape).text, wanted, present);
+               item_type_text(array->item).text, shape_text(&array->shape).text, wanted, present);
 }
 
-void npy_print_header(const NpyHeader *header, Text *out)
+void npy_print_header(DType dtype, const Shape *shape, Text *out)
 {
     Text fields = {0};
-    text_printf(&fields, "{'descr': '%c%c%" PRId64 "', 'fortran_order': False, 'shape': (",
-                header->item_bytes == 1 ? '|' : '<', header->kind, header->item_bytes);
-    for (int32_t axis = 0; axis < header->shape.rank; axis++)
-        text_printf(&fields, "%s%" PRId64, axis ? ", " : "", header->shape.extent[axis]);
-    text_printf(&fields, "%s), }", header->shape.rank == 1 ? "," : "");
+    text_printf(&fields, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                dtype_bytes(dtype) == 1 ? '|' : '<', dtype_info(dtype)->npy_name);
+    for (int32_t axis = 0; axis < shape->rank; axis++)
+        text_printf(&fields, "%s%" PRId64, axis ? ", " : "", shape->extent[axis]);
+    text_printf(&fields, "%s), }", shape->rank == 1 ? "," : "");
 
     const int64_t start = MAGIC_BYTES + 4;
     const int64_t length =
@@ -213,13 +233,4 @@ void npy_print_header(const NpyHeader *header, Text *out)
     text_append(out, version_and_length, sizeof version_and_length);
     text_printf(out, "%-*s\n", (int)length - 1, text_string(&fields));
     VEC_FREE(&fields);
-}
-
-ShortText npy_type_text(const NpyHeader *header)
-{
-    ShortText out = {"bool"};
-    const char *family = header->kind == 'f' ? "float" : header->kind == 'i' ? "int" : "uint";
-    if (header->kind != 'b')
-        snprintf(out.text, sizeof out.text, "%s%" PRId64, family, 8 * header->item_bytes);
-    return out;
 }

@@ -1,22 +1,15 @@
 // The header of NumPy's .npy format, versions 1 to 3.
 #pragma once
 
-#include "base/tensor/tensor.h"
+#include "base/tensor/saved_array.h"
 
-typedef struct {
-    char kind; // NumPy's letter: 'f' float, 'i' signed, 'u' unsigned, 'b' boolean
-    int64_t item_bytes;
-    bool big_endian, fortran_order;
-    Shape shape;
-    size_t data_offset_bytes;
-} NpyHeader;
+// NumPy itself refuses a header of more than 10,000 bytes.
+enum { NPY_HEADER_LIMIT_BYTES = 128 * 1024 };
 
-// Also checks that exactly the promised data follows.
-bool npy_parse_header(const uint8_t *bytes, size_t size_bytes, const char *path, NpyHeader *header,
-                      Diag *diag);
+// Describes the array of a file that has `size_bytes`, and checks that exactly its data follows the
+// header. It reads no more than the first NPY_HEADER_LIMIT_BYTES.
+bool npy_parse(const uint8_t *bytes, size_t size_bytes, const char *place, SavedArray *array,
+               Diag *diag);
 
-// Appends the header of a little-endian, row-major array.
-void npy_print_header(const NpyHeader *header, Text *out);
-
-// As NumPy spells it: float16, uint8, bool.
-ShortText npy_type_text(const NpyHeader *header);
+// Appends the header of a little-endian, row-major array. NumPy must have the dtype.
+void npy_print_header(DType dtype, const Shape *shape, Text *out);

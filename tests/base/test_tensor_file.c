@@ -164,7 +164,7 @@ Test(tensor_file, round_trips_every_dtype_and_layout)
         tensor_generate(&written, &(InitRecipe){.kind = INIT_NORMAL, .sigma = 30}, 0, "x", 1);
         expect_ok(tensor_file_write(path, &written, &diag) &&
                       tensor_file_read(path, &type, &read, &hash, &diag) &&
-                      tensor_file_hash(path, &type, &hash_alone, &diag),
+                      tensor_file_read(path, &type, NULL, &hash_alone, &diag),
                   &diag);
         cr_expect_eq(memcmp(read.bytes, written.bytes, (size_t)tensor_bytes(&type)), 0);
         cr_expect_str_eq(hash.hex, hash_alone.hex);
@@ -174,7 +174,7 @@ Test(tensor_file, round_trips_every_dtype_and_layout)
     }
 }
 
-Test(tensor_file, rounds_expected_floats_of_any_width)
+Test(tensor_file, rounds_floats_of_any_width)
 {
     static const struct {
         const char *descr, *data;
@@ -197,10 +197,9 @@ Test(tensor_file, rounds_expected_floats_of_any_width)
         const TensorType type = {cases[i].dtype, LAYOUT_ND, {1, {1}}};
         HostTensor tensor;
         Diag diag = {0};
-        expect_ok(tensor_file_read_expected("x.npy", &type, &tensor, &diag), &diag);
+        expect_ok(tensor_file_read("x.npy", &type, &tensor, NULL, &diag), &diag);
         cr_expect_eq(element_load(tensor.bytes, type.dtype), cases[i].value, "case %zu", i);
         host_tensor_free(&tensor);
-        cr_expect_not(tensor_file_read("x.npy", &type, &tensor, NULL, &diag));
     }
 }
 

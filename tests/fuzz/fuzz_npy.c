@@ -14,14 +14,14 @@ static void import(const uint8_t *bytes, size_t size_bytes, const TensorType *ty
 void fuzz(const uint8_t *bytes, size_t size_bytes)
 {
     Diag diag = {0};
-    NpyHeader header;
-    if (!accepted(npy_parse_header(bytes, size_bytes, "input", &header, &diag), &diag, "input"))
+    SavedArray array;
+    if (!accepted(npy_parse(bytes, size_bytes, "input", &array, &diag), &diag, "input"))
         return;
-    const int64_t elements = shape_elements(&header.shape);
-    assert(header.data_offset_bytes + (size_t)(elements * header.item_bytes) == size_bytes);
+    assert(array.data + saved_array_bytes(&array) == bytes + size_bytes);
 
     // No tensor is empty or has no axes.
-    const Shape shape = elements && header.shape.rank ? header.shape : (Shape){1, {1}};
+    const Shape shape =
+        shape_elements(&array.shape) && array.shape.rank ? array.shape : (Shape){1, {1}};
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         for (Layout layout = 0; layout < LAYOUT_COUNT && (int32_t)layout < shape.rank; layout++)
             import(bytes, size_bytes, &(TensorType){dtype, layout, shape});
