@@ -58,7 +58,7 @@ static int refuse_write(lua_State *lua)
     script_fail(lua, "the chip's figures are read-only; set one with -D SECTION.KEY=VALUE");
 }
 
-// Goes through a copy, made here, of what lies under the prefix.
+// pairs(chip) walks a copy of what lies under the prefix.
 static int list_figures(lua_State *lua)
 {
     const char *prefix = lua_tostring(lua, lua_upvalueindex(1));

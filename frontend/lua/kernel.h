@@ -12,12 +12,12 @@
 typedef struct {
     Signature signature;
     bool has_reference;
-    KernelSources sources; // the kernel, then the modules that loading it required
+    KernelSources sources; // holds the kernel, then the modules that loading it required
     bool from_store;       // modules come from `sources` alone
     Arena arena;
 } Kernel;
 
-// The names of the bundled kernels, sorted, without the bundled modules. They live in `arena`.
+// Returns the names of the bundled kernels, sorted, without the modules. They live in `arena`.
 NameList bundled_kernel_names(Arena *arena);
 
 // Loads a bundled kernel by name, or a .lua file by path. No parameter may be named like one of
@@ -31,18 +31,18 @@ Kernel *kernel_load_sources(const KernelSource *sources, size_t count, NameList 
 
 void kernel_free(Kernel *kernel);
 
-// Owns everything that it points to.
+// It owns everything that it points to.
 typedef struct {
     // A compiled kernel has only a graph. A hand-scheduled one has a program and, if it has a
     // `reference`, that function's graph, whose first tensors are the program's.
     Graph *graph;
     Program *program;
-    KernelSources sources; // the kernel, then every module loaded
+    KernelSources sources; // holds the kernel, then every module loaded
     Arena arena;
 } KernelTrace;
 
 // Runs the kernel's `build`. `request->settings` come from signature_resolve. On failure `trace` is
-// left empty. For the labels that it has, see graph_labels.
+// left empty.
 bool kernel_trace(const Kernel *kernel, const BuildRequest *request, KernelTrace *trace,
                   Diag *diag);
 

@@ -1,4 +1,4 @@
-// Loading a kernel: running its file once, and copying out what its table declares.
+// Loading runs a kernel's file once, and copies out what its table declares.
 #include "base/file.h"
 #include "frontend/graph/overrides.h"
 #include "frontend/lua/interpreter.h"
@@ -15,8 +15,8 @@ enum { MAX_SUMMARY_BYTES = 300, MAX_LITERAL_TOKENS = 1 << 20 };
 typedef struct {
     Kernel *kernel;
     NameList reserved;
-    Literal literal; // the value last read
-    Text text;       // its spelling
+    Literal literal; // holds the value last read
+    Text text;       // spells it
 } Loading;
 
 static bool is_sequence(lua_State *lua, int index)
@@ -214,7 +214,7 @@ static const char *stem_of(const char *file, Arena *arena)
     return arena_printf(arena, "%.*s", (int)(dot ? (size_t)(dot - base) : strlen(base)), base);
 }
 
-// Takes a kernel that has only its sources.
+// Fills in a kernel that has only its sources, or frees it on an error.
 static Kernel *complete(Kernel *kernel, NameList reserved, Diag *diag)
 {
     kernel->signature.file = source_file(&kernel->sources.items[0]);
@@ -258,7 +258,10 @@ static bool add_bundled(Kernel *kernel, const char *name, Diag *diag)
         }
         suggestion_offer(&suggestion, bundled.names[i]);
     }
-    diag_invalid(diag, NO_SITE, "'%s' is no bundled kernel, and no .lua or .casm file", name);
+    diag_invalid(
+        diag, NO_SITE,
+        "'%s' is no bundled kernel (`cubesim list kernels` names them), and no .lua or .casm file",
+        name);
     return suggestion_append(&suggestion, diag);
 }
 

@@ -1,4 +1,4 @@
-// Tracing a kernel: calling its `build`, and then the `reference` of a hand-scheduled one.
+// Tracing calls a kernel's `build`, and then the `reference` of a hand-scheduled one.
 #include "frontend/graph/ops.h"
 #include "frontend/graph/rules/tensors.h"
 #include "frontend/lua/chip_table.h"
@@ -9,7 +9,7 @@
 typedef struct {
     const Kernel *kernel;
     KernelTrace *trace;
-    Literal literal; // the parameter last read
+    Literal literal; // holds the parameter last read
 } Tracing;
 
 // Returns the token after the value that it pushed.

@@ -30,7 +30,7 @@ typedef enum {
 
 typedef struct {
     TokenKind kind;
-    int64_t integer; // also a boolean
+    int64_t integer; // holds a boolean too
     double real;
     const char *word;
 } Token;
@@ -50,7 +50,7 @@ bool literal_parse(Literal *literal, ParamType type, const Setting *setting, Dia
 // Replaces `text` with the canonical spelling: 128x64 for positive integers, else [0,1.5].
 void literal_spell(const Literal *literal, Text *text);
 
-// The type of a parameter with this default.
+// Returns the type of a parameter with this default.
 ParamType literal_type(const Literal *literal);
 
 void literal_free(Literal *literal);

@@ -43,6 +43,11 @@ static bool refuse_name(const Signature *signature, const Setting *setting, Name
         suggestion_offer(&suggestion, short_printf("opt.%s", option_table[option].name).text);
     diag_invalid(diag, setting->origin, "'%s' is no setting, and no parameter of kernel '%s'",
                  setting->name, signature->name);
+    if (!suggestion.nearest.text[0])
+        VEC_EACH (param, &signature->params)
+            diag_append(diag, "%s%s",
+                        param == signature->params.items ? "; its parameters are " : ", ",
+                        param->name);
     return suggestion_append(&suggestion, diag);
 }
 
@@ -91,6 +96,9 @@ static bool resolve_case(const Signature *signature, const Setting *chosen, Name
     }
     diag_invalid(diag, chosen->origin, "kernel '%s' has no case '%s'%s", signature->name,
                  chosen->text, signature->cases.count ? "" : ", nor any other");
+    VEC_EACH (entry, &signature->cases)
+        diag_append(diag, "%s%s", entry == signature->cases.items ? "; its cases are " : ", ",
+                    entry->name);
     return suggestion_append(&suggestion, diag);
 }
 

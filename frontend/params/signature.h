@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     const char *name;
     ParamType type;
-    const char *text; // the default, as a setting would spell it
+    const char *text; // spells the default as a setting would
 } KernelParam;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     Settings settings;
 } KernelCase;
 
-// A setting that `tune` should search, and its alternatives.
+// A choice lists the alternatives of a setting that `tune` should search.
 typedef struct {
     const char *name;
     const char *const *texts;
@@ -30,10 +30,10 @@ typedef struct {
 // Parameters, cases and choices are sorted by name. It owns its lists and the cases' settings, and
 // borrows its strings.
 typedef struct {
-    const char *name;    // without folder or extension
-    const char *file;    // as messages cite it
-    const char *summary; // one sentence, or ""
-    Scheduler scheduler; // the default
+    const char *name;    // has no folder or extension
+    const char *file;    // messages cite this
+    const char *summary; // is one sentence, or ""
+    Scheduler scheduler; // applies unless `sched` is set
     VEC(KernelParam) params;
     VEC(KernelCase) cases;
     VEC(KernelChoice) space;

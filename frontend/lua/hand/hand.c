@@ -20,7 +20,8 @@ Hand *hand_of(lua_State *lua)
     return hand;
 }
 
-// They would be ignored without a word, and a sweep over them would rank equal runs.
+// Settings for the compiler would be ignored without a word, and a sweep over them would rank equal
+// runs.
 static void warn_of_compiler_settings(const Build *build, const Diag *diag)
 {
     if (!build->request->settings)

@@ -1,4 +1,4 @@
-// Instruction-level Lua: kernels that list their own routines and tasks. See
+// A kernel that is scheduled by hand lists its own routines and tasks. See
 // docs/hand-schedules.md.
 #pragma once
 
@@ -7,9 +7,9 @@
 
 #include <lua.h>
 
-// The routine whose function is running.
+// A routine is open while its function runs.
 typedef struct {
-    uint32_t serial; // 0 if there is none
+    uint32_t serial; // is 0 if none is open
     CoreKind core_kind;
     uint32_t signal_count;
     VEC(Instr) instrs;
@@ -18,17 +18,16 @@ typedef struct {
 
 // Zero-initialise it.
 typedef struct {
-    Program
-        *program; // made by the first instruction-level call, so it marks a hand-scheduled kernel
+    Program *program; // stays NULL unless the kernel is scheduled by hand
     uint32_t serials; // counts routine objects and their traces
     OpenRoutine open;
-    Map traces;   // a routine object and the shapes of its arguments, to a routine of the program
-    Map contents; // a hash of its instructions, likewise
-    Text key;
+    Map traces;   // finds a routine by its object and the forms of its arguments
+    Map contents; // finds a routine by a hash of its instructions
+    Text key;     // this, `args` and `deps` describe the task being made
     VEC(Argument) args;
     VEC(Dependency) deps;
-    uint64_t submits_seen;               // Build.submit_count at the last task
-    uint32_t next_core[CORE_KIND_COUNT]; // for tasks that name none under the static scheduler
+    uint64_t submits_seen;               // holds Build.submit_count as of the last task
+    uint32_t next_core[CORE_KIND_COUNT]; // serves static tasks that name no core
 } Hand;
 
 // `hand` must outlive the Lua state.

@@ -10,7 +10,7 @@
 // An instruction takes memory outside Lua, which this price keeps below the script's limit.
 enum { STEPS_PER_INSTR = 150 };
 
-// An operand, and the [planes, rows, cols] that it was given with.
+// This pairs an operand with the [planes, rows, cols] of the slice that the kernel gave for it.
 typedef struct {
     Operand *operand;
     int64_t extent[DIM_COUNT];
@@ -147,7 +147,7 @@ static void fit_operand(lua_State *lua, const Instr *instr, const Given *given)
     }
 }
 
-// OP(dst, sources..., options)
+// Reads the arguments of OP(dst, sources..., options).
 static void read_operation(lua_State *lua, Instr *instr)
 {
     const OpcodeInfo *info = &opcode_table[instr->op];
@@ -167,7 +167,8 @@ static void read_operation(lua_State *lua, Instr *instr)
         fit_operand(lua, instr, &given[i]);
 }
 
-// set_flag(from, to, id), wait_flag(from, to, id), barrier(pipe), signal(pipe)
+// Reads the arguments of set_flag(from, to, id), wait_flag(from, to, id), barrier(pipe) or
+// signal(pipe).
 static void read_ordering(lua_State *lua, OpenRoutine *routine, Instr *instr)
 {
     const OperandForm form = opcode_table[instr->op].form;

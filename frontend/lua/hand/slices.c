@@ -11,7 +11,7 @@
 
 #define SLICE_METATABLE "slice"
 
-// Beyond any HBM. A slice that spans no more cannot overflow when it is sliced.
+// No HBM is this large, and addresses within such a span cannot overflow.
 #define MAX_SLICE_BYTES (INT64_C(1) << 48)
 
 void push_slice(lua_State *lua, const Slice *slice)
@@ -139,7 +139,7 @@ static int64_t first_free_byte(const OpenRoutine *routine, Space space)
     return round_up(end_bytes, space_table[space].alignment_bytes);
 }
 
-// buffer(name, space, dtype, shape, {at=, layout=})
+// buffer(name, space, dtype, shape, {at=, layout=}) reserves memory in the open routine.
 static int buffer(lua_State *lua)
 {
     static const char *const keys[] = {"at", "layout"};
@@ -176,7 +176,7 @@ static int64_t columns_per_step(const Slice *slice, int32_t axis)
     return space_table[slice->space].nz_row_bytes / dtype_bytes(slice->dtype);
 }
 
-// slice(x, shape, offsets): like view, it stops at x's edge.
+// slice(x, shape, offsets) cuts out a part and, like view, stops at x's edge.
 static int cut_slice(lua_State *lua)
 {
     arg_count(lua, "slice", 3);
@@ -208,7 +208,7 @@ static int cut_slice(lua_State *lua)
     return 1;
 }
 
-// overlay(x, dtype, shape, {at=, layout=, strides=}): other elements over x's memory.
+// overlay(x, dtype, shape, {at=, layout=, strides=}) lays other elements over x's memory.
 static int overlay(lua_State *lua)
 {
     static const char *const keys[] = {"at", "layout", "strides"};

@@ -22,7 +22,7 @@ typedef struct {
 
 enum { USER_VALUE_NAME = 1, USER_VALUE_FUNCTION = 2 };
 
-// routine(name, kind, function)
+// routine(name, kind, function) returns an object that tasks can run.
 static int routine(lua_State *lua)
 {
     arg_count(lua, "routine", 3);
@@ -140,7 +140,7 @@ static uint32_t find_or_trace(lua_State *lua, Hand *hand, const RoutineObject *o
     return *map_entry(&hand->traces, hand->key.items, hand->key.count) = index;
 }
 
-// An entry of `after`, on top of the stack: a task, or {task, signal}.
+// Reads the entry of `after` on top of the stack, which is a task or {task, signal}.
 static Dependency read_dependency(lua_State *lua, const Program *program)
 {
     int64_t pair[2] = {0};

@@ -1,11 +1,11 @@
-// Reading the arguments of vocabulary functions. Each throws an error that says what was expected
-// and what arrived; `what` names the argument there, as in "view's shape".
+// These read the arguments of functions that kernels call. Each throws an error that says what was
+// expected and what arrived; `what` names the argument there, as in "view's shape".
 #pragma once
 
 #include "base/tensor/tensor.h"
 #include "frontend/lua/runtime/script.h"
 
-// "a string ("abc")", "nil", "a tensor"
+// Returns words for a message, such as nil, 4, "abc" or a tensor.
 ShortText describe_arg(lua_State *lua, int index);
 _Noreturn void arg_refuse(lua_State *lua, int index, const char *what, const char *expected);
 
@@ -16,7 +16,7 @@ double arg_number(lua_State *lua, int index, const char *what);
 bool arg_boolean(lua_State *lua, int index, const char *what); // nil is false
 const char *arg_string(lua_State *lua, int index, const char *what);
 
-// The position of a string among `names`, in any case.
+// Returns the position of a string among `names`, in any case.
 size_t arg_choice(lua_State *lua, int index, const char *what, const char *const *names,
                   size_t count);
 DType arg_dtype(lua_State *lua, int index, const char *what);
@@ -24,7 +24,7 @@ DType arg_dtype(lua_State *lua, int index, const char *what);
 // Reads a list of at most `capacity` integers, and returns how many.
 size_t arg_integers(lua_State *lua, int index, const char *what, int64_t *items, size_t capacity);
 
-// A shape, or a list of offsets.
+// Reads a shape, or a list of offsets.
 Shape arg_shape(lua_State *lua, int index, const char *what);
 
 // Checks that the argument is nil, or a table with no keys but `keys`. Then pushes the value of

@@ -115,7 +115,7 @@ static KernelSource find_module(lua_State *lua, const char *name)
     return *source;
 }
 
-// Its upvalue holds each module's result by source name; while one loads, the table itself.
+// Its upvalue maps each source's name to the module's result, or to itself while that module loads.
 static int require(lua_State *lua)
 {
     const int loaded = lua_upvalueindex(1);

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-// Users' chunks, and bundled kernels, are named "@FILE"; bundled modules "=FILE".
+// Users' chunks and bundled kernels are named "@FILE", and bundled modules are named "=FILE".
 Site script_site(lua_State *lua)
 {
     lua_Debug frame;

@@ -13,8 +13,8 @@
 typedef struct {
     int64_t steps;
     size_t bytes;
-    size_t refused_bytes; // an allocation that the limit refused, and that was not retried
-    Site spent_at;        // where the budget ran out
+    size_t refused_bytes; // is above 0 if an allocation failed for good
+    Site spent_at;        // has a line once the budget has run out
 } Budget;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 
     lua_State *lua;
     Budget budget;
-    Site definition;   // the kernel's file, and the line that calls kernel{} once that is known
+    Site definition;   // cites the kernel's file, and its call of kernel{} once that is made
     Diag error;        // holds a message until script_raise throws it
     bool raised_fault; // the last error thrown was a fault
     uint32_t printed_lines;

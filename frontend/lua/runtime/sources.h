@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-// Starts the name of a source that is embedded in the binary: "bundled:matmul.lua".
+// This starts the name of a source that is embedded in the binary: "bundled:matmul.lua".
 #define BUNDLED_PREFIX "bundled:"
 
 typedef struct {

@@ -98,6 +98,8 @@ Test(settings, that_are_unknown_or_malformed_are_refused)
         {"sede=1", "did you mean 'seed'?"},
         {"cube_tiles.uk=1", "did you mean 'cube_tile.uk'?"},
         {"cube_nbuffer=1", "did you mean 'opt.cube_nbuffer'?"},
+        {"colour=1", "of kernel 'k'; its parameters are blocks, "},
+        {"case=enormous", "has no case 'enormous'; its cases are "},
         {"case=tini", "did you mean 'tiny'?"},
         {"case=broken", "k.lua:8: 'rowz' is no setting"},
         {"rows=many", "rows=many: expected a number"},
