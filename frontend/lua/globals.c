@@ -55,12 +55,22 @@ static bool has_key(lua_State *lua, int table, const char *name)
     return lua_rawget(lua, table) != LUA_TNIL;
 }
 
+static void suggest_shared_functions(Suggestion *suggestion)
+{
+    static const char opening[] = "\nfunction ops.";
+    for (const char *name = bundled_text("ops"); (name = strstr(name, opening));) {
+        name += strlen(opening);
+        suggestion_offer(suggestion, short_printf("%.*s", (int)strcspn(name, "("), name).text);
+    }
+}
+
 static _Noreturn void refuse_global(lua_State *lua, const char *name)
 {
     Diag *error = &script_of(lua)->error;
     Suggestion suggestion = {.typed = name};
     suggest_keys(lua, 1, &suggestion);
     suggest_keys(lua, lua_upvalueindex(UPVALUE_ADDITIONS), &suggestion);
+    suggest_shared_functions(&suggestion);
     const bool is_in_math =
         has_key(lua, 1, "math") && lua_istable(lua, -1) && has_key(lua, lua_gettop(lua), name);
     diag_invalid(error, script_site(lua), "'%s' is not defined", name);

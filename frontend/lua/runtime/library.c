@@ -12,6 +12,7 @@ extern const EmbeddedFile embedded_lua[];
 enum {
     STEPS_PER_PRINTED_VALUE = 16,
     MAX_PRINTED_LINES = 1000,
+    PRICED_ARGUMENTS = 3,
 };
 
 const char *const withheld_globals[WITHHELD_GLOBAL_COUNT] = {"io",      "os",     "debug",
@@ -19,10 +20,28 @@ const char *const withheld_globals[WITHHELD_GLOBAL_COUNT] = {"io",      "os",   
 
 static const char random_key[] = "cubesim.random", randomseed_key[] = "cubesim.randomseed";
 
-static int charge(lua_State *lua)
+// The library's function runs in this one's frame, so that its errors give the right name.
+static int call_priced(lua_State *lua)
 {
-    script_charge(lua, (int64_t)fmin(fmax(luaL_checknumber(lua, 1), 0), MAX_SCRIPT_STEPS));
-    return 0;
+    const int count = lua_gettop(lua);
+    lua_pushvalue(lua, lua_upvalueindex(2));
+    for (int i = 1; i <= PRICED_ARGUMENTS; i++)
+        if (i <= count)
+            lua_pushvalue(lua, i);
+        else
+            lua_pushnil(lua);
+    lua_call(lua, PRICED_ARGUMENTS, 1);
+    script_charge(lua, (int64_t)fmin(fmax(lua_tonumber(lua, -1), 0), MAX_SCRIPT_STEPS));
+    lua_settop(lua, count);
+    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+}
+
+// priced(original, price) wraps a C function that has no upvalues. Each call first costs the steps
+// that `price` returns for its leading arguments.
+static int priced(lua_State *lua)
+{
+    lua_pushcclosure(lua, call_priced, 2);
+    return 1;
 }
 
 // Standard output may be carrying JSON or CSV.
@@ -63,7 +82,7 @@ void open_library(lua_State *lua)
     const EmbeddedFile *changes = embedded_find(embedded_lua, LIBRARY_FILE);
     if (luaL_loadbufferx(lua, changes->text, changes->size_bytes, "=" LIBRARY_FILE, "t") != LUA_OK)
         lua_error(lua);
-    lua_pushcfunction(lua, charge);
+    lua_pushcfunction(lua, priced);
     lua_pushcfunction(lua, key_before);
     lua_pushcfunction(lua, key_after);
     lua_pushinteger(lua, (lua_Integer)script_of(lua)->seed);

@@ -1,7 +1,7 @@
 -- These changes to the standard library make a kernel's runs repeat exactly, and let the guard stop
 -- a loop that spends its time inside library calls.
 
-local charge, key_before, key_after, seed = ...
+local priced, key_before, key_after, seed = ...
 
 -- A kernel may use these names for its own globals.
 local error, getmetatable, rawget, type = error, getmetatable, rawget, type
@@ -65,8 +65,8 @@ function pairs(map)
 end
 
 -- Searching a table for each next key finds keys added on the way, but takes quadratic time. So a
--- walk through a larger table than this sorts its keys once, and follows links between them.
-local MOST_KEYS_SEARCHED = 4096
+-- script may search this many keys. A walk that needs more sorts its keys once, and links them.
+local searches_left = 1 << 24
 local links_of, no_links = raw_setmetatable({}, { __mode = "k" }), {}
 
 ---@param map table
@@ -79,8 +79,8 @@ function next(map, previous)
   until key == nil or rawget(map, key) ~= nil
   if key == nil then
     key, count = key_after(map, previous)
-    links_of[map] = nil
-    if previous ~= nil and key ~= nil and count > MOST_KEYS_SEARCHED then
+    links_of[map], searches_left = nil, searches_left - count
+    if previous ~= nil and key ~= nil and count * count > searches_left then
       local keys = sorted_keys(map)
       links_of[map] = {}
       for i = 2, #keys do
@@ -113,17 +113,6 @@ dofile, loadfile, string.dump = nil, nil, nil
 ---@param chosen? number
 function math.randomseed(chosen, ...)
   return randomseed(math_type(chosen) and chosen or seed, ...)
-end
-
----The guard sees instructions and allocations. This shows it work that is neither.
----@param original function
----@param price fun(...): number steps
----@return function
-local function priced(original, price)
-  return function(...)
-    charge(price(...))
-    return original(...)
-  end
 end
 
 -- A search that is told where to start is walking along its text, and does not read all of it.

@@ -98,6 +98,11 @@ Test(first_globals, leave_parameters_free_to_take_any_name_of_the_language)
     traced_free(&traced);
 }
 
+Test(missing_global, may_be_a_misspelt_function_of_the_shared_module)
+{
+    expect_body_refused("softmx(1)", "did you mean 'softmax'?");
+}
+
 Test(missing_global, is_not_taken_for_a_distant_one)
 {
     Traced traced = {0};

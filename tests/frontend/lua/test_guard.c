@@ -122,6 +122,20 @@ Test(library, walks_large_tables_with_next)
                    "  assert(seen == count) end");
 }
 
+Test(library, walks_a_middling_table_many_times)
+{
+    expect_body_ok("local t, sum = {}, 0 for i = 1, 4097 do t[i] = i end "
+                   "for _ in next, t do end t[4097] = nil "
+                   "for _ = 1, 14 do for _, v in next, t do sum = sum + v end end "
+                   "assert(sum == 14 * 4096 * 4097 / 2)");
+}
+
+Test(library, names_the_function_that_was_misused)
+{
+    expect_body_refused("table.insert(nil, 1)", "k.lua:1: bad argument #1 to 'insert'");
+    expect_body_refused("local s = ('x'):find({})", "k.lua:1: bad argument #1 to 'find'");
+}
+
 Test(library, walks_a_large_table_as_it_stands)
 {
     expect_body_ok("local t, seen = {[false] = 0}, 0 for i = 1, 10000 do t[i] = i end "
