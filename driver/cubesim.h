@@ -24,6 +24,15 @@ typedef enum {
 
 const char *cubesim_version(void);
 
+// Extents or offsets.
+typedef struct {
+    int32_t rank;
+    int64_t extent[6];
+} CubesimShape;
+
+#define CUBESIM_SHAPE(...) \
+    ((CubesimShape){(int32_t)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), {__VA_ARGS__}})
+
 // ---- A kernel, its settings and inputs, and its latest run
 
 typedef struct Cubesim Cubesim;
@@ -41,8 +50,8 @@ void cubesim_on_notice(Cubesim *sim, void (*notice)(void *context, const char *t
 // Names the store in which run:ID is looked up; NULL, the default, for cubesim.db.
 void cubesim_set_store(Cubesim *sim, const char *store_path);
 
-// Takes a bundled kernel's name, a .lua or .casm file, or run:ID for a stored run, whose settings
-// and inputs are then the defaults.
+// Takes a bundled kernel's name, a .lua, .casm or .calls file, or run:ID for a stored run, whose
+// settings and inputs are then the defaults.
 CubesimStatus cubesim_load(Cubesim *sim, const char *kernel);
 
 // As -D NAME=VALUE; a NULL value takes the setting back. Settings are checked by cubesim_run.
@@ -67,6 +76,21 @@ CubesimStatus cubesim_metric(Cubesim *sim, const char *name, double *value);
 // The metrics' names in order, then NULL.
 const char *cubesim_metric_name(size_t index);
 
+// Explains the latest run's time, as its summary does. `bound` receives one word, such as "hbm",
+// and `text` some lines with the reason and what to try; either may be NULL. Both last until the
+// next call of this function.
+CubesimStatus cubesim_verdict(Cubesim *sim, const char **bound, const char **text);
+
+// The strings last until the next run, and are spelled as cubesim_tensor takes them.
+typedef struct {
+    const char *name, *role, *dtype, *layout;
+    CubesimShape shape;
+} CubesimTensorInfo;
+
+// Describes the latest run's tensors: the kernel's in the order of their declaration, then the
+// compiler's workspace. Returns false past the last one, or if there is no run.
+bool cubesim_tensor_info(const Cubesim *sim, size_t index, CubesimTensorInfo *info);
+
 // Copies out a tensor as the latest run left it: row-major, in its dtype.
 CubesimStatus cubesim_read(Cubesim *sim, const char *tensor, void *data, size_t size_bytes);
 
@@ -82,15 +106,6 @@ typedef struct CubesimGraph CubesimGraph;
 
 // A tensor, a number or an op's result, within one call of a CubesimBuild. 0 is none.
 typedef uint32_t CubesimValue;
-
-// Extents or offsets.
-typedef struct {
-    int32_t rank;
-    int64_t extent[6];
-} CubesimShape;
-
-#define CUBESIM_SHAPE(...) \
-    ((CubesimShape){(int32_t)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), {__VA_ARGS__}})
 
 typedef void CubesimBuild(CubesimGraph *graph, void *context);
 

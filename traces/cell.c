@@ -36,7 +36,7 @@ void cell_print(Text *text, Cell cell)
         text_append(text, cell.text, cell.size_bytes);
 }
 
-// The column count if there is none.
+// Returns the number of columns if there is none of that name.
 static size_t find_column(const Table *table, const char *name)
 {
     size_t column = 0;

@@ -30,7 +30,7 @@ static inline Cell real_cell(double real)
     return (Cell){.kind = CELL_REAL, .real = real};
 }
 
-// Null if `text` is NULL.
+// The cell is null if `text` is NULL.
 static inline Cell text_cell(const char *text)
 {
     return text ? (Cell){.kind = CELL_TEXT, .text = text, .size_bytes = strlen(text)} : NULL_CELL;
@@ -41,7 +41,7 @@ static inline Cell blob_cell(const void *bytes, size_t size_bytes)
     return bytes ? (Cell){.kind = CELL_BLOB, .text = bytes, .size_bytes = size_bytes} : NULL_CELL;
 }
 
-// Null where the ratio means nothing.
+// The cell is null where the ratio means nothing.
 static inline Cell ratio_cell(double part, double whole)
 {
     return whole > 0 ? real_cell(part / whole) : NULL_CELL;
@@ -52,14 +52,14 @@ static inline bool cell_is_number(Cell cell)
     return cell.kind == CELL_INTEGER || cell.kind == CELL_REAL;
 }
 
-// A number of either kind; 0 for anything else.
+// These read a number of either kind, and give 0 for anything else.
 int64_t cell_integer(Cell cell);
 double cell_real(Cell cell);
 
-// "" unless it is text.
+// Returns "" unless the cell is text.
 const char *cell_text(Cell cell);
 
-// Appends it in full precision; nothing if it is null.
+// Appends the cell in full precision, or nothing if it is null.
 void cell_print(Text *text, Cell cell);
 
 typedef struct {
@@ -77,12 +77,13 @@ typedef struct {
     Arena arena;
 } Table;
 
-// The column of that name, added if absent. Columns may be added after rows: their cells are null.
+// Finds the column of that name, or adds it. In the rows that are there already, its cells are
+// null.
 size_t table_column(Table *table, const char *name);
 size_t table_add_row(Table *table);
 void table_set(Table *table, size_t row, const char *column, Cell cell);
 
-// Null if there is no such row or column.
+// These give null if there is no such row or column.
 Cell table_at(const Table *table, size_t row, size_t column);
 Cell table_get(const Table *table, size_t row, const char *column);
 

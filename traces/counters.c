@@ -64,7 +64,7 @@ void pipe_state_columns(ColumnSink sink, const PipeResult *pipe)
     state_columns(sink, pipe_state_names, pipe->cycles, PIPE_STATE_COUNT);
 }
 
-// As msprof has it; 0 where no core of the kind was used.
+// Gives the pipe's busy share as msprof defines it, or 0 where no core of the kind was used.
 static Cell pipe_ratio(const SimResult *result, CoreKind kind, Pipe pipe)
 {
     int64_t busy_cycles = 0;

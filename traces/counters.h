@@ -4,7 +4,7 @@
 #include "sim/result.h"
 #include "traces/metrics.h"
 
-// Each column in turn is handed to one of these: to name it, or to fill it. A null is a ratio's.
+// A sink is handed each column in turn, to declare it or to fill it. Only a ratio can be null.
 typedef struct {
     void (*put)(void *context, const char *name, Cell value);
     void *context;

@@ -27,5 +27,5 @@ ColumnSink inserter_sink(Inserter *inserter);
 
 void inserter_end_row(Inserter *inserter);
 
-// Whether every row went in.
+// Returns whether every row went in.
 bool inserter_close(Inserter *inserter);

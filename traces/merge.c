@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-// From an id in the source to the id in the destination.
+// Maps an id in the source to the id in the destination.
 typedef struct {
     Map index;
     VEC(int64_t) ids;
@@ -24,7 +24,7 @@ static void id_map_add(IdMap *map, int64_t from, int64_t to)
     VEC_PUSH(&map->ids, to);
 }
 
-// Null if the id is not mapped.
+// Gives null if the id is not mapped.
 static Cell id_map_get(const IdMap *map, Cell from)
 {
     const int64_t id = cell_integer(from);
@@ -91,7 +91,7 @@ static bool copier_close(Copier *copier)
     return query_close(&copier->select) && inserted;
 }
 
-// For a table that starts with its id and the name by which every store knows the row.
+// Copies a table whose first columns are its id and the name by which every store knows the row.
 static bool copy_named(Merge *merge, const char *table, const char *find_sql, IdMap *all,
                        IdMap *added)
 {

@@ -57,5 +57,5 @@ typedef struct {
     Cell value[METRIC_COUNT];
 } Metrics;
 
-// METRIC_COUNT if there is none.
+// Returns METRIC_COUNT if there is none.
 Metric metric_find(const char *name);

@@ -188,3 +188,14 @@ Store *store_open(const char *path, StoreMode mode, Diag *diag)
     store_close(store);
     return NULL;
 }
+
+Store *store_open_in_memory(Diag *diag)
+{
+    Store *store = MEM_NEW(Store, 1);
+    store->path = mem_string(":memory:");
+    if ((sqlite3_open(store->path, &store->db) == SQLITE_OK || store_fail(store, diag)) &&
+        upgrade(store, diag))
+        return store;
+    store_close(store);
+    return NULL;
+}

@@ -29,7 +29,7 @@ typedef struct {
     const char *detail;
 } CheckRecord;
 
-// All that decides a run's result.
+// This is all that decides a run's result.
 typedef struct {
     const char *version, *build;
     const Settings *resolved;

@@ -8,15 +8,15 @@
 // Where a kernel is expected, run:ID names a stored run.
 #define STORED_RUN_PREFIX "run:"
 
-// Whether a KERNEL has that form. A file such as run:1.lua is still a file.
+// Tells whether a KERNEL has that form. A file such as run:1.lua is still a file.
 bool names_stored_run(const char *kernel);
 
 // Reads a run id as a user typed it, as ID or run:ID; NULL means the latest run. The error says
 // which runs exist.
 bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag);
 
-// The latest successful run with this resume key, or 0. With `checked`, it must have passed a
-// check.
+// Finds the latest successful run with this key, or gives 0. With `checked`, the run must have
+// passed a check.
 bool store_find_key(Store *store, const char *key, bool checked, int64_t *run_id, Diag *diag);
 
 bool store_read_metrics(Store *store, int64_t run_id, Metrics *metrics, Diag *diag);
@@ -29,10 +29,10 @@ typedef enum {
 bool store_read_settings(Store *store, int64_t run_id, SettingScope scope, Settings *settings,
                          Diag *diag);
 
-// Every figure of the run's chip, as SECTION.KEY settings.
+// Reads every figure of the run's chip, as SECTION.KEY settings.
 bool store_read_chip(Store *store, int64_t run_id, Settings *figures, Diag *diag);
 
-// A setting as a cell: a number where that spells it the same, and text otherwise.
+// A setting's cell is a number where that spells it the same, and text otherwise.
 Cell setting_cell(const char *text);
 
 // Appends the run's row: its resolved settings, `status`, `error` and the metrics.

@@ -17,6 +17,10 @@ typedef enum {
 // Whatever the mode, the store reads as one of today's version. A file that is not a store, or that
 // comes from a newer cubesim, is refused and left untouched.
 Store *store_open(const char *path, StoreMode mode, Diag *diag);
+
+// Makes an empty store that is gone once it is closed.
+Store *store_open_in_memory(Diag *diag);
+
 void store_close(Store *store);
 const char *store_path(const Store *store);
 

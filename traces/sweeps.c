@@ -114,7 +114,7 @@ bool store_sweep_kind(Store *store, int64_t sweep_id, SweepKind *kind, Diag *dia
     return query_close(&query);
 }
 
-// A number is a number, so that 4096.0 comes out as 4096, and -1 needs no formula guard.
+// Numbers get number cells, so that 4096.0 comes out as 4096, and -1 needs no formula guard.
 static Cell typed_cell(const char *name, const char *text)
 {
     int64_t integer = 0;

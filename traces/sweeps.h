@@ -9,7 +9,7 @@ typedef enum { SWEEP_KIND_SWEEP, SWEEP_KIND_TUNE, SWEEP_KIND_VALIDATE, SWEEP_KIN
 
 extern const char *const sweep_kind_names[SWEEP_KIND_COUNT];
 
-// The `status` column: ok, fault or illegal.
+// Spells the `status` column: ok, fault or illegal.
 const char *status_name(Status status);
 
 // What a column of a configuration or result CSV is for.
@@ -20,12 +20,13 @@ typedef enum {
     COLUMN_RESULT,   // written by us and ignored when read: status, error, the metrics
 } ColumnRole;
 
-// Those of COLUMN_NAME, and those of COLUMN_RESULT besides the metrics. Each ends with NULL.
+// These list the COLUMN_NAME columns, and the COLUMN_RESULT ones that are no metrics. Each ends
+// with NULL.
 extern const char *const carried_columns[], *const outcome_columns[];
 
 ColumnRole column_role(const char *name);
 
-// Whether its cells stay text even where they look like numbers.
+// Tells whether the column's cells stay text even where they look like numbers.
 bool column_is_text(const char *name);
 
 typedef struct {
@@ -63,7 +64,7 @@ bool store_read_sweep(Store *store, int64_t sweep_id, Table *table, Diag *diag);
 
 bool store_list_sweeps(Store *store, Table *table, Diag *diag);
 
-// The rows whose position leaves `index` when divided by `count`.
+// A shard holds the rows whose position leaves `index` when divided by `count`.
 typedef struct {
     int64_t index, count;
 } Shard;

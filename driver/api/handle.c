@@ -4,6 +4,7 @@
 #include "driver/run/run.h"
 #include "driver/run/source/function.h"
 #include "driver/run/source/open.h"
+#include "reports/verdict/verdict.h"
 
 #include <math.h>
 
@@ -16,6 +17,7 @@ struct Cubesim {
     uint32_t jobs;
     char *store_path; // for run:ID; NULL for the default store
     Run *run;         // the latest, if it got as far as a result
+    char *verdict;    // the text that cubesim_verdict last gave
 };
 
 const char *cubesim_version(void)
@@ -37,6 +39,7 @@ void cubesim_free(Cubesim *sim)
     VEC_FREE(&sim->bindings);
     arena_free(&sim->names);
     free(sim->store_path);
+    free(sim->verdict);
     free(sim);
 }
 
@@ -157,6 +160,12 @@ static bool has_run(Cubesim *sim)
            diag_invalid(&sim->diag, NO_SITE, "there is no result: cubesim_run has not succeeded");
 }
 
+static bool has_figures(const Run *run, Diag *diag)
+{
+    return run_result(run) ||
+           diag_invalid(diag, NO_SITE, "the run failed its check, so it has no metrics");
+}
+
 static bool read_metric(const Run *run, const char *name, double *value, Diag *diag)
 {
     const Metric metric = metric_find(name);
@@ -167,8 +176,8 @@ static bool read_metric(const Run *run, const char *name, double *value, Diag *d
         diag_invalid(diag, NO_SITE, "there is no metric '%s'", name);
         return suggestion_append(&suggestion, diag);
     }
-    if (!run_result(run))
-        return diag_invalid(diag, NO_SITE, "the run failed its check, so it has no metrics");
+    if (!has_figures(run, diag))
+        return false;
     const Cell cell = run_metrics(run)->value[metric];
     if (cell.kind != CELL_NULL)
         *value = metric == METRIC_CHECK ? 1 : cell_real(cell);
@@ -186,6 +195,51 @@ CubesimStatus cubesim_metric(Cubesim *sim, const char *name, double *value)
 const char *cubesim_metric_name(size_t index)
 {
     return index < METRIC_COUNT ? metric_table[index].name : NULL;
+}
+
+// Reports read only a store, so the run is put in one that lasts for this call.
+static bool read_verdict(const Run *run, Verdict *verdict, Diag *diag)
+{
+    int64_t run_id = 0;
+    Store *store = store_open_in_memory(diag);
+    const bool ok = store && run_add_to_store(run, store, &run_id, diag) &&
+                    verdict_read(store, run_id, verdict, diag);
+    store_close(store);
+    return ok;
+}
+
+CubesimStatus cubesim_verdict(Cubesim *sim, const char **bound, const char **text)
+{
+    Verdict verdict;
+    if (!has_run(sim) || !has_figures(sim->run, &sim->diag) ||
+        !read_verdict(sim->run, &verdict, &sim->diag))
+        return status_of(sim);
+    size_t size_bytes = 0;
+    free(sim->verdict);
+    FILE *stream = open_memstream(&sim->verdict, &size_bytes);
+    if (!stream)
+        abort();
+    verdict_print(stream, &verdict, 0, false);
+    fclose(stream);
+    if (bound)
+        *bound = bound_names[verdict.bound];
+    if (text)
+        *text = sim->verdict;
+    return CUBESIM_OK;
+}
+
+bool cubesim_tensor_info(const Cubesim *sim, size_t index, CubesimTensorInfo *info)
+{
+    if (!sim->run || index >= run_program(sim->run)->tensors.count)
+        return false;
+    const Tensor *tensor = &run_program(sim->run)->tensors.items[index];
+    *info = (CubesimTensorInfo){.name = tensor->name,
+                                .role = role_names[tensor->role],
+                                .dtype = dtype_names[tensor->type.dtype],
+                                .layout = layout_names[tensor->type.layout],
+                                .shape = {.rank = tensor->type.shape.rank}};
+    memcpy(info->shape.extent, tensor->type.shape.extent, sizeof info->shape.extent);
+    return true;
 }
 
 static bool read_tensor(const Run *run, const char *name, void *data, size_t size_bytes, Diag *diag)

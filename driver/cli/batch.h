@@ -7,9 +7,9 @@
 #define BATCH_FLAGS \
     (SETTING_FLAGS | FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) | FLAG_BIT(FLAG_JOBS))
 
-// Timing only unless values are asked for. From here on, the first Ctrl-C or SIGTERM cancels the
-// work through options->cancel, and a second ends the process.
+// A batch computes values only to compare them. From here on, the first Ctrl-C or SIGTERM cancels
+// the work through options->cancel, and a second ends the process.
 bool batch_options(const Invocation *invocation, RunOptions *options, Diag *diag);
 
-// Where the report for a person goes: standard output, unless --csv goes there.
+// The report for a person goes to standard output, unless --csv goes there.
 FILE *batch_report_stream(const Invocation *invocation);

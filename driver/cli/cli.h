@@ -79,7 +79,7 @@ typedef struct {
     bool (*run)(const Invocation *invocation, Diag *diag);
 } Command;
 
-// Ends with NULL.
+// It ends with NULL.
 extern const Command *const command_table[];
 
 // The error suggests the nearest name.
@@ -99,7 +99,7 @@ void invocation_free(Invocation *invocation);
 bool invocation_integer(const Invocation *invocation, Flag flag, int64_t low, int64_t high,
                         int64_t *value, Diag *diag);
 
-// From --timing-only, --check, --golden, --outputs, --timeline and --jobs; refuses contradictions.
+// Reads the flags that say how to run, such as --check and --jobs, and refuses contradictions.
 bool invocation_run_options(const Invocation *invocation, RunOptions *options, Diag *diag);
 
 // Adds the settings to `settings`, and the first operand, if any, as `kernel`.

@@ -20,5 +20,5 @@ void console_open(Console *console, Diag *diag);
 // Wipes the bar, and prints the error if there is one.
 void console_close(Console *console, const Diag *diag);
 
-// Whether `stream` is a terminal that wants colour.
+// Tells whether `stream` is a terminal that wants colour.
 bool stream_has_colour(FILE *stream);

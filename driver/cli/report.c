@@ -33,7 +33,7 @@ static bool write_summary_csv(const char *path, Store *store, RunChoice runs, Di
     return ok;
 }
 
-// As CSV if that was asked for, and otherwise for the terminal.
+// Writes the table as CSV if that was asked for, and otherwise prints it for the terminal.
 static bool report_table(const Invocation *invocation, Store *store, RunChoice runs, Diag *diag)
 {
     const char *name = invocation->flag[FLAG_TABLE];

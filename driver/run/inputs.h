@@ -32,7 +32,7 @@ typedef struct {
 // Lists the files. The tensors are not known yet, since tracing may ask for some of them.
 bool inputs_open(Inputs *inputs, const InputsRequest *request, Diag *diag);
 
-// An InputSupplier whose context is an Inputs.
+// This is an InputSupplier whose context is an Inputs.
 bool inputs_supply(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag);
 
 // Checks the files and bindings against the tensors, warns of those that go unused, and records
@@ -42,7 +42,7 @@ bool inputs_match(Inputs *inputs, TensorList tensors, Diag *diag);
 // Allocates any tensor but workspace, with the contents that it has before the run.
 bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *contents, Diag *diag);
 
-// Whether the user meant to supply any input.
+// Tells whether the user meant to supply any input.
 bool inputs_are_given(const Inputs *inputs);
 
 // Appends the names of the inputs that are generated.

@@ -329,7 +329,7 @@ bool run_has_record(const Run *run)
     return run->has_ended;
 }
 
-bool run_save(Run *run, Store *store, Diag *diag)
+bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag)
 {
     const RunOptions *options = &run->options;
     const bool ok = !run->checks.mismatch;
@@ -350,8 +350,13 @@ bool run_save(Run *run, Store *store, Diag *diag)
         .result = run_result(run),
         .error = run->checks.mismatch,
     };
+    return store_add_run(store, &record, run_id, diag);
+}
+
+bool run_save(Run *run, Store *store, Diag *diag)
+{
     int64_t run_id = 0;
-    if (!store_add_run(store, &record, &run_id, diag))
+    if (!run_add_to_store(run, store, &run_id, diag))
         return false;
     run->metrics.value[METRIC_RUN_ID] = integer_cell(run_id);
     return true;

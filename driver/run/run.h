@@ -61,11 +61,13 @@ bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag);
 // Compiles first, if that is still to do.
 bool run_simulate(Run *run, Diag *diag);
 
-// Whether there is anything to store: the run succeeded, or it ended and failed its check. Such a
-// run is stored with its error and without its figures.
+// Tells whether there is anything to store: the run succeeded, or it ended and failed its check.
+// Such a run is stored with its error and without its figures.
 bool run_has_record(const Run *run);
 
-// Sets METRIC_RUN_ID.
+bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag);
+
+// Does that, and keeps the id as METRIC_RUN_ID.
 bool run_save(Run *run, Store *store, Diag *diag);
 
 void run_free(Run *run);

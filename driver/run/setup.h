@@ -31,14 +31,14 @@ bool setup_for_program(Setup *setup, const Program *program, const Settings *giv
 
 void setup_free(Setup *setup);
 
-// Whether every kernel takes a setting of this name.
+// Tells whether every kernel takes a setting of this name.
 bool is_common_setting(const char *name);
 
-// Whether the setting names the chip or one of its figures.
+// Tells whether the setting names the chip or one of its figures.
 bool is_chip_setting(const char *name);
 
-// The settings that belong to a run and its chip, not to its kernel.
+// Lists the settings that belong to a run and its chip, not to its kernel.
 NameList run_setting_names(Arena *arena);
 
-// The names that no kernel parameter may have.
+// Lists the names that no kernel parameter may have.
 NameList reserved_names(Arena *arena);

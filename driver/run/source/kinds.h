@@ -22,7 +22,7 @@ static inline Signature bare_signature(const char *name)
     return (Signature){.name = name, .file = name, .summary = "", .scheduler = SCHED_FIFO};
 }
 
-// The `resolve` of every kind whose signature says all that there is to know of its settings.
+// This is the `resolve` of every kind whose signature says which settings it takes.
 static inline bool resolve_by_signature(Source *source, const Settings *given, const Chip *chip,
                                         Setup *setup, Diag *diag)
 {

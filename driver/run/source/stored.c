@@ -39,8 +39,8 @@ static bool replaces(const Settings *settings, const char *stored_name)
     return false;
 }
 
-// Whether a stored setting still holds. A new case takes the place of the old one, and with it of
-// every default: what remains is what the user gave and the new case does not set.
+// Tells whether a stored setting still holds. A new case takes the place of the old one, and with
+// it of every default: what remains is what the user gave and the new case does not set.
 static bool is_inherited(const StoredSource *stored, const Settings *given, const char *name)
 {
     if (text_equal(name, "kernel"))

@@ -60,6 +60,31 @@ Test(api, a_loaded_kernel_gives_the_command_lines_metrics)
     expect_contains(cli_ok("--version"), cubesim_version());
 }
 
+Test(api, a_run_lists_its_tensors_and_gives_the_summarys_verdict)
+{
+    CubesimTensorInfo info;
+    const char *bound = NULL, *text = NULL;
+    cr_assert_not(cubesim_tensor_info(sim, 0, &info));
+    expect_refusal(cubesim_verdict(sim, &bound, &text), "there is no result");
+
+    // One row of a wide matrix uses each weight once, so reading them takes all the time.
+    expect_success(cubesim_load(sim, "matmul"));
+    const char *const settings[][2] = {
+        {"m", "1"}, {"k", "4096"}, {"n", "8192"}, {"b_layout", "nz"}};
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        cubesim_set(sim, settings[i][0], settings[i][1]);
+    expect_success(cubesim_run(sim, CUBESIM_TIMING_ONLY));
+    expect_success(cubesim_verdict(sim, &bound, &text));
+    cr_assert_str_eq(bound, "hbm");
+    cr_assert(isnan(metric("run_id")));
+    expect_success(cubesim_save(sim, "cubesim.db"));
+    expect_contains(cli_ok("report | sed 's/^  //'"), text);
+
+    cr_assert(cubesim_tensor_info(sim, 1, &info) && !cubesim_tensor_info(sim, 99, &info));
+    cr_assert(!strcmp(info.name, "b") && !strcmp(info.role, "input") && !strcmp(info.layout, "nz"));
+    cr_assert(!strcmp(info.dtype, "fp16") && info.shape.rank == 2 && info.shape.extent[1] == 8192);
+}
+
 Test(api, bound_tensors_are_row_major_whatever_the_layout)
 {
     enum { M = 3, K = 24, N = 40 };
