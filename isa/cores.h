@@ -7,18 +7,18 @@
 typedef enum { CORE_CUBE, CORE_VECTOR, CORE_KIND_COUNT } CoreKind;
 
 typedef enum {
-    PIPE_MTE2, // GM to the core
-    PIPE_MTE1, // L1 to L0A, L0B and the bias table
-    PIPE_M,    // the cube
-    PIPE_FIX,  // out of L0C, and L1 to the scale table
-    PIPE_V,    // the vector unit
-    PIPE_MTE3, // UB or L1 to GM
+    PIPE_MTE2, // It moves from GM into the core.
+    PIPE_MTE1, // It moves from L1 to L0A, L0B and the bias table.
+    PIPE_M,    // It drives the cube.
+    PIPE_FIX,  // It moves out of L0C, and from L1 to the scale table.
+    PIPE_V,    // It drives the vector unit.
+    PIPE_MTE3, // It moves from UB or L1 to GM.
     PIPE_COUNT,
-    PIPE_ALL = PIPE_COUNT, // for barrier and signal
+    PIPE_ALL = PIPE_COUNT, // A barrier or a signal may name all pipes.
 } Pipe;
 
 typedef enum {
-    SPACE_NONE, // an absent operand
+    SPACE_NONE, // The operand is absent.
     SPACE_IMMEDIATE,
     SPACE_GM,
     SPACE_L1,

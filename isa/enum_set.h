@@ -11,5 +11,5 @@ static inline bool set_has(EnumSet set, uint32_t member)
     return (set >> member & 1U) != 0;
 }
 
-// The members' names as prose: "fp16, fp32 or int32".
+// Spells the members' names as prose: "fp16, fp32 or int32".
 ShortText enum_set_text(EnumSet set, const char *const *names, size_t count);

@@ -117,7 +117,7 @@ const char *operand_stride_name(const Operand *operand, Dim dim)
 
 int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim)
 {
-    const int64_t most = INT64_C(1) << 48; // the extents may not have been verified yet
+    const int64_t most = INT64_C(1) << 48; // The extents may not have been verified yet.
     const int64_t rows = clamp_i64(extent[DIM_ROW], 1, most);
     const int64_t row_bytes = clamp_i64(extent[DIM_COL], 1, most) * dtype_bytes(operand->dtype);
     if (operand->nz) {

@@ -1,4 +1,4 @@
-// The instruction set: what one cube or vector core executes.
+// This is the instruction set that one cube or vector core executes.
 //
 // An instruction works on a block of [planes, rows, cols] elements, and each operand says where
 // those lie. Extents are exact: padding is never read or written, and only timing rounds up.
@@ -8,11 +8,11 @@
 #include "isa/routes.h"
 
 typedef enum { DIM_PLANE, DIM_ROW, DIM_COL, DIM_COUNT } Dim;
-enum { DIM_M = DIM_PLANE, DIM_K = DIM_ROW, DIM_N = DIM_COL }; // the extents of an mmad
+enum { DIM_M = DIM_PLANE, DIM_K = DIM_ROW, DIM_N = DIM_COL }; // They index an mmad's extents.
 
 enum {
     MAX_SOURCES = 3,
-    OPERAND_COUNT = 1 + MAX_SOURCES, // with the destination
+    OPERAND_COUNT = 1 + MAX_SOURCES, // The destination counts too.
 };
 
 // FixPipe keeps the sign, the exponent and ten fraction bits of an fp32 scale.
@@ -24,8 +24,8 @@ enum {
 // Strides are never negative. A source may repeat elements with a stride of 0.
 typedef struct {
     union {
-        int64_t address;      // in bytes; in GM, from the start of argument `arg`
-        uint64_t number_bits; // SPACE_IMMEDIATE: see immediate_operand and operand_number
+        int64_t address;      // It is in bytes, and in GM counts from the start of argument `arg`.
+        uint64_t number_bits; // immediate_operand and operand_number keep an immediate here.
     };
     int64_t stride_bytes[DIM_COUNT];
     uint32_t arg;
@@ -53,19 +53,19 @@ static inline Number operand_number(const Operand *immediate)
 // Fields that an opcode does not use are zero.
 typedef struct {
     Opcode op : 8;
-    Pipe pipe : 8, to_pipe : 8; // of the four ordering instructions; see instr_pipe for the rest
+    Pipe pipe : 8, to_pipe : 8; // Only the ordering instructions state them. See instr_pipe.
     Rounding rounding : 8;
     bool saturate, transpose, relu, atomic_add, accumulate;
-    uint32_t id;   // of a flag, or of a signal: a routine numbers its signals 1, 2, ... in order
-    uint32_t site; // index into the program's sites
+    uint32_t id;   // It names a flag or a signal. A routine numbers its signals 1, 2, ... in order.
+    uint32_t site; // It indexes the program's sites.
     int64_t extent[DIM_COUNT];
     Operand dst, src[MAX_SOURCES];
 } Instr;
 
-// The pipe whose queue the instruction enters. A move must be along a legal path.
+// Returns the pipe whose queue the instruction enters. A move must be along a legal path.
 Pipe instr_pipe(const Instr *instr);
 
-// The [planes, rows, cols] that an operand of `instr` (a pointer into it) spans.
+// Finds the [planes, rows, cols] that an operand of `instr` (a pointer into it) spans.
 void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t extent[DIM_COUNT]);
 
 // Tells whether `later`, on the same pipe, may follow `earlier` into the same bytes with no
@@ -73,20 +73,21 @@ void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t ex
 // later one reaches a fractal before the earlier one's sum has landed there.
 bool instr_chains_after(const Instr *later, const Instr *earlier, int64_t chaining_fractals);
 
-// Whether FixPipe can turn an accumulator into `out`, scaling it or not.
+// Tells whether FixPipe can turn an accumulator into `out`, scaling it or not.
 bool fixpipe_converts(DType accumulator, DType out, bool scaled);
 
 EnumSet instr_modifiers(const Instr *instr);
 void instr_set_modifier(Instr *instr, Modifier modifier);
 
-// The stride that packs an operand of this extent, given its strides of the dimensions within:
-// columns and rows come before planes. Local rows and NZ strips are padded as the hardware needs.
+// Returns the stride that packs an operand of this extent, given its strides of the dimensions
+// within: columns and rows come before planes. Local rows and NZ strips are padded as the hardware
+// needs.
 int64_t operand_packed_stride(const Operand *operand, const int64_t extent[DIM_COUNT], Dim dim);
 
-// "plane", "row", and "col" or, in NZ order, "strip".
+// Returns "plane", "row", and "col" or, in NZ order, "strip".
 const char *operand_stride_name(const Operand *operand, Dim dim);
 
-// "the destination", "source a"
+// Returns a name such as "the destination" or "source a".
 const char *operand_title(const Instr *instr, const Operand *operand);
 
 static inline Reorder move_reorder(const Instr *move)
@@ -100,7 +101,7 @@ static inline Reorder move_reorder(const Instr *move)
 bool move_converts_by_row(const Instr *move);
 Route move_route(const Instr *move);
 
-// The operand that lies in GM, or NULL. Only moves have one.
+// Returns the operand that lies in GM, or NULL. Only moves have one.
 static inline const Operand *instr_gm_operand(const Instr *instr)
 {
     if (instr->dst.space == SPACE_GM)

@@ -1,7 +1,7 @@
 #include "isa/opcodes.h"
 
 enum {
-    WIDE_FLOATS = SET_OF(DTYPE_FP16) | SET_OF(DTYPE_FP32), // bf16 is only cast and moved
+    WIDE_FLOATS = SET_OF(DTYPE_FP16) | SET_OF(DTYPE_FP32), // bf16 is only cast and moved.
     NUMBERS = WIDE_FLOATS | SET_OF(DTYPE_INT32),
     WORDS = SET_OF(DTYPE_FP32) | SET_OF(DTYPE_INT32),
     FACTORS = WIDE_FLOATS | SET_OF(DTYPE_BF16) | SET_OF(DTYPE_INT8),

@@ -15,8 +15,8 @@ typedef enum {
     // is dst if `accumulate`, else the row src2 of the bias table if present, else 0.
     OP_MMAD,
 
-    // Vector operations, on UB in ND order. Rows start on BLOCK_BYTES boundaries and columns are
-    // contiguous, or repeat one element (stride 0). Any source may be an immediate. dst may be
+    // Vector operations work on UB in ND order. Rows start on BLOCK_BYTES boundaries and columns
+    // are contiguous, or repeat one element (stride 0). Any source may be an immediate. dst may be
     // exactly a source, and otherwise overlaps none. Arithmetic is on fp16, fp32 or int32.
     OP_VADD,
     OP_VSUB,
@@ -24,56 +24,57 @@ typedef enum {
     OP_VDIV,
     OP_VMAX,
     OP_VMIN,
-    OP_VAND, // the bits of a 4-byte src0 and an int32 src1
+    OP_VAND, // It keeps the bits of a 4-byte src0 that an int32 src1 has.
     OP_VABS,
     OP_VEXP,
     OP_VLN,
     OP_VSQRT,
     OP_VRSQRT,
-    OP_VLT, // comparisons give int8 0 or 1
+    OP_VLT, // Comparisons give int8 0 or 1.
     OP_VLE,
     OP_VGT,
     OP_VGE,
     OP_VEQ,
     OP_VNE,
-    OP_VSELECT, // src0 (int8) ? src1 : src2, of any dtype
-    OP_VCAST,   // between any dtypes, with `rounding` and `saturate`
-    OP_VCOPY,   // also broadcasts
-    OP_VFILL,   // src0 is an immediate
-    OP_VIOTA,   // the int32 immediate src0 plus the column, cast to dst's dtype
-    OP_VSUM,    // the three reductions fold src0's columns: dst has one
+    OP_VSELECT, // It gives src0 (int8) ? src1 : src2, of any dtype.
+    OP_VCAST,   // It converts between any dtypes, with `rounding` and `saturate`.
+    OP_VCOPY,   // It also broadcasts.
+    OP_VFILL,   // src0 is an immediate.
+    OP_VIOTA,   // It gives the int32 immediate src0 plus the column, cast to dst's dtype.
+    OP_VSUM,    // The three reductions fold src0's columns: dst has one.
     OP_VAMAX,
     OP_VAMIN,
-    OP_VGATHER,    // a copy with any element-aligned addresses and strides on both sides; slow
-    OP_VTRANSPOSE, // src0 is [planes, cols, rows]
+    OP_VGATHER,    // It copies slowly, with any element-aligned addresses and strides.
+    OP_VTRANSPOSE, // src0 is [planes, cols, rows].
 
-    OP_SET_FLAG,  // on `pipe`, once its earlier work has ended, for `to_pipe`
-    OP_WAIT_FLAG, // holds `to_pipe` until that flag is set, and clears it
-    OP_BARRIER,   // later work on `pipe` waits for the end of its earlier work
-    OP_SIGNAL,    // once earlier work on `pipe` has ended, releases the tasks that wait for `id`
+    OP_SET_FLAG,  // It fires on `pipe`, once its earlier work has ended, for `to_pipe`.
+    OP_WAIT_FLAG, // It holds `to_pipe` until that flag is set, and clears it.
+    OP_BARRIER,   // Later work on `pipe` waits for the end of its earlier work.
+    OP_SIGNAL,    // Once earlier work on `pipe` has ended, it releases the waiters for `id`.
     OP_COUNT
 } Opcode;
 
-// How an opcode's operands relate. "The type" is the one that OpcodeInfo.dtypes restricts.
+// A form says how an opcode's operands relate. "The type" is the one that OpcodeInfo.dtypes
+// restricts.
 typedef enum {
     OPERANDS_MOVE,
     OPERANDS_MMAD,
-    OPERANDS_UNIFORM,   // dst and every source have the type
-    OPERANDS_MASK,      // dst and src0 have the type; src1 is int32
-    OPERANDS_COMPARE,   // the sources have the type; dst is int8
-    OPERANDS_SELECT,    // src0 is int8; dst, src1 and src2 have the type
-    OPERANDS_CAST,      // src0 has the type; dst has any
-    OPERANDS_FILL,      // dst and the immediate src0 have the type
-    OPERANDS_IOTA,      // dst has the type; src0 is an int32 immediate
-    OPERANDS_REDUCE,    // src0 has the type, and dst too or its accumulator; dst has one column
-    OPERANDS_GATHER,    // as OPERANDS_UNIFORM, with free strides
-    OPERANDS_TRANSPOSE, // as OPERANDS_UNIFORM, with src0's rows and columns swapped
-    OPERANDS_FLAG,      // pipe, to_pipe, id
-    OPERANDS_BARRIER,   // pipe
-    OPERANDS_SIGNAL,    // pipe, id
+    OPERANDS_UNIFORM,   // dst and every source have the type.
+    OPERANDS_MASK,      // dst and src0 have the type; src1 is int32.
+    OPERANDS_COMPARE,   // The sources have the type; dst is int8.
+    OPERANDS_SELECT,    // src0 is int8; dst, src1 and src2 have the type.
+    OPERANDS_CAST,      // src0 has the type; dst has any.
+    OPERANDS_FILL,      // dst and the immediate src0 have the type.
+    OPERANDS_IOTA,      // dst has the type; src0 is an int32 immediate.
+    OPERANDS_REDUCE,    // src0 has the type, and dst too or its accumulator; dst has one column.
+    OPERANDS_GATHER,    // It is as OPERANDS_UNIFORM, with free strides.
+    OPERANDS_TRANSPOSE, // It is as OPERANDS_UNIFORM, with src0's rows and columns swapped.
+    OPERANDS_FLAG,      // It states `pipe`, `to_pipe` and `id`.
+    OPERANDS_BARRIER,   // It states `pipe`.
+    OPERANDS_SIGNAL,    // It states `pipe` and `id`.
 } OperandForm;
 
-// The switches of an Instr.
+// A modifier is one of the switches of an Instr.
 typedef enum {
     MODIFIER_TRANSPOSE,
     MODIFIER_RELU,
@@ -88,9 +89,9 @@ extern const char *const modifier_names[MODIFIER_COUNT];
 typedef struct {
     const char *mnemonic;
     OperandForm form;
-    Pipe pipe;                   // unless a path or the instruction itself names it
-    uint32_t sources;            // how many it needs
-    const char *optional_source; // the name of one more that it may take, or NULL
+    Pipe pipe;                   // A path or the instruction itself may name another.
+    uint32_t sources;            // It needs so many.
+    const char *optional_source; // It may take one more of this name, unless that is NULL.
     EnumSet dtypes, modifiers;
     bool orders; // It moves no data, and only orders other instructions.
     const char *summary;

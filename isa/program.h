@@ -1,4 +1,4 @@
-// A program: tensors, routines and tasks. It is all that the verifier and the simulator see.
+// A program is tensors, routines and tasks. It is all that the verifier and the simulator see.
 #pragma once
 
 #include "base/arith.h"
@@ -47,19 +47,19 @@ typedef struct {
     Role role;
     CachePolicy cache;
     InitRecipe init;
-    bool shaped_program; // an integer input read while compiling: `init` holds what was read
+    bool shaped_program; // The compiler read this integer input, and `init` holds what it read.
     Tolerance tolerance;
     Site site;
 } Tensor;
 
-// A name that a hand-written routine gives to some local bytes, for messages to use.
+// A hand-written routine may give a name to some local bytes, for messages to use.
 typedef struct {
     const char *name;
     Space space;
     int64_t address, size_bytes;
 } NamedBuffer;
 
-// Straight-line code for one core. No local byte or flag outlives it.
+// A routine is straight-line code for one core. No local byte or flag outlives it.
 typedef struct {
     const char *name;
     CoreKind core_kind;
@@ -75,47 +75,50 @@ typedef struct {
 
 typedef struct {
     uint32_t task;
-    uint32_t signal; // 0 for the task's end
+    uint32_t signal; // With 0, it waits for the task's end.
 } Dependency;
 
 // Tasks are ordered by their dependencies and windows, and by nothing else: two tasks that follow
 // each other on one core overlap.
 typedef struct {
     uint32_t routine, label, site;
-    uint32_t window; // never decreases along the task list; a window starts when the last has ended
-    uint32_t core;   // among the cores of its kind, or NO_INDEX for any; SCHED_STATIC needs one
-    uint32_t first_arg; // the routine's arg_count entries of Program.args
+    // It never decreases along the task list. A window starts when the last has ended.
+    uint32_t window;
+    // It counts the cores of its kind. NO_INDEX means any, but not under SCHED_STATIC.
+    uint32_t core;
+    uint32_t first_arg; // Its routine's arg_count entries of Program.args start here.
     uint32_t first_dep, dep_count;
 } Task;
 
-// A name for related tasks, and what the compiler did with them. Strings may be NULL.
+// A label names related tasks, and records what the compiler did with them. Strings may be NULL.
 typedef struct {
-    const char *name;                 // "" for unlabelled work
-    const char *cube_tile, *vec_tile; // in effect, `auto` resolved, as a setting would spell them
-    const char *options;              // NAME=VALUE, separated by spaces
-    bool single_buffered;             // some buffer had no room for a second copy
-    int64_t matmul_extent[DIM_COUNT]; // m, k, n of its largest product, or zeros
+    const char *name; // Unlabelled work has "".
+    // These were in effect, with `auto` resolved, as a setting would spell them.
+    const char *cube_tile, *vec_tile;
+    const char *options;              // They read NAME=VALUE, separated by spaces.
+    bool single_buffered;             // Some buffer had no room for a second copy.
+    int64_t matmul_extent[DIM_COUNT]; // Its largest product has this m, k and n, or they are zeros.
     DType matmul_dtype;
-    Shape vector_extent; // of its largest vector op, or rank 0
+    Shape vector_extent; // Its largest vector op has this shape, or the rank is 0.
 } Label;
 
-// Of a program that is written by hand; equal routines count once.
+// These limit a program that is written by hand. Equal routines count once.
 enum { MAX_PROGRAM_INSTRS = 10000000, MAX_PROGRAM_TASKS = 20000000 };
 
-// Owns everything that it points to, through `arena` and its vectors.
+// A program owns everything that it points to, through `arena` and its vectors.
 typedef struct {
     const char *name;
     Chip chip;
     Scheduler scheduler;
     VEC(Tensor) tensors;
     VEC(Routine) routines;
-    VEC(Task) tasks; // under SCHED_STATIC, each core runs its own in this order
+    VEC(Task) tasks; // Under SCHED_STATIC, each core runs its own in this order.
     VEC(Argument) args;
     VEC(Dependency) deps;
     VEC(Label) labels;
     VEC(Site) sites;
-    IndexVec window_instances; // loop instances stitched into each window; 1 where absent
-    VEC(const char *) files;   // that the sites name
+    IndexVec window_instances; // Each window stitches so many loop instances, or 1 if absent.
+    VEC(const char *) files;   // The sites name these.
     Map site_index, label_index;
     Arena arena;
 } Program;
@@ -134,23 +137,24 @@ uint32_t program_label(Program *program, const char *name);
 uint32_t program_add_task(Program *program, const Task *task, const Argument *args,
                           const Dependency *deps);
 
-// Whether an input or output may have this name, which is also that of its file and its settings.
+// Tells whether an input or output may have this name, which is also that of its file and its
+// settings.
 bool tensor_name_is_legal(const char *name);
 
-// NO_INDEX if there is none.
+// Returns NO_INDEX if there is none.
 uint32_t program_find_tensor(const Program *program, const char *name);
 
-// An entry of `sites`, or NO_SITE for an index past them.
+// Returns an entry of `sites`, or NO_SITE for an index past them.
 Site program_site_at(const Program *program, uint32_t site);
 
 typedef struct {
     char text[320];
 } SiteCitation;
 
-// FILE:LINE, for a message that cites a second place.
+// Returns FILE:LINE, for a message that cites a second place.
 SiteCitation site_citation(Site site);
 
-// How messages name a task: "task t12 (label 'norm', vector core 3)".
+// Names a task for a message: "task t12 (label 'norm', vector core 3)".
 ShortText program_task_text(const Program *program, uint32_t task);
 
 static inline const Routine *program_routine(const Program *program, const Task *task)

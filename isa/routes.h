@@ -21,16 +21,16 @@ typedef enum {
     ROUTE_COUNT,
 } Route;
 
-// The element orders of a move's source and destination.
+// A reorder names the element orders of a move's source and destination.
 typedef enum { ND_TO_ND, ND_TO_NZ, NZ_TO_ND, NZ_TO_NZ, REORDER_COUNT } Reorder;
 
 extern const char *const reorder_names[REORDER_COUNT];
 
-// What a path can do to the element type.
+// A conversion says what a path can do to the element type.
 typedef enum {
     CONVERT_NOTHING,
-    CONVERT_WIDEN,   // fp16 to fp32
-    CONVERT_FIXPIPE, // see fixpipe_converts
+    CONVERT_WIDEN,   // It widens fp16 to fp32.
+    CONVERT_FIXPIPE, // fixpipe_converts gives the pairs.
 } PathConversion;
 
 typedef struct {
@@ -49,5 +49,5 @@ typedef struct {
 enum { MOVE_PATH_COUNT = 12 };
 extern const MovePath move_paths[MOVE_PATH_COUNT];
 
-// NULL if the chip has no such path.
+// Returns NULL if the chip has no such path.
 const MovePath *move_path(Space from, Space to);

@@ -103,7 +103,7 @@ typedef struct {
 } Term;
 
 typedef struct {
-    Term term[2 * BOX_DIMS + 1]; // largest stride first, and zeros after the last
+    Term term[2 * BOX_DIMS + 1]; // The largest stride comes first, and zeros follow the last.
     int32_t count;
 } Sum;
 

@@ -1,4 +1,4 @@
-// The bytes of GM that a routine touches, relative to its arguments.
+// A footprint lists the bytes of GM that a routine touches, relative to its arguments.
 #pragma once
 
 #include "isa/analysis/history.h"
@@ -13,9 +13,9 @@ typedef struct {
 typedef VEC(ArgAccess) ArgAccesses;
 
 typedef struct {
-    ArgAccesses all;   // in an order in which the routine can run
-    ArgAccesses brief; // the same bytes, with the reads of read-only arguments joined up
-    bool *writes;      // by argument
+    ArgAccesses all;   // These are in an order in which the routine can run.
+    ArgAccesses brief; // These are the same bytes, with the reads of read-only arguments joined up.
+    bool *writes;      // It has an entry for each argument.
 } Footprint;
 
 // The routine must be free of deadlock.

@@ -1,11 +1,12 @@
-// Orders in which a program's tasks, and a routine's instructions, can run one at a time.
+// These functions find orders in which a program's tasks, and a routine's instructions, can run one
+// at a time.
 #pragma once
 
 #include "isa/program.h"
 
-// Every task, each after its dependencies, after earlier windows and, under SCHED_STATIC, after the
+// Lists every task after its dependencies, after earlier windows and, under SCHED_STATIC, after the
 // tasks before it on its core. That is the list's own order wherever it can be. The caller frees
-// it. NULL, with a fault, if tasks wait for each other in a cycle.
+// it. Returns NULL, with a fault, if tasks wait for each other in a cycle.
 uint32_t *program_task_order(const Program *program, Diag *diag);
 
 // A wait_flag may be listed before its set_flag, and then the list is not an order in which the
@@ -13,10 +14,10 @@ uint32_t *program_task_order(const Program *program, Diag *diag);
 // will do. The routine must be free of deadlock.
 uint32_t *routine_run_order(const Routine *routine);
 
-// Where a deadlocked routine stops: each entry is an instruction, or NO_INDEX.
+// A standstill says where a deadlocked routine stops. Each entry is an instruction, or NO_INDEX.
 typedef struct {
-    uint32_t waiting[PIPE_COUNT]; // the wait_flag that holds each pipe
-    uint32_t unissued;            // a barrier of all pipes, or one that finds its queue full
+    uint32_t waiting[PIPE_COUNT]; // This wait_flag holds each pipe.
+    uint32_t unissued;            // It is a barrier of all pipes, or finds its queue full.
 } Standstill;
 
 // Issues a routine's instructions into queues of the given depths (NULL for endless ones), and runs

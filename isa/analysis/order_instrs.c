@@ -1,4 +1,5 @@
-// Runs a routine's ordering instructions with no clock, to see in which order, if any, it ends.
+// This file runs a routine's ordering instructions with no clock, to see in which order, if any, it
+// ends.
 #include "isa/analysis/order.h"
 
 typedef struct {
@@ -8,7 +9,7 @@ typedef struct {
 
 typedef struct {
     const Routine *routine;
-    uint32_t *flag_sets; // not yet consumed, by instr_flag
+    uint32_t *flag_sets; // It counts the sets not yet consumed, by instr_flag.
     Queue queues[PIPE_COUNT];
     size_t queued;
     uint32_t *order;

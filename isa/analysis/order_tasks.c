@@ -1,4 +1,4 @@
-// Sorts tasks topologically, and explains the cycle when there is one.
+// This file sorts tasks topologically, and explains the cycle when there is one.
 #include "base/heap.h"
 #include "isa/analysis/order.h"
 
@@ -6,11 +6,11 @@
 
 enum { CYCLE_TASKS_SHOWN = 8 };
 
-// The reasons for which one task waits for another: its dependencies, then its place on its core.
+// One task waits for another because of its dependencies, and then its place on its core.
 typedef struct {
     const Program *program;
-    uint32_t *before_on_core; // NO_INDEX for none
-    uint32_t *unmet;          // how many of each task's waits are still open
+    uint32_t *before_on_core; // It is NO_INDEX for a core's first task.
+    uint32_t *unmet;          // It counts each task's waits that are still open.
 } Waits;
 
 static uint32_t wait_count(const Waits *waits, uint32_t task)
@@ -40,7 +40,7 @@ static uint32_t *find_tasks_before_on_core(const Program *program)
     return before;
 }
 
-// Kahn's method, always taking the lowest ready task. Returns how many it could order.
+// Follows Kahn's method, always taking the lowest ready task. Returns how many it could order.
 static size_t sort_tasks(Waits *waits, uint32_t *order)
 {
     const size_t count = waits->program->tasks.count;

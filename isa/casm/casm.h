@@ -1,4 +1,4 @@
-// A program as text: the .casm format, described in docs/isa.md.
+// The .casm format is a program as text. docs/isa.md describes it.
 #pragma once
 
 #include "isa/program.h"

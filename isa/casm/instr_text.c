@@ -1,4 +1,4 @@
-// One instruction as a line:
+// An instruction takes one line:
 //
 //     move       [128, 64] l1@0 fp16 nz, $a@256 fp16 row=512
 //     vmul       [8, 64] ub@0 fp32, ub@0 fp32, 0.5 fp32
@@ -27,7 +27,7 @@ static void append_strides(Text *out, const Instr *instr, const Operand *operand
     }
 }
 
-// For a fraction, as few digits as give the same element back.
+// Gives a fraction as few digits as bring the same element back.
 static ShortText immediate_text(const Operand *operand)
 {
     const Number number = operand_number(operand);

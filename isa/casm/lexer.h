@@ -1,4 +1,4 @@
-// Splits .casm text into lines of words, quoted strings and punctuation.
+// The lexer splits .casm text into lines of words, quoted strings and punctuation.
 //
 // Errors are sticky: after the first, every line looks finished and every reader returns a harmless
 // value, so a statement need be checked only once it has been read.
@@ -13,18 +13,19 @@ typedef struct {
     const char *unread;
     Site site;
     Diag *diag;
-    TokenKind kind; // of the token ahead
-    Text token;     // its text, unquoted
-    Text taken;     // the one before
+    TokenKind kind; // It describes the token ahead.
+    Text token;     // This is that token's text, unquoted.
+    Text taken;     // This is the token before.
 } Lexer;
 
-// Whether the text reads back as one word, without quotes.
+// Tells whether the text reads back as one word, without quotes.
 bool is_bare_word(const char *text);
 
 // Appends the text as one token: bare if it can be, else quoted.
 void append_token(Text *out, const char *text);
 
-// Moves to the next line that has a token, refusing what is left of this one. False at the end.
+// Moves to the next line that has a token, refusing what is left of this one. Returns false at the
+// end.
 bool lexer_next_line(Lexer *lexer);
 void lexer_free(Lexer *lexer);
 
@@ -42,7 +43,7 @@ static inline bool lexer_has_more(const Lexer *lexer)
 // These take the token ahead only if it is the one given.
 bool accept_mark(Lexer *lexer, char mark);
 bool accept_word(Lexer *lexer, const char *word);
-bool accept_key(Lexer *lexer, const char *key); // KEY=
+bool accept_key(Lexer *lexer, const char *key); // It takes "KEY=".
 
 // The readers take `what` for their message. A name is a word or a string, valid until the next
 // token is taken.
@@ -51,8 +52,8 @@ const char *read_name(Lexer *lexer, const char *what);
 int64_t read_integer(Lexer *lexer, const char *what, int64_t low, int64_t high);
 Number read_number(Lexer *lexer, const char *what);
 
-// The index of one of `names`, which may be typed in any case and may hold NULLs.
+// Returns the index of one of `names`, which may be typed in any case and may hold NULLs.
 uint32_t read_choice(Lexer *lexer, const char *what, const char *const *names, size_t count);
 
-// [4, 128]
+// It reads "[4, 128]".
 Shape read_shape(Lexer *lexer, int64_t least_extent);

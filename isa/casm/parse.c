@@ -1,5 +1,5 @@
-// Reads .casm text, one statement a line. Nothing in a file states a count of lines, so a line can
-// be deleted or added and the verifier will say what that broke.
+// The parser reads .casm text, one statement a line. Nothing in a file states a count of lines, so
+// a line can be deleted or added and the verifier will say what that broke.
 #include "isa/casm/casm.h"
 #include "isa/casm/statements.h"
 #include "isa/opcodes.h"
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Lexer lexer;
     Program *program;
-    const char *file; // the program's copy of the path
+    const char *file; // This is the program's copy of the path.
     Map tensors, routines, tasks;
     VEC(ForwardName) forward_names;
     Arena names;
@@ -27,7 +27,7 @@ typedef struct {
     Site chip_site;
     Settings figures;
 
-    uint8_t *data; // of the last tensor, until its .data lines end
+    uint8_t *data; // It belongs to the last tensor, until its .data lines end.
     int64_t data_filled, data_total_bytes;
 
     bool in_routine;
@@ -82,7 +82,7 @@ static const char *read_kept_name(Parser *parser, const char *what)
     return arena_string(&parser->program->arena, read_name(&parser->lexer, what));
 }
 
-// Steps through "(ITEM, ITEM)": true while there is an item to read.
+// Moves through "(ITEM, ITEM)", and returns true while there is an item to read.
 static bool next_in_list(Lexer *lexer, size_t items_read)
 {
     if (items_read == 0)
@@ -259,7 +259,7 @@ static void parse_window(Parser *parser)
     Lexer *lexer = &parser->lexer;
     IndexVec *instances = &parser->program->window_instances;
     if (parser->program->tasks.count > 0 && instances->count == 0)
-        VEC_PUSH(instances, 1); // the window that those tasks were in
+        VEC_PUSH(instances, 1); // Those tasks were in a window too.
     const int64_t count =
         accept_key(lexer, "instances") ? read_integer(lexer, "instances", 0, MAX_PROGRAM_TASKS) : 1;
     VEC_PUSH(instances, (uint32_t)count);

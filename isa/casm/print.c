@@ -1,4 +1,5 @@
-// Writes a program as .casm text: tensors, labels, routines, tasks, then the chip's figures.
+// The printer writes a program as .casm text: tensors, labels, routines, tasks, then the chip's
+// figures.
 #include "isa/casm/casm.h"
 #include "isa/casm/statements.h"
 

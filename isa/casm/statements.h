@@ -1,4 +1,5 @@
-// The two involved kinds of .casm statement. Each file holds both directions, so that they agree.
+// Instructions and tensors are the two involved kinds of .casm statement. Each has a file that both
+// reads and writes it, so that the two directions agree.
 #pragma once
 
 #include "isa/casm/lexer.h"
@@ -6,14 +7,14 @@
 
 #include <stdio.h>
 
-// ---- instr_text.c
+// The next two are in instr_text.c.
 
 void append_instr(Text *out, const Instr *instr, const char *const *arg_names);
 
 // Reads a whole line. `args` maps the routine's argument names to their indices.
 Instr read_instr(Lexer *lexer, const Map *args);
 
-// ---- tensor_text.c
+// The rest are in tensor_text.c.
 
 // Appends what follows the tensor's name.
 void append_tensor(Text *out, const Tensor *tensor);

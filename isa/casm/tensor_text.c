@@ -1,4 +1,4 @@
-// A tensor's declaration, and its contents:
+// A tensor is declared on one line, and its contents may follow:
 //
 //     .tensor x input fp16 [128, 256] layout=nz cache=bypass uniform=[-1, 1]
 //     .tensor lengths input int32 [8] shaping data
@@ -20,7 +20,7 @@ typedef enum {
     KEY_TOL,
     KEY_RTOL,
     KEY_ATOL,
-    KEY_DATA, // from here on they take no value
+    KEY_DATA, // The keys from here on take no value.
     KEY_SHAPING,
     KEY_COUNT
 } Key;

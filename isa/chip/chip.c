@@ -9,7 +9,7 @@
 
 extern const EmbeddedFile embedded_chips[];
 
-// Figures being given to a chip, by a file or by settings.
+// An update gives figures to a chip, from a file or from settings.
 typedef struct {
     Chip *chip;
     Site origins[CHIP_MAX_FIGURES];
@@ -23,10 +23,10 @@ static const char *const header_names[HEADER_COUNT] = {"chip.format", "chip.name
 typedef struct {
     Update update;
     const char *unread;
-    Site site;         // of the line that inih is parsing
-    ShortText comment; // at the end of that line
-    Settings entries;  // SECTION.KEY to its value
-    Settings comments; // SECTION.KEY to its source
+    Site site;         // inih is parsing this line.
+    ShortText comment; // This ends that line.
+    Settings entries;  // They map SECTION.KEY to its value.
+    Settings comments; // They map SECTION.KEY to its source.
 } ChipFile;
 
 static bool parse_chip(Chip *chip, const char *path, const char *text, Diag *diag);
@@ -206,7 +206,7 @@ static int collect_entry(void *context, const char *section, const char *key, co
     if (!section[0])
         return diag_invalid(diag, file->site, "'%s' comes before any [section]", key);
     if (file->entries.list.count > CHIP_MAX_FIGURES)
-        return 1; // some name is unknown already, and will be reported
+        return 1; // Some name is unknown already, and will be reported.
     const char *section_end = section + strlen(section);
     trim(&section, &section_end);
     ShortText name = short_printf("%.*s.%s", (int)(section_end - section), section, key);

@@ -14,7 +14,7 @@ bool chip_load(Chip *chip, const char *name, const Settings *settings, Diag *dia
 // all, but for those that have a default: that is how a saved program gets its chip back.
 bool chip_apply(Chip *chip, const Settings *settings, Diag *diag);
 
-// The bundled chips' names in order, then an empty text.
+// Returns the bundled chips' names in order, then an empty text.
 ShortText chip_bundled_name(size_t index);
 bool chip_is_bundled(const char *name);
 

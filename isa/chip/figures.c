@@ -1,5 +1,5 @@
-// The table of figures: one row gives a figure its name, its place in a Chip, its range and its
-// meaning, for chip files, settings, the store and `show` alike.
+// One row of this table gives a figure its name, its place in a Chip, its range and its meaning,
+// for chip files, settings, the store and `show` alike.
 //
 // Released files must keep loading, so a row is never deleted, and a new one ends with
 // DEFAULT(value): what a chip that does not state the figure takes. Where the figure belongs to a
@@ -12,9 +12,9 @@
 
 typedef struct {
     const char *name, *description;
-    size_t offset; // in a Chip
+    size_t offset; // The field lies this far into a Chip.
     double low, high;
-    int64_t whole_unit; // an int64_t field holds the figure times this; 0 for a double
+    int64_t whole_unit; // An int64_t field holds the figure times this. A double has 0.
     double default_value;
     bool has_default, is_retired;
 } FigureSpec;
@@ -260,7 +260,7 @@ static void set_value(Chip *chip, const FigureSpec *spec, double value)
     if (spec->whole_unit)
         *(int64_t *)field = (int64_t)value * spec->whole_unit;
     else
-        *(double *)field = fabs(value); // -0 would print differently
+        *(double *)field = fabs(value); // A negative zero would print differently.
 }
 
 bool figure_take_default(Chip *chip, size_t index)

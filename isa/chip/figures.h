@@ -15,15 +15,15 @@ enum {
 
 typedef struct {
     double bytes_per_cycle;
-    int64_t latency_cycles;      // from a move's last byte to its end, with GM in L2
-    int64_t setup_cycles;        // local routes: added to each move
-    int64_t min_cycles;          // GM routes: the least for which a move holds its pipe
-    double outstanding_requests; // GM routes: how many may be in flight
+    int64_t latency_cycles;      // A move ends this long after its last byte, with GM in L2.
+    int64_t setup_cycles;        // A local route adds this to each move.
+    int64_t min_cycles;          // A move to or from GM holds its pipe at least this long.
+    double outstanding_requests; // So many requests to GM may be in flight.
 } RouteCost;
 
-// Vector operations that cost alike.
+// The vector operations of one class cost alike.
 typedef enum {
-    VECTOR_SIMPLE, // arithmetic, casts, copies
+    VECTOR_SIMPLE, // It covers arithmetic, casts and copies.
     VECTOR_DIVIDE,
     VECTOR_TRANSCENDENTAL,
     VECTOR_BLOCK_REDUCE,
@@ -33,43 +33,43 @@ typedef enum {
     VECTOR_CLASS_COUNT
 } VectorClass;
 
-// Plain data: it may be copied.
+// A chip is plain data, and may be copied.
 typedef struct {
     char name[64];
     int64_t clock_mhz;
     int64_t cores[CORE_KIND_COUNT];
-    int64_t buffer_bytes[SPACE_COUNT]; // of the local spaces, per core
-    int64_t flag_ids;                  // per pair of pipes; at least 2
-    int64_t hbm_bytes, l2_bytes;       // hbm.size_gib and l2.size_mib
+    int64_t buffer_bytes[SPACE_COUNT]; // Each core has this much of a local space.
+    int64_t flag_ids;                  // Each pair of pipes has so many, and at least 2.
+    int64_t hbm_bytes, l2_bytes;       // They follow from hbm.size_gib and l2.size_mib.
 
-    int64_t queue_depth[PIPE_COUNT]; // instructions issued and not yet started; at least 1
-    int64_t issue_cycles;            // of the scalar unit, for each instruction
-    int64_t flag_cycles;             // from a set_flag firing to its wait_flag passing
-    int64_t barrier_cycles;          // from a pipe draining to its next instruction starting
-    int64_t cross_core_cycles;       // from a task's end or signal to a waiter on another core
+    int64_t queue_depth[PIPE_COUNT];
+    int64_t issue_cycles;
+    int64_t flag_cycles;
+    int64_t barrier_cycles;
+    int64_t cross_core_cycles;
 
-    // See chip_start_cycles and chip_finish_cycles in cost.h.
+    // chip_start_cycles and chip_finish_cycles, in cost.h, combine these.
     struct {
         double start_ns, doubling_ns[CORE_KIND_COUNT], mixed_ns, finish_ns;
     } launch;
 
-    // The AICPU task runtime. Convert with chip_ns_to_cycles.
+    // These describe the AICPU task runtime. Convert them with chip_ns_to_cycles.
     struct {
-        int64_t max_threads, cubes_per_thread; // min(max_threads, cube cores / cubes_per_thread up)
+        int64_t max_threads, cubes_per_thread;
         int64_t affinity_keeps_slots;
-        double poll_ns;       // a thread reads one core's status
-        double finish_ns;     // a core's end takes this long to show there
-        double complete_ns;   // a thread retires one task
-        double resolve_ns;    // and releases its successors
-        double schedule_ns;   // a thread picks one task and posts it
-        double dispatch_ns;   // from the post to an idle core starting it
-        double first_task_ns; // the same, for a core's first task
-        double task_gap_ns;   // from a task's end to the pending one's start
-        double stitch_ns;     // the control CPU builds one window
-        double submit_ns;     // and each instance in it adds this
+        double poll_ns;
+        double finish_ns;
+        double complete_ns;
+        double resolve_ns;
+        double schedule_ns;
+        double dispatch_ns;
+        double first_task_ns;
+        double task_gap_ns;
+        double stitch_ns;
+        double submit_ns;
     } runtime;
 
-    int64_t macs_per_cycle[DTYPE_COUNT]; // of one cube core; 0 where it has none
+    int64_t macs_per_cycle[DTYPE_COUNT]; // One cube core does so many, or 0 of a dtype it lacks.
     struct {
         int64_t setup_cycles, latency_cycles, fixpipe_elements_per_cycle;
         int64_t max_extent, chaining_fractals;
@@ -77,12 +77,13 @@ typedef struct {
 
     struct {
         int64_t repeat_bytes, bank_groups, min_cycles, latency_cycles, reduce_latency_cycles;
-        double cycles_16bit[VECTOR_CLASS_COUNT], cycles_32bit[VECTOR_CLASS_COUNT]; // per repeat
+        // One repeat takes this long.
+        double cycles_16bit[VECTOR_CLASS_COUNT], cycles_32bit[VECTOR_CLASS_COUNT];
     } vector;
 
     RouteCost routes[ROUTE_COUNT];
 
-    // How a core's moves to and from GM become requests.
+    // These say how a core's moves to and from GM become requests.
     struct {
         int64_t chunk_requests, min_request_bytes;
     } dma;
@@ -103,25 +104,25 @@ typedef struct {
         double real;
     } retired[CHIP_MAX_RETIRED];
 
-    char sources[CHIP_MAX_FIGURES][CHIP_SOURCE_BYTES]; // by figure index
+    char sources[CHIP_MAX_FIGURES][CHIP_SOURCE_BYTES]; // Each figure has one, at its index.
 } Chip;
 
 typedef struct {
-    const char *name; // SECTION.KEY
+    const char *name; // It is spelled SECTION.KEY.
     const char *description;
-    const char *source; // a citation, "fitted", "assumed", "overridden" or "default"
-    double value;       // in the unit that the name gives
+    const char *source; // It is a citation, "fitted", "assumed", "overridden" or "default".
+    double value;       // It is in the unit that the name gives.
     bool is_integer;
-    bool has_default, is_default; // files that are older than the figure take its default
-    bool is_retired;              // it loads, has no effect, and is left out of what is printed
-    ShortText text;               // reads back as exactly `value`
+    bool has_default, is_default; // Files that are older than the figure take its default.
+    bool is_retired;              // It loads, has no effect, and is left out of what is printed.
+    ShortText text;               // It reads back as exactly `value`.
 } ChipFigure;
 
 size_t chip_figure_count(void);
 const char *chip_figure_name(size_t index);
 ChipFigure chip_figure(const Chip *chip, size_t index);
 
-// NO_INDEX if no figure has this SECTION.KEY name.
+// Returns NO_INDEX if no figure has this SECTION.KEY name.
 uint32_t chip_find_figure(const char *name);
 
 double figure_value(const Chip *chip, size_t index);

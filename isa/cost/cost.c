@@ -1,4 +1,4 @@
-// The costs of moves, of mmad and of a launch. Vector operations are in cost_vector.c.
+// This file prices moves, mmad and a launch. vector.c prices vector operations.
 #include "isa/cost/cost.h"
 
 #include "isa/cost/requests.h"
@@ -61,7 +61,7 @@ double move_l2_cycles(const Chip *chip, const Instr *move)
            chip_l2_bytes_per_cycle(chip);
 }
 
-// The pace of a stream of such moves.
+// Returns the pace of a stream of such moves.
 static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
 {
     Requests requests = move_requests(chip, move);
@@ -140,8 +140,8 @@ int64_t chip_cross_core_cycles(const Chip *chip)
     return chip->cross_core_cycles;
 }
 
-// The logarithm to base 2, in straight lines between the powers of two so that it is the same on
-// every host.
+// Returns the logarithm to base 2, in straight lines between the powers of two so that it is the
+// same on every host.
 static double doublings(int64_t count)
 {
     if (count <= 1)

@@ -1,30 +1,33 @@
-// What instructions cost. The simulator charges these; the compiler plans with them.
+// Each instruction has a cost, which the simulator charges and the compiler plans with.
 #pragma once
 
 #include "isa/chip/chip.h"
 
-// Cycles for which an instruction occupies its pipe on an otherwise idle chip, with GM in L2.
+// Returns the cycles for which an instruction occupies its pipe on an otherwise idle chip, with GM
+// in L2.
 int64_t instr_busy_cycles(const Chip *chip, const Instr *instr);
 
-// Further cycles until its result is complete, which the next instruction of the pipe may overlap.
+// Returns the further cycles until its result is complete, which the next instruction of the pipe
+// may overlap.
 int64_t instr_latency_cycles(const Chip *chip, const Instr *instr);
 
-// Cycles for which a move takes up L2, which all cores share; 0 if it does not touch GM.
+// Returns the cycles for which a move takes up L2, which all cores share, or 0 if it does not touch
+// GM.
 double move_l2_cycles(const Chip *chip, const Instr *move);
 
-// What all cores together can draw, in practice.
+// These return what all cores together can draw, in practice.
 double chip_hbm_bytes_per_cycle(const Chip *chip);
 double chip_l2_bytes_per_cycle(const Chip *chip);
 
-// The delay that a dependency between two cores adds under the static scheduler.
+// Returns the delay that a dependency between two cores adds under the static scheduler.
 int64_t chip_cross_core_cycles(const Chip *chip);
 
-// HBM's nominal rate, which no run exceeds.
+// Returns HBM's nominal rate, which no run exceeds.
 double chip_hbm_peak_bytes_per_cycle(const Chip *chip);
 
-// From a launch on so many cores to their first instructions. One that uses both kinds sets up the
-// whole chip.
+// Returns the cycles from a launch on so many cores to their first instructions. One that uses both
+// kinds sets up the whole chip.
 int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores);
 
-// From the end of the last task to the launch being reported complete.
+// Returns the cycles from the end of the last task to the launch being reported complete.
 int64_t chip_finish_cycles(const Chip *chip);

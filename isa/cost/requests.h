@@ -1,4 +1,4 @@
-// How a move becomes bursts of contiguous GM bytes, and a burst becomes requests to L2.
+// A move becomes bursts of contiguous GM bytes, and a burst becomes requests to L2.
 #pragma once
 
 #include "isa/analysis/box.h"
@@ -12,9 +12,9 @@ typedef struct {
     int64_t count, bytes;
 } LineRequests;
 
-// The requests for the bytes [from, to) of one line, in a burst that began at `start`. They cover
-// whole units of the smallest size, in the fewest powers of two; but a burst that starts inside a
-// unit falls apart into single ones.
+// Counts the requests for the bytes [from, to) of one line, in a burst that began at `start`. They
+// cover whole units of the smallest size, in the fewest powers of two; but a burst that starts
+// inside a unit falls apart into single ones.
 static inline LineRequests line_requests(const Chip *chip, int64_t start, int64_t from, int64_t to)
 {
     int32_t shift = __builtin_ctzll((uint64_t)chip->dma.min_request_bytes);
@@ -28,5 +28,5 @@ static inline LineRequests line_requests(const Chip *chip, int64_t start, int64_
     return (LineRequests){count, units << shift};
 }
 
-// The least time for which the move holds its pipe, whatever its requests.
+// Returns the least time for which the move holds its pipe, whatever its requests.
 int64_t move_min_cycles(const Chip *chip, const Instr *move);

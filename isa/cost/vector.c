@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-// The rows that one pass of the hardware works through.
+// One pass of the hardware works through these rows.
 typedef struct {
     int64_t rows, cols;
-    int64_t element_bytes; // of the widest operand
-    bool dense;            // every operand's rows follow each other, padding aside
+    int64_t element_bytes; // The widest operand sets it.
+    bool dense;            // Every operand's rows follow each other, padding aside.
 } Pass;
 
 static bool in_ub(const Operand *operand)
@@ -66,7 +66,7 @@ static int64_t pass_cycles(const Chip *chip, VectorClass class, Pass pass)
     return class_cycles(chip, class, pass, repeats(chip, pass));
 }
 
-// A pass that another of the same instruction must wait for.
+// Prices a pass that another of the same instruction must wait for.
 static int64_t earlier_pass_cycles(const Chip *chip, Pass pass)
 {
     return pass_cycles(chip, VECTOR_SIMPLE, pass) + chip->vector.latency_cycles;
@@ -134,7 +134,7 @@ static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
 {
     const Operand *src = instr->src;
     switch (instr->op) {
-    case OP_VDIV: // by a number, it is a multiplication; of a number, that is first filled in
+    case OP_VDIV: // Dividing by a number multiplies. A number to be divided is first filled in.
         if (!in_ub(&src[1]))
             return pass_cycles(chip, VECTOR_SIMPLE, pass);
         return pass_cycles(chip, VECTOR_DIVIDE, pass) +

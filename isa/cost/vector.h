@@ -1,4 +1,4 @@
-// The part of cost.h that concerns vector operations.
+// These functions price vector operations for cost.c.
 #pragma once
 
 #include "isa/chip/chip.h"

@@ -9,11 +9,11 @@
 
 // A mark holds the index of the later task, so that moving on to the next clears them all.
 typedef struct {
-    uint32_t position;              // in the topological order
-    uint32_t tree_first, tree_size; // its subtree takes these numbers, itself the first
-    uint32_t follower;              // or NO_INDEX
-    uint32_t reached;               // marked if it starts before the later task does
-    uint32_t ended;                 // marked if it also ends by then
+    uint32_t position;              // It counts along the topological order.
+    uint32_t tree_first, tree_size; // Its subtree takes these numbers, and it takes the first.
+    uint32_t follower;              // It may be NO_INDEX.
+    uint32_t reached;               // It is marked if it starts before the later task does.
+    uint32_t ended;                 // It is marked if it also ends by then.
 } TaskState;
 
 struct Ancestry {
@@ -21,11 +21,11 @@ struct Ancestry {
     const RoutineProof *proofs;
     TaskState *tasks;
     uint32_t later;
-    Heap frontier;             // reached, with dependencies not yet followed
-    VEC(Dependency) signalled; // signals known to fire before the later task starts
+    Heap frontier;             // These are reached, and their dependencies are not yet followed.
+    VEC(Dependency) signalled; // These signals are known to fire before the later task starts.
 };
 
-// Of the tasks whose ends this one waits for, the last in the order; or NULL.
+// Returns the last in the order among the tasks whose ends this one waits for, or NULL.
 static TaskState *tree_parent(const Ancestry *ancestry, uint32_t index)
 {
     const Task *task = &ancestry->program->tasks.items[index];

@@ -1,15 +1,16 @@
-// Pairs each wait_flag with its set_flag, and works out what those pairs and the barriers order.
+// This pass pairs each wait_flag with its set_flag, and works out what those pairs and the barriers
+// order.
 #include "isa/analysis/order.h"
 #include "isa/verify/verifier.h"
 
-// One entry for each flag, all NO_INDEX.
+// Returns an entry of NO_INDEX for each flag.
 static uint32_t *new_flag_table(const Routine *routine)
 {
     const size_t count = routine_flag_count(routine);
     return memset(MEM_NEW(uint32_t, count), 0xFF, count * sizeof(uint32_t));
 }
 
-// The first set_flag at or after `from` of the flag that `wait` needs, or NULL.
+// Returns the first set_flag at or after `from` of the flag that `wait` needs, or NULL.
 static const Instr *find_set(const Routine *routine, const Instr *wait, uint32_t from)
 {
     for (const Instr *set = &routine->instrs[from]; set != routine->instrs + routine->instr_count;

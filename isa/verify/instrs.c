@@ -1,4 +1,5 @@
-// Holds each instruction to its row of the opcode table: core, operands, types and switches.
+// This pass holds each instruction to its row of the opcode table: core, operands, types and
+// switches.
 #include "base/tensor/numeric.h"
 #include "isa/verify/verifier.h"
 

@@ -1,4 +1,5 @@
-// Races on a core's own buffers, and reads of bytes that the routine has not written there.
+// This pass finds races on a core's own buffers, and reads of bytes that the routine has not
+// written there.
 #include "isa/verify/verifier.h"
 
 typedef struct {
@@ -28,7 +29,7 @@ static void open_histories(LocalSearch *search)
             search->histories[space] = history_new(&votes[space]);
 }
 
-// Where the operands of `instr` that touch a byte end.
+// Returns where the operands of `instr` that touch a byte end.
 static int64_t reach_from(const Instr *instr, Space space, int64_t offset_bytes)
 {
     const Box byte = {.offset_bytes = offset_bytes, .run_bytes = 1};

@@ -1,4 +1,5 @@
-// Where an instruction's operands lie: strides, alignment, bounds, and overlap with each other.
+// This pass checks where an instruction's operands lie: strides, alignment, bounds, and overlap
+// with each other.
 #include "isa/verify/verifier.h"
 
 typedef struct {
@@ -7,7 +8,7 @@ typedef struct {
     const Operand *operand;
     const char *title;
     int64_t element_bytes;
-    int64_t steps[DIM_COUNT]; // how many times each stride is taken, plus one
+    int64_t steps[DIM_COUNT]; // Each stride is taken one time fewer than this.
 } Placed;
 
 #define FAULT(kind, ...) instr_fault(placed->proof, placed->instr, kind, __VA_ARGS__)

@@ -1,4 +1,4 @@
-// The verifier's passes in order, and the checks of each task by itself.
+// This file runs the verifier's passes in order, and checks each task by itself.
 #include "isa/verify/verify.h"
 
 #include "isa/analysis/order.h"

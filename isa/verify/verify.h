@@ -1,4 +1,5 @@
-// Proves that a program gives the same bytes in every order that it permits, and that it ends.
+// The verifier proves that a program gives the same bytes in every order that it permits, and that
+// it ends.
 #pragma once
 
 #include "isa/program.h"

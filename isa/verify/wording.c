@@ -1,4 +1,4 @@
-// How faults name instructions, operands and bytes.
+// Faults name instructions, operands and bytes in these words.
 #include "isa/verify/verifier.h"
 
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-// A place in a move's bursts, which can be left and taken up again.
+// A walk is a place in a move's bursts, which can be left and taken up again.
 #pragma once
 
 #include "isa/cost/requests.h"
@@ -7,8 +7,8 @@ typedef struct {
     Box boxes[2];
     size_t box, box_count;
     int64_t index[BOX_DIMS];
-    int64_t start;   // of the current burst
-    int64_t address; // of the next byte in it
+    int64_t start;   // The current burst starts here.
+    int64_t address; // Its next byte is here.
 } BurstWalk;
 
 static inline bool walk_finished(const BurstWalk *walk)
@@ -33,7 +33,7 @@ static inline void walk_begin(BurstWalk *walk, const Instr *move, int64_t base)
     walk_enter_box(walk, 0);
 }
 
-// The bursts that lie one stride apart from the current one on, that one included.
+// A row is the bursts that lie one stride apart from the current one on, that one included.
 typedef struct {
     int64_t count, stride_bytes, bytes;
 } BurstRow;

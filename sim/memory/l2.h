@@ -1,4 +1,5 @@
-// Which lines L2 holds: set-associative, with a hashed index and true LRU. It knows no time.
+// This records which lines L2 holds. L2 is set-associative, with a hashed index and true LRU, and
+// knows no time.
 //
 // This is the simulator's hottest data, so a look-up searches no tags. Every line of the address
 // space has a record, in pages made on first use, that says whether it is present and in which way;
@@ -21,7 +22,7 @@ enum { LINE_SECTORS_SHIFT = LINE_CYCLE_BITS, LINE_WAY_SHIFT = LINE_SECTORS_SHIFT
 #define LINE_WAY_MASK (UINT64_C(15) << LINE_WAY_SHIFT)
 #define LINE_PRESENT (UINT64_C(1) << 61)
 #define LINE_DIRTY (UINT64_C(1) << 62)
-#define LINE_FETCHING (UINT64_C(1) << 63) // readers have queued for it ever since it was fetched
+#define LINE_FETCHING (UINT64_C(1) << 63) // Readers have queued for it ever since it was fetched.
 
 // The address space is cut into spans of as many lines as there are sets. A span's lines go to
 // consecutive sets, from one that a hash of the span picks. So contiguous data fills the sets
@@ -33,11 +34,11 @@ typedef struct {
 typedef struct {
     LineTable lines;
     int64_t sets, ways;
-    SetSpan span; // the one used last
+    SetSpan span; // This one was used last.
 
     // Both are NULL if nothing can ever be evicted.
-    uint64_t *recency; // by set: four bits a way, newest first, xor FIRST_RECENCY
-    int64_t *tags;     // by way and set: the line plus one, or 0
+    uint64_t *recency; // Each set has four bits a way, newest first, xor FIRST_RECENCY.
+    int64_t *tags;     // Each way of each set holds its line plus one, or 0.
 } L2;
 
 #define FIRST_RECENCY UINT64_C(0xFEDCBA9876543210)
@@ -73,7 +74,7 @@ static inline uint64_t recency_promote(uint64_t order, uint64_t way)
     const uint64_t ones = UINT64_C(0x1111111111111111);
     uint64_t differing = order ^ (way * ones);
     uint64_t matching = (differing - ones) & ~differing & (ones << 3);
-    uint64_t moved = matching ^ (matching - 1); // the bits up to the end of the first match
+    uint64_t moved = matching ^ (matching - 1); // These bits reach the end of the first match.
     return (order & ~moved) | ((order << 4) & moved) | way;
 }
 

@@ -6,18 +6,19 @@
 // A writer's record is its task plus one, under the L2 traffic so far in these units.
 enum { STAMP_SHIFT = 12 };
 
-// How far ahead the host is asked for the lines' records.
+// The host is asked for the lines' records this far ahead.
 enum { PREFETCHED_BURSTS = 16 };
 
 // Each kind of access gets a copy of the loop over lines, with the others' branches folded away.
 typedef enum {
-    READ_CONSTANT, // of a tensor that no task writes
+    READ_CONSTANT, // It reads a tensor that no task writes.
     READ_VARIABLE,
     WRITE_PLAIN,
-    ANY_ACCESS, // the rest: bypassing L2, and atomic adds
+    ANY_ACCESS, // It covers the rest: bypassing L2, and atomic adds.
 } LineAccess;
 
-// The state of a chunk under way, kept apart so that the compiler can hold it in registers.
+// A visit holds the state of a chunk under way, apart so that the compiler can keep it in
+// registers.
 typedef struct {
     MemorySystem *memory;
     GmTransfer *transfer;
@@ -27,10 +28,10 @@ typedef struct {
     int32_t line_shift;
     bool reads, writes, bypasses;
     int64_t bytes, missed_bytes, last_fetched_line;
-    int64_t turn_line, turn_wait; // the line that it read last, and its wait for that
+    int64_t turn_line, turn_wait; // It read this line last, and waited this long for it.
 } Visit;
 
-// The part of one line that a burst covers.
+// A burst covers this part of one line.
 typedef struct {
     int64_t line, address, bytes;
     int64_t requests, request_bytes;
@@ -242,7 +243,7 @@ ALWAYS_INLINE int64_t access_burst(Visit *visit, int64_t start, int64_t address,
     return address;
 }
 
-// The usual case, and the one worth a loop of its own: bursts that are whole lines. Returns how
+// Takes the usual case, which is worth a loop of its own: bursts that are whole lines. Returns how
 // many of the row's bursts it took, which may be none.
 ALWAYS_INLINE int64_t access_whole_lines(Visit *visit, int64_t start, BurstRow row, int64_t room,
                                          LineAccess access)

@@ -1,4 +1,4 @@
-// The time that a chunk of a transfer takes.
+// This half of the memory system finds the time that a chunk of a transfer takes.
 //
 // Three things pace it: the port's bytes a cycle; the port's window of outstanding requests, each
 // of which is held for its whole latency; and two first-come queues that all cores share, L2's and
@@ -10,9 +10,9 @@
 
 enum { MAX_HBM_SAMPLES = 1024, FIRST_SAMPLE_CYCLES = 64 };
 
-// A chunk's passage through one of the shared queues.
+// A passage describes a chunk's way through one of the shared queues.
 typedef struct {
-    double backlog_cycles; // ahead of it on arrival
+    double backlog_cycles; // This much was ahead of it on arrival.
     double served_cycle;
 } Passage;
 
@@ -249,17 +249,17 @@ static void count_transfer(MemorySystem *memory, const GmTransfer *transfer)
         traffic_add(&stats->by_label.items[label], &transfer->traffic);
     traffic_add(&stats->by_core.items[transfer->core], &transfer->traffic);
 
-    Traffic own = transfer->traffic; // the write-backs went to the victims' tensors
+    Traffic own = transfer->traffic; // The write-backs went to the victims' tensors.
     own.hbm_write_bytes -= own.writeback_bytes;
     own.writeback_bytes = 0;
     traffic_add(&stats->by_tensor.items[transfer->tensor], &own);
 }
 
-// What a chunk's requests suffer beyond a hit on an idle chip.
+// A delay is what a chunk's requests suffer beyond a hit on an idle chip.
 typedef struct {
-    double hbm_cycles, l2_cycles; // for which that keeps the port's window
-    double mean_cycles;           // the latency that it adds to a request, backlogs aside
-    double last_served_cycle;     // when the last of its data is in L2 and has had its turn
+    double hbm_cycles, l2_cycles; // It keeps the port's window this long.
+    double mean_cycles;           // It adds this latency to a request, backlogs aside.
+    double last_served_cycle;     // By then the last of its data is in L2 and has had its turn.
 } Delay;
 
 static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const Chunk *chunk,
@@ -333,7 +333,7 @@ int64_t memory_prefetch(MemorySystem *memory, int64_t cycle)
         if (program->tensors.items[memory->prefetch_tensor].cache != CACHE_PREFETCH)
             continue;
         Chunk chunk = prefetch_lines(memory, cycle);
-        if (chunk.requests) // it keeps one chunk in HBM's queue
+        if (chunk.requests) // It keeps one chunk in HBM's queue.
             return max_i64(cycle + 1,
                            (int64_t)pass_hbm(memory, &chunk, (double)cycle).served_cycle);
         memory->prefetched_lines = 0;

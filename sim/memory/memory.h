@@ -1,4 +1,4 @@
-// The memory system: each core's ports, the shared L2, and HBM.
+// The memory system is each core's ports, the shared L2, and HBM.
 //
 // It has no events of its own. The caller advances every transfer one chunk at a time, and must
 // make all calls in order of `cycle`.
@@ -9,20 +9,20 @@
 
 typedef struct MemorySystem MemorySystem;
 
-// How a stretch of time divides; what is not waiting is working.
+// These parts of a stretch of time are waiting, and the rest is working.
 typedef struct {
     int64_t l2_cycles, hbm_cycles;
 } MemoryWait;
 
 typedef struct {
-    bool finished;      // that was the last chunk
-    int64_t next_cycle; // for the next chunk, or the pipe's next instruction; later than `cycle`
-    MemoryWait wait;    // within [cycle, next_cycle)
+    bool finished;      // That was the last chunk.
+    int64_t next_cycle; // The next chunk or instruction may go then, which is later than `cycle`.
+    MemoryWait wait;    // It lies within [cycle, next_cycle).
 
-    // Once finished: when the data has arrived. Never before next_cycle, nor before that of an
-    // earlier move on the same pipe.
+    // Once it has finished, the data has arrived by then. That is never before next_cycle, nor
+    // before the arrival of an earlier move on the same pipe.
     int64_t complete_cycle;
-    MemoryWait tail_wait; // within [next_cycle, complete_cycle)
+    MemoryWait tail_wait; // It lies within [next_cycle, complete_cycle).
 } ChunkTiming;
 
 // Returns how many lines L2 holds. Consecutive lines from address 0 fill it with no eviction.
@@ -51,7 +51,7 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
 // cycle that it returns, until that is negative or the last task has ended.
 int64_t memory_prefetch(MemorySystem *memory, int64_t cycle);
 
-// When HBM will have served all that was asked of it. A run may not end sooner.
+// Returns when HBM will have served all that was asked of it. A run may not end sooner.
 int64_t memory_drained_cycle(const MemorySystem *memory);
 
 // Ends the launch and hands its counters over. Release them with memory_stats_free.

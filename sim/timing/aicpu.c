@@ -4,9 +4,9 @@
 #include "sim/timing/issue.h"
 #include "sim/timing/tasks.h"
 
-enum { CORE_SLOTS = 2 }; // running and pending
+enum { CORE_SLOTS = 2 }; // A core holds a running task and a pending one.
 
-// The stages of a thread's round. Each does one thing at a time, for as long as it finds any.
+// A thread's round has these stages. Each does one thing at a time, for as long as it finds any.
 typedef enum {
     STAGE_POLL,
     STAGE_EARLY_REFILL,
@@ -16,7 +16,7 @@ typedef enum {
     STAGE_COUNT
 } Stage;
 
-// What a stage returns in place of its cost once it has nothing left to do.
+// A stage returns this in place of its cost once it has nothing left to do.
 enum { STAGE_OVER = -1 };
 
 typedef struct {
@@ -24,30 +24,30 @@ typedef struct {
     size_t head;
 } IndexQueue;
 
-// A core as its thread knows it.
+// A mailbox is a core as its thread knows it.
 typedef struct {
     uint32_t thread;
-    uint32_t held;     // slots in use
-    IndexVec reports;  // releases that its status register shows
-    IndexQueue pinned; // ready tasks that may run nowhere else
+    uint32_t held;     // So many slots are in use.
+    IndexVec reports;  // Its status register shows these releases.
+    IndexQueue pinned; // These ready tasks may run nowhere else.
 } Mailbox;
 
-// A thread's cores of one kind.
+// A range holds a thread's cores of one kind.
 typedef struct {
     uint32_t first, count;
     uint32_t idle, full;
-    uint32_t next_pending; // where the round robin goes on
+    uint32_t next_pending; // The round robin goes on here.
 } CoreRange;
 
 typedef struct {
     uint32_t index;
     CoreRange ranges[CORE_KIND_COUNT];
     Stage stage;
-    uint32_t poll_position; // among its cores, cube cores first
+    uint32_t poll_position; // It counts among its cores, cube cores first.
     uint32_t unread_reports, pinned_tasks;
-    IndexQueue releases; // read, and yet to be resolved
-    IndexVec fresh;      // made ready by this thread, and yet to be placed
-    bool drew_batch;     // from the shared queues, in this window
+    IndexQueue releases; // It has read these, and has yet to resolve them.
+    IndexVec fresh;      // It made these ready, and has yet to place them.
+    bool drew_batch;     // It has drawn from the shared queues in this window.
     bool drawing;
 
     // A thread with nothing to find makes no events. Its polls are made up for when it wakes.
@@ -59,11 +59,12 @@ struct Aicpu {
     Engine *engine;
     bool affinity, fair;
     int64_t poll_cycles, complete_cycles, resolve_cycles, schedule_cycles;
-    int64_t stitched_cycle; // when the control CPU has finished the latest window
+    int64_t stitched_cycle; // The control CPU has finished the latest window by then.
     VEC(Thread) threads;
-    Mailbox *mailboxes; // by core
+    Mailbox *mailboxes; // Each core has one.
     IndexQueue shared[CORE_KIND_COUNT];
-    uint32_t unsent[CORE_KIND_COUNT], unready[CORE_KIND_COUNT]; // tasks of the open window
+    // They count the open window's tasks.
+    uint32_t unsent[CORE_KIND_COUNT], unready[CORE_KIND_COUNT];
     uint32_t idle[CORE_KIND_COUNT];
 };
 
@@ -163,7 +164,7 @@ static bool can_draw(const Aicpu *aicpu, const Thread *thread, CoreKind kind)
            has_room(thread, kind, may_draw_into_pending(aicpu, thread, kind));
 }
 
-// The first idle core, or else the next pending slot in turn. There must be one.
+// Returns the first idle core, or else the next pending slot in turn. There must be one.
 static uint32_t pick_core(const Aicpu *aicpu, CoreRange *range)
 {
     const Mailbox *mailboxes = aicpu->mailboxes + range->first;
@@ -175,7 +176,7 @@ static uint32_t pick_core(const Aicpu *aicpu, CoreRange *range)
     return range->first + at;
 }
 
-// A core of the thread's that has both a free slot and a task pinned to it, or NO_INDEX.
+// Returns a core of the thread's that has both a free slot and a task pinned to it, or NO_INDEX.
 static uint32_t find_pinned(const Aicpu *aicpu, const Thread *thread)
 {
     for (uint32_t i = 0; thread->pinned_tasks > 0 && i < thread_core_count(thread); i++) {

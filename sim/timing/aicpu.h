@@ -1,4 +1,4 @@
-// The AICPU task runtime: a control CPU that stitches windows, and scheduler threads that poll
+// The AICPU task runtime has a control CPU that stitches windows, and scheduler threads that poll
 // their cores, resolve dependencies and dispatch.
 #pragma once
 
@@ -10,7 +10,7 @@ typedef struct Aicpu Aicpu;
 Aicpu *aicpu_new(Engine *engine);
 void aicpu_free(Aicpu *aicpu);
 
-// One for each kind of event.
+// Each of these handles one kind of event.
 void aicpu_show_release(Aicpu *aicpu, uint32_t release);
 void aicpu_open_window(Aicpu *aicpu);
 void aicpu_run_thread(Aicpu *aicpu, uint32_t thread_index);

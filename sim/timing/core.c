@@ -9,7 +9,7 @@ void core_init(Core *core, uint32_t index, CoreResult *result)
                    .last_started = NO_INDEX};
 }
 
-// Left until a core gets work, since many never do.
+// This waits until a core gets work, since many never do.
 static void allocate_queues(const Chip *chip, Core *core)
 {
     core->flags = MEM_NEW(FlagSets, core_flag_count(chip));

@@ -7,7 +7,7 @@ typedef struct {
     DecodedRoutine *code;
     const Chip *chip;
     CoreKind core_kind;
-    uint32_t pipes_used; // a bit for each, so far
+    uint32_t pipes_used; // It has a bit for each pipe used so far.
     Map range_index;
 } Decoder;
 

@@ -1,31 +1,32 @@
-// A routine decoded for timing, once, however many tasks run it.
+// A routine is decoded into micro-ops once, however many tasks run it. A micro-op is what the
+// timing pass needs to know of an instruction.
 #pragma once
 
 #include "sim/result.h"
 
 typedef enum {
-    UOP_EXECUTE,  // holds its pipe for a time that is known beforehand
-    UOP_TRANSFER, // a move to or from GM, timed by the memory system
+    UOP_EXECUTE,  // It holds its pipe for a time that is known beforehand.
+    UOP_TRANSFER, // It moves to or from GM, and the memory system times it.
     UOP_SET_FLAG,
     UOP_WAIT_FLAG,
     UOP_BARRIER,
-    UOP_BARRIER_ALL, // enters no queue: it holds the scalar unit
-    UOP_SIGNAL,      // a signal of all pipes is one such micro-op for each pipe in use
+    UOP_BARRIER_ALL, // It enters no queue, and holds the scalar unit.
+    UOP_SIGNAL,      // A signal of all pipes is one such micro-op for each pipe in use.
 } MicroOpKind;
 
 typedef struct {
     int64_t busy_cycles;
     int32_t latency_cycles;
     uint32_t instr, site;
-    uint32_t id;   // of a signal; or of a flag, unique among all pairs of pipes
-    uint32_t mark; // where its end is noted for later tasks to wait on, or NO_INDEX
+    uint32_t id;   // It names a signal, or a flag among those of all pairs of pipes.
+    uint32_t mark; // Its end is noted here for later tasks to wait on, unless this is NO_INDEX.
     MicroOpKind kind : 8;
-    Pipe pipe : 8, from_pipe : 8; // the queue that it enters; a flag's source
-    bool first_touch : 1;         // it may have to wait for an earlier task
-    bool continues : 1;           // the next micro-op belongs to the same instruction
+    Pipe pipe : 8, from_pipe : 8; // It enters the first one's queue. A flag comes from the second.
+    bool first_touch : 1;         // It may have to wait for an earlier task.
+    bool continues : 1;           // The next micro-op belongs to the same instruction.
 } MicroOp;
 
-// The span of a local buffer that some of one pipe's instructions read, or write.
+// A range is the span of a local buffer that some of one pipe's instructions read, or write.
 typedef struct {
     int64_t low_byte, end_byte;
     Space space;
@@ -36,10 +37,10 @@ typedef struct {
 
 typedef struct {
     VEC(MicroOp) uops;
-    VEC(LocalRange) ranges; // by space, then by low_byte
-    IndexVec signal_uops;   // how many micro-ops make up each signal
+    VEC(LocalRange) ranges; // They are sorted by space, then by low_byte.
+    IndexVec signal_uops;   // So many micro-ops make up each signal.
     uint32_t mark_count;
-    uint32_t half_spaces; // a bit for each space of which it uses some, and at most the lower half
+    uint32_t half_spaces; // It has a bit for each space that it uses, but only in the lower half.
     Work work;
 } DecodedRoutine;
 

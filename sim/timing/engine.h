@@ -1,4 +1,4 @@
-// The state that the parts of one timing run share, and its queue of events.
+// The parts of one timing run share this state, and its queue of events.
 //
 // A core works out its own future as far as it can. Only what cores share goes through the queue,
 // in order of time: chunks of GM transfers, the ends and signals of tasks, and scheduler actions.
@@ -14,33 +14,34 @@
 
 // Events of one cycle happen in this order, and then in order of their subject.
 typedef enum {
-    EVENT_RELEASE,  // a task's end or signal becomes known; the subject is a release
-    EVENT_WINDOW,   // the next stitch window opens
-    EVENT_THREAD,   // a scheduler thread acts
-    EVENT_CHUNK,    // a transfer goes on; the subject is core * PIPE_COUNT + pipe
-    EVENT_PREFETCH, // so does the prefetch
+    EVENT_RELEASE,  // A task's end or signal becomes known; the subject is a release.
+    EVENT_WINDOW,   // The next stitch window opens.
+    EVENT_THREAD,   // A scheduler thread acts.
+    EVENT_CHUNK,    // A transfer goes on; the subject is core * PIPE_COUNT + pipe.
+    EVENT_PREFETCH, // The prefetch goes on.
 } EventKind;
 
 enum { EVENT_SUBJECT_BITS = 29 };
 
 typedef struct {
-    Stamp ready; // so far, until `waiting` is 0
+    Stamp ready; // It may still grow until `waiting` is 0.
     int64_t dispatch_cycle, start_cycle, end_cycle;
-    uint32_t waiting;       // dependencies not yet met, plus 1 until its window opens
-    uint32_t last_dep;      // the predecessor that `ready` comes from, or NO_INDEX
-    uint32_t core;          // once it has one
-    uint32_t next_on_core;  // NO_INDEX until another is given to that core
-    uint32_t first_release; // its end; its signals follow
+    uint32_t waiting;      // It counts the dependencies not yet met, plus 1 until its window opens.
+    uint32_t last_dep;     // `ready` comes from this predecessor, unless that is NO_INDEX.
+    uint32_t core;         // It is NO_INDEX until the task has one.
+    uint32_t next_on_core; // It is NO_INDEX until another is given to that core.
+    uint32_t first_release; // This is its end, and its signals follow.
 } TaskState;
 
-// A task's end, or one of its signals.
+// A release is a task's end, or one of its signals.
 typedef struct {
     Stamp stamp;
     uint32_t task;
-    uint32_t first_waiter; // in Engine.waiters, up to the next release's
+    // Its waiters start here in Engine.waiters, and end at the next release's.
+    uint32_t first_waiter;
 } Release;
 
-// Tasks first_task up to end_task.
+// A window holds the tasks from first_task up to end_task.
 typedef struct {
     uint32_t first_task, end_task;
     int64_t instances;
@@ -52,25 +53,25 @@ typedef struct {
     const Chip *chip;
     const TimingOptions *options;
     SimResult *result;
-    MemorySystem *memory;           // borrowed
-    const DecodedRoutine *routines; // by routine; borrowed
+    MemorySystem *memory;           // It is borrowed.
+    const DecodedRoutine *routines; // They are borrowed, and follow Program.routines.
 
     int64_t now;
     Heap events;
     Paths paths;
     Overlaps overlaps;
 
-    struct Core *cores; // cube cores, then vector cores
+    struct Core *cores; // The cube cores come first.
     uint32_t core_count;
-    struct Aicpu *aicpu; // NULL under the static scheduler
+    struct Aicpu *aicpu; // It is NULL under the static scheduler.
 
     TaskState *tasks;
-    VEC(Release) releases; // one more closes the last one's waiters
+    VEC(Release) releases; // One more closes the last one's waiters.
     uint32_t *waiters;
     VEC(Window) windows;
-    uint32_t window;      // the one that is open, or about to be
-    uint32_t tasks_ended; // and known to the scheduler
-    Stamp window_edge;    // the latest end in the open window, or the opening of the next
+    uint32_t window;      // This one is open, or about to be.
+    uint32_t tasks_ended; // The scheduler knows of so many ends.
+    Stamp window_edge;    // It is the latest end in the open window, or the opening of the next.
 } Engine;
 
 static inline void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject)
@@ -89,7 +90,7 @@ static inline uint32_t engine_core_index(const Engine *engine, CoreKind kind, ui
     return kind == CORE_CUBE ? index : (uint32_t)engine->chip->cores[CORE_CUBE] + index;
 }
 
-// For cycles of the critical path that belong to a task as a whole.
+// Blames a task as a whole for cycles of the critical path.
 static inline Blame blame_task(const Engine *engine, uint32_t task, PathCause cause)
 {
     const Task *stated = &engine->program->tasks.items[task];

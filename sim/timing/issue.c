@@ -2,7 +2,7 @@
 
 #include "sim/timing/pipe.h"
 
-// The task that started `distance` before the next one, or NULL.
+// Returns the task that started `distance` before the next one, or NULL.
 static const RunningTask *earlier_task(const Core *core, uint32_t distance)
 {
     if (core->started_count < distance)
@@ -10,7 +10,7 @@ static const RunningTask *earlier_task(const Core *core, uint32_t distance)
     return &core->running[(core->started_count - distance) % RUNNING_RING];
 }
 
-// When a task that an AICPU has posted starts, after `previous` (or NULL) has ended.
+// Returns when a task that an AICPU has posted starts, after `previous` (or NULL) has ended.
 static Stamp dispatched_start(Engine *engine, uint32_t task, const RunningTask *previous)
 {
     const Chip *chip = engine->chip;
@@ -116,7 +116,7 @@ static bool enqueue(Core *core, const MicroOp *uop)
     if (unit->count == unit->depth)
         return false;
     QueueEntry *entry = &unit->queue[unit->tail];
-    if (entry->stamp.cycle > core->scalar.cycle) { // its last holder has yet to leave
+    if (entry->stamp.cycle > core->scalar.cycle) { // Its last holder has yet to leave.
         core->stalls.queue_cycles += entry->stamp.cycle - core->scalar.cycle;
         core->scalar = entry->stamp;
     }

@@ -1,6 +1,6 @@
 #include "sim/timing/overlap.h"
 
-// For each pipe of the earlier task, one more than the last micro-op that conflicts; 0 if none
+// Each pipe of the earlier task has one more than its last micro-op that conflicts, or 0 if none
 // does.
 typedef struct {
     uint32_t after[PIPE_COUNT];
@@ -26,7 +26,7 @@ static void find_needs(const Overlaps *overlaps, Placement earlier, Placement la
                 (old->space == mine->space && old->low_byte >= end_byte))
                 break;
             if (old->space < mine->space || old->end_byte <= low_byte) {
-                first += i == first; // both lists ascend, so nothing later reaches this one either
+                first += i == first; // Both lists ascend, so nothing later reaches this one either.
             } else if (old->writes || mine->writes) {
                 uint32_t *after = &needs[mine->first_uop].after[old->pipe];
                 if (*after <= old->last_uop)

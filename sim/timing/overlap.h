@@ -1,13 +1,13 @@
-// What a task must wait for when it overlaps an earlier task of its core: the last access that the
+// When a task overlaps an earlier task of its core, it must wait for the last access that the
 // earlier one makes to each of the local bytes that they share.
 #pragma once
 
 #include "sim/timing/decode.h"
 
-// A routine as one task runs it.
+// A placement is a routine as one task runs it.
 typedef struct {
     uint32_t routine;
-    uint32_t upper_halves; // a bit for each space in which it is moved up by half the buffer
+    uint32_t upper_halves; // It has a bit for each space in which it moves up by half the buffer.
 } Placement;
 
 // The later task's `uop` waits for the earlier task's `mark`.
@@ -22,13 +22,13 @@ typedef struct {
 
 // Set `routines` and `chip`, and zero the rest.
 typedef struct {
-    const DecodedRoutine *routines; // by routine
+    const DecodedRoutine *routines; // They follow Program.routines.
     const Chip *chip;
     VEC(MarkWaits) known;
     Map index;
     Arena arena;
 } Overlaps;
 
-// Worked out once for each pair. The lists live until overlaps_free.
+// Works each pair out once. The lists live until overlaps_free.
 MarkWaits overlaps_find(Overlaps *overlaps, Placement earlier, Placement later);
 void overlaps_free(Overlaps *overlaps);

@@ -1,17 +1,17 @@
 #include "sim/timing/path.h"
 
-// How many stamps and live children lead back to a node.
+// These say how many stamps and live children lead back to a node.
 enum { USED_BY_NONE, USED_BY_ONE_CHILD, USED_WIDELY };
 
 static const Blame no_blame = {NO_INDEX, NO_INDEX, PATH_CAUSE_COUNT, PIPE_ALL};
 
 typedef struct {
     const Paths *paths;
-    uint8_t *use;      // by old node
-    uint32_t *renamed; // by old node
+    uint8_t *use;      // Each old node has an entry.
+    uint32_t *renamed; // Each old node has an entry.
     PathNodes kept;
-    IndexVec chain; // the old nodes being summed, newest first
-    Map newest;     // from a blame to the last kept node that bears it
+    IndexVec chain; // These old nodes are being summed, newest first.
+    Map newest;     // It leads from a blame to the last kept node that bears it.
 } Collector;
 
 void paths_init(Paths *paths, bool by_task)
@@ -57,7 +57,8 @@ static void sum_chain(Collector *collector)
         const PathNode *node = &nodes[collector->chain.items[i]];
         Blame key = node->blame;
         if (collector->paths->by_task)
-            key.owner = 0; // the same throughout a chain, so leaving it out keeps the map small
+            // It is the same throughout a chain, so leaving it out keeps the map small.
+            key.owner = 0;
         uint32_t *sum = map_entry(&collector->newest, &key, sizeof key);
         if (*sum == NO_INDEX || *sum < first) {
             *sum = (uint32_t)collector->kept.count;

@@ -1,4 +1,4 @@
-// The critical path, found while simulating. Every point in time that the engine works out is a
+// The critical path is found while simulating. Every point in time that the engine works out is a
 // Stamp, which remembers the chain of causes that led to it. The last stamp's chain is the path.
 #pragma once
 
@@ -7,11 +7,12 @@
 // A zeroed stamp is the launch.
 typedef struct {
     int64_t cycle;
-    uint32_t node; // the last cause
+    uint32_t node; // This is the last cause.
 } Stamp;
 
 typedef struct {
-    uint32_t owner; // a task if the path is kept by task, else a label; NO_INDEX for neither
+    // It is a task if the path is kept by task, else a label, or NO_INDEX for neither.
+    uint32_t owner;
     uint32_t site;
     uint16_t cause, pipe;
 } Blame;
@@ -28,14 +29,14 @@ typedef VEC(PathNode) PathNodes;
 
 typedef struct {
     bool by_task;
-    PathNodes nodes; // a parent comes before its children; node 0 is the launch
+    PathNodes nodes; // A parent comes before its children; node 0 is the launch.
     VEC(Stamp *) held;
 } Paths;
 
 void paths_init(Paths *paths, bool by_task);
 void paths_free(Paths *paths);
 
-// On a tie, the first.
+// The first wins a tie.
 static inline Stamp stamp_later(Stamp a, Stamp b)
 {
     return b.cycle > a.cycle ? b : a;
@@ -54,7 +55,7 @@ static inline Stamp stamp_until(Paths *paths, Stamp stamp, int64_t cycle, Blame 
     return (Stamp){cycle, (uint32_t)paths->nodes.count - 1};
 }
 
-// The same, but if the stamp's last cause is of this kind already, that one takes the blame.
+// Does the same, but if the stamp's last cause is of this kind already, that one takes the blame.
 static inline Stamp stamp_linger(Paths *paths, Stamp stamp, int64_t cycle, Blame blame)
 {
     if (paths->nodes.items[stamp.node].blame.cause == blame.cause)

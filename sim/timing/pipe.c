@@ -1,11 +1,11 @@
 #include "sim/timing/pipe.h"
 
-// A micro-op as it leaves the queue.
+// An execution is a micro-op as it leaves the queue.
 typedef struct {
     Engine *engine;
     Core *core;
     PipeUnit *unit;
-    int64_t *state_cycles; // the pipe's, by PipeState
+    int64_t *state_cycles; // They are the pipe's, by PipeState.
     const MicroOp *uop;
     RunningTask *task;
 } Execution;

@@ -1,4 +1,4 @@
-// One pipe of a core: it starts instructions in order, and accounts for each of its cycles.
+// A pipe starts its instructions in order, and accounts for each of its cycles.
 #pragma once
 
 #include "sim/timing/core.h"

@@ -1,4 +1,4 @@
-// The static scheduler: each core works through its own list, with no AICPU.
+// Under the static scheduler, each core works through its own list, with no AICPU.
 #pragma once
 
 #include "sim/timing/engine.h"
@@ -6,6 +6,6 @@
 // Hands out the lists, launches the cores that have one, and opens the first window.
 void static_start(Engine *engine);
 
-// One for each kind of event. `ready` is scratch space, left empty.
+// Each of these handles one kind of event. `ready` is scratch space, which they leave empty.
 void static_release(Engine *engine, uint32_t release, IndexVec *ready);
 void static_open_window(Engine *engine, IndexVec *ready);

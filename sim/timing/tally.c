@@ -31,7 +31,7 @@ typedef struct {
 
 typedef VEC(Spell) Spells;
 
-// Why an AICPU has no task of this kind to offer, over the run.
+// Lists why an AICPU has no task of this kind to offer, over the run.
 static Spells list_spells(const Engine *engine, CoreKind kind)
 {
     Spells spells = {0};
@@ -50,7 +50,7 @@ static Spells list_spells(const Engine *engine, CoreKind kind)
     return spells;
 }
 
-// Walks along one core's time.
+// This clock walks along one core's time.
 typedef struct {
     CoreResult *result;
     int64_t cycle;
@@ -228,10 +228,10 @@ static void sample_hbm(SimResult *result, const MemoryStats *stats)
     }
 }
 
-// The changes to the count of ready tasks within one sample.
+// The count of ready tasks changes by this much within one sample.
 typedef struct {
     int64_t change;
-    int64_t weighted_cycles; // each change times the cycles from the sample's start to it
+    int64_t weighted_cycles; // It sums each change times the cycles from the sample's start to it.
 } ReadyChanges;
 
 static void note_change(ReadyChanges *samples, int64_t sample_cycles, int64_t cycle, int64_t change)

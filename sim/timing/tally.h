@@ -1,4 +1,4 @@
-// Turns the state of a finished run into its SimResult.
+// The tally turns the state of a finished run into its SimResult.
 #pragma once
 
 #include "sim/timing/engine.h"

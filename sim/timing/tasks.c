@@ -24,7 +24,7 @@ static Release *awaited_release(const Engine *engine, const Task *task, uint32_t
     return &engine->releases.items[engine->tasks[dep.task].first_release + dep.signal];
 }
 
-// A counting sort, filled from the back so that each release's waiters are in task order.
+// Sorts by counting, and fills from the back so that each release's waiters are in task order.
 static void list_waiters(Engine *engine)
 {
     const Program *program = engine->program;

@@ -1,4 +1,4 @@
-// The task graph as a run works through it: dependencies, signals and stitch windows.
+// A run works through the task graph: its dependencies, signals and stitch windows.
 #pragma once
 
 #include "sim/timing/engine.h"

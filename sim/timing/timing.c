@@ -9,8 +9,8 @@
 #include "sim/timing/tasks.h"
 
 enum {
-    EVENTS_PER_GLANCE = 16 * 1024, // at the cancel flag and the progress bar
-    MIN_PATH_GARBAGE = 32 * 1024,  // nodes that may pile up between two collections
+    EVENTS_PER_GLANCE = 16 * 1024, // A glance reads the cancel flag and reports progress.
+    MIN_PATH_GARBAGE = 32 * 1024,  // So many nodes may pile up between two collections.
 };
 
 static void engine_start(Engine *engine)

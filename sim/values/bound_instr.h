@@ -1,16 +1,16 @@
-// One instruction about to execute, with its operands resolved to host addresses.
+// A bound instruction is about to execute: its operands have been resolved to host addresses.
 #pragma once
 
 #include "isa/instr.h"
 #include "sim/values/lookahead.h"
 
-// An operand in host memory. An immediate is one element with strides of 0. In ND order a strip is
-// one column, so one formula serves both orders.
+// A view is an operand in host memory. An immediate is one element with strides of 0. In ND order a
+// strip is one column, so one formula serves both orders.
 typedef struct {
-    uint8_t *base; // NULL for an absent operand
+    uint8_t *base; // An absent operand has NULL.
     int64_t plane_bytes, row_bytes, strip_bytes;
     int64_t element_bytes;
-    int32_t strip_shift; // a strip has 1 << strip_shift columns
+    int32_t strip_shift; // A strip has 1 << strip_shift columns.
     DType dtype;
 } View;
 
@@ -26,7 +26,7 @@ enum { LOCAL_SLACK_BYTES = 64 };
 
 typedef struct {
     const Instr *instr;
-    Extent extent; // the instruction's own: m, k and n for an mmad
+    Extent extent; // It is the instruction's own: m, k and n for an mmad.
     View dst, src[MAX_SOURCES];
     uint8_t *scratch;
     Lookahead *ahead;
@@ -41,7 +41,7 @@ static inline uint8_t *view_at(const View *view, int64_t plane, int64_t row, int
            strip * view->strip_bytes + (col - (strip << view->strip_shift)) * view->element_bytes;
 }
 
-// The part from that element on. In NZ order, `col` must start a strip.
+// Returns the part from that element on. In NZ order, `col` must start a strip.
 static inline View view_from(const View *view, int64_t plane, int64_t row, int64_t col)
 {
     View part = *view;
@@ -64,7 +64,7 @@ static inline bool view_is_nz(const View *view)
     return view->strip_shift > 0;
 }
 
-// Whether a row's elements follow each other in memory.
+// Tells whether a row's elements follow each other in memory.
 static inline bool view_is_contiguous(const View *view)
 {
     return !view_is_nz(view) && view->strip_bytes == view->element_bytes;

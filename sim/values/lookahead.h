@@ -1,24 +1,24 @@
-// GM that a task is about to load. An mmad hardly touches the host's memory, so it asks for these
-// lines between its tiles, much as the chip's own loads overlap its arithmetic. Only speed depends
-// on this.
+// A lookahead lists GM that a task is about to load. An mmad hardly touches the host's memory, so
+// it asks for these lines between its tiles, much as the chip's own loads overlap its arithmetic.
+// Only speed depends on this.
 #pragma once
 
 #include "base/host.h"
 
 enum { LOOKAHEAD_LOADS = 4 };
 
-// What is left of one load: `runs` runs, the first from `at_bytes` on.
+// This is what is left of one load: `runs` runs, the first from `at_bytes` on.
 typedef struct {
     const uint8_t *run;
     int64_t at_bytes, run_bytes, stride_bytes, runs;
-    uint32_t turn; // of its instruction
+    uint32_t turn; // Its instruction has this turn.
 } UpcomingLoad;
 
-// A queue: the loads from `first` up to `end`, modulo its size. Zero-initialise it.
+// This queue holds the loads from `first` up to `end`, modulo its size. Zero-initialise it.
 typedef struct {
     UpcomingLoad loads[LOOKAHEAD_LOADS];
     uint32_t first, end;
-    uint32_t next_turn; // the first instruction not looked at yet
+    uint32_t next_turn; // This is the first instruction not looked at yet.
 } Lookahead;
 
 static inline void lookahead_fetch(Lookahead *ahead, int64_t lines)

@@ -4,17 +4,18 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-// The first instruction, in task order, at which something happened.
+// An event names the first instruction, in task order, at which something happened.
 typedef struct {
     bool happened;
     uint32_t task, instr;
     Site site;
-    ShortText what; // "vdiv gave inf from 1 and 0", "vcast wrapped 300 to 44 in int8"
+    // It reads like "vdiv gave inf from 1 and 0" or "vcast wrapped 300 to 44 in int8".
+    ShortText what;
 } ValueEvent;
 
 typedef struct {
-    ValueEvent not_finite; // a NaN or an infinity was computed from finite values, or else loaded
-    VEC(ValueEvent) wraps; // integer casts that wrapped: the first of each kernel line
+    ValueEvent not_finite; // A NaN or an infinity was computed from finite values, or else loaded.
+    VEC(ValueEvent) wraps; // These integer casts wrapped. Each is the first of its kernel line.
 } ValuesReport;
 
 static inline void values_report_free(ValuesReport *report)

@@ -9,10 +9,10 @@
 enum { TASKS_PER_PROGRESS_REPORT = 16 };
 
 typedef struct {
-    uint32_t later, next; // a position, and the next edge of the same earlier task
+    uint32_t later, next; // These are a position, and the next edge of the same earlier task.
 } Edge;
 
-// By position in the order.
+// Each position in the order has one.
 typedef struct {
     uint32_t first_edge, awaited;
     bool ended;
@@ -21,13 +21,13 @@ typedef struct {
 typedef struct {
     const Program *program;
     const uint32_t *order;
-    uint32_t *position; // by task
+    uint32_t *position; // Each task has one.
     TaskBody *body;
     void *context;
     const Diag *diag;
     VEC(Edge) edges;
 
-    pthread_mutex_t lock; // guards the rest
+    pthread_mutex_t lock; // It guards the rest.
     pthread_cond_t changed;
     TaskState *tasks;
     Heap ready;

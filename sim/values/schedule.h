@@ -1,4 +1,4 @@
-// Running a program's tasks on host threads, as its dependencies and windows allow.
+// This runs a program's tasks on host threads, as its dependencies and windows allow.
 #pragma once
 
 #include "isa/program.h"

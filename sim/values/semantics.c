@@ -2,13 +2,13 @@
 
 #include "base/tensor/numeric.h"
 
-// One position of the destination.
+// This is one position of the destination.
 typedef struct {
     const BoundInstr *bound;
     int64_t plane, row, col;
 } At;
 
-// An operation in each of the two kinds of arithmetic. Unary ones ignore `b`.
+// An operation has a rule in each of the two kinds of arithmetic. Unary ones ignore `b`.
 typedef float FloatRule(float a, float b);
 typedef int64_t IntegerRule(int64_t a, int64_t b);
 
@@ -124,8 +124,8 @@ static void iota(const At *at, uint8_t *out)
     element_store(out, to, value_cast(number, to, ROUND_RINT, false, NULL));
 }
 
-// What column `col` holds once the row has been folded down to `width` columns, in the order of
-// floats_sum.
+// Returns what column `col` holds once the row has been folded down to `width` columns, in the
+// order of floats_sum.
 static double fold(const At *at, int64_t col, int64_t width)
 {
     const View *row = &at->bound->src[0];
@@ -161,7 +161,7 @@ static void fixpipe(const At *at, uint8_t *out)
     element_store(out, bound->dst.dtype, value);
 }
 
-// dst += src. Integers wrap.
+// Adds src into dst. Integers wrap.
 static void add_element(uint8_t *dst, const uint8_t *src, DType dtype)
 {
     const size_t size = (size_t)dtype_bytes(dtype);

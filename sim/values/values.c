@@ -15,13 +15,13 @@
 #include <inttypes.h>
 
 enum {
-    POISON_BYTE = 0xFF, // NaN in every float dtype
+    POISON_BYTE = 0xFF, // It makes NaN in every float dtype.
     LOOKAHEAD_INSTRS = 64,
 };
 
-// One host thread's stand-in for a cube core and a vector core.
+// Each host thread has one of these, which stands in for a cube core and a vector core.
 typedef struct {
-    uint8_t *scratch; // starts the one block that holds the buffers too
+    uint8_t *scratch; // It starts the one block that holds the buffers too.
     uint8_t *local[SPACE_COUNT];
 } Core;
 
@@ -30,14 +30,14 @@ typedef struct {
     const ValuesOptions *options;
     InstrFunction *execute;
     uint32_t *task_order;
-    uint32_t **instr_order; // by routine; NULL for the list's own
-    uint8_t **gm;           // by tensor
+    uint32_t **instr_order; // Each routine has one, which is NULL for the list's own.
+    uint8_t **gm;           // Each tensor has an entry.
     int32_t workers;
     Core *cores;
     Watch *watches;
 } Machine;
 
-// One task's stay on a core.
+// A visit is one task's stay on a core.
 typedef struct {
     const Machine *machine;
     const Core *core;

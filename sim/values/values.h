@@ -1,4 +1,5 @@
-// Computes a program's results by executing its instructions on byte-addressed buffers.
+// The value pass computes a program's results by executing its instructions on byte-addressed
+// buffers.
 #pragma once
 
 #include "base/host.h"
@@ -9,18 +10,19 @@
 
 // Zero-initialised, it runs as fast as the host allows. Nothing here changes a result's bits.
 typedef struct {
-    int32_t jobs;              // host threads; 0 for every core
-    bool watch;                // fill in the report; slower
-    const atomic_bool *cancel; // may be NULL; once it is true, the run fails as "interrupted"
+    int32_t jobs;              // So many host threads run, or one for each core if it is 0.
+    bool watch;                // It fills in the report, which is slower.
+    const atomic_bool *cancel; // It may be NULL; once it is true, the run fails as "interrupted".
 
-    // For tests.
-    bool poison;     // workspace, and local buffers before each task, hold NaN
-    bool scalar;     // use the element-by-element definitions instead of the vectorised code
-    bool limit_simd; // use nothing above `simd`
+    // The rest are for tests.
+    bool poison;     // Workspace, and local buffers before each task, hold NaN.
+    bool scalar;     // It uses the element-by-element definitions instead of the vectorised code.
+    bool limit_simd; // It uses nothing above `simd`.
     SimdLevel simd;
 } ValuesOptions;
 
-// The host memory that a run needs: every tensor, workspace included, and the threads' buffers.
+// Returns the host memory that a run needs: every tensor, workspace included, and the threads'
+// buffers.
 int64_t values_memory_bytes(const Program *program, int32_t jobs);
 
 // Runs a verified program. `tensors` has an entry for each of the program's, allocated and filled
@@ -30,6 +32,6 @@ int64_t values_memory_bytes(const Program *program, int32_t jobs);
 bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions *options,
                 ValuesReport *report, Diag *diag);
 
-// For each row (run along the last axis) of a tensor, whether any instruction writes into it.
-// Release with free().
+// Tells, for each row (run along the last axis) of a tensor, whether any instruction writes into
+// it. Release the answer with free().
 uint8_t *values_written_rows(const Program *program, uint32_t tensor);

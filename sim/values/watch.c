@@ -6,7 +6,7 @@
 // An infinity that was filled in on purpose is no news, but a NaN made from it is.
 typedef enum { FINITE, INFINITE, NOT_A_NUMBER } Oddness;
 
-// The first of an operand's oddest elements.
+// An oddity is the first of an operand's oddest elements.
 typedef struct {
     Oddness oddness;
     int64_t plane, row, col;
@@ -23,7 +23,7 @@ static Number value_at(const View *view, int64_t plane, int64_t row, int64_t col
     return number_load(view_at(view, plane, row, col), view->dtype);
 }
 
-// Whether no exponent of these contiguous floats is all ones.
+// Tells whether no exponent of these contiguous floats is all ones.
 static bool all_finite(const uint8_t *elements, DType dtype, int64_t count)
 {
     // Adding the exponent's lowest bit to it then carries into the sign's place.
@@ -41,7 +41,7 @@ static bool all_finite(const uint8_t *elements, DType dtype, int64_t count)
            (size_bytes % 4 == 0 || isfinite(element_load(elements + size_bytes - 2, dtype)));
 }
 
-// The usual answer, found quickly: the whole strips of an NZ operand are each one run.
+// Finds the usual answer quickly, since the whole strips of an NZ operand are each one run.
 static bool strips_are_finite(const View *view, const int64_t extent[DIM_COUNT])
 {
     const int64_t width = (int64_t)1 << view->strip_shift;
@@ -85,7 +85,7 @@ static ShortText element_text(Number number)
     return isnan(number.real) ? (ShortText){"NaN"} : short_printf("%.10g", number.real);
 }
 
-// Whether nothing has been sighted yet, or only in a later task.
+// Tells whether nothing has been sighted yet, or only in a later task.
 static bool comes_first(const Sighting *sighting, InstrPlace place)
 {
     return !sighting->event.happened || place.position < sighting->position;

@@ -1,13 +1,13 @@
-// Noticing where a NaN or an infinity first arose, and which integer casts wrapped.
+// A watch notices where a NaN or an infinity first arose, and which integer casts wrapped.
 #pragma once
 
 #include "isa/program.h"
 #include "sim/values/bound_instr.h"
 #include "sim/values/report.h"
 
-// Where an instruction stands in the whole run.
+// A place says where an instruction stands in the whole run.
 typedef struct {
-    uint32_t position; // of its task, in the task order
+    uint32_t position; // Its task has this position in the task order.
     uint32_t task, instr;
 } InstrPlace;
 
@@ -16,11 +16,11 @@ typedef struct {
     ValueEvent event;
 } Sighting;
 
-// One for each thread. Zero-initialise it.
+// Each thread has one. Zero-initialise it.
 typedef struct {
     Sighting computed, loaded;
     VEC(Sighting) wraps;
-    VEC(uint8_t) overwritten; // the source of an instruction that works in place
+    VEC(uint8_t) overwritten; // It keeps the source of an instruction that works in place.
 } Watch;
 
 // Executes the instruction, and looks at what it did.

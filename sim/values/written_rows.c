@@ -1,4 +1,5 @@
-// Which rows of a tensor a program stores into, found from its instructions without running them.
+// This file finds which rows of a tensor a program stores into, found from its instructions without
+// running them.
 #include "isa/analysis/box.h"
 #include "sim/values/values.h"
 

@@ -1,4 +1,4 @@
-// Which loop executes which instruction. Only the targets' files include this.
+// This table says which loop executes which instruction. Only the targets' files include this.
 #pragma once
 
 #include "sim/values/simd/mmad_loops.h"

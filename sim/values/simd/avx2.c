@@ -1,4 +1,4 @@
-// Compiled with AVX2, FMA and F16C.
+// This file is compiled with AVX2, FMA and F16C.
 #include "sim/values/simd/simd.h"
 
 #ifdef __x86_64__

@@ -1,4 +1,4 @@
-// Compiled with AVX-512 F, BW, DQ and VL.
+// This file is compiled with AVX-512 F, BW, DQ and VL.
 #include "sim/values/simd/simd.h"
 
 #ifdef __x86_64__

@@ -1,4 +1,4 @@
-// Compiled with AVX-512 and its int8 dot product.
+// This file is compiled with AVX-512 and its int8 dot product.
 #include "sim/values/simd/simd.h"
 
 #ifdef __x86_64__

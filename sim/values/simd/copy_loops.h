@@ -1,14 +1,14 @@
-// Moving blocks of elements unchanged: between any strides and orders, or transposed.
+// These loops move blocks of elements unchanged: between any strides and orders, or transposed.
 #pragma once
 
 #include "base/arith.h"
 #include "sim/values/simd/target.h"
 
 enum {
-    BATCH_ROWS = 4,        // a change of order takes this many rows at once: whole cache lines
-    PREFETCH_ROWS = 8,     // far-apart rows defeat the host's own prefetcher
-    PREFETCH_BYTES = 1024, // it catches on within a longer row
-    SQUARE_BYTES = 16,     // the side of a square that is transposed in registers
+    BATCH_ROWS = 4,        // A change of order takes this many rows at once: whole cache lines.
+    PREFETCH_ROWS = 8,     // Far-apart rows defeat the host's own prefetcher.
+    PREFETCH_BYTES = 1024, // It catches on within a longer row.
+    SQUARE_BYTES = 16,     // A square of this side is transposed in registers.
 };
 
 ALWAYS_INLINE void copy_sized_runs(uint8_t *to, int64_t to_stride, const uint8_t *from,
@@ -62,7 +62,7 @@ static inline void copy_rows(const View *to, const View *from, int64_t rows, int
 
 typedef uint8_t Block __attribute__((vector_size(BLOCK_BYTES), aligned(1)));
 
-// The whole strips of whole batches, between ND and NZ. `width_bytes` is a constant.
+// Copies the whole strips of whole batches, between ND and NZ. `width_bytes` is a constant.
 ALWAYS_INLINE void reorder_batches(View to, View from, int64_t rows, int64_t strips,
                                    int64_t width_bytes)
 {
@@ -103,7 +103,7 @@ static inline void copy_strips(const View *to, const View *from, int64_t rows, i
     }
 }
 
-// One plane, of one dtype. The two do not overlap.
+// Copies one plane of one dtype. The two do not overlap.
 static inline void copy_plane(const View *to, const View *from, int64_t rows, int64_t cols)
 {
     if (view_is_nz(to) || view_is_nz(from))

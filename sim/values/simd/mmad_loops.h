@@ -1,6 +1,6 @@
-// mmad. Blocks of A and panels of B are unpacked into 32-bit words, and a register-blocked tile
-// sums their products straight into L0C. Each sum still runs in ascending k, so the blocking, which
-// differs between targets, cannot change a bit.
+// These loops execute mmad. Blocks of A and panels of B are unpacked into 32-bit words, and a
+// register-blocked tile sums their products straight into L0C. Each sum still runs in ascending k,
+// so the blocking, which differs between targets, cannot change a bit.
 #pragma once
 
 #include "base/arith.h"
@@ -10,9 +10,9 @@
 enum {
     PANEL_COLS = 2 * LANES,
     BLOCK_ROWS = 256,
-    BLOCK_WORDS = 128,                // along k
-    A_PITCH_WORDS = BLOCK_WORDS + 16, // no power of two, so that rows share no cache set
-    PRODUCTS_PER_FETCH = 2048,        // a rate that the host's memory can follow
+    BLOCK_WORDS = 128,                // A block is this long along k.
+    A_PITCH_WORDS = BLOCK_WORDS + 16, // It is no power of two, so that rows share no cache set.
+    PRODUCTS_PER_FETCH = 2048,        // The host's memory can follow this rate.
     SUM_ROW_BYTES = L0C_STRIP_COLS * 4,
     // Four fields to a word are multiplied as unsigned by signed, so A is packed as a + 128, and
     // 128 times each column of B is taken off again.
@@ -21,9 +21,9 @@ enum {
 
 typedef struct {
     uint32_t b[BLOCK_WORDS][PANEL_COLS];
-    uint32_t excess[PANEL_COLS]; // if A_IS_BIASED
+    uint32_t excess[PANEL_COLS]; // It is used if A_IS_BIASED.
     uint32_t a[BLOCK_ROWS][A_PITCH_WORDS];
-    uint32_t edge[2][BLOCK_ROWS][L0C_STRIP_COLS]; // stands in for L0C under a short last panel
+    uint32_t edge[2][BLOCK_ROWS][L0C_STRIP_COLS]; // It stands in for L0C under a short last panel.
 } Packed;
 
 _Static_assert(sizeof(Packed) <= INSTR_SCRATCH_BYTES, "the packed operands fit the scratch");
@@ -35,8 +35,8 @@ ALWAYS_INLINE int64_t k_per_word(DType dtype)
     return dtype == DTYPE_INT8 ? INT8_PER_WORD : 1;
 }
 
-// One row of a strip. What lies past k is packed too: unused, or multiplied by B's zeros.
-ALWAYS_INLINE void pack_a_piece(uint32_t *restrict out, const uint8_t *restrict in, DType dtype)
+// Packs one row of a strip. What lies past k is packed too: unused, or multiplied by B's zeros.
+ALWAYS_INLINE void pack_a_row(uint32_t *restrict out, const uint8_t *restrict in, DType dtype)
 {
     if (k_per_word(dtype) == 1)
         for (int64_t i = 0; i < BLOCK_BYTES / dtype_bytes(dtype); i += OCTET)
@@ -54,11 +54,11 @@ ALWAYS_INLINE void pack_a(Packed *packed, View a, int64_t rows, int64_t depth, D
     for (int64_t k = 0; k < depth; k += BLOCK_BYTES / dtype_bytes(dtype)) {
         const uint8_t *strip = view_at(&a, 0, 0, k);
         for (int64_t row = 0; row < rows; row++)
-            pack_a_piece(&packed->a[row][k / k_per_word(dtype)], strip + row * BLOCK_BYTES, dtype);
+            pack_a_row(&packed->a[row][k / k_per_word(dtype)], strip + row * BLOCK_BYTES, dtype);
     }
 }
 
-// `fields` successive rows of B, side by side in the words of one octet.
+// Packs `fields` successive rows of B side by side, in the words of one octet.
 ALWAYS_INLINE void pack_b_octet(uint32_t *out, const uint8_t *in, int64_t fields, DType dtype)
 {
     const int64_t field_bits = 32 / k_per_word(dtype);
@@ -75,7 +75,7 @@ ALWAYS_INLINE void pack_b(Packed *packed, View b, int64_t first_col, int64_t col
                           DType dtype)
 {
     const int64_t fields = k_per_word(dtype), whole = depth / fields;
-    const uint8_t *octet[PANEL_COLS / OCTET]; // those past n repeat the first, and are unused
+    const uint8_t *octet[PANEL_COLS / OCTET]; // Those past n repeat the first, and are unused.
     for (int64_t col = 0; col < PANEL_COLS; col += OCTET)
         octet[col / OCTET] = view_at(&b, 0, 0, first_col + (col < cols ? col : 0));
     for (int64_t word = 0; word < whole; word++)
@@ -98,7 +98,8 @@ static inline void find_excess(Packed *packed, int64_t words)
     }
 }
 
-// A register of sums. Casting it to and fro instead would make GCC hold two copies, and spill.
+// This is a register of sums. Casting it to and fro instead would make GCC hold two copies, and
+// spill.
 typedef struct {
     Floats floats;
     Words integers;
@@ -186,7 +187,7 @@ static inline void copy_edge(const View *to, int64_t to_col, const View *from, i
                    (size_t)min_i64(L0C_STRIP_COLS, cols - col) * sizeof(uint32_t));
 }
 
-// sums += a * b, for a block of [rows, depth] of A and all n columns.
+// Adds a * b to the sums, for a block of [rows, depth] of A and all n columns.
 ALWAYS_INLINE void multiply_block(const BoundInstr *bound, View sums, View a, View b, int64_t rows,
                                   int64_t depth, DType dtype)
 {

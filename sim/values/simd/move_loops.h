@@ -1,4 +1,4 @@
-// Moves: plain, transposing, through FixPipe, and adding atomically.
+// These loops execute moves: plain, transposing, through FixPipe, and adding atomically.
 #pragma once
 
 #include "sim/values/semantics.h"
@@ -9,7 +9,7 @@ enum { STAGE_ROWS = 8 };
 
 typedef struct {
     uint32_t loaded[STAGE_ROWS * RUN_ELEMENTS], converted[STAGE_ROWS * RUN_ELEMENTS];
-    uint32_t present[STAGE_ROWS * RUN_ELEMENTS]; // what an atomic add finds in GM
+    uint32_t present[STAGE_ROWS * RUN_ELEMENTS]; // An atomic add finds this in GM.
     float scale[RUN_ELEMENTS];
 } Stage;
 

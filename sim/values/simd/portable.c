@@ -1,4 +1,4 @@
-// For any processor: GCC's generic vectors, four lanes wide.
+// This file serves any processor, with GCC's generic vectors, four lanes wide.
 #include "sim/values/simd/simd.h"
 
 #include "sim/values/simd/all_loops.h"

@@ -1,4 +1,4 @@
-// Arithmetic and conversion on runs: up to RUN_ELEMENTS contiguous elements.
+// These loops compute and convert runs, which are up to RUN_ELEMENTS contiguous elements.
 #pragma once
 
 #include "sim/values/simd/copy_loops.h"
@@ -91,7 +91,8 @@ static inline bool cast_floats_to_integers(void *out, DType to, const float *in,
     if (rounding == ROUND_RINT)
         EACH(whole[i] = rintf(in[i]));
     else if (rounding == ROUND_AWAY)
-        EACH(whole[i] = truncf(in[i] + copysignf(0x1.FFFFFEp-2F, in[i]))); // just under a half
+        // The constant is just under a half.
+        EACH(whole[i] = truncf(in[i] + copysignf(0x1.FFFFFEp-2F, in[i])));
     else if (rounding == ROUND_FLOOR)
         EACH(whole[i] = floorf(in[i]));
     else if (rounding == ROUND_CEIL)
@@ -151,7 +152,7 @@ static inline bool cast_integers(void *out, DType to, const int32_t *in, int64_t
     return true;
 }
 
-// value_cast of each, from `wide`, which is fp32 or int32, to anything but int64.
+// Applies value_cast to each, from `wide`, which is fp32 or int32, to anything but int64.
 static inline void cast_run(void *out, DType to, const void *in, DType wide, int64_t count,
                             Rounding rounding, bool saturate)
 {

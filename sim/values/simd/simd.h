@@ -1,5 +1,5 @@
-// The vectorised instructions. They are written once, in the *_loops.h files, and compiled for
-// each target by the file that bears its name.
+// The vectorised instructions are written once, in the *_loops.h files, and compiled for each
+// target by the file that bears its name.
 #pragma once
 
 #include "base/host.h"

@@ -1,5 +1,5 @@
-// All that differs between targets: the width of a register, and the few operations that the
-// compiler would not find by itself. The compiler's flags choose among them.
+// This file holds all that differs between targets: the width of a register, and the few operations
+// that the compiler would not find by itself. The compiler's flags choose among them.
 #pragma once
 
 #include "base/tensor/numeric.h"
@@ -25,7 +25,7 @@ enum { LANES = 4, TILE_ROWS = 4, INT8_PER_WORD = 1 };
 typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef uint32_t Words __attribute__((vector_size(4 * LANES), aligned(4)));
 
-// sum + a * b, where a * b needs no rounding, so that fusing the two changes nothing.
+// Returns sum + a * b, where a * b needs no rounding, so that fusing the two changes nothing.
 ALWAYS_INLINE Floats add_exact_product(Floats sum, Floats a, Floats b)
 {
 #if defined(__AVX512F__)
@@ -55,7 +55,7 @@ ALWAYS_INLINE Words add_field_products(Words sum, Words a, Words b)
 enum { OCTET = 8 };
 typedef uint32_t OctetWords __attribute__((vector_size(4 * OCTET), aligned(4)));
 
-// One octet, as the bits of fp32 or int32.
+// Widens one octet to the bits of fp32 or int32.
 ALWAYS_INLINE void widen_octet(OctetWords *out, const uint8_t *elements, DType dtype)
 {
 #ifdef __AVX2__
@@ -77,7 +77,7 @@ ALWAYS_INLINE void widen_octet(OctetWords *out, const uint8_t *elements, DType d
 #endif
 }
 
-// float_exp or float_ln of each, a NaN's payload aside.
+// Gives float_exp or float_ln of each, a NaN's payload aside.
 ALWAYS_INLINE void exp_or_ln(float *out, const float *in, int64_t count, bool is_exp)
 {
     int64_t i = 0;

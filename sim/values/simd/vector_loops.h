@@ -1,4 +1,4 @@
-// Vector instructions, a run at a time: sources are widened to fp32 or int32, combined, and
+// Vector instructions go a run at a time: sources are widened to fp32 or int32, combined, and
 // narrowed into the destination.
 #pragma once
 
@@ -16,7 +16,7 @@ typedef struct {
     uint32_t source[MAX_SOURCES][RUN_ELEMENTS], result[RUN_ELEMENTS];
 } RunBuffers;
 
-// `count` elements of a row as fp32 or int32: in `buffer`, unless they already are.
+// Returns `count` elements of a row as fp32 or int32: in `buffer`, unless they already are.
 static inline const void *widened(void *buffer, const View *view, const uint8_t *first,
                                   int64_t count)
 {
@@ -46,7 +46,8 @@ static inline const void *run_source(const Run *run, int32_t index)
                           : NULL;
 }
 
-// Whether every operand's rows follow each other as its columns do, so that they are one long row.
+// Tells whether every operand's rows follow each other as its columns do, so that they are one long
+// row.
 static inline bool rows_join(const BoundInstr *bound)
 {
     bool join = bound->instr->op != OP_VIOTA &&
@@ -106,7 +107,7 @@ static inline void run_comparison(const BoundInstr *bound)
     for_each_run(bound, comparison_run);
 }
 
-// A source's elements as they are, with a repeated one written out.
+// Returns a source's elements as they are, with a repeated one written out.
 static inline const void *raw_source(const Run *run, int32_t index)
 {
     const View *view = &run->bound->src[index];
