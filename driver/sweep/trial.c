@@ -1,5 +1,6 @@
 #include "driver/sweep/trial.h"
 
+#include "driver/run/source/open.h"
 #include "traces/runs.h"
 #include "traces/sweeps.h"
 
@@ -12,12 +13,34 @@ Settings settings_among(const Settings *cells)
     return settings;
 }
 
+// Finds a cell of a file that is no number, in a column that means nothing to the kernel.
+static const Setting *find_remark(const Settings *settings, const Source *source)
+{
+    double number = 0;
+    VEC_EACH (cell, &settings->list)
+        if (cell->origin.file && !signature_find_param(source->signature, cell->name) &&
+            !is_common_setting(cell->name) && !parse_real(cell->text, &number))
+            return cell;
+    return NULL;
+}
+
+static Run *open_row(const Settings *settings, const RunOptions *options, Diag *outcome)
+{
+    Source *source =
+        source_open(settings_text(settings, "kernel", ""), options->store_path, outcome);
+    const Setting *remark = source ? find_remark(settings, source) : NULL;
+    Run *run = run_open_source(source, settings, options, outcome);
+    if (!run && remark && strstr(outcome->message, short_printf("'%s'", remark->name).text))
+        diag_append(outcome, " (to keep a column of remarks, name it 'note')");
+    return run;
+}
+
 Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome)
 {
     Settings settings = settings_among(cells);
     Run *run = NULL;
     if (settings_find(&settings, "kernel"))
-        run = run_open(&settings, options, outcome);
+        run = open_row(&settings, options, outcome);
     else
         diag_invalid(outcome, cells->list.items[0].origin, "the row names no kernel");
     settings_free(&settings);

@@ -91,3 +91,18 @@ Test(configs, mistakes_are_placed)
         expect_contains(cli_fails(2, "sweep matmul --configs in.csv"), cases[i][1]);
     }
 }
+
+Test(configs, a_column_of_remarks_is_pointed_to_note)
+{
+    const char *hint = "name it 'note'";
+    const char *result = sweep_of("softmax", "rows,comment\n8,first try\n16,\n");
+    cr_assert_str_eq(column_of(result, "status"), "illegal|ok");
+    expect_contains(column_of(result, "error"), hint);
+
+    // Neither a mistyped column of numbers nor a wrong value is a remark.
+    const char *others[] = {"rwos\n8\n", "dtype\nfirst try\n"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        scratch_write("in.csv", others[i]);
+        cr_assert_null(strstr(cli_fails(2, "sweep softmax --configs in.csv"), hint));
+    }
+}
