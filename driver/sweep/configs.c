@@ -167,6 +167,22 @@ static bool check_some_kernel(const Configs *configs, Diag *diag)
                         "column in a file of configurations");
 }
 
+// SCALE-Sim's other kind of list has these columns. A user's kernel may take them as parameters.
+static bool check_not_convolutions(const Configs *configs, Diag *diag)
+{
+    const CsvTable *csv = &configs->csv;
+    for (size_t column = 0; column < csv->column_count; column++) {
+        const char *header = csv->header.cells[column];
+        if (text_after(plain_name(header).text, "ifmap_") && !find_param(configs, header))
+            return csv_refuse(
+                csv, &csv->header, column, diag,
+                "this file lists convolutions, and no kernel named here takes them. To time each "
+                "as a matrix product, give matmul the columns m = the output's height * width, "
+                "n = the number of filters, and k = the filter's height * width * channels");
+    }
+    return true;
+}
+
 static const char *column_name(Configs *configs, const char *header)
 {
     const char *param = find_param(configs, header);
@@ -219,8 +235,9 @@ bool configs_open(Configs *configs, const char *kernel, const Settings *grid, co
     // title.
     if (csv_path && !(load_kernels(configs, store_path, diag) && read_csv(configs, csv_path, diag)))
         return false;
-    return check_some_kernel(configs, diag) && load_kernels(configs, store_path, diag) &&
-           count_configs(configs, diag) && name_columns(configs, diag);
+    return load_kernels(configs, store_path, diag) && check_not_convolutions(configs, diag) &&
+           check_some_kernel(configs, diag) && count_configs(configs, diag) &&
+           name_columns(configs, diag);
 }
 
 static void add_row_cells(const CsvTable *csv, const CsvRow *row, Settings *cells)

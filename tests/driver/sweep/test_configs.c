@@ -106,3 +106,19 @@ Test(configs, a_column_of_remarks_is_pointed_to_note)
         cr_assert_null(strstr(cli_fails(2, "sweep softmax --configs in.csv"), hint));
     }
 }
+
+Test(configs, a_list_of_convolutions_is_named_unless_the_kernel_takes_it)
+{
+    scratch_write("in.csv", "Layer name, IFMAP Height, IFMAP Width, Channels,\nc1, 6, 8, 16,\n");
+    expect_contains(cli_fails(2, "sweep matmul --configs in.csv"),
+                    "in.csv:1: column 2 (IFMAP Height): this file lists convolutions");
+    expect_contains(cli_fails(2, "validate in.csv"), "lists convolutions");
+
+    scratch_write("pointwise.lua",
+                  "return kernel { params = { ifmap_height = 1, ifmap_width = 1, channels = 1 },\n"
+                  "build = function(p) local m, k = p.ifmap_height * p.ifmap_width, p.channels\n"
+                  "local x, w = input('x', 'fp16', {m, k}), input('w', 'fp16', {k, 16})\n"
+                  "assemble(matmul(x, w), {0, 0}, output('y', 'fp16', {m, 16})) end }");
+    cr_assert_str_eq(column_of(cli_ok("sweep pointwise.lua --configs in.csv --csv -"), "macs"),
+                     "12288");
+}
