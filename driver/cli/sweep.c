@@ -31,8 +31,7 @@ static void tell_what_was_spared(const SweepTally *tally, const Diag *diag)
         diag_notice(diag, "this shard is empty: the sweep has fewer configurations than shards");
     if (tally->reused)
         diag_notice(diag, "simulated %s; %s were in the store already",
-                    count_text(tally->ok + tally->faults - tally->reused).text,
-                    count_text(tally->reused).text);
+                    count_text(tally->simulated).text, count_text(tally->reused).text);
 }
 
 static void print_profile_notes(FILE *out, const Configs *configs)

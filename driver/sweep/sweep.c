@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/threads.h"
 #include "driver/sweep/key.h"
+#include "driver/sweep/resume.h"
 #include "driver/sweep/trial.h"
 
 #include <inttypes.h>
@@ -15,6 +16,7 @@ typedef struct {
     Shard shard;
     const RunOptions *options;
     Store *store;
+    const RowState *states; // by index in the shard
     atomic_bool store_failed;
 
     pthread_mutex_t lock; // guards the rest
@@ -48,6 +50,7 @@ static void count_trial(Sweep *sweep, const Trial *trial, const Diag *storing)
         tally->ok += trial->outcome.status == STATUS_OK;
         tally->faults += trial->outcome.status == STATUS_FAULT;
         tally->reused += trial->reused;
+        tally->simulated += trial->run.run_id && !trial->reused;
         // A mistyped name fails every row, and a long sweep should not keep that to its end.
         if (tally->finished == EARLY_FAILURES && !tally->ok && tally->total > 2 * EARLY_FAILURES)
             diag_notice(sweep->diag, "none of the first %d configurations ran; the last: %s",
@@ -62,7 +65,8 @@ static void run_row(void *context, size_t index, int32_t worker)
 {
     (void)worker;
     Sweep *sweep = context;
-    if (run_is_cancelled(sweep->options) || atomic_load(&sweep->store_failed))
+    if (sweep->states[index] != ROW_OPEN || run_is_cancelled(sweep->options) ||
+        atomic_load(&sweep->store_failed))
         return;
     const int64_t position = sweep->shard.index + (int64_t)index * sweep->shard.count;
     Settings cells = {0};
@@ -75,6 +79,31 @@ static void run_row(void *context, size_t index, int32_t worker)
     settings_free(&cells);
 }
 
+static void count_settled_rows(SweepTally *tally, const RowState *states)
+{
+    for (int64_t index = 0; index < tally->total; index++) {
+        tally->finished += states[index] != ROW_OPEN;
+        tally->ok += states[index] == ROW_SETTLED_OK;
+        tally->faults += states[index] == ROW_SETTLED_FAULT;
+    }
+    tally->reused = tally->ok;
+}
+
+// The store is asked for its count, since it also has the rows of earlier attempts.
+static bool report_interruption(const SweepTally *tally, Shard shard, Store *store, Diag *diag)
+{
+    int64_t stored = 0;
+    Query positions = store_sweep_positions(store, tally->sweep_id, shard, &(Diag){0});
+    while (query_next(&positions))
+        stored++;
+    query_close(&positions);
+    diag_invalid(diag, NO_SITE, "interrupted");
+    return diag_append(diag,
+                       "; %" PRId64 " of %" PRId64 " configurations are stored as sweep %" PRId64
+                       " (%" PRId64 " simulated this time), and the same command will run the rest",
+                       stored, tally->total, tally->sweep_id, tally->simulated);
+}
+
 bool sweep_run(const Configs *configs, SweepKind kind, Shard shard, const RunOptions *options,
                Store *store, SweepTally *tally, Diag *diag)
 {
@@ -84,23 +113,26 @@ bool sweep_run(const Configs *configs, SweepKind kind, Shard shard, const RunOpt
     if (!store_add_sweep(store, &record, &tally->sweep_id, diag))
         return false;
 
+    RowState *states = MEM_NEW(RowState, (size_t)tally->total);
     Sweep sweep = {.configs = configs,
                    .shard = shard,
                    .options = options,
                    .store = store,
+                   .states = states,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .tally = tally,
                    .diag = diag};
-    diag_progress(diag, "configurations", 0, (uint64_t)tally->total);
-    parallel_for((int32_t)options->jobs, (size_t)tally->total, run_row, &sweep);
+    const bool ok =
+        find_settled_rows(configs, tally->sweep_id, shard, options, store, states, diag);
+    if (ok) {
+        count_settled_rows(tally, states);
+        diag_progress(diag, "configurations", (uint64_t)tally->finished, (uint64_t)tally->total);
+        parallel_for((int32_t)options->jobs, (size_t)tally->total, run_row, &sweep);
+    }
     map_free(&sweep.notices);
-    if (tally->finished == tally->total)
-        return true;
-    diag_invalid(diag, NO_SITE, "interrupted");
-    return diag_append(diag,
-                       "; %" PRId64 " of %" PRId64 " configurations are stored as sweep %" PRId64
-                       ", and the same command will run the rest",
-                       tally->finished, tally->total, tally->sweep_id);
+    free(states);
+    return ok &&
+           (tally->finished == tally->total || report_interruption(tally, shard, store, diag));
 }
 
 bool sweep_succeeded(const SweepTally *tally, Shard shard, Store *store, Diag *diag)

@@ -9,7 +9,8 @@
 typedef struct {
     int64_t sweep_id;
     int64_t total; // in the shard
-    int64_t finished, ok, faults, reused;
+    int64_t finished, ok, faults;
+    int64_t simulated, reused; // the runs that this attempt made, and those that it found stored
 } SweepTally;
 
 // options->jobs threads take a configuration each. Fails if the store does, or if cancelled.

@@ -47,6 +47,11 @@ Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outc
     return run;
 }
 
+bool may_blame_memory(const char *error)
+{
+    return strstr(error, "memory") != NULL;
+}
+
 // Golden files are no part of a run's key, so a comparison with them is always made afresh.
 static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store *store, Diag *diag)
 {

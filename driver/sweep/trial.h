@@ -10,6 +10,10 @@ Settings settings_among(const Settings *cells);
 // run_open for those settings.
 Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome);
 
+// Tells whether an error may be due to the host's memory, so that another try could succeed. Lua
+// and SQLite word such errors themselves. A wrong yes costs only that try.
+bool may_blame_memory(const char *error);
+
 typedef struct {
     int64_t run_id; // 0 if no run was stored
     int64_t cycles; // 0 unless it succeeded

@@ -107,19 +107,38 @@ Test(sweep, an_edited_module_or_input_leaves_the_earlier_sweep_as_it_was)
                      "1|0\n2|0\n3|1");
 }
 
-Test(sweep, an_interrupt_keeps_what_has_finished)
+// Interrupts a sweep that is far too long to end by itself, once the store has this run.
+static const char *interrupt_at(int64_t run_id)
 {
-    // The store's log grows as results arrive. The sweep is far too long to end by itself.
-    const ShellResult result = shell("cubesim sweep matmul -D m=16 -D n=64 -D k=64 --seed $(seq "
-                                     "-s, 1000) -D l2.size_mib=$(seq -s, 100 199) --csv out.csv &"
-                                     "until cubesim report 3 >/dev/null 2>&1; do kill -0 $! || "
-                                     "exit 9; sleep 0.02; done; kill -INT $!; wait $!");
+    const ShellResult result =
+        shell("cubesim sweep matmul -D m=16 -D n=64 -D k=64 --seed $(seq -s, 1000)"
+              " -D l2.size_mib=$(seq -s, 100 199) --csv out.csv &"
+              "until cubesim report %d >/dev/null 2>&1; do kill -0 $! || exit 9; sleep 0.02; done;"
+              "kill -INT $!; wait $!",
+              (int)run_id);
     cr_assert_eq(result.status, 2, "%s", result.err);
-    expect_contains(result.err, "interrupted");
+    return result.err;
+}
+
+static int64_t stored_rows(void)
+{
+    return strtoll(sql_text("cubesim.db", "SELECT count(*) FROM sweep_rows"), NULL, 10);
+}
+
+Test(sweep, an_interrupt_keeps_and_counts_what_has_finished)
+{
+    expect_contains(interrupt_at(3), "interrupted");
     cr_assert_not(file_exists("out.csv"));
     cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) >= 3, count(*) = (SELECT count(*) "
                                             "FROM runs), min(status) FROM sweep_rows"),
                      "1|1|ok");
+
+    const int64_t earlier = stored_rows();
+    const char *message = interrupt_at(earlier + 1);
+    expect_contains(message, short_printf("; %d of 100000 configurations are stored as sweep 1 (%d "
+                                          "simulated this time)",
+                                          (int)stored_rows(), (int)(stored_rows() - earlier))
+                                 .text);
 }
 
 Test(sweep, the_result_replaces_no_input_that_it_would_lose)
@@ -187,4 +206,47 @@ Test(sweep, merge_refuses_other_files_before_changing_anything)
     scratch_write("notes.db", "not a store");
     expect_contains(cli_fails(2, "merge a.db notes.db"), "not a cubesim store");
     cr_assert_not(file_exists("cubesim.db"));
+}
+
+// The kernel prints whenever it is traced, and the triggers tell whether a row was written again.
+Test(sweep, resuming_leaves_finished_rows_alone)
+{
+    scratch_write(
+        "k.lua", "return kernel { params = { n = 8 }, build = function(p) print('n is ' .. p.n)\n"
+                 "assemble(exp(input('x', 'fp32', {p.n})), {0}, output('y', 'fp32', {p.n})) end }");
+    const char *sweeps[] = {"sweep k.lua -D n=8,16,24,32 --csv -", "sweep " GRID " --csv -"};
+    const char *results[] = {cli_ok("%s", sweeps[0]), cli_ok("%s", sweeps[1])};
+    sql_text("cubesim.db", "CREATE TABLE rewritten (position);"
+                           "CREATE TRIGGER spy AFTER INSERT ON sweep_rows"
+                           " BEGIN INSERT INTO rewritten VALUES (new.position); END");
+    for (size_t i = 0; i < COUNT_OF(sweeps); i++) {
+        const ShellResult again = shell("cubesim %s", sweeps[i]);
+        cr_assert_str_eq(again.out, results[i]);
+        expect_contains(again.err, "simulated 0; 4 were in the store already");
+        cr_assert_null(strstr(again.err, "n is"));
+    }
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) FROM rewritten"), "0");
+}
+
+Test(sweep, resuming_sees_files_that_only_later_rows_read)
+{
+    scratch_write("k.lua", "return kernel { params = { way = 'plain' }, build = function(p)\n"
+                           "local n = 1024\n"
+                           "if p.way == 'module' then n = n * require 'factor' end\n"
+                           "if p.way == 'input' then\n"
+                           "  n = n * at(input('len', 'int32', {1}, {init = 1}), 0) end\n"
+                           "assemble(exp(input('x', 'fp32', {n})), {0}, output('y', 'fp32', {n}))\n"
+                           "end }");
+    static const char *const steps[][2] = {
+        {"mkdir in", "4096||4096"},
+        {"echo 'return 2' > factor.lua", "4096|8192|4096"},
+        {"echo 'return 3' > factor.lua", "4096|12288|4096"},
+        {"printf '\\2\\0\\0\\0' > in/len.bin", "4096|12288|8192"},
+        {"printf '\\4\\0\\0\\0' > in/len.bin", "4096|12288|16384"},
+    };
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        const char *csv = shell_ok(
+            "%s && cubesim sweep k.lua -D way=plain,module,input --inputs in --csv -", steps[i][0]);
+        cr_assert_str_eq(column_of(csv, "hbm_read_bytes"), steps[i][1], "after %s", steps[i][0]);
+    }
 }
