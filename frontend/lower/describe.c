@@ -1,119 +1,136 @@
-// Records what the compiler decided, in the program's labels and in their workloads.
-#include "frontend/lower/vector_tile.h"
+#include "frontend/lower/describe.h"
+
+#include "frontend/lower/fuse/vector_tiles.h"
 
 #include <inttypes.h>
 
-// A label's largest ops, which stand for it.
+// The largest op of a label on one kind of core stands for all the others there.
 typedef struct {
-    const LoweredValue *any, *of_kind[CORE_KIND_COUNT];
-    int64_t size[CORE_KIND_COUNT];
-    int64_t work[CORE_KIND_COUNT]; // of all its ops
-} Largest;
+    NodeId largest;
+    int64_t largest_work, total_work; // Both are 0 if the label has no such op.
+} Work;
 
-static int64_t work_of(const Lowering *lw, const LoweredValue *value)
+typedef struct {
+    const Tuning *tuning; // It is that of the label's first op, or NULL if it has none.
+    Work on[CORE_KIND_COUNT];
+} Survey;
+
+static int64_t work_of(const FusedGraph *fused, NodeId id)
 {
-    const int64_t elements = shape_elements(node_domain(lw, &value->node));
-    if (value->node.kind != NODE_MATMUL)
+    const Node *node = node_at(fused->flow, id);
+    const int64_t elements = shape_elements(node_domain(fused->flow, node));
+    if (node->kind != NODE_MATMUL)
         return elements;
-    return mul_saturating(elements, lw->plans.items[value->plan].problem.extent[DIM_K]);
+    return mul_saturating(elements, plan_of(fused->products, id)->problem.extent[DIM_K]);
 }
 
-// A stated tile as it was stated; `auto` as it came out.
-static ShortText vec_tile_in_effect(const LoweredValue *value)
+static Survey *survey_labels(const FusedGraph *fused, size_t label_count)
 {
-    const Shape *stated = &value->node.tuning->vec_tile;
-    return stated->rank ? vec_tile_text(stated) : kernel_vec_tile_text(&value->node, &value->tile);
-}
-
-static CubeWorkload cube_workload(const Lowering *lw, const Largest *largest)
-{
-    const LoweredValue *product = largest->of_kind[CORE_CUBE];
-    const MatmulOptions *options = &product->node.matmul;
-    const PlannedMatmul *planned = &lw->plans.items[product->plan];
-    CubeWorkload work = {
-        .problem = planned->problem,
-        .asked = {product->node.tuning->cube_tile, options->split_k, options->swizzle},
-        .plan = planned->plan,
-        .may_split_stated_tile = options->may_split_stated_tile,
-    };
-    work.plan.split_k = ceil_div(product->whole_k, planned->problem.extent[DIM_K]);
-    work.problem.batch *=
-        ceil_div(largest->work[CORE_CUBE] / work.plan.split_k, largest->size[CORE_CUBE]);
-    work.problem.extent[DIM_K] = product->whole_k;
-    return work;
-}
-
-static VectorWorkload vector_workload(const Lowering *lw, const Largest *largest)
-{
-    const LoweredValue *value = largest->of_kind[CORE_VECTOR];
-    const Group *group = group_at(lw, value->group);
-    VectorWorkload work = {
-        .problem = vector_problem_of(lw, group),
-        .tile = vec_tile_within(&value->tile, &group->domain),
-        .is_stated = value->node.tuning->vec_tile.rank > 0,
-    };
-    if (value->node.kind == NODE_TRANSPOSE) {
-        work.swapped_axes[0] = value->node.axis;
-        work.swapped_axes[1] = value->node.other_axis;
+    Survey *surveys = MEM_NEW(Survey, label_count);
+    for (NodeId id = 0; id < fused->flow->nodes.count; id++) {
+        if (op_at(fused, id)->cluster == NO_INDEX)
+            continue;
+        Survey *survey = &surveys[fused->citations[id].label];
+        if (!survey->tuning)
+            survey->tuning = node_at(fused->flow, id)->tuning;
+        Work *work = &survey->on[cluster_of(fused, id)->core_kind];
+        const int64_t own = work_of(fused, id);
+        work->total_work = add_saturating(work->total_work, own);
+        if (own > work->largest_work) {
+            work->largest_work = own;
+            work->largest = id;
+        }
     }
-    int64_t chain_work = 0;
-    EACH_MEMBER (id, lw, group)
-        if (value_at(lw, id)->label == value->label)
-            chain_work = add_saturating(chain_work, work_of(lw, value_at(lw, id)));
-    work.repeats = largest->work[CORE_VECTOR] / max_i64(chain_work, 1);
-    return work;
+    return surveys;
 }
 
-static void describe_label(Lowering *lw, const Largest *largest, Label *label, Workload *workload)
+static CubeWorkload cube_workload(const FusedGraph *fused, const Work *work)
 {
-    Arena *arena = &lw->program->arena;
-    const LoweredValue *product = largest->of_kind[CORE_CUBE],
-                       *vector_op = largest->of_kind[CORE_VECTOR];
+    const Node *node = node_at(fused->flow, work->largest);
+    const PlannedMatmul *part = plan_of(fused->products, work->largest);
+    CubeWorkload workload = {
+        .problem = *unsplit_problem_of(fused->products, work->largest),
+        .asked = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle},
+        .plan = part->plan,
+        .may_split_stated_tile = node->matmul.may_split_stated_tile,
+    };
+    workload.plan.split_k = ceil_div(workload.problem.extent[DIM_K], part->problem.extent[DIM_K]);
+    workload.problem.batch *=
+        ceil_div(work->total_work / workload.plan.split_k, work->largest_work);
+    return workload;
+}
+
+static VectorWorkload vector_workload(const FusedGraph *fused, const Work *work)
+{
+    const Node *node = node_at(fused->flow, work->largest);
+    const Cluster *cluster = cluster_of(fused, work->largest);
+    VectorWorkload workload = {
+        .problem = vector_problem_of(fused, cluster),
+        .tile = vec_tile_within(&op_at(fused, work->largest)->tile, &cluster->domain),
+        .is_stated = node->tuning->vec_tile.rank > 0,
+    };
+    if (node->kind == NODE_TRANSPOSE) {
+        workload.swapped_axes[0] = node->axis;
+        workload.swapped_axes[1] = node->other_axis;
+    }
+    int64_t cluster_work = 0;
+    EACH_MEMBER (id, fused, cluster)
+        if (fused->citations[id].label == fused->citations[work->largest].label)
+            cluster_work = add_saturating(cluster_work, work_of(fused, id));
+    workload.repeats = work->total_work / max_i64(cluster_work, 1);
+    return workload;
+}
+
+// Spells a stated tile as it was stated, and `auto` as it came out.
+static ShortText vec_tile_in_effect(const FusedGraph *fused, NodeId id)
+{
+    const Node *node = node_at(fused->flow, id);
+    return node->tuning->vec_tile.rank ? vec_tile_text(&node->tuning->vec_tile)
+                                       : kernel_vec_tile_text(node, &op_at(fused, id)->tile);
+}
+
+static void describe_label(const FusedGraph *fused, const Survey *survey, Arena *arena,
+                           Label *label, Workload *workload)
+{
     Text options = {0};
     for (Option option = 0; option < OPTION_COUNT; option++) {
-        const int64_t setting = largest->any->node.tuning->option[option];
+        const int64_t setting = survey->tuning->option[option];
         text_printf(&options, "%s%s=%s", option ? " " : "", option_table[option].name,
                     option_table[option].is_merge_map && setting == 0
                         ? "auto"
                         : short_printf("%" PRId64, setting).text);
     }
-    if (product) {
-        const PlannedMatmul *planned = &lw->plans.items[product->plan];
-        label->cube_tile = arena_string(arena, cube_tile_text(&planned->plan.tile).text);
-        memcpy(label->matmul_extent, planned->problem.extent, sizeof label->matmul_extent);
-        label->matmul_extent[DIM_K] = product->whole_k;
-        label->matmul_dtype = planned->problem.dtype;
-        text_printf(&options, " split_k=%" PRId64 " swizzle=%" PRId64,
-                    ceil_div(product->whole_k, planned->problem.extent[DIM_K]),
-                    planned->plan.swizzle);
-        workload->cube = cube_workload(lw, largest);
+    const Work *cube = &survey->on[CORE_CUBE], *vector = &survey->on[CORE_VECTOR];
+    if (cube->total_work) {
+        workload->cube = cube_workload(fused, cube);
+        const MatmulPlan *plan = &workload->cube.plan;
+        label->cube_tile = arena_string(arena, cube_tile_text(&plan->tile).text);
+        memcpy(label->matmul_extent, workload->cube.problem.extent, sizeof label->matmul_extent);
+        label->matmul_dtype = workload->cube.problem.dtype;
+        text_printf(&options, " split_k=%" PRId64 " swizzle=%" PRId64, plan->split_k,
+                    plan->swizzle);
     }
-    if (vector_op) {
-        label->vec_tile = arena_string(arena, vec_tile_in_effect(vector_op).text);
-        label->vector_extent = *node_domain(lw, &vector_op->node);
-        workload->vector = vector_workload(lw, largest);
+    if (vector->total_work) {
+        workload->vector = vector_workload(fused, vector);
+        label->vec_tile = arena_string(arena, vec_tile_in_effect(fused, vector->largest).text);
+        label->vector_extent = *node_domain(fused->flow, node_at(fused->flow, vector->largest));
     }
     label->options = arena_string(arena, text_string(&options));
     VEC_FREE(&options);
 }
 
-void describe_labels(Lowering *lw)
+Workloads describe_labels(const FusedGraph *fused, const TaskTable *table, Program *program)
 {
-    Largest *largest = MEM_NEW(Largest, lw->program->labels.count);
-    VEC_EACH (value, &lw->values) {
-        if (value->group == NO_INDEX)
-            continue;
-        Largest *entry = &largest[value->label];
-        const CoreKind kind = group_at(lw, value->group)->core_kind;
-        entry->any = entry->any ? entry->any : value;
-        entry->work[kind] = add_saturating(entry->work[kind], work_of(lw, value));
-        if (work_of(lw, value) > entry->size[kind]) {
-            entry->size[kind] = work_of(lw, value);
-            entry->of_kind[kind] = value;
-        }
+    Survey *surveys = survey_labels(fused, program->labels.count);
+    Workloads workloads = {0};
+    VEC_OF_ZEROS(&workloads, program->labels.count);
+    for (size_t i = 0; i < program->labels.count; i++) {
+        Workload *workload = &workloads.items[i];
+        memcpy(workload->tiles, table->tiles_of_label.items[i].on, sizeof workload->tiles);
+        if (surveys[i].tuning)
+            describe_label(fused, &surveys[i], &program->arena, &program->labels.items[i],
+                           workload);
     }
-    for (size_t i = 0; i < lw->program->labels.count; i++)
-        if (largest[i].any)
-            describe_label(lw, &largest[i], &lw->program->labels.items[i], &lw->workloads.items[i]);
-    free(largest);
+    free(surveys);
+    return workloads;
 }

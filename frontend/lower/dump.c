@@ -1,60 +1,62 @@
-// The text of `emit --stage tiles` and `emit --stage tasks`.
+#include "frontend/lower/dump.h"
+
 #include "frontend/graph/ops.h"
-#include "frontend/lower/fuse.h"
+#include "frontend/plan/vector_tile.h"
 
 #include <inttypes.h>
 
-static void dump_op(const Lowering *lw, NodeId id, FILE *out)
+static void dump_op(const FusedGraph *fused, NodeId id, FILE *out)
 {
-    const LoweredValue *value = value_at(lw, id);
-    const Node *node = &value->node;
+    const Node *node = node_at(fused->flow, id);
+    const FusedOp *op = op_at(fused, id);
     fprintf(out, "  %%%-5" PRIu32 " %-9s %-5s %-18s ", id, node_name(node),
             dtype_names[node->dtype], shape_text(&node->extent).text);
     if (node->kind == NODE_MATMUL) {
-        const PlannedMatmul *planned = &lw->plans.items[value->plan];
+        const PlannedMatmul *planned = plan_of(fused->products, id);
         fprintf(out, "k %" PRId64 ", tile %s, swizzle %" PRId64, planned->problem.extent[DIM_K],
                 cube_tile_text(&planned->plan.tile).text, planned->plan.swizzle);
     } else {
-        fprintf(out, "%" PRId64 " x tile %s", tile_count(node_domain(lw, node), &value->tile),
-                vec_tile_text(&value->tile).text);
+        fprintf(out, "%" PRId64 " x tile %s", tile_count(node_domain(fused->flow, node), &op->tile),
+                vec_tile_text(&op->tile).text);
     }
-    for (uint32_t i = 0; i < value->edge_count; i++)
-        fprintf(out, "%s%%%" PRIu32, i ? ", " : " from ",
-                lw->edges.items[value->first_edge + i].producer);
-    if (value->scratch != NO_INDEX)
+    const char *separator = " from ";
+    EACH_EDGE (edge, fused->edges, id) {
+        fprintf(out, "%s%%%" PRIu32, separator, edge->producer);
+        separator = ", ";
+    }
+    if (op->scratch != NO_INDEX)
         fputs(" -> workspace", out);
     if (node_is_write(node))
-        fprintf(out, " -> %s", lw->graph->tensors.items[node->tensor].name);
-    for (NodeId write = value->first_write; write != NO_INDEX;
-         write = value_at(lw, write)->next_write)
-        fprintf(out, " -> %s", lw->graph->tensors.items[node_at(lw, write)->tensor].name);
+        fprintf(out, " -> %s", fused->flow->graph->tensors.items[node->tensor].name);
+    EACH_FORWARDED_WRITE (write, fused->edges, id)
+        fprintf(out, " -> %s",
+                fused->flow->graph->tensors.items[node_at(fused->flow, write)->tensor].name);
     fprintf(out, "  # %s line %" PRIu32 "\n", node->tuning->label, node->site.line);
 }
 
-void dump_tiles(const Lowering *lw, FILE *out)
+void dump_tiles(const FusedGraph *fused, FILE *out)
 {
-    IndexVec *ops = MEM_NEW(IndexVec, lw->groups.count);
-    for (NodeId id = 0; id < lw->values.count; id++)
-        if (host_of(lw, id) != NO_INDEX)
-            VEC_PUSH(&ops[host_of(lw, id)], id);
-    VEC_EACH (index, &lw->group_order) {
-        const Group *group = group_at(lw, *index);
-        fprintf(out, "%s group in instance %" PRIu32, core_kind_names[group->core_kind],
-                node_at(lw, group->first_member)->instance);
-        if (group->core_kind == CORE_VECTOR)
-            fprintf(out, ": %" PRId64 " x band %s", tile_count(&group->domain, &group->band),
-                    vec_tile_text(&group->band).text);
+    IndexVec *ops = MEM_NEW(IndexVec, fused->fusion->clusters.count);
+    for (NodeId id = 0; id < fused->flow->nodes.count; id++)
+        if (root_of(fused, id) != NO_INDEX)
+            VEC_PUSH(&ops[root_of(fused, id)], id);
+    VEC_EACH (index, &fused->fusion->roots) {
+        const Cluster *cluster = cluster_at(fused, *index);
+        fprintf(out, "%s cluster in instance %" PRIu32, core_kind_names[cluster->core_kind],
+                node_at(fused->flow, cluster->first_member)->instance);
+        if (cluster->core_kind == CORE_VECTOR)
+            fprintf(out, ": %" PRId64 " x band %s", tile_count(&cluster->domain, &cluster->band),
+                    vec_tile_text(&cluster->band).text);
         fputc('\n', out);
         VEC_EACH (id, &ops[*index])
-            dump_op(lw, *id, out);
+            dump_op(fused, *id, out);
         VEC_FREE(&ops[*index]);
     }
     free(ops);
 }
 
-void dump_tasks(const Lowering *lw, FILE *out)
+void dump_tasks(const Program *program, FILE *out)
 {
-    const Program *program = lw->program;
     for (size_t index = 0; index < program->tasks.count; index++) {
         const Task *task = &program->tasks.items[index];
         const Routine *routine = program_routine(program, task);

@@ -1,55 +1,122 @@
-#include "frontend/lower/lowering.h"
+// The list of passes. Each has a header of its own, with an example. A pass reads earlier tables
+// through const pointers, and returns a table of its own or fills in its part of the program.
+#include "frontend/lower/lower.h"
 
-static bool run_passes(Lowering *lw, const LowerDumps *dumps)
+#include "frontend/lower/describe.h"
+#include "frontend/lower/dump.h"
+#include "frontend/lower/emit.h"
+#include "frontend/lower/fuse/fuse.h"
+#include "frontend/lower/fuse/limits.h"
+#include "frontend/lower/rewrite/dead_ops.h"
+#include "frontend/lower/rewrite/legalise.h"
+#include "frontend/lower/rewrite/segments.h"
+#include "frontend/lower/schedule/assign.h"
+#include "frontend/lower/schedule/windows.h"
+#include "frontend/lower/schedule/workspace.h"
+
+// Goes from the kernel's ops to ops that the chip can run.
+static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Products *products,
+                    Diag *diag)
 {
-    if (!legalise(lw) || !partition(lw))
-        return false;
-    if (dumps && dumps->tiles)
-        dump_tiles(lw, dumps->tiles);
-    VEC_OF_ZEROS(&lw->workloads, lw->program->labels.count);
-    if (!emit_tasks(lw))
-        return false;
-    describe_labels(lw);
-    assign_windows(lw);
-    assign_core_groups(lw);
-    if (!place_workspace(lw))
-        return false;
-    link_tasks(lw);
-    assign_cores(lw);
-    if (dumps && dumps->tasks)
-        dump_tasks(lw, dumps->tasks);
-    return true;
+    // This leaves only nodes that some write needs.
+    Dataflow live = drop_dead_ops(graph, arena);
+
+    // This needs dead reads gone, or they would end segments. It leaves no order within a segment
+    // but that of the nodes' inputs, and later passes keep each new node in its original's segment.
+    Dataflow segmented = cut_segments(&live, arena);
+    dataflow_free(&live);
+
+    // This leaves only ops that the chip has, and only operands that the cube can load.
+    Dataflow legal = legalise(&segmented, arena);
+    dataflow_free(&segmented);
+
+    // This needs legal operands, since a copy changes how one lies in GM. It leaves a complete plan
+    // for every product, and K whole in each. No node changes after it.
+    const bool ok = plan_products(target, &legal, arena, products, diag);
+    dataflow_free(&legal);
+    return ok;
 }
 
-static void lowering_free(Lowering *lw)
+// Goes from those ops to tasks, which are in an order that would be right on one core.
+static bool make_tasks(const Target *target, const Products *products, const LowerDumps *dumps,
+                       Program *program, TaskTable *table, Workloads *workloads, Diag *diag)
 {
-    VEC_FREE(&lw->values);
-    VEC_FREE(&lw->edges);
-    VEC_FREE(&lw->groups);
-    VEC_FREE(&lw->group_order);
-    VEC_FREE(&lw->plans);
-    VEC_FREE(&lw->scratches);
-    VEC_FREE(&lw->origins);
-    VEC_FREE(&lw->routine_facts);
-    VEC_FREE(&lw->ordering_only);
-    map_free(&lw->plan_index);
-    map_free(&lw->routine_index);
-    arena_free(&lw->arena);
+    const Dataflow *flow = &products->flow;
+
+    // These leave each op's line, label and producers known.
+    Citation *citations = cite_ops(flow, program);
+    Edges edges = find_edges(flow);
+
+    // This leaves every op that needs a task in a cluster, with a tile, and gives a scratch to
+    // every value that passes between tasks.
+    Fusion fusion = fuse_ops(target, products, citations, &edges);
+    const FusedGraph fused = {target, flow, products, citations, &edges, &fusion};
+
+    bool ok = check_size_limits(&fused, diag);
+    if (ok && dumps->tiles)
+        dump_tiles(&fused, dumps->tiles);
+
+    // This needs the limits checked. It leaves finished routines, and tasks that have no window,
+    // dependency or core yet, and whose arguments may name scratches.
+    ok = ok && emit_tasks(&fused, program, table, diag);
+    if (ok)
+        *workloads = describe_labels(&fused, table, program);
+
+    fusion_free(&fusion);
+    edges_free(&edges);
+    free(citations);
+    return ok;
+}
+
+// Goes from those tasks to a program that is right on all cores at once.
+static bool schedule(const Target *target, const TaskTable *table, Program *program, Diag *diag)
+{
+    // These leave each task in a stitch window, and those of `group` loops on a core.
+    assign_windows(target, table, program);
+    Pin *pins = pin_group_loops(target, table, program);
+
+    // This needs both, to know when a slot is free again. It leaves only tensors as arguments.
+    const bool ok = place_workspace(target, table, pins, program, diag);
+    if (ok) {
+        // This needs final addresses, since reusing a slot is a conflict too. It leaves every
+        // conflict covered by a window or a dependency.
+        TaskPairs atomic_order = link_tasks(program);
+
+        // This reorders the tasks, so no table that is indexed by task holds after it.
+        if (target->traits->assigns_cores)
+            assign_cores(table, pins, &atomic_order, program);
+        VEC_FREE(&atomic_order);
+    }
+    free(pins);
+    return ok;
 }
 
 Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
                      const LowerDumps *dumps, Workloads *workloads, Diag *diag)
 {
+    const Target target = target_for(chip, scheduler);
+    const LowerDumps wanted = dumps ? *dumps : (LowerDumps){0};
     Program *program = program_new(graph->name, chip, scheduler);
     VEC_EACH (tensor, &graph->tensors)
         program_add_tensor(program, tensor);
-    Lowering lw = {.graph = graph, .chip = chip, .program = program, .diag = diag};
-    const bool ok = run_passes(&lw, dumps);
+
+    Arena arena = {0};
+    Products products = {0};
+    TaskTable table = {0};
+    Workloads described = {0};
+    const bool ok = rewrite(&target, graph, &arena, &products, diag) &&
+                    make_tasks(&target, &products, &wanted, program, &table, &described, diag) &&
+                    schedule(&target, &table, program, diag);
+    if (ok && wanted.tasks)
+        dump_tasks(program, wanted.tasks);
+
     if (ok && workloads)
-        *workloads = lw.workloads;
+        *workloads = described;
     else
-        workloads_free(&lw.workloads);
-    lowering_free(&lw);
+        workloads_free(&described);
+    task_table_free(&table);
+    products_free(&products);
+    arena_free(&arena);
     if (!ok)
         program_free(program);
     return ok ? program : NULL;

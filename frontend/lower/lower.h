@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-// Where to print intermediate stages. Either may be NULL.
+// Intermediate stages are printed to these. Either may be NULL.
 typedef struct {
     FILE *tiles, *tasks;
 } LowerDumps;

@@ -1,5 +1,5 @@
 // Nests against the definition of an index map, element by element.
-#include "frontend/lower/nest.h"
+#include "frontend/lower/layout/nest.h"
 #include "tests/isa/dice.h"
 
 #include <criterion/criterion.h>
@@ -20,17 +20,17 @@ static int64_t mapped_by_definition(const IndexMap *map, int64_t index)
     return result;
 }
 
-// far_of[near] for each element of the nest; each near element may occur once.
-static void unroll(const Nest *nest, int mode, int64_t near, int64_t far, int64_t *far_of)
+// Fills in source_of[tile] for each element of the nest. Each element of the tile may occur once.
+static void unroll(const Nest *nest, int mode, int64_t tile, int64_t source, int64_t *source_of)
 {
     if (mode == nest->mode_count) {
-        cr_assert(far_of[near] == DROPPED);
-        far_of[near] = far;
+        cr_assert(source_of[tile] == DROPPED);
+        source_of[tile] = source;
         return;
     }
     const Mode *m = &nest->mode[mode];
     for (int64_t i = 0; i < m->count; i++)
-        unroll(nest, mode + 1, near + i * m->near_step, far + i * m->far_step, far_of);
+        unroll(nest, mode + 1, tile + i * m->tile_step, source + i * m->source_step, source_of);
 }
 
 // Random factors of `elements`, in up to four axes.
@@ -59,9 +59,9 @@ Test(nest, a_box_of_one_shape_maps_through_any_other_shape_of_equal_size)
             region.extent.extent[axis] -= region.origin[axis];
             region.extent.extent[axis] -= roll(&dice, 0, region.extent.extent[axis] / 3);
         }
-        int64_t near[MAX_RANK], far[MAX_RANK], strides[MAX_RANK];
-        row_major_strides(&region.extent, near);
-        row_major_strides(&from, far);
+        int64_t tile[MAX_RANK], source[MAX_RANK], strides[MAX_RANK];
+        row_major_strides(&region.extent, tile);
+        row_major_strides(&from, source);
         row_major_strides(&to, strides);
         IndexMap map = index_map(&to, strides, roll(&dice, 0, 9));
         for (int axis = 0; axis < to.rank; axis++) {
@@ -73,15 +73,15 @@ Test(nest, a_box_of_one_shape_maps_through_any_other_shape_of_equal_size)
             }
         }
 
-        const Nest nest = nest_of_region(&region, near, far);
+        const Nest nest = nest_of_region(&region, tile, source);
         NestVec parts = {0};
         nest_map(&nest, &map, &parts);
         int64_t before[MAX_ELEMENTS], after[MAX_ELEMENTS];
         for (int64_t i = 0; i < elements; i++)
             before[i] = after[i] = DROPPED;
-        unroll(&nest, 0, nest.near, nest.far, before);
+        unroll(&nest, 0, nest.tile_offset, nest.source_offset, before);
         VEC_EACH (part, &parts)
-            unroll(part, 0, part->near, part->far, after);
+            unroll(part, 0, part->tile_offset, part->source_offset, after);
         bool same = true;
         for (int64_t i = 0; i < shape_elements(&region.extent); i++)
             same = same && after[i] == mapped_by_definition(&map, before[i]);
@@ -99,7 +99,7 @@ Test(nest, whole_rows_of_a_reshaped_tensor_stay_one_piece)
     NestVec parts = {0};
     nest_map(&nest, &map, &parts);
     cr_assert_eq(parts.count, 1);
-    cr_assert_eq(parts.items[0].far, 200);
+    cr_assert_eq(parts.items[0].source_offset, 200);
     cr_assert_eq(parts.items[0].mode_count, 2);
     cr_assert_arr_eq(parts.items[0].mode, ((Mode[]){{4, 64, 100}, {64, 1, 1}}), 2 * sizeof(Mode));
     VEC_FREE(&parts);

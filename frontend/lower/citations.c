@@ -1,0 +1,14 @@
+#include "frontend/lower/citations.h"
+
+Citation *cite_ops(const Dataflow *flow, Program *program)
+{
+    Citation *citations = MEM_NEW(Citation, flow->nodes.count);
+    for (NodeId id = 0; id < flow->nodes.count; id++) {
+        const Node *node = node_at(flow, id);
+        if (!node_does_work(node))
+            continue;
+        citations[id].site = program_site(program, node->site);
+        citations[id].label = program_label(program, node->tuning->label);
+    }
+    return citations;
+}

@@ -1,0 +1,316 @@
+#include "frontend/lower/cube/emit.h"
+
+#include "frontend/lower/cube/buffers.h"
+#include "frontend/lower/cube/regions.h"
+#include "frontend/lower/cube/routine.h"
+#include "frontend/lower/layout/matrices.h"
+
+// When the compiler chooses, at most this many tiles share a block.
+enum { MAX_AUTO_REUSE = 8 };
+
+typedef VEC(ResultTile) ResultTiles;
+
+// A panel is all the blocks of one side that a tile loads. Tiles may share one.
+typedef struct {
+    IndexVec panel_of; // Each tile has an entry.
+    uint32_t count;
+} Panels;
+
+static CubeShape shape_of(const PlannedMatmul *planned)
+{
+    const MatmulProblem *p = &planned->problem;
+    CubeShape shape = {.problem = *p, .tile = planned->plan.tile};
+    int64_t *l0 = shape.tile.l0, *l1 = shape.tile.l1;
+    for (int32_t dim = 0; dim < DIM_COUNT; dim++) {
+        l0[dim] = min_i64(l0[dim], p->extent[dim]);
+        l1[dim] = min_i64(l1[dim], p->extent[dim]);
+    }
+    shape.k_blocks = ceil_div(p->extent[DIM_K], l1[DIM_K]);
+    shape.block_bytes[SIDE_A] = p->trans_a ? nz_matrix_bytes(l1[DIM_K], l1[DIM_M], p->dtype)
+                                           : nz_matrix_bytes(l1[DIM_M], l1[DIM_K], p->dtype);
+    shape.block_bytes[SIDE_B] = p->trans_b ? nz_matrix_bytes(l1[DIM_N], l1[DIM_K], p->dtype)
+                                           : nz_matrix_bytes(l1[DIM_K], l1[DIM_N], p->dtype);
+    shape.epilogue_bytes = epilogue_rows_bytes(p, l1[DIM_N]);
+    shape.accumulators = ceil_div(l1[DIM_M], l0[DIM_M]) * ceil_div(l1[DIM_N], l0[DIM_N]);
+    shape.accumulator_bytes = accumulator_bytes(l0[DIM_M], l0[DIM_N]);
+    return shape;
+}
+
+// Goes through swaths of `swizzle` rows of tiles, and through each swath column by column.
+static void list_tiles(const CubeShape *shape, int64_t swizzle, NodeId product, ResultTiles *tiles)
+{
+    const int64_t m = shape->problem.extent[DIM_M], n = shape->problem.extent[DIM_N];
+    const int64_t rows = shape->tile.l1[DIM_M], cols = shape->tile.l1[DIM_N];
+    const int64_t swath_rows = min_i64(m, mul_saturating(swizzle, rows));
+    for (int64_t batch = 0; batch < shape->problem.batch; batch++)
+        for (int64_t swath = 0; swath < m; swath += swath_rows)
+            for (int64_t col = 0; col < n; col += cols)
+                for (int64_t row = swath; row < min_i64(m, swath + swath_rows); row += rows)
+                    VEC_PUSH(tiles, (ResultTile){product, batch, row, col, min_i64(rows, m - row),
+                                                 min_i64(cols, n - col), false});
+}
+
+static void push_nest_words(RoutineKey *key, const Nest *nest, int64_t base_bytes)
+{
+    VEC_PUSH(key, nest->tile_offset);
+    VEC_PUSH(key, nest->source_offset - base_bytes);
+    VEC_PUSH(key, nest->mode_count);
+    for (int32_t i = 0; i < nest->mode_count; i++) {
+        VEC_PUSH(key, nest->mode[i].count);
+        VEC_PUSH(key, nest->mode[i].tile_step);
+        VEC_PUSH(key, nest->mode[i].source_step);
+    }
+}
+
+static void find_input_pieces(const FusedGraph *fused, const CubeShape *shape,
+                              const ResultTile *tile, uint32_t index, PieceVec *out)
+{
+    const Region region = input_region(fused->flow, tile, index, 0, shape->problem.extent[DIM_K]);
+    find_operand_pieces(fused->flow, node_at(fused->flow, tile->product)->inputs[index], &region,
+                        out);
+}
+
+static Panels find_panels(const FusedGraph *fused, const CubeShape *shape, const ResultTiles *tiles,
+                          Side side)
+{
+    Panels panels = {0};
+    Map index = {0};
+    PieceVec pieces = {0};
+    RoutineKey key = {0};
+    VEC_EACH (tile, tiles) {
+        pieces.count = key.count = 0;
+        find_input_pieces(fused, shape, tile, side, &pieces);
+        VEC_EACH (piece, &pieces) {
+            VEC_PUSH(&key, storage_of(fused, piece->source));
+            push_nest_words(&key, &piece->nest, 0);
+        }
+        uint32_t *panel = map_entry(&index, key.items, key.count * sizeof *key.items);
+        if (*panel == NO_INDEX)
+            *panel = panels.count++;
+        VEC_PUSH(&panels.panel_of, *panel);
+    }
+    VEC_FREE(&key);
+    VEC_FREE(&pieces);
+    map_free(&index);
+    return panels;
+}
+
+static int64_t panel_bytes(const CubeShape *shape, Side side)
+{
+    return shape->tile.l1[side == SIDE_A ? DIM_M : DIM_N] * shape->problem.extent[DIM_K] *
+           dtype_bytes(shape->problem.dtype);
+}
+
+// Finds the most tiles per subgraph that leave the busiest core no more to do than it had.
+static int64_t balanced_reuse(int64_t tile_count, int64_t panel_count, int64_t cores)
+{
+    const int64_t per_panel = ceil_div(tile_count, panel_count);
+    int64_t reuse = min_i64(per_panel, cores == 1 ? per_panel : MAX_AUTO_REUSE);
+    while (cores > 1 && reuse > 1 &&
+           ceil_div(panel_count * ceil_div(per_panel, reuse), cores) * reuse >
+               ceil_div(tile_count, cores))
+        reuse--;
+    return reuse;
+}
+
+static int64_t reuse_limit(const FusedGraph *fused, const CubeShape *shape, NodeId lead, Side side,
+                           const Panels *panels)
+{
+    const int64_t *option = node_at(fused->flow, lead)->tuning->option;
+    const int64_t wanted = option[OPTION_CUBE_L1_REUSE];
+    const int64_t within_bound = (option[OPTION_MG_COPYIN_UPPER_BOUND] - panel_bytes(shape, side)) /
+                                 panel_bytes(shape, other_side(side));
+    int64_t limit = 0;
+    if (side_stays_in_l1(fused->target->chip, shape, side))
+        limit = wanted ? wanted
+                       : balanced_reuse((int64_t)panels->panel_of.count, panels->count,
+                                        cores_for_op(fused, lead));
+    else
+        limit = min_i64(wanted, fused->target->chip->buffer_bytes[SPACE_L0C] /
+                                    (shape->accumulators * shape->accumulator_bytes));
+    return max_i64(1, min_i64(limit, within_bound));
+}
+
+// Brings together, where the first of them stood, up to `limit` tiles with the same panel.
+static void gather_sharers(ResultTiles *tiles, const Panels *panels, int64_t limit)
+{
+    uint32_t *next = MEM_NEW(uint32_t, tiles->count), *latest = MEM_NEW(uint32_t, panels->count);
+    int64_t *seen = MEM_NEW(int64_t, panels->count);
+    for (uint32_t i = 0; i < tiles->count; i++) {
+        const uint32_t panel = panels->panel_of.items[i];
+        tiles->items[i].shares_with_previous = seen[panel]++ % limit != 0;
+        if (tiles->items[i].shares_with_previous)
+            next[latest[panel]] = i;
+        next[i] = NO_INDEX;
+        latest[panel] = i;
+    }
+    ResultTiles gathered = {0};
+    for (uint32_t first = 0; first < tiles->count; first++)
+        for (uint32_t i = first; !tiles->items[first].shares_with_previous && i != NO_INDEX;
+             i = next[i])
+            VEC_PUSH(&gathered, tiles->items[i]);
+    VEC_FREE(tiles);
+    *tiles = gathered;
+    free(seen);
+    free(latest);
+    free(next);
+}
+
+// Merges on the side that saves more bytes, and returns it.
+static Side merge_for_l1_reuse(const FusedGraph *fused, const CubeShape *shape, NodeId lead,
+                               ResultTiles *tiles)
+{
+    const Tuning *tuning = node_at(fused->flow, lead)->tuning;
+
+    const bool spelled_out = fused->target->traits->takes_tiles_literally &&
+                             tuning->cube_tile.l0[DIM_M] && !op_is_pinned(fused, lead);
+    const int64_t wanted = tuning->option[OPTION_CUBE_L1_REUSE];
+    if (tiles->count == 1 || wanted == 1 || (wanted == 0 && spelled_out))
+        return SIDE_A;
+    Panels panels[SIDE_COUNT];
+    int64_t limits[SIDE_COUNT], saved_bytes[SIDE_COUNT];
+    for (Side side = SIDE_A; side < SIDE_COUNT; side++) {
+        panels[side] = find_panels(fused, shape, tiles, side);
+        limits[side] = reuse_limit(fused, shape, lead, side, &panels[side]);
+        const int64_t count = (int64_t)tiles->count;
+        saved_bytes[side] =
+            mul_saturating(count - max_i64(panels[side].count, ceil_div(count, limits[side])),
+                           panel_bytes(shape, side));
+    }
+    const Side best = saved_bytes[SIDE_B] > saved_bytes[SIDE_A] ? SIDE_B : SIDE_A;
+    gather_sharers(tiles, &panels[best], limits[best]);
+    for (Side side = SIDE_A; side < SIDE_COUNT; side++)
+        VEC_FREE(&panels[side].panel_of);
+    return best;
+}
+
+// Finds where the task that starts at `first` ends: after `cube_nbuffer` subgraphs, or at the
+// bound.
+static size_t end_of_task(const CubeTask *all, size_t first, const int64_t *option)
+{
+    const int64_t both_bytes = panel_bytes(all->shape, SIDE_A) + panel_bytes(all->shape, SIDE_B);
+    const int64_t shared_bytes = panel_bytes(all->shape, all->shared_side);
+    int64_t bytes = 0;
+    size_t end = first;
+    for (int64_t subgraphs = 0; end < all->tile_count; subgraphs++) {
+        size_t next = end + 1;
+        for (bytes += both_bytes; next < all->tile_count && all->tiles[next].shares_with_previous;
+             next++)
+            bytes += both_bytes - shared_bytes;
+        if (subgraphs > 0 && (subgraphs >= option[OPTION_CUBE_NBUFFER] ||
+                              bytes > option[OPTION_MG_COPYIN_UPPER_BOUND]))
+            break;
+        end = next;
+    }
+    return end;
+}
+
+// Appends what the pieces are, and notes their arguments, whose starts are not final yet.
+static void note_pieces(const FusedGraph *fused, const PieceVec *pieces, size_t first,
+                        uint32_t role, Arguments *args, RoutineKey *key, IndexVec *piece_args)
+{
+    VEC_PUSH(key, (int64_t)(pieces->count - first));
+    for (size_t i = first; i < pieces->count; i++) {
+        const Piece *piece = &pieces->items[i];
+        VEC_PUSH(piece_args,
+                 argument_for(args, fused, piece->source, role, piece->nest.source_offset));
+    }
+}
+
+// K stays rolled here: a task is known by its whole panels, and unrolled only if it is new.
+static void describe_task(const FusedGraph *fused, const CubeTask *task, Arguments *args,
+                          RoutineKey *key)
+{
+    PieceVec pieces = {0};
+    IndexVec piece_args = {0};
+    for (const ResultTile *tile = task->tiles; tile < task->tiles + task->tile_count; tile++) {
+        const Node *product = node_at(fused->flow, tile->product);
+        const int64_t words[] = {fused->citations[tile->product].site,
+                                 fused->products->of_node.items[tile->product].plan,
+                                 product->matmul.relu,
+                                 tile->rows,
+                                 tile->cols,
+                                 tile->shares_with_previous};
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            VEC_PUSH(key, words[i]);
+        for (uint32_t index = 0; index < MATMUL_INPUTS; index++) {
+            const NodeId input = product->inputs[index];
+            const size_t first = pieces.count;
+            if (product_loads_input(fused->flow, product, index))
+                find_input_pieces(fused, task->shape, tile, index, &pieces);
+            note_pieces(fused, &pieces, first, index, args, key, &piece_args);
+            const Node *node = input == NO_INDEX ? NULL : node_at(fused->flow, input);
+            VEC_PUSH(key, node ? node->dtype : DTYPE_COUNT);
+            VEC_PUSH(key, node && node->kind == NODE_SCALAR ? (int64_t)node->value.bits : 0);
+        }
+        const Region region = result_region(fused->flow, tile);
+        for (NodeId sink = NO_INDEX; (sink = next_sink(fused, tile->product, sink)) != NO_INDEX;) {
+            const size_t first = pieces.count;
+            find_result_pieces(fused->flow, tile->product, sink, &region, &pieces);
+            note_pieces(fused, &pieces, first, MATMUL_INPUTS, args, key, &piece_args);
+            VEC_PUSH(key, fused->citations[sink].site);
+            VEC_PUSH(key, sink != tile->product && node_at(fused->flow, sink)->atomic_add);
+        }
+        VEC_PUSH(key, -1);
+    }
+    for (size_t i = 0; i < pieces.count; i++) {
+        VEC_PUSH(key, piece_args.items[i]);
+        push_nest_words(key, &pieces.items[i].nest,
+                        args->list.items[piece_args.items[i]].offset_bytes);
+    }
+    VEC_FREE(&piece_args);
+    VEC_FREE(&pieces);
+}
+
+static bool emit_task(Emitter *emitter, const CubeTask *task)
+{
+    const FusedGraph *fused = emitter->fused;
+    const NodeId lead = task->tiles[0].product;
+    const CubeShape *shape = task->shape;
+    const int64_t mmads =
+        mul_saturating((int64_t)task->tile_count * shape->accumulators,
+                       ceil_div(shape->problem.extent[DIM_K], shape->tile.l0[DIM_K]));
+    const int64_t instrs_per_mmad = 3; // Each comes with two loads.
+    if (!check_task_length(emitter, mul_saturating(mmads, instrs_per_mmad), lead))
+        return false;
+
+    Arguments args = {0};
+    RoutineKey key = {0};
+    VEC_PUSH(&key, CORE_CUBE);
+    VEC_PUSH(&key, task->shared_side);
+    VEC_PUSH(&key, node_at(fused->flow, lead)->tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING]);
+    describe_task(fused, task, &args, &key);
+    uint32_t routine = find_routine(emitter, &key);
+    if (routine == NO_INDEX) {
+        InstrVec instrs = {0};
+        const RoutineFacts facts = write_cube_routine(fused, task, &args, &instrs);
+        routine = add_routine(emitter, &key, lead, &instrs, &args, facts);
+        VEC_FREE(&instrs);
+    }
+    add_task(emitter, routine, lead, &args);
+    VEC_FREE(&key);
+    arguments_free(&args);
+    return true;
+}
+
+bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)
+{
+    const FusedGraph *fused = emitter->fused;
+    const NodeId lead = cluster->first_member;
+    const PlannedMatmul *planned = plan_of(fused->products, lead);
+    const CubeShape shape = shape_of(planned);
+    ResultTiles tiles = {0};
+    EACH_MEMBER (id, fused, cluster)
+        list_tiles(&shape, planned->plan.swizzle, id, &tiles);
+    count_tiles(emitter, lead, (int64_t)tiles.count);
+    const Side side = merge_for_l1_reuse(fused, &shape, lead, &tiles);
+
+    const CubeTask all = {&shape, side, tiles.items, tiles.count};
+    bool ok = true;
+    for (size_t first = 0, end = 0; ok && first < tiles.count; first = end) {
+        end = end_of_task(&all, first, node_at(fused->flow, lead)->tuning->option);
+        ok = emit_task(emitter, &(CubeTask){&shape, side, tiles.items + first, end - first});
+    }
+    VEC_FREE(&tiles);
+    return ok;
+}

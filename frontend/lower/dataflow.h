@@ -1,0 +1,47 @@
+// The compiler's own version of a graph's nodes. Each rewriting pass reads one and returns another.
+#pragma once
+
+#include "frontend/graph/graph.h"
+
+// It owns its two vectors. The nodes' inputs and tunings lie in the graph's arena or the
+// compilation's.
+typedef struct {
+    const Graph *graph; // The tensors and instances are the graph's.
+    VEC(Node) nodes;
+    // Each node lies in a segment, whose number never decreases along the list. The ops of one
+    // segment may run in any order that their inputs allow.
+    IndexVec segment_of;
+} Dataflow;
+
+static inline void dataflow_free(Dataflow *flow)
+{
+    VEC_FREE(&flow->nodes);
+    VEC_FREE(&flow->segment_of);
+}
+
+static inline const Node *node_at(const Dataflow *flow, NodeId id)
+{
+    return &flow->nodes.items[id];
+}
+
+static inline uint32_t segment_at(const Dataflow *flow, NodeId id)
+{
+    return flow->segment_of.items[id];
+}
+
+static inline const Instance *instance_of(const Dataflow *flow, const Node *node)
+{
+    return &flow->graph->instances.items[node->instance];
+}
+
+// A vector op steps through these elements: its result's or, for a reduction, its input's.
+static inline const Shape *node_domain(const Dataflow *flow, const Node *node)
+{
+    return node->kind == NODE_REDUCE ? &node_at(flow, node->inputs[0])->extent : &node->extent;
+}
+
+// It saturates at INT64_MAX.
+static inline int64_t node_bytes(const Node *node)
+{
+    return mul_saturating(shape_elements(&node->extent), dtype_bytes(node->dtype));
+}

@@ -1,0 +1,12 @@
+// Records what the compiler decided, in the program's labels for reports, and in workloads for the
+// planner.
+//
+//     label "mm", with cube_tile auto   =>   label "mm", with cube_tile 128x64x256 and split_k=2
+#pragma once
+
+#include "frontend/lower/fuse/fusion.h"
+#include "frontend/lower/task_table.h"
+#include "frontend/plan/workload.h"
+
+// The caller frees the workloads.
+Workloads describe_labels(const FusedGraph *fused, const TaskTable *table, Program *program);

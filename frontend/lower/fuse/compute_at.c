@@ -1,0 +1,117 @@
+#include "frontend/lower/fuse/compute_at.h"
+
+#include "frontend/lower/fuse/vector_tiles.h"
+#include "frontend/lower/layout/pieces.h"
+
+// Appends the pieces of its inputs that the op reads in the first subgraph of its cluster.
+static void find_first_pieces(const FusedGraph *fused, NodeId id, PieceVec *pieces)
+{
+    const Dataflow *flow = fused->flow;
+    const Node *node = node_at(flow, id);
+    const bool transposes = node->kind == NODE_TRANSPOSE;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        Region band = {.extent =
+                           transposes ? node->extent : node_at(flow, node->inputs[i])->extent};
+        for (int32_t axis = 0; axis < band.extent.rank; axis++)
+            band.extent.extent[axis] =
+                min_i64(band.extent.extent[axis], cluster_of(fused, id)->band.extent[axis]);
+        int64_t strides[MAX_RANK];
+        row_major_strides(&band.extent, strides);
+        const Nest nest = nest_of_input(flow, node, i, &band, strides);
+        find_pieces(flow, node->inputs[i], &nest, pieces);
+    }
+}
+
+// Returns the part of the producer that the consumer's first subgraph reads. Rank 0 means none.
+static Region first_demand(const FusedGraph *fused, const Use *use)
+{
+    const Shape *produced = &node_at(fused->flow, use->producer)->extent;
+    PieceVec pieces = {0};
+    find_first_pieces(fused, use->consumer, &pieces);
+    Region demand = {0};
+    VEC_EACH (piece, &pieces) {
+        if (piece->source != use->producer)
+            continue;
+        const Region bounds = nest_bounds(&piece->nest, produced);
+        demand = demand.extent.rank ? region_hull(&demand, &bounds) : bounds;
+    }
+    VEC_FREE(&pieces);
+    return demand;
+}
+
+// Tells whether the consumer's tasks could compute the producer's tiles without much repetition:
+// either each is computed once, or they are a cheap broadcast operand.
+static bool pays_along(const FusedGraph *fused, const Use *use)
+{
+    const Cluster *producer = cluster_of(fused, use->producer);
+    const Cluster *consumer = cluster_of(fused, use->consumer);
+    const Region demand = first_demand(fused, use);
+    if (demand.extent.rank == 0 || !both_tiles_fit(fused, use))
+        return false;
+    const Region bands = region_round_out(&demand, &producer->band, &producer->domain);
+    const int64_t computed =
+        mul_saturating(tile_count(&bands.extent, &producer->band), band_count(consumer));
+    if (computed > band_count(producer) &&
+        (producer->reduced_axes || shape_elements(&bands.extent) > shape_elements(&consumer->band)))
+        return false;
+    return shape_equal(&node_at(fused->flow, use->producer)->tuning->vec_tile,
+                       &node_at(fused->flow, use->consumer)->tuning->vec_tile) ||
+           options_allow_fusing(fused, use);
+}
+
+// Returns the vector root that has room for the cluster and alone needs its values, or NO_INDEX.
+static uint32_t only_consumer(const FusedGraph *fused, const Cluster *cluster, const Uses *leaving)
+{
+    if (leaving->count == 0)
+        return NO_INDEX;
+    const uint32_t root = root_of(fused, leaving->items[0].consumer);
+    if (cluster_at(fused, root)->core_kind != CORE_VECTOR ||
+        cluster_at(fused, root)->member_count + cluster->member_count > MAX_FUSED_OPS)
+        return NO_INDEX;
+    EACH_MEMBER (id, fused, cluster)
+        if (op_is_stored(fused, id))
+            return NO_INDEX;
+    VEC_EACH (use, leaving)
+        if (root_of(fused, use->consumer) != root)
+            return NO_INDEX;
+    return root;
+}
+
+// Gives every member of the cluster this tile, cut to its own domain.
+static void set_tile(Fuser *fuser, Cluster *cluster, const Shape *tile)
+{
+    const Dataflow *flow = fuser->fused->flow;
+    EACH_MEMBER (id, fuser->fused, cluster)
+        fuser->fusion->ops[id].tile = vec_tile_within(tile, node_domain(flow, node_at(flow, id)));
+    cluster->band = band_of(cluster, tile);
+}
+
+void compute_at_consumer_or_root(Fuser *fuser, uint32_t index)
+{
+    const FusedGraph *fused = fuser->fused;
+    Cluster *cluster = &fuser->fusion->clusters.items[index];
+    Uses leaving = uses_leaving(fuser, index, TOWARDS_CONSUMERS);
+    const uint32_t root = only_consumer(fused, cluster, &leaving);
+    bool pays = root != NO_INDEX;
+
+    // Under `auto`, the producer's tile is whatever one subgraph of the consumer needs.
+    const bool is_auto = cluster->band.rank == 0;
+    if (pays && is_auto) {
+        const Region demand = first_demand(fused, &leaving.items[0]);
+        pays = demand.extent.rank != 0 && !cluster->reduced_axes &&
+               cluster_tile_leaves_room(fused, cluster, &demand.extent);
+        if (pays)
+            set_tile(fuser, cluster, &demand.extent);
+    }
+    VEC_EACH (use, &leaving)
+        pays = pays && pays_along(fused, use);
+    VEC_FREE(&leaving);
+
+    if (pays) {
+        cluster->root = root;
+        fuser->fusion->clusters.items[root].member_count += cluster->member_count;
+    } else if (is_auto) {
+        const Shape tile = auto_vec_tile(fused, cluster);
+        set_tile(fuser, cluster, &tile);
+    }
+}

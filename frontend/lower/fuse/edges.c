@@ -1,0 +1,85 @@
+#include "frontend/lower/fuse/edges.h"
+
+#include "frontend/lower/layout/matrices.h"
+
+typedef struct {
+    const Dataflow *flow;
+    Edges edges;
+    NodeId *reached_by; // Each node names the last consumer that reached it through a view, plus 1.
+    IndexVec pending;
+} EdgeFinder;
+
+// Has the op that computes an assemble's value store it there itself, where it can.
+static bool forward_write(EdgeFinder *finder, NodeId id)
+{
+    const Dataflow *flow = finder->flow;
+    NodeId source = node_at(flow, id)->inputs[0];
+    while (node_at(flow, source)->kind == NODE_RESHAPE)
+        source = node_at(flow, source)->inputs[0];
+    const Node *producer = node_at(flow, source);
+    if (!node_does_work(producer) || segment_at(flow, source) != segment_at(flow, id) ||
+        (producer->kind == NODE_MATMUL && !cube_can_store(flow, source, id)))
+        return false;
+    NodeEdges *of_node = finder->edges.of_node;
+    of_node[id].is_forwarded = true;
+    of_node[id].next_write = of_node[source].first_write;
+    of_node[source].first_write = id;
+    return true;
+}
+
+static void add_edge(EdgeFinder *finder, NodeId producer, NodeId consumer, bool direct)
+{
+    VEC_PUSH(&finder->edges.list, (Edge){producer, direct});
+    finder->edges.of_node[consumer].edge_count++;
+    if (segment_at(finder->flow, producer) != segment_at(finder->flow, consumer))
+        finder->edges.of_node[producer].outlives_segment = true;
+}
+
+static void connect(EdgeFinder *finder, NodeId id)
+{
+    const Node *node = node_at(finder->flow, id);
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const NodeId input = node->inputs[i];
+        if (input != NO_INDEX && node_does_work(node_at(finder->flow, input)))
+            add_edge(finder, input, id, node->kind != NODE_TRANSPOSE);
+        else if (input != NO_INDEX)
+            VEC_PUSH(&finder->pending, input);
+    }
+    while (finder->pending.count) {
+        const NodeId reached = VEC_POP(&finder->pending);
+        const Node *source = node_at(finder->flow, reached);
+        if (finder->reached_by[reached] == id + 1)
+            continue;
+        finder->reached_by[reached] = id + 1;
+        if (node_does_work(source))
+            add_edge(finder, reached, id, false);
+        for (uint32_t i = 0; node_is_view(source) && i < source->input_count; i++)
+            VEC_PUSH(&finder->pending, source->inputs[i]);
+    }
+}
+
+Edges find_edges(const Dataflow *flow)
+{
+    EdgeFinder finder = {
+        .flow = flow,
+        .edges.of_node = MEM_NEW(NodeEdges, flow->nodes.count),
+        .reached_by = MEM_NEW(NodeId, flow->nodes.count),
+    };
+    VEC_RESERVE(&finder.edges.list, flow->nodes.count);
+    for (NodeId id = 0; id < flow->nodes.count; id++) {
+        const Node *node = node_at(flow, id);
+        finder.edges.of_node[id] =
+            (NodeEdges){.first_edge = (uint32_t)finder.edges.list.count, .first_write = NO_INDEX};
+        if (node_does_work(node) && !(node->kind == NODE_ASSEMBLE && forward_write(&finder, id)))
+            connect(&finder, id);
+    }
+    VEC_FREE(&finder.pending);
+    free(finder.reached_by);
+    return finder.edges;
+}
+
+void edges_free(Edges *edges)
+{
+    VEC_FREE(&edges->list);
+    free(edges->of_node);
+}

@@ -1,0 +1,51 @@
+// The state of fusing one segment, and the tests that both ways of fusing apply.
+//
+// Every edge between two clusters runs from a lower level to a higher one. Each change keeps it so,
+// and that keeps the task graph acyclic.
+#pragma once
+
+#include "frontend/lower/fuse/fusion.h"
+#include "frontend/plan/vector_tile.h"
+
+// This bounds the size of routines, and the depth to which a task's emitter recurses.
+enum { MAX_FUSED_OPS = 192 };
+
+// A use is an edge inside the segment, with both its ends.
+typedef struct {
+    NodeId producer, consumer;
+    bool direct;
+} Use;
+
+typedef VEC(Use) Uses;
+
+typedef enum { TOWARDS_CONSUMERS, TOWARDS_PRODUCERS } Direction;
+
+typedef struct {
+    const FusedGraph *fused; // It shows `fusion` as it is so far.
+    Fusion *fusion;
+    NodeId first, end;
+    Uses *uses_of;     // Entry id - first lists the uses that start or end at that node.
+    Map last_products; // It gives the latest product of each level, label, plan and options.
+} Fuser;
+
+Fuser fuser_of_segment(const FusedGraph *fused, Fusion *fusion, NodeId first, NodeId end);
+void fuser_free(Fuser *fuser);
+
+static inline NodeId use_end(const Use *use, Direction direction)
+{
+    return direction == TOWARDS_CONSUMERS ? use->consumer : use->producer;
+}
+
+// Lists the uses that lead out of the cluster in that direction. The caller frees them.
+Uses uses_leaving(const Fuser *fuser, uint32_t cluster, Direction direction);
+
+// A task that changes tiles along a use holds one tile of each side in UB at once.
+bool both_tiles_fit(const FusedGraph *fused, const Use *use);
+
+// Applies the partition options' rule for adjacent clusters of different tiling.
+bool options_allow_fusing(const FusedGraph *fused, const Use *use);
+
+static inline int64_t band_count(const Cluster *cluster)
+{
+    return tile_count(&cluster->domain, &cluster->band);
+}

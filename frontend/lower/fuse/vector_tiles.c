@@ -1,0 +1,123 @@
+#include "frontend/lower/fuse/vector_tiles.h"
+
+#include "frontend/plan/vector_plan.h"
+#include "frontend/plan/vector_price.h"
+
+// A kernel states a transposition's tile over the input's axes, and we keep it over the result's.
+static Shape across_transposition(const Node *node, Shape tile)
+{
+    if (node->kind == NODE_TRANSPOSE) {
+        const int64_t swapped = tile.extent[node->axis];
+        tile.extent[node->axis] = tile.extent[node->other_axis];
+        tile.extent[node->other_axis] = swapped;
+    }
+    return tile;
+}
+
+ShortText kernel_vec_tile_text(const Node *node, const Shape *tile)
+{
+    const Shape stated = across_transposition(node, *tile);
+    return vec_tile_text(&stated);
+}
+
+Shape stated_vec_tile(const Dataflow *flow, const Node *node)
+{
+    const Shape *stated = &node->tuning->vec_tile;
+    if (stated->rank == 0)
+        return *stated;
+    if (node->kind == NODE_TRANSPOSE)
+        return across_transposition(
+            node, vec_tile_within(stated, &node_at(flow, node->inputs[0])->extent));
+    Shape tile = vec_tile_within(stated, node_domain(flow, node));
+    if (node->kind == NODE_SCATTER)
+        tile.extent[1] = node->extent.extent[1];
+    return tile;
+}
+
+Shape band_of(const Cluster *cluster, const Shape *tile)
+{
+    return subgraph_extent(&cluster->domain, cluster->reduced_axes, tile);
+}
+
+static VectorOp vector_op_of(const FusedGraph *fused, NodeId id)
+{
+    const Node *node = node_at(fused->flow, id);
+    const bool computes = node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE;
+    VectorOp op = {
+        .opcode = computes ? node->op : OP_VCOPY,
+        .domain = *node_domain(fused->flow, node),
+        .result = {id, node->dtype, node->extent},
+        .is_load = node_rearranges(node),
+        .is_stored = op_is_stored(fused, id),
+    };
+    for (uint32_t i = 0; i < node->input_count && !op.is_load; i++) {
+        const Node *input = node_at(fused->flow, node->inputs[i]);
+        if (input->kind != NODE_SCALAR)
+            op.operands[op.operand_count++] =
+                (VectorValue){node->inputs[i], input->dtype, input->extent};
+    }
+    return op;
+}
+
+static void note_feeding_products(const FusedGraph *fused, NodeId id, VectorProblem *problem)
+{
+    EACH_EDGE (edge, fused->edges, id) {
+        if (!edge->direct || node_at(fused->flow, edge->producer)->kind != NODE_MATMUL)
+            continue;
+        const int64_t cols = plan_of(fused->products, edge->producer)->plan.tile.l1[DIM_N];
+        if (problem->product_cols == 0 || cols < problem->product_cols)
+            problem->product_cols = cols;
+    }
+}
+
+VectorProblem vector_problem_of(const FusedGraph *fused, const Cluster *cluster)
+{
+
+    const int32_t last = cluster->domain.rank - 1;
+    VectorProblem problem = {
+        .domain = cluster->domain,
+        .reduced_axes = cluster->reduced_axes,
+        .cores = cores_for_op(fused, cluster->first_member),
+    };
+    EACH_MEMBER (id, fused, cluster) {
+        const Node *node = node_at(fused->flow, id);
+        VEC_PUSH(&problem.ops, vector_op_of(fused, id));
+        problem.transposes_rows |=
+            node->kind == NODE_TRANSPOSE && (node->axis == last) != (node->other_axis == last);
+        if (!op_is_pinned(fused, id))
+            note_feeding_products(fused, id, &problem);
+    }
+    return problem;
+}
+
+bool cluster_tile_leaves_room(const FusedGraph *fused, const Cluster *cluster, const Shape *tile)
+{
+    VectorProblem problem = vector_problem_of(fused, cluster);
+    const bool leaves_room = vec_tile_leaves_room(fused->target->chip, &problem, tile);
+    VEC_FREE(&problem.ops);
+    return leaves_room;
+}
+
+Shape fitting_vec_tile(const FusedGraph *fused, const Cluster *cluster, const Shape *tile)
+{
+    VectorProblem problem = vector_problem_of(fused, cluster);
+    const Shape fitting = vec_tile_fitting(fused->target->chip, &problem, tile);
+    VEC_FREE(&problem.ops);
+    return fitting;
+}
+
+Shape auto_vec_tile(const FusedGraph *fused, const Cluster *cluster)
+{
+    VectorProblem problem = vector_problem_of(fused, cluster);
+    const Shape tile = vec_tile_auto(fused->target->chip, &problem);
+    VEC_FREE(&problem.ops);
+    return tile;
+}
+
+int64_t band_cycles(const FusedGraph *fused, const Cluster *cluster)
+{
+    VectorProblem problem = vector_problem_of(fused, cluster);
+    const int64_t cycles = vector_unit_cycles(fused->target->chip, &problem, &cluster->band);
+    VEC_FREE(&problem.ops);
+    return cycles;
+}

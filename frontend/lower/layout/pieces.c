@@ -1,0 +1,162 @@
+#include "frontend/lower/layout/pieces.h"
+
+Nest nest_of_node(const Dataflow *flow, NodeId id, const Region *region,
+                  const int64_t *tile_strides)
+{
+    int64_t strides[MAX_RANK];
+    row_major_strides(&node_at(flow, id)->extent, strides);
+    return nest_of_region(region, tile_strides, strides);
+}
+
+Nest nest_of_input(const Dataflow *flow, const Node *node, uint32_t input, const Region *region,
+                   const int64_t *tile_strides)
+{
+    int64_t strides[MAX_RANK];
+    row_major_strides(&node_at(flow, node->inputs[input])->extent, strides);
+    if (node->kind == NODE_TRANSPOSE) {
+        const int64_t swapped = strides[node->axis];
+        strides[node->axis] = strides[node->other_axis];
+        strides[node->other_axis] = swapped;
+    }
+    return nest_of_region(region, tile_strides, strides);
+}
+
+// Maps an index into a node's box to an index into the `whole` that it was cut from.
+static IndexMap box_map(const Node *node, const Shape *whole)
+{
+    int64_t strides[MAX_RANK], offset = 0;
+    row_major_strides(whole, strides);
+    for (int32_t axis = 0; axis < whole->rank; axis++)
+        offset += node->offset[axis] * strides[axis];
+    return index_map(&node->extent, strides, offset);
+}
+
+static IndexMap expand_map(const Node *node, const Shape *input)
+{
+    int64_t strides[MAX_RANK];
+    row_major_strides(input, strides);
+    for (int32_t axis = 0; axis < input->rank; axis++)
+        if (input->extent[axis] == 1)
+            strides[axis] = 0;
+    return index_map(&node->extent, strides, 0);
+}
+
+static void push_mapped(const Nest *nest, const IndexMap *map, NodeId source, PieceVec *out)
+{
+    NestVec parts = {0};
+    nest_map(nest, map, &parts);
+    VEC_EACH (part, &parts)
+        VEC_PUSH(out, (Piece){source, *part});
+    VEC_FREE(&parts);
+}
+
+static void split_cat(const Dataflow *flow, const Node *cat, const Nest *nest, PieceVec *out)
+{
+    const Region bounds = nest_bounds(nest, &cat->extent);
+    const int64_t low = bounds.origin[cat->axis], high = low + bounds.extent.extent[cat->axis];
+    int64_t first = 0;
+    for (uint32_t i = 0; i < cat->input_count && first < high; i++) {
+        const Shape *part = &node_at(flow, cat->inputs[i])->extent;
+        const int64_t count = part->extent[cat->axis];
+        if (first + count > low) {
+            int64_t strides[MAX_RANK];
+            row_major_strides(part, strides);
+            IndexMap map = index_map(&cat->extent, strides, 0);
+            map.axis[cat->axis].first = first;
+            map.axis[cat->axis].count = count;
+            push_mapped(nest, &map, cat->inputs[i], out);
+        }
+        first += count;
+    }
+}
+
+// Appends what the piece of a view is in terms of the view's inputs.
+static void see_through(const Dataflow *flow, const Piece *piece, PieceVec *out)
+{
+    const Node *node = node_at(flow, piece->source);
+    const NodeId input = node->inputs[0];
+    if (node->kind == NODE_RESHAPE) {
+        VEC_PUSH(out, (Piece){input, piece->nest});
+    } else if (node->kind == NODE_CAT) {
+        split_cat(flow, node, &piece->nest, out);
+    } else {
+        const Shape *whole = &node_at(flow, input)->extent;
+        const IndexMap map =
+            node->kind == NODE_VIEW ? box_map(node, whole) : expand_map(node, whole);
+        push_mapped(&piece->nest, &map, input, out);
+    }
+}
+
+void find_pieces(const Dataflow *flow, NodeId id, const Nest *nest, PieceVec *out)
+{
+    // The tail of `out` is the work list: chains of views can be too long for recursion.
+    size_t found = out->count;
+    VEC_PUSH(out, (Piece){id, *nest});
+    for (size_t next = found; next < out->count; next++) {
+        const Piece piece = out->items[next];
+        if (node_is_view(node_at(flow, piece.source)))
+            see_through(flow, &piece, out);
+        else
+            out->items[found++] = piece;
+    }
+    out->count = found;
+}
+
+// Maps a row-major index into a tensor to a byte offset.
+static void push_laid_out(const TensorType *type, const Piece *piece, PieceVec *out)
+{
+    const int64_t element_bytes = dtype_bytes(type->dtype);
+    if (type->layout == LAYOUT_ND) {
+        VEC_PUSH(out, *piece);
+        Nest *nest = &VEC_LAST(out).nest;
+        nest->source_offset *= element_bytes;
+        for (int32_t i = 0; i < nest->mode_count; i++)
+            nest->mode[i].source_step *= element_bytes;
+        return;
+    }
+    const NzGeometry nz = nz_geometry(type);
+    const int64_t strips = ceil_div(nz.cols, nz.strip_cols);
+    const IndexMap pad = index_map(&(Shape){2, {nz.matrices * nz.rows, nz.cols}},
+                                   (int64_t[]){strips * nz.strip_cols, 1}, 0);
+    const IndexMap to_bytes =
+        index_map(&(Shape){4, {nz.matrices, nz.rows, strips, nz.strip_cols}},
+                  (int64_t[]){nz.matrix_bytes, BLOCK_BYTES, nz.strip_bytes, element_bytes}, 0);
+    NestVec padded = {0};
+    nest_map(&piece->nest, &pad, &padded);
+    VEC_EACH (part, &padded)
+        push_mapped(part, &to_bytes, piece->source, out);
+    VEC_FREE(&padded);
+}
+
+// Maps an index into a scatter's rows to an index into its tensor.
+static void push_scattered(const Node *scatter, const Piece *piece, PieceVec *out)
+{
+    const Region bounds = nest_bounds(&piece->nest, &scatter->extent);
+    const int64_t width = scatter->extent.extent[1];
+    for (int64_t row = bounds.origin[0]; row < bounds.origin[0] + bounds.extent.extent[0]; row++) {
+        IndexMap map = index_map(&scatter->extent, (int64_t[]){0, 1}, scatter->slots[row] * width);
+        map.axis[0].first = row;
+        map.axis[0].count = 1;
+        push_mapped(&piece->nest, &map, piece->source, out);
+    }
+}
+
+void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out)
+{
+    const Node *node = node_at(flow, piece->source);
+    if (!node_names_tensor(node)) {
+        push_laid_out(&(TensorType){node->dtype, LAYOUT_ND, node->extent}, piece, out);
+        return;
+    }
+    const TensorType *type = &flow->graph->tensors.items[node->tensor].type;
+    PieceVec in_tensor = {0};
+    if (node->kind == NODE_SCATTER) {
+        push_scattered(node, piece, &in_tensor);
+    } else {
+        const IndexMap map = box_map(node, &type->shape);
+        push_mapped(&piece->nest, &map, piece->source, &in_tensor);
+    }
+    VEC_EACH (part, &in_tensor)
+        push_laid_out(type, part, out);
+    VEC_FREE(&in_tensor);
+}

@@ -1,0 +1,29 @@
+// Where the elements of a value really are: views are followed back to tensors and computed values,
+// and those are mapped to bytes of GM.
+#pragma once
+
+#include "frontend/lower/dataflow.h"
+#include "frontend/lower/layout/nest.h"
+
+// A piece is the part of a tile that comes from one node and that one nest describes. Its source
+// offsets are row-major indices into that node or, after locate_piece, bytes of the node's storage.
+typedef struct {
+    NodeId source; // It is never a view.
+    Nest nest;
+} Piece;
+
+typedef VEC(Piece) PieceVec;
+
+// Pairs a tile laid out by `tile_strides` with a region of node `id`.
+Nest nest_of_node(const Dataflow *flow, NodeId id, const Region *region,
+                  const int64_t *tile_strides);
+
+// Does the same for an input of `node`. If that is a transposition, the region is of its result.
+Nest nest_of_input(const Dataflow *flow, const Node *node, uint32_t input, const Region *region,
+                   const int64_t *tile_strides);
+
+// Appends the pieces that make up the elements of `id` that `nest` names.
+void find_pieces(const Dataflow *flow, NodeId id, const Nest *nest, PieceVec *out);
+
+// Appends the piece's places in GM. Its source is a read, a write or a computed value.
+void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out);

@@ -1,0 +1,11 @@
+// Keeps only the nodes that some write depends on.
+//
+//     %0 = read x                   %0 = read x
+//     %1 = exp %0             =>    %1 = abs %0
+//     %2 = abs %0                   assemble %1 into y
+//     assemble %2 into y
+#pragma once
+
+#include "frontend/lower/dataflow.h"
+
+Dataflow drop_dead_ops(const Graph *graph, Arena *arena);

@@ -1,0 +1,11 @@
+// Rewrites ops into ones that the chip has. Arithmetic in bf16 and sums in fp16 become casts around
+// fp32, and an operand that the cube cannot load where it lies gets a copy.
+//
+//                                   %1 = cast %0 : fp32
+//     %1 = exp %0 : bf16      =>    %2 = exp %1 : fp32
+//                                   %3 = cast %2 : bf16
+#pragma once
+
+#include "frontend/lower/dataflow.h"
+
+Dataflow legalise(const Dataflow *flow, Arena *arena);

@@ -1,0 +1,108 @@
+#include "frontend/lower/routine/emitter.h"
+
+#include "frontend/graph/ops.h"
+#include "frontend/lower/routine/sync.h"
+#include "isa/cost/cost.h"
+
+Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag)
+{
+    Emitter emitter = {
+        .fused = fused, .program = program, .diag = diag, .table.graph = fused->flow->graph};
+    VEC_OF_ZEROS(&emitter.table.tiles_of_label, program->labels.count);
+    VEC_EACH (id, &fused->fusion->handoffs) {
+        const Node *node = node_at(fused->flow, *id);
+        const Citation *citation = &fused->citations[*id];
+        VEC_PUSH(&emitter.table.scratches,
+                 (Scratch){node->dtype, node_bytes(node), citation->site, citation->label, false});
+    }
+    return emitter;
+}
+
+TaskTable emitter_finish(Emitter *emitter)
+{
+    VEC_FREE(&emitter->routines);
+    map_free(&emitter->routine_index);
+    return emitter->table;
+}
+
+uint32_t find_routine(const Emitter *emitter, const RoutineKey *key)
+{
+    return map_get(&emitter->routine_index, key->items, key->count * sizeof *key->items);
+}
+
+// Takes the busiest pipe's time, since the others overlap it.
+static int64_t estimate_cycles(const Chip *chip, const InstrVec *instrs)
+{
+    int64_t busy[PIPE_COUNT] = {0}, longest = 1;
+    VEC_EACH (instr, instrs) {
+        const Pipe pipe = instr_pipe(instr);
+        busy[pipe] += instr_busy_cycles(chip, instr);
+        if (pipe == PIPE_V)
+            busy[pipe] += instr_latency_cycles(chip, instr);
+        longest = max_i64(longest, busy[pipe]);
+    }
+    return longest;
+}
+
+uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, InstrVec *instrs,
+                     const Arguments *args, RoutineFacts facts)
+{
+    const uint32_t spill_arg = (uint32_t)args->list.count;
+    const Chip *chip = emitter->fused->target->chip;
+    const Tuning *tuning = node_at(emitter->fused->flow, lead)->tuning;
+    const CoreKind kind = cluster_of(emitter->fused, lead)->core_kind;
+    facts.cycles = estimate_cycles(chip, instrs);
+    synchronise(instrs, chip, spill_arg);
+    const uint32_t signal_count =
+        add_signals(instrs, tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING], spill_arg);
+    const ShortText name =
+        short_printf("%s%zu", core_kind_names[kind], emitter->program->routines.count);
+    const Routine routine = {
+        .name = name.text,
+        .core_kind = kind,
+        .arg_count = spill_arg + (facts.spill_bytes > 0),
+        .signal_count = signal_count,
+        .instr_count = (uint32_t)instrs->count,
+        .instrs = instrs->items,
+    };
+    const uint32_t index = program_add_routine(emitter->program, &routine);
+    VEC_PUSH(&emitter->routines, facts);
+    *map_entry(&emitter->routine_index, key->items, key->count * sizeof *key->items) = index;
+    return index;
+}
+
+void add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
+{
+    const Node *node = node_at(emitter->fused->flow, lead);
+    const Citation *citation = &emitter->fused->citations[lead];
+    const RoutineFacts *facts = &emitter->routines.items[routine];
+    TaskTable *table = &emitter->table;
+    if (facts->spill_bytes) {
+        VEC_PUSH(&args->list,
+                 (Argument){(uint32_t)(table->graph->tensors.count + table->scratches.count), 0});
+        VEC_PUSH(&table->scratches,
+                 (Scratch){DTYPE_INT8, facts->spill_bytes, citation->site, citation->label, true});
+    }
+    const Task task = {
+        .routine = routine, .label = citation->label, .site = citation->site, .core = NO_INDEX};
+    program_add_task(emitter->program, &task, args->list.items, NULL);
+    VEC_PUSH(&table->tasks, (TaskFacts){node->instance, node->tuning, facts->cycles});
+    emitter->program->labels.items[citation->label].single_buffered |= facts->single_buffered;
+}
+
+void count_tiles(Emitter *emitter, NodeId lead, int64_t count)
+{
+    const FusedGraph *fused = emitter->fused;
+    TileCounts *counts = &emitter->table.tiles_of_label.items[fused->citations[lead].label];
+    counts->on[cluster_of(fused, lead)->core_kind] += count;
+}
+
+bool check_task_length(const Emitter *emitter, int64_t instr_count, NodeId lead)
+{
+    const Node *node = node_at(emitter->fused->flow, lead);
+    return instr_count <= MAX_TASK_INSTRS ||
+           diag_invalid(emitter->diag, node->site,
+                        "one task of this %s needs more than the limit of %d instructions; use a "
+                        "larger tile along the axis that it sums over, or merge fewer subgraphs",
+                        node_name(node), MAX_TASK_INSTRS);
+}

@@ -1,0 +1,46 @@
+// Adds routines and tasks to the program, for both kinds of core. The *lead* of a task is the op
+// whose label, line and options it takes.
+#pragma once
+
+#include "frontend/lower/routine/arguments.h"
+#include "frontend/lower/routine/instrs.h"
+#include "frontend/lower/task_table.h"
+
+enum { MAX_TASK_INSTRS = 2000000 };
+
+typedef struct {
+    int64_t cycles; // add_routine estimates these.
+    int64_t spill_bytes;
+    bool single_buffered;
+} RoutineFacts;
+
+typedef struct {
+    const FusedGraph *fused;
+    Program *program;
+    Diag *diag;
+    TaskTable table;
+    VEC(RoutineFacts) routines;
+    Map routine_index;
+} Emitter;
+
+Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag);
+TaskTable emitter_finish(Emitter *emitter);
+
+// A key lists, as words, all that decides a routine's instructions. Equal keys share one routine.
+typedef VEC(int64_t) RoutineKey;
+
+// It returns NO_INDEX if no routine has this key yet.
+uint32_t find_routine(const Emitter *emitter, const RoutineKey *key);
+
+// Makes a routine of placed instructions: orders them, and adds flags, barriers and signals. The
+// spill area is the argument after `args`.
+uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, InstrVec *instrs,
+                     const Arguments *args, RoutineFacts facts);
+
+void add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args);
+
+// Notes that tasks under this lead are merged from `count` more tiles.
+void count_tiles(Emitter *emitter, NodeId lead, int64_t count);
+
+// Fails if one task has grown past MAX_TASK_INSTRS.
+bool check_task_length(const Emitter *emitter, int64_t instr_count, NodeId lead);

@@ -1,0 +1,9 @@
+// Puts each task in a stitch window. With stitch_function_max_num = 2:
+//
+//     instances 0 1 2, submit, 3 4   =>   windows {0 1} {2} {3 4}
+#pragma once
+
+#include "frontend/lower/target.h"
+#include "frontend/lower/task_table.h"
+
+void assign_windows(const Target *target, const TaskTable *table, Program *program);

@@ -1,0 +1,31 @@
+// What the compiler aims at: a chip, and the habits that go with a scheduler. Passes read a trait,
+// and never ask which scheduler it is.
+#pragma once
+
+#include "frontend/graph/graph.h"
+
+typedef struct {
+    bool assigns_cores;    // The program fixes each task's core, and the order on that core.
+    bool pins_group_loops; // An iteration of a `group` loop stays on one core set.
+    bool limits_windows;   // A stitch window ends after `stitch_function_max_num` instances.
+    bool overlaps_tasks;   // A core starts its next task while the last is still in its pipes.
+    // A kernel that states its cube tile, and says nothing of L1 reuse, gets no reuse.
+    bool takes_tiles_literally;
+} CompileTraits;
+
+typedef struct {
+    const Chip *chip;
+    const CompileTraits *traits;
+} Target;
+
+// The result borrows the chip.
+Target target_for(const Chip *chip, Scheduler scheduler);
+
+// Tells whether the instance stays on one core set, which is a cube core and its vector cores.
+static inline bool instance_is_pinned(const Target *target, const Instance *instance)
+{
+    return target->traits->pins_group_loops && instance->group != NO_INDEX;
+}
+
+// An op of this instance can spread over this many cores.
+int64_t cores_within_reach(const Target *target, const Instance *instance, CoreKind kind);

@@ -1,0 +1,49 @@
+// What emitting knows of the program's tasks and the program does not say. The scheduling passes
+// read it.
+#pragma once
+
+#include "frontend/graph/graph.h"
+
+typedef struct {
+    uint32_t instance;
+    const Tuning *tuning;
+    int64_t cycles; // This is an estimate.
+} TaskFacts;
+
+// A scratch is an intermediate in GM that has no address yet. Until it gets one, the tasks'
+// arguments number the scratches after the graph's tensors.
+typedef struct {
+    DType dtype;
+    int64_t size_bytes;
+    uint32_t site, label;
+    bool is_spill;
+} Scratch;
+
+// The tasks of a label were merged from this many tiles.
+typedef struct {
+    int64_t on[CORE_KIND_COUNT];
+} TileCounts;
+
+typedef struct {
+    const Graph *graph;
+    VEC(TaskFacts) tasks;
+    VEC(Scratch) scratches;
+    VEC(TileCounts) tiles_of_label;
+} TaskTable;
+
+static inline void task_table_free(TaskTable *table)
+{
+    VEC_FREE(&table->tasks);
+    VEC_FREE(&table->scratches);
+    VEC_FREE(&table->tiles_of_label);
+}
+
+static inline const TaskFacts *facts_of(const TaskTable *table, uint32_t task)
+{
+    return &table->tasks.items[task];
+}
+
+static inline const Instance *instance_of_task(const TaskTable *table, uint32_t task)
+{
+    return &table->graph->instances.items[facts_of(table, task)->instance];
+}

@@ -1,0 +1,14 @@
+// Turns nests into the moves and copies of a vector core.
+#pragma once
+
+#include "frontend/lower/layout/nest.h"
+#include "frontend/lower/vector/draft.h"
+
+// These copy the elements that `nest` pairs, in bytes, between a buffer, which is its tile, and
+// another buffer or GM. Rows that are not aligned and contiguous go through a staging buffer.
+void draft_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from);
+void draft_load(VectorDraft *draft, const Nest *nest, Operand to, NodeId source);
+void draft_store(VectorDraft *draft, const Nest *nest, Operand from, NodeId sink);
+
+// Makes elements of a `full` or an `arange`. Here the nest's source offsets count elements.
+void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node *source);

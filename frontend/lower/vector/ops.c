@@ -1,0 +1,404 @@
+#include "frontend/lower/vector/ops.h"
+
+#include "frontend/lower/layout/pieces.h"
+#include "frontend/lower/routine/axes.h"
+#include "frontend/lower/vector/moves.h"
+#include "frontend/plan/vector_tile.h"
+
+// An operand of a tile op has strides of 0 along the axes that it broadcasts.
+typedef struct {
+    Operand start;
+    int64_t stride_bytes[MAX_RANK];
+} Strided;
+
+// A part is some elements that are already in UB, and where they go in a new tile.
+typedef struct {
+    Operand from;
+    Nest nest;
+} Part;
+
+typedef VEC(Part) Parts;
+
+static Tile fetch(VectorTask *task, NodeId id, const Region *region);
+
+// Returns the index of this region of `id` among the tiles. One not made yet has rank 0.
+static uint32_t tile_slot(VectorTask *task, NodeId id, const Region *region)
+{
+    int64_t key[1 + 2 * MAX_RANK] = {id};
+    const int32_t rank = region->extent.rank;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        key[1 + 2 * axis] = region->origin[axis];
+        key[2 + 2 * axis] = region->extent.extent[axis];
+    }
+    uint32_t *slot = map_entry(&task->tile_index, key, (size_t)(1 + 2 * rank) * sizeof *key);
+    if (*slot == NO_INDEX) {
+        *slot = (uint32_t)task->tiles.count;
+        VEC_PUSH(&task->tiles, (Tile){0});
+    }
+    return *slot;
+}
+
+static Tile new_tile(VectorTask *task, DType dtype, const Shape *extent)
+{
+    const int64_t cols = shape_cols(extent);
+    return (Tile){draft_buffer(&task->draft, dtype, shape_elements(extent) / cols, cols), *extent,
+                  0};
+}
+
+static Strided strided(const Tile *tile)
+{
+    Strided operand = {.start = tile->start};
+    ub_strides(&tile->extent, tile->start.dtype, operand.stride_bytes);
+    return operand;
+}
+
+static Strided broadcast(const Tile *tile, const Shape *to)
+{
+    Strided operand = strided(tile);
+    for (int32_t axis = 0; axis < to->rank; axis++)
+        if (tile->extent.extent[axis] < to->extent[axis])
+            operand.stride_bytes[axis] = 0;
+    return operand;
+}
+
+static Strided shifted(Strided operand, int32_t axis, int64_t count)
+{
+    operand.start.address += count * operand.stride_bytes[axis];
+    return operand;
+}
+
+static Strided immediate(const Node *node)
+{
+    return (Strided){.start = immediate_operand(node->value, node->dtype)};
+}
+
+// `operands` has the destination first, and absent ones zeroed.
+static void emit_op(VectorTask *task, Instr instr, const Shape *extent,
+                    const Strided operands[OPERAND_COUNT])
+{
+    instr.site = task->draft.site;
+    for (int32_t i = 0; i < OPERAND_COUNT; i++)
+        *operand_at(&instr, i) = operands[i].start;
+    InstrAxes axes = {0};
+    for (int32_t axis = 0; axis < extent->rank; axis++) {
+        InstrAxis along = {.count = extent->extent[axis]};
+        for (int32_t i = 0; i < OPERAND_COUNT; i++)
+            along.stride_bytes[i] = operands[i].stride_bytes[axis];
+        if (axis == extent->rank - 1)
+            instr_take_axis(&instr, DIM_COL, &along);
+        else
+            instr_axes_add(&axes, along);
+    }
+    emit_over_axes(instr, axes, &task->draft.instrs);
+}
+
+static const Node *node_of(const VectorTask *task, NodeId id)
+{
+    return node_at(task->draft.fused->flow, id);
+}
+
+// Makes the instructions that follow cite the line of node `id`.
+static void cite(VectorTask *task, NodeId id)
+{
+    task->draft.site = task->draft.fused->citations[id].site;
+}
+
+static bool is_computed_here(const VectorTask *task, NodeId id)
+{
+    return root_of(task->draft.fused, id) == task->root;
+}
+
+static bool is_own_tile(const VectorTask *task, NodeId id, const Region *region)
+{
+    const Shape *shape = &node_of(task, id)->extent, *tile = &op_at(task->draft.fused, id)->tile;
+    for (int32_t axis = 0; axis < region->extent.rank; axis++) {
+        const int64_t origin = region->origin[axis], size = tile->extent[axis];
+        if (origin % size != 0 ||
+            region->extent.extent[axis] != min_i64(size, shape->extent[axis] - origin))
+            return false;
+    }
+    return true;
+}
+
+// Computes the tiles of the piece's source that it touches, and notes what to copy from each.
+static void fetch_parts(VectorTask *task, const Piece *piece, Parts *parts)
+{
+    const Node *source = node_of(task, piece->source);
+    const Shape *shape = &source->extent, *tile = &op_at(task->draft.fused, piece->source)->tile;
+    const Region touched = nest_bounds(&piece->nest, shape);
+    const Region bounds = region_round_out(&touched, tile, shape);
+    NestVec nests = {0};
+    for (Region region = {0}; region_next_tile(&bounds, tile, &region);) {
+        int64_t strides[MAX_RANK];
+        ub_strides(&region.extent, source->dtype, strides);
+        IndexMap into_tile = index_map(shape, strides, 0);
+        for (int32_t axis = 0; axis < shape->rank; axis++) {
+            into_tile.axis[axis].first = region.origin[axis];
+            into_tile.axis[axis].count = region.extent.extent[axis];
+        }
+        nests.count = 0;
+        nest_map(&piece->nest, &into_tile, &nests);
+        VEC_EACH (nest, &nests) {
+            const Part part = {fetch(task, piece->source, &region).start, *nest};
+            VEC_PUSH(parts, part);
+        }
+    }
+    VEC_FREE(&nests);
+}
+
+static bool is_in_place(const Nest *nest)
+{
+    for (int32_t i = 0; i < nest->mode_count; i++)
+        if (nest->mode[i].tile_step != nest->mode[i].source_step)
+            return false;
+    return nest->tile_offset == 0 && nest->source_offset == 0;
+}
+
+static void load_piece(VectorTask *task, const Piece *piece, Operand to)
+{
+    const Node *source = node_of(task, piece->source);
+    if (node_is_generated(source)) {
+        draft_generate(&task->draft, &piece->nest, to, source);
+        return;
+    }
+    PieceVec stored = {0};
+    locate_piece(task->draft.fused->flow, piece, &stored);
+    VEC_EACH (place, &stored)
+        draft_load(&task->draft, &place->nest, to, piece->source);
+    VEC_FREE(&stored);
+}
+
+// Brings together the elements of `id` that `nest` pairs with a new tile.
+static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *extent)
+{
+    const uint32_t site = task->draft.site;
+    PieceVec pieces = {0};
+    Parts parts = {0};
+    find_pieces(task->draft.fused->flow, id, nest, &pieces);
+    VEC_EACH (piece, &pieces)
+        if (is_computed_here(task, piece->source))
+            fetch_parts(task, piece, &parts);
+    task->draft.site = site;
+
+    Tile tile = {.extent = *extent};
+    if (pieces.count == 1 && parts.count == 1 && is_in_place(&parts.items[0].nest)) {
+        tile.start = parts.items[0].from;
+    } else {
+        tile = new_tile(task, node_of(task, id)->dtype, extent);
+        VEC_EACH (part, &parts)
+            draft_copy(&task->draft, &part->nest, tile.start, part->from);
+        VEC_EACH (piece, &pieces)
+            if (!is_computed_here(task, piece->source))
+                load_piece(task, piece, tile.start);
+    }
+    VEC_FREE(&parts);
+    VEC_FREE(&pieces);
+    return tile;
+}
+
+static Tile compute_rearranged(VectorTask *task, const Node *node, const Region *region)
+{
+    int64_t strides[MAX_RANK];
+    ub_strides(&region->extent, node->dtype, strides);
+    const Nest nest = nest_of_input(task->draft.fused->flow, node, 0, region, strides);
+    return collect(task, node->inputs[0], &nest, &region->extent);
+}
+
+static Strided fetch_operand(VectorTask *task, NodeId id, const Region *region)
+{
+    const Node *node = node_of(task, id);
+    Region needed = *region;
+    for (int32_t axis = 0; axis < needed.extent.rank; axis++) {
+        if (node->extent.extent[axis] == 1) {
+            needed.origin[axis] = 0;
+            needed.extent.extent[axis] = 1;
+        }
+    }
+    const Tile tile = fetch(task, id, &needed);
+    return broadcast(&tile, &region->extent);
+}
+
+static Tile compute_elementwise(VectorTask *task, NodeId id, const Region *region)
+{
+    const Node *node = node_of(task, id);
+    Strided operands[OPERAND_COUNT] = {0};
+    // Operands that take computing come first, so that loaded ones do not sit in UB meanwhile.
+    for (int32_t computed = 1; computed >= 0; computed--) {
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            const Node *input = node_of(task, node->inputs[i]);
+            if (is_computed_here(task, node->inputs[i]) != computed)
+                continue;
+            cite(task, id);
+            operands[1 + i] = input->kind == NODE_SCALAR
+                                  ? immediate(input)
+                                  : fetch_operand(task, node->inputs[i], region);
+        }
+    }
+    cite(task, id);
+    const Tile result = new_tile(task, node->dtype, &region->extent);
+    operands[0] = strided(&result);
+    Instr instr = {.op = node->op};
+    if (node->op == OP_VCAST) {
+        instr.rounding = node->rounding;
+        instr.saturate = node->saturate;
+    }
+    emit_op(task, instr, &region->extent, operands);
+    return result;
+}
+
+static Instr combining(const Node *reduce)
+{
+    return (Instr){.op = reduce->op == OP_VSUM    ? OP_VADD
+                         : reduce->op == OP_VAMAX ? OP_VMAX
+                                                  : OP_VMIN};
+}
+
+// The hardware reduces along rows only. Any other axis is folded in half until nothing is left.
+static Tile reduce_tile(VectorTask *task, const Node *reduce, Tile tile)
+{
+    const int32_t axis = reduce->axis;
+    while (tile.extent.extent[axis] > 1) {
+        const int64_t length = tile.extent.extent[axis], pairs = length / 2;
+        const bool along_rows = axis == tile.extent.rank - 1;
+        Shape extent = tile.extent;
+        extent.extent[axis] = along_rows ? 1 : length - pairs;
+        const Tile result = new_tile(task, reduce->dtype, &extent);
+        const Strided to = strided(&result), from = strided(&tile);
+        if (along_rows) {
+            emit_op(task, (Instr){.op = reduce->op}, &tile.extent,
+                    (Strided[OPERAND_COUNT]){to, from});
+            return result;
+        }
+        extent.extent[axis] = pairs;
+        emit_op(task, combining(reduce), &extent,
+                (Strided[OPERAND_COUNT]){to, from, shifted(from, axis, length - pairs)});
+        extent.extent[axis] = 1;
+        if (length % 2)
+            emit_op(task, (Instr){.op = OP_VCOPY}, &extent,
+                    (Strided[OPERAND_COUNT]){shifted(to, axis, pairs), shifted(from, axis, pairs)});
+        tile = result;
+    }
+    return tile;
+}
+
+// Folds a tile of the reduction's input into its result, if it is the next one due there.
+static void accumulate(VectorTask *task, NodeId id, const Region *region, const Tile *input)
+{
+    const Node *node = node_of(task, id);
+    const int32_t axis = node->axis;
+    Region result = *region;
+    result.origin[axis] = 0;
+    result.extent.extent[axis] = 1;
+    if (!is_own_tile(task, id, &result))
+        return;
+    const uint32_t slot = tile_slot(task, id, &result);
+    const Tile so_far = task->tiles.items[slot];
+    if (so_far.reduced != region->origin[axis])
+        return;
+
+    cite(task, id);
+    Tile total = reduce_tile(task, node, *input);
+    if (so_far.reduced) {
+        const Tile partial = total;
+        total = new_tile(task, node->dtype, &result.extent);
+        emit_op(task, combining(node), &result.extent,
+                (Strided[OPERAND_COUNT]){strided(&total), strided(&so_far), strided(&partial)});
+    }
+    total.reduced = region->origin[axis] + region->extent.extent[axis];
+    task->tiles.items[slot] = total;
+}
+
+static Tile compute_reduction(VectorTask *task, NodeId id, const Region *region, uint32_t slot)
+{
+    const Node *node = node_of(task, id);
+    const int32_t axis = node->axis;
+    const int64_t length = node_domain(task->draft.fused->flow, node)->extent[axis];
+    for (Region next = *region; task->tiles.items[slot].reduced < length;) {
+        next.origin[axis] = task->tiles.items[slot].reduced;
+        next.extent.extent[axis] =
+            min_i64(op_at(task->draft.fused, id)->tile.extent[axis], length - next.origin[axis]);
+        cite(task, id);
+        const Tile input = fetch(task, node->inputs[0], &next);
+        accumulate(task, id, &next, &input);
+    }
+    return task->tiles.items[slot];
+}
+
+static Tile compute(VectorTask *task, NodeId id, const Region *region)
+{
+    const Node *node = node_of(task, id);
+    cite(task, id);
+    if (node->kind == NODE_ELEMENTWISE)
+        return compute_elementwise(task, id, region);
+    if (node_rearranges(node))
+        return compute_rearranged(task, node, region);
+    return fetch(task, node->inputs[0], region); // A write only passes its input on.
+}
+
+static Tile fill(VectorTask *task, const Node *full, const Shape *extent)
+{
+    const Tile tile = new_tile(task, full->dtype, extent);
+    emit_op(task, (Instr){.op = OP_VFILL}, extent,
+            (Strided[OPERAND_COUNT]){strided(&tile), immediate(full)});
+    return tile;
+}
+
+static Tile fetch(VectorTask *task, NodeId id, const Region *region)
+{
+    const Node *node = node_of(task, id);
+    const uint32_t slot = tile_slot(task, id, region);
+    const bool is_own = is_computed_here(task, id) && is_own_tile(task, id, region);
+    if (is_own && node->kind == NODE_REDUCE)
+        return compute_reduction(task, id, region, slot);
+    if (task->tiles.items[slot].extent.rank)
+        return task->tiles.items[slot];
+
+    Tile tile;
+    if (is_own) {
+        tile = compute(task, id, region);
+    } else if (node->kind == NODE_FULL) {
+        tile = fill(task, node, &region->extent);
+    } else {
+        int64_t strides[MAX_RANK];
+        ub_strides(&region->extent, node->dtype, strides);
+        const Nest nest = nest_of_node(task->draft.fused->flow, id, region, strides);
+        tile = collect(task, id, &nest, &region->extent);
+    }
+    task->tiles.items[slot] = tile;
+
+    // Reducing a tile while it is fresh saves keeping it until the sum is asked for.
+    for (NodeId reducer = is_own ? op_at(task->draft.fused, id)->first_reducer : NO_INDEX;
+         reducer != NO_INDEX; reducer = op_at(task->draft.fused, reducer)->next_reducer)
+        accumulate(task, reducer, region, &tile);
+    return tile;
+}
+
+static void store_tile(VectorTask *task, const Tile *tile, const Nest *nest, NodeId sink)
+{
+    PieceVec places = {0};
+    locate_piece(task->draft.fused->flow, &(Piece){sink, *nest}, &places);
+    cite(task, sink);
+    VEC_EACH (place, &places)
+        draft_store(&task->draft, &place->nest, tile->start, sink);
+    VEC_FREE(&places);
+}
+
+void emit_stored_tile(VectorTask *task, NodeId id, const Region *region)
+{
+    const FusedGraph *fused = task->draft.fused;
+    const Tile tile = fetch(task, id, region);
+    const Nest nest = nest_of_node(fused->flow, id, region, strided(&tile).stride_bytes);
+    if (op_at(fused, id)->scratch != NO_INDEX || node_is_write(node_of(task, id)))
+        store_tile(task, &tile, &nest, id);
+    EACH_FORWARDED_WRITE (write, fused->edges, id)
+        store_tile(task, &tile, &nest, write);
+}
+
+void vector_task_free(VectorTask *task)
+{
+    VEC_FREE(&task->draft.instrs);
+    VEC_FREE(&task->draft.buffers);
+    arguments_free(&task->draft.args);
+    VEC_FREE(&task->tiles);
+    map_free(&task->tile_index);
+}

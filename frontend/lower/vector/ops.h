@@ -1,0 +1,25 @@
+// Writes the instructions of vector subgraphs. Each tile that must be stored is computed on demand
+// from the tiles that it needs, and no tile is made twice in one task.
+#pragma once
+
+#include "frontend/lower/layout/region.h"
+#include "frontend/lower/vector/draft.h"
+
+// A tile is a region of some value, in a buffer of its own.
+typedef struct {
+    Operand start;
+    Shape extent;
+    int64_t reduced; // A reduction has folded this much of its axis into the tile so far.
+} Tile;
+
+typedef struct {
+    VectorDraft draft;
+    uint32_t root; // The task belongs to this cluster.
+    VEC(Tile) tiles;
+    Map tile_index;
+} VectorTask;
+
+// Computes one of the op's own tiles, and stores it wherever it goes.
+void emit_stored_tile(VectorTask *task, NodeId id, const Region *region);
+
+void vector_task_free(VectorTask *task);
