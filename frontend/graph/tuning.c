@@ -33,12 +33,13 @@ const OptionInfo option_table[OPTION_COUNT] = {
         {.name = "sg_parallel_num",
          .fallback = 20,
          .high = INT32_MAX,
-         .summary = "Vector groups of different tiling fuse if both have this many subgraphs"},
+         .summary = "Vector clusters of different tiling fuse if both have this many subgraphs"},
     [OPTION_SG_PG_LOWER_BOUND] =
         {.name = "sg_pg_lower_bound",
          .fallback = 512,
          .high = INT32_MAX,
-         .summary = "Vector groups of different tiling fuse if one takes at most this many cycles"},
+         .summary =
+             "Vector clusters of different tiling fuse if one takes at most this many cycles"},
     [OPTION_COPYOUT_RESOLVE_COALESCING] =
         {.name = "copyout_resolve_coalescing",
          .high = INT32_MAX,
