@@ -126,3 +126,98 @@ Test(acceptance, rtol_and_atol_replace_both_rules)
     c.actual[1][8] = 3.001F;
     expect_verdict(&c, tolerance, NULL, false, "y[1, 8]");
 }
+
+// Spread evenly over -1..1, in no order.
+static float score(int index)
+{
+    return (float)(index * 7919 % 2001 - 1000) / 1000;
+}
+
+static Acceptance judge_all_rows(Case *c, Tolerance tolerance, uint8_t *wrong_flags)
+{
+    const TensorType type = {DTYPE_FP32, LAYOUT_ND, {2, {ROWS, COLS}}};
+    return acceptance_judge(&(AcceptanceInput){
+        .actual = &(HostTensor){type, (uint8_t *)c->actual},
+        .expected = &(HostTensor){type, (uint8_t *)c->expected},
+        .written_rows = (uint8_t[ROWS]){1, 1, 1, 1},
+        .tolerance = tolerance,
+        .wrong_flags = wrong_flags,
+    });
+}
+
+// Every `period`th element is `size` times a score. The others are `rest`, plus `smear` times one.
+static double scale_of(int period, float size, float rest, float smear)
+{
+    Case c;
+    for (int i = 0; i < ROWS * COLS; i++)
+        c.actual[i / COLS][i % COLS] = c.expected[i / COLS][i % COLS] =
+            i % period == 0 ? size * score(i) : rest + smear * score(i);
+    return judge_all_rows(&c, usual, NULL).scale;
+}
+
+// Values spread evenly over -s..s have a root mean square of s / sqrt(3).
+Test(acceptance, outliers_do_not_move_the_scale)
+{
+    const double plain = 1 / sqrt(3);
+    cr_expect_float_eq(scale_of(1, 30, 0, 0), 30 * plain, 0.1);
+    cr_expect_float_eq(scale_of(2, 1, -1e4F, 0), plain, 0.02, "half are masked");
+    cr_expect_float_eq(scale_of(100, 1, -1e30F, 0), plain, 0.1, "nearly all are masked");
+    cr_expect_float_eq(scale_of(50, 30, -1e4F, 30), 30 * plain, 2, "the mask is added");
+    cr_expect_float_eq(scale_of(10, 1e6F, 0, 1), plain, 0.02, "a tenth are wild");
+    cr_expect_float_eq(scale_of(2, 0, -1e4F, 0), usual.eps / usual.tol, 1e-9, "the mask alone");
+}
+
+Test(acceptance, sparse_outputs_keep_their_scale)
+{
+    cr_expect_float_eq(scale_of(100, 1000, 0, 0), 1000 / sqrt(3 * 100), 5);
+    cr_expect_float_eq(scale_of(100, 1e-3F, 0, 0), 1e-3 / sqrt(3 * 100), 5e-6);
+}
+
+Test(acceptance, noise_beside_large_values_may_differ_by_eps)
+{
+    Case c;
+    for (int i = 0; i < ROWS * COLS; i++) {
+        c.expected[i / COLS][i % COLS] = i % COLS == 0 ? 512 : 1e-5F * score(i);
+        c.actual[i / COLS][i % COLS] = i % COLS == 0 ? 512 : 1e-4F * score(i + 1);
+    }
+    cr_expect(judge_all_rows(&c, usual, NULL).passed);
+    c.actual[2][2] = 0.002F;
+    cr_expect_not(judge_all_rows(&c, usual, NULL).passed);
+}
+
+Test(acceptance, wrong_elements_are_counted_and_bounded)
+{
+    Case c;
+    uint8_t flags[ROWS][COLS] = {0};
+    set_up(&c);
+    c.actual[1][600] = 3;
+    c.actual[2][17] = 500;
+    c.actual[0][999] = 100.5F; // This is beyond eps, but within the bulk rule's budget.
+    const WrongElements wrong = judge_all_rows(&c, usual, flags[0]).wrong;
+    cr_expect_eq(wrong.count, 2);
+    cr_expect(wrong.first.index == 1600 && wrong.first.actual.real == 3);
+    cr_expect(shape_equal(&wrong.low, &(Shape){2, {1, 17}}));
+    cr_expect(shape_equal(&wrong.high, &(Shape){2, {2, 600}}));
+    cr_expect(flags[1][600] && flags[2][17] && !flags[0][999]);
+
+    c.actual[0][0] = c.actual[0][1] = 100.5F;
+    cr_expect_eq(judge_all_rows(&c, usual, NULL).wrong.count, 5);
+}
+
+Test(acceptance, a_nan_on_both_sides_is_no_difference)
+{
+    Case c;
+    set_up(&c);
+    c.expected[0][5] = c.actual[0][5] = NAN;
+    c.expected[0][6] = c.actual[0][6] = -INFINITY;
+    Acceptance result = judge_all_rows(&c, usual, NULL);
+    cr_expect(acceptance_only_shares_faults(&result) && result.max_error == 0);
+    cr_expect(result.both_nan == 1 && result.both_infinite == 1 && result.not_finite == 0);
+    cr_expect_eq(judge_all_rows(&c, (Tolerance){.elementwise = true}, NULL).wrong.count, 1);
+
+    c.actual[3][3] = 102;
+    result = judge_all_rows(&c, usual, NULL);
+    cr_expect(!acceptance_only_shares_faults(&result) && result.worst.index == 3003);
+    c.expected[3][4] = NAN;
+    cr_expect_eq(judge_all_rows(&c, usual, NULL).beyond_tolerance, 2);
+}

@@ -116,3 +116,26 @@ Test(threads, every_index_is_visited_once)
     for (size_t i = 0; i < COUNT_OF(visits); i++)
         cr_assert_eq(visits[i], 1);
 }
+
+Test(generate, long_integers_are_drawn_exactly)
+{
+    const TensorType type = {DTYPE_INT64, LAYOUT_ND, {1, {1000}}};
+    const int64_t ranges[][2] = {{INT64_MAX - 2, INT64_MAX}, {INT64_MIN, INT64_MAX}};
+    for (size_t range = 0; range < COUNT_OF(ranges); range++) {
+        const InitRecipe recipe = {.kind = INIT_UNIFORM,
+                                   .low = integer_number(ranges[range][0]),
+                                   .high = integer_number(ranges[range][1])};
+        HostTensor tensor = generated(type, recipe, 0, "x", 1);
+        int residues[3] = {0}, odd = 0, negative = 0;
+        for (int i = 0; i < 1000; i++) {
+            const int64_t value = number_load(tensor.bytes + 8 * i, DTYPE_INT64).integer;
+            cr_assert_geq(value, ranges[range][0]);
+            residues[(uint64_t)value % 3]++;
+            odd += value % 2 != 0;
+            negative += value < 0;
+        }
+        cr_expect(residues[0] > 250 && residues[1] > 250 && residues[2] > 250 && odd > 400);
+        cr_expect(range == 0 || (negative > 400 && negative < 600));
+        host_tensor_free(&tensor);
+    }
+}

@@ -223,3 +223,59 @@ Test(tensor_file, explains_files_that_are_something_else)
         expect_contains(diag.message, cases[i][2]);
     }
 }
+
+static void keep_notice(void *context, const char *text)
+{
+    text_printf(context, "%s\n", text);
+}
+
+Test(tensor_file, converts_and_says_what_was_lost)
+{
+    static const struct {
+        const char *descr, *data;
+        size_t data_bytes;
+        DType dtype;
+        double value;
+        const char *notices;
+    } cases[] = {
+        {"|V2", DATA("\x80\x3F"), DTYPE_BF16, 1, ""},
+        {"<V2", DATA("\x80\x3F"), DTYPE_FP32, 1, ""},
+        {"<i2", DATA("\x20\xC0"), DTYPE_BF16, -2.5,
+         "x: its int16 elements are read as the bit patterns of bf16\n"},
+        {">u2", DATA("\x3F\x80"), DTYPE_BF16, 1,
+         "x: its uint16 elements are read as the bit patterns of bf16\n"},
+        {"|b1", DATA("\2"), DTYPE_INT8, 1, ""},
+        {"|b1", DATA("\1"), DTYPE_FP16, 1, ""},
+        {"|u1", DATA("\xFF"), DTYPE_BF16, 255, ""},
+        {">f8", DATA("\x40\xA0\x04\0\0\0\0\0"), DTYPE_FP16, 2050, ""},
+        {">f8", DATA("\x40\xA0\x03\0\0\0\0\0"), DTYPE_FP16, 2050,
+         "x: 1 float64 value was rounded to the nearest fp16\n"},
+        {">f4", DATA("\x47\x80\0\0"), DTYPE_FP16, INFINITY,
+         "x: 1 float32 value was rounded to the nearest fp16\n"
+         "warning: x: 1 of them became infinite, being too large for fp16\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Text notices = {0}, file = npy_file(1, dictionary(cases[i].descr, "False", "()").text,
+                                            cases[i].data, cases[i].data_bytes);
+        const TensorType type = {cases[i].dtype, LAYOUT_ND, {1, {1}}};
+        Diag diag = {.notice = keep_notice, .context = &notices};
+        HostTensor tensor;
+        expect_ok(tensor_from_npy((uint8_t *)file.items, file.count, "x", &type, &tensor, &diag),
+                  &diag);
+        cr_expect_eq(element_load(tensor.bytes, type.dtype), cases[i].value, "case %zu", i);
+        cr_expect_str_eq(text_string(&notices), cases[i].notices);
+        host_tensor_free(&tensor);
+        VEC_FREE(&notices);
+        VEC_FREE(&file);
+    }
+}
+
+Test(tensor_file, integers_that_may_be_bit_patterns_get_advice_for_both_readings)
+{
+    const ShortText header = dictionary("<i2", "False", "(1,)");
+    expect_refused(npy_file(1, header.text, DATA("\0\x3C")),
+                   (TensorType){DTYPE_FP16, LAYOUT_ND, {1, {1}}},
+                   "bit patterns, save it with .view(numpy.float16); if it holds the values");
+    expect_refused(npy_file(1, header.text, DATA("\x80\x3F")),
+                   (TensorType){DTYPE_FP32, LAYOUT_ND, {1, {1}}}, ".view('V2')");
+}

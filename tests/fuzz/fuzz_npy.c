@@ -19,9 +19,7 @@ void fuzz(const uint8_t *bytes, size_t size_bytes)
         return;
     assert(array.data + saved_array_bytes(&array) == bytes + size_bytes);
 
-    // No tensor is empty or has no axes.
-    const Shape shape =
-        shape_elements(&array.shape) && array.shape.rank ? array.shape : (Shape){1, {1}};
+    const Shape shape = tensor_shape_near(&array.shape);
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         for (Layout layout = 0; layout < LAYOUT_COUNT && (int32_t)layout < shape.rank; layout++)
             import(bytes, size_bytes, &(TensorType){dtype, layout, shape});

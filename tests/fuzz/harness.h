@@ -1,7 +1,7 @@
 // What the fuzz targets share. A target reports a broken promise by asserting.
 #pragma once
 
-#include "base/text.h"
+#include "base/tensor/tensor.h"
 
 #include <assert.h>
 
@@ -22,6 +22,12 @@ typedef struct {
 
 InputFile input_file_open(const uint8_t *bytes, size_t size_bytes);
 void input_file_close(const InputFile *file);
+
+// An array's shape, if a tensor can have it: no tensor is empty or has no axes.
+static inline Shape tensor_shape_near(const Shape *shape)
+{
+    return shape_elements(shape) && shape->rank ? *shape : (Shape){1, {1}};
+}
 
 // Returns `ok`, having asserted that a call leaves a message if and only if it fails.
 bool succeeded(bool ok, const Diag *diag);

@@ -1,0 +1,151 @@
+// What a comparison lets pass, from the kernel to the exit status.
+#include "base/text.h"
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(exactness, .init = scratch_enter, .fini = scratch_leave);
+
+// x is {-1.25, 1.25, -2.25, 2.25} in fp32, and i is {1, 2, 3, 4} in int8.
+static void write_kernel(const char *body)
+{
+    Text text = {0};
+    text_printf(&text,
+                "return kernel { build = function()\n"
+                "  local x = input('x', 'fp32', {4}, {init = {-1.25, 1.25, -2.25, 2.25}})\n"
+                "  local i = input('i', 'int8', {4}, {init = {1, 2, 3, 4}})\n"
+                "  %s\nend }\n",
+                body);
+    scratch_write("k.lua", text.items);
+    VEC_FREE(&text);
+}
+
+// The statuses when each element of the 8-bit y in turn is expected to be larger by one.
+static const char *statuses_off_by_one(const char *kernel, int elements)
+{
+    cli_ok("run %s --outputs out", kernel);
+    return shell_ok(
+        "mkdir -p want && for at in $(seq %d); do"
+        "  n=0; for byte in $(tail -c %d out/y.npy | od -An -v -tu1); do n=$((n + 1));"
+        "    printf \"\\\\$(printf %%o $(((byte + (n == at)) %% 256)))\"; done >want/y.bin;"
+        "  cubesim run %s --golden want >/dev/null 2>&1; printf $?; done",
+        elements, elements, kernel);
+}
+
+Test(exactness, int8_may_be_off_by_one_only_where_a_float_was_rounded)
+{
+    static const char *const cases[][2] = {
+        {"cast(x, 'int8')", "0000"},
+        {"cast(cast(cast(x, 'int32') + 1, 'fp16'), 'int8')", "0000"},
+        {"cast(cast(i, 'fp16') * 0.5, 'int8')", "0000"},
+        {"gt(x, 0)", "1111"},
+        {"where(gt(x, 0), 1, 0)", "1111"},
+        {"cast(where(gt(x, 0), 5, -5), 'int8')", "1111"},
+        {"i", "1111"},
+        {"cast(cast(i, 'int32') * 2, 'int8')", "1111"},
+        {"cast(cast(i, 'fp16') + 1, 'int8')", "1111"},
+        {"cat({view(i, {1}, {0}), view(cast(x, 'int8'), {3}, {0})})", "1000"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        write_kernel(short_printf("assemble(%s, {0}, output('y', 'int8', {4}))", cases[i][0]).text);
+        cr_expect_str_eq(statuses_off_by_one("k.lua", 4), cases[i][1], "%s", cases[i][0]);
+    }
+}
+
+Test(exactness, rounding_is_followed_through_workspace_into_part_of_a_cache)
+{
+    write_kernel("local w, y = tensor('int8', {4}), inout('y', 'int8', {4}, {init = 7})\n"
+                 "assemble(cast(x, 'int8'), {0}, w)\n"
+                 "assemble(view(w, {3}, {0}), {1}, y)\n"
+                 "assemble(view(gt(x, 0), {1}, {0}), {2}, y)");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1010");
+    cli_ok("emit k.lua >k.casm");
+    expect_contains(file_text("k.casm"), "int8 [4] rtol=0 atol=1");
+    cr_expect_str_eq(statuses_off_by_one("k.casm", 4), "1010");
+}
+
+Test(exactness, a_stated_tolerance_holds_everywhere)
+{
+    write_kernel("assemble(i, {0}, output('y', 'int8', {4}, {atol = 1}))");
+    cli_ok("emit k.lua >k.casm");
+    cr_expect_str_eq(statuses_off_by_one("k.casm", 4), "0000");
+    write_kernel("assemble(i, {0}, output('y', 'int8', {4}))");
+    cr_expect_str_eq(statuses_off_by_one("k.lua -D tol.y=1", 4), "0000");
+}
+
+static void write_hand_kernel(const char *dtype, const char *instruction)
+{
+    Text text = {0};
+    text_printf(
+        &text,
+        "local work = routine('work', 'vector', function(x, y)\n"
+        "  local a, b = buffer('a', 'ub', 'fp16', {1, 2}), buffer('b', 'ub', '%s', {1, 2})\n"
+        "  move(a, x); barrier 'ALL'; %s; barrier 'ALL'; move(y, b)\n"
+        "end)\n"
+        "return kernel { build = function()\n"
+        "  task(work, {input('x', 'fp16', {1, 2}), output('y', '%s', {1, 2})})\n"
+        "end }\n",
+        dtype, instruction, dtype);
+    scratch_write("k.lua", text.items);
+    VEC_FREE(&text);
+}
+
+Test(exactness, a_hand_schedule_is_judged_by_its_instructions)
+{
+    write_hand_kernel("int8", "vgt(b, a, 0)");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 2), "11");
+    write_hand_kernel("int8", "vcast(b, a)");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 2), "00");
+}
+
+Test(exactness, a_mask_value_hides_no_error)
+{
+    scratch_write("k.lua", "return kernel { params = {bug = 0, keep = 0}, build = function(p)\n"
+                           "  local x = input('x', 'fp16', {512, 512})\n"
+                           "  local i, j = reshape(arange(512), {512, 1}), arange(512)\n"
+                           "  local scores = where(le(abs(i - j), p.keep), x, -1e4)\n"
+                           "  assemble(scores + where(eq(i, j), p.bug, 0), {0, 0},\n"
+                           "           output('y', 'fp16', {512, 512}))\n"
+                           "end }\n");
+    for (int keep = 0; keep <= 200; keep += 200) {
+        cli_ok("run k.lua -D keep=%d --outputs want", keep);
+        cli_ok("run k.lua -D keep=%d --golden want --check", keep);
+        expect_contains(cli_fails(1, "run k.lua -D keep=%d -D bug=1 --golden want", keep),
+                        "512 of 262144 elements are beyond tolerance");
+    }
+}
+
+static const char *saved_int64s(int count)
+{
+    return shell_ok("echo $(tail -c %d out/y.npy | od -An -v -td8)", 8 * count);
+}
+
+Test(exactness, long_integers_keep_their_low_bits)
+{
+    write_kernel("local big = input('big', 'int64', {4}, {init = (1 << 60) + 1})\n"
+                 "assemble(where(gt(x, 0), big, math.mininteger + 1), {0},\n"
+                 "         output('y', 'int64', {4}))");
+    cli_ok("run k.lua --check --outputs want");
+    cli_ok("emit k.lua >k.casm");
+    cli_ok("run k.casm --outputs out");
+    cr_expect_str_eq(saved_int64s(2), "-9223372036854775807 1152921504606846977\n");
+    shell_ok("sed -i s/1152921504606846977/1152921504606846978/ k.casm");
+    expect_contains(cli_fails(1, "run k.casm --golden want"),
+                    "is 1152921504606846978, expected 1152921504606846977");
+
+    write_hand_kernel("int64", "vfill(b, math.maxinteger - 1)");
+    cli_ok("run k.lua --outputs out");
+    cr_expect_str_eq(saved_int64s(1), "9223372036854775806\n");
+}
+
+// The second cast is just above a tie, which a double would lose.
+Test(exactness, the_simulator_and_the_evaluator_cast_long_integers_exactly)
+{
+    write_kernel("local big = input('big', 'int64', {1}, {init = (1 << 60) + (1 << 36) + 5})\n"
+                 "local y = output('y', 'int64', {2})\n"
+                 "assemble(cast(cast(big, 'int32'), 'int64'), {0}, y)\n"
+                 "assemble(cast(cast(big, 'fp32'), 'int64'), {1}, y)");
+    expect_contains(cli_fails(0, "run k.lua --check --outputs out"),
+                    "wrapped 1152921573326323717 to 5");
+    cr_expect_str_eq(saved_int64s(2), "5 1152921642045800448\n");
+}
