@@ -79,12 +79,6 @@ typedef struct {
     bool (*run)(const Invocation *invocation, Diag *diag);
 } Command;
 
-// It ends with NULL.
-extern const Command *const command_table[];
-
-// The error suggests the nearest name.
-const Command *command_find(const char *name, Diag *diag);
-
 static inline bool command_takes(const Command *command, Flag flag)
 {
     return flag == FLAG_DB || flag == FLAG_HELP || (command->flags & FLAG_BIT(flag));

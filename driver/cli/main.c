@@ -1,5 +1,5 @@
 // The cubesim program: finds the command, runs it, and turns its Diag into an exit status.
-#include "driver/cli/cli.h"
+#include "driver/cli/commands.h"
 #include "driver/cli/console.h"
 #include "driver/cli/help.h"
 
@@ -9,7 +9,7 @@
 static bool dispatch(int argc, char **argv, Diag *diag)
 {
     if (argc < 2) {
-        help_print_overview(stderr);
+        help_print_overview(stderr, command_table);
         return diag_invalid(diag, NO_SITE, "no command was given");
     }
     if (text_equal(argv[1], "--version") || text_equal(argv[1], "-V"))

@@ -1,5 +1,6 @@
-// The man page and the bash completion script, which the build makes by running the program.
-#include "driver/cli/help.h"
+#include "driver/cli/manual.h"
+
+#include "driver/cli/terms.h"
 
 // `line_break` is what a \n becomes.
 static void print_roff(FILE *out, const char *text, const char *line_break)
@@ -32,7 +33,7 @@ static void print_terms(FILE *out, const char *heading, const Term *terms)
         print_entry(out, terms->name, terms->meaning);
 }
 
-// " --case --chip ..."
+// Appends " --case --chip" and so on.
 static void list_flags(Text *text, const Command *command)
 {
     for (Flag flag = 0; flag < FLAG_COUNT; flag++)
@@ -56,7 +57,7 @@ static void print_command_section(FILE *out, const Command *command)
     VEC_FREE(&flags);
 }
 
-void manual_print(FILE *out)
+void manual_print(FILE *out, const Command *const *commands)
 {
     fprintf(out,
             ".TH CUBESIM 1 \"\" \"cubesim %s\" \"User Commands\"\n.nh\n.ad l\n.SH NAME\ncubesim "
@@ -67,7 +68,7 @@ void manual_print(FILE *out)
         ".SH DESCRIPTION\nCompiles a kernel, executes its instructions, and reports whether it is "
         "right, how long it takes and why.\nEvery run is kept in an SQLite store.\n.SH COMMANDS\n",
         out);
-    for (const Command *const *command = command_table; *command; command++)
+    for (const Command *const *command = commands; *command; command++)
         print_command_section(out, *command);
     fputs(".SH OPTIONS\n", out);
     for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
@@ -127,17 +128,17 @@ static void complete_command(FILE *out, const Command *command)
     VEC_FREE(&words);
 }
 
-void completion_print(FILE *out)
+void completion_print(FILE *out, const Command *const *commands)
 {
     fputs("# bash completion for cubesim. Where no word fits, bash offers file names.\n"
           "_cubesim() {\n"
           "    local word=${COMP_WORDS[COMP_CWORD]} flags='--help --version' words=\n"
           "    case ${COMP_WORDS[1]} in\n",
           out);
-    for (const Command *const *command = command_table; *command; command++)
+    for (const Command *const *command = commands; *command; command++)
         complete_command(out, *command);
     fputs("    esac\n    ((COMP_CWORD > 1)) || words='", out);
-    for (const Command *const *command = command_table; *command; command++)
+    for (const Command *const *command = commands; *command; command++)
         fprintf(out, " %s", (*command)->name);
     fputs("'\n    [[ $word != -* ]] || words=$flags\n    case ${COMP_WORDS[COMP_CWORD - 1]} in\n",
           out);
