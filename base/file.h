@@ -8,10 +8,7 @@
 // Reads a whole file, refusing one over `limit_bytes`. `kind` names it in messages: "kernel file".
 bool file_read(const char *path, const char *kind, int64_t limit_bytes, Text *bytes, Diag *diag);
 
-// Turns text as people save it (a BOM, UTF-16, CRLF or CR) into UTF-8 with LF, in place.
-bool text_normalise(Text *text, const char *path, Diag *diag);
-
-// file_read, then text_normalise.
+// Calls file_read, then text_normalise.
 bool file_read_text(const char *path, const char *kind, int64_t limit_bytes, Text *text,
                     Diag *diag);
 

@@ -2,6 +2,7 @@
 
 #include "base/csv/numbers.h"
 #include "base/csv/records.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/map.h"
 
@@ -218,7 +219,10 @@ bool csv_read_text(const char *text, const char *path, const CsvSchema *schema, 
 bool csv_read(const char *path, const CsvSchema *schema, CsvTable *table, Diag *diag)
 {
     Text text = {0};
-    const bool ok = file_read_text(path, "CSV file", GIB, &text, diag) &&
+    const char *advice = "; if it is in another encoding, name that, as in --encoding GBK";
+    const bool ok = file_read(path, "CSV file", GIB, &text, diag) &&
+                    (schema->encoding ? text_decode(&text, schema->encoding, path, diag)
+                                      : text_normalise(&text, path, advice, diag)) &&
                     csv_read_text(text_string(&text), path, schema, table, diag);
     VEC_FREE(&text);
     return ok;

@@ -25,6 +25,7 @@ typedef struct {
     bool (*is_text)(const void *context, const char *name);  // its cells are never numbers
     const void *context;
     size_t max_rows;
+    const char *encoding; // from --encoding, or NULL
 } CsvSchema;
 
 // Returns the column with this name in any case, or NO_INDEX.

@@ -27,6 +27,17 @@ bool batch_options(const Invocation *invocation, RunOptions *options, Diag *diag
     return true;
 }
 
+bool batch_configs(const Invocation *invocation, const char *kernel, const char *csv_path,
+                   Configs *configs, Diag *diag)
+{
+    const ConfigsRequest request = {.kernel = kernel,
+                                    .grid = &invocation->settings,
+                                    .csv_path = csv_path,
+                                    .encoding = invocation->flag[FLAG_ENCODING],
+                                    .store_path = invocation_store_path(invocation)};
+    return configs_open(configs, &request, diag);
+}
+
 FILE *batch_report_stream(const Invocation *invocation)
 {
     const char *csv = invocation->flag[FLAG_CSV];

@@ -11,5 +11,9 @@
 // the work through options->cancel, and a second ends the process.
 bool batch_options(const Invocation *invocation, RunOptions *options, Diag *diag);
 
+// Calls configs_open with the invocation's settings, encoding and store.
+bool batch_configs(const Invocation *invocation, const char *kernel, const char *csv_path,
+                   Configs *configs, Diag *diag);
+
 // The report for a person goes to standard output, unless --csv goes there.
 FILE *batch_report_stream(const Invocation *invocation);

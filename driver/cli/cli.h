@@ -23,6 +23,7 @@ typedef enum {
     FLAG_STAGE,
     FLAG_OUTPUT,
     FLAG_CONFIGS,
+    FLAG_ENCODING,
     FLAG_SHARD,
     FLAG_BUDGET,
     FLAG_SWEEP,

@@ -117,9 +117,11 @@ static bool sweep(const Invocation *invocation, Diag *diag)
     if (kernel && text_ends_with(kernel, ".csv"))
         return diag_invalid(diag, NO_SITE, "%s is not a kernel; give it as --configs %s", kernel,
                             kernel);
+    if (invocation->flag[FLAG_ENCODING] && !csv)
+        return diag_invalid(diag, NO_SITE,
+                            "--encoding applies to a --configs file; results are always UTF-8");
     Configs configs;
-    const bool ok = configs_open(&configs, kernel, &invocation->settings, csv,
-                                 invocation_store_path(invocation), diag) &&
+    const bool ok = batch_configs(invocation, kernel, csv, &configs, diag) &&
                     run_and_report(invocation, &configs, SWEEP_KIND_SWEEP, diag);
     configs_free(&configs);
     return ok;
@@ -160,8 +162,7 @@ static bool validate(const Invocation *invocation, Diag *diag)
 {
     const char *csv = invocation->operands.items[0];
     Configs configs;
-    const bool ok = configs_open(&configs, NULL, &invocation->settings, csv,
-                                 invocation_store_path(invocation), diag) &&
+    const bool ok = batch_configs(invocation, NULL, csv, &configs, diag) &&
                     check_no_alternatives(&configs, diag) &&
                     check_measurements(&configs.csv, diag) &&
                     run_and_report(invocation, &configs, SWEEP_KIND_VALIDATE, diag);
@@ -173,8 +174,8 @@ const Command sweep_command = {
     .name = "sweep",
     .operands = "[KERNEL]",
     .max_operands = 1,
-    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_GOLDEN) | FLAG_BIT(FLAG_CONFIGS) | FLAG_BIT(FLAG_SHARD) |
-             FLAG_BIT(FLAG_CSV),
+    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_GOLDEN) | FLAG_BIT(FLAG_CONFIGS) |
+             FLAG_BIT(FLAG_ENCODING) | FLAG_BIT(FLAG_SHARD) | FLAG_BIT(FLAG_CSV),
     .summary = "Run many configurations and rank them",
     .description =
         "Runs every combination of the alternatives given, which commas separate, for every row of "
@@ -195,7 +196,7 @@ const Command validate_command = {
     .operands = "FILE.csv",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_CSV),
+    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_ENCODING) | FLAG_BIT(FLAG_CSV),
     .summary = "Compare simulated times with measured ones",
     .description =
         "Simulates each row of a configuration CSV that has a measured_us column, and gives the "

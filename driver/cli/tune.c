@@ -98,8 +98,7 @@ static bool tune_kernel(const Invocation *invocation, Diag *diag)
     Store *store = NULL;
     if (invocation_integer(invocation, FLAG_BUDGET, 1, MAX_CONFIGS, &budget, diag) &&
         batch_options(invocation, &options, diag) &&
-        configs_open(&given, invocation->operands.items[0], &invocation->settings, NULL,
-                     options.store_path, diag))
+        batch_configs(invocation, invocation->operands.items[0], NULL, &given, diag))
         store = invocation_store(invocation, STORE_WRITE, diag);
     const bool finished = store && tune(&given, budget, &options, store, &result, diag);
 

@@ -53,10 +53,14 @@ static bool is_text(const void *context, const char *header)
     return column_is_text(plain_name(header).text) || msprof_is_text_column(header);
 }
 
-static bool read_csv(Configs *configs, const char *path, Diag *diag)
+static bool read_csv(Configs *configs, const ConfigsRequest *request, Diag *diag)
 {
-    const CsvSchema schema = {
-        .is_known = is_known, .is_text = is_text, .context = configs, .max_rows = MAX_CONFIGS};
+    const char *path = request->csv_path;
+    const CsvSchema schema = {.is_known = is_known,
+                              .is_text = is_text,
+                              .context = configs,
+                              .max_rows = MAX_CONFIGS,
+                              .encoding = request->encoding};
     if (!csv_read(path, &schema, &configs->csv, diag))
         return false;
     if (!configs->csv.rows.count)
@@ -223,17 +227,17 @@ static bool count_configs(Configs *configs, Diag *diag)
     return true;
 }
 
-bool configs_open(Configs *configs, const char *kernel, const Settings *grid, const char *csv_path,
-                  const char *store_path, Diag *diag)
+bool configs_open(Configs *configs, const ConfigsRequest *request, Diag *diag)
 {
+    const char *kernel = request->kernel, *store_path = request->store_path;
     *configs = (Configs){0};
     configs->default_kernel = kernel ? arena_string(&configs->arena, kernel) : NULL;
-    VEC_EACH (setting, &grid->list)
+    VEC_EACH (setting, &request->grid->list)
         if (!add_axis(configs, setting, diag))
             return false;
-    // The kernels are loaded before the file too, since their parameters tell a header from a
-    // title.
-    if (csv_path && !(load_kernels(configs, store_path, diag) && read_csv(configs, csv_path, diag)))
+    // The kernels are also loaded before the file, as their parameters tell a header from a title.
+    if (request->csv_path &&
+        !(load_kernels(configs, store_path, diag) && read_csv(configs, request, diag)))
         return false;
     return load_kernels(configs, store_path, diag) && check_not_convolutions(configs, diag) &&
            check_some_kernel(configs, diag) && count_configs(configs, diag) &&

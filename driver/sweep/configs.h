@@ -32,12 +32,21 @@ typedef struct {
     Arena arena;
 } Configs;
 
-// `csv_path` is a configuration CSV, a SCALE-Sim list of layers or an msprof op summary. Each
-// setting of `grid` is an axis, with commas outside brackets between its alternatives; it overrides
-// a column of the same name. `kernel` and `csv_path` may be NULL; `store_path` is as for
-// source_open. Call configs_free even if it fails.
-bool configs_open(Configs *configs, const char *kernel, const Settings *grid, const char *csv_path,
-                  const char *store_path, Diag *diag);
+// All but `grid` may be NULL.
+typedef struct {
+    const char *kernel;
+
+    // Each setting is an axis, with commas outside brackets between its alternatives. It overrides
+    // a column of the same name.
+    const Settings *grid;
+
+    const char *csv_path;   // a configuration CSV, a SCALE-Sim list of layers or an msprof summary
+    const char *encoding;   // of that file
+    const char *store_path; // as for source_open
+} ConfigsRequest;
+
+// Call configs_free even if it fails.
+bool configs_open(Configs *configs, const ConfigsRequest *request, Diag *diag);
 
 // Adds configuration `index` to `cells`: the same names each time, empty and carried ones too.
 void configs_cells(const Configs *configs, int64_t index, Settings *cells);

@@ -1,3 +1,4 @@
+#include "base/encoding.h"
 #include "base/file.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
@@ -20,7 +21,7 @@ static ShortText normalised(const char *bytes, size_t size)
     Diag diag = {0};
     text_append(&text, bytes, size);
     const ShortText result =
-        short_printf("%s", text_normalise(&text, "f", &diag) ? text.items : diag.message);
+        short_printf("%s", text_normalise(&text, "f", "", &diag) ? text.items : diag.message);
     VEC_FREE(&text);
     return result;
 }

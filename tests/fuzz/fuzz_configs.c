@@ -20,7 +20,8 @@ void fuzz(const uint8_t *bytes, size_t size_bytes)
     Settings grid = {0};
     settings_set(&grid, "kernel", NO_KERNEL, NO_SITE);
     const InputFile file = input_file_open(bytes, size_bytes);
-    const bool ok = configs_open(&configs, NULL, &grid, file.path.text, NULL, &diag);
+    const bool ok =
+        configs_open(&configs, &(ConfigsRequest){.grid = &grid, .csv_path = file.path.text}, &diag);
     if (accepted(ok, &diag, file.path.text))
         visit_rows(&configs);
     input_file_close(&file);

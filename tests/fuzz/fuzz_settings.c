@@ -74,7 +74,9 @@ static void read_as_axis(const Setting *setting)
     Configs configs = {0};
     Settings grid = {0};
     settings_set(&grid, "m", setting->text, NO_SITE);
-    if (succeeded(configs_open(&configs, NO_KERNEL, &grid, NULL, NULL, &diag), &diag))
+    if (succeeded(
+            configs_open(&configs, &(ConfigsRequest){.kernel = NO_KERNEL, .grid = &grid}, &diag),
+            &diag))
         configs_cells(&configs, configs.count - 1, &grid);
     settings_free(&grid);
     configs_free(&configs);

@@ -1,5 +1,6 @@
 #include "tests/fuzz/harness.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 
 #include <sys/mman.h>
@@ -16,7 +17,7 @@ bool input_text(const uint8_t *bytes, size_t size_bytes, Text *text)
 {
     Diag diag = {0};
     text_append(text, (const char *)bytes, size_bytes);
-    return accepted(text_normalise(text, "input", &diag), &diag, "input");
+    return accepted(text_normalise(text, "input", "", &diag), &diag, "input");
 }
 
 InputFile input_file_open(const uint8_t *bytes, size_t size_bytes)

@@ -18,9 +18,10 @@ static const char *join(const char *csv, const char *name, bool wanted)
 {
     CsvTable table = {0};
     Diag diag = {0};
-    expect_ok(
-        csv_read_text(csv, "output", &(CsvSchema){always, always, NULL, 10000}, &table, &diag),
-        &diag);
+    expect_ok(csv_read_text(csv, "output",
+                            &(CsvSchema){.is_known = always, .is_text = always, .max_rows = 10000},
+                            &table, &diag),
+              &diag);
     cr_assert_neq(csv_column(&table, name), NO_INDEX, "no column %s in:\n%s", name, csv);
     Text text = {0};
     VEC_EACH (row, &table.rows)

@@ -122,3 +122,28 @@ Test(configs, a_list_of_convolutions_is_named_unless_the_kernel_takes_it)
     cr_assert_str_eq(column_of(cli_ok("sweep pointwise.lua --configs in.csv --csv -"), "macs"),
                      "12288");
 }
+
+Test(configs, a_named_encoding_is_used_and_none_is_guessed)
+{
+    // These are the GBK bytes of 上投影, and of 乗, whose second byte is a backslash in ASCII.
+    scratch_write("in.csv", "id,kernel,rows,measured_us\r\n"
+                            "\xc9\xcf\xcd\xb6\xd3\xb0,softmax,8,3\r\n\x81\x5c,softmax,16,4\r\n");
+    const char *commands[] = {"sweep --configs", "validate"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const ShellResult named = shell("cubesim %s in.csv --encoding gbk --csv -", commands[i]);
+        cr_assert_str_eq(column_of(named.out, "id"), "上投影|乗");
+        cr_assert_null(strstr(named.err, "1252"));
+        expect_contains(shell("cubesim %s in.csv", commands[i]).err,
+                        "Windows-1252; if it is in another encoding, name that, as in --encoding");
+    }
+    expect_contains(cli_fails(2, "validate in.csv --encoding UTF-8"),
+                    "in.csv:2: this is not UTF-8");
+    expect_contains(cli_fails(2, "validate in.csv --encoding GKB"), "no encoding 'GKB'");
+    expect_contains(cli_fails(2, "sweep softmax --encoding GBK"), "--configs");
+
+    const char *empty[] = {"", "\xff\xfe"};
+    for (size_t i = 0; i < COUNT_OF(empty); i++) {
+        scratch_write("in.csv", empty[i]);
+        expect_contains(cli_fails(2, "validate in.csv --encoding UTF-16"), "is empty");
+    }
+}
