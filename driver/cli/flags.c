@@ -116,6 +116,17 @@ static bool check_flag(const Command *command, Flag flag, const char *word, Diag
     return false;
 }
 
+// Someone who writes -D m=64 -D m=128 may expect a sweep of both.
+static void notice_repeat(const Invocation *invocation, const Setting *later, const Diag *diag)
+{
+    const Setting *earlier = settings_find(&invocation->settings, later->name);
+    if (earlier && !text_equal(earlier->text, later->text))
+        diag_notice(diag,
+                    "%s is set twice, so %.200s replaces %.200s; to sweep or tune over both, "
+                    "put a comma between them",
+                    later->name, later->text, earlier->text);
+}
+
 static bool set_flag(Invocation *invocation, Flag flag, const char *argument, Diag *diag)
 {
     const FlagInfo *info = &flag_table[flag];
@@ -124,9 +135,15 @@ static bool set_flag(Invocation *invocation, Flag flag, const char *argument, Di
     if (!info->argument && argument)
         return diag_invalid(diag, NO_SITE, "--%s takes no value", info->name);
     invocation->flag[flag] = argument ? argument : "";
+    Settings given = {0};
     if (info->is_setting)
-        settings_set(&invocation->settings, info->name, argument, NO_SITE);
-    return flag != FLAG_DEFINE || settings_assign(&invocation->settings, argument, NO_SITE, diag);
+        settings_set(&given, info->name, argument, NO_SITE);
+    const bool ok = flag != FLAG_DEFINE || settings_assign(&given, argument, NO_SITE, diag);
+    VEC_EACH (setting, &given.list)
+        notice_repeat(invocation, setting, diag);
+    settings_merge(&invocation->settings, &given);
+    settings_free(&given);
+    return ok;
 }
 
 // Reads the flag that starts at words[optind].

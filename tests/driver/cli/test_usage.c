@@ -142,3 +142,13 @@ Test(usage, a_kernel_may_be_named_as_a_setting_but_not_two)
     expect_contains(cli_ok("emit -D kernel=resolve --case tiny --stage graph"), "input_a");
     expect_contains(cli_fails(2, "run matmul -D kernel=resolve"), "two kernels are named");
 }
+
+Test(usage, a_setting_given_twice_takes_the_later_value_and_says_so)
+{
+    const ShellResult twice = shell("cubesim run softmax -D rows=8 -D rows=16 --l2 warm -D l2=cold "
+                                    "-D cols=32 -D cols=32 --json");
+    cr_assert_eq(json_field(twice.out, "rows"), 16);
+    expect_contains(twice.err, "rows is set twice, so 16 replaces 8");
+    expect_contains(twice.err, "l2 is set twice, so cold replaces warm");
+    cr_assert_null(strstr(twice.err, "cols"));
+}
