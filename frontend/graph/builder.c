@@ -74,6 +74,8 @@ static bool check_tensor_override(const Builder *builder, const Override *overri
     }
     diag_invalid(builder->diag, setting->origin, "%s: kernel '%s' has no tensor '%s'",
                  setting->name, builder->graph->name, override->target);
+    if (!suggestion.nearest.text[0])
+        diag_append(builder->diag, "; `cubesim emit --stage graph` lists its tensors");
     return suggestion_append(&suggestion, builder->diag);
 }
 

@@ -64,6 +64,8 @@ bool option_find(const char *name, Option *option, Site site, Diag *diag)
         suggestion_offer(&suggestion, option_table[*option].name);
     }
     diag_invalid(diag, site, "there is no option '%s'", name);
+    for (Option known = 0; known < OPTION_COUNT && !suggestion.nearest.text[0]; known++)
+        diag_append(diag, "%s%s", known ? ", " : "; the options are ", option_table[known].name);
     return suggestion_append(&suggestion, diag);
 }
 

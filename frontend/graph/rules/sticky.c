@@ -160,6 +160,13 @@ static bool refuse_label(const Builder *builder, const Override *override)
     Suggestion suggestion = {.typed = override->target};
     VEC_EACH (label, &builder->labels)
         suggestion_offer(&suggestion, *label);
+    const char *separator = "; its labels are ";
+    VEC_EACH (label, &builder->labels) {
+        if (suggestion.nearest.text[0] || !**label)
+            continue;
+        diag_append(builder->diag, "%s%s", separator, *label);
+        separator = ", ";
+    }
     return suggestion_append(&suggestion, builder->diag);
 }
 
