@@ -9,7 +9,7 @@ stds.kernel = {
     "probe", "loop", "submit", "label", "cube_tile", "vec_tile", "option",
     -- docs/hand-schedules.md
     "routine", "task", "buffer", "slice", "overlay",
-    "move", "mmad", "set_flag", "wait_flag", "barrier", "signal",
+    "move", "indexed_move", "scopy", "mmad", "set_flag", "wait_flag", "barrier", "signal",
     "vadd", "vsub", "vmul", "vdiv", "vmax", "vmin", "vand", "vabs", "vexp", "vln", "vsqrt", "vrsqrt",
     "vlt", "vle", "vgt", "vge", "veq", "vne", "vselect", "vcast", "vcopy", "vfill", "viota",
     "vsum", "vamax", "vamin", "vgather", "vtranspose",

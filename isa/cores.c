@@ -6,8 +6,8 @@ const char *const core_kind_names[CORE_KIND_COUNT] = {
 };
 
 const char *const pipe_names[PIPE_COUNT + 1] = {
-    [PIPE_MTE2] = "MTE2", [PIPE_MTE1] = "MTE1", [PIPE_M] = "M",     [PIPE_FIX] = "FIX",
-    [PIPE_V] = "V",       [PIPE_MTE3] = "MTE3", [PIPE_ALL] = "ALL",
+    [PIPE_MTE2] = "MTE2", [PIPE_MTE1] = "MTE1", [PIPE_M] = "M", [PIPE_FIX] = "FIX",
+    [PIPE_V] = "V",       [PIPE_MTE3] = "MTE3", [PIPE_S] = "S", [PIPE_ALL] = "ALL",
 };
 
 const char *const space_names[SPACE_COUNT] = {
@@ -45,8 +45,8 @@ const SpaceInfo space_table[SPACE_COUNT] = {
 
 const EnumSet core_pipes[CORE_KIND_COUNT] = {
     [CORE_CUBE] = SET_OF(PIPE_MTE2) | SET_OF(PIPE_MTE1) | SET_OF(PIPE_M) | SET_OF(PIPE_FIX) |
-                  SET_OF(PIPE_MTE3),
-    [CORE_VECTOR] = SET_OF(PIPE_MTE2) | SET_OF(PIPE_V) | SET_OF(PIPE_MTE3),
+                  SET_OF(PIPE_MTE3) | SET_OF(PIPE_S),
+    [CORE_VECTOR] = SET_OF(PIPE_MTE2) | SET_OF(PIPE_V) | SET_OF(PIPE_MTE3) | SET_OF(PIPE_S),
 };
 
 SpaceList local_spaces(void)

@@ -13,6 +13,9 @@ typedef enum {
     PIPE_FIX,  // It moves out of L0C, and from L1 to the scale table.
     PIPE_V,    // It drives the vector unit.
     PIPE_MTE3, // It moves from UB or L1 to GM.
+    // The scalar unit issues to the other pipes, so all later issue waits while it works or waits
+    // for a flag. It finishes one instruction before the next, and has no queue and no barrier.
+    PIPE_S,
     PIPE_COUNT,
     PIPE_ALL = PIPE_COUNT, // A barrier or a signal may name all pipes.
 } Pipe;

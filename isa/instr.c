@@ -21,9 +21,19 @@ Route move_route(const Instr *move)
     return move_converts_by_row(move) ? path_of(move)->converting_route : path_of(move)->route;
 }
 
+Instr indexed_move_row(const Instr *move)
+{
+    return (Instr){.op = OP_MOVE,
+                   .atomic_add = move->atomic_add,
+                   .site = move->site,
+                   .extent = {1, 1, move->extent[DIM_COL]},
+                   .dst = move->dst,
+                   .src = {move->src[0]}};
+}
+
 Pipe instr_pipe(const Instr *instr)
 {
-    if (instr->op == OP_MOVE)
+    if (opcode_is_move(instr->op))
         return path_of(instr)->pipe;
     if (instr->op == OP_WAIT_FLAG)
         return instr->to_pipe;
@@ -51,6 +61,19 @@ static void mmad_operand_extent(const Instr *mmad, const Operand *operand,
         set_extent(extent, 1, 1, n);
 }
 
+static void indexed_operand_extent(const Instr *move, const Operand *operand,
+                                   int64_t extent[DIM_COUNT])
+{
+    const int64_t planes = move->extent[DIM_PLANE], rows = move->extent[DIM_ROW];
+    if (operand == &move->src[1])
+        set_extent(extent, planes, 1, rows);
+    else if (operand == &move->src[2])
+        set_extent(extent, planes, 1, move->indexing.table_entries);
+    else
+        set_extent(extent, planes, operand->space == SPACE_GM ? move->indexing.range_rows : rows,
+                   move->extent[DIM_COL]);
+}
+
 void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t extent[DIM_COUNT])
 {
     const OperandForm form = opcode_table[instr->op].form;
@@ -58,6 +81,8 @@ void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t ex
                   cols = instr->extent[DIM_COL];
     if (form == OPERANDS_MMAD)
         mmad_operand_extent(instr, operand, extent);
+    else if (form == OPERANDS_INDEXED_MOVE)
+        indexed_operand_extent(instr, operand, extent);
     else if (operand == &instr->src[0] && (instr->transpose || form == OPERANDS_TRANSPOSE))
         set_extent(extent, planes, cols, rows); // NOLINT(readability-suspicious-call-argument)
     else if (operand == &instr->src[1] && form == OPERANDS_MOVE)
@@ -96,17 +121,18 @@ EnumSet instr_modifiers(const Instr *instr)
     return (EnumSet)instr->transpose << MODIFIER_TRANSPOSE | (EnumSet)instr->relu << MODIFIER_RELU |
            (EnumSet)instr->atomic_add << MODIFIER_ATOMIC_ADD |
            (EnumSet)instr->accumulate << MODIFIER_ACCUMULATE |
-           (EnumSet)instr->saturate << MODIFIER_SATURATE;
+           (EnumSet)instr->saturate << MODIFIER_SATURATE |
+           (EnumSet)instr->skip_negative << MODIFIER_SKIP_NEGATIVE;
 }
 
 void instr_set_modifier(Instr *instr, Modifier modifier)
 {
-    bool *const switches[MODIFIER_COUNT] = {
-        [MODIFIER_TRANSPOSE] = &instr->transpose,   [MODIFIER_RELU] = &instr->relu,
-        [MODIFIER_ATOMIC_ADD] = &instr->atomic_add, [MODIFIER_ACCUMULATE] = &instr->accumulate,
-        [MODIFIER_SATURATE] = &instr->saturate,
-    };
-    *switches[modifier] = true;
+    instr->transpose |= modifier == MODIFIER_TRANSPOSE;
+    instr->relu |= modifier == MODIFIER_RELU;
+    instr->atomic_add |= modifier == MODIFIER_ATOMIC_ADD;
+    instr->accumulate |= modifier == MODIFIER_ACCUMULATE;
+    instr->saturate |= modifier == MODIFIER_SATURATE;
+    instr->skip_negative |= modifier == MODIFIER_SKIP_NEGATIVE;
 }
 
 const char *operand_stride_name(const Operand *operand, Dim dim)
@@ -142,5 +168,7 @@ const char *operand_title(const Instr *instr, const Operand *operand)
     const ptrdiff_t index = operand - instr->src;
     if (index == info->sources && info->optional_source)
         return info->optional_source;
+    if (instr->op == OP_INDEXED_MOVE)
+        return index == 0 ? "the source" : "the index list";
     return info->sources == 1 && index == 0 ? "the source" : sources[index];
 }

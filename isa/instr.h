@@ -50,20 +50,53 @@ static inline Number operand_number(const Operand *immediate)
     return (Number){.bits = immediate->number_bits, .kind = immediate->number_kind};
 }
 
+// An indexed move of [planes, rows, cols] goes from GM to UB, from GM to L1 (ND to NZ), or from UB
+// to GM, where it may be an atomic add. Its operands are:
+//
+//   the local side  [planes, rows, cols], as for a plain move.
+//   the GM side     [planes, range_rows, cols], in ND order. This is the range that it may touch,
+//                   which linking and the verifier take for what it does touch.
+//   src[1]          [planes, 1, rows] indices of int16, int32 or int64, in UB or GM.
+//   src[2]          [planes, 1, table_entries] of the same dtypes in GM: a block table, or absent.
+//
+// The last two take any element-aligned address and strides; planes share them by a stride of 0.
+// With t = index[p, r], local row (p, r) pairs with GM row (p, t) or, through a table, with
+//   (p, table[p, t / block_rows] * block_rows + t % block_rows).
+// An index outside the table, or a row outside the range, is a fault. With `skip_negative`, a
+// negative t moves nothing, so a load's destination must have been written before.
+//
+// Rows go in order, and the last to one place wins. The scalar unit reads the indices and the
+// table as it issues the rows; MTE2 or MTE3 moves the data. See operand_pipe.
+typedef struct {
+    uint32_t range_rows;
+    uint32_t block_rows, table_entries; // They are 0 without a table.
+} Indexing;
+
 // Fields that an opcode does not use are zero.
 typedef struct {
     Opcode op : 8;
     Pipe pipe : 8, to_pipe : 8; // Only the ordering instructions state them. See instr_pipe.
     Rounding rounding : 8;
-    bool saturate, transpose, relu, atomic_add, accumulate;
-    uint32_t id;   // It names a flag or a signal. A routine numbers its signals 1, 2, ... in order.
+    bool saturate : 1, transpose : 1, relu : 1, atomic_add : 1, accumulate : 1, skip_negative : 1;
     uint32_t site; // It indexes the program's sites.
+    union {
+        Indexing indexing;
+        uint32_t id; // It names a flag or a signal. A routine numbers its signals 1, 2, ...
+    };
     int64_t extent[DIM_COUNT];
     Operand dst, src[MAX_SOURCES];
 } Instr;
 
 // Returns the pipe whose queue the instruction enters. A move must be along a legal path.
 Pipe instr_pipe(const Instr *instr);
+
+// Returns the pipe that touches an operand of `instr` (a pointer into it). What the scalar unit
+// reads, it has read before any later instruction is issued, so only its writes need a flag from S.
+static inline Pipe operand_pipe(const Instr *instr, const Operand *operand)
+{
+    const bool is_index = operand == &instr->src[1] || operand == &instr->src[2];
+    return instr->op == OP_INDEXED_MOVE && is_index ? PIPE_S : instr_pipe(instr);
+}
 
 // Finds the [planes, rows, cols] that an operand of `instr` (a pointer into it) spans.
 void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t extent[DIM_COUNT]);
@@ -101,7 +134,16 @@ static inline Reorder move_reorder(const Instr *move)
 bool move_converts_by_row(const Instr *move);
 Route move_route(const Instr *move);
 
-// Returns the operand that lies in GM, or NULL. Only moves have one.
+// An indexed move makes this many transfers, if it skips none.
+static inline int64_t indexed_move_rows(const Instr *move)
+{
+    return move->extent[DIM_PLANE] * move->extent[DIM_ROW];
+}
+
+// Returns the plain move that one of those transfers is, placed at the range's first row.
+Instr indexed_move_row(const Instr *move);
+
+// Returns the side of a move or a copy that lies in GM, or NULL. Indices may lie there too.
 static inline const Operand *instr_gm_operand(const Instr *instr)
 {
     if (instr->dst.space == SPACE_GM)

@@ -23,6 +23,21 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                  .modifiers = SET_OF(MODIFIER_TRANSPOSE) | SET_OF(MODIFIER_RELU) |
                               SET_OF(MODIFIER_ATOMIC_ADD),
                  .summary = "dst = a, along a path; out of L0C, dst = cast(relu(a * scale))"},
+    [OP_INDEXED_MOVE] = {.mnemonic = "indexed_move",
+                         .form = OPERANDS_INDEXED_MOVE,
+                         .sources = 2,
+                         .optional_source = "table",
+                         .dtypes = ANY_DTYPE,
+                         .modifiers = SET_OF(MODIFIER_ATOMIC_ADD) | SET_OF(MODIFIER_SKIP_NEGATIVE),
+                         .index_sources = SET_OF(1) | SET_OF(2),
+                         .summary = "dst = a, where the indices b choose the rows in GM, directly "
+                                    "or through a block table"},
+    [OP_SCOPY] = {.mnemonic = "scopy",
+                  .form = OPERANDS_GATHER,
+                  .pipe = PIPE_S,
+                  .sources = 1,
+                  .dtypes = ANY_DTYPE,
+                  .summary = "dst = a, by the scalar unit's loads and stores, in UB or GM"},
     [OP_MMAD] = {.mnemonic = "mmad",
                  .form = OPERANDS_MMAD,
                  .pipe = PIPE_M,
@@ -96,5 +111,5 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
 const char *const modifier_names[MODIFIER_COUNT] = {
     [MODIFIER_TRANSPOSE] = "transpose",   [MODIFIER_RELU] = "relu",
     [MODIFIER_ATOMIC_ADD] = "atomic_add", [MODIFIER_ACCUMULATE] = "accumulate",
-    [MODIFIER_SATURATE] = "saturate",
+    [MODIFIER_SATURATE] = "saturate",     [MODIFIER_SKIP_NEGATIVE] = "skip_negative",
 };

@@ -11,6 +11,11 @@ typedef enum {
     // fp32 scale: an immediate, or a row in SPACE_SCALE whose column stride may be 0. L1 to the
     // bias table may widen fp16 to fp32.
     OP_MOVE,
+    // It is a move whose rows in GM are chosen by indices. instr.h describes its operands.
+    OP_INDEXED_MOVE,
+    // The scalar unit copies src0, or an immediate, an element at a time. Either side may be in UB
+    // or GM, in ND order, with any element-aligned addresses and strides.
+    OP_SCOPY,
     // dst[m, n] = start + src0[m, k] * src1[k, n], in ascending k, all three in NZ order. `start`
     // is dst if `accumulate`, else the row src2 of the bias table if present, else 0.
     OP_MMAD,
@@ -58,6 +63,7 @@ typedef enum {
 // restricts.
 typedef enum {
     OPERANDS_MOVE,
+    OPERANDS_INDEXED_MOVE,
     OPERANDS_MMAD,
     OPERANDS_UNIFORM,   // dst and every source have the type.
     OPERANDS_MASK,      // dst and src0 have the type; src1 is int32.
@@ -81,6 +87,7 @@ typedef enum {
     MODIFIER_ATOMIC_ADD,
     MODIFIER_ACCUMULATE,
     MODIFIER_SATURATE,
+    MODIFIER_SKIP_NEGATIVE,
     MODIFIER_COUNT
 } Modifier;
 
@@ -93,6 +100,9 @@ typedef struct {
     uint32_t sources;            // It needs so many.
     const char *optional_source; // It may take one more of this name, unless that is NULL.
     EnumSet dtypes, modifiers;
+    // These sources, by number, hold indices that it checks with bound_index. A run without values
+    // computes them, and executes the instruction on whatever its other sources happen to hold.
+    EnumSet index_sources;
     bool orders; // It moves no data, and only orders other instructions.
     const char *summary;
 } OpcodeInfo;
@@ -102,6 +112,11 @@ extern const OpcodeInfo opcode_table[OP_COUNT];
 static inline const char *opcode_mnemonic(Opcode op)
 {
     return opcode_table[op].mnemonic;
+}
+
+static inline bool opcode_is_move(Opcode op)
+{
+    return op == OP_MOVE || op == OP_INDEXED_MOVE;
 }
 
 static inline bool opcode_orders(Opcode op)

@@ -51,7 +51,7 @@ static void fill_cores(Inserter *rows, const RunRecord *record)
 
 static bool core_has_pipe(CoreKind kind, Pipe pipe)
 {
-    return pipe == PIPE_MTE2 || pipe == PIPE_MTE3 || (pipe == PIPE_V) == (kind == CORE_VECTOR);
+    return pipe != PIPE_S && set_has(core_pipes[kind], pipe);
 }
 
 static void fill_pipes(Inserter *rows, const RunRecord *record)

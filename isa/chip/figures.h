@@ -81,6 +81,11 @@ typedef struct {
         double cycles_16bit[VECTOR_CLASS_COUNT], cycles_32bit[VECTOR_CLASS_COUNT];
     } vector;
 
+    struct {
+        int64_t ub_load_cycles, gm_load_cycles, store_cycles, step_cycles;
+        int64_t cache_bytes, cache_line_bytes, miss_cycles; // GM is read through a data cache.
+    } scalar;
+
     RouteCost routes[ROUTE_COUNT];
 
     // These say how a core's moves to and from GM become requests.

@@ -2,6 +2,7 @@
 #include "isa/cost/cost.h"
 
 #include "isa/cost/requests.h"
+#include "isa/cost/scalar.h"
 #include "isa/cost/vector.h"
 
 #include <math.h>
@@ -55,10 +56,16 @@ static Requests move_requests(const Chip *chip, const Instr *move)
 
 double move_l2_cycles(const Chip *chip, const Instr *move)
 {
-    if (!instr_gm_operand(move))
+    if (!opcode_is_move(move->op) || !instr_gm_operand(move))
         return 0;
-    return move_requests(chip, move).count * (double)chip->l2.line_bytes /
-           chip_l2_bytes_per_cycle(chip);
+    double requests = 0;
+    if (move->op == OP_INDEXED_MOVE) {
+        const Instr row = indexed_move_row(move);
+        requests = move_requests(chip, &row).count * (double)indexed_move_rows(move);
+    } else {
+        requests = move_requests(chip, move).count;
+    }
+    return requests * (double)chip->l2.line_bytes / chip_l2_bytes_per_cycle(chip);
 }
 
 // Returns the pace of a stream of such moves.
@@ -69,6 +76,12 @@ static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCo
     double window_cycles =
         requests.count * (double)route->latency_cycles / route->outstanding_requests;
     return max_i64(move_min_cycles(chip, move), (int64_t)ceil(fmax(port_cycles, window_cycles)));
+}
+
+static int64_t indexed_move_cycles(const Chip *chip, const Instr *move)
+{
+    const Instr row = indexed_move_row(move);
+    return indexed_move_rows(move) * gm_move_cycles(chip, &row, &chip->routes[move_route(move)]);
 }
 
 // The cube's operands move as whole fractals, and everything else as whole blocks.
@@ -97,6 +110,10 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
         return 0;
     if (instr->op == OP_MMAD)
         return mmad_cycles(chip, instr);
+    if (opcode_table[instr->op].pipe == PIPE_S)
+        return scalar_busy_cycles(chip, instr);
+    if (instr->op == OP_INDEXED_MOVE)
+        return indexed_move_cycles(chip, instr);
     if (instr->op != OP_MOVE)
         return vector_busy_cycles(chip, instr);
     const RouteCost *route = &chip->routes[move_route(instr)];
@@ -106,11 +123,11 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
 
 int64_t instr_latency_cycles(const Chip *chip, const Instr *instr)
 {
-    if (opcode_orders(instr->op))
+    if (opcode_orders(instr->op) || opcode_table[instr->op].pipe == PIPE_S)
         return 0;
     if (instr->op == OP_MMAD)
         return chip->cube.latency_cycles;
-    if (instr->op == OP_MOVE)
+    if (opcode_is_move(instr->op))
         return chip->routes[move_route(instr)].latency_cycles;
     return vector_latency_cycles(chip, instr);
 }

@@ -5,6 +5,7 @@
 
 // Returns the cycles for which an instruction occupies its pipe on an otherwise idle chip, with GM
 // in L2.
+// An indexed move also occupies the scalar unit, for scalar_busy_cycles.
 int64_t instr_busy_cycles(const Chip *chip, const Instr *instr);
 
 // Returns the further cycles until its result is complete, which the next instruction of the pipe

@@ -24,12 +24,21 @@ enum { INSTR_SCRATCH_BYTES = 384 * 1024 };
 // Vector loads may run this far past the last element in a local buffer; what they find is unused.
 enum { LOCAL_SLACK_BYTES = 64 };
 
+// An index lay outside 0 to `limit` - 1. It was element (plane, row, col) of that source.
+typedef struct {
+    bool happened;
+    uint32_t source;
+    int64_t plane, row, col;
+    int64_t value, limit;
+} IndexFault;
+
 typedef struct {
     const Instr *instr;
     Extent extent; // It is the instruction's own: m, k and n for an mmad.
     View dst, src[MAX_SOURCES];
     uint8_t *scratch;
     Lookahead *ahead;
+    IndexFault *fault; // The first is kept, and ends the run once the instruction has returned.
 } BoundInstr;
 
 typedef void InstrFunction(const BoundInstr *bound);
@@ -68,4 +77,26 @@ static inline bool view_is_nz(const View *view)
 static inline bool view_is_contiguous(const View *view)
 {
     return !view_is_nz(view) && view->strip_bytes == view->element_bytes;
+}
+
+// Returns the element of a view of signed integers.
+static inline int64_t view_integer(const View *view, int64_t plane, int64_t row, int64_t col)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, view_at(view, plane, row, col), (size_t)view->element_bytes);
+    const int64_t unused_bits = 64 - 8 * view->element_bytes;
+    return (int64_t)(bits << unused_bits) >> unused_bits;
+}
+
+// Reads an index from one of the opcode's `index_sources`. If it lies outside 0 to `limit` - 1,
+// this reports the fault and returns -1, and the caller must leave that element alone.
+static inline int64_t bound_index(const BoundInstr *bound, uint32_t source, int64_t plane,
+                                  int64_t row, int64_t col, int64_t limit)
+{
+    const int64_t index = view_integer(&bound->src[source], plane, row, col);
+    if (index >= 0 && index < limit)
+        return index;
+    if (!bound->fault->happened)
+        *bound->fault = (IndexFault){true, source, plane, row, col, index, limit};
+    return -1;
 }

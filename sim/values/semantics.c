@@ -216,6 +216,7 @@ static void mmad(const At *at, uint8_t *out)
 
 static const Meaning meanings[OP_COUNT] = {
     [OP_MOVE] = {.element = move},
+    [OP_SCOPY] = {.element = copy},
     [OP_MMAD] = {.element = mmad},
     [OP_VADD] = {arithmetic, add_floats, add_integers},
     [OP_VSUB] = {arithmetic, subtract_floats, subtract_integers},

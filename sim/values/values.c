@@ -45,6 +45,7 @@ typedef struct {
     const Routine *routine;
     const uint32_t *order;
     Lookahead ahead;
+    IndexFault fault;
 } Visit;
 
 static int64_t padded_buffer_bytes(const Chip *chip, Space space)
@@ -206,6 +207,7 @@ static void run_instr(Visit *visit, InstrPlace place, Watch *watch)
                 resolve(visit, &instr->src[2], &cells[2])},
         .scratch = visit->core->scratch,
         .ahead = &visit->ahead,
+        .fault = &visit->fault,
     };
     if (machine->options->watch)
         watch_instr(watch, machine->program, place, &bound, machine->execute);

@@ -128,7 +128,7 @@ Test(faults, a_flag_must_exist_on_the_chip)
 {
     passes(VECTOR(FLAG("V, MTE3, 7")));
     faults(VECTOR(FLAG("V, MTE3, 9")), "7: illegal instruction", "ids 0 to 7");
-    faults(VECTOR(FLAG("V, M, 0")), "7: illegal instruction", "no pipe M, only MTE2, V or MTE3");
+    faults(VECTOR(FLAG("V, M, 0")), "7: illegal instruction", "no pipe M, only MTE2, V, MTE3 or S");
     faults(VECTOR(FLAG("ALL, V, 0")), "7: illegal instruction", "no pipe ALL");
     faults(VECTOR(FLAG("V, V, 0")), "7: illegal instruction", "barrier V");
 }

@@ -171,8 +171,9 @@ static uint8_t *outcome(const Trial *trial, InstrFunction *execute, bool in_plac
 {
     const int64_t *extent = trial->instr.extent;
     const size_t size_bytes = (size_t)trial->block_bytes[0];
-    BoundInstr bound = {
-        &trial->instr, {extent[0], extent[1], extent[2]}, trial->views[0], {{0}}, NULL, NULL};
+    BoundInstr bound = {.instr = &trial->instr,
+                        .extent = {extent[0], extent[1], extent[2]},
+                        .dst = trial->views[0]};
     bound.ahead = &(Lookahead){0};
     bound.scratch = scratch;
     memcpy(bound.src, trial->views + 1, sizeof bound.src);
