@@ -22,7 +22,8 @@ typedef enum {
 
     // Vector operations work on UB in ND order. Rows start on BLOCK_BYTES boundaries and columns
     // are contiguous, or repeat one element (stride 0). Any source may be an immediate. dst may be
-    // exactly a source, and otherwise overlaps none. Arithmetic is on fp16, fp32 or int32.
+    // exactly a source, and otherwise overlaps none. Arithmetic is on fp16, fp32, int16 or
+    // int32.
     OP_VADD,
     OP_VSUB,
     OP_VMUL,
@@ -35,13 +36,13 @@ typedef enum {
     OP_VLN,
     OP_VSQRT,
     OP_VRSQRT,
-    OP_VLT, // Comparisons give int8 0 or 1.
+    OP_VLT, // Comparisons give 0 or 1, as int8 or bool.
     OP_VLE,
     OP_VGT,
     OP_VGE,
     OP_VEQ,
     OP_VNE,
-    OP_VSELECT, // It gives src0 (int8) ? src1 : src2, of any dtype.
+    OP_VSELECT, // It gives src0 ? src1 : src2, of any dtype.
     OP_VCAST,   // It converts between any dtypes, with `rounding` and `saturate`.
     OP_VCOPY,   // It also broadcasts.
     OP_VFILL,   // src0 is an immediate.
@@ -59,6 +60,15 @@ typedef enum {
     OP_COUNT
 } Opcode;
 
+// A comparison gives one of these, and a selection takes one.
+enum { CONDITION_DTYPES = SET_OF(DTYPE_INT8) | SET_OF(DTYPE_BOOL) };
+
+// A store to GM can add these to what is there.
+enum {
+    ATOMIC_ADD_DTYPES = SET_OF(DTYPE_FP16) | SET_OF(DTYPE_BF16) | SET_OF(DTYPE_FP32) |
+                        SET_OF(DTYPE_INT8) | SET_OF(DTYPE_INT16) | SET_OF(DTYPE_INT32)
+};
+
 // A form says how an opcode's operands relate. "The type" is the one that OpcodeInfo.dtypes
 // restricts.
 typedef enum {
@@ -67,8 +77,8 @@ typedef enum {
     OPERANDS_MMAD,
     OPERANDS_UNIFORM,   // dst and every source have the type.
     OPERANDS_MASK,      // dst and src0 have the type; src1 is int32.
-    OPERANDS_COMPARE,   // The sources have the type; dst is int8.
-    OPERANDS_SELECT,    // src0 is int8; dst, src1 and src2 have the type.
+    OPERANDS_COMPARE,   // The sources have the type; dst is int8 or bool.
+    OPERANDS_SELECT,    // src0 is a condition; dst, src1 and src2 have the type.
     OPERANDS_CAST,      // src0 has the type; dst has any.
     OPERANDS_FILL,      // dst and the immediate src0 have the type.
     OPERANDS_IOTA,      // dst has the type; src0 is an int32 immediate.

@@ -56,7 +56,7 @@ Tolerance tolerance_default(DType dtype)
     };
     if (dtype_is_float(dtype))
         return of_floats[dtype];
-    const bool quantises = dtype_bytes(dtype) == 1 && dtype_info(dtype)->encoding != ENCODING_BOOL;
+    const bool quantises = dtype_is_quantised(dtype);
     return (Tolerance){.elementwise = true, .only_where_rounded = quantises, .atol = quantises};
 }
 

@@ -9,8 +9,14 @@ typedef enum {
     DTYPE_BF16,
     DTYPE_FP32,
     DTYPE_INT8, // also a comparison's result: 0 or 1
+    DTYPE_INT16,
     DTYPE_INT32,
-    DTYPE_INT64, // indices: moved, never computed with
+    DTYPE_INT64, // The chip moves, selects and casts this and all below, but does not compute.
+    DTYPE_UINT8,
+    DTYPE_UINT16,
+    DTYPE_UINT32,
+    DTYPE_UINT64,
+    DTYPE_BOOL, // It is one byte, 0 or 1. Any other byte is read as 1.
     DTYPE_COUNT
 } DType;
 
@@ -50,12 +56,29 @@ typedef struct {
     ROW(DTYPE_INT8, "int8", .bytes = 1, .encoding = ENCODING_SIGNED, .accumulator = DTYPE_INT32,   \
         .lowest = INT8_MIN, .highest = INT8_MAX, .numpy_name = "int8", .npy_name = "i1",           \
         .safetensors_name = "I8")                                                                  \
+    ROW(DTYPE_INT16, "int16", .bytes = 2, .encoding = ENCODING_SIGNED, .accumulator = DTYPE_INT32, \
+        .lowest = INT16_MIN, .highest = INT16_MAX, .numpy_name = "int16", .npy_name = "i2",        \
+        .safetensors_name = "I16")                                                                 \
     ROW(DTYPE_INT32, "int32", .bytes = 4, .encoding = ENCODING_SIGNED, .accumulator = DTYPE_INT32, \
         .lowest = INT32_MIN, .highest = INT32_MAX, .numpy_name = "int32", .npy_name = "i4",        \
         .safetensors_name = "I32")                                                                 \
     ROW(DTYPE_INT64, "int64", .bytes = 8, .encoding = ENCODING_SIGNED, .accumulator = DTYPE_INT32, \
         .lowest = INT64_MIN, .highest = INT64_MAX, .numpy_name = "int64", .npy_name = "i8",        \
-        .safetensors_name = "I64")
+        .safetensors_name = "I64")                                                                 \
+    ROW(DTYPE_UINT8, "uint8", .bytes = 1, .encoding = ENCODING_UNSIGNED,                           \
+        .accumulator = DTYPE_INT32, .highest = UINT8_MAX, .numpy_name = "uint8", .npy_name = "u1", \
+        .safetensors_name = "U8")                                                                  \
+    ROW(DTYPE_UINT16, "uint16", .bytes = 2, .encoding = ENCODING_UNSIGNED,                         \
+        .accumulator = DTYPE_INT32, .highest = UINT16_MAX, .numpy_name = "uint16",                 \
+        .npy_name = "u2", .safetensors_name = "U16")                                               \
+    ROW(DTYPE_UINT32, "uint32", .bytes = 4, .encoding = ENCODING_UNSIGNED,                         \
+        .accumulator = DTYPE_INT32, .highest = UINT32_MAX, .numpy_name = "uint32",                 \
+        .npy_name = "u4", .safetensors_name = "U32")                                               \
+    ROW(DTYPE_UINT64, "uint64", .bytes = 8, .encoding = ENCODING_UNSIGNED,                         \
+        .accumulator = DTYPE_INT32, .highest = UINT64_MAX, .numpy_name = "uint64",                 \
+        .npy_name = "u8", .safetensors_name = "U64")                                               \
+    ROW(DTYPE_BOOL, "bool", .bytes = 1, .encoding = ENCODING_BOOL, .accumulator = DTYPE_INT32,     \
+        .highest = 1, .numpy_name = "bool", .npy_name = "b1", .safetensors_name = "BOOL")
 
 static inline const DTypeInfo *dtype_info(DType dtype)
 {
@@ -81,6 +104,12 @@ static inline bool dtype_is_float(DType dtype)
 static inline DType dtype_accumulator(DType dtype)
 {
     return dtype_info(dtype)->accumulator;
+}
+
+// Floats are quantised to int8 and uint8.
+static inline bool dtype_is_quantised(DType dtype)
+{
+    return dtype_bytes(dtype) == 1 && dtype_info(dtype)->encoding != ENCODING_BOOL;
 }
 
 // How a cast rounds. ODD is for fp32 to fp16 only.

@@ -83,11 +83,19 @@ ALWAYS_INLINE uint64_t random_offset(uint64_t span, uint64_t key, uint32_t index
     return (uint64_t)(((Product)span + 1) * bits >> 64);
 }
 
+// A cast to bool does not clamp: it would turn a bound of -1 into 1.
+static Number integer_bound(Number bound, DType dtype, Rounding inward)
+{
+    if (dtype_info(dtype)->encoding == ENCODING_BOOL)
+        bound = number_cast(bound, DTYPE_UINT8, inward, true, NULL);
+    return number_cast(bound, dtype, inward, true, NULL);
+}
+
 ALWAYS_INLINE void uniform_integers(uint8_t *out, DType dtype, const InitRecipe *recipe,
                                     uint64_t key, uint32_t count)
 {
-    const Number low = number_cast(recipe->low, dtype, ROUND_CEIL, true, NULL);
-    const Number high = number_cast(recipe->high, dtype, ROUND_FLOOR, true, NULL);
+    const Number low = integer_bound(recipe->low, dtype, ROUND_CEIL);
+    const Number high = integer_bound(recipe->high, dtype, ROUND_FLOOR);
     const uint64_t span = number_less(low, high) ? high.bits - low.bits : 0;
     const size_t size = (size_t)dtype_bytes(dtype);
     if (size == 1) {

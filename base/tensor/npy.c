@@ -53,25 +53,15 @@ static bool read_string(Reader *reader, ShortText *string)
 
 static bool find_item_type(const char *code, ItemType *item)
 {
-    // NumPy saves the bf16 of ml_dtypes and JAX as two opaque bytes.
-    if (text_equal(code, "V2")) {
-        *item = item_type_of(DTYPE_BF16);
-        return true;
-    }
-    static const char *const known[] = {"f2", "f4", "f8", "i1", "i2", "i4",
-                                        "i8", "u1", "u2", "u4", "u8", "b1"};
-    static const char letters[] = {[ENCODING_FLOAT] = 'f',
-                                   [ENCODING_SIGNED] = 'i',
-                                   [ENCODING_UNSIGNED] = 'u',
-                                   [ENCODING_BOOL] = 'b',
-                                   0};
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (text_equal(code, known[i])) {
-            *item =
-                (ItemType){(Encoding)(strchr(letters, code[0]) - letters), code[1] - '0', false};
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (dtype_info(dtype)->npy_name && text_equal(code, dtype_info(dtype)->npy_name)) {
+            *item = item_type_of(dtype);
             return true;
         }
-    return false;
+    // NumPy saves the bf16 of ml_dtypes and JAX as two opaque bytes.
+    const bool is_bf16 = text_equal(code, "V2");
+    *item = is_bf16 ? item_type_of(DTYPE_BF16) : FLOAT64_ITEM;
+    return is_bf16 || text_equal(code, "f8");
 }
 
 static bool read_type(Reader *reader, SavedArray *array)

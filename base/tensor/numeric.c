@@ -115,6 +115,8 @@ void floats_store(void *elements, DType dtype, const float *values, size_t count
 Number integer_wrap(uint64_t bits, DType dtype)
 {
     const int64_t spare_bits = 64 - 8 * dtype_bytes(dtype);
+    if (dtype_info(dtype)->encoding == ENCODING_BOOL)
+        return integer_number(bits != 0);
     return dtype_info(dtype)->encoding == ENCODING_SIGNED
                ? integer_number((int64_t)(bits << spare_bits) >> spare_bits)
                : unsigned_number(bits << spare_bits >> spare_bits);
@@ -222,6 +224,8 @@ static Number cast_to_integer(Number number, DType to, Rounding rounding, bool s
                               bool *wrapped)
 {
     const DTypeInfo *info = dtype_info(to);
+    if (info->encoding == ENCODING_BOOL)
+        return integer_number(number_real(number) != 0);
     Number whole = number;
     if (number.kind == NUMBER_REAL) {
         const double rounded = round_to_integer(number.real, rounding);

@@ -1,7 +1,7 @@
 // The one definition of rounding, conversion and the less obvious float operations. The simulator
 // and the naive evaluator both follow it, so their results can be compared bit for bit.
 //
-// Float arithmetic is done in fp32 and rounded once to its dtype; int32 arithmetic wraps. Every
+// Float arithmetic is done in fp32 and rounded once to its dtype; integer arithmetic wraps. Every
 // NaN that is computed or converted becomes the canonical one, since hosts disagree on payloads.
 #pragma once
 
@@ -68,7 +68,8 @@ bool number_fits(Number number, DType dtype);
 // A cast. To an integer: rounds, then clamps if `saturate` and otherwise keeps the low bits; NaN,
 // and an infinity that is not clamped, give 0. To a float: rounds once; `saturate` turns
 // infinities into the largest finite values. Sets *wrapped (which may be NULL, and is never
-// cleared) if an integer result lost its value without `saturate`.
+// cleared) if an integer result lost its value without `saturate`. To bool: number != 0, so a NaN
+// gives 1.
 Number number_cast(Number number, DType to, Rounding rounding, bool saturate, bool *wrapped);
 
 // The same four on doubles, which hold every element but those of the 64-bit integers.

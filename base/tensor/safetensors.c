@@ -24,24 +24,13 @@ typedef struct {
 
 static bool find_item_type(const char *name, ItemType *item)
 {
-    static const struct {
-        const char *name;
-        ItemType item;
-    } others[] = {{"F64", {ENCODING_FLOAT, 8, false}},    {"I16", {ENCODING_SIGNED, 2, false}},
-                  {"U8", {ENCODING_UNSIGNED, 1, false}},  {"U16", {ENCODING_UNSIGNED, 2, false}},
-                  {"U32", {ENCODING_UNSIGNED, 4, false}}, {"U64", {ENCODING_UNSIGNED, 8, false}},
-                  {"BOOL", {ENCODING_BOOL, 1, false}}};
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         if (text_equal(name, dtype_info(dtype)->safetensors_name)) {
             *item = item_type_of(dtype);
             return true;
         }
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (text_equal(name, others[i].name)) {
-            *item = others[i].item;
-            return true;
-        }
-    return false;
+    *item = FLOAT64_ITEM;
+    return text_equal(name, "F64");
 }
 
 static bool damaged(const Reader *reader, const char *name, const char *how)

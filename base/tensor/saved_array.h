@@ -11,6 +11,8 @@ typedef struct {
     bool is_bf16;
 } ItemType;
 
+#define FLOAT64_ITEM ((ItemType){ENCODING_FLOAT, sizeof(double), false})
+
 ItemType item_type_of(DType dtype);
 
 // As NumPy spells it: float16, uint8, bool.

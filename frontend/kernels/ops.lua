@@ -56,7 +56,10 @@ end
 -- Sizes, tiles and generated inputs ---------------------------------------------------------------
 
 ops.FLOATS = { "fp16", "bf16", "fp32" }
-ops.BYTES = { fp16 = 2, bf16 = 2, fp32 = 4, int8 = 1, int32 = 4, int64 = 8 }
+ops.BYTES = {
+  fp16 = 2, bf16 = 2, fp32 = 4, int8 = 1, int16 = 2, int32 = 4, int64 = 8,
+  uint8 = 1, uint16 = 2, uint32 = 4, uint64 = 8, bool = 1,
+}
 
 ---@param value integer
 ---@param unit integer

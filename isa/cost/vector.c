@@ -109,15 +109,27 @@ static int64_t repeat_reduce_cycles(const Chip *chip, Pass pass)
     return cycles;
 }
 
-// The hardware converts int8 only to and from fp16, and bf16 and int64 only to and from the 32-bit
-// types. Returns the next type on the way.
+// An unsigned integer or a bool is assumed to convert as the signed integer of its width does.
+static DType costed_as(DType dtype)
+{
+    static const DType signed_of_bytes[] = {
+        [1] = DTYPE_INT8, [2] = DTYPE_INT16, [4] = DTYPE_INT32, [8] = DTYPE_INT64};
+    return dtype_is_float(dtype) ? dtype : signed_of_bytes[dtype_bytes(dtype)];
+}
+
+// The hardware converts int8 only to and from fp16, int16 only to fp16 and fp32, and bf16 and int64
+// only to and from the 32-bit types. Returns the next type on the way.
 static DType cast_step(DType from, DType to)
 {
+    if (from == to)
+        return to;
     if (from == DTYPE_INT8)
-        return to == DTYPE_INT8 ? to : DTYPE_FP16;
-    DType target = to == DTYPE_INT8 && from != DTYPE_FP16 ? DTYPE_FP16 : to;
-    bool direct = from == target || dtype_bytes(from) == 4 || dtype_bytes(target) == 4 ||
-                  target == DTYPE_INT8;
+        return DTYPE_FP16;
+    const DType target = to == DTYPE_INT8 && from != DTYPE_FP16 ? DTYPE_FP16 : to;
+    if (from == DTYPE_INT16)
+        return target == DTYPE_FP16 ? target : DTYPE_FP32;
+    const bool direct = dtype_bytes(from) == 4 || dtype_bytes(target) == 4 ||
+                        (from == DTYPE_FP16 && (target == DTYPE_INT8 || target == DTYPE_INT16));
     return direct ? target : DTYPE_FP32;
 }
 
@@ -146,7 +158,7 @@ static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
     case OP_VSELECT:
         return two_source_cycles(chip, pass, sources_conflict(chip, &src[1], &src[2]));
     case OP_VCAST:
-        return cast_cycles(chip, pass, src[0].dtype, instr->dst.dtype);
+        return cast_cycles(chip, pass, costed_as(src[0].dtype), costed_as(instr->dst.dtype));
     case OP_VSUM:
     case OP_VAMAX:
     case OP_VAMIN:

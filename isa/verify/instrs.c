@@ -165,8 +165,8 @@ static bool check_move(const RoutineProof *proof, const Instr *instr)
         return ILLEGAL("it copies %s, not %s",
                        enum_set_text(reorders, reorder_names, REORDER_COUNT).text,
                        reorder_names[move_reorder(instr)]);
-    if (instr->atomic_add && instr->dst.dtype == DTYPE_INT64)
-        return ILLEGAL("there is no atomic add of int64");
+    if (instr->atomic_add && !set_has(ATOMIC_ADD_DTYPES, instr->dst.dtype))
+        return ILLEGAL("there is no atomic add of %s", dtype_names[instr->dst.dtype]);
     return check_conversion(proof, instr, path);
 }
 
@@ -199,11 +199,11 @@ static bool check_vector_dtypes(const RoutineProof *proof, const Instr *instr)
     if (form == OPERANDS_MASK)
         sources[1] = SET_OF(DTYPE_INT32);
     else if (form == OPERANDS_SELECT)
-        sources[0] = SET_OF(DTYPE_INT8);
+        sources[0] = CONDITION_DTYPES;
     else if (form == OPERANDS_IOTA)
         sources[0] = SET_OF(DTYPE_INT32);
     else if (form == OPERANDS_COMPARE)
-        dst = SET_OF(DTYPE_INT8);
+        dst = CONDITION_DTYPES;
     else if (form == OPERANDS_CAST)
         dst = info->dtypes;
     else if (form == OPERANDS_REDUCE)

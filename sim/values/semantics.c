@@ -72,10 +72,18 @@ static double apply_rule(const Meaning *meaning, DType dtype, double a, double b
     return int32_wrap(meaning->on_integers((int64_t)a, (int64_t)b));
 }
 
+// An integer keeps its low bits, and a float is rounded to nearest.
+static void store_result(uint8_t *out, DType dtype, double value)
+{
+    element_store(out, dtype,
+                  dtype_is_float(dtype) ? value
+                                        : value_cast(value, dtype, ROUND_RINT, false, NULL));
+}
+
 static void arithmetic(const At *at, uint8_t *out)
 {
     const DType dtype = at->bound->dst.dtype;
-    element_store(
+    store_result(
         out, dtype,
         apply_rule(meaning_of(at->bound), dtype, source_value(at, 0), source_value(at, 1)));
 }
@@ -120,8 +128,8 @@ static void cast(const At *at, uint8_t *out)
 static void iota(const At *at, uint8_t *out)
 {
     const DType to = at->bound->dst.dtype;
-    const int32_t number = int32_wrap((int64_t)source_value(at, 0) + at->col);
-    element_store(out, to, value_cast(number, to, ROUND_RINT, false, NULL));
+    const Number number = integer_number(int32_wrap((int64_t)source_value(at, 0) + at->col));
+    number_store(out, to, number_cast(number, to, ROUND_RINT, false, NULL));
 }
 
 // Returns what column `col` holds once the row has been folded down to `width` columns, in the
@@ -142,7 +150,7 @@ static double fold(const At *at, int64_t col, int64_t width)
 
 static void reduce(const At *at, uint8_t *out)
 {
-    element_store(out, at->bound->dst.dtype, fold(at, 0, 1));
+    store_result(out, at->bound->dst.dtype, fold(at, 0, 1));
 }
 
 float fixpipe_scale(const View *scale, int64_t col)

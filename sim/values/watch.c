@@ -77,14 +77,6 @@ static Oddity find_oddity(const Instr *instr, const Operand *operand, const View
     return found;
 }
 
-// An integer has all its digits, and a float enough to tell it from its neighbours.
-static ShortText element_text(Number number)
-{
-    if (number.kind != NUMBER_REAL)
-        return number_text(number);
-    return isnan(number.real) ? (ShortText){"NaN"} : short_printf("%.10g", number.real);
-}
-
 // Tells whether nothing has been sighted yet, or only in a later task.
 static bool comes_first(const Sighting *sighting, InstrPlace place)
 {
@@ -108,14 +100,15 @@ static ShortText describe_computed(const BoundInstr *bound, Oddity at)
 {
     const char *mnemonic = opcode_mnemonic(bound->instr->op),
                *dtype = dtype_names[bound->dst.dtype];
-    const ShortText result = element_text(value_at(&bound->dst, at.plane, at.row, at.col));
+    const ShortText result = number_message_text(value_at(&bound->dst, at.plane, at.row, at.col));
     if (!is_elementwise(bound->instr))
         return short_printf("%s gave %s in %s", mnemonic, result.text, dtype);
-    const ShortText a = element_text(value_at(&bound->src[0], at.plane, at.row, at.col));
+    const ShortText a = number_message_text(value_at(&bound->src[0], at.plane, at.row, at.col));
     if (!bound->src[1].base)
         return short_printf("%s gave %s in %s from %s", mnemonic, result.text, dtype, a.text);
-    return short_printf("%s gave %s in %s from %s and %s", mnemonic, result.text, dtype, a.text,
-                        element_text(value_at(&bound->src[1], at.plane, at.row, at.col)).text);
+    return short_printf(
+        "%s gave %s in %s from %s and %s", mnemonic, result.text, dtype, a.text,
+        number_message_text(value_at(&bound->src[1], at.plane, at.row, at.col)).text);
 }
 
 static const Tensor *tensor_read(const Program *program, InstrPlace place, const Instr *instr)
@@ -134,8 +127,9 @@ static void look_for_oddities(Watch *watch, const Program *program, InstrPlace p
         return;
     if (instr->src[0].space == SPACE_GM && comes_first(&watch->loaded, place)) {
         const Number value = value_at(&bound->dst, result.plane, result.row, result.col);
-        const ShortText what = short_printf("%s was loaded from '%s'", element_text(value).text,
-                                            tensor_read(program, place, instr)->name);
+        const ShortText what =
+            short_printf("%s was loaded from '%s'", number_message_text(value).text,
+                         tensor_read(program, place, instr)->name);
         watch->loaded = sighting_at(program, place, instr, what);
     }
     for (int32_t i = 0; i < MAX_SOURCES; i++)
@@ -179,8 +173,8 @@ static void look_for_wraps(Watch *watch, const Program *program, InstrPlace plac
             if (!wrapped)
                 continue;
             const ShortText what =
-                short_printf("vcast wrapped %s to %s in %s", element_text(value).text,
-                             element_text(result).text, dtype_names[instr->dst.dtype]);
+                short_printf("vcast wrapped %s to %s in %s", number_message_text(value).text,
+                             number_message_text(result).text, dtype_names[instr->dst.dtype]);
             const Sighting sighting = sighting_at(program, place, instr, what);
             record_wrap(watch, &sighting);
             return;

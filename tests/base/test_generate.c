@@ -74,15 +74,20 @@ Test(generate, uniform_values_cover_their_range_evenly)
 {
     enum { N = 70000 };
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        const InitRecipe recipe = {
-            .kind = INIT_UNIFORM, .low = integer_number(-2), .high = integer_number(4)};
+        if (dtype == DTYPE_BOOL)
+            continue;
+        const int64_t shift = dtype_info(dtype)->encoding == ENCODING_UNSIGNED ? 100 : 0;
+        const InitRecipe recipe = {.kind = INIT_UNIFORM,
+                                   .low = integer_number(shift - 2),
+                                   .high = integer_number(shift + 4)};
         HostTensor x = generated((TensorType){dtype, LAYOUT_ND, {1, {N}}}, recipe, 0, "x", 1);
         double low = INFINITY, high = -INFINITY, mean = 0, variance = 0;
         for (int64_t i = 0; i < N; i++) {
-            low = fmin(low, at(&x, i));
-            high = fmax(high, at(&x, i));
-            mean += at(&x, i) / N;
-            variance += pow(at(&x, i) - 1, 2) / N;
+            const double value = at(&x, i) - (double)shift;
+            low = fmin(low, value);
+            high = fmax(high, value);
+            mean += value / N;
+            variance += pow(value - 1, 2) / N;
         }
         cr_expect(low >= -2 && low < -1.99 && high <= 4 && high > 3.99, "%s", dtype_names[dtype]);
         cr_expect_float_eq(mean, 1, 0.04);
@@ -115,6 +120,18 @@ Test(threads, every_index_is_visited_once)
     parallel_for(3, 0, count_visit, visits);
     for (size_t i = 0; i < COUNT_OF(visits); i++)
         cr_assert_eq(visits[i], 1);
+}
+
+Test(generate, a_range_is_cut_to_what_bool_holds)
+{
+    const InitRecipe recipe = {
+        .kind = INIT_UNIFORM, .low = integer_number(-1), .high = integer_number(5)};
+    HostTensor x = generated((TensorType){DTYPE_BOOL, LAYOUT_ND, {1, {1000}}}, recipe, 0, "x", 1);
+    int sum = 0;
+    for (int i = 0; i < 1000; i++)
+        sum += x.bytes[i];
+    cr_expect(sum > 400 && sum < 600, "%d", sum);
+    host_tensor_free(&x);
 }
 
 Test(generate, long_integers_are_drawn_exactly)

@@ -102,3 +102,39 @@ Test(number, casts_between_integers_keep_low_bits_or_clamp)
     cr_expect_not(number_fits(real_number(0x1p63), DTYPE_INT64));
     cr_expect_not(number_fits(integer_number(BIT(24) + 1), DTYPE_FP32));
 }
+
+Test(number, casts_to_unsigned_integers_and_bool)
+{
+    static const struct {
+        const char *from;
+        DType to;
+        const char *plain, *saturated;
+    } cases[] = {
+        {"-1", DTYPE_UINT8, "255", "0"},
+        {"300.7", DTYPE_UINT8, "44", "255"},
+        {"-0.7", DTYPE_UINT8, "0", "0"},
+        {"40000", DTYPE_INT16, "-25536", "32767"},
+        {"70000", DTYPE_UINT16, "4464", "65535"},
+        {"-2", DTYPE_UINT32, "4294967294", "0"},
+        {"-2.5", DTYPE_UINT64, "18446744073709551614", "0"},
+        {"1e19", DTYPE_UINT64, "10000000000000000000", "10000000000000000000"},
+        {"2e19", DTYPE_UINT64, "1553255926290448384", "18446744073709551615"},
+        {"18446744073709551615", DTYPE_INT64, "-1", "9223372036854775807"},
+        {"18446744073709551615", DTYPE_FP16, "inf", "65504"},
+        {"256", DTYPE_BOOL, "1", "1"},
+        {"-0.25", DTYPE_BOOL, "1", "1"},
+        {"nan", DTYPE_BOOL, "1", "1"},
+        {"-0", DTYPE_BOOL, "0", "0"},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        const Rounding rounding = dtype_is_float(cases[i / 2].to) ? ROUND_RINT : ROUND_TRUNC;
+        Number number;
+        uint8_t element[sizeof(uint64_t)];
+        cr_assert(parse_number(cases[i / 2].from, &number));
+        number_store(element, cases[i / 2].to,
+                     number_cast(number, cases[i / 2].to, rounding, i % 2, NULL));
+        const ShortText text = number_text(number_load(element, cases[i / 2].to));
+        cr_expect_str_eq(text.text, i % 2 ? cases[i / 2].saturated : cases[i / 2].plain);
+    }
+    cr_expect_not(number_fits(integer_number(2), DTYPE_BOOL));
+}

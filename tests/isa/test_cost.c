@@ -140,6 +140,9 @@ Test(cost, a_cast_that_the_hardware_lacks_is_several)
     cr_assert_eq(busy(unary(OP_VCAST, DTYPE_INT8, DTYPE_FP16, 1, 4096)), 32);
     cr_assert_eq(busy(unary(OP_VCAST, DTYPE_FP32, DTYPE_INT8, 1, 4096)), 64 + 24 + 32);
     cr_assert_eq(busy(unary(OP_VCAST, DTYPE_FP16, DTYPE_BF16, 1, 4096)), 64 + 24 + 64);
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_FP16, DTYPE_INT16, 1, 4096)), 32);
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_INT16, DTYPE_INT32, 1, 4096)), 64 + 24 + 64);
+    cr_assert_eq(busy(unary(OP_VCAST, DTYPE_FP32, DTYPE_UINT8, 1, 4096)), 64 + 24 + 32);
     cr_assert_eq(busy(unary(OP_VCAST, DTYPE_BF16, DTYPE_INT8, 1, 4096)), 64 + 24 + 64 + 24 + 32);
 }
 

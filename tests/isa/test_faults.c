@@ -196,7 +196,7 @@ Test(faults, moves_keep_to_the_paths)
 
 Test(faults, arithmetic_keeps_to_the_table)
 {
-    illegal(VECTOR("vadd [8] ub bf16, ub bf16, ub bf16"), "must be fp16, fp32 or int32");
+    illegal(VECTOR("vadd [8] ub bf16, ub bf16, ub bf16"), "must be fp16, fp32, int16 or int32");
     illegal(VECTOR("vadd [8] ub fp32, ub fp32"), "2 sources");
     illegal(VECTOR("vadd [8] ub fp32, $x fp32, 1 fp32"), "must be in UB");
     illegal(VECTOR("vlt [8] ub fp32, ub@64 fp32, 1 fp32"), "must be int8");

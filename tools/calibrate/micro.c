@@ -91,7 +91,7 @@ static DType dtype_named(const char *name)
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
         if (text_equal(dtype_names[dtype], name))
             return dtype;
-    return DTYPE_INT32; // uint32
+    return DTYPE_INT32; // The row names no dtype.
 }
 
 typedef enum { ONE_SOURCE, TWO_SOURCES, WITH_NUMBER, NO_SOURCE, BY_BLOCK, SPREAD } Form;

@@ -36,7 +36,9 @@ Value builder_full(Builder *builder, const Shape *shape, Number value, DType dty
 
 static Value arange(Builder *builder, int64_t count, DType dtype)
 {
-    const int64_t most = dtype == DTYPE_INT8 ? INT8_MAX + 1 : INT32_MAX;
+    const uint64_t highest = dtype_info(dtype)->highest;
+    const int64_t most =
+        !dtype_is_float(dtype) && highest < INT32_MAX ? (int64_t)highest + 1 : INT32_MAX;
     if (count < 0 || count > most)
         return BUILDER_REFUSE(builder, "arange in %s counts 0 to %" PRId64 " numbers, not %" PRId64,
                               dtype_names[dtype], most, count);
@@ -191,7 +193,7 @@ Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
     if (!typed)
         return NO_VALUE;
     const DType dtype = compares ? DTYPE_INT8 : typed->dtype;
-    if (typed->dtype == DTYPE_INT8) { // only comparisons take it, and the vector unit has none
+    if (dtype_bytes(typed->dtype) == 1) { // only comparisons take it, and the vector unit has none
         a = a.kind == VALUE_NUMBER ? a : widen(builder, a, DTYPE_FP16);
         b = b.kind == VALUE_NUMBER ? b : widen(builder, b, DTYPE_FP16);
     }
@@ -208,9 +210,9 @@ Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
 
 static Value as_mask(Builder *builder, Value condition)
 {
-    if (condition.dtype == DTYPE_INT8)
+    if (set_has(CONDITION_DTYPES, condition.dtype))
         return condition;
-    if (condition.dtype == DTYPE_INT64)
+    if (!dtype_is_float(condition.dtype) && !set_has(opcode_table[OP_VNE].dtypes, condition.dtype))
         condition = builder_cast(builder, condition, DTYPE_FP32, ROUND_DEFAULT, false);
     return builder_binary(builder, OP_VNE, condition, integer_value(0));
 }

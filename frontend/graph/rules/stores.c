@@ -88,8 +88,9 @@ bool builder_assemble(Builder *builder, Value x, const Shape *offsets, Value des
     if (offsets->rank != rank)
         return BUILDER_FAIL(builder, "assemble: offsets %s must have one entry per axis of %s",
                             shape_text(offsets).text, value_text(builder, &dest).text);
-    if (atomic_add && x.dtype == DTYPE_INT64)
-        return BUILDER_FAIL(builder, "assemble: the chip has no atomic add for int64; use int32");
+    if (atomic_add && !set_has(ATOMIC_ADD_DTYPES, x.dtype))
+        return BUILDER_FAIL(builder, "assemble: the chip has no atomic add for %s; use int32",
+                            dtype_names[x.dtype]);
     if (value_is_empty(&x))
         return true;
 

@@ -74,7 +74,7 @@ static InitRecipe default_init(DType dtype)
             .kind = INIT_UNIFORM, .low = integer_number(-1), .high = integer_number(1)};
     return (InitRecipe){.kind = INIT_UNIFORM,
                         .low = integer_number(dtype == DTYPE_INT8 ? -SMALL_INTEGER : 0),
-                        .high = integer_number(SMALL_INTEGER)};
+                        .high = integer_number(dtype == DTYPE_BOOL ? 1 : SMALL_INTEGER)};
 }
 
 static bool check_element(Builder *builder, const Tensor *tensor, Number element)

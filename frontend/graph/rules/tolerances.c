@@ -19,7 +19,7 @@ static Precision own_precision(const Graph *graph, const Node *node)
 {
     if (node->kind == NODE_MATMUL && node->inputs[MATMUL_SCALE] != NO_INDEX)
         return coarser(precision_of(node->dtype), PRECISION_FP16); // the scale keeps ten bits
-    if (node->kind == NODE_ELEMENTWISE && node->op == OP_VCAST && node->dtype == DTYPE_INT8 &&
+    if (node->kind == NODE_ELEMENTWISE && node->op == OP_VCAST && dtype_is_quantised(node->dtype) &&
         dtype_is_float(graph->nodes.items[node->inputs[0]].dtype))
         return PRECISION_BF16; // quantised: about as many bits
     const bool rounds =

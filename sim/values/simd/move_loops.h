@@ -44,6 +44,8 @@ static inline void add_run(void *sums, const void *terms, DType dtype, int64_t c
         floats_store(sums, dtype, a, (size_t)count);
     } else if (dtype == DTYPE_INT32) {
         combine_integers(OP_VADD, sums, sums, terms, count);
+    } else if (dtype == DTYPE_INT16) {
+        EACH(((uint16_t *)sums)[i] += ((const uint16_t *)terms)[i]);
     } else {
         EACH(((uint8_t *)sums)[i] += ((const uint8_t *)terms)[i]);
     }
@@ -107,7 +109,7 @@ static inline bool has_whole_strips(const View *view)
 
 static inline void run_transpose(const BoundInstr *bound)
 {
-    if (bound->dst.dtype == DTYPE_INT64 || !has_whole_strips(&bound->dst) ||
+    if (bound->dst.element_bytes == sizeof(int64_t) || !has_whole_strips(&bound->dst) ||
         !has_whole_strips(&bound->src[0])) {
         execute_by_definition(bound);
         return;
@@ -122,9 +124,9 @@ static inline void run_transpose(const BoundInstr *bound)
 static inline void run_move(const BoundInstr *bound)
 {
     const Instr *instr = bound->instr;
-    if (instr->src[0].space == SPACE_L0C || (instr->atomic_add && instr->dst.dtype != DTYPE_INT64))
+    if (instr->src[0].space == SPACE_L0C || instr->atomic_add)
         run_computing_move(bound);
-    else if (instr->atomic_add || instr->src[0].dtype != instr->dst.dtype)
+    else if (instr->src[0].dtype != instr->dst.dtype)
         execute_by_definition(bound);
     else if (instr->transpose)
         run_transpose(bound);

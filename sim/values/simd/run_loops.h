@@ -82,6 +82,40 @@ static inline void compare_integers(Opcode op, uint8_t *out, const int32_t *a, c
     COMPARE_EACH(op, out, a, b);
 }
 
+// Whether a run's fp32 or int32 holds every value of the dtype.
+static inline bool fits_run(DType dtype)
+{
+    return dtype_is_float(dtype) || dtype_info(dtype)->highest <= INT32_MAX;
+}
+
+// From an integer dtype of one or two bytes.
+static inline void widen_integers(int32_t *out, const void *in, DType from, int64_t count)
+{
+    if (from == DTYPE_INT8)
+        EACH(out[i] = (int32_t)((const int8_t *)in)[i]);
+    else if (from == DTYPE_UINT8)
+        EACH(out[i] = ((const uint8_t *)in)[i]);
+    else if (from == DTYPE_BOOL)
+        EACH(out[i] = ((const uint8_t *)in)[i] != 0);
+    else if (from == DTYPE_INT16)
+        EACH(out[i] = ((const int16_t *)in)[i]);
+    else
+        EACH(out[i] = ((const uint16_t *)in)[i]);
+}
+
+// Keeps the low bits, or for bool whether any bit is set.
+static inline void narrow_integers(void *out, DType to, const int32_t *in, int64_t count)
+{
+    if (to == DTYPE_BOOL)
+        EACH(((uint8_t *)out)[i] = in[i] != 0);
+    else if (dtype_bytes(to) == 1)
+        EACH(((uint8_t *)out)[i] = (uint8_t)in[i]);
+    else if (dtype_bytes(to) == 2)
+        EACH(((uint16_t *)out)[i] = (uint16_t)in[i]);
+    else
+        memmove(out, in, (size_t)count * sizeof *in);
+}
+
 // The casts below return false, having written nothing, for values that need the general rule.
 
 static inline bool cast_floats_to_integers(void *out, DType to, const float *in, int64_t count,
@@ -101,15 +135,18 @@ static inline bool cast_floats_to_integers(void *out, DType to, const float *in,
         EACH(whole[i] = truncf(in[i]));
     else
         return false;
-    if (saturate && to == DTYPE_INT8)
-        EACH(whole[i] = whole[i] < INT8_MIN ? INT8_MIN : whole[i] > INT8_MAX ? INT8_MAX : whole[i]);
+    const float low = (float)dtype_info(to)->lowest, high = (float)dtype_info(to)->highest;
+    if (saturate && to != DTYPE_INT32)
+        EACH(whole[i] = whole[i] < low ? low : whole[i] > high ? high : whole[i]);
 
     int32_t misfits = 0;
     EACH(misfits += !(fabsf(whole[i]) < 0x1p31F));
     if (misfits)
         return false;
-    if (to == DTYPE_INT8)
+    if (dtype_bytes(to) == 1)
         EACH(((uint8_t *)out)[i] = (uint8_t)(int32_t)whole[i]);
+    else if (dtype_bytes(to) == 2)
+        EACH(((uint16_t *)out)[i] = (uint16_t)(int32_t)whole[i]);
     else
         EACH(((int32_t *)out)[i] = (int32_t)whole[i]);
     return true;
@@ -118,6 +155,10 @@ static inline bool cast_floats_to_integers(void *out, DType to, const float *in,
 static inline bool cast_floats(void *out, DType to, const float *in, int64_t count,
                                Rounding rounding, bool saturate)
 {
+    if (to == DTYPE_BOOL) {
+        EACH(((uint8_t *)out)[i] = in[i] != 0);
+        return true;
+    }
     if (!dtype_is_float(to))
         return cast_floats_to_integers(out, to, in, count, rounding, saturate);
     if (saturate || (rounding != ROUND_RINT && to != DTYPE_FP32))
@@ -129,13 +170,14 @@ static inline bool cast_floats(void *out, DType to, const float *in, int64_t cou
 static inline bool cast_integers(void *out, DType to, const int32_t *in, int64_t count,
                                  Rounding rounding, bool saturate)
 {
-    if (to == DTYPE_INT32) {
-        memmove(out, in, (size_t)count * sizeof *in);
-        return true;
-    }
-    if (to == DTYPE_INT8) {
-        const int32_t low = saturate ? INT8_MIN : INT32_MIN, high = saturate ? INT8_MAX : INT32_MAX;
-        EACH(((uint8_t *)out)[i] = (uint8_t)(in[i] < low ? low : in[i] > high ? high : in[i]));
+    if (!dtype_is_float(to)) {
+        const int32_t low = (int32_t)dtype_info(to)->lowest,
+                      high = (int32_t)dtype_info(to)->highest;
+        const bool clamps = saturate && to != DTYPE_INT32 && to != DTYPE_BOOL;
+        int32_t clamped[RUN_ELEMENTS];
+        if (clamps)
+            EACH(clamped[i] = in[i] < low ? low : in[i] > high ? high : in[i]);
+        narrow_integers(out, to, clamps ? clamped : in, count);
         return true;
     }
     // The host rounds to nearest, once for fp32; fp16 overflows before fp32 would round.
@@ -152,7 +194,7 @@ static inline bool cast_integers(void *out, DType to, const int32_t *in, int64_t
     return true;
 }
 
-// Applies value_cast to each, from `wide`, which is fp32 or int32, to anything but int64.
+// Applies value_cast to each, from `wide`, which is fp32 or int32, to a dtype that fits a run.
 static inline void cast_run(void *out, DType to, const void *in, DType wide, int64_t count,
                             Rounding rounding, bool saturate)
 {

@@ -27,9 +27,8 @@ static inline const void *widened(void *buffer, const View *view, const uint8_t 
         return first;
     if (view->element_bytes == 4)
         memcpy(words, first, sizeof *words);
-    else if (view->dtype == DTYPE_INT8)
-        for (int64_t i = 0; i < distinct; i++)
-            words[i] = (uint32_t)(int32_t)(int8_t)first[i];
+    else if (!dtype_is_float(view->dtype))
+        widen_integers(buffer, first, view->dtype, distinct);
     else
         floats_load(buffer, first, view->dtype, (size_t)distinct);
     const uint32_t repeated = words[0];
@@ -83,9 +82,14 @@ static inline void arithmetic_run(const Run *run)
         combine_integers(op, (int32_t *)run->out, a, b, run->count);
         return;
     }
-    float *result = (float *)((RunBuffers *)run->bound->scratch)->result;
-    combine_floats(op, result, a, b, run->count);
-    floats_store(run->out, dtype, result, (size_t)run->count);
+    void *result = ((RunBuffers *)run->bound->scratch)->result;
+    if (dtype_is_float(dtype)) {
+        combine_floats(op, result, a, b, run->count);
+        floats_store(run->out, dtype, result, (size_t)run->count);
+    } else {
+        combine_integers(op, result, a, b, run->count);
+        narrow_integers(run->out, dtype, result, run->count);
+    }
 }
 
 static inline void run_arithmetic(const BoundInstr *bound)
@@ -141,7 +145,7 @@ static inline void select_run(const Run *run)
 
 static inline void run_select(const BoundInstr *bound)
 {
-    if (bound->dst.dtype == DTYPE_INT64)
+    if (bound->dst.element_bytes == sizeof(int64_t))
         execute_by_definition(bound);
     else
         for_each_run(bound, select_run);
@@ -156,7 +160,7 @@ static inline void conversion_run(const Run *run)
 
 static inline void run_cast(const BoundInstr *bound)
 {
-    if (bound->dst.dtype == DTYPE_INT64 || bound->src[0].dtype == DTYPE_INT64)
+    if (!fits_run(bound->dst.dtype) || !fits_run(bound->src[0].dtype))
         execute_by_definition(bound);
     else
         for_each_run(bound, conversion_run);
@@ -173,7 +177,7 @@ static inline void iota_run(const Run *run)
 
 static inline void run_iota(const BoundInstr *bound)
 {
-    if (bound->dst.dtype == DTYPE_INT64)
+    if (!fits_run(bound->dst.dtype))
         execute_by_definition(bound);
     else
         for_each_run(bound, iota_run);

@@ -149,3 +149,38 @@ Test(exactness, the_simulator_and_the_evaluator_cast_long_integers_exactly)
                     "wrapped 1152921573326323717 to 5");
     cr_expect_str_eq(saved_int64s(2), "5 1152921642045800448\n");
 }
+
+Test(exactness, uint8_is_judged_as_int8_is_and_bool_exactly)
+{
+    write_kernel("assemble(cast(abs(x), 'uint8'), {0}, output('y', 'uint8', {4}))");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "0000");
+    write_kernel("assemble(cast(i, 'uint8'), {0}, output('y', 'uint8', {4}))");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1111");
+    write_kernel("assemble(cast(x * 0, 'bool'), {0}, output('y', 'bool', {4}))");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1111");
+}
+
+Test(exactness, narrow_and_unsigned_integers_give_the_values_of_c)
+{
+    static const char *const cases[][2] = {
+        {"cast(i, 'int16') * 10000", "10000 20000 30000 -25536"},
+        {"expand(sum(cast(i, 'int16') * 5000), {4})", "-15536 -15536 -15536 -15536"},
+        {"abs(full({4}, -32768, 'int16'))", "-32768 -32768 -32768 -32768"},
+        {"cast(x, 'uint8')", "255 1 254 2"},
+        {"cast(x * 3e4, 'uint16', {saturate = true})", "0 37500 0 65535"},
+        {"cast(x, 'uint32')", "4294967295 1 4294967294 2"},
+        {"cast(cast(x, 'uint64'), 'int64', {saturate = true})",
+         "9223372036854775807 1 9223372036854775807 2"},
+        {"where(cast(maximum(x, 0) / 8, 'bool'), i, 9)", "9 2 9 4"},
+        {"where(cast(cast(i, 'int32') - 2, 'uint32'), i, 9)", "1 9 3 4"},
+        {"gt(cast(x, 'uint8'), 200)", "1 0 1 0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        write_kernel(
+            short_printf("assemble(cast(%s, 'int64'), {0}, output('y', 'int64', {4}))", cases[i][0])
+                .text);
+        cli_ok("run k.lua --check --outputs out");
+        const ShortText wanted = short_printf("%s\n", cases[i][1]);
+        cr_expect_str_eq(saved_int64s(4), wanted.text, "%s", cases[i][0]);
+    }
+}

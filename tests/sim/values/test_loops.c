@@ -123,7 +123,9 @@ static void make_move(Trial *trial)
     for (Modifier modifier = 0; modifier < MODIFIER_COUNT; modifier++)
         if (set_has(path->modifiers, modifier) && below(trial, 2))
             instr_set_modifier(instr, modifier);
-    DType from = (DType)below(trial, DTYPE_COUNT), to = from;
+    DType from = instr->atomic_add ? member_of(trial, ATOMIC_ADD_DTYPES)
+                                   : (DType)below(trial, DTYPE_COUNT),
+          to = from;
     const bool scaled = path->conversion == CONVERT_FIXPIPE && below(trial, 2);
     while (path->conversion == CONVERT_FIXPIPE && !fixpipe_converts(from, to, scaled)) {
         from = (DType)below(trial, DTYPE_COUNT);
@@ -145,9 +147,9 @@ static void make_vector_op(Trial *trial)
     const DType dtype = member_of(trial, info->dtypes);
     DType dtypes[OPERANDS] = {dtype, dtype, dtype, dtype};
     if (info->form == OPERANDS_COMPARE)
-        dtypes[0] = DTYPE_INT8;
+        dtypes[0] = member_of(trial, CONDITION_DTYPES);
     if (info->form == OPERANDS_SELECT)
-        dtypes[1] = DTYPE_INT8;
+        dtypes[1] = member_of(trial, CONDITION_DTYPES);
     if (info->form == OPERANDS_MASK || info->form == OPERANDS_IOTA)
         dtypes[info->sources] = DTYPE_INT32;
     if (info->form == OPERANDS_REDUCE && below(trial, 2))
@@ -240,7 +242,7 @@ Test(loops, moves_match_their_definition)
 
 Test(loops, casts_match_their_definition)
 {
-    compare_opcode(OP_VCAST, 1500);
+    compare_opcode(OP_VCAST, 4000);
 }
 
 Test(loops, vector_instructions_match_their_definitions)
