@@ -5,10 +5,11 @@
 
 #include <assert.h>
 
-// Tasks leave the frontier in an order that respects the edges, lowest key first among those that
-// are free.
+// Tasks leave the frontier window by window, in an order that respects the edges, and lowest key
+// first among those that are free. No edge leads out of a window.
 typedef struct {
     uint32_t *first_successor, *successors, *waiting_for;
+    uint32_t window_end; // The tasks from this one on lie in windows that have not opened.
     Heap ready;
 } Frontier;
 
@@ -30,11 +31,17 @@ static Frontier frontier_of(const TaskPairs *edges, size_t task_count)
     return frontier;
 }
 
-static void frontier_start(Frontier *frontier, size_t task_count, const int64_t *keys)
+// Lets in the tasks of the next window. It returns false if there is none.
+static bool frontier_open_window(Frontier *frontier, const Program *program, const int64_t *keys)
 {
-    for (uint32_t task = 0; task < task_count; task++)
+    const Task *tasks = program->tasks.items;
+    const uint32_t first = frontier->window_end;
+    uint32_t task = first;
+    for (; task < program->tasks.count && tasks[task].window == tasks[first].window; task++)
         if (frontier->waiting_for[task] == 0)
             heap_push(&frontier->ready, keys[task], task);
+    frontier->window_end = task;
+    return task > first;
 }
 
 // No successor's key stays below `floor`.
@@ -91,14 +98,14 @@ static void chain_pinned_tasks(const TaskTable *table, const Pin *pins, const Pr
     // Each core names its latest task, plus 1.
     uint32_t *latest = MEM_NEW(uint32_t, (size_t)(cores[CORE_CUBE] + cores[CORE_VECTOR]));
     Frontier frontier = frontier_of(edges, program->tasks.count);
-    frontier_start(&frontier, program->tasks.count, keys);
-    while (frontier.ready.count) {
+    while (frontier.ready.count || frontier_open_window(&frontier, program, keys)) {
         const uint32_t task = heap_pop(&frontier.ready).index,
                        core = program->tasks.items[task].core;
         if (core != NO_INDEX) {
             uint32_t *before =
                 &latest[core + (core_kind_of(program, task) == CORE_CUBE ? 0 : cores[CORE_CUBE])];
-            if (*before)
+            if (*before &&
+                program->tasks.items[*before - 1].window == program->tasks.items[task].window)
                 VEC_PUSH(edges, (TaskPair){*before - 1, task});
             *before = task + 1;
         }
@@ -118,17 +125,21 @@ static IndexVec list_schedule(const TaskTable *table, const TaskPairs *edges, Pr
                                             MEM_NEW(int64_t, (size_t)cores[CORE_VECTOR])};
     IndexVec order = {0};
     Frontier frontier = frontier_of(edges, program->tasks.count);
-    frontier_start(&frontier, program->tasks.count, ready_cycle);
-    while (frontier.ready.count) {
-        const uint32_t task = heap_pop(&frontier.ready).index;
-        const CoreKind kind = core_kind_of(program, task);
-        uint32_t *core = &program->tasks.items[task].core;
-        if (*core == NO_INDEX)
-            *core = least_busy(free_cycle[kind], cores[kind]);
-        int64_t *end_cycle = &free_cycle[kind][*core];
-        *end_cycle = max_i64(*end_cycle, ready_cycle[task]) + facts_of(table, task)->cycles;
-        frontier_release(&frontier, task, ready_cycle, *end_cycle);
-        VEC_PUSH(&order, task);
+    while (frontier_open_window(&frontier, program, ready_cycle)) {
+        // Every core is idle when a window opens, so its cycles count from 0.
+        for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++)
+            memset(free_cycle[kind], 0, (size_t)cores[kind] * sizeof(int64_t));
+        while (frontier.ready.count) {
+            const uint32_t task = heap_pop(&frontier.ready).index;
+            const CoreKind kind = core_kind_of(program, task);
+            uint32_t *core = &program->tasks.items[task].core;
+            if (*core == NO_INDEX)
+                *core = least_busy(free_cycle[kind], cores[kind]);
+            int64_t *end_cycle = &free_cycle[kind][*core];
+            *end_cycle = max_i64(*end_cycle, ready_cycle[task]) + facts_of(table, task)->cycles;
+            frontier_release(&frontier, task, ready_cycle, *end_cycle);
+            VEC_PUSH(&order, task);
+        }
     }
     frontier_free(&frontier);
     free(free_cycle[CORE_CUBE]);

@@ -49,12 +49,16 @@ Pin *pin_group_loops(const Target *target, const TaskTable *table, const Program
     int64_t *load_cycles = MEM_NEW(int64_t, set_count);
     for (size_t i = 0; i < set_count; i++)
         pinner.sets[i].last_instance = NO_INDEX;
-    for (uint32_t first = 0, end = 0; first < table->tasks.count; first = end) {
+    for (uint32_t first = 0, end = 0, last_pinned = 0; first < table->tasks.count; first = end) {
         const Instance *instance = instance_of_task(table, first);
         while (end < table->tasks.count && instance_of_task(table, end)->group == instance->group)
             pinner.pins[end++] = (Pin){NO_INDEX, NO_INDEX, 0};
         if (!instance_is_pinned(target, instance))
             continue;
+        // All the work given out so far is over when a new window opens.
+        if (program->tasks.items[first].window != program->tasks.items[last_pinned].window)
+            memset(load_cycles, 0, set_count * sizeof *load_cycles);
+        last_pinned = end - 1;
         const uint32_t index = least_busy(load_cycles, (int64_t)set_count);
         load_cycles[index] += pin_iteration(&pinner, first, end, index);
     }

@@ -1,4 +1,5 @@
-// Puts each task in a stitch window. With stitch_function_max_num = 2:
+// Puts each task in a stitch window. submit() ends a window under every scheduler. Where the
+// target limits windows, and stitch_function_max_num is 2:
 //
 //     instances 0 1 2, submit, 3 4   =>   windows {0 1} {2} {3 4}
 #pragma once

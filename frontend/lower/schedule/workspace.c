@@ -69,14 +69,15 @@ static uint32_t tensor_for(Workspace *ws, const Scratch *scratch)
     return *index;
 }
 
-// Where windows are short, a slot is free once its window is over, so reuse adds no dependency.
-// Elsewhere it adds one, so the last occupant must be far enough behind not to be waited for.
+// A slot is free once its window is over, and then reuse adds no dependency. Where windows have no
+// limit, a slot is also reused within one. That adds a dependency, so the last occupant must be far
+// enough behind not to be waited for.
 static bool is_free(const Workspace *ws, const Slot *slot, uint32_t task)
 {
     const Task *tasks = ws->program->tasks.items;
-    if (ws->target->traits->limits_windows)
-        return tasks[slot->latest.last_task].window < tasks[task].window;
-    if (slot->latest.last_task >= task)
+    if (tasks[slot->latest.last_task].window < tasks[task].window)
+        return true;
+    if (ws->target->traits->limits_windows || slot->latest.last_task >= task)
         return false;
     const uint32_t then = slot->latest.first_task;
     const int64_t turns = (int64_t)instance_of_task(ws->table, task)->depth + 1;
