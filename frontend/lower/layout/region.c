@@ -48,3 +48,12 @@ Region region_hull(const Region *a, const Region *b)
     }
     return hull;
 }
+
+bool regions_overlap(const Region *a, const Region *b)
+{
+    for (int32_t axis = 0; axis < a->extent.rank; axis++)
+        if (a->origin[axis] >= b->origin[axis] + b->extent.extent[axis] ||
+            b->origin[axis] >= a->origin[axis] + a->extent.extent[axis])
+            return false;
+    return true;
+}

@@ -18,3 +18,5 @@ Region region_round_out(const Region *region, const Shape *size, const Shape *sh
 
 // Returns the smallest region that holds both.
 Region region_hull(const Region *a, const Region *b);
+
+bool regions_overlap(const Region *a, const Region *b);

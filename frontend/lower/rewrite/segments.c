@@ -1,5 +1,6 @@
 #include "frontend/lower/rewrite/segments.h"
 
+#include "frontend/lower/layout/region_set.h"
 #include "frontend/lower/rewrite/rewriter.h"
 
 typedef struct {
@@ -8,10 +9,23 @@ typedef struct {
     bool needs_snapshot; // It is a read whose elements are overwritten before its last use.
 } NodeOrder;
 
+// These are the reads of one tensor, or its writes, in program order.
+typedef struct {
+    IndexVec nodes;
+    VEC(Region) regions;
+    uint32_t passed; // The walk through the nodes has passed this many.
+    RegionSet *open; // It holds those passed whose last use may lie in the current segment.
+} Accesses;
+
+typedef struct {
+    Accesses reads, writes;
+} TensorAccesses;
+
 typedef struct {
     const Dataflow *flow;
     NodeOrder *order;
-    IndexVec *accesses; // Each tensor lists those whose last use may lie in the current segment.
+    TensorAccesses *tensors;
+    IndexVec clashes;
     NodeId segment_start;
 } Ordering;
 
@@ -28,54 +42,88 @@ static void find_last_uses(const Dataflow *flow, NodeOrder *order)
     }
 }
 
-// A scatter is taken to touch its whole tensor.
-static bool may_overlap(const Node *a, const Node *b)
+static bool may_conflict(const Dataflow *flow, const Node *node)
 {
-    if (a->kind == NODE_SCATTER || b->kind == NODE_SCATTER)
-        return true;
-    for (int32_t axis = 0; axis < a->extent.rank; axis++)
-        if (a->offset[axis] >= b->offset[axis] + b->extent.extent[axis] ||
-            b->offset[axis] >= a->offset[axis] + a->extent.extent[axis])
-            return false;
-    return true;
+    return node_names_tensor(node) &&
+           !role_is_read_only(flow->graph->tensors.items[node->tensor].role);
 }
 
-// Ends the segment as early as it can, so that `id` stays with the ops that feed it.
-static void order_access(Ordering *ordering, NodeId id)
+static Accesses *accesses_like(TensorAccesses *tensors, const Node *node)
 {
-    const Node *nodes = ordering->flow->nodes.items;
-    IndexVec *accesses = &ordering->accesses[nodes[id].tensor];
-    NodeId start = ordering->segment_start;
-    size_t kept = 0;
-    for (size_t i = 0; i < accesses->count; i++) {
-        const NodeId earlier = accesses->items[i];
-        NodeOrder *order = &ordering->order[earlier];
-        if (order->last_use < ordering->segment_start)
+    return node_is_write(node) ? &tensors[node->tensor].writes : &tensors[node->tensor].reads;
+}
+
+// A scatter is taken to touch its whole tensor.
+static Region region_touched(const Dataflow *flow, const Node *node)
+{
+    if (node->kind == NODE_SCATTER)
+        return (Region){.extent = flow->graph->tensors.items[node->tensor].type.shape};
+    Region region = {.extent = node->extent};
+    memcpy(region.origin, node->offset, sizeof region.origin);
+    return region;
+}
+
+static TensorAccesses *list_accesses(const Dataflow *flow)
+{
+    TensorAccesses *tensors = MEM_NEW(TensorAccesses, flow->graph->tensors.count);
+    for (NodeId id = 0; id < flow->nodes.count; id++) {
+        const Node *node = node_at(flow, id);
+        if (!may_conflict(flow, node))
             continue;
-        accesses->items[kept++] = earlier;
-        if ((!node_is_write(&nodes[id]) && !node_is_write(&nodes[earlier])) ||
-            !may_overlap(&nodes[id], &nodes[earlier]))
-            continue;
+        Accesses *accesses = accesses_like(tensors, node);
+        VEC_PUSH(&accesses->nodes, id);
+        VEC_PUSH(&accesses->regions, region_touched(flow, node));
+    }
+    return tensors;
+}
+
+static void accesses_free(Accesses *accesses)
+{
+    VEC_FREE(&accesses->nodes);
+    VEC_FREE(&accesses->regions);
+    region_set_free(accesses->open);
+}
+
+// Starts a segment after the last use of each earlier access that overlaps node `id`'s region. It
+// starts as early as it can, so that `id` stays with the ops that feed it. Those accesses then lie
+// in past segments, and need never be looked at again.
+static void separate(Ordering *ordering, NodeId id, const Region *region, Accesses *earlier)
+{
+    if (!earlier->open)
+        return;
+    ordering->clashes.count = 0;
+    region_set_take_overlapping(earlier->open, region, &ordering->clashes);
+    VEC_EACH (index, &ordering->clashes) {
+        NodeOrder *order = &ordering->order[earlier->nodes.items[*index]];
         if (order->last_use >= id) {
             order->needs_snapshot = true;
-            order->last_use = earlier;
+            order->last_use = earlier->nodes.items[*index];
         }
-        if (order->last_use >= start)
-            start = order->last_use + 1;
+        if (order->last_use >= ordering->segment_start)
+            ordering->segment_start = order->last_use + 1;
     }
-    accesses->count = kept;
-    VEC_PUSH(accesses, id);
-    ordering->segment_start = start;
-    ordering->order[start].starts_segment = true;
+}
+
+static void order_access(Ordering *ordering, NodeId id)
+{
+    const Node *node = node_at(ordering->flow, id);
+    Accesses *own = accesses_like(ordering->tensors, node);
+    const Region *region = &own->regions.items[own->passed];
+    separate(ordering, id, region, &ordering->tensors[node->tensor].writes);
+    if (node_is_write(node))
+        separate(ordering, id, region, &ordering->tensors[node->tensor].reads);
+    ordering->order[ordering->segment_start].starts_segment = true;
+    if (!own->open)
+        own->open = region_set_new(own->regions.items, (uint32_t)own->regions.count);
+    region_set_add(own->open, own->passed++);
 }
 
 static NodeOrder *find_memory_order(const Dataflow *flow)
 {
-    const Graph *graph = flow->graph;
     Ordering ordering = {
         .flow = flow,
         .order = MEM_NEW(NodeOrder, flow->nodes.count),
-        .accesses = MEM_NEW(IndexVec, graph->tensors.count),
+        .tensors = list_accesses(flow),
     };
     find_last_uses(flow, ordering.order);
     for (NodeId id = 0; id < flow->nodes.count; id++) {
@@ -84,12 +132,15 @@ static NodeOrder *find_memory_order(const Dataflow *flow)
             ordering.segment_start = id;
             ordering.order[id].starts_segment = true;
         }
-        if (node_names_tensor(node) && !role_is_read_only(graph->tensors.items[node->tensor].role))
+        if (may_conflict(flow, node))
             order_access(&ordering, id);
     }
-    for (size_t i = 0; i < graph->tensors.count; i++)
-        VEC_FREE(&ordering.accesses[i]);
-    free(ordering.accesses);
+    for (size_t i = 0; i < flow->graph->tensors.count; i++) {
+        accesses_free(&ordering.tensors[i].reads);
+        accesses_free(&ordering.tensors[i].writes);
+    }
+    free(ordering.tensors);
+    VEC_FREE(&ordering.clashes);
     return ordering.order;
 }
 
