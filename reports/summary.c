@@ -13,13 +13,14 @@ typedef struct {
     const char *bold, *dim, *good, *bad, *plain; // These are terminal codes, or "".
     bool colour;
     Table run; // It has one row.
-    Table labels, checks;
+    Table labels, checks, warnings;
     Settings given;
 } Summary;
 
 static const char run_sql[] =
     "SELECT run_summary.*, has_values, cube_cores, vector_cores,"
     " (SELECT count(*) FROM labels WHERE run_id = ?1) AS label_count,"
+    " (SELECT count(golden) FROM checks WHERE run_id = ?1) AS golden_checks,"
     " (SELECT count(*) FROM cores WHERE run_id = ?1 AND kind = 'cube' AND tasks) AS cube_used,"
     " (SELECT count(*) FROM cores WHERE run_id = ?1 AND kind = 'vector' AND tasks) AS vector_used"
     " FROM run_summary JOIN runs ON id = run_summary.run_id LEFT JOIN totals USING (run_id)"
@@ -152,7 +153,29 @@ static void print_checks(const Summary *summary)
                 passed ? summary->good : summary->bad, passed ? "check pass" : "check fail",
                 summary->plain, cell_text(table_field(checks, row, "against")),
                 cell_text(table_field(checks, row, "detail")));
+        if (table_field(checks, row, "location").kind == CELL_TEXT)
+            fprintf(summary->out, "%*s%s\n", 2 * INDENT, "",
+                    cell_text(table_field(checks, row, "location")));
     }
+}
+
+static void print_limits_of_pass(const Summary *summary)
+{
+    if (!text_equal(cell_text(field(summary, "check")), "pass"))
+        return;
+    const char *limits = cell_integer(field(summary, "golden_checks"))
+                             ? "This does not prove other inputs or shapes right, nor an output "
+                               "with no expected file."
+                             : "This does not prove the kernel's mathematics, which the evaluator "
+                               "shares; --golden can.";
+    fprintf(summary->out, "%*s%s%s%s\n", INDENT, "", summary->dim, limits, summary->plain);
+}
+
+static void print_warnings(const Summary *summary)
+{
+    for (size_t row = 0; row < summary->warnings.rows.count; row++)
+        fprintf(summary->out, "%s%*s%s%s%s\n", row ? "" : "\n", INDENT, "", summary->bad,
+                cell_text(table_field(&summary->warnings, row, "text")), summary->plain);
 }
 
 static bool read_summary(Summary *summary, Store *store, int64_t run_id, Diag *diag)
@@ -161,10 +184,13 @@ static bool read_summary(Summary *summary, Store *store, int64_t run_id, Diag *d
     return store_table(store, run_sql, CELLS(id), &summary->run, diag) &&
            store_table(store, labels_sql, CELLS(id, integer_cell(MAX_LABELS)), &summary->labels,
                        diag) &&
-           store_table(store,
-                       "SELECT passed, detail, coalesce(golden, 'the evaluator') AS against"
-                       " FROM checks WHERE run_id = ? ORDER BY position",
-                       CELLS(id), &summary->checks, diag) &&
+           store_table(
+               store,
+               "SELECT passed, detail, location, coalesce(golden, 'the evaluator') AS against"
+               " FROM checks WHERE run_id = ? ORDER BY position",
+               CELLS(id), &summary->checks, diag) &&
+           store_table(store, "SELECT text FROM run_warnings WHERE run_id = ? ORDER BY position",
+                       CELLS(id), &summary->warnings, diag) &&
            store_read_settings(store, run_id, SETTINGS_GIVEN, &summary->given, diag);
 }
 
@@ -190,10 +216,13 @@ bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *d
         else
             fprintf(out, "%*sThe outputs are wrong, so no timing is reported.\n", INDENT, "");
         print_checks(&summary);
+        print_limits_of_pass(&summary);
+        print_warnings(&summary);
     }
     table_free(&summary.run);
     table_free(&summary.labels);
     table_free(&summary.checks);
+    table_free(&summary.warnings);
     settings_free(&summary.given);
     return ok;
 }

@@ -24,10 +24,13 @@ typedef VEC(InputRecord) InputRecords;
 typedef struct {
     const char *tensor;
     const char *golden; // the expected file; NULL for the naive evaluator
-    bool passed;
+    bool is_probe, passed;
     double max_error;
     const char *detail;
+    const char *location; // of the wrong elements, and the lines that wrote them; NULL if it passed
 } CheckRecord;
+
+typedef VEC(CheckRecord) CheckRecords;
 
 // This is all that decides a run's result.
 typedef struct {
@@ -62,6 +65,8 @@ typedef struct {
     bool has_values, has_tasks, has_timeline;
     const CheckRecord *checks;
     size_t check_count;
+    const char *const *warnings;
+    size_t warning_count;
     const Metrics *metrics;
     const Program *program;
     const LabelRecord *labels; // by label; NULL for a program that was not compiled

@@ -104,6 +104,19 @@ static bool add_checks(Store *store, int64_t run_id, const RunRecord *record, Di
         insert_integer(&rows, "passed", check->passed);
         insert_cell(&rows, "max_error", real_cell(check->max_error));
         insert_text(&rows, "detail", check->detail);
+        insert_text(&rows, "location", check->location);
+        insert_integer(&rows, "is_probe", check->is_probe);
+        inserter_end_row(&rows);
+    }
+    return inserter_close(&rows);
+}
+
+static bool add_warnings(Store *store, int64_t run_id, const RunRecord *record, Diag *diag)
+{
+    Inserter rows = inserter_open(store, "run_warnings", run_id, diag);
+    for (uint32_t i = 0; i < record->warning_count; i++) {
+        insert_integer(&rows, "position", i);
+        insert_text(&rows, "text", record->warnings[i]);
         inserter_end_row(&rows);
     }
     return inserter_close(&rows);
@@ -115,13 +128,13 @@ bool store_add_run(Store *store, const RunRecord *record, int64_t *run_id, Diag 
     const ShortText chip = chip_key(origin->chip, true);
     if (!store_begin(store, diag))
         return false;
-    const bool ok = add_heading(store, record, chip.text, run_id, diag) &&
-                    add_metrics(store, *run_id, record->metrics, diag) &&
-                    add_settings(store, *run_id, record, diag) &&
-                    add_chip(store, origin->chip, chip.text, diag) &&
-                    add_sources(store, *run_id, origin, diag) &&
-                    add_inputs(store, *run_id, origin, diag) &&
-                    add_checks(store, *run_id, record, diag) &&
-                    (!record->result || store_add_result(store, *run_id, record, diag));
+    const bool ok =
+        add_heading(store, record, chip.text, run_id, diag) &&
+        add_metrics(store, *run_id, record->metrics, diag) &&
+        add_settings(store, *run_id, record, diag) &&
+        add_chip(store, origin->chip, chip.text, diag) &&
+        add_sources(store, *run_id, origin, diag) && add_inputs(store, *run_id, origin, diag) &&
+        add_checks(store, *run_id, record, diag) && add_warnings(store, *run_id, record, diag) &&
+        (!record->result || store_add_result(store, *run_id, record, diag));
     return store_end(store, ok, diag);
 }

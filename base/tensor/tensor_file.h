@@ -18,18 +18,6 @@ ContentHash content_hash_of(const void *bytes, size_t size_bytes, uint64_t seed)
 bool tensor_file_read(const char *path, const TensorType *type, HostTensor *tensor,
                       ContentHash *hash, Diag *diag);
 
-static inline bool tensor_file_read_expected(const char *path, const TensorType *type,
-                                             HostTensor *tensor, Diag *diag)
-{
-    return tensor_file_read(path, type, tensor, NULL, diag);
-}
-
-static inline bool tensor_file_hash(const char *path, const TensorType *type, ContentHash *hash,
-                                    Diag *diag)
-{
-    return tensor_file_read(path, type, NULL, hash, diag);
-}
-
 // Like tensor_file_read, for a .npy file held in memory. `place` starts each message.
 bool tensor_from_npy(const uint8_t *bytes, size_t size_bytes, const char *place,
                      const TensorType *type, HostTensor *tensor, Diag *diag);

@@ -1,21 +1,22 @@
 #include "driver/run/checks.h"
 
 #include "base/file.h"
-#include "base/tensor/tensor_file.h"
+#include "driver/run/locate.h"
 #include "isa/analysis/rounded.h"
+#include "isa/analysis/stores.h"
 
 #include <inttypes.h>
 
 // ---- Planning
 
 // Returns NULL if there is none. The file that an in-place tensor starts from is not its result.
-static const char *golden_path(const Checks *checks, const Tensor *tensor)
+static const TensorEntry *golden_of(const Checks *checks, const Tensor *tensor)
 {
-    const char *path = tensor_file_path(&checks->goldens, tensor->name);
+    const TensorEntry *golden =
+        role_is_result(tensor->role) ? tensor_set_find(&checks->goldens, tensor->name) : NULL;
     const bool is_start =
-        tensor->role == ROLE_INOUT &&
-        is_same_file(path, tensor_file_path(&checks->request.inputs->files, tensor->name));
-    return role_is_result(tensor->role) && !is_start ? path : NULL;
+        golden && is_same_file(golden->path, inputs_path_of(checks->request.inputs, tensor));
+    return is_start ? NULL : golden;
 }
 
 static bool check_all_or_no_inputs(const Inputs *inputs, TensorList tensors, Diag *diag)
@@ -32,30 +33,55 @@ static bool check_all_or_no_inputs(const Inputs *inputs, TensorList tensors, Dia
     return ok;
 }
 
+static void append_name(Text *list, const char *name)
+{
+    text_printf(list, "%s%s", list->count ? ", " : "", name);
+}
+
+// How a loop cuts up its work decides the shape of the probes in it, so an expected file from other
+// settings may not fit although the outputs do.
+static void find_probe_goldens(Checks *checks, Text *found, const Diag *diag)
+{
+    VEC_EACH (stack, &checks->request.probes->stacks) {
+        const TensorEntry *golden = tensor_set_find(&checks->goldens, stack->name);
+        if (!golden || shape_elements(&stack->type.shape) == 0)
+            continue;
+        if (tensor_entry_has_other_shape(golden, &stack->type)) {
+            diag_notice(diag,
+                        "warning: %s is not compared: it has another shape than probe '%s', which "
+                        "is %s",
+                        golden->place, stack->name, shape_text(&stack->type.shape).text);
+            continue;
+        }
+        VEC_PUSH(&checks->probe_goldens, (ProbeGolden){stack, golden});
+        append_name(found, golden->place);
+    }
+}
+
 static bool find_goldens(Checks *checks, TensorList tensors, Diag *diag)
 {
-    const char *folder = checks->request.golden_path;
+    const char *path = checks->request.golden_path;
     const Inputs *inputs = checks->request.inputs;
-    if (!list_tensor_files(folder, "golden", &checks->goldens, &checks->arena, diag) ||
+    if (!tensor_set_open(&checks->goldens, path, "golden", diag) ||
         !check_all_or_no_inputs(inputs, tensors, diag))
         return false;
-    if (!is_same_file(folder, settings_text(&inputs->request.setup->resolved, "inputs", NULL)))
-        warn_of_stray_files(&checks->goldens, tensors, diag);
+    if (!is_same_file(path, settings_text(&inputs->request.setup->resolved, "inputs", NULL)))
+        warn_of_strays(&checks->goldens, tensors, probe_names(checks->request.probes), diag);
 
     Text found = {0};
     Text lacking = {0};
+    find_probe_goldens(checks, &found, diag);
     VEC_EACH (tensor, &tensors) {
-        const char *path = golden_path(checks, tensor);
-        if (path)
-            text_printf(&found, "%s%s", found.count ? ", " : "", path);
+        const TensorEntry *golden = golden_of(checks, tensor);
+        if (golden)
+            append_name(&found, golden->place);
         else if (role_is_result(tensor->role))
-            text_printf(&lacking, "%s%s", lacking.count ? ", " : "", tensor->name);
+            append_name(&lacking, tensor->name);
     }
     if (found.count)
         diag_notice(diag, "comparing with %s", found.items);
     else
-        diag_invalid(diag, (Site){folder, 0},
-                     "nothing to compare: there is no NAME.npy or NAME.bin for %s",
+        diag_invalid(diag, (Site){path, 0}, "nothing to compare: there is no tensor here for %s",
                      lacking.count ? lacking.items : "any output");
     if (found.count && lacking.count)
         diag_notice(diag, "warning: not compared, for want of an expected file: %s", lacking.items);
@@ -75,19 +101,30 @@ bool checks_are_wanted(const Checks *checks)
     return checks->request.graph || checks->request.golden_path;
 }
 
+bool checks_need_probes(const Checks *checks)
+{
+    return checks->probe_goldens.count > 0;
+}
+
 int64_t checks_memory_bytes(const Checks *checks, TensorList tensors)
 {
     int64_t bytes = checks->request.graph ? evaluation_peak_bytes(checks->request.graph) : 0;
     VEC_EACH (tensor, &tensors) {
         if (tensor->role == ROLE_INOUT && checks_are_wanted(checks))
             bytes = add_saturating(bytes, tensor_bytes(&tensor->type));
-        if (golden_path(checks, tensor))
+        if (golden_of(checks, tensor))
             bytes = add_saturating(bytes, tensor_bytes(&tensor->type));
     }
     return bytes;
 }
 
 // ---- Before the program runs
+
+bool checks_judge_probes(Checks *checks, Diag *diag)
+{
+    return compare_probes(checks->request.probes, &checks->probe_goldens, &checks->records,
+                          &checks->mismatch, &checks->arena, diag);
+}
 
 // The graph's tensors start as the program's; a `reference` may have constants of its own.
 static bool evaluate(const ChecksRequest *request, const Program *program,
@@ -129,6 +166,33 @@ bool checks_begin(Checks *checks, const Program *program, const HostTensor *cont
 
 // ---- After it
 
+// The output is judged a second time, to mark which of its elements are wrong.
+static const char *locate(const Program *program, uint32_t index, AcceptanceInput input,
+                          Arena *arena)
+{
+    const Tensor *tensor = &program->tensors.items[index];
+    Text text = {0};
+    input.wrong_flags = MEM_NEW(uint8_t, (size_t)shape_elements(&tensor->type.shape));
+    const Acceptance result = acceptance_judge(&input);
+    locate_wrong_elements(&result.wrong, tensor->name, &tensor->type.shape, &text);
+    locate_writers(program, index, input.wrong_flags, &text);
+    const char *location = arena_string(arena, text_string(&text));
+    free(input.wrong_flags);
+    VEC_FREE(&text);
+    return location;
+}
+
+static void tell_of_mismatch(const CheckRecord *check, const Acceptance *result, Site site,
+                             Text *message)
+{
+    Diag line = {0};
+    diag_fault(
+        &line, site, "mismatch", "'%s' %s %s: %s\n  %s", check->tensor,
+        acceptance_only_shares_faults(result) ? "is not finite, and neither is" : "differs from",
+        check->golden ? check->golden : "the naive evaluator's", check->detail, check->location);
+    text_printf(message, "%s%s", message->count ? "\n" : "", line.message);
+}
+
 static bool judge(Checks *checks, const Program *program, uint32_t index, AcceptanceInput input,
                   const char *golden, Diag *diag)
 {
@@ -137,12 +201,21 @@ static bool judge(Checks *checks, const Program *program, uint32_t index, Accept
     Acceptance result;
     if (!program_judge_tensor(program, index, &input, &rounded, &result, diag))
         return false;
-    host_tensor_free(&rounded);
     Text detail = {0};
     acceptance_describe(&result, tensor->name, &tensor->type.shape, &detail);
-    VEC_PUSH(&checks->records, (CheckRecord){tensor->name, golden, result.passed, result.max_error,
-                                             arena_string(&checks->arena, text_string(&detail))});
+    const CheckRecord check = {
+        .tensor = tensor->name,
+        .golden = golden,
+        .passed = result.passed,
+        .max_error = result.max_error,
+        .detail = arena_string(&checks->arena, text_string(&detail)),
+        .location = result.passed ? NULL : locate(program, index, input, &checks->arena),
+    };
+    VEC_PUSH(&checks->records, check);
+    if (!check.passed)
+        tell_of_mismatch(&check, &result, tensor->site, &checks->mismatch);
     VEC_FREE(&detail);
+    host_tensor_free(&rounded);
     return true;
 }
 
@@ -161,16 +234,16 @@ static bool compare_tensor(Checks *checks, const Program *program, uint32_t inde
         if (!judge(checks, program, index, input, NULL, diag))
             return false;
     }
-    const char *path = golden_path(checks, tensor);
+    const TensorEntry *entry = golden_of(checks, tensor);
     HostTensor golden = {0};
-    if (!path)
+    if (!entry)
         return true;
-    if (!tensor_file_read_expected(path, &tensor->type, &golden, diag))
+    if (!tensor_entry_read(entry, &tensor->type, &golden, NULL, diag))
         return false;
-    uint8_t *written_rows = values_written_rows(program, index);
+    uint8_t *written_rows = program_written_rows(program, index);
     input.expected = &golden;
     input.written_rows = written_rows;
-    const bool ok = judge(checks, program, index, input, path, diag);
+    const bool ok = judge(checks, program, index, input, entry->place, diag);
     free(written_rows);
     host_tensor_free(&golden);
     return ok;
@@ -207,52 +280,45 @@ static void describe_odd_values(const ValuesReport *report, const Evaluation *ev
                        .text);
 }
 
-static void report_mismatch(const Program *program, const CheckRecord *check, Diag *diag)
-{
-    const Site site = program->tensors.items[program_find_tensor(program, check->tensor)].site;
-    Diag line = {0};
-    diag_fault(&line, site, "mismatch", "'%s' differs from %s: %s", check->tensor,
-               check->golden ? check->golden : "the naive evaluator's", check->detail);
-    diag_append(diag, "%s%s", diag_ok(diag) ? "" : "\n", line.message);
-    diag->status = STATUS_FAULT;
-}
-
 bool checks_judge(Checks *checks, const Program *program, const HostTensor *contents,
                   const ValuesReport *report, Diag *diag)
 {
     if (!checks_are_wanted(checks))
         return true;
+    const bool probes_pass = checks_need_probes(checks) && !checks->mismatch.count;
     for (uint32_t i = 0; i < program->tensors.count; i++)
         if (role_is_result(program->tensors.items[i].role) &&
             !compare_tensor(checks, program, i, &contents[i], diag))
             return false;
-    VEC_EACH (check, &checks->records)
-        if (!check->passed)
-            report_mismatch(program, check, diag);
 
+    Text *mismatch = &checks->mismatch;
     Text remarks = {0};
+    if (mismatch->count && probes_pass)
+        text_printf(mismatch, "\nevery probe that was compared passes");
     describe_odd_values(report, &checks->evaluation, &remarks);
-    if (remarks.count && diag_ok(diag))
-        diag_notice(diag, "%s", remarks.items);
+    if (remarks.count && mismatch->count)
+        text_printf(mismatch, "\n%s", remarks.items);
     else if (remarks.count)
-        diag_append(diag, "\n%s", remarks.items);
+        diag_notice(diag, "%s", remarks.items);
     VEC_FREE(&remarks);
-    if (!diag_ok(diag))
-        checks->mismatch = arena_string(&checks->arena, diag->message);
-    return diag_ok(diag);
+    checks->has_mismatch = mismatch->count > 0;
+    if (!checks->has_mismatch)
+        return true;
+    diag->status = STATUS_FAULT;
+    return diag_append(diag, "%s", mismatch->items);
 }
 
 void checks_end(Checks *checks)
 {
-    VEC_EACH (copy, &checks->previous)
-        host_tensor_free(copy);
-    VEC_FREE(&checks->previous);
+    host_tensors_free(&checks->previous);
     evaluation_free(&checks->evaluation);
 }
 
 void checks_free(Checks *checks)
 {
-    VEC_FREE(&checks->goldens);
+    tensor_set_close(&checks->goldens);
+    VEC_FREE(&checks->probe_goldens);
+    VEC_FREE(&checks->mismatch);
     VEC_FREE(&checks->records);
     arena_free(&checks->arena);
 }

@@ -2,7 +2,7 @@
 // (--golden). A run calls the functions below in order.
 #pragma once
 
-#include "driver/run/inputs.h"
+#include "driver/run/probe_checks.h"
 #include "frontend/eval/eval.h"
 #include "sim/values/values.h"
 
@@ -11,19 +11,22 @@ typedef struct {
     const Graph *graph;      // to evaluate, or NULL
     const char *golden_path; // or NULL
     const Inputs *inputs;
+    Probes *probes;
     int32_t jobs;
 } ChecksRequest;
 
 // Zero-initialised, it checks nothing. Release it with checks_free.
 typedef struct {
     ChecksRequest request;
-    TensorFiles goldens;
-    VEC(CheckRecord) records; // one for each comparison
-    const char *mismatch;     // the message of the checks that failed, or NULL
+    TensorSet goldens;
+    ProbeGoldens probe_goldens;
+    CheckRecords records; // one for each comparison
+    Text mismatch;        // tells of those that failed
+    bool has_mismatch;    // checks_judge made every comparison, and some failed
     Arena arena;
 
     // These last from checks_begin to checks_end.
-    VEC(HostTensor) previous; // by tensor: what the in-place ones held before the run
+    HostTensors previous; // by tensor: what the in-place ones held before the run
     Evaluation evaluation;
 } Checks;
 
@@ -31,9 +34,13 @@ typedef struct {
 bool checks_open(Checks *checks, const ChecksRequest *request, TensorList tensors, Diag *diag);
 
 bool checks_are_wanted(const Checks *checks);
+bool checks_need_probes(const Checks *checks);
 
 // Returns the host memory that checking takes, beyond that of the run itself.
 int64_t checks_memory_bytes(const Checks *checks, TensorList tensors);
+
+// Compares the probes, which have been executed. checks_judge reports a mismatch.
+bool checks_judge_probes(Checks *checks, Diag *diag);
 
 // `contents` are those of the program's tensors, before it runs.
 bool checks_begin(Checks *checks, const Program *program, const HostTensor *contents, Diag *diag);

@@ -1,7 +1,6 @@
 #include "driver/run/inputs.h"
 
 #include "base/tensor/generate.h"
-#include "base/tensor/tensor_file.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -17,24 +16,37 @@ static const Binding *find_binding(const Inputs *inputs, const char *tensor)
 // Where one tensor's contents come from. With none of the three, they are generated.
 typedef struct {
     const Binding *binding;
-    const char *path;
-    const InputRecord *stored; // which may also name `path`
+    const TensorEntry *file;
+    const InputRecord *stored; // which may also have led to `file`
 } Supply;
+
+static const TensorEntry *find_stored_file(const Inputs *inputs, const InputRecord *input)
+{
+    const uint32_t set = input->path && !input->contents
+                             ? map_get(&inputs->stored_file_index, input->path, strlen(input->path))
+                             : NO_INDEX;
+    return set == NO_INDEX ? NULL
+                           : tensor_set_find(&inputs->stored_files.items[set], input->tensor);
+}
 
 static Supply find_supply(const Inputs *inputs, const Tensor *tensor)
 {
     if (!role_is_input(tensor->role))
         return (Supply){0};
-    const Setup *setup = inputs->request.setup;
-    Supply supply = {.binding = find_binding(inputs, tensor->name)};
-    if (!supply.binding)
-        supply.path = tensor_file_path(&inputs->files, tensor->name);
-    if (supply.binding || (supply.path && !setup->inputs_are_stored))
-        return supply;
-    VEC_EACH (input, &setup->stored_inputs)
+    const Binding *binding = find_binding(inputs, tensor->name);
+    const TensorEntry *file = tensor_set_find(&inputs->files, tensor->name);
+    if (binding || file)
+        return (Supply){.binding = binding, .file = binding ? NULL : file};
+    VEC_EACH (input, &inputs->request.setup->stored_inputs)
         if (text_equal(input->tensor, tensor->name))
-            supply.stored = input;
-    return supply;
+            return (Supply){.file = find_stored_file(inputs, input), .stored = input};
+    return (Supply){0};
+}
+
+const char *inputs_path_of(const Inputs *inputs, const Tensor *tensor)
+{
+    const TensorEntry *file = find_supply(inputs, tensor).file;
+    return file ? file->path : NULL;
 }
 
 static bool has_stored_contents(Supply supply)
@@ -44,20 +56,36 @@ static bool has_stored_contents(Supply supply)
 
 static bool has_contents(Supply supply)
 {
-    return supply.binding || supply.path || has_stored_contents(supply);
+    return supply.binding || supply.file || has_stored_contents(supply);
+}
+
+// An archive is opened once, however many inputs it holds. A run without values seldom needs its
+// files, so it takes a damaged one for one that is gone.
+static bool open_stored_file(Inputs *inputs, const char *path, Diag *diag)
+{
+    if (access(path, R_OK) != 0)
+        return true;
+    uint32_t *index = map_entry(&inputs->stored_file_index, path, strlen(path));
+    if (*index != NO_INDEX)
+        return true;
+    *index = (uint32_t)inputs->stored_files.count;
+    VEC_PUSH(&inputs->stored_files, (TensorSet){0});
+    const bool may_fail = inputs->request.timing_only;
+    return tensor_set_open(&VEC_LAST(&inputs->stored_files), path, "inputs",
+                           may_fail ? &(Diag){0} : diag) ||
+           may_fail;
 }
 
 bool inputs_open(Inputs *inputs, const InputsRequest *request, Diag *diag)
 {
     const Setup *setup = request->setup;
-    const char *folder = settings_text(&setup->resolved, "inputs", NULL);
+    const char *path = settings_text(&setup->resolved, "inputs", NULL);
     inputs->request = *request;
-    if (!setup->inputs_are_stored)
-        return !folder || list_tensor_files(folder, "inputs", &inputs->files, &inputs->arena, diag);
     VEC_EACH (input, &setup->stored_inputs)
-        if (!input->contents && input->path && access(input->path, R_OK) == 0)
-            VEC_PUSH(&inputs->files, (TensorFile){input->tensor, input->path});
-    return true;
+        if (input->path && !input->contents && !open_stored_file(inputs, input->path, diag))
+            return false;
+    return !path || setup->inputs_are_stored ||
+           tensor_set_open(&inputs->files, path, "inputs", diag);
 }
 
 // ---- Loading
@@ -98,11 +126,31 @@ bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *content
         return host_tensor_alloc(contents, &tensor->type, diag);
     if (!has_contents(supply))
         return generate(inputs, tensor, &tensor->init, contents, diag);
-    if (supply.path)
-        return tensor_file_read(supply.path, &tensor->type, contents, NULL, diag);
+    if (supply.file)
+        return tensor_entry_read(supply.file, &tensor->type, contents, NULL, diag);
     const InitRecipe copy = {
         .kind = INIT_DATA, .data = supply.binding ? supply.binding->data : supply.stored->contents};
     return check_size(supply, tensor, diag) && generate(inputs, tensor, &copy, contents, diag);
+}
+
+bool inputs_load_all(const Inputs *inputs, const Program *program, HostTensors *contents,
+                     Diag *diag)
+{
+    VEC_OF_ZEROS(contents, program->tensors.count);
+    for (size_t i = 0; i < contents->count; i++) {
+        const Tensor *tensor = &program->tensors.items[i];
+        if (tensor->role != ROLE_WORKSPACE &&
+            !inputs_load(inputs, tensor, &contents->items[i], diag))
+            return false;
+    }
+    return true;
+}
+
+void host_tensors_free(HostTensors *tensors)
+{
+    VEC_EACH (tensor, tensors)
+        host_tensor_free(tensor);
+    VEC_FREE(tensors);
 }
 
 bool inputs_supply(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag)
@@ -140,9 +188,9 @@ static bool hash_input(Inputs *inputs, Supply supply, const Tensor *tensor, Inpu
             return false;
         record->hash = arena_string(
             &inputs->arena, content_hash(supply.binding->data, supply.binding->size_bytes).text);
-    } else if (supply.path) {
+    } else if (supply.file) {
         ContentHash hash;
-        if (!tensor_file_hash(supply.path, &tensor->type, &hash, diag))
+        if (!tensor_entry_read(supply.file, &tensor->type, NULL, &hash, diag))
             return false;
         record->hash = arena_string(&inputs->arena, hash.hex);
     }
@@ -157,15 +205,15 @@ static bool record_input(Inputs *inputs, const Tensor *tensor, Diag *diag)
         VEC_PUSH(&inputs->records, *supply.stored);
         return true;
     }
-    if (supply.stored && !supply.path)
+    if (supply.stored && !supply.file)
         diag_notice(diag, "the stored run read '%s' from %s, which is not here, so it is generated",
                     tensor->name, supply.stored->path ? supply.stored->path : "memory");
 
-    InputRecord record = {.tensor = tensor->name, .path = supply.path};
+    InputRecord record = {.tensor = tensor->name, .path = supply.file ? supply.file->path : NULL};
     if (!hash_input(inputs, supply, tensor, &record, diag))
         return false;
     if (tensor->shaped_program) {
-        if (record.hash && !check_shaping_input(inputs, tensor, supply.path, diag))
+        if (record.hash && !check_shaping_input(inputs, tensor, record.path, diag))
             return false;
         record.contents = tensor->init.data;
         record.size_bytes = row_major_bytes(&tensor->type);
@@ -208,23 +256,41 @@ void inputs_list_generated(const Inputs *inputs, TensorList tensors, Text *names
     }
 }
 
-static void tell_of_inputs(const Inputs *inputs, TensorList tensors, const Diag *diag)
+// Returns whether some file is named like an input.
+static bool warn_of_unused_files(const Inputs *inputs, TensorList tensors, NameList probes,
+                                 const Diag *diag)
+{
+    bool has_input = false;
+    VEC_EACH (tensor, &tensors) {
+        const TensorEntry *file = tensor_set_find(&inputs->files, tensor->name);
+        has_input |= file && role_is_input(tensor->role);
+        if (file && tensor->role == ROLE_OUTPUT && !inputs->request.has_goldens)
+            diag_notice(diag, "warning: %s is ignored: '%s' is an output", file->place, file->name);
+    }
+    warn_of_strays(&inputs->files, tensors, probes, diag);
+    return has_input;
+}
+
+// Whoever names files does not expect a run on generated data alone.
+static bool tell_of_generated_inputs(const Inputs *inputs, TensorList tensors, bool has_input_file,
+                                     Diag *diag)
 {
     const InputsRequest *request = &inputs->request;
-    VEC_EACH (file, &inputs->files) {
-        const Tensor *tensor = tensor_list_find(tensors, file->tensor);
-        if (tensor && tensor->role == ROLE_OUTPUT && !request->has_goldens)
-            diag_notice(diag, "warning: %s is ignored: '%s' is an output", file->path,
-                        file->tensor);
-    }
-    warn_of_stray_files(&inputs->files, tensors, diag);
+    const char *path = settings_text(&request->setup->resolved, "inputs", NULL);
     Text names = {0};
     inputs_list_generated(inputs, tensors, &names);
-    if (names.count &&
-        (!request->timing_only || settings_find(&request->setup->resolved, "inputs")))
+    const bool ok = !names.count || !path || has_input_file;
+    if (!ok)
+        diag_invalid(
+            diag, (Site){path, 0},
+            "nothing here supplies an input; give NAME.npy or NAME.bin files, or an .npz or "
+            ".safetensors file with these names: %s",
+            names.items);
+    else if (names.count && (path || !request->timing_only))
         diag_notice(diag, "inputs with no file are generated from seed %" PRIu64 ": %s",
                     request->setup->seed, names.items);
     VEC_FREE(&names);
+    return ok;
 }
 
 static int compare_records(const void *a, const void *b)
@@ -232,7 +298,7 @@ static int compare_records(const void *a, const void *b)
     return strcmp(((const InputRecord *)a)->tensor, ((const InputRecord *)b)->tensor);
 }
 
-bool inputs_match(Inputs *inputs, TensorList tensors, Diag *diag)
+bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *diag)
 {
     for (size_t i = 0; i < inputs->request.binding_count; i++)
         if (!check_bound_name(&inputs->request.bindings[i], tensors, diag))
@@ -241,14 +307,19 @@ bool inputs_match(Inputs *inputs, TensorList tensors, Diag *diag)
         if (role_is_input(tensor->role) && !record_input(inputs, tensor, diag))
             return false;
     VEC_SORT(&inputs->records, compare_records);
-    if (!inputs->request.setup->inputs_are_stored)
-        tell_of_inputs(inputs, tensors, diag);
-    return true;
+    if (inputs->request.setup->inputs_are_stored)
+        return true;
+    const bool has_input_file = warn_of_unused_files(inputs, tensors, probes, diag);
+    return tell_of_generated_inputs(inputs, tensors, has_input_file, diag);
 }
 
 void inputs_free(Inputs *inputs)
 {
-    VEC_FREE(&inputs->files);
+    tensor_set_close(&inputs->files);
+    VEC_EACH (set, &inputs->stored_files)
+        tensor_set_close(set);
+    VEC_FREE(&inputs->stored_files);
+    map_free(&inputs->stored_file_index);
     VEC_FREE(&inputs->records);
     arena_free(&inputs->arena);
 }

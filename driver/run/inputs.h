@@ -24,8 +24,10 @@ typedef struct {
 // Zero-initialise it, and release it with inputs_free.
 typedef struct {
     InputsRequest request;
-    TensorFiles files;
-    InputRecords records; // what the store keeps, by name; inputs_match fills it
+    TensorSet files;             // those that `inputs` names
+    VEC(TensorSet) stored_files; // those that a stored run read, and that are still there
+    Map stored_file_index;       // by path
+    InputRecords records;        // what the store keeps, by name; inputs_match fills it
     Arena arena;
 } Inputs;
 
@@ -36,11 +38,21 @@ bool inputs_open(Inputs *inputs, const InputsRequest *request, Diag *diag);
 bool inputs_supply(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag);
 
 // Checks the files and bindings against the tensors, warns of those that go unused, and records
-// the others.
-bool inputs_match(Inputs *inputs, TensorList tensors, Diag *diag);
+// the others. Files that supply no input at all are refused.
+bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *diag);
 
 // Allocates any tensor but workspace, with the contents that it has before the run.
 bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *contents, Diag *diag);
+
+typedef VEC(HostTensor) HostTensors;
+
+// Loads all of a program's tensors into an empty list. Free it whether or not this succeeds.
+bool inputs_load_all(const Inputs *inputs, const Program *program, HostTensors *contents,
+                     Diag *diag);
+void host_tensors_free(HostTensors *tensors);
+
+// Returns the file that supplies a tensor, or NULL.
+const char *inputs_path_of(const Inputs *inputs, const Tensor *tensor);
 
 // Tells whether the user meant to supply any input.
 bool inputs_are_given(const Inputs *inputs);

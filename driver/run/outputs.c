@@ -1,5 +1,6 @@
 #include "driver/run/outputs.h"
 
+#include "base/file.h"
 #include "base/tensor/tensor_file.h"
 
 #include <errno.h>
@@ -23,9 +24,22 @@ bool outputs_make_folder(const char *folder, Diag *diag)
                                   strerror(cause));
 }
 
+static char *file_of(const char *folder, const char *name)
+{
+    return mem_printf("%s/%s.npy", folder, name);
+}
+
+bool outputs_would_replace(const char *folder, const char *name, const char *path)
+{
+    char *file = file_of(folder, name);
+    const bool is_same = is_same_file(file, path);
+    free(file);
+    return is_same;
+}
+
 bool outputs_write(const char *folder, const char *name, const HostTensor *contents, Diag *diag)
 {
-    char *path = mem_printf("%s/%s.npy", folder, name);
+    char *path = file_of(folder, name);
     const bool ok = tensor_file_write(path, contents, diag);
     free(path);
     return ok;

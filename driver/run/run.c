@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "driver/run/advice.h"
 #include "driver/run/checks.h"
+#include "driver/run/locate.h"
 #include "driver/run/outputs.h"
 #include "driver/run/source/open.h"
 #include "frontend/graph/print.h"
@@ -20,6 +21,7 @@ struct Run {
     Source *source;
     Setup setup;
     Inputs inputs;
+    Probes probes;
     Checks checks;
     KernelTrace trace; // its program is written by hand, or added by compiling
     SourceRecords source_records;
@@ -29,9 +31,12 @@ struct Run {
     LabelRecord *label_records;
     bool is_verified;
     SimResult result;
-    VEC(HostTensor) contents; // of the program's tensors, once values are computed
+    HostTensors contents; // of the program's tensors, once values are computed
     Metrics metrics;
     bool has_ended;
+    const char *mismatch; // what the checks said, if the run ended and failed them
+    Warnings warnings;
+    Arena arena;
 };
 
 const char *const stage_names[STAGE_COUNT] = {"graph", "tiles", "tasks", "isa"};
@@ -83,35 +88,50 @@ static bool open_inputs(Run *run, Diag *diag)
     return inputs_open(&run->inputs, &request, diag);
 }
 
-static bool trace(Run *run, Diag *diag)
+static BuildRequest build_request(Run *run)
 {
     const Setup *setup = &run->setup;
-    const BuildRequest request = {.chip = &setup->chip,
-                                  .settings = &setup->resolved,
-                                  .scheduler = setup->scheduler,
-                                  .seed = setup->seed,
-                                  .timing_only = run->options.timing_only,
-                                  .supply = inputs_supply,
-                                  .supply_context = &run->inputs};
+    return (BuildRequest){.chip = &setup->chip,
+                          .settings = &setup->resolved,
+                          .scheduler = setup->scheduler,
+                          .seed = setup->seed,
+                          .timing_only = run->options.timing_only,
+                          .supply = inputs_supply,
+                          .supply_context = &run->inputs};
+}
+
+static bool trace(Run *run, Diag *diag)
+{
+    const BuildRequest request = build_request(run);
     if (!source_trace(run->source, &request, &run->trace, diag))
         return false;
+    // The graph of a hand schedule is its reference, which is never compiled.
+    if (!run->trace.program)
+        probes_list(&run->probes, run->trace.graph);
     VEC_EACH (text, &run->trace.sources)
         VEC_PUSH(&run->source_records, (SourceRecord){text->name, text->text});
     return true;
 }
 
-static bool check_outputs_folder(const Run *run, Diag *diag)
+// Refuses an --outputs that could overwrite what `option` names, which is a folder or one file.
+static bool check_outputs_spare(const Run *run, const char *option, const char *path, Diag *diag)
 {
     const char *folder = run->options.outputs_dir;
-    if (is_same_file(folder, settings_text(&run->setup.resolved, "inputs", NULL)))
-        return diag_invalid(
-            diag, (Site){folder, 0},
-            "--outputs may not be the inputs folder, whose files it could overwrite");
-    if (is_same_file(folder, run->options.golden_dir))
-        return diag_invalid(
-            diag, (Site){folder, 0},
-            "--outputs may not be the golden folder, whose files it would overwrite");
-    return true;
+    if (!folder || !path)
+        return true;
+    if (is_same_file(folder, path))
+        return diag_invalid(diag, (Site){folder, 0},
+                            "--outputs may not be the %s folder, whose files it could overwrite",
+                            option);
+    const TensorList tensors = declared_tensors(run);
+    bool replaces = false;
+    VEC_EACH (tensor, &tensors)
+        replaces |=
+            role_is_result(tensor->role) && outputs_would_replace(folder, tensor->name, path);
+    VEC_EACH (name, &run->probes.names)
+        replaces |= outputs_would_replace(folder, *name, path);
+    return !replaces ||
+           diag_invalid(diag, (Site){path, 0}, "--outputs would overwrite this --%s file", option);
 }
 
 // Refuses at once a --check, --golden or --outputs that could not be honoured.
@@ -130,8 +150,11 @@ static bool open_checks(Run *run, Diag *diag)
     const ChecksRequest request = {.graph = options->check ? run->trace.graph : NULL,
                                    .golden_path = options->golden_dir,
                                    .inputs = &run->inputs,
+                                   .probes = &run->probes,
                                    .jobs = (int32_t)options->jobs};
-    return check_outputs_folder(run, diag) &&
+    return check_outputs_spare(run, "inputs", settings_text(&run->setup.resolved, "inputs", NULL),
+                               diag) &&
+           check_outputs_spare(run, "golden", options->golden_dir, diag) &&
            checks_open(&run->checks, &request, declared_tensors(run), diag);
 }
 
@@ -144,7 +167,8 @@ Run *run_open_source(Source *source, const Settings *settings, const RunOptions 
     run->options = *options;
     run->source = source;
     if (!source_resolve(source, settings, NULL, &run->setup, diag) || !open_inputs(run, diag) ||
-        !trace(run, diag) || !inputs_match(&run->inputs, declared_tensors(run), diag) ||
+        !trace(run, diag) ||
+        !inputs_match(&run->inputs, declared_tensors(run), probe_names(&run->probes), diag) ||
         !open_checks(run, diag)) {
         run_free(run);
         return NULL;
@@ -174,10 +198,15 @@ static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
     }
     if (!traced->program || !carry_on(run, diag))
         return false;
-    run->is_verified = program_verify(traced->program, diag);
-    if (!run->is_verified)
+    if (!program_verify(traced->program, diag)) {
         source_explain_fault(run->source, &run->setup, diag);
-    return run->is_verified;
+        return false;
+    }
+    run->is_verified = true;
+    locate_unwritten_outputs(traced->program, &run->warnings, &run->arena);
+    VEC_EACH (warning, &run->warnings)
+        diag_notice(diag, "%s", *warning);
+    return true;
 }
 
 bool run_compile(Run *run, Diag *diag)
@@ -207,6 +236,15 @@ bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag)
 
 // ---- Simulating
 
+static bool check_fits_host(int64_t needed_bytes, Diag *diag)
+{
+    return needed_bytes <= host_memory_bytes() ||
+           diag_invalid(diag, NO_SITE,
+                        "the values of this run need %s of host memory, and the limit here is %s; "
+                        "--timing-only gives the same cycles without them",
+                        bytes_text(needed_bytes).text, bytes_text(host_memory_bytes()).text);
+}
+
 static bool check_host_memory(const Run *run, Diag *diag)
 {
     if (run->options.timing_only)
@@ -217,23 +255,8 @@ static bool check_host_memory(const Run *run, Diag *diag)
         needed = add_saturating(needed, tensor_bytes(&tensor->type));
     if (run->is_verified)
         needed = values_memory_bytes(run->trace.program, (int32_t)run->options.jobs);
-    needed = add_saturating(needed, checks_memory_bytes(&run->checks, tensors));
-    return needed <= host_memory_bytes() ||
-           diag_invalid(diag, NO_SITE,
-                        "the values of this run need %s of host memory, and the limit here is %s; "
-                        "--timing-only gives the same cycles without them",
-                        bytes_text(needed).text, bytes_text(host_memory_bytes()).text);
-}
-
-static bool load_contents(Run *run, Diag *diag)
-{
-    const TensorList tensors = declared_tensors(run);
-    VEC_OF_ZEROS(&run->contents, tensors.count);
-    for (size_t i = 0; i < tensors.count; i++)
-        if (tensors.items[i].role != ROLE_WORKSPACE &&
-            !inputs_load(&run->inputs, &tensors.items[i], &run->contents.items[i], diag))
-            return false;
-    return true;
+    return check_fits_host(add_saturating(needed, checks_memory_bytes(&run->checks, tensors)),
+                           diag);
 }
 
 static bool write_outputs(const Run *run, Diag *diag)
@@ -247,6 +270,37 @@ static bool write_outputs(const Run *run, Diag *diag)
     return true;
 }
 
+static bool write_probes(const Run *run, Diag *diag)
+{
+    bool ok = true;
+    VEC_EACH (stack, &run->probes.stacks) {
+        HostTensor stacked = {0};
+        ok = ok && (shape_elements(&stack->type.shape) == 0 ||
+                    (probes_stack(&run->probes, stack, &stacked, diag) &&
+                     outputs_write(run->options.outputs_dir, stack->name, &stacked, diag)));
+        host_tensor_free(&stacked);
+    }
+    return ok;
+}
+
+// The probes' program ends before the kernel's own begins, so the two never hold memory together.
+static bool compute_probes(Run *run, Diag *diag)
+{
+    const RunOptions *options = &run->options;
+    Probes *probes = &run->probes;
+    if (!checks_need_probes(&run->checks) && !(options->outputs_dir && probes->stacks.count))
+        return true;
+    const BuildRequest request = build_request(run);
+    const ValuesOptions values = {.jobs = (int32_t)options->jobs, .cancel = options->cancel};
+    const bool ok = probes_compile(probes, &run->trace.sources, &request, diag) &&
+                    check_fits_host(values_memory_bytes(probes->program, values.jobs), diag) &&
+                    probes_execute(probes, &run->inputs, &values, diag) &&
+                    (!options->outputs_dir || write_probes(run, diag)) &&
+                    checks_judge_probes(&run->checks, diag);
+    probes_end(probes);
+    return ok;
+}
+
 static bool compute_values(Run *run, Diag *diag)
 {
     const RunOptions *options = &run->options;
@@ -256,11 +310,14 @@ static bool compute_values(Run *run, Diag *diag)
                                   .cancel = options->cancel};
     ValuesReport report = {0};
     const bool ok = (!options->outputs_dir || outputs_make_folder(options->outputs_dir, diag)) &&
-                    load_contents(run, diag) &&
+                    compute_probes(run, diag) &&
+                    inputs_load_all(&run->inputs, program, &run->contents, diag) &&
                     checks_begin(&run->checks, program, run->contents.items, diag) &&
                     values_run(program, run->contents.items, &values, &report, diag) &&
                     (!options->outputs_dir || write_outputs(run, diag)) &&
                     checks_judge(&run->checks, program, run->contents.items, &report, diag);
+    if (run->checks.has_mismatch)
+        run->mismatch = arena_string(&run->arena, diag->message);
     checks_end(&run->checks);
     values_report_free(&report);
     return ok;
@@ -302,7 +359,7 @@ static bool simulate_with_values(Run *run, Diag *diag)
     if (!diag_ok(&passes.timing)) {
         diag->status = passes.timing.status;
         memcpy(diag->message, passes.timing.message, sizeof diag->message);
-        run->checks.mismatch = NULL;
+        run->mismatch = NULL;
     }
     return diag_ok(diag);
 }
@@ -314,7 +371,7 @@ bool run_simulate(Run *run, Diag *diag)
         return false;
     const bool ok =
         run->options.timing_only ? simulate_timing(run, diag) : simulate_with_values(run, diag);
-    run->has_ended = ok || run->checks.mismatch;
+    run->has_ended = ok || run->mismatch;
     if (ok)
         metrics_measure(&run->metrics, &run->setup.chip, &run->result);
     if (run->has_ended && run->checks.records.count)
@@ -332,7 +389,7 @@ bool run_has_record(const Run *run)
 bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag)
 {
     const RunOptions *options = &run->options;
-    const bool ok = !run->checks.mismatch;
+    const bool ok = !run->mismatch;
     const RunOrigin origin = origin_of(run);
     const RunRecord record = {
         .origin = &origin,
@@ -344,11 +401,13 @@ bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag)
         .has_timeline = ok && options->keep_timeline,
         .checks = run->checks.records.items,
         .check_count = run->checks.records.count,
+        .warnings = run->warnings.items,
+        .warning_count = run->warnings.count,
         .metrics = &run->metrics,
         .program = run->trace.program,
         .labels = run->label_records,
         .result = run_result(run),
-        .error = run->checks.mismatch,
+        .error = run->mismatch,
     };
     return store_add_run(store, &record, run_id, diag);
 }
@@ -366,13 +425,14 @@ void run_free(Run *run)
 {
     if (!run)
         return;
-    VEC_EACH (tensor, &run->contents)
-        host_tensor_free(tensor);
-    VEC_FREE(&run->contents);
+    host_tensors_free(&run->contents);
+    VEC_FREE(&run->warnings);
+    arena_free(&run->arena);
     sim_result_free(&run->result);
     workloads_free(&run->workloads);
     free(run->label_records);
     checks_free(&run->checks);
+    probes_free(&run->probes);
     inputs_free(&run->inputs);
     VEC_FREE(&run->source_records);
     kernel_trace_free(&run->trace);
@@ -418,7 +478,7 @@ const Workloads *run_workloads(const Run *run)
 
 const SimResult *run_result(const Run *run)
 {
-    return run->has_ended && !run->checks.mismatch ? &run->result : NULL;
+    return run->has_ended && !run->mismatch ? &run->result : NULL;
 }
 
 const HostTensor *run_tensor(const Run *run, uint32_t index)

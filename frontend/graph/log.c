@@ -147,7 +147,10 @@ bool log_replay(const char *text, const char *name, Builder *builder, Diag *diag
         const size_t length = strcspn(text, "\n");
         replay.place.line++;
         replay.line.count = 0;
-        text_append(&replay.line, text, length);
+        size_t kept = length;
+        while (kept && (text[kept - 1] == ' ' || text[kept - 1] == '\t'))
+            kept--;
+        text_append(&replay.line, text, kept);
         text += length + (text[length] != '\0');
     } while (replay_line(&replay, replay.line.items) && *text);
     VEC_FREE(&replay.values);

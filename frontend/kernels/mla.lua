@@ -5,6 +5,15 @@ local mla = {}
 
 local NORM_EPS = 1e-5
 
+-- A reference that computes more finely drifts from stage to stage, so a probe gets the tolerance of
+-- mla_decode's output. That still tells a wrong stage from a right one.
+local LOOSE = { eps = 0.03, tol = 0.1 }
+mla.PROBE_TOLERANCE = LOOSE
+
+local function unwatched(_, x)
+  return x
+end
+
 --- Refuses parameters that the prolog cannot take.
 ---@param p table
 function mla.check(p)
@@ -56,42 +65,44 @@ end
 ---@param p table
 ---@param t table the tensors of mla.declare, and `cache_index`
 ---@param stages table<string, Stage> tiles by step; with none, the compiler chooses
+---@param watch? function `probe`, to name the result of each stage
 ---@return Tensor q_nope [tokens, n, kv_lora_rank]
 ---@return Tensor q_rope [tokens, n, qk_rope_head_dim]
-function mla.prolog(p, t, stages)
+function mla.prolog(p, t, stages, watch)
+  watch = watch or unwatched
   local dn, dr, r = p.qk_nope_head_dim, p.qk_rope_head_dim, p.kv_lora_rank
   local tokens, dtype = p.b * p.s, p.dtype
   local x = reshape(t.x, { tokens, p.h })
 
   ops.stage("dq", stages.dq)
-  local cq = cast(ops.rms_norm(matmul(x, t.w_dq, dtype), NORM_EPS, t.gamma_cq), dtype)
+  local cq = watch("cq", cast(ops.rms_norm(matmul(x, t.w_dq, dtype), NORM_EPS, t.gamma_cq), dtype), LOOSE)
 
   local uq_stages = {
     uq_quant = { label = "uq" },
     uq = stages.uq,
     uq_dequant = { label = "uq", vec = (stages.uq_dequant or {}).vec },
   }
-  local q = reshape(ops.linear(cq, t.w_uq_qr, "uq", uq_stages), { tokens, p.n, dn + dr })
+  local q = watch("q", reshape(ops.linear(cq, t.w_uq_qr, "uq", uq_stages), { tokens, p.n, dn + dr }), LOOSE)
 
   -- Folding w_uk into the queries lets all heads share the cached latent as their key.
   ops.stage("uk", stages.uk)
   local by_head = transpose(view(q, { tokens, p.n, dn }, { 0, 0, 0 }), 0, 1)
   local absorbed = matmul(by_head, t.w_uk, dtype)
   ops.stage("uk", stages.uk_back)
-  local q_nope = transpose(absorbed, 0, 1)
+  local q_nope = watch("q_nope", transpose(absorbed, 0, 1), LOOSE)
 
   ops.stage("dkv", stages.dkv)
   local kv = reshape(matmul(x, t.w_dkv_kr, dtype), { tokens, 1, r + dr })
   local latent = view(kv, { tokens, 1, r }, { 0, 0, 0 })
-  local k_nope = cast(ops.rms_norm(latent, NORM_EPS, t.gamma_ckv), dtype)
+  local k_nope = watch("k_nope", cast(ops.rms_norm(latent, NORM_EPS, t.gamma_ckv), dtype), LOOSE)
 
   ops.stage("rope", stages.rope)
   local cos, sin = reshape(t.cos, { tokens, 1, dr }), reshape(t.sin, { tokens, 1, dr })
-  local function rotate(source, heads, first)
+  local function rotate(name, source, heads, first)
     local part = view(source, { tokens, heads, dr }, { 0, 0, first })
-    return cast(ops.rope(part, cos, sin, (stages.rope or {}).vec), dtype)
+    return watch(name, cast(ops.rope(part, cos, sin, (stages.rope or {}).vec), dtype), LOOSE)
   end
-  local q_rope, k_rope = rotate(q, p.n, dn), rotate(kv, 1, r)
+  local q_rope, k_rope = rotate("q_rope", q, p.n, dn), rotate("k_rope", kv, 1, r)
 
   ops.stage("cache", stages.kv_cache)
   scatter(t.kv_cache, t.cache_index, reshape(k_nope, { tokens, r }))

@@ -56,7 +56,7 @@ local function prolog(p, t)
     rope = { vec = { rows, 1, 64 } },
     kv_cache = { vec = { 1, p.kv_lora_rank } },
     kr_cache = { vec = { 1, p.qk_rope_head_dim } },
-  })
+  }, probe)
 end
 
 --- Every head of sequence i attends to its cached tokens, `heads` heads and one block at a time.
@@ -97,12 +97,12 @@ local function attention(p, t, q_nope, q_rope, heads)
         local latent = cached(t.kv_cache, r)
         local q = cat({ queries(q_nope, r), queries(q_rope, dr) }, -1)
         local k = cat({ latent, cached(t.kr_cache, dr) }, -1)
-        local scores = matmul(q, k, "fp32", { trans_b = true })
+        local scores = probe("scores", matmul(q, k, "fp32", { trans_b = true }), mla.PROBE_TOLERANCE)
         label "v1"
         local weights, part = ops.softmax_block(scores * (1 / math.sqrt(r + dr)), p.dtype)
         label "c2"
         cube_tile(values_tile)
-        part.out = matmul(weights, latent, "fp32")
+        part.out = matmul(probe("weights", weights, mla.PROBE_TOLERANCE), latent, "fp32")
         label "v2"
         seen = ops.softmax_merge(seen, part)
         if j == block_count - 1 then
@@ -111,7 +111,7 @@ local function attention(p, t, q_nope, q_rope, heads)
       end
     end
   end
-  return context
+  return probe("context", context, mla.PROBE_TOLERANCE)
 end
 
 ---@param p table

@@ -333,3 +333,44 @@ void history_access(History *history, const Box *box, TaskAccess access, bool re
     Visit visit = {history, access, remember, NO_LINK, encounters};
     visit_box(&visit, box, 0, box->offset_bytes, 1);
 }
+
+// Only the last row of all can reach past `end_bytes`.
+static void add_clipped(Boxes *boxes, Rect rect, int64_t pitch_bytes, int64_t end_bytes)
+{
+    const int64_t whole_rows = end_bytes / pitch_bytes;
+    const Rect parts[] = {
+        {rect.first_row, min_i64(rect.end_row, whole_rows), rect.first_col, rect.end_col},
+        {max_i64(rect.first_row, whole_rows), min_i64(rect.end_row, whole_rows + 1), rect.first_col,
+         min_i64(rect.end_col, end_bytes % pitch_bytes)},
+    };
+    for (const Rect *part = parts; part != parts + COUNT_OF(parts); part++) {
+        if (part->first_row >= part->end_row || part->first_col >= part->end_col)
+            continue;
+        Box box = {.offset_bytes = part->first_row * pitch_bytes + part->first_col,
+                   .run_bytes = part->end_col - part->first_col,
+                   .dims = 1,
+                   .count = {part->end_row - part->first_row},
+                   .stride_bytes = {pitch_bytes}};
+        box_normalise(&box);
+        VEC_PUSH(boxes, box);
+    }
+}
+
+Boxes history_unwritten(const History *history, int64_t end_bytes)
+{
+    Boxes boxes = {0};
+    Rect rect = {.first_row = INT64_MAX};
+    for (size_t page = history->pages.count; page-- > 0;) {
+        for (size_t at = history->pages.items[page].count; at-- > 0;) {
+            const Slab *slab = &history->pages.items[page].items[at];
+            rect = (Rect){slab->first_row, rect.first_row, history->pitch_bytes, 0};
+            for (size_t cell = slab->cells.count; cell-- > 0;) {
+                rect.end_col = rect.first_col;
+                rect.first_col = slab->cells.items[cell].first_col;
+                if (slab->cells.items[cell].writer == NO_LINK)
+                    add_clipped(&boxes, rect, history->pitch_bytes, end_bytes);
+            }
+        }
+    }
+    return boxes;
+}

@@ -43,3 +43,9 @@ void history_free(History *history);
 // One may be listed more than once. With `remember`, later accesses will find this one.
 void history_access(History *history, const Box *box, TaskAccess access, bool remember,
                     Encounters *encounters);
+
+typedef VEC(Box) Boxes;
+
+// Lists the bytes below `end_bytes` that no remembered access has written, in boxes that do not
+// overlap. Release the list with VEC_FREE.
+Boxes history_unwritten(const History *history, int64_t end_bytes);

@@ -16,7 +16,9 @@ static const struct {
     {"settings", "SELECT name, value, given FROM settings WHERE run_id = ?1 ORDER BY position"},
     {"chip", "SELECT name, value FROM chip_figures JOIN runs USING (chip_key) WHERE id = ?1"
              " ORDER BY position"},
-    {"checks", "SELECT tensor, golden, passed, detail FROM checks WHERE run_id = ?1"},
+    {"checks", "SELECT tensor, golden, passed, detail || coalesce('; ' || location, '') AS detail"
+               " FROM checks WHERE run_id = ?1"},
+    {"warnings", "SELECT text FROM run_warnings WHERE run_id = ?1 ORDER BY position"},
     {"totals", "SELECT * FROM totals WHERE run_id = ?1"},
     {"cores", "SELECT * FROM cores WHERE run_id = ?1 ORDER BY core"},
     {"pipes", "SELECT * FROM pipes WHERE run_id = ?1"},

@@ -65,7 +65,9 @@ function verdictCard(run, verdict) {
 /** @param {PageData} data */
 function checksCard(data) {
   const checks = unpack(data.checks);
-  return checks.length > 0 && card('checks', 'Checks', 'The outputs that were compared.', [
+  const about = 'The probes and outputs that were compared. A pass holds for these inputs only, ' +
+    'and one against the evaluator does not prove the kernel’s mathematics, which it shares.';
+  return checks.length > 0 && card('checks', 'Checks', about, [
     sortableTable([
       {title: 'Result', value: (check) => check.passed,
         show: (passed) => html('b', {class: passed ? 'good' : 'bad'}, [passed ? 'pass' : 'fail'])},
@@ -74,6 +76,12 @@ function checksCard(data) {
       {...textColumn('Detail', 'detail'), style: 'prose'},
     ], checks),
   ]);
+}
+
+/** @param {PageData} data */
+function warningsPanel(data) {
+  const warnings = unpack(data.warnings);
+  return warnings.length > 0 && panel(warnings.map(({text}) => html('p', {class: 'bad'}, [text])));
 }
 
 /** @param {PageData} data @param {Row} summary */
@@ -91,7 +99,7 @@ function settingsCards(data, summary) {
 /** @param {Run} run */
 function drawFigures(run) {
   const [verdict] = unpack(run.data.verdict);
-  addSection(null, [runHeadline(run, verdict), verdictCard(run, verdict)]);
+  addSection(null, [runHeadline(run, verdict), warningsPanel(run.data), verdictCard(run, verdict)]);
   if (run.totals.tasks === 0) return;
   addSection('Timeline', [timelineCard(run)]);
   addSection('Where the time went', [
@@ -119,6 +127,7 @@ export function drawRunPage(data) {
         ['The outputs are wrong, so no timing is reported.']),
       html('code', {class: 'prose'}, [summary.error]),
     ]),
+    warningsPanel(data),
     checksCard(data),
   ]);
   addSection('Settings', settingsCards(data, summary));

@@ -31,7 +31,3 @@ int64_t values_memory_bytes(const Program *program, int32_t jobs);
 // cancelled.
 bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions *options,
                 ValuesReport *report, Diag *diag);
-
-// Tells, for each row (run along the last axis) of a tensor, whether any instruction writes into
-// it. Release the answer with free().
-uint8_t *values_written_rows(const Program *program, uint32_t tensor);

@@ -61,6 +61,14 @@ CREATE TABLE checks (
     run_id INTEGER, position INTEGER, tensor TEXT NOT NULL,
     golden TEXT,                   -- the expected file; null for the naive evaluator
     passed INTEGER NOT NULL, max_error REAL, detail TEXT,
+    location TEXT,                 -- of the wrong elements, and the lines that wrote them
+    is_probe INTEGER DEFAULT 0,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+-- What is doubtful about the kernel, such as an output that it does not wholly write.
+CREATE TABLE run_warnings (
+    run_id INTEGER, position INTEGER, text TEXT NOT NULL,
     PRIMARY KEY (run_id, position)
 ) WITHOUT ROWID;
 

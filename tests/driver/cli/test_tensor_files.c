@@ -4,6 +4,7 @@
 #include "tests/support/cli.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 // x = 0, 1, 2, ... and y = 100, 102, 104, ..., so out = 100, 103, 106, ...
 static void set_up(void)
@@ -27,10 +28,10 @@ Test(tensor_files, outputs_are_computed_from_the_supplied_inputs)
 
 Test(tensor_files, missing_and_stray_files_are_named)
 {
-    shell_ok("mv in/y.bin in/yy.bin && touch in/y.npz");
+    shell_ok("mv in/y.bin in/yy.bin && touch in/y.pt");
     const char *notices = cli_fails(0, "run add.lua --inputs in");
     expect_contains(notices, "in/yy.bin matches no tensor, and is ignored; did you mean 'y'?");
-    expect_contains(notices, "in/y.npz matches no tensor");
+    expect_contains(notices, "in/y.pt matches no tensor");
     expect_contains(notices, "generated from seed 0: y\n");
     expect_contains(cli_fails(0, "run add.lua --seed 4"), "generated from seed 4: x, y\n");
 }
@@ -40,8 +41,58 @@ Test(tensor_files, a_bad_file_is_refused_even_without_values)
     write_ramp("in/x.bin", 15, 0, 1);
     expect_contains(cli_fails(2, "run add.lua --inputs in"), "in/x.bin");
     expect_contains(cli_fails(2, "run add.lua --inputs in --timing-only"), "in/x.bin");
+    write_ramp("in/x.bin", 16, 0, 1);
     shell_ok("touch in/y.npy");
     expect_contains(cli_fails(2, "run add.lua --inputs in"), "both in/y.bin and in/y.npy");
+}
+
+Test(tensor_files, files_that_supply_no_input_are_refused)
+{
+    shell_ok("mkdir empty other && touch other/x.pt && cp in/x.bin other/xx.bin && "
+             "cp in/x.bin other/out.bin");
+    expect_contains(cli_fails(2, "run add.lua --inputs empty"), "with these names: x, y");
+    const char *message = cli_fails(2, "run add.lua --inputs other --timing-only");
+    expect_contains(message, "did you mean 'x'");
+    expect_contains(message, "other: nothing here supplies an input");
+    shell_ok("echo junk > other/x.npz");
+    expect_contains(cli_fails(2, "run add.lua --inputs other"), "other/x.npz");
+    cr_assert_not(file_exists("cubesim.db"));
+}
+
+// Writes x and y as they are in the folder, and `out` with its first element.
+static void write_archive(const char *path, float first_of_out)
+{
+    static const char header[] =
+        "{\"x\":{\"dtype\":\"F32\",\"shape\":[2,8],\"data_offsets\":[0,64]},"
+        "\"y\":{\"dtype\":\"F32\",\"shape\":[2,8],\"data_offsets\":[64,128]},"
+        "\"out\":{\"dtype\":\"F32\",\"shape\":[2,8],\"data_offsets\":[128,192]}}";
+    FILE *file = fopen(path, "wb");
+    fwrite(&(uint64_t){strlen(header)}, sizeof(uint64_t), 1, file);
+    fputs(header, file);
+    cr_assert(fclose(file) == 0);
+    write_ramp("parts/out.bin", 16, first_of_out, 3);
+    shell_ok("cat in/x.bin in/y.bin parts/out.bin >> %s", path);
+}
+
+Test(tensor_files, an_archive_supplies_inputs_and_expected_values_to_runs_and_reruns)
+{
+    write_archive("all.safetensors", 100);
+    write_archive("wrong.safetensors", 7);
+    shell_ok("rm -r in && mkdir folder && cp all.safetensors folder");
+    cr_assert_str_eq(cli_fails(0, "run add.lua --inputs all.safetensors --golden all.safetensors"),
+                     "comparing with all.safetensors[out]\n");
+    cli_ok("run add.lua --inputs folder --golden folder");
+    expect_contains(cli_fails(1, "run add.lua --inputs folder --golden wrong.safetensors"),
+                    "differs from wrong.safetensors[out]");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(DISTINCT key) FROM runs"), "1");
+
+    cli_ok("rerun 1 --outputs again");
+    expect_ramp("again/out.npy", 16, 100, 3);
+    write_ramp("in/x.bin", 16, 0, 1);
+    write_ramp("in/y.bin", 16, 200, 2);
+    write_archive("all.safetensors", 200);
+    cli_ok("run run:1 --golden all.safetensors");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(DISTINCT key) FROM runs"), "2");
 }
 
 Test(tensor_files, outputs_never_overwrite_inputs_or_expected_files)
@@ -54,6 +105,9 @@ Test(tensor_files, outputs_never_overwrite_inputs_or_expected_files)
                     "golden folder");
     expect_contains(cli_fails(2, "run add.lua --outputs add.lua"), "outputs folder");
     cr_assert_str_eq(shell_ok("ls -A in"), "x.bin\ny.bin\n");
+    cli_ok("run add.lua --outputs kept");
+    expect_contains(cli_fails(2, "run add.lua --golden kept/out.npy --outputs kept"),
+                    "would overwrite this --golden file");
 }
 
 Test(tensor_files, golden_lists_what_it_compares)
