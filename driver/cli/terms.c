@@ -6,7 +6,8 @@ const Term setting_terms[] = {
     {"kernel, case", "The kernel, and one of its named sets of settings, which others override"},
     {"PARAMETER", "One of the kernel's (`cubesim show KERNEL`): m=4096, quant=true. A list is "
                   "128x64 or [128,64]"},
-    {"seed, inputs", "The seed of generated inputs; a folder of NAME.npy or NAME.bin files"},
+    {"seed, inputs",
+     "The seed of generated inputs; a folder of tensors, or a .safetensors or .npz file"},
     {"chip", "A bundled chip (`cubesim list chips`) or an .ini file"},
     {"SECTION.KEY",
      "A figure of the chip (`cubesim show CHIP`): cores.cube, l2.size_mib, hbm.gb_per_s"},

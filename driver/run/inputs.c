@@ -279,7 +279,8 @@ static bool tell_of_generated_inputs(const Inputs *inputs, TensorList tensors, b
     const char *path = settings_text(&request->setup->resolved, "inputs", NULL);
     Text names = {0};
     inputs_list_generated(inputs, tensors, &names);
-    const bool ok = !names.count || !path || has_input_file;
+    const bool has_files = inputs->files.entries.count || inputs->files.ignored.count;
+    const bool ok = !names.count || !has_files || has_input_file;
     if (!ok)
         diag_invalid(
             diag, (Site){path, 0},

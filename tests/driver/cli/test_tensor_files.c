@@ -48,12 +48,12 @@ Test(tensor_files, a_bad_file_is_refused_even_without_values)
 
 Test(tensor_files, files_that_supply_no_input_are_refused)
 {
-    shell_ok("mkdir empty other && touch other/x.pt && cp in/x.bin other/xx.bin && "
+    shell_ok("mkdir other && touch other/x.pt && cp in/x.bin other/xx.bin && "
              "cp in/x.bin other/out.bin");
-    expect_contains(cli_fails(2, "run add.lua --inputs empty"), "with these names: x, y");
     const char *message = cli_fails(2, "run add.lua --inputs other --timing-only");
     expect_contains(message, "did you mean 'x'");
     expect_contains(message, "other: nothing here supplies an input");
+    expect_contains(message, "with these names: x, y");
     shell_ok("echo junk > other/x.npz");
     expect_contains(cli_fails(2, "run add.lua --inputs other"), "other/x.npz");
     cr_assert_not(file_exists("cubesim.db"));
