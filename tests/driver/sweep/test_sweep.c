@@ -232,13 +232,14 @@ Test(sweep, resuming_sees_files_that_only_later_rows_read)
 {
     scratch_write("k.lua", "return kernel { params = { way = 'plain' }, build = function(p)\n"
                            "local n = 1024\n"
+                           "input('common', 'int8', {1})\n"
                            "if p.way == 'module' then n = n * require 'factor' end\n"
                            "if p.way == 'input' then\n"
                            "  n = n * at(input('len', 'int32', {1}, {init = 1}), 0) end\n"
                            "assemble(exp(input('x', 'fp32', {n})), {0}, output('y', 'fp32', {n}))\n"
                            "end }");
     static const char *const steps[][2] = {
-        {"mkdir in", "4096||4096"},
+        {"mkdir in && printf 1 > in/common.bin", "4096||4096"},
         {"echo 'return 2' > factor.lua", "4096|8192|4096"},
         {"echo 'return 3' > factor.lua", "4096|12288|4096"},
         {"printf '\\2\\0\\0\\0' > in/len.bin", "4096|12288|8192"},
