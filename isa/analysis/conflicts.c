@@ -6,9 +6,11 @@
 typedef struct {
     PitchVote vote;
     History *history;
-    size_t last_write_step; // in this window or, if it has none, an earlier one
+    size_t last_write_step; // It lies in this window or, if that has none, in an earlier one.
     size_t last_use_step;
-    size_t marked_step; // the last at which the task was seen to write it
+    size_t marked_step;   // The task of this step was the last that was seen to write it.
+    size_t searched_step; // Its history was last searched at this step.
+    bool has_atomic_adds;
 } TensorState;
 
 typedef struct {
@@ -18,7 +20,7 @@ typedef struct {
     ConflictVisitor *visit;
     void *context;
 
-    Footprint *footprints; // by routine
+    Footprint *footprints; // Each routine has one.
     TensorState *tensors;
     size_t window_first_step;
     Encounters encounters;
@@ -110,10 +112,16 @@ static bool search_access(Search *search, size_t step, const ArgAccess *access)
 
     if (!state->history)
         state->history = history_new(&state->vote);
+    if (state->searched_step < search->window_first_step)
+        history_end_window(state->history);
+    state->searched_step = step;
+    state->has_atomic_adds |= access->kind == ACCESS_ATOMIC;
+    // After the last write, a read is worth remembering only as a proxy.
+    const bool remember = step <= state->last_write_step || state->has_atomic_adds;
     Box box = access->box;
     box.offset_bytes += arg->offset_bytes;
     Encounters *met = &search->encounters;
-    history_access(state->history, &box, later, step <= state->last_write_step, met);
+    history_access(state->history, &box, later, remember, met);
     if (needs_writer && met->met_unwritten &&
         !search->visit(
             search->context,
@@ -166,15 +174,22 @@ static bool run_search(Search search)
 }
 
 bool program_find_conflicts(const Program *program, const uint32_t *order, ConflictVisitor *visit,
-                            void *context)
+                            ProxyTest *follows, void *context)
 {
-    return run_search(
-        (Search){.program = program, .order = order, .visit = visit, .context = context});
+    return run_search((Search){.program = program,
+                               .order = order,
+                               .visit = visit,
+                               .context = context,
+                               .encounters = {.follows = follows, .context = context}});
 }
 
 bool program_audit_accesses(const Program *program, const uint32_t *order, ConflictVisitor *visit,
-                            void *context)
+                            ProxyTest *follows, void *context)
 {
-    return run_search((Search){
-        .program = program, .order = order, .audit = true, .visit = visit, .context = context});
+    return run_search((Search){.program = program,
+                               .order = order,
+                               .audit = true,
+                               .visit = visit,
+                               .context = context,
+                               .encounters = {.follows = follows, .context = context}});
 }

@@ -8,7 +8,7 @@
 typedef struct {
     uint32_t tensor;
     TaskAccess earlier, later;
-    int64_t offset_bytes; // of one byte of the tensor that both touch
+    int64_t offset_bytes; // Both touch this byte of the tensor.
 } Conflict;
 
 // Returns false to stop the search.
@@ -18,11 +18,12 @@ typedef bool ConflictVisitor(void *context, const Conflict *conflict);
 // overlap with the bytes' last writers and, for a write, with their readers since. Two atomic adds
 // are reported too, each against the one before, although they need no ordering. Tasks of different
 // windows never conflict. A pair of tasks may be reported more than once. Dependencies are not
-// read.
+// read. `follows` may be NULL; otherwise the conflicts behind a proxy that it accepts go
+// unreported.
 bool program_find_conflicts(const Program *program, const uint32_t *order, ConflictVisitor *visit,
-                            void *context);
+                            ProxyTest *follows, void *context);
 
 // The same search, as the verifier needs it. It also reports conflicts between two instructions of
 // one task, and, with `earlier.task` NO_INDEX, accesses that read workspace before it is written.
 bool program_audit_accesses(const Program *program, const uint32_t *order, ConflictVisitor *visit,
-                            void *context);
+                            ProxyTest *follows, void *context);

@@ -10,18 +10,22 @@ enum { PAGE_SLABS = 128, NO_LINK = 0 };
 typedef struct {
     TaskAccess access;
     uint32_t next;
-    uint32_t walked_by; // the last access to have listed this link and all after it
+    uint32_t walked_by; // This access was the last to list the link and all after it.
+    // Within its window, the list from here on ends at link `oldest`, and holds this many tasks.
+    uint32_t oldest, task_count;
 } Link;
 
 typedef struct {
     int64_t first_col;
     uint32_t writer;
-    uint32_t batch, batch_before; // since the writer: reads or atomic adds, and the other kind
+    // Since the writer, the latest batch is of reads or of atomic adds, and the one before is of
+    // the other kind.
+    uint32_t batch, batch_before;
 } Cell;
 
 typedef struct {
     int64_t first_row;
-    VEC(Cell) cells; // the first starts at column 0
+    VEC(Cell) cells; // The first starts at column 0.
 } Slab;
 
 // Slabs are kept sorted in pages, so that making one moves few others. No page is empty.
@@ -31,7 +35,8 @@ struct History {
     int64_t pitch_bytes;
     VEC(Page) pages;
     VEC(Link) links;
-    uint32_t serial; // of the access in progress
+    uint32_t first_open_link; // The links before it belong to windows that have ended.
+    uint32_t serial;          // This numbers the access in progress.
 };
 
 typedef struct {
@@ -46,7 +51,7 @@ typedef struct {
     History *history;
     TaskAccess access;
     bool remember;
-    uint32_t newest_link; // of this access, reused while the tail is the same
+    uint32_t newest_link; // This access reuses its link while the tail is the same.
     Encounters *encounters;
 } Visit;
 
@@ -70,6 +75,11 @@ void pitch_vote(PitchVote *vote, const Box *box)
         *vote = (PitchVote){box->stride_bytes[longest], -vote->lead};
 }
 
+void history_end_window(History *history)
+{
+    history->first_open_link = (uint32_t)history->links.count;
+}
+
 History *history_new(const PitchVote *vote)
 {
     History *history = MEM_NEW(History, 1);
@@ -79,7 +89,8 @@ History *history_new(const PitchVote *vote)
     VEC_PUSH(&everything.cells, (Cell){0});
     VEC_PUSH(&page, everything);
     VEC_PUSH(&history->pages, page);
-    VEC_PUSH(&history->links, (Link){0}); // so that no real link is NO_LINK
+    VEC_PUSH(&history->links, (Link){0}); // No real link may be NO_LINK.
+    history_end_window(history);
     return history;
 }
 
@@ -175,7 +186,7 @@ static void list_clash(Visit *visit, const Link *link, int64_t offset_bytes)
 static void list_clashes(Visit *visit, uint32_t first_link, int64_t offset_bytes)
 {
     History *history = visit->history;
-    for (uint32_t at = first_link; at != NO_LINK;) {
+    for (uint32_t at = first_link; at >= history->first_open_link;) {
         Link *link = &history->links.items[at];
         if (link->walked_by == history->serial)
             return;
@@ -191,6 +202,24 @@ static bool joins_batch(const Visit *visit, const Cell *cell)
            visit->history->links.items[cell->batch].access.kind == visit->access.kind;
 }
 
+static bool is_long(const History *history, uint32_t batch)
+{
+    return batch >= history->first_open_link &&
+           history->links.items[batch].task_count >= LONG_BATCH_TASKS;
+}
+
+// The access must be one that joins the cell's latest batch.
+static bool follows_proxy(const Visit *visit, const Cell *cell)
+{
+    const History *history = visit->history;
+    const Encounters *encounters = visit->encounters;
+    if (!encounters->follows || !is_long(history, cell->batch) ||
+        !is_long(history, cell->batch_before))
+        return false;
+    const Link *proxy = &history->links.items[history->links.items[cell->batch].oldest];
+    return encounters->follows(encounters->context, proxy->access, visit->access.task);
+}
+
 static void meet_cell(Visit *visit, const Cell *cell, int64_t offset_bytes)
 {
     Encounters *encounters = visit->encounters;
@@ -200,7 +229,8 @@ static void meet_cell(Visit *visit, const Cell *cell, int64_t offset_bytes)
     }
     const bool joins = joins_batch(visit, cell);
     list_clashes(visit, cell->writer, offset_bytes);
-    list_clashes(visit, joins ? cell->batch_before : cell->batch, offset_bytes);
+    if (!joins || !follows_proxy(visit, cell))
+        list_clashes(visit, joins ? cell->batch_before : cell->batch, offset_bytes);
     if (joins && visit->access.kind == ACCESS_ATOMIC)
         list_clash(visit, &visit->history->links.items[cell->batch], offset_bytes);
 }
@@ -210,7 +240,14 @@ static uint32_t link_before(Visit *visit, uint32_t tail)
     History *history = visit->history;
     if (visit->newest_link == NO_LINK || history->links.items[visit->newest_link].next != tail) {
         visit->newest_link = (uint32_t)history->links.count;
-        VEC_PUSH(&history->links, (Link){.access = visit->access, .next = tail});
+        Link link = {
+            .access = visit->access, .next = tail, .oldest = visit->newest_link, .task_count = 1};
+        if (tail >= history->first_open_link) {
+            const Link *next = &history->links.items[tail];
+            link.oldest = next->oldest;
+            link.task_count = next->task_count + (next->access.task != link.access.task);
+        }
+        VEC_PUSH(&history->links, link);
     }
     return visit->newest_link;
 }
@@ -295,7 +332,7 @@ static void visit_rect(Visit *visit, Rect rect)
     }
 }
 
-// `rows` runs, a pitch apart. A run that is longer than the pitch comes alone.
+// Visits `rows` runs, a pitch apart. A run that is longer than the pitch comes alone.
 static void visit_runs(Visit *visit, int64_t offset_bytes, int64_t run_bytes, int64_t rows)
 {
     const int64_t pitch = visit->history->pitch_bytes;

@@ -10,11 +10,11 @@ typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } AccessKind;
 
 typedef struct {
     uint32_t task;
-    uint32_t instr; // the last instruction of the task's routine that takes part
+    uint32_t instr; // This is the last instruction of the task's routine that takes part.
     AccessKind kind;
 } TaskAccess;
 
-// A weighted majority vote among boxes' strides. Zero-initialise it.
+// This is a weighted majority vote among boxes' strides. Zero-initialise it.
 typedef struct {
     int64_t stride_bytes, lead;
 } PitchVote;
@@ -23,11 +23,22 @@ void pitch_vote(PitchVote *vote, const Box *box);
 
 typedef struct {
     TaskAccess earlier;
-    int64_t offset_bytes; // of a byte that both touch
+    int64_t offset_bytes; // Both touch this byte.
 } Clash;
 
-// What an access met. Zero-initialise it, reuse it, and free its vector.
+// If n reads follow n atomic adds, or the other way round, every pair clashes. But the first read
+// has met all the adds, so a later one may follow that read, its *proxy*, in their place. A proxy
+// is offered only once both batches hold this many tasks. The chip has fewer cores of either kind,
+// so the tasks that wait for a proxy would have waited for a core anyway.
+enum { LONG_BATCH_TASKS = 64 };
+
+// Tells whether task `later` is sure to start after the proxy has ended. It may make that so.
+typedef bool ProxyTest(void *context, TaskAccess proxy, uint32_t later);
+
+// This receives what an access met. Zero-initialise it, reuse it, and free its vector.
 typedef struct {
+    ProxyTest *follows; // If this is set and accepts a proxy, the batch behind that is not listed.
+    void *context;
     VEC(Clash) clashes;
     bool met_unwritten;
     int64_t unwritten_offset_bytes;
@@ -37,6 +48,10 @@ typedef struct History History;
 
 History *history_new(const PitchVote *vote);
 void history_free(History *history);
+
+// Declares every access so far to be over, so that no later one clashes with it. Its bytes still
+// count as written.
+void history_end_window(History *history);
 
 // Finds the earlier accesses that this one must follow: the bytes' last writers; the latest batch
 // of reads or atomic adds of another kind than its own; and, for an atomic add, the one before.

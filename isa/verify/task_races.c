@@ -109,11 +109,17 @@ static bool check_conflict(void *context, const Conflict *conflict)
                              global_bytes_text(audit->program, conflict).text);
 }
 
+static bool follows_proxy(void *context, TaskAccess proxy, uint32_t later)
+{
+    const Audit *audit = context;
+    return ancestry_orders(audit->ancestry, proxy, later);
+}
+
 bool verify_global_accesses(const Program *program, const RoutineProof *proofs,
                             const uint32_t *order, Diag *diag)
 {
     Audit audit = {program, proofs, ancestry_new(program, proofs, order), diag};
-    const bool ok = program_audit_accesses(program, order, check_conflict, &audit);
+    const bool ok = program_audit_accesses(program, order, check_conflict, follows_proxy, &audit);
     ancestry_free(audit.ancestry);
     return ok;
 }

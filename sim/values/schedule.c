@@ -54,6 +54,15 @@ static bool order_atomic_adds(void *context, const Conflict *conflict)
     return true;
 }
 
+// The verifier has seen to the order of reads and adds, so no batch need be listed.
+static bool accept_proxy(void *context, TaskAccess proxy, uint32_t later)
+{
+    (void)context;
+    (void)proxy;
+    (void)later;
+    return true;
+}
+
 static bool has_atomic_adds(const Program *program)
 {
     VEC_EACH (routine, &program->routines)
@@ -77,7 +86,7 @@ static void link_tasks(Schedule *schedule)
             add_edge(schedule, program_dep(program, task, i)->task, index);
     }
     if (has_atomic_adds(program))
-        program_find_conflicts(program, schedule->order, order_atomic_adds, schedule);
+        program_find_conflicts(program, schedule->order, order_atomic_adds, accept_proxy, schedule);
     for (uint32_t position = 0; position < count; position++)
         if (schedule->tasks[position].awaited == 0)
             heap_push(&schedule->ready, position, position);

@@ -225,7 +225,7 @@ Test(conflicts, are_with_last_writers_and_readers_since_in_one_window)
         ".task 0 write (x)\n.task 1 write (x@32)\n.task 2 read (x)\n.task 3 write (x)\n"
         ".task 4 add (x@32)\n.task 5 add (x@32)\n.window\n.task 6 write (x)\n.end_program\n");
     Text found = {0};
-    cr_assert(program_find_conflicts(program, NULL, note_conflict, &found));
+    cr_assert(program_find_conflicts(program, NULL, note_conflict, NULL, &found));
     cr_assert_str_eq(found.items, "0<2 0<3 2<3 1<4 1<5 4<5 ");
     VEC_FREE(&found);
     program_free(program);
@@ -257,4 +257,39 @@ Test(races, are_ruled_out_across_long_chains_and_wide_joins)
     expect_contains(diag.message, "task t15000");
     free(all);
     program_free(program);
+}
+
+enum { BATCH = 2 * LONG_BATCH_TASKS };
+
+// BATCH tasks add to x, and BATCH more read it. The first `direct` readers depend on every add.
+// The rest depend on task `stand_in` alone.
+static bool readers_verify(uint32_t direct, uint32_t stand_in, Diag *diag)
+{
+    Program *program = program_of_text(
+        ".casm 1\n.chip 910B1\n.tensor x inout fp32 [8]\n"
+        ".routine add vector ($x)\nvfill [8] ub fp32, 0 fp32\nbarrier ALL\n"
+        "move [8] $x fp32, ub fp32, atomic_add\n.end\n"
+        ".routine read vector ($x)\nmove [8] ub fp32, $x fp32\n.end\n.label \"\"\n.end_program\n");
+    Dependency adds[BATCH] = {{0}};
+    for (uint32_t i = 0; i < BATCH; i++)
+        adds[i].task = program_add_task(program, &(Task){.core = NO_INDEX}, &(Argument){0}, NULL);
+    const Dependency single = {.task = stand_in};
+    for (uint32_t i = 0; i < BATCH; i++) {
+        const Task reader = {.routine = 1, .core = NO_INDEX, .dep_count = i < direct ? BATCH : 1};
+        program_add_task(program, &reader, &(Argument){0}, i < direct ? adds : &single);
+    }
+    const bool ok = program_verify(program, diag);
+    program_free(program);
+    return ok;
+}
+
+Test(races, after_a_long_batch_are_judged_exactly_with_or_without_its_proxy)
+{
+    Diag diag = {0};
+    expect_ok(readers_verify(BATCH, 0, &diag), &diag);
+    expect_ok(readers_verify(1, BATCH, &diag), &diag);
+    expect_ok(readers_verify(2, BATCH + 1, &diag), &diag);
+    // Only the last reader is short of dependencies: it follows one add, and no reader.
+    cr_assert_not(readers_verify(BATCH - 1, BATCH - 1, &diag));
+    expect_contains(diag.message, short_printf("task t%d", 2 * BATCH - 1).text);
 }

@@ -21,37 +21,48 @@ static uint32_t signal_after(const Program *program, const TaskAccess *access)
     return 0;
 }
 
-static bool add_dependency(void *context, const Conflict *conflict)
+// The dependencies of one task must be added together.
+static void add_dependency(Linker *linker, TaskAccess earlier, uint32_t later)
 {
-    Linker *linker = context;
     Program *program = linker->program;
-    const uint32_t earlier = conflict->earlier.task, later = conflict->later.task;
-    if (earlier == later)
-        return true;
-    if (conflict->earlier.kind == ACCESS_ATOMIC && conflict->later.kind == ACCESS_ATOMIC) {
-        VEC_PUSH(&linker->atomic_order, (TaskPair){earlier, later});
-        return true;
-    }
     Task *task = &program->tasks.items[later];
     if (task->dep_count == 0)
         task->first_dep = (uint32_t)program->deps.count;
-    const uint32_t signal = signal_after(program, &conflict->earlier);
-    if (linker->dep_of[earlier] > task->first_dep) {
-        Dependency *dep = &program->deps.items[linker->dep_of[earlier] - 1];
+    const uint32_t signal = signal_after(program, &earlier);
+    if (linker->dep_of[earlier.task] > task->first_dep) {
+        Dependency *dep = &program->deps.items[linker->dep_of[earlier.task] - 1];
         if (dep->signal != 0 && (signal == 0 || signal > dep->signal))
             dep->signal = signal;
     } else {
-        VEC_PUSH(&program->deps, (Dependency){earlier, signal});
-        linker->dep_of[earlier] = (uint32_t)program->deps.count;
+        VEC_PUSH(&program->deps, (Dependency){earlier.task, signal});
+        linker->dep_of[earlier.task] = (uint32_t)program->deps.count;
         task->dep_count++;
     }
+}
+
+static bool resolve_conflict(void *context, const Conflict *conflict)
+{
+    Linker *linker = context;
+    const TaskAccess earlier = conflict->earlier, later = conflict->later;
+    if (earlier.task == later.task)
+        return true;
+    if (earlier.kind == ACCESS_ATOMIC && later.kind == ACCESS_ATOMIC)
+        VEC_PUSH(&linker->atomic_order, (TaskPair){earlier.task, later.task});
+    else
+        add_dependency(linker, earlier, later.task);
+    return true;
+}
+
+static bool follow_proxy(void *context, TaskAccess proxy, uint32_t later)
+{
+    add_dependency(context, proxy, later);
     return true;
 }
 
 TaskPairs link_tasks(Program *program)
 {
     Linker linker = {.program = program, .dep_of = MEM_NEW(uint32_t, program->tasks.count)};
-    program_find_conflicts(program, NULL, add_dependency, &linker);
+    program_find_conflicts(program, NULL, resolve_conflict, follow_proxy, &linker);
     free(linker.dep_of);
     return linker.atomic_order;
 }
