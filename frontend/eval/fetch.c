@@ -96,8 +96,10 @@ static void walk_cat(const Walk *walk, const Node *node, Range range)
     const int64_t joined = node->extent.extent[node->axis] * inner;
     const int64_t outer = range.first / joined;
 
-    int64_t position = range.first % joined; // from the start of part i
-    for (uint32_t i = 0; range.count > 0; i++) {
+    const uint32_t first_part = cat_part_at(node, range.first % joined / inner);
+    // The position counts from the start of part i.
+    int64_t position = range.first % joined - node->part_starts[first_part] * inner;
+    for (uint32_t i = first_part; range.count > 0; i++) {
         const NodeId part = node->inputs[i];
         const int64_t length = eval_node(walk->evaluator, part)->extent.extent[node->axis] * inner;
         if (position < length) {

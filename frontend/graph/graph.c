@@ -33,6 +33,19 @@ void graph_free(Graph *graph)
     free(graph);
 }
 
+uint32_t cat_part_at(const Node *cat, int64_t position)
+{
+    uint32_t low = 0, high = cat->input_count;
+    while (high - low > 1) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (cat->part_starts[middle] <= position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 // Storing a product is FixPipe's work; any other store passes through a vector core.
 static bool needs_vector_core(const Graph *graph, const Node *node)
 {

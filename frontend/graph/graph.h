@@ -89,6 +89,7 @@ typedef struct {
             int32_t axis, other_axis;
             Rounding rounding;
             bool saturate;
+            const int64_t *part_starts; // Each input of a cat starts here along its axis.
         };
         Number value;
         MatmulOptions matmul;
@@ -161,6 +162,9 @@ static inline bool node_is_write(const Node *node)
 {
     return node_kinds[node->kind].is_write;
 }
+
+// Returns which of a cat's inputs holds this position along its axis.
+uint32_t cat_part_at(const Node *cat, int64_t position);
 
 // An op is what a kernel's author would call one: any node but a name for elements or a number.
 static inline bool node_is_op(const Node *node)

@@ -8,7 +8,9 @@
 #include "frontend/lower/fuse/fuse.h"
 #include "frontend/lower/fuse/limits.h"
 #include "frontend/lower/rewrite/dead_ops.h"
+#include "frontend/lower/rewrite/fold_views.h"
 #include "frontend/lower/rewrite/legalise.h"
+#include "frontend/lower/rewrite/piece_limit.h"
 #include "frontend/lower/rewrite/segments.h"
 #include "frontend/lower/schedule/assign.h"
 #include "frontend/lower/schedule/windows.h"
@@ -18,8 +20,18 @@
 static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Products *products,
                     Diag *diag)
 {
+    // This leaves no view that takes long to see through, and may leave the old ones unused.
+    Dataflow folded = fold_views(graph, arena);
+
     // This leaves only nodes that some write needs.
-    Dataflow live = drop_dead_ops(graph, arena);
+    Dataflow live = drop_dead_ops(&folded, arena);
+    dataflow_free(&folded);
+
+    // This must come before any pass that lists an operand's pieces.
+    if (!check_piece_limit(&live, diag)) {
+        dataflow_free(&live);
+        return false;
+    }
 
     // This needs dead reads gone, or they would end segments. It leaves no order within a segment
     // but that of the nodes' inputs, and later passes keep each new node in its original's segment.

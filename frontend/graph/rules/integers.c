@@ -102,8 +102,8 @@ static NodeId follow(const Graph *graph, const Node *node, int64_t *at)
             at[axis] %= nodes[node->inputs[0]].extent.extent[axis];
         break;
     case NODE_CAT:
-        for (; at[node->axis] >= nodes[node->inputs[input]].extent.extent[node->axis]; input++)
-            at[node->axis] -= nodes[node->inputs[input]].extent.extent[node->axis];
+        input = cat_part_at(node, at[node->axis]);
+        at[node->axis] -= node->part_starts[input];
         break;
     case NODE_COPY:
         break;

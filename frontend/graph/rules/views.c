@@ -191,14 +191,18 @@ Value builder_cat(Builder *builder, const Value *parts, size_t count, int64_t ax
         return NO_VALUE;
 
     NodeId *inputs = MEM_NEW(NodeId, count);
+    int64_t *starts = ARENA_NEW(&builder->graph->arena, int64_t, count + 1);
     for (size_t i = 0; i < count; i++) {
         Shape piece = node.extent;
         piece.extent[node.axis] = parts[i].valid.extent[node.axis];
         const NodeId input = builder_take(builder, &parts[i], &piece);
-        if (input != NO_INDEX)
-            inputs[node.input_count++] = input;
+        if (input == NO_INDEX)
+            continue;
+        starts[node.input_count + 1] = starts[node.input_count] + piece.extent[node.axis];
+        inputs[node.input_count++] = input;
     }
     node.inputs = inputs;
+    node.part_starts = starts;
     const Value joined = node.input_count == 1
                              ? builder_alias(builder, parts, inputs[0], &shape, &node.extent)
                              : builder_emit(builder, &node, &shape);

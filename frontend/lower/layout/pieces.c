@@ -54,19 +54,15 @@ static void split_cat(const Dataflow *flow, const Node *cat, const Nest *nest, P
 {
     const Region bounds = nest_bounds(nest, &cat->extent);
     const int64_t low = bounds.origin[cat->axis], high = low + bounds.extent.extent[cat->axis];
-    int64_t first = 0;
-    for (uint32_t i = 0; i < cat->input_count && first < high; i++) {
+    for (uint32_t i = cat_part_at(cat, low); i < cat->input_count && cat->part_starts[i] < high;
+         i++) {
         const Shape *part = &node_at(flow, cat->inputs[i])->extent;
-        const int64_t count = part->extent[cat->axis];
-        if (first + count > low) {
-            int64_t strides[MAX_RANK];
-            row_major_strides(part, strides);
-            IndexMap map = index_map(&cat->extent, strides, 0);
-            map.axis[cat->axis].first = first;
-            map.axis[cat->axis].count = count;
-            push_mapped(nest, &map, cat->inputs[i], out);
-        }
-        first += count;
+        int64_t strides[MAX_RANK];
+        row_major_strides(part, strides);
+        IndexMap map = index_map(&cat->extent, strides, 0);
+        map.axis[cat->axis].first = cat->part_starts[i];
+        map.axis[cat->axis].count = part->extent[cat->axis];
+        push_mapped(nest, &map, cat->inputs[i], out);
     }
 }
 
@@ -100,6 +96,25 @@ void find_pieces(const Dataflow *flow, NodeId id, const Nest *nest, PieceVec *ou
             out->items[found++] = piece;
     }
     out->count = found;
+}
+
+int64_t count_pieces(const Dataflow *flow, NodeId id, int64_t limit)
+{
+    const Region whole = {.extent = node_at(flow, id)->extent};
+    int64_t strides[MAX_RANK];
+    row_major_strides(&whole.extent, strides);
+    PieceVec pending = {0};
+    VEC_PUSH(&pending, (Piece){id, nest_of_node(flow, id, &whole, strides)});
+    int64_t count = 0;
+    while (pending.count && count <= limit) {
+        const Piece piece = VEC_POP(&pending);
+        if (node_is_view(node_at(flow, piece.source)))
+            see_through(flow, &piece, &pending);
+        else
+            count++;
+    }
+    VEC_FREE(&pending);
+    return count;
 }
 
 // Maps a row-major index into a tensor to a byte offset.

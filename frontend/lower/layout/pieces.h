@@ -25,5 +25,8 @@ Nest nest_of_input(const Dataflow *flow, const Node *node, uint32_t input, const
 // Appends the pieces that make up the elements of `id` that `nest` names.
 void find_pieces(const Dataflow *flow, NodeId id, const Nest *nest, PieceVec *out);
 
+// Counts the pieces of all of `id`, without keeping them. It stops at one more than `limit`.
+int64_t count_pieces(const Dataflow *flow, NodeId id, int64_t limit);
+
 // Appends the piece's places in GM. Its source is a read, a write or a computed value.
 void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out);

@@ -8,4 +8,4 @@
 
 #include "frontend/lower/dataflow.h"
 
-Dataflow drop_dead_ops(const Graph *graph, Arena *arena);
+Dataflow drop_dead_ops(const Dataflow *flow, Arena *arena);

@@ -13,6 +13,7 @@ typedef struct {
     NodeId old_id;    // The node being rewritten had this number.
     Node original;    // This is that node, with the new numbers of its inputs.
     uint32_t segment; // New nodes go into this segment, which starts as the original's.
+    Arena *arena;     // Whatever a new node points to goes here.
 
     // Only rewriter.c uses the rest.
     const Node *old_nodes;
@@ -21,7 +22,6 @@ typedef struct {
     NodeId *new_id_of;
     IndexVec inputs;
     const Tuning *tiled, *untiled; // The second is the first without its vector tile.
-    Arena *arena;
 } Rewriter;
 
 // The new nodes' inputs and tunings go into `arena`. A graph's nodes all start in segment 0.
