@@ -77,7 +77,7 @@ static void bench_threads(void)
 
 // Timing follows the instructions, and values follow the multiply-adds. Weights do not grow with a
 // batch, so either may grow by less than ten times.
-static void bench_scaling(void)
+static void scale_mla_decode(void)
 {
     static const char *const rows[][3] = {
         {"batch 32 to 320", MLA_HIGH " --timing-only", "-D b=320"},
@@ -97,6 +97,59 @@ static void bench_scaling(void)
         printf("| %-31s | %12.1f | %13.1f | %.1f%s | %.1f%s |\n", rows[i][0], instructions, macs,
                time, mark(time <= work), memory, mark(memory <= work));
     }
+}
+
+static Usage measure_pattern(const char *pattern, const char *scheduler, int n)
+{
+    char *arguments =
+        mem_printf("run %s -D pattern=%s -D n=%d --sched %s --timing-only --json --jobs 1",
+                   PATTERNS_PATH, pattern, n, scheduler);
+    const Usage used = measure_cubesim(arguments, REPEATS);
+    free(arguments);
+    return used;
+}
+
+// Quadratic time would grow a hundredfold. The mark leaves room for sorting, and for caches that
+// the larger size outgrows.
+static void scale_patterns(void)
+{
+    enum { SMALL = 4000, FACTOR = 10, MOST_GROWTH = 2 * FACTOR };
+    static const char *const rows[][2] = {
+        {"gather", "fifo"},
+        {"gather_in_loop", "fifo"},
+        {"scatter", "fifo"},
+        {"views_then_write", "fifo"},
+        {"update_in_place", "fifo"},
+        {"adds_then_reads", "static"},
+        {"reads_then_adds", "static"},
+        {"tiles_of_cat", "fifo"},
+        {"views_of_cat", "fifo"},
+        {"views_of_computed_cat", "fifo"},
+        {"views_of_views", "fifo"},
+        {"growing_cat", "fifo"},
+        {"running_sum", "fifo"},
+        {"shared_value", "fifo"},
+        {"many_tensors", "static"},
+        {"submits", "static"},
+    };
+    printf("| %-31s | Seconds at %d | Instructions | CPU time | Memory |\n|---|---|---|---|---|\n",
+           "Growth of a pattern", SMALL * FACTOR);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const Usage small = measure_pattern(rows[i][0], rows[i][1], SMALL);
+        const Usage large = measure_pattern(rows[i][0], rows[i][1], SMALL * FACTOR);
+        const double time = large.cpu_s / small.cpu_s, memory = large.peak_mib / small.peak_mib;
+        printf("| %-31s | %16.2f | %12.1f | %.1f%s | %.1f%s |\n",
+               short_printf("%s, %s", rows[i][0], rows[i][1]).text, large.cpu_s,
+               large.instructions / small.instructions, time, mark(time <= MOST_GROWTH), memory,
+               mark(memory <= FACTOR));
+    }
+}
+
+static void bench_scaling(void)
+{
+    scale_mla_decode();
+    putchar('\n');
+    scale_patterns();
 }
 
 // Ten tiles and four swizzles, at as many memory bandwidths as it takes.
