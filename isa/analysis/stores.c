@@ -291,8 +291,8 @@ Writers program_find_writers(const Program *program, uint32_t tensor, uint8_t *f
     const TensorType *type = &program->tensors.items[tensor].type;
     WriterSearch search = {.tensor = tensor,
                            .walk = {type, claim_elements, &search},
-                           .flags = flags,
                            .is_writer = MEM_NEW(bool, program->sites.count)};
+    search.flags = flags;
     uint32_t *order = program_task_order(program, &(Diag){0});
     assert(order);
     visit_stores(program, order, true, claim_for_store, &search);

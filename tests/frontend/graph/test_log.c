@@ -21,7 +21,7 @@ static void expect_log_refused(const char *log, const char *part)
 Test(log, makes_a_graph_that_prints)
 {
     Diag diag = {0};
-    Graph *graph = replay(HEADING "input x fp16 [3]\noutput y fp16 [3]\n# a comment\n\n"
+    Graph *graph = replay(HEADING "input x fp16 [3] \noutput y fp16 [3]\n# a comment\n\n"
                                   "loop 0 3 2\nnext_iteration 1\n"
                                   "view %0 [2] [0]\n/ %2 2\nassemble %3 [0] %1\n"
                                   "next_iteration 1\n"
