@@ -45,7 +45,8 @@ static bool elementwise_is_sound(const Graph *graph, const Node *node)
     for (uint32_t i = 0; i < node->input_count; i++) {
         const Node *input = input_of(graph, node, i);
         has_tensor |= input->kind != NODE_SCALAR;
-        if (input->dtype != (node->op == OP_VSELECT && i == 0 ? DTYPE_INT8 : dtype) ||
+        const EnumSet allowed = node->op == OP_VSELECT && i == 0 ? CONDITION_DTYPES : SET_OF(dtype);
+        if (!set_has(allowed, input->dtype) ||
             (input->kind != NODE_SCALAR && !broadcasts(&input->extent, &node->extent)))
             return false;
     }

@@ -8,7 +8,7 @@ local random = math.random
 local FLOATS, NUMBERS, DTYPES, chance, pick = dice.FLOATS, dice.NUMBERS, dice.DTYPES, dice.chance, dice.pick
 local is_float = dice.is_float
 local define = draft.define
-local any_value, as_dtype, any_of = operands.any_value, operands.as_dtype, operands.any_of
+local any_value, any_of = operands.any_value, operands.any_of
 local partner = operands.partner
 local retile = tuning.retile
 
@@ -44,9 +44,7 @@ local function convert()
   local mode = value.dtype == "fp32" and dtype == "fp16" and chance(0.3) and "odd"
     or pick { "rint", "round", "floor", "ceil", "trunc" }
   retile(value)
-  -- int64 beyond 2^53 is outside the language, so the way there leads through int32.
-  local from = dtype == "int64" and as_dtype(entry, "int32") or entry
-  return define(false, 'cast(%s, "%s", {mode = "%s", saturate = %s})', from.name, dtype, mode, chance(0.5))
+  return define(false, 'cast(%s, "%s", {mode = "%s", saturate = %s})', entry.name, dtype, mode, chance(0.5))
 end
 
 return { unary, unary, binary, binary, binary, binary, choose, convert, convert }

@@ -14,7 +14,7 @@ local function reduce()
   local op = pick { "sum", "sum", "amax", "amin" }
   local entry, value = any_of(NUMBERS)
   retile(value)
-  entry = op == "sum" and value.dtype ~= "int32" and made_exact(entry) or entry
+  entry = op == "sum" and dice.is_float(value.dtype) and made_exact(entry) or entry
   local axis = chance(0.6) and -1 or random(#value.shape) - 1
   return define(false, chance(0.4) and "%s(%s, %d) - " .. entry.name or "%s(%s, %d)", op, entry.name, axis)
 end

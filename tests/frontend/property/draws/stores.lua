@@ -52,12 +52,12 @@ local function rewrite()
   end
   local from = somewhere()
   local seen = define(false, "view(%s, %s, %s)", name, text(shape), from)
-  local computes = dtype ~= "int8" and dtype ~= "int64" and chance(0.6)
+  local computes = (dice.is_float(dtype) or dtype == "int16" or dtype == "int32") and chance(0.6)
   local data = computes and seen.name .. " + 1" or pick { seen.name, source(dtype, shape) }
   if #draft.pool > 0 and chance(0.4) then -- any value, cut to size
     local entry = pick(draft.pool)
     local value = scope[entry.name]
-    if #value.shape == #shape and dtype ~= "int64" then
+    if #value.shape == #shape then
       data = ("view(%s, %s)"):format(as_dtype(use(entry), dtype).name, text(shape))
     end
   end
@@ -67,7 +67,7 @@ local function rewrite()
 end
 
 local function accumulate()
-  local dtype = pick { "fp32", "fp32", "int32", "fp16", "int8", "bf16" }
+  local dtype = pick { "fp32", "fp32", "int32", "fp16", "int8", "int16", "bf16" }
   local data, shape
   if (dtype == "fp32" or dtype == "int32") and chance(0.4) then
     local operand, k = dtype == "fp32" and "fp16" or "int8", pick(EXTENTS)

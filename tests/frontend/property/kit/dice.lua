@@ -2,8 +2,11 @@
 local random = math.random
 
 local FLOATS = { "fp16", "fp32", "fp32", "bf16" }
-local NUMBERS = { "fp16", "fp32", "fp32", "bf16", "int32" }
-local DTYPES = { "fp16", "fp16", "fp32", "fp32", "bf16", "int32", "int8", "int64" }
+local NUMBERS = { "fp16", "fp32", "fp32", "bf16", "int32", "fp16", "fp32", "int16" }
+local DTYPES = {
+  "fp16", "fp16", "fp16", "fp16", "fp32", "fp32", "fp32", "fp32", "bf16", "bf16",
+  "int32", "int32", "int8", "int8", "int64", "int16", "uint8", "uint16", "uint32", "uint64", "bool",
+}
 local EXTENTS = { 1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 16, 17, 31, 32, 33, 48, 64, 67, 96, 128, 131, 257 }
 local MAX_ELEMENTS = random(10) == 1 and 150000 or 12000
 if MAX_ELEMENTS > 12000 then table.move({ 200, 256, 384, 509, 1024, 4100 }, 1, 6, #EXTENTS + 1, EXTENTS) end
@@ -11,6 +14,12 @@ if MAX_ELEMENTS > 12000 then table.move({ 200, 256, 384, 509, 1024, 4100 }, 1, 6
 local function chance(p) return random() < p end
 local function pick(list) return list[random(#list)] end
 local function is_float(dtype) return dtype:find("p") or dtype == "bf16" end
+
+-- Gives the ends of -bound..bound, cut to what the dtype holds. `bound` is at most 127.
+local function span(dtype, bound)
+  if dtype == "bool" then return 0, 1 end
+  return dtype:find("uint") and 0 or -bound, bound
+end
 
 local function map(list, f)
   local mapped = {}
@@ -56,5 +65,5 @@ return {
   FLOATS = FLOATS, NUMBERS = NUMBERS, DTYPES = DTYPES, EXTENTS = EXTENTS,
   MAX_ELEMENTS = MAX_ELEMENTS, chance = chance, pick = pick, is_float = is_float, map = map,
   copy = copy, text = text, zeros = zeros, elements = elements, random_shape = random_shape,
-  refactored = refactored,
+  refactored = refactored, span = span,
 }

@@ -44,7 +44,7 @@ function draft.define(exact, format, ...)
 end
 
 function draft.storage(shape, dtype)
-  local layout = #shape >= 2 and dtype ~= "int64" and chance(0.2) and pick { "nz", "nz", "pa_nz" }
+  local layout = #shape >= 2 and not dtype:find("64") and chance(0.2) and pick { "nz", "nz", "pa_nz" }
   local cache = chance(0.1) and pick { "bypass", "prefetch" }
   return (layout and ('layout = "%s", '):format(layout) or "")
     .. (cache and ('cache = "%s", '):format(cache) or "")
@@ -54,7 +54,8 @@ function draft.new_tensor(role, dtype, shape, exact)
   local init = ""
   if role ~= "output" then
     init = exact and is_float(dtype) and "init = function() return math.random(-9, 9) end"
-      or is_float(dtype) and "init = {uniform = {-4, 4}}" or "init = {uniform = {-127, 127}}"
+      or is_float(dtype) and "init = {uniform = {-4, 4}}"
+      or ("init = {uniform = {%d, %d}}"):format(dice.span(dtype, 127))
   end
   return draft.declare(role:sub(1, 1), '%s("NAME", "%s", %s, {%s%s})', role, dtype, text(shape),
     draft.storage(shape, dtype), init)

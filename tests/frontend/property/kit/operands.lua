@@ -5,6 +5,7 @@ local draft = require "kit.draft"
 local random = math.random
 local DTYPES, chance, pick, is_float, map = dice.DTYPES, dice.chance, dice.pick, dice.is_float, dice.map
 local copy, text, random_shape, refactored = dice.copy, dice.text, dice.random_shape, dice.refactored
+local span = dice.span
 local scope, declare, define, new_tensor = draft.scope, draft.declare, draft.define, draft.new_tensor
 
 -- Margins around a shape: the larger shape, and where the smaller lies in it.
@@ -43,13 +44,14 @@ local sources = {
     local small = map(shape, function(extent) return chance(0.5) and 1 or extent end)
     return ("expand(%s, %s)"):format(source(dtype, small, exact), text(shape))
   end,
-  function(dtype, shape) return ('full(%s, %d, "%s")'):format(text(shape), random(-3, 3), dtype) end,
+  function(dtype, shape) return ('full(%s, %d, "%s")'):format(text(shape), random(span(dtype, 3)), dtype) end,
   function(dtype, shape, exact)
-    if shape[#shape] > 128 then return source(dtype, shape, exact) end
+    if shape[#shape] > 128 or dtype == "bool" then return source(dtype, shape, exact) end
     return ('expand(arange(%d, "%s"), %s)'):format(shape[#shape], dtype, text(shape))
   end,
   function(dtype, shape)
-    return declare("c", 'constant("%s", %s, function() return math.random(-9, 9) end)', dtype, text(shape))
+    return declare("c", 'constant("%s", %s, function() return math.random(%d, %d) end)', dtype, text(shape),
+      span(dtype, 9))
   end,
 }
 
@@ -75,7 +77,8 @@ end
 
 local function as_dtype(entry, dtype)
   if scope[entry.name].dtype == dtype then return entry end
-  return define(entry.exact, 'cast(%s, "%s")', entry.name, dtype)
+  -- A negative number wraps to a large one in an unsigned dtype.
+  return define(entry.exact and not dtype:find("uint"), 'cast(%s, "%s")', entry.name, dtype)
 end
 
 local function any_of(dtypes)
@@ -102,7 +105,9 @@ end
 
 -- An expression that broadcasts against `value`.
 local function partner(value, dtype)
-  if chance(0.2) then return tostring(is_float(dtype) and pick { 0.5, -1.25, 3, 0.1, 0 } or random(-5, 5)) end
+  if chance(0.2) then
+    return tostring(is_float(dtype) and pick { 0.5, -1.25, 3, 0.1, 0 } or random(span(dtype, 5)))
+  end
   for _ = 1, #draft.pool > 0 and 4 or 0 do
     local entry = pick(draft.pool)
     if broadcasts(scope[entry.name].shape, value.shape) then return as_dtype(use(entry), dtype).name end
