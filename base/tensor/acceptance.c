@@ -61,15 +61,21 @@ Tolerance tolerance_default(DType dtype)
 }
 
 // A NULL tensor holds zeros.
-static void read_chunk(const HostTensor *tensor, int64_t first, int64_t count, Chunk *chunk)
+static void read_bytes(const HostTensor *tensor, int64_t first, int64_t count, Chunk *chunk)
 {
-    if (!tensor) {
+    if (tensor)
+        tensor_read_elements(tensor, first, count, chunk->bytes);
+    else
         memset(chunk->bytes, 0, (size_t)count * sizeof(int64_t));
-        memset(chunk->values, 0, (size_t)count * sizeof *chunk->values);
-        return;
-    }
-    const DType dtype = tensor->type.dtype;
-    tensor_read_elements(tensor, first, count, chunk->bytes);
+}
+
+static bool same_bytes(const Chunk *a, const Chunk *b, DType dtype, int64_t count)
+{
+    return memcmp(a->bytes, b->bytes, (size_t)(count * dtype_bytes(dtype))) == 0;
+}
+
+static void decode_values(Chunk *chunk, DType dtype, int64_t count)
+{
     if (dtype_is_float(dtype)) {
         float floats[CHUNK_ELEMENTS];
         floats_load(floats, chunk->bytes, dtype, (size_t)count);
@@ -104,8 +110,12 @@ static bool row_should_change(const Judge *judge, int64_t row)
     Chunk expected, previous;
     for (int64_t col = 0; col < judge->cols; col += CHUNK_ELEMENTS) {
         const int64_t count = min_i64(CHUNK_ELEMENTS, judge->cols - col);
-        read_chunk(judge->input->expected, row * judge->cols + col, count, &expected);
-        read_chunk(judge->input->previous, row * judge->cols + col, count, &previous);
+        read_bytes(judge->input->expected, row * judge->cols + col, count, &expected);
+        read_bytes(judge->input->previous, row * judge->cols + col, count, &previous);
+        if (same_bytes(&expected, &previous, judge->dtype, count))
+            continue;
+        decode_values(&expected, judge->dtype, count);
+        decode_values(&previous, judge->dtype, count);
         for (int64_t i = 0; i < count; i++)
             if (error_between(&expected, &previous, judge->dtype, i) > 0)
                 return true;
@@ -133,7 +143,8 @@ static double find_scale(const Judge *judge)
     for (int64_t row = 0; row < judge->rows; row++)
         for (int64_t col = 0; judge->written[row] && col < judge->cols; col += CHUNK_ELEMENTS) {
             const int64_t count = min_i64(CHUNK_ELEMENTS, judge->cols - col);
-            read_chunk(judge->input->expected, row * judge->cols + col, count, &expected);
+            read_bytes(judge->input->expected, row * judge->cols + col, count, &expected);
+            decode_values(&expected, judge->dtype, count);
             magnitudes_add(histogram, expected.values, (size_t)count);
         }
     const RootMeanSquare rms = magnitudes_rms(histogram);
@@ -186,17 +197,22 @@ static void examine_chunk(Judge *judge, bool written, int64_t first, int64_t cou
     const AcceptanceInput *input = judge->input;
     const Tolerance *tolerance = &input->tolerance;
     Chunk actual, expected, rounded;
-    read_chunk(input->actual, first, count, &actual);
-    read_chunk(input->expected, first, count, &expected);
-    if (input->rounded)
-        read_chunk(input->rounded, first, count, &rounded);
+    read_bytes(input->actual, first, count, &actual);
+    read_bytes(input->expected, first, count, &expected);
+    const bool must_be_finite = written && dtype_is_float(judge->dtype);
+    if (!must_be_finite && same_bytes(&actual, &expected, judge->dtype, count))
+        return;
+    decode_values(&actual, judge->dtype, count);
+    decode_values(&expected, judge->dtype, count);
+    read_bytes(input->rounded, first, count, &rounded);
     for (int64_t i = 0; i < count; i++) {
         const double a = actual.values[i], e = expected.values[i];
         Finding finding = {.error = error_between(&actual, &expected, judge->dtype, i)};
         if (finding.error == 0 && (!written || isfinite(a)))
             continue;
         if (written)
-            finding.allowed = allowed_error(judge, e, input->rounded && rounded.values[i] != 0);
+            finding.allowed =
+                allowed_error(judge, e, rounded.bytes[i * dtype_bytes(judge->dtype)] != 0);
         finding.flaws = written ? strict_flaws(tolerance, a, &finding) : FLAW_CLOBBERED;
         if (!tolerance->elementwise)
             finding.flaws |= bulk_flaws(tolerance, a, e);

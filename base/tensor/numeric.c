@@ -147,9 +147,21 @@ Number number_load(const void *element, DType dtype)
     return integer_wrap(bits, dtype);
 }
 
+// Whether the number is an integer that an integer dtype holds as it is.
+ALWAYS_INLINE bool is_in_range(Number number, const DTypeInfo *info)
+{
+    // One unsigned comparison tests both ends, with no branch on the sign for the host to guess.
+    const uint64_t lowest = (uint64_t)info->lowest;
+    const bool is_comparable = number.kind == NUMBER_INTEGER
+                                   ? info->highest <= INT64_MAX || number.integer >= 0
+                                   : number.kind == NUMBER_UNSIGNED && info->highest > INT64_MAX;
+    return is_comparable && number.bits - lowest <= info->highest - lowest;
+}
+
 void number_store(void *element, DType dtype, Number number)
 {
-    const Number rounded = number_round(number, dtype);
+    const bool is_ready = !dtype_is_float(dtype) && is_in_range(number, dtype_info(dtype));
+    const Number rounded = is_ready ? number : number_round(number, dtype);
     if (dtype_is_float(dtype))
         store_each(element, dtype, &(float){(float)rounded.real}, 1);
     else
@@ -232,14 +244,13 @@ static Number cast_to_integer(Number number, DType to, Rounding rounding, bool s
         whole = fabs(rounded) < 0x1p63 ? integer_number((int64_t)rounded)
                                        : number_as_integer(real_number(rounded));
     }
-    const bool is_negative = number_real(whole) < 0;
-    if (whole.kind != NUMBER_REAL &&
-        (is_negative ? whole.integer >= info->lowest : whole.bits <= info->highest))
+    if (is_in_range(whole, info))
         return whole;
     if (saturate && isnan(number_real(whole)))
         return integer_number(0);
     if (saturate)
-        return is_negative ? integer_number(info->lowest) : unsigned_number(info->highest);
+        return number_real(whole) < 0 ? integer_number(info->lowest)
+                                      : unsigned_number(info->highest);
     if (wrapped)
         *wrapped = true;
     return integer_wrap(low_bits(whole), to);
