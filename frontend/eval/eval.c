@@ -1,4 +1,6 @@
 // Runs the graph's nodes in order, and keeps its tensors up to date.
+#include "frontend/eval/eval.h"
+
 #include "base/tensor/numeric.h"
 #include "base/tensor/tensor_order.h"
 #include "frontend/eval/evaluator.h"
@@ -213,4 +215,41 @@ void evaluation_free(Evaluation *evaluation)
     }
     free(evaluation->tensors);
     *evaluation = (Evaluation){0};
+}
+
+// Memory ----------------------------------------------------------------------------------------
+
+static int64_t array_bytes(const Node *node)
+{
+    const int64_t flag_bytes = node->kind == NODE_READ;
+    return mul_saturating(shape_elements(&node->extent), dtype_bytes(node->dtype) + flag_bytes);
+}
+
+static int64_t changing_tensor_bytes(const Graph *graph)
+{
+    int64_t total = 0;
+    VEC_EACH (tensor, &graph->tensors) {
+        if (role_is_read_only(tensor->role))
+            continue;
+        const Shape *shape = &tensor->type.shape;
+        const int64_t per_flag = tensor->role == ROLE_WORKSPACE ? 1 : shape_cols(shape);
+        total = add_saturating(total, tensor_bytes(&tensor->type));
+        total = add_saturating(total, shape_elements(shape) / per_flag);
+    }
+    return total;
+}
+
+int64_t evaluation_peak_bytes(const Graph *graph)
+{
+    Lifetime *lifetimes = eval_lifetimes(graph);
+    int64_t held = changing_tensor_bytes(graph), peak = held;
+    for (NodeId id = 0; id < graph->nodes.count && peak < INT64_MAX; id++) {
+        if (lifetimes[id].kept)
+            held = add_saturating(held, array_bytes(&graph->nodes.items[id]));
+        peak = max_i64(peak, held);
+        for (NodeId old = lifetimes[id].first_freed; old != NO_INDEX; old = lifetimes[old].sibling)
+            held -= array_bytes(&graph->nodes.items[old]);
+    }
+    free(lifetimes);
+    return peak;
 }

@@ -4,6 +4,7 @@
 // and execution. It cannot catch a kernel whose mathematics is wrong.
 #pragma once
 
+#include "frontend/eval/event.h"
 #include "frontend/graph/graph.h"
 
 // What an output or in-place tensor should hold after the run.
@@ -11,17 +12,6 @@ typedef struct {
     HostTensor contents;  // in device order
     uint8_t *row_written; // per row, a row being one run along the last axis, in row-major order
 } ExpectedTensor;
-
-// Something odd that happened to values. The rest is set only if `count` > 0, and tells of the
-// first such node. Strings are borrowed from the graph.
-typedef struct {
-    int64_t count;              // of that node's elements
-    const char *op;             // as in the kernel language; "read" if it was already in `tensor`
-    const char *label, *tensor; // "" for none
-    Site site;
-    Number value; // the first one: the NaN or infinity, or the number that did not fit
-    DType dtype;  // of the node's result
-} EvalEvent;
 
 typedef struct {
     size_t tensor_count;

@@ -4,7 +4,8 @@
 // elements is not kept at all: whoever wants its elements follows it down to where they lie.
 #pragma once
 
-#include "frontend/eval/eval.h"
+#include "frontend/eval/event.h"
+#include "frontend/graph/graph.h"
 
 // Work is handed to threads, and converted between types, this many elements at a time.
 enum { EVAL_CHUNK = 1024, EVAL_SHARE = 32 * EVAL_CHUNK };

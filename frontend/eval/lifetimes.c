@@ -1,4 +1,4 @@
-// Which nodes the evaluator keeps as arrays and for how long, and so how much memory it needs.
+// Which nodes the evaluator keeps as arrays, and for how long.
 #include "frontend/eval/evaluator.h"
 
 // A longer chain of views and cats is cut by a copy, so that following it cannot exhaust the stack.
@@ -48,39 +48,4 @@ Lifetime *eval_lifetimes(const Graph *graph)
     }
     free(next_write);
     return lifetimes;
-}
-
-static int64_t array_bytes(const Node *node)
-{
-    const int64_t flag_bytes = node->kind == NODE_READ;
-    return mul_saturating(shape_elements(&node->extent), dtype_bytes(node->dtype) + flag_bytes);
-}
-
-static int64_t changing_tensor_bytes(const Graph *graph)
-{
-    int64_t total = 0;
-    VEC_EACH (tensor, &graph->tensors) {
-        if (role_is_read_only(tensor->role))
-            continue;
-        const Shape *shape = &tensor->type.shape;
-        const int64_t per_flag = tensor->role == ROLE_WORKSPACE ? 1 : shape_cols(shape);
-        total = add_saturating(total, tensor_bytes(&tensor->type));
-        total = add_saturating(total, shape_elements(shape) / per_flag);
-    }
-    return total;
-}
-
-int64_t evaluation_peak_bytes(const Graph *graph)
-{
-    Lifetime *lifetimes = eval_lifetimes(graph);
-    int64_t held = changing_tensor_bytes(graph), peak = held;
-    for (NodeId id = 0; id < graph->nodes.count && peak < INT64_MAX; id++) {
-        if (lifetimes[id].kept)
-            held = add_saturating(held, array_bytes(&graph->nodes.items[id]));
-        peak = max_i64(peak, held);
-        for (NodeId old = lifetimes[id].first_freed; old != NO_INDEX; old = lifetimes[old].sibling)
-            held -= array_bytes(&graph->nodes.items[old]);
-    }
-    free(lifetimes);
-    return peak;
 }
