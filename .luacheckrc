@@ -13,6 +13,7 @@ stds.kernel = {
     "vadd", "vsub", "vmul", "vdiv", "vmax", "vmin", "vand", "vabs", "vexp", "vln", "vsqrt", "vrsqrt",
     "vlt", "vle", "vgt", "vge", "veq", "vne", "vselect", "vcast", "vcopy", "vfill", "viota",
     "vsum", "vamax", "vamin", "vgather", "vtranspose",
+    "vprod", "vargmax", "vargmin", "vsort32", "vmerge4", "vcompact", "scumsum", "scumprod",
   },
 }
 std = "lua54+kernel"

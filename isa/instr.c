@@ -74,6 +74,19 @@ static void indexed_operand_extent(const Instr *move, const Operand *operand,
                    move->extent[DIM_COL]);
 }
 
+// The instruction may not have been verified yet.
+static int64_t destination_cols(const Instr *instr)
+{
+    const int64_t cols = instr->extent[DIM_COL];
+    const OperandForm form = opcode_table[instr->op].form;
+    if (form == OPERANDS_SORT)
+        return mul_saturating(max_i64(cols, 0), RECORD_BYTES / dtype_bytes(instr->dst.dtype));
+    if (form != OPERANDS_COMPACT)
+        return opcode_reduces(instr->op) ? 1 : cols;
+    const int64_t first = operand_count(&instr->src[1]), step = operand_count(&instr->src[2]);
+    return step > 0 && cols > first ? (cols - first - 1) / step + 1 : cols;
+}
+
 void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t extent[DIM_COUNT])
 {
     const OperandForm form = opcode_table[instr->op].form;
@@ -87,8 +100,8 @@ void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t ex
         set_extent(extent, planes, cols, rows); // NOLINT(readability-suspicious-call-argument)
     else if (operand == &instr->src[1] && form == OPERANDS_MOVE)
         set_extent(extent, 1, 1, cols);
-    else if (operand == &instr->dst && form == OPERANDS_REDUCE)
-        set_extent(extent, planes, rows, 1);
+    else if (operand == &instr->dst)
+        set_extent(extent, planes, rows, destination_cols(instr));
     else
         set_extent(extent, planes, rows, cols);
 }

@@ -50,6 +50,14 @@ static inline Number operand_number(const Operand *immediate)
     return (Number){.bits = immediate->number_bits, .kind = immediate->number_kind};
 }
 
+// Returns an immediate that is a whole number from 0 to INT32_MAX, and 0 for any other operand.
+static inline int64_t operand_count(const Operand *operand)
+{
+    const bool is_count = operand->space == SPACE_IMMEDIATE &&
+                          operand->number_kind != NUMBER_REAL && operand->number_bits <= INT32_MAX;
+    return is_count ? (int64_t)operand->number_bits : 0;
+}
+
 // An indexed move of [planes, rows, cols] goes from GM to UB, from GM to L1 (ND to NZ), or from UB
 // to GM, where it may be an atomic add. Its operands are:
 //

@@ -16,6 +16,10 @@ typedef enum {
     // The scalar unit copies src0, or an immediate, an element at a time. Either side may be in UB
     // or GM, in ND order, with any element-aligned addresses and strides.
     OP_SCOPY,
+    // The scalar unit scans each row of src0 in UB, in passes at distances 1, 2, 4, ... A pass
+    // combines each element with the one that lay so far before it when the pass began.
+    OP_SCUMSUM,
+    OP_SCUMPROD,
     // dst[m, n] = start + src0[m, k] * src1[k, n], in ascending k, all three in NZ order. `start`
     // is dst if `accumulate`, else the row src2 of the bias table if present, else 0.
     OP_MMAD,
@@ -47,9 +51,17 @@ typedef enum {
     OP_VCOPY,   // It also broadcasts.
     OP_VFILL,   // src0 is an immediate.
     OP_VIOTA,   // It gives the int32 immediate src0 plus the column, cast to dst's dtype.
-    OP_VSUM,    // The three reductions fold src0's columns: dst has one.
+    OP_VSUM,    // The reductions fold src0's columns: dst has one.
     OP_VAMAX,
     OP_VAMIN,
+    OP_VPROD,
+    OP_VARGMAX, // These give the first column that has the extreme, or the first NaN.
+    OP_VARGMIN,
+    // These two order records by falling key, and keep equal keys in the order of their columns.
+    // Keys compare by sign and magnitude: the zeros are equal, and a NaN lies beyond its infinity.
+    OP_VSORT32,    // It makes records of keys (src0) and payloads (src1), and sorts each run.
+    OP_VMERGE4,    // It merges each four neighbouring runs of src1 records into one.
+    OP_VCOMPACT,   // It keeps every src2-th column of src0, from column src1.
     OP_VGATHER,    // It copies slowly, with any element-aligned addresses and strides.
     OP_VTRANSPOSE, // src0 is [planes, cols, rows].
 
@@ -59,6 +71,11 @@ typedef enum {
     OP_SIGNAL,    // Once earlier work on `pipe` has ended, it releases the waiters for `id`.
     OP_COUNT
 } Opcode;
+
+// A record has its key in its first bytes and an int32 payload in its last four. An operand of
+// records has the key's dtype, so a record takes two fp32 columns or four fp16 ones. The last run
+// of a row may be short.
+enum { RECORD_BYTES = 8, SORT_RUN_RECORDS = 32, MERGE_WAYS = 4, MAX_MERGE_RUN_RECORDS = 4095 };
 
 // A comparison gives one of these, and a selection takes one.
 enum { CONDITION_DTYPES = SET_OF(DTYPE_INT8) | SET_OF(DTYPE_BOOL) };
@@ -75,19 +92,23 @@ typedef enum {
     OPERANDS_MOVE,
     OPERANDS_INDEXED_MOVE,
     OPERANDS_MMAD,
-    OPERANDS_UNIFORM,   // dst and every source have the type.
-    OPERANDS_MASK,      // dst and src0 have the type; src1 is int32.
-    OPERANDS_COMPARE,   // The sources have the type; dst is int8 or bool.
-    OPERANDS_SELECT,    // src0 is a condition; dst, src1 and src2 have the type.
-    OPERANDS_CAST,      // src0 has the type; dst has any.
-    OPERANDS_FILL,      // dst and the immediate src0 have the type.
-    OPERANDS_IOTA,      // dst has the type; src0 is an int32 immediate.
-    OPERANDS_REDUCE,    // src0 has the type, and dst too or its accumulator; dst has one column.
-    OPERANDS_GATHER,    // It is as OPERANDS_UNIFORM, with free strides.
-    OPERANDS_TRANSPOSE, // It is as OPERANDS_UNIFORM, with src0's rows and columns swapped.
-    OPERANDS_FLAG,      // It states `pipe`, `to_pipe` and `id`.
-    OPERANDS_BARRIER,   // It states `pipe`.
-    OPERANDS_SIGNAL,    // It states `pipe` and `id`.
+    OPERANDS_UNIFORM,    // dst and every source have the type.
+    OPERANDS_MASK,       // dst and src0 have the type; src1 is int32.
+    OPERANDS_COMPARE,    // The sources have the type; dst is int8 or bool.
+    OPERANDS_SELECT,     // src0 is a condition; dst, src1 and src2 have the type.
+    OPERANDS_CAST,       // src0 has the type; dst has any.
+    OPERANDS_FILL,       // dst and the immediate src0 have the type.
+    OPERANDS_IOTA,       // dst has the type; src0 is an int32 immediate.
+    OPERANDS_REDUCE,     // src0 has the type, and dst too or its accumulator; dst has one column.
+    OPERANDS_ARG_REDUCE, // src0 has the type; dst is int32, and has one column.
+    OPERANDS_SORT,       // src0 has the type, and src1 is int32; dst has a record for each column.
+    OPERANDS_MERGE,      // dst and src0 are records of the type; src1 is an int32 immediate.
+    OPERANDS_COMPACT,    // dst and src0 have the type; src1 and src2 are int32 immediates.
+    OPERANDS_GATHER,     // It is as OPERANDS_UNIFORM, with free strides.
+    OPERANDS_TRANSPOSE,  // It is as OPERANDS_UNIFORM, with src0's rows and columns swapped.
+    OPERANDS_FLAG,       // It states `pipe`, `to_pipe` and `id`.
+    OPERANDS_BARRIER,    // It states `pipe`.
+    OPERANDS_SIGNAL,     // It states `pipe` and `id`.
 } OperandForm;
 
 // A modifier is one of the switches of an Instr.
@@ -127,6 +148,27 @@ static inline const char *opcode_mnemonic(Opcode op)
 static inline bool opcode_is_move(Opcode op)
 {
     return op == OP_MOVE || op == OP_INDEXED_MOVE;
+}
+
+// Its destination has one column.
+static inline bool opcode_reduces(Opcode op)
+{
+    return opcode_table[op].form == OPERANDS_REDUCE || opcode_table[op].form == OPERANDS_ARG_REDUCE;
+}
+
+// Returns the elementwise opcode that joins two partial results of an OPERANDS_REDUCE opcode.
+static inline Opcode opcode_combining(Opcode reduction)
+{
+    if (reduction == OP_VSUM || reduction == OP_VPROD)
+        return reduction == OP_VSUM ? OP_VADD : OP_VMUL;
+    return reduction == OP_VAMAX ? OP_VMAX : OP_VMIN;
+}
+
+// It is one of the instructions that sort and compact, which move elements along a row.
+static inline bool opcode_reorders_rows(Opcode op)
+{
+    const OperandForm form = opcode_table[op].form;
+    return form == OPERANDS_SORT || form == OPERANDS_MERGE || form == OPERANDS_COMPACT;
 }
 
 static inline bool opcode_orders(Opcode op)

@@ -1,5 +1,7 @@
 #include "frontend/graph/graph.h"
 
+#define ROW_OP .does_work = true, .is_row_op = true, .core_kind = CORE_VECTOR
+
 const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_READ] = {"read", .only_names = true, .names_tensor = true},
     [NODE_VIEW] = {"view", .only_names = true, .is_view = true},
@@ -15,6 +17,14 @@ const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_ELEMENTWISE] = {.does_work = true, .core_kind = CORE_VECTOR},
     [NODE_REDUCE] = {.does_work = true, .core_kind = CORE_VECTOR},
     [NODE_MATMUL] = {"matmul", .does_work = true, .core_kind = CORE_CUBE},
+    [NODE_SORT] = {"sort", ROW_OP},
+    [NODE_ARGSORT] = {"argsort", ROW_OP},
+    [NODE_ARG_REDUCE] = {ROW_OP},
+    [NODE_PROD] = {"prod", ROW_OP},
+    [NODE_SCAN] = {ROW_OP},
+    [NODE_COMPACT] = {"compact", ROW_OP},
+    [NODE_SORT_RUNS] = {"sort_runs", ROW_OP},
+    [NODE_MERGE_RUNS] = {"merge_runs", ROW_OP},
     [NODE_ASSEMBLE] = {"assemble", .does_work = true, .names_tensor = true, .is_write = true,
                        .core_kind = CORE_VECTOR},
     [NODE_SCATTER] = {"scatter", .does_work = true, .names_tensor = true, .is_write = true,

@@ -31,6 +31,18 @@ typedef enum {
     NODE_REDUCE,      // `op` (VSUM, VAMAX, VAMIN) along `axis`; float sums are kept in fp32
     NODE_MATMUL,
 
+    // These are row ops, which need `axis` of each input whole, and may change its length. An input
+    // is a scalar or has the node's rank, and on other axes each extent equals the node's or is 1.
+    NODE_SORT,       // the first values of input 0 in order, which may be `descending`
+    NODE_ARGSORT,    // the int32 places that those values came from
+    NODE_ARG_REDUCE, // the int32 place of the first extreme; `op` is VARGMAX or VARGMIN
+    NODE_PROD,       // the product
+    NODE_SCAN,       // the running sums or products; `op` is SCUMSUM or SCUMPROD
+    NODE_COMPACT,    // every `step`th element from `first`, along the last axis
+    // Only the compiler makes these two. A record is two int32 columns: a key's bits and a payload.
+    NODE_SORT_RUNS,  // the records of keys (input 0) and payloads (input 1), in sorted runs
+    NODE_MERGE_RUNS, // the first records of input 0, once its runs of `run_records` are merged
+
     // These change a tensor. `dtype` and `extent` are input 0's.
     NODE_ASSEMBLE, // into the box of `tensor` at `offset`, of equal rank
     NODE_SCATTER,  // row i of input 0, [rows, D], into row slots[i] of `tensor` seen as [slots, D]
@@ -44,12 +56,20 @@ typedef struct {
     bool is_generated;  // each task that needs its elements makes them afresh
     bool does_work;     // a core runs it, in tasks that the compiler makes for it
     bool rearranges;    // its work is to bring its input's elements together, unchanged
+    bool is_row_op;     // it needs `axis` of its inputs whole, and may change that axis's length
     bool names_tensor;  // it reads or writes `tensor`
     bool is_write;      // it changes `tensor`
     CoreKind core_kind; // if it does work
 } NodeKindInfo;
 
 extern const NodeKindInfo node_kinds[NODE_KIND_COUNT];
+
+// Scans and products work through blocks of this length, which fixes their order for every tile and
+// chip. docs/numerics.md states that order.
+static inline int64_t scan_block_length(bool along_last_axis)
+{
+    return along_last_axis ? 1024 : 64;
+}
 
 // The inputs of NODE_MATMUL: cast(relu((bias + A * B) * scale)). A and B have two axes, or three
 // with a batch equal to the node's or 1. Bias and scale are NO_INDEX when absent. Only what FixPipe
@@ -84,12 +104,13 @@ typedef struct {
             int64_t offset[MAX_RANK];
             const int64_t *slots; // distinct
         };
-        struct { // CAT, TRANSPOSE, ELEMENTWISE, REDUCE
+        struct { // CAT, TRANSPOSE, ELEMENTWISE, REDUCE and the row ops
             Opcode op;
             int32_t axis, other_axis;
             Rounding rounding;
-            bool saturate;
             const int64_t *part_starts; // Each input of a cat starts here along its axis.
+            bool saturate, descending;
+            int32_t first, step, run_records;
         };
         Number value;
         MatmulOptions matmul;
@@ -151,6 +172,11 @@ static inline bool node_does_work(const Node *node)
 static inline bool node_rearranges(const Node *node)
 {
     return node_kinds[node->kind].rearranges;
+}
+
+static inline bool node_is_row_op(const Node *node)
+{
+    return node_kinds[node->kind].is_row_op;
 }
 
 static inline bool node_names_tensor(const Node *node)

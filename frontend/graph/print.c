@@ -85,6 +85,8 @@ static void print_details(const Graph *graph, const Node *node, FILE *out)
     if (node_names_tensor(node))
         fprintf(out, " %s%s", node_is_write(node) ? "into " : "",
                 graph->tensors.items[node->tensor].name);
+    if (node_is_row_op(node))
+        fprintf(out, " axis %" PRId32 "%s", node->axis, node->descending ? " descending" : "");
     switch (node->kind) {
     case NODE_READ:
     case NODE_VIEW:
@@ -100,6 +102,9 @@ static void print_details(const Graph *graph, const Node *node, FILE *out)
     case NODE_CAT:
     case NODE_REDUCE:
         fprintf(out, " axis %" PRId32, node->axis);
+        break;
+    case NODE_COMPACT:
+        fprintf(out, " first %" PRId32 " step %" PRId32, node->first, node->step);
         break;
     case NODE_TRANSPOSE:
         fprintf(out, " axes %" PRId32 " and %" PRId32, node->axis, node->other_axis);

@@ -40,6 +40,18 @@ static inline const Shape *node_domain(const Dataflow *flow, const Node *node)
     return node->kind == NODE_REDUCE ? &node_at(flow, node->inputs[0])->extent : &node->extent;
 }
 
+// Returns the domain, with a row op's axis as long as the longest of its inputs and its result.
+static inline Shape node_span(const Dataflow *flow, const Node *node)
+{
+    Shape span = *node_domain(flow, node);
+    for (uint32_t i = 0; node_is_row_op(node) && i < node->input_count; i++) {
+        const Shape *input = &node_at(flow, node->inputs[i])->extent;
+        if (input->rank)
+            span.extent[node->axis] = max_i64(span.extent[node->axis], input->extent[node->axis]);
+    }
+    return span;
+}
+
 // It saturates at INT64_MAX.
 static inline int64_t node_bytes(const Node *node)
 {

@@ -8,7 +8,9 @@ enum { SMALLEST_ELEMENTS = 256 };
 
 VectorCandidate vector_candidate(const Chip *chip, const VectorWorkload *work, const Shape *tile)
 {
-    return (VectorCandidate){*tile, vector_plan_cycles(chip, &work->problem, work->repeats, tile)};
+    const Shape whole = vec_tile_made_whole(&work->problem, tile);
+    return (VectorCandidate){whole,
+                             vector_plan_cycles(chip, &work->problem, work->repeats, &whole)};
 }
 
 // Returns a tile of at most `rows` rows of `cols` elements, taken from the last axes first.
@@ -32,7 +34,8 @@ static void add_heights(const Chip *chip, const VectorWorkload *work, const Life
         min_i64(SMALLEST_ELEMENTS, shape_elements(domain) / work->problem.cores);
     Shape previous = {0};
     for (int64_t rows = 1; rows * cols <= ub_bytes; rows = next_step(rows)) {
-        const Shape tile = tile_of_rows(domain, rows, cols);
+        const Shape cut = tile_of_rows(domain, rows, cols);
+        const Shape tile = vec_tile_made_whole(&work->problem, &cut);
         if (ub_peak_bytes(lives, &tile) > ub_bytes)
             return;
         if (!shape_equal(&tile, &previous) && shape_elements(&tile) >= smallest)
@@ -44,12 +47,15 @@ static void add_heights(const Chip *chip, const VectorWorkload *work, const Life
 VectorCandidates vector_candidates(const Chip *chip, const VectorWorkload *work)
 {
     const int64_t length = shape_cols(&work->problem.domain);
+    const bool keeps_rows_whole = work->problem.whole_axes >> (work->problem.domain.rank - 1) & 1;
     Lifetimes lives = vector_lifetimes(&work->problem);
     VectorCandidates found = {0};
     for (int64_t step = 1, cols = 0; cols < length && cols <= chip->buffer_bytes[SPACE_UB];
          step = next_step(step)) {
         const int64_t narrower = cols;
-        cols = min_i64(balanced_size(length, step * BLOCK_BYTES, BLOCK_BYTES), length);
+        cols = keeps_rows_whole
+                   ? length
+                   : min_i64(balanced_size(length, step * BLOCK_BYTES, BLOCK_BYTES), length);
         if (cols != narrower)
             add_heights(chip, work, &lives, cols, &found);
     }

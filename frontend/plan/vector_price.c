@@ -36,7 +36,8 @@ int64_t vector_unit_cycles(const Chip *chip, const VectorProblem *problem, const
     int64_t cycles = 0;
     VEC_EACH (op, &problem->ops) {
         const Instr instr = instr_over(op, part);
-        cycles += instr_busy_cycles(chip, &instr) + instr_latency_cycles(chip, &instr);
+        cycles +=
+            op->passes * (instr_busy_cycles(chip, &instr) + instr_latency_cycles(chip, &instr));
     }
     return cycles;
 }

@@ -36,6 +36,11 @@ Shape subgraph_extent(const Shape *domain, uint32_t reduced_axes, const Shape *t
     return extent;
 }
 
+Shape vec_tile_made_whole(const VectorProblem *problem, const Shape *tile)
+{
+    return subgraph_extent(&problem->domain, problem->whole_axes, tile);
+}
+
 int64_t tile_count(const Shape *shape, const Shape *tile)
 {
     int64_t count = 1;
@@ -64,12 +69,15 @@ Lifetimes vector_lifetimes(const VectorProblem *problem)
     VEC_EACH (op, &problem->ops) {
         for (uint32_t i = 0; i < op->operand_count; i++) {
             const VectorValue *operand = &op->operands[i];
-            const bool in_place = shape_equal(&operand->extent, &op->result.extent) &&
+            const bool in_place = !op->is_row_op &&
+                                  shape_equal(&operand->extent, &op->result.extent) &&
                                   dtype_bytes(operand->dtype) == dtype_bytes(op->result.dtype);
             note_use(&lives, operand, step);
             note_use(&lives, operand, step + !in_place);
         }
         note_use(&lives, &op->result, step + 1);
+        if (op->scratch.extent.rank)
+            VEC_PUSH(&lives, (Lifetime){&op->scratch, step + 1, step + 1});
         step += 2;
     }
     return lives;
@@ -101,9 +109,14 @@ int32_t vec_tile_grow(const VectorProblem *problem, const Shape *limit, int64_t 
 {
     Lifetimes lives = vector_lifetimes(problem);
     *tile = vec_tile_within(&(Shape){1, {1}}, limit);
+    *tile = vec_tile_made_whole(problem, tile);
+    // Whole rows may exceed the budget. The tile can then still grow into its own padding.
+    if (problem->whole_axes)
+        budget_bytes = max_i64(budget_bytes, ub_peak_bytes(&lives, tile));
     int32_t axis = tile->rank - 1;
     for (;; axis--) {
-        int64_t fits = 1, too_large = min_i64(limit->extent[axis], budget_bytes) + 1;
+        int64_t fits = tile->extent[axis];
+        int64_t too_large = min_i64(limit->extent[axis], budget_bytes) + 1;
         for (int64_t next = too_large - 1; next > fits; next = (fits + too_large) / 2) {
             tile->extent[axis] = next;
             if (ub_peak_bytes(&lives, tile) <= budget_bytes)

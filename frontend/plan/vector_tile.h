@@ -17,14 +17,18 @@ typedef struct {
     Shape domain;  // The op steps through these elements: its result's, or a reduction's input's.
     VectorValue result, operands[MAX_SOURCES];
     uint32_t operand_count; // Scalars do not count.
+    int64_t passes;         // It runs the opcode over its domain this many times.
+    VectorValue scratch;    // It needs this as well while it runs, unless that has rank 0.
     bool is_load, is_stored;
+    bool is_row_op; // Its result never takes an operand's place.
 } VectorOp;
 
 // Release it with VEC_FREE(&problem.ops).
 typedef struct {
     VEC(VectorOp) ops;     // They run in this order.
     Shape domain;          // Their domains broadcast to this.
-    uint32_t reduced_axes; // Each reduced axis sets a bit.
+    uint32_t reduced_axes; // Each axis of a reduction or a row op sets a bit.
+    uint32_t whole_axes;   // No tile cuts these, the row ops' axes. The domain has their longest.
     bool transposes_rows;  // Some op swaps the last axis with another.
     int64_t product_cols;  // Products feed it in blocks at least this wide; 0 if none does.
     int64_t cores;
@@ -39,6 +43,9 @@ Shape vec_tile_within(const Shape *tile, const Shape *shape);
 
 // One subgraph covers this part of a domain: a tile, made whole along the axes that are reduced.
 Shape subgraph_extent(const Shape *domain, uint32_t reduced_axes, const Shape *tile);
+
+// Returns the tile as the problem's row ops would take it.
+Shape vec_tile_made_whole(const VectorProblem *problem, const Shape *tile);
 
 // It saturates at INT64_MAX.
 int64_t tile_count(const Shape *shape, const Shape *tile);
@@ -64,7 +71,7 @@ Lifetimes vector_lifetimes(const VectorProblem *problem);
 int64_t ub_peak_bytes(const Lifetimes *lives, const Shape *tile);
 
 // Finds the largest tile within `limit` whose peak is within the budget, growing it from the last
-// axis. Returns the axis at which it stopped growing.
+// axis. Whole axes are whole whatever the limit. Returns the axis at which it stopped growing.
 int32_t vec_tile_grow(const VectorProblem *problem, const Shape *limit, int64_t budget_bytes,
                       Shape *tile);
 

@@ -165,6 +165,18 @@ static const FigureSpec specs[] = {
     REAL("vector.transpose_32bit_cycles", vector.cycles_32bit[VECTOR_TRANSPOSE], 0.01, MAX_DELAY,
          "A 32-bit repeat of a transposition"),
 
+    WHOLE("sort.sort_cycles", sort.sort_cycles, 1, MAX_DELAY, "Sorting a run of 32", DEFAULT(4)),
+    WHOLE("sort.merge_cycles", sort.merge_cycles, 0, MAX_DELAY,
+          "Starting one merge of up to four runs", DEFAULT(6)),
+    REAL("sort.merge_record_cycles", sort.merge_record_cycles, 0.01, MAX_DELAY,
+         "Each record that a merge writes", DEFAULT(1)),
+    WHOLE("sort.latency_cycles", sort.latency_cycles, 0, MAX_DELAY,
+          "From a sort or a merge leaving the pipe to its result", DEFAULT(28)),
+    WHOLE("sort.compact_cycles", sort.compact_cycles, 1, MAX_DELAY,
+          "Compacting one repeat of a row by a pattern", DEFAULT(14)),
+    WHOLE("sort.compact_latency_cycles", sort.compact_latency_cycles, 0, MAX_DELAY,
+          "From a compaction leaving the pipe to its result", DEFAULT(34)),
+
     WHOLE("scalar.ub_load_cycles", scalar.ub_load_cycles, 1, MAX_DELAY,
           "The scalar unit loads an element from UB", DEFAULT(8)),
     WHOLE("scalar.gm_load_cycles", scalar.gm_load_cycles, 1, MAX_DELAY,

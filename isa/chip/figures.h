@@ -82,6 +82,12 @@ typedef struct {
     } vector;
 
     struct {
+        int64_t sort_cycles, merge_cycles, compact_cycles;
+        double merge_record_cycles;
+        int64_t latency_cycles, compact_latency_cycles;
+    } sort;
+
+    struct {
         int64_t ub_load_cycles, gm_load_cycles, store_cycles, step_cycles;
         int64_t cache_bytes, cache_line_bytes, miss_cycles; // GM is read through a data cache.
     } scalar;

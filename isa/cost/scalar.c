@@ -15,6 +15,17 @@ int64_t scalar_load_cycles(const Chip *chip, const Operand *operand)
     return operand->space == SPACE_UB ? chip->scalar.ub_load_cycles : 0;
 }
 
+// Each pass combines pairs into a second row, and then copies what it made back.
+static int64_t row_scan_cycles(const Chip *chip, int64_t cols)
+{
+    const int64_t combine = scalar_step_cycles(chip, (ScalarStep){.ub_loads = 2, .stores = 1});
+    const int64_t copy = scalar_step_cycles(chip, (ScalarStep){.ub_loads = 1, .stores = 1});
+    int64_t cycles = 0;
+    for (int64_t distance = 1; distance < cols; distance *= 2)
+        cycles += (cols - distance) * (combine + copy);
+    return max_i64(cycles, copy);
+}
+
 int64_t scalar_busy_cycles(const Chip *chip, const Instr *instr)
 {
     const int64_t rows = instr->extent[DIM_PLANE] * instr->extent[DIM_ROW];
@@ -27,6 +38,9 @@ int64_t scalar_busy_cycles(const Chip *chip, const Instr *instr)
     case OP_SCOPY:
         return elements * (scalar_load_cycles(chip, &instr->src[0]) +
                            scalar_step_cycles(chip, (ScalarStep){.stores = 1}));
+    case OP_SCUMSUM:
+    case OP_SCUMPROD:
+        return rows * row_scan_cycles(chip, instr->extent[DIM_COL]);
     default:
         assert(!"every instruction of pipe S has a cost");
         return 0;

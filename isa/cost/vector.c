@@ -2,6 +2,8 @@
 // of its own. Each is charged what the best such sequence costs.
 #include "isa/cost/vector.h"
 
+#include "isa/cost/reordering.h"
+
 #include <math.h>
 
 // One pass of the hardware works through these rows.
@@ -109,6 +111,39 @@ static int64_t repeat_reduce_cycles(const Chip *chip, Pass pass)
     return cycles;
 }
 
+// Each repeat is folded to a value and its place, and those pairs are folded in turn. Every further
+// round is followed by a gather that looks up the place within the winning repeat.
+static int64_t arg_reduce_cycles(const Chip *chip, Pass pass)
+{
+    const int64_t repeat_cols = max_i64(chip->vector.repeat_bytes / pass.element_bytes, 4);
+    const int64_t lookup_cycles =
+        class_cycles(chip, VECTOR_GATHER, pass, ceil_div(pass.rows, repeat_cols)) +
+        chip->vector.latency_cycles;
+    int64_t row_repeats = ceil_div(pass.cols, repeat_cols);
+    int64_t cycles = class_cycles(chip, VECTOR_REPEAT_REDUCE, pass, pass.rows * row_repeats);
+    while (row_repeats > 1) {
+        row_repeats = ceil_div(2 * row_repeats, repeat_cols);
+        cycles += chip->vector.reduce_latency_cycles + lookup_cycles +
+                  class_cycles(chip, VECTOR_REPEAT_REDUCE, pass, pass.rows * row_repeats);
+    }
+    return cycles;
+}
+
+// No instruction multiplies a row out, so its upper half is multiplied onto its lower until one
+// element is left. A half that does not start on a block is gathered first.
+static int64_t product_cycles(const Chip *chip, Pass pass)
+{
+    int64_t cycles = chip->vector.min_cycles;
+    pass.dense = false;
+    while (pass.cols > 1) {
+        pass.cols -= pass.cols / 2;
+        cycles += earlier_pass_cycles(chip, pass);
+        if (pass.cols * pass.element_bytes % BLOCK_BYTES)
+            cycles += pass_cycles(chip, VECTOR_GATHER, pass) + chip->vector.latency_cycles;
+    }
+    return cycles;
+}
+
 // An unsigned integer or a bool is assumed to convert as the signed integer of its width does.
 static DType costed_as(DType dtype)
 {
@@ -164,6 +199,12 @@ static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
     case OP_VAMIN:
         pass.dense = rows_are_dense(instr, &src[0]);
         return min_i64(block_reduce_cycles(chip, pass), repeat_reduce_cycles(chip, pass));
+    case OP_VPROD:
+        return product_cycles(chip, pass);
+    case OP_VARGMAX:
+    case OP_VARGMIN:
+        pass.element_bytes = dtype_bytes(src[0].dtype);
+        return arg_reduce_cycles(chip, pass);
     case OP_VGATHER:
         return class_cycles(
             chip, VECTOR_GATHER, pass,
@@ -178,6 +219,8 @@ static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
 
 int64_t vector_busy_cycles(const Chip *chip, const Instr *instr)
 {
+    if (opcode_reorders_rows(instr->op))
+        return reordering_busy_cycles(chip, instr);
     Pass pass = pass_of(instr);
     int64_t cycles = operation_cycles(chip, instr, pass);
     if (instr->op == OP_VGATHER ||
@@ -194,6 +237,8 @@ int64_t vector_busy_cycles(const Chip *chip, const Instr *instr)
 
 int64_t vector_latency_cycles(const Chip *chip, const Instr *instr)
 {
-    return opcode_table[instr->op].form == OPERANDS_REDUCE ? chip->vector.reduce_latency_cycles
-                                                           : chip->vector.latency_cycles;
+    if (opcode_reorders_rows(instr->op))
+        return reordering_latency_cycles(chip, instr);
+    return opcode_reduces(instr->op) ? chip->vector.reduce_latency_cycles
+                                     : chip->vector.latency_cycles;
 }

@@ -1,6 +1,7 @@
 // This pass holds each instruction to its row of the opcode table: core, operands, types and
 // switches.
 #include "base/tensor/numeric.h"
+#include "isa/verify/reordering.h"
 #include "isa/verify/verifier.h"
 
 // No buffer holds as much. They bound the work that one line can ask of the simulator.
@@ -192,7 +193,7 @@ static bool check_vector_dtypes(const RoutineProof *proof, const Instr *instr)
     const OpcodeInfo *info = &opcode_table[instr->op];
     const OperandForm form = info->form;
     const bool typed_by_source =
-        form == OPERANDS_COMPARE || form == OPERANDS_CAST || form == OPERANDS_REDUCE;
+        form == OPERANDS_COMPARE || form == OPERANDS_CAST || opcode_reduces(instr->op);
     const Operand *typed = typed_by_source ? &instr->src[0] : &instr->dst;
     const EnumSet type = SET_OF(typed->dtype);
     EnumSet dst = type, sources[MAX_SOURCES] = {type, type, type};
@@ -206,6 +207,10 @@ static bool check_vector_dtypes(const RoutineProof *proof, const Instr *instr)
         dst = CONDITION_DTYPES;
     else if (form == OPERANDS_CAST)
         dst = info->dtypes;
+    else if (opcode_reorders_rows(instr->op))
+        sources[1] = sources[2] = SET_OF(DTYPE_INT32);
+    else if (form == OPERANDS_ARG_REDUCE)
+        dst = SET_OF(DTYPE_INT32);
     else if (form == OPERANDS_REDUCE)
         dst |= SET_OF(dtype_accumulator(typed->dtype));
 
@@ -230,7 +235,7 @@ static bool check_vector(const RoutineProof *proof, const Instr *instr)
             !check_space(proof, instr, operand, SPACE_UB, false))
             return false;
     }
-    return check_vector_dtypes(proof, instr);
+    return check_vector_dtypes(proof, instr) && verify_reordering(proof, instr);
 }
 
 static bool check_rounding(const RoutineProof *proof, const Instr *instr)

@@ -66,7 +66,7 @@ static bool needs_only_element_alignment(const Placed *placed)
 {
     const OperandForm form = opcode_table[placed->instr->op].form;
     return placed->operand->space == SPACE_GM || form == OPERANDS_GATHER ||
-           (form == OPERANDS_REDUCE && placed->operand == &placed->instr->dst) ||
+           (opcode_reduces(placed->instr->op) && placed->operand == &placed->instr->dst) ||
            repeats_one_element(placed);
 }
 
@@ -180,8 +180,8 @@ static bool is_in_place(const Instr *instr, const Operand *source)
         if (dst_extent[d] != source_extent[d] ||
             (dst_extent[d] > 1 && dst->stride_bytes[d] != source->stride_bytes[d]))
             return false;
-    return instr->op != OP_VTRANSPOSE && dst->address == source->address &&
-           dtype_bytes(dst->dtype) == dtype_bytes(source->dtype);
+    return instr->op != OP_VTRANSPOSE && !opcode_reorders_rows(instr->op) &&
+           dst->address == source->address && dtype_bytes(dst->dtype) == dtype_bytes(source->dtype);
 }
 
 // Only vector operations have a source and a destination in one space.

@@ -1,6 +1,7 @@
 #include "sim/values/semantics.h"
 
 #include "base/tensor/numeric.h"
+#include "sim/values/rows.h"
 
 // This is one position of the destination.
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     void (*element)(const At *at, uint8_t *out);
     FloatRule *on_floats;
     IntegerRule *on_integers;
+    RowMeaning *row; // It stands in for `element` where a row's elements depend on each other.
 } Meaning;
 
 static const Meaning *meaning_of(const BoundInstr *bound);
@@ -226,18 +228,18 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_MOVE] = {.element = move},
     [OP_SCOPY] = {.element = copy},
     [OP_MMAD] = {.element = mmad},
-    [OP_VADD] = {arithmetic, add_floats, add_integers},
-    [OP_VSUB] = {arithmetic, subtract_floats, subtract_integers},
-    [OP_VMUL] = {arithmetic, multiply_floats, multiply_integers},
-    [OP_VDIV] = {arithmetic, divide_floats, NULL},
-    [OP_VMAX] = {arithmetic, float_max, max_integers},
-    [OP_VMIN] = {arithmetic, float_min, min_integers},
+    [OP_VADD] = {arithmetic, add_floats, .on_integers = add_integers},
+    [OP_VSUB] = {arithmetic, subtract_floats, .on_integers = subtract_integers},
+    [OP_VMUL] = {arithmetic, multiply_floats, .on_integers = multiply_integers},
+    [OP_VDIV] = {arithmetic, divide_floats, .on_integers = NULL},
+    [OP_VMAX] = {arithmetic, float_max, .on_integers = max_integers},
+    [OP_VMIN] = {arithmetic, float_min, .on_integers = min_integers},
     [OP_VAND] = {.element = mask_bits},
-    [OP_VABS] = {arithmetic, abs_float, abs_integer},
-    [OP_VEXP] = {arithmetic, exp_float, NULL},
-    [OP_VLN] = {arithmetic, ln_float, NULL},
-    [OP_VSQRT] = {arithmetic, sqrt_float, NULL},
-    [OP_VRSQRT] = {arithmetic, rsqrt_float, NULL},
+    [OP_VABS] = {arithmetic, abs_float, .on_integers = abs_integer},
+    [OP_VEXP] = {arithmetic, exp_float, .on_integers = NULL},
+    [OP_VLN] = {arithmetic, ln_float, .on_integers = NULL},
+    [OP_VSQRT] = {arithmetic, sqrt_float, .on_integers = NULL},
+    [OP_VRSQRT] = {arithmetic, rsqrt_float, .on_integers = NULL},
     [OP_VLT] = {.element = compare},
     [OP_VLE] = {.element = compare},
     [OP_VGT] = {.element = compare},
@@ -249,9 +251,17 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_VCOPY] = {.element = copy},
     [OP_VFILL] = {.element = copy},
     [OP_VIOTA] = {.element = iota},
-    [OP_VSUM] = {reduce, add_floats, add_integers},
-    [OP_VAMAX] = {reduce, float_max, max_integers},
-    [OP_VAMIN] = {reduce, float_min, min_integers},
+    [OP_VSUM] = {reduce, add_floats, .on_integers = add_integers},
+    [OP_VAMAX] = {reduce, float_max, .on_integers = max_integers},
+    [OP_VAMIN] = {reduce, float_min, .on_integers = min_integers},
+    [OP_VPROD] = {reduce, multiply_floats, .on_integers = multiply_integers},
+    [OP_VARGMAX] = {.row = find_extreme_in_row},
+    [OP_VARGMIN] = {.row = find_extreme_in_row},
+    [OP_VSORT32] = {.row = sort_runs_of_row},
+    [OP_VMERGE4] = {.row = merge_runs_of_row},
+    [OP_VCOMPACT] = {.row = compact_row},
+    [OP_SCUMSUM] = {.row = scan_row},
+    [OP_SCUMPROD] = {.row = scan_row},
     [OP_VGATHER] = {.element = copy},
     [OP_VTRANSPOSE] = {.element = transpose},
 };
@@ -267,7 +277,10 @@ void execute_by_definition(const BoundInstr *bound)
     int64_t extent[DIM_COUNT];
     instr_operand_extent(bound->instr, &bound->instr->dst, extent);
     for (At at = {.bound = bound}; at.plane < extent[DIM_PLANE]; at.plane++)
-        for (at.row = 0; at.row < extent[DIM_ROW]; at.row++)
-            for (at.col = 0; at.col < extent[DIM_COL]; at.col++)
+        for (at.row = 0; at.row < extent[DIM_ROW]; at.row++) {
+            if (meaning->row)
+                meaning->row(bound, at.plane, at.row);
+            for (at.col = 0; !meaning->row && at.col < extent[DIM_COL]; at.col++)
                 meaning->element(&at, view_at(&bound->dst, at.plane, at.row, at.col));
+        }
 }

@@ -122,6 +122,8 @@ static void look_for_oddities(Watch *watch, const Program *program, InstrPlace p
                               const BoundInstr *bound, Oddness before)
 {
     const Instr *instr = bound->instr;
+    if (opcode_reorders_rows(instr->op)) // It makes no new value, and a payload is no float.
+        return;
     const Oddity result = find_oddity(instr, &instr->dst, &bound->dst);
     if (result.oddness <= before)
         return;

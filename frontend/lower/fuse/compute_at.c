@@ -80,9 +80,8 @@ static uint32_t only_consumer(const FusedGraph *fused, const Cluster *cluster, c
 // Gives every member of the cluster this tile, cut to its own domain.
 static void set_tile(Fuser *fuser, Cluster *cluster, const Shape *tile)
 {
-    const Dataflow *flow = fuser->fused->flow;
     EACH_MEMBER (id, fuser->fused, cluster)
-        fuser->fusion->ops[id].tile = vec_tile_within(tile, node_domain(flow, node_at(flow, id)));
+        fuser->fusion->ops[id].tile = member_vec_tile(fuser->fused, id, tile);
     cluster->band = band_of(cluster, tile);
 }
 

@@ -17,7 +17,8 @@ typedef struct {
     uint32_t member_count;
     Shape domain;          // Its members' domains broadcast to this.
     Shape band;            // One subgraph covers this part of the domain. Rank 0 means not chosen.
-    uint32_t reduced_axes; // Each reduced axis sets a bit.
+    uint32_t reduced_axes; // Each axis of a reduction or a row op sets a bit. No band cuts these.
+    uint32_t whole_axes; // The row ops' axes set a bit here too. Members' lengths may differ there.
 } Cluster;
 
 typedef struct {

@@ -10,9 +10,10 @@ static bool span_both(Cluster *into, const Cluster *other)
         into->member_count + other->member_count > MAX_FUSED_OPS ||
         (into->reduced_axes && other->reduced_axes && into->reduced_axes != other->reduced_axes))
         return false;
+    into->whole_axes |= other->whole_axes;
     for (int32_t axis = 0; axis < into->domain.rank; axis++) {
         const int64_t mine = into->domain.extent[axis], theirs = other->domain.extent[axis];
-        if (mine != theirs && mine != 1 && theirs != 1)
+        if (mine != theirs && mine != 1 && theirs != 1 && !(into->whole_axes >> axis & 1))
             return false;
         into->domain.extent[axis] = max_i64(mine, theirs);
         into->band.extent[axis] = max_i64(into->band.extent[axis], other->band.extent[axis]);
@@ -51,10 +52,15 @@ static bool tiled_alike(const FusedGraph *fused, NodeId producer, NodeId consume
         return false;
     const Shape *domains[] = {node_domain(fused->flow, node_at(fused->flow, producer)),
                               node_domain(fused->flow, node_at(fused->flow, consumer))};
-    for (int32_t axis = 0; axis < one->rank; axis++)
-        if (domains[0]->extent[axis] > 1 && domains[1]->extent[axis] > 1 &&
-            one->extent[axis] != other->extent[axis])
+    const Node *user = node_at(fused->flow, consumer);
+    for (int32_t axis = 0; axis < one->rank; axis++) {
+        const int64_t length = domains[0]->extent[axis];
+        const bool takes_whole = node_is_row_op(user) && axis == user->axis;
+        if (takes_whole ? one->extent[axis] != length
+                        : length > 1 && domains[1]->extent[axis] > 1 &&
+                              one->extent[axis] != other->extent[axis])
             return false;
+    }
     return true;
 }
 
@@ -144,15 +150,16 @@ void join_cluster(Fuser *fuser, NodeId id)
         .root = (uint32_t)fusion->clusters.count,
         .first_member = id,
         .member_count = 1,
-        .domain = *node_domain(fused->flow, node),
-        .reduced_axes = node->kind == NODE_REDUCE ? 1U << node->axis : 0,
+        .domain = node_span(fused->flow, node),
+        .reduced_axes = node->kind == NODE_REDUCE || node_is_row_op(node) ? 1U << node->axis : 0,
+        .whole_axes = node_is_row_op(node) ? 1U << node->axis : 0,
     };
     EACH_EDGE (edge, fused->edges, id)
         if (edge->producer >= fuser->first &&
             cluster_of(fused, edge->producer)->level >= alone.level)
             alone.level = cluster_of(fused, edge->producer)->level + 1;
     if (alone.core_kind == CORE_VECTOR) {
-        fusion->ops[id].tile = stated_vec_tile(fused->flow, node);
+        fusion->ops[id].tile = stated_vec_tile(fused, id);
         alone.band = band_of(&alone, &fusion->ops[id].tile);
     }
     if (alone.core_kind == CORE_CUBE ? join_like_products(fuser, id, alone.level)

@@ -1,5 +1,6 @@
 #include "frontend/lower/fuse/vector_tiles.h"
 
+#include "frontend/lower/vector/row_ops.h"
 #include "frontend/plan/vector_plan.h"
 #include "frontend/plan/vector_price.h"
 
@@ -20,20 +21,6 @@ ShortText kernel_vec_tile_text(const Node *node, const Shape *tile)
     return vec_tile_text(&stated);
 }
 
-Shape stated_vec_tile(const Dataflow *flow, const Node *node)
-{
-    const Shape *stated = &node->tuning->vec_tile;
-    if (stated->rank == 0)
-        return *stated;
-    if (node->kind == NODE_TRANSPOSE)
-        return across_transposition(
-            node, vec_tile_within(stated, &node_at(flow, node->inputs[0])->extent));
-    Shape tile = vec_tile_within(stated, node_domain(flow, node));
-    if (node->kind == NODE_SCATTER)
-        tile.extent[1] = node->extent.extent[1];
-    return tile;
-}
-
 Shape band_of(const Cluster *cluster, const Shape *tile)
 {
     return subgraph_extent(&cluster->domain, cluster->reduced_axes, tile);
@@ -45,10 +32,12 @@ static VectorOp vector_op_of(const FusedGraph *fused, NodeId id)
     const bool computes = node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE;
     VectorOp op = {
         .opcode = computes ? node->op : OP_VCOPY,
-        .domain = *node_domain(fused->flow, node),
+        .domain = node_span(fused->flow, node),
+        .passes = 1,
         .result = {id, node->dtype, node->extent},
         .is_load = node_rearranges(node),
         .is_stored = op_is_stored(fused, id),
+        .is_row_op = node_is_row_op(node),
     };
     for (uint32_t i = 0; i < node->input_count && !op.is_load; i++) {
         const Node *input = node_at(fused->flow, node->inputs[i]);
@@ -56,7 +45,44 @@ static VectorOp vector_op_of(const FusedGraph *fused, NodeId id)
             op.operands[op.operand_count++] =
                 (VectorValue){node->inputs[i], input->dtype, input->extent};
     }
+    if (op.is_row_op)
+        row_ops[node->kind].describe(node, &op);
     return op;
+}
+
+// Returns the tile, with fewer elements if the op alone would not fit UB with it.
+static Shape tile_fitting_op(const FusedGraph *fused, NodeId id, const Shape *tile)
+{
+    const Node *node = node_at(fused->flow, id);
+    VectorProblem alone = {.domain = node_span(fused->flow, node),
+                           .whole_axes = node_is_row_op(node) ? 1U << node->axis : 0};
+    VEC_PUSH(&alone.ops, vector_op_of(fused, id));
+    const Shape fitting = vec_tile_fitting(fused->target->chip, &alone, tile);
+    VEC_FREE(&alone.ops);
+    return vec_tile_within(&fitting, node_domain(fused->flow, node));
+}
+
+Shape stated_vec_tile(const FusedGraph *fused, NodeId id)
+{
+    const Dataflow *flow = fused->flow;
+    const Node *node = node_at(flow, id);
+    const Shape *stated = &node->tuning->vec_tile;
+    if (stated->rank == 0)
+        return *stated;
+    if (node->kind == NODE_TRANSPOSE)
+        return across_transposition(
+            node, vec_tile_within(stated, &node_at(flow, node->inputs[0])->extent));
+    Shape tile = vec_tile_within(stated, node_domain(flow, node));
+    if (node->kind == NODE_SCATTER)
+        tile.extent[1] = node->extent.extent[1];
+    return node_is_row_op(node) ? tile_fitting_op(fused, id, &tile) : tile;
+}
+
+// A row op may hold a longer row than its neighbours can, and they then take that row in parts.
+Shape member_vec_tile(const FusedGraph *fused, NodeId id, const Shape *tile)
+{
+    const Shape own = vec_tile_within(tile, node_domain(fused->flow, node_at(fused->flow, id)));
+    return cluster_of(fused, id)->whole_axes ? tile_fitting_op(fused, id, &own) : own;
 }
 
 static void note_feeding_products(const FusedGraph *fused, NodeId id, VectorProblem *problem)
@@ -77,6 +103,7 @@ VectorProblem vector_problem_of(const FusedGraph *fused, const Cluster *cluster)
     VectorProblem problem = {
         .domain = cluster->domain,
         .reduced_axes = cluster->reduced_axes,
+        .whole_axes = cluster->whole_axes,
         .cores = cores_for_op(fused, cluster->first_member),
     };
     EACH_MEMBER (id, fused, cluster) {

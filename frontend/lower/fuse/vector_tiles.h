@@ -5,7 +5,11 @@
 #include "frontend/plan/vector_tile.h"
 
 // Lines the kernel's tile for this op up with its domain, and cuts it to that. `auto` has rank 0.
-Shape stated_vec_tile(const Dataflow *flow, const Node *node);
+// A row op's axis is made whole, and its other axes shrink if it would then not fit UB.
+Shape stated_vec_tile(const FusedGraph *fused, NodeId id);
+
+// Returns the op's part of a tile that was chosen for its whole cluster.
+Shape member_vec_tile(const FusedGraph *fused, NodeId id, const Shape *tile);
 
 // Spells this tile of the op as a kernel would state it.
 ShortText kernel_vec_tile_text(const Node *node, const Shape *tile);

@@ -1,15 +1,9 @@
 #include "frontend/lower/vector/ops.h"
 
 #include "frontend/lower/layout/pieces.h"
-#include "frontend/lower/routine/axes.h"
 #include "frontend/lower/vector/moves.h"
+#include "frontend/lower/vector/row_ops.h"
 #include "frontend/plan/vector_tile.h"
-
-// An operand of a tile op has strides of 0 along the axes that it broadcasts.
-typedef struct {
-    Operand start;
-    int64_t stride_bytes[MAX_RANK];
-} Strided;
 
 // A part is some elements that are already in UB, and where they go in a new tile.
 typedef struct {
@@ -36,60 +30,6 @@ static uint32_t tile_slot(VectorTask *task, NodeId id, const Region *region)
         VEC_PUSH(&task->tiles, (Tile){0});
     }
     return *slot;
-}
-
-static Tile new_tile(VectorTask *task, DType dtype, const Shape *extent)
-{
-    const int64_t cols = shape_cols(extent);
-    return (Tile){draft_buffer(&task->draft, dtype, shape_elements(extent) / cols, cols), *extent,
-                  0};
-}
-
-static Strided strided(const Tile *tile)
-{
-    Strided operand = {.start = tile->start};
-    ub_strides(&tile->extent, tile->start.dtype, operand.stride_bytes);
-    return operand;
-}
-
-static Strided broadcast(const Tile *tile, const Shape *to)
-{
-    Strided operand = strided(tile);
-    for (int32_t axis = 0; axis < to->rank; axis++)
-        if (tile->extent.extent[axis] < to->extent[axis])
-            operand.stride_bytes[axis] = 0;
-    return operand;
-}
-
-static Strided shifted(Strided operand, int32_t axis, int64_t count)
-{
-    operand.start.address += count * operand.stride_bytes[axis];
-    return operand;
-}
-
-static Strided immediate(const Node *node)
-{
-    return (Strided){.start = immediate_operand(node->value, node->dtype)};
-}
-
-// `operands` has the destination first, and absent ones zeroed.
-static void emit_op(VectorTask *task, Instr instr, const Shape *extent,
-                    const Strided operands[OPERAND_COUNT])
-{
-    instr.site = task->draft.site;
-    for (int32_t i = 0; i < OPERAND_COUNT; i++)
-        *operand_at(&instr, i) = operands[i].start;
-    InstrAxes axes = {0};
-    for (int32_t axis = 0; axis < extent->rank; axis++) {
-        InstrAxis along = {.count = extent->extent[axis]};
-        for (int32_t i = 0; i < OPERAND_COUNT; i++)
-            along.stride_bytes[i] = operands[i].stride_bytes[axis];
-        if (axis == extent->rank - 1)
-            instr_take_axis(&instr, DIM_COL, &along);
-        else
-            instr_axes_add(&axes, along);
-    }
-    emit_over_axes(instr, axes, &task->draft.instrs);
 }
 
 static const Node *node_of(const VectorTask *task, NodeId id)
@@ -184,7 +124,7 @@ static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *
     if (pieces.count == 1 && parts.count == 1 && is_in_place(&parts.items[0].nest)) {
         tile.start = parts.items[0].from;
     } else {
-        tile = new_tile(task, node_of(task, id)->dtype, extent);
+        tile = new_tile(&task->draft, node_of(task, id)->dtype, extent);
         VEC_EACH (part, &parts)
             draft_copy(&task->draft, &part->nest, tile.start, part->from);
         VEC_EACH (piece, &pieces)
@@ -235,50 +175,15 @@ static Tile compute_elementwise(VectorTask *task, NodeId id, const Region *regio
         }
     }
     cite(task, id);
-    const Tile result = new_tile(task, node->dtype, &region->extent);
+    const Tile result = new_tile(&task->draft, node->dtype, &region->extent);
     operands[0] = strided(&result);
     Instr instr = {.op = node->op};
     if (node->op == OP_VCAST) {
         instr.rounding = node->rounding;
         instr.saturate = node->saturate;
     }
-    emit_op(task, instr, &region->extent, operands);
+    emit_op(&task->draft, instr, &region->extent, operands);
     return result;
-}
-
-static Instr combining(const Node *reduce)
-{
-    return (Instr){.op = reduce->op == OP_VSUM    ? OP_VADD
-                         : reduce->op == OP_VAMAX ? OP_VMAX
-                                                  : OP_VMIN};
-}
-
-// The hardware reduces along rows only. Any other axis is folded in half until nothing is left.
-static Tile reduce_tile(VectorTask *task, const Node *reduce, Tile tile)
-{
-    const int32_t axis = reduce->axis;
-    while (tile.extent.extent[axis] > 1) {
-        const int64_t length = tile.extent.extent[axis], pairs = length / 2;
-        const bool along_rows = axis == tile.extent.rank - 1;
-        Shape extent = tile.extent;
-        extent.extent[axis] = along_rows ? 1 : length - pairs;
-        const Tile result = new_tile(task, reduce->dtype, &extent);
-        const Strided to = strided(&result), from = strided(&tile);
-        if (along_rows) {
-            emit_op(task, (Instr){.op = reduce->op}, &tile.extent,
-                    (Strided[OPERAND_COUNT]){to, from});
-            return result;
-        }
-        extent.extent[axis] = pairs;
-        emit_op(task, combining(reduce), &extent,
-                (Strided[OPERAND_COUNT]){to, from, shifted(from, axis, length - pairs)});
-        extent.extent[axis] = 1;
-        if (length % 2)
-            emit_op(task, (Instr){.op = OP_VCOPY}, &extent,
-                    (Strided[OPERAND_COUNT]){shifted(to, axis, pairs), shifted(from, axis, pairs)});
-        tile = result;
-    }
-    return tile;
 }
 
 // Folds a tile of the reduction's input into its result, if it is the next one due there.
@@ -297,11 +202,11 @@ static void accumulate(VectorTask *task, NodeId id, const Region *region, const 
         return;
 
     cite(task, id);
-    Tile total = reduce_tile(task, node, *input);
+    Tile total = fold_tile(&task->draft, node->op, axis, *input);
     if (so_far.reduced) {
         const Tile partial = total;
-        total = new_tile(task, node->dtype, &result.extent);
-        emit_op(task, combining(node), &result.extent,
+        total = new_tile(&task->draft, node->dtype, &result.extent);
+        emit_op(&task->draft, (Instr){.op = opcode_combining(node->op)}, &result.extent,
                 (Strided[OPERAND_COUNT]){strided(&total), strided(&so_far), strided(&partial)});
     }
     total.reduced = region->origin[axis] + region->extent.extent[axis];
@@ -324,12 +229,40 @@ static Tile compute_reduction(VectorTask *task, NodeId id, const Region *region,
     return task->tiles.items[slot];
 }
 
+static Tile fetch_whole_rows(VectorTask *task, NodeId id, int32_t whole_axis, const Region *region)
+{
+    const Node *node = node_of(task, id);
+    if (node->kind == NODE_SCALAR)
+        return (Tile){.start = immediate(node).start};
+    Region needed = *region;
+    for (int32_t axis = 0; axis < needed.extent.rank; axis++) {
+        if (axis == whole_axis || node->extent.extent[axis] == 1) {
+            needed.origin[axis] = 0;
+            needed.extent.extent[axis] = node->extent.extent[axis];
+        }
+    }
+    return fetch(task, id, &needed);
+}
+
+static Tile compute_row_op(VectorTask *task, NodeId id, const Region *region)
+{
+    const Node *node = node_of(task, id);
+    Tile inputs[MAX_SOURCES] = {0};
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        inputs[i] = fetch_whole_rows(task, node->inputs[i], node->axis, region);
+        cite(task, id);
+    }
+    return row_ops[node->kind].emit(&task->draft, node, inputs, &region->extent);
+}
+
 static Tile compute(VectorTask *task, NodeId id, const Region *region)
 {
     const Node *node = node_of(task, id);
     cite(task, id);
     if (node->kind == NODE_ELEMENTWISE)
         return compute_elementwise(task, id, region);
+    if (node_is_row_op(node))
+        return compute_row_op(task, id, region);
     if (node_rearranges(node))
         return compute_rearranged(task, node, region);
     return fetch(task, node->inputs[0], region); // A write only passes its input on.
@@ -337,8 +270,8 @@ static Tile compute(VectorTask *task, NodeId id, const Region *region)
 
 static Tile fill(VectorTask *task, const Node *full, const Shape *extent)
 {
-    const Tile tile = new_tile(task, full->dtype, extent);
-    emit_op(task, (Instr){.op = OP_VFILL}, extent,
+    const Tile tile = new_tile(&task->draft, full->dtype, extent);
+    emit_op(&task->draft, (Instr){.op = OP_VFILL}, extent,
             (Strided[OPERAND_COUNT]){strided(&tile), immediate(full)});
     return tile;
 }

@@ -3,14 +3,7 @@
 #pragma once
 
 #include "frontend/lower/layout/region.h"
-#include "frontend/lower/vector/draft.h"
-
-// A tile is a region of some value, in a buffer of its own.
-typedef struct {
-    Operand start;
-    Shape extent;
-    int64_t reduced; // A reduction has folded this much of its axis into the tile so far.
-} Tile;
+#include "frontend/lower/vector/tiles.h"
 
 typedef struct {
     VectorDraft draft;

@@ -62,6 +62,9 @@ static DType number_dtype(const Instr *instr, size_t source)
     case OPERANDS_CAST:
         return DTYPE_FP32;
     case OPERANDS_IOTA:
+    case OPERANDS_SORT:
+    case OPERANDS_MERGE:
+    case OPERANDS_COMPACT:
         return DTYPE_INT32;
     case OPERANDS_MASK:
         return source == 1 ? DTYPE_INT32 : instr->dst.dtype;
@@ -111,7 +114,7 @@ static void choose_extent(Instr *instr, const Given *dst, const Given *first_sou
 {
     const OperandForm form = opcode_table[instr->op].form;
     memcpy(instr->extent, dst->extent, sizeof instr->extent);
-    if (form == OPERANDS_REDUCE)
+    if (opcode_reduces(instr->op) || opcode_reorders_rows(instr->op))
         instr->extent[DIM_COL] = first_source->extent[DIM_COL];
     if (form == OPERANDS_MMAD) {
         instr->extent[DIM_M] = dst->extent[DIM_ROW];

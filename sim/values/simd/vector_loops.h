@@ -187,7 +187,7 @@ static inline void run_iota(const BoundInstr *bound)
 static inline void reduce_row(const BoundInstr *bound, uint8_t *out, const uint8_t *first)
 {
     const Opcode op = bound->instr->op;
-    const Opcode pair = op == OP_VSUM ? OP_VADD : op == OP_VAMAX ? OP_VMAX : OP_VMIN;
+    const Opcode pair = opcode_combining(op);
     const DType wide = dtype_accumulator(bound->src[0].dtype);
     uint32_t *folded = (uint32_t *)bound->scratch;
     int64_t count = bound->extent.cols;

@@ -154,6 +154,8 @@ static void make_vector_op(Trial *trial)
         dtypes[info->sources] = DTYPE_INT32;
     if (info->form == OPERANDS_REDUCE && below(trial, 2))
         dtypes[0] = dtype_accumulator(dtype);
+    if (info->form == OPERANDS_ARG_REDUCE)
+        dtypes[0] = DTYPE_INT32;
     if (info->form == OPERANDS_CAST) {
         dtypes[0] = (DType)below(trial, DTYPE_COUNT);
         instr->rounding = (Rounding)below(trial, ROUND_COUNT);
@@ -248,6 +250,6 @@ Test(loops, casts_match_their_definition)
 Test(loops, vector_instructions_match_their_definitions)
 {
     for (Opcode op = 0; op < OP_COUNT; op++)
-        if (opcode_table[op].pipe == PIPE_V)
+        if (opcode_table[op].pipe == PIPE_V && !opcode_reorders_rows(op)) // These have no twin.
             compare_opcode(op, 80);
 }

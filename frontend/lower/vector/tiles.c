@@ -1,0 +1,83 @@
+#include "frontend/lower/vector/tiles.h"
+
+#include "frontend/lower/routine/axes.h"
+#include "frontend/plan/vector_tile.h"
+
+Tile new_tile(VectorDraft *draft, DType dtype, const Shape *extent)
+{
+    const int64_t cols = shape_cols(extent);
+    return (Tile){draft_buffer(draft, dtype, shape_elements(extent) / cols, cols), *extent, 0};
+}
+
+Strided strided(const Tile *tile)
+{
+    Strided operand = {.start = tile->start};
+    ub_strides(&tile->extent, tile->start.dtype, operand.stride_bytes);
+    return operand;
+}
+
+Strided broadcast(const Tile *tile, const Shape *to)
+{
+    Strided operand = strided(tile);
+    for (int32_t axis = 0; axis < to->rank; axis++)
+        if (tile->extent.extent[axis] == 1 && to->extent[axis] > 1)
+            operand.stride_bytes[axis] = 0;
+    return operand;
+}
+
+Strided shifted(Strided operand, int32_t axis, int64_t count)
+{
+    operand.start.address += count * operand.stride_bytes[axis];
+    return operand;
+}
+
+Strided immediate(const Node *node)
+{
+    return (Strided){.start = immediate_operand(node->value, node->dtype)};
+}
+
+void emit_op(VectorDraft *draft, Instr instr, const Shape *extent,
+             const Strided operands[OPERAND_COUNT])
+{
+    instr.site = draft->site;
+    for (int32_t i = 0; i < OPERAND_COUNT; i++)
+        *operand_at(&instr, i) = operands[i].start;
+    InstrAxes axes = {0};
+    for (int32_t axis = 0; axis < extent->rank; axis++) {
+        InstrAxis along = {.count = extent->extent[axis]};
+        for (int32_t i = 0; i < OPERAND_COUNT; i++)
+            along.stride_bytes[i] = operands[i].stride_bytes[axis];
+        if (axis == extent->rank - 1)
+            instr_take_axis(&instr, DIM_COL, &along);
+        else
+            instr_axes_add(&axes, along);
+    }
+    emit_over_axes(instr, axes, &draft->instrs);
+}
+
+// The hardware reduces along rows only. Any other axis is folded in half until nothing is left.
+Tile fold_tile(VectorDraft *draft, Opcode reduction, int32_t axis, Tile tile)
+{
+    while (tile.extent.extent[axis] > 1) {
+        const int64_t length = tile.extent.extent[axis], pairs = length / 2;
+        const bool along_rows = axis == tile.extent.rank - 1;
+        Shape extent = tile.extent;
+        extent.extent[axis] = along_rows ? 1 : length - pairs;
+        const Tile result = new_tile(draft, tile.start.dtype, &extent);
+        const Strided to = strided(&result), from = strided(&tile);
+        if (along_rows) {
+            emit_op(draft, (Instr){.op = reduction}, &tile.extent,
+                    (Strided[OPERAND_COUNT]){to, from});
+            return result;
+        }
+        extent.extent[axis] = pairs;
+        emit_op(draft, (Instr){.op = opcode_combining(reduction)}, &extent,
+                (Strided[OPERAND_COUNT]){to, from, shifted(from, axis, length - pairs)});
+        extent.extent[axis] = 1;
+        if (length % 2)
+            emit_op(draft, (Instr){.op = OP_VCOPY}, &extent,
+                    (Strided[OPERAND_COUNT]){shifted(to, axis, pairs), shifted(from, axis, pairs)});
+        tile = result;
+    }
+    return tile;
+}
