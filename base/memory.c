@@ -15,12 +15,17 @@ struct ArenaBlock {
     alignas(max_align_t) uint8_t bytes[];
 };
 
+// Other threads may be at work, so the exit handlers must not run.
+_Noreturn void mem_exhausted(void)
+{
+    fputs("cubesim: the host is out of memory\n", stderr);
+    _Exit(STATUS_INVALID);
+}
+
 static void *granted(void *block)
 {
-    if (!block) {
-        fputs("cubesim: the host is out of memory\n", stderr);
-        abort();
-    }
+    if (!block)
+        mem_exhausted();
     return block;
 }
 

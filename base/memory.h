@@ -1,5 +1,6 @@
-// Allocation for bookkeeping, whose size the input limits bound: it aborts if the host has no
-// memory left. Tensor data, which a user can make arbitrarily large, is allocated with a check.
+// Allocation for bookkeeping, which cannot fail: if the host has no memory left, the process ends.
+// Tables that grow with the input are held to a MemoryBudget, so that it seldom comes to that.
+// Tensor data is allocated with a check.
 #pragma once
 
 #include "base/diag.h"
@@ -8,7 +9,10 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-// Zeroed and never NULL. Release with free().
+// Says that the host is out of memory, and ends the process with STATUS_INVALID.
+_Noreturn void mem_exhausted(void);
+
+// These never return NULL, and mem_alloc zeroes its block. Release each with free().
 void *mem_alloc(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 void *mem_resize(void *block, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 char *mem_string(const char *text) __attribute__((returns_nonnull));

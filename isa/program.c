@@ -90,6 +90,7 @@ uint32_t program_add_routine(Program *program, const Routine *routine)
         buffers[i].name = arena_string(&program->arena, buffers[i].name);
     copy.buffers = buffers;
     VEC_PUSH(&program->routines, copy);
+    program->instr_count += routine->instr_count;
     return (uint32_t)program->routines.count - 1;
 }
 
@@ -126,6 +127,20 @@ uint32_t program_add_task(Program *program, const Task *task, const Argument *ar
         VEC_PUSH(&program->deps, deps[i]);
     VEC_PUSH(&program->tasks, copy);
     return (uint32_t)program->tasks.count - 1;
+}
+
+bool program_fits_host(Program *program, Site site, Diag *diag)
+{
+    // These are rounded from the peak memory of whole runs, most of which goes to the tables that
+    // linking, the verifier and the simulator keep for each task and for each region that it
+    // touches.
+    enum { TASK_BYTES = 120, ARG_BYTES = 110, DEP_BYTES = 16, INSTR_BYTES = 2 * sizeof(Instr) };
+    const size_t task_bytes = program->tasks.count * TASK_BYTES + program->args.count * ARG_BYTES +
+                              program->deps.count * DEP_BYTES;
+    return memory_budget_allows(&program->budget,
+                                (int64_t)task_bytes + program->instr_count * INSTR_BYTES, site,
+                                "a program of so many tasks and instructions",
+                                "use larger tiles, or a smaller shape", diag);
 }
 
 bool tensor_name_is_legal(const char *name)

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/map.h"
+#include "base/memory_budget.h"
 #include "base/tensor/acceptance.h"
 #include "isa/chip/chip.h"
 
@@ -119,6 +120,8 @@ typedef struct {
     VEC(Site) sites;
     IndexVec window_instances; // Each window stitches so many loop instances, or 1 if absent.
     VEC(const char *) files;   // The sites name these.
+    int64_t instr_count;       // of the routines, each counted once
+    MemoryBudget budget;
     Map site_index, label_index;
     Arena arena;
 } Program;
@@ -136,6 +139,10 @@ uint32_t program_label(Program *program, const char *name);
 // Ignores task->first_arg and first_dep, and takes task->dep_count entries of `deps`.
 uint32_t program_add_task(Program *program, const Task *task, const Argument *args,
                           const Dependency *deps);
+
+// Fails if the host could not verify and simulate what the program holds so far. Whoever builds one
+// calls this after each task; it takes constant time.
+bool program_fits_host(Program *program, Site site, Diag *diag);
 
 // Tells whether an input or output may have this name, which is also that of its file and its
 // settings.

@@ -218,7 +218,7 @@ CubesimStatus cubesim_verdict(Cubesim *sim, const char **bound, const char **tex
     free(sim->verdict);
     FILE *stream = open_memstream(&sim->verdict, &size_bytes);
     if (!stream)
-        abort();
+        mem_exhausted();
     verdict_print(stream, &verdict, 0, false);
     fclose(stream);
     if (bound)

@@ -259,6 +259,20 @@ static bool check_host_memory(const Run *run, Diag *diag)
                            diag);
 }
 
+static bool check_timeline_memory(const Run *run, Diag *diag)
+{
+    if (!run->options.keep_timeline)
+        return true;
+    const Program *program = run->trace.program;
+    int64_t spans = 0;
+    VEC_EACH (task, &program->tasks)
+        spans += program_routine(program, task)->instr_count;
+    // The list of spans grows by doubling.
+    return memory_budget_allows(&(MemoryBudget){0}, spans * 2 * (int64_t)sizeof(InstrSpan), NO_SITE,
+                                "a timeline of so many instructions",
+                                "leave out --timeline, or use a smaller shape", diag);
+}
+
 static bool write_outputs(const Run *run, Diag *diag)
 {
     const TensorList tensors = declared_tensors(run);
@@ -367,7 +381,8 @@ static bool simulate_with_values(Run *run, Diag *diag)
 bool run_simulate(Run *run, Diag *diag)
 {
     // The first estimate of memory saves compiling a kernel that could never run.
-    if (!check_host_memory(run, diag) || !run_compile(run, diag) || !check_host_memory(run, diag))
+    if (!check_host_memory(run, diag) || !run_compile(run, diag) || !check_host_memory(run, diag) ||
+        !check_timeline_memory(run, diag))
         return false;
     const bool ok =
         run->options.timing_only ? simulate_timing(run, diag) : simulate_with_values(run, diag);

@@ -251,6 +251,8 @@ static void parse_end(Parser *parser)
     routine->buffers = parser->buffers.items;
     routine->buffer_count = (uint32_t)parser->buffers.count;
     program_add_routine(parser->program, routine);
+    program_fits_host(parser->program, program_site_at(parser->program, this_site(parser)),
+                      parser->lexer.diag);
     parser->in_routine = false;
 }
 
@@ -304,8 +306,10 @@ static void parse_task(Parser *parser)
         task.label = program_label(program, "");
     if (program->tasks.count == MAX_PROGRAM_TASKS)
         lexer_fail(lexer, "the program is over the limit of %d tasks", MAX_PROGRAM_TASKS);
-    if (diag_ok(lexer->diag))
-        program_add_task(program, &task, parser->task_args.items, NULL);
+    if (!diag_ok(lexer->diag))
+        return;
+    program_add_task(program, &task, parser->task_args.items, NULL);
+    program_fits_host(program, program_site_at(program, task.site), lexer->diag);
 }
 
 static void parse_after(Parser *parser)

@@ -4,6 +4,9 @@
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/sticky.h"
 
+// This is rounded from the peak memory of whole runs, so it covers the compiler's tables too.
+enum { HOST_BYTES_PER_NODE = 400 };
+
 NodeId builder_add_node(Builder *builder, const Node *node)
 {
     Graph *graph = builder->graph;
@@ -12,6 +15,10 @@ NodeId builder_add_node(Builder *builder, const Node *node)
                      "the kernel has passed the limit of %d ops; give each loop iteration more "
                      "work, and let tiles divide it",
                      MAX_GRAPH_NODES);
+    memory_budget_allows(&builder->budget, (int64_t)graph->nodes.count * HOST_BYTES_PER_NODE,
+                         builder->site, "a kernel of so many ops",
+                         "give each loop iteration more work, and let tiles divide it",
+                         builder->diag);
     if (!builder_ok(builder))
         return NO_INDEX;
     VEC_PUSH(&graph->nodes, *node);

@@ -1,6 +1,7 @@
 // The builder's state, which the rules of the ops share.
 #pragma once
 
+#include "base/memory_budget.h"
 #include "frontend/graph/call.h"
 #include "frontend/graph/coordinates.h"
 #include "frontend/graph/overrides.h"
@@ -58,6 +59,7 @@ struct Builder {
     Graph *graph;
     BuildRequest request;
     Diag *diag;
+    MemoryBudget budget;
     const OpInfo *op; // of the call in progress, which messages name
     Site site, logged_site;
     uint32_t value_count; // that calls have given

@@ -287,10 +287,10 @@ static bool emit_task(Emitter *emitter, const CubeTask *task)
         routine = add_routine(emitter, &key, lead, &instrs, &args, facts);
         VEC_FREE(&instrs);
     }
-    add_task(emitter, routine, lead, &args);
+    const bool ok = add_task(emitter, routine, lead, &args);
     VEC_FREE(&key);
     arguments_free(&args);
-    return true;
+    return ok;
 }
 
 bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)

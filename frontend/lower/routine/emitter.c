@@ -71,7 +71,7 @@ uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, Instr
     return index;
 }
 
-void add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
+bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
 {
     const Node *node = node_at(emitter->fused->flow, lead);
     const Citation *citation = &emitter->fused->citations[lead];
@@ -88,6 +88,7 @@ void add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
     program_add_task(emitter->program, &task, args->list.items, NULL);
     VEC_PUSH(&table->tasks, (TaskFacts){node->instance, node->tuning, facts->cycles});
     emitter->program->labels.items[citation->label].single_buffered |= facts->single_buffered;
+    return program_fits_host(emitter->program, node->site, emitter->diag);
 }
 
 void count_tiles(Emitter *emitter, NodeId lead, int64_t count)

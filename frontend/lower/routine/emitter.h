@@ -37,7 +37,8 @@ uint32_t find_routine(const Emitter *emitter, const RoutineKey *key);
 uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, InstrVec *instrs,
                      const Arguments *args, RoutineFacts facts);
 
-void add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args);
+// Fails if the program has outgrown the host's memory.
+bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args);
 
 // Notes that tasks under this lead are merged from `count` more tiles.
 void count_tiles(Emitter *emitter, NodeId lead, int64_t count);

@@ -214,9 +214,7 @@ static bool finish_task(Emitter *emitter, const Cluster *cluster, NodeId lead, V
         VEC_FREE(&placed);
     }
     VEC_FREE(&key);
-    if (routine != NO_INDEX)
-        add_task(emitter, routine, lead, &draft->args);
-    return routine != NO_INDEX;
+    return routine != NO_INDEX && add_task(emitter, routine, lead, &draft->args);
 }
 
 bool emit_vector_tasks(Emitter *emitter, const Cluster *cluster)

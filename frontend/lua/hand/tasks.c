@@ -221,6 +221,8 @@ static int task(lua_State *lua)
     made.label = program_label(hand->program, builder_current_label(build_of(lua)->builder));
     lua_pushinteger(lua,
                     program_add_task(hand->program, &made, hand->args.items, hand->deps.items));
+    script_require(lua, program_fits_host(hand->program, program_site_at(hand->program, made.site),
+                                          &script_of(lua)->error));
     return 1;
 }
 

@@ -21,6 +21,7 @@ static void *allocate(void *context, void *block, size_t old_bytes, size_t new_b
     void *moved = fits ? realloc(block, new_bytes) : NULL;
     if (!moved) {
         budget->refused_bytes = new_bytes;
+        budget->host_refused = fits;
         return NULL;
     }
     if (budget->refused_bytes == new_bytes)
@@ -38,6 +39,10 @@ bool budget_is_spent(const Budget *budget)
 bool budget_refuse(const Budget *budget, Diag *diag)
 {
     const Site site = budget->spent_at;
+    if (budget->refused_bytes && budget->host_refused)
+        return diag_invalid(diag, site,
+                            "the kernel script has exhausted the host's memory; look for a table "
+                            "or a string that grows without end");
     if (budget->refused_bytes)
         return diag_invalid(diag, site,
                             "the kernel script passed its memory limit of 1 GiB; look for a table "
@@ -77,7 +82,7 @@ lua_State *guard_new_state(Script *script)
     script->budget.spent_at.file = script->definition.file;
     lua_State *lua = lua_newstate(allocate, &script->budget);
     if (!lua)
-        abort(); // all bookkeeping aborts when the host has no memory
+        mem_exhausted();
     *(Script **)lua_getextraspace(lua) = script;
     lua_sethook(lua, count_steps, LUA_MASKCOUNT, STEPS_PER_HOOK);
     return lua;

@@ -14,6 +14,7 @@ typedef struct {
     int64_t steps;
     size_t bytes;
     size_t refused_bytes; // is above 0 if an allocation failed for good
+    bool host_refused;    // tells whether the host failed it, rather than the limit
     Site spent_at;        // has a line once the budget has run out
 } Budget;
 
