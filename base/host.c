@@ -3,6 +3,7 @@
 #include "base/arith.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,18 @@ int64_t host_memory_bytes(void)
 {
     const int64_t physical = mul_saturating(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE));
     return min_i64(physical, min_i64(control_group_limit_bytes(), resource_limit_bytes()));
+}
+
+// glibc reserves 64 MiB for each thread's heap. Where the limit forbids that, it maps a page for
+// every allocation, which is far slower.
+void host_fit_heaps_to_limit(void)
+{
+    enum { HEAP_RESERVE_BYTES = 64 * MIB };
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) {
+        const int64_t affordable = (int64_t)(space.rlim_cur / HEAP_RESERVE_BYTES / 8);
+        mallopt(M_ARENA_MAX, (int)clamp_i64(affordable, 1, INT_MAX));
+    }
 }
 
 // Only calloc gets fresh pages without clearing them again, so the block is aligned within a larger

@@ -7,6 +7,10 @@
 // The most that this process may use: the least of RAM, its control group's limit and its rlimits.
 int64_t host_memory_bytes(void);
 
+// Under a limit on address space, lets threads' heaps reserve only an eighth of it. It changes the
+// whole process, so only a program's main may call it.
+void host_fit_heaps_to_limit(void);
+
 enum { CACHE_LINE_BYTES = 64 };
 
 // Zeroed memory for bulk data, starting on a cache line, and on huge pages where the host has them.

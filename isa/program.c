@@ -129,18 +129,25 @@ uint32_t program_add_task(Program *program, const Task *task, const Argument *ar
     return (uint32_t)program->tasks.count - 1;
 }
 
-bool program_fits_host(Program *program, Site site, Diag *diag)
+bool program_will_fit_host(Program *program, int64_t more_tasks, int64_t more_args, Site site,
+                           Diag *diag)
 {
     // These are rounded from the peak memory of whole runs, most of which goes to the tables that
     // linking, the verifier and the simulator keep for each task and for each region that it
     // touches.
     enum { TASK_BYTES = 120, ARG_BYTES = 110, DEP_BYTES = 16, INSTR_BYTES = 2 * sizeof(Instr) };
-    const size_t task_bytes = program->tasks.count * TASK_BYTES + program->args.count * ARG_BYTES +
-                              program->deps.count * DEP_BYTES;
-    return memory_budget_allows(&program->budget,
-                                (int64_t)task_bytes + program->instr_count * INSTR_BYTES, site,
+    const int64_t needed_bytes = ((int64_t)program->tasks.count + more_tasks) * TASK_BYTES +
+                                 ((int64_t)program->args.count + more_args) * ARG_BYTES +
+                                 (int64_t)program->deps.count * DEP_BYTES +
+                                 program->instr_count * INSTR_BYTES;
+    return memory_budget_allows(&program->budget, needed_bytes, site,
                                 "a program of so many tasks and instructions",
                                 "use larger tiles, or a smaller shape", diag);
+}
+
+bool program_fits_host(Program *program, Site site, Diag *diag)
+{
+    return program_will_fit_host(program, 0, 0, site, diag);
 }
 
 bool tensor_name_is_legal(const char *name)

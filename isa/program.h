@@ -144,6 +144,10 @@ uint32_t program_add_task(Program *program, const Task *task, const Argument *ar
 // calls this after each task; it takes constant time.
 bool program_fits_host(Program *program, Site site, Diag *diag);
 
+// Does the same as if the program had so many more tasks, with so many arguments among them.
+bool program_will_fit_host(Program *program, int64_t more_tasks, int64_t more_args, Site site,
+                           Diag *diag);
+
 // Tells whether an input or output may have this name, which is also that of its file and its
 // settings.
 bool tensor_name_is_legal(const char *name);

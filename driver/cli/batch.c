@@ -1,29 +1,53 @@
 #include "driver/cli/batch.h"
 
 #include "base/file.h"
+#include "driver/sweep/supervisor.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 // A signal handler can reach nothing but a global.
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
-static atomic_bool interrupted;
+static Supervisor *supervisor;
 
 static void interrupt(int number)
 {
     (void)number;
-    atomic_store(&interrupted, true);
+    atomic_store(supervisor_cancel_flag(supervisor), true);
+}
+
+static void catch_interrupts(void)
+{
+    const struct sigaction once = {.sa_handler = interrupt,
+                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &once, NULL);
+    sigaction(SIGTERM, &once, NULL);
+}
+
+// The child has printed all that there is to say, and has dumped any core that is worth having.
+static _Noreturn void end_as_the_child_did(int wait_status)
+{
+    if (WIFSIGNALED(wait_status)) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        signal(WTERMSIG(wait_status), SIG_DFL);
+        raise(WTERMSIG(wait_status));
+    }
+    _Exit(WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : STATUS_INVALID);
 }
 
 bool batch_options(const Invocation *invocation, RunOptions *options, Diag *diag)
 {
     if (!invocation_run_options(invocation, options, diag))
         return false;
+    supervisor = supervisor_new();
     options->timing_only = !options->check && !options->golden_dir;
-    options->cancel = &interrupted;
-    const struct sigaction once = {.sa_handler = interrupt,
-                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &once, NULL);
-    sigaction(SIGTERM, &once, NULL);
+    options->supervisor = supervisor;
+    options->cancel = supervisor_cancel_flag(supervisor);
+    catch_interrupts();
+    int wait_status = 0;
+    if (!supervisor_fork(supervisor, &wait_status))
+        end_as_the_child_did(wait_status);
     return true;
 }
 

@@ -7,8 +7,9 @@
 #define BATCH_FLAGS \
     (SETTING_FLAGS | FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) | FLAG_BIT(FLAG_JOBS))
 
-// A batch computes values only to compare them. From here on, the first Ctrl-C or SIGTERM cancels
-// the work through options->cancel, and a second ends the process.
+// A batch computes values only to compare them. From here on it runs in a supervised child process,
+// so call this before the store is opened. The first Ctrl-C or SIGTERM cancels the work through
+// options->cancel, and a second ends both processes.
 bool batch_options(const Invocation *invocation, RunOptions *options, Diag *diag);
 
 // Calls configs_open with the invocation's settings, encoding and store.

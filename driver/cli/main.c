@@ -1,4 +1,5 @@
 // The cubesim program: finds the command, runs it, and turns its Diag into an exit status.
+#include "base/host.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/console.h"
 #include "driver/cli/help.h"
@@ -30,6 +31,7 @@ int main(int argc, char **argv)
 {
     // A write past a file-size limit then fails like one to a full disk, and is cleaned up.
     signal(SIGXFSZ, SIG_IGN);
+    host_fit_heaps_to_limit();
     Diag diag = {0};
     Console console;
     console_open(&console, &diag);

@@ -35,6 +35,9 @@ typedef struct {
 
     // Once it is set, the phase under way fails soon, as STATUS_INVALID. May be NULL.
     const atomic_bool *cancel;
+
+    // A sweep or a tune passes this on to its trials, and the run itself ignores it. May be NULL.
+    struct Supervisor *supervisor;
 } RunOptions;
 
 bool run_is_cancelled(const RunOptions *options);

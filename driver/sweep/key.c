@@ -57,7 +57,7 @@ static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *se
 
 // Only tracing tells which modules and input files a kernel reads; a run's key then covers them.
 // `traces` counts the tries for each kernel and folder.
-static uint64_t hash_traced(uint64_t hash, const Settings *cells, const char *store_path,
+static uint64_t hash_traced(uint64_t hash, const Settings *cells, const RunOptions *options,
                             Map *traces)
 {
     const char *kernel = settings_text(cells, "kernel", ""),
@@ -68,13 +68,11 @@ static uint64_t hash_traced(uint64_t hash, const Settings *cells, const char *st
     uint32_t *tries = map_entry(traces, &pair, sizeof pair);
     if (*tries == MAX_TRACES)
         return hash;
-    Run *run = run_open_cells(cells, &(RunOptions){.timing_only = true, .store_path = store_path},
-                              &(Diag){0});
-    *tries = run ? MAX_TRACES : *tries == NO_INDEX ? 1 : *tries + 1;
-    if (run)
-        hash = hash_text(hash, run_key(run));
-    run_free(run);
-    return hash;
+    const RunOptions timing = {
+        .timing_only = true, .store_path = options->store_path, .supervisor = options->supervisor};
+    const ShortText key = trial_run_key(cells, &timing);
+    *tries = *key.text ? MAX_TRACES : *tries == NO_INDEX ? 1 : *tries + 1;
+    return *key.text ? hash_text(hash, key.text) : hash;
 }
 
 ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *options)
@@ -86,7 +84,7 @@ ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *op
     for (int64_t index = 0; index < configs->count; index++) {
         Settings cells = {0};
         configs_cells(configs, index, &cells);
-        hash = hash_traced(hash, &cells, options->store_path, &traces);
+        hash = hash_traced(hash, &cells, options, &traces);
         settings_free(&cells);
     }
     map_free(&traces);

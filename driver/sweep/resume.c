@@ -31,9 +31,7 @@ static bool still_has_key(const Survey *survey, int64_t position, const char *ke
 {
     Settings cells = {0};
     configs_cells(survey->configs, position, &cells);
-    Run *run = run_open_cells(&cells, survey->options, &(Diag){0});
-    const bool same = run && text_equal(run_key(run), key);
-    run_free(run);
+    const bool same = text_equal(trial_run_key(&cells, survey->options).text, key);
     settings_free(&cells);
     return same;
 }

@@ -1,8 +1,11 @@
 #include "driver/sweep/trial.h"
 
 #include "driver/run/source/open.h"
+#include "driver/sweep/supervisor.h"
 #include "traces/runs.h"
 #include "traces/sweeps.h"
+
+#include <xxhash.h>
 
 Settings settings_among(const Settings *cells)
 {
@@ -76,14 +79,64 @@ static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store 
     return true;
 }
 
-bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
-               Diag *diag)
+// The supervisor tells apart opening a configuration and running it, as only one may be fatal.
+typedef enum { PURPOSE_OPEN, PURPOSE_RUN } Purpose;
+
+static uint64_t supervision_key(Purpose purpose, const Settings *cells)
+{
+    uint64_t hash = purpose;
+    VEC_EACH (cell, &cells->list) {
+        hash = XXH3_64bits_withSeed(cell->name, strlen(cell->name), hash);
+        hash = XXH3_64bits_withSeed(cell->text, strlen(cell->text), hash);
+    }
+    return hash;
+}
+
+ShortText trial_run_key(const Settings *cells, const RunOptions *options)
+{
+    Turn turn;
+    if (!supervisor_enter(options->supervisor, supervision_key(PURPOSE_OPEN, cells), true, &turn,
+                          &(Diag){0}))
+        return (ShortText){""};
+    Run *run = run_open_cells(cells, options, &(Diag){0});
+    const ShortText key = short_printf("%s", run ? run_key(run) : "");
+    run_free(run);
+    supervisor_leave(options->supervisor, turn);
+    return key;
+}
+
+static bool run_once(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
+                     Diag *diag)
 {
     RunOptions one_thread = *options;
     one_thread.jobs = 1;
     Run *run = run_open_cells(cells, &one_thread, &trial->outcome);
     const bool ok = !run || finish_run(trial, run, options, store, diag);
     run_free(run);
+    if (ok || !may_blame_memory(diag->message))
+        return ok;
+    // The store is sound, and only had no room for this run.
+    diag_invalid(&trial->outcome, NO_SITE, "%s", diag->message);
+    diag_clear(diag);
+    return true;
+}
+
+bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
+               Diag *diag)
+{
+    const uint64_t key = supervision_key(PURPOSE_RUN, cells);
+    Turn turn = {.is_alone = options->jobs == 1};
+    bool ok = true;
+    while (supervisor_enter(options->supervisor, key, turn.is_alone, &turn, &trial->outcome)) {
+        ok = run_once(trial, cells, options, store, diag);
+        supervisor_leave(options->supervisor, turn);
+        if (turn.is_alone || !may_blame_memory(trial->outcome.message))
+            break;
+        // Other trials may have held the memory, and no result may depend on them.
+        turn.is_alone = true;
+        trial->run = (TimedRun){0};
+        diag_clear(&trial->outcome);
+    }
     trial->abandoned = trial->outcome.status == STATUS_INVALID && run_is_cancelled(options);
     return ok;
 }

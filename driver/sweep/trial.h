@@ -10,6 +10,9 @@ Settings settings_among(const Settings *cells);
 // run_open for those settings.
 Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome);
 
+// Returns the key that their run would have, or "" if it cannot be opened.
+ShortText trial_run_key(const Settings *cells, const RunOptions *options);
+
 // Tells whether an error may be due to the host's memory, so that another try could succeed. Lua
 // and SQLite word such errors themselves. A wrong yes costs only that try.
 bool may_blame_memory(const char *error);

@@ -4,8 +4,8 @@
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/sticky.h"
 
-// This is rounded from the peak memory of whole runs, so it covers the compiler's tables too.
-enum { HOST_BYTES_PER_NODE = 400 };
+// The list of nodes grows by doubling. The rest is rounded from the peak memory of whole runs.
+enum { HOST_BYTES_PER_NODE = 2 * sizeof(Node) + 200 };
 
 NodeId builder_add_node(Builder *builder, const Node *node)
 {

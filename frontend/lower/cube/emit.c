@@ -293,6 +293,19 @@ static bool emit_task(Emitter *emitter, const CubeTask *task)
     return ok;
 }
 
+// A cluster's tiles are all listed before its first task is made, in a list that grows by doubling.
+static bool tiles_fit_host(Emitter *emitter, const CubeShape *shape, NodeId product, size_t listed)
+{
+    const int64_t count =
+        (int64_t)listed + shape->problem.batch *
+                              ceil_div(shape->problem.extent[DIM_M], shape->tile.l1[DIM_M]) *
+                              ceil_div(shape->problem.extent[DIM_N], shape->tile.l1[DIM_N]);
+    return memory_budget_allows(&emitter->program->budget, count * 2 * (int64_t)sizeof(ResultTile),
+                                node_at(emitter->fused->flow, product)->site,
+                                "a product of so many tiles", "use a larger cube_tile",
+                                emitter->diag);
+}
+
 bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)
 {
     const FusedGraph *fused = emitter->fused;
@@ -300,16 +313,24 @@ bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)
     const PlannedMatmul *planned = plan_of(fused->products, lead);
     const CubeShape shape = shape_of(planned);
     ResultTiles tiles = {0};
-    EACH_MEMBER (id, fused, cluster)
+    EACH_MEMBER (id, fused, cluster) {
+        if (!tiles_fit_host(emitter, &shape, id, tiles.count)) {
+            VEC_FREE(&tiles);
+            return false;
+        }
         list_tiles(&shape, planned->plan.swizzle, id, &tiles);
+    }
     count_tiles(emitter, lead, (int64_t)tiles.count);
     const Side side = merge_for_l1_reuse(fused, &shape, lead, &tiles);
 
+    const size_t first_task = emitter->program->tasks.count;
     const CubeTask all = {&shape, side, tiles.items, tiles.count};
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < tiles.count; first = end) {
         end = end_of_task(&all, first, node_at(fused->flow, lead)->tuning->option);
-        ok = emit_task(emitter, &(CubeTask){&shape, side, tiles.items + first, end - first});
+        ok = emit_task(emitter, &(CubeTask){&shape, side, tiles.items + first, end - first}) &&
+             check_room_for_cluster(emitter, lead, first_task, (int64_t)end,
+                                    (int64_t)(tiles.count - end));
     }
     VEC_FREE(&tiles);
     return ok;

@@ -91,6 +91,18 @@ bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
     return program_fits_host(emitter->program, node->site, emitter->diag);
 }
 
+bool check_room_for_cluster(const Emitter *emitter, NodeId lead, size_t first_task, int64_t done,
+                            int64_t left)
+{
+    enum { SAMPLE_TASKS = 1000 };
+    Program *program = emitter->program;
+    if (program->tasks.count - first_task != SAMPLE_TASKS)
+        return true;
+    const int64_t args = (int64_t)program->args.count - program->tasks.items[first_task].first_arg;
+    return program_will_fit_host(program, SAMPLE_TASKS * left / done, args * left / done,
+                                 node_at(emitter->fused->flow, lead)->site, emitter->diag);
+}
+
 void count_tiles(Emitter *emitter, NodeId lead, int64_t count)
 {
     const FusedGraph *fused = emitter->fused;

@@ -40,6 +40,12 @@ uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, Instr
 // Fails if the program has outgrown the host's memory.
 bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args);
 
+// A cluster's tasks are alike, so its first thousand show whether the host can hold them all. Call
+// this after each one, with the index of the cluster's first task and the tiles done and still
+// left.
+bool check_room_for_cluster(const Emitter *emitter, NodeId lead, size_t first_task, int64_t done,
+                            int64_t left);
+
 // Notes that tasks under this lead are merged from `count` more tiles.
 void count_tiles(Emitter *emitter, NodeId lead, int64_t count);
 

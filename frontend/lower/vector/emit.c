@@ -223,7 +223,9 @@ bool emit_vector_tasks(Emitter *emitter, const Cluster *cluster)
     const NodeId lead = lead_of(fused, cluster);
     const int64_t stated = node_at(fused->flow, lead)->tuning->option[OPTION_VEC_NBUFFER];
     const Region domain = {.extent = cluster->domain};
-    int64_t left = tile_count(&cluster->domain, &cluster->band);
+    const size_t first_task = emitter->program->tasks.count;
+    const int64_t total = tile_count(&cluster->domain, &cluster->band);
+    int64_t left = total;
     count_tiles(emitter, lead, left);
     int64_t tasks = stated ? ceil_div(left, stated) : auto_task_count(fused, cluster, lead, left);
     bool ok = true;
@@ -236,7 +238,8 @@ bool emit_vector_tasks(Emitter *emitter, const Cluster *cluster)
         }
         left -= subgraphs;
         ok = task.draft.instrs.count == 0 ||
-             finish_task(emitter, cluster, lead, &task.draft, subgraphs);
+             (finish_task(emitter, cluster, lead, &task.draft, subgraphs) &&
+              check_room_for_cluster(emitter, lead, first_task, total - left, left));
         vector_task_free(&task);
     }
     return ok;
