@@ -55,11 +55,71 @@ static NodeId add_folded_view(Rewriter *rw)
     return add_node(rw, &view);
 }
 
+// An inner cat is used once, by another cat along the same axis. Returns a flag for each node.
+static bool *find_inner_cats(const Graph *graph)
+{
+    bool *is_inner = MEM_NEW(bool, graph->nodes.count),
+         *is_used = MEM_NEW(bool, graph->nodes.count);
+    VEC_EACH (user, &graph->nodes) {
+        for (uint32_t i = 0; i < user->input_count; i++) {
+            const NodeId id = user->inputs[i];
+            if (id == NO_INDEX)
+                continue;
+            const Node *input = &graph->nodes.items[id];
+            is_inner[id] = !is_used[id] && input->kind == NODE_CAT && user->kind == NODE_CAT &&
+                           input->axis == user->axis;
+            is_used[id] = true;
+        }
+    }
+    free(is_used);
+    return is_inner;
+}
+
+// Puts the parts of its inner cats, at any depth, in their place, if that makes a long cat.
+static NodeId add_flattened_cat(Rewriter *rw, const bool *is_inner)
+{
+    IndexVec pending = {0}, parts = {0};
+    VEC_PUSH(&pending, rw->old_id);
+    while (pending.count) {
+        const NodeId id = VEC_POP(&pending);
+        const Node *old = &rw->flow.graph->nodes.items[id];
+        if (id == rw->old_id || is_inner[id])
+            for (uint32_t i = old->input_count; i-- > 0;)
+                VEC_PUSH(&pending, old->inputs[i]);
+        else
+            VEC_PUSH(&parts, rw->new_id_of[id]);
+    }
+    Node cat = rw->original;
+    if (parts.count >= LONG_CAT_PARTS && parts.count > cat.input_count) {
+        int64_t *starts = ARENA_NEW(rw->arena, int64_t, parts.count);
+        for (size_t i = 1; i < parts.count; i++)
+            starts[i] =
+                starts[i - 1] + node_at(&rw->flow, parts.items[i - 1])->extent.extent[cat.axis];
+        cat.inputs = parts.items;
+        cat.input_count = (uint32_t)parts.count;
+        cat.part_starts = starts;
+    }
+    const NodeId id = add_node(rw, &cat);
+    VEC_FREE(&parts);
+    VEC_FREE(&pending);
+    return id;
+}
+
+static NodeId add_folded(Rewriter *rw, const bool *is_inner)
+{
+    if (rw->original.kind == NODE_VIEW)
+        return add_folded_view(rw);
+    if (rw->original.kind == NODE_CAT && !is_inner[rw->old_id])
+        return add_flattened_cat(rw, is_inner);
+    return add_node(rw, &rw->original);
+}
+
 Dataflow fold_views(const Graph *graph, Arena *arena)
 {
+    bool *is_inner = find_inner_cats(graph);
     Rewriter rw = rewriter_of_graph(graph, arena);
     while (rewriter_next(&rw))
-        rewriter_replace(&rw, rw.original.kind == NODE_VIEW ? add_folded_view(&rw)
-                                                            : add_node(&rw, &rw.original));
+        rewriter_replace(&rw, add_folded(&rw, is_inner));
+    free(is_inner);
     return rewriter_finish(&rw);
 }

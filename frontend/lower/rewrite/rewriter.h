@@ -9,17 +9,17 @@
 #include "frontend/lower/dataflow.h"
 
 typedef struct {
-    Dataflow flow;    // This is the new one, so far.
-    NodeId old_id;    // The node being rewritten had this number.
-    Node original;    // This is that node, with the new numbers of its inputs.
-    uint32_t segment; // New nodes go into this segment, which starts as the original's.
-    Arena *arena;     // Whatever a new node points to goes here.
+    Dataflow flow;     // This is the new one, so far.
+    NodeId old_id;     // The node being rewritten had this number.
+    Node original;     // This is that node, with the new numbers of its inputs.
+    uint32_t segment;  // New nodes go into this segment, which starts as the original's.
+    NodeId *new_id_of; // Each earlier old node was replaced by this one.
+    Arena *arena;      // Whatever a new node points to goes here.
 
     // Only rewriter.c uses the rest.
     const Node *old_nodes;
     const uint32_t *old_segments;
     size_t old_count;
-    NodeId *new_id_of;
     IndexVec inputs;
     const Tuning *tiled, *untiled; // The second is the first without its vector tile.
 } Rewriter;

@@ -90,6 +90,19 @@ Test(growth, views_of_views_and_of_long_cats_give_the_right_rows)
     cr_assert_eq(count_moves(run, SPACE_GM, SPACE_UB), 1);
 }
 
+// Once the chain is one cat, a view of it is narrowed like that of any long cat.
+Test(growth, a_cat_that_grows_at_both_ends_becomes_one)
+{
+    const Run *run = compiled_with_rows(
+        100,
+        "local joined = abs(row(x, 0)) for i = 1, n - 1 do local part = abs(row(x, i)) "
+        "joined = cat(i % 3 == 0 and {part, joined} or {joined, part}, 0) end "
+        "assemble(view(joined, {3, 8}, {32, 0}), {0, 0}, y)",
+        "");
+    cr_assert_eq(count_ops(run, OP_VABS), 3);
+    cr_assert_leq(run_program(run)->tasks.count, 4);
+}
+
 Test(growth, cats_that_double_their_pieces_too_often_are_refused)
 {
     const char *message =
