@@ -1,0 +1,33 @@
+"""Stands in for `torch_npu`, so that a PyPTO script's host code runs with no device.
+
+A device tensor is a CPU tensor whose storage carries a mark. Importing this package teaches PyTorch
+the device name `npu`, and gives it `torch.npu`.
+"""
+
+from . import _hooks, npu
+from ._marks import Format, get_npu_format, npu_format_cast
+from ._operators import (
+    npu_dynamic_quant,
+    npu_quant_matmul,
+    npu_quantize,
+    npu_swiglu,
+    npu_trans_quant_param,
+)
+
+__all__ = [
+    "Format",
+    "get_npu_format",
+    "npu",
+    "npu_dynamic_quant",
+    "npu_format_cast",
+    "npu_quant_matmul",
+    "npu_quantize",
+    "npu_swiglu",
+    "npu_trans_quant_param",
+]
+
+_hooks.install()
+
+
+def __getattr__(name: str) -> object:
+    raise AttributeError(f"cubesim's torch_npu has no '{name}'; it has {', '.join(__all__)}")

@@ -1,0 +1,70 @@
+"""The few PyTorch calls that goldens need to behave as on a device, or to be quicker than on a CPU."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+Function = Callable[..., Any]
+
+_PRODUCTS = {
+    torch.matmul,
+    torch.mm,
+    torch.bmm,
+    torch.Tensor.matmul,
+    torch.Tensor.__matmul__,
+    torch.Tensor.mm,
+    torch.Tensor.bmm,
+}
+
+
+def _largest_magnitude(x: torch.Tensor) -> int:
+    return max(-int(x.min()), int(x.max())) if x.numel() else 0
+
+
+def exact_integer_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """Gives a·b in int64, by way of the narrowest float that holds every partial sum."""
+    bound = _largest_magnitude(a) * _largest_magnitude(b) * a.shape[-1]
+    carrier = torch.float32 if bound < 2**24 else torch.float64 if bound < 2**53 else torch.int64
+    return torch.matmul(a.to(carrier), b.to(carrier)).to(torch.int64)
+
+
+def _product(function: Function, *args: Any, **kwargs: Any) -> Any:
+    """Many CPUs have no quick product of narrow floats or of integers."""
+    if len(args) == 2 and not kwargs and all(isinstance(x, torch.Tensor) for x in args):
+        a, b = args
+        if a.dtype == b.dtype and a.dtype in (torch.float16, torch.bfloat16):
+            return function(a.float(), b.float()).to(a.dtype)
+        if a.dtype == b.dtype and a.dtype in (torch.int8, torch.int16, torch.int32) and a.dim():
+            return exact_integer_product(a, b).to(a.dtype)
+    return function(*args, **kwargs)
+
+
+def _topk(
+    input: torch.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> Any:
+    """The device's result is always sorted, with the lower index first among equals."""
+    order = torch.sort(input, dim=dim, descending=largest, stable=True)
+    return torch.return_types.topk([part.narrow(dim, 0, k).contiguous() for part in order])
+
+
+def _rand(*size: Any, dtype: torch.dtype | None = None, **kwargs: Any) -> torch.Tensor:
+    """The device accepts an integer dtype, and truncates."""
+    if dtype is None or dtype.is_floating_point or dtype.is_complex:
+        return torch.rand(*size, dtype=dtype, **kwargs)
+    return torch.rand(*size, **kwargs).to(dtype)
+
+
+_ON_DEVICE: dict[object, Function] = {
+    torch.topk: _topk,
+    torch.Tensor.topk: _topk,
+    torch.rand: _rand,
+}
+
+
+def replacement(function: Function, on_device: bool) -> Function:
+    """Gives what to call in place of `function`, which is nearly always the function itself."""
+    if function in _PRODUCTS:
+        return functools.partial(_product, function)
+    return _ON_DEVICE.get(function, function) if on_device else function

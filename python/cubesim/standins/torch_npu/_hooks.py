@@ -1,0 +1,62 @@
+"""Changes PyTorch in the ways that importing the real `torch_npu` would."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from . import npu
+from ._marks import is_on_device
+from ._mode import DeviceMode
+
+Function = Callable[..., Any]
+
+
+def _to_npu(self: Any, device: object = None, non_blocking: bool = False) -> Any:
+    return self.to("npu")
+
+
+def _compile(model: Function | None = None, **options: object) -> Function:
+    """A compiled model would give the same values, so the model itself serves."""
+    return _compile if model is None else model
+
+
+def _in_device_mode(function: Function) -> Function:
+    """PyTorch leaves the mode while it runs an operator, but the user's own code needs it."""
+
+    @functools.wraps(function)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        with DeviceMode():
+            return function(*args, **kwargs)
+
+    return wrapped
+
+
+def _register_npu_operators_for_cpu() -> None:
+    register = torch.library.Library.impl
+
+    @functools.wraps(register)
+    def impl(self: Any, op_name: Any, fn: Function, dispatch_key: str = "", **kwargs: Any) -> None:
+        if dispatch_key in ("NPU", "PrivateUse1"):
+            fn, dispatch_key = _in_device_mode(fn), "CPU"
+        register(self, op_name, fn, dispatch_key, **kwargs)
+
+    torch.library.Library.impl = impl  # type: ignore[method-assign]
+
+
+def install() -> None:
+    torch.utils.rename_privateuse1_backend("npu")
+    torch._register_device_module("npu", npu)
+    additions = [
+        (torch.Tensor, "npu", _to_npu),
+        (torch.Tensor, "is_npu", property(is_on_device)),
+        (torch.nn.Module, "npu", _to_npu),
+        (torch, "compile", _compile),
+    ]
+    for owner, name, value in additions:
+        setattr(owner, name, value)
+    _register_npu_operators_for_cpu()
+
+    # The mode is never left. It holds in the thread that imports this package.
+    DeviceMode().__enter__()

@@ -1,0 +1,48 @@
+"""Which tensors count as being on the device, and in which format.
+
+The mark lies on the storage, so every view of a tensor shares it.
+"""
+
+import enum
+
+import torch
+
+_MARK = "cubesim_npu_format"
+
+
+class Format(enum.IntEnum):
+    ND = 2
+    FRACTAL_NZ = 29
+
+
+def storage_of(tensor: torch.Tensor) -> torch.UntypedStorage | None:
+    """Gives None for a tensor that has no plain storage, such as a sparse one."""
+    with torch._C.DisableTorchFunction():
+        if tensor.layout != torch.strided or not tensor.is_cpu:
+            return None
+        return tensor.untyped_storage()
+
+
+def device_format(tensor: torch.Tensor) -> Format | None:
+    """Gives None for a tensor on the host."""
+    return getattr(storage_of(tensor), _MARK, None)
+
+
+def is_on_device(tensor: torch.Tensor) -> bool:
+    return device_format(tensor) is not None
+
+
+def mark(tensor: torch.Tensor, layout: Format = Format.ND) -> torch.Tensor:
+    storage = storage_of(tensor)
+    if storage is not None:
+        setattr(storage, _MARK, layout)
+    return tensor
+
+
+def get_npu_format(tensor: torch.Tensor) -> Format:
+    return device_format(tensor) or Format.ND
+
+
+def npu_format_cast(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
+    """Gives a copy with the same logical contents, which the device holds in that format."""
+    return mark(tensor.clone(memory_format=torch.contiguous_format), Format(acl_format))

@@ -1,0 +1,102 @@
+"""Sees every call into PyTorch, runs it on the CPU, and marks the results that are on the device."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from . import _goldens
+from ._marks import is_on_device, mark, storage_of
+
+Function = Callable[..., Any]
+
+_PROPERTIES: dict[object, Callable[[], object]] = {
+    torch.Tensor.device.__get__: lambda: torch.device("npu", 0),  # type: ignore[attr-defined]
+    torch.Tensor.is_cpu.__get__: lambda: False,  # type: ignore[attr-defined]
+    torch.Tensor.get_device: lambda: 0,
+}
+
+# These hand back their argument's memory where they can.
+_SHARING = (torch.as_tensor, torch.asarray)
+
+
+def _is_npu(device: object) -> bool:
+    # A bare integer names a device of the machine's accelerator.
+    if isinstance(device, (str, torch.device)):
+        return torch.device(device).type == "npu"
+    return isinstance(device, int) and not isinstance(device, bool)
+
+
+def _tensors(items: Iterable[object]) -> Iterator[torch.Tensor]:
+    for item in items:
+        if isinstance(item, torch.Tensor):
+            yield item
+        elif isinstance(item, (list, tuple)) and item and not isinstance(item[0], (int, float)):
+            yield from _tensors(item)
+
+
+def _move(tensor: torch.Tensor, args: Sequence[Any], kwargs: dict[str, Any]) -> torch.Tensor:
+    """Does `tensor.to(...)`. Crossing between host and device copies, as it does on a real one."""
+    was_on_device = on_device = is_on_device(tensor)
+    if args and isinstance(args[0], torch.Tensor):
+        on_device = is_on_device(args[0])
+    elif args and isinstance(args[0], (str, int, torch.device)):
+        on_device = _is_npu(args[0])
+        args = ("cpu", *args[1:]) if on_device else args
+    elif kwargs.get("device") is not None:
+        on_device = _is_npu(kwargs["device"])
+        kwargs = {**kwargs, "device": "cpu"} if on_device else kwargs
+    moved: torch.Tensor = tensor.to(*args, **kwargs)
+    if moved is tensor and on_device == was_on_device:
+        return tensor
+    if moved is tensor:
+        moved = tensor.clone()
+    return mark(moved) if on_device else moved
+
+
+def _compute(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    inputs = list(_tensors((*args, *kwargs.values())))
+    device = kwargs.get("device")
+    on_device = any(map(is_on_device, inputs)) if device is None else _is_npu(device)
+    if on_device and device is not None:
+        kwargs = {**kwargs, "device": "cpu"}
+    result = _goldens.replacement(function, on_device)(*args, **kwargs)
+    if function in _SHARING and is_on_device(result) != on_device:
+        result = result.clone()
+        return mark(result) if on_device else result
+
+    # A view, or the target of an in-place op, stays where it was.
+    if on_device:
+        storages = [storage_of(tensor) for tensor in inputs]
+        for tensor in _tensors((result,)):
+            if not any(storage_of(tensor) is storage for storage in storages):
+                mark(tensor)
+    return result
+
+
+class DeviceMode(TorchFunctionMode):
+    def __torch_function__(
+        self,
+        func: Function,
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        named = dict(kwargs or {})
+        if func in _PROPERTIES and is_on_device(args[0]):
+            return _PROPERTIES[func]()
+        if func is torch.Tensor.to:
+            return _move(args[0], args[1:], named)
+        if func is torch.Tensor.cpu:
+            return _move(args[0], ("cpu",), named)
+        if func is torch.Tensor.pin_memory:
+            return args[0]
+        if func is torch.device or func is torch._C._nn._parse_to:
+            is_bare_index = len(args) > 0 and type(args[0]) is int
+            return (
+                func(f"npu:{args[0]}", *args[1:], **named)
+                if is_bare_index
+                else func(*args, **named)
+            )
+        return _compute(func, args, named)

@@ -1,0 +1,73 @@
+"""The vendor's operators that goldens call, written from their definitions and computed in fp32."""
+
+import torch
+
+from ._goldens import exact_integer_product
+
+# FixPipe keeps ten fraction bits of a scale, and bit 46 asks it for a signed result.
+_SCALE_MASK = 0xFFFFE000
+_SIGNED_RESULT = 1 << 46
+
+
+def npu_dynamic_quant(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Gives each row scaled to fill int8, and the scale that undoes it."""
+    wide = x.float()
+    scale = wide.abs().amax(-1, keepdim=True) / 127
+    return torch.round(wide / scale).nan_to_num(0).to(torch.int8), scale.squeeze(-1)
+
+
+def npu_quantize(
+    x: torch.Tensor,
+    scales: torch.Tensor,
+    zero_points: torch.Tensor | None,
+    dtype: torch.dtype,
+    axis: int = 1,
+    div_mode: bool = True,
+) -> torch.Tensor:
+    if dtype not in (torch.qint8, torch.int8):
+        raise NotImplementedError(f"cubesim's npu_quantize gives torch.qint8, not {dtype}")
+
+    def along_axis(factors: torch.Tensor) -> torch.Tensor:
+        later_axes = x.dim() - 1 - axis % x.dim() if factors.dim() == 1 else 0
+        return factors.float().reshape(*factors.shape, *[1] * later_axes)
+
+    scaled = x.float() / along_axis(scales) if div_mode else x.float() * along_axis(scales)
+    if zero_points is not None:
+        scaled = scaled + along_axis(zero_points)
+    return torch.round(scaled).clamp(-128, 127).to(torch.int8)
+
+
+def npu_quant_matmul(
+    a: torch.Tensor,
+    b: torch.Tensor,
+    scale: torch.Tensor,
+    *,
+    pertoken_scale: torch.Tensor | None = None,
+    bias: torch.Tensor | None = None,
+    output_dtype: torch.dtype = torch.int8,
+) -> torch.Tensor:
+    """An integer bias joins the exact product, and a float bias the scaled one."""
+    total = exact_integer_product(a, b)
+    if bias is not None and not bias.is_floating_point():
+        total = total + bias
+    if not scale.is_floating_point():
+        scale = scale.to(torch.int32).view(torch.float32)
+    result = total.float() * scale.float()
+    if pertoken_scale is not None:
+        result = result * pertoken_scale.float().unsqueeze(-1)
+    if bias is not None and bias.is_floating_point():
+        result = result + bias.float()
+    if output_dtype == torch.int8:
+        result = torch.round(result).clamp(-128, 127)
+    return result.to(output_dtype)
+
+
+def npu_swiglu(x: torch.Tensor, dim: int = -1) -> torch.Tensor:
+    gate, up = x.float().chunk(2, dim)
+    return (torch.nn.functional.silu(gate) * up).to(x.dtype)
+
+
+def npu_trans_quant_param(scale: torch.Tensor) -> torch.Tensor:
+    """Packs each fp32 scale into the int64 that FixPipe reads."""
+    bits = scale.float().contiguous().view(torch.int32).to(torch.int64)
+    return bits & _SCALE_MASK | _SIGNED_RESULT

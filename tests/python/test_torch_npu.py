@@ -1,0 +1,132 @@
+"""The stand-ins for the host's side of a device."""
+
+import struct
+
+import pytest
+
+torch = pytest.importorskip("torch")
+torch_npu = pytest.importorskip("torch_npu")
+
+
+@pytest.mark.parametrize("device", ["npu", "npu:0", 0, torch.device("npu", 0)])
+def test_every_spelling_of_the_device_gives_a_device_tensor(device):
+    made = [
+        torch.ones(2, device=device),
+        torch.ones(2).to(device),
+        torch.ones(2).to(device=device, dtype=torch.float16),
+        torch.tensor([1, 1], device=device),
+        torch.ones_like(torch.ones(2), device=device),
+        torch.nn.Linear(1, 2).to(device).bias,
+    ]
+    assert [str(x.device) for x in made] == ["npu:0"] * len(made)
+    assert torch.device(device).type == "npu"
+
+
+def test_results_and_views_stay_where_their_operands_are():
+    x, host = torch.arange(6.0).npu(), torch.zeros(6)
+    for result in (x + 1, x[2:], torch.cat([x, x]), x.half(), x.new_zeros(1), *x.sort()):
+        assert result.is_npu
+    assert torch.nn.Linear(6, 1).npu()(x).is_npu
+    assert not host.copy_(x).is_npu
+    assert not torch.zeros_like(x, device="cpu").is_npu
+    assert x.npu() is x
+
+
+def test_crossing_copies():
+    host = torch.zeros(3)
+    for crossed in (host.npu(), host.to("npu"), torch.as_tensor(host.numpy(), device="npu")):
+        for back in (crossed.cpu(), crossed.to("cpu"), crossed.to(host)):
+            crossed += 1
+            assert back.device.type == "cpu"
+            assert back.tolist() != crossed.tolist()
+    assert host.tolist() == [0, 0, 0]
+    assert not host.is_npu
+
+
+def test_a_format_cast_is_a_tagged_copy():
+    x = torch.arange(6).reshape(2, 3).npu()
+    nz = torch_npu.npu_format_cast(x.t(), torch_npu.Format.FRACTAL_NZ)
+    assert [torch_npu.get_npu_format(t) for t in (x, nz, nz.npu(), nz[1:], nz + 1)] == [
+        2,
+        29,
+        29,
+        29,
+        2,
+    ]
+    assert nz.is_contiguous()
+    assert nz.tolist() == [[0, 3], [1, 4], [2, 5]]
+
+
+def test_topk_on_the_device_is_sorted_and_prefers_the_lower_index():
+    x = torch.tensor([1.0, 5, 3, 5, 1, 5]).npu()
+    assert torch.topk(x, 4, sorted=False).indices.tolist() == [1, 3, 5, 2]
+    assert x.topk(k=2, largest=False).indices.tolist() == [0, 4]
+
+
+def test_widened_products_keep_their_dtype_and_every_bit():
+    a = torch.full((1, 2047), 127, dtype=torch.int32)
+    assert (a @ a.t()).tolist() == [[2047 * 127 * 127]]
+    big = torch.tensor([[2**30 + 1]], dtype=torch.int32)
+    assert torch.mm(big, big).item() == 1 - 2**31  # the low bits of 2**60 + 2**31 + 1
+    ones = torch.ones(1, 300, dtype=torch.bfloat16)
+    product = torch.matmul(ones, ones.t())
+    assert (product.dtype, product.item()) == (torch.bfloat16, 300)
+    assert torch.rand(2, dtype=torch.int32, device="npu").dtype == torch.int32
+
+
+def test_an_operator_registered_for_the_npu_runs_and_sees_device_tensors():
+    library = torch.library.Library("cubesim_test", "FRAGMENT")
+    library.define("twice(Tensor x) -> Tensor")
+
+    @torch.library.impl(library, "twice", "NPU")
+    def twice(x):
+        assert x.device.type == "npu"
+        return x + torch.empty(x.shape, device=f"{x.device}").copy_(x)
+
+    import torchair
+
+    config = torchair.CompilerConfig()
+    config.debug.graph_dump.type = "py"
+    model = torch.compile(torch.ops.cubesim_test.twice, backend=torchair.get_npu_backend())
+    assert model(torch.ones(2).npu()).tolist() == [2, 2]
+
+
+def test_a_captured_graph_launches_once_for_each_replay():
+    launches = []
+    graph = torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        assert torch.npu.is_current_stream_capturing()
+        torch.npu.run_launch(lambda: launches.append(1))
+    for replays in (1, 2, 3):
+        graph.replay()
+        assert len(launches) == replays
+
+
+def test_seeds_and_gradients_work_as_before():
+    torch.manual_seed(1)
+    first = torch.randn(2, device="npu", requires_grad=True)
+    torch.manual_seed(1)
+    torch.testing.assert_close(first, torch.randn(2, device="npu"), rtol=0, atol=0)
+    (3 * first).sum().backward()
+    assert first.grad.tolist() == [3, 3]
+
+
+def test_the_operators_follow_their_definitions():
+    quantised, scale = torch_npu.npu_dynamic_quant(torch.tensor([[-254.0, 5, 7], [0, 0, 0]]))
+    assert (quantised.tolist(), scale.tolist()) == ([[-127, 2, 4], [0, 0, 0]], [2, 0])
+
+    x, scales, zeros = torch.tensor([[8.0, 400]]), torch.tensor([2.0, 2]), torch.tensor([1.0, 0])
+    assert torch_npu.npu_quantize(x, scales, zeros, torch.qint8, -1, False).tolist() == [[17, 127]]
+    assert torch_npu.npu_quantize(x, scales, None, torch.qint8, -1, True).tolist() == [[4, 127]]
+
+    a, b = torch.tensor([[1, 2]]).char(), torch.tensor([[3], [4]]).char()
+    half = torch.tensor([0.5])
+    for scale in (half, torch_npu.npu_trans_quant_param(half)):
+        product = torch_npu.npu_quant_matmul(
+            a, b, scale, pertoken_scale=half, bias=torch.tensor([1]), output_dtype=torch.float16
+        )
+        assert product.tolist() == [[3]]
+
+    packed = torch_npu.npu_trans_quant_param(torch.tensor([-1 - 2.0**-10 - 2.0**-11])).item()
+    assert struct.unpack("<fI", struct.pack("<Q", packed)) == (-1 - 2.0**-10, 1 << 14)
+    assert torch_npu.npu_swiglu(torch.tensor([0.0, 100, 7, 2])).tolist() == [0, 200]
