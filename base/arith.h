@@ -1,11 +1,11 @@
-// Integer helpers for sizes and cycles.
+// These helpers do integer arithmetic on sizes and cycles.
 #pragma once
 
 #include <stdint.h>
 
 enum { KIB = 1024, MIB = 1024 * KIB, GIB = 1024 * MIB };
 
-// An index that names nothing.
+// This index names nothing.
 #define NO_INDEX UINT32_MAX
 
 static inline int64_t min_i64(int64_t a, int64_t b)
@@ -23,7 +23,7 @@ static inline int64_t clamp_i64(int64_t value, int64_t low, int64_t high)
     return max_i64(low, min_i64(value, high));
 }
 
-// -1, 0 or 1, as qsort wants.
+// Returns -1, 0 or 1, as qsort wants.
 static inline int32_t compare_i64(int64_t a, int64_t b)
 {
     return (a > b) - (a < b);
@@ -45,7 +45,8 @@ static inline int64_t round_down(int64_t value, int64_t unit)
     return value - value % unit;
 }
 
-// For sizes that come from users: both stick at INT64_MAX, which then fails any limit.
+// These two are for sizes that come from users. Both stick at INT64_MAX, which then fails any
+// limit.
 static inline int64_t mul_saturating(int64_t a, int64_t b)
 {
     int64_t product = 0;

@@ -1,4 +1,4 @@
-// How bad input is reported: a function that can fail takes a Diag, fills it, and returns false
+// To report bad input, a function that can fail takes a Diag, fills it, and returns false
 // or NULL. A broken invariant of our own asserts instead.
 #pragma once
 
@@ -14,7 +14,8 @@ typedef enum {
     STATUS_INVALID = 2, // the request is: usage, unreadable file, a tile that cannot fit, a limit
 } Status;
 
-// A place in a user's file. `file` is borrowed and may be NULL; `line` 0 means the whole file.
+// A Site is a place in a user's file. `file` is borrowed and may be NULL; `line` 0 means the whole
+// file.
 typedef struct {
     const char *file;
     uint32_t line;
@@ -29,7 +30,7 @@ typedef struct {
     Status status;
     char message[DIAG_MESSAGE_BYTES];
 
-    // Optional listeners. `progress` may be called from any thread.
+    // These listeners are optional. `progress` may be called from any thread.
     void (*notice)(void *context, const char *text);
     void (*progress)(void *context, const char *phase, uint64_t done, uint64_t total);
     void *context;

@@ -1,4 +1,4 @@
-// Files compiled into the binary by cmake/embed.cmake.
+// cmake/embed.cmake compiles these files into the binary.
 #pragma once
 
 #include <stddef.h>

@@ -71,7 +71,7 @@ bool file_read_text(const char *path, const char *kind, int64_t limit_bytes, Tex
     return false;
 }
 
-// Where a chain of symbolic links ends, even if nothing is there yet.
+// Returns where a chain of symbolic links ends, even if nothing is there yet.
 static char *link_destination(const char *path)
 {
     enum { MAX_LINKS = 40 };
@@ -162,7 +162,8 @@ bool output_open(OutputFile *file, const char *path, Diag *diag)
     return false;
 }
 
-// 0, or why some write failed. A stream remembers that one did, but only errno remembers why.
+// Returns 0, or why some write failed. A stream remembers that one did, but only errno remembers
+// why.
 static int finish_stream(FILE *stream)
 {
     int error = 0;

@@ -1,4 +1,4 @@
-// Reading users' files, and writing files that appear whole or not at all.
+// Reads users' files, and writes files that appear whole or not at all.
 #pragma once
 
 #include "base/text.h"
@@ -12,13 +12,14 @@ bool file_read(const char *path, const char *kind, int64_t limit_bytes, Text *by
 bool file_read_text(const char *path, const char *kind, int64_t limit_bytes, Text *text,
                     Diag *diag);
 
-// Written beside its destination and renamed into place. The path "-" is standard output.
+// The file is written beside its destination and renamed into place. The path "-" is standard
+// output.
 typedef struct {
     FILE *stream;
     char *path, *temporary_path;
 } OutputFile;
 
-// Whether the path is "-", or another name for what standard output goes to.
+// Tells whether the path is "-", or another name for what standard output goes to.
 bool output_is_stdout(const char *path);
 
 bool output_open(OutputFile *file, const char *path, Diag *diag);
@@ -26,5 +27,5 @@ bool output_open(OutputFile *file, const char *path, Diag *diag);
 // Publishes the file if `keep` and every write succeeded; otherwise removes it and returns false.
 bool output_close(OutputFile *file, bool keep, Diag *diag);
 
-// Whether both paths, which may be NULL, lead to one file or folder that exists.
+// Tells whether both paths, which may be NULL, lead to one file or folder that exists.
 bool is_same_file(const char *a, const char *b);

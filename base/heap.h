@@ -1,4 +1,5 @@
-// A min-heap of indices, ordered by key and then by index. Zero-initialise it; VEC_FREE frees it.
+// A Heap gives out indices in order of key and then by index. Zero-initialise it; VEC_FREE frees
+// it.
 #pragma once
 
 #include "base/vec.h"

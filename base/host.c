@@ -13,7 +13,7 @@
 
 enum { HUGE_PAGE_BYTES = 2 * MIB };
 
-// The number in a file of the control-group tree; INT64_MAX if it is absent or says "max".
+// Reads a file of the control-group tree. Returns INT64_MAX if it is absent or says "max".
 static int64_t limit_in_file(const char *root, const char *group, const char *name)
 {
     char path[PATH_MAX + 64], text[32] = "";
@@ -94,7 +94,8 @@ void *host_alloc_bulk(int64_t size_bytes)
     uint8_t *block = whole + CACHE_LINE_BYTES - (uintptr_t)whole % CACHE_LINE_BYTES;
     block[-1] = (uint8_t)(block - whole);
     if (size_bytes >= 2 * (int64_t)HUGE_PAGE_BYTES) {
-        // Only advice: it saves most of the time that first touching the pages would take.
+        // This is only advice, which saves most of the time that first touching the pages would
+        // take.
         const int64_t skipped = (int64_t)(-(uintptr_t)block % HUGE_PAGE_BYTES);
         madvise(block + skipped, (size_t)round_down(size_bytes - skipped, HUGE_PAGE_BYTES),
                 MADV_HUGEPAGE);

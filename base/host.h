@@ -1,10 +1,10 @@
-// What the host offers: memory, huge pages and vector instructions.
+// Finds what the host offers: memory, huge pages and vector instructions.
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-// The most that this process may use: the least of RAM, its control group's limit and its rlimits.
+// Returns the least of RAM, the limit of this process's control group, and its rlimits.
 int64_t host_memory_bytes(void);
 
 // Under a limit on address space, lets threads' heaps reserve only an eighth of it. It changes the
@@ -13,8 +13,8 @@ void host_fit_heaps_to_limit(void);
 
 enum { CACHE_LINE_BYTES = 64 };
 
-// Zeroed memory for bulk data, starting on a cache line, and on huge pages where the host has them.
-// NULL if there is no room.
+// Returns zeroed memory for bulk data, or NULL if there is no room. It starts on a cache line, and
+// lies on huge pages where the host has them.
 void *host_alloc_bulk(int64_t size_bytes);
 void host_free_bulk(void *block);
 
@@ -35,5 +35,5 @@ SimdLevel host_simd_level(void);
 #define TARGET_AVX2
 #endif
 
-// For a loop written once and compiled into each target's function.
+// This marks a loop that is written once and compiled into each target's function.
 #define ALWAYS_INLINE static inline __attribute__((always_inline))

@@ -1,4 +1,4 @@
-// A hash map from byte strings to indices. It cannot be iterated, so no result can depend on hash
+// A Map hashes byte strings to indices. It cannot be iterated, so no result can depend on hash
 // order. Zero-initialise it. Keys are copied; a struct used as a key must have no stray padding.
 #pragma once
 
@@ -11,10 +11,10 @@ typedef struct {
     Arena keys;
 } Map;
 
-// NO_INDEX if the key is absent.
+// Returns NO_INDEX if the key is absent.
 uint32_t map_get(const Map *map, const void *key, size_t key_bytes);
 
-// The key's value, added as NO_INDEX if absent. Valid until the next call that adds a key.
+// Points to the key's value, which starts as NO_INDEX. The pointer lasts until a key is added.
 uint32_t *map_entry(Map *map, const void *key, size_t key_bytes);
 
 void map_free(Map *map);

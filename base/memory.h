@@ -1,6 +1,6 @@
-// Allocation for bookkeeping, which cannot fail: if the host has no memory left, the process ends.
-// Tables that grow with the input are held to a MemoryBudget, so that it seldom comes to that.
-// Tensor data is allocated with a check.
+// These allocate for bookkeeping, and cannot fail: if the host has no memory left, the process
+// ends. Tables that grow with the input are held to a MemoryBudget, so that it seldom comes to
+// that. Tensor data is allocated with a check.
 #pragma once
 
 #include "base/diag.h"
@@ -20,12 +20,12 @@ char *mem_printf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((retur
 
 #define MEM_NEW(Type, count) ((Type *)mem_alloc((count), sizeof(Type)))
 
-// Many allocations released at once. Zero-initialise it.
+// An Arena holds many allocations, and releases them at once. Zero-initialise it.
 typedef struct {
     struct ArenaBlock *newest;
 } Arena;
 
-// Zeroed, and aligned for any type.
+// The block is zeroed, and aligned for any type.
 void *arena_alloc(Arena *arena, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_bytes);
 char *arena_string(Arena *arena, const char *text);

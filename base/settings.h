@@ -1,4 +1,5 @@
-// A configuration: a flat list of names and their text. Each room declares and reads its own names.
+// A configuration is a flat list of names and their text. Each module reads the names that it
+// knows.
 #pragma once
 
 #include "base/vec.h"
@@ -24,7 +25,7 @@ bool settings_assign(Settings *settings, const char *assignment, Site origin, Di
 // Sets in `settings` everything that `overrides` holds.
 void settings_merge(Settings *settings, const Settings *overrides);
 
-// NULL if absent; valid until the next change.
+// Returns NULL if the name is absent. The result lasts until the next change.
 const Setting *settings_find(const Settings *settings, const char *name);
 const char *settings_text(const Settings *settings, const char *name, const char *fallback);
 

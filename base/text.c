@@ -134,7 +134,7 @@ ShortText real_text(double value)
     }
 }
 
-// The first `length` characters without the spaces around them; empty if too long for a number.
+// Trims the first `length` characters of spaces. The result is empty if too long for a number.
 static ShortText trimmed(const char *text, size_t length)
 {
     ShortText word = {{0}};

@@ -1,4 +1,4 @@
-// Building strings, and reading the numbers and names that users type. Nothing here heeds the
+// Builds strings, and reads the numbers and names that users type. Nothing here heeds the
 // locale.
 #pragma once
 
@@ -25,7 +25,7 @@ static inline bool text_equal(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
-// What follows `prefix` in `text`, or NULL if it does not start so.
+// Returns what follows `prefix` in `text`, or NULL if it does not start so.
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
@@ -36,7 +36,7 @@ void text_lower(char *text);
 // Ignores case, spaces and underscores.
 bool text_same_words(const char *a, const char *b);
 
-// A short string returned by value, for use inside one expression: printf("%s", f(x).text).
+// A ShortText is returned by value, for use inside one expression: printf("%s", f(x).text).
 typedef struct {
     char text[160];
 } ShortText;
@@ -44,7 +44,7 @@ typedef struct {
 // Cuts off what does not fit.
 ShortText short_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
-// The shortest decimal that reads back as exactly `value`.
+// Returns the shortest decimal that reads back as exactly `value`.
 ShortText real_text(double value);
 
 // Each takes the whole text, spaces around it aside. An integer may be written 4096.0 or 1e3; a

@@ -23,7 +23,8 @@ typedef struct {
     pthread_t thread;
 } Worker;
 
-int32_t host_core_count(void)
+// Counts the cores that this process may run on; there is at least one.
+static int32_t host_core_count(void)
 {
     cpu_set_t allowed;
     const int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0

@@ -1,13 +1,10 @@
-// Spreading independent work over host threads.
+// Spreads independent work over host threads.
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-// The cores that this process may run on; at least 1.
-int32_t host_core_count(void);
-
-// How many threads parallel_for would use; at least 1.
+// Returns how many threads parallel_for would use, which is at least 1.
 int32_t parallel_workers(int32_t jobs, size_t count);
 
 // `worker` is below parallel_workers(), and no two calls with the same one run at once.

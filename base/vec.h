@@ -1,5 +1,5 @@
-// A growable array of any type. Zero-initialise it. The macros evaluate `vec` more than once, and
-// growth moves the items.
+// A VEC is a growable array of any type. Zero-initialise it. The macros evaluate `vec` more than
+// once, and growth moves the items.
 #pragma once
 
 #include "base/memory.h"

@@ -1,11 +1,11 @@
 #include "base/csv/numbers.h"
 
-// A set of the characters that may be the decimal mark.
+// This is the set of characters that may be the decimal mark.
 typedef enum { MARK_NONE, MARK_POINT, MARK_COMMA, MARK_EITHER } Marks;
 
 static const char DIGITS[] = "0123456789";
 
-// The length of the digit-group separator at `text`, where the decimal mark is `mark`; or 0.
+// Returns the length of any digit-group separator at `text`, given the decimal mark.
 static size_t separator_length(const char *text, Marks mark)
 {
     static const char *const spaces[] = {" ", "\xc2\xa0", "\xe2\x80\xaf"};
@@ -39,7 +39,7 @@ static bool respell(const char *cell, Marks mark, ShortText *plain)
     return parse_real(plain->text, &value);
 }
 
-// The marks under which the cell is a number. MARK_NONE for text and for bare digits.
+// Returns the marks under which the cell is a number, or MARK_NONE for text and for bare digits.
 static Marks readings(const char *cell)
 {
     ShortText plain;
@@ -60,7 +60,7 @@ static Marks marks_shown(const CsvTable *table, size_t column)
     return shown;
 }
 
-// For a cell that reads both ways. MARK_EITHER if nothing decides, or if the file's other columns
+// Settles a cell that reads both ways. Returns MARK_EITHER if nothing decides, or if other columns
 // speak against what its separator leads one to expect.
 static Marks decide(const char *cell, Marks in_column, Marks in_file, char separator)
 {

@@ -1,4 +1,4 @@
-// Numbers in a CSV file as spreadsheets of different countries spell them.
+// Reads the numbers in a CSV file as spreadsheets of different countries spell them.
 #pragma once
 
 #include "base/csv/table.h"

@@ -17,7 +17,7 @@ static const char *header_name(const CsvRecords *records, size_t at)
     return at == 0 ? cell + strspn(cell, "# ") : cell;
 }
 
-// How much a record looks like the header: known names above all, then many names, and no number.
+// Scores a record as the header. Known names count most, then other names; a number rules it out.
 // A comment is the last resort.
 static uint64_t header_score(const CsvRecords *records, const CsvSchema *schema)
 {
@@ -110,7 +110,7 @@ static bool read_header(Reader *reader, Diag *diag)
     return ok;
 }
 
-// Blank rows, comments, code fences, and the header again where files were joined.
+// Recognises blank rows, comments, code fences, and the header again where files were joined.
 static bool is_filler(const Reader *reader)
 {
     const CsvTable *table = reader->table;

@@ -1,4 +1,4 @@
-// CSV text as a series of records of trimmed cells. libcsv splits it; the lines are counted here.
+// Reads CSV text as records of trimmed cells. libcsv splits it; the lines are counted here.
 #pragma once
 
 #include "base/text.h"
@@ -18,7 +18,7 @@ typedef struct {
 
 CsvRecords csv_records_open(const char *text, char separator, uint32_t lines_before);
 
-// False if a quote is never closed. A stray quote is text, as in 5" disk, except in a record of
+// Fails if a quote is never closed. A stray quote is text, as in 5" disk, except in a record of
 // several lines: there it means that an earlier quote has swallowed the rows between them.
 bool csv_records_next(CsvRecords *records);
 

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-// A header cell as we would spell it: "Out Dtype" is out_dtype. What follows a dot may be a user's
+// Respells a header cell our way: "Out Dtype" is out_dtype. What follows a dot may be a user's
 // label or tensor, so it keeps its case unless the part before the dot shows a recased header.
 static ShortText plain_name(const char *header)
 {
@@ -25,7 +25,7 @@ static ShortText plain_name(const char *header)
     return text_equal(name.text, "layer_name") ? (ShortText){"layer"} : name;
 }
 
-// The parameter's own spelling, if a kernel loaded so far has one of that name; or NULL.
+// Returns the parameter's own spelling, or NULL if no kernel loaded so far has one of that name.
 static const char *find_param(const Configs *configs, const char *header)
 {
     const ShortText plain = plain_name(header);

@@ -1,4 +1,4 @@
-// The configurations of a sweep: every row of a CSV with every point of a grid. They are made on
+// A sweep's configurations pair every row of a CSV with every point of a grid. They are made on
 // demand, so a large grid takes no memory.
 #pragma once
 
@@ -51,7 +51,7 @@ bool configs_open(Configs *configs, const ConfigsRequest *request, Diag *diag);
 // Adds configuration `index` to `cells`: the same names each time, empty and carried ones too.
 void configs_cells(const Configs *configs, int64_t index, Settings *cells);
 
-// The values that a setting takes anywhere, each once. The caller frees the list.
+// Lists the values that a setting takes anywhere, each once. The caller frees the list.
 Texts configs_values(const Configs *configs, const char *name);
 
 // Reorders the alternatives so that point `index` of the grid comes first.

@@ -41,7 +41,7 @@ static uint64_t hash_configs(const Configs *configs)
     return hash;
 }
 
-// The files that a setting names. A bundled name is no file, and adds nothing.
+// Hashes the files that a setting names. A bundled name is no file, and adds nothing.
 static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *setting)
 {
     Texts paths = configs_values(configs, setting);

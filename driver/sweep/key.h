@@ -1,4 +1,4 @@
-// The name by which every store knows a sweep. Its shards and repeats share it, and so share its
+// Every store knows a sweep by its key. Its shards and repeats share it, and so share its
 // rows; a sweep whose kernel, modules, chip file or inputs were edited gets another.
 #pragma once
 

@@ -42,7 +42,7 @@ static const char *const field_names[FIELD_COUNT] = {
     [FIELD_MTE2_RATIO] = "aic_mte2_ratio",
 };
 
-// Of the converted table, in order. Those that no op uses are left out.
+// These are the converted table's columns, in order. Those that no op uses are left out.
 static const char *const config_columns[] = {
     "id",
     "set",
@@ -88,14 +88,14 @@ bool msprof_recognise(const CsvTable *table)
            find_field(table, FIELD_INPUT_SHAPES) != NO_INDEX;
 }
 
-// 0 unless it is a positive number.
+// Returns 0 unless it is a positive number.
 static double figure(const char *text)
 {
     double value = 0;
     return parse_real(text, &value) && isfinite(value) && value > 0 ? value : 0;
 }
 
-// Item `index` of a list like "a;b;c", which msprof wraps in quotes of its own.
+// Returns item `index` of a list like "a;b;c", which msprof wraps in quotes of its own.
 static ShortText list_item(const char *list, size_t index)
 {
     for (; index && *list; list++)

@@ -4,7 +4,7 @@
 #include "base/csv/table.h"
 #include "traces/cell.h"
 
-// Whether a header cell names one of the profile's columns of names, shapes or types.
+// Tells whether a header cell names one of the profile's columns of names, shapes or types.
 bool msprof_is_text_column(const char *header);
 
 bool msprof_recognise(const CsvTable *table);

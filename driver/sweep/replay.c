@@ -7,7 +7,7 @@
 
 static const char LACKS_TYPES[] = "the kernel lacks its data types";
 
-// An op on its way to a configuration.
+// This holds an op while its configuration is worked out.
 typedef struct {
     const struct Replay *replay;
     const DeviceOp *device;
@@ -52,7 +52,7 @@ static bool same_extent(int64_t a, const Operand *of_a, int64_t b, const Operand
     return (a >= b && a - b < of_a->pad_multiple) || (b > a && b - a < of_b->pad_multiple);
 }
 
-// Whether the shapes allow these transpositions.
+// Tells whether the shapes allow these transpositions.
 static bool try_product(const Op *op, bool trans_a, bool trans_b, Product *product)
 {
     const Operand *a = &op->device->inputs[0], *b = &op->device->inputs[1],

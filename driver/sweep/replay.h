@@ -1,4 +1,4 @@
-// Which bundled kernel, with which parameters, does what an op of Ascend's libraries did.
+// Finds the bundled kernel and the parameters that do what an op of Ascend's libraries did.
 #pragma once
 
 #include "base/settings.h"
@@ -6,7 +6,7 @@
 
 enum { MAX_OPERANDS = 8 };
 
-// A tensor seen as [batch, rows, cols]. An absent one has 0 in all three.
+// A tensor is seen as [batch, rows, cols]. An absent one has 0 in all three.
 typedef struct {
     int64_t batch, rows, cols;
     DType dtype; // DTYPE_COUNT for one that we lack

@@ -1,5 +1,5 @@
-// Keeps a batch going when one of its trials takes the process down for want of memory: an
-// allocation fails, or the host kills it. The batch runs in a child process. When the child dies
+// Keeps a sweep or a tune going when a trial takes the process down for want of memory: an
+// allocation fails, or the host kills it. The work runs in a child process. When the child dies
 // so, the parent starts another, which resumes from the store. Trials that were under way together
 // are run again alone, and one that dies alone is refused from then on.
 #pragma once

@@ -1,4 +1,4 @@
-// Running many configurations in one process. Each result is stored as it finishes, and a
+// Runs many configurations in one process. Each result is stored as it finishes, and a
 // configuration that the store already holds is not simulated again.
 #pragma once
 

@@ -1,13 +1,13 @@
-// One configuration of a sweep or a search: taken from the store if it is there, and else
-// simulated.
+// A trial is one configuration of a sweep or a search. It is taken from the store if it is there,
+// and simulated if not.
 #pragma once
 
 #include "driver/run/run.h"
 
-// A row of a sweep without its empty and carried cells. The caller frees it.
+// Returns a row of a sweep without its empty and carried cells. The caller frees it.
 Settings settings_among(const Settings *cells);
 
-// run_open for those settings.
+// Opens a run with those settings.
 Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome);
 
 // Returns the key that their run would have, or "" if it cannot be opened.
@@ -23,7 +23,7 @@ typedef struct {
     double time_us; // likewise
 } TimedRun;
 
-// How one configuration ended.
+// This tells how one configuration ended.
 typedef struct {
     Diag outcome;
     TimedRun run;

@@ -1,5 +1,5 @@
 // Each round nudges every figure to learn how each row responds, finds the best small step under
-// that linear picture, and keeps the step if the simulator agrees that it is better.
+// that linear model, and keeps the step if the simulator agrees that it is better.
 #include "tools/calibrate/fit.h"
 
 #include <assert.h>
@@ -7,7 +7,7 @@
 
 enum { MAX_STAGE_FIGURES = 24, DESCENT_PASSES = 50, STEP_CHOICES = 20 };
 
-// All in natural logarithms of a figure.
+// All of these are in natural logarithms of a figure.
 static const double nudge = 0.06;
 static const double first_reach = 0.4;
 static const double stiffness = 0.002; // a figure moves only if some rows gain by it
@@ -107,7 +107,7 @@ static void set_figures(const Fit *fit, const double *values, Settings *figures)
         settings_set(figures, fit->stage->figures[i], real_text(values[i]).text, NO_SITE);
 }
 
-// The mean absolute error, a little rounded at its point.
+// Returns the mean absolute error, a little rounded at its point.
 static double loss(const Fit *fit, const double *errors)
 {
     double sum = 0;
@@ -150,7 +150,7 @@ static void shift_errors(const Fit *fit, double *errors, size_t figure, double s
         errors[row] += step * fit->slopes[figure][row];
 }
 
-// Coordinate descent on the linear picture, within `reach` of the present values.
+// Runs coordinate descent on the linear model, within `reach` of the present values.
 static void propose(const Fit *fit, double reach, double *errors, double *values)
 {
     double steps[MAX_STAGE_FIGURES] = {0};

@@ -1,4 +1,4 @@
-// Fitting the chips' figures to measurements, from the bottom up.
+// Fits the chips' figures to measurements, from the bottom up.
 #pragma once
 
 #include "tools/calibrate/measurement.h"

@@ -1,4 +1,4 @@
-// The steps by which one problem was tuned, as settings of the hand-scheduled kernels. Each returns
+// These restate the steps by which a problem was tuned as settings of our kernels. Each returns
 // false for a step that they cannot repeat.
 #pragma once
 

@@ -71,7 +71,7 @@ bool measurements_compile(Measurements *all, Diag *diag)
     return diag_ok(diag);
 }
 
-// Busy over active cycles, on the cube cores if any are used, else on the vector cores.
+// Divides busy by active cycles, on the cube cores if any are used, else on the vector cores.
 static void find_ratios(const SimResult *result, double ratios[2])
 {
     CoreKind kind = result->work.macs ? CORE_CUBE : CORE_VECTOR;

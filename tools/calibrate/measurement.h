@@ -1,11 +1,11 @@
-// Times measured on a device, each with the program that repeats it in the simulator.
+// Each time measured on a device is paired with the program that repeats it in the simulator.
 #pragma once
 
 #include "base/csv/table.h"
 #include "driver/run/run.h"
 #include "isa/program.h"
 
-// The rungs of the calibration, from the bottom up.
+// The families are calibrated in this order, from the bottom up.
 typedef enum {
     FAMILY_INSTR,
     FAMILY_BANDWIDTH,
@@ -26,7 +26,8 @@ typedef struct {
     bool held_out; // one of the third of the rows that no fit sees
     bool apart;    // its conditions are unknown: reported, and neither fitted nor judged
 
-    // In µs, or with `repeats`, in cycles for each: what `program` takes longer than `shorter`.
+    // These are in µs. With `repeats` they are the cycles that `program` adds to `shorter`, for
+    // each.
     double measured, simulated;
     int64_t repeats;
     Program *program, *shorter;
@@ -46,7 +47,7 @@ typedef struct {
     int64_t skipped;   // rows that no program of ours can repeat
 } Measurements;
 
-// A row of a table, read by column name. A missing cell is "" or 0.
+// A Row is read by column name. A missing cell is "" or 0.
 typedef struct {
     const CsvTable *table;
     const CsvRow *row;

@@ -54,7 +54,7 @@ static void add_task(Program *program, uint32_t routine, int64_t core, int64_t o
     program_add_task(program, &task, &(Argument){0, offset_bytes}, NULL);
 }
 
-// One instruction, over and over on one core.
+// A loop repeats one instruction on one core.
 typedef struct {
     Instr instr;
     bool isolated; // each waits for the end of the one before
@@ -96,7 +96,7 @@ static DType dtype_named(const char *name)
 
 typedef enum { ONE_SOURCE, TWO_SOURCES, WITH_NUMBER, NO_SOURCE, BY_BLOCK, SPREAD } Form;
 
-// The vendor's instructions that one of ours stands for.
+// This lists the vendor's instructions that one of ours stands for.
 static const struct {
     const char *name;
     Opcode op;

@@ -1,4 +1,4 @@
-// Instruction-level programs for the microbenchmarks. Each returns false for a row that has none.
+// These write the microbenchmarks as programs. Each returns false for a row that has none.
 #pragma once
 
 #include "tools/calibrate/measurement.h"

@@ -6,7 +6,7 @@
 // Two times that differ by less could be in either order on another day.
 static const double clear_difference = 1.15;
 
-// The mean error, over all rows, above which accuracy has regressed. Lower a ceiling when the
+// Accuracy has regressed if a family's mean error is above its ceiling. Lower a ceiling when the
 // model improves.
 static const struct {
     const char *name;

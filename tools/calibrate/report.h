@@ -1,4 +1,4 @@
-// How far the simulator is from the measurements.
+// Reports how far the simulator is from the measurements.
 #pragma once
 
 #include "tools/calibrate/measurement.h"
