@@ -6,6 +6,7 @@ stds.kernel = {
     "view", "reshape", "transpose", "cat", "expand", "assemble", "scatter", "matmul",
     "maximum", "minimum", "abs", "exp", "ln", "sqrt", "rsqrt",
     "lt", "le", "gt", "ge", "eq", "ne", "where", "cast", "sum", "amax", "amin",
+    "alias", "allow_undefined", "fill_padding",
     "probe", "loop", "submit", "label", "cube_tile", "vec_tile", "option",
     -- docs/hand-schedules.md
     "routine", "task", "buffer", "slice", "overlay",

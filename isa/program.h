@@ -103,6 +103,9 @@ typedef struct {
     Shape vector_extent; // Its largest vector op has this shape, or the rank is 0.
 } Label;
 
+// An undefined element that reaches an output, an index or a scalar is a fault of this kind.
+#define FAULT_UNDEFINED "undefined element"
+
 // These limit a program that is written by hand. Equal routines count once.
 enum { MAX_PROGRAM_INSTRS = 10000000, MAX_PROGRAM_TASKS = 20000000 };
 
@@ -111,6 +114,7 @@ typedef struct {
     const char *name;
     Chip chip;
     Scheduler scheduler;
+    bool allows_undefined; // Reading unwritten workspace gives undefined elements, and no fault.
     VEC(Tensor) tensors;
     VEC(Routine) routines;
     VEC(Task) tasks; // Under SCHED_STATIC, each core runs its own in this order.

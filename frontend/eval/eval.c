@@ -52,16 +52,20 @@ static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *
     const Shape *shape = &evaluator->tensors[node->tensor].values.type.shape;
     const int64_t cols = shape_cols(&node->extent), rows = shape_elements(&node->extent) / cols;
     for (int64_t row = 0; row < rows; row++) {
-        const int64_t first = node->kind == NODE_SCATTER
-                                  ? node->slots[row] * cols
-                                  : index_in_outer(&node->extent, node->offset, shape, row * cols);
+        const int64_t first =
+            node->kind == NODE_SCATTER
+                ? node->slots[row] * cols
+                : index_in_outer(&node->extent, node->offset,
+                                 node_tensor_shape(evaluator->graph, node), row * cols);
         for (int64_t col = 0; col < cols; col += EVAL_CHUNK)
             if (!write_chunk(evaluator, node, row * cols + col, first + col,
                              min_i64(EVAL_CHUNK, cols - col), diag))
                 return false;
-        // A scattered row may span several of the tensor's own.
-        for (int64_t col = 0; row_written && col < cols; col += shape_cols(shape))
-            row_written[(first + col) / shape_cols(shape)] = 1;
+        // A row that is scattered, or stored through an alias, may span several of the tensor's
+        // own.
+        for (int64_t own = first / shape_cols(shape);
+             row_written && own * shape_cols(shape) < first + cols; own++)
+            row_written[own] = 1;
     }
     return true;
 }
@@ -82,6 +86,7 @@ static void fill_array(const Evaluator *evaluator, NodeId id, Array *array, Eval
     switch (node->kind) {
     case NODE_SCALAR:
     case NODE_FULL:
+    case NODE_UNDEFINED:
     case NODE_ARANGE:
         for (int64_t i = 0; i < count; i++)
             number_store(bytes + i * dtype_bytes(node->dtype), node->dtype,
@@ -163,8 +168,8 @@ static bool run_nodes(const Evaluator *evaluator, Evaluation *evaluation, Diag *
 }
 
 // Inputs are borrowed. The evaluation owns the bytes of outputs and in-place tensors.
-static bool open_tensor(const Tensor *tensor, const HostTensor *initial, Array *array,
-                        ExpectedTensor *expected, Diag *diag)
+static bool open_tensor(const Graph *graph, const Tensor *tensor, const HostTensor *initial,
+                        Array *array, ExpectedTensor *expected, Diag *diag)
 {
     if (role_is_read_only(tensor->role)) {
         array->values = *initial;
@@ -176,7 +181,7 @@ static bool open_tensor(const Tensor *tensor, const HostTensor *initial, Array *
         memcpy(array->values.bytes, initial->bytes, (size_t)tensor_bytes(&tensor->type));
     const int64_t elements = shape_elements(&tensor->type.shape);
     if (tensor->role == ROLE_WORKSPACE)
-        array->written = MEM_NEW(uint8_t, (size_t)elements);
+        array->written = graph->allows_undefined ? NULL : MEM_NEW(uint8_t, (size_t)elements);
     else
         *expected = (ExpectedTensor){
             array->values, MEM_NEW(uint8_t, (size_t)(elements / shape_cols(&tensor->type.shape)))};
@@ -193,7 +198,7 @@ bool evaluate_graph(const Graph *graph, const HostTensor *initial, int32_t jobs,
                                  MEM_NEW(Array, graph->nodes.count)};
     bool ok = true;
     for (size_t i = 0; ok && i < tensor_count; i++)
-        ok = open_tensor(&graph->tensors.items[i], &initial[i], &evaluator.tensors[i],
+        ok = open_tensor(graph, &graph->tensors.items[i], &initial[i], &evaluator.tensors[i],
                          &evaluation->tensors[i], diag);
     ok = ok && run_nodes(&evaluator, evaluation, diag);
 

@@ -22,7 +22,8 @@ typedef struct {
 
 // `initial` has an entry for each of the graph's tensors, and is left unchanged. Those of inputs,
 // in-place tensors and constants hold their contents before the run; the others are ignored.
-// Reading workspace that was never written is a fault. The result does not depend on `jobs`.
+// Reading workspace that was never written is a fault, unless the graph allows undefined elements,
+// which are then zeros. The result does not depend on `jobs`.
 // Free the evaluation whether or not this succeeds.
 bool evaluate_graph(const Graph *graph, const HostTensor *initial, int32_t jobs,
                     Evaluation *evaluation, Diag *diag);

@@ -13,7 +13,7 @@ enum { EVAL_CHUNK = 1024, EVAL_SHARE = 32 * EVAL_CHUNK };
 // Elements, and for workspace a flag each that says whether it was ever written.
 typedef struct {
     HostTensor values;
-    uint8_t *written; // row-major; NULL if all were
+    uint8_t *written; // row-major; NULL if all were, or if those that were not may be read as zeros
 } Array;
 
 typedef struct {

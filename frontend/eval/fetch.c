@@ -76,7 +76,7 @@ static void walk_read(const Walk *walk, NodeId id, Range range)
 {
     const Node *node = eval_node(walk->evaluator, id);
     const Array *tensor = &walk->evaluator->tensors[node->tensor];
-    const Shape *outer = &tensor->values.type.shape;
+    const Shape *outer = node_tensor_shape(walk->evaluator->graph, node);
     const int64_t first = index_in_outer(&node->extent, node->offset, outer, range.first);
     walk->visit(walk->context, &(Span){id, range.first, range.count, range.repeats, tensor, first});
 }

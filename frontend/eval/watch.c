@@ -42,7 +42,7 @@ bool eval_check_inputs_written(const Evaluator *evaluator, const Node *node, Dia
     if (gap.read == NO_INDEX)
         return true;
     const Node *read = eval_node(evaluator, gap.read);
-    const Shape *shape = &evaluator->tensors[read->tensor].values.type.shape;
+    const Shape *shape = node_tensor_shape(evaluator->graph, read);
     return eval_report_unwritten(evaluator, node, "reads", read->tensor,
                                  index_in_outer(&read->extent, read->offset, shape, gap.index),
                                  diag);

@@ -10,6 +10,7 @@ const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_CAT] = {"cat", .only_names = true, .is_view = true},
     [NODE_SCALAR] = {.name = "number"},
     [NODE_FULL] = {"full", .is_generated = true},
+    [NODE_UNDEFINED] = {"undefined", .is_generated = true},
     [NODE_ARANGE] = {"arange", .is_generated = true},
     [NODE_COPY] = {"copy", .does_work = true, .rearranges = true, .core_kind = CORE_VECTOR},
     [NODE_TRANSPOSE] = {"transpose", .does_work = true, .rearranges = true,

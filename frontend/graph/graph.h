@@ -23,6 +23,7 @@ typedef enum {
     // These compute.
     NODE_SCALAR,      // `value`, already rounded to `dtype`; rank 0; an operand only
     NODE_FULL,        // `value` everywhere
+    NODE_UNDEFINED,   // padding that an op took in; it is computed with as if it held `value`, 0
     NODE_ARANGE,      // 0, 1, ...; rank 1
     NODE_COPY,        // input 0, in storage of its own
     NODE_TRANSPOSE,   // input 0 with `axis` and `other_axis`, which differ, swapped
@@ -102,6 +103,7 @@ typedef struct {
             uint32_t tensor;
             bool atomic_add;
             int64_t offset[MAX_RANK];
+            const Shape *alias;   // the shape in which it sees `tensor`; NULL for the tensor's own
             const int64_t *slots; // distinct
         };
         struct { // CAT, TRANSPOSE, ELEMENTWISE, REDUCE and the row ops
@@ -142,7 +144,8 @@ typedef struct {
     VEC(Tensor) tensors;
     VEC(Node) nodes;
     VEC(Instance) instances;
-    VEC(Probe) probes; // in program order
+    VEC(Probe) probes;     // in program order
+    bool allows_undefined; // padding and unwritten workspace may be read
     Arena arena;
 } Graph;
 
@@ -189,13 +192,21 @@ static inline bool node_is_write(const Node *node)
     return node_kinds[node->kind].is_write;
 }
 
+// Returns the shape in which a read or a write sees its tensor. Row-major indices are the same in
+// all such shapes.
+static inline const Shape *node_tensor_shape(const Graph *graph, const Node *node)
+{
+    return node->alias ? node->alias : &graph->tensors.items[node->tensor].type.shape;
+}
+
 // Returns which of a cat's inputs holds this position along its axis.
 uint32_t cat_part_at(const Node *cat, int64_t position);
 
-// An op is what a kernel's author would call one: any node but a name for elements or a number.
+// An op is what a kernel's author would call one: any node but a name for elements, a number or
+// padding.
 static inline bool node_is_op(const Node *node)
 {
-    return node_does_work(node) || node_is_generated(node);
+    return node_does_work(node) || (node_is_generated(node) && node->kind != NODE_UNDEFINED);
 }
 
 // A label that some op lies under, and which tiles would affect it.

@@ -9,6 +9,7 @@
 #include "frontend/graph/rules/sticky.h"
 #include "frontend/graph/rules/stores.h"
 #include "frontend/graph/rules/tensors.h"
+#include "frontend/graph/rules/undefined.h"
 #include "frontend/graph/rules/views.h"
 
 #include <assert.h>
@@ -50,8 +51,10 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(dtype, DTYPE), NEEDS(shape, SHAPE), STORAGE)},
     {"constant", "A table in global memory", rule_constant,
         PARAMS(NEEDS(dtype, DTYPE), NEEDS(shape, SHAPE), NEEDS(contents, INIT), STORAGE)},
+    {"alias", "Another name for a tensor's memory, in another shape", rule_alias,
+        PARAMS(NEEDS(tensor, VALUE), MAYBE(shape, SHAPE))},
     {"full", "One value everywhere", rule_full,
-        PARAMS(NEEDS(shape, SHAPE), NEEDS(value, NUMBER), MAYBE(dtype, DTYPE))},
+        PARAMS(NEEDS(shape, SHAPE), NEEDS(value, NUMBER), MAYBE(dtype, DTYPE), MAYBE(valid, SHAPE))},
     {"arange", "The numbers from 0", rule_arange,
         PARAMS(NEEDS(count, INTEGER), MAYBE(dtype, DTYPE))},
 
@@ -62,9 +65,14 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE), MAYBE(valid, SHAPE))},
     {"transpose", "Two axes swapped", rule_transpose,
         PARAMS(NEEDS(x, VALUE), MAYBE(axis, INTEGER), MAYBE(other_axis, INTEGER))},
-    {"cat", "The valid parts, joined", rule_cat, PARAMS(NEEDS(parts, VALUES), MAYBE(axis, INTEGER))},
+    {"cat", "The valid parts, joined", rule_cat,
+        PARAMS(NEEDS(parts, VALUES), MAYBE(axis, INTEGER), MAYBE(valid, SHAPE))},
     {"expand", "Axes of length 1, repeated", rule_expand,
-        PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE))},
+        PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE), MAYBE(valid, SHAPE))},
+    {"fill_padding", "A number in place of the padding", rule_fill_padding,
+        PARAMS(NEEDS(x, VALUE), NEEDS(value, NUMBER))},
+    {"allow_undefined", "Lets padding and unwritten workspace be read", rule_allow_undefined,
+        NO_PARAMS},
     {"assemble", "Writes a value into a tensor", rule_assemble,
         PARAMS(NEEDS(x, VALUE), NEEDS(offsets, SHAPE), NEEDS(destination, VALUE), NAMED(add, FLAG))},
     {"scatter", "Writes rows into the slots of a cache", rule_scatter,

@@ -85,6 +85,8 @@ static void print_details(const Graph *graph, const Node *node, FILE *out)
     if (node_names_tensor(node))
         fprintf(out, " %s%s", node_is_write(node) ? "into " : "",
                 graph->tensors.items[node->tensor].name);
+    if (node_names_tensor(node) && node->alias)
+        fprintf(out, " as %s", shape_text(node->alias).text);
     if (node_is_row_op(node))
         fprintf(out, " axis %" PRId32 "%s", node->axis, node->descending ? " descending" : "");
     switch (node->kind) {
@@ -139,7 +141,8 @@ static void print_node(const Graph *graph, size_t id, FILE *out)
 
 void graph_print(const Graph *graph, FILE *out)
 {
-    fprintf(out, "graph %s\n", graph->name);
+    fprintf(out, "graph %s%s\n", graph->name,
+            graph->allows_undefined ? ", which allows undefined elements" : "");
     VEC_EACH (tensor, &graph->tensors)
         print_tensor(tensor, out);
     uint32_t instance = NO_INDEX;

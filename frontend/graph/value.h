@@ -23,15 +23,19 @@ typedef struct {
     double low, high;
 } IntegerRange;
 
+typedef struct Window Window;
+
 // A value is plain data, and means something only to the builder that made it.
 typedef struct {
     ValueKind kind;
     DType dtype;
-    Shape shape;     // static
-    Shape valid;     // the leading part that holds data; an extent may be 0
-    NodeId node;     // NO_INDEX when nothing is valid
-    uint32_t tensor; // the tensor that it is, or is a view or reshape of; else NO_INDEX
-    uint32_t serial; // counts the values that calls have given; the log names it by this
+    Shape shape;          // static
+    Shape valid;          // the leading part that holds data; an extent may be 0
+    NodeId node;          // NO_INDEX when nothing is valid
+    uint32_t tensor;      // the tensor that it is, or is a view or reshape of; else NO_INDEX
+    uint32_t serial;      // counts the values that calls have given; the log names it by this
+    const Shape *alias;   // the shape of a tensor under another name, or NULL
+    const Window *window; // the memory behind a view, if undefined elements are allowed; or NULL
     Adapts adapts;
     IntegerRange range;
     Number number;

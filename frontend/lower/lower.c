@@ -109,6 +109,7 @@ Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
     const Target target = target_for(chip, scheduler);
     const LowerDumps wanted = dumps ? *dumps : (LowerDumps){0};
     Program *program = program_new(graph->name, chip, scheduler);
+    program->allows_undefined = graph->allows_undefined;
     VEC_EACH (tensor, &graph->tensors)
         program_add_tensor(program, tensor);
 

@@ -121,6 +121,11 @@ static void parse_scheduler(Parser *parser)
         (Scheduler)read_choice(&parser->lexer, "a scheduler", scheduler_names, SCHED_COUNT);
 }
 
+static void parse_allow_undefined(Parser *parser)
+{
+    parser->program->allows_undefined = true;
+}
+
 static void parse_tensor(Parser *parser)
 {
     Lexer *lexer = &parser->lexer;
@@ -344,13 +349,21 @@ static const struct {
     void (*parse)(Parser *parser);
     bool in_routine;
 } directives[] = {
-    {".program", parse_program, false}, {".chip", parse_chip, false},
-    {".figure", parse_figure, false},   {".scheduler", parse_scheduler, false},
-    {".tensor", parse_tensor, false},   {".data", parse_data, false},
-    {".label", parse_label, false},     {".routine", parse_routine, false},
-    {".buffer", parse_buffer, true},    {".end", parse_end, true},
-    {".window", parse_window, false},   {".task", parse_task, false},
-    {".after", parse_after, false},     {".end_program", parse_end_program, false},
+    {".program", parse_program, false},
+    {".chip", parse_chip, false},
+    {".figure", parse_figure, false},
+    {".scheduler", parse_scheduler, false},
+    {".allow_undefined", parse_allow_undefined, false},
+    {".tensor", parse_tensor, false},
+    {".data", parse_data, false},
+    {".label", parse_label, false},
+    {".routine", parse_routine, false},
+    {".buffer", parse_buffer, true},
+    {".end", parse_end, true},
+    {".window", parse_window, false},
+    {".task", parse_task, false},
+    {".after", parse_after, false},
+    {".end_program", parse_end_program, false},
 };
 
 static void parse_statement(Parser *parser)

@@ -79,7 +79,8 @@ static void print_heading(Printer *printer)
     end_line(printer);
     start_line(printer, ".chip", program->chip.name);
     end_line(printer);
-    fprintf(printer->out, ".scheduler %s\n\n", scheduler_names[program->scheduler]);
+    fprintf(printer->out, ".scheduler %s\n%s\n", scheduler_names[program->scheduler],
+            program->allows_undefined ? ".allow_undefined\n" : "");
 }
 
 static void print_tensors(Printer *printer)

@@ -97,7 +97,7 @@ static bool check_conflict(void *context, const Conflict *conflict)
     const Audit *audit = context;
     const TaskAccess earlier = conflict->earlier, later = conflict->later;
     if (earlier.task == NO_INDEX)
-        return report_unwritten(audit, conflict);
+        return audit->program->allows_undefined || report_unwritten(audit, conflict);
     if (earlier.kind == ACCESS_ATOMIC && later.kind == ACCESS_ATOMIC)
         return true;
     if (earlier.task != later.task)

@@ -4,6 +4,7 @@
 #include "frontend/graph/rules/adaptation.h"
 #include "frontend/graph/rules/checks.h"
 #include "frontend/graph/rules/nodes.h"
+#include "frontend/graph/rules/padding.h"
 #include "frontend/graph/rules/views.h"
 
 static bool round_number(Builder *builder, const char *op, Number number, DType dtype,
@@ -29,7 +30,7 @@ NodeId builder_scalar(Builder *builder, const char *op, Number number, DType dty
 Value builder_full(Builder *builder, const Shape *shape, Number value, DType dtype)
 {
     Node node = {.kind = NODE_FULL, .dtype = dtype, .extent = *shape};
-    return round_number(builder, "full", value, dtype, &node.value)
+    return round_number(builder, builder->op->name, value, dtype, &node.value)
                ? builder_emit(builder, &node, shape)
                : NO_VALUE;
 }
@@ -303,9 +304,15 @@ Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
 
 Results rule_full(Builder *builder, const Call *call)
 {
-    return value_result(builder_full(builder, call_shape(call, "shape"),
-                                     call_arg(call, "value")->number,
-                                     call_dtype(call, "dtype", DTYPE_FP32)));
+    const Shape *shape = call_shape(call, "shape"), *stated = call_shape(call, "valid");
+    Shape valid = *shape;
+    if (!builder_check_shape(builder, "full", shape) ||
+        (stated && !builder_read_valid(builder, shape, stated, &valid)))
+        return NO_RESULTS;
+    Value full = builder_full(builder, &valid, call_arg(call, "value")->number,
+                              call_dtype(call, "dtype", DTYPE_FP32));
+    full.shape = *shape;
+    return value_result(full);
 }
 
 Results rule_arange(Builder *builder, const Call *call)

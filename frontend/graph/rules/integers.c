@@ -4,6 +4,7 @@
 #include "base/tensor/numeric.h"
 #include "base/tensor/tensor_order.h"
 #include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/padding.h"
 #include "frontend/graph/rules/tensors.h"
 
 // Leaves `contents` empty if the user has none for this tensor.
@@ -67,7 +68,7 @@ static bool refuse_computed(Builder *builder, const char *user, const char *what
 
 // `when` is the place in the node list at which the tensor is read.
 static bool read_tensor(Builder *builder, const char *user, uint32_t index, NodeId when,
-                        const int64_t *coordinates, IntegerRead *read)
+                        int64_t element_index, IntegerRead *read)
 {
     Tensor *tensor = &builder->graph->tensors.items[index];
     if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE ||
@@ -76,7 +77,7 @@ static bool read_tensor(Builder *builder, const char *user, uint32_t index, Node
     if (!pin_contents(builder, tensor))
         return false;
     const DType dtype = tensor->type.dtype;
-    *read = (IntegerRead){index, row_major_index(&tensor->type.shape, coordinates), 0};
+    *read = (IntegerRead){index, element_index, 0};
     const uint8_t *element = (const uint8_t *)tensor->init.data + read->index * dtype_bytes(dtype);
     read->value = number_load(element, dtype).integer;
     return true;
@@ -129,12 +130,18 @@ bool builder_read_integer(Builder *builder, const char *user, NodeId id, int64_t
         id = next;
 
     const Node *node = &graph->nodes.items[id];
+    if (node->kind == NODE_UNDEFINED)
+        return diag_fault(builder->diag, builder->site, FAULT_UNDEFINED,
+                          "%s reads an undefined element\n  %s: it arises here, as padding that is "
+                          "taken for data",
+                          user, site_citation(node->site).text);
     if (node->kind != NODE_READ)
         return refuse_computed(builder, user,
                                short_printf("the result on line %" PRIu32, node->site.line).text);
     for (int32_t axis = 0; axis < node->extent.rank; axis++)
         at[axis] += node->offset[axis];
-    return read_tensor(builder, user, node->tensor, id, at, read);
+    return read_tensor(builder, user, node->tensor, id,
+                       row_major_index(node_tensor_shape(graph, node), at), read);
 }
 
 ShortText integer_read_text(const Builder *builder, const IntegerRead *read)
@@ -152,7 +159,7 @@ static bool check_index(Builder *builder, const Value *x, const int64_t *index, 
     if (rank != x->shape.rank)
         return BUILDER_FAIL(builder, "at: %s needs one index per axis, but was given %" PRId32,
                             value_text(builder, x).text, rank);
-    for (int32_t axis = 0; axis < rank; axis++)
+    for (int32_t axis = 0; axis < rank && !builder->graph->allows_undefined; axis++)
         if (index[axis] < 0 || index[axis] >= x->valid.extent[axis]) {
             BUILDER_FAIL(builder,
                          "at: index %" PRId64 " is out of range on axis %" PRId32
@@ -171,37 +178,70 @@ bool builder_cite_last_read(const Builder *builder)
     return false;
 }
 
-static bool read_element(Builder *builder, const Call *call, int64_t low, int64_t high)
+static bool lies_within(const Shape *position, const Shape *extent)
 {
-    const Value x = call_value(call, "x");
-    const int64_t *index = call_shape(call, "index")->extent;
-    const int32_t rank = call_shape(call, "index")->rank;
-    if (!builder_check_operand(builder, "at", &x) || !check_index(builder, &x, index, rank))
+    for (int32_t axis = 0; axis < extent->rank; axis++)
+        if (position->extent[axis] < 0 || position->extent[axis] >= extent->extent[axis])
+            return false;
+    return true;
+}
+
+// Kernels compute offsets from entries past the end of a table, and then never use them. Otherwise
+// this narrows x to the one element, which a tensor behind it may hold.
+static bool is_past_table(Builder *builder, Value *x, Shape *position)
+{
+    if (lies_within(position, &x->valid))
         return false;
+    const Shape one = shape_with_rank(&(Shape){0}, position->rank);
+    const Value element = builder_unchecked_view(builder, x, &one, position, &one);
+    if (builder_ok(builder) && builder->graph->nodes.items[element.node].kind == NODE_UNDEFINED &&
+        (x->tensor != NO_INDEX || !lies_within(position, &x->shape))) {
+        builder_warn(builder, WARNING_PAST_TABLE,
+                     "at: %s lies outside %s, and gives 0; a device would read other memory",
+                     shape_text(position).text, value_text(builder, x).text);
+        return true;
+    }
+    *x = element;
+    *position = (Shape){.rank = position->rank};
+    return false;
+}
+
+static int64_t read_element(Builder *builder, const Call *call, int64_t low, int64_t high)
+{
+    Value x = call_value(call, "x");
+    Shape position = *call_shape(call, "index");
+    const int64_t *index = position.extent;
+    if (!builder_check_operand(builder, "at", &x) ||
+        !check_index(builder, &x, index, position.rank))
+        return 0;
+    if (is_past_table(builder, &x, &position) || !builder_ok(builder)) {
+        if (low > 0 || high < 0)
+            BUILDER_FAIL(builder, "at_within: %s lies outside %s", shape_text(&position).text,
+                         value_text(builder, &x).text);
+        return 0;
+    }
     IntegerRead read = {0};
     const NodeId now = (NodeId)builder->graph->nodes.count;
     if (x.kind == VALUE_TENSOR
-            ? !read_tensor(builder, "at", x.tensor, now, index, &read)
+            ? !read_tensor(builder, "at", x.tensor, now, row_major_index(&x.shape, index), &read)
             : !builder_read_integer(builder, "at", x.node, row_major_index(&x.valid, index), &read))
-        return false;
+        return 0;
     if (read.value < low || read.value > high)
-        return BUILDER_FAIL(builder,
-                            "%s, which is out of range: it must be from %" PRId64 " to %" PRId64,
-                            integer_read_text(builder, &read).text, low, high);
+        BUILDER_FAIL(builder, "%s, which is out of range: it must be from %" PRId64 " to %" PRId64,
+                     integer_read_text(builder, &read).text, low, high);
     builder->last_read = read;
-    return true;
+    return read.value;
 }
 
 Results rule_at(Builder *builder, const Call *call)
 {
-    read_element(builder, call, INT64_MIN, INT64_MAX);
-    return integer_result(builder->last_read.value);
+    return integer_result(read_element(builder, call, INT64_MIN, INT64_MAX));
 }
 
 Results rule_at_within(Builder *builder, const Call *call)
 {
-    read_element(builder, call, call_integer(call, "low", 0), call_integer(call, "high", 0));
-    return integer_result(builder->last_read.value);
+    return integer_result(
+        read_element(builder, call, call_integer(call, "low", 0), call_integer(call, "high", 0)));
 }
 
 Results rule_run_seed(Builder *builder, const Call *call)

@@ -45,3 +45,24 @@ Value builder_emit(Builder *builder, const Node *node, const Shape *shape)
         value.node = builder_add_node(builder, node);
     return builder_ok(builder) ? value : NO_VALUE;
 }
+
+NodeId builder_take_box(Builder *builder, const Value *x, const Shape *extent, const Shape *offsets)
+{
+    if (!builder_ok(builder) || shape_elements(extent) == 0)
+        return NO_INDEX;
+    if (x->kind == VALUE_NODE && shape_equal(extent, &x->valid))
+        return x->node;
+    Node node = {.kind = NODE_READ,
+                 .dtype = x->dtype,
+                 .extent = *extent,
+                 .tensor = x->tensor,
+                 .alias = x->alias};
+    if (x->kind == VALUE_NODE) {
+        node.kind = NODE_VIEW;
+        node.input_count = 1;
+        node.inputs = &x->node;
+    }
+    if (offsets)
+        memcpy(node.offset, offsets->extent, (size_t)extent->rank * sizeof *node.offset);
+    return builder_add_node(builder, &node);
+}

@@ -1,7 +1,8 @@
 #include "frontend/graph/rules/reshape.h"
 
-#include "frontend/graph/rules/arithmetic.h"
 #include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/padding.h"
+#include "frontend/graph/rules/undefined.h"
 #include "frontend/graph/rules/views.h"
 
 // The slowest way to a stated valid looks at each of its elements.
@@ -55,13 +56,14 @@ static bool complete_shape(Builder *builder, const Value *x, const Shape *stated
             unknown = axis;
             shape->extent[axis] = 1;
         }
-    if (!builder_check_shape(builder, "reshape", shape))
+    if (!builder_check_shape(builder, builder->op->name, shape))
         return false;
     if (unknown >= 0 && shape_elements(shape) > 0)
         shape->extent[unknown] = elements / shape_elements(shape);
     return shape_elements(shape) == elements ||
-           BUILDER_FAIL(builder, "reshape: %s has %" PRId64 " elements, which do not make %s",
-                        value_text(builder, x).text, elements, shape_text(stated).text);
+           BUILDER_FAIL(builder, "%s: %s has %" PRId64 " elements, which do not make %s",
+                        builder->op->name, value_text(builder, x).text, elements,
+                        shape_text(stated).text);
 }
 
 static bool covers_only_valid(const Value *x, const Shape *shape, const Shape *box)
@@ -80,19 +82,6 @@ static bool covers_only_valid(const Value *x, const Shape *shape, const Shape *b
     return true;
 }
 
-// Gives x with zeros in place of its padding.
-static Value filled_out(Builder *builder, const Value *x)
-{
-    Value filled = builder_view(builder, *x, &x->valid, NULL, NULL);
-    for (int32_t axis = 0; axis < x->shape.rank; axis++) {
-        Shape gap = filled.shape;
-        gap.extent[axis] = x->shape.extent[axis] - x->valid.extent[axis];
-        const Value parts[] = {filled, builder_full(builder, &gap, integer_number(0), x->dtype)};
-        filled = builder_cat(builder, parts, COUNT_OF(parts), axis);
-    }
-    return filled;
-}
-
 static Value reshape_box(Builder *builder, const Value *x, const Shape *shape, const Shape *valid)
 {
     return builder_alias(builder, x, builder_take_as(builder, x, valid), shape, valid);
@@ -102,11 +91,6 @@ static Value reshape_box(Builder *builder, const Value *x, const Shape *shape, c
 static Value reshape_to_stated(Builder *builder, const Value *x, const Shape *shape,
                                const Shape *valid)
 {
-    if (!builder_check_shape(builder, "reshape's valid", valid))
-        return NO_VALUE;
-    if (valid->rank != shape->rank || !shape_within(valid, shape))
-        return BUILDER_REFUSE(builder, "reshape: valid %s must lie within the shape, %s",
-                              shape_text(valid).text, shape_text(shape).text);
     if (shape_elements(valid) == 0)
         return builder_alias(builder, x, NO_INDEX, shape, valid);
 
@@ -118,13 +102,15 @@ static Value reshape_to_stated(Builder *builder, const Value *x, const Shape *sh
     if (!value_is_empty(x) && find_same_box(&x->valid, &x->shape, shape, &box) &&
         shape_within(valid, &box))
         return builder_view(builder, reshape_box(builder, x, shape, &box), shape, NULL, valid);
-    if (!covers_only_valid(x, shape, valid))
+    const bool allows_undefined = builder->graph->allows_undefined;
+    if (!allows_undefined && !covers_only_valid(x, shape, valid))
         return BUILDER_REFUSE(builder,
                               "reshape: valid %s of %s would take in padding of %s; to pack the "
                               "valid elements, reshape view(x, x.valid) instead",
                               shape_text(valid).text, shape_text(shape).text,
                               value_text(builder, x).text);
-    const Value filled = filled_out(builder, x);
+    const Value filled = allows_undefined ? builder_with_valid(builder, *x, &x->shape)
+                                          : builder_fill_padding(builder, *x, integer_number(0));
     return builder_view(builder, reshape_box(builder, &filled, shape, shape), shape, NULL, valid);
 }
 
@@ -134,9 +120,11 @@ Value builder_reshape(Builder *builder, Value x, const Shape *shape, const Shape
     if (!builder_check_operand(builder, "reshape", &x) ||
         !complete_shape(builder, &x, shape, &complete))
         return NO_VALUE;
-    if (valid)
-        return reshape_to_stated(builder, &x, &complete, valid);
     Shape inferred = complete;
+    if (valid)
+        return builder_read_valid(builder, &complete, valid, &inferred)
+                   ? reshape_to_stated(builder, &x, &complete, &inferred)
+                   : NO_VALUE;
     if (value_is_empty(&x))
         inferred.extent[0] = 0;
     else if (!find_same_box(&x.valid, &x.shape, &complete, &inferred))
@@ -152,4 +140,22 @@ Results rule_reshape(Builder *builder, const Call *call)
 {
     return value_result(builder_reshape(builder, call_value(call, "x"), call_shape(call, "shape"),
                                         call_shape(call, "valid")));
+}
+
+Results rule_alias(Builder *builder, const Call *call)
+{
+    Value tensor = call_value(call, "tensor");
+    const Shape *stated = call_shape(call, "shape");
+    Shape shape = tensor.shape;
+    if (tensor.kind != VALUE_TENSOR)
+        BUILDER_FAIL(builder,
+                     "alias takes a tensor itself, not a view or a result such as %s; reshape that",
+                     value_text(builder, &tensor).text);
+    if (!builder_ok(builder) || (stated && !complete_shape(builder, &tensor, stated, &shape)))
+        return NO_RESULTS;
+    Graph *graph = builder->graph;
+    const bool is_own = shape_equal(&shape, &graph->tensors.items[tensor.tensor].type.shape);
+    tensor.shape = tensor.valid = shape;
+    tensor.alias = is_own ? NULL : arena_copy(&graph->arena, &shape, 1, sizeof shape);
+    return value_result(tensor);
 }

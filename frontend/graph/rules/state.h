@@ -53,7 +53,13 @@ typedef struct {
     bool outer_in_group;
 } OpenLoop;
 
-typedef enum { WARNING_OVERFLOW, WARNING_IDLE_ROUNDING, WARNING_SHRINKING_TOTAL } Warning;
+typedef enum {
+    WARNING_OVERFLOW,
+    WARNING_IDLE_ROUNDING,
+    WARNING_SHRINKING_TOTAL,
+    WARNING_CLIPPED_STORE,
+    WARNING_PAST_TABLE
+} Warning;
 
 struct Builder {
     Graph *graph;

@@ -70,6 +70,28 @@ static Value without_unit_axes(Builder *builder, Value x, int32_t rank)
                : x;
 }
 
+// Gives the part of x that falls within `dest`, and moves the offsets to where that part starts.
+static Value clipped(Builder *builder, Value x, Shape *offsets, const Value *dest)
+{
+    const Shape extent = shape_with_rank(&x.valid, offsets->rank), stated = *offsets;
+    Shape skipped = extent, kept = extent;
+    for (int32_t axis = 0; axis < extent.rank; axis++) {
+        const int64_t length = extent.extent[axis], room = dest->shape.extent[axis];
+        const int64_t start = clamp_i64(stated.extent[axis], -length, room);
+        offsets->extent[axis] = max_i64(start, 0);
+        skipped.extent[axis] = offsets->extent[axis] - start;
+        kept.extent[axis] = min_i64(start + length, room) - offsets->extent[axis];
+    }
+    if (shape_equal(&kept, &extent))
+        return x;
+    builder_warn(builder, WARNING_CLIPPED_STORE,
+                 "assemble: %s at %s overhangs %s, so only %s is stored; a device would write the "
+                 "rest over other memory",
+                 shape_text(&extent).text, shape_text(&stated).text, value_text(builder, dest).text,
+                 shape_text(&kept).text);
+    return builder_view(builder, builder_with_rank(builder, x, extent.rank), &kept, &skipped, NULL);
+}
+
 bool builder_assemble(Builder *builder, Value x, const Shape *offsets, Value dest, bool atomic_add)
 {
     const int32_t rank = dest.shape.rank;
@@ -93,13 +115,19 @@ bool builder_assemble(Builder *builder, Value x, const Shape *offsets, Value des
                             dtype_names[x.dtype]);
     if (value_is_empty(&x))
         return true;
+    Shape within = *offsets;
+    if (builder->graph->allows_undefined)
+        x = clipped(builder, x, &within, &dest);
+    if (value_is_empty(&x) || !builder_ok(builder))
+        return builder_ok(builder);
 
     Node node = {.kind = NODE_ASSEMBLE,
                  .extent = shape_with_rank(&x.valid, rank),
                  .tensor = dest.tensor,
+                 .alias = dest.alias,
                  .atomic_add = atomic_add};
-    memcpy(node.offset, offsets->extent, (size_t)rank * sizeof *node.offset);
-    return check_bounds(builder, &node, offsets, &dest) && add_store(builder, node, &x);
+    memcpy(node.offset, within.extent, (size_t)rank * sizeof *node.offset);
+    return check_bounds(builder, &node, &within, &dest) && add_store(builder, node, &x);
 }
 
 // Tells whether some run of last axes, none included, holds exactly this many elements.

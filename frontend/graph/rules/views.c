@@ -3,28 +3,11 @@
 #include "frontend/graph/rules/checks.h"
 #include "frontend/graph/rules/integers.h"
 #include "frontend/graph/rules/nodes.h"
-
-// Gives the node for a box within x's valid part.
-static NodeId take_box(Builder *builder, const Value *x, const Shape *extent, const Shape *offsets)
-{
-    if (!builder_ok(builder) || shape_elements(extent) == 0)
-        return NO_INDEX;
-    if (x->kind == VALUE_NODE && shape_equal(extent, &x->valid))
-        return x->node;
-    Node node = {.kind = NODE_READ, .dtype = x->dtype, .extent = *extent, .tensor = x->tensor};
-    if (x->kind == VALUE_NODE) {
-        node.kind = NODE_VIEW;
-        node.input_count = 1;
-        node.inputs = &x->node;
-    }
-    if (offsets)
-        memcpy(node.offset, offsets->extent, (size_t)extent->rank * sizeof *node.offset);
-    return builder_add_node(builder, &node);
-}
+#include "frontend/graph/rules/padding.h"
 
 NodeId builder_take(Builder *builder, const Value *x, const Shape *extent)
 {
-    return take_box(builder, x, extent, NULL);
+    return builder_take_box(builder, x, extent, NULL);
 }
 
 NodeId builder_take_as(Builder *builder, const Value *x, const Shape *extent)
@@ -107,6 +90,8 @@ Value builder_view(Builder *builder, Value x, const Shape *shape, const Shape *o
         !builder_check_shape(builder, "view", shape) || !check_rank(builder, &x, "shape", shape) ||
         !check_rank(builder, &x, "offsets", offsets) || !check_rank(builder, &x, "valid", valid))
         return NO_VALUE;
+    if (builder->graph->allows_undefined)
+        return builder_unchecked_view(builder, &x, shape, offsets, valid);
     const bool may_be_past = x.tensor == NO_INDEX || builder->last_read.tensor == NO_INDEX ||
                              shape_elements(valid ? valid : shape) == 0;
     if (!check_offsets(builder, &x, offsets, may_be_past))
@@ -119,7 +104,7 @@ Value builder_view(Builder *builder, Value x, const Shape *shape, const Shape *o
     if (valid && !check_valid(builder, &x, valid, shape, offsets, &available))
         return NO_VALUE;
     valid = valid ? valid : &available;
-    return builder_alias(builder, &x, take_box(builder, &x, valid, offsets), shape, valid);
+    return builder_alias(builder, &x, builder_take_box(builder, &x, valid, offsets), shape, valid);
 }
 
 static Shape with_axes_swapped(const Shape *shape, int32_t axis, int32_t other_axis)
@@ -257,11 +242,39 @@ Results rule_transpose(Builder *builder, const Call *call)
                                           call_integer(call, "other_axis", -1)));
 }
 
+// Lays the parts at their static offsets. Only what lies within `valid` need hold data.
+static Value cat_in_place(Builder *builder, const Value *parts, size_t count, int64_t axis,
+                          const Shape *stated)
+{
+    int32_t along = 0;
+    Shape shape, packed, valid;
+    if (!builder_check_operand(builder, "cat", parts) ||
+        !builder_check_axis(builder, "cat", parts, axis, &along) ||
+        !joined_shapes(builder, parts, count, along, &shape, &packed) ||
+        !builder_read_valid(builder, &shape, stated, &valid))
+        return NO_VALUE;
+    Value *used = MEM_NEW(Value, count);
+    int64_t start = 0;
+    for (size_t i = 0; i < count; start += parts[i++].shape.extent[along]) {
+        Shape part = valid;
+        part.extent[along] =
+            clamp_i64(valid.extent[along] - start, 0, parts[i].shape.extent[along]);
+        used[i] = builder_with_valid(builder, parts[i], &part);
+    }
+    Value joined = builder_cat(builder, used, count, along);
+    free(used);
+    joined.valid = valid; // an empty cat has lost its other extents
+    return joined;
+}
+
 Results rule_cat(Builder *builder, const Call *call)
 {
-    const Arg *parts = call_arg(call, "parts");
-    return value_result(builder_cat(builder, parts->values.items, parts->values.count,
-                                    call_integer(call, "axis", -1)));
+    const Value *parts = call_arg(call, "parts")->values.items;
+    const size_t count = call_arg(call, "parts")->values.count;
+    const int64_t axis = call_integer(call, "axis", -1);
+    const Shape *valid = call_shape(call, "valid");
+    return value_result(valid && count ? cat_in_place(builder, parts, count, axis, valid)
+                                       : builder_cat(builder, parts, count, axis));
 }
 
 // An extent of -1 keeps x's own.
@@ -272,5 +285,6 @@ Results rule_expand(Builder *builder, const Call *call)
     for (int32_t back = 1; back <= shape.rank && back <= x.shape.rank; back++)
         if (shape.extent[shape.rank - back] == -1)
             shape.extent[shape.rank - back] = x.shape.extent[x.shape.rank - back];
-    return value_result(builder_expand(builder, x, &shape));
+    return value_result(
+        builder_with_valid(builder, builder_expand(builder, x, &shape), call_shape(call, "valid")));
 }

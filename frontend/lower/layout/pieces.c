@@ -168,7 +168,7 @@ void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out)
     if (node->kind == NODE_SCATTER) {
         push_scattered(node, piece, &in_tensor);
     } else {
-        const IndexMap map = box_map(node, &type->shape);
+        const IndexMap map = box_map(node, node_tensor_shape(flow->graph, node));
         push_mapped(&piece->nest, &map, piece->source, &in_tensor);
     }
     VEC_EACH (part, &in_tensor)

@@ -1,5 +1,6 @@
 #include "frontend/lower/rewrite/segments.h"
 
+#include "frontend/lower/layout/nest.h"
 #include "frontend/lower/layout/region_set.h"
 #include "frontend/lower/rewrite/rewriter.h"
 
@@ -19,6 +20,7 @@ typedef struct {
 
 typedef struct {
     Accesses reads, writes;
+    const Shape *frame; // Their regions lie in this shape, which is that of the first write.
 } TensorAccesses;
 
 typedef struct {
@@ -54,25 +56,39 @@ static Accesses *accesses_like(TensorAccesses *tensors, const Node *node)
 }
 
 // A scatter is taken to touch its whole tensor.
-static Region region_touched(const Dataflow *flow, const Node *node)
+static Region region_touched(const Dataflow *flow, const Node *node, const Shape *frame)
 {
     if (node->kind == NODE_SCATTER)
-        return (Region){.extent = flow->graph->tensors.items[node->tensor].type.shape};
+        return (Region){.extent = *frame};
     Region region = {.extent = node->extent};
     memcpy(region.origin, node->offset, sizeof region.origin);
-    return region;
+    const Shape *shape = node_tensor_shape(flow->graph, node);
+    if (shape_equal(shape, frame))
+        return region;
+    // A box of one shape is seldom a box of another, so its bounds stand for it.
+    int64_t strides[MAX_RANK];
+    row_major_strides(shape, strides);
+    const Nest nest = nest_of_region(&region, strides, strides);
+    return nest_bounds(&nest, frame);
 }
 
 static TensorAccesses *list_accesses(const Dataflow *flow)
 {
     TensorAccesses *tensors = MEM_NEW(TensorAccesses, flow->graph->tensors.count);
+    for (size_t i = 0; i < flow->graph->tensors.count; i++)
+        tensors[i].frame = &flow->graph->tensors.items[i].type.shape;
+    for (NodeId id = (NodeId)flow->nodes.count; id-- > 0;) {
+        const Node *node = node_at(flow, id);
+        if (node_is_write(node))
+            tensors[node->tensor].frame = node_tensor_shape(flow->graph, node);
+    }
     for (NodeId id = 0; id < flow->nodes.count; id++) {
         const Node *node = node_at(flow, id);
         if (!may_conflict(flow, node))
             continue;
         Accesses *accesses = accesses_like(tensors, node);
         VEC_PUSH(&accesses->nodes, id);
-        VEC_PUSH(&accesses->regions, region_touched(flow, node));
+        VEC_PUSH(&accesses->regions, region_touched(flow, node, tensors[node->tensor].frame));
     }
     return tensors;
 }
@@ -148,7 +164,7 @@ static NodeOrder *find_memory_order(const Dataflow *flow)
 static NodeId add_read(Rewriter *rw, Map *reads)
 {
     const Node *read = &rw->original;
-    int64_t key[1 + 2 * MAX_RANK] = {read->tensor};
+    int64_t key[2 + 2 * MAX_RANK] = {read->tensor, [1 + 2 * MAX_RANK] = (intptr_t)read->alias};
     memcpy(&key[1], read->offset, (size_t)read->extent.rank * sizeof *key);
     memcpy(&key[1 + MAX_RANK], read->extent.extent, (size_t)read->extent.rank * sizeof *key);
     NodeId *latest = map_entry(reads, key, sizeof key);

@@ -87,8 +87,12 @@ Slice arg_slice(lua_State *lua, int index, const char *what)
                     what);
     if (slice)
         return *slice;
-    return tensor_slice(value->tensor,
-                        &builder_graph(build_of(lua)->builder)->tensors.items[value->tensor].type);
+    TensorType type = builder_graph(build_of(lua)->builder)->tensors.items[value->tensor].type;
+    if (value->alias && type.layout != LAYOUT_ND)
+        script_fail(lua, "%s is an alias of an %s tensor; by hand, use overlay", what,
+                    layout_names[type.layout]);
+    type.shape = value->shape;
+    return tensor_slice(value->tensor, &type);
 }
 
 static void read_form(lua_State *lua, int dtype, int shape, int layout, Slice *slice)

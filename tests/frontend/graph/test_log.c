@@ -53,7 +53,7 @@ Test(log, an_error_of_the_kernel_cites_the_kernel_and_one_of_the_text_cites_the_
     expect_log_refused(HEADING "veiw %0\n",
                        "k.calls:2: there is no op 'veiw'; did you mean 'view'?");
     expect_log_refused(HEADING "exp %0\n", "k.calls:2: '%0' is no value");
-    expect_log_refused(HEADING "full [2] 1 fp32 3\n", "k.calls:2: '3' is no argument");
+    expect_log_refused(HEADING "full [2] 1 fp32 [2] 3\n", "k.calls:2: '3' is no argument");
     expect_log_refused(HEADING "full [2] x\n", "full's value must be a number");
     expect_log_refused(HEADING "full [2]\n", "full needs its argument 'value'");
     expect_log_refused(HEADING "label a\\2\n", "malformed escape");
