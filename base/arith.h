@@ -45,8 +45,7 @@ static inline int64_t round_down(int64_t value, int64_t unit)
     return value - value % unit;
 }
 
-// These two are for sizes that come from users. Both stick at INT64_MAX, which then fails any
-// limit.
+// These two are for users' sizes. Both stick at INT64_MAX, which then fails any limit.
 static inline int64_t mul_saturating(int64_t a, int64_t b)
 {
     int64_t product = 0;

@@ -14,8 +14,7 @@ typedef enum {
     STATUS_INVALID = 2, // the request is: usage, unreadable file, a tile that cannot fit, a limit
 } Status;
 
-// A Site is a place in a user's file. `file` is borrowed and may be NULL; `line` 0 means the whole
-// file.
+// A Site is a place in a user's file. `file` is borrowed and may be NULL; `line` 0 means all of it.
 typedef struct {
     const char *file;
     uint32_t line;

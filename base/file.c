@@ -162,8 +162,7 @@ bool output_open(OutputFile *file, const char *path, Diag *diag)
     return false;
 }
 
-// Returns 0, or why some write failed. A stream remembers that one did, but only errno remembers
-// why.
+// Returns 0, or why some write failed. A stream remembers that one did, but only errno knows why.
 static int finish_stream(FILE *stream)
 {
     int error = 0;

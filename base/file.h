@@ -12,8 +12,7 @@ bool file_read(const char *path, const char *kind, int64_t limit_bytes, Text *by
 bool file_read_text(const char *path, const char *kind, int64_t limit_bytes, Text *text,
                     Diag *diag);
 
-// The file is written beside its destination and renamed into place. The path "-" is standard
-// output.
+// It is written beside its destination and renamed into place. The path "-" is standard output.
 typedef struct {
     FILE *stream;
     char *path, *temporary_path;

@@ -1,5 +1,4 @@
-// A Heap gives out indices in order of key and then by index. Zero-initialise it; VEC_FREE frees
-// it.
+// A Heap gives out indices by key, and then by index. Zero-initialise it; VEC_FREE frees it.
 #pragma once
 
 #include "base/vec.h"

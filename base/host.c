@@ -94,8 +94,7 @@ void *host_alloc_bulk(int64_t size_bytes)
     uint8_t *block = whole + CACHE_LINE_BYTES - (uintptr_t)whole % CACHE_LINE_BYTES;
     block[-1] = (uint8_t)(block - whole);
     if (size_bytes >= 2 * (int64_t)HUGE_PAGE_BYTES) {
-        // This is only advice, which saves most of the time that first touching the pages would
-        // take.
+        // This advice saves most of the time that first touching the pages would take.
         const int64_t skipped = (int64_t)(-(uintptr_t)block % HUGE_PAGE_BYTES);
         madvise(block + skipped, (size_t)round_down(size_bytes - skipped, HUGE_PAGE_BYTES),
                 MADV_HUGEPAGE);

@@ -1,5 +1,4 @@
-// A configuration is a flat list of names and their text. Each module reads the names that it
-// knows.
+// A configuration is a flat list of names and their text. Each module reads its own names.
 #pragma once
 
 #include "base/vec.h"

@@ -30,3 +30,7 @@ endforeach()
 target_link_libraries(test_driver_api PRIVATE cubesim_shared)
 target_compile_definitions(test_driver_api PRIVATE SANITIZERS="${CUBESIM_SANITIZE}")
 add_dependencies(test_driver_api manual)
+
+# ./dev compat builds this program itself. The target gives the linters its compile command.
+add_library(compat_program OBJECT compat/every_call.c)
+target_include_directories(compat_program PRIVATE ${PROJECT_SOURCE_DIR})

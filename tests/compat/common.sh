@@ -53,7 +53,7 @@ expect_same_run() {
 kernel_names() { "$1" list kernels --csv - | tail -n +2 | cut -d, -f1; }
 case_names() { "$1" show "$2" | sed -n -E '1,/^$/ s/^--   (\w+):.*/\1/p'; }
 
-report_tables() { old help completion | sed -n -E "s/.*--table\) words='(.*)'.*/\1/p" | tr ' ' '\n'; }
+report_tables() { old help completion | sed -n -E "s/.*--table\) words='(.*)'.*/\1/p"; }
 
 # Every bundled kernel at a small size, as the arguments of `run`. The compiler's own choice of
 # split_k may change, and with it the order of a sum, so the products state theirs.

@@ -9,7 +9,8 @@ compare() {
     for l2 in cold warm; do
         rm -rf old.out new.out
         for side in old new; do
-            $side run "$@" --l2 $l2 --outputs $side.out --db $side.db --json | jq .cycles >$side.cycles
+            $side run "$@" --l2 $l2 --outputs $side.out --db $side.db --json |
+                jq .cycles >$side.cycles
         done
         echo "$* --l2 $l2: $(<new.cycles) cycles"
         expect_same "the cycles of $* --l2 $l2" old.cycles new.cycles

@@ -26,7 +26,8 @@ for ((seed = 0; seed < RANDOM_KERNELS; seed++)); do
     old emit "$RELEASE/tests/frontend/property/generator.lua" --seed $seed --stage graph >/dev/null
     sed -n '/^return kernel/,/^end }/p' old.err >random$seed.lua
     rm -rf old.out
-    "$RELEASE/build/cubesim" run random$seed.lua --outputs old.out --db old.db &>/dev/null || continue
+    "$RELEASE/build/cubesim" run random$seed.lua --outputs old.out --db old.db &>/dev/null ||
+        continue
     expect_outputs "the generator's kernel for --seed $seed" run random$seed.lua --db new.db
     compared=$((compared + 1))
 done

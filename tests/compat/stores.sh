@@ -41,7 +41,8 @@ queries() {
 }
 
 rows() {
-    { sqlite3 -quote "$1" <rows.sql 2>sql.err || broken "the tables and views of $1" sql.err; } | sort
+    { sqlite3 -quote "$1" <rows.sql 2>sql.err || broken "the tables and views of $1" sql.err; } |
+        sort
 }
 
 cells() { echo "$2" && ask :memory: ".import --csv $1 t" "SELECT $2 FROM t"; }

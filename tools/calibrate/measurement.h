@@ -26,8 +26,7 @@ typedef struct {
     bool held_out; // one of the third of the rows that no fit sees
     bool apart;    // its conditions are unknown: reported, and neither fitted nor judged
 
-    // These are in µs. With `repeats` they are the cycles that `program` adds to `shorter`, for
-    // each.
+    // These are in µs. With `repeats` they are cycles per repeat: `program` less `shorter`.
     double measured, simulated;
     int64_t repeats;
     Program *program, *shorter;
