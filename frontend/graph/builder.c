@@ -44,6 +44,7 @@ void builder_abandon(Builder *builder)
     map_free(&builder->tensor_index);
     map_free(&builder->tuning_index);
     map_free(&builder->label_index);
+    map_free(&builder->pypto.control_index);
     VEC_FREE(&builder->strings);
     VEC_FREE(&builder->overrides);
     VEC_FREE(&builder->tensors);

@@ -39,6 +39,7 @@ void graph_free(Graph *graph)
     VEC_FREE(&graph->tensors);
     VEC_FREE(&graph->nodes);
     VEC_FREE(&graph->instances);
+    VEC_FREE(&graph->controls);
     VEC_FREE(&graph->probes);
     arena_free(&graph->arena);
     free(graph);

@@ -138,12 +138,24 @@ typedef struct {
         tensor; // the output that holds it, if probes are kept and it is not empty; or NO_INDEX
 } Probe;
 
+// A control is a call in a PyPTO kernel that sets a tile or an option. It is listed once for each
+// label of the ops that it governs.
+typedef struct {
+    const char *family; // The settings that override it start so: "vec_tile", "opt.vec_nbuffer".
+    const char *place;  // They name it by this, as they would a label: "attention:42".
+    const char *label;
+    Site site;
+    Shape vec_tile; // This is the longest that the call states.
+    bool splits_k;
+} Control;
+
 // Owns everything that it points to.
 typedef struct {
     const char *name;
     VEC(Tensor) tensors;
     VEC(Node) nodes;
     VEC(Instance) instances;
+    VEC(Control) controls; // Only a PyPTO kernel has any. The first is its decorator, as "sched".
     VEC(Probe) probes;     // in program order
     bool allows_undefined; // padding and unwritten workspace may be read
     Arena arena;

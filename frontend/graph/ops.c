@@ -5,6 +5,7 @@
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/matmul.h"
 #include "frontend/graph/rules/probes.h"
+#include "frontend/graph/rules/pypto.h"
 #include "frontend/graph/rules/reshape.h"
 #include "frontend/graph/rules/sticky.h"
 #include "frontend/graph/rules/stores.h"
@@ -136,8 +137,10 @@ const OpInfo op_table[] = {
     {"submit", "Ends the stitch window", rule_submit, NO_PARAMS},
 
     // Tuning
+    {"follow_pypto", "Reads tiles as PyPTO does", rule_follow_pypto, NO_PARAMS, .is_only_in_c = true},
     {"label", "Names the ops that follow", rule_label, PARAMS(MAYBE(name, TEXT))},
-    {"cube_tile", "Sets the cube tile", rule_cube_tile, PARAMS(NEEDS(tile, TEXT))},
+    {"cube_tile", "Sets the cube tile", rule_cube_tile,
+        PARAMS(NEEDS(tile, TEXT), NAMED(split_k, FLAG))},
     {"vec_tile", "Sets the vector tile, and gives the one in force", rule_vec_tile,
         PARAMS(NEEDS(tile, TEXT))},
     {"option", "Sets an option, or one label's entry in a merge map", rule_option,

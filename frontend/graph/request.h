@@ -8,12 +8,17 @@
 // alone if it is to be generated. The builder frees it. Returns false on an error.
 typedef bool InputSupplier(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag);
 
+// A sweep or a tune of a PyPTO kernel keeps to what PyPTO can express. A tune also labels every op
+// by its tile call, since those calls are what it turns.
+typedef enum { AIM_RUN, AIM_SWEEP, AIM_TUNE } Aim;
+
 // The builder borrows all of it until the build ends.
 typedef struct {
     const Chip *chip;
     const Settings *settings; // for cube_tile, vec_tile, opt.*, cache.* and tol.*; may be NULL
     Scheduler scheduler;      // of a hand-scheduled program
     uint64_t seed;
+    Aim aim;
     bool timing_only;      // functions that fill float tensors are not called: those hold zeros
     bool keep_probes;      // each probe is stored in an output of its own
     InputSupplier *supply; // may be NULL

@@ -2,6 +2,7 @@
 
 #include "frontend/graph/rules/checks.h"
 #include "frontend/graph/rules/loops.h"
+#include "frontend/graph/rules/pypto.h"
 #include "frontend/graph/rules/sticky.h"
 
 // The list of nodes grows by doubling. The rest is rounded from the peak memory of whole runs.
@@ -26,7 +27,10 @@ NodeId builder_add_node(Builder *builder, const Node *node)
     if (node->input_count)
         added->inputs = arena_copy(&graph->arena, node->inputs, node->input_count, sizeof(NodeId));
     added->site = builder->site;
-    added->tuning = builder_tuning(builder);
+    if (builder->pypto.is_followed)
+        tune_as_pypto(builder, added);
+    else
+        added->tuning = builder_tuning(builder);
     added->instance = builder_instance(builder, node_is_op(node));
     return (NodeId)(graph->nodes.count - 1);
 }

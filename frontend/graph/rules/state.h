@@ -61,6 +61,18 @@ typedef enum {
     WARNING_PAST_TABLE
 } Warning;
 
+// Tells where each part of the stated tuning was set.
+typedef struct {
+    Site cube_tile, vec_tile, option[OPTION_COUNT];
+} Origins;
+
+// Holds what pypto.c keeps for a kernel that follows PyPTO's rules.
+typedef struct {
+    bool is_followed;
+    const Tuning *tunings[CORE_KIND_COUNT][MAX_RANK + 1]; // by an op's rank; NULL until needed
+    Map control_index;
+} PyptoState;
+
 struct Builder {
     Graph *graph;
     BuildRequest request;
@@ -80,6 +92,9 @@ struct Builder {
     uint32_t warned; // a bit for each Warning given
 
     Tuning stated;
+    Origins origins;
+    bool splits_k; // the stated cube tile asks for it
+    PyptoState pypto;
     VEC(MergeEntry) merge_entries;
     const Tuning *tuning; // `stated` with everything applied; NULL when stale
     VEC(const Tuning *) tunings;

@@ -24,6 +24,16 @@ void builder_reset_tuning(Builder *builder)
         builder->stated.option[option] = option_table[option].fallback;
 }
 
+const char *builder_know_label(Builder *builder, const char *label)
+{
+    uint32_t *index = map_entry(&builder->label_index, label, strlen(label) + 1);
+    if (*index == NO_INDEX) {
+        *index = (uint32_t)builder->labels.count;
+        VEC_PUSH(&builder->labels, builder_intern(builder, label));
+    }
+    return builder->labels.items[*index];
+}
+
 Results rule_label(Builder *builder, const Call *call)
 {
     const char *label = call_text(call, "name") ? call_text(call, "name") : "";
@@ -32,13 +42,8 @@ Results rule_label(Builder *builder, const Call *call)
         BUILDER_FAIL(builder, "a label may have %d bytes, not %zu", MAX_NAME_BYTES, size_bytes);
         return NO_RESULTS;
     }
-    builder->stated.label = builder_intern(builder, label);
+    builder->stated.label = builder_know_label(builder, label);
     builder->tuning = NULL;
-    uint32_t *index = map_entry(&builder->label_index, label, size_bytes + 1);
-    if (*index == NO_INDEX) {
-        *index = (uint32_t)builder->labels.count;
-        VEC_PUSH(&builder->labels, builder->stated.label);
-    }
     return NO_RESULTS;
 }
 
@@ -51,6 +56,10 @@ Results rule_cube_tile(Builder *builder, const Call *call)
 {
     cube_tile_parse(call_text(call, "tile"), &builder->stated.cube_tile, builder->site,
                     builder->diag);
+    builder->splits_k = call_flag(call, "split_k");
+    if (builder->splits_k && !builder->pypto.is_followed)
+        BUILDER_FAIL(builder, "cube_tile takes split_k only after follow_pypto; give it to matmul");
+    builder->origins.cube_tile = builder->site;
     builder->tuning = NULL;
     return NO_RESULTS;
 }
@@ -61,8 +70,9 @@ Results rule_vec_tile(Builder *builder, const Call *call)
     if (!vec_tile_parse(call_text(call, "tile"), &builder->stated.vec_tile, builder->site,
                         builder->diag))
         return NO_RESULTS;
+    builder->origins.vec_tile = builder->site;
     builder->tuning = NULL;
-    return (Results){{{ARG_SHAPE, .shape = builder_tuning(builder)->vec_tile}}};
+    return (Results){{{ARG_SHAPE, .shape = tuning_in_force(builder).vec_tile}}};
 }
 
 // Forgets the entries of one merge map: that of `label`, or all if it is NULL.
@@ -89,6 +99,7 @@ Results rule_option(Builder *builder, const Call *call)
         BUILDER_FAIL(builder, "option %s takes one number, not a map of labels",
                      option_table[entry.option].name);
     forget_entries(builder, entry.option, entry.label);
+    builder->origins.option[entry.option] = builder->site;
     if (label)
         VEC_PUSH(&builder->merge_entries, entry);
     else
@@ -96,7 +107,7 @@ Results rule_option(Builder *builder, const Call *call)
     return NO_RESULTS;
 }
 
-static void apply_override(Tuning *tuning, const Override *override)
+void apply_override(Tuning *tuning, const Override *override)
 {
     if (override->kind == OVERRIDE_CUBE_TILE)
         tuning->cube_tile = override->cube_tile;
@@ -108,7 +119,7 @@ static void apply_override(Tuning *tuning, const Override *override)
 
 // Each of these overrides the one before: the kernel's value, its entry for the label, the user's
 // value, and the user's for the label.
-static Tuning tuning_in_force(const Builder *builder)
+Tuning tuning_in_force(const Builder *builder)
 {
     Tuning tuning = builder->stated;
     VEC_EACH (entry, &builder->merge_entries)
@@ -131,11 +142,8 @@ typedef struct {
 } TuningKey;
 
 // Equal snapshots are one object, so the compiler may compare them by address.
-const Tuning *builder_tuning(Builder *builder)
+const Tuning *builder_share_tuning(Builder *builder, Tuning tuning)
 {
-    if (builder->tuning)
-        return builder->tuning;
-    const Tuning tuning = tuning_in_force(builder);
     TuningKey key = {.label = tuning.label, .cube_tile = tuning.cube_tile};
     memcpy(key.vec_tile, tuning.vec_tile.extent, (size_t)tuning.vec_tile.rank * sizeof(int64_t));
     memcpy(key.option, tuning.option, sizeof key.option);
@@ -144,7 +152,13 @@ const Tuning *builder_tuning(Builder *builder)
         *index = (uint32_t)builder->tunings.count;
         VEC_PUSH(&builder->tunings, arena_copy(&builder->graph->arena, &tuning, 1, sizeof tuning));
     }
-    builder->tuning = builder->tunings.items[*index];
+    return builder->tunings.items[*index];
+}
+
+const Tuning *builder_tuning(Builder *builder)
+{
+    if (!builder->tuning)
+        builder->tuning = builder_share_tuning(builder, tuning_in_force(builder));
     return builder->tuning;
 }
 

@@ -13,6 +13,15 @@ void builder_move_to(Builder *builder, Site site);
 void builder_reset_tuning(Builder *builder);
 const char *builder_current_label(const Builder *builder);
 
+// Lets settings name this label, and gives the shared copy of it.
+const char *builder_know_label(Builder *builder, const char *label);
+
+void apply_override(Tuning *tuning, const Override *override);
+Tuning tuning_in_force(const Builder *builder);
+
+// Gives the graph's own copy of a tuning.
+const Tuning *builder_share_tuning(Builder *builder, Tuning tuning);
+
 // Gives what the next op will carry, with the request's overrides applied. The graph owns it.
 const Tuning *builder_tuning(Builder *builder);
 
