@@ -48,6 +48,15 @@ bool diag_fault(Diag *diag, Site site, const char *kind, const char *format, ...
     return false;
 }
 
+bool diag_adopt(Diag *diag, const Diag *other)
+{
+    if (diag_ok(diag)) {
+        diag->status = other->status;
+        memcpy(diag->message, other->message, sizeof diag->message);
+    }
+    return false;
+}
+
 bool diag_append(Diag *diag, const char *format, ...)
 {
     va_list args;

@@ -41,6 +41,9 @@ bool diag_invalid(Diag *diag, Site site, const char *format, ...) PRINTF_LIKE(3,
 // Records "FILE:LINE: KIND: message" as STATUS_FAULT. Returns false.
 bool diag_fault(Diag *diag, Site site, const char *kind, const char *format, ...) PRINTF_LIKE(4, 5);
 
+// Records the error that `other` holds, with its status. Returns false.
+bool diag_adopt(Diag *diag, const Diag *other);
+
 // Extends the recorded message. Returns false.
 bool diag_append(Diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -65,10 +65,14 @@ static void indexed_operand_extent(const Instr *move, const Operand *operand,
                                    int64_t extent[DIM_COUNT])
 {
     const int64_t planes = move->extent[DIM_PLANE], rows = move->extent[DIM_ROW];
+    const int64_t page_rows = move->indexing.page_rows;
     if (operand == &move->src[1])
         set_extent(extent, planes, 1, rows);
     else if (operand == &move->src[2])
         set_extent(extent, planes, 1, move->indexing.table_entries);
+    else if (operand->space == SPACE_GM && page_rows)
+        set_extent(extent, ceil_div(move->indexing.range_rows, page_rows), page_rows,
+                   move->extent[DIM_COL]);
     else
         set_extent(extent, planes, operand->space == SPACE_GM ? move->indexing.range_rows : rows,
                    move->extent[DIM_COL]);

@@ -58,12 +58,12 @@ static inline int64_t operand_count(const Operand *operand)
     return is_count ? (int64_t)operand->number_bits : 0;
 }
 
-// An indexed move of [planes, rows, cols] goes from GM to UB, from GM to L1 (ND to NZ), or from UB
+// An indexed move of [planes, rows, cols] goes from GM to UB, from GM to L1 in NZ order, or from UB
 // to GM, where it may be an atomic add. Its operands are:
 //
 //   the local side  [planes, rows, cols], as for a plain move.
-//   the GM side     [planes, range_rows, cols], in ND order. This is the range that it may touch,
-//                   which linking and the verifier take for what it does touch.
+//   the GM side     [planes, range_rows, cols], in ND or NZ order. This is the range that it may
+//                   touch, which linking and the verifier take for what it does touch.
 //   src[1]          [planes, 1, rows] indices of int16, int32 or int64, in UB or GM.
 //   src[2]          [planes, 1, table_entries] of the same dtypes in GM: a block table, or absent.
 //
@@ -77,23 +77,40 @@ static inline int64_t operand_count(const Operand *operand)
 // table as it issues the rows; MTE2 or MTE3 moves the data. See operand_pipe.
 typedef struct {
     uint32_t range_rows;
+    // Unless this is 0, the move has one plane, and the planes of its GM side are pages of so many
+    // rows, as in a paged NZ cache. GM row t is then row t % page_rows of page t / page_rows.
+    uint32_t page_rows;
     uint32_t block_rows, table_entries; // They are 0 without a table.
 } Indexing;
 
 // Fields that an opcode does not use are zero.
 typedef struct {
     Opcode op : 8;
-    Pipe pipe : 8, to_pipe : 8; // Only the ordering instructions state them. See instr_pipe.
     Rounding rounding : 8;
     bool saturate : 1, transpose : 1, relu : 1, atomic_add : 1, accumulate : 1, skip_negative : 1;
     uint32_t site; // It indexes the program's sites.
     union {
         Indexing indexing;
-        uint32_t id; // It names a flag or a signal. A routine numbers its signals 1, 2, ...
+        struct { // The ordering instructions state these. See instr_pipe.
+            Pipe pipe : 8, to_pipe : 8;
+            uint32_t id; // It names a flag or a signal. A routine numbers its signals 1, 2, ...
+        };
     };
     int64_t extent[DIM_COUNT];
     Operand dst, src[MAX_SOURCES];
 } Instr;
+
+// The sources come first, and then the destination.
+static inline const Operand *instr_operand(const Instr *instr, size_t index)
+{
+    return index < MAX_SOURCES ? &instr->src[index] : &instr->dst;
+}
+
+// Tells whether the destination's old contents show in the result, so that it must have some.
+static inline bool instr_keeps_dst(const Instr *instr)
+{
+    return instr->accumulate || (instr->skip_negative && instr->dst.space != SPACE_GM);
+}
 
 // Returns the pipe whose queue the instruction enters. A move must be along a legal path.
 Pipe instr_pipe(const Instr *instr);

@@ -3,6 +3,8 @@
 #include "sim/memory/memory.h"
 #include "sim/timing/timing.h"
 
+#include <assert.h>
+
 struct Device {
     Chip chip;
     DeviceBuffers buffers;
@@ -50,6 +52,7 @@ static bool launch(Device *device, const DecodedProgram *decoded, const TensorPl
                    const TimingOptions *options, SimResult *result, Diag *diag)
 {
     *result = (SimResult){0};
+    assert((options->rows && options->rows->rows) || !program_has_indexed_moves(decoded->program));
     LaunchLayout layout;
     if (!buffers_begin_launch(&device->buffers, decoded->program, places, &layout, diag))
         return false;
@@ -100,7 +103,8 @@ bool device_launch_alone(const Program *program, L2Start start, const TimingOpti
 
     bool ok = true;
     if (start == L2_WARM) {
-        ok = launch(device, &decoded, places, &(TimingOptions){.cancel = options->cancel}, result,
+        ok = launch(device, &decoded, places,
+                    &(TimingOptions){.rows = options->rows, .cancel = options->cancel}, result,
                     diag);
         sim_result_free(result);
     }

@@ -14,7 +14,7 @@ const char *const pipe_state_names[PIPE_STATE_COUNT] = {
     [PIPE_STATE_FLAG + PIPE_FIX] = "flag_fix",
     [PIPE_STATE_FLAG + PIPE_V] = "flag_v",
     [PIPE_STATE_FLAG + PIPE_MTE3] = "flag_mte3",
-    [PIPE_STATE_FLAG + PIPE_S] = "flag_s",
+    [PIPE_STATE_FLAG + PIPE_S] = "scalar",
 };
 
 const char *const core_state_names[CORE_STATE_COUNT] = {

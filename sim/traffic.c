@@ -6,6 +6,9 @@ void traffic_add(Traffic *sum, const Traffic *part)
     sum->write_bytes += part->write_bytes;
     sum->request_bytes += part->request_bytes;
     sum->bursts += part->bursts;
+    sum->indexed_rows += part->indexed_rows;
+    sum->indexed_bytes += part->indexed_bytes;
+    sum->scalar_bytes += part->scalar_bytes;
     sum->l2_read_bytes += part->l2_read_bytes;
     sum->l2_hit_bytes += part->l2_hit_bytes;
     sum->handoff_bytes += part->handoff_bytes;

@@ -8,6 +8,10 @@ typedef struct {
     int64_t request_bytes;           // These are the same, rounded up to whole requests.
     int64_t bursts; // These are contiguous runs, so useful bytes / bursts is the typical row.
 
+    // These are parts of read_bytes and write_bytes.
+    int64_t indexed_rows, indexed_bytes; // Indexed moves transferred these.
+    int64_t scalar_bytes;                // The scalar unit's data cache did, in whole lines.
+
     // l2_hit_rate is l2_hit_bytes / l2_read_bytes; reads that bypass L2 are in neither.
     int64_t l2_read_bytes, l2_hit_bytes;
     // These count reads of lines that another task wrote last; those that bypass L2 count as

@@ -25,6 +25,9 @@ void traffic_columns(ColumnSink sink, const Traffic *traffic)
     put_count(sink, "writeback_bytes", traffic->writeback_bytes);
     put_count(sink, "prefetch_bytes", traffic->prefetch_bytes);
     put_count(sink, "distinct_input_bytes", traffic->distinct_input_bytes);
+    put_count(sink, "indexed_rows", traffic->indexed_rows);
+    put_count(sink, "indexed_bytes", traffic->indexed_bytes);
+    put_count(sink, "scalar_gm_bytes", traffic->scalar_bytes);
     put_ratio(sink, "l2_hit_rate", traffic->l2_hit_bytes, traffic->l2_read_bytes);
     put_ratio(sink, "handoff_hit_rate", traffic->handoff_hit_bytes, traffic->handoff_bytes);
     put_ratio(sink, "hbm_amplification", traffic->hbm_read_bytes, traffic->distinct_input_bytes);

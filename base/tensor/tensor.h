@@ -80,4 +80,5 @@ typedef struct {
     Number low, high; // INIT_UNIFORM; integers include both ends
     double sigma;     // INIT_NORMAL
     const void *data; // INIT_DATA: every element, row-major, in the tensor's dtype; borrowed
+    bool is_withheld; // The kernel has data for it, which a run without values did not ask for.
 } InitRecipe;

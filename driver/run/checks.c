@@ -167,15 +167,15 @@ bool checks_begin(Checks *checks, const Program *program, const HostTensor *cont
 // ---- After it
 
 // The output is judged a second time, to mark which of its elements are wrong.
-static const char *locate(const Program *program, uint32_t index, AcceptanceInput input,
-                          Arena *arena)
+static const char *locate(const Program *program, const RowLog *log, uint32_t index,
+                          AcceptanceInput input, Arena *arena)
 {
     const Tensor *tensor = &program->tensors.items[index];
     Text text = {0};
     input.wrong_flags = MEM_NEW(uint8_t, (size_t)shape_elements(&tensor->type.shape));
     const Acceptance result = acceptance_judge(&input);
     locate_wrong_elements(&result.wrong, tensor->name, &tensor->type.shape, &text);
-    locate_writers(program, index, input.wrong_flags, &text);
+    locate_writers(program, log, index, input.wrong_flags, &text);
     const char *location = arena_string(arena, text_string(&text));
     free(input.wrong_flags);
     VEC_FREE(&text);
@@ -193,13 +193,13 @@ static void tell_of_mismatch(const CheckRecord *check, const Acceptance *result,
     text_printf(message, "%s%s", message->count ? "\n" : "", line.message);
 }
 
-static bool judge(Checks *checks, const Program *program, uint32_t index, AcceptanceInput input,
-                  const char *golden, Diag *diag)
+static bool judge(Checks *checks, const Program *program, const RowLog *log, uint32_t index,
+                  AcceptanceInput input, const char *golden, Diag *diag)
 {
     const Tensor *tensor = &program->tensors.items[index];
     HostTensor rounded = {0};
     Acceptance result;
-    if (!program_judge_tensor(program, index, &input, &rounded, &result, diag))
+    if (!program_judge_tensor(program, log, index, &input, &rounded, &result, diag))
         return false;
     Text detail = {0};
     acceptance_describe(&result, tensor->name, &tensor->type.shape, &detail);
@@ -209,7 +209,7 @@ static bool judge(Checks *checks, const Program *program, uint32_t index, Accept
         .passed = result.passed,
         .max_error = result.max_error,
         .detail = arena_string(&checks->arena, text_string(&detail)),
-        .location = result.passed ? NULL : locate(program, index, input, &checks->arena),
+        .location = result.passed ? NULL : locate(program, log, index, input, &checks->arena),
     };
     VEC_PUSH(&checks->records, check);
     if (!check.passed)
@@ -219,8 +219,8 @@ static bool judge(Checks *checks, const Program *program, uint32_t index, Accept
     return true;
 }
 
-static bool compare_tensor(Checks *checks, const Program *program, uint32_t index,
-                           const HostTensor *actual, Diag *diag)
+static bool compare_tensor(Checks *checks, const Program *program, const RowLog *log,
+                           uint32_t index, const HostTensor *actual, Diag *diag)
 {
     const Tensor *tensor = &program->tensors.items[index];
     AcceptanceInput input = {
@@ -231,7 +231,7 @@ static bool compare_tensor(Checks *checks, const Program *program, uint32_t inde
     if (checks->request.graph) {
         input.expected = &checks->evaluation.tensors[index].contents;
         input.written_rows = checks->evaluation.tensors[index].row_written;
-        if (!judge(checks, program, index, input, NULL, diag))
+        if (!judge(checks, program, log, index, input, NULL, diag))
             return false;
     }
     const TensorEntry *entry = golden_of(checks, tensor);
@@ -240,10 +240,10 @@ static bool compare_tensor(Checks *checks, const Program *program, uint32_t inde
         return true;
     if (!tensor_entry_read(entry, &tensor->type, &golden, NULL, diag))
         return false;
-    uint8_t *written_rows = program_written_rows(program, index);
+    uint8_t *written_rows = program_written_rows(program, log, index);
     input.expected = &golden;
     input.written_rows = written_rows;
-    const bool ok = judge(checks, program, index, input, entry->place, diag);
+    const bool ok = judge(checks, program, log, index, input, entry->place, diag);
     free(written_rows);
     host_tensor_free(&golden);
     return ok;
@@ -288,7 +288,7 @@ bool checks_judge(Checks *checks, const Program *program, const HostTensor *cont
     const bool probes_pass = checks_need_probes(checks) && !checks->mismatch.count;
     for (uint32_t i = 0; i < program->tensors.count; i++)
         if (role_is_result(program->tensors.items[i].role) &&
-            !compare_tensor(checks, program, i, &contents[i], diag))
+            !compare_tensor(checks, program, &report->rows, i, &contents[i], diag))
             return false;
 
     Text *mismatch = &checks->mismatch;

@@ -133,6 +133,11 @@ bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *content
     return check_size(supply, tensor, diag) && generate(inputs, tensor, &copy, contents, diag);
 }
 
+bool inputs_lack(const Inputs *inputs, const Tensor *tensor)
+{
+    return tensor->init.is_withheld && !has_contents(find_supply(inputs, tensor));
+}
+
 bool inputs_load_all(const Inputs *inputs, const Program *program, HostTensors *contents,
                      Diag *diag)
 {
@@ -197,10 +202,9 @@ static bool hash_input(Inputs *inputs, Supply supply, const Tensor *tensor, Inpu
     return true;
 }
 
-static bool record_input(Inputs *inputs, const Tensor *tensor, Diag *diag)
+static bool record_input(Inputs *inputs, const Tensor *tensor, bool is_read, Diag *diag)
 {
     const Supply supply = find_supply(inputs, tensor);
-    const bool is_read = !inputs->request.timing_only || tensor->shaped_program;
     if (has_stored_contents(supply) || (supply.stored && !is_read)) {
         VEC_PUSH(&inputs->records, *supply.stored);
         return true;
@@ -305,13 +309,30 @@ bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *dia
         if (!check_bound_name(&inputs->request.bindings[i], tensors, diag))
             return false;
     VEC_EACH (tensor, &tensors)
-        if (role_is_input(tensor->role) && !record_input(inputs, tensor, diag))
+        if (role_is_input(tensor->role) &&
+            !record_input(inputs, tensor, !inputs->request.timing_only || tensor->shaped_program,
+                          diag))
             return false;
     VEC_SORT(&inputs->records, compare_records);
     if (inputs->request.setup->inputs_are_stored)
         return true;
     const bool has_input_file = warn_of_unused_files(inputs, tensors, probes, diag);
     return tell_of_generated_inputs(inputs, tensors, has_input_file, diag);
+}
+
+bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag)
+{
+    const Supply supply = find_supply(inputs, tensor);
+    if (!supply.stored || has_stored_contents(supply) || tensor->shaped_program)
+        return true;
+    size_t kept = 0;
+    VEC_EACH (record, &inputs->records)
+        if (!text_equal(record->tensor, tensor->name))
+            inputs->records.items[kept++] = *record;
+    inputs->records.count = kept;
+    const bool ok = record_input(inputs, tensor, true, diag);
+    VEC_SORT(&inputs->records, compare_records);
+    return ok;
 }
 
 void inputs_free(Inputs *inputs)

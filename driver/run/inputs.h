@@ -51,6 +51,13 @@ bool inputs_load_all(const Inputs *inputs, const Program *program, HostTensors *
                      Diag *diag);
 void host_tensors_free(HostTensors *tensors);
 
+// Tells whether a tensor has only the data that its kernel withheld.
+bool inputs_lack(const Inputs *inputs, const Tensor *tensor);
+
+// A run without values takes a stored run's record of an input on trust. This looks at the file
+// itself, for an input that turns out to matter.
+bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag);
+
 // Returns the file that supplies a tensor, or NULL.
 const char *inputs_path_of(const Inputs *inputs, const Tensor *tensor);
 

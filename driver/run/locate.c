@@ -27,9 +27,10 @@ void locate_wrong_elements(const WrongElements *wrong, const char *name, const S
                 number_message_text(wrong->first.expected).text);
 }
 
-void locate_writers(const Program *program, uint32_t tensor, uint8_t *flags, Text *out)
+void locate_writers(const Program *program, const RowLog *log, uint32_t tensor, uint8_t *flags,
+                    Text *out)
 {
-    Writers writers = program_find_writers(program, tensor, flags);
+    Writers writers = program_find_writers(program, log, tensor, flags);
     for (size_t i = 0; i < writers.sites.count && i < MAX_LINES_NAMED; i++)
         text_printf(out, "%s%s", i ? ", " : "; written by ",
                     site_citation(program_site_at(program, writers.sites.items[i])).text);
@@ -56,9 +57,10 @@ static const char *unwritten_warning(const Tensor *tensor, const Unwritten *unwr
     return warning;
 }
 
-void locate_unwritten_outputs(const Program *program, Warnings *warnings, Arena *arena)
+void locate_unwritten_outputs(const Program *program, const RowLog *log, Warnings *warnings,
+                              Arena *arena)
 {
-    UnwrittenOutputs outputs = program_unwritten_outputs(program);
+    UnwrittenOutputs outputs = program_unwritten_outputs(program, log);
     for (size_t i = 0; i < outputs.count && i < MAX_OUTPUTS_NAMED; i++) {
         const Unwritten *unwritten = &outputs.items[i];
         VEC_PUSH(warnings,
@@ -68,4 +70,18 @@ void locate_unwritten_outputs(const Program *program, Warnings *warnings, Arena 
         VEC_PUSH(warnings, arena_printf(arena, "warning: %zu more outputs are not wholly written",
                                         outputs.count - MAX_OUTPUTS_NAMED));
     VEC_FREE(&outputs);
+}
+
+void locate_repeated_rows(const RepeatedRows *repeats, Warnings *warnings, Arena *arena)
+{
+    if (repeats->count == 0)
+        return;
+    VEC_PUSH(warnings,
+             arena_printf(arena,
+                          "%s: warning: %" PRId64
+                          " indexed store%s a slot of a task that may run at "
+                          "the same time: %s. Here the last in program and index order wins; on a "
+                          "device, that would depend on timing",
+                          site_citation(repeats->site).text, repeats->count,
+                          repeats->count == 1 ? " repeats" : "s repeat", repeats->text));
 }

@@ -1,7 +1,7 @@
 // Words that say where in a tensor, and where in the kernel, something went wrong.
 #pragma once
 
-#include "isa/program.h"
+#include "isa/verify/verify.h"
 
 // Appends how many elements are wrong, the box that bounds them as a NumPy slice, and the first:
 // "3 wrong in c[2:4, 16:18]; first: c[2, 17] is 1.5, expected 1".
@@ -10,9 +10,14 @@ void locate_wrong_elements(const WrongElements *wrong, const char *name, const S
 
 // Appends the lines whose stores left their values in the elements that `flags` marks, and how many
 // of those no line wrote. It overwrites the flags.
-void locate_writers(const Program *program, uint32_t tensor, uint8_t *flags, Text *out);
+void locate_writers(const Program *program, const RowLog *log, uint32_t tensor, uint8_t *flags,
+                    Text *out);
 
 typedef VEC(const char *) Warnings;
 
 // Adds a warning, kept in `arena`, for each output with elements that the program never writes.
-void locate_unwritten_outputs(const Program *program, Warnings *warnings, Arena *arena);
+void locate_unwritten_outputs(const Program *program, const RowLog *log, Warnings *warnings,
+                              Arena *arena);
+
+// Adds a warning if the chip's result would depend on which of two indexed stores came last.
+void locate_repeated_rows(const RepeatedRows *repeats, Warnings *warnings, Arena *arena);

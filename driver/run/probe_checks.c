@@ -18,11 +18,11 @@ typedef struct {
 
 // An int8 probe may be off by 1 if floats were rounded into it. Finding that out takes a pass over
 // the whole program, so the first call that differs answers for all of its name.
-static bool learn_rounding(Comparison *comparison, const Program *program, uint32_t tensor,
+static bool learn_rounding(Comparison *comparison, const Probes *probes, uint32_t tensor,
                            Diag *diag)
 {
     HostTensor rounded = {0};
-    if (!program_rounded_elements(program, tensor, &rounded, diag))
+    if (!program_rounded_elements(probes->program, &probes->report.rows, tensor, &rounded, diag))
         return false;
     comparison->knows_rounding = true;
     for (int64_t i = 0, size_bytes = tensor_bytes(&rounded.type); i < size_bytes; i++)
@@ -55,7 +55,7 @@ static bool judge_call(Comparison *comparison, Probes *probes, uint32_t tensor,
                              .tolerance = probes->program->tensors.items[tensor].tolerance};
     if (input.tolerance.only_where_rounded && !comparison->knows_rounding &&
         memcmp(input.actual->bytes, expected->bytes, (size_t)tensor_bytes(&expected->type)) != 0 &&
-        !learn_rounding(comparison, probes->program, tensor, diag))
+        !learn_rounding(comparison, probes, tensor, diag))
         return false;
     input.tolerance.only_where_rounded &= !comparison->is_rounded;
 

@@ -140,13 +140,14 @@ bool probes_execute(Probes *probes, const Inputs *inputs, const ValuesOptions *o
     const Program *program = probes->program;
     Diag quiet = {0};
     return (inputs_load_all(inputs, program, &probes->contents, &quiet) &&
-            values_run(program, probes->contents.items, options, NULL, &quiet)) ||
-           diag_invalid(diag, NO_SITE, "%s", quiet.message);
+            values_run(program, probes->contents.items, options, &probes->report, &quiet)) ||
+           diag_adopt(diag, &quiet);
 }
 
 void probes_end(Probes *probes)
 {
     host_tensors_free(&probes->contents);
+    values_report_free(&probes->report);
     VEC_FREE(&probes->tensors);
     program_free(probes->program);
     probes->program = NULL;

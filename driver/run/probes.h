@@ -24,6 +24,7 @@ typedef struct {
     // These last from probes_compile to probes_end.
     Program *program;
     IndexVec tensors; // by call: the program's tensor that holds it, or NO_INDEX if it is empty
+    ValuesReport report;
     HostTensors contents;
 } Probes;
 

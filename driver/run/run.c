@@ -7,6 +7,8 @@
 #include "driver/run/checks.h"
 #include "driver/run/locate.h"
 #include "driver/run/outputs.h"
+#include "driver/run/partial.h"
+#include "driver/run/source/formats.h"
 #include "driver/run/source/open.h"
 #include "frontend/graph/print.h"
 #include "frontend/lower/lower.h"
@@ -21,6 +23,7 @@ struct Run {
     Source *source;
     Setup setup;
     Inputs inputs;
+    Map fills; // It names the float tensors that are filled even without values.
     Probes probes;
     Checks checks;
     KernelTrace trace; // its program is written by hand, or added by compiling
@@ -30,6 +33,7 @@ struct Run {
     Workloads workloads;
     LabelRecord *label_records;
     bool is_verified;
+    ValuesReport report; // Its rows are what timing replays.
     SimResult result;
     HostTensors contents; // of the program's tensors, once values are computed
     Metrics metrics;
@@ -56,12 +60,17 @@ static Site kernel_site(const Run *run)
     return (Site){settings_text(&run->setup.resolved, "kernel", NULL), 0};
 }
 
-static TensorList declared_tensors(const Run *run)
+static TensorList traced_tensors(const KernelTrace *traced)
 {
-    const Program *program = run->trace.program;
-    const Graph *graph = run->trace.graph;
+    const Program *program = traced->program;
+    const Graph *graph = traced->graph;
     return program ? (TensorList){program->tensors.items, program->tensors.count}
                    : (TensorList){graph->tensors.items, graph->tensors.count};
+}
+
+static TensorList declared_tensors(const Run *run)
+{
+    return traced_tensors(&run->trace);
 }
 
 static RunOrigin origin_of(const Run *run)
@@ -96,6 +105,7 @@ static BuildRequest build_request(Run *run)
                           .scheduler = setup->scheduler,
                           .seed = setup->seed,
                           .timing_only = run->options.timing_only,
+                          .fills = &run->fills,
                           .supply = inputs_supply,
                           .supply_context = &run->inputs};
 }
@@ -186,6 +196,15 @@ Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag)
 
 // ---- Compiling
 
+// Where indices choose the rows that are stored, this must wait for them.
+static void warn_of_stores(Run *run, const Diag *diag)
+{
+    locate_unwritten_outputs(run->trace.program, &run->report.rows, &run->warnings, &run->arena);
+    locate_repeated_rows(&run->report.repeats, &run->warnings, &run->arena);
+    VEC_EACH (warning, &run->warnings)
+        diag_notice(diag, "%s", *warning);
+}
+
 static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
 {
     KernelTrace *traced = &run->trace;
@@ -203,9 +222,8 @@ static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
         return false;
     }
     run->is_verified = true;
-    locate_unwritten_outputs(traced->program, &run->warnings, &run->arena);
-    VEC_EACH (warning, &run->warnings)
-        diag_notice(diag, "%s", *warning);
+    if (!program_has_indexed_moves(traced->program))
+        warn_of_stores(run, diag);
     return true;
 }
 
@@ -254,7 +272,8 @@ static bool check_host_memory(const Run *run, Diag *diag)
     VEC_EACH (tensor, &tensors)
         needed = add_saturating(needed, tensor_bytes(&tensor->type));
     if (run->is_verified)
-        needed = values_memory_bytes(run->trace.program, (int32_t)run->options.jobs);
+        needed = values_memory_bytes(run->trace.program,
+                                     &(ValuesOptions){.jobs = (int32_t)run->options.jobs});
     return check_fits_host(add_saturating(needed, checks_memory_bytes(&run->checks, tensors)),
                            diag);
 }
@@ -307,12 +326,19 @@ static bool compute_probes(Run *run, Diag *diag)
     const BuildRequest request = build_request(run);
     const ValuesOptions values = {.jobs = (int32_t)options->jobs, .cancel = options->cancel};
     const bool ok = probes_compile(probes, &run->trace.sources, &request, diag) &&
-                    check_fits_host(values_memory_bytes(probes->program, values.jobs), diag) &&
+                    check_fits_host(values_memory_bytes(probes->program, &values), diag) &&
                     probes_execute(probes, &run->inputs, &values, diag) &&
                     (!options->outputs_dir || write_probes(run, diag)) &&
                     checks_judge_probes(&run->checks, diag);
     probes_end(probes);
     return ok;
+}
+
+static bool note_rows(Run *run, const Diag *diag)
+{
+    if (program_has_indexed_moves(run->trace.program))
+        warn_of_stores(run, diag);
+    return true;
 }
 
 static bool compute_values(Run *run, Diag *diag)
@@ -322,24 +348,63 @@ static bool compute_values(Run *run, Diag *diag)
     const ValuesOptions values = {.jobs = (int32_t)options->jobs,
                                   .watch = checks_are_wanted(&run->checks),
                                   .cancel = options->cancel};
-    ValuesReport report = {0};
     const bool ok = (!options->outputs_dir || outputs_make_folder(options->outputs_dir, diag)) &&
                     compute_probes(run, diag) &&
                     inputs_load_all(&run->inputs, program, &run->contents, diag) &&
                     checks_begin(&run->checks, program, run->contents.items, diag) &&
-                    values_run(program, run->contents.items, &values, &report, diag) &&
-                    (!options->outputs_dir || write_outputs(run, diag)) &&
-                    checks_judge(&run->checks, program, run->contents.items, &report, diag);
+                    values_run(program, run->contents.items, &values, &run->report, diag) &&
+                    note_rows(run, diag) && (!options->outputs_dir || write_outputs(run, diag)) &&
+                    checks_judge(&run->checks, program, run->contents.items, &run->report, diag);
     if (run->checks.has_mismatch)
         run->mismatch = arena_string(&run->arena, diag->message);
     checks_end(&run->checks);
-    values_report_free(&report);
     return ok;
+}
+
+// Traces the kernel again, for the data of the float tensors that turn out to feed indices. The
+// first trace gave every notice already, so this one gives none.
+static bool execute_with_fills(Run *run, Partial *partial, const ValuesOptions *values, Diag *diag)
+{
+    Diag quiet = {0};
+    KernelTrace fuller = {0};
+    Source *source = source_restore(&run->trace.sources, &quiet);
+    const BuildRequest request = build_request(run);
+    const bool ok =
+        ((source && source_trace(source, &request, &fuller, &quiet)) || diag_adopt(diag, &quiet)) &&
+        partial_execute(partial, &run->inputs, traced_tensors(&fuller), *values, &run->report,
+                        diag);
+    kernel_trace_free(&fuller);
+    source_free(source);
+    return ok;
+}
+
+bool run_find_indices(Run *run, Diag *diag)
+{
+    const Program *program = run->trace.program;
+    if (!program_uses_indices(program))
+        return true;
+    const ValuesOptions values = {.jobs = (int32_t)run->options.jobs,
+                                  .cancel = run->options.cancel};
+    Partial partial = partial_open(program, NO_INDEX);
+    bool ok = true;
+    for (size_t i = 0; ok && i < program->tensors.count; i++)
+        ok = !partial.excerpt.needs_tensor[i] ||
+             inputs_confirm(&run->inputs, &program->tensors.items[i], diag);
+    const RunOrigin origin = origin_of(run);
+    run->key = origin_key(&origin);
+    if (ok && partial_find_withheld(&partial, &run->inputs, &run->fills))
+        ok = execute_with_fills(run, &partial, &values, diag);
+    else if (ok)
+        ok = partial_execute(&partial, &run->inputs, declared_tensors(run), values, &run->report,
+                             diag);
+    partial_free(&partial);
+    return ok && note_rows(run, diag);
 }
 
 static bool simulate_timing(Run *run, Diag *diag)
 {
     const TimingOptions options = {
+        .rows = &run->report.rows,
         .keep_tasks = run->options.keep_tasks || run->options.keep_timeline,
         .timeline = run->options.keep_timeline,
         .cancel = run->options.cancel,
@@ -348,7 +413,8 @@ static bool simulate_timing(Run *run, Diag *diag)
                                &run->result, diag);
 }
 
-// Timing and values share only the program, so with threads to spare they run side by side.
+// With no indexed move, timing and values share only the program, so with threads to spare they run
+// side by side.
 typedef struct {
     Run *run;
     Diag timing, *values;
@@ -367,6 +433,8 @@ static void run_pass(void *context, size_t index, int32_t worker)
 static bool simulate_with_values(Run *run, Diag *diag)
 {
     Passes passes = {.run = run, .values = diag};
+    if (program_has_indexed_moves(run->trace.program))
+        return compute_values(run, diag) && simulate_timing(run, diag);
     if (run->options.jobs == 1)
         return simulate_timing(run, diag) && compute_values(run, diag);
     parallel_for(2, 2, run_pass, &passes);
@@ -384,8 +452,9 @@ bool run_simulate(Run *run, Diag *diag)
     if (!check_host_memory(run, diag) || !run_compile(run, diag) || !check_host_memory(run, diag) ||
         !check_timeline_memory(run, diag))
         return false;
-    const bool ok =
-        run->options.timing_only ? simulate_timing(run, diag) : simulate_with_values(run, diag);
+    const bool ok = run->options.timing_only
+                        ? run_find_indices(run, diag) && simulate_timing(run, diag)
+                        : simulate_with_values(run, diag);
     run->has_ended = ok || run->mismatch;
     if (ok)
         metrics_measure(&run->metrics, &run->setup.chip, &run->result);
@@ -443,6 +512,8 @@ void run_free(Run *run)
     host_tensors_free(&run->contents);
     VEC_FREE(&run->warnings);
     arena_free(&run->arena);
+    values_report_free(&run->report);
+    map_free(&run->fills);
     sim_result_free(&run->result);
     workloads_free(&run->workloads);
     free(run->label_records);
@@ -489,6 +560,11 @@ const Program *run_program(const Run *run)
 const Workloads *run_workloads(const Run *run)
 {
     return &run->workloads;
+}
+
+const RowLog *run_rows(const Run *run)
+{
+    return &run->report.rows;
 }
 
 const SimResult *run_result(const Run *run)

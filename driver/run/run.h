@@ -10,6 +10,7 @@
 #include "driver/run/inputs.h"
 #include "driver/run/source/source.h"
 #include "frontend/plan/workload.h"
+#include "isa/analysis/row_log.h"
 #include "sim/result.h"
 #include "traces/metrics.h"
 #include "traces/store.h"
@@ -60,6 +61,11 @@ extern const char *const stage_names[STAGE_COUNT];
 
 // Compiles as far as a stage, and prints it. Call it in place of run_compile.
 bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag);
+
+// Executes only what feeds the indices of a compiled run, which run_simulate does under
+// `timing_only`. It is for a caller that times the program itself, with run_rows.
+bool run_find_indices(Run *run, Diag *diag);
+const RowLog *run_rows(const Run *run);
 
 // Compiles first, if that is still to do.
 bool run_simulate(Run *run, Diag *diag);

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t seed;
     Aim aim;
     bool timing_only;      // functions that fill float tensors are not called: those hold zeros
+    const Map *fills;      // It names float tensors whose functions are called even so, or is NULL.
     bool keep_probes;      // each probe is stored in an output of its own
     InputSupplier *supply; // may be NULL
     void *supply_context;

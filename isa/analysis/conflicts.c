@@ -10,7 +10,7 @@ typedef struct {
     size_t last_use_step;
     size_t marked_step;   // The task of this step was the last that was seen to write it.
     size_t searched_step; // Its history was last searched at this step.
-    bool has_atomic_adds;
+    bool has_commuting_stores;
 } TensorState;
 
 typedef struct {
@@ -90,7 +90,8 @@ static bool report_clashes(Search *search, uint32_t tensor, TaskAccess later)
     VEC_EACH (clash, &search->encounters.clashes) {
         const TaskAccess earlier = clash->earlier;
         const bool wanted = earlier.task == later.task
-                                ? search->audit && earlier.instr != later.instr
+                                ? search->audit && (earlier.instr != later.instr ||
+                                                    earlier.by_scalar != later.by_scalar)
                                 : tasks[earlier.task].window == tasks[later.task].window;
         if (wanted && !search->visit(search->context,
                                      &(Conflict){tensor, earlier, later, clash->offset_bytes}))
@@ -102,10 +103,12 @@ static bool report_clashes(Search *search, uint32_t tensor, TaskAccess later)
 static bool search_access(Search *search, size_t step, const ArgAccess *access)
 {
     const Program *program = search->program;
-    const TaskAccess later = {task_at(search, step), access->instr, access->kind};
+    TaskAccess later = access->access;
+    later.task = task_at(search, step);
     const Argument *arg = program_arg(program, &program->tasks.items[later.task], access->arg);
     TensorState *state = &search->tensors[arg->tensor];
-    const bool needs_writer = search->audit && access->kind != ACCESS_WRITE &&
+    const bool needs_writer = search->audit &&
+                              (later.kind == ACCESS_READ || later.kind == ACCESS_ATOMIC) &&
                               program->tensors.items[arg->tensor].role == ROLE_WORKSPACE;
     if (state->last_write_step < search->window_first_step && !needs_writer)
         return true;
@@ -115,9 +118,9 @@ static bool search_access(Search *search, size_t step, const ArgAccess *access)
     if (state->searched_step < search->window_first_step)
         history_end_window(state->history);
     state->searched_step = step;
-    state->has_atomic_adds |= access->kind == ACCESS_ATOMIC;
+    state->has_commuting_stores |= accesses_commute(later.kind, later.kind);
     // After the last write, a read is worth remembering only as a proxy.
-    const bool remember = step <= state->last_write_step || state->has_atomic_adds;
+    const bool remember = step <= state->last_write_step || state->has_commuting_stores;
     Box box = access->box;
     box.offset_bytes += arg->offset_bytes;
     Encounters *met = &search->encounters;

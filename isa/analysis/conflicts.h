@@ -15,10 +15,10 @@ typedef struct {
 typedef bool ConflictVisitor(void *context, const Conflict *conflict);
 
 // Takes the tasks in `order` (NULL for the list's own) and reports, later task by later task, each
-// overlap with the bytes' last writers and, for a write, with their readers since. Two atomic adds
-// are reported too, each against the one before, although they need no ordering. Tasks of different
-// windows never conflict. A pair of tasks may be reported more than once. Dependencies are not
-// read. `follows` may be NULL; otherwise the conflicts behind a proxy that it accepts go
+// overlap with the bytes' last writers and, for a write, with their readers since. Accesses that
+// commute are reported too, each against the one before, although they need no ordering. Tasks of
+// different windows never conflict. A pair of tasks may be reported more than once. Dependencies
+// are not read. `follows` may be NULL; otherwise the conflicts behind a proxy that it accepts go
 // unreported.
 bool program_find_conflicts(const Program *program, const uint32_t *order, ConflictVisitor *visit,
                             ProxyTest *follows, void *context);

@@ -2,13 +2,6 @@
 
 #include "isa/analysis/order.h"
 
-static AccessKind operand_access(const Instr *instr, const Operand *operand)
-{
-    if (operand != &instr->dst)
-        return ACCESS_READ;
-    return instr->atomic_add ? ACCESS_ATOMIC : ACCESS_WRITE;
-}
-
 static int compare_places(const void *left, const void *right)
 {
     const ArgAccess *a = left, *b = right;
@@ -16,7 +9,7 @@ static int compare_places(const void *left, const void *right)
         return compare_i64(a->arg, b->arg);
     if (a->box.offset_bytes != b->box.offset_bytes)
         return compare_i64(a->box.offset_bytes, b->box.offset_bytes);
-    return compare_i64(a->instr, b->instr);
+    return compare_i64(a->access.instr, b->access.instr);
 }
 
 // Grows `box` to hold `next`, which starts no earlier, if their union is a box.
@@ -48,7 +41,8 @@ static void join_reads(ArgAccesses *reads)
         ArgAccess *kept = reads->items;
         for (const ArgAccess *next = kept + 1; next != reads->items + reads->count; next++) {
             if (next->arg == kept->arg && box_absorb(&kept->box, &next->box))
-                kept->instr = next->instr > kept->instr ? next->instr : kept->instr;
+                kept->access =
+                    next->access.instr > kept->access.instr ? next->access : kept->access;
             else
                 *++kept = *next;
         }
@@ -59,15 +53,17 @@ static void join_reads(ArgAccesses *reads)
 static void add_accesses(Footprint *footprint, const Routine *routine, uint32_t index)
 {
     const Instr *instr = &routine->instrs[index];
-    const Operand *operand = instr_gm_operand(instr);
-    if (!operand)
-        return;
-    const AccessKind kind = operand_access(instr, operand);
-    footprint->writes[operand->arg] |= kind != ACCESS_READ;
-    Box boxes[2];
-    const size_t box_count = operand_boxes(instr, operand, boxes);
-    for (size_t i = 0; i < box_count; i++)
-        VEC_PUSH(&footprint->all, (ArgAccess){operand->arg, index, kind, boxes[i]});
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        const Operand *operand = instr_operand(instr, i);
+        if (operand->space != SPACE_GM)
+            continue;
+        const TaskAccess access = operand_access(instr, index, operand);
+        footprint->writes[operand->arg] |= access.kind != ACCESS_READ;
+        Box boxes[2];
+        const size_t box_count = operand_boxes(instr, operand, boxes);
+        for (size_t box = 0; box < box_count; box++)
+            VEC_PUSH(&footprint->all, (ArgAccess){operand->arg, access, boxes[box]});
+    }
 }
 
 Footprint routine_footprint(const Routine *routine)

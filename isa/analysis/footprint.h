@@ -5,8 +5,8 @@
 #include "isa/program.h"
 
 typedef struct {
-    uint32_t arg, instr;
-    AccessKind kind;
+    uint32_t arg;
+    TaskAccess access; // It names no task.
     Box box;
 } ArgAccess;
 

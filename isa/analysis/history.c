@@ -231,7 +231,7 @@ static void meet_cell(Visit *visit, const Cell *cell, int64_t offset_bytes)
     list_clashes(visit, cell->writer, offset_bytes);
     if (!joins || !follows_proxy(visit, cell))
         list_clashes(visit, joins ? cell->batch_before : cell->batch, offset_bytes);
-    if (joins && visit->access.kind == ACCESS_ATOMIC)
+    if (joins && visit->access.kind != ACCESS_READ)
         list_clash(visit, &visit->history->links.items[cell->batch], offset_bytes);
 }
 

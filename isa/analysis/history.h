@@ -6,13 +6,33 @@
 
 #include "isa/analysis/box.h"
 
-typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } AccessKind;
+// A scatter is an indexed store that does not add. It may write any of its bytes, or none.
+typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC, ACCESS_SCATTER } AccessKind;
+
+// Two atomic adds need no dependency, and neither do two scatters. Their values follow task order.
+static inline bool accesses_commute(AccessKind a, AccessKind b)
+{
+    return a == b && (a == ACCESS_ATOMIC || a == ACCESS_SCATTER);
+}
 
 typedef struct {
     uint32_t task;
     uint32_t instr; // This is the last instruction of the task's routine that takes part.
-    AccessKind kind;
+    AccessKind kind : 8;
+    bool by_scalar; // The scalar unit makes it.
 } TaskAccess;
+
+// Describes what instruction `index` of some task does to one of its operands.
+static inline TaskAccess operand_access(const Instr *instr, uint32_t index, const Operand *operand)
+{
+    AccessKind kind = operand == &instr->dst ? ACCESS_WRITE : ACCESS_READ;
+    if (kind == ACCESS_WRITE && operand->space == SPACE_GM && instr->op == OP_INDEXED_MOVE)
+        kind = ACCESS_SCATTER;
+    if (kind != ACCESS_READ && instr->atomic_add)
+        kind = ACCESS_ATOMIC;
+    return (TaskAccess){
+        .instr = index, .kind = kind, .by_scalar = operand_pipe(instr, operand) == PIPE_S};
+}
 
 // This is a weighted majority vote among boxes' strides. Zero-initialise it.
 typedef struct {
@@ -54,8 +74,8 @@ void history_free(History *history);
 void history_end_window(History *history);
 
 // Finds the earlier accesses that this one must follow: the bytes' last writers; the latest batch
-// of reads or atomic adds of another kind than its own; and, for an atomic add, the one before.
-// One may be listed more than once. With `remember`, later accesses will find this one.
+// of reads, atomic adds or scatters of another kind than its own; and the one before it, if the two
+// commute. One may be listed more than once. With `remember`, later accesses will find this one.
 void history_access(History *history, const Box *box, TaskAccess access, bool remember,
                     Encounters *encounters);
 

@@ -18,6 +18,7 @@ uint32_t *routine_run_order(const Routine *routine);
 typedef struct {
     uint32_t waiting[PIPE_COUNT]; // This wait_flag holds each pipe.
     uint32_t unissued;            // It is a barrier of all pipes, or finds its queue full.
+    uint32_t holder;              // Or else the scalar unit cannot get past this one.
 } Standstill;
 
 // Issues a routine's instructions into queues of the given depths (NULL for endless ones), and runs

@@ -14,6 +14,7 @@ typedef struct {
     size_t queued;
     uint32_t *order;
     uint32_t finished;
+    uint32_t holder; // The scalar unit cannot get past this instruction, unless it is NO_INDEX.
 } Play;
 
 size_t routine_flag_count(const Routine *routine)
@@ -66,11 +67,15 @@ static bool try_to_issue(Play *play, uint32_t index, const int64_t *queue_depth)
     if (pipe == PIPE_ALL)
         return instr->op == OP_SIGNAL && try_to_run(play, index);
     Queue *queue = &play->queues[pipe];
-    if (queue_depth && (int64_t)queue_length(queue) >= queue_depth[pipe])
+    // An indexed move may have more rows than any queue has places.
+    const bool holds_issue = pipe == PIPE_S || instr->op == OP_INDEXED_MOVE;
+    if (queue_depth && !holds_issue && (int64_t)queue_length(queue) >= queue_depth[pipe])
         return false;
     VEC_PUSH(&queue->instrs, index);
     play->queued++;
     drain_queues(play);
+    if (holds_issue && queue_length(queue))
+        play->holder = index;
     return true;
 }
 
@@ -79,10 +84,13 @@ bool routine_play(const Routine *routine, const int64_t *queue_depth, uint32_t *
 {
     Play play = {.routine = routine, .flag_sets = MEM_NEW(uint32_t, routine_flag_count(routine))};
     play.order = order;
+    play.holder = NO_INDEX;
     uint32_t issued = 0;
-    while (issued < routine->instr_count && try_to_issue(&play, issued, queue_depth))
+    while (issued < routine->instr_count && play.holder == NO_INDEX &&
+           try_to_issue(&play, issued, queue_depth))
         issued++;
 
+    standstill->holder = play.holder;
     standstill->unissued = issued < routine->instr_count ? issued : NO_INDEX;
     for (size_t pipe = 0; pipe < PIPE_COUNT; pipe++) {
         Queue *queue = &play.queues[pipe];

@@ -6,17 +6,11 @@
 #include "isa/analysis/order.h"
 #include "isa/opcodes.h"
 
-// The rows of an indexed move are not known without values, so it deals with a tensor as a whole.
-typedef struct {
-    bool somewhere;  // Something inexact was stored in it.
-    bool everywhere; // An indexed move did so.
-} Inexact;
-
 typedef struct {
     const Program *program;
+    const RowLog *log;
     const Task *task;
-    HostTensor *gm;   // with NULL bytes for a tensor that is only read
-    Inexact *inexact; // by tensor
+    HostTensor *gm; // with NULL bytes for a tensor that is only read
     uint8_t *local[SPACE_COUNT];
     VEC(uint8_t) row;
 } Tracker;
@@ -63,22 +57,6 @@ static uint8_t flag_at(const Flags *flags, int64_t plane, int64_t row, int64_t c
     return flags->base ? *flag_address(flags, plane, row, col) ^ flags->start : flags->start;
 }
 
-static uint32_t tensor_of(const Tracker *tracker, const Operand *gm)
-{
-    return program_arg(tracker->program, tracker->task, gm->arg)->tensor;
-}
-
-static Flags source_flags(const Tracker *tracker, const Instr *instr, const Operand *source)
-{
-    const Flags flags = flags_of(tracker, source);
-    if (source->space != SPACE_GM)
-        return flags;
-    const Inexact *inexact = &tracker->inexact[tensor_of(tracker, source)];
-    if (inexact->everywhere || instr->op == OP_INDEXED_MOVE)
-        return (Flags){source, NULL, flags.start || inexact->somewhere};
-    return flags;
-}
-
 static bool any_flag(const Instr *instr, const Flags *flags)
 {
     int64_t extent[DIM_COUNT];
@@ -108,8 +86,6 @@ static Flow flow_from(const Instr *instr, size_t source)
         return FLOW_NONE;
     case OPERANDS_SELECT:
         return source == 0 ? FLOW_NONE : FLOW_IN_PLACE;
-    case OPERANDS_INDEXED_MOVE:
-        return source == 0 ? FLOW_EVERYWHERE : FLOW_NONE;
     case OPERANDS_TRANSPOSE:
         return FLOW_TRANSPOSED;
     case OPERANDS_MOVE:
@@ -141,7 +117,7 @@ static Inflow find_inflow(const Tracker *tracker, const Instr *instr)
         const Flow flow = flow_from(instr, source);
         if (flow == FLOW_NONE)
             continue;
-        const Flags flags = source_flags(tracker, instr, &instr->src[source]);
+        const Flags flags = flags_of(tracker, &instr->src[source]);
         if (!flags.base || flow == FLOW_EVERYWHERE) {
             inflow.everywhere = flags.base ? any_flag(instr, &flags) : flags.start;
         } else {
@@ -149,7 +125,7 @@ static Inflow find_inflow(const Tracker *tracker, const Instr *instr)
             inflow.flags[inflow.count++] = flags;
         }
     }
-    if (instr->accumulate || instr->atomic_add || instr->skip_negative)
+    if (instr_keeps_dst(instr) || instr->atomic_add)
         inflow.flags[inflow.count++] = flags_of(tracker, &instr->dst);
     if (inflow.everywhere)
         inflow.count = 0;
@@ -178,21 +154,25 @@ static void track_instr(Tracker *tracker, const Instr *instr)
 {
     const Inflow inflow = find_inflow(tracker, instr);
     const Flags dst = flags_of(tracker, &instr->dst);
-    if (instr->dst.space == SPACE_GM) {
-        Inexact *inexact = &tracker->inexact[tensor_of(tracker, &instr->dst)];
-        const Flags stored = source_flags(tracker, instr, &instr->src[0]);
-        inexact->somewhere = inexact->somewhere || inflow.everywhere || any_flag(instr, &stored);
-        if (instr->op == OP_INDEXED_MOVE) {
-            inexact->everywhere |= inflow.everywhere;
-            return;
-        }
-    }
     int64_t extent[DIM_COUNT];
     instr_operand_extent(instr, &instr->dst, extent);
     VEC_RESERVE(&tracker->row, (size_t)extent[DIM_COL]);
     for (int64_t plane = 0; plane < extent[DIM_PLANE]; plane++)
         for (int64_t row = 0; row < extent[DIM_ROW]; row++)
             track_row(&inflow, &dst, plane, row, extent[DIM_COL], tracker->row.items);
+}
+
+static void track_rows(Tracker *tracker, uint32_t task, const Instr *move)
+{
+    const Instr *first = program_routine(tracker->program, tracker->task)->instrs;
+    const ChosenRow *rows =
+        row_log_at(tracker->log, tracker->program, task, (uint32_t)(move - first));
+    for (int64_t step = 0; step < indexed_move_rows(move); step++) {
+        if (rows[step].row == ROW_SKIPPED)
+            continue;
+        const Instr plain = chosen_row_move(move, rows, step);
+        track_instr(tracker, &plain);
+    }
 }
 
 static void track_tasks(Tracker *tracker, const uint32_t *task_order)
@@ -204,19 +184,20 @@ static void track_tasks(Tracker *tracker, const uint32_t *task_order)
         uint32_t *order = routine_run_order(routine);
         for (uint32_t turn = 0; turn < routine->instr_count; turn++) {
             const Instr *instr = &routine->instrs[order ? order[turn] : turn];
-            if (!opcode_orders(instr->op))
+            if (instr->op == OP_INDEXED_MOVE)
+                track_rows(tracker, task_order[position], instr);
+            else if (!opcode_orders(instr->op))
                 track_instr(tracker, instr);
         }
         free(order);
     }
 }
 
-bool program_rounded_elements(const Program *program, uint32_t tensor, HostTensor *rounded,
-                              Diag *diag)
+bool program_rounded_elements(const Program *program, const RowLog *log, uint32_t tensor,
+                              HostTensor *rounded, Diag *diag)
 {
-    Tracker tracker = {.program = program,
-                       .gm = MEM_NEW(HostTensor, program->tensors.count),
-                       .inexact = MEM_NEW(Inexact, program->tensors.count)};
+    Tracker tracker = {
+        .program = program, .log = log, .gm = MEM_NEW(HostTensor, program->tensors.count)};
     for (Space space = 0; space < SPACE_COUNT; space++)
         if (space_is_local(space))
             tracker.local[space] = MEM_NEW(uint8_t, (size_t)program->chip.buffer_bytes[space]);
@@ -229,8 +210,6 @@ bool program_rounded_elements(const Program *program, uint32_t tensor, HostTenso
         track_tasks(&tracker, task_order);
         *rounded = tracker.gm[tensor];
         tracker.gm[tensor].bytes = NULL;
-        if (tracker.inexact[tensor].everywhere)
-            memset(rounded->bytes, 1, (size_t)tensor_bytes(&rounded->type));
     }
 
     for (size_t i = 0; i < program->tensors.count; i++)
@@ -238,19 +217,19 @@ bool program_rounded_elements(const Program *program, uint32_t tensor, HostTenso
     for (Space space = 0; space < SPACE_COUNT; space++)
         free(tracker.local[space]);
     free(tracker.gm);
-    free(tracker.inexact);
     free(task_order);
     VEC_FREE(&tracker.row);
     return ok;
 }
 
-bool program_judge_tensor(const Program *program, uint32_t tensor, AcceptanceInput *input,
-                          HostTensor *rounded, Acceptance *result, Diag *diag)
+bool program_judge_tensor(const Program *program, const RowLog *log, uint32_t tensor,
+                          AcceptanceInput *input, HostTensor *rounded, Acceptance *result,
+                          Diag *diag)
 {
     const size_t size_bytes = (size_t)tensor_bytes(&input->actual->type);
     if (input->tolerance.only_where_rounded && !rounded->bytes &&
         memcmp(input->actual->bytes, input->expected->bytes, size_bytes) != 0 &&
-        !program_rounded_elements(program, tensor, rounded, diag))
+        !program_rounded_elements(program, log, tensor, rounded, diag))
         return false;
     input->rounded = rounded->bytes ? rounded : NULL;
     *result = acceptance_judge(input);

@@ -44,28 +44,50 @@ static bool takes_result(const Program *program, const Task *task)
 // The box is relative to the tensor.
 typedef void StoreVisitor(void *context, uint32_t tensor, const GmStore *store);
 
+// An indexed store is visited once for each of its rows.
+static void visit_store(const Program *program, const RowLog *log, uint32_t task, GmStore store,
+                        StoreVisitor *visit, void *context)
+{
+    const Task *stated = &program->tasks.items[task];
+    const Instr *instr = store.instr;
+    const Argument *arg = program_arg(program, stated, instr->dst.arg);
+    if (instr->op != OP_INDEXED_MOVE) {
+        store.box.offset_bytes += arg->offset_bytes;
+        visit(context, arg->tensor, &store);
+        return;
+    }
+    const ChosenRow *rows = row_log_at(
+        log, program, task, (uint32_t)(instr - program_routine(program, stated)->instrs));
+    for (int64_t step = 0; step < indexed_move_rows(instr); step++) {
+        Box boxes[2];
+        for (size_t i = 0, count = chosen_row_boxes(instr, rows, step, boxes); i < count; i++) {
+            store.box = boxes[i];
+            store.box.offset_bytes += arg->offset_bytes;
+            visit(context, arg->tensor, &store);
+        }
+    }
+}
+
 // Visits every store into an output or an in-place tensor, and perhaps others. It takes the tasks
 // in `order` (NULL for the list's own), and the last store first if `backwards`.
-static void visit_stores(const Program *program, const uint32_t *order, bool backwards,
-                         StoreVisitor *visit, void *context)
+static void visit_stores(const Program *program, const RowLog *log, const uint32_t *order,
+                         bool backwards, StoreVisitor *visit, void *context)
 {
     GmStores *by_routine = MEM_NEW(GmStores, program->routines.count);
     bool *is_listed = MEM_NEW(bool, program->routines.count);
     for (size_t step = 0; step < program->tasks.count; step++) {
         const size_t place = backwards ? program->tasks.count - 1 - step : step;
-        const Task *task = &program->tasks.items[order ? order[place] : place];
+        const uint32_t index = order ? order[place] : (uint32_t)place;
+        const Task *task = &program->tasks.items[index];
         GmStores *stores = &by_routine[task->routine];
         if (!takes_result(program, task))
             continue;
         if (!is_listed[task->routine])
             *stores = routine_stores(program_routine(program, task));
         is_listed[task->routine] = true;
-        for (size_t i = 0; i < stores->count; i++) {
-            GmStore store = stores->items[backwards ? stores->count - 1 - i : i];
-            const Argument *arg = program_arg(program, task, store.instr->dst.arg);
-            store.box.offset_bytes += arg->offset_bytes;
-            visit(context, arg->tensor, &store);
-        }
+        for (size_t i = 0; i < stores->count; i++)
+            visit_store(program, log, index, stores->items[backwards ? stores->count - 1 - i : i],
+                        visit, context);
     }
     for (size_t i = 0; i < program->routines.count; i++)
         VEC_FREE(&by_routine[i]);
@@ -185,16 +207,16 @@ static Unwritten find_gaps(const History *history, const TensorType *type, uint3
     return gaps.found;
 }
 
-UnwrittenOutputs program_unwritten_outputs(const Program *program)
+UnwrittenOutputs program_unwritten_outputs(const Program *program, const RowLog *log)
 {
     const size_t count = program->tensors.count;
     Coverage coverage = {.votes = MEM_NEW(PitchVote, count),
                          .histories = MEM_NEW(History *, count)};
-    visit_stores(program, NULL, false, vote_on_pitch, &coverage);
+    visit_stores(program, log, NULL, false, vote_on_pitch, &coverage);
     for (uint32_t i = 0; i < count; i++)
         if (program->tensors.items[i].role == ROLE_OUTPUT)
             coverage.histories[i] = history_new(&coverage.votes[i]);
-    visit_stores(program, NULL, false, cover, &coverage);
+    visit_stores(program, log, NULL, false, cover, &coverage);
 
     UnwrittenOutputs outputs = {0};
     for (uint32_t i = 0; i < count; i++) {
@@ -239,7 +261,7 @@ static void mark_rows_of_store(void *context, uint32_t tensor, const GmStore *st
         walk_box(&rows->walk, &store->box, 0, store->box.offset_bytes);
 }
 
-uint8_t *program_written_rows(const Program *program, uint32_t tensor)
+uint8_t *program_written_rows(const Program *program, const RowLog *log, uint32_t tensor)
 {
     const TensorType *type = &program->tensors.items[tensor].type;
     const Shape *shape = &type->shape;
@@ -247,7 +269,7 @@ uint8_t *program_written_rows(const Program *program, uint32_t tensor)
                  .walk = {type, mark_rows, &rows},
                  .row_elements = shape->rank ? max_i64(shape_cols(shape), 1) : 1};
     rows.written = MEM_NEW(uint8_t, (size_t)(shape_elements(shape) / rows.row_elements));
-    visit_stores(program, NULL, false, mark_rows_of_store, &rows);
+    visit_stores(program, log, NULL, false, mark_rows_of_store, &rows);
     return rows.written;
 }
 
@@ -286,7 +308,8 @@ static void claim_for_store(void *context, uint32_t tensor, const GmStore *store
         walk_box(&search->walk, &store->box, 0, store->box.offset_bytes);
 }
 
-Writers program_find_writers(const Program *program, uint32_t tensor, uint8_t *flags)
+Writers program_find_writers(const Program *program, const RowLog *log, uint32_t tensor,
+                             uint8_t *flags)
 {
     const TensorType *type = &program->tensors.items[tensor].type;
     WriterSearch search = {.tensor = tensor,
@@ -295,7 +318,7 @@ Writers program_find_writers(const Program *program, uint32_t tensor, uint8_t *f
     search.flags = flags;
     uint32_t *order = program_task_order(program, &(Diag){0});
     assert(order);
-    visit_stores(program, order, true, claim_for_store, &search);
+    visit_stores(program, log, order, true, claim_for_store, &search);
     free(order);
 
     Writers writers = {0};

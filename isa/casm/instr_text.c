@@ -74,6 +74,14 @@ static void append_operation(Text *out, const Instr *instr, const char *const *a
             text_printf(out, ", %s", modifier_names[modifier]);
     if (instr->rounding != ROUND_RINT)
         text_printf(out, ", mode=%s", rounding_names[instr->rounding]);
+    if (instr->op != OP_INDEXED_MOVE)
+        return;
+    text_printf(out, ", range=%" PRIu32, instr->indexing.range_rows);
+    if (instr->indexing.page_rows)
+        text_printf(out, ", page_size=%" PRIu32, instr->indexing.page_rows);
+    if (instr->src[2].space != SPACE_NONE)
+        text_printf(out, ", block_size=%" PRIu32 ", entries=%" PRIu32, instr->indexing.block_rows,
+                    instr->indexing.table_entries);
 }
 
 void append_instr(Text *out, const Instr *instr, const char *const *arg_names)
@@ -177,6 +185,22 @@ static EnumSet read_operand(Lexer *lexer, const Map *args, Operand *operand)
     return read_strides(lexer, operand);
 }
 
+static bool accept_count(Lexer *lexer, const char *key, uint32_t *count)
+{
+    if (!accept_key(lexer, key))
+        return false;
+    *count = (uint32_t)read_integer(lexer, key, 1, INT32_MAX);
+    return true;
+}
+
+static bool accept_indexing(Lexer *lexer, Indexing *indexing)
+{
+    return accept_count(lexer, "range", &indexing->range_rows) ||
+           accept_count(lexer, "page_size", &indexing->page_rows) ||
+           accept_count(lexer, "block_size", &indexing->block_rows) ||
+           accept_count(lexer, "entries", &indexing->table_entries);
+}
+
 static bool accept_switch(Lexer *lexer, Instr *instr)
 {
     for (Modifier modifier = 0; modifier < MODIFIER_COUNT; modifier++)
@@ -184,6 +208,8 @@ static bool accept_switch(Lexer *lexer, Instr *instr)
             instr_set_modifier(instr, modifier);
             return true;
         }
+    if (instr->op == OP_INDEXED_MOVE && accept_indexing(lexer, &instr->indexing))
+        return true;
     if (!accept_key(lexer, "mode"))
         return false;
     instr->rounding = (uint8_t)read_choice(lexer, "a rounding mode", rounding_names, ROUND_COUNT);
@@ -215,6 +241,9 @@ static void read_operation(Lexer *lexer, const Map *args, Instr *instr)
         strides_given[count] = read_operand(lexer, args, operands[count]);
         count++;
     } while (accept_mark(lexer, ','));
+    if (instr->op == OP_INDEXED_MOVE && !instr->indexing.range_rows)
+        lexer_fail(lexer,
+                   "indexed_move needs range=N, the number of rows that its indices choose from");
     for (size_t i = 0; i < count; i++)
         pack_other_strides(instr, operands[i], strides_given[i]);
 }

@@ -188,6 +188,7 @@ static const FigureSpec specs[] = {
     KIBIBYTES("scalar.cache_kib", scalar.cache_bytes, 1, 1024, "Its data cache", DEFAULT(32)),
     WHOLE("scalar.cache_line_bytes", scalar.cache_line_bytes, 8, 1024, "A line of that cache",
           DEFAULT(64)),
+    WHOLE("scalar.cache_ways", scalar.cache_ways, 1, 16, "Lines in one of its sets", DEFAULT(4)),
     WHOLE("scalar.miss_cycles", scalar.miss_cycles, 0, MAX_DELAY,
           "What a load adds when it must fetch its line from L2", DEFAULT(192)),
 

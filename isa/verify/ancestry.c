@@ -137,7 +137,7 @@ static bool is_released_by(const Ancestry *ancestry, TaskAccess access, const De
     const RoutineProof *proof =
         &ancestry->proofs[ancestry->program->tasks.items[dep->task].routine];
     return dep->task == access.task &&
-           proof_orders(proof, access.instr, proof->signals[dep->signal - 1]);
+           proof_orders(proof, access, ordering_access(proof, proof->signals[dep->signal - 1]));
 }
 
 bool ancestry_orders(Ancestry *ancestry, TaskAccess earlier, uint32_t later)

@@ -48,6 +48,14 @@ static void append_reason_for_stall(const RoutineProof *proof, const Instr *unis
                     pipe_names[pipe], proof->program->chip.queue_depth[pipe]);
 }
 
+static void append_reason_for_hold(const RoutineProof *proof, const Instr *holder)
+{
+    diag_append(proof->diag,
+                "\n  %s: issue stops at %s, which holds the scalar unit until it has %s",
+                site_citation(instr_site(proof, holder)).text, instr_title(holder).text,
+                holder->op == OP_INDEXED_MOVE ? "sent its rows" : "passed");
+}
+
 static uint32_t count_uses(const Routine *routine, const Instr *wait, Opcode op)
 {
     uint32_t count = 0;
@@ -89,7 +97,9 @@ static bool report_deadlock(const RoutineProof *proof, const Standstill *standst
                     pipe_names[wait->to_pipe], pipe_names[wait->pipe], instr_title(wait).text);
         append_reason_for_wait(proof, standstill, wait);
     }
-    if (standstill->unissued != NO_INDEX)
+    if (standstill->unissued != NO_INDEX && standstill->holder != NO_INDEX)
+        append_reason_for_hold(proof, &routine->instrs[standstill->holder]);
+    else if (standstill->unissued != NO_INDEX)
         append_reason_for_stall(proof, &routine->instrs[standstill->unissued]);
     append_shortage(proof, standstill);
     return false;
@@ -140,7 +150,20 @@ static bool report_leftover(const RoutineProof *proof, const uint32_t *pending)
     return true;
 }
 
-static bool wind_clocks(RoutineProof *proof, uint32_t *pending)
+// Finds, for each instruction, the last wait of the scalar unit before it, or NO_INDEX.
+static uint32_t *find_scalar_waits(const Routine *routine)
+{
+    uint32_t *waits = MEM_NEW(uint32_t, routine->instr_count), last = NO_INDEX;
+    for (uint32_t i = 0; i < routine->instr_count; i++) {
+        waits[i] = last;
+        if (routine->instrs[i].op == OP_WAIT_FLAG && routine->instrs[i].to_pipe == PIPE_S)
+            last = i;
+    }
+    return waits;
+}
+
+// What the scalar unit has waited for is over before any later instruction is even issued.
+static bool wind_clocks(RoutineProof *proof, uint32_t *pending, const uint32_t *scalar_waits)
 {
     const Routine *routine = proof->routine;
     Clock known[PIPE_COUNT] = {0};
@@ -158,6 +181,13 @@ static bool wind_clocks(RoutineProof *proof, uint32_t *pending)
             of_its_set = instr->op == OP_WAIT_FLAG ? &proof->clocks[*set] : NULL;
             *set = instr->op == OP_SET_FLAG ? index : NO_INDEX;
         }
+        if (scalar_waits[index] != NO_INDEX && instr_pipe(instr) != PIPE_ALL)
+            clock_merge(&known[instr_pipe(instr)], &proof->clocks[scalar_waits[index]]);
+        if (instr->op == OP_INDEXED_MOVE) {
+            if (!proof->issue_clocks)
+                proof->issue_clocks = MEM_NEW(Clock, routine->instr_count);
+            proof->issue_clocks[index] = known[PIPE_S];
+        }
         proof->clocks[index] = step_clocks(known, instr, index, of_its_set);
     }
     return report_leftover(proof, pending);
@@ -172,7 +202,9 @@ bool verify_flags(RoutineProof *proof)
     if (!routine_play(routine, proof->program->chip.queue_depth, proof->order, &standstill))
         return report_deadlock(proof, &standstill);
     uint32_t *pending = new_flag_table(routine);
-    const bool ok = wind_clocks(proof, pending);
+    uint32_t *scalar_waits = find_scalar_waits(routine);
+    const bool ok = wind_clocks(proof, pending, scalar_waits);
+    free(scalar_waits);
     free(pending);
     return ok;
 }
@@ -190,7 +222,8 @@ bool verify_flag_reuse(const RoutineProof *proof)
         uint32_t *wait = &last_waits[instr_flag(instr)];
         if (instr->op == OP_WAIT_FLAG)
             *wait = index;
-        else if (*wait != NO_INDEX && !proof_orders(proof, *wait, index))
+        else if (*wait != NO_INDEX &&
+                 !proof_orders(proof, ordering_access(proof, *wait), ordering_access(proof, index)))
             ok = instr_fault(proof, instr, FAULT_SET_TWICE,
                              "pipe %s may get here before pipe %s has cleared the flag at %s; use "
                              "another id, or make %s wait for a flag that %s sets after that line",

@@ -153,6 +153,12 @@ static bool check_conversion(const RoutineProof *proof, const Instr *instr, cons
            ILLEGAL("this path cannot turn %s into %s", dtype_names[from], dtype_names[to]);
 }
 
+static bool check_atomic_add(const RoutineProof *proof, const Instr *instr)
+{
+    return !instr->atomic_add || set_has(ATOMIC_ADD_DTYPES, instr->dst.dtype) ||
+           ILLEGAL("there is no atomic add of %s", dtype_names[instr->dst.dtype]);
+}
+
 static bool check_move(const RoutineProof *proof, const Instr *instr)
 {
     const MovePath *path = move_path(instr->src[0].space, instr->dst.space);
@@ -166,9 +172,64 @@ static bool check_move(const RoutineProof *proof, const Instr *instr)
         return ILLEGAL("it copies %s, not %s",
                        enum_set_text(reorders, reorder_names, REORDER_COUNT).text,
                        reorder_names[move_reorder(instr)]);
-    if (instr->atomic_add && !set_has(ATOMIC_ADD_DTYPES, instr->dst.dtype))
-        return ILLEGAL("there is no atomic add of %s", dtype_names[instr->dst.dtype]);
-    return check_conversion(proof, instr, path);
+    return check_atomic_add(proof, instr) && check_conversion(proof, instr, path);
+}
+
+static bool check_scalar_operand(const RoutineProof *proof, const Instr *instr,
+                                 const Operand *operand)
+{
+    if (operand->space == SPACE_UB)
+        return check_core(proof, instr, CORE_VECTOR) &&
+               check_space(proof, instr, operand, SPACE_UB, false);
+    if (operand->space == SPACE_GM)
+        return check_space(proof, instr, operand, SPACE_GM, false);
+    return ILLEGAL("%s must be in UB or GM, which are all that the scalar unit reaches",
+                   operand_title(instr, operand));
+}
+
+static bool check_scalar_copy(const RoutineProof *proof, const Instr *instr)
+{
+    const Operand *source = &instr->src[0];
+    return check_scalar_operand(proof, instr, &instr->dst) &&
+           (source->space == SPACE_IMMEDIATE || check_scalar_operand(proof, instr, source)) &&
+           check_dtype(proof, instr, source, SET_OF(instr->dst.dtype));
+}
+
+static bool check_indexing(const RoutineProof *proof, const Instr *instr)
+{
+    const Indexing *indexing = &instr->indexing;
+    if (indexing->range_rows < 1 || indexing->range_rows > INT32_MAX)
+        return ILLEGAL("its range has %" PRIu32 " rows, and must have 1 to %d",
+                       indexing->range_rows, INT32_MAX);
+    if (indexing->page_rows && instr->extent[DIM_PLANE] != 1)
+        return ILLEGAL("its range is in pages, so it must have one plane");
+    if (instr->src[2].space == SPACE_NONE)
+        return (!indexing->block_rows && !indexing->table_entries) ||
+               ILLEGAL("it has a block size or table entries, but no block table");
+    return (indexing->block_rows >= 1 && indexing->block_rows <= INT32_MAX &&
+            indexing->table_entries >= 1 && indexing->table_entries <= INT32_MAX) ||
+           ILLEGAL("a block table needs a block size and a number of entries, each 1 to %d",
+                   INT32_MAX);
+}
+
+static bool check_indexed_move(const RoutineProof *proof, const Instr *instr)
+{
+    const Operand *source = &instr->src[0], *indices = &instr->src[1], *table = &instr->src[2];
+    const Space from = source->space, to = instr->dst.space;
+    if (!(from == SPACE_GM && (to == SPACE_UB || to == SPACE_L1)) &&
+        !(from == SPACE_UB && to == SPACE_GM))
+        return ILLEGAL("an indexed move goes from GM to UB or L1, or from UB to GM");
+    const MovePath *path = move_path(from, to);
+    const Operand *local = to == SPACE_GM ? source : &instr->dst;
+    const EnumSet index_dtypes = SET_OF(DTYPE_INT16) | SET_OF(DTYPE_INT32) | SET_OF(DTYPE_INT64);
+    return check_core(proof, instr, path->core_kind) &&
+           check_modifiers(proof, instr, path->modifiers | SET_OF(MODIFIER_SKIP_NEGATIVE)) &&
+           check_space(proof, instr, local, local->space, to == SPACE_L1) &&
+           check_dtype(proof, instr, source, SET_OF(instr->dst.dtype)) &&
+           check_atomic_add(proof, instr) && check_scalar_operand(proof, instr, indices) &&
+           check_dtype(proof, instr, indices, index_dtypes) &&
+           check_space(proof, instr, table, SPACE_GM, false) &&
+           check_dtype(proof, instr, table, index_dtypes) && check_indexing(proof, instr);
 }
 
 static bool check_mmad(const RoutineProof *proof, const Instr *instr)
@@ -256,6 +317,10 @@ static bool check_operation(RoutineProof *proof, const Instr *instr)
     bool legal = false;
     if (instr->op == OP_MOVE)
         legal = check_move(proof, instr);
+    else if (instr->op == OP_INDEXED_MOVE)
+        legal = check_indexed_move(proof, instr);
+    else if (instr->op == OP_SCOPY)
+        legal = check_scalar_copy(proof, instr);
     else if (instr->op == OP_MMAD)
         legal = check_mmad(proof, instr);
     else
@@ -269,6 +334,9 @@ static bool check_instr(RoutineProof *proof, const Instr *instr)
         return check_operation(proof, instr);
     if (opcode_table[instr->op].form == OPERANDS_FLAG)
         return check_flag(proof, instr);
+    if (instr->op == OP_BARRIER && instr->pipe == PIPE_S)
+        return ILLEGAL("the scalar unit finishes each instruction before the next, and has no "
+                       "barrier");
     return instr->pipe == PIPE_ALL || check_pipe(proof, instr, instr->pipe);
 }
 

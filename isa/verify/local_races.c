@@ -50,7 +50,7 @@ static bool check_clash(const RoutineProof *proof, Space space, const Box *box, 
 {
     const Routine *routine = proof->routine;
     const uint32_t earlier = clash->earlier.instr;
-    if (earlier == later.instr || proof_orders(proof, earlier, later.instr) ||
+    if (earlier == later.instr || proof_orders(proof, clash->earlier, later) ||
         instr_chains_after(&routine->instrs[later.instr], &routine->instrs[earlier],
                            proof->program->chip.cube.chaining_fractals))
         return true;
@@ -65,24 +65,27 @@ static bool report_unwritten(const RoutineProof *proof, const Instr *instr, cons
 {
     const ShortText bytes =
         local_bytes_text(proof->routine, operand->space, box->offset_bytes, box_end_bytes(box));
+    const char *advice = "every task starts with empty buffers";
+    if (operand == &instr->dst)
+        advice = instr->skip_negative ? "a skipped row keeps what it held, so fill the rows first"
+                                      : "the first mmad into a tile must not accumulate";
     return instr_fault(proof, instr, FAULT_UNWRITTEN,
                        "%s spans %s, and byte %" PRId64 " has never been written; %s",
-                       operand_title(instr, operand), bytes.text, offset_bytes,
-                       operand == &instr->dst ? "the first mmad into a tile must not accumulate"
-                                              : "every task starts with empty buffers");
+                       operand_title(instr, operand), bytes.text, offset_bytes, advice);
 }
 
 static bool check_operand(LocalSearch *search, uint32_t index, const Operand *operand)
 {
     const Instr *instr = &search->proof->routine->instrs[index];
-    const bool writes = operand == &instr->dst;
-    const TaskAccess access = {.instr = index, .kind = writes ? ACCESS_WRITE : ACCESS_READ};
-    Encounters *met = &search->encounters;
     Box boxes[2];
     const size_t box_count = local_boxes(instr, operand, boxes);
+    if (box_count == 0)
+        return true;
+    const TaskAccess access = operand_access(instr, index, operand);
+    Encounters *met = &search->encounters;
     for (const Box *box = boxes; box != boxes + box_count; box++) {
         history_access(search->histories[operand->space], box, access, true, met);
-        if (met->met_unwritten && (!writes || instr->accumulate))
+        if (met->met_unwritten && (access.kind == ACCESS_READ || instr_keeps_dst(instr)))
             return report_unwritten(search->proof, instr, operand, box,
                                     met->unwritten_offset_bytes);
         VEC_EACH (clash, &met->clashes)

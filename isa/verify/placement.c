@@ -45,15 +45,23 @@ static bool repeats_one_element(const Placed *placed)
     if (operand == &placed->instr->dst ||
         (operand->space != SPACE_UB && operand->space != SPACE_SCALE))
         return false;
-    const bool moved = placed->instr->op == OP_MOVE && operand == &placed->instr->src[0];
+    const bool moved = opcode_is_move(placed->instr->op) && operand == &placed->instr->src[0];
     return placed->steps[DIM_COL] == 1 || (operand->stride_bytes[DIM_COL] == 0 && !moved);
+}
+
+// vgather and the scalar unit reach each element by itself.
+static bool takes_any_stride(const Placed *placed)
+{
+    const Instr *instr = placed->instr;
+    return opcode_table[instr->op].form == OPERANDS_GATHER ||
+           operand_pipe(instr, placed->operand) == PIPE_S;
 }
 
 static bool check_columns(const Placed *placed)
 {
     const int64_t stride_bytes = placed->operand->stride_bytes[DIM_COL];
     if (placed->operand->nz || placed->steps[DIM_COL] == 1 ||
-        stride_bytes == placed->element_bytes || placed->instr->op == OP_VGATHER ||
+        stride_bytes == placed->element_bytes || takes_any_stride(placed) ||
         repeats_one_element(placed))
         return true;
     return FAULT(FAULT_ILLEGAL,
@@ -64,8 +72,7 @@ static bool check_columns(const Placed *placed)
 
 static bool needs_only_element_alignment(const Placed *placed)
 {
-    const OperandForm form = opcode_table[placed->instr->op].form;
-    return placed->operand->space == SPACE_GM || form == OPERANDS_GATHER ||
+    return placed->operand->space == SPACE_GM || takes_any_stride(placed) ||
            (opcode_reduces(placed->instr->op) && placed->operand == &placed->instr->dst) ||
            repeats_one_element(placed);
 }
@@ -166,8 +173,11 @@ static bool check_operand(Placed *placed)
         return false;
     Box boxes[2];
     const size_t box_count = operand_boxes(placed->instr, operand, boxes);
+    // An indexed store's rows go one at a time, so they may share bytes.
+    const bool scatters = placed->instr->op == OP_INDEXED_MOVE && operand->space == SPACE_GM;
     return check_bounds(placed, boxes, box_count) &&
-           (operand != &placed->instr->dst || check_distinct_elements(placed, boxes, box_count));
+           (operand != &placed->instr->dst || scatters ||
+            check_distinct_elements(placed, boxes, box_count));
 }
 
 static bool is_in_place(const Instr *instr, const Operand *source)
@@ -180,14 +190,15 @@ static bool is_in_place(const Instr *instr, const Operand *source)
         if (dst_extent[d] != source_extent[d] ||
             (dst_extent[d] > 1 && dst->stride_bytes[d] != source->stride_bytes[d]))
             return false;
-    return instr->op != OP_VTRANSPOSE && !opcode_reorders_rows(instr->op) &&
-           dst->address == source->address && dtype_bytes(dst->dtype) == dtype_bytes(source->dtype);
+    return instr->op != OP_VTRANSPOSE && instr->op != OP_INDEXED_MOVE &&
+           !opcode_reorders_rows(instr->op) && dst->address == source->address &&
+           dtype_bytes(dst->dtype) == dtype_bytes(source->dtype);
 }
 
-// Only vector operations have a source and a destination in one space.
 static bool check_aliasing(const RoutineProof *proof, const Instr *instr, const Operand *source)
 {
-    if (source->space != instr->dst.space || is_in_place(instr, source))
+    if (source->space != instr->dst.space ||
+        (source->space == SPACE_GM && source->arg != instr->dst.arg) || is_in_place(instr, source))
         return true;
     Box written[2], read[2];
     operand_boxes(instr, &instr->dst, written);

@@ -7,6 +7,7 @@ typedef struct {
     const Program *program;
     const RoutineProof *proofs;
     Ancestry *ancestry;
+    bool *is_indexed; // chosen_rows.c looks for unwritten reads of these tensors.
     Diag *diag;
 } Audit;
 
@@ -15,34 +16,28 @@ static const RoutineProof *task_proof(const Audit *audit, uint32_t task)
     return &audit->proofs[audit->program->tasks.items[task].routine];
 }
 
-// "tensor 'c' at byte 512 (element [2, 0])"
-static ShortText global_bytes_text(const Program *program, const Conflict *conflict)
+static ShortText conflict_text(const Program *program, const Conflict *conflict)
 {
-    const Tensor *tensor = &program->tensors.items[conflict->tensor];
-    const ShortText place =
-        short_printf("tensor '%.40s' at byte %" PRId64, tensor->name, conflict->offset_bytes);
-    if (tensor->type.layout != LAYOUT_ND)
-        return place;
-    Shape index = tensor->type.shape;
-    int64_t rest = conflict->offset_bytes / dtype_bytes(tensor->type.dtype);
-    for (int32_t axis = index.rank - 1; axis >= 0; axis--) {
-        index.extent[axis] = rest % tensor->type.shape.extent[axis];
-        rest /= tensor->type.shape.extent[axis];
-    }
-    return short_printf("%s (element %s)", place.text, shape_text(&index).text);
+    return global_bytes_text(&program->tensors.items[conflict->tensor], conflict->offset_bytes);
 }
 
 static bool touches_conflict(const Program *program, const Task *task, const Instr *instr,
                              const Conflict *conflict)
 {
-    const Operand *operand = instr_gm_operand(instr);
-    const Argument *arg = operand ? program_arg(program, task, operand->arg) : NULL;
-    if (!arg || arg->tensor != conflict->tensor)
-        return false;
-    const Box byte = {.offset_bytes = conflict->offset_bytes - arg->offset_bytes, .run_bytes = 1};
-    Box boxes[2];
-    const size_t count = operand_boxes(instr, operand, boxes);
-    return boxes_overlap(boxes, &byte) || boxes_overlap(&boxes[count - 1], &byte);
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        const Operand *operand = instr_operand(instr, i);
+        const Argument *arg =
+            operand->space == SPACE_GM ? program_arg(program, task, operand->arg) : NULL;
+        if (!arg || arg->tensor != conflict->tensor)
+            continue;
+        const Box byte = {.offset_bytes = conflict->offset_bytes - arg->offset_bytes,
+                          .run_bytes = 1};
+        Box boxes[2];
+        const size_t count = operand_boxes(instr, operand, boxes);
+        if (boxes_overlap(boxes, &byte) || boxes_overlap(&boxes[count - 1], &byte))
+            return true;
+    }
+    return false;
 }
 
 // An access may stand for many reads joined up; this finds the one that touches the byte at issue.
@@ -59,12 +54,9 @@ static bool report_unwritten(const Audit *audit, const Conflict *conflict)
 {
     const Program *program = audit->program;
     const TaskAccess access = conflict->later;
-    return instr_fault(task_proof(audit, access.task), culprit(program, access, conflict),
-                       FAULT_UNWRITTEN,
-                       "%s %s workspace %s, which no task before it has written; write it first, "
-                       "or depend on the task that does",
-                       program_task_text(program, access.task).text, access_verb(access.kind),
-                       global_bytes_text(program, conflict).text);
+    return report_unwritten_workspace(task_proof(audit, access.task),
+                                      culprit(program, access, conflict), access, conflict->tensor,
+                                      conflict->offset_bytes);
 }
 
 static bool report_task_race(const Audit *audit, const Conflict *conflict)
@@ -77,7 +69,7 @@ static bool report_task_race(const Audit *audit, const Conflict *conflict)
     diag_fault(diag, program_site_at(program, second->site), FAULT_RACE,
                "%s in %s %s %s, and nothing makes it wait for\n  %s: %s in %s, which %s it\n  ",
                instr_title(second).text, program_task_text(program, later.task).text,
-               access_verb(later.kind), global_bytes_text(program, conflict).text,
+               access_verb(later.kind), conflict_text(program, conflict).text,
                site_citation(program_site_at(program, first->site)).text, instr_title(first).text,
                program_task_text(program, earlier.task).text, access_verb(earlier.kind));
     diag_append(
@@ -97,16 +89,35 @@ static bool check_conflict(void *context, const Conflict *conflict)
     const Audit *audit = context;
     const TaskAccess earlier = conflict->earlier, later = conflict->later;
     if (earlier.task == NO_INDEX)
-        return audit->program->allows_undefined || report_unwritten(audit, conflict);
-    if (earlier.kind == ACCESS_ATOMIC && later.kind == ACCESS_ATOMIC)
+        return audit->program->allows_undefined || audit->is_indexed[conflict->tensor] ||
+               report_unwritten(audit, conflict);
+    if (accesses_commute(earlier.kind, later.kind))
         return true;
     if (earlier.task != later.task)
         return ancestry_orders(audit->ancestry, earlier, later.task) ||
                report_task_race(audit, conflict);
     const RoutineProof *proof = task_proof(audit, later.task);
-    return proof_orders(proof, earlier.instr, later.instr) ||
-           report_instr_race(proof, earlier, later,
-                             global_bytes_text(audit->program, conflict).text);
+    return proof_orders(proof, earlier, later) ||
+           report_instr_race(proof, earlier, later, conflict_text(audit->program, conflict).text);
+}
+
+bool *find_indexed_tensors(const Program *program)
+{
+    bool *is_indexed = MEM_NEW(bool, program->tensors.count);
+    IndexVec *args = MEM_NEW(IndexVec, program->routines.count);
+    for (size_t i = 0; i < program->routines.count; i++) {
+        const Routine *routine = &program->routines.items[i];
+        for (uint32_t at = 0; at < routine->instr_count; at++)
+            if (routine->instrs[at].op == OP_INDEXED_MOVE)
+                VEC_PUSH(&args[i], instr_gm_operand(&routine->instrs[at])->arg);
+    }
+    VEC_EACH (task, &program->tasks)
+        VEC_EACH (arg, &args[task->routine])
+            is_indexed[program_arg(program, task, *arg)->tensor] = true;
+    for (size_t i = 0; i < program->routines.count; i++)
+        VEC_FREE(&args[i]);
+    free(args);
+    return is_indexed;
 }
 
 static bool follows_proxy(void *context, TaskAccess proxy, uint32_t later)
@@ -118,8 +129,10 @@ static bool follows_proxy(void *context, TaskAccess proxy, uint32_t later)
 bool verify_global_accesses(const Program *program, const RoutineProof *proofs,
                             const uint32_t *order, Diag *diag)
 {
-    Audit audit = {program, proofs, ancestry_new(program, proofs, order), diag};
+    Audit audit = {program, proofs, ancestry_new(program, proofs, order),
+                   find_indexed_tensors(program), diag};
     const bool ok = program_audit_accesses(program, order, check_conflict, follows_proxy, &audit);
+    free(audit.is_indexed);
     ancestry_free(audit.ancestry);
     return ok;
 }

@@ -44,7 +44,8 @@ typedef struct {
     uint32_t *order;    // Its instructions can run in this order.
     // Each instruction has one: at its start or, for set_flag and signal, as it fires.
     Clock *clocks;
-    uint32_t *signals; // These instructions give signals 1, 2, ...
+    Clock *issue_clocks; // The scalar unit knows this much as it issues an indexed move.
+    uint32_t *signals;   // These instructions give signals 1, 2, ...
 } RoutineProof;
 
 // instrs.c checks each instruction by itself, and fills `demands` and `signals`.
@@ -66,26 +67,60 @@ bool verify_local_accesses(const RoutineProof *proof);
 bool verify_global_accesses(const Program *program, const RoutineProof *proofs,
                             const uint32_t *order, Diag *diag);
 
-// Tells whether instruction `earlier` has certainly ended when `later` starts.
-static inline bool proof_orders(const RoutineProof *proof, uint32_t earlier, uint32_t later)
+// Returns the pipe that makes an access.
+static inline Pipe proof_pipe(const RoutineProof *proof, TaskAccess access)
 {
-    return earlier < proof->clocks[later].ended_below[instr_pipe(&proof->routine->instrs[earlier])];
+    return access.by_scalar ? PIPE_S : instr_pipe(&proof->routine->instrs[access.instr]);
 }
+
+// Tells whether access `earlier` has certainly ended when `later` starts. The scalar unit does one
+// thing at a time, and has finished each read before it issues anything more.
+static inline bool proof_orders(const RoutineProof *proof, TaskAccess earlier, TaskAccess later)
+{
+    if (earlier.by_scalar && (earlier.kind == ACCESS_READ || later.by_scalar) &&
+        earlier.instr < later.instr)
+        return true;
+    const bool at_issue =
+        later.by_scalar && proof->routine->instrs[later.instr].op == OP_INDEXED_MOVE;
+    const Clock *clock = &(at_issue ? proof->issue_clocks : proof->clocks)[later.instr];
+    return earlier.instr < clock->ended_below[proof_pipe(proof, earlier)];
+}
+
+// An instruction that only orders others counts as a read by its pipe.
+static inline TaskAccess ordering_access(const RoutineProof *proof, uint32_t index)
+{
+    return (TaskAccess){.instr = index,
+                        .by_scalar = instr_pipe(&proof->routine->instrs[index]) == PIPE_S};
+}
+
+static inline void proof_free(RoutineProof *proof)
+{
+    free(proof->demands);
+    free(proof->order);
+    free(proof->clocks);
+    free(proof->issue_clocks);
+    free(proof->signals);
+}
+
+// Returns a flag for each tensor, set if an indexed move chooses among its rows. Which of its bytes
+// are read or written is then known only after the run. The caller frees the flags.
+bool *find_indexed_tensors(const Program *program);
 
 // The rest serve the wording of faults.
-
-// The sources come first, and then the destination.
-static inline const Operand *instr_operand(const Instr *instr, size_t index)
-{
-    return index < MAX_SOURCES ? &instr->src[index] : &instr->dst;
-}
 
 Site instr_site(const RoutineProof *proof, const Instr *instr);
 
 // Returns a title such as "vadd", "move GM->UB" or "set_flag V, MTE2, 0".
 ShortText instr_title(const Instr *instr);
 
-// Returns "reads", "writes" or "adds into".
+// Returns a text such as "tensor 'c' at byte 512 (element [2, 0])".
+ShortText global_bytes_text(const Tensor *tensor, int64_t offset_bytes);
+
+// Records that a task reads workspace which nothing has written. Returns false.
+bool report_unwritten_workspace(const RoutineProof *proof, const Instr *instr, TaskAccess access,
+                                uint32_t tensor, int64_t offset_bytes);
+
+// Returns a verb such as "reads" or "adds into".
 const char *access_verb(AccessKind kind);
 
 // Returns a text such as "UB bytes 0..255 (buffer 'x')".

@@ -137,12 +137,8 @@ bool program_verify(const Program *program, Diag *diag)
     for (size_t i = 0; ok && i < program->routines.count; i++)
         ok = verify_flag_reuse(&proofs[i]);
 
-    for (size_t i = 0; i < program->routines.count; i++) {
-        free(proofs[i].demands);
-        free(proofs[i].order);
-        free(proofs[i].clocks);
-        free(proofs[i].signals);
-    }
+    for (size_t i = 0; i < program->routines.count; i++)
+        proof_free(&proofs[i]);
     free(proofs);
     return ok;
 }

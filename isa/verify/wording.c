@@ -14,6 +14,7 @@ ShortText instr_title(const Instr *instr)
     const char *mnemonic = opcode_mnemonic(instr->op);
     switch (opcode_table[instr->op].form) {
     case OPERANDS_MOVE:
+    case OPERANDS_INDEXED_MOVE:
         return short_printf("%s %s->%s", mnemonic, space_table[instr->src[0].space].title,
                             space_table[instr->dst.space].title);
     case OPERANDS_FLAG:
@@ -34,6 +35,7 @@ const char *access_verb(AccessKind kind)
         [ACCESS_READ] = "reads",
         [ACCESS_WRITE] = "writes",
         [ACCESS_ATOMIC] = "adds into",
+        [ACCESS_SCATTER] = "may write",
     };
     return verbs[kind];
 }
@@ -49,6 +51,21 @@ ShortText local_bytes_text(const Routine *routine, Space space, int64_t first, i
             return short_printf("%s (buffer '%.60s')", bytes.text, buffer->name);
     }
     return bytes;
+}
+
+ShortText global_bytes_text(const Tensor *tensor, int64_t offset_bytes)
+{
+    const ShortText place =
+        short_printf("tensor '%.40s' at byte %" PRId64, tensor->name, offset_bytes);
+    if (tensor->type.layout != LAYOUT_ND)
+        return place;
+    Shape index = tensor->type.shape;
+    int64_t rest = offset_bytes / dtype_bytes(tensor->type.dtype);
+    for (int32_t axis = index.rank - 1; axis >= 0; axis--) {
+        index.extent[axis] = rest % tensor->type.shape.extent[axis];
+        rest /= tensor->type.shape.extent[axis];
+    }
+    return short_printf("%s (element %s)", place.text, shape_text(&index).text);
 }
 
 bool instr_fault(const RoutineProof *proof, const Instr *instr, const char *kind,
@@ -68,7 +85,8 @@ bool report_instr_race(const RoutineProof *proof, TaskAccess earlier, TaskAccess
 {
     const Instr *first = &proof->routine->instrs[earlier.instr];
     const Instr *second = &proof->routine->instrs[later.instr];
-    const char *from = pipe_names[instr_pipe(first)], *to = pipe_names[instr_pipe(second)];
+    const char *from = pipe_names[proof_pipe(proof, earlier)],
+               *to = pipe_names[proof_pipe(proof, later)];
     Diag *diag = proof->diag;
     diag_fault(diag, instr_site(proof, second), FAULT_RACE,
                "%s on pipe %s %s %s, and nothing makes it wait for\n  %s: %s on pipe %s, which %s "
@@ -76,6 +94,8 @@ bool report_instr_race(const RoutineProof *proof, TaskAccess earlier, TaskAccess
                instr_title(second).text, to, access_verb(later.kind), bytes,
                site_citation(instr_site(proof, first)).text, instr_title(first).text, from,
                access_verb(earlier.kind), later.instr, earlier.instr, proof->routine->name);
+    if (first == second)
+        return diag_append(diag, "an indexed store must not reach its own indices or table");
     if (from == to)
         return diag_append(diag, "a pipe's instructions overlap: put `barrier %s` between the two",
                            to);
@@ -83,4 +103,15 @@ bool report_instr_race(const RoutineProof *proof, TaskAccess earlier, TaskAccess
                        "to order them, put `set_flag %s, %s, ID` after the %s and `wait_flag %s, "
                        "%s, ID` before the %s",
                        from, to, instr_title(first).text, from, to, instr_title(second).text);
+}
+
+bool report_unwritten_workspace(const RoutineProof *proof, const Instr *instr, TaskAccess access,
+                                uint32_t tensor, int64_t offset_bytes)
+{
+    const Program *program = proof->program;
+    return instr_fault(proof, instr, FAULT_UNWRITTEN,
+                       "%s %s workspace %s, which no task before it has written; write it first, "
+                       "or depend on the task that does",
+                       program_task_text(program, access.task).text, access_verb(access.kind),
+                       global_bytes_text(&program->tensors.items[tensor], offset_bytes).text);
 }

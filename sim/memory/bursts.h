@@ -33,6 +33,13 @@ static inline void walk_begin(BurstWalk *walk, const Instr *move, int64_t base)
     walk_enter_box(walk, 0);
 }
 
+static inline void walk_begin_burst(BurstWalk *walk, int64_t address, int64_t bytes)
+{
+    walk->boxes[0] = (Box){.offset_bytes = address, .run_bytes = bytes};
+    walk->box_count = 1;
+    walk_enter_box(walk, 0);
+}
+
 // A row is the bursts that lie one stride apart from the current one on, that one included.
 typedef struct {
     int64_t count, stride_bytes, bytes;

@@ -51,6 +51,10 @@ MemorySystem *memory_new(const Chip *chip, bool may_evict)
         .hbm_write_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.write_efficiency),
         .idle_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.latency_ns),
         .load_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.load_latency_ns),
+        .scalar_route = {.bytes_per_cycle = (double)chip->l2.line_bytes,
+                         .latency_cycles = chip->scalar.miss_cycles,
+                         .min_cycles = 1,
+                         .outstanding_requests = 1},
         .ports = MEM_NEW(Port, core_count(chip) * PIPE_COUNT),
     };
     return memory;
@@ -131,25 +135,57 @@ void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line)
     l2_discard(&memory->l2, first_line, end_line);
 }
 
+static void begin_transfer(GmTransfer *transfer, uint32_t tensor, Pipe pipe, uint32_t task,
+                           uint32_t core)
+{
+    transfer->traffic = (Traffic){0};
+    transfer->tensor = tensor;
+    transfer->task = task;
+    transfer->core = core;
+    transfer->pipe = pipe;
+    transfer->port_cycles = 0;
+    transfer->last_fetched_line = NO_LINE;
+}
+
 void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move, Pipe pipe,
                   uint32_t task, uint32_t core)
 {
     const Program *program = memory->program;
     const Argument *argument =
         program_arg(program, &program->tasks.items[task], instr_gm_operand(move)->arg);
-    transfer->traffic = (Traffic){0};
-    transfer->tensor = argument->tensor;
-    transfer->task = task;
-    transfer->core = core;
-    transfer->route = move_route(move);
-    transfer->pipe = pipe;
+    begin_transfer(transfer, argument->tensor, pipe, task, core);
+    transfer->route = &memory->chip->routes[move_route(move)];
     transfer->writes = move->dst.space == SPACE_GM;
     transfer->atomic = move->atomic_add;
     transfer->min_cycles = move_min_cycles(memory->chip, move);
-    transfer->port_cycles = 0;
-    transfer->last_fetched_line = NO_LINE;
     walk_begin(&transfer->walk, move,
                memory->spans.items[argument->tensor].start + argument->offset_bytes);
+}
+
+void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, int64_t *end)
+{
+    *start = memory->spans.items[tensor].start;
+    *end = memory->spans.items[tensor].end;
+}
+
+void memory_start_part(const MemorySystem *memory, GmTransfer *transfer, const Instr *instr,
+                       GmPart part, Pipe pipe, uint32_t task, uint32_t core)
+{
+    begin_transfer(transfer, part.tensor, pipe, task, core);
+    if (pipe == PIPE_S) {
+        transfer->route = &memory->scalar_route;
+        transfer->traffic.scalar_bytes = part.bytes;
+        walk_begin_burst(&transfer->walk, part.address, part.bytes);
+    } else {
+        transfer->route = &memory->chip->routes[move_route(instr)];
+        transfer->traffic.indexed_rows = 1;
+        transfer->traffic.indexed_bytes = part.bytes;
+        const Instr row = indexed_move_row(instr);
+        walk_begin(&transfer->walk, &row, part.address - instr_gm_operand(&row)->address);
+    }
+    transfer->writes = part.writes;
+    transfer->atomic = part.writes && instr->atomic_add;
+    transfer->min_cycles = transfer->route->min_cycles;
 }
 
 static void halve_samples(MemoryStats *stats)
@@ -288,7 +324,7 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
 
 ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
 {
-    const RouteCost *route = &memory->chip->routes[transfer->route];
+    const RouteCost *route = transfer->route;
     Port *port = &memory->ports[(size_t)transfer->core * PIPE_COUNT + transfer->pipe];
     follow_hbm_load(memory, cycle);
     Chunk chunk = access_lines(memory, transfer, cycle);

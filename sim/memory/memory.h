@@ -44,6 +44,20 @@ void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line);
 void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move, Pipe pipe,
                   uint32_t task, uint32_t core);
 
+// A part is one row of an indexed move, or one line of a scalar unit's data cache.
+typedef struct {
+    uint32_t tensor;
+    bool writes;
+    int64_t address, bytes;
+} GmPart;
+
+// Returns the addresses at which a tensor of the launch starts and ends.
+void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, int64_t *end);
+
+// Prepares one part of `instr`, as memory_start does a move. On PIPE_S, it is a line of the cache.
+void memory_start_part(const MemorySystem *memory, GmTransfer *transfer, const Instr *instr,
+                       GmPart part, Pipe pipe, uint32_t task, uint32_t core);
+
 // Issues the next chunk at `cycle`.
 ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle);
 

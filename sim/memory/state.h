@@ -27,6 +27,7 @@ typedef struct MemorySystem {
     int32_t line_shift;
     double l2_cycles_per_request, hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
     int64_t idle_miss_cycles, load_miss_cycles;
+    RouteCost scalar_route; // A scalar unit fetches one line at a time.
     L2 l2;
 
     // The rest starts afresh with each launch.

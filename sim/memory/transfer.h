@@ -9,7 +9,7 @@ typedef struct {
     Traffic traffic; // It counts this move so far.
 
     uint32_t tensor, task, core;
-    Route route;
+    const RouteCost *route;
     Pipe pipe;
     bool writes, atomic;
     BurstWalk walk;

@@ -14,7 +14,8 @@ static void allocate_queues(const Chip *chip, Core *core)
 {
     core->flags = MEM_NEW(FlagSets, core_flag_count(chip));
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
-        core->pipes[pipe].depth = (uint32_t)chip->queue_depth[pipe];
+        // The scalar unit hands itself one thing at a time.
+        core->pipes[pipe].depth = pipe == PIPE_S ? 1 : (uint32_t)chip->queue_depth[pipe];
         core->pipes[pipe].queue = MEM_NEW(QueueEntry, core->pipes[pipe].depth);
     }
 }
@@ -24,8 +25,11 @@ void core_free(const Engine *engine, Core *core)
     for (size_t i = 0; core->flags && i < core_flag_count(engine->chip); i++)
         VEC_FREE(&core->flags[i]);
     free(core->flags);
-    for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
+    for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
         free(core->pipes[pipe].queue);
+        free(core->pipes[pipe].pieces);
+    }
+    free(core->cache);
     for (size_t i = 0; i < RUNNING_RING; i++) {
         VEC_FREE(&core->running[i].marks);
         VEC_FREE(&core->running[i].signals);

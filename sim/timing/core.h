@@ -37,6 +37,7 @@ typedef struct {
 // The scalar unit has been held up for this long, in all.
 typedef struct {
     int64_t queue_cycles, barrier_cycles;
+    int64_t own_cycles; // Its own instructions held it: loops, and waits for flags.
 } IssueStalls;
 
 typedef struct {
@@ -47,18 +48,28 @@ typedef struct {
     IssueStalls stalls;   // They count up to its issue.
 } QueueEntry;
 
+// A loop or an indexed move goes through a queue in pieces. One with no bytes moves nothing.
+typedef struct {
+    GmPart part;
+    bool is_first, is_last;
+} Piece;
+
 typedef struct {
     QueueEntry *queue; // It is a ring.
+    Piece *pieces;     // Each entry has one, which only UOP_LOOP and UOP_ROWS use.
     uint32_t depth, head, tail, count;
     Stamp free; // Its next instruction may start then.
     Stamp done; // All that it has started will have ended then, and never before `free`.
     int64_t accounted_cycle; // The cycles before it have been given a PipeState.
     IssueStalls stalls;      // They are those of the last entry to leave the queue.
 
+    int64_t first_piece_cycle; // The instruction that is going through in pieces started then.
+
     // While `transferring`, `free` is the transfer's start.
     bool transferring;
     const MicroOp *transfer_uop;
     RunningTask *transfer_task;
+    bool transfer_is_last; // It ends its instruction.
     MemoryWait transfer_wait;
     GmTransfer transfer;
 } PipeUnit;
@@ -66,6 +77,31 @@ typedef struct {
 // These are the sets of one flag that have yet to be waited for, oldest first. There can be
 // several, because pipes run ahead, and because each task has flags of its own.
 typedef VEC(Stamp) FlagSets;
+
+// The phases of one step of a loop lie between those that open and close the instruction.
+typedef enum {
+    LOOP_OPEN,
+    LOOP_FIRST_ACCESS,
+    LOOP_SECOND_ACCESS,
+    LOOP_BRANCH,
+    LOOP_SEND,
+    LOOP_CLOSE,
+    LOOP_OVER
+} LoopPhase;
+
+// This is how far the scalar unit has got with an instruction of its own.
+typedef struct {
+    LoopPhase phase;
+    int64_t step;
+    bool has_sent;
+} LoopState;
+
+// This is a line of the scalar unit's data cache. Each task starts with the cache empty.
+typedef struct {
+    int64_t line;
+    uint32_t started_count; // The line is valid while this equals its core's.
+    bool is_dirty;
+} CachedLine;
 
 typedef struct Core {
     uint32_t index;
@@ -81,6 +117,9 @@ typedef struct Core {
     uint32_t started_count;
     uint32_t upper_halves; // Each space has a bit for the half that is next in turn.
     RunningTask running[RUNNING_RING];
+
+    LoopState loop;
+    CachedLine *cache; // It is NULL until it is first used. Each set is in order of use.
 
     PipeUnit pipes[PIPE_COUNT];
     FlagSets *flags; // MicroOp.id indexes them.
@@ -102,6 +141,24 @@ static inline void core_retire_uop(Engine *engine, RunningTask *task, Stamp end)
     task->end = stamp_later(task->end, end);
     if (--task->uops_left == 0)
         tasks_report(engine, task->task, 0, task->end);
+}
+
+// Issues a micro-op into its queue, once that has room. Returns false if it is not yet known when.
+static inline bool core_enqueue(Core *core, const MicroOp *uop)
+{
+    PipeUnit *unit = &core->pipes[uop->pipe];
+    if (unit->count == unit->depth)
+        return false;
+    QueueEntry *entry = &unit->queue[unit->tail];
+    if (entry->stamp.cycle > core->scalar.cycle) { // Its last holder has yet to leave.
+        core->stalls.queue_cycles += entry->stamp.cycle - core->scalar.cycle;
+        core->scalar = entry->stamp;
+    }
+    *entry = (QueueEntry){uop, core->issuing, core->scalar, core->resume_cycle, core->stalls};
+    unit->tail = unit->tail + 1 == unit->depth ? 0 : unit->tail + 1;
+    unit->count++;
+    core->issuing->uops_left++;
+    return true;
 }
 
 // Adds to the timeline.

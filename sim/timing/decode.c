@@ -2,6 +2,7 @@
 
 #include "isa/analysis/box.h"
 #include "isa/cost/cost.h"
+#include "isa/cost/scalar.h"
 
 typedef struct {
     DecodedRoutine *code;
@@ -15,7 +16,8 @@ typedef struct {
 // local.
 static int64_t note_access(Decoder *decoder, const Instr *instr, const Operand *operand)
 {
-    if (!space_is_local(operand->space))
+    // Indices were written by this task, and are read before a later one is issued.
+    if (!space_is_local(operand->space) || operand_pipe(instr, operand) != instr_pipe(instr))
         return 0;
     Box boxes[2];
     const size_t box_count = operand_boxes(instr, operand, boxes);
@@ -44,11 +46,34 @@ static int64_t note_access(Decoder *decoder, const Instr *instr, const Operand *
     return bytes;
 }
 
+// Adds the scalar unit's half of an indexed move.
+static void decode_row_loop(Decoder *decoder, const Instr *move, MicroOp loop)
+{
+    DecodedRoutine *code = decoder->code;
+    loop.kind = UOP_LOOP;
+    loop.pipe = PIPE_S;
+    VEC_PUSH(&code->uops, loop);
+    code->work.pipe_cycles[decoder->core_kind][PIPE_S] += scalar_busy_cycles(decoder->chip, move);
+    if (move->skip_negative)
+        VEC_PUSH(&code->skipping, loop.instr);
+}
+
+static MicroOpKind work_kind(const Instr *instr)
+{
+    if (instr->op == OP_INDEXED_MOVE)
+        return UOP_ROWS;
+    if (!instr_gm_operand(instr))
+        return UOP_EXECUTE;
+    return instr->op == OP_MOVE ? UOP_TRANSFER : UOP_LOOP;
+}
+
 static void decode_work(Decoder *decoder, const Instr *instr, MicroOp *uop)
 {
     const Chip *chip = decoder->chip;
     Work *work = &decoder->code->work;
-    uop->kind = instr_gm_operand(instr) ? UOP_TRANSFER : UOP_EXECUTE;
+    if (instr->op == OP_INDEXED_MOVE)
+        decode_row_loop(decoder, instr, *uop);
+    uop->kind = work_kind(instr);
     uop->pipe = instr_pipe(instr);
     uop->busy_cycles = instr_busy_cycles(chip, instr);
     uop->latency_cycles = (int32_t)min_i64(instr_latency_cycles(chip, instr), INT32_MAX);
@@ -174,6 +199,7 @@ void decoded_program_free(DecodedProgram *decoded)
         VEC_FREE(&decoded->routines[i].uops);
         VEC_FREE(&decoded->routines[i].ranges);
         VEC_FREE(&decoded->routines[i].signal_uops);
+        VEC_FREE(&decoded->routines[i].skipping);
     }
     free(decoded->routines);
 }

@@ -7,6 +7,8 @@
 typedef enum {
     UOP_EXECUTE,  // It holds its pipe for a time that is known beforehand.
     UOP_TRANSFER, // It moves to or from GM, and the memory system times it.
+    UOP_LOOP,     // The scalar unit steps through it, since it reaches GM or sends rows.
+    UOP_ROWS,     // It follows the loop of an indexed move, which queues it once for each row.
     UOP_SET_FLAG,
     UOP_WAIT_FLAG,
     UOP_BARRIER,
@@ -39,6 +41,7 @@ typedef struct {
     VEC(MicroOp) uops;
     VEC(LocalRange) ranges; // They are sorted by space, then by low_byte.
     IndexVec signal_uops;   // So many micro-ops make up each signal.
+    IndexVec skipping;      // These indexed moves may skip rows, which `work` counts.
     uint32_t mark_count;
     uint32_t half_spaces; // It has a bit for each space that it uses, but only in the lower half.
     Work work;

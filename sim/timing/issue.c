@@ -1,6 +1,7 @@
 #include "sim/timing/issue.h"
 
 #include "sim/timing/pipe.h"
+#include "sim/timing/scalar.h"
 
 // Returns the task that started `distance` before the next one, or NULL.
 static const RunningTask *earlier_task(const Core *core, uint32_t distance)
@@ -110,23 +111,6 @@ static bool pass_barrier(Engine *engine, Core *core, const MicroOp *uop)
     return true;
 }
 
-static bool enqueue(Core *core, const MicroOp *uop)
-{
-    PipeUnit *unit = &core->pipes[uop->pipe];
-    if (unit->count == unit->depth)
-        return false;
-    QueueEntry *entry = &unit->queue[unit->tail];
-    if (entry->stamp.cycle > core->scalar.cycle) { // Its last holder has yet to leave.
-        core->stalls.queue_cycles += entry->stamp.cycle - core->scalar.cycle;
-        core->scalar = entry->stamp;
-    }
-    *entry = (QueueEntry){uop, core->issuing, core->scalar, core->resume_cycle, core->stalls};
-    unit->tail = unit->tail + 1 == unit->depth ? 0 : unit->tail + 1;
-    unit->count++;
-    core->issuing->uops_left++;
-    return true;
-}
-
 // Returns whether it got anywhere.
 static bool issue(Engine *engine, Core *core)
 {
@@ -139,8 +123,9 @@ static bool issue(Engine *engine, Core *core)
     const Blame blame = blame_task(engine, task->task, PATH_ISSUE);
     for (; core->next_uop < task->code->uops.count; core->next_uop++) {
         const MicroOp *uop = &task->code->uops.items[core->next_uop];
-        const bool issued =
-            uop->kind == UOP_BARRIER_ALL ? pass_barrier(engine, core, uop) : enqueue(core, uop);
+        const bool issued = uop->pipe < PIPE_S    ? core_enqueue(core, uop)
+                            : uop->pipe == PIPE_S ? scalar_execute(engine, core, uop)
+                                                  : pass_barrier(engine, core, uop);
         if (!issued)
             return started || core->next_uop > first_uop;
         if (!uop->continues)

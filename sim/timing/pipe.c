@@ -27,7 +27,10 @@ static void account_gap(const Execution *x, const QueueEntry *entry)
     if (issue_cycle > unit->accounted_cycle) {
         const int64_t barrier_cycles = entry->stalls.barrier_cycles - unit->stalls.barrier_cycles;
         const int64_t queue_cycles = entry->stalls.queue_cycles - unit->stalls.queue_cycles;
+        const int64_t own_cycles = entry->stalls.own_cycles - unit->stalls.own_cycles;
         account(x, PIPE_STATE_IDLE, entry->resume_cycle);
+        account(x, PIPE_STATE_FLAG + PIPE_S,
+                min_i64(issue_cycle, unit->accounted_cycle + own_cycles));
         account(x, PIPE_STATE_BARRIER,
                 min_i64(issue_cycle, unit->accounted_cycle + barrier_cycles));
         account(x, PIPE_STATE_QUEUE, min_i64(issue_cycle, unit->accounted_cycle + queue_cycles));
@@ -86,6 +89,17 @@ static inline void finish(const Execution *x, int64_t start_cycle, Stamp end)
     core_retire_uop(x->engine, x->task, end);
 }
 
+// Only its last piece ends an instruction.
+static void finish_piece(const Execution *x, bool is_last, Stamp end)
+{
+    if (is_last) {
+        finish(x, x->unit->first_piece_cycle, stamp_later(x->unit->done, end));
+        return;
+    }
+    x->unit->done = stamp_later(x->unit->done, end);
+    core_retire_uop(x->engine, x->task, end);
+}
+
 static void execute(const Execution *x)
 {
     Paths *paths = &x->engine->paths;
@@ -120,18 +134,43 @@ static void reach_signal(const Execution *x)
     core_retire_uop(x->engine, x->task, x->unit->done);
 }
 
-static void start_transfer(const Execution *x)
+static const Instr *instr_of(const Execution *x)
+{
+    return &task_routine(x->engine, x->task->task)->instrs[x->uop->instr];
+}
+
+// Schedules the transfer that has just been prepared.
+static void send(const Execution *x)
 {
     PipeUnit *unit = x->unit;
-    const Instr *move = &task_routine(x->engine, x->task->task)->instrs[x->uop->instr];
-    memory_start(x->engine->memory, &unit->transfer, move, x->uop->pipe, x->task->task,
-                 x->core->index);
     unit->transferring = true;
     unit->transfer_uop = x->uop;
     unit->transfer_task = x->task;
     unit->transfer_wait = (MemoryWait){0};
     engine_schedule(x->engine, unit->free.cycle, EVENT_CHUNK,
                     x->core->index * PIPE_COUNT + x->uop->pipe);
+}
+
+static void start_transfer(const Execution *x)
+{
+    memory_start(x->engine->memory, &x->unit->transfer, instr_of(x), x->uop->pipe, x->task->task,
+                 x->core->index);
+    send(x);
+}
+
+static void start_piece(const Execution *x, const Piece *piece)
+{
+    PipeUnit *unit = x->unit;
+    if (piece->is_first)
+        unit->first_piece_cycle = unit->free.cycle;
+    if (piece->part.bytes == 0) {
+        finish_piece(x, piece->is_last, unit->free);
+        return;
+    }
+    memory_start_part(x->engine->memory, &unit->transfer, instr_of(x), piece->part, x->uop->pipe,
+                      x->task->task, x->core->index);
+    unit->transfer_is_last = piece->is_last;
+    send(x);
 }
 
 // Runs the micro-op at the head of the queue, unless it waits for something still unknown. Whatever
@@ -160,6 +199,10 @@ static bool run_head(const Execution *x, QueueEntry *entry)
         break;
     case UOP_TRANSFER:
         start_transfer(x);
+        break;
+    case UOP_LOOP:
+    case UOP_ROWS:
+        start_piece(x, &unit->pieces[entry - unit->queue]);
         break;
     case UOP_SET_FLAG:
         VEC_PUSH(&x->core->flags[x->uop->id], unit->done);
@@ -243,7 +286,10 @@ static void finish_transfer(Engine *engine, Core *core, Pipe pipe, const ChunkTi
     account_transfer(&x, start.cycle, last);
     if (engine->options->keep_tasks)
         traffic_add(&engine->result->tasks.items[x.task->task].traffic, &unit->transfer.traffic);
-    finish(&x, start.cycle, end);
+    if (x.uop->kind == UOP_TRANSFER)
+        finish(&x, start.cycle, end);
+    else
+        finish_piece(&x, unit->transfer_is_last, end);
 }
 
 bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe)
@@ -257,4 +303,16 @@ bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe)
     else
         engine_schedule(engine, chunk.next_cycle, EVENT_CHUNK, core->index * PIPE_COUNT + pipe);
     return chunk.finished;
+}
+
+void pipe_work_in_loop(Engine *engine, Core *core, const MicroOp *loop, int64_t cycles)
+{
+    const Execution x = execution_on(engine, core, PIPE_S);
+    account_gap(&x, &(QueueEntry){.stamp = core->scalar,
+                                  .resume_cycle = core->resume_cycle,
+                                  .stalls = core->stalls});
+    core->scalar = stamp_after(&engine->paths, core->scalar, cycles,
+                               blame_uop(core->issuing, loop, PATH_WORK));
+    account(&x, PIPE_STATE_WORKING, core->scalar.cycle);
+    x.unit->stalls.own_cycles = core->stalls.own_cycles += cycles;
 }

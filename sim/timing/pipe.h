@@ -8,3 +8,6 @@ bool pipe_advance(Engine *engine, Core *core, Pipe pipe);
 
 // Sends the next chunk of the pipe's transfer, now. Returns whether that was the last.
 bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe);
+
+// The scalar unit spends some cycles of a loop, during which nothing is in its queue.
+void pipe_work_in_loop(Engine *engine, Core *core, const MicroOp *loop, int64_t cycles);

@@ -1,6 +1,7 @@
 #include "sim/timing/tally.h"
 
 #include "isa/cost/cost.h"
+#include "isa/cost/scalar.h"
 #include "sim/timing/core.h"
 
 #include <assert.h>
@@ -94,12 +95,40 @@ static void spend_waiting_for(const Engine *engine, CoreClock *clock, uint32_t t
     spend(clock, CORE_STATE_DEPENDENCIES, state->start_cycle);
 }
 
+static Work work_less_skipped_rows(const Engine *engine, uint32_t task, const DecodedRoutine *code)
+{
+    const Chip *chip = engine->chip;
+    const Routine *routine = task_routine(engine, task);
+    Work work = code->work;
+    int64_t *pipe_cycles = work.pipe_cycles[routine->core_kind];
+    VEC_EACH (index, &code->skipping) {
+        const Instr *move = &routine->instrs[*index];
+        const ChosenRow *rows = row_log_at(engine->options->rows, engine->program, task, *index);
+        int64_t skipped = 0;
+        for (int64_t step = 0; step < indexed_move_rows(move); step++)
+            skipped += rows[step].row == ROW_SKIPPED;
+        const Instr row = indexed_move_row(move);
+        pipe_cycles[instr_pipe(move)] -= skipped * instr_busy_cycles(chip, &row);
+        pipe_cycles[PIPE_S] -=
+            skipped * (scalar_load_cycles(chip, &move->src[2]) + chip->issue_cycles);
+        if (move->dst.space == SPACE_L1)
+            work.l1_load_bytes -= skipped * move->extent[DIM_COL] * dtype_bytes(move->dst.dtype);
+    }
+    return work;
+}
+
 // `counted_on` holds, by label, one more than the last core that was counted among its cores.
 static void tally_task(const Engine *engine, CoreClock *clock, uint32_t task, uint32_t *counted_on)
 {
     const Task *stated = &engine->program->tasks.items[task];
     const TaskState *state = &engine->tasks[task];
-    const Work *work = &engine->routines[stated->routine].work;
+    const DecodedRoutine *code = &engine->routines[stated->routine];
+    Work less_skipped;
+    const Work *work = &code->work;
+    if (code->skipping.count > 0) {
+        less_skipped = work_less_skipped_rows(engine, task, code);
+        work = &less_skipped;
+    }
     const CoreKind kind = clock->result->kind;
     spend_waiting_for(engine, clock, task);
     const int64_t own_cycles = spend(clock, CORE_STATE_RUNNING, state->end_cycle);

@@ -30,6 +30,7 @@ typedef struct {
     uint32_t source;
     int64_t plane, row, col;
     int64_t value, limit;
+    int64_t block_rows; // Unless this is 0, `value` is a block, and `limit` is in rows.
 } IndexFault;
 
 typedef struct {
@@ -97,6 +98,6 @@ static inline int64_t bound_index(const BoundInstr *bound, uint32_t source, int6
     if (index >= 0 && index < limit)
         return index;
     if (!bound->fault->happened)
-        *bound->fault = (IndexFault){true, source, plane, row, col, index, limit};
+        *bound->fault = (IndexFault){true, source, plane, row, col, index, limit, 0};
     return -1;
 }

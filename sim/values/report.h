@@ -1,8 +1,7 @@
-// A report says what a watched run noticed about its values.
+// A report says which rows a run chose and, if it was watched, what it noticed about its values.
 #pragma once
 
-#include "base/text.h"
-#include "base/vec.h"
+#include "isa/verify/verify.h"
 
 // An event names the first instruction, in task order, at which something happened.
 typedef struct {
@@ -14,11 +13,14 @@ typedef struct {
 } ValueEvent;
 
 typedef struct {
+    RowLog rows;
+    RepeatedRows repeats;
     ValueEvent not_finite; // A NaN or an infinity was computed from finite values, or else loaded.
     VEC(ValueEvent) wraps; // These integer casts wrapped. Each is the first of its kernel line.
 } ValuesReport;
 
 static inline void values_report_free(ValuesReport *report)
 {
+    row_log_free(&report->rows);
     VEC_FREE(&report->wraps);
 }

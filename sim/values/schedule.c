@@ -46,9 +46,9 @@ static void add_edge(Schedule *schedule, uint32_t earlier_task, uint32_t later_t
     schedule->tasks[later].awaited++;
 }
 
-static bool order_atomic_adds(void *context, const Conflict *conflict)
+static bool order_commuting_stores(void *context, const Conflict *conflict)
 {
-    if (conflict->earlier.kind == ACCESS_ATOMIC && conflict->later.kind == ACCESS_ATOMIC &&
+    if (accesses_commute(conflict->earlier.kind, conflict->later.kind) &&
         conflict->earlier.task != conflict->later.task)
         add_edge(context, conflict->earlier.task, conflict->later.task);
     return true;
@@ -63,11 +63,12 @@ static bool accept_proxy(void *context, TaskAccess proxy, uint32_t later)
     return true;
 }
 
-static bool has_atomic_adds(const Program *program)
+static bool has_commuting_stores(const Program *program)
 {
     VEC_EACH (routine, &program->routines)
         for (uint32_t i = 0; i < routine->instr_count; i++)
-            if (routine->instrs[i].atomic_add)
+            if (routine->instrs[i].atomic_add || (routine->instrs[i].op == OP_INDEXED_MOVE &&
+                                                  routine->instrs[i].dst.space == SPACE_GM))
                 return true;
     return false;
 }
@@ -85,8 +86,9 @@ static void link_tasks(Schedule *schedule)
         for (uint32_t i = 0; i < task->dep_count; i++)
             add_edge(schedule, program_dep(program, task, i)->task, index);
     }
-    if (has_atomic_adds(program))
-        program_find_conflicts(program, schedule->order, order_atomic_adds, accept_proxy, schedule);
+    if (has_commuting_stores(program))
+        program_find_conflicts(program, schedule->order, order_commuting_stores, accept_proxy,
+                               schedule);
     for (uint32_t position = 0; position < count; position++)
         if (schedule->tasks[position].awaited == 0)
             heap_push(&schedule->ready, position, position);

@@ -7,6 +7,7 @@
 typedef void TaskBody(void *context, uint32_t position, int32_t worker);
 
 // Calls `body` once for each entry of `order`, a list from program_task_order. A dependency on a
-// signal waits for the task's end, and atomic adds into the same bytes happen in that order.
+// signal waits for the task's end, and atomic adds or scatters into the same bytes happen in that
+// order.
 void schedule_tasks(const Program *program, const uint32_t *order, int32_t workers, TaskBody *body,
                     void *context, const Diag *diag);

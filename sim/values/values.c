@@ -7,6 +7,8 @@
 #include "isa/analysis/box.h"
 #include "isa/analysis/order.h"
 #include "isa/opcodes.h"
+#include "sim/values/index_fault.h"
+#include "sim/values/indexed.h"
 #include "sim/values/schedule.h"
 #include "sim/values/semantics.h"
 #include "sim/values/simd/simd.h"
@@ -23,6 +25,8 @@ enum {
 typedef struct {
     uint8_t *scratch; // It starts the one block that holds the buffers too.
     uint8_t *local[SPACE_COUNT];
+    IndexFault fault; // It is the earliest in task order that this thread has met.
+    InstrPlace fault_place;
 } Core;
 
 typedef struct {
@@ -35,6 +39,8 @@ typedef struct {
     int32_t workers;
     Core *cores;
     Watch *watches;
+    const RowLog *rows;
+    atomic_uint fault_position; // No task after this one need run.
 } Machine;
 
 // A visit is one task's stay on a core.
@@ -44,6 +50,7 @@ typedef struct {
     const Task *task;
     const Routine *routine;
     const uint32_t *order;
+    const uint8_t *duties; // With NULL, every instruction runs.
     Lookahead ahead;
     IndexFault fault;
 } Visit;
@@ -62,12 +69,18 @@ static int64_t core_bytes(const Chip *chip)
     return total;
 }
 
-int64_t values_memory_bytes(const Program *program, int32_t jobs)
+static bool is_needed(const ValuesOptions *options, size_t tensor)
 {
-    int64_t total =
-        mul_saturating(parallel_workers(jobs, program->tasks.count), core_bytes(&program->chip));
-    VEC_EACH (tensor, &program->tensors)
-        total = add_saturating(total, tensor_bytes(&tensor->type));
+    return !options->excerpt || options->excerpt->needs_tensor[tensor];
+}
+
+int64_t values_memory_bytes(const Program *program, const ValuesOptions *options)
+{
+    int64_t total = mul_saturating(parallel_workers(options->jobs, program->tasks.count),
+                                   core_bytes(&program->chip));
+    for (size_t i = 0; i < program->tensors.count; i++)
+        if (is_needed(options, i))
+            total = add_saturating(total, tensor_bytes(&program->tensors.items[i].type));
     return total;
 }
 
@@ -101,6 +114,8 @@ static bool bind_tensors(Machine *machine, HostTensor *tensors, Diag *diag)
 {
     for (size_t i = 0; i < machine->program->tensors.count; i++) {
         const Tensor *tensor = &machine->program->tensors.items[i];
+        if (!is_needed(machine->options, i))
+            continue;
         if (tensor->role != ROLE_WORKSPACE) {
             machine->gm[i] = tensors[i].bytes;
             continue;
@@ -144,7 +159,8 @@ static View resolve(const Visit *visit, const Operand *operand, uint64_t *cell)
     }
     if (operand->space == SPACE_GM) {
         const Argument *arg = program_arg(visit->machine->program, visit->task, operand->arg);
-        view.base = visit->machine->gm[arg->tensor] + (arg->offset_bytes + operand->address);
+        uint8_t *tensor = visit->machine->gm[arg->tensor]; // An excerpt may do without it.
+        view.base = tensor ? tensor + (arg->offset_bytes + operand->address) : NULL;
     } else {
         view.base = visit->core->local[operand->space] + operand->address;
     }
@@ -163,6 +179,11 @@ static void poison_buffers(const Core *core, const Chip *chip, CoreKind kind)
             memset(core->local[space], POISON_BYTE, (size_t)padded_buffer_bytes(chip, space));
 }
 
+static Duty duty_of(const Visit *visit, uint32_t instr)
+{
+    return visit->duties ? visit->duties[instr] : DUTY_RUN;
+}
+
 static uint32_t instr_at_turn(const Visit *visit, uint32_t turn)
 {
     return visit->order ? visit->order[turn] : turn;
@@ -179,7 +200,8 @@ static void look_ahead(Visit *visit, uint32_t turn)
     for (; next < end && ahead->end - ahead->first < LOOKAHEAD_LOADS; next++) {
         const Instr *instr = &visit->routine->instrs[instr_at_turn(visit, next)];
         Box boxes[2];
-        if (instr->src[0].space != SPACE_GM || !operand_boxes(instr, &instr->src[0], boxes) ||
+        if (instr->op != OP_MOVE || duty_of(visit, instr_at_turn(visit, next)) != DUTY_RUN ||
+            instr->src[0].space != SPACE_GM || !operand_boxes(instr, &instr->src[0], boxes) ||
             boxes[0].dims > 1)
             continue;
         ahead->loads[ahead->end++ % LOOKAHEAD_LOADS] = (UpcomingLoad){
@@ -193,12 +215,10 @@ static void look_ahead(Visit *visit, uint32_t turn)
     ahead->next_turn = next;
 }
 
-static void run_instr(Visit *visit, InstrPlace place, Watch *watch)
+// `cells` are room for the immediates.
+static BoundInstr bind(Visit *visit, const Instr *instr, uint64_t cells[OPERAND_COUNT])
 {
-    const Machine *machine = visit->machine;
-    const Instr *instr = &visit->routine->instrs[place.instr];
-    uint64_t cells[OPERAND_COUNT];
-    const BoundInstr bound = {
+    return (BoundInstr){
         .instr = instr,
         .extent = {instr->extent[DIM_PLANE], instr->extent[DIM_ROW], instr->extent[DIM_COL]},
         .dst = resolve(visit, &instr->dst, &cells[MAX_SOURCES]),
@@ -209,10 +229,55 @@ static void run_instr(Visit *visit, InstrPlace place, Watch *watch)
         .ahead = &visit->ahead,
         .fault = &visit->fault,
     };
+}
+
+static void run_instr(Visit *visit, const Instr *instr, InstrPlace place, Watch *watch)
+{
+    const Machine *machine = visit->machine;
+    uint64_t cells[OPERAND_COUNT];
+    const BoundInstr bound = bind(visit, instr, cells);
     if (machine->options->watch)
         watch_instr(watch, machine->program, place, &bound, machine->execute);
     else
         machine->execute(&bound);
+}
+
+static void run_indexed_move(Visit *visit, const Instr *move, InstrPlace place, Watch *watch)
+{
+    const Machine *machine = visit->machine;
+    ChosenRow *rows = row_log_at(machine->rows, machine->program, place.task, place.instr);
+    uint64_t cells[OPERAND_COUNT];
+    const BoundInstr bound = bind(visit, move, cells);
+    if (!choose_rows(&bound, rows) || duty_of(visit, place.instr) != DUTY_RUN)
+        return;
+    for (int64_t step = 0; step < indexed_move_rows(move); step++) {
+        if (rows[step].row == ROW_SKIPPED)
+            continue;
+        const Instr plain = chosen_row_move(move, rows, step);
+        run_instr(visit, &plain, place, watch);
+    }
+}
+
+// Tasks before the faulting one still run, since one of them may have an earlier fault.
+static void keep_fault(Machine *machine, Core *core, const IndexFault *fault, InstrPlace place)
+{
+    if (!core->fault.happened || place.position < core->fault_place.position) {
+        core->fault = *fault;
+        core->fault_place = place;
+    }
+    unsigned known = atomic_load(&machine->fault_position);
+    while (place.position < known &&
+           !atomic_compare_exchange_weak(&machine->fault_position, &known, place.position))
+        continue;
+}
+
+static bool report_first_fault(const Machine *machine, Diag *diag)
+{
+    for (const Core *core = machine->cores; core < machine->cores + machine->workers; core++)
+        if (core->fault.happened && core->fault_place.position == machine->fault_position)
+            return report_index_fault(machine->program, core->fault_place.task,
+                                      core->fault_place.instr, &core->fault, diag);
+    return true;
 }
 
 static bool is_cancelled(const ValuesOptions *options)
@@ -222,7 +287,8 @@ static bool is_cancelled(const ValuesOptions *options)
 
 static void run_task(void *context, uint32_t position, int32_t worker)
 {
-    const Machine *machine = context;
+    Machine *machine = context;
+    const Excerpt *excerpt = machine->options->excerpt;
     const Program *program = machine->program;
     InstrPlace place = {.position = position, .task = machine->task_order[position]};
     const Task *task = &program->tasks.items[place.task];
@@ -232,19 +298,29 @@ static void run_task(void *context, uint32_t position, int32_t worker)
         .task = task,
         .routine = program_routine(program, task),
         .order = machine->instr_order[task->routine],
+        .duties = excerpt ? excerpt->duties[place.task] : NULL,
     };
-    if (is_cancelled(machine->options))
+    if ((excerpt && !visit.duties) || position > machine->fault_position ||
+        is_cancelled(machine->options))
         return;
     if (machine->options->poison)
         poison_buffers(visit.core, &program->chip, visit.routine->core_kind);
 
     for (uint32_t turn = 0; turn < visit.routine->instr_count; turn++) {
         place.instr = instr_at_turn(&visit, turn);
-        const Opcode op = visit.routine->instrs[place.instr].op;
-        if (op == OP_MMAD)
+        const Instr *instr = &visit.routine->instrs[place.instr];
+        if (opcode_orders(instr->op) || duty_of(&visit, place.instr) == DUTY_SKIP)
+            continue;
+        if (instr->op == OP_MMAD)
             look_ahead(&visit, turn);
-        if (!opcode_orders(op))
-            run_instr(&visit, place, &machine->watches[worker]);
+        if (instr->op == OP_INDEXED_MOVE)
+            run_indexed_move(&visit, instr, place, &machine->watches[worker]);
+        else
+            run_instr(&visit, instr, place, &machine->watches[worker]);
+        if (visit.fault.happened) {
+            keep_fault(machine, &machine->cores[worker], &visit.fault, place);
+            return;
+        }
     }
 }
 
@@ -268,6 +344,8 @@ static void release(Machine *machine)
 bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions *options,
                 ValuesReport *report, Diag *diag)
 {
+    ValuesReport unwanted = {0};
+    report = report ? report : &unwanted;
     const int32_t workers = parallel_workers(options->jobs, program->tasks.count);
     Machine machine = {
         .program = program,
@@ -279,16 +357,22 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
         .workers = workers,
         .cores = MEM_NEW(Core, (size_t)workers),
         .watches = MEM_NEW(Watch, (size_t)workers),
+        .rows = &report->rows,
+        .fault_position = NO_INDEX,
     };
     for (size_t i = 0; i < program->routines.count; i++)
         machine.instr_order[i] = routine_run_order(&program->routines.items[i]);
 
-    const bool ok = machine.task_order && bind_tensors(&machine, tensors, diag) &&
-                    allocate_cores(&machine, diag);
+    bool ok = machine.task_order && row_log_open(&report->rows, program, diag) &&
+              bind_tensors(&machine, tensors, diag) && allocate_cores(&machine, diag);
     if (ok)
         schedule_tasks(program, machine.task_order, workers, run_task, &machine, diag);
     if (ok && options->watch)
         watch_conclude(machine.watches, (size_t)workers, report);
+    ok = ok && (!is_cancelled(options) || diag_invalid(diag, NO_SITE, "interrupted")) &&
+         report_first_fault(&machine, diag);
     release(&machine);
-    return ok && (!is_cancelled(options) || diag_invalid(diag, NO_SITE, "interrupted"));
+    ok = ok && program_verify_rows(program, &report->rows, &report->repeats, diag);
+    values_report_free(&unwanted);
+    return ok;
 }

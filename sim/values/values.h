@@ -4,15 +4,19 @@
 
 #include "base/host.h"
 #include "isa/program.h"
+#include "sim/values/excerpt.h"
 #include "sim/values/report.h"
 
 #include <stdatomic.h>
 
-// Zero-initialised, it runs as fast as the host allows. Nothing here changes a result's bits.
+// Zero-initialised, it runs everything as fast as the host allows. Nothing here changes a result's
+// bits.
 typedef struct {
     int32_t jobs;              // So many host threads run, or one for each core if it is 0.
     bool watch;                // It fills in the report, which is slower.
     const atomic_bool *cancel; // It may be NULL; once it is true, the run fails as "interrupted".
+    // Unless it is NULL, only this much executes, and only the tensors that it needs must exist.
+    const Excerpt *excerpt;
 
     // The rest are for tests.
     bool poison;     // Workspace, and local buffers before each task, hold NaN.
@@ -21,13 +25,13 @@ typedef struct {
     SimdLevel simd;
 } ValuesOptions;
 
-// Returns the host memory that a run needs: every tensor, workspace included, and the threads'
+// Returns the host memory that a run needs: its tensors, workspace included, and the threads'
 // buffers.
-int64_t values_memory_bytes(const Program *program, int32_t jobs);
+int64_t values_memory_bytes(const Program *program, const ValuesOptions *options);
 
 // Runs a verified program. `tensors` has an entry for each of the program's, allocated and filled
 // by the caller, except that workspace entries are ignored: workspace is allocated here. `report`
-// starts zeroed, and may be NULL unless `watch`. Fails only if the host has no room, or if
-// cancelled.
+// starts zeroed, and may be NULL unless `watch`. It fails if the host has no room, if it is
+// cancelled, or with a fault that the indices decide: the first in task order, for any `jobs`.
 bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions *options,
                 ValuesReport *report, Diag *diag);

@@ -49,11 +49,11 @@ static void assert_adds_up(const int64_t *parts, size_t count, int64_t total)
     assert(total == 0);
 }
 
-static int64_t cycles_of(const Program *program, bool in_detail)
+static int64_t cycles_of(const Program *program, const RowLog *rows, bool in_detail)
 {
     Diag diag = {0};
     SimResult result;
-    const TimingOptions options = {.keep_tasks = in_detail, .timeline = in_detail};
+    const TimingOptions options = {.rows = rows, .keep_tasks = in_detail, .timeline = in_detail};
     const bool ran = device_launch_alone(program, L2_COLD, &options, &result, &diag);
     assert(ran);
     const int64_t cycles = result.cycles;
@@ -66,36 +66,56 @@ static int64_t cycles_of(const Program *program, bool in_detail)
     return cycles;
 }
 
-static HostTensor *values_of(const Program *program, const ValuesOptions *options)
+// A run may end in a fault of its indices.
+typedef struct {
+    HostTensor *tensors;
+    ValuesReport report;
+    Diag diag;
+} Values;
+
+static Values values_of(const Program *program, const ValuesOptions *options)
 {
-    Diag diag = {0};
-    ValuesReport report = {0};
-    HostTensor *tensors = MEM_NEW(HostTensor, program->tensors.count);
+    Values values = {.tensors = MEM_NEW(HostTensor, program->tensors.count)};
     for (size_t i = 0; i < program->tensors.count; i++) {
         const Tensor *tensor = &program->tensors.items[i];
-        if (tensor->role != ROLE_WORKSPACE && host_tensor_alloc(&tensors[i], &tensor->type, &diag))
-            tensor_generate(&tensors[i], &tensor->init, 0, tensor->name, 1);
+        if (tensor->role != ROLE_WORKSPACE &&
+            host_tensor_alloc(&values.tensors[i], &tensor->type, &values.diag))
+            tensor_generate(&values.tensors[i], &tensor->init, 0, tensor->name, 1);
     }
-    const bool ran = diag_ok(&diag) && values_run(program, tensors, options, &report, &diag);
-    assert(ran);
-    values_report_free(&report);
-    return tensors;
+    assert(diag_ok(&values.diag));
+    const bool ran = values_run(program, values.tensors, options, &values.report, &values.diag);
+    assert(ran || (values.diag.status == STATUS_FAULT && program_uses_indices(program)));
+    return values;
+}
+
+static void values_free(const Program *program, Values *values)
+{
+    for (size_t i = 0; i < program->tensors.count; i++)
+        host_tensor_free(&values->tensors[i]);
+    free(values->tensors);
+    values_report_free(&values->report);
 }
 
 static void run_both(const Program *program, const Program *copy)
 {
-    assert(cycles_of(program, true) == cycles_of(copy, false));
-    HostTensor *fast = values_of(program, &(ValuesOptions){.jobs = 1});
-    HostTensor *defined =
-        values_of(copy, &(ValuesOptions){.jobs = 1, .scalar = true, .watch = true});
-    for (size_t i = 0; i < program->tensors.count; i++) {
-        const size_t size_bytes = (size_t)tensor_bytes(&program->tensors.items[i].type);
-        assert(!fast[i].bytes || memcmp(fast[i].bytes, defined[i].bytes, size_bytes) == 0);
-        host_tensor_free(&fast[i]);
-        host_tensor_free(&defined[i]);
+    Excerpt excerpt = excerpt_for_indices(copy, NO_INDEX);
+    Values fast = values_of(program, &(ValuesOptions){.jobs = 1});
+    Values defined = values_of(copy, &(ValuesOptions){.jobs = 1, .scalar = true, .watch = true});
+    Values partial = values_of(copy, &(ValuesOptions){.jobs = 1, .excerpt = &excerpt});
+    assert(fast.diag.status == defined.diag.status);
+    assert(text_equal(defined.diag.message, partial.diag.message));
+    if (diag_ok(&fast.diag)) {
+        assert(cycles_of(program, &fast.report.rows, true) ==
+               cycles_of(copy, &partial.report.rows, false));
+        for (size_t i = 0; i < program->tensors.count; i++)
+            assert(!fast.tensors[i].bytes ||
+                   memcmp(fast.tensors[i].bytes, defined.tensors[i].bytes,
+                          (size_t)tensor_bytes(&program->tensors.items[i].type)) == 0);
     }
-    free(fast);
-    free(defined);
+    values_free(program, &fast);
+    values_free(copy, &defined);
+    values_free(copy, &partial);
+    excerpt_free(&excerpt);
 }
 
 void fuzz(const uint8_t *bytes, size_t size_bytes)

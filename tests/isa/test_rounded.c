@@ -59,18 +59,21 @@ static int count_rounded(uint32_t source, uint32_t tensor)
 
     HostTensor rounded;
     Diag diag = {0};
-    expect_ok(program_rounded_elements(program, tensor, &rounded, &diag), &diag);
+    RowLog log; // Both moves choose row 0.
+    expect_ok(row_log_open(&log, program, &diag), &diag);
+    expect_ok(program_rounded_elements(program, &log, tensor, &rounded, &diag), &diag);
     int count = 0;
     for (int i = 0; i < ROWS * COLS; i++)
         count += rounded.bytes[i] != 0;
     host_tensor_free(&rounded);
+    row_log_free(&log);
     program_free(program);
     return count;
 }
 
-Test(rounded, an_indexed_move_treats_its_tensor_as_a_whole)
+Test(rounded, an_indexed_move_carries_rounding_with_its_rows)
 {
-    cr_expect_eq(count_rounded(FLOATS, CACHE), ROWS * COLS);
+    cr_expect_eq(count_rounded(FLOATS, CACHE), COLS);
     cr_expect_eq(count_rounded(FLOATS, RESULT), COLS);
     cr_expect_eq(count_rounded(BYTES, CACHE), 0);
     cr_expect_eq(count_rounded(BYTES, RESULT), 0);

@@ -55,8 +55,8 @@ static void compile_one(void *context, size_t index, int32_t worker)
     figures_of_chip(&compilation->all->figures, settings_text(&measurement->settings, "chip", ""),
                     &measurement->settings);
     measurement->run = run_open(&measurement->settings, &options, &compilation->diags[index]);
-    if (measurement->run)
-        run_compile(measurement->run, &compilation->diags[index]);
+    if (measurement->run && run_compile(measurement->run, &compilation->diags[index]))
+        run_find_indices(measurement->run, &compilation->diags[index]);
 }
 
 bool measurements_compile(Measurements *all, Diag *diag)
@@ -95,8 +95,10 @@ static int64_t simulate(const Program *original, const Settings *figures, Measur
     Settings own = {0};
     figures_of_chip(figures, program.chip.name, &own);
     bool ok = chip_apply(&program.chip, &own, &diag) &&
-              device_launch_alone(&program, measurement->warm_l2 ? L2_WARM : L2_COLD,
-                                  &(TimingOptions){0}, &result, &diag);
+              device_launch_alone(
+                  &program, measurement->warm_l2 ? L2_WARM : L2_COLD,
+                  &(TimingOptions){.rows = measurement->run ? run_rows(measurement->run) : NULL},
+                  &result, &diag);
     assert(ok);
     settings_free(&own);
     find_ratios(&result, measurement->simulated_ratios);

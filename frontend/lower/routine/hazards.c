@@ -34,6 +34,8 @@ static void add_operand(AccessLists *earlier, const Instr *instr, int32_t index,
 {
     const Operand *operand = operand_of(instr, index);
     const Space space = operand->space;
+    const Pipe own = operand_pipe(instr, operand);
+    uint32_t *after = own == instr_pipe(instr) ? hazard->own.after : hazard->indices.after;
     Box boxes[2];
     const size_t count = operand_boxes(instr, operand, boxes);
     for (size_t i = 0; i < count; i++) {
@@ -41,11 +43,12 @@ static void add_operand(AccessLists *earlier, const Instr *instr, int32_t index,
         for (int32_t pipe = 0; pipe < PIPE_COUNT; pipe++) {
             // A spill slot is written once, so only its reloads wait.
             if (index > 0 || space != SPACE_GM)
-                find_latest(&earlier->writes[space][pipe], &access, &hazard->after[pipe]);
+                find_latest(&earlier->writes[space][pipe], &access, &after[pipe]);
             if (index == 0 && space != SPACE_GM)
-                find_latest(&earlier->reads[space][pipe], &access, &hazard->after[pipe]);
+                find_latest(&earlier->reads[space][pipe], &access,
+                            pipe == PIPE_S ? &hazard->scalar_reader : &after[pipe]);
         }
-        Accesses *list = &(index == 0 ? earlier->writes : earlier->reads)[space][instr_pipe(instr)];
+        Accesses *list = &(index == 0 ? earlier->writes : earlier->reads)[space][own];
         VEC_PUSH(list, access);
     }
 }
@@ -85,7 +88,11 @@ void hoist_loads(InstrVec *instrs, uint32_t spill_arg)
             earliest = max_i64(earliest, loads.items[loads.count - LOADS_AHEAD]);
         for (int32_t pipe = 0; pipe < PIPE_COUNT; pipe++)
             if (pipe != PIPE_MTE2)
-                earliest = max_i64(earliest, hazards[i].after[pipe]);
+                earliest = max_i64(earliest, hazards[i].own.after[pipe]);
+        earliest = max_i64(earliest, hazards[i].scalar_reader);
+        // An indexed load holds the scalar unit, so what it overtook could not even be issued.
+        if (instrs->items[i].op == OP_INDEXED_MOVE)
+            earliest = i;
         VEC_PUSH(&loads, i);
         VEC_PUSH(&follows, (uint32_t)earliest);
     }

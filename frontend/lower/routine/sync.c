@@ -20,7 +20,7 @@ typedef struct {
 
 // Each field has a bit for each pipe.
 typedef struct {
-    uint8_t sets_for, waits_for;
+    uint8_t sets_for, waits_for, indices_wait_for;
 } FlagPlan;
 
 typedef struct {
@@ -49,8 +49,16 @@ static void learn(Clock *clock, const Clock *other)
             clock->done[pipe] = other->done[pipe];
 }
 
+// A pipe has waited for a flag. Whatever the scalar unit waits for, all later instructions do too.
+static void learn_by_waiting(Clock clocks[PIPE_COUNT], Pipe waiter, const Clock *flag)
+{
+    for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
+        if (pipe == waiter || waiter == PIPE_S)
+            learn(&clocks[pipe], flag);
+}
+
 // Returns the other pipe with the latest hazard that the clock does not cover yet, or PIPE_COUNT.
-static Pipe latest_uncovered(const Hazard *hazard, const Clock *clock, Pipe own)
+static Pipe latest_uncovered(const Predecessors *hazard, const Clock *clock, Pipe own)
 {
     Pipe latest = PIPE_COUNT;
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
@@ -60,25 +68,40 @@ static Pipe latest_uncovered(const Hazard *hazard, const Clock *clock, Pipe own)
     return latest;
 }
 
+typedef struct {
+    FlagPlan *plans;
+    Clock *after; // A flag set after each instruction would tell this much.
+    Clock clocks[PIPE_COUNT];
+} Planner;
+
+// Returns the pipes that `waiter` must wait for.
+static uint8_t plan_waits(Planner *planner, const Predecessors *hazard, Pipe waiter)
+{
+    uint8_t waits_for = 0;
+    for (Pipe from;
+         (from = latest_uncovered(hazard, &planner->clocks[waiter], waiter)) != PIPE_COUNT;) {
+        const uint32_t setter = hazard->after[from] - 1;
+        planner->plans[setter].sets_for |= (uint8_t)(1U << waiter);
+        waits_for |= (uint8_t)(1U << from);
+        learn_by_waiting(planner->clocks, waiter, &planner->after[setter]);
+    }
+    return waits_for;
+}
+
 // Finds the flags that would do if ids were plentiful, leaving out each that others already imply.
 static FlagPlan *plan_flags(const InstrVec *instrs, const Hazard *hazards)
 {
-    FlagPlan *plans = MEM_NEW(FlagPlan, instrs->count);
-    Clock *after = MEM_NEW(Clock, instrs->count);
-    Clock clocks[PIPE_COUNT] = {0};
+    Planner planner = {.plans = MEM_NEW(FlagPlan, instrs->count),
+                       .after = MEM_NEW(Clock, instrs->count)};
     for (uint32_t i = 0; i < instrs->count; i++) {
         const Pipe own = instr_pipe(&instrs->items[i]);
-        for (Pipe from; (from = latest_uncovered(&hazards[i], &clocks[own], own)) != PIPE_COUNT;) {
-            const uint32_t setter = hazards[i].after[from] - 1;
-            plans[setter].sets_for |= (uint8_t)(1U << own);
-            plans[i].waits_for |= (uint8_t)(1U << from);
-            learn(&clocks[own], &after[setter]);
-        }
-        after[i] = clocks[own];
-        after[i].done[own] = i + 1;
+        planner.plans[i].indices_wait_for = plan_waits(&planner, &hazards[i].indices, PIPE_S);
+        planner.plans[i].waits_for = plan_waits(&planner, &hazards[i].own, own);
+        planner.after[i] = planner.clocks[own];
+        planner.after[i].done[own] = i + 1;
     }
-    free(after);
-    return plans;
+    free(planner.after);
+    return planner.plans;
 }
 
 static uint32_t emit(Syncer *sync, Opcode op, Pipe from, Pipe to, uint32_t id)
@@ -100,7 +123,7 @@ static void emit_wait(Syncer *sync, Pipe from, Pipe to, uint32_t id)
     Flag *flag = &sync->channels[from][to].flags[id];
     flag->waited_at = emit(sync, OP_WAIT_FLAG, from, to, id);
     flag->stands_for = 0;
-    learn(&sync->clocks[to], &flag->clock);
+    learn_by_waiting(sync->clocks, to, &flag->clock);
 }
 
 static void set_if_an_id_is_free(Syncer *sync, Pipe from, Pipe to)
@@ -108,7 +131,7 @@ static void set_if_an_id_is_free(Syncer *sync, Pipe from, Pipe to)
     Channel *channel = &sync->channels[from][to];
     for (uint32_t id = 0; id < sync->news_id && channel->put_off; id++) {
         Flag *flag = &channel->flags[id];
-        if (flag->stands_for || flag->waited_at > sync->clocks[from].done[to])
+        if (flag->stands_for || (to != PIPE_S && flag->waited_at > sync->clocks[from].done[to]))
             continue;
         emit_set(sync, from, to, id);
         flag->stands_for = channel->put_off;
@@ -148,13 +171,16 @@ void synchronise(InstrVec *instrs, const Chip *chip, uint32_t spill_arg)
         const Pipe own = instr_pipe(instr);
         sync->site = instr->site;
         for (Pipe from = 0; from < PIPE_COUNT; from++)
+            if (plans[i].indices_wait_for >> from & 1)
+                wait_for(sync, from, PIPE_S, hazards[i].indices.after[from]);
+        for (Pipe from = 0; from < PIPE_COUNT; from++)
             if (plans[i].waits_for >> from & 1)
-                wait_for(sync, from, own, hazards[i].after[from]);
+                wait_for(sync, from, own, hazards[i].own.after[from]);
         // A wait may have freed an id, and a set should not also stand for this instruction.
         for (Pipe to = 0; to < PIPE_COUNT; to++)
             set_if_an_id_is_free(sync, own, to);
 
-        const uint32_t previous = hazards[i].after[own];
+        const uint32_t previous = own == PIPE_S ? 0 : hazards[i].own.after[own];
         if (previous && new_number[previous - 1] > sync->clocks[own].done[own] &&
             !instr_chains_after(instr, &instrs->items[previous - 1], chip->cube.chaining_fractals))
             sync->clocks[own].done[own] = emit(sync, OP_BARRIER, own, 0, 0);

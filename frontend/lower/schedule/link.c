@@ -46,7 +46,7 @@ static bool resolve_conflict(void *context, const Conflict *conflict)
     const TaskAccess earlier = conflict->earlier, later = conflict->later;
     if (earlier.task == later.task)
         return true;
-    if (earlier.kind == ACCESS_ATOMIC && later.kind == ACCESS_ATOMIC)
+    if (accesses_commute(earlier.kind, later.kind))
         VEC_PUSH(&linker->atomic_order, (TaskPair){earlier.task, later.task});
     else
         add_dependency(linker, earlier, later.task);

@@ -7,6 +7,8 @@
 #include "frontend/lua/runtime/guard.h"
 #include "isa/opcodes.h"
 
+#include <inttypes.h>
+
 // An instruction takes memory outside Lua, which this price keeps below the script's limit.
 enum { STEPS_PER_INSTR = 150 };
 
@@ -84,11 +86,18 @@ static void type_numbers(Instr *instr, const Given *sources)
             instr->src[i] = immediate_operand(sources[i].number, number_dtype(instr, i));
 }
 
+static uint32_t row_count(lua_State *lua, int64_t count, const char *what)
+{
+    if (count < 1 || count > INT32_MAX)
+        script_fail(lua, "indexed_move: %s must be 1 to %d, not %" PRId64, what, INT32_MAX, count);
+    return (uint32_t)count;
+}
+
 // The options are the opcode's switches, then its rounding mode or its optional source.
 static void read_options(lua_State *lua, int index, Instr *instr, Given *optional)
 {
     const OpcodeInfo *info = &opcode_table[instr->op];
-    const char *keys[MODIFIER_COUNT + 1];
+    const char *keys[MODIFIER_COUNT + 2];
     Modifier modifiers[MODIFIER_COUNT];
     size_t count = 0;
     for (Modifier modifier = 0; modifier < MODIFIER_COUNT; modifier++)
@@ -97,8 +106,13 @@ static void read_options(lua_State *lua, int index, Instr *instr, Given *optiona
             keys[count++] = modifier_names[modifier];
         }
     keys[count] = info->optional_source ? info->optional_source : "mode";
-    const int first = arg_fields(lua, index, info->mnemonic, keys, count + 1),
+    keys[count + 1] = "block_size";
+    const bool is_indexed = instr->op == OP_INDEXED_MOVE;
+    const int first = arg_fields(lua, index, info->mnemonic, keys, count + 1 + is_indexed),
               last = first + (int)count;
+    if (is_indexed && lua_toboolean(lua, last + 1))
+        instr->indexing.block_rows =
+            row_count(lua, arg_integer(lua, last + 1, "block_size"), "block_size");
     for (size_t i = 0; i < count; i++)
         if (arg_boolean(lua, first + (int)i, keys[i]))
             instr_set_modifier(instr, modifiers[i]);
@@ -108,6 +122,35 @@ static void read_options(lua_State *lua, int index, Instr *instr, Given *optiona
         read_source(lua, last, optional);
     else
         instr->rounding = (uint8_t)arg_choice(lua, last, "mode", rounding_names, ROUND_COUNT);
+}
+
+// A list of indices for each plane comes as [planes, count], and its operand is [planes, 1, count].
+static void lift_rows_to_planes(Given *list)
+{
+    if (list->extent[DIM_PLANE] != 1 || list->extent[DIM_ROW] == 1)
+        return;
+    list->extent[DIM_PLANE] = list->extent[DIM_ROW];
+    list->operand->stride_bytes[DIM_PLANE] = list->operand->stride_bytes[DIM_ROW];
+    list->extent[DIM_ROW] = 1;
+}
+
+// The local slice gives the extents, and the slice in GM is the range. If only that one has planes,
+// they are its pages.
+static void choose_indexed_extent(lua_State *lua, Instr *instr, Given given[OPERAND_COUNT])
+{
+    const bool stores = instr->dst.space == SPACE_GM;
+    Given *indices = &given[2], *table = &given[3];
+    memcpy(instr->extent, given[stores].extent, sizeof instr->extent);
+    const int64_t *range = given[!stores].extent;
+    const bool is_paged = instr->extent[DIM_PLANE] == 1 && range[DIM_PLANE] > 1;
+    instr->indexing.range_rows = row_count(
+        lua, mul_saturating(is_paged ? range[DIM_PLANE] : 1, range[DIM_ROW]), "the rows in GM");
+    instr->indexing.page_rows = is_paged ? (uint32_t)range[DIM_ROW] : 0;
+    lift_rows_to_planes(indices);
+    lift_rows_to_planes(table);
+    if (table->operand->space != SPACE_NONE)
+        instr->indexing.table_entries =
+            row_count(lua, table->extent[DIM_COL], "the table's length");
 }
 
 static void choose_extent(Instr *instr, const Given *dst, const Given *first_source)
@@ -141,7 +184,8 @@ static void fit_operand(lua_State *lua, const Instr *instr, const Given *given)
     for (size_t dim = 0; dim < DIM_COUNT && space_is_memory(operand->space); dim++) {
         if (given->extent[dim] == needed[dim])
             continue;
-        if (given->extent[dim] != 1 || !may_repeat)
+        const bool shares_planes = instr->op != OP_INDEXED_MOVE || dim == DIM_PLANE;
+        if (given->extent[dim] != 1 || !may_repeat || !shares_planes)
             script_fail(lua,
                         "%s: %s is %s, and the other operands need %s; slice the larger to match",
                         opcode_mnemonic(instr->op), operand_title(instr, operand),
@@ -165,7 +209,10 @@ static void read_operation(lua_State *lua, Instr *instr)
     if (info->modifiers)
         read_options(lua, options, instr, &given[1 + info->sources]);
     type_numbers(instr, &given[1]);
-    choose_extent(instr, &given[0], &given[1]);
+    if (instr->op == OP_INDEXED_MOVE)
+        choose_indexed_extent(lua, instr, given);
+    else
+        choose_extent(instr, &given[0], &given[1]);
     for (size_t i = 0; i < COUNT_OF(given); i++)
         fit_operand(lua, instr, &given[i]);
 }

@@ -103,6 +103,18 @@ static const OpParam *contents_param(const OpInfo *op)
     return param->name ? param : NULL;
 }
 
+// Timing needs no floats, unless the driver has found that these ones feed an index.
+static bool can_withhold(const BuildRequest *request, const Call *call)
+{
+    if (!request || !request->timing_only || !dtype_is_float(call_dtype(call, "dtype", 0)))
+        return false;
+    if (!request->fills || request->fills->count == 0)
+        return true;
+    // A constant has no name to be asked for by, so any request fills them all.
+    const char *name = text_equal(call->op->name, "constant") ? NULL : call_text(call, "name");
+    return name && map_get(request->fills, name, strlen(name)) == NO_INDEX;
+}
+
 int spell_declaration(lua_State *lua)
 {
     const OpInfo *op = own_op(lua);
@@ -118,10 +130,8 @@ int spell_declaration(lua_State *lua)
     const int slot = argument_slot(op, param->name);
     const bool is_function = lua_isfunction(lua, slot);
     const lua_Integer mark = is_function ? script_mark_random(lua) : 0;
-    const BuildRequest *request = build_of(lua)->request;
-    if (is_function && dtype_is_float(call_dtype(&call, "dtype", 0)) && request &&
-        request->timing_only)
-        contents->init.recipe = (InitRecipe){0};
+    if (is_function && can_withhold(build_of(lua)->request, &call))
+        contents->init.recipe = (InitRecipe){.is_withheld = true};
     const Value tensor = make_call(lua, &call).items->value;
     if (contents->type != ARG_NONE && contents->init.recipe.kind == INIT_DATA)
         fill(lua, &tensor, slot);

@@ -47,7 +47,8 @@ static bool same_bits(const char *name, const HostTensor *actual, const HostTens
     return diag_fault(diag, NO_SITE, "mismatch", "the padding of %s was written", name);
 }
 
-static bool values_match(const Graph *graph, const Program *program, Diag *diag)
+static bool values_match(const Graph *graph, const Program *program, ValuesReport *report,
+                         Diag *diag)
 {
     HostTensor *tensors = MEM_NEW(HostTensor, program->tensors.count);
     for (size_t i = 0; i < program->tensors.count; i++) {
@@ -56,8 +57,9 @@ static bool values_match(const Graph *graph, const Program *program, Diag *diag)
             tensor_generate(&tensors[i], &tensor->init, 0, tensor->name, 1);
     }
     Evaluation expected = {0};
-    bool ok = evaluate_graph(graph, tensors, 1, &expected, diag) &&
-              values_run(program, tensors, &(ValuesOptions){.jobs = 1, .poison = true}, NULL, diag);
+    bool ok =
+        evaluate_graph(graph, tensors, 1, &expected, diag) &&
+        values_run(program, tensors, &(ValuesOptions){.jobs = 1, .poison = true}, report, diag);
     for (size_t i = 0; ok && i < graph->tensors.count; i++)
         ok = !is_result(&graph->tensors.items[i]) ||
              same_bits(graph->tensors.items[i].name, &tensors[i], &expected.tensors[i].contents,
@@ -69,10 +71,11 @@ static bool values_match(const Graph *graph, const Program *program, Diag *diag)
     return ok;
 }
 
-static bool simulates(const Program *program, Diag *diag)
+static bool simulates(const Program *program, const RowLog *rows, Diag *diag)
 {
     SimResult result = {0};
-    const bool ok = device_launch_alone(program, L2_COLD, &(TimingOptions){0}, &result, diag);
+    const bool ok =
+        device_launch_alone(program, L2_COLD, &(TimingOptions){.rows = rows}, &result, diag);
     sim_result_free(&result);
     return ok;
 }
@@ -99,8 +102,11 @@ static Outcome attempt(const char *kernel_text, const char *more_settings, Diag 
             graph_keeps_invariants(graph, diag)
                 ? lower_graph(graph, &traced.chip, scheduler_of(&traced.resolved), NULL, NULL, diag)
                 : NULL;
-        const bool ok = program && program_verify(program, diag) && simulates(program, diag) &&
-                        values_match(graph, program, diag);
+        ValuesReport report = {0};
+        const bool ok = program && program_verify(program, diag) &&
+                        values_match(graph, program, &report, diag) &&
+                        simulates(program, &report.rows, diag);
+        values_report_free(&report);
         outcome = ok ? OUTCOME_PASSED : OUTCOME_FAILED;
         program_free(program);
     }

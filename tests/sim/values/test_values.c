@@ -364,8 +364,8 @@ Test(values, written_rows_follow_the_stores_in_either_layout)
     const uint32_t routine = add_increment(&bench, false);
     add_task(&bench, routine, (Argument[]){{plain, 0}, {plain, 48}}, 0, NO_INDEX);
     add_task(&bench, routine, (Argument[]){{plain, 0}, {cache, 128 + 64}}, 0, NO_INDEX);
-    uint8_t *plain_rows = program_written_rows(bench.program, plain);
-    uint8_t *cache_rows = program_written_rows(bench.program, cache);
+    uint8_t *plain_rows = program_written_rows(bench.program, NULL, plain);
+    uint8_t *cache_rows = program_written_rows(bench.program, NULL, cache);
     cr_expect_arr_eq(plain_rows, ((uint8_t[]){0, 1, 1, 0}), 4);
     cr_expect_arr_eq(cache_rows, ((uint8_t[]){0, 0, 1, 0}), 4);
     free(plain_rows);
