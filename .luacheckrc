@@ -7,6 +7,7 @@ stds.kernel = {
     "maximum", "minimum", "abs", "exp", "ln", "sqrt", "rsqrt",
     "lt", "le", "gt", "ge", "eq", "ne", "where", "cast", "sum", "amax", "amin",
     "alias", "allow_undefined", "fill_padding",
+    "topk", "sort", "argsort", "argmax", "argmin", "prod", "cumsum", "cumprod", "compact",
     "probe", "loop", "submit", "label", "cube_tile", "vec_tile", "option",
     -- docs/hand-schedules.md
     "routine", "task", "buffer", "slice", "overlay",

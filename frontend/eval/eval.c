@@ -106,6 +106,16 @@ static void fill_array(const Evaluator *evaluator, NodeId id, Array *array, Eval
     case NODE_REDUCE:
         eval_reduce(evaluator, node, bytes);
         break;
+    case NODE_SORT:
+    case NODE_ARGSORT:
+    case NODE_ARG_REDUCE:
+    case NODE_PROD:
+    case NODE_SCAN:
+        eval_lines(evaluator, node, bytes);
+        break;
+    case NODE_COMPACT:
+        eval_compact(evaluator, node, bytes);
+        break;
     case NODE_MATMUL:
         eval_matmul(evaluator, node, bytes);
         break;

@@ -61,6 +61,8 @@ void eval_elementwise(const Evaluator *evaluator, const Node *node, uint8_t *res
                       EvalEvent *wrapped);
 void eval_reduce(const Evaluator *evaluator, const Node *node, uint8_t *result);
 void eval_transpose(const Evaluator *evaluator, const Node *node, uint8_t *result);
+void eval_lines(const Evaluator *evaluator, const Node *node, uint8_t *result);
+void eval_compact(const Evaluator *evaluator, const Node *node, uint8_t *result);
 void eval_matmul(const Evaluator *evaluator, const Node *node, uint8_t *result);
 
 // Using an element of workspace that was never written is a fault.

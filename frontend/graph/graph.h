@@ -40,9 +40,9 @@ typedef enum {
     NODE_PROD,       // the product
     NODE_SCAN,       // the running sums or products; `op` is SCUMSUM or SCUMPROD
     NODE_COMPACT,    // every `step`th element from `first`, along the last axis
-    // Only the compiler makes these two. A record is two int32 columns: a key's bits and a payload.
+    // Only the compiler makes these two. A record has a key's bits and a payload.
     NODE_SORT_RUNS,  // the records of keys (input 0) and payloads (input 1), in sorted runs
-    NODE_MERGE_RUNS, // the first records of input 0, once its runs of `run_records` are merged
+    NODE_MERGE_RUNS, // input 0's records from `first`, once its runs of `run_records` are merged
 
     // These change a tensor. `dtype` and `extent` are input 0's.
     NODE_ASSEMBLE, // into the box of `tensor` at `offset`, of equal rank
@@ -64,6 +64,9 @@ typedef struct {
 } NodeKindInfo;
 
 extern const NodeKindInfo node_kinds[NODE_KIND_COUNT];
+
+// The compiler sorts fp32 keys, so a record takes two int32 columns.
+enum { RECORD_COLS = RECORD_BYTES / sizeof(int32_t) };
 
 // Scans and products work through blocks of this length, which fixes their order for every tile and
 // chip. docs/numerics.md states that order.

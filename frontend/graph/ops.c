@@ -7,6 +7,7 @@
 #include "frontend/graph/rules/probes.h"
 #include "frontend/graph/rules/pypto.h"
 #include "frontend/graph/rules/reshape.h"
+#include "frontend/graph/rules/rows.h"
 #include "frontend/graph/rules/sticky.h"
 #include "frontend/graph/rules/stores.h"
 #include "frontend/graph/rules/tensors.h"
@@ -19,6 +20,9 @@ enum {
     FLOATS = SET_OF(DTYPE_FP16) | SET_OF(DTYPE_BF16) | SET_OF(DTYPE_FP32),
     NUMBERS = FLOATS | SET_OF(DTYPE_INT16) | SET_OF(DTYPE_INT32),
     COMPARABLE = NUMBERS | SET_OF(DTYPE_INT8) | SET_OF(DTYPE_UINT8) | SET_OF(DTYPE_BOOL),
+    SORTABLE =
+        FLOATS | SET_OF(DTYPE_INT8) | SET_OF(DTYPE_UINT8) | SET_OF(DTYPE_INT16), // fp32 holds them
+    COMPACTABLE = NUMBERS | SET_OF(DTYPE_UINT16) | SET_OF(DTYPE_UINT32),
     ANY = SET_OF(DTYPE_COUNT) - 1,
 };
 
@@ -35,12 +39,14 @@ enum {
 #define DECLARATION PARAMS(NEEDS(name, TEXT), NEEDS(dtype, DTYPE), NEEDS(shape, SHAPE), STORAGE, \
                            NAMED(init, INIT), TOLERANCES)
 
+#define ALONG_AXIS PARAMS(NEEDS(x, VALUE), MAYBE(axis, INTEGER))
+#define ORDERING PARAMS(NEEDS(x, VALUE), NAMED(descending, FLAG), NAMED(axis, INTEGER))
+
 // Each of these stands for one vector instruction.
 #define UNARY(opcode, dtypes) rule_unary, PARAMS(NEEDS(x, OPERAND)), opcode, dtypes
 #define BINARY(opcode, dtypes) \
     rule_binary, PARAMS(NEEDS(a, OPERAND), NEEDS(b, OPERAND)), opcode, dtypes
-#define REDUCTION(opcode, dtypes) \
-    rule_reduce, PARAMS(NEEDS(x, VALUE), MAYBE(axis, INTEGER)), opcode, dtypes
+#define REDUCTION(opcode, dtypes) rule_reduce, ALONG_AXIS, opcode, dtypes
 
 // Logs name these ops and their parameters, so a row may gain optional parameters but lose none.
 const OpInfo op_table[] = {
@@ -113,6 +119,20 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(a, VALUE), NEEDS(b, VALUE), MAYBE(out_dtype, DTYPE), NAMED(trans_a, FLAG),
                NAMED(trans_b, FLAG), NAMED(bias, OPERAND), NAMED(scale, OPERAND), NAMED(relu, FLAG),
                NAMED(split_k, COUNT), NAMED(swizzle, COUNT))},
+
+    // Sorts and scans
+    {"topk", "The k largest or smallest, best first, and their indices", rule_topk,
+        PARAMS(NEEDS(x, VALUE), NEEDS(k, INTEGER), NAMED(largest, FLAG), NAMED(axis, INTEGER)),
+        .dtypes = SORTABLE},
+    {"sort", "The values in order, and their indices", rule_sort, ORDERING, .dtypes = SORTABLE},
+    {"argsort", "The indices alone", rule_argsort, ORDERING, .dtypes = SORTABLE},
+    {"argmax", "Index of the largest along an axis", rule_arg_reduce, ALONG_AXIS, OP_VARGMAX, NUMBERS},
+    {"argmin", "Index of the smallest along an axis", rule_arg_reduce, ALONG_AXIS, OP_VARGMIN, NUMBERS},
+    {"prod", "Product along an axis", rule_prod, ALONG_AXIS, OP_VPROD, NUMBERS},
+    {"cumsum", "Running sums along an axis", rule_scan, ALONG_AXIS, OP_SCUMSUM, NUMBERS},
+    {"cumprod", "Running products along an axis", rule_scan, ALONG_AXIS, OP_SCUMPROD, NUMBERS},
+    {"compact", "Every second or fourth element of each row", rule_compact,
+        PARAMS(NEEDS(x, VALUE), NEEDS(first, INTEGER), NEEDS(step, INTEGER)), OP_VCOMPACT, COMPACTABLE},
 
     // What the kernel learns while it is traced
     {"at", "An element of an integer tensor", rule_at,

@@ -11,6 +11,7 @@
 #include "frontend/lower/rewrite/fold_views.h"
 #include "frontend/lower/rewrite/legalise.h"
 #include "frontend/lower/rewrite/piece_limit.h"
+#include "frontend/lower/rewrite/row_ops.h"
 #include "frontend/lower/rewrite/segments.h"
 #include "frontend/lower/schedule/assign.h"
 #include "frontend/lower/schedule/windows.h"
@@ -38,9 +39,13 @@ static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Prod
     Dataflow segmented = cut_segments(&live, arena);
     dataflow_free(&live);
 
-    // This leaves only ops that the chip has, and only operands that the cube can load.
-    Dataflow legal = legalise(&segmented, arena);
+    // This leaves only row ops whose rows fit UB, and may add ops in bf16.
+    Dataflow fitted = fit_row_ops(target, &segmented, arena);
     dataflow_free(&segmented);
+
+    // This leaves only ops that the chip has, and only operands that the cube can load.
+    Dataflow legal = legalise(&fitted, arena);
+    dataflow_free(&fitted);
 
     // This needs legal operands, since a copy changes how one lies in GM. It leaves a complete plan
     // for every product, and K whole in each. No node changes after it.

@@ -22,8 +22,9 @@ static Precision own_precision(const Graph *graph, const Node *node)
     if (node->kind == NODE_ELEMENTWISE && node->op == OP_VCAST && dtype_is_quantised(node->dtype) &&
         dtype_is_float(graph->nodes.items[node->inputs[0]].dtype))
         return PRECISION_BF16; // quantised: about as many bits
-    const bool rounds =
-        node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE || node->kind == NODE_MATMUL;
+    const bool rounds = node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE ||
+                        node->kind == NODE_MATMUL || node->kind == NODE_SCAN ||
+                        node->kind == NODE_PROD;
     return rounds ? precision_of(node->dtype) : PRECISION_FP32;
 }
 

@@ -105,16 +105,26 @@ NodeId add_scalar(Rewriter *rw, DType dtype, Number value)
     return add_node(rw, &scalar);
 }
 
-NodeId add_untiled(Rewriter *rw, Node node)
+static const Tuning *without_vec_tile(Rewriter *rw, const Tuning *tuning)
 {
-    if (rw->tiled != node.tuning) {
-        Tuning *untiled = arena_copy(rw->arena, node.tuning, 1, sizeof *untiled);
+    if (rw->tiled != tuning) {
+        Tuning *untiled = arena_copy(rw->arena, tuning, 1, sizeof *untiled);
         untiled->vec_tile = (Shape){0};
-        rw->tiled = node.tuning;
+        rw->tiled = tuning;
         rw->untiled = untiled;
     }
-    node.tuning = rw->untiled;
+    return rw->untiled;
+}
+
+NodeId add_untiled(Rewriter *rw, Node node)
+{
+    node.tuning = without_vec_tile(rw, node.tuning);
     return add_node(rw, &node);
+}
+
+void rewriter_untile(Rewriter *rw)
+{
+    rw->original.tuning = without_vec_tile(rw, rw->original.tuning);
 }
 
 NodeId add_copy(Rewriter *rw, NodeId input)

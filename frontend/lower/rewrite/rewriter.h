@@ -52,3 +52,6 @@ NodeId add_scalar(Rewriter *rw, DType dtype, Number value);
 // compiler's own ops in mind.
 NodeId add_untiled(Rewriter *rw, Node node);
 NodeId add_copy(Rewriter *rw, NodeId input);
+
+// Does the same for every node that is derived from the original from here on.
+void rewriter_untile(Rewriter *rw);

@@ -178,6 +178,8 @@ static Tile compute_elementwise(VectorTask *task, NodeId id, const Region *regio
     const Tile result = new_tile(&task->draft, node->dtype, &region->extent);
     operands[0] = strided(&result);
     Instr instr = {.op = node->op};
+    if (node->op == OP_VCOPY) // It keeps the bits, under another dtype.
+        operands[1].start.dtype = node->dtype;
     if (node->op == OP_VCAST) {
         instr.rounding = node->rounding;
         instr.saturate = node->saturate;

@@ -45,7 +45,8 @@ Tile emit_merge_runs(VectorDraft *draft, const Node *node, const Tile *inputs, c
         return records;
     const Tile kept = new_tile(draft, node->dtype, extent);
     emit_op(draft, (Instr){.op = OP_VCOPY}, extent,
-            (Strided[OPERAND_COUNT]){strided(&kept), strided(&records)});
+            (Strided[OPERAND_COUNT]){strided(&kept), shifted(strided(&records), node->axis,
+                                                             (int64_t)node->first * RECORD_COLS)});
     return kept;
 }
 

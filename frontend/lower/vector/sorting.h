@@ -3,8 +3,5 @@
 
 #include "frontend/lower/vector/row_op.h"
 
-// Keys are fp32, so a record takes two int32 columns.
-enum { RECORD_COLS = RECORD_BYTES / sizeof(int32_t) };
-
 RowOpEmitter emit_sort_runs, emit_merge_runs, emit_compact, emit_arg_reduce;
 RowOpDescriber describe_sort_runs, describe_merge_runs, describe_compact, describe_arg_reduce;

@@ -76,9 +76,22 @@ static bool matmul_is_sound(const Graph *graph, const Node *node)
                        (scale->kind == NODE_SCALAR || broadcasts(&scale->extent, &row))));
 }
 
+static bool row_op_is_sound(const Graph *graph, const Node *node)
+{
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        Shape input = input_of(graph, node, i)->extent;
+        input.extent[node->axis] = 1;
+        if (input.rank && !broadcasts(&input, &node->extent))
+            return false;
+    }
+    return true;
+}
+
 static bool shapes_are_sound(const Graph *graph, const Node *node)
 {
     Shape input = node->input_count ? input_of(graph, node, 0)->extent : node->extent;
+    if (node_is_row_op(node))
+        return row_op_is_sound(graph, node);
     switch (node->kind) {
     case NODE_READ:
     case NODE_ASSEMBLE:

@@ -1,0 +1,20 @@
+// Decides how a row op's rows are cut into parts.
+#pragma once
+
+#include "frontend/lower/rewrite/derive.h"
+#include "frontend/lower/target.h"
+
+// The parts of a row start on whole blocks, and on whole runs of a sort.
+enum { PART_GRAIN = SORT_RUN_RECORDS };
+
+// Returns how many elements of a row one task can hold, if each takes so many bytes of UB in all.
+int64_t row_capacity(const Target *target, int64_t bytes_per_element);
+
+// Returns the length of the parts into which the original cuts the last axis of `rows`, or that
+// axis's own length if it stays whole. Parts are at most `capacity` long. Under `auto`, few rows
+// are cut shorter, to reach more cores, but not far below `shortest`.
+int64_t part_length(const Target *target, const Rewriter *rw, const Shape *rows, int64_t shortest,
+                    int64_t capacity);
+
+// Returns the number of cores that each of these rows could have to itself, which is at least 1.
+int64_t cores_per_row(const Target *target, const Rewriter *rw, const Shape *rows);
