@@ -13,6 +13,7 @@ stds.kernel = {
     "routine", "task", "buffer", "slice", "overlay",
     "move", "indexed_move", "scopy", "mmad", "set_flag", "wait_flag", "barrier", "signal",
     "vadd", "vsub", "vmul", "vdiv", "vmax", "vmin", "vand", "vabs", "vexp", "vln", "vsqrt", "vrsqrt",
+    "vmadd", "vround", "vor", "vnot", "vshl", "vshr",
     "vlt", "vle", "vgt", "vge", "veq", "vne", "vselect", "vcast", "vcopy", "vfill", "viota",
     "vsum", "vamax", "vamin", "vgather", "vtranspose",
     "vprod", "vargmax", "vargmin", "vsort32", "vmerge4", "vcompact", "scumsum", "scumprod",

@@ -34,7 +34,13 @@ typedef enum {
     OP_VDIV,
     OP_VMAX,
     OP_VMIN,
-    OP_VAND, // It keeps the bits of a 4-byte src0 that an int32 src1 has.
+    OP_VMADD,  // It rounds src0 * src1 to fp32, and then adds src2.
+    OP_VROUND, // It gives a whole fp32, by `rounding`.
+    OP_VAND,
+    OP_VOR,
+    OP_VNOT,
+    OP_VSHL, // A signed integer keeps its sign bit.
+    OP_VSHR, // A signed integer repeats its sign bit.
     OP_VABS,
     OP_VEXP,
     OP_VLN,
@@ -93,7 +99,8 @@ typedef enum {
     OPERANDS_INDEXED_MOVE,
     OPERANDS_MMAD,
     OPERANDS_UNIFORM,    // dst and every source have the type.
-    OPERANDS_MASK,       // dst and src0 have the type; src1 is int32.
+    OPERANDS_MASK,       // dst and src0 have the type; src1 has too, or is int32 beside fp32.
+    OPERANDS_SHIFT,      // All three have the type; src1 is an immediate, from 0 to its width.
     OPERANDS_COMPARE,    // The sources have the type; dst is int8 or bool.
     OPERANDS_SELECT,     // src0 is a condition; dst, src1 and src2 have the type.
     OPERANDS_CAST,       // src0 has the type; dst has any.
@@ -134,6 +141,7 @@ typedef struct {
     // These sources, by number, hold indices that it checks with bound_index. A run without values
     // computes them, and executes the instruction on whatever its other sources happen to hold.
     EnumSet index_sources;
+    bool rounds; // It takes a rounding mode.
     bool orders; // It moves no data, and only orders other instructions.
     const char *summary;
 } OpcodeInfo;

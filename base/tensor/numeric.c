@@ -168,7 +168,7 @@ void number_store(void *element, DType dtype, Number number)
         copy_element(element, &rounded.bits, dtype);
 }
 
-static double round_to_integer(double value, Rounding rounding)
+double round_to_integer(double value, Rounding rounding)
 {
     switch (rounding) {
     case ROUND_AWAY:

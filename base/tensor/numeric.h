@@ -78,6 +78,9 @@ void element_store(void *element, DType dtype, double value);
 double value_round(double value, DType dtype);
 double value_cast(double value, DType to, Rounding rounding, bool saturate, bool *wrapped);
 
+// Gives a whole number with the value's sign. An infinity or a NaN stays as it is.
+double round_to_integer(double value, Rounding rounding);
+
 // The same bits on every host.
 float float_exp(float value);
 float float_ln(float value);

@@ -79,6 +79,11 @@ typedef struct {
 // Applies an op's rules of shape and type, and adds its nodes. Every required argument is there.
 typedef Results OpRule(Builder *builder, const Call *call);
 
+// An op that is made of several instructions is a formula; see rules/formulas/term.h.
+struct FormulaTerm;
+typedef struct FormulaTerm UnaryFormula(struct FormulaTerm x);
+typedef struct FormulaTerm BinaryFormula(struct FormulaTerm a, struct FormulaTerm b);
+
 struct OpInfo {
     const char *name; // a function's, or an operator's symbol
     const char *summary;
@@ -86,6 +91,8 @@ struct OpInfo {
     const OpParam *params;  // ends with one that has no name
     Opcode opcode;          // tells apart the ops that share a rule
     EnumSet dtypes;         // that its operands may have; 0 if the rule alone decides
+    UnaryFormula *unary;    // the formula, if its rule is rule_formula and it has one operand
+    BinaryFormula *binary;  // or if it has two
     const char *metamethod; // if Lua writes it as an operator
     bool is_only_in_c;      // Lua has syntax of its own for it
     bool steers;            // the caller may branch on its result, so a replay must get the same

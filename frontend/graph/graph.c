@@ -15,6 +15,7 @@ const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_COPY] = {"copy", .does_work = true, .rearranges = true, .core_kind = CORE_VECTOR},
     [NODE_TRANSPOSE] = {"transpose", .does_work = true, .rearranges = true,
                         .core_kind = CORE_VECTOR},
+    [NODE_BITCAST] = {"bitcast", .does_work = true, .rearranges = true, .core_kind = CORE_VECTOR},
     [NODE_ELEMENTWISE] = {.does_work = true, .core_kind = CORE_VECTOR},
     [NODE_REDUCE] = {.does_work = true, .core_kind = CORE_VECTOR},
     [NODE_MATMUL] = {"matmul", .does_work = true, .core_kind = CORE_CUBE},

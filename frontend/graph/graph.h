@@ -27,6 +27,8 @@ typedef enum {
     NODE_ARANGE,      // 0, 1, ...; rank 1
     NODE_COPY,        // input 0, in storage of its own
     NODE_TRANSPOSE,   // input 0 with `axis` and `other_axis`, which differ, swapped
+    NODE_BITCAST,     // input 0's bytes, as elements of another size; only the last extent differs.
+                      // To a dtype of equal size, a bitcast is NODE_ELEMENTWISE with OP_VCOPY.
     NODE_ELEMENTWISE, // `op`, a vector opcode, on inputs that are scalars or have the node's rank,
                       // with each extent equal to the node's or 1; at least one is no scalar
     NODE_REDUCE,      // `op` (VSUM, VAMAX, VAMIN) along `axis`; float sums are kept in fp32

@@ -94,6 +94,7 @@ static Flow flow_from(const Instr *instr, size_t source)
         return instr->transpose ? FLOW_TRANSPOSED : FLOW_IN_PLACE;
     case OPERANDS_UNIFORM:
     case OPERANDS_MASK:
+    case OPERANDS_SHIFT:
     case OPERANDS_CAST:
     case OPERANDS_GATHER:
         return FLOW_IN_PLACE;

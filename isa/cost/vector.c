@@ -177,6 +177,25 @@ static int64_t cast_cycles(const Chip *chip, Pass pass, DType from, DType to)
     return earlier_pass_cycles(chip, pass) + cast_cycles(chip, pass, next, to);
 }
 
+// The hardware's multiply-adds overwrite a factor or the addend, so any other destination first gets
+// a copy. One form takes a number as a factor, and adds in place; any other number is filled in.
+static int64_t multiply_add_cycles(const Chip *chip, const Instr *instr, Pass pass)
+{
+    const Operand *src = instr->src;
+    bool conflict = false, in_place = false;
+    int64_t numbers = 0;
+    for (int32_t i = 0; i < MAX_SOURCES; i++) {
+        conflict |= sources_conflict(chip, &src[i], &src[(i + 1) % MAX_SOURCES]);
+        in_place |= in_ub(&src[i]) && src[i].address == instr->dst.address;
+        numbers += src[i].space == SPACE_IMMEDIATE;
+    }
+    if (numbers > 0 && in_ub(&src[2]) && (!in_place || src[2].address == instr->dst.address))
+        numbers--;
+    return (in_place ? 0 : earlier_pass_cycles(chip, pass)) +
+           numbers * class_cycles(chip, VECTOR_SIMPLE, pass, 1) +
+           two_source_cycles(chip, pass, conflict);
+}
+
 static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
 {
     const Operand *src = instr->src;
@@ -190,6 +209,8 @@ static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
     case OP_VLN:
     case OP_VSQRT:
         return pass_cycles(chip, VECTOR_TRANSCENDENTAL, pass);
+    case OP_VMADD:
+        return multiply_add_cycles(chip, instr, pass);
     case OP_VSELECT:
         return two_source_cycles(chip, pass, sources_conflict(chip, &src[1], &src[2]));
     case OP_VCAST:

@@ -258,8 +258,8 @@ static bool check_vector_dtypes(const RoutineProof *proof, const Instr *instr)
     const Operand *typed = typed_by_source ? &instr->src[0] : &instr->dst;
     const EnumSet type = SET_OF(typed->dtype);
     EnumSet dst = type, sources[MAX_SOURCES] = {type, type, type};
-    if (form == OPERANDS_MASK)
-        sources[1] = SET_OF(DTYPE_INT32);
+    if (form == OPERANDS_MASK && typed->dtype == DTYPE_FP32)
+        sources[1] |= SET_OF(DTYPE_INT32);
     else if (form == OPERANDS_SELECT)
         sources[0] = CONDITION_DTYPES;
     else if (form == OPERANDS_IOTA)
@@ -283,6 +283,16 @@ static bool check_vector_dtypes(const RoutineProof *proof, const Instr *instr)
     return check_dtype(proof, instr, &instr->dst, dst);
 }
 
+static bool check_shift_count(const RoutineProof *proof, const Instr *instr)
+{
+    const Operand *count = &instr->src[1];
+    const int64_t width = 8 * dtype_bytes(instr->dst.dtype);
+    const double bits = count->space == SPACE_IMMEDIATE ? number_real(operand_number(count)) : -1;
+    return (bits >= 0 && bits <= (double)width) ||
+           ILLEGAL("the chip shifts %s only by a number from 0 to %" PRId64,
+                   dtype_names[instr->dst.dtype], width);
+}
+
 static bool check_vector(const RoutineProof *proof, const Instr *instr)
 {
     const OperandForm form = opcode_table[instr->op].form;
@@ -296,13 +306,14 @@ static bool check_vector(const RoutineProof *proof, const Instr *instr)
             !check_space(proof, instr, operand, SPACE_UB, false))
             return false;
     }
-    return check_vector_dtypes(proof, instr) && verify_reordering(proof, instr);
+    return check_vector_dtypes(proof, instr) && verify_reordering(proof, instr) &&
+           (form != OPERANDS_SHIFT || check_shift_count(proof, instr));
 }
 
 static bool check_rounding(const RoutineProof *proof, const Instr *instr)
 {
-    if (instr->rounding != ROUND_RINT && instr->op != OP_VCAST)
-        return ILLEGAL("only vcast takes a rounding mode");
+    if (instr->rounding != ROUND_RINT && !opcode_table[instr->op].rounds)
+        return ILLEGAL("only vcast and vround take a rounding mode");
     return instr->rounding != ROUND_ODD ||
            (instr->src[0].dtype == DTYPE_FP32 && instr->dst.dtype == DTYPE_FP16) ||
            ILLEGAL("rounding to odd is for fp32 to fp16 only");

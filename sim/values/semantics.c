@@ -98,10 +98,40 @@ static void compare(const At *at, uint8_t *out)
     *out = results[at->bound->instr->op];
 }
 
-static void mask_bits(const At *at, uint8_t *out)
+static void multiply_add(const At *at, uint8_t *out)
 {
-    for (size_t i = 0; i < sizeof(int32_t); i++)
-        out[i] = source(at, 0)[i] & source(at, 1)[i];
+    const float product = (float)source_value(at, 0) * (float)source_value(at, 1);
+    element_store(out, at->bound->dst.dtype, product + (float)source_value(at, 2));
+}
+
+static void round_whole(const At *at, uint8_t *out)
+{
+    element_store(out, DTYPE_FP32,
+                  round_to_integer(source_value(at, 0), at->bound->instr->rounding));
+}
+
+static void logic(const At *at, uint8_t *out)
+{
+    const Opcode op = at->bound->instr->op;
+    for (int64_t i = 0; i < at->bound->dst.element_bytes; i++) {
+        const uint8_t a = source(at, 0)[i], b = op == OP_VNOT ? 0 : source(at, 1)[i];
+        out[i] = (uint8_t)(op == OP_VAND ? a & b : op == OP_VOR ? a | b : ~a);
+    }
+}
+
+static void shift_left(const At *at, uint8_t *out)
+{
+    const DType dtype = at->bound->dst.dtype;
+    const uint64_t bits = number_load(source(at, 0), dtype).bits;
+    const uint64_t moving = dtype_info(dtype)->highest; // It has every bit but a sign bit.
+    const uint64_t shifted = bits << (uint32_t)source_value(at, 1);
+    number_store(out, dtype, integer_wrap((shifted & moving) | (bits & ~moving), dtype));
+}
+
+static void shift_right(const At *at, uint8_t *out)
+{
+    element_store(out, at->bound->dst.dtype,
+                  floor(ldexp(source_value(at, 0), -(int)source_value(at, 1))));
 }
 
 static void choose(const At *at, uint8_t *out)
@@ -234,7 +264,13 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_VDIV] = {arithmetic, divide_floats, .on_integers = NULL},
     [OP_VMAX] = {arithmetic, float_max, .on_integers = max_integers},
     [OP_VMIN] = {arithmetic, float_min, .on_integers = min_integers},
-    [OP_VAND] = {.element = mask_bits},
+    [OP_VMADD] = {.element = multiply_add},
+    [OP_VROUND] = {.element = round_whole},
+    [OP_VAND] = {.element = logic},
+    [OP_VOR] = {.element = logic},
+    [OP_VNOT] = {.element = logic},
+    [OP_VSHL] = {.element = shift_left},
+    [OP_VSHR] = {.element = shift_right},
     [OP_VABS] = {arithmetic, abs_float, .on_integers = abs_integer},
     [OP_VEXP] = {arithmetic, exp_float, .on_integers = NULL},
     [OP_VLN] = {arithmetic, ln_float, .on_integers = NULL},

@@ -101,7 +101,7 @@ static ShortText describe_computed(const BoundInstr *bound, Oddity at)
     const char *mnemonic = opcode_mnemonic(bound->instr->op),
                *dtype = dtype_names[bound->dst.dtype];
     const ShortText result = number_message_text(value_at(&bound->dst, at.plane, at.row, at.col));
-    if (!is_elementwise(bound->instr))
+    if (!is_elementwise(bound->instr) || bound->src[2].base)
         return short_printf("%s gave %s in %s", mnemonic, result.text, dtype);
     const ShortText a = number_message_text(value_at(&bound->src[0], at.plane, at.row, at.col));
     if (!bound->src[1].base)

@@ -43,7 +43,7 @@ static void append_opcodes(Text *out)
                         ? "any"
                         : enum_set_text(info->dtypes, dtype_names, DTYPE_COUNT).text);
         append_switches(out, info->modifiers);
-        text_printf(out, "%s | %s |\n", op == OP_VCAST ? " `mode=`" : "", info->summary);
+        text_printf(out, "%s | %s |\n", info->rounds ? " `mode=`" : "", info->summary);
     }
 }
 

@@ -149,6 +149,11 @@ Value builder_unary(Builder *builder, Opcode op, Value x)
         x = builder_adapt(builder, x, DTYPE_FP32);
     if (!builder_check_operand(builder, builder->op->name, &x) || !check_dtype(builder, op, &x))
         return NO_VALUE;
+    if (x.dtype == DTYPE_INT16) { // Only abs takes it, and the vector unit has no such abs.
+        x = builder_with_rank(builder, x, x.shape.rank);
+        return builder_binary(builder, OP_VMAX, x,
+                              builder_binary(builder, OP_VMUL, x, integer_value(-1)));
+    }
     return elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x, x.dtype);
 }
 
@@ -186,6 +191,13 @@ static void check_total(Builder *builder, Opcode op, const Value *x, const Value
                      shape_text(&result->valid).text);
 }
 
+DType dtype_for_comparing(DType dtype)
+{
+    if (dtype_is_float(dtype) || dtype == DTYPE_INT32)
+        return dtype;
+    return dtype_bytes(dtype) == 1 ? DTYPE_FP16 : DTYPE_FP32;
+}
+
 Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
 {
     const bool compares = opcode_table[op].form == OPERANDS_COMPARE;
@@ -194,9 +206,10 @@ Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
     if (!typed)
         return NO_VALUE;
     const DType dtype = compares ? DTYPE_INT8 : typed->dtype;
-    if (dtype_bytes(typed->dtype) == 1) { // only comparisons take it, and the vector unit has none
-        a = a.kind == VALUE_NUMBER ? a : widen(builder, a, DTYPE_FP16);
-        b = b.kind == VALUE_NUMBER ? b : widen(builder, b, DTYPE_FP16);
+    const DType wide = compares ? dtype_for_comparing(typed->dtype) : typed->dtype;
+    if (wide != typed->dtype) {
+        a = a.kind == VALUE_NUMBER ? a : widen(builder, a, wide);
+        b = b.kind == VALUE_NUMBER ? b : widen(builder, b, wide);
     }
     Value result = elementwise(builder, (Node){.op = op, .dtype = dtype, .input_count = 2},
                                (const Value[]){a, b}, typed->dtype);
@@ -213,8 +226,6 @@ static Value as_mask(Builder *builder, Value condition)
 {
     if (set_has(CONDITION_DTYPES, condition.dtype))
         return condition;
-    if (!dtype_is_float(condition.dtype) && !set_has(opcode_table[OP_VNE].dtypes, condition.dtype))
-        condition = builder_cast(builder, condition, DTYPE_FP32, ROUND_DEFAULT, false);
     return builder_binary(builder, OP_VNE, condition, integer_value(0));
 }
 
@@ -271,6 +282,14 @@ static Number identity(Opcode op, DType dtype)
                        NULL);
 }
 
+// The vector unit reduces no int16. A sum keeps its low bits, and fp32 holds every extreme.
+static Value reduce_widened(Builder *builder, Opcode op, Value x, int32_t axis)
+{
+    const Value wide = widen(builder, x, op == OP_VSUM ? DTYPE_INT32 : DTYPE_FP32);
+    return builder_cast(builder, builder_reduce(builder, op, wide, axis), x.dtype, ROUND_DEFAULT,
+                        false);
+}
+
 Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
 {
     int32_t along = 0;
@@ -281,6 +300,8 @@ Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
     x = builder_adapt(builder, x, adaptation.dtype);
     if (!builder_ok(builder) || !check_dtype(builder, op, &x))
         return NO_VALUE;
+    if (x.dtype == DTYPE_INT16 && !value_is_empty(&x))
+        return reduce_widened(builder, op, x, along);
     Node node = {.kind = NODE_REDUCE,
                  .dtype = x.dtype,
                  .extent = x.valid,

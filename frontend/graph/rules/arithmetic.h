@@ -13,6 +13,10 @@ Value builder_binary(Builder *builder, Opcode op, Value a, Value b);
 Value builder_where(Builder *builder, Value condition, Value a, Value b);
 Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis);
 
+// The vector unit compares only floats and int32, so other integers are first cast to this. It is
+// exact up to 16 bits; wider ones can only be compared with 0.
+DType dtype_for_comparing(DType dtype);
+
 // This mode truncates from float to integer, and otherwise rounds to even.
 #define ROUND_DEFAULT ROUND_COUNT
 Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bool saturate);

@@ -239,7 +239,7 @@ static bool is_elementwise_arithmetic(Opcode op)
 {
     const EnumSet forms = SET_OF(OPERANDS_UNIFORM) | SET_OF(OPERANDS_MASK) |
                           SET_OF(OPERANDS_COMPARE) | SET_OF(OPERANDS_SELECT) |
-                          SET_OF(OPERANDS_CAST);
+                          SET_OF(OPERANDS_SHIFT) | SET_OF(OPERANDS_CAST);
     return op != OP_VCOPY && set_has(forms, opcode_table[op].form);
 }
 

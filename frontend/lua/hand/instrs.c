@@ -69,7 +69,7 @@ static DType number_dtype(const Instr *instr, size_t source)
     case OPERANDS_COMPACT:
         return DTYPE_INT32;
     case OPERANDS_MASK:
-        return source == 1 ? DTYPE_INT32 : instr->dst.dtype;
+        return source == 1 && instr->dst.dtype == DTYPE_FP32 ? DTYPE_INT32 : instr->dst.dtype;
     case OPERANDS_SELECT:
         return source == 0 ? DTYPE_INT8 : instr->dst.dtype;
     case OPERANDS_COMPARE:
@@ -199,14 +199,15 @@ static void read_operation(lua_State *lua, Instr *instr)
 {
     const OpcodeInfo *info = &opcode_table[instr->op];
     const int options = (int)info->sources + 2;
-    arg_count(lua, info->mnemonic, info->modifiers ? options : options - 1);
+    const bool has_options = info->modifiers || info->rounds;
+    arg_count(lua, info->mnemonic, has_options ? options : options - 1);
     Given given[OPERAND_COUNT] = {{.operand = &instr->dst}};
     for (size_t i = 0; i < MAX_SOURCES; i++)
         given[1 + i] = (Given){.operand = &instr->src[i], .extent = {1, 1, 1}};
     read_place(lua, 1, &given[0]);
     for (uint32_t i = 1; i <= info->sources; i++)
         read_source(lua, (int)i + 1, &given[i]);
-    if (info->modifiers)
+    if (has_options)
         read_options(lua, options, instr, &given[1 + info->sources]);
     type_numbers(instr, &given[1]);
     if (instr->op == OP_INDEXED_MOVE)

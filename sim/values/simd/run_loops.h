@@ -116,12 +116,9 @@ static inline void narrow_integers(void *out, DType to, const int32_t *in, int64
         memmove(out, in, (size_t)count * sizeof *in);
 }
 
-// The casts below return false, having written nothing, for values that need the general rule.
-
-static inline bool cast_floats_to_integers(void *out, DType to, const float *in, int64_t count,
-                                           Rounding rounding, bool saturate)
+// It returns false, having written nothing, for rounding to odd.
+static inline bool round_floats(float *whole, const float *in, int64_t count, Rounding rounding)
 {
-    float whole[RUN_ELEMENTS];
     if (rounding == ROUND_RINT)
         EACH(whole[i] = rintf(in[i]));
     else if (rounding == ROUND_AWAY)
@@ -135,12 +132,28 @@ static inline bool cast_floats_to_integers(void *out, DType to, const float *in,
         EACH(whole[i] = truncf(in[i]));
     else
         return false;
+    return true;
+}
+
+// The casts below return false, having written nothing, for values that need the general rule.
+
+static inline bool cast_floats_to_integers(void *out, DType to, const float *in, int64_t count,
+                                           Rounding rounding, bool saturate)
+{
+    float whole[RUN_ELEMENTS];
+    if (!round_floats(whole, in, count, rounding))
+        return false;
     const float low = (float)dtype_info(to)->lowest, high = (float)dtype_info(to)->highest;
     if (saturate && to != DTYPE_INT32)
         EACH(whole[i] = whole[i] < low ? low : whole[i] > high ? high : whole[i]);
 
     int32_t misfits = 0;
     EACH(misfits += !(fabsf(whole[i]) < 0x1p31F));
+    if (misfits && saturate && to == DTYPE_INT32) {
+        EACH(((int32_t *)out)[i] = fabsf(whole[i]) < 0x1p31F ? (int32_t)whole[i]
+                                   : whole[i] > 0 ? INT32_MAX : whole[i] < 0 ? INT32_MIN : 0);
+        return true;
+    }
     if (misfits)
         return false;
     if (dtype_bytes(to) == 1)

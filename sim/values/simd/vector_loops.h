@@ -97,6 +97,32 @@ static inline void run_arithmetic(const BoundInstr *bound)
     for_each_run(bound, arithmetic_run);
 }
 
+static inline void multiply_add_run(const Run *run)
+{
+    const float *a = run_source(run, 0), *b = run_source(run, 1), *c = run_source(run, 2);
+    float *result = (float *)((RunBuffers *)run->bound->scratch)->result;
+    const int64_t count = run->count;
+    EACH(result[i] = a[i] * b[i] + c[i]); // The build forbids the compiler to fuse the two.
+    floats_store(run->out, run->bound->dst.dtype, result, (size_t)count);
+}
+
+static inline void run_multiply_add(const BoundInstr *bound)
+{
+    for_each_run(bound, multiply_add_run);
+}
+
+static inline void rounding_run(const Run *run)
+{
+    float *result = (float *)((RunBuffers *)run->bound->scratch)->result;
+    round_floats(result, run_source(run, 0), run->count, run->bound->instr->rounding);
+    floats_store(run->out, DTYPE_FP32, result, (size_t)run->count);
+}
+
+static inline void run_rounding(const BoundInstr *bound)
+{
+    for_each_run(bound, rounding_run);
+}
+
 static inline void comparison_run(const Run *run)
 {
     const void *a = run_source(run, 0), *b = run_source(run, 1);

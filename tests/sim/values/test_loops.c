@@ -150,8 +150,10 @@ static void make_vector_op(Trial *trial)
         dtypes[0] = member_of(trial, CONDITION_DTYPES);
     if (info->form == OPERANDS_SELECT)
         dtypes[1] = member_of(trial, CONDITION_DTYPES);
-    if (info->form == OPERANDS_MASK || info->form == OPERANDS_IOTA)
+    if ((info->form == OPERANDS_MASK && dtype == DTYPE_FP32) || info->form == OPERANDS_IOTA)
         dtypes[info->sources] = DTYPE_INT32;
+    if (instr->op == OP_VROUND)
+        instr->rounding = (Rounding)below(trial, ROUND_ODD);
     if (info->form == OPERANDS_REDUCE && below(trial, 2))
         dtypes[0] = dtype_accumulator(dtype);
     if (info->form == OPERANDS_ARG_REDUCE)
@@ -167,7 +169,11 @@ static void make_vector_op(Trial *trial)
                                                                 : MAY_REPEAT;
     add_operand(trial, 0, SPACE_UB, dtypes[0], sources == ANY_STRIDES ? sources : PLAIN);
     for (uint32_t i = 1; i <= info->sources; i++)
-        add_operand(trial, (int)i, SPACE_UB, dtypes[i], sources);
+        add_operand(trial, (int)i, SPACE_UB, dtypes[i],
+                    info->form == OPERANDS_SHIFT && i == 2 ? REPEATS : sources);
+    if (info->form == OPERANDS_SHIFT)
+        number_store(trial->views[2].base, dtype,
+                     integer_number(below(trial, 8 * dtype_bytes(dtype) + 1)));
 }
 
 // The destination's block after the instruction, which leaves the trial as it was.
