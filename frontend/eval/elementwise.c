@@ -2,8 +2,7 @@
 #include "base/tensor/numeric.h"
 #include "base/threads.h"
 #include "frontend/eval/evaluator.h"
-
-#include <assert.h>
+#include "frontend/graph/element_ops.h"
 
 typedef struct {
     const Evaluator *evaluator;
@@ -12,78 +11,16 @@ typedef struct {
     EvalEvent *wrapped; // for each share of the work
 } Elementwise;
 
-static float float_op(Opcode op, float a, float b)
-{
-    switch (op) {
-    case OP_VADD:
-        return a + b;
-    case OP_VSUB:
-        return a - b;
-    case OP_VMUL:
-        return a * b;
-    case OP_VDIV:
-        return a / b;
-    case OP_VMAX:
-        return float_max(a, b);
-    case OP_VMIN:
-        return float_min(a, b);
-    case OP_VABS:
-        return fabsf(a);
-    case OP_VEXP:
-        return float_exp(a);
-    case OP_VLN:
-        return float_ln(a);
-    case OP_VSQRT:
-        return sqrtf(a);
-    case OP_VRSQRT:
-        return float_rsqrt(a);
-    default:
-        assert(op == OP_VCAST);
-        return a;
-    }
-}
-
-// Comparisons of any dtype, and arithmetic on integers. The caller keeps the low bits.
-static uint64_t integer_op(Opcode op, Number a, Number b)
-{
-    switch (op) {
-    case OP_VLT:
-        return number_less(a, b);
-    case OP_VLE:
-        return number_less(a, b) || number_equal(a, b);
-    case OP_VGT:
-        return number_less(b, a);
-    case OP_VGE:
-        return number_less(b, a) || number_equal(a, b);
-    case OP_VEQ:
-        return number_equal(a, b);
-    case OP_VNE:
-        return !number_equal(a, b);
-    case OP_VADD:
-        return a.bits + b.bits;
-    case OP_VSUB:
-        return a.bits - b.bits;
-    case OP_VMUL:
-        return a.bits * b.bits;
-    case OP_VMAX:
-        return number_less(a, b) ? b.bits : a.bits;
-    case OP_VMIN:
-        return number_less(a, b) ? a.bits : b.bits;
-    default:
-        assert(op == OP_VABS);
-        return number_real(a) < 0 ? -a.bits : a.bits;
-    }
-}
-
 static void compute_floats(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
 {
     const Node *node = work->node;
-    float operands[2][EVAL_CHUNK] = {0};
+    float operands[MAX_SOURCES][EVAL_CHUNK] = {0};
     for (uint32_t i = 0; i < node->input_count; i++)
         eval_fetch_floats(work->evaluator, node->inputs[i], &node->extent, first, count,
                           operands[i]);
     for (int64_t i = 0; i < count; i++)
-        operands[0][i] = float_canonical(float_op(node->op, operands[0][i], operands[1][i]));
+        operands[0][i] = float_canonical(
+            float_op(node->op, node->rounding, operands[0][i], operands[1][i], operands[2][i]));
     floats_store(out, node->dtype, operands[0], (size_t)count);
 }
 
@@ -115,7 +52,6 @@ static void compute_cast(const Elementwise *work, int64_t first, int64_t count, 
     }
 }
 
-// The ops that handle bits and not numbers: select, and and copy.
 static void compute_bits(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
 {
     const Node *node = work->node;
@@ -127,7 +63,7 @@ static void compute_bits(const Elementwise *work, int64_t first, int64_t count, 
         if (node->op == OP_VSELECT)
             out[byte] = operands[0][byte / element_bytes] ? operands[1][byte] : operands[2][byte];
         else
-            out[byte] = operands[0][byte] & (node->op == OP_VAND ? operands[1][byte] : UINT8_MAX);
+            out[byte] = (uint8_t)bits_op(node->op, operands[0][byte], operands[1][byte]);
     }
 }
 
@@ -135,7 +71,7 @@ typedef void ComputeChunk(const Elementwise *work, int64_t first, int64_t count,
 
 static ComputeChunk *method_for(const Evaluator *evaluator, const Node *node)
 {
-    if (node->op == OP_VSELECT || node->op == OP_VAND || node->op == OP_VCOPY)
+    if (node->op == OP_VSELECT || op_is_on_bits(node->op))
         return compute_bits;
     if (node->op != OP_VCAST)
         return dtype_is_float(node->dtype) ? compute_floats : compute_integers;

@@ -97,6 +97,11 @@ static void fill_array(const Evaluator *evaluator, NodeId id, Array *array, Eval
     case NODE_COPY:
         eval_fetch(evaluator, node->inputs[0], &node->extent, 0, count, bytes);
         break;
+    case NODE_BITCAST: {
+        const Shape *whole = &eval_node(evaluator, node->inputs[0])->extent;
+        eval_fetch(evaluator, node->inputs[0], whole, 0, shape_elements(whole), bytes);
+        break;
+    }
     case NODE_TRANSPOSE:
         eval_transpose(evaluator, node, bytes);
         break;

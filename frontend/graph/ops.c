@@ -1,11 +1,20 @@
 #include "frontend/graph/ops.h"
 
 #include "frontend/graph/rules/arithmetic.h"
+#include "frontend/graph/rules/formulas/apply.h"
+#include "frontend/graph/rules/formulas/bits.h"
+#include "frontend/graph/rules/formulas/division.h"
+#include "frontend/graph/rules/formulas/exponential.h"
+#include "frontend/graph/rules/formulas/floats.h"
+#include "frontend/graph/rules/formulas/powers.h"
+#include "frontend/graph/rules/formulas/trigonometry.h"
 #include "frontend/graph/rules/integers.h"
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/matmul.h"
 #include "frontend/graph/rules/probes.h"
 #include "frontend/graph/rules/pypto.h"
+#include "frontend/graph/rules/ramps.h"
+#include "frontend/graph/rules/rearrange.h"
 #include "frontend/graph/rules/reshape.h"
 #include "frontend/graph/rules/rows.h"
 #include "frontend/graph/rules/sticky.h"
@@ -24,6 +33,11 @@ enum {
     SORTABLE =
         FLOATS | SET_OF(DTYPE_INT8) | SET_OF(DTYPE_UINT8) | SET_OF(DTYPE_INT16), // fp32 holds them
     COMPACTABLE = NUMBERS | SET_OF(DTYPE_UINT16) | SET_OF(DTYPE_UINT32),
+    BYTES = SET_OF(DTYPE_INT8) | SET_OF(DTYPE_UINT8),
+    INTEGERS = BYTES | SET_OF(DTYPE_INT16) | SET_OF(DTYPE_INT32), // Formulas widen these to int32.
+    SHIFTED =
+        SET_OF(DTYPE_INT16) | SET_OF(DTYPE_UINT16) | SET_OF(DTYPE_INT32) | SET_OF(DTYPE_UINT32),
+    BITS = BYTES | SHIFTED | SET_OF(DTYPE_BOOL),
     ANY = SET_OF(DTYPE_COUNT) - 1,
 };
 
@@ -49,6 +63,13 @@ enum {
     rule_binary, PARAMS(NEEDS(a, OPERAND), NEEDS(b, OPERAND)), opcode, dtypes
 #define REDUCTION(opcode, dtypes) rule_reduce, ALONG_AXIS, opcode, dtypes
 
+// Each of these is the function formula_NAME in rules/formulas/.
+#define FORMULA_OF_ONE(op, text, its_dtypes) \
+    #op, text, rule_formula, PARAMS(NEEDS(x, OPERAND)), .dtypes = (its_dtypes), .unary = formula_##op
+#define FORMULA_OF_TWO(op, text, its_dtypes) \
+    #op, text, rule_formula, PARAMS(NEEDS(a, OPERAND), NEEDS(b, OPERAND)), .dtypes = (its_dtypes), \
+    .binary = formula_##op
+
 // Logs name these ops and their parameters, so a row may gain optional parameters but lose none.
 const OpInfo op_table[] = {
     // Tensors
@@ -63,8 +84,8 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(tensor, VALUE), MAYBE(shape, SHAPE))},
     {"full", "One value everywhere", rule_full,
         PARAMS(NEEDS(shape, SHAPE), NEEDS(value, NUMBER), MAYBE(dtype, DTYPE), MAYBE(valid, SHAPE))},
-    {"arange", "The numbers from 0", rule_arange,
-        PARAMS(NEEDS(count, INTEGER), MAYBE(dtype, DTYPE))},
+    {"arange", "Evenly spaced numbers", rule_arange,
+        PARAMS(NEEDS(count, INTEGER), MAYBE(dtype, DTYPE), NAMED(start, NUMBER), NAMED(step, NUMBER))},
 
     // Moving data
     {"view", "A window", rule_view,
@@ -81,6 +102,15 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(x, VALUE), NEEDS(value, NUMBER))},
     {"allow_undefined", "Lets padding and unwritten workspace be read", rule_allow_undefined,
         NO_PARAMS},
+    {"permute", "The axes in another order", rule_permute,
+        PARAMS(NEEDS(x, VALUE), NEEDS(axes, SHAPE))},
+    {"pad", "Axes continued with one value", rule_pad,
+        PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE), MAYBE(value, NUMBER))},
+    {"copy", "The same elements, by way of UB", rule_copy, PARAMS(NEEDS(x, VALUE))},
+    {"triu", "The elements on and above a diagonal", rule_triu,
+        PARAMS(NEEDS(x, VALUE), MAYBE(diagonal, INTEGER))},
+    {"tril", "The elements on and below a diagonal", rule_tril,
+        PARAMS(NEEDS(x, VALUE), MAYBE(diagonal, INTEGER))},
     {"assemble", "Writes a value into a tensor", rule_assemble,
         PARAMS(NEEDS(x, VALUE), NEEDS(offsets, SHAPE), NEEDS(destination, VALUE), NAMED(add, FLAG))},
     {"scatter", "Writes rows into the slots of a cache", rule_scatter,
@@ -91,10 +121,13 @@ const OpInfo op_table[] = {
     {"-", "Difference", BINARY(OP_VSUB, NUMBERS), .metamethod = "__sub"},
     {"*", "Product", BINARY(OP_VMUL, NUMBERS), .metamethod = "__mul"},
     {"/", "Quotient", BINARY(OP_VDIV, FLOATS), .metamethod = "__div"},
-    {"^", "A whole power from 2 to 8, as products", rule_power,
-        PARAMS(NEEDS(a, OPERAND), NEEDS(b, OPERAND)), OP_VMUL, NUMBERS, .metamethod = "__pow"},
+    {"^", "As pow, but a whole power from 2 to 8 is a chain of products", rule_power,
+        PARAMS(NEEDS(a, OPERAND), NEEDS(b, OPERAND)), .dtypes = FLOATS | INTEGERS,
+        .binary = formula_pow, .metamethod = "__pow"},
     {"neg", "The product with -1", rule_negate,
         PARAMS(NEEDS(x, VALUE)), OP_VMUL, NUMBERS, .metamethod = "__unm"},
+    {"multiply_add", "a * b + c", rule_multiply_add,
+        PARAMS(NEEDS(a, OPERAND), NEEDS(b, OPERAND), NEEDS(c, OPERAND)), OP_VMADD, NUMBERS},
     {"maximum", "The larger", BINARY(OP_VMAX, NUMBERS)},
     {"minimum", "The smaller", BINARY(OP_VMIN, NUMBERS)},
     {"abs", "Magnitude", UNARY(OP_VABS, NUMBERS)},
@@ -113,6 +146,8 @@ const OpInfo op_table[] = {
     {"cast", "Conversion to another dtype", rule_cast,
         PARAMS(NEEDS(x, VALUE), NEEDS(dtype, DTYPE), CHOICE(mode, rounding_names),
                NAMED(saturate, FLAG)), OP_VCAST, ANY},
+    {"bitcast", "The same bytes as another dtype", rule_bitcast,
+        PARAMS(NEEDS(x, VALUE), NEEDS(dtype, DTYPE)), OP_VCOPY, ANY},
     {"sum", "Sum along an axis", REDUCTION(OP_VSUM, NUMBERS)},
     {"amax", "Largest along an axis", REDUCTION(OP_VAMAX, NUMBERS)},
     {"amin", "Smallest along an axis", REDUCTION(OP_VAMIN, NUMBERS)},
@@ -120,6 +155,64 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(a, VALUE), NEEDS(b, VALUE), MAYBE(out_dtype, DTYPE), NAMED(trans_a, FLAG),
                NAMED(trans_b, FLAG), NAMED(bias, OPERAND), NAMED(scale, OPERAND), NAMED(relu, FLAG),
                NAMED(split_k, COUNT), NAMED(swizzle, COUNT))},
+
+    // Whole numbers and signs
+    {"round", "The nearest whole number, and the even one in a tie", rule_round,
+        PARAMS(NEEDS(x, OPERAND), NAMED(decimals, INTEGER)), OP_VROUND, NUMBERS},
+    {FORMULA_OF_ONE(floor, "Rounded down", NUMBERS)},
+    {FORMULA_OF_ONE(ceil, "Rounded up", NUMBERS)},
+    {FORMULA_OF_ONE(trunc, "Rounded toward zero", NUMBERS)},
+    {FORMULA_OF_ONE(sign, "-1, 0 or 1; 0 for a NaN", FLOATS | INTEGERS)},
+    {FORMULA_OF_ONE(signbit, "Whether x is negative or -0; false for a NaN", FLOATS | INTEGERS)},
+    {FORMULA_OF_TWO(copysign, "The magnitude of a with the sign of b", FLOATS)},
+    {FORMULA_OF_ONE(isfinite, "Whether x is neither infinite nor a NaN", ANY)},
+    {FORMULA_OF_ONE(isnan, "Whether x is a NaN", FLOATS)},
+
+    // Division
+    {FORMULA_OF_ONE(reciprocal, "1 / x", FLOATS)},
+    {FORMULA_OF_TWO(floor_div, "The quotient, rounded down", FLOATS | INTEGERS)},
+    {FORMULA_OF_TWO(ceil_div, "The quotient, rounded up", INTEGERS)},
+    {FORMULA_OF_TWO(remainder, "What is left, signed like b", FLOATS | INTEGERS)},
+    {FORMULA_OF_TWO(fmod, "What is left, signed like a", FLOATS)},
+    {FORMULA_OF_TWO(gcd, "Greatest common divisor", INTEGERS)},
+
+    // Powers and logarithms
+    {FORMULA_OF_TWO(pow, "a to the power b", FLOATS | INTEGERS)},
+    {FORMULA_OF_ONE(cbrt, "Cube root", FLOATS)},
+    {FORMULA_OF_TWO(hypot, "sqrt(a * a + b * b), without overflow", FLOATS)},
+    {FORMULA_OF_ONE(exp2, "2 to the power x; fp32 for integers", FLOATS | INTEGERS)},
+    {FORMULA_OF_ONE(expm1, "exp(x) - 1; fp32 for integers", FLOATS | INTEGERS)},
+    {FORMULA_OF_ONE(log2, "Logarithm to base 2", FLOATS)},
+    {FORMULA_OF_ONE(log10, "Logarithm to base 10", FLOATS)},
+    {FORMULA_OF_ONE(log1p, "ln(1 + x)", FLOATS)},
+
+    // Trigonometry and its kin
+    {FORMULA_OF_ONE(sin, "Sine, of radians", FLOATS)},
+    {FORMULA_OF_ONE(cos, "Cosine", FLOATS)},
+    {FORMULA_OF_ONE(tan, "Tangent", FLOATS)},
+    {FORMULA_OF_ONE(asin, "Inverse sine", FLOATS)},
+    {FORMULA_OF_ONE(acos, "Inverse cosine", FLOATS)},
+    {FORMULA_OF_ONE(atan, "Inverse tangent", FLOATS)},
+    {FORMULA_OF_TWO(atan2, "The angle of the point whose y is a, and whose x is b", FLOATS)},
+    {FORMULA_OF_ONE(sinh, "Hyperbolic sine", FLOATS)},
+    {FORMULA_OF_ONE(cosh, "Hyperbolic cosine", FLOATS)},
+    {FORMULA_OF_ONE(tanh, "Hyperbolic tangent", FLOATS)},
+    {FORMULA_OF_ONE(asinh, "Inverse hyperbolic sine", FLOATS)},
+    {FORMULA_OF_ONE(acosh, "Inverse hyperbolic cosine", FLOATS)},
+    {FORMULA_OF_ONE(atanh, "Inverse hyperbolic tangent", FLOATS)},
+    {FORMULA_OF_ONE(erf, "The error function", FLOATS)},
+    {FORMULA_OF_ONE(erfc, "1 - erf(x)", FLOATS)},
+
+    // Bits and conditions
+    {FORMULA_OF_TWO(bitwise_and, "The bits of both", BITS), .opcode = OP_VAND},
+    {FORMULA_OF_TWO(bitwise_or, "The bits of either", BITS), .opcode = OP_VOR},
+    {FORMULA_OF_TWO(bitwise_xor, "The bits of just one", BITS)},
+    {FORMULA_OF_ONE(bitwise_not, "The other bits", BITS), .opcode = OP_VNOT},
+    {FORMULA_OF_TWO(shift_left, "a, shifted left by b", SHIFTED), .opcode = OP_VSHL},
+    {FORMULA_OF_TWO(shift_right, "a, shifted right by b", SHIFTED), .opcode = OP_VSHR},
+    {FORMULA_OF_ONE(logical_not, "Whether x is 0", ANY)},
+    {"logical_and", "Whether neither is 0; their dtypes may differ", rule_logical_and,
+        PARAMS(NEEDS(a, VALUE), NEEDS(b, VALUE)), .dtypes = ANY},
 
     // Sorts and scans
     {"topk", "The k largest or smallest, best first, and their indices", rule_topk,

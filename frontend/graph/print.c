@@ -112,7 +112,7 @@ static void print_details(const Graph *graph, const Node *node, FILE *out)
         fprintf(out, " axes %" PRId32 " and %" PRId32, node->axis, node->other_axis);
         break;
     case NODE_ELEMENTWISE:
-        if (node->op == OP_VCAST)
+        if (opcode_table[node->op].rounds)
             fprintf(out, " %s%s", rounding_names[node->rounding],
                     node->saturate ? " saturate" : "");
         break;

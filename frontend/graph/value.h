@@ -58,6 +58,15 @@ static inline bool value_is_empty(const Value *value)
     return shape_elements(&value->valid) == 0;
 }
 
+// A flag is a comparison's result, or a number that could be one.
+static inline bool value_is_flag(const Value *x)
+{
+    return x->kind == VALUE_NUMBER
+               ? number_real(x->number) == 0 || number_real(x->number) == 1
+               : x->dtype == DTYPE_INT8 && x->adapts != ADAPTS_NEVER && x->range.is_known &&
+                     x->range.low >= 0 && x->range.high <= 1;
+}
+
 // Gives text such as "fp16 [32, 64] (valid [4, 64])".
 static inline ShortText value_type_text(const Value *x)
 {

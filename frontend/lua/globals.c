@@ -21,7 +21,12 @@ static const char first_globals[] =
 static bool append_equivalent(const char *name, Diag *error)
 {
     static const char *const equivalents[][2] = {
-        {"log", "ln(x)"},
+        {"log", "ln(x), log2(x) or log10(x)"},
+        {"mod", "a % b, or fmod(a, b)"},
+        {"power", "pow(a, b), or a ^ b"},
+        {"isinf", "eq(abs(x), math.huge)"},
+        {"logical_or", "ne(a, 0) | ne(b, 0)"},
+        {"clone", "copy(x)"},
         {"max", "maximum(a, b), or amax(x) along an axis"},
         {"min", "minimum(a, b), or amin(x) along an axis"},
         {"mean", "sum(x) / x:dim(-1)"},

@@ -177,8 +177,9 @@ static int64_t cast_cycles(const Chip *chip, Pass pass, DType from, DType to)
     return earlier_pass_cycles(chip, pass) + cast_cycles(chip, pass, next, to);
 }
 
-// The hardware's multiply-adds overwrite a factor or the addend, so any other destination first gets
-// a copy. One form takes a number as a factor, and adds in place; any other number is filled in.
+// The hardware's multiply-adds overwrite a factor or the addend, so any other destination first
+// gets a copy. One form takes a number as a factor, and adds in place; any other number is filled
+// in.
 static int64_t multiply_add_cycles(const Chip *chip, const Instr *instr, Pass pass)
 {
     const Operand *src = instr->src;

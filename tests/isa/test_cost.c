@@ -120,6 +120,22 @@ Test(cost, dense_rows_share_repeats)
     cr_assert_eq(busy(unary(OP_VABS, DTYPE_FP32, DTYPE_FP32, 1, 1)), 3);
 }
 
+// A pass here has 32 repeats, a number takes 3 cycles to fill in, and the latency is 24.
+Test(cost, a_multiply_add_is_one_pass_if_it_overwrites_a_source)
+{
+    const Operand number = {.space = SPACE_IMMEDIATE, .dtype = DTYPE_FP32};
+    Instr horner = unary(OP_VMADD, DTYPE_FP32, DTYPE_FP32, 16, 128), axpy = horner;
+    horner.src[1] = axpy.src[0] = dense(DTYPE_FP32, 128, 8192 + 256);
+    horner.src[2] = axpy.src[1] = number;
+    axpy.src[2] = axpy.dst;
+    cr_assert_eq(busy(axpy), 32);
+    cr_assert_eq(busy(horner), 3 + 32);
+    horner.dst.address = 32768;
+    cr_assert_eq(busy(horner), 32 + 24 + 3 + 32);
+    axpy.src[1] = dense(DTYPE_FP32, 128, 32768); // Two of any three sources share a bank group.
+    cr_assert_eq(busy(axpy), 64);
+}
+
 Test(cost, a_second_source_costs_by_where_it_lies)
 {
     Instr add = unary(OP_VADD, DTYPE_FP32, DTYPE_FP32, 16, 128);

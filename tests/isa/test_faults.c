@@ -194,6 +194,22 @@ Test(faults, moves_keep_to_the_paths)
     faults(VECTOR(FILLED STORE("$x")), "10: illegal instruction", "read-only");
 }
 
+Test(faults, bits_and_rounding_keep_to_what_the_chip_has)
+{
+    illegal(VECTOR("vshl [8] ub int16, ub int16, ub@64 int16"), "only by a number from 0 to 16");
+    illegal(VECTOR("vshr [8] ub uint32, ub uint32, 33 uint32"), "only by a number from 0 to 32");
+    illegal(VECTOR("vshr [8] ub int8, ub int8, 1 int8"), "vcast it first");
+    illegal(VECTOR("vor [8] ub int16, ub int16, 1 int32"), "must be int16");
+    illegal(VECTOR("vround [8] ub fp16, ub fp16"), "must be fp32");
+    illegal(VECTOR("vround [8] ub fp32, ub fp32, mode=odd"), "fp32 to fp16");
+    illegal(VECTOR("vnot [8] ub int16, ub int16, mode=floor"), "only vcast and vround");
+    illegal(VECTOR("vamax [8] ub@64 int16, ub int16"), "must be fp16, fp32 or int32");
+    faults(VECTOR(LOAD "vmadd [8] ub@512 fp32, 2 fp32, 3 fp32, ub fp32"), "8: race", "MTE2, V");
+    passes(VECTOR(FILL "barrier V;vround [8] ub fp32, ub fp32, mode=ceil;barrier V;"
+                       "vor [8] ub fp32, ub fp32, -0 fp32;barrier V;"
+                       "vshl [8] ub int32, ub int32, 32 int32"));
+}
+
 Test(faults, arithmetic_keeps_to_the_table)
 {
     illegal(VECTOR("vadd [8] ub bf16, ub bf16, ub bf16"), "must be fp16, fp32, int16 or int32");

@@ -7,8 +7,8 @@
 #include "frontend/graph/rules/padding.h"
 #include "frontend/graph/rules/views.h"
 
-static bool round_number(Builder *builder, const char *op, Number number, DType dtype,
-                         Number *rounded)
+bool builder_round_number(Builder *builder, const char *op, Number number, DType dtype,
+                          Number *rounded)
 {
     *rounded = number_round(number, dtype);
     if (!dtype_is_float(dtype) && !number_fits(number, dtype))
@@ -23,29 +23,17 @@ static bool round_number(Builder *builder, const char *op, Number number, DType 
 NodeId builder_scalar(Builder *builder, const char *op, Number number, DType dtype)
 {
     Node node = {.kind = NODE_SCALAR, .dtype = dtype};
-    return round_number(builder, op, number, dtype, &node.value) ? builder_add_node(builder, &node)
-                                                                 : NO_INDEX;
+    return builder_round_number(builder, op, number, dtype, &node.value)
+               ? builder_add_node(builder, &node)
+               : NO_INDEX;
 }
 
 Value builder_full(Builder *builder, const Shape *shape, Number value, DType dtype)
 {
     Node node = {.kind = NODE_FULL, .dtype = dtype, .extent = *shape};
-    return round_number(builder, builder->op->name, value, dtype, &node.value)
+    return builder_round_number(builder, builder->op->name, value, dtype, &node.value)
                ? builder_emit(builder, &node, shape)
                : NO_VALUE;
-}
-
-static Value arange(Builder *builder, int64_t count, DType dtype)
-{
-    const uint64_t highest = dtype_info(dtype)->highest;
-    const int64_t most =
-        !dtype_is_float(dtype) && highest < INT32_MAX ? (int64_t)highest + 1 : INT32_MAX;
-    if (count < 0 || count > most)
-        return BUILDER_REFUSE(builder, "arange in %s counts 0 to %" PRId64 " numbers, not %" PRId64,
-                              dtype_names[dtype], most, count);
-    const Shape shape = {1, {count}};
-    return builder_emit(builder, &(Node){.kind = NODE_ARANGE, .dtype = dtype, .extent = shape},
-                        &shape);
 }
 
 // An op that is made of others has checked its own operands, and gives the others what they take.
@@ -104,8 +92,7 @@ static NodeId broadcast_input(Builder *builder, const Value *x, const Shape *ext
         .node;
 }
 
-// Completes `node`, which has its op, dtype and input count. Numbers become `number_dtype`.
-static Value elementwise(Builder *builder, Node node, const Value *operands, DType number_dtype)
+Value builder_elementwise(Builder *builder, Node node, const Value *operands, DType number_dtype)
 {
     NodeId inputs[MAX_SOURCES] = {0};
     Shape shape;
@@ -121,6 +108,36 @@ static Value elementwise(Builder *builder, Node node, const Value *operands, DTy
     return builder_emit(builder, &node, &shape);
 }
 
+bool builder_align_operands(Builder *builder, Value *operands, uint32_t count)
+{
+    Node node = {.input_count = count};
+    Shape shape;
+    if (!builder_ok(builder) || !broadcast_shapes(builder, &node, operands, &shape))
+        return false;
+    for (Value *x = operands; x < operands + count && shape_elements(&node.extent) > 0; x++) {
+        if (x->kind == VALUE_NUMBER)
+            continue;
+        const NodeId used = broadcast_input(builder, x, &node.extent);
+        if (!builder_ok(builder))
+            return false;
+        *x = (Value){.kind = VALUE_NODE,
+                     .dtype = x->dtype,
+                     .shape = shape_with_rank(&x->shape, shape.rank),
+                     .valid = builder->graph->nodes.items[used].extent,
+                     .node = used,
+                     .tensor = NO_INDEX,
+                     .adapts = x->adapts,
+                     .range = x->range};
+    }
+    return true;
+}
+
+Value builder_retype(Builder *builder, Value x, DType dtype)
+{
+    return builder_elementwise(builder, (Node){.op = OP_VCOPY, .dtype = dtype, .input_count = 1},
+                               &x, x.dtype);
+}
+
 static Value widen(Builder *builder, Value x, DType dtype)
 {
     Value wide = builder_cast(builder, x, dtype, ROUND_DEFAULT, false);
@@ -129,9 +146,39 @@ static Value widen(Builder *builder, Value x, DType dtype)
     return wide;
 }
 
+// The range is only a bound, so for int8 and int32, into which release 1 let such a value pass, it
+// draws a warning and no refusal.
+static bool check_range(Builder *builder, IntegerRange range, DType dtype)
+{
+    const DTypeInfo *info = dtype_info(dtype);
+    if (!range.is_known || dtype_is_float(dtype) || dtype == DTYPE_BOOL ||
+        (range.low >= (double)info->lowest && range.high <= (double)info->highest))
+        return true;
+    const ShortText problem =
+        short_printf("a value from %.0f to %.0f meets %s, which cannot hold them all; cast it",
+                     range.low, range.high, dtype_names[dtype]);
+    if (dtype != DTYPE_INT8 && dtype != DTYPE_INT32 && dtype != DTYPE_INT64)
+        return BUILDER_FAIL(builder, "'%s': %s", builder->op->name, problem.text);
+    builder_warn(builder, WARNING_OVERFLOW, "%s", problem.text);
+    return true;
+}
+
 Value builder_adapt(Builder *builder, Value x, DType dtype)
 {
-    return adapts_to(&x, dtype) && x.dtype != dtype ? widen(builder, x, dtype) : x;
+    if (!adapts_to(&x, dtype) || x.dtype == dtype)
+        return x;
+    return check_range(builder, x.range, dtype) ? widen(builder, x, dtype) : NO_VALUE;
+}
+
+// In arithmetic, a bool counts as a comparison's result does.
+static Value as_counted(Builder *builder, Value x)
+{
+    if (x.kind == VALUE_NUMBER || x.dtype != DTYPE_BOOL)
+        return x;
+    Value flag = builder_retype(builder, x, DTYPE_INT8);
+    flag.adapts = ADAPTS_TO_ANY;
+    flag.range = FLAG_RANGE;
+    return flag;
 }
 
 // Gives the operands that adapt the dtype of their result.
@@ -154,7 +201,8 @@ Value builder_unary(Builder *builder, Opcode op, Value x)
         return builder_binary(builder, OP_VMAX, x,
                               builder_binary(builder, OP_VMUL, x, integer_value(-1)));
     }
-    return elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x, x.dtype);
+    return builder_elementwise(builder, (Node){.op = op, .dtype = x.dtype, .input_count = 1}, &x,
+                               x.dtype);
 }
 
 // Checks two operands, of which one may be a number, and returns the one that gives the dtype.
@@ -164,12 +212,8 @@ static const Value *check_pair(Builder *builder, Opcode op, const Value *a, cons
     const Value *typed = a->kind == VALUE_NUMBER ? b : a, *other = typed == a ? b : a;
     if (!builder_check_operand(builder, name, typed))
         return NULL;
-    if (other->kind != VALUE_NUMBER && builder_check_operand(builder, name, other) &&
-        a->dtype != b->dtype)
-        BUILDER_FAIL(
-            builder, "'%s': %s and %s differ in dtype; cast one, as in cast(x, \"%s\")", name,
-            value_text(builder, a).text, value_text(builder, b).text,
-            dtype_names[dtype_bytes(a->dtype) > dtype_bytes(b->dtype) ? a->dtype : b->dtype]);
+    if (other->kind != VALUE_NUMBER && builder_check_operand(builder, name, other))
+        builder_check_same_dtype(builder, a, b);
     return builder_ok(builder) && check_dtype(builder, op, typed) ? typed : NULL;
 }
 
@@ -201,6 +245,10 @@ DType dtype_for_comparing(DType dtype)
 Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
 {
     const bool compares = opcode_table[op].form == OPERANDS_COMPARE;
+    if (!compares) {
+        a = as_counted(builder, a);
+        b = as_counted(builder, b);
+    }
     const Adaptation adaptation = adapt_pair(builder, op, &a, &b);
     const Value *typed = check_pair(builder, op, &a, &b);
     if (!typed)
@@ -211,8 +259,8 @@ Value builder_binary(Builder *builder, Opcode op, Value a, Value b)
         a = a.kind == VALUE_NUMBER ? a : widen(builder, a, wide);
         b = b.kind == VALUE_NUMBER ? b : widen(builder, b, wide);
     }
-    Value result = elementwise(builder, (Node){.op = op, .dtype = dtype, .input_count = 2},
-                               (const Value[]){a, b}, typed->dtype);
+    Value result = builder_elementwise(builder, (Node){.op = op, .dtype = dtype, .input_count = 2},
+                                       (const Value[]){a, b}, typed->dtype);
     result.adapts = compares ? ADAPTS_TO_ANY : adaptation.adapts;
     result.range = compares ? FLAG_RANGE : adaptation.range;
     if (op == OP_VADD || op == OP_VMAX || op == OP_VMIN) {
@@ -241,8 +289,9 @@ Value builder_where(Builder *builder, Value condition, Value a, Value b)
             return NO_VALUE;
         dtype = typed->dtype;
     }
-    Value chosen = elementwise(builder, (Node){.op = OP_VSELECT, .dtype = dtype, .input_count = 3},
-                               (const Value[]){as_mask(builder, condition), a, b}, dtype);
+    Value chosen =
+        builder_elementwise(builder, (Node){.op = OP_VSELECT, .dtype = dtype, .input_count = 3},
+                            (const Value[]){as_mask(builder, condition), a, b}, dtype);
     chosen.adapts = adaptation.adapts;
     chosen.range = adaptation.range;
     return chosen;
@@ -256,10 +305,12 @@ Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bo
         rounding != ROUND_RINT)
         builder_warn(builder, WARNING_IDLE_ROUNDING,
                      "a cast from %s to itself changes nothing, whatever its mode; for whole "
-                     "numbers, cast to int32 with mode \"%s\" and back",
-                     dtype_names[dtype], rounding_names[rounding]);
+                     "numbers, use round, floor, ceil or trunc",
+                     dtype_names[dtype]);
     if (x.dtype == dtype)
         return builder_with_rank(builder, x, x.shape.rank);
+    if (dtype == DTYPE_BOOL && value_is_flag(&x))
+        return builder_retype(builder, x, dtype);
     if (rounding == ROUND_DEFAULT)
         rounding = dtype_is_float(x.dtype) && !dtype_is_float(dtype) ? ROUND_TRUNC : ROUND_RINT;
     if (rounding == ROUND_ODD && (x.dtype != DTYPE_FP32 || dtype != DTYPE_FP16))
@@ -270,7 +321,7 @@ Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bo
                        .input_count = 1,
                        .rounding = rounding,
                        .saturate = saturate};
-    return elementwise(builder, node, &x, x.dtype);
+    return builder_elementwise(builder, node, &x, x.dtype);
 }
 
 // Gives what reducing no elements does. The extremes are finite, so that merging them makes no NaN.
@@ -285,7 +336,8 @@ static Number identity(Opcode op, DType dtype)
 // The vector unit reduces no int16. A sum keeps its low bits, and fp32 holds every extreme.
 static Value reduce_widened(Builder *builder, Opcode op, Value x, int32_t axis)
 {
-    const Value wide = widen(builder, x, op == OP_VSUM ? DTYPE_INT32 : DTYPE_FP32);
+    const Value wide =
+        widen(builder, x, op == OP_VAMAX || op == OP_VAMIN ? DTYPE_FP32 : DTYPE_INT32);
     return builder_cast(builder, builder_reduce(builder, op, wide, axis), x.dtype, ROUND_DEFAULT,
                         false);
 }
@@ -296,6 +348,7 @@ Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
     if (!builder_check_operand(builder, builder->op->name, &x) ||
         !builder_check_axis(builder, builder->op->name, &x, axis, &along))
         return NO_VALUE;
+    x = as_counted(builder, x);
     const Adaptation adaptation = adaptation_of_sum(&x, op == OP_VSUM ? x.valid.extent[along] : 1);
     x = builder_adapt(builder, x, adaptation.dtype);
     if (!builder_ok(builder) || !check_dtype(builder, op, &x))
@@ -336,12 +389,6 @@ Results rule_full(Builder *builder, const Call *call)
     return value_result(full);
 }
 
-Results rule_arange(Builder *builder, const Call *call)
-{
-    return value_result(
-        arange(builder, call_integer(call, "count", 0), call_dtype(call, "dtype", DTYPE_INT32)));
-}
-
 Results rule_unary(Builder *builder, const Call *call)
 {
     return value_result(builder_unary(builder, call->op->opcode, call_value(call, "x")));
@@ -357,24 +404,6 @@ Results rule_binary(Builder *builder, const Call *call)
 Results rule_negate(Builder *builder, const Call *call)
 {
     return value_result(builder_binary(builder, OP_VMUL, call_value(call, "x"), integer_value(-1)));
-}
-
-Results rule_power(Builder *builder, const Call *call)
-{
-    enum { MOST_FACTORS = 8 };
-    const Value x = call_value(call, "a"), power = call_value(call, "b");
-    const double exponent = power.kind == VALUE_NUMBER ? number_real(power.number) : 0;
-    if (!(exponent >= 2 && exponent <= MOST_FACTORS && exponent == floor(exponent))) {
-        BUILDER_FAIL(builder,
-                     "a tensor's ^ takes a whole power from 2 to %d; otherwise write sqrt(x), "
-                     "rsqrt(x), 1 / x or exp(y * ln(x))",
-                     MOST_FACTORS);
-        return NO_RESULTS;
-    }
-    Value product = x;
-    for (int32_t factor = 1; factor < (int32_t)exponent; factor++)
-        product = builder_binary(builder, OP_VMUL, product, x);
-    return value_result(product);
 }
 
 Results rule_where(Builder *builder, const Call *call)

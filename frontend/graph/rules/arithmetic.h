@@ -4,8 +4,7 @@
 
 #include "frontend/graph/rules/state.h"
 
-OpRule rule_full, rule_arange, rule_unary, rule_binary, rule_negate, rule_power, rule_where,
-    rule_cast, rule_reduce;
+OpRule rule_full, rule_unary, rule_binary, rule_negate, rule_where, rule_cast, rule_reduce;
 
 Value builder_full(Builder *builder, const Shape *shape, Number value, DType dtype);
 Value builder_unary(Builder *builder, Opcode op, Value x);
@@ -23,6 +22,21 @@ Value builder_cast(Builder *builder, Value x, DType dtype, Rounding rounding, bo
 
 // Gives x in `dtype`, if it adapts and that dtype can stand for it, and otherwise x as it is.
 Value builder_adapt(Builder *builder, Value x, DType dtype);
+
+// Gives x's bits as a dtype of equal size. It takes no instruction.
+Value builder_retype(Builder *builder, Value x, DType dtype);
+
+// Completes `node`, which has its op, dtype and input count, with no check of dtypes. Numbers
+// become `number_dtype`.
+Value builder_elementwise(Builder *builder, Node node, const Value *operands, DType number_dtype);
+
+// Checks that the operands broadcast, and makes each that is no number one node, of the result's
+// rank and cut to what the result uses. However many ops then use it, it is loaded once.
+bool builder_align_operands(Builder *builder, Value *operands, uint32_t count);
+
+// An integer dtype must hold the number exactly.
+bool builder_round_number(Builder *builder, const char *op, Number number, DType dtype,
+                          Number *rounded);
 
 // Adds a NODE_SCALAR of `number` rounded to `dtype`.
 NodeId builder_scalar(Builder *builder, const char *op, Number number, DType dtype);

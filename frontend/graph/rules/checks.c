@@ -68,9 +68,19 @@ bool builder_check_dtype(Builder *builder, const Value *x)
 {
     const OpInfo *op = builder->op;
     return set_has(op->dtypes, x->dtype) ||
-           BUILDER_FAIL(builder, "'%s' takes %s, not %s; cast it first, as in cast(x, \"fp32\")",
+           BUILDER_FAIL(builder, "'%s' takes %s, not %s; cast it first, as in cast(x, \"%s\")",
                         op->name, enum_set_text(op->dtypes, dtype_names, DTYPE_COUNT).text,
-                        value_text(builder, x).text);
+                        value_text(builder, x).text,
+                        set_has(op->dtypes, DTYPE_FP32) ? "fp32" : "int32");
+}
+
+bool builder_check_same_dtype(Builder *builder, const Value *a, const Value *b)
+{
+    const DType wider = dtype_bytes(a->dtype) > dtype_bytes(b->dtype) ? a->dtype : b->dtype;
+    return a->dtype == b->dtype ||
+           BUILDER_FAIL(builder, "'%s': %s and %s differ in dtype; cast one, as in cast(x, \"%s\")",
+                        builder->op->name, value_text(builder, a).text, value_text(builder, b).text,
+                        dtype_names[wider]);
 }
 
 bool builder_check_name(Builder *builder, const char *what, const char *name)

@@ -17,6 +17,8 @@ bool builder_check_axis(Builder *builder, const char *op, const Value *x, int64_
 // Holds x to the dtypes in the row of the op that was called.
 bool builder_check_dtype(Builder *builder, const Value *x);
 
+bool builder_check_same_dtype(Builder *builder, const Value *a, const Value *b);
+
 // The name of a tensor or a probe becomes a file's, under --inputs and --outputs.
 bool builder_check_name(Builder *builder, const char *what, const char *name);
 

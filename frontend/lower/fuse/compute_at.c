@@ -8,13 +8,14 @@ static void find_first_pieces(const FusedGraph *fused, NodeId id, PieceVec *piec
 {
     const Dataflow *flow = fused->flow;
     const Node *node = node_at(flow, id);
-    const bool transposes = node->kind == NODE_TRANSPOSE;
     for (uint32_t i = 0; i < node->input_count; i++) {
-        Region band = {.extent =
-                           transposes ? node->extent : node_at(flow, node->inputs[i])->extent};
+        Region band = {.extent = node_rearranges(node) ? node->extent
+                                                       : node_at(flow, node->inputs[i])->extent};
         for (int32_t axis = 0; axis < band.extent.rank; axis++)
             band.extent.extent[axis] =
                 min_i64(band.extent.extent[axis], cluster_of(fused, id)->band.extent[axis]);
+        if (node->kind == NODE_BITCAST)
+            band = bitcast_input_region(flow, node, &band);
         int64_t strides[MAX_RANK];
         row_major_strides(&band.extent, strides);
         const Nest nest = nest_of_input(flow, node, i, &band, strides);

@@ -41,7 +41,7 @@ static void connect(EdgeFinder *finder, NodeId id)
     for (uint32_t i = 0; i < node->input_count; i++) {
         const NodeId input = node->inputs[i];
         if (input != NO_INDEX && node_does_work(node_at(finder->flow, input)))
-            add_edge(finder, input, id, node->kind != NODE_TRANSPOSE);
+            add_edge(finder, input, id, node->kind != NODE_TRANSPOSE && node->kind != NODE_BITCAST);
         else if (input != NO_INDEX)
             VEC_PUSH(&finder->pending, input);
     }

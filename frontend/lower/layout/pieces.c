@@ -21,6 +21,18 @@ Nest nest_of_input(const Dataflow *flow, const Node *node, uint32_t input, const
     return nest_of_region(region, tile_strides, strides);
 }
 
+Region bitcast_input_region(const Dataflow *flow, const Node *bitcast, const Region *region)
+{
+    const int64_t from_bytes = dtype_bytes(node_at(flow, bitcast->inputs[0])->dtype);
+    const int64_t to_bytes = dtype_bytes(bitcast->dtype);
+    const int32_t last = region->extent.rank - 1;
+    const int64_t end = region->origin[last] + region->extent.extent[last];
+    Region input = *region;
+    input.origin[last] = region->origin[last] * to_bytes / from_bytes;
+    input.extent.extent[last] = ceil_div(end * to_bytes, from_bytes) - input.origin[last];
+    return input;
+}
+
 // Maps an index into a node's box to an index into the `whole` that it was cut from.
 static IndexMap box_map(const Node *node, const Shape *whole)
 {

@@ -22,6 +22,9 @@ Nest nest_of_node(const Dataflow *flow, NodeId id, const Region *region,
 Nest nest_of_input(const Dataflow *flow, const Node *node, uint32_t input, const Region *region,
                    const int64_t *tile_strides);
 
+// Returns the elements of a bitcast's input that hold the bytes of this region of its result.
+Region bitcast_input_region(const Dataflow *flow, const Node *bitcast, const Region *region);
+
 // Appends the pieces that make up the elements of `id` that `nest` names.
 void find_pieces(const Dataflow *flow, NodeId id, const Nest *nest, PieceVec *out);
 

@@ -7,7 +7,7 @@
 static bool needs_widening(const Dataflow *flow, const Node *node)
 {
     if ((node->kind != NODE_ELEMENTWISE && node->kind != NODE_REDUCE) || node->op == OP_VCAST ||
-        node->op == OP_VSELECT)
+        node->op == OP_VSELECT || node->op == OP_VCOPY)
         return false;
     const DType dtype = node_at(flow, node->inputs[0])->dtype;
     return dtype == DTYPE_BF16 || (dtype == DTYPE_FP16 && node->op == OP_VSUM);

@@ -144,6 +144,30 @@ static Tile compute_rearranged(VectorTask *task, const Node *node, const Region 
     return collect(task, node->inputs[0], &nest, &region->extent);
 }
 
+// A row has the same bytes in either dtype, so the input's tile serves as it is, unless the region
+// takes only a part of its first or last element.
+static Tile compute_bitcast(VectorTask *task, NodeId id, const Region *region)
+{
+    const Node *node = node_of(task, id);
+    const Region needed = bitcast_input_region(task->draft.fused->flow, node, region);
+    Tile whole = {fetch(task, node->inputs[0], &needed).start, needed.extent, 0};
+    const int64_t from_bytes = dtype_bytes(whole.start.dtype), to_bytes = dtype_bytes(node->dtype);
+    const int32_t last = region->extent.rank - 1;
+    whole.start.dtype = node->dtype;
+    whole.extent.extent[last] = needed.extent.extent[last] * from_bytes / to_bytes;
+    if (shape_equal(&whole.extent, &region->extent))
+        return whole;
+
+    cite(task, id);
+    Region part = {.extent = region->extent};
+    part.origin[last] = region->origin[last] - needed.origin[last] * from_bytes / to_bytes;
+    const Tile tile = new_tile(&task->draft, node->dtype, &region->extent);
+    const Nest nest =
+        nest_of_region(&part, strided(&tile).stride_bytes, strided(&whole).stride_bytes);
+    draft_copy(&task->draft, &nest, tile.start, whole.start);
+    return tile;
+}
+
 static Strided fetch_operand(VectorTask *task, NodeId id, const Region *region)
 {
     const Node *node = node_of(task, id);
@@ -178,9 +202,7 @@ static Tile compute_elementwise(VectorTask *task, NodeId id, const Region *regio
     const Tile result = new_tile(&task->draft, node->dtype, &region->extent);
     operands[0] = strided(&result);
     Instr instr = {.op = node->op};
-    if (node->op == OP_VCOPY) // It keeps the bits, under another dtype.
-        operands[1].start.dtype = node->dtype;
-    if (node->op == OP_VCAST) {
+    if (opcode_table[node->op].rounds) {
         instr.rounding = node->rounding;
         instr.saturate = node->saturate;
     }
@@ -261,6 +283,8 @@ static Tile compute(VectorTask *task, NodeId id, const Region *region)
 {
     const Node *node = node_of(task, id);
     cite(task, id);
+    if (node->kind == NODE_BITCAST || (node->kind == NODE_ELEMENTWISE && node->op == OP_VCOPY))
+        return compute_bitcast(task, id, region);
     if (node->kind == NODE_ELEMENTWISE)
         return compute_elementwise(task, id, region);
     if (node_is_row_op(node))

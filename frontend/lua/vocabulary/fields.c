@@ -1,5 +1,6 @@
 #include "frontend/lua/vocabulary/fields.h"
 
+#include "frontend/graph/ops.h"
 #include "frontend/lua/runtime/args.h"
 #include "frontend/lua/vocabulary/values.h"
 
@@ -23,9 +24,8 @@ static int read_field(lua_State *lua)
     const Value x = arg_value(lua, 1, "what is indexed");
     if (lua_type(lua, 2) != LUA_TSTRING)
         script_fail(lua, "a tensor cannot be indexed; use view(), or at() for an integer input");
-    lua_pushglobaltable(lua);
-    lua_pushvalue(lua, 2);
-    if (lua_rawget(lua, -2) == LUA_TFUNCTION && lua_iscfunction(lua, -1))
+    const OpInfo *op = op_find(lua_tostring(lua, 2));
+    if (op && !op->metamethod && !op->is_only_in_c)
         script_fail(lua, "ops are functions, not methods: write %s(x, ...)", lua_tostring(lua, 2));
     const size_t field = arg_choice(lua, 2, "a tensor's field", fields, COUNT_OF(fields));
     if (field == DTYPE)
@@ -52,16 +52,9 @@ static int refuse_operator(lua_State *lua)
 static void set_refusals(lua_State *lua)
 {
     static const char compare[] = "Lua's < and > cannot compare tensors; use lt, le, gt or ge";
-    static const char logic[] =
-        "tensors have no &, | or ~; combine conditions as a * b, maximum(a, b) and 1 - a";
     static const char *const refusals[][2] = {
         {"__lt", compare},
         {"__le", compare},
-        {"__band", logic},
-        {"__bor", logic},
-        {"__bnot", logic},
-        {"__idiv", "tensors have no //; cast a quotient to int32 with mode \"floor\""},
-        {"__mod", "tensors have no %; subtract a multiple of the floored quotient"},
         {"__len", "tensors have no #; use x:dim(axis), or #x.shape for the number of axes"},
         {"__newindex", "a tensor cannot be assigned into; use assemble(x, offsets, dest)"},
     };

@@ -5,62 +5,22 @@
 #include "frontend/lua/vocabulary/calls.h"
 #include "frontend/lua/vocabulary/control.h"
 #include "frontend/lua/vocabulary/fields.h"
+#include "frontend/lua/vocabulary/numbers.h"
 #include "frontend/lua/vocabulary/tensors.h"
 #include "frontend/lua/vocabulary/values.h"
-
-#include <math.h>
 
 // The two axes may come as a list.
 static int spell_transpose(lua_State *lua)
 {
     if (lua_istable(lua, 2) && lua_isnoneornil(lua, 3)) {
         if (lua_rawlen(lua, 2) != 2)
-            script_fail(lua, "transpose swaps two axes; for another order, transpose again");
+            script_fail(lua, "transpose swaps two axes; for another order, use permute");
         lua_settop(lua, 2);
         lua_rawgeti(lua, 2, 1);
         lua_rawgeti(lua, 2, 2);
         lua_remove(lua, 2);
     }
     return plain_op(lua);
-}
-
-static double unary_of_number(Opcode op, double x)
-{
-    switch (op) {
-    case OP_VABS:
-        return fabs(x);
-    case OP_VEXP:
-        return exp(x);
-    case OP_VLN:
-        return log(x);
-    default:
-        return op == OP_VSQRT ? sqrt(x) : 1 / sqrt(x);
-    }
-}
-
-// A function of a number gives a number, so that x * rsqrt(p.d) means what it says.
-static int spell_function(lua_State *lua)
-{
-    const OpInfo *op = own_op(lua);
-    if (lua_type(lua, 1) != LUA_TNUMBER)
-        return plain_op(lua);
-    spread_arguments(lua, op);
-    const Number x = arg_exact_number(lua, 1, op->name);
-    if (op->opcode == OP_VABS && !number_equal(x, real_number(number_real(x))))
-        lua_pushinteger(lua, llabs(x.integer)); // a double would lose its low bits
-    else
-        lua_pushnumber(lua, unary_of_number(op->opcode, number_real(x)));
-    return 1;
-}
-
-static int spell_extreme(lua_State *lua)
-{
-    if (lua_type(lua, 1) != LUA_TNUMBER || lua_type(lua, 2) != LUA_TNUMBER)
-        return plain_op(lua);
-    spread_arguments(lua, own_op(lua));
-    lua_pushvalue(lua,
-                  lua_compare(lua, 1, 2, LUA_OPLT) == (own_op(lua)->opcode == OP_VMAX) ? 2 : 1);
-    return 1;
 }
 
 static int spell_where(lua_State *lua)
@@ -74,39 +34,47 @@ static int spell_where(lua_State *lua)
 static lua_CFunction function_of(const OpInfo *op)
 {
     static const luaL_Reg spellings[] = {
-        {"input", spell_declaration},
-        {"output", spell_declaration},
-        {"inout", spell_declaration},
-        {"tensor", spell_declaration},
-        {"constant", spell_declaration},
-        {"at", spell_element},
-        {"at_within", spell_element},
-        {"transpose", spell_transpose},
-        {"abs", spell_function},
-        {"exp", spell_function},
-        {"ln", spell_function},
-        {"sqrt", spell_function},
-        {"rsqrt", spell_function},
-        {"maximum", spell_extreme},
-        {"minimum", spell_extreme},
-        {"where", spell_where},
-        {"loop", spell_loop},
-        {"submit", spell_submit},
-        {"label", spell_label},
-        {"cube_tile", spell_cube_tile},
-        {"vec_tile", spell_vec_tile},
+        {"input", spell_declaration},    {"output", spell_declaration},
+        {"inout", spell_declaration},    {"tensor", spell_declaration},
+        {"constant", spell_declaration}, {"at", spell_element},
+        {"at_within", spell_element},    {"transpose", spell_transpose},
+        {"where", spell_where},          {"loop", spell_loop},
+        {"submit", spell_submit},        {"label", spell_label},
+        {"cube_tile", spell_cube_tile},  {"vec_tile", spell_vec_tile},
         {"option", spell_option},
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (text_equal(spellings[i].name, op->name))
             return spellings[i].func;
-    return plain_op;
+    const lua_CFunction with_numbers = spelling_with_numbers(op);
+    return with_numbers ? with_numbers : plain_op;
+}
+
+static int spell_operator(lua_State *lua)
+{
+    lua_settop(lua, (int)op_positional_count(own_op(lua))); // Lua passes ~'s operand twice.
+    return plain_op(lua);
+}
+
+// These operators are other names for functions. The metatable is on top of the stack.
+static void add_operators(lua_State *lua)
+{
+    static const char *const operators[][2] = {
+        {"__idiv", "floor_div"}, {"__mod", "remainder"},    {"__band", "bitwise_and"},
+        {"__bor", "bitwise_or"}, {"__bxor", "bitwise_xor"}, {"__bnot", "bitwise_not"},
+        {"__shl", "shift_left"}, {"__shr", "shift_right"},
+    };
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        push_op_function(lua, op_find(operators[i][1]), spell_operator);
+        lua_setfield(lua, -2, operators[i][0]);
+    }
 }
 
 void open_op_vocabulary(lua_State *lua)
 {
     lua_pushglobaltable(lua);
     push_value_metatable(lua);
+    add_operators(lua);
     for (const OpInfo *op = op_table; op->name; op++) {
         if (op->is_only_in_c)
             continue;

@@ -151,7 +151,9 @@ static inline bool cast_floats_to_integers(void *out, DType to, const float *in,
     EACH(misfits += !(fabsf(whole[i]) < 0x1p31F));
     if (misfits && saturate && to == DTYPE_INT32) {
         EACH(((int32_t *)out)[i] = fabsf(whole[i]) < 0x1p31F ? (int32_t)whole[i]
-                                   : whole[i] > 0 ? INT32_MAX : whole[i] < 0 ? INT32_MIN : 0);
+                                   : whole[i] > 0            ? INT32_MAX
+                                   : whole[i] < 0            ? INT32_MIN
+                                                             : 0);
         return true;
     }
     if (misfits)

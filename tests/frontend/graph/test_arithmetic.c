@@ -113,7 +113,7 @@ Test(warnings, tell_of_a_running_result_that_a_short_part_cuts)
 
 Test(warnings, tell_of_a_rounding_mode_that_does_nothing)
 {
-    cr_expect(warns("put(cast(count('fp32', {2}), 'fp32', {mode = 'floor'}))", "cast to int32"));
+    cr_expect(warns("put(cast(count('fp32', {2}), 'fp32', {mode = 'floor'}))", "use round, floor"));
     cr_expect_not(warns("put(cast(count('fp32', {2}), 'fp32', {mode = 'rint'}))", "warning"));
 }
 

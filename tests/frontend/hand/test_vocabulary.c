@@ -60,6 +60,14 @@ Test(hand, sources_broadcast_and_numbers_take_their_type)
         "ub@0 int32, ub@0 fp32, saturate, mode=floor");
 }
 
+Test(hand, rounding_and_bits_take_their_modes_and_numbers)
+{
+    EXPECT_EMITS(VECTOR("vround(u, u, {mode = 'ceil'}) vmadd(u, u, u, 0.5) "
+                        "local h = overlay(u, 'uint16', {8, 128}) vor(h, h, 0x8000) vshr(h, h, 3)"),
+                 "ub@0 fp32, ub@0 fp32, mode=ceil", "ub@0 fp32, ub@0 fp32, ub@0 fp32, 0.5 fp32",
+                 "32768 uint16", "vshr       [8, 128] ub@0 uint16, ub@0 uint16, 3 uint16");
+}
+
 Test(hand, traces_a_routine_once_for_each_form_of_its_arguments)
 {
     Traced traced = {0};

@@ -106,8 +106,8 @@ Test(missing_global, may_be_a_misspelt_function_of_the_shared_module)
 Test(missing_global, is_not_taken_for_a_distant_one)
 {
     Traced traced = {0};
-    cr_assert_not(trace_body(&traced, "sin(1)"));
+    cr_assert_not(trace_body(&traced, "rad(1)"));
     cr_assert_str_eq(traced.diag.message,
-                     "k.lua:1: 'sin' is not defined; Lua has math.sin, but only for numbers");
+                     "k.lua:1: 'rad' is not defined; Lua has math.rad, but only for numbers");
     traced_free(&traced);
 }

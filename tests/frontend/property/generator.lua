@@ -16,6 +16,8 @@ local FAMILIES = {
   "products",
   "stores",
   "loops",
+  "formulas",
+  "rearranging",
 }
 
 for _, family in ipairs(FAMILIES) do

@@ -38,19 +38,27 @@ static bool cat_is_sound(const Graph *graph, const Node *node)
     return length == node->extent.extent[node->axis];
 }
 
+static EnumSet operand_dtypes(Opcode op, uint32_t index, DType dtype)
+{
+    if (op == OP_VSELECT && index == 0)
+        return CONDITION_DTYPES;
+    return SET_OF(dtype) | (op == OP_VAND && dtype == DTYPE_FP32 ? SET_OF(DTYPE_INT32) : 0);
+}
+
 static bool elementwise_is_sound(const Graph *graph, const Node *node)
 {
-    const DType dtype = input_of(graph, node, node->input_count - 1)->dtype;
+    const DType dtype = input_of(graph, node, node->op == OP_VSELECT)->dtype;
     bool has_tensor = false;
     for (uint32_t i = 0; i < node->input_count; i++) {
         const Node *input = input_of(graph, node, i);
         has_tensor |= input->kind != NODE_SCALAR;
-        const EnumSet allowed = node->op == OP_VSELECT && i == 0 ? CONDITION_DTYPES : SET_OF(dtype);
-        if (!set_has(allowed, input->dtype) ||
+        if (!set_has(operand_dtypes(node->op, i, dtype), input->dtype) ||
             (input->kind != NODE_SCALAR && !broadcasts(&input->extent, &node->extent)))
             return false;
     }
-    return has_tensor && set_has(op_of_opcode(node->op)->dtypes, dtype);
+    // The compiler widens bf16.
+    return has_tensor &&
+           set_has(opcode_table[node->op].dtypes, dtype == DTYPE_BF16 ? DTYPE_FP32 : dtype);
 }
 
 static int64_t from_end(const Node *node, int32_t back)
@@ -102,6 +110,9 @@ static bool shapes_are_sound(const Graph *graph, const Node *node)
     case NODE_RESHAPE:
     case NODE_TRANSPOSE:
         return shape_elements(&input) == shape_elements(&node->extent);
+    case NODE_BITCAST:
+        return shape_cols(&input) * dtype_bytes(input_of(graph, node, 0)->dtype) ==
+               shape_cols(&node->extent) * dtype_bytes(node->dtype);
     case NODE_EXPAND:
         return broadcasts(&input, &node->extent);
     case NODE_CAT:

@@ -193,6 +193,17 @@ static Bench vector_bench(Instr op, DType from, const double *x, DType to, int64
     return bench;
 }
 
+// (1 + 2^-23)(1 - 2^-23) - 1 is -2^-46, but the product rounds to 1.
+Test(values, vmadd_rounds_its_product)
+{
+    const Instr op = {.op = OP_VMADD,
+                      .src = {[1] = number(1 - 0x1p-23, DTYPE_FP32), number(-1, DTYPE_FP32)}};
+    Bench bench = vector_bench(op, DTYPE_FP32, (double[]){1 + 0x1p-23, 0, 1, 2}, DTYPE_FP32, 4);
+    run(&bench, (ValuesOptions){0});
+    expect_values(&bench, 1, (double[]){0, -1, -0x1p-23, 1 - 0x1p-22});
+    free_bench(&bench);
+}
+
 Test(values, vector_instructions_mean_what_they_say)
 {
     static const struct {
@@ -214,6 +225,14 @@ Test(values, vector_instructions_mean_what_they_say)
         {OP_VMAX, DTYPE_FP32, DTYPE_FP32, 4, {1, -6, 2, 8}, 2, {2, 2, 2, 8}},
         {OP_VMIN, DTYPE_INT32, DTYPE_INT32, 4, {1, -6, 2, 8}, 2, {1, -6, 2, 2}},
         {OP_VAND, DTYPE_INT32, DTYPE_INT32, 4, {1, -1, 6, 8}, 12, {0, 12, 4, 8}},
+        {OP_VOR, DTYPE_INT16, DTYPE_INT16, 4, {1, -16, 6, 8}, 12, {13, -4, 14, 12}},
+        {OP_VOR, DTYPE_FP32, DTYPE_FP32, 4, {1, -6, 2, 8}, -0.0, {-1, -6, -2, -8}},
+        {OP_VNOT, DTYPE_UINT8, DTYPE_UINT8, 4, {0, 255, 6, 8}, NAN, {255, 0, 249, 247}},
+        {OP_VSHL, DTYPE_UINT16, DTYPE_UINT16, 4, {1, 0xAAAA, 0, 0x1000}, 3, {8, 0x5550, 0, 0x8000}},
+        {OP_VSHL, DTYPE_INT16, DTYPE_INT16, 4, {1, -0x5556, -1, 0x1000}, 3, {8, -0x2AB0, -8, 0}},
+        {OP_VSHR, DTYPE_INT32, DTYPE_INT32, 4, {9, -9, -1, INT32_MIN}, 32, {0, -1, -1, -1}},
+        {OP_VSHR, DTYPE_UINT32, DTYPE_UINT32, 4, {9, 0x1p31, 3, 0}, 2, {2, 0x1p29, 0, 0}},
+        {OP_VROUND, DTYPE_FP32, DTYPE_FP32, 4, {0.5, 1.5, -2.6, 0x1p40}, NAN, {0, 2, -3, 0x1p40}},
         {OP_VABS, DTYPE_FP16, DTYPE_FP16, 4, {1, -6, 0, -0.5}, NAN, {1, 6, 0, 0.5}},
         {OP_VEXP, DTYPE_FP16, DTYPE_FP16, 4, {0, 1, -INFINITY, 12}, NAN, {1, 2.71875, 0, INFINITY}},
         {OP_VLN,

@@ -1,0 +1,9 @@
+// The ops that count positions: arange, and the triangles of a matrix.
+#pragma once
+
+#include "frontend/graph/rules/state.h"
+
+OpRule rule_arange, rule_triu, rule_tril;
+
+// Gives 0 to count - 1.
+Value builder_arange(Builder *builder, int64_t count, DType dtype);
