@@ -12,6 +12,7 @@ local blocks = require "kit.blocks"
 local FAMILIES = {
   "elementwise",
   "reductions",
+  "rows",
   "shapes",
   "products",
   "stores",
