@@ -57,6 +57,16 @@ typedef struct {
     double quicker_saving[CORE_KIND_COUNT];  // and expects it to save this share of the time.
 } LabelRecord;
 
+// A row of the table `controls`.
+typedef struct {
+    const char *family, *place, *label;
+    Site site;
+    ShortText vec_tile;
+    bool splits_k;
+} ControlRecord;
+
+typedef VEC(ControlRecord) ControlRecords;
+
 // It borrows everything that it points to.
 typedef struct {
     const RunOrigin *origin;
@@ -67,6 +77,7 @@ typedef struct {
     size_t check_count;
     const char *const *warnings;
     size_t warning_count;
+    ControlRecords controls;
     const Metrics *metrics;
     const Program *program;
     const LabelRecord *labels; // by label; NULL for a program that was not compiled

@@ -122,6 +122,25 @@ static bool add_warnings(Store *store, int64_t run_id, const RunRecord *record, 
     return inserter_close(&rows);
 }
 
+static bool add_controls(Store *store, int64_t run_id, const RunRecord *record, Diag *diag)
+{
+    if (record->controls.count == 0)
+        return true;
+    Inserter rows = inserter_open(store, "controls", run_id, diag);
+    VEC_EACH (control, &record->controls) {
+        insert_integer(&rows, "position", control - record->controls.items);
+        insert_text(&rows, "family", control->family);
+        insert_text(&rows, "place", control->place);
+        insert_text(&rows, "label", control->label);
+        insert_text(&rows, "file", control->site.file);
+        insert_integer(&rows, "line", control->site.line);
+        insert_text(&rows, "vec_tile", control->vec_tile.text);
+        insert_integer(&rows, "splits_k", control->splits_k);
+        inserter_end_row(&rows);
+    }
+    return inserter_close(&rows);
+}
+
 bool store_add_run(Store *store, const RunRecord *record, int64_t *run_id, Diag *diag)
 {
     const RunOrigin *origin = record->origin;
@@ -135,6 +154,7 @@ bool store_add_run(Store *store, const RunRecord *record, int64_t *run_id, Diag 
         add_chip(store, origin->chip, chip.text, diag) &&
         add_sources(store, *run_id, origin, diag) && add_inputs(store, *run_id, origin, diag) &&
         add_checks(store, *run_id, record, diag) && add_warnings(store, *run_id, record, diag) &&
+        add_controls(store, *run_id, record, diag) &&
         (!record->result || store_add_result(store, *run_id, record, diag));
     return store_end(store, ok, diag);
 }

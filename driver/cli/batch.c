@@ -36,12 +36,13 @@ static _Noreturn void end_as_the_child_did(int wait_status)
     _Exit(WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : STATUS_INVALID);
 }
 
-bool batch_options(const Invocation *invocation, RunOptions *options, Diag *diag)
+bool batch_options(const Invocation *invocation, Aim aim, RunOptions *options, Diag *diag)
 {
     if (!invocation_run_options(invocation, options, diag))
         return false;
     supervisor = supervisor_new();
     options->timing_only = !options->check && !options->golden_dir;
+    options->aim = aim;
     options->supervisor = supervisor;
     options->cancel = supervisor_cancel_flag(supervisor);
     catch_interrupts();

@@ -10,7 +10,7 @@
 // A batch computes values only to compare them. From here on it runs in a supervised child process,
 // so call this before the store is opened. The first Ctrl-C or SIGTERM cancels the work through
 // options->cancel, and a second ends both processes.
-bool batch_options(const Invocation *invocation, RunOptions *options, Diag *diag);
+bool batch_options(const Invocation *invocation, Aim aim, RunOptions *options, Diag *diag);
 
 // Calls configs_open with the invocation's settings, encoding and store.
 bool batch_configs(const Invocation *invocation, const char *kernel, const char *csv_path,

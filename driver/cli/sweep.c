@@ -93,7 +93,8 @@ static bool run_and_report(const Invocation *invocation, const Configs *configs,
 {
     RunOptions options;
     Shard shard;
-    if (!read_shard(invocation, &shard, diag) || !batch_options(invocation, &options, diag) ||
+    if (!read_shard(invocation, &shard, diag) ||
+        !batch_options(invocation, AIM_SWEEP, &options, diag) ||
         !check_result_path(invocation->flag[FLAG_CSV], configs, shard, diag))
         return false;
     if (configs->is_profile && !settings_find(&invocation->settings, "chip"))

@@ -3,6 +3,7 @@
 #include "driver/cli/batch.h"
 #include "driver/cli/console.h"
 #include "reports/format/table.h"
+#include "reports/verdict/edits.h"
 #include "reports/verdict/verdict.h"
 #include "traces/runs.h"
 
@@ -40,15 +41,20 @@ static double speedup(const TuneResult *result)
 static bool print_json(Store *store, const TuneResult *result, const char *command, Diag *diag)
 {
     Table table = {0};
-    const bool ok = store_read_summary(store, result->best.run_id, &table, diag);
+    Text edits = {0};
+    const bool ok = store_read_summary(store, result->best.run_id, &table, diag) &&
+                    edits_of_run(store, result->best.run_id, &edits, diag);
     if (ok) {
         table_set(&table, 0, "sweep_id", integer_cell(result->sweep_id));
         table_set(&table, 0, "tune_runs", integer_cell(result->runs));
         table_set(&table, 0, "default_cycles", integer_cell(result->start.cycles));
         table_set(&table, 0, "speedup", real_cell(speedup(result)));
         table_set(&table, 0, "command", text_cell(command));
+        if (edits.count)
+            table_set(&table, 0, "edits", text_cell(edits.items));
         table_print_json(stdout, &table, 0);
     }
+    VEC_FREE(&edits);
     table_free(&table);
     return ok;
 }
@@ -86,7 +92,7 @@ static bool print_summary(Store *store, const TuneResult *result, const char *co
         printf("\nSpeed-up %.3fx: %s.\n", speedup(result),
                verdict_difference(&winner, &start).text);
     printf("\n%s\n", command);
-    return true;
+    return edits_print(stdout, store, result->best.run_id, diag);
 }
 
 static bool tune_kernel(const Invocation *invocation, Diag *diag)
@@ -97,7 +103,7 @@ static bool tune_kernel(const Invocation *invocation, Diag *diag)
     TuneResult result = {0};
     Store *store = NULL;
     if (invocation_integer(invocation, FLAG_BUDGET, 1, MAX_CONFIGS, &budget, diag) &&
-        batch_options(invocation, &options, diag) &&
+        batch_options(invocation, AIM_TUNE, &options, diag) &&
         batch_configs(invocation, invocation->operands.items[0], NULL, &given, diag))
         store = invocation_store(invocation, STORE_WRITE, diag);
     const bool finished = store && tune(&given, budget, &options, store, &result, diag);
@@ -129,7 +135,9 @@ const Command tune_command = {
         "--jobs.\n"
         "A setting with alternatives, as in -D step=16,32,64, is searched among them. Any other "
         "setting is held, except that cube_tile and vec_tile without a label only say where to "
-        "start.",
+        "start.\n"
+        "For run:ID of a PyPTO kernel, it keeps to what PyPTO can express, and prints the winner "
+        "as edits of the kernel's lines.",
     .examples = "cubesim tune matmul -D m=1000 -D n=3000 -D k=2048 --budget 40\n"
                 "cubesim tune mla_decode --case high -D cache.w_dq=default,prefetch --json",
     .run = tune_kernel,

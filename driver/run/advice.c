@@ -15,3 +15,15 @@ LabelRecord *label_records(const Chip *chip, const Workloads *workloads)
     }
     return records;
 }
+
+ControlRecords control_records(const Graph *graph)
+{
+    ControlRecords records = {0};
+    for (size_t i = 0; graph && i < graph->controls.count; i++) {
+        const Control *control = &graph->controls.items[i];
+        VEC_PUSH(&records,
+                 (ControlRecord){control->family, control->place, control->label, control->site,
+                                 vec_tile_text(&control->vec_tile), control->splits_k});
+    }
+    return records;
+}

@@ -104,6 +104,7 @@ static BuildRequest build_request(Run *run)
                           .settings = &setup->resolved,
                           .scheduler = setup->scheduler,
                           .seed = setup->seed,
+                          .aim = run->options.aim,
                           .timing_only = run->options.timing_only,
                           .fills = &run->fills,
                           .supply = inputs_supply,
@@ -185,6 +186,9 @@ Run *run_open_source(Source *source, const Settings *settings, const RunOptions 
     }
     const RunOrigin origin = origin_of(run);
     run->key = origin_key(&origin);
+    // A tune gives a PyPTO kernel other labels, so it cannot share the kernel's other runs.
+    if (options->aim == AIM_TUNE && run->trace.graph && run->trace.graph->controls.count)
+        run->key = short_printf("%s/tune", run->key.text);
     return run;
 }
 
@@ -475,6 +479,7 @@ bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag)
     const RunOptions *options = &run->options;
     const bool ok = !run->mismatch;
     const RunOrigin origin = origin_of(run);
+    ControlRecords controls = control_records(run->trace.graph);
     const RunRecord record = {
         .origin = &origin,
         .key = run->key.text,
@@ -487,13 +492,16 @@ bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag)
         .check_count = run->checks.records.count,
         .warnings = run->warnings.items,
         .warning_count = run->warnings.count,
+        .controls = controls,
         .metrics = &run->metrics,
         .program = run->trace.program,
         .labels = run->label_records,
         .result = run_result(run),
         .error = run->mismatch,
     };
-    return store_add_run(store, &record, run_id, diag);
+    const bool stored = store_add_run(store, &record, run_id, diag);
+    VEC_FREE(&controls);
+    return stored;
 }
 
 bool run_save(Run *run, Store *store, Diag *diag)

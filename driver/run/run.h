@@ -21,6 +21,7 @@ enum { MAX_JOBS = 1024 };
 
 // Zero-initialised, it computes values on all threads, and stores totals but no tasks.
 typedef struct {
+    Aim aim;
     bool timing_only;
     bool check;              // against the naive evaluator
     const char *golden_dir;  // or NULL

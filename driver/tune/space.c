@@ -143,8 +143,7 @@ static bool has_ops(const Label *label, CoreKind kind)
 }
 
 // A label is named only where another has ops of the same kind.
-static Knob label_knob(const Survey *survey, const char *family, const Label *label, CoreKind kind,
-                       double spread)
+static Knob label_knob(const Survey *survey, const char *family, const Label *label, CoreKind kind)
 {
     size_t labels = 0;
     VEC_EACH (other, &run_program(survey->start)->labels)
@@ -155,7 +154,6 @@ static Knob label_knob(const Survey *survey, const char *family, const Label *la
                              is_named ? label->name : ""),
         .label = label->name,
         .core_kind = kind,
-        .spread = spread,
     };
 }
 
@@ -170,14 +168,23 @@ static const Tuning *tuning_of(const Graph *graph, const Label *label, CoreKind 
     return NULL;
 }
 
+static void add_option_values(const Survey *survey, Knob knob, Option option, const Tuning *tuning)
+{
+    const int64_t *values = option_searches[option].values;
+    const char *texts[COUNT_OF(option_searches[0].values)];
+    size_t count = 0;
+    for (; count == 0 || values[count]; count++)
+        texts[count] = arena_printf(&survey->space->strings, "%" PRId64, values[count]);
+    knob.spread = option_searches[option].spread;
+    add_listed(survey, knob, short_printf("%" PRId64, tuning->option[option]).text, texts, count);
+}
+
 // `label` is NULL for the options of the runtime.
 static void add_options(const Survey *survey, OptionScope scope, const Label *label)
 {
     const CoreKind kind = scope == SCOPE_CUBE ? CORE_CUBE : CORE_VECTOR;
     const Tuning *tuning = tuning_of(run_graph(survey->start), label, kind);
     for (Option option = 0; tuning && option < OPTION_COUNT; option++) {
-        const int64_t *values = option_searches[option].values;
-        const double spread = option_searches[option].spread;
         const ShortText family = short_printf("opt.%s", option_table[option].name);
         if (option_searches[option].scope != scope ||
             !is_open(survey, family.text, label ? label->name : ""))
@@ -186,14 +193,10 @@ static void add_options(const Survey *survey, OptionScope scope, const Label *la
         if (option == OPTION_MG_COPYIN_UPPER_BOUND &&
             tuning->option[option] == option_table[option].fallback)
             continue;
-        const char *texts[COUNT_OF(option_searches[0].values)];
-        size_t count = 0;
-        for (; count == 0 || values[count]; count++)
-            texts[count] = arena_printf(&survey->space->strings, "%" PRId64, values[count]);
-        add_listed(survey,
-                   label ? label_knob(survey, family.text, label, kind, spread)
-                         : (Knob){.name = family.text, .spread = spread},
-                   short_printf("%" PRId64, tuning->option[option]).text, texts, count);
+        add_option_values(survey,
+                          label ? label_knob(survey, family.text, label, kind)
+                                : (Knob){.name = family.text},
+                          option, tuning);
     }
 }
 
@@ -203,8 +206,10 @@ static void add_label(const Survey *survey, const Label *label, const Workload *
         const char *family = tile_searches[kind].setting;
         if (!has_ops(label, kind) || !is_open(survey, family, label->name))
             continue;
-        Knob knob = label_knob(survey, family, label, kind, tile_searches[kind].spread);
-        knob_add_tiles(&knob, &run_program(survey->start)->chip, workload, &survey->space->strings);
+        Knob knob = label_knob(survey, family, label, kind);
+        knob.spread = tile_searches[kind].spread;
+        knob_add_tiles(&knob, &run_program(survey->start)->chip, workload, NULL,
+                       &survey->space->strings);
         add_knob(survey, knob);
     }
     if (has_ops(label, CORE_CUBE))
@@ -215,14 +220,97 @@ static void add_label(const Survey *survey, const Label *label, const Workload *
 
 // The AICPU's policies are options of one runtime. `static` is another way to launch, and so is the
 // user's to choose.
-static void add_runtime(const Survey *survey, Scheduler scheduler)
+static void add_schedulers(const Survey *survey, Scheduler scheduler)
 {
-    if (scheduler == SCHED_STATIC)
-        return;
-    add_options(survey, SCOPE_RUNTIME, NULL);
     if (is_open(survey, "sched", ""))
         add_listed(survey, (Knob){.name = "sched", .spread = SCHEDULER_SPREAD},
                    scheduler_names[scheduler], scheduler_names, SCHED_STATIC);
+}
+
+static void add_labels(const Survey *survey)
+{
+    const Program *program = run_program(survey->start);
+    bool is_compiled = false;
+    VEC_EACH (label, &program->labels) {
+        if (has_ops(label, CORE_CUBE) || has_ops(label, CORE_VECTOR)) {
+            add_label(survey, label,
+                      &run_workloads(survey->start)->items[label - program->labels.items]);
+            is_compiled = true;
+        }
+    }
+    if (is_compiled && program->scheduler != SCHED_STATIC) {
+        add_options(survey, SCOPE_RUNTIME, NULL);
+        add_schedulers(survey, program->scheduler);
+    }
+}
+
+static bool is_same_call(const Control *a, const Control *b)
+{
+    return text_equal(a->family, b->family) && text_equal(a->place, b->place);
+}
+
+// Returns the label under the call that has the most tiles on this kind of core, or NO_INDEX.
+static uint32_t busiest_label(const Survey *survey, const Control *call, CoreKind kind)
+{
+    const Program *program = run_program(survey->start);
+    uint32_t busiest = NO_INDEX;
+    int64_t most_tiles = 0;
+    VEC_EACH (control, &run_graph(survey->start)->controls) {
+        for (uint32_t i = 0; is_same_call(control, call) && i < program->labels.count; i++) {
+            const int64_t tiles = run_workloads(survey->start)->items[i].tiles[kind];
+            if (tiles > most_tiles && text_equal(program->labels.items[i].name, control->label)) {
+                busiest = i;
+                most_tiles = tiles;
+            }
+        }
+    }
+    return busiest;
+}
+
+static void add_call(const Survey *survey, const Control *call)
+{
+    Option option = 0;
+    const char *option_name = text_after(call->family, "opt.");
+    const bool is_option = option_name && option_find(option_name, &option, NO_SITE, &(Diag){0});
+    const OptionScope scope = is_option ? option_searches[option].scope : SCOPE_VECTOR;
+    const CoreKind kind =
+        scope == SCOPE_CUBE || text_equal(call->family, "cube_tile") ? CORE_CUBE : CORE_VECTOR;
+    const ShortText name = short_printf("%s.%s", call->family, call->place);
+    const Graph *graph = run_graph(survey->start);
+    if (scope == SCOPE_RUNTIME) {
+        add_option_values(survey, (Knob){.name = name.text}, option, tuning_of(graph, NULL, kind));
+        return;
+    }
+    const uint32_t index = busiest_label(survey, call, kind);
+    if (index == NO_INDEX)
+        return;
+    const Program *program = run_program(survey->start);
+    const Label *label = &program->labels.items[index];
+    Knob knob = {.name = name.text, .label = label->name, .core_kind = kind};
+    if (is_option) {
+        add_option_values(survey, knob, option, tuning_of(graph, label, kind));
+        return;
+    }
+    knob.spread = tile_searches[kind].spread;
+    knob_add_tiles(&knob, &program->chip, &run_workloads(survey->start)->items[index], call,
+                   &survey->space->strings);
+    add_knob(survey, knob);
+}
+
+// A PyPTO kernel has a knob for each call that sets a tile or an option, so that each choice is one
+// edit. Its first control is its decorator.
+static void add_calls(const Survey *survey)
+{
+    const Graph *graph = run_graph(survey->start);
+    for (const Control *call = graph->controls.items + 1; call <= &VEC_LAST(&graph->controls);
+         call++) {
+        const Control *first = graph->controls.items;
+        while (!is_same_call(first, call))
+            first++;
+        if (first == call && is_open(survey, call->family, call->place))
+            add_call(survey, call);
+    }
+    add_schedulers(survey, run_program(survey->start)->scheduler);
 }
 
 void search_space_build(SearchSpace *space, const Run *start, const Configs *given)
@@ -230,17 +318,12 @@ void search_space_build(SearchSpace *space, const Run *start, const Configs *giv
     int64_t seed = 0;
     parse_integer(settings_text(run_settings(start), "seed", "0"), &seed);
     const Survey survey = {space, start, given, run_source(start)->signature, (uint64_t)seed};
-    const Program *program = run_program(start);
     add_declared(&survey);
-    bool is_compiled = false;
-    VEC_EACH (label, &program->labels) {
-        if (run_graph(start) && (has_ops(label, CORE_CUBE) || has_ops(label, CORE_VECTOR))) {
-            add_label(&survey, label, &run_workloads(start)->items[label - program->labels.items]);
-            is_compiled = true;
-        }
-    }
-    if (is_compiled)
-        add_runtime(&survey, program->scheduler);
+    const Graph *graph = run_graph(start);
+    if (graph && graph->controls.count)
+        add_calls(&survey);
+    else if (graph)
+        add_labels(&survey);
 }
 
 void search_space_free(SearchSpace *space)

@@ -3,6 +3,7 @@
 #include "frontend/plan/cube_candidates.h"
 #include "frontend/plan/vector_candidates.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 // The block in L1 decides the traffic and the balance, by its size and by how its rows fall on the
@@ -33,15 +34,17 @@ static Candidate cube_value(const Chip *chip, const MatmulProblem *problem,
     return candidate;
 }
 
-static void add_cube_tiles(Knob *knob, const Chip *chip, const CubeWorkload *work, Arena *arena)
+static void add_cube_tiles(Knob *knob, const Chip *chip, const CubeWorkload *work,
+                           const Control *control, Arena *arena)
 {
     const CubeCandidate start = cube_candidate(chip, work, &work->asked.tile);
     VEC_PUSH(&knob->candidates, cube_value(chip, &work->problem, &start, NULL));
-    if (work->asked.tile.l0[DIM_M]) {
+    if (work->asked.tile.l0[DIM_M] && !control) {
         const CubeCandidate automatic = cube_candidate(chip, work, &(CubeTile){0});
         VEC_PUSH(&knob->candidates, cube_value(chip, &work->problem, &automatic, "auto"));
     }
-    CubeCandidates others = cube_candidates(chip, work);
+    CubeCandidates others =
+        control ? cube_candidates_of_l0_blocks(chip, work) : cube_candidates(chip, work);
     VEC_EACH (other, &others) {
         if (memcmp(&other->plan.tile, &start.plan.tile, sizeof start.plan.tile) == 0)
             continue;
@@ -63,14 +66,24 @@ static Candidate vector_value(const VectorCandidate *priced, const char *text)
     };
 }
 
-static void add_vector_tiles(Knob *knob, const Chip *chip, const VectorWorkload *work, Arena *arena)
+// PyPTO refuses a tile with fewer extents than an op has axes, so a call keeps its surplus ones.
+static ShortText with_surplus_extents(ShortText tile, int32_t rank, const Control *control)
+{
+    for (int32_t axis = rank; control && axis < control->vec_tile.rank; axis++)
+        tile = short_printf("%sx%" PRId64, tile.text, control->vec_tile.extent[axis]);
+    return tile;
+}
+
+static void add_vector_tiles(Knob *knob, const Chip *chip, const VectorWorkload *work,
+                             const Control *control, Arena *arena)
 {
     const VectorCandidate start = vector_candidate(chip, work, &work->tile);
     VEC_PUSH(&knob->candidates, vector_value(&start, NULL));
     VectorCandidates others = vector_candidates(chip, work);
     VEC_EACH (other, &others) {
-        const char *text = arena_string(arena, vector_candidate_text(work, other).text);
-        VEC_PUSH(&knob->candidates, vector_value(other, text));
+        const ShortText text =
+            with_surplus_extents(vector_candidate_text(work, other), other->tile.rank, control);
+        VEC_PUSH(&knob->candidates, vector_value(other, arena_string(arena, text.text)));
     }
     VEC_FREE(&others);
 
@@ -78,14 +91,15 @@ static void add_vector_tiles(Knob *knob, const Chip *chip, const VectorWorkload 
     Candidate automatic = {.text = "auto", .feature = {-FAR_AWAY}, .estimate = INFINITY};
     VEC_EACH (candidate, &knob->candidates)
         automatic.estimate = fmin(automatic.estimate, candidate->estimate);
-    if (work->is_stated)
+    if (work->is_stated && !control)
         VEC_PUSH(&knob->candidates, automatic);
 }
 
-void knob_add_tiles(Knob *knob, const Chip *chip, const Workload *workload, Arena *arena)
+void knob_add_tiles(Knob *knob, const Chip *chip, const Workload *workload, const Control *control,
+                    Arena *arena)
 {
     if (knob->core_kind == CORE_CUBE)
-        add_cube_tiles(knob, chip, &workload->cube, arena);
+        add_cube_tiles(knob, chip, &workload->cube, control, arena);
     else
-        add_vector_tiles(knob, chip, &workload->vector, arena);
+        add_vector_tiles(knob, chip, &workload->vector, control, arena);
 }

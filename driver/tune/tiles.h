@@ -2,8 +2,11 @@
 #pragma once
 
 #include "driver/tune/knob.h"
+#include "frontend/graph/graph.h"
 #include "frontend/plan/workload.h"
 
 // Appends the tile in effect on the knob's kind of core, and then the others. Their texts are put
 // in `arena`.
-void knob_add_tiles(Knob *knob, const Chip *chip, const Workload *workload, Arena *arena);
+// With a PyPTO kernel's `control`, which is otherwise NULL, it lists only what that call can say.
+void knob_add_tiles(Knob *knob, const Chip *chip, const Workload *workload, const Control *control,
+                    Arena *arena);

@@ -74,13 +74,15 @@ static void add_depths(const Chip *chip, const CubeWorkload *work, CubeTile tile
     }
 }
 
-// Tries the ways to cut a block of L1 for L0, and keeps the best of each kind.
+// A block of L1 may be cut for L0 into so many rows and columns of pieces. The first is no cut.
+static const int64_t cuts[][2] = {{1, 1}, {1, 2}, {2, 1}, {1, 4}, {4, 1}};
+
+// Tries the first `cut_count` cuts of a block, and keeps the best of each kind.
 static void add_block(const Chip *chip, const CubeWorkload *work, int64_t rows, int64_t cols,
-                      CubeCandidates *kept)
+                      size_t cut_count, CubeCandidates *kept)
 {
-    static const int64_t cuts[][2] = {{1, 1}, {1, 2}, {2, 1}, {1, 4}, {4, 1}};
     CubeCandidates found = {0};
-    for (size_t i = 0; i < COUNT_OF(cuts); i++) {
+    for (size_t i = 0; i < cut_count; i++) {
         const CubeTile tile = {.l0 = {[DIM_M] = rows / cuts[i][0], [DIM_N] = cols / cuts[i][1]},
                                .l1 = {[DIM_M] = rows, [DIM_N] = cols}};
         if (rows % (cube_tile_row_grain(&work->problem) * cuts[i][0]) == 0 &&
@@ -99,7 +101,7 @@ static void add_block(const Chip *chip, const CubeWorkload *work, int64_t rows, 
     VEC_FREE(&found);
 }
 
-CubeCandidates cube_candidates(const Chip *chip, const CubeWorkload *work)
+static CubeCandidates list_candidates(const Chip *chip, const CubeWorkload *work, size_t cut_count)
 {
     const MatmulProblem *problem = &work->problem;
     const int64_t longest = chip->buffer_bytes[SPACE_L0C] /
@@ -109,10 +111,20 @@ CubeCandidates cube_candidates(const Chip *chip, const CubeWorkload *work)
     CubeCandidates candidates = {0};
     VEC_EACH (rows, &heights)
         VEC_EACH (cols, &widths)
-            add_block(chip, work, *rows, *cols, &candidates);
+            add_block(chip, work, *rows, *cols, cut_count, &candidates);
     VEC_SORT(&candidates, compare_candidates);
     candidates.count = (size_t)min_i64((int64_t)candidates.count, MAX_CANDIDATES);
     VEC_FREE(&heights);
     VEC_FREE(&widths);
     return candidates;
+}
+
+CubeCandidates cube_candidates(const Chip *chip, const CubeWorkload *work)
+{
+    return list_candidates(chip, work, COUNT_OF(cuts));
+}
+
+CubeCandidates cube_candidates_of_l0_blocks(const Chip *chip, const CubeWorkload *work)
+{
+    return list_candidates(chip, work, 1);
 }

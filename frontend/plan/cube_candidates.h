@@ -15,3 +15,6 @@ CubeCandidate cube_candidate(const Chip *chip, const CubeWorkload *work, const C
 
 // The quickest comes first. Release them with VEC_FREE.
 CubeCandidates cube_candidates(const Chip *chip, const CubeWorkload *work);
+
+// Lists only tiles whose L1 block has the m and n of their L0 piece, as PyPTO's have.
+CubeCandidates cube_candidates_of_l0_blocks(const Chip *chip, const CubeWorkload *work);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "reports/compare/validation.h"
 #include "reports/format/table.h"
+#include "reports/verdict/edits.h"
 #include "reports/verdict/verdict.h"
 
 #include <inttypes.h>
@@ -104,6 +105,8 @@ static bool print_ranked(FILE *out, const Ranking *ranking, int64_t total, bool 
         table_print(out, &shown, 2, colour);
         if (total > (int64_t)rows.rows.count)
             fprintf(out, "  and %s slower\n", count_text(total - (int64_t)rows.rows.count).text);
+        ok = edits_print(out, ranking->store, cell_integer(table_field(&rows, 0, "run_id")),
+                         ranking->diag);
     }
     table_free(&rows);
     table_free(&shown);

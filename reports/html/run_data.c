@@ -65,6 +65,7 @@ static void put_findings(const PageData *data, const Verdict *verdict)
         table_set(&findings, i, "evidence", text_cell(finding->evidence.text));
         table_set(&findings, i, "advice", text_cell(finding->advice.text));
         table_set(&findings, i, "flags", text_cell(text_string(&flags)));
+        table_set(&findings, i, "edits", text_cell(finding->edits));
         VEC_FREE(&flags);
     }
     data_put_table(data, "findings", &findings);

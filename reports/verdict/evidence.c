@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/map.h"
 #include "reports/format/table.h"
+#include "reports/verdict/edits.h"
 #include "traces/runs.h"
 
 #include <math.h>
@@ -312,6 +313,7 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
                      "ORDER BY hbm_read_bytes DESC, position",
                      run, &evidence->tensors, diag) ||
         !store_read_settings(store, run_id, SETTINGS_RESOLVED, &evidence->settings, diag) ||
+        !controls_read(store, run_id, &evidence->controls, diag) ||
         !read_chip(store, run_id, evidence, diag))
         return false;
     evidence->hbm_bytes_per_cycle =
@@ -335,5 +337,6 @@ void evidence_free(Evidence *evidence)
     table_free(&evidence->totals);
     table_free(&evidence->label_rows);
     table_free(&evidence->tensors);
+    table_free(&evidence->controls);
     VEC_FREE(&evidence->labels);
 }

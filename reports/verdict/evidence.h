@@ -60,6 +60,7 @@ typedef struct {
     double chip[CHIP_FACT_COUNT];
     Settings settings; // They are as resolved.
     Table totals, label_rows, tensors;
+    Table controls; // Only a PyPTO kernel has any.
     VEC(LabelEvidence) labels;
 } Evidence;
 

@@ -1,5 +1,7 @@
 #include "reports/verdict/finding.h"
 
+#include "reports/verdict/edits.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -31,6 +33,19 @@ void finding_suggest(const Evidence *evidence, Finding *finding, const char *nam
     const bool is_whole = strlen(setting.text) + 1 < sizeof setting.text;
     if (*value && is_whole && evidence_is_compiled(evidence))
         finding->settings[finding->setting_count++] = setting;
+}
+
+void finding_write_edits(const Evidence *evidence, Finding *finding)
+{
+    Settings settings = {0};
+    Text lines = {0};
+    for (size_t i = 0; i < finding->setting_count; i++)
+        settings_assign(&settings, finding->settings[i].text, NO_SITE, &(Diag){0});
+    edits_append(&evidence->controls, &settings, &lines);
+    if (lines.count < sizeof finding->edits)
+        memcpy(finding->edits, text_string(&lines), lines.count + 1);
+    VEC_FREE(&lines);
+    settings_free(&settings);
 }
 
 static bool change_one_setting(const Finding *a, const Finding *b)

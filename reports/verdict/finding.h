@@ -31,6 +31,8 @@ typedef struct {
     // These NAME=VALUE go to -D together. There are none if no setting is known to make the change.
     size_t setting_count;
     ShortText settings[MAX_FINDING_SETTINGS];
+    // For a PyPTO kernel, these lines say the same as edits. They are left out if there are many.
+    char edits[3 * SENTENCE_BYTES];
     bool awaits_rerun; // The stored run lacks the advice that would give a setting.
 } Finding;
 
@@ -45,6 +47,8 @@ Sentence sentence_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 // Adds NAME=VALUE, or NAME.SCOPE=VALUE, unless `value` is empty or the run's program is fixed.
 void finding_suggest(const Evidence *evidence, Finding *finding, const char *name,
                      const char *scope, const char *value);
+
+void finding_write_edits(const Evidence *evidence, Finding *finding);
 
 // Appends its settings as they would be typed: "-D a=1 -D b=2".
 void finding_append_flags(Text *flags, const Finding *finding);

@@ -20,6 +20,9 @@ static int64_t workspace_figure(const Evidence *evidence, const char *column)
 
 static Finding runtime_cost(const Evidence *evidence)
 {
+    // PyPTO has no static launch.
+    if (evidence->controls.rows.count)
+        return (Finding){.kind = FINDING_RUNTIME};
     const int64_t cycles = evidence->spent[SPENT_DISPATCH] + evidence->spent[SPENT_STITCH];
     const int64_t launch_cycles =
         launch_cycles_for(evidence, UNIT_CUBE, evidence->cores[UNIT_CUBE]);

@@ -156,6 +156,8 @@ static void choose_findings(const Evidence *evidence, Verdict *verdict)
     VEC_EACH (label, &evidence->labels)
         findings_offer_for_label(evidence, label, &list);
     findings_offer_for_run(evidence, &list);
+    for (size_t i = 0; i < list.count; i++)
+        finding_write_edits(evidence, &list.items[i]);
     verdict->finding_count = list.count;
     memcpy(verdict->findings, list.items, sizeof verdict->findings);
 }
@@ -217,9 +219,14 @@ void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)
         const Finding *finding = &verdict->findings[i];
         fprintf(out, "%*s%zu. %s.\n", indent, "", i + 1, finding->evidence.text);
         Text flags = {0};
-        finding_append_flags(&flags, finding);
-        fprintf(out, "%*s   %s%s%s%s%s\n", indent, "", finding->advice.text,
-                flags.count ? ": try " : ".", bold, text_string(&flags), plain);
+        if (!*finding->edits)
+            finding_append_flags(&flags, finding);
+        const char *lead_in = flags.count ? ": try " : *finding->edits ? ":" : ".";
+        fprintf(out, "%*s   %s%s%s%s%s\n", indent, "", finding->advice.text, lead_in, bold,
+                text_string(&flags), plain);
+        for (const char *line = finding->edits; *line; line = strchr(line, '\n') + 1)
+            fprintf(out, "%*s     %s%.*s%s\n", indent, "", bold, (int)strcspn(line, "\n"), line,
+                    plain);
         VEC_FREE(&flags);
     }
 }

@@ -42,7 +42,8 @@ function findingItem(finding) {
   return html('li', {}, [
     html('h3', {}, [finding.advice]),
     html('p', {class: 'muted'}, [`${finding.evidence}.`]),
-    finding.flags && typedFlags(finding.flags),
+    finding.edits && html('code', {class: 'typed edits'}, [finding.edits]),
+    !finding.edits && finding.flags && typedFlags(finding.flags),
   ]);
 }
 

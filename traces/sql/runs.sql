@@ -72,6 +72,17 @@ CREATE TABLE run_warnings (
     PRIMARY KEY (run_id, position)
 ) WITHOUT ROWID;
 
+-- The calls of a PyPTO kernel that set a tile or an option, once for each label that they govern.
+-- The first row is the kernel's decorator. Other kernels have none.
+CREATE TABLE controls (
+    run_id INTEGER, position INTEGER,
+    family TEXT NOT NULL,          -- of the settings that override it: vec_tile, opt.vec_nbuffer
+    place TEXT NOT NULL,           -- by which they name it
+    label TEXT NOT NULL, file TEXT, line INTEGER,
+    vec_tile TEXT, splits_k INTEGER,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
 -- What it measured.
 
 CREATE TABLE totals (

@@ -1,0 +1,77 @@
+// A sweep, a tune and the advice speak to a PyPTO user in edits of the kernel's own lines.
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+static void store_kernel(void)
+{
+    scratch_enter();
+    scratch_write("mlp.calls", "cubesim calls 1\n"
+                               "@ models/mlp.py 3\n"
+                               "follow_pypto\n"
+                               "option cube_nbuffer 1\n"
+                               "option stitch_function_max_num 128\n"
+                               "input x fp16 [256,256]\n"
+                               "output y fp16 [256,256]\n"
+                               "@ models/mlp.py 5\n"
+                               "cube_tile 16x16x16 split_k=true\n"
+                               "@ models/mlp.py 6\n"
+                               "vec_tile 1x16x7\n"
+                               "@ models/mlp.py 7\n"
+                               "option vec_nbuffer 1\n"
+                               "cube_tile 16x32x32\n"
+                               "label first\n"
+                               "matmul %0 %0\n"
+                               "exp %2\n"
+                               "label second\n"
+                               "sqrt %3\n"
+                               "assemble %4 [0,0] %1\n");
+    cli_ok("run mlp.calls --timing-only");
+}
+
+TestSuite(edits, .init = store_kernel, .fini = scratch_leave);
+
+Test(edits, a_sweep_gives_its_winner_in_pyptos_words)
+{
+    const char *out = cli_ok("sweep run:1 -D vec_tile.mlp:6=1x16,16x256 -D opt.vec_nbuffer=4 "
+                             "-D cube_tile.first=64x64x32x128x128x128 -D opt.cube_nbuffer=0 "
+                             "-D sched=fair -D cache.x=bypass");
+    expect_contains(out,
+                    "models/mlp.py:3: runtime_options={\"device_sched_mode\": 2}\n"
+                    "models/mlp.py:3: x.set_cache_policy(pypto.CachePolicy.NONE_CACHEABLE, True)");
+    expect_contains(out,
+                    "models/mlp.py:3: pass_options={\"cube_nbuffer_setting\": {}}\n"
+                    "models/mlp.py:6: pypto.set_vec_tile_shapes(16, 256, 7)\n"
+                    "models/mlp.py:7: pypto.set_cube_tile_shapes([64, 64], [32, 128], [128, 128])\n"
+                    "models/mlp.py:7: pypto.set_pass_options(vec_nbuffer_setting={-1: 4})\n");
+    expect_contains(cli_ok("sweep run:1 -D vec_tile.second=8x256"),
+                    "(8, 256, 7)  # this governs other labels too");
+}
+
+Test(edits, a_sweep_refuses_what_pypto_cannot_say)
+{
+    const char *out = cli_ok("sweep run:1 -D sched=static,fifo -D vec_tile=auto,8x256");
+    expect_contains(out, "PyPTO has no static launch");
+    expect_contains(out, "PyPTO cannot say vec_tile=auto");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) FROM sweep_rows WHERE status = 'ok'"),
+                     "1");
+}
+
+Test(edits, a_tune_turns_each_call_and_its_command_gives_its_time)
+{
+    const char *json = cli_ok("tune run:1 --budget 8 --json");
+    cr_assert_gt(json_field(json, "speedup"), 2);
+    expect_contains(json_field_text(json, "edits"), "models/mlp.py:6: pypto.set_vec_tile_shapes(");
+    cr_assert_null(strstr(json, "auto"));
+    const char *again = shell_ok("%s --timing-only --json", json_field_text(json, "command"));
+    cr_assert_eq(json_field(again, "cycles"), json_field(json, "cycles"));
+}
+
+Test(edits, advice_is_an_edit_and_never_a_static_launch)
+{
+    const char *out = cli_ok("report 1");
+    expect_contains(out, "models/mlp.py:7: pypto.set_pass_options(vec_nbuffer_setting={-1: ");
+    cr_assert_null(strstr(out, "static"));
+    cr_assert_null(strstr(out, "-D "));
+}
