@@ -64,7 +64,25 @@ void cubesim_set_jobs(Cubesim *sim, unsigned jobs);
 // `data` is borrowed, read by each run and never written; NULL takes the binding back.
 void cubesim_bind(Cubesim *sim, const char *tensor, const void *data, size_t size_bytes);
 
-enum { CUBESIM_TIMING_ONLY = 1, CUBESIM_CHECK = 2, CUBESIM_TIMELINE = 4 };
+// Does the same for an array whose dtype and shape the run is to check. `dtype` may also be spelled
+// as in NumPy, and fp32 is rounded for a bf16 tensor. Where it can, a run reads such an input where
+// it lies, so cubesim_read may not give it back.
+void cubesim_bind_array(Cubesim *sim, const char *tensor, const void *data, const char *dtype,
+                        CubesimShape shape);
+
+// Sets the command line that is stored with each run, for the record.
+void cubesim_set_command(Cubesim *sim, const char *command);
+
+// While this is set, a run, launch or sweep soon fails as "interrupted". Unlike the other
+// functions, it may be called while another thread uses the handle.
+void cubesim_set_cancelled(Cubesim *sim, bool is_cancelled);
+
+enum {
+    CUBESIM_TIMING_ONLY = 1,
+    CUBESIM_CHECK = 2,
+    CUBESIM_TIMELINE = 4,
+    CUBESIM_PROBES = 8, // computes the kernel's probes too, for cubesim_read
+};
 
 // Compiles, verifies and simulates. `flags` is 0 or a sum of the above.
 CubesimStatus cubesim_run(Cubesim *sim, unsigned flags);
@@ -91,11 +109,65 @@ typedef struct {
 // compiler's workspace. Returns false past the last one, or if there is no run.
 bool cubesim_tensor_info(const Cubesim *sim, size_t index, CubesimTensorInfo *info);
 
-// Copies out a tensor as the latest run left it: row-major, in its dtype.
+// Does the same for the probes that the latest run computed. Those of one name are stacked along a
+// new first axis, and their role is "probe".
+bool cubesim_probe_info(const Cubesim *sim, size_t index, CubesimTensorInfo *info);
+
+// Copies out a tensor as the latest run left it, or a probe: row-major, in its dtype.
 CubesimStatus cubesim_read(Cubesim *sim, const char *tensor, void *data, size_t size_bytes);
 
 // Adds the latest run to a store, for `cubesim report`, and sets the `run_id` metric.
 CubesimStatus cubesim_save(Cubesim *sim, const char *store_path);
+
+// Runs the loaded kernel as `cubesim sweep` does, with commas between a setting's alternatives. It
+// takes the place of the latest run, and is kept in memory if `store_path` is NULL. A configuration
+// that fails keeps its row, and does not fail the sweep.
+CubesimStatus cubesim_sweep(Cubesim *sim, unsigned flags, const char *store_path);
+
+typedef enum {
+    CUBESIM_REPORT_JSON,    // a run's metrics, or a line for each row of a sweep
+    CUBESIM_REPORT_SUMMARY, // what the command line prints
+    CUBESIM_REPORT_HTML,    // a page that needs no network
+    CUBESIM_REPORT_VERDICT, // These two are what cubesim_verdict gives, and a sweep has neither.
+    CUBESIM_REPORT_BOUND,
+} CubesimReport;
+
+// Reports on a run in the store that cubesim_set_store names or, if `run_id` is 0, on the latest
+// run or sweep. `text` lasts until the next call of this function.
+CubesimStatus cubesim_report(Cubesim *sim, int64_t run_id, CubesimReport report, const char **text);
+
+// Writes such a run's tasks, and its instructions if it kept them, as a trace for Perfetto.
+CubesimStatus cubesim_write_trace(Cubesim *sim, int64_t run_id, const char *path);
+
+// ---- Launching kernels one after another
+//
+// A device keeps its addresses and L2 from one launch to the next, and compiles equal kernels once.
+// It serves one thread at a time, and has the chip of its first launch.
+
+typedef struct CubesimDevice CubesimDevice;
+
+CubesimDevice *cubesim_device_new(void);
+void cubesim_device_free(CubesimDevice *device);
+
+// Host memory that stands for device memory. Buffers in one block share its address on the device,
+// and so its lines in L2, until the block is released or the host changes their contents.
+typedef struct {
+    const char *tensor; // an input or an in-place tensor
+    void *data;         // row-major, in the tensor's dtype
+    size_t size_bytes;
+    const void *block; // the allocation that holds `data`; with NULL, nothing of it is kept
+    size_t block_bytes;
+    bool is_read_only; // then a kernel that would change it is refused
+} CubesimBuffer;
+
+// Runs the kernel on the device, with `buffers` in place of what is bound, and writes the in-place
+// tensors back to them. A launch that fails changes no buffer. With the setting `l2`, it shares
+// nothing with other launches. cubesim_save keeps the tasks of a program's first two launches.
+CubesimStatus cubesim_launch(Cubesim *sim, CubesimDevice *device, const CubesimBuffer *buffers,
+                             size_t count, unsigned flags);
+
+// Tells the device that the host has freed a block, or filled it anew.
+void cubesim_device_release(CubesimDevice *device, const void *block);
 
 // ---- Kernels written in C
 //
@@ -111,6 +183,16 @@ typedef void CubesimBuild(CubesimGraph *graph, void *context);
 
 // In place of cubesim_load. Every run calls `build` anew, so that settings apply to it.
 void cubesim_define(Cubesim *sim, const char *name, CubesimBuild *build, void *context);
+
+// These two record a kernel once, with no callback. Between them the graph takes calls, and its
+// `at` reads what is bound. cubesim_end frees the graph, and makes its calls the handle's kernel,
+// which each run replays under its own settings. cubesim_begin gives NULL if a setting is wrong.
+CubesimGraph *cubesim_begin(Cubesim *sim, const char *name);
+CubesimStatus cubesim_end(Cubesim *sim);
+
+// Tells whether the recorded kernel has the label or tensor that a setting is for. That holds of
+// any setting which is for neither.
+bool cubesim_setting_fits(const Cubesim *sim, const char *name, const char *value);
 
 // Sets the place that messages and reports cite for the calls that follow.
 void cubesim_site(CubesimGraph *graph, const char *file, uint32_t line);
@@ -184,6 +266,16 @@ CubesimValue cubesim_call(CubesimGraph *graph, const char *op, const CubesimArg 
 #define CUBESIM_CALL(graph, op, ...)                           \
     cubesim_call(graph, op, (const CubesimArg[]){__VA_ARGS__}, \
                  sizeof((const CubesimArg[]){__VA_ARGS__}) / sizeof(CubesimArg), NULL)
+
+typedef struct {
+    CubesimArg arg;
+    CubesimType type; // of a value, and otherwise zeros
+} CubesimResult;
+
+// Does the work of cubesim_site, cubesim_call and cubesim_type at once, for languages in which a
+// call to C is dear. Returns how many `results` there are, or -1 if the graph has an error.
+int cubesim_call_at(CubesimGraph *graph, const char *file, uint32_t line, const char *op,
+                    const CubesimArg *args, size_t count, CubesimResult *results);
 
 // Gives the ops' names in order, then NULL.
 const char *cubesim_op_name(size_t index);

@@ -35,10 +35,12 @@ void device_free(Device *device)
     free(device);
 }
 
+// The runtime is software, which each launch may set up in its own way.
 static bool check_chip(const Device *device, const Program *program, Diag *diag)
 {
     for (size_t index = 0; index < chip_figure_count(); index++)
-        if (figure_value(&program->chip, index) != figure_value(&device->chip, index))
+        if (figure_value(&program->chip, index) != figure_value(&device->chip, index) &&
+            !text_after(chip_figure_name(index), "runtime."))
             return diag_invalid(diag, NO_SITE,
                                 "'%s' was compiled for a chip whose %s is %s, and the device's is "
                                 "%s; all launches must have the same figures",

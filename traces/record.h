@@ -21,6 +21,9 @@ typedef struct {
 
 typedef VEC(InputRecord) InputRecords;
 
+// Contents of this size or more that came from no file lie in a store once, under their hash.
+enum { SHARED_CONTENTS_BYTES = 1024 };
+
 typedef struct {
     const char *tensor;
     const char *golden; // the expected file; NULL for the naive evaluator

@@ -84,10 +84,20 @@ static bool add_inputs(Store *store, int64_t run_id, const RunOrigin *origin, Di
 {
     Inserter rows = inserter_open(store, "inputs", run_id, diag);
     VEC_EACH (input, origin->inputs) {
+        int64_t is_known = 0;
+        if (input->size_bytes >= SHARED_CONTENTS_BYTES && !input->path &&
+            !store_integer(store,
+                           "SELECT 1 FROM inputs"
+                           " WHERE hash = ? AND path IS NULL AND contents IS NOT NULL",
+                           CELLS(text_cell(input->hash)), &is_known, diag)) {
+            inserter_close(&rows);
+            return false;
+        }
         insert_text(&rows, "tensor", input->tensor);
         insert_text(&rows, "path", input->path);
         insert_text(&rows, "hash", input->hash);
-        insert_cell(&rows, "contents", blob_cell(input->contents, input->size_bytes));
+        insert_cell(&rows, "contents",
+                    blob_cell(is_known ? NULL : input->contents, input->size_bytes));
         inserter_end_row(&rows);
     }
     return inserter_close(&rows);

@@ -19,13 +19,27 @@ struct CubesimGraph {
 #define GRAPH_FAIL(graph, ...) \
     diag_invalid((graph)->diag, builder_site((graph)->builder), __VA_ARGS__)
 
+CubesimGraph *public_graph_new(Builder *builder, Diag *diag)
+{
+    CubesimGraph *graph = MEM_NEW(CubesimGraph, 1);
+    *graph = (CubesimGraph){.builder = builder, .diag = diag};
+    VEC_PUSH(&graph->values, NO_VALUE);
+    return graph;
+}
+
+void public_graph_free(CubesimGraph *graph)
+{
+    if (graph)
+        VEC_FREE(&graph->values);
+    free(graph);
+}
+
 bool definition_make_graph(void *context, Builder *builder, Diag *diag)
 {
     const Definition *definition = context;
-    CubesimGraph graph = {.builder = builder, .diag = diag};
-    VEC_PUSH(&graph.values, NO_VALUE);
-    definition->build(&graph, definition->context);
-    VEC_FREE(&graph.values);
+    CubesimGraph *graph = public_graph_new(builder, diag);
+    definition->build(graph, definition->context);
+    public_graph_free(graph);
     return diag_ok(diag);
 }
 
@@ -170,7 +184,7 @@ static bool take_args(CubesimGraph *graph, const CubesimArg *args, size_t count,
     return true;
 }
 
-static CubesimShape public_shape(const Shape *shape)
+CubesimShape public_shape(const Shape *shape)
 {
     CubesimShape copy = {.rank = shape->rank};
     memcpy(copy.extent, shape->extent, sizeof copy.extent);
@@ -216,6 +230,21 @@ CubesimValue cubesim_call(CubesimGraph *graph, const char *op, const CubesimArg 
     for (size_t i = 0; i < CUBESIM_MAX_RESULTS; i++)
         results[i] = public_result(graph, &made.items[i]);
     return results->kind == CUBESIM_ARG_VALUE ? results->as.value : 0;
+}
+
+int cubesim_call_at(CubesimGraph *graph, const char *file, uint32_t line, const char *op,
+                    const CubesimArg *args, size_t count, CubesimResult *results)
+{
+    CubesimArg made[CUBESIM_MAX_RESULTS];
+    cubesim_site(graph, file, line);
+    cubesim_call(graph, op, args, count, made);
+    int given = 0;
+    for (; given < CUBESIM_MAX_RESULTS && made[given].kind != CUBESIM_ARG_NONE; given++) {
+        results[given] = (CubesimResult){.arg = made[given]};
+        if (made[given].kind == CUBESIM_ARG_VALUE)
+            results[given].type = cubesim_type(graph, made[given].as.value);
+    }
+    return diag_ok(graph->diag) ? given : -1;
 }
 
 CubesimArg cubesim_named(const char *name, CubesimArg arg)

@@ -1,24 +1,8 @@
-// The half of cubesim.h that runs kernels: a thin layer over driver/run/run.h.
-#include "base/tensor/tensor_order.h"
-#include "driver/api/graph.h"
-#include "driver/run/run.h"
+// A Cubesim handle: its kernel, settings and bindings, and the start of each run.
+#include "driver/api/handle.h"
+
 #include "driver/run/source/function.h"
 #include "driver/run/source/open.h"
-#include "reports/verdict/verdict.h"
-
-#include <math.h>
-
-struct Cubesim {
-    Diag diag;
-    Settings settings;
-    Definition definition; // zeroed for a loaded kernel
-    VEC(Binding) bindings;
-    Arena names; // of the bindings
-    uint32_t jobs;
-    char *store_path; // for run:ID; NULL for the default store
-    Run *run;         // the latest, if it got as far as a result
-    char *verdict;    // the text that cubesim_verdict last gave
-};
 
 const char *cubesim_version(void)
 {
@@ -34,12 +18,14 @@ void cubesim_free(Cubesim *sim)
 {
     if (!sim)
         return;
-    run_free(sim->run);
+    handle_drop_result(sim);
+    recording_free(sim->recording);
     settings_free(&sim->settings);
     VEC_FREE(&sim->bindings);
     arena_free(&sim->names);
     free(sim->store_path);
     free(sim->verdict);
+    free(sim->report);
     free(sim);
 }
 
@@ -52,11 +38,6 @@ void cubesim_on_notice(Cubesim *sim, void (*notice)(void *context, const char *t
 {
     sim->diag.notice = notice;
     sim->diag.context = context;
-}
-
-static CubesimStatus status_of(const Cubesim *sim)
-{
-    return (CubesimStatus)sim->diag.status;
 }
 
 void cubesim_set_store(Cubesim *sim, const char *store_path)
@@ -72,13 +53,55 @@ CubesimStatus cubesim_load(Cubesim *sim, const char *kernel)
     if (source && source_check(source, &sim->diag))
         cubesim_define(sim, kernel, NULL, NULL);
     source_free(source);
-    return status_of(sim);
+    return handle_status(sim);
 }
 
 void cubesim_define(Cubesim *sim, const char *name, CubesimBuild *build, void *context)
 {
     settings_set(&sim->settings, "kernel", name, NO_SITE);
     sim->definition = (Definition){build, context};
+    recording_free(sim->recording);
+    sim->recording = NULL;
+}
+
+// A recording that fails leaves the handle with no kernel, rather than with a name to load.
+static void drop_recording(Cubesim *sim)
+{
+    recording_free(sim->recording);
+    sim->recording = NULL;
+    cubesim_set(sim, "kernel", NULL);
+}
+
+CubesimGraph *cubesim_begin(Cubesim *sim, const char *name)
+{
+    diag_clear(&sim->diag);
+    cubesim_define(sim, name, NULL, NULL);
+    sim->recording = recording_begin(&sim->settings, &sim->bindings, &sim->diag);
+    if (sim->recording)
+        return recording_graph(sim->recording);
+    drop_recording(sim);
+    return NULL;
+}
+
+static bool is_recording(const Cubesim *sim)
+{
+    return sim->recording && recording_graph(sim->recording);
+}
+
+CubesimStatus cubesim_end(Cubesim *sim)
+{
+    diag_clear(&sim->diag);
+    if (!is_recording(sim))
+        diag_invalid(&sim->diag, NO_SITE, "there is no graph to end: call cubesim_begin first");
+    else if (!recording_end(sim->recording, &sim->diag))
+        drop_recording(sim);
+    return handle_status(sim);
+}
+
+bool cubesim_setting_fits(const Cubesim *sim, const char *name, const char *value)
+{
+    return !sim->recording || is_recording(sim) ||
+           recording_fits(sim->recording, &(Setting){.name = name, .text = value});
 }
 
 // The list is made afresh, so that a search loop does not pile up old values.
@@ -99,180 +122,119 @@ void cubesim_set_jobs(Cubesim *sim, unsigned jobs)
     sim->jobs = (uint32_t)min_i64(jobs, MAX_JOBS);
 }
 
+void cubesim_set_command(Cubesim *sim, const char *command)
+{
+    // The latest run may still be saved, and cites the old text.
+    sim->command = command ? arena_string(&sim->names, command) : NULL;
+}
+
+void cubesim_set_cancelled(Cubesim *sim, bool is_cancelled)
+{
+    atomic_store(&sim->is_cancelled, is_cancelled);
+}
+
+// Gives the tensor's binding, which it adds if there is none.
+static Binding *binding_for(Cubesim *sim, const char *tensor)
+{
+    VEC_EACH (binding, &sim->bindings)
+        if (text_equal(binding->tensor, tensor))
+            return binding;
+    VEC_PUSH(&sim->bindings, (Binding){.tensor = arena_string(&sim->names, tensor)});
+    return &VEC_LAST(&sim->bindings);
+}
+
 void cubesim_bind(Cubesim *sim, const char *tensor, const void *data, size_t size_bytes)
 {
-    size_t index = 0;
-    while (index < sim->bindings.count && !text_equal(sim->bindings.items[index].tensor, tensor))
-        index++;
-    if (index == sim->bindings.count)
-        VEC_PUSH(&sim->bindings, (Binding){.tensor = arena_string(&sim->names, tensor)});
-    Binding *binding = &sim->bindings.items[index];
-    binding->data = data;
-    binding->size_bytes = size_bytes;
+    Binding *binding = binding_for(sim, tensor);
+    *binding = (Binding){.tensor = binding->tensor, .data = data, .size_bytes = size_bytes};
     if (!data)
         *binding = VEC_POP(&sim->bindings);
 }
 
-static Run *open_run(Cubesim *sim, unsigned flags)
+void cubesim_bind_array(Cubesim *sim, const char *tensor, const void *data, const char *dtype,
+                        CubesimShape shape)
 {
-    const RunOptions options = {
+    cubesim_bind(sim, tensor, data, 0);
+    if (!data)
+        return;
+    Binding *binding = binding_for(sim, tensor);
+    binding->is_lent = true;
+    binding->dtype = arena_string(&sim->names, dtype);
+    binding->shape.rank = (int32_t)min_i64(max_i64(shape.rank, 0), MAX_RANK);
+    memcpy(binding->shape.extent, shape.extent, (size_t)binding->shape.rank * sizeof *shape.extent);
+}
+
+void handle_drop_result(Cubesim *sim)
+{
+    run_free(sim->run);
+    sim->run = NULL;
+    store_close(sim->sweep.memory_store);
+    free(sim->sweep.store_path);
+    sim->sweep = (SweepPlace){0};
+}
+
+bool handle_start(Cubesim *sim, unsigned flags, RunOptions *options)
+{
+    diag_clear(&sim->diag);
+    handle_drop_result(sim);
+    *options = (RunOptions){
         .timing_only = flags & CUBESIM_TIMING_ONLY,
         .check = flags & CUBESIM_CHECK,
         .keep_tasks = true,
         .keep_timeline = flags & CUBESIM_TIMELINE,
+        .keep_probes = flags & CUBESIM_PROBES,
         .jobs = sim->jobs,
+        .command = sim->command,
         .store_path = sim->store_path,
         .bindings = sim->bindings.items,
         .binding_count = sim->bindings.count,
+        .cancel = &sim->is_cancelled,
     };
-    const char *kernel = settings_text(&sim->settings, "kernel", NULL);
-    if (!kernel)
-        diag_invalid(&sim->diag, NO_SITE,
-                     "there is no kernel: call cubesim_load or cubesim_define first");
-    else if (options.timing_only && options.check)
-        diag_invalid(&sim->diag, NO_SITE,
-                     "CUBESIM_CHECK needs values, and CUBESIM_TIMING_ONLY skips them");
-    else if (sim->definition.build)
-        return run_open_source(function_source_new(kernel, definition_make_graph, &sim->definition),
-                               &sim->settings, &options, &sim->diag);
-    else
-        return run_open(&sim->settings, &options, &sim->diag);
-    return NULL;
+    if (!settings_find(&sim->settings, "kernel"))
+        return diag_invalid(&sim->diag, NO_SITE,
+                            "there is no kernel: call cubesim_load or cubesim_define first");
+    if (is_recording(sim))
+        return diag_invalid(&sim->diag, NO_SITE, "the graph is still open: call cubesim_end first");
+    return !(options->timing_only && options->check) ||
+           diag_invalid(&sim->diag, NO_SITE,
+                        "CUBESIM_CHECK needs values, and CUBESIM_TIMING_ONLY skips them");
+}
+
+static Source *open_source(Cubesim *sim)
+{
+    const char *kernel = settings_text(&sim->settings, "kernel", "");
+    if (sim->recording)
+        return recording_source(sim->recording, &sim->diag);
+    return sim->definition.build
+               ? function_source_new(kernel, definition_make_graph, &sim->definition)
+               : source_open(kernel, sim->store_path, &sim->diag);
+}
+
+bool handle_open_run(Cubesim *sim, const RunOptions *options)
+{
+    sim->run = run_open_source(open_source(sim), &sim->settings, options, &sim->diag);
+    return sim->run != NULL;
+}
+
+bool handle_simulate(Cubesim *sim)
+{
+    const bool ok = run_simulate(sim->run, &sim->diag);
+    if (!run_has_record(sim->run))
+        handle_drop_result(sim);
+    return ok;
 }
 
 CubesimStatus cubesim_run(Cubesim *sim, unsigned flags)
 {
-    diag_clear(&sim->diag);
-    run_free(sim->run);
-    sim->run = open_run(sim, flags);
-    if (sim->run && !run_simulate(sim->run, &sim->diag) && !run_has_record(sim->run)) {
-        run_free(sim->run);
-        sim->run = NULL;
-    }
-    return status_of(sim);
+    RunOptions options;
+    if (handle_start(sim, flags, &options) && handle_open_run(sim, &options))
+        handle_simulate(sim);
+    return handle_status(sim);
 }
 
-// Starts a call that needs the latest run.
-static bool has_run(Cubesim *sim)
+bool handle_has_run(Cubesim *sim)
 {
     diag_clear(&sim->diag);
     return sim->run ||
            diag_invalid(&sim->diag, NO_SITE, "there is no result: cubesim_run has not succeeded");
-}
-
-static bool has_figures(const Run *run, Diag *diag)
-{
-    return run_result(run) ||
-           diag_invalid(diag, NO_SITE, "the run failed its check, so it has no metrics");
-}
-
-static bool read_metric(const Run *run, const char *name, double *value, Diag *diag)
-{
-    const Metric metric = metric_find(name);
-    if (metric == METRIC_COUNT) {
-        Suggestion suggestion = {.typed = name};
-        for (Metric known = 0; known < METRIC_COUNT; known++)
-            suggestion_offer(&suggestion, metric_table[known].name);
-        diag_invalid(diag, NO_SITE, "there is no metric '%s'", name);
-        return suggestion_append(&suggestion, diag);
-    }
-    if (!has_figures(run, diag))
-        return false;
-    const Cell cell = run_metrics(run)->value[metric];
-    if (cell.kind != CELL_NULL)
-        *value = metric == METRIC_CHECK ? 1 : cell_real(cell);
-    return true;
-}
-
-CubesimStatus cubesim_metric(Cubesim *sim, const char *name, double *value)
-{
-    *value = NAN;
-    if (has_run(sim))
-        read_metric(sim->run, name, value, &sim->diag);
-    return status_of(sim);
-}
-
-const char *cubesim_metric_name(size_t index)
-{
-    return index < METRIC_COUNT ? metric_table[index].name : NULL;
-}
-
-// Reports read only a store, so the run is put in one that lasts for this call.
-static bool read_verdict(const Run *run, Verdict *verdict, Diag *diag)
-{
-    int64_t run_id = 0;
-    Store *store = store_open_in_memory(diag);
-    const bool ok = store && run_add_to_store(run, store, &run_id, diag) &&
-                    verdict_read(store, run_id, verdict, diag);
-    store_close(store);
-    return ok;
-}
-
-CubesimStatus cubesim_verdict(Cubesim *sim, const char **bound, const char **text)
-{
-    Verdict verdict;
-    if (!has_run(sim) || !has_figures(sim->run, &sim->diag) ||
-        !read_verdict(sim->run, &verdict, &sim->diag))
-        return status_of(sim);
-    size_t size_bytes = 0;
-    free(sim->verdict);
-    FILE *stream = open_memstream(&sim->verdict, &size_bytes);
-    if (!stream)
-        mem_exhausted();
-    verdict_print(stream, &verdict, 0, false);
-    fclose(stream);
-    if (bound)
-        *bound = bound_names[verdict.bound];
-    if (text)
-        *text = sim->verdict;
-    return CUBESIM_OK;
-}
-
-bool cubesim_tensor_info(const Cubesim *sim, size_t index, CubesimTensorInfo *info)
-{
-    if (!sim->run || index >= run_program(sim->run)->tensors.count)
-        return false;
-    const Tensor *tensor = &run_program(sim->run)->tensors.items[index];
-    *info = (CubesimTensorInfo){.name = tensor->name,
-                                .role = role_names[tensor->role],
-                                .dtype = dtype_names[tensor->type.dtype],
-                                .layout = layout_names[tensor->type.layout],
-                                .shape = {.rank = tensor->type.shape.rank}};
-    memcpy(info->shape.extent, tensor->type.shape.extent, sizeof info->shape.extent);
-    return true;
-}
-
-static bool read_tensor(const Run *run, const char *name, void *data, size_t size_bytes, Diag *diag)
-{
-    const uint32_t index = program_find_tensor(run_program(run), name);
-    if (index == NO_INDEX)
-        return diag_invalid(diag, NO_SITE, "the kernel has no tensor '%s'", name);
-    const HostTensor *tensor = run_tensor(run, index);
-    if (!tensor)
-        return diag_invalid(diag, NO_SITE,
-                            "'%s' has no contents: it is workspace, or the run was timing-only",
-                            name);
-    const int64_t elements = shape_elements(&tensor->type.shape);
-    const size_t needed_bytes = (size_t)(elements * dtype_bytes(tensor->type.dtype));
-    if (size_bytes != needed_bytes)
-        return diag_invalid(diag, NO_SITE, "'%s' takes %zu bytes, not %zu", name, needed_bytes,
-                            size_bytes);
-    tensor_read_elements(tensor, 0, elements, data);
-    return true;
-}
-
-CubesimStatus cubesim_read(Cubesim *sim, const char *tensor, void *data, size_t size_bytes)
-{
-    if (has_run(sim))
-        read_tensor(sim->run, tensor, data, size_bytes, &sim->diag);
-    return status_of(sim);
-}
-
-CubesimStatus cubesim_save(Cubesim *sim, const char *store_path)
-{
-    Store *store = has_run(sim) ? store_open(store_path, STORE_WRITE, &sim->diag) : NULL;
-    if (store)
-        run_save(sim->run, store, &sim->diag);
-    store_close(store);
-    return status_of(sim);
 }

@@ -49,6 +49,11 @@ const char *inputs_path_of(const Inputs *inputs, const Tensor *tensor)
     return file ? file->path : NULL;
 }
 
+const Binding *inputs_binding_of(const Inputs *inputs, const Tensor *tensor)
+{
+    return role_is_input(tensor->role) ? find_binding(inputs, tensor->name) : NULL;
+}
+
 static bool has_stored_contents(Supply supply)
 {
     return supply.stored && supply.stored->contents;
@@ -95,18 +100,15 @@ static size_t row_major_bytes(const TensorType *type)
     return (size_t)mul_saturating(shape_elements(&type->shape), dtype_bytes(type->dtype));
 }
 
-// Checks that contents held in memory have the tensor's size.
-static bool check_size(Supply supply, const Tensor *tensor, Diag *diag)
+static bool check_stored_size(const InputRecord *stored, const Tensor *tensor, Diag *diag)
 {
-    const size_t size_bytes =
-        supply.binding ? supply.binding->size_bytes : supply.stored->size_bytes;
-    return size_bytes == row_major_bytes(&tensor->type) ||
-           diag_invalid(diag, tensor->site, "'%s' is %s %s, which takes %zu bytes, but %zu %s",
+    return stored->size_bytes == row_major_bytes(&tensor->type) ||
+           diag_invalid(diag, tensor->site,
+                        "'%s' is %s %s, which takes %zu bytes, but %zu were stored with the run; "
+                        "supply it with --inputs",
                         tensor->name, dtype_names[tensor->type.dtype],
                         shape_text(&tensor->type.shape).text, row_major_bytes(&tensor->type),
-                        size_bytes,
-                        supply.binding ? "were bound to it"
-                                       : "were stored with the run; supply it with --inputs");
+                        stored->size_bytes);
 }
 
 static bool generate(const Inputs *inputs, const Tensor *tensor, const InitRecipe *recipe,
@@ -128,9 +130,33 @@ bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *content
         return generate(inputs, tensor, &tensor->init, contents, diag);
     if (supply.file)
         return tensor_entry_read(supply.file, &tensor->type, contents, NULL, diag);
-    const InitRecipe copy = {
-        .kind = INIT_DATA, .data = supply.binding ? supply.binding->data : supply.stored->contents};
-    return check_size(supply, tensor, diag) && generate(inputs, tensor, &copy, contents, diag);
+    if (supply.binding)
+        return binding_read(supply.binding, tensor, contents, diag);
+    const InitRecipe copy = {.kind = INIT_DATA, .data = supply.stored->contents};
+    return check_stored_size(supply.stored, tensor, diag) &&
+           generate(inputs, tensor, &copy, contents, diag);
+}
+
+// Returns where the tensor can be read with no copy, or NULL.
+static uint8_t *lent_bytes(const Inputs *inputs, const Tensor *tensor)
+{
+    const Binding *binding = inputs_binding_of(inputs, tensor);
+    return binding && binding_serves_in_place(binding, tensor) ? (uint8_t *)binding->data : NULL;
+}
+
+static bool load_all(const Inputs *inputs, const Program *program, bool may_borrow,
+                     HostTensors *contents, Diag *diag)
+{
+    VEC_OF_ZEROS(contents, program->tensors.count);
+    for (size_t i = 0; i < contents->count; i++) {
+        const Tensor *tensor = &program->tensors.items[i];
+        if (may_borrow && lent_bytes(inputs, tensor))
+            contents->items[i] = (HostTensor){tensor->type, lent_bytes(inputs, tensor)};
+        else if (tensor->role != ROLE_WORKSPACE &&
+                 !inputs_load(inputs, tensor, &contents->items[i], diag))
+            return false;
+    }
+    return true;
 }
 
 bool inputs_lack(const Inputs *inputs, const Tensor *tensor)
@@ -141,14 +167,20 @@ bool inputs_lack(const Inputs *inputs, const Tensor *tensor)
 bool inputs_load_all(const Inputs *inputs, const Program *program, HostTensors *contents,
                      Diag *diag)
 {
-    VEC_OF_ZEROS(contents, program->tensors.count);
-    for (size_t i = 0; i < contents->count; i++) {
-        const Tensor *tensor = &program->tensors.items[i];
-        if (tensor->role != ROLE_WORKSPACE &&
-            !inputs_load(inputs, tensor, &contents->items[i], diag))
-            return false;
-    }
-    return true;
+    return load_all(inputs, program, false, contents, diag);
+}
+
+bool inputs_borrow_all(const Inputs *inputs, const Program *program, HostTensors *contents,
+                       Diag *diag)
+{
+    return load_all(inputs, program, true, contents, diag);
+}
+
+void inputs_return_lent(const Inputs *inputs, const Program *program, HostTensors *contents)
+{
+    for (size_t i = 0; i < contents->count; i++)
+        if (lent_bytes(inputs, &program->tensors.items[i]))
+            contents->items[i].bytes = NULL;
 }
 
 void host_tensors_free(HostTensors *tensors)
@@ -189,10 +221,9 @@ static bool hash_input(Inputs *inputs, Supply supply, const Tensor *tensor, Inpu
                        Diag *diag)
 {
     if (supply.binding) {
-        if (!check_size(supply, tensor, diag))
+        if (!binding_check(supply.binding, tensor, diag))
             return false;
-        record->hash = arena_string(
-            &inputs->arena, content_hash(supply.binding->data, supply.binding->size_bytes).text);
+        record->hash = arena_string(&inputs->arena, binding_hash(supply.binding).text);
     } else if (supply.file) {
         ContentHash hash;
         if (!tensor_entry_read(supply.file, &tensor->type, NULL, &hash, diag))

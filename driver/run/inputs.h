@@ -1,15 +1,9 @@
 // Where a run's inputs come from: memory, files, a stored run, or their recipes, in that order.
 #pragma once
 
+#include "driver/run/binding.h"
 #include "driver/run/setup.h"
 #include "driver/run/tensor_files.h"
-
-// The contents of an input, held in memory: row-major, in the tensor's dtype.
-typedef struct {
-    const char *tensor;
-    const void *data;
-    size_t size_bytes;
-} Binding;
 
 // All of it is borrowed for as long as the inputs are used.
 typedef struct {
@@ -50,6 +44,15 @@ typedef VEC(HostTensor) HostTensors;
 bool inputs_load_all(const Inputs *inputs, const Program *program, HostTensors *contents,
                      Diag *diag);
 void host_tensors_free(HostTensors *tensors);
+
+// Does the same, but leaves each lent input that needs no reordering in the caller's memory. Call
+// inputs_return_lent before the list is freed: it empties those entries.
+bool inputs_borrow_all(const Inputs *inputs, const Program *program, HostTensors *contents,
+                       Diag *diag);
+void inputs_return_lent(const Inputs *inputs, const Program *program, HostTensors *contents);
+
+// Returns the binding that supplies a tensor, or NULL.
+const Binding *inputs_binding_of(const Inputs *inputs, const Tensor *tensor);
 
 // Tells whether a tensor has only the data that its kernel withheld.
 bool inputs_lack(const Inputs *inputs, const Tensor *tensor);

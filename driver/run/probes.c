@@ -78,6 +78,25 @@ bool probes_stack(const Probes *probes, const ProbeStack *stack, HostTensor *sta
     return true;
 }
 
+bool probes_gather(const Probes *probes, ProbeValues *values, Diag *diag)
+{
+    VEC_EACH (stack, &probes->stacks) {
+        if (shape_elements(&stack->type.shape) == 0)
+            continue;
+        VEC_PUSH(values, (ProbeValue){.name = stack->name});
+        if (!probes_stack(probes, stack, &VEC_LAST(values).contents, diag))
+            return false;
+    }
+    return true;
+}
+
+void probe_values_free(ProbeValues *values)
+{
+    VEC_EACH (value, values)
+        host_tensor_free(&value->contents);
+    VEC_FREE(values);
+}
+
 void probe_unstack(const ProbeStack *stack, size_t ordinal, const HostTensor *stacked,
                    HostTensor *part)
 {

@@ -45,6 +45,17 @@ bool probes_execute(Probes *probes, const Inputs *inputs, const ValuesOptions *o
 // Allocates `stacked` and fills it. A stack whose calls are all empty has no elements.
 bool probes_stack(const Probes *probes, const ProbeStack *stack, HostTensor *stacked, Diag *diag);
 
+typedef struct {
+    const char *name;
+    HostTensor contents;
+} ProbeValue;
+
+typedef VEC(ProbeValue) ProbeValues;
+
+// Appends each stack that has elements. Free the list whether or not this succeeds.
+bool probes_gather(const Probes *probes, ProbeValues *values, Diag *diag);
+void probe_values_free(ProbeValues *values);
+
 // Copies the part of `stacked` that belongs to the stack's call number `ordinal` into `part`, which
 // has that call's type.
 void probe_unstack(const ProbeStack *stack, size_t ordinal, const HostTensor *stacked,

@@ -32,10 +32,12 @@ struct Run {
 
     Workloads workloads;
     LabelRecord *label_records;
+    CachedProgram *cached; // If it is set, it owns the program and the label records.
     bool is_verified;
     ValuesReport report; // Its rows are what timing replays.
     SimResult result;
     HostTensors contents; // of the program's tensors, once values are computed
+    ProbeValues probe_values;
     Metrics metrics;
     bool has_ended;
     const char *mismatch; // what the checks said, if the run ended and failed them
@@ -68,7 +70,7 @@ static TensorList traced_tensors(const KernelTrace *traced)
                    : (TensorList){graph->tensors.items, graph->tensors.count};
 }
 
-static TensorList declared_tensors(const Run *run)
+TensorList run_tensors(const Run *run)
 {
     return traced_tensors(&run->trace);
 }
@@ -134,7 +136,7 @@ static bool check_outputs_spare(const Run *run, const char *option, const char *
         return diag_invalid(diag, (Site){folder, 0},
                             "--outputs may not be the %s folder, whose files it could overwrite",
                             option);
-    const TensorList tensors = declared_tensors(run);
+    const TensorList tensors = run_tensors(run);
     bool replaces = false;
     VEC_EACH (tensor, &tensors)
         replaces |=
@@ -166,7 +168,7 @@ static bool open_checks(Run *run, Diag *diag)
     return check_outputs_spare(run, "inputs", settings_text(&run->setup.resolved, "inputs", NULL),
                                diag) &&
            check_outputs_spare(run, "golden", options->golden_dir, diag) &&
-           checks_open(&run->checks, &request, declared_tensors(run), diag);
+           checks_open(&run->checks, &request, run_tensors(run), diag);
 }
 
 Run *run_open_source(Source *source, const Settings *settings, const RunOptions *options,
@@ -179,7 +181,7 @@ Run *run_open_source(Source *source, const Settings *settings, const RunOptions 
     run->source = source;
     if (!source_resolve(source, settings, NULL, &run->setup, diag) || !open_inputs(run, diag) ||
         !trace(run, diag) ||
-        !inputs_match(&run->inputs, declared_tensors(run), probe_names(&run->probes), diag) ||
+        !inputs_match(&run->inputs, run_tensors(run), probe_names(&run->probes), diag) ||
         !open_checks(run, diag)) {
         run_free(run);
         return NULL;
@@ -209,11 +211,35 @@ static void warn_of_stores(Run *run, const Diag *diag)
         diag_notice(diag, "%s", *warning);
 }
 
+static ShortText cache_key(const Run *run)
+{
+    const TensorList tensors = run_tensors(run);
+    return program_key(origin_of(run), tensors.items, tensors.count);
+}
+
+// The first launch of a program finds L2 cold and the second warm. Later ones seldom differ, and
+// their tasks would be most of the store.
+enum { LAUNCHES_WITH_TASKS = 2 };
+
+static void take_cached(Run *run, ShortText key)
+{
+    run->cached = program_cache_find(run->options.programs, key);
+    if (!run->cached)
+        return;
+    run->trace.program = run->cached->program;
+    run->label_records = run->cached->labels;
+    run->options.keep_tasks &= run->cached->use_count <= LAUNCHES_WITH_TASKS;
+}
+
 static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
 {
     KernelTrace *traced = &run->trace;
     if (run->is_verified)
         return true;
+    ProgramCache *cache = traced->program ? NULL : run->options.programs;
+    const ShortText key = cache ? cache_key(run) : (ShortText){0};
+    if (cache)
+        take_cached(run, key);
     if (!traced->program && carry_on(run, diag)) {
         traced->program = lower_graph(traced->graph, &run->setup.chip, run->setup.scheduler, dumps,
                                       &run->workloads, diag);
@@ -221,10 +247,12 @@ static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
     }
     if (!traced->program || !carry_on(run, diag))
         return false;
-    if (!program_verify(traced->program, diag)) {
+    if (!run->cached && !program_verify(traced->program, diag)) {
         source_explain_fault(run->source, &run->setup, diag);
         return false;
     }
+    if (cache && !run->cached)
+        run->cached = program_cache_add(cache, key, traced->program, run->label_records);
     run->is_verified = true;
     if (!program_has_indexed_moves(traced->program))
         warn_of_stores(run, diag);
@@ -271,7 +299,7 @@ static bool check_host_memory(const Run *run, Diag *diag)
 {
     if (run->options.timing_only)
         return true;
-    const TensorList tensors = declared_tensors(run);
+    const TensorList tensors = run_tensors(run);
     int64_t needed = 0;
     VEC_EACH (tensor, &tensors)
         needed = add_saturating(needed, tensor_bytes(&tensor->type));
@@ -298,7 +326,7 @@ static bool check_timeline_memory(const Run *run, Diag *diag)
 
 static bool write_outputs(const Run *run, Diag *diag)
 {
-    const TensorList tensors = declared_tensors(run);
+    const TensorList tensors = run_tensors(run);
     for (size_t i = 0; i < tensors.count; i++)
         if (role_is_result(tensors.items[i].role) &&
             !outputs_write(run->options.outputs_dir, tensors.items[i].name, &run->contents.items[i],
@@ -325,7 +353,8 @@ static bool compute_probes(Run *run, Diag *diag)
 {
     const RunOptions *options = &run->options;
     Probes *probes = &run->probes;
-    if (!checks_need_probes(&run->checks) && !(options->outputs_dir && probes->stacks.count))
+    if (!checks_need_probes(&run->checks) &&
+        !((options->outputs_dir || options->keep_probes) && probes->stacks.count))
         return true;
     const BuildRequest request = build_request(run);
     const ValuesOptions values = {.jobs = (int32_t)options->jobs, .cancel = options->cancel};
@@ -333,6 +362,7 @@ static bool compute_probes(Run *run, Diag *diag)
                     check_fits_host(values_memory_bytes(probes->program, &values), diag) &&
                     probes_execute(probes, &run->inputs, &values, diag) &&
                     (!options->outputs_dir || write_probes(run, diag)) &&
+                    (!options->keep_probes || probes_gather(probes, &run->probe_values, diag)) &&
                     checks_judge_probes(&run->checks, diag);
     probes_end(probes);
     return ok;
@@ -354,7 +384,7 @@ static bool compute_values(Run *run, Diag *diag)
                                   .cancel = options->cancel};
     const bool ok = (!options->outputs_dir || outputs_make_folder(options->outputs_dir, diag)) &&
                     compute_probes(run, diag) &&
-                    inputs_load_all(&run->inputs, program, &run->contents, diag) &&
+                    inputs_borrow_all(&run->inputs, program, &run->contents, diag) &&
                     checks_begin(&run->checks, program, run->contents.items, diag) &&
                     values_run(program, run->contents.items, &values, &run->report, diag) &&
                     note_rows(run, diag) && (!options->outputs_dir || write_outputs(run, diag)) &&
@@ -362,6 +392,7 @@ static bool compute_values(Run *run, Diag *diag)
     if (run->checks.has_mismatch)
         run->mismatch = arena_string(&run->arena, diag->message);
     checks_end(&run->checks);
+    inputs_return_lent(&run->inputs, program, &run->contents);
     return ok;
 }
 
@@ -399,8 +430,7 @@ bool run_find_indices(Run *run, Diag *diag)
     if (ok && partial_find_withheld(&partial, &run->inputs, &run->fills))
         ok = execute_with_fills(run, &partial, &values, diag);
     else if (ok)
-        ok = partial_execute(&partial, &run->inputs, declared_tensors(run), values, &run->report,
-                             diag);
+        ok = partial_execute(&partial, &run->inputs, run_tensors(run), values, &run->report, diag);
     partial_free(&partial);
     return ok && note_rows(run, diag);
 }
@@ -413,6 +443,9 @@ static bool simulate_timing(Run *run, Diag *diag)
         .timeline = run->options.keep_timeline,
         .cancel = run->options.cancel,
     };
+    if (run->options.device)
+        return shared_device_launch(run->options.device, run->trace.program, &run->inputs, &options,
+                                    &run->result, diag);
     return device_launch_alone(run->trace.program, run->setup.warm_l2 ? L2_WARM : L2_COLD, &options,
                                &run->result, diag);
 }
@@ -450,12 +483,23 @@ static bool simulate_with_values(Run *run, Diag *diag)
     return diag_ok(diag);
 }
 
+static bool keep_inputs(Run *run, Diag *diag)
+{
+    KeptInputs own = {0};
+    KeptInputs *kept = run->options.kept_inputs ? run->options.kept_inputs : &own;
+    const bool ok = keep_index_inputs(kept, &run->inputs, run->trace.program, diag);
+    kept_inputs_free(&own);
+    return ok;
+}
+
 bool run_simulate(Run *run, Diag *diag)
 {
     // The first estimate of memory saves compiling a kernel that could never run.
     if (!check_host_memory(run, diag) || !run_compile(run, diag) || !check_host_memory(run, diag) ||
-        !check_timeline_memory(run, diag))
+        !check_timeline_memory(run, diag) || !keep_inputs(run, diag))
         return false;
+    if (run->options.device && !shared_device_is_cold(run->options.device))
+        settings_set(&run->setup.resolved, "l2", L2_INHERITED, NO_SITE);
     const bool ok = run->options.timing_only
                         ? run_find_indices(run, diag) && simulate_timing(run, diag)
                         : simulate_with_values(run, diag);
@@ -480,9 +524,11 @@ bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag)
     const bool ok = !run->mismatch;
     const RunOrigin origin = origin_of(run);
     ControlRecords controls = control_records(run->trace.graph);
+    // A launch's time also depends on what the device did before, so it answers for no other run.
+    const ShortText key = short_printf("%s%s", options->device ? "launch/" : "", run->key.text);
     const RunRecord record = {
         .origin = &origin,
-        .key = run->key.text,
+        .key = key.text,
         .command = options->command,
         .given = &run->setup.given,
         .has_values = !options->timing_only,
@@ -517,7 +563,13 @@ void run_free(Run *run)
 {
     if (!run)
         return;
+    if (run->cached) {
+        run->trace.program = NULL;
+        run->label_records = NULL;
+        cached_program_release(run->cached);
+    }
     host_tensors_free(&run->contents);
+    probe_values_free(&run->probe_values);
     VEC_FREE(&run->warnings);
     arena_free(&run->arena);
     values_report_free(&run->report);
@@ -553,6 +605,11 @@ const Metrics *run_metrics(const Run *run)
 const Source *run_source(const Run *run)
 {
     return run->source;
+}
+
+const ProbeValues *run_probes(const Run *run)
+{
+    return &run->probe_values;
 }
 
 const Graph *run_graph(const Run *run)

@@ -7,7 +7,10 @@
 //     run_save       stores it, in one transaction
 #pragma once
 
-#include "driver/run/inputs.h"
+#include "driver/run/kept_inputs.h"
+#include "driver/run/probes.h"
+#include "driver/run/program_cache.h"
+#include "driver/run/shared_device.h"
 #include "driver/run/source/source.h"
 #include "frontend/plan/workload.h"
 #include "isa/analysis/row_log.h"
@@ -28,12 +31,18 @@ typedef struct {
     const char *outputs_dir; // or NULL
     bool keep_tasks;         // store every task, its dependencies and the series over time
     bool keep_timeline;      // and every instruction
+    bool keep_probes;        // compute the probes' values, for run_probes
     uint32_t jobs;           // host threads; 0 for all
     const char *command;     // as typed, for the record; or NULL
     const char *store_path;  // where run:ID is looked up; NULL for the default store
 
     const Binding *bindings; // these take the place of files in `inputs`
     size_t binding_count;
+
+    // A host program's launches share these three. Each may be NULL.
+    SharedDevice *device;
+    KeptInputs *kept_inputs;
+    ProgramCache *programs; // It also keeps a program's later runs from storing their tasks.
 
     // Once it is set, the phase under way fails soon, as STATUS_INVALID. May be NULL.
     const atomic_bool *cancel;
@@ -91,6 +100,11 @@ const Settings *run_settings(const Run *run);
 
 const Metrics *run_metrics(const Run *run);
 const Source *run_source(const Run *run);
+
+// Returns the tensors that the kernel declares, and the compiler's once it has run.
+TensorList run_tensors(const Run *run);
+
+const ProbeValues *run_probes(const Run *run);
 
 // Each is NULL where the run has none, or not yet.
 const Graph *run_graph(const Run *run);

@@ -88,6 +88,9 @@ ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *op
         settings_free(&cells);
     }
     map_free(&traces);
+    for (size_t i = 0; i < options->binding_count; i++)
+        hash = hash_text(hash_text(hash, options->bindings[i].tensor),
+                         binding_hash(&options->bindings[i]).text);
     return short_printf("%s%s%s/%016" PRIx64 "/%s", sweep_kind_names[kind],
                         options->check ? "+check" : "", options->golden_dir ? "+golden" : "", hash,
                         cubesim_build_text);

@@ -4,6 +4,7 @@
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/probes.h"
 #include "frontend/graph/rules/sticky.h"
+#include "frontend/graph/rules/tensors.h"
 #include "frontend/graph/rules/tolerances.h"
 
 static void read_overrides(Builder *builder, const Settings *settings)
@@ -91,6 +92,7 @@ static bool check_tensor_overrides(const Builder *builder)
 Graph *builder_finish(Builder *builder)
 {
     Graph *graph = builder->graph;
+    builder_settle_arguments(builder);
     if (!builder_ok(builder) || !builder_check_labels(builder) ||
         !check_tensor_overrides(builder) || !builder_check_probe_names(builder)) {
         builder_abandon(builder);

@@ -76,6 +76,8 @@ const OpInfo op_table[] = {
     {"input", "A read-only tensor", rule_input, DECLARATION},
     {"output", "A result, which starts as zeros", rule_output, DECLARATION},
     {"inout", "An input that the kernel changes in place", rule_inout, DECLARATION},
+    {"argument", "An inout if the kernel writes it, and otherwise an input", rule_argument,
+        DECLARATION, .is_only_in_c = true},
     {"tensor", "Workspace", rule_workspace,
         PARAMS(NEEDS(dtype, DTYPE), NEEDS(shape, SHAPE), STORAGE)},
     {"constant", "A table in global memory", rule_constant,

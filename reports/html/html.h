@@ -6,3 +6,4 @@
 
 // `version` is that of the cubesim which writes the page. The path "-" is standard output.
 bool html_write(const char *path, Store *store, RunChoice runs, const char *version, Diag *diag);
+bool html_print(FILE *out, Store *store, RunChoice runs, const char *version, Diag *diag);

@@ -121,19 +121,24 @@ static bool fill_template(Page *page)
     return true;
 }
 
-bool html_write(const char *path, Store *store, RunChoice runs, const char *version, Diag *diag)
+bool html_print(FILE *out, Store *store, RunChoice runs, const char *version, Diag *diag)
 {
     const Cell id = integer_cell(runs.run_id ? runs.run_id : runs.sweep_id);
-    Page page = {.data = {.store = store, .id = id, .diag = diag}, .is_run = runs.run_id != 0};
-    OutputFile file;
+    Page page = {
+        .out = out, .data = {.store = store, .id = id, .diag = diag}, .is_run = runs.run_id != 0};
     bool ok = store_table(store, page.is_run ? run_heading_sql : sweep_heading_sql, CELLS(id),
-                          &page.heading, diag) &&
-              output_open(&file, path, diag);
+                          &page.heading, diag);
     if (ok) {
         table_set(&page.heading, 0, "version", text_cell(version));
-        page.out = file.stream;
-        ok = output_close(&file, fill_template(&page), diag);
+        ok = fill_template(&page);
     }
     table_free(&page.heading);
     return ok;
+}
+
+bool html_write(const char *path, Store *store, RunChoice runs, const char *version, Diag *diag)
+{
+    OutputFile file;
+    return output_open(&file, path, diag) &&
+           output_close(&file, html_print(file.stream, store, runs, version, diag), diag);
 }

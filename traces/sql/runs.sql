@@ -53,9 +53,11 @@ CREATE TABLE run_sources (
 CREATE TABLE inputs (
     run_id INTEGER, tensor TEXT,
     path TEXT, hash TEXT,          -- of its file, if it had one
-    contents BLOB,                 -- row-major, if it shaped the program
+    contents BLOB,                 -- row-major, if it shaped the program or decided its indices
     PRIMARY KEY (run_id, tensor)
 );
+-- Of large inputs with no path and one hash, only the first holds the contents.
+CREATE INDEX contents_by_hash ON inputs (hash) WHERE path IS NULL AND contents IS NOT NULL;
 
 CREATE TABLE checks (
     run_id INTEGER, position INTEGER, tensor TEXT NOT NULL,

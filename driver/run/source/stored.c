@@ -1,5 +1,6 @@
 #include "driver/run/source/stored.h"
 
+#include "driver/run/shared_device.h"
 #include "driver/run/source/formats.h"
 #include "driver/run/source/kinds.h"
 #include "frontend/graph/overrides.h"
@@ -39,13 +40,18 @@ static bool replaces(const Settings *settings, const char *stored_name)
     return false;
 }
 
+static bool followed_other_launches(const StoredSource *stored)
+{
+    return text_equal(settings_text(&stored->resolved, "l2", ""), L2_INHERITED);
+}
+
 // Tells whether a stored setting still holds. A new case takes the place of the old one, and with
 // it of every default: what remains is what the user gave and the new case does not set.
 static bool is_inherited(const StoredSource *stored, const Settings *given, const char *name)
 {
     if (text_equal(name, "kernel"))
         return true;
-    if (replaces(given, name))
+    if (replaces(given, name) || (text_equal(name, "l2") && followed_other_launches(stored)))
         return false;
     const KernelCase *chosen = new_case(stored, given);
     return !settings_find(given, "case") ||
@@ -118,6 +124,11 @@ static bool resolve(Source *source, const Settings *given, const Chip *chip, Set
 {
     const StoredSource *stored = (const StoredSource *)source;
     Settings settings = overlay(stored, &stored->resolved, given);
+    if (followed_other_launches(stored) && !settings_find(given, "l2"))
+        diag_notice(diag,
+                    "run %" PRId64 " found L2 as earlier launches had left it; alone it starts "
+                    "cold, unless you give --l2 warm",
+                    stored->run_id);
     if (!chip && keeps_chip(stored, given, &settings))
         chip = &stored->chip;
     const bool ok = source_resolve(stored->original, &settings, chip, setup, diag);
@@ -247,7 +258,10 @@ static bool read_heading(StoredSource *stored, Store *store, Diag *diag)
 static bool read_inputs(StoredSource *stored, Store *store, Diag *diag)
 {
     Query query = query_open(
-        store, "SELECT tensor, path, hash, contents FROM inputs WHERE run_id = ? ORDER BY tensor",
+        store,
+        "SELECT tensor, path, hash, coalesce(contents, (SELECT contents FROM inputs"
+        "   WHERE hash = own.hash AND own.path IS NULL AND path IS NULL AND contents IS NOT NULL))"
+        " FROM inputs AS own WHERE run_id = ? ORDER BY tensor",
         CELLS(integer_cell(stored->run_id)), diag);
     while (query_next(&query)) {
         const Cell contents = query_cell(&query, 3);

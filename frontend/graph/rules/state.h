@@ -23,6 +23,7 @@ typedef struct {
     void *data;            // what Tensor.init.data points to, if the builder may fill it
     NodeId first_write;    // NO_INDEX until it is written
     bool adopted;          // complete as it came from a hand-scheduled program
+    bool is_argument;      // It is an inout until the trace ends, and stays one if it was written.
     bool has_eps, has_tol; // stated by the kernel
 } TensorState;
 

@@ -259,6 +259,22 @@ Results rule_inout(Builder *builder, const Call *call)
     return declare(builder, call, ROLE_INOUT, call_text(call, "name"), call_arg(call, "init"));
 }
 
+Results rule_argument(Builder *builder, const Call *call)
+{
+    const Results results = rule_inout(builder, call);
+    if (builder_ok(builder))
+        builder->tensors.items[results.items->value.tensor].is_argument = true;
+    return results;
+}
+
+void builder_settle_arguments(Builder *builder)
+{
+    for (size_t i = 0; i < builder->tensors.count; i++)
+        if (builder->tensors.items[i].is_argument &&
+            builder->tensors.items[i].first_write == NO_INDEX)
+            builder->graph->tensors.items[i].role = ROLE_INPUT;
+}
+
 Results rule_workspace(Builder *builder, const Call *call)
 {
     return declare(builder, call, ROLE_WORKSPACE, NULL, NULL);

@@ -3,7 +3,7 @@
 
 #include "frontend/graph/rules/state.h"
 
-OpRule rule_input, rule_output, rule_inout, rule_workspace, rule_constant;
+OpRule rule_input, rule_output, rule_inout, rule_argument, rule_workspace, rule_constant;
 
 typedef struct {
     const char *name; // NULL for workspace and constants
@@ -27,3 +27,6 @@ Value builder_tensor_value(const Builder *builder, uint32_t index);
 
 // Gives room for a tensor's every element, which the graph owns, or NULL past the limit.
 void *builder_alloc_table(Builder *builder, const Tensor *tensor);
+
+// Makes an input of each argument that was never written.
+void builder_settle_arguments(Builder *builder);

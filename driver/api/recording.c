@@ -1,0 +1,133 @@
+#include "driver/api/recording.h"
+
+#include "driver/api/graph.h"
+#include "driver/run/source/kinds.h"
+#include "frontend/graph/overrides.h"
+
+struct Recording {
+    char *log_name;
+    Text log;
+    Map labels;
+    Map roles; // It leads from a tensor's name to its role.
+
+    // These serve until the recording ends. The builder has no listener for notices, since every
+    // replay gives them again.
+    Setup setup;
+    const Bindings *bindings;
+    Diag diag;
+    Builder *builder;
+    CubesimGraph *graph;
+};
+
+// The log would hold only for the contents that were read, so none are made up.
+static bool supply_bound(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag)
+{
+    const Recording *recording = context;
+    const Inputs inputs = {.request = {.setup = &recording->setup,
+                                       .bindings = recording->bindings->items,
+                                       .binding_count = recording->bindings->count}};
+    return inputs_supply((void *)&inputs, tensor, contents, diag) &&
+           (contents->bytes ||
+            diag_invalid(diag, builder_site(recording->builder),
+                         "this reads '%s' while the kernel is recorded, and it has no contents "
+                         "yet; give its data where it is declared",
+                         tensor->name));
+}
+
+static bool check_overrides(const Settings *settings, Diag *diag)
+{
+    Override override;
+    VEC_EACH (setting, &settings->list)
+        if (is_override_name(setting->name) && !override_parse(setting, &override, diag))
+            return false;
+    return true;
+}
+
+Recording *recording_begin(const Settings *settings, const Bindings *bindings, Diag *diag)
+{
+    const char *name = settings_text(settings, "kernel", "");
+    const Signature signature = bare_signature(name);
+    Recording *recording = MEM_NEW(Recording, 1);
+    Setup *setup = &recording->setup;
+    if (!setup_for_kernel(setup, &signature, settings, NULL, diag) ||
+        !check_overrides(settings, diag)) {
+        recording_free(recording);
+        return NULL;
+    }
+    const BuildRequest request = {.chip = &setup->chip,
+                                  .scheduler = setup->scheduler,
+                                  .seed = setup->seed,
+                                  .supply = supply_bound,
+                                  .supply_context = recording,
+                                  .log = &recording->log};
+    recording->log_name = mem_printf("%s" CALLS_EXTENSION, name);
+    recording->bindings = bindings;
+    recording->builder = builder_new(name, &request, &recording->diag);
+    recording->graph = public_graph_new(recording->builder, &recording->diag);
+    return recording;
+}
+
+CubesimGraph *recording_graph(const Recording *recording)
+{
+    return recording->graph;
+}
+
+static void keep_names(Recording *recording, const Graph *graph)
+{
+    GraphLabels labels = graph_labels(graph);
+    VEC_EACH (label, &labels)
+        *map_entry(&recording->labels, label->name, strlen(label->name)) = 0;
+    VEC_FREE(&labels);
+    VEC_EACH (tensor, &graph->tensors)
+        *map_entry(&recording->roles, tensor->name, strlen(tensor->name)) = tensor->role;
+    VEC_EACH (probe, &graph->probes)
+        *map_entry(&recording->roles, probe->name, strlen(probe->name)) = ROLE_OUTPUT;
+}
+
+bool recording_end(Recording *recording, Diag *diag)
+{
+    Graph *graph = builder_finish(recording->builder);
+    public_graph_free(recording->graph);
+    recording->builder = NULL;
+    recording->graph = NULL;
+    if (!graph) {
+        diag_invalid(diag, NO_SITE, "%s", recording->diag.message);
+        diag->status = recording->diag.status;
+        return false;
+    }
+    keep_names(recording, graph);
+    graph_free(graph);
+    return true;
+}
+
+Source *recording_source(const Recording *recording, Diag *diag)
+{
+    KernelSource text = {recording->log_name, text_string(&recording->log)};
+    return calls_source_restore(&(KernelSources){.items = &text, .count = 1}, diag);
+}
+
+bool recording_fits(const Recording *recording, const Setting *setting)
+{
+    Override override;
+    if (!is_override_name(setting->name) || !override_parse(setting, &override, &(Diag){0}) ||
+        !override.target)
+        return true;
+    const Map *names = override_targets_tensor(&override) ? &recording->roles : &recording->labels;
+    const uint32_t found = map_get(names, override.target, strlen(override.target));
+    return found != NO_INDEX &&
+           (override.kind != OVERRIDE_TOLERANCE || role_is_result((Role)found));
+}
+
+void recording_free(Recording *recording)
+{
+    if (!recording)
+        return;
+    public_graph_free(recording->graph);
+    builder_abandon(recording->builder);
+    setup_free(&recording->setup);
+    map_free(&recording->labels);
+    map_free(&recording->roles);
+    VEC_FREE(&recording->log);
+    free(recording->log_name);
+    free(recording);
+}

@@ -1,0 +1,19 @@
+// Bound inputs are gone with the program that bound them. A stored run keeps those that decide its
+// indices, and so its cycles; it can generate the others.
+#pragma once
+
+#include "driver/run/inputs.h"
+
+// It counts what the runs of one host program have kept. Zero-initialise it.
+typedef struct {
+    Map hashes; // A store holds equal contents once.
+    int64_t size_bytes;
+} KeptInputs;
+
+// Copies the contents of a bound tensor into its record, or warns that the limit is reached.
+bool keep_input(KeptInputs *kept, Inputs *inputs, const Tensor *tensor, Diag *diag);
+
+// Does so for each tensor that a verified program computes its indices from.
+bool keep_index_inputs(KeptInputs *kept, Inputs *inputs, const Program *program, Diag *diag);
+
+void kept_inputs_free(KeptInputs *kept);
