@@ -27,6 +27,7 @@ const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_COMPACT] = {"compact", ROW_OP},
     [NODE_SORT_RUNS] = {"sort_runs", ROW_OP},
     [NODE_MERGE_RUNS] = {"merge_runs", ROW_OP},
+    [NODE_DEAL] = {"deal", ROW_OP},
     [NODE_ASSEMBLE] = {"assemble", .does_work = true, .names_tensor = true, .is_write = true,
                        .core_kind = CORE_VECTOR},
     [NODE_SCATTER] = {"scatter", .does_work = true, .names_tensor = true, .is_write = true,

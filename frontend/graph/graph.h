@@ -42,9 +42,10 @@ typedef enum {
     NODE_PROD,       // the product
     NODE_SCAN,       // the running sums or products; `op` is SCUMSUM or SCUMPROD
     NODE_COMPACT,    // every `step`th element from `first`, along the last axis
-    // Only the compiler makes these two. A record has a key's bits and a payload.
+    // Only the compiler makes these. A record has a key's bits and a payload.
     NODE_SORT_RUNS,  // the records of keys (input 0) and payloads (input 1), in sorted runs
     NODE_MERGE_RUNS, // input 0's records from `first`, once its runs of `run_records` are merged
+    NODE_DEAL,       // each row of input 0 dealt in turn into `step` equal piles, which are joined
 
     // These change a tensor. `dtype` and `extent` are input 0's.
     NODE_ASSEMBLE, // into the box of `tensor` at `offset`, of equal rank

@@ -82,7 +82,7 @@ static Opcode extreme_op(const Rewriter *rw)
 
 static NodeId derive_comparable(Rewriter *rw, NodeId x)
 {
-    return dtype_of(rw, x) == DTYPE_BF16 ? derive_widened(rw, x) : x;
+    return set_has(opcode_table[OP_VEQ].dtypes, dtype_of(rw, x)) ? x : derive_widened(rw, x);
 }
 
 // Gives the lowest of the places whose value is the extreme. If that is a NaN, it equals nothing.

@@ -10,6 +10,8 @@ enum {
     SORT_BYTES_PER_ELEMENT = 3 * RECORD_BYTES,
     // One more pass would need runs longer than the chip merges.
     MOST_RECORDS_IN_UB = SORT_RUN_RECORDS * MERGE_WAYS * MERGE_WAYS * MERGE_WAYS * MERGE_WAYS,
+    MARGINS_IN_CAPACITY = 8,
+    BLOCK_COLS = BLOCK_BYTES / sizeof(int32_t),
 
     // Keys are the bits of fp32 values. These two are NaNs that lie beyond every real key.
     HIGHEST_KEY = INT32_MAX,
@@ -136,21 +138,33 @@ static Pairs sorted_pairs(const Sorter *sorter, Pairs pairs)
     return (Pairs){keys, leading(rw, field_of(rw, records, FIELD_PAYLOAD), rows, length)};
 }
 
-// Sees x as matrices of [height, width], transposes each, and gives rows of `length`.
-static NodeId transposed(Rewriter *rw, NodeId x, int64_t height, int64_t width, int64_t length)
+// A column sort sees each row as `count` parts, and as equally many columns, all of `length`. Parts
+// are dealt in stretches that fit UB.
+typedef struct {
+    int64_t rows, count, length, stretch;
+} Columns;
+
+// Dealing in UB first lets each column load whole piles, not single elements.
+static NodeId dealt_into_columns(Rewriter *rw, NodeId parts, const Columns *columns)
 {
-    const int64_t elements = shape_elements(&node_at(&rw->flow, x)->extent);
-    const NodeId matrices =
-        derive_reshape(rw, x, (Shape){3, {elements / (height * width), height, width}});
-    return derive_reshape(rw, derive_transpose(rw, matrices, 1, 2),
-                          (Shape){2, {elements / length, length}});
+    const int64_t stretches = columns->count * columns->length / columns->stretch;
+    const NodeId undealt =
+        derive_reshape(rw, parts, (Shape){2, {columns->rows * stretches, columns->stretch}});
+    Node deal = along_rows(rw, NODE_DEAL, &undealt, 1, columns->stretch);
+    deal.step = (int32_t)columns->count;
+    const Shape piles = {
+        4, {columns->rows, stretches, columns->count, columns->stretch / columns->count}};
+    const NodeId by_column =
+        derive_transpose(rw, derive_reshape(rw, add_node(rw, &deal), piles), 1, 2);
+    return derive_reshape(rw, by_column, extent_of(rw, parts));
 }
 
-static Pairs transposed_pairs(Rewriter *rw, Pairs pairs, int64_t height, int64_t width,
-                              int64_t length)
+static NodeId read_across(Rewriter *rw, NodeId sorted, const Columns *columns)
 {
-    const NodeId keys = transposed(rw, pairs.keys, height, width, length);
-    return (Pairs){keys, transposed(rw, pairs.places, height, width, length)};
+    const NodeId matrices =
+        derive_reshape(rw, sorted, (Shape){3, {columns->rows, columns->count, columns->length}});
+    return derive_reshape(rw, derive_transpose(rw, matrices, 1, 2),
+                          (Shape){2, {columns->rows, columns->count * columns->length}});
 }
 
 // Cuts rows into parts of `length`, each with `margin` elements of both its neighbours.
@@ -190,26 +204,28 @@ static NodeId sort_nearly_sorted(const Sorter *sorter, Pairs pairs, int64_t marg
     return sort_in_ub(rw, ordered, margin, length);
 }
 
-// Returns the number of parts of a column sort. Its square is the margin, which must leave most of
-// a task to the part itself, so a very long row has parts that are sorted in the same way.
-static int64_t column_count(const Sorter *sorter, const Shape *rows)
+// Each pile is a whole number of blocks.
+static Columns columns_of(const Sorter *sorter, const Shape *rows, int64_t count)
 {
-    int64_t most = 2;
-    while ((most + 1) * (most + 1) <= sorter->capacity / 8)
-        most++;
-    const int64_t length = shape_cols(rows);
-    const int64_t fewest = ceil_div(length, sorter->capacity);
-    if (fewest > most) {
-        int64_t root = 2;
-        while (root < most && root * root < fewest)
-            root++;
-        return root;
+    const int64_t least = ceil_div(shape_cols(rows), count);
+    const int64_t stretches = ceil_div(least, sorter->capacity);
+    const int64_t stretch = round_up(ceil_div(least, stretches), count * BLOCK_COLS);
+    return (Columns){rows->extent[0], count, stretches * stretch, stretch};
+}
+
+// The square of the count is the margin, which must leave most of a task to the elements between.
+// So a very long row gets long parts, which are sorted in the same way.
+static Columns plan_columns(const Sorter *sorter, const Shape *rows)
+{
+    const int64_t most = (int64_t)sqrt((double)sorter->capacity / MARGINS_IN_CAPACITY);
+    const int64_t part = part_length(sorter->target, sorter->rw, rows, 0, sorter->capacity);
+    for (int64_t count = min_i64(ceil_div(shape_cols(rows), part), most); count <= most; count++) {
+        const Columns columns = columns_of(sorter, rows, count);
+        if (columns.length <= sorter->capacity)
+            return columns;
     }
-    int64_t count =
-        ceil_div(length, part_length(sorter->target, sorter->rw, rows, 0, sorter->capacity));
-    while (round_up(ceil_div(length, count), count) > sorter->capacity && count < most)
-        count++;
-    return min_i64(count, most);
+    const int64_t parts_in_all = ceil_div(shape_cols(rows), sorter->capacity);
+    return columns_of(sorter, rows, min_i64((int64_t)ceil(sqrt((double)parts_in_all)), most));
 }
 
 // This is the start of Leighton's column sort. It sorts c parts, deals their elements in turn into
@@ -219,16 +235,18 @@ static NodeId sort_by_columns(const Sorter *sorter, Pairs pairs)
 {
     Rewriter *rw = sorter->rw;
     const Shape extent = extent_of(rw, pairs.keys);
-    const int64_t count = column_count(sorter, &extent);
-    const int64_t length = round_up(ceil_div(shape_cols(&extent), count), count);
-    const int64_t padding = count * length - shape_cols(&extent);
+    const Columns columns = plan_columns(sorter, &extent);
+    const int64_t padding = columns.count * columns.length - shape_cols(&extent);
     pairs.keys = derive_pad(rw, pairs.keys, 1, 0, padding, integer_number(LOWEST_KEY));
     pairs.places = derive_pad(rw, pairs.places, 1, 0, padding, integer_number(0));
 
-    const Pairs parts = sorted_pairs(sorter, parts_of(rw, pairs, length));
-    const Pairs columns = sorted_pairs(sorter, transposed_pairs(rw, parts, length, count, length));
-    return sort_nearly_sorted(sorter, transposed_pairs(rw, columns, count, length, count * length),
-                              round_up(count * count, BLOCK_BYTES / sizeof(int32_t)));
+    pairs = sorted_pairs(sorter, parts_of(rw, pairs, columns.length));
+    pairs.keys = dealt_into_columns(rw, pairs.keys, &columns);
+    pairs.places = dealt_into_columns(rw, pairs.places, &columns);
+    pairs = sorted_pairs(sorter, pairs);
+    pairs.keys = read_across(rw, pairs.keys, &columns);
+    pairs.places = read_across(rw, pairs.places, &columns);
+    return sort_nearly_sorted(sorter, pairs, round_up(columns.count * columns.count, BLOCK_COLS));
 }
 
 // The whole op ------------------------------------------------------------------------------------

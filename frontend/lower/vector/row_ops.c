@@ -6,6 +6,7 @@
 const RowOpInfo row_ops[NODE_KIND_COUNT] = {
     [NODE_SORT_RUNS] = {emit_sort_runs, describe_sort_runs},
     [NODE_MERGE_RUNS] = {emit_merge_runs, describe_merge_runs},
+    [NODE_DEAL] = {emit_deal, describe_deal},
     [NODE_COMPACT] = {emit_compact, describe_compact},
     [NODE_ARG_REDUCE] = {emit_arg_reduce, describe_arg_reduce},
     [NODE_PROD] = {emit_prod, describe_prod},

@@ -62,6 +62,33 @@ void describe_merge_runs(const Node *node, VectorOp *op)
         op->scratch = op->operands[0];
 }
 
+// Splits the last axis of a tile's operand in two, with these strides in elements.
+static Strided as_piles(const Tile *tile, int64_t pile_stride, int64_t card_stride)
+{
+    Strided operand = strided(tile);
+    const int32_t last = tile->extent.rank - 1;
+    operand.stride_bytes[last + 1] = card_stride * operand.stride_bytes[last];
+    operand.stride_bytes[last] *= pile_stride;
+    return operand;
+}
+
+// The node has two axes, so there is room for a third.
+Tile emit_deal(VectorDraft *draft, const Node *node, const Tile *inputs, const Shape *extent)
+{
+    const Tile dealt = new_tile(draft, node->dtype, extent);
+    const int64_t pile = shape_cols(extent) / node->step;
+    emit_op(
+        draft, (Instr){.op = OP_VGATHER}, &(Shape){3, {extent->extent[0], node->step, pile}},
+        (Strided[OPERAND_COUNT]){as_piles(&dealt, pile, 1), as_piles(&inputs[0], 1, node->step)});
+    return dealt;
+}
+
+void describe_deal(const Node *node, VectorOp *op)
+{
+    (void)node;
+    op->opcode = OP_VGATHER;
+}
+
 Tile emit_compact(VectorDraft *draft, const Node *node, const Tile *inputs, const Shape *extent)
 {
     const Tile kept = new_tile(draft, node->dtype, extent);

@@ -1,0 +1,70 @@
+// How row ops are fused, tiled and cut. `compiled` holds each kernel to the evaluator.
+#include "tests/frontend/lower/compiled.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(row_ops, .init = scratch_enter, .fini = scratch_leave);
+
+// Its input has few distinct values, so that the order of ties shows.
+static const Run *applied(const char *shape, const char *results, const char *settings)
+{
+    char *body = mem_printf(
+        "local x = round(input('x', 'fp32', {%s}, {init = {uniform = {-40, 40}}})) "
+        "for i, y in ipairs { %s } do "
+        "  assemble(y, {0, 0}, output('y' .. i, y.dtype, y.shape, {rtol = 0, atol = 0})) end",
+        shape, results);
+    const Run *run = compiled(body, settings);
+    free(body);
+    return run;
+}
+
+Test(row_ops, neighbours_fuse_with_them_under_any_tile)
+{
+    static const char *const tiles[] = {"vec_tile=auto", "vec_tile=8x256", "vec_tile=8x64"};
+    for (size_t i = 0; i < COUNT_OF(tiles); i++) {
+        const Run *run = applied("16, 256", "topk(x * 3 - amax(x), 5) * 2", tiles[i]);
+        cr_expect_eq(count_moves(run, SPACE_UB, SPACE_GM), tasks_on(run, CORE_VECTOR), "%s",
+                     tiles[i]);
+    }
+}
+
+Test(row_ops, values_and_indices_share_one_sort)
+{
+    cr_assert_eq(count_ops(applied("1, 500", "sort(x)", ""), OP_VSORT32), 1);
+    cr_assert_eq(count_ops(applied("1, 500", "argsort(x)", ""), OP_VCOMPACT), 1);
+}
+
+Test(row_ops, a_stated_tile_gives_up_rows_to_hold_them_whole)
+{
+    cr_assert_eq(count_ops(applied("4, 8000", "argsort(x)", "vec_tile=4x512"), OP_VSORT32), 4);
+}
+
+Test(row_ops, the_best_2048_of_65536_spread_over_the_cores)
+{
+    const Run *run = applied("1, 65536", "topk(x, 2048)", "sched=static");
+    cr_assert_geq(tasks_on(run, CORE_VECTOR), 32);
+    cr_assert_lt(cycles_of(run), 300 * 1850); // The clock runs at 1,850 MHz.
+}
+
+Test(row_ops, rows_longer_than_ub_give_the_same_bits)
+{
+    applied("2, 30011", "topk(x, 3000, {largest = false})", "");
+    applied("1, 30011", "topk(x, 5000)", "");
+    applied("2, 30011", "argmax(x), argmin(x), cumsum(x / 7), prod(x / 4000 + 1), compact(x, 1, 4)",
+            "");
+    applied("5000, 3", "argmax(x, 0), cumsum(x / 7, 0), prod(x / 4000 + 1, 0)", "");
+}
+
+// With so small a UB, the parts and the columns are sorted by columns too.
+Test(row_ops, a_column_sort_nests)
+{
+    applied("2, 9001", "sort(x, {descending = true})", "buffers.ub_kib=8");
+    applied("1, 9001", "argsort(x / x * x)", "buffers.ub_kib=8");
+}
+
+Test(row_ops, a_long_sort_takes_work_in_proportion)
+{
+    const Run *shorter = applied("1, 20000", "argsort(x)", "buffers.ub_kib=16");
+    const Run *longer = applied("1, 40000", "argsort(x)", "buffers.ub_kib=16");
+    cr_assert_lt(count_ops(longer, OP_VSORT32), 3 * count_ops(shorter, OP_VSORT32));
+}
