@@ -3,6 +3,16 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+# A wheel holds the program, and the library inside the package. A wheel cannot hold links, so there
+# the library has no versioned name.
+if(SKBUILD)
+  set_property(TARGET cubesim_shared PROPERTY VERSION)
+  set_property(TARGET cubesim_shared PROPERTY SOVERSION)
+  install(TARGETS cubesim DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS cubesim_shared DESTINATION cubesim)
+  return()
+endif()
+
 install(TARGETS cubesim)
 install(TARGETS cubesim_shared EXPORT cubesim INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES driver/cubesim.h TYPE INCLUDE)

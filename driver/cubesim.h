@@ -190,6 +190,9 @@ void cubesim_define(Cubesim *sim, const char *name, CubesimBuild *build, void *c
 CubesimGraph *cubesim_begin(Cubesim *sim, const char *name);
 CubesimStatus cubesim_end(Cubesim *sim);
 
+// Stores the text of a file that the recorded kernel's sites name, so that reports can quote it.
+void cubesim_attach(Cubesim *sim, const char *file, const char *text);
+
 // Tells whether the recorded kernel has the label or tensor that a setting is for. That holds of
 // any setting which is for neither.
 bool cubesim_setting_fits(const Cubesim *sim, const char *name, const char *value);

@@ -98,6 +98,12 @@ CubesimStatus cubesim_end(Cubesim *sim)
     return handle_status(sim);
 }
 
+void cubesim_attach(Cubesim *sim, const char *file, const char *text)
+{
+    if (sim->recording)
+        recording_attach(sim->recording, file, text);
+}
+
 bool cubesim_setting_fits(const Cubesim *sim, const char *name, const char *value)
 {
     return !sim->recording || is_recording(sim) ||

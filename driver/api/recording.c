@@ -5,8 +5,9 @@
 #include "frontend/graph/overrides.h"
 
 struct Recording {
-    char *log_name;
     Text log;
+    KernelSources texts; // The log comes first, once it is whole.
+    Arena arena;
     Map labels;
     Map roles; // It leads from a tensor's name to its role.
 
@@ -60,7 +61,8 @@ Recording *recording_begin(const Settings *settings, const Bindings *bindings, D
                                   .supply = supply_bound,
                                   .supply_context = recording,
                                   .log = &recording->log};
-    recording->log_name = mem_printf("%s" CALLS_EXTENSION, name);
+    VEC_PUSH(&recording->texts,
+             (KernelSource){.name = arena_printf(&recording->arena, "%s" CALLS_EXTENSION, name)});
     recording->bindings = bindings;
     recording->builder = builder_new(name, &request, &recording->diag);
     recording->graph = public_graph_new(recording->builder, &recording->diag);
@@ -70,6 +72,12 @@ Recording *recording_begin(const Settings *settings, const Bindings *bindings, D
 CubesimGraph *recording_graph(const Recording *recording)
 {
     return recording->graph;
+}
+
+void recording_attach(Recording *recording, const char *file, const char *text)
+{
+    VEC_PUSH(&recording->texts, (KernelSource){arena_string(&recording->arena, file),
+                                               arena_string(&recording->arena, text)});
 }
 
 static void keep_names(Recording *recording, const Graph *graph)
@@ -90,11 +98,9 @@ bool recording_end(Recording *recording, Diag *diag)
     public_graph_free(recording->graph);
     recording->builder = NULL;
     recording->graph = NULL;
-    if (!graph) {
-        diag_invalid(diag, NO_SITE, "%s", recording->diag.message);
-        diag->status = recording->diag.status;
-        return false;
-    }
+    if (!graph)
+        return diag_adopt(diag, &recording->diag);
+    recording->texts.items[0].text = text_string(&recording->log);
     keep_names(recording, graph);
     graph_free(graph);
     return true;
@@ -102,8 +108,7 @@ bool recording_end(Recording *recording, Diag *diag)
 
 Source *recording_source(const Recording *recording, Diag *diag)
 {
-    KernelSource text = {recording->log_name, text_string(&recording->log)};
-    return calls_source_restore(&(KernelSources){.items = &text, .count = 1}, diag);
+    return calls_source_restore(&recording->texts, diag);
 }
 
 bool recording_fits(const Recording *recording, const Setting *setting)
@@ -128,6 +133,7 @@ void recording_free(Recording *recording)
     map_free(&recording->labels);
     map_free(&recording->roles);
     VEC_FREE(&recording->log);
-    free(recording->log_name);
+    VEC_FREE(&recording->texts);
+    arena_free(&recording->arena);
     free(recording);
 }

@@ -16,6 +16,9 @@ Recording *recording_begin(const Settings *settings, const Bindings *bindings, D
 // Gives the graph that takes the calls, or NULL once the recording has ended.
 CubesimGraph *recording_graph(const Recording *recording);
 
+// Keeps a copy of a file that the kernel's sites name.
+void recording_attach(Recording *recording, const char *file, const char *text);
+
 bool recording_end(Recording *recording, Diag *diag);
 
 // These two need a recording that has ended well.

@@ -114,6 +114,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "cubesim_device_release": (None, c_void_p, c_void_p),
     "cubesim_begin": (c_void_p, c_void_p, c_char_p),
     "cubesim_end": (c_int, c_void_p),
+    "cubesim_attach": (None, c_void_p, c_char_p, c_char_p),
     "cubesim_setting_fits": (c_bool, c_void_p, c_char_p, c_char_p),
     "cubesim_site": (None, c_void_p, c_char_p, c_uint32),
     "cubesim_graph_error": (c_char_p, c_void_p),

@@ -1,5 +1,6 @@
 """Kernels written in Python: a graph records calls to the ops of the kernel language."""
 
+import linecache
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -42,6 +43,7 @@ class Graph:
         self._simulator = self.device._new_simulator()
         self._packer = Packer()
         self._data: dict[str, object] = {}  # An argument with no data yet has None.
+        self._files: set[bytes | None] = set()
         self._error: Error | None = None
 
         # It is None once the trace has ended.
@@ -71,6 +73,7 @@ class Graph:
             line = frame.f_lineno or 0
         else:
             file, line = user_files[site[0]], site[1]
+        self._files.add(file)
         packer = self._packer
         packed = b""
         try:
@@ -139,6 +142,9 @@ class Graph:
         """Ends the trace, if it is still open."""
         if self._pointer is not None:
             self._pointer = None
+            for file in sorted(filter(None, self._files)):
+                if text := "".join(linecache.getlines(os.fsdecode(file))):
+                    lib.cubesim_attach(self._simulator.pointer, file, to_c(text))
             status = lib.cubesim_end(self._simulator.pointer)
             self._error = self._simulator.error(status) if status else None
             self._simulator.unbind_all()

@@ -196,6 +196,6 @@ int main(int count, char **arguments)
             ran = true;
         }
     if (!ran)
-        fputs("usage: ./dev bench [speed|threads|scaling|sweep]\n", stderr);
+        fputs("usage: ./dev bench [speed|threads|scaling|sweep|python]\n", stderr);
     return ran ? 0 : 2;
 }

@@ -11,6 +11,8 @@ typedef struct {
     Signature signature;
     char *path, *name; // the name is the path without its extension
     Text text;
+    KernelSources quoted; // These are files that the log's sites name, which reports quote.
+    Arena arena;
 } CallsSource;
 
 static bool replay(void *context, Builder *builder, Diag *diag)
@@ -24,6 +26,8 @@ static bool trace(Source *source, const BuildRequest *request, KernelTrace *trac
     CallsSource *calls = (CallsSource *)source;
     traced->graph = make_graph(calls->name, replay, calls, request, diag);
     VEC_PUSH(&traced->sources, (KernelSource){calls->path, text_string(&calls->text)});
+    VEC_EACH (file, &calls->quoted)
+        VEC_PUSH(&traced->sources, *file);
     return traced->graph != NULL;
 }
 
@@ -36,6 +40,8 @@ static void release(Source *source)
 {
     CallsSource *calls = (CallsSource *)source;
     VEC_FREE(&calls->text);
+    VEC_FREE(&calls->quoted);
+    arena_free(&calls->arena);
     free(calls->path);
     free(calls->name);
 }
@@ -68,5 +74,8 @@ Source *calls_source_restore(const KernelSources *texts, Diag *diag)
     (void)diag;
     CallsSource *calls = calls_source_new(texts->items[0].name);
     text_append(&calls->text, texts->items[0].text, strlen(texts->items[0].text));
+    for (size_t i = 1; i < texts->count; i++)
+        VEC_PUSH(&calls->quoted, (KernelSource){arena_string(&calls->arena, texts->items[i].name),
+                                                arena_string(&calls->arena, texts->items[i].text)});
     return &calls->source;
 }
