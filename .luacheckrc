@@ -4,6 +4,7 @@ stds.kernel = {
     "kernel", "run_seed",
     "input", "output", "inout", "tensor", "constant", "full", "arange", "at", "at_within",
     "view", "reshape", "transpose", "cat", "expand", "assemble", "scatter", "matmul",
+    "index_select", "gather", "scatter_elements", "one_hot", "index_add", "index_put",
     "maximum", "minimum", "abs", "exp", "ln", "sqrt", "rsqrt",
     "lt", "le", "gt", "ge", "eq", "ne", "where", "cast", "sum", "amax", "amin",
     "alias", "allow_undefined", "fill_padding",
@@ -20,6 +21,7 @@ stds.kernel = {
     -- docs/hand-schedules.md
     "routine", "task", "buffer", "slice", "overlay",
     "move", "indexed_move", "scopy", "mmad", "set_flag", "wait_flag", "barrier", "signal",
+    "soffsets", "vlookup", "sgather", "sscatter",
     "vadd", "vsub", "vmul", "vdiv", "vmax", "vmin", "vand", "vabs", "vexp", "vln", "vsqrt", "vrsqrt",
     "vmadd", "vround", "vor", "vnot", "vshl", "vshr",
     "vlt", "vle", "vgt", "vge", "veq", "vne", "vselect", "vcast", "vcopy", "vfill", "viota",

@@ -100,6 +100,9 @@ void instr_operand_extent(const Instr *instr, const Operand *operand, int64_t ex
         mmad_operand_extent(instr, operand, extent);
     else if (form == OPERANDS_INDEXED_MOVE)
         indexed_operand_extent(instr, operand, extent);
+    else if ((form == OPERANDS_LOOKUP && operand == &instr->src[0]) ||
+             (form == OPERANDS_SCATTER && operand == &instr->dst))
+        set_extent(extent, planes, rows, instr->lookup.length);
     else if (operand == &instr->src[0] && (instr->transpose || form == OPERANDS_TRANSPOSE))
         set_extent(extent, planes, cols, rows); // NOLINT(readability-suspicious-call-argument)
     else if (operand == &instr->src[1] && form == OPERANDS_MOVE)
@@ -139,7 +142,8 @@ EnumSet instr_modifiers(const Instr *instr)
            (EnumSet)instr->atomic_add << MODIFIER_ATOMIC_ADD |
            (EnumSet)instr->accumulate << MODIFIER_ACCUMULATE |
            (EnumSet)instr->saturate << MODIFIER_SATURATE |
-           (EnumSet)instr->skip_negative << MODIFIER_SKIP_NEGATIVE;
+           (EnumSet)instr->skip_negative << MODIFIER_SKIP_NEGATIVE |
+           (EnumSet)instr->multiply << MODIFIER_MULTIPLY;
 }
 
 void instr_set_modifier(Instr *instr, Modifier modifier)
@@ -150,6 +154,7 @@ void instr_set_modifier(Instr *instr, Modifier modifier)
     instr->accumulate |= modifier == MODIFIER_ACCUMULATE;
     instr->saturate |= modifier == MODIFIER_SATURATE;
     instr->skip_negative |= modifier == MODIFIER_SKIP_NEGATIVE;
+    instr->multiply |= modifier == MODIFIER_MULTIPLY;
 }
 
 const char *operand_stride_name(const Operand *operand, Dim dim)

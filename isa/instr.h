@@ -83,14 +83,28 @@ typedef struct {
     uint32_t block_rows, table_entries; // They are 0 without a table.
 } Indexing;
 
+// A lookup of [planes, rows, cols] has that many indices, in UB, and takes any element-aligned
+// addresses and strides. Each index must be below `range`, and chooses a column within its own row
+// of one operand, which is [planes, rows, length]: a gather's source, or a scatter's destination.
+//
+// That operand holds the columns from `first` on. Only a scatter's may be a part of the range, and
+// indices of other parts are passed over. A scatter goes along each row in order.
+//
+// vlookup takes byte offsets from the start of the row instead, which soffsets makes of indices.
+typedef struct {
+    uint32_t range, first, length;
+} Lookup;
+
 // Fields that an opcode does not use are zero.
 typedef struct {
     Opcode op : 8;
     Rounding rounding : 8;
-    bool saturate : 1, transpose : 1, relu : 1, atomic_add : 1, accumulate : 1, skip_negative : 1;
+    bool saturate : 1, transpose : 1, relu : 1, atomic_add : 1, accumulate : 1, skip_negative : 1,
+        multiply : 1;
     uint32_t site; // It indexes the program's sites.
     union {
         Indexing indexing;
+        Lookup lookup;
         struct { // The ordering instructions state these. See instr_pipe.
             Pipe pipe : 8, to_pipe : 8;
             uint32_t id; // It names a flag or a signal. A routine numbers its signals 1, 2, ...
@@ -109,7 +123,8 @@ static inline const Operand *instr_operand(const Instr *instr, size_t index)
 // Tells whether the destination's old contents show in the result, so that it must have some.
 static inline bool instr_keeps_dst(const Instr *instr)
 {
-    return instr->accumulate || (instr->skip_negative && instr->dst.space != SPACE_GM);
+    return instr->accumulate || instr->op == OP_SSCATTER ||
+           (instr->skip_negative && instr->dst.space != SPACE_GM);
 }
 
 // Returns the pipe whose queue the instruction enters. A move must be along a legal path.

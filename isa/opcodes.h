@@ -20,6 +20,12 @@ typedef enum {
     // combines each element with the one that lay so far before it when the pass began.
     OP_SCUMSUM,
     OP_SCUMPROD,
+    // These four are lookups, in which indices choose columns within each row. instr.h describes
+    // their operands.
+    OP_SOFFSETS,
+    OP_VLOOKUP,
+    OP_SGATHER,
+    OP_SSCATTER,
     // dst[m, n] = start + src0[m, k] * src1[k, n], in ascending k, all three in NZ order. `start`
     // is dst if `accumulate`, else the row src2 of the bias table if present, else 0.
     OP_MMAD,
@@ -83,6 +89,8 @@ typedef enum {
 // of a row may be short.
 enum { RECORD_BYTES = 8, SORT_RUN_RECORDS = 32, MERGE_WAYS = 4, MAX_MERGE_RUN_RECORDS = 4095 };
 
+enum { INDEX_DTYPES = SET_OF(DTYPE_INT16) | SET_OF(DTYPE_INT32) | SET_OF(DTYPE_INT64) };
+
 // A comparison gives one of these, and a selection takes one.
 enum { CONDITION_DTYPES = SET_OF(DTYPE_INT8) | SET_OF(DTYPE_BOOL) };
 
@@ -113,6 +121,9 @@ typedef enum {
     OPERANDS_COMPACT,    // dst and src0 have the type; src1 and src2 are int32 immediates.
     OPERANDS_GATHER,     // It is as OPERANDS_UNIFORM, with free strides.
     OPERANDS_TRANSPOSE,  // It is as OPERANDS_UNIFORM, with src0's rows and columns swapped.
+    OPERANDS_OFFSETS,    // dst and the immediate src1 are int32; src0 holds indices of the type.
+    OPERANDS_LOOKUP,     // dst and src0 have the type; src1 chooses among src0's columns.
+    OPERANDS_SCATTER,    // dst and src0 have the type; src1 chooses among dst's columns.
     OPERANDS_FLAG,       // It states `pipe`, `to_pipe` and `id`.
     OPERANDS_BARRIER,    // It states `pipe`.
     OPERANDS_SIGNAL,     // It states `pipe` and `id`.
@@ -126,6 +137,7 @@ typedef enum {
     MODIFIER_ACCUMULATE,
     MODIFIER_SATURATE,
     MODIFIER_SKIP_NEGATIVE,
+    MODIFIER_MULTIPLY,
     MODIFIER_COUNT
 } Modifier;
 
@@ -177,6 +189,12 @@ static inline bool opcode_reorders_rows(Opcode op)
 {
     const OperandForm form = opcode_table[op].form;
     return form == OPERANDS_SORT || form == OPERANDS_MERGE || form == OPERANDS_COMPACT;
+}
+
+static inline bool opcode_looks_up(Opcode op)
+{
+    const OperandForm form = opcode_table[op].form;
+    return form == OPERANDS_OFFSETS || form == OPERANDS_LOOKUP || form == OPERANDS_SCATTER;
 }
 
 static inline bool opcode_orders(Opcode op)

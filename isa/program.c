@@ -40,6 +40,8 @@ void program_free(Program *program)
     VEC_FREE(&program->deps);
     VEC_FREE(&program->labels);
     VEC_FREE(&program->sites);
+    VEC_FREE(&program->index_names);
+    VEC_FREE(&program->index_origins);
     VEC_FREE(&program->window_instances);
     VEC_FREE(&program->files);
     map_free(&program->site_index);

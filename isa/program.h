@@ -6,6 +6,7 @@
 #include "base/memory_budget.h"
 #include "base/tensor/acceptance.h"
 #include "isa/chip/chip.h"
+#include "isa/index_names.h"
 
 typedef enum {
     ROLE_INPUT,
@@ -89,6 +90,7 @@ typedef struct {
     uint32_t core;
     uint32_t first_arg; // Its routine's arg_count entries of Program.args start here.
     uint32_t first_dep, dep_count;
+    uint32_t first_index_origin; // Its entries of Program.index_origins start here.
 } Task;
 
 // A label names related tasks, and records what the compiler did with them. Strings may be NULL.
@@ -122,6 +124,9 @@ typedef struct {
     VEC(Dependency) deps;
     VEC(Label) labels;
     VEC(Site) sites;
+    // Only a program that was compiled from a graph has these two.
+    VEC(IndexName) index_names;
+    VEC(IndexOrigin) index_origins;
     IndexVec window_instances; // Each window stitches so many loop instances, or 1 if absent.
     VEC(const char *) files;   // The sites name these.
     int64_t instr_count;       // of the routines, each counted once

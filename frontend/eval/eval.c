@@ -4,6 +4,7 @@
 #include "base/tensor/numeric.h"
 #include "base/tensor/tensor_order.h"
 #include "frontend/eval/evaluator.h"
+#include "frontend/graph/indexed.h"
 
 static void array_free(Array *array)
 {
@@ -46,10 +47,43 @@ static bool write_chunk(const Evaluator *evaluator, const Node *node, int64_t so
     return true;
 }
 
+// Does the same for any count. A run that is scattered, or stored through an alias, may span
+// several of the tensor's own rows.
+static bool write_run(const Evaluator *evaluator, const Node *node, int64_t source, int64_t first,
+                      int64_t count, uint8_t *row_written, Diag *diag)
+{
+    for (int64_t done = 0; done < count; done += EVAL_CHUNK)
+        if (!write_chunk(evaluator, node, source + done, first + done,
+                         min_i64(EVAL_CHUNK, count - done), diag))
+            return false;
+    const int64_t cols = shape_cols(&evaluator->tensors[node->tensor].values.type.shape);
+    for (int64_t row = first / cols; row_written && row * cols < first + count; row++)
+        row_written[row] = 1;
+    return true;
+}
+
+static bool write_by_indices(const Evaluator *evaluator, const Node *node, uint8_t *row_written,
+                             Diag *diag)
+{
+    const AxisSplit range = indexed_store_range(evaluator->graph, node);
+    const int64_t count = node->extent.extent[node->indexed_axis];
+    int64_t *indices = eval_indices(evaluator, node, range.length, diag);
+    bool ok = indices != NULL;
+    for (int64_t slice = 0; ok && slice < range.outer * count; slice++) {
+        const int64_t index = indices[slice % count];
+        ok = index < 0 || write_run(evaluator, node, slice * range.inner,
+                                    (slice / count * range.length + index) * range.inner,
+                                    range.inner, row_written, diag);
+    }
+    free(indices);
+    return ok;
+}
+
 static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *row_written,
                          Diag *diag)
 {
-    const Shape *shape = &evaluator->tensors[node->tensor].values.type.shape;
+    if (node->kind == NODE_INDEXED_STORE)
+        return write_by_indices(evaluator, node, row_written, diag);
     const int64_t cols = shape_cols(&node->extent), rows = shape_elements(&node->extent) / cols;
     for (int64_t row = 0; row < rows; row++) {
         const int64_t first =
@@ -57,15 +91,8 @@ static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *
                 ? node->slots[row] * cols
                 : index_in_outer(&node->extent, node->offset,
                                  node_tensor_shape(evaluator->graph, node), row * cols);
-        for (int64_t col = 0; col < cols; col += EVAL_CHUNK)
-            if (!write_chunk(evaluator, node, row * cols + col, first + col,
-                             min_i64(EVAL_CHUNK, cols - col), diag))
-                return false;
-        // A row that is scattered, or stored through an alias, may span several of the tensor's
-        // own.
-        for (int64_t own = first / shape_cols(shape);
-             row_written && own * shape_cols(shape) < first + cols; own++)
-            row_written[own] = 1;
+        if (!write_run(evaluator, node, row * cols, first, cols, row_written, diag))
+            return false;
     }
     return true;
 }
@@ -141,13 +168,17 @@ static bool keep_node(const Evaluator *evaluator, NodeId id, Evaluation *evaluat
                            diag))
         return false;
     EvalEvent wrapped = {0};
-    fill_array(evaluator, id, &array, &wrapped);
+    bool ok = true;
+    if (node_is_indexed(node))
+        ok = eval_indexed(evaluator, node, array.values.bytes, diag);
+    else
+        fill_array(evaluator, id, &array, &wrapped);
     evaluator->nodes[id] = array;
     if (wrapped.count > 0 && evaluation->wrapped.count == 0) {
         evaluation->wrapped = wrapped;
         eval_place_event(node, &evaluation->wrapped);
     }
-    return true;
+    return ok;
 }
 
 // The whole graph -------------------------------------------------------------------------------

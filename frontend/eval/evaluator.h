@@ -65,8 +65,18 @@ void eval_lines(const Evaluator *evaluator, const Node *node, uint8_t *result);
 void eval_compact(const Evaluator *evaluator, const Node *node, uint8_t *result);
 void eval_matmul(const Evaluator *evaluator, const Node *node, uint8_t *result);
 
-// Using an element of workspace that was never written is a fault.
+// Does the same for an index_select, a gather or a scatter_elements, any of which may fault.
+bool eval_indexed(const Evaluator *evaluator, const Node *node, uint8_t *result, Diag *diag);
+
+// Returns the places, along an axis of this length, that the node's indices name; those to be
+// skipped are negative. One out of range is a fault, and gives NULL. Release them with free().
+int64_t *eval_indices(const Evaluator *evaluator, const Node *node, int64_t length, Diag *diag);
+
+// Using an element of workspace that was never written is a fault. The first function passes over
+// data that indices choose from, and the second is for the parts that they do choose.
 bool eval_check_inputs_written(const Evaluator *evaluator, const Node *node, Diag *diag);
+bool eval_check_part_written(const Evaluator *evaluator, const Node *node, NodeId input,
+                             int64_t first, int64_t count, Diag *diag);
 bool eval_report_unwritten(const Evaluator *evaluator, const Node *user, const char *action,
                            uint32_t tensor_index, int64_t index, Diag *diag);
 

@@ -30,15 +30,11 @@ static void find_gap(void *context, const Span *span)
         *gap = (Gap){span->node, span->first + (missing - flags)};
 }
 
-bool eval_check_inputs_written(const Evaluator *evaluator, const Node *node, Diag *diag)
+bool eval_check_part_written(const Evaluator *evaluator, const Node *node, NodeId input,
+                             int64_t first, int64_t count, Diag *diag)
 {
     Gap gap = {NO_INDEX, 0};
-    for (uint32_t i = 0; i < node->input_count; i++) {
-        const NodeId input = node->inputs[i];
-        if (input != NO_INDEX)
-            eval_visit(evaluator, input, 0, shape_elements(&eval_node(evaluator, input)->extent),
-                       find_gap, &gap);
-    }
+    eval_visit(evaluator, input, first, count, find_gap, &gap);
     if (gap.read == NO_INDEX)
         return true;
     const Node *read = eval_node(evaluator, gap.read);
@@ -46,6 +42,18 @@ bool eval_check_inputs_written(const Evaluator *evaluator, const Node *node, Dia
     return eval_report_unwritten(evaluator, node, "reads", read->tensor,
                                  index_in_outer(&read->extent, read->offset, shape, gap.index),
                                  diag);
+}
+
+bool eval_check_inputs_written(const Evaluator *evaluator, const Node *node, Diag *diag)
+{
+    for (uint32_t i = node->kind == NODE_INDEX_SELECT; i < node->input_count; i++) {
+        const NodeId input = node->inputs[i];
+        if (input != NO_INDEX &&
+            !eval_check_part_written(evaluator, node, input, 0,
+                                     shape_elements(&eval_node(evaluator, input)->extent), diag))
+            return false;
+    }
+    return true;
 }
 
 void eval_place_event(const Node *node, EvalEvent *event)

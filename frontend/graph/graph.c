@@ -19,12 +19,15 @@ const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_ELEMENTWISE] = {.does_work = true, .core_kind = CORE_VECTOR},
     [NODE_REDUCE] = {.does_work = true, .core_kind = CORE_VECTOR},
     [NODE_MATMUL] = {"matmul", .does_work = true, .core_kind = CORE_CUBE},
+    [NODE_INDEX_SELECT] = {"index_select", .is_generated = true, .is_indexed = true},
     [NODE_SORT] = {"sort", ROW_OP},
     [NODE_ARGSORT] = {"argsort", ROW_OP},
     [NODE_ARG_REDUCE] = {ROW_OP},
     [NODE_PROD] = {"prod", ROW_OP},
     [NODE_SCAN] = {ROW_OP},
     [NODE_COMPACT] = {"compact", ROW_OP},
+    [NODE_GATHER] = {"gather", ROW_OP, .is_indexed = true},
+    [NODE_SCATTER_ELEMENTS] = {"scatter_elements", ROW_OP, .is_indexed = true},
     [NODE_SORT_RUNS] = {"sort_runs", ROW_OP},
     [NODE_MERGE_RUNS] = {"merge_runs", ROW_OP},
     [NODE_DEAL] = {"deal", ROW_OP},
@@ -32,6 +35,8 @@ const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
                        .core_kind = CORE_VECTOR},
     [NODE_SCATTER] = {"scatter", .does_work = true, .names_tensor = true, .is_write = true,
                       .core_kind = CORE_VECTOR},
+    [NODE_INDEXED_STORE] = {"indexed_store", .does_work = true, .is_indexed = true,
+                            .names_tensor = true, .is_write = true, .core_kind = CORE_VECTOR},
 };
 
 void graph_free(Graph *graph)

@@ -33,15 +33,18 @@ typedef enum {
                       // with each extent equal to the node's or 1; at least one is no scalar
     NODE_REDUCE,      // `op` (VSUM, VAMAX, VAMIN) along `axis`; float sums are kept in fp32
     NODE_MATMUL,
+    NODE_INDEX_SELECT, // see below
 
     // These are row ops, which need `axis` of each input whole, and may change its length. An input
     // is a scalar or has the node's rank, and on other axes each extent equals the node's or is 1.
-    NODE_SORT,       // the first values of input 0 in order, which may be `descending`
-    NODE_ARGSORT,    // the int32 places that those values came from
-    NODE_ARG_REDUCE, // the int32 place of the first extreme; `op` is VARGMAX or VARGMIN
-    NODE_PROD,       // the product
-    NODE_SCAN,       // the running sums or products; `op` is SCUMSUM or SCUMPROD
-    NODE_COMPACT,    // every `step`th element from `first`, along the last axis
+    NODE_SORT,             // the first values of input 0 in order, which may be `descending`
+    NODE_ARGSORT,          // the int32 places that those values came from
+    NODE_ARG_REDUCE,       // the int32 place of the first extreme; `op` is VARGMAX or VARGMIN
+    NODE_PROD,             // the product
+    NODE_SCAN,             // the running sums or products; `op` is SCUMSUM or SCUMPROD
+    NODE_COMPACT,          // every `step`th element from `first`, along the last axis
+    NODE_GATHER,           // the elements of input 0 that input 1, of the node's extent, chooses
+    NODE_SCATTER_ELEMENTS, // see below
     // Only the compiler makes these. A record has a key's bits and a payload.
     NODE_SORT_RUNS,  // the records of keys (input 0) and payloads (input 1), in sorted runs
     NODE_MERGE_RUNS, // input 0's records from `first`, once its runs of `run_records` are merged
@@ -50,6 +53,7 @@ typedef enum {
     // These change a tensor. `dtype` and `extent` are input 0's.
     NODE_ASSEMBLE, // into the box of `tensor` at `offset`, of equal rank
     NODE_SCATTER,  // row i of input 0, [rows, D], into row slots[i] of `tensor` seen as [slots, D]
+    NODE_INDEXED_STORE, // see below
     NODE_KIND_COUNT
 } NodeKind;
 
@@ -61,6 +65,7 @@ typedef struct {
     bool does_work;     // a core runs it, in tasks that the compiler makes for it
     bool rearranges;    // its work is to bring its input's elements together, unchanged
     bool is_row_op;     // it needs `axis` of its inputs whole, and may change that axis's length
+    bool is_indexed;    // its inputs are INDEXED_DATA and so on
     bool names_tensor;  // it reads or writes `tensor`
     bool is_write;      // it changes `tensor`
     CoreKind core_kind; // if it does work
@@ -89,6 +94,23 @@ enum {
     MATMUL_INPUTS
 };
 
+// The inputs of the nodes that are driven by indices. Indices are int16, int32 or int64.
+//
+// NODE_INDEX_SELECT gives, at place i of `axis`, the slice of its data that index i names. The
+// indices may have any shape, and count in row-major order. With a block table, index t names slice
+// table[t / block_rows] * block_rows + t % block_rows. With `per_element`, which only the compiler
+// sets, every element of the result has an index of its own, as in NODE_GATHER.
+//
+// NODE_INDEXED_STORE writes slice i of its data, along `indexed_axis`, to the slice of `tensor`
+// that index i names, in ascending i. It sees the tensor in the shape of the data, but for that
+// axis.
+//
+// NODE_SCATTER_ELEMENTS gives its data, with each update (or one scalar) applied, in row-major
+// order, to the element that its index names along `axis`. `op` is VCOPY, VADD or VMUL. The data is
+// the part from `first` on of an axis of length `range`, and indices of other parts are passed
+// over.
+enum { INDEXED_DATA, INDEXED_INDICES, INDEXED_TABLE, INDEXED_UPDATES = INDEXED_TABLE };
+
 typedef struct {
     bool trans_a, trans_b, relu;
     int64_t split_k, swizzle;   // 0 for `auto`
@@ -105,20 +127,21 @@ typedef struct {
     Site site;
     const Tuning *tuning;
     union {
-        struct { // READ, VIEW, ASSEMBLE, SCATTER
+        struct { // READ, VIEW, ASSEMBLE, SCATTER, INDEXED_STORE
             uint32_t tensor;
-            bool atomic_add;
+            bool atomic_add, skip_negative;
+            uint8_t indexed_axis;
             int64_t offset[MAX_RANK];
             const Shape *alias;   // the shape in which it sees `tensor`; NULL for the tensor's own
             const int64_t *slots; // distinct
         };
-        struct { // CAT, TRANSPOSE, ELEMENTWISE, REDUCE and the row ops
+        struct { // CAT, TRANSPOSE, ELEMENTWISE, REDUCE, INDEX_SELECT and the row ops
             Opcode op;
             int32_t axis, other_axis;
             Rounding rounding;
             const int64_t *part_starts; // Each input of a cat starts here along its axis.
-            bool saturate, descending;
-            int32_t first, step, run_records;
+            bool saturate, descending, per_element;
+            int32_t first, step, run_records, range, block_rows;
         };
         Number value;
         MatmulOptions matmul;
@@ -198,6 +221,11 @@ static inline bool node_rearranges(const Node *node)
 static inline bool node_is_row_op(const Node *node)
 {
     return node_kinds[node->kind].is_row_op;
+}
+
+static inline bool node_is_indexed(const Node *node)
+{
+    return node_kinds[node->kind].is_indexed;
 }
 
 static inline bool node_names_tensor(const Node *node)

@@ -8,6 +8,8 @@
 #include "frontend/graph/rules/formulas/floats.h"
 #include "frontend/graph/rules/formulas/powers.h"
 #include "frontend/graph/rules/formulas/trigonometry.h"
+#include "frontend/graph/rules/gathers.h"
+#include "frontend/graph/rules/indexed_stores.h"
 #include "frontend/graph/rules/integers.h"
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/matmul.h"
@@ -115,8 +117,27 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(x, VALUE), MAYBE(diagonal, INTEGER))},
     {"assemble", "Writes a value into a tensor", rule_assemble,
         PARAMS(NEEDS(x, VALUE), NEEDS(offsets, SHAPE), NEEDS(destination, VALUE), NAMED(add, FLAG))},
+
+    // Driven by indices
+    {"index_select", "Whole slices, by their indices along an axis", rule_index_select,
+        PARAMS(NEEDS(x, VALUE), NEEDS(axis, INTEGER), NEEDS(index, VALUE),
+               NAMED(block_table, VALUE), NAMED(block_size, INTEGER))},
+    {"gather", "Single elements, by their indices along an axis", rule_gather,
+        PARAMS(NEEDS(x, VALUE), NEEDS(axis, INTEGER), NEEDS(index, VALUE))},
+    {"scatter_elements", "A value with single elements replaced or combined", rule_scatter_elements,
+        PARAMS(NEEDS(x, VALUE), NEEDS(axis, INTEGER), NEEDS(index, VALUE), NEEDS(source, OPERAND),
+               CHOICE(reduce, scatter_reduction_names))},
+    {"one_hot", "For each index, a row of zeros with a one there", rule_one_hot,
+        PARAMS(NEEDS(x, VALUE), NEEDS(classes, INTEGER), MAYBE(dtype, DTYPE))},
     {"scatter", "Writes rows into the slots of a cache", rule_scatter,
-        PARAMS(NEEDS(cache, VALUE), NEEDS(index, VALUE), NEEDS(source, VALUE))},
+        PARAMS(NEEDS(cache, VALUE), NEEDS(index, VALUE), NEEDS(source, VALUE), NAMED(add, FLAG),
+               NAMED(skip_negative, FLAG))},
+    {"index_add", "Adds slices to those of a tensor along an axis", rule_index_add,
+        PARAMS(NEEDS(destination, VALUE), NEEDS(axis, INTEGER), NEEDS(index, VALUE),
+               NEEDS(source, VALUE), NAMED(alpha, NUMBER))},
+    {"index_put", "Writes into a tensor by indices of its leading axes", rule_index_put,
+        PARAMS(NEEDS(destination, VALUE), NEEDS(indices, VALUES), NEEDS(values, OPERAND),
+               NAMED(add, FLAG))},
 
     // Arithmetic
     {"+", "Sum", BINARY(OP_VADD, NUMBERS), .metamethod = "__add"},

@@ -98,6 +98,18 @@ static void print_details(const Graph *graph, const Node *node, FILE *out)
     case NODE_SCATTER:
         print_slots(node, out);
         break;
+    case NODE_INDEXED_STORE:
+        fprintf(out, " axis %d%s%s", node->indexed_axis, node->atomic_add ? " add" : "",
+                node->skip_negative ? " skip_negative" : "");
+        break;
+    case NODE_INDEX_SELECT:
+        fprintf(out, " axis %" PRId32, node->axis);
+        if (node->block_rows)
+            fprintf(out, " block_size %" PRId32, node->block_rows);
+        break;
+    case NODE_SCATTER_ELEMENTS:
+        fputs(node->op == OP_VADD ? " add" : node->op == OP_VMUL ? " multiply" : "", out);
+        break;
     case NODE_FULL:
         fprintf(out, " %s", number_text(node->value).text);
         break;

@@ -3,6 +3,7 @@
 #include "frontend/plan/cube_price.h"
 
 #include "isa/cost/cost.h"
+#include "isa/cost/scalar.h"
 
 #include <math.h>
 
@@ -47,7 +48,10 @@ static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side,
     Instr load =
         move_of(SPACE_GM, SPACE_L1, problem->dtype, by_side ? k : side, by_side ? side : k);
     load.src[0] = in_gm(problem->dtype, problem->extent[by_side ? dim : DIM_K]);
-    if (dim == DIM_M ? problem->a_is_nz : problem->b_is_nz) {
+    if (dim == DIM_M ? problem->a_is_indexed : problem->b_is_indexed) {
+        load.op = OP_INDEXED_MOVE;
+        load.src[1] = in_gm(DTYPE_INT32, 1);
+    } else if (dim == DIM_M ? problem->a_is_nz : problem->b_is_nz) {
         load.extent[DIM_COL] *= load.extent[DIM_ROW];
         load.extent[DIM_ROW] = 1;
         load.dst = in_gm(problem->dtype, 0);
@@ -58,7 +62,9 @@ static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side,
 
 static double busy(const CubeJob *job, Instr instr)
 {
-    return (double)instr_busy_cycles(job->chip, &instr);
+    const int64_t issue_cycles =
+        instr.op == OP_INDEXED_MOVE ? scalar_busy_cycles(job->chip, &instr) : 0;
+    return (double)max_i64(instr_busy_cycles(job->chip, &instr), issue_cycles);
 }
 
 // Summing the parts of a split K takes another stage, on the vector cores.

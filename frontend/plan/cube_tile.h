@@ -8,6 +8,7 @@ typedef struct {
     int64_t batch, extent[DIM_COUNT]; // m, k, n
     DType dtype, out_dtype;
     bool trans_a, trans_b, a_is_nz, b_is_nz, has_bias, has_scale;
+    bool a_is_indexed, b_is_indexed; // Indices choose that operand's rows, as it is stored.
 } MatmulProblem;
 
 typedef struct {

@@ -5,6 +5,8 @@
 enum {
     // Below this, starting another core or another transfer costs more than it saves.
     SMALLEST_WORTHWHILE_ELEMENTS = 2048,
+    // The scalar unit takes about as long over this many indices.
+    SMALLEST_WORTHWHILE_INDICES = 16,
     // Cutting rows at multiples of this keeps transfers of any dtype on whole requests.
     COLUMN_GRAIN = 512,
     // Rows this long still move well, for tiles that must be tall: transposed, or summed downwards.
@@ -38,6 +40,29 @@ static Shape natural_limit(const VectorProblem *problem)
     return limit;
 }
 
+static int64_t worthwhile_by_indices(const VectorValue *value)
+{
+    return value->elements_per_index
+               ? mul_saturating(value->elements_per_index, SMALLEST_WORTHWHILE_INDICES)
+               : INT64_MAX;
+}
+
+// Fewer elements are worth a core where the scalar unit must step through them or their indices.
+static int64_t smallest_worthwhile_elements(const VectorProblem *problem)
+{
+    int64_t elements = SMALLEST_WORTHWHILE_ELEMENTS;
+    VEC_EACH (op, &problem->ops) {
+        if (opcode_table[op->opcode].pipe == PIPE_S && opcode_table[op->opcode].index_sources)
+            elements = min_i64(elements, mul_saturating(SMALLEST_WORTHWHILE_INDICES,
+                                                        shape_elements(&problem->domain) /
+                                                            shape_elements(&op->domain)));
+        elements = min_i64(elements, worthwhile_by_indices(&op->result));
+        for (uint32_t i = 0; i < op->operand_count; i++)
+            elements = min_i64(elements, worthwhile_by_indices(&op->operands[i]));
+    }
+    return elements;
+}
+
 // Shortens the tile along `axis` so that its subgraphs fill whole rounds of the cores.
 static void balance_axis(const VectorProblem *problem, int32_t axis, Shape *tile)
 {
@@ -55,7 +80,8 @@ static void balance_axis(const VectorProblem *problem, int32_t axis, Shape *tile
         const int64_t others =
             tile_count(&problem->domain, &subgraph) / ceil_div(length, tile->extent[axis]);
         const int64_t slice_elements = shape_elements(&subgraph) / subgraph.extent[axis];
-        const int64_t worthwhile = length / ceil_div(SMALLEST_WORTHWHILE_ELEMENTS, slice_elements);
+        const int64_t worthwhile =
+            length / ceil_div(smallest_worthwhile_elements(problem), slice_elements);
         cuts = max_i64(cuts, min_i64(round_up(cuts * others, problem->cores) / others, worthwhile));
     }
     tile->extent[axis] = min_i64(longest, round_up(ceil_div(length, cuts), grain));

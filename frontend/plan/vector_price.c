@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "isa/cost/cost.h"
+#include "isa/cost/scalar.h"
 
 #include <math.h>
 
@@ -68,10 +69,28 @@ static Instr move_of(const VectorValue *value, const Shape *tile, bool transpose
     };
 }
 
-static void add_move(const Chip *chip, Instr move, Stages *stages)
+// Each index makes a transfer of its own, which the scalar unit must issue.
+static Instr by_indices(Instr move, const VectorValue *value)
 {
+    const int64_t cols = move.extent[DIM_COL], elements = move.extent[DIM_ROW] * cols;
+    const int64_t together = cols < shape_cols(&value->extent) ? cols : elements;
+    move.op = OP_INDEXED_MOVE;
+    move.extent[DIM_COL] = min_i64(value->elements_per_index, together);
+    move.extent[DIM_ROW] = ceil_div(elements, move.extent[DIM_COL]);
+    move.src[1] = (Operand){.space = move.src[0].space, .dtype = DTYPE_INT32};
+    return move;
+}
+
+// `indexed` is the value, if indices may choose its place, and otherwise NULL.
+static void add_move(const Chip *chip, Instr move, const VectorValue *indexed, Stages *stages)
+{
+    int64_t issue_cycles = 0;
+    if (indexed && indexed->elements_per_index) {
+        move = by_indices(move, indexed);
+        issue_cycles = scalar_busy_cycles(chip, &move);
+    }
     *(move.dst.space == SPACE_GM ? &stages->store : &stages->load) +=
-        (double)instr_busy_cycles(chip, &move);
+        (double)max_i64(instr_busy_cycles(chip, &move), issue_cycles);
     stages->l2 += move_l2_cycles(chip, &move);
     stages->issue += (double)(INSTRS_PER_MOVE * chip->issue_cycles);
 }
@@ -86,7 +105,7 @@ static Stages stages_of(const Chip *chip, const VectorProblem *problem, const Li
     VEC_EACH (life, lives) {
         if (!lifetime_starts_with_load(life))
             continue;
-        add_move(chip, move_of(life->value, tile, false, SPACE_UB), &stages);
+        add_move(chip, move_of(life->value, tile, false, SPACE_UB), life->value, &stages);
         const int64_t elements = shape_elements(&life->value->extent);
         stages.shares_load |= elements == shape_cols(&life->value->extent) &&
                               elements <= shape_cols(tile) &&
@@ -94,9 +113,11 @@ static Stages stages_of(const Chip *chip, const VectorProblem *problem, const Li
     }
     VEC_EACH (op, &problem->ops) {
         if (op->is_load)
-            add_move(chip, move_of(&op->result, tile, problem->transposes_rows, SPACE_UB), &stages);
+            add_move(chip, move_of(&op->result, tile, problem->transposes_rows, SPACE_UB),
+                     &op->result, &stages);
         if (op->is_stored)
-            add_move(chip, move_of(&op->result, tile, false, SPACE_GM), &stages);
+            add_move(chip, move_of(&op->result, tile, false, SPACE_GM),
+                     op->is_load ? NULL : &op->result, &stages);
     }
     return stages;
 }

@@ -8,6 +8,9 @@ typedef struct {
     uint32_t id; // Any number will do that tells the values of one problem apart.
     DType dtype;
     Shape extent;
+    // Unless this is 0, indices choose its place in GM, and each stands for so many elements. That
+    // holds for the load of an operand or of an `is_load` result, and for any other result's store.
+    int64_t elements_per_index;
 } VectorValue;
 
 // An operand that no earlier op gave is loaded from GM. An op with `is_load` has no operands: it

@@ -57,6 +57,15 @@ static void append_operand(Text *out, const Instr *instr, const Operand *operand
     append_strides(out, instr, operand);
 }
 
+static void append_lookup(Text *out, const Lookup *lookup)
+{
+    text_printf(out, ", range=%" PRIu32, lookup->range);
+    if (lookup->first)
+        text_printf(out, ", first=%" PRIu32, lookup->first);
+    if (lookup->first + lookup->length != lookup->range)
+        text_printf(out, ", length=%" PRIu32, lookup->length);
+}
+
 static void append_operation(Text *out, const Instr *instr, const char *const *arg_names)
 {
     const int64_t *extent = instr->extent;
@@ -74,6 +83,8 @@ static void append_operation(Text *out, const Instr *instr, const char *const *a
             text_printf(out, ", %s", modifier_names[modifier]);
     if (instr->rounding != ROUND_RINT)
         text_printf(out, ", mode=%s", rounding_names[instr->rounding]);
+    if (opcode_looks_up(instr->op))
+        append_lookup(out, &instr->lookup);
     if (instr->op != OP_INDEXED_MOVE)
         return;
     text_printf(out, ", range=%" PRIu32, instr->indexing.range_rows);
@@ -201,6 +212,26 @@ static bool accept_indexing(Lexer *lexer, Indexing *indexing)
            accept_count(lexer, "entries", &indexing->table_entries);
 }
 
+static bool accept_lookup(Lexer *lexer, Lookup *lookup)
+{
+    if (!accept_key(lexer, "first"))
+        return accept_count(lexer, "range", &lookup->range) ||
+               accept_count(lexer, "length", &lookup->length);
+    lookup->first = (uint32_t)read_integer(lexer, "first", 0, INT32_MAX);
+    return true;
+}
+
+// Without a length, the operand holds the rest of the range.
+static void complete_lookup(Lexer *lexer, Instr *instr)
+{
+    Lookup *lookup = &instr->lookup;
+    if (!lookup->range)
+        lexer_fail(lexer, "%s needs range=N, the number of columns that its indices choose from",
+                   opcode_mnemonic(instr->op));
+    if (!lookup->length && lookup->first < lookup->range)
+        lookup->length = lookup->range - lookup->first;
+}
+
 static bool accept_switch(Lexer *lexer, Instr *instr)
 {
     for (Modifier modifier = 0; modifier < MODIFIER_COUNT; modifier++)
@@ -209,6 +240,8 @@ static bool accept_switch(Lexer *lexer, Instr *instr)
             return true;
         }
     if (instr->op == OP_INDEXED_MOVE && accept_indexing(lexer, &instr->indexing))
+        return true;
+    if (opcode_looks_up(instr->op) && accept_lookup(lexer, &instr->lookup))
         return true;
     if (!accept_key(lexer, "mode"))
         return false;
@@ -244,6 +277,8 @@ static void read_operation(Lexer *lexer, const Map *args, Instr *instr)
     if (instr->op == OP_INDEXED_MOVE && !instr->indexing.range_rows)
         lexer_fail(lexer,
                    "indexed_move needs range=N, the number of rows that its indices choose from");
+    if (opcode_looks_up(instr->op))
+        complete_lookup(lexer, instr);
     for (size_t i = 0; i < count; i++)
         pack_other_strides(instr, operands[i], strides_given[i]);
 }

@@ -38,6 +38,16 @@ int64_t scalar_busy_cycles(const Chip *chip, const Instr *instr)
     case OP_SCOPY:
         return elements * (scalar_load_cycles(chip, &instr->src[0]) +
                            scalar_step_cycles(chip, (ScalarStep){.stores = 1}));
+    case OP_SOFFSETS:
+        return elements * scalar_step_cycles(chip, (ScalarStep){.ub_loads = 1, .stores = 1});
+    case OP_SGATHER:
+        return elements * scalar_step_cycles(chip, (ScalarStep){.ub_loads = 2, .stores = 1});
+    case OP_SSCATTER: { // It loads the index, the update unless that is a number, and any old
+                        // value.
+        const int64_t loads =
+            1 + (instr->src[0].space == SPACE_UB) + (instr->accumulate || instr->multiply);
+        return elements * scalar_step_cycles(chip, (ScalarStep){.ub_loads = loads, .stores = 1});
+    }
     case OP_SCUMSUM:
     case OP_SCUMPROD:
         return rows * row_scan_cycles(chip, instr->extent[DIM_COL]);

@@ -231,6 +231,11 @@ static int64_t operation_cycles(const Chip *chip, const Instr *instr, Pass pass)
         return class_cycles(
             chip, VECTOR_GATHER, pass,
             ceil_div(pass.rows * pass.cols * pass.element_bytes, chip->vector.repeat_bytes));
+    case OP_VLOOKUP: // Each row has a base of its own, and so starts a new repeat.
+        pass.element_bytes = dtype_bytes(instr->dst.dtype);
+        return class_cycles(
+            chip, VECTOR_GATHER, pass,
+            pass.rows * ceil_div(pass.cols * pass.element_bytes, chip->vector.repeat_bytes));
     case OP_VTRANSPOSE:
         pass.rows = instr->extent[DIM_PLANE] * round_up(instr->extent[DIM_ROW], FRACTAL_ROWS);
         return pass_cycles(chip, VECTOR_TRANSPOSE, pass);
@@ -245,7 +250,7 @@ int64_t vector_busy_cycles(const Chip *chip, const Instr *instr)
         return reordering_busy_cycles(chip, instr);
     Pass pass = pass_of(instr);
     int64_t cycles = operation_cycles(chip, instr, pass);
-    if (instr->op == OP_VGATHER ||
+    if (instr->op == OP_VGATHER || instr->op == OP_VLOOKUP ||
         (instr->op == OP_VCOPY && pass.cols * pass.element_bytes <= BLOCK_BYTES))
         return cycles;
 

@@ -1,6 +1,7 @@
 // This pass holds each instruction to its row of the opcode table: core, operands, types and
 // switches.
 #include "base/tensor/numeric.h"
+#include "isa/verify/lookups.h"
 #include "isa/verify/reordering.h"
 #include "isa/verify/verifier.h"
 
@@ -221,15 +222,14 @@ static bool check_indexed_move(const RoutineProof *proof, const Instr *instr)
         return ILLEGAL("an indexed move goes from GM to UB or L1, or from UB to GM");
     const MovePath *path = move_path(from, to);
     const Operand *local = to == SPACE_GM ? source : &instr->dst;
-    const EnumSet index_dtypes = SET_OF(DTYPE_INT16) | SET_OF(DTYPE_INT32) | SET_OF(DTYPE_INT64);
     return check_core(proof, instr, path->core_kind) &&
            check_modifiers(proof, instr, path->modifiers | SET_OF(MODIFIER_SKIP_NEGATIVE)) &&
            check_space(proof, instr, local, local->space, to == SPACE_L1) &&
            check_dtype(proof, instr, source, SET_OF(instr->dst.dtype)) &&
            check_atomic_add(proof, instr) && check_scalar_operand(proof, instr, indices) &&
-           check_dtype(proof, instr, indices, index_dtypes) &&
+           check_dtype(proof, instr, indices, INDEX_DTYPES) &&
            check_space(proof, instr, table, SPACE_GM, false) &&
-           check_dtype(proof, instr, table, index_dtypes) && check_indexing(proof, instr);
+           check_dtype(proof, instr, table, INDEX_DTYPES) && check_indexing(proof, instr);
 }
 
 static bool check_mmad(const RoutineProof *proof, const Instr *instr)
@@ -306,6 +306,8 @@ static bool check_vector(const RoutineProof *proof, const Instr *instr)
             !check_space(proof, instr, operand, SPACE_UB, false))
             return false;
     }
+    if (opcode_looks_up(instr->op))
+        return verify_lookup(proof, instr);
     return check_vector_dtypes(proof, instr) && verify_reordering(proof, instr) &&
            (form != OPERANDS_SHIFT || check_shift_count(proof, instr));
 }

@@ -49,11 +49,11 @@ static bool repeats_one_element(const Placed *placed)
     return placed->steps[DIM_COL] == 1 || (operand->stride_bytes[DIM_COL] == 0 && !moved);
 }
 
-// vgather and the scalar unit reach each element by itself.
+// vgather, vlookup and the scalar unit reach each element by itself.
 static bool takes_any_stride(const Placed *placed)
 {
     const Instr *instr = placed->instr;
-    return opcode_table[instr->op].form == OPERANDS_GATHER ||
+    return opcode_table[instr->op].form == OPERANDS_GATHER || opcode_looks_up(instr->op) ||
            operand_pipe(instr, placed->operand) == PIPE_S;
 }
 
@@ -191,8 +191,9 @@ static bool is_in_place(const Instr *instr, const Operand *source)
             (dst_extent[d] > 1 && dst->stride_bytes[d] != source->stride_bytes[d]))
             return false;
     return instr->op != OP_VTRANSPOSE && instr->op != OP_INDEXED_MOVE &&
-           !opcode_reorders_rows(instr->op) && dst->address == source->address &&
-           dtype_bytes(dst->dtype) == dtype_bytes(source->dtype);
+           !opcode_reorders_rows(instr->op) &&
+           (!opcode_looks_up(instr->op) || instr->op == OP_SOFFSETS) &&
+           dst->address == source->address && dtype_bytes(dst->dtype) == dtype_bytes(source->dtype);
 }
 
 static bool check_aliasing(const RoutineProof *proof, const Instr *instr, const Operand *source)

@@ -58,6 +58,27 @@ static bool follow_copy(const Routine *routine, Element *element)
     return false;
 }
 
+// Finds which of the kernel's indices the element is, if the compiler has left that record.
+static bool name_by_origin(const Program *program, const Task *task, const Element *index,
+                           ShortText *text)
+{
+    const Instr *instr = index->instr;
+    if (program->index_origins.count == 0 || !instr_has_index_origin(instr) ||
+        index->operand == &instr->src[2])
+        return false;
+    const IndexOrigin *origin = &program->index_origins.items[task->first_index_origin];
+    for (const Instr *earlier = program_routine(program, task)->instrs; earlier < instr; earlier++)
+        origin += instr_has_index_origin(earlier);
+    int64_t position = origin->first;
+    for (Dim dim = 0; dim < DIM_COUNT; dim++)
+        position += index->at[dim] * origin->step[dim];
+    const IndexName *name = &program->index_names.items[origin->name];
+    *text = index_element_text(
+        name, name->tensor == NO_INDEX ? NULL : program->tensors.items[name->tensor].name,
+        position);
+    return true;
+}
+
 // Returns a text such as "element [0, 17] of 'slots'", or else "position 17 of the task's indices".
 static ShortText place_text(const Program *program, const Task *task, Element index)
 {
@@ -74,6 +95,9 @@ static ShortText place_text(const Program *program, const Task *task, Element in
         if (tensor->type.layout == LAYOUT_ND && tensor->role != ROLE_WORKSPACE)
             return short_printf("element %s of '%.60s'", shape_text(&at).text, tensor->name);
     }
+    ShortText named;
+    if (name_by_origin(program, task, &index, &named))
+        return named;
     int64_t extent[DIM_COUNT];
     instr_operand_extent(index.instr, index.operand, extent);
     const int64_t position =

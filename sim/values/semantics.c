@@ -1,6 +1,7 @@
 #include "sim/values/semantics.h"
 
 #include "base/tensor/numeric.h"
+#include "sim/values/lookups.h"
 #include "sim/values/rows.h"
 
 // This is one position of the destination.
@@ -298,6 +299,10 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_VCOMPACT] = {.row = compact_row},
     [OP_SCUMSUM] = {.row = scan_row},
     [OP_SCUMPROD] = {.row = scan_row},
+    [OP_SOFFSETS] = {.row = make_offsets_of_row},
+    [OP_VLOOKUP] = {.row = gather_row},
+    [OP_SGATHER] = {.row = gather_row},
+    [OP_SSCATTER] = {.row = scatter_row},
     [OP_VGATHER] = {.element = copy},
     [OP_VTRANSPOSE] = {.element = transpose},
 };

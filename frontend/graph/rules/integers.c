@@ -144,6 +144,21 @@ bool builder_read_integer(Builder *builder, const char *user, NodeId id, int64_t
                        row_major_index(node_tensor_shape(graph, node), at), read);
 }
 
+bool builder_integer_is_given(const Builder *builder, NodeId id, int64_t index)
+{
+    const Graph *graph = builder->graph;
+    int64_t at[MAX_RANK] = {0};
+    row_major_coordinates(&graph->nodes.items[id].extent, index, at);
+    for (NodeId next = id; next != NO_INDEX; next = follow(graph, &graph->nodes.items[id], at))
+        id = next;
+    const Node *node = &graph->nodes.items[id];
+    if (node->kind != NODE_READ)
+        return false;
+    const Role role = graph->tensors.items[node->tensor].role;
+    return role != ROLE_OUTPUT && role != ROLE_WORKSPACE &&
+           builder->tensors.items[node->tensor].first_write >= id;
+}
+
 ShortText integer_read_text(const Builder *builder, const IntegerRead *read)
 {
     const Tensor *tensor = &builder->graph->tensors.items[read->tensor];

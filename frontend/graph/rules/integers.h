@@ -14,6 +14,9 @@ bool builder_init_from_supplier(Builder *builder, const Value *tensor);
 bool builder_read_integer(Builder *builder, const char *user, NodeId id, int64_t index,
                           IntegerRead *read);
 
+// Tells whether builder_read_integer would find the element in an input or a constant.
+bool builder_integer_is_given(const Builder *builder, NodeId id, int64_t index);
+
 // Gives text such as "block_table[2, 0] is 17".
 ShortText integer_read_text(const Builder *builder, const IntegerRead *read);
 

@@ -70,6 +70,11 @@ static void find_input_pieces(const FusedGraph *fused, const CubeShape *shape,
                         out);
 }
 
+static bool is_chosen_by_indices(const FusedGraph *fused, const Piece *piece)
+{
+    return node_at(fused->flow, piece->source)->kind == NODE_INDEX_SELECT;
+}
+
 static Panels find_panels(const FusedGraph *fused, const CubeShape *shape, const ResultTiles *tiles,
                           Side side)
 {
@@ -81,7 +86,8 @@ static Panels find_panels(const FusedGraph *fused, const CubeShape *shape, const
         pieces.count = key.count = 0;
         find_input_pieces(fused, shape, tile, side, &pieces);
         VEC_EACH (piece, &pieces) {
-            VEC_PUSH(&key, storage_of(fused, piece->source));
+            VEC_PUSH(&key, is_chosen_by_indices(fused, piece) ? -1 - (int64_t)piece->source
+                                                              : storage_of(fused, piece->source));
             push_nest_words(&key, &piece->nest, 0);
         }
         uint32_t *panel = map_entry(&index, key.items, key.count * sizeof *key.items);
@@ -217,12 +223,25 @@ static void note_pieces(const FusedGraph *fused, const PieceVec *pieces, size_t 
     }
 }
 
-// K stays rolled here: a task is known by its whole panels, and unrolled only if it is new.
-static void describe_task(const FusedGraph *fused, const CubeTask *task, Arguments *args,
+// Removes the pieces from `first` on that indices choose, and tells whether there were any.
+static bool drop_chosen_pieces(const FusedGraph *fused, PieceVec *pieces, size_t first)
+{
+    const size_t count = pieces->count;
+    pieces->count = first;
+    for (size_t i = first; i < count; i++)
+        if (!is_chosen_by_indices(fused, &pieces->items[i]))
+            pieces->items[pieces->count++] = pieces->items[i];
+    return pieces->count < count;
+}
+
+// K stays rolled here: a task is known by its whole panels, and unrolled only if it is new. It
+// returns false if it had to leave out rows that indices choose.
+static bool describe_task(const FusedGraph *fused, const CubeTask *task, Arguments *args,
                           RoutineKey *key)
 {
     PieceVec pieces = {0};
     IndexVec piece_args = {0};
+    bool is_complete = true;
     for (const ResultTile *tile = task->tiles; tile < task->tiles + task->tile_count; tile++) {
         const Node *product = node_at(fused->flow, tile->product);
         const int64_t words[] = {fused->citations[tile->product].site,
@@ -238,6 +257,7 @@ static void describe_task(const FusedGraph *fused, const CubeTask *task, Argumen
             const size_t first = pieces.count;
             if (product_loads_input(fused->flow, product, index))
                 find_input_pieces(fused, task->shape, tile, index, &pieces);
+            is_complete &= !drop_chosen_pieces(fused, &pieces, first);
             note_pieces(fused, &pieces, first, index, args, key, &piece_args);
             const Node *node = input == NO_INDEX ? NULL : node_at(fused->flow, input);
             VEC_PUSH(key, node ? node->dtype : DTYPE_COUNT);
@@ -260,6 +280,7 @@ static void describe_task(const FusedGraph *fused, const CubeTask *task, Argumen
     }
     VEC_FREE(&piece_args);
     VEC_FREE(&pieces);
+    return is_complete;
 }
 
 static bool emit_task(Emitter *emitter, const CubeTask *task)
@@ -279,14 +300,21 @@ static bool emit_task(Emitter *emitter, const CubeTask *task)
     VEC_PUSH(&key, CORE_CUBE);
     VEC_PUSH(&key, task->shared_side);
     VEC_PUSH(&key, node_at(fused->flow, lead)->tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING]);
-    describe_task(fused, task, &args, &key);
+    InstrVec instrs = {0};
+    RoutineFacts facts = {0};
+    // Every task with indexed moves is unrolled, since each must say which indices they read.
+    if (!describe_task(fused, task, &args, &key)) {
+        facts = write_cube_routine(fused, task, &args, &instrs);
+        VEC_EACH (instr, &instrs)
+            push_instr_words(&key, instr);
+    }
     uint32_t routine = find_routine(emitter, &key);
     if (routine == NO_INDEX) {
-        InstrVec instrs = {0};
-        const RoutineFacts facts = write_cube_routine(fused, task, &args, &instrs);
+        if (instrs.count == 0)
+            facts = write_cube_routine(fused, task, &args, &instrs);
         routine = add_routine(emitter, &key, lead, &instrs, &args, facts);
-        VEC_FREE(&instrs);
     }
+    VEC_FREE(&instrs);
     const bool ok = add_task(emitter, routine, lead, &args);
     VEC_FREE(&key);
     arguments_free(&args);

@@ -76,3 +76,20 @@ void emit_piece_move(Instr move, const Nest *nest, int64_t row_step, InstrVec *o
     }
     emit_over_axes(move, axes, out);
 }
+
+void emit_chosen_rows(const IndexedMover *mover, const Piece *piece, int64_t row_step)
+{
+    const Operand *matrix = &mover->local;
+    IndexedPieces parts = {0};
+    find_indexed_pieces(mover->fused->flow, piece, &parts);
+    VEC_EACH (part, &parts) {
+        const Columns columns = take_indexed_columns(mover->fused->flow, part, 1);
+        part->tile_offset =
+            offset_in(matrix, part->tile_offset / row_step, part->tile_offset % row_step);
+        for (IndexedMode *mode = part->mode; mode < part->mode + part->mode_count; mode++)
+            mode->tile_step =
+                offset_in(matrix, mode->tile_step / row_step, mode->tile_step % row_step);
+        emit_indexed_moves(mover, *part, columns);
+    }
+    VEC_FREE(&parts);
+}

@@ -47,7 +47,12 @@ static void load_input(Writer *writer, const ResultTile *tile, uint32_t index, c
                         node_at(writer->fused->flow, tile->product)->inputs[index], region,
                         &pieces);
     Instr move = {.op = OP_MOVE, .site = writer->site, .dst = to};
+    const IndexedMover mover = {writer->fused, writer->args, writer->out, .local = to};
     VEC_EACH (piece, &pieces) {
+        if (node_at(writer->fused->flow, piece->source)->kind == NODE_INDEX_SELECT) {
+            emit_chosen_rows(&mover, piece, matrix_row_step(region));
+            continue;
+        }
         move.src[0] = gm_operand(writer, piece, index);
         emit_piece_move(move, &piece->nest, matrix_row_step(region), writer->out);
     }
@@ -288,5 +293,8 @@ RoutineFacts write_cube_routine(const FusedGraph *fused, const CubeTask *task, A
         write_subgraph(&writer, task->tiles + first, count, task->shared_side);
         first += (size_t)count;
     }
+    VEC_EACH (instr, out)
+        if (instr->op == OP_INDEXED_MOVE)
+            make_addresses_relative(args, instr);
     return (RoutineFacts){.single_buffered = !writer.buffers.doubled};
 }

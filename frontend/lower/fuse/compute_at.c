@@ -8,7 +8,9 @@ static void find_first_pieces(const FusedGraph *fused, NodeId id, PieceVec *piec
 {
     const Dataflow *flow = fused->flow;
     const Node *node = node_at(flow, id);
-    for (uint32_t i = 0; i < node->input_count; i++) {
+    // An indexed store takes its indices from GM.
+    const uint32_t input_count = node->kind == NODE_INDEXED_STORE ? 1 : node->input_count;
+    for (uint32_t i = 0; i < input_count; i++) {
         Region band = {.extent = node_rearranges(node) ? node->extent
                                                        : node_at(flow, node->inputs[i])->extent};
         for (int32_t axis = 0; axis < band.extent.rank; axis++)
@@ -73,7 +75,7 @@ static uint32_t only_consumer(const FusedGraph *fused, const Cluster *cluster, c
         if (op_is_stored(fused, id))
             return NO_INDEX;
     VEC_EACH (use, leaving)
-        if (root_of(fused, use->consumer) != root)
+        if (root_of(fused, use->consumer) != root || use->through_gm)
             return NO_INDEX;
     return root;
 }

@@ -5,8 +5,9 @@
 typedef struct {
     const Dataflow *flow;
     Edges edges;
-    NodeId *reached_by; // Each node names the last consumer that reached it through a view, plus 1.
+    uint32_t *reached_by; // Each node has the mark of the last search that reached it.
     IndexVec pending;
+    IndexVec pending_in_gm; // These are the data and the indices of indexed moves.
 } EdgeFinder;
 
 // Has the op that computes an assemble's value store it there itself, where it can.
@@ -27,12 +28,29 @@ static bool forward_write(EdgeFinder *finder, NodeId id)
     return true;
 }
 
-static void add_edge(EdgeFinder *finder, NodeId producer, NodeId consumer, bool direct)
+static void add_edge(EdgeFinder *finder, NodeId consumer, Edge edge)
 {
-    VEC_PUSH(&finder->edges.list, (Edge){producer, direct});
+    VEC_PUSH(&finder->edges.list, edge);
     finder->edges.of_node[consumer].edge_count++;
-    if (segment_at(finder->flow, producer) != segment_at(finder->flow, consumer))
-        finder->edges.of_node[producer].outlives_segment = true;
+    if (segment_at(finder->flow, edge.producer) != segment_at(finder->flow, consumer))
+        finder->edges.of_node[edge.producer].outlives_segment = true;
+}
+
+// Empties a list of nodes that op `id` uses, looking through views for their producers.
+static void connect_pending(EdgeFinder *finder, NodeId id, IndexVec *pending, bool through_gm)
+{
+    const uint32_t mark = 2 * id + 1 + through_gm;
+    while (pending->count) {
+        const NodeId reached = VEC_POP(pending);
+        const Node *source = node_at(finder->flow, reached);
+        if (finder->reached_by[reached] == mark)
+            continue;
+        finder->reached_by[reached] = mark;
+        if (node_does_work(source))
+            add_edge(finder, id, (Edge){reached, .through_gm = through_gm});
+        for (uint32_t i = 0; !node_does_work(source) && i < source->input_count; i++)
+            VEC_PUSH(node_is_view(source) ? pending : &finder->pending_in_gm, source->inputs[i]);
+    }
 }
 
 static void connect(EdgeFinder *finder, NodeId id)
@@ -40,22 +58,19 @@ static void connect(EdgeFinder *finder, NodeId id)
     const Node *node = node_at(finder->flow, id);
     for (uint32_t i = 0; i < node->input_count; i++) {
         const NodeId input = node->inputs[i];
-        if (input != NO_INDEX && node_does_work(node_at(finder->flow, input)))
-            add_edge(finder, input, id, node->kind != NODE_TRANSPOSE && node->kind != NODE_BITCAST);
-        else if (input != NO_INDEX)
+        if (input == NO_INDEX)
+            continue;
+        if (node->kind == NODE_INDEXED_STORE && i == INDEXED_INDICES)
+            VEC_PUSH(&finder->pending_in_gm, input);
+        else if (node_does_work(node_at(finder->flow, input)))
+            add_edge(finder, id,
+                     (Edge){input,
+                            .direct = node->kind != NODE_TRANSPOSE && node->kind != NODE_BITCAST});
+        else
             VEC_PUSH(&finder->pending, input);
     }
-    while (finder->pending.count) {
-        const NodeId reached = VEC_POP(&finder->pending);
-        const Node *source = node_at(finder->flow, reached);
-        if (finder->reached_by[reached] == id + 1)
-            continue;
-        finder->reached_by[reached] = id + 1;
-        if (node_does_work(source))
-            add_edge(finder, reached, id, false);
-        for (uint32_t i = 0; node_is_view(source) && i < source->input_count; i++)
-            VEC_PUSH(&finder->pending, source->inputs[i]);
-    }
+    connect_pending(finder, id, &finder->pending, false);
+    connect_pending(finder, id, &finder->pending_in_gm, true);
 }
 
 Edges find_edges(const Dataflow *flow)
@@ -63,7 +78,7 @@ Edges find_edges(const Dataflow *flow)
     EdgeFinder finder = {
         .flow = flow,
         .edges.of_node = MEM_NEW(NodeEdges, flow->nodes.count),
-        .reached_by = MEM_NEW(NodeId, flow->nodes.count),
+        .reached_by = MEM_NEW(uint32_t, flow->nodes.count),
     };
     VEC_RESERVE(&finder.edges.list, flow->nodes.count);
     for (NodeId id = 0; id < flow->nodes.count; id++) {
@@ -74,6 +89,7 @@ Edges find_edges(const Dataflow *flow)
             connect(&finder, id);
     }
     VEC_FREE(&finder.pending);
+    VEC_FREE(&finder.pending_in_gm);
     free(finder.reached_by);
     return finder.edges;
 }

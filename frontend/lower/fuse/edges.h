@@ -12,7 +12,8 @@
 
 typedef struct {
     NodeId producer;
-    bool direct; // The consumer takes it element for element, with no view or transposition.
+    bool direct;     // The consumer takes it element for element, with no view or transposition.
+    bool through_gm; // An indexed move reads it there, so the two can never share a task.
 } Edge;
 
 typedef struct {

@@ -9,7 +9,7 @@ Fuser fuser_of_segment(const FusedGraph *fused, Fusion *fusion, NodeId first, No
         EACH_EDGE (edge, fused->edges, id) {
             if (edge->producer < first)
                 continue;
-            const Use use = {edge->producer, id, edge->direct};
+            const Use use = {edge->producer, id, edge->direct, edge->through_gm};
             VEC_PUSH(&uses_of[edge->producer - first], use);
             VEC_PUSH(&uses_of[id - first], use);
         }

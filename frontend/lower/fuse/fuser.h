@@ -13,7 +13,7 @@ enum { MAX_FUSED_OPS = 192 };
 // A use is an edge inside the segment, with both its ends.
 typedef struct {
     NodeId producer, consumer;
-    bool direct;
+    bool direct, through_gm;
 } Use;
 
 typedef VEC(Use) Uses;

@@ -1,5 +1,7 @@
 #include "frontend/lower/fuse/vector_tiles.h"
 
+#include "frontend/graph/indexed.h"
+#include "frontend/lower/layout/indexed.h"
 #include "frontend/lower/vector/row_ops.h"
 #include "frontend/plan/vector_plan.h"
 #include "frontend/plan/vector_price.h"
@@ -34,16 +36,24 @@ static VectorOp vector_op_of(const FusedGraph *fused, NodeId id)
         .opcode = computes ? node->op : OP_VCOPY,
         .domain = node_span(fused->flow, node),
         .passes = 1,
-        .result = {id, node->dtype, node->extent},
+        .result = {id, node->dtype, node->extent, 0},
         .is_load = node_rearranges(node),
         .is_stored = op_is_stored(fused, id),
         .is_row_op = node_is_row_op(node),
     };
-    for (uint32_t i = 0; i < node->input_count && !op.is_load; i++) {
+    uint32_t operand_count = op.is_load ? 0 : node->input_count;
+    if (op.is_load)
+        op.result.elements_per_index = elements_per_index(fused->flow, node->inputs[0]);
+    if (node->kind == NODE_INDEXED_STORE) {
+        op.result.elements_per_index = split_at_axis(&node->extent, node->indexed_axis).inner;
+        operand_count = 1; // The indices are few, and do not line up with the tile.
+    }
+    for (uint32_t i = 0; i < operand_count; i++) {
         const Node *input = node_at(fused->flow, node->inputs[i]);
         if (input->kind != NODE_SCALAR)
             op.operands[op.operand_count++] =
-                (VectorValue){node->inputs[i], input->dtype, input->extent};
+                (VectorValue){node->inputs[i], input->dtype, input->extent,
+                              elements_per_index(fused->flow, node->inputs[i])};
     }
     if (op.is_row_op)
         row_ops[node->kind].describe(node, &op);

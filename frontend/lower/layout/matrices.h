@@ -8,7 +8,8 @@
 
 int64_t matrix_row_step(const Region *region);
 
-// Appends the places in GM of that region of an operand.
+// Appends the places in GM of that region of an operand. The pieces of an index_select have no such
+// place, and are left for find_indexed_pieces.
 void find_operand_pieces(const Dataflow *flow, NodeId id, const Region *region, PieceVec *out);
 
 // Appends the places to which that region of a product goes. `sink` is a write, or the product
@@ -18,7 +19,7 @@ void find_result_pieces(const Dataflow *flow, NodeId product, NodeId sink, const
 
 // These tell whether the cube's moves, which start only at the edges of strips, can carry all of
 // it.
-bool cube_can_load(const Dataflow *flow, NodeId id);
+bool cube_can_load(const Dataflow *flow, NodeId id, bool by_indices_too);
 bool cube_can_store(const Dataflow *flow, NodeId product, NodeId sink);
 
 // Tells whether the product has input `index` (MATMUL_A, ...), and must load it from GM.

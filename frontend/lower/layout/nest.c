@@ -204,6 +204,18 @@ void nest_map(const Nest *nest, const IndexMap *map, NestVec *out)
     map_axes((Walk){.nest = *nest, .mapped = joined.offset}, &joined, joined.rank, out);
 }
 
+Nest nest_flipped(const Nest *nest)
+{
+    Nest other = {.tile_offset = nest->source_offset,
+                  .source_offset = nest->tile_offset,
+                  .mode_count = nest->mode_count};
+    for (int32_t i = 0; i < nest->mode_count; i++)
+        other.mode[i] =
+            (Mode){nest->mode[i].count, nest->mode[i].source_step, nest->mode[i].tile_step};
+    nest_normalise(&other);
+    return other;
+}
+
 int64_t nest_source_span(const Nest *nest)
 {
     int64_t span = 0;

@@ -52,6 +52,9 @@ void nest_halve(const Nest *nest, Nest halves[2]);
 
 void nest_normalise(Nest *nest);
 
+// Swaps the roles of the tile and the source.
+Nest nest_flipped(const Nest *nest);
+
 // Returns the distance from the first source offset to the last.
 int64_t nest_source_span(const Nest *nest);
 

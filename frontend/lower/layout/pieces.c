@@ -168,22 +168,36 @@ static void push_scattered(const Node *scatter, const Piece *piece, PieceVec *ou
     }
 }
 
-void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out)
+TensorType storage_type(const Dataflow *flow, NodeId id)
+{
+    const Node *node = node_at(flow, id);
+    return node_names_tensor(node) ? flow->graph->tensors.items[node->tensor].type
+                                   : (TensorType){node->dtype, LAYOUT_ND, node->extent};
+}
+
+void place_in_storage(const Dataflow *flow, const Piece *piece, PieceVec *out)
 {
     const Node *node = node_at(flow, piece->source);
-    if (!node_names_tensor(node)) {
-        push_laid_out(&(TensorType){node->dtype, LAYOUT_ND, node->extent}, piece, out);
-        return;
-    }
-    const TensorType *type = &flow->graph->tensors.items[node->tensor].type;
-    PieceVec in_tensor = {0};
-    if (node->kind == NODE_SCATTER) {
-        push_scattered(node, piece, &in_tensor);
+    if (!node_names_tensor(node) || node->kind == NODE_INDEXED_STORE) {
+        VEC_PUSH(out, *piece);
+    } else if (node->kind == NODE_SCATTER) {
+        push_scattered(node, piece, out);
     } else {
         const IndexMap map = box_map(node, node_tensor_shape(flow->graph, node));
-        push_mapped(&piece->nest, &map, piece->source, &in_tensor);
+        push_mapped(&piece->nest, &map, piece->source, out);
     }
+}
+
+void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out)
+{
+    const TensorType type = storage_type(flow, piece->source);
+    if (!node_names_tensor(node_at(flow, piece->source))) {
+        push_laid_out(&type, piece, out);
+        return;
+    }
+    PieceVec in_tensor = {0};
+    place_in_storage(flow, piece, &in_tensor);
     VEC_EACH (part, &in_tensor)
-        push_laid_out(type, part, out);
+        push_laid_out(&type, part, out);
     VEC_FREE(&in_tensor);
 }

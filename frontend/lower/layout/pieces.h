@@ -31,5 +31,12 @@ void find_pieces(const Dataflow *flow, NodeId id, const Nest *nest, PieceVec *ou
 // Counts the pieces of all of `id`, without keeping them. It stops at one more than `limit`.
 int64_t count_pieces(const Dataflow *flow, NodeId id, int64_t limit);
 
+// Appends the piece with source offsets that are row-major indices into its storage: the tensor
+// that its source names, or else that computed value. An indexed store's are such already.
+void place_in_storage(const Dataflow *flow, const Piece *piece, PieceVec *out);
+
+// Returns the type of that storage.
+TensorType storage_type(const Dataflow *flow, NodeId id);
+
 // Appends the piece's places in GM. Its source is a read, a write or a computed value.
 void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out);

@@ -1,7 +1,7 @@
 #include "frontend/lower/rewrite/legalise.h"
 
 #include "frontend/lower/layout/matrices.h"
-#include "frontend/lower/rewrite/rewriter.h"
+#include "frontend/lower/rewrite/indexed.h"
 
 // The vector unit has no bf16 arithmetic, and sums are kept in fp32.
 static bool needs_widening(const Dataflow *flow, const Node *node)
@@ -45,24 +45,27 @@ static NodeId add_loadable_product(Rewriter *rw)
     NodeId inputs[MATMUL_INPUTS];
     for (uint32_t i = 0; i < MATMUL_INPUTS; i++) {
         inputs[i] = product.inputs[i];
-        if (product_loads_input(&rw->flow, &product, i) && !cube_can_load(&rw->flow, inputs[i]))
+        if (product_loads_input(&rw->flow, &product, i) &&
+            !cube_can_load(&rw->flow, inputs[i], i == MATMUL_A || i == MATMUL_B))
             inputs[i] = add_copy(rw, inputs[i]);
     }
     product.inputs = inputs;
     return add_node(rw, &product);
 }
 
-static NodeId add_legal(Rewriter *rw)
+static NodeId add_legal(Rewriter *rw, const Chip *chip)
 {
+    if (node_is_indexed(&rw->original))
+        return add_legal_indexed(rw, chip);
     if (rw->original.kind == NODE_MATMUL)
         return add_loadable_product(rw);
     return needs_widening(&rw->flow, &rw->original) ? add_widened(rw) : add_node(rw, &rw->original);
 }
 
-Dataflow legalise(const Dataflow *flow, Arena *arena)
+Dataflow legalise(const Chip *chip, const Dataflow *flow, Arena *arena)
 {
     Rewriter rw = rewriter_of(flow, arena);
     while (rewriter_next(&rw))
-        rewriter_replace(&rw, add_legal(&rw));
+        rewriter_replace(&rw, add_legal(&rw, chip));
     return rewriter_finish(&rw);
 }

@@ -1,5 +1,6 @@
 // Rewrites ops into ones that the chip has. Arithmetic in bf16 and sums in fp16 become casts around
-// fp32, and an operand that the cube cannot load where it lies gets a copy.
+// fp32, and an operand that the cube cannot load where it lies gets a copy. indexed.h has the rules
+// for the ops that are driven by indices.
 //
 //                                   %1 = cast %0 : fp32
 //     %1 = exp %0 : bf16      =>    %2 = exp %1 : fp32
@@ -8,4 +9,4 @@
 
 #include "frontend/lower/dataflow.h"
 
-Dataflow legalise(const Dataflow *flow, Arena *arena);
+Dataflow legalise(const Chip *chip, const Dataflow *flow, Arena *arena);

@@ -37,7 +37,7 @@ bool check_piece_limit(const Dataflow *flow, Diag *diag)
     for (NodeId id = 0; ok && id < flow->nodes.count; id++) {
         const Node *node = node_at(flow, id);
         bounds[id] = bounds_of(node, bounds);
-        for (uint32_t i = 0; ok && node_does_work(node) && i < node->input_count; i++) {
+        for (uint32_t i = 0; ok && node_is_op(node) && i < node->input_count; i++) {
             const NodeId input = node->inputs[i];
             ok = input == NO_INDEX || is_within_limit(flow, input, &bounds[input]) ||
                  diag_invalid(diag, node->site,

@@ -1,5 +1,6 @@
 #include "frontend/lower/rewrite/products.h"
 
+#include "frontend/lower/layout/indexed.h"
 #include "frontend/lower/rewrite/peers.h"
 #include "frontend/lower/rewrite/rewriter.h"
 #include "frontend/plan/cube_plan.h"
@@ -38,6 +39,8 @@ static MatmulProblem problem_of(const Dataflow *flow, const Node *node)
         .trans_b = node->matmul.trans_b,
         .a_is_nz = is_stored_nz(flow, node->inputs[MATMUL_A]),
         .b_is_nz = is_stored_nz(flow, node->inputs[MATMUL_B]),
+        .a_is_indexed = elements_per_index(flow, node->inputs[MATMUL_A]) > 0,
+        .b_is_indexed = elements_per_index(flow, node->inputs[MATMUL_B]) > 0,
         .has_bias = node->inputs[MATMUL_BIAS] != NO_INDEX,
         .has_scale = scale != NO_INDEX && node_at(flow, scale)->kind != NODE_SCALAR,
     };
@@ -53,10 +56,11 @@ static uint32_t plan_for(Splitter *splitter, const Node *node, MatmulPlan plan)
     const int64_t peers = splitter->peers[splitter->rw.old_id];
     const struct {
         MatmulPlan plan;
-        int64_t words[14];
+        int64_t words[16];
     } key = {plan,
              {cores, peers, p.batch, p.extent[DIM_M], p.extent[DIM_K], p.extent[DIM_N], p.dtype,
-              p.out_dtype, p.trans_a, p.trans_b, p.a_is_nz, p.b_is_nz, p.has_bias, p.has_scale}};
+              p.out_dtype, p.trans_a, p.trans_b, p.a_is_nz, p.b_is_nz, p.a_is_indexed,
+              p.b_is_indexed, p.has_bias, p.has_scale}};
     uint32_t *index = map_entry(&splitter->plan_index, &key, sizeof key);
     if (*index != NO_INDEX)
         return *index;

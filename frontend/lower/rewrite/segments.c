@@ -7,7 +7,7 @@
 typedef struct {
     NodeId last_use; // This node is the last to touch its elements; a write touches its own.
     bool starts_segment;
-    bool needs_snapshot; // It is a read whose elements are overwritten before its last use.
+    bool needs_snapshot; // Elements that it only names are overwritten before its last use.
 } NodeOrder;
 
 // These are the reads of one tensor, or its writes, in program order.
@@ -31,23 +31,58 @@ typedef struct {
     NodeId segment_start;
 } Ordering;
 
-static void find_last_uses(const Dataflow *flow, NodeOrder *order)
-{
-    for (NodeId id = (NodeId)flow->nodes.count; id-- > 0;) {
-        const Node *node = node_at(flow, id);
-        if (node_is_write(node))
-            order[id].last_use = id;
-        const NodeId use = node_is_view(node) ? order[id].last_use : id;
-        for (uint32_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i] != NO_INDEX && use > order[node->inputs[i]].last_use)
-                order[node->inputs[i]].last_use = use;
-    }
-}
-
 static bool may_conflict(const Dataflow *flow, const Node *node)
 {
     return node_names_tensor(node) &&
            !role_is_read_only(flow->graph->tensors.items[node->tensor].role);
+}
+
+// Like a view, an index_select is loaded by the ops that use it.
+static bool is_loaded_late(const Node *node)
+{
+    return node_is_view(node) || node->kind == NODE_INDEX_SELECT;
+}
+
+// Finds, for each node, the changing tensor in which its elements or its indices lie. NO_INDEX
+// stands for none, and the number of tensors for several.
+static uint32_t *find_changing_sources(const Dataflow *flow)
+{
+    uint32_t *sources = MEM_NEW(uint32_t, flow->nodes.count);
+    for (NodeId id = 0; id < flow->nodes.count; id++) {
+        const Node *node = node_at(flow, id);
+        sources[id] = may_conflict(flow, node) ? node->tensor : NO_INDEX;
+        for (uint32_t i = 0; is_loaded_late(node) && i < node->input_count; i++) {
+            const uint32_t source = sources[node->inputs[i]];
+            if (source != NO_INDEX && source != sources[id])
+                sources[id] =
+                    sources[id] == NO_INDEX ? source : (uint32_t)flow->graph->tensors.count;
+        }
+    }
+    return sources;
+}
+
+// If a table changes while rows chosen from it are still wanted, those rows are copied, not it.
+static void find_last_uses(const Dataflow *flow, NodeOrder *order)
+{
+    const size_t any_tensor = flow->graph->tensors.count;
+    uint32_t *sources = find_changing_sources(flow);
+    NodeId *next_write = MEM_NEW(NodeId, any_tensor + 1);
+    for (size_t i = 0; i <= any_tensor; i++)
+        next_write[i] = NO_INDEX;
+    for (NodeId id = (NodeId)flow->nodes.count; id-- > 0;) {
+        const Node *node = node_at(flow, id);
+        if (node_is_write(node))
+            order[id].last_use = next_write[node->tensor] = next_write[any_tensor] = id;
+        order[id].needs_snapshot = node->kind == NODE_INDEX_SELECT && sources[id] != NO_INDEX &&
+                                   next_write[sources[id]] <= order[id].last_use;
+        const NodeId use =
+            is_loaded_late(node) && !order[id].needs_snapshot ? order[id].last_use : id;
+        for (uint32_t i = 0; i < node->input_count; i++)
+            if (node->inputs[i] != NO_INDEX && use > order[node->inputs[i]].last_use)
+                order[node->inputs[i]].last_use = use;
+    }
+    free(next_write);
+    free(sources);
 }
 
 static Accesses *accesses_like(TensorAccesses *tensors, const Node *node)
@@ -58,7 +93,7 @@ static Accesses *accesses_like(TensorAccesses *tensors, const Node *node)
 // A scatter is taken to touch its whole tensor.
 static Region region_touched(const Dataflow *flow, const Node *node, const Shape *frame)
 {
-    if (node->kind == NODE_SCATTER)
+    if (node->kind == NODE_SCATTER || node->kind == NODE_INDEXED_STORE)
         return (Region){.extent = *frame};
     Region region = {.extent = node->extent};
     memcpy(region.origin, node->offset, sizeof region.origin);

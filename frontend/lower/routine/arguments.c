@@ -25,8 +25,18 @@ uint32_t argument_for(Arguments *args, const FusedGraph *fused, NodeId id, uint3
     return *index;
 }
 
+void make_addresses_relative(const Arguments *args, Instr *instr)
+{
+    for (int32_t i = 0; i < OPERAND_COUNT; i++) {
+        Operand *operand = operand_at(instr, i);
+        if (operand->space == SPACE_GM)
+            operand->address -= args->list.items[operand->arg].offset_bytes;
+    }
+}
+
 void arguments_free(Arguments *args)
 {
     VEC_FREE(&args->list);
+    VEC_FREE(&args->index_uses);
     map_free(&args->index);
 }

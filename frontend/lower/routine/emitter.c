@@ -1,5 +1,6 @@
 #include "frontend/lower/routine/emitter.h"
 
+#include "frontend/graph/indexed.h"
 #include "frontend/graph/ops.h"
 #include "frontend/lower/routine/sync.h"
 #include "isa/cost/cost.h"
@@ -22,7 +23,28 @@ TaskTable emitter_finish(Emitter *emitter)
 {
     VEC_FREE(&emitter->routines);
     map_free(&emitter->routine_index);
+    map_free(&emitter->index_names);
     return emitter->table;
+}
+
+void push_instr_words(RoutineKey *key, const Instr *instr)
+{
+    const int64_t modes = instr->op | instr->rounding << 8 | (int64_t)instr_modifiers(instr) << 16;
+    VEC_PUSH(key, modes | (int64_t)instr->site << 32);
+    if (opcode_table[instr->op].index_sources) {
+        const Indexing *indexing = &instr->indexing; // A lookup's fields lie within these.
+        VEC_PUSH(key, indexing->range_rows | (int64_t)indexing->page_rows << 32);
+        VEC_PUSH(key, indexing->block_rows | (int64_t)indexing->table_entries << 32);
+    }
+    for (int32_t dim = 0; dim < DIM_COUNT; dim++)
+        VEC_PUSH(key, instr->extent[dim]);
+    for (int32_t i = 0; i < OPERAND_COUNT && operand_of(instr, i)->space != SPACE_NONE; i++) {
+        const Operand *operand = operand_of(instr, i);
+        VEC_PUSH(key, operand->space | operand->dtype << 8 | (int64_t)operand->arg << 16);
+        VEC_PUSH(key, operand->address); // An immediate keeps its bits here.
+        for (int32_t dim = 0; dim < DIM_COUNT; dim++)
+            VEC_PUSH(key, operand->stride_bytes[dim]);
+    }
 }
 
 uint32_t find_routine(const Emitter *emitter, const RoutineKey *key)
@@ -71,6 +93,25 @@ uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, Instr
     return index;
 }
 
+// Returns where the task's origins start.
+static uint32_t add_index_origins(Emitter *emitter, const Arguments *args)
+{
+    Program *program = emitter->program;
+    const size_t first = program->index_origins.count;
+    VEC_EACH (use, &args->index_uses) {
+        uint32_t *name = map_entry(&emitter->index_names, &use->indices, sizeof use->indices);
+        if (*name == NO_INDEX) {
+            *name = (uint32_t)program->index_names.count;
+            VEC_PUSH(&program->index_names,
+                     index_name_of(emitter->fused->flow->nodes.items, use->indices));
+        }
+        IndexOrigin origin = {.name = *name, .first = use->first};
+        memcpy(origin.step, use->step, sizeof origin.step);
+        VEC_PUSH(&program->index_origins, origin);
+    }
+    return (uint32_t)first;
+}
+
 bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
 {
     const Node *node = node_at(emitter->fused->flow, lead);
@@ -83,8 +124,11 @@ bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
         VEC_PUSH(&table->scratches,
                  (Scratch){DTYPE_INT8, facts->spill_bytes, citation->site, citation->label, true});
     }
-    const Task task = {
-        .routine = routine, .label = citation->label, .site = citation->site, .core = NO_INDEX};
+    const Task task = {.routine = routine,
+                       .label = citation->label,
+                       .site = citation->site,
+                       .core = NO_INDEX,
+                       .first_index_origin = add_index_origins(emitter, args)};
     program_add_task(emitter->program, &task, args->list.items, NULL);
     VEC_PUSH(&table->tasks, (TaskFacts){node->instance, node->tuning, facts->cycles});
     emitter->program->labels.items[citation->label].single_buffered |= facts->single_buffered;

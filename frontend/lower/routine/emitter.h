@@ -21,6 +21,7 @@ typedef struct {
     TaskTable table;
     VEC(RoutineFacts) routines;
     Map routine_index;
+    Map index_names; // It numbers the nodes that hold indices among the program's names.
 } Emitter;
 
 Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag);
@@ -28,6 +29,9 @@ TaskTable emitter_finish(Emitter *emitter);
 
 // A key lists, as words, all that decides a routine's instructions. Equal keys share one routine.
 typedef VEC(int64_t) RoutineKey;
+
+// Appends all that an instruction which does not order others is.
+void push_instr_words(RoutineKey *key, const Instr *instr);
 
 // It returns NO_INDEX if no routine has this key yet.
 uint32_t find_routine(const Emitter *emitter, const RoutineKey *key);

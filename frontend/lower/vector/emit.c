@@ -115,33 +115,6 @@ static int64_t auto_task_count(const FusedGraph *fused, const Cluster *cluster, 
     return min_i64(subgraphs, round_up(ceil_div(subgraphs, MAX_AUTO_MERGE), cores));
 }
 
-static void push_instr_words(RoutineKey *key, const Instr *instr)
-{
-    const int64_t modes =
-        instr->op | instr->rounding << 8 | instr->saturate << 16 | instr->atomic_add << 17;
-    VEC_PUSH(key, modes | (int64_t)instr->site << 20);
-    for (int32_t dim = 0; dim < DIM_COUNT; dim++)
-        VEC_PUSH(key, instr->extent[dim]);
-    for (int32_t i = 0; i < OPERAND_COUNT && operand_of(instr, i)->space != SPACE_NONE; i++) {
-        const Operand *operand = operand_of(instr, i);
-        VEC_PUSH(key, operand->space | operand->dtype << 8 | (int64_t)operand->arg << 16);
-        VEC_PUSH(key, operand->address); // An immediate keeps its bits here.
-        for (int32_t dim = 0; dim < DIM_COUNT; dim++)
-            VEC_PUSH(key, operand->stride_bytes[dim]);
-    }
-}
-
-static void make_addresses_relative(VectorDraft *draft)
-{
-    VEC_EACH (instr, &draft->instrs) {
-        for (int32_t i = 0; i < OPERAND_COUNT; i++) {
-            Operand *operand = operand_at(instr, i);
-            if (operand->space == SPACE_GM)
-                operand->address -= draft->args.list.items[operand->arg].offset_bytes;
-        }
-    }
-}
-
 // Finds the op, in this cluster or one computed at it, that the instruction comes from.
 static NodeId culprit_of(const FusedGraph *fused, const Cluster *cluster, const Instr *instr)
 {
@@ -189,7 +162,8 @@ static bool finish_task(Emitter *emitter, const Cluster *cluster, NodeId lead, V
     const FusedGraph *fused = emitter->fused;
     if (!check_task_length(emitter, (int64_t)draft->instrs.count, lead))
         return false;
-    make_addresses_relative(draft);
+    VEC_EACH (instr, &draft->instrs)
+        make_addresses_relative(&draft->args, instr);
     const bool prefer_half = fused->target->traits->overlaps_tasks && subgraphs == 1;
     RoutineKey key = {0};
     VEC_PUSH(&key, CORE_VECTOR);

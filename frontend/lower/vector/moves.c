@@ -8,18 +8,6 @@ enum {
     MIN_ROWS_PACKED = 8,
 };
 
-static Nest flipped(const Nest *nest)
-{
-    Nest other = {.tile_offset = nest->source_offset,
-                  .source_offset = nest->tile_offset,
-                  .mode_count = nest->mode_count};
-    for (int32_t i = 0; i < nest->mode_count; i++)
-        other.mode[i] =
-            (Mode){nest->mode[i].count, nest->mode[i].source_step, nest->mode[i].tile_step};
-    nest_normalise(&other);
-    return other;
-}
-
 static Mode take_mode(Nest *nest, int32_t index)
 {
     const Mode mode = nest->mode[index];
@@ -110,7 +98,7 @@ static void move_rows(VectorDraft *draft, const Nest *nest, Instr move)
 {
     Nest outer = *nest;
     const Mode columns = take_columns(&outer, dtype_bytes(move.dst.dtype));
-    const Nest in_gm_order = flipped(&outer);
+    const Nest in_gm_order = nest_flipped(&outer);
     const bool loads = move.src[0].space == SPACE_GM;
     const size_t first = draft->instrs.count;
     if (loads)
@@ -152,7 +140,7 @@ static Buffer plan_staging(const Nest *nest, int64_t element_bytes, Nest *to_gm,
     return staging;
 }
 
-static int64_t staging_limit_bytes(const VectorDraft *draft)
+int64_t staging_limit_bytes(const VectorDraft *draft)
 {
     return max_i64(BLOCK_BYTES, draft->fused->target->chip->buffer_bytes[SPACE_UB] / STAGING_SHARE);
 }
@@ -185,7 +173,7 @@ static void transfer(VectorDraft *draft, const Nest *nest, Instr move)
         move_rows(draft, &to_gm, move);
         draft_copy(draft, &from_tile, tile, staging);
     } else {
-        const Nest to_staging = flipped(&from_tile);
+        const Nest to_staging = nest_flipped(&from_tile);
         draft_copy(draft, &to_staging, staging, move.src[0]);
         move.src[0] = staging;
         move_rows(draft, &to_gm, move);

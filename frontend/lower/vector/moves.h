@@ -10,5 +10,8 @@ void draft_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from);
 void draft_load(VectorDraft *draft, const Nest *nest, Operand to, NodeId source);
 void draft_store(VectorDraft *draft, const Nest *nest, Operand from, NodeId sink);
 
+// A staging buffer takes at most this much of UB.
+int64_t staging_limit_bytes(const VectorDraft *draft);
+
 // Makes elements of a `full` or an `arange`. Here the nest's source offsets count elements.
 void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node *source);

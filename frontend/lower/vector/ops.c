@@ -1,6 +1,7 @@
 #include "frontend/lower/vector/ops.h"
 
-#include "frontend/lower/layout/pieces.h"
+#include "frontend/graph/coordinates.h"
+#include "frontend/lower/vector/indexed_moves.h"
 #include "frontend/lower/vector/moves.h"
 #include "frontend/lower/vector/row_ops.h"
 #include "frontend/plan/vector_tile.h"
@@ -97,6 +98,10 @@ static bool is_in_place(const Nest *nest)
 static void load_piece(VectorTask *task, const Piece *piece, Operand to)
 {
     const Node *source = node_of(task, piece->source);
+    if (source->kind == NODE_INDEX_SELECT) {
+        draft_indexed_load(&task->draft, piece, to);
+        return;
+    }
     if (node_is_generated(source)) {
         draft_generate(&task->draft, &piece->nest, to, source);
         return;
@@ -150,7 +155,7 @@ static Tile compute_bitcast(VectorTask *task, NodeId id, const Region *region)
 {
     const Node *node = node_of(task, id);
     const Region needed = bitcast_input_region(task->draft.fused->flow, node, region);
-    Tile whole = {fetch(task, node->inputs[0], &needed).start, needed.extent, 0};
+    Tile whole = {.start = fetch(task, node->inputs[0], &needed).start, .extent = needed.extent};
     const int64_t from_bytes = dtype_bytes(whole.start.dtype), to_bytes = dtype_bytes(node->dtype);
     const int32_t last = region->extent.rank - 1;
     whole.start.dtype = node->dtype;
@@ -265,7 +270,9 @@ static Tile fetch_whole_rows(VectorTask *task, NodeId id, int32_t whole_axis, co
             needed.extent.extent[axis] = node->extent.extent[axis];
         }
     }
-    return fetch(task, id, &needed);
+    Tile tile = fetch(task, id, &needed);
+    tile.position = row_major_index(&node->extent, needed.origin);
+    return tile;
 }
 
 static Tile compute_row_op(VectorTask *task, NodeId id, const Region *region)
@@ -342,8 +349,38 @@ static void store_tile(VectorTask *task, const Tile *tile, const Nest *nest, Nod
     VEC_FREE(&places);
 }
 
+// Loads the indices of the region's slices, as one row.
+static Tile load_indices(VectorTask *task, const Node *store, const Region *region)
+{
+    const int64_t count = region->extent.extent[store->indexed_axis];
+    const NodeId indices = store->inputs[INDEXED_INDICES];
+    Nest nest = {.source_offset = region->origin[store->indexed_axis],
+                 .mode_count = 1,
+                 .mode = {{count, dtype_bytes(node_of(task, indices)->dtype), 1}}};
+    nest_normalise(&nest);
+    return collect(task, indices, &nest, &(Shape){1, {count}});
+}
+
+// The indices come first, so that the scalar unit has them by the time the tile is ready.
+static void emit_indexed_store(VectorTask *task, NodeId id, const Region *region)
+{
+    const Node *store = node_of(task, id);
+    cite(task, id);
+    const Tile indices = load_indices(task, store, region);
+    const Tile tile = fetch(task, id, region);
+    const Piece piece = {
+        id, nest_of_node(task->draft.fused->flow, id, region, strided(&tile).stride_bytes)};
+    cite(task, id);
+    draft_indexed_store(&task->draft, &piece, tile.start, indices.start,
+                        region->origin[store->indexed_axis]);
+}
+
 void emit_stored_tile(VectorTask *task, NodeId id, const Region *region)
 {
+    if (node_of(task, id)->kind == NODE_INDEXED_STORE) {
+        emit_indexed_store(task, id, region);
+        return;
+    }
     const FusedGraph *fused = task->draft.fused;
     const Tile tile = fetch(task, id, region);
     const Nest nest = nest_of_node(fused->flow, id, region, strided(&tile).stride_bytes);

@@ -75,7 +75,7 @@ static void emit(Placer *placer, Instr instr)
 {
     const uint32_t time = (uint32_t)placer->out->count + 1;
     const bool stores = instr.dst.space == SPACE_GM;
-    if (instr.op == OP_MOVE)
+    if (opcode_is_move(instr.op))
         VEC_PUSH(stores ? &placer->stores : &placer->loads, time);
     for (int32_t i = 0; i < OPERAND_COUNT; i++) {
         Operand *operand = operand_at(&instr, i);
@@ -301,7 +301,7 @@ static bool bring_in_operands(Placer *placer, bool cleared)
         emit(placer, reload_of(placer, source->arg));
     }
     return !needs_result || result_first || overwrite_source(placer, false) ||
-           allocate(placer, instr->dst.arg, instr->op == OP_MOVE, packing) ||
+           allocate(placer, instr->dst.arg, opcode_is_move(instr->op), packing) ||
            (cleared && overwrite_source(placer, true));
 }
 

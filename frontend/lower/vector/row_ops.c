@@ -1,5 +1,6 @@
 #include "frontend/lower/vector/row_ops.h"
 
+#include "frontend/lower/vector/lookups.h"
 #include "frontend/lower/vector/scans.h"
 #include "frontend/lower/vector/sorting.h"
 
@@ -11,4 +12,6 @@ const RowOpInfo row_ops[NODE_KIND_COUNT] = {
     [NODE_ARG_REDUCE] = {emit_arg_reduce, describe_arg_reduce},
     [NODE_PROD] = {emit_prod, describe_prod},
     [NODE_SCAN] = {emit_scan, describe_scan},
+    [NODE_GATHER] = {emit_gather, describe_gather},
+    [NODE_SCATTER_ELEMENTS] = {emit_scatter_elements, describe_scatter_elements},
 };

@@ -6,7 +6,8 @@
 Tile new_tile(VectorDraft *draft, DType dtype, const Shape *extent)
 {
     const int64_t cols = shape_cols(extent);
-    return (Tile){draft_buffer(draft, dtype, shape_elements(extent) / cols, cols), *extent, 0};
+    return (Tile){.start = draft_buffer(draft, dtype, shape_elements(extent) / cols, cols),
+                  .extent = *extent};
 }
 
 Strided strided(const Tile *tile)

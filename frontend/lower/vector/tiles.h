@@ -7,7 +7,8 @@
 typedef struct {
     Operand start;
     Shape extent;
-    int64_t reduced; // A reduction has folded this much of its axis into the tile so far.
+    int64_t reduced;  // A reduction has folded this much of its axis into the tile so far.
+    int64_t position; // A row op's input starts this far into its value, in row-major order.
 } Tile;
 
 // An operand of a tile op has strides of 0 along the axes that it broadcasts.

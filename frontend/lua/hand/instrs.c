@@ -64,6 +64,7 @@ static DType number_dtype(const Instr *instr, size_t source)
     case OPERANDS_CAST:
         return DTYPE_FP32;
     case OPERANDS_IOTA:
+    case OPERANDS_OFFSETS:
     case OPERANDS_SORT:
     case OPERANDS_MERGE:
     case OPERANDS_COMPACT:
@@ -153,6 +154,39 @@ static void choose_indexed_extent(lua_State *lua, Instr *instr, Given given[OPER
             row_count(lua, table->extent[DIM_COL], "the table's length");
 }
 
+static uint32_t column_option(lua_State *lua, int index, const char *key, int64_t least,
+                              int64_t fallback)
+{
+    const int64_t count = lua_toboolean(lua, index) ? arg_integer(lua, index, key) : fallback;
+    if (count < least || count > INT32_MAX)
+        script_fail(lua, "give the option %s, from %" PRId64 " to %d", key, least, INT32_MAX);
+    return (uint32_t)count;
+}
+
+// The indices give the extents. The operand in which they choose gives the range, unless the
+// options say that it is only a part of one. soffsets has no such operand.
+static void read_lookup(lua_State *lua, int options, Instr *instr, const Given given[OPERAND_COUNT])
+{
+    const bool scatters = instr->op == OP_SSCATTER, makes_offsets = instr->op == OP_SOFFSETS;
+    memcpy(instr->extent, given[scatters ? 2 : 0].extent, sizeof instr->extent);
+    Lookup *lookup = &instr->lookup;
+    lookup->range = lookup->length = (uint32_t)given[!scatters].extent[DIM_COL];
+    if (!scatters && !makes_offsets)
+        return;
+    const char *const keys[] = {"range", "first", modifier_names[MODIFIER_ACCUMULATE],
+                                modifier_names[MODIFIER_MULTIPLY]};
+    const int fields =
+        arg_fields(lua, options, opcode_mnemonic(instr->op), keys, scatters ? COUNT_OF(keys) : 1);
+    if (makes_offsets) {
+        lookup->range = lookup->length = column_option(lua, fields, keys[0], 1, 0);
+        return;
+    }
+    lookup->first = column_option(lua, fields + 1, keys[1], 0, 0);
+    lookup->range = column_option(lua, fields, keys[0], 1, (int64_t)lookup->first + lookup->length);
+    instr->accumulate = arg_boolean(lua, fields + 2, keys[2]);
+    instr->multiply = arg_boolean(lua, fields + 3, keys[3]);
+}
+
 static void choose_extent(Instr *instr, const Given *dst, const Given *first_source)
 {
     const OperandForm form = opcode_table[instr->op].form;
@@ -199,7 +233,7 @@ static void read_operation(lua_State *lua, Instr *instr)
 {
     const OpcodeInfo *info = &opcode_table[instr->op];
     const int options = (int)info->sources + 2;
-    const bool has_options = info->modifiers || info->rounds;
+    const bool has_options = info->modifiers || info->rounds || instr->op == OP_SOFFSETS;
     arg_count(lua, info->mnemonic, has_options ? options : options - 1);
     Given given[OPERAND_COUNT] = {{.operand = &instr->dst}};
     for (size_t i = 0; i < MAX_SOURCES; i++)
@@ -207,11 +241,13 @@ static void read_operation(lua_State *lua, Instr *instr)
     read_place(lua, 1, &given[0]);
     for (uint32_t i = 1; i <= info->sources; i++)
         read_source(lua, (int)i + 1, &given[i]);
-    if (has_options)
+    if (has_options && !opcode_looks_up(instr->op))
         read_options(lua, options, instr, &given[1 + info->sources]);
     type_numbers(instr, &given[1]);
     if (instr->op == OP_INDEXED_MOVE)
         choose_indexed_extent(lua, instr, given);
+    else if (opcode_looks_up(instr->op))
+        read_lookup(lua, options, instr, given);
     else
         choose_extent(instr, &given[0], &given[1]);
     for (size_t i = 0; i < COUNT_OF(given); i++)

@@ -87,8 +87,6 @@ Test(scatter, names_a_bad_slot)
                    "slots[0, 0] is 2 and slots[2, 0] is 2 too");
     expect_refused(SCATTER("{0, 1, 2}", "slots", "count('fp16', {2, 2})"), "one slot for each row");
     expect_refused(SCATTER("{0, 1, 2}", "slots", "count('fp16', {3, 3})"), "rows of");
-    expect_refused(SCATTER("{0, 1, 2}", "cast(slots, 'int32')", "count('fp16', {3, 2})"),
-                   "is computed");
 }
 
 Test(at, reads_what_the_run_will_generate)

@@ -26,8 +26,8 @@ static Shape matrix(int64_t rows, int64_t cols)
 static Workload exp_plus(int64_t rows, int64_t cols, Shape tile)
 {
     const Shape domain = matrix(rows, cols);
-    const VectorValue x = {0, DTYPE_FP32, domain}, power = {1, DTYPE_FP32, domain},
-                      sum = {2, DTYPE_FP32, domain};
+    const VectorValue x = {0, DTYPE_FP32, domain, 0}, power = {1, DTYPE_FP32, domain, 0},
+                      sum = {2, DTYPE_FP32, domain, 0};
     Workload workload = {.vector = {.problem = {.domain = domain, .cores = 48},
                                     .repeats = 1,
                                     .tile = tile,

@@ -16,6 +16,7 @@ local FAMILIES = {
   "shapes",
   "products",
   "stores",
+  "indexed",
   "loops",
   "formulas",
   "rearranging",

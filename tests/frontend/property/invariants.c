@@ -121,6 +121,9 @@ static bool shapes_are_sound(const Graph *graph, const Node *node)
         return elementwise_is_sound(graph, node);
     case NODE_MATMUL:
         return matmul_is_sound(graph, node);
+    case NODE_INDEX_SELECT:
+        input.extent[node->axis] = shape_elements(&input_of(graph, node, INDEXED_INDICES)->extent);
+        return shape_equal(&input, &node->extent);
     case NODE_REDUCE:
         input.extent[node->axis] = 1;
         return shape_equal(&input, &node->extent);

@@ -255,7 +255,8 @@ Test(loops, casts_match_their_definition)
 
 Test(loops, vector_instructions_match_their_definitions)
 {
+    // Sorts, compaction and lookups run by their definitions, and have no twin.
     for (Opcode op = 0; op < OP_COUNT; op++)
-        if (opcode_table[op].pipe == PIPE_V && !opcode_reorders_rows(op)) // These have no twin.
+        if (opcode_table[op].pipe == PIPE_V && !opcode_reorders_rows(op) && !opcode_looks_up(op))
             compare_opcode(op, 80);
 }
