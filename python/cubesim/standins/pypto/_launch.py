@@ -1,0 +1,99 @@
+"""What both forms of launch share: opening a trace, binding its arguments, and running it."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import cubesim
+import numpy
+import torch
+import torch_npu
+
+from ._context import as_pypto_error, call, context
+from ._enums import CompStage, RunMode, dtype_name
+from ._numbers import integers
+from ._options import option_value
+from ._scope import Scope
+from ._tensor import LAYOUTS, Contents, Memory, Tensor, cache_of, symbolic_extents
+from ._trace import Trace
+from .error import FeError, PassError, Site
+
+
+@contextlib.contextmanager
+def tracing(name: str, site: Site, scope: Scope) -> Iterator[Trace]:
+    """What the body sets is gone afterwards."""
+    if context.trace is not None:
+        raise FeError(f"the kernel '{name}' starts within another; call a plain function there")
+    outer = context.scope
+    try:
+        trace = Trace(name, site)
+        with trace.graph:
+            context.trace, context.scope = trace, scope
+            yield trace
+            trace.state(context.scope)
+    except cubesim.Error as error:
+        raise as_pypto_error(error, FeError) from error.__cause__
+    finally:
+        context.trace, context.scope = None, outer
+
+
+def bind(trace: Trace, x: Tensor) -> None:
+    """Makes a declared tensor an argument of the kernel."""
+    shape = x.shape
+    plain = integers(shape, "an argument's shape")
+    name = trace.name_argument(x.name)
+    value = trace.graph.argument(
+        name, dtype_name(x.dtype), plain, data=x.data, layout=LAYOUTS[x.format], cache=cache_of(x)
+    )
+    extents = symbolic_extents(shape, plain)
+    x.contents = Contents(trace, value, x.format, extents, memory=Memory(value, name))
+    x.stores_moves = True
+
+
+def bind_as_alias(x: Tensor, first: Tensor) -> None:
+    """One tensor was passed twice, so its two names must see each other's stores."""
+    assert first.contents is not None
+    held, shape = first.contents, x.shape
+    value = call("alias", held.value, shape)
+    x.contents = Contents(held.trace, value, held.format, shape, memory=held.memory)
+    x.stores_moves = True
+
+
+def output_folder() -> Path:
+    """PyPTO leaves its files in such a folder, and scripts look for the process id in its name."""
+    return Path("output", f"output_{os.getpid()}")
+
+
+def _made(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _timeline_folder(scope: Scope) -> Path | None:
+    if option_value(scope, "run_mode") == RunMode.SIM:
+        return output_folder() / "CostModelSimulationOutput"
+    return output_folder() if option_value(scope, "runtime_debug_mode") else None
+
+
+def launch(trace: Trace, buffers: Mapping[str, torch.Tensor] | None = None) -> None:
+    scope = trace.scope
+    if option_value(scope, "compile_stage") != CompStage.ALL_COMPLETE:
+        cubesim.notice(
+            "with compile_stage set, a kernel is traced and does not run",
+            site=scope.options["compile_stage"].site,
+        )
+        return
+    timeline_folder = _timeline_folder(scope)
+
+    def run() -> None:
+        try:
+            result = trace.graph.launch(buffers, timeline=timeline_folder is not None)
+        except cubesim.Error as error:
+            raise as_pypto_error(error, PassError) from None
+        if timeline_folder:
+            result.write_timeline(_made(timeline_folder) / "merged_swimlane.json")
+        for name, values in result.probes.items():
+            numpy.save(_made(output_folder() / "tensor") / f"{name}.npy", values)
+
+    torch_npu.npu.run_launch(run)

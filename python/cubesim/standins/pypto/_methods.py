@@ -1,0 +1,106 @@
+"""Gives `Tensor` its operators and methods. They are the operations, which need the class first."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _unsupported
+from . import operation as op
+from ._enums import DataType
+from ._indexing import get_item, set_item
+from ._memory import move
+from ._numbers import Number
+from ._tensor import Tensor
+from .error import FeError
+
+# Each of these methods is the function of that name, with the tensor first.
+_FUNCTIONS = """
+    add sub mul div fmod remainder hypot prelu gcd maximum minimum greater axpy_ matmul
+    unsqueeze view clone permute transpose expand_clone pad fillpad triu tril
+    exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal relu sin cos sinh cosh tanh asinh
+    acosh erfc sign signbit ceil floor trunc round logical_not sigmoid
+    softmax sum amax amin argmax argmin var cumsum cumprod topk
+    gather gathermask scatter scatter_ scatter_update index_add index_add_
+"""
+_UNSUPPORTED = "sort32 mrgsort quant_mx"
+
+
+def _product(a: Tensor, b: Tensor) -> Tensor:
+    return op.matmul(a, b, DataType.DT_INT32 if b.dtype is DataType.DT_INT8 else b.dtype)
+
+
+def _equality(compare: Callable[[Tensor, Any], Tensor]) -> Callable[[Tensor, object], Any]:
+    """Python also asks whether a tensor equals None or a string, and that is no operation."""
+    return lambda a, b: NotImplemented if b is None or isinstance(b, str) else compare(a, b)
+
+
+def _reshape(
+    x: Tensor,
+    shape: Sequence[int],
+    *,
+    valid_shape: Sequence[int] | None = None,
+    inplace: bool = False,
+) -> Tensor:
+    return op.reshape(x, shape, valid_shape=None if inplace else valid_shape, inplace=inplace)
+
+
+def _moving_result(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def method(x: Tensor, *args: Any, **named: Any) -> Tensor:
+        move(x, function(x, *args, **named))
+        return x
+
+    return method
+
+
+def _filled(x: Tensor, value: Number) -> Tensor:
+    return op.full(x.shape, value, x.dtype)
+
+
+def _failing(name: str) -> Callable[..., None]:
+    def method(*args: object, **named: object) -> None:
+        raise FeError(f"the method .{name} always fails in PyPTO; call pypto.{name}")
+
+    return method
+
+
+_OTHERS: dict[str, Callable[..., Any]] = {
+    "__add__": op.add,
+    "__radd__": op.add,
+    "__sub__": op.sub,
+    "__rsub__": lambda x, c: op.neg(x - c),
+    "__mul__": op.mul,
+    "__rmul__": op.mul,
+    "__truediv__": op.div,
+    "__rtruediv__": lambda x, c: op.reciprocal(x) * c,
+    "__floordiv__": lambda a, b: op.floor(a / b),
+    "__rfloordiv__": lambda x, c: op.floor(op.div(c, x)),
+    "__mod__": op.remainder,
+    "__rmod__": lambda x, c: op.remainder(c, x),
+    "__pow__": op.pow,
+    "__rpow__": lambda x, c: op.pow(c, x),
+    "__neg__": op.neg,
+    "__pos__": lambda x: x,
+    "__matmul__": _product,
+    "__lt__": op.lt,
+    "__le__": op.le,
+    "__gt__": op.gt,
+    "__ge__": op.ge,
+    "__eq__": _equality(op.eq),
+    "__ne__": _equality(op.ne),
+    "__getitem__": get_item,
+    "__setitem__": set_item,
+    "move": move,
+    "assemble": lambda self, input, offsets: op.assemble(input, offsets, self),
+    "reshape": _reshape,
+    "fill_": _moving_result(_filled),
+    "triu_": _moving_result(op.triu),
+    "tril_": _moving_result(op.tril),
+    "where": _failing("where"),
+    "lrelu": _failing("lrelu"),
+}
+
+
+def install() -> None:
+    methods = {name: getattr(op, name) for name in _FUNCTIONS.split()}
+    methods |= {name: getattr(_unsupported, name) for name in _UNSUPPORTED.split()}
+    for name, method in (methods | _OTHERS).items():
+        setattr(Tensor, name, method)

@@ -1,0 +1,139 @@
+"""PyPTO's options: the group and default of each, and what it does to a cubesim graph."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import cubesim
+
+from ._enums import CompStage, RunMode
+from .error import FeError, Site
+
+Effect = Callable[[cubesim.Graph, str, Any, Site], None]
+
+_SCHEDULERS = ("fifo", "l2-affinity", "fair", "l2-affinity+fair")
+
+
+def _no_effect(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    cubesim.notice(f"the option {name} has no effect in cubesim", site=site)
+
+
+def _not_modelled(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    cubesim.notice(
+        f"the option {name} has no effect in cubesim, though it can change the time on a device",
+        site=site,
+    )
+
+
+def _read_at_launch(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    """It changes what a launch does, and not the graph."""
+
+
+def _graph_option(cubesim_name: str) -> Effect:
+    return lambda graph, name, value, site: graph.call_at(site, "option", cubesim_name, value)
+
+
+def _scheduler(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    if value not in range(len(_SCHEDULERS)):
+        raise FeError(f"{name} is {value!r}, but must be 0, 1, 2 or 3", *site)
+    graph.set_default("sched", _SCHEDULERS[value])
+
+
+def _thread_limit(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    if not isinstance(value, int) or value < 1:
+        raise FeError(f"{name} is {value!r}, but must be 1 or more", *site)
+    if value < graph.call("chip_figure", "runtime.max_threads"):
+        graph.set_default("runtime.max_threads", value)
+
+
+def _run_mode(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    if value == RunMode.SIM:
+        cubesim.notice("cubesim computes values under RunMode.SIM too", site=site)
+
+
+def _merge_count(name: str, entry: Any, site: Site) -> Any:
+    if not isinstance(entry, (tuple, list)):
+        return entry
+    count, side = entry
+    if side != "auto":
+        cubesim.notice(f"cubesim chooses the shared operand of {name} for itself", site=site)
+    return count
+
+
+def _merge_map(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    if not isinstance(value, Mapping):
+        raise FeError(f"{name} is {value!r}, but must be a dict such as {{-1: 4}}", *site)
+    option = name.removesuffix("_setting")
+    counts = {key: _merge_count(name, entry, site) for key, entry in value.items()}
+    graph.call_at(site, "option", option, counts.get("DEFAULT", counts.get(-1, 0)))
+    for key, count in counts.items():
+        if key in (-1, -2, "DEFAULT"):
+            continue
+        if isinstance(key, str) and not re.fullmatch(r"func\d+_\d+", key):
+            graph.call_at(site, "option", option, count, label=key)
+        else:
+            cubesim.notice(
+                f"cubesim cannot number subgraphs as PyPTO does, so those that {name} numbers take "
+                "its default entry; name them with set_semantic_label",
+                site=site,
+            )
+
+
+class OptionInfo(NamedTuple):
+    group: str
+    default: Any = None
+    effect: Effect = _no_effect
+
+
+OPTIONS: Mapping[str, OptionInfo] = {
+    "device_sched_mode": OptionInfo("runtime", 0, _scheduler),
+    "stitch_function_max_num": OptionInfo("runtime", 128, _graph_option("stitch_function_max_num")),
+    "max_workspace_kb": OptionInfo("runtime", 0, _not_modelled),
+    "launch_sched_aicpu_num": OptionInfo("runtime", 7, _thread_limit),
+    "device_sched_parallelism": OptionInfo("runtime", 1, _not_modelled),
+    "ready_on_host_tensors": OptionInfo("runtime", [], _not_modelled),
+    "launch_early_mode": OptionInfo("runtime", 0, _not_modelled),
+    "run_mode": OptionInfo("runtime", RunMode.NPU, _run_mode),
+    "valid_shape_optimize": OptionInfo("runtime", 0),
+    "cube_l1_reuse_setting": OptionInfo("pass", {}, _merge_map),
+    "cube_nbuffer_setting": OptionInfo("pass", {-1: 1}, _merge_map),
+    "vec_nbuffer_setting": OptionInfo("pass", {}, _merge_map),
+    "sg_set_scope": OptionInfo("pass", -1, _not_modelled),
+    "pg_parallel_lower_bound": OptionInfo("pass", 20, _graph_option("sg_parallel_num")),
+    "pg_lower_bound": OptionInfo("pass", 512, _graph_option("sg_pg_lower_bound")),
+    "mg_copyin_upper_bound": OptionInfo("pass", 104857600, _graph_option("mg_copyin_upper_bound")),
+    "copyout_resolve_coalescing": OptionInfo(
+        "pass", 0, _graph_option("copyout_resolve_coalescing")
+    ),
+    "enable_slice": OptionInfo("pass", False),
+    "auto_mix_partition": OptionInfo("pass", 0),
+    "sg_set_ooo_scope": OptionInfo("pass", -1),
+    "ooo_sched_mode": OptionInfo("pass", ""),
+    "sg_set_tunevf_mode": OptionInfo("pass", 0),
+    "compile_stage": OptionInfo("host", CompStage.ALL_COMPLETE, _read_at_launch),
+    "compile_monitor_enable": OptionInfo("host"),
+    "compile_monitor_print_interval": OptionInfo("host"),
+    "compile_timeout": OptionInfo("host"),
+    "compile_timeout_stage": OptionInfo("host"),
+    "support_dynamic_aligned": OptionInfo("codegen", False),
+    "soc_version": OptionInfo("codegen"),
+    "enable_pmu_trace": OptionInfo("codegen", False),
+    "vf_options": OptionInfo("codegen"),
+    "enable_pass_verify": OptionInfo("verify", False),
+    "pass_verify_save_tensor": OptionInfo("verify", False),
+    "pass_verify_save_tensor_dir": OptionInfo("verify"),
+    "pass_verify_pass_filter": OptionInfo("verify"),
+    "pass_verify_error_tol": OptionInfo("verify"),
+    "compile_debug_mode": OptionInfo("debug", 0),
+    "runtime_debug_mode": OptionInfo("debug", 0, _read_at_launch),
+    "dump_pass_graph": OptionInfo("debug"),
+    "combine_axis": OptionInfo("operation", True),
+}
+
+# `cubesim tune` varies these, so a trace states each even where the program leaves it alone.
+TUNED_OPTIONS = (
+    "cube_l1_reuse_setting",
+    "cube_nbuffer_setting",
+    "vec_nbuffer_setting",
+    "stitch_function_max_num",
+)

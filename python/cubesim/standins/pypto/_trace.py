@@ -1,0 +1,87 @@
+"""One kernel, while it is traced into a cubesim graph."""
+
+import contextlib
+import difflib
+import re
+
+import cubesim
+
+from ._option_table import OPTIONS, TUNED_OPTIONS
+from ._scope import CubeTile, Option, Scope
+from .error import Site
+
+# No value has more axes, so further extents of a vector tile would never be used.
+_MAX_RANK = 6
+
+
+def _tile_text(*extents: int) -> str:
+    return "x".join(map(str, extents))
+
+
+def file_name(text: str) -> str:
+    """Gives a name that cubesim can use for a tensor or a probe, and so for its file."""
+    return re.sub(r"[^A-Za-z0-9_.-]|^\.", "_", text)[:100]
+
+
+class Trace:
+    def __init__(self, name: str, site: Site) -> None:
+        self.graph = cubesim.Graph(name)
+        self.site = site
+        self.scope = Scope()  # The graph has been told of all this but the cube tile.
+        self.instance = 0  # It changes wherever one instance ends and the next begins.
+        self.argument_names: list[str] = []
+        self._cube_tile: CubeTile | None = None
+
+        self.graph.call_at(site, "follow_pypto")
+        self.graph.call_at(site, "allow_undefined")
+        for option in TUNED_OPTIONS:
+            self._state_option(option, None)
+
+    def name_argument(self, wanted: str) -> str:
+        """PyPTO's tensors need no names, and may share them."""
+        name = file_name(wanted) or "argument"
+        while not wanted or name in self.argument_names:
+            wanted = name = f"{name}_{len(self.argument_names)}"
+        self.argument_names.append(name)
+        return name
+
+    def state(self, scope: Scope) -> None:
+        """Tells the graph what has changed since the last op."""
+        stated, self.scope = self.scope, scope
+        if scope.vec_tile != stated.vec_tile:
+            extents, site = scope.vec_tile or ((), self.site)
+            self.graph.call_at(site, "vec_tile", _tile_text(*extents[:_MAX_RANK]) or "auto")
+        if scope.label != stated.label:
+            self.graph.call("label", scope.label)
+        if scope.options is not stated.options:
+            for name in {**stated.options, **scope.options}:
+                if scope.options.get(name) != stated.options.get(name):
+                    self._state_option(name, scope.options.get(name))
+
+    def state_cube_tile(self, tile: CubeTile | None) -> None:
+        """Only a product calls this, as PyPTO lets a tile be wrong so long as none uses it."""
+        if tile == self._cube_tile:
+            return
+        self._cube_tile = tile
+        if tile is None:
+            self.graph.call_at(self.site, "cube_tile", "auto")
+        else:
+            text = _tile_text(*tile.m, tile.k[0], min(tile.k[1:]), *tile.n)
+            self.graph.call_at(tile.site, "cube_tile", text, split_k=tile.splits_k)
+
+    def end_loop(self, number: int) -> None:
+        """A loop also ends when the graph's own error leaves it, and that is not raised twice."""
+        with contextlib.suppress(cubesim.Error):
+            self.graph.call("end_loop", number)
+
+    def _state_option(self, name: str, option: Option | None) -> None:
+        """None puts the default back."""
+        if name in OPTIONS:
+            value, site = option or (OPTIONS[name].default, self.site)
+            OPTIONS[name].effect(self.graph, name, value, site)
+        elif option:
+            hints = [f"; did you mean {near}?" for near in difflib.get_close_matches(name, OPTIONS)]
+            cubesim.notice(
+                f"cubesim knows no option {name}, and ignores it{''.join(hints[:1])}",
+                site=option.site,
+            )

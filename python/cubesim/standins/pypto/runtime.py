@@ -1,0 +1,54 @@
+"""The older form of launch, which records a kernel first and binds its data afterwards."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+import torch
+from cubesim import caller_site
+
+from ._context import context
+from ._launch import bind, launch, tracing
+from ._numbers import type_name
+from ._tensor import Tensor
+from .error import FeError, Site
+
+
+@contextlib.contextmanager
+def _recording(name: str, site: Site, arguments: Iterable[Tensor]) -> Iterator[range]:
+    context.recorded = None
+    with tracing(name, site, context.scope) as trace:
+        for argument in arguments:
+            bind(trace, argument)
+        yield range(1)
+    context.recorded = trace
+
+
+def function(
+    name: str, *tensors: object, **ignored: object
+) -> contextlib.AbstractContextManager[range]:
+    """Records the `with` block as a kernel, whose arguments are the tensors among `tensors`."""
+    return _recording(name, caller_site(), [x for x in tensors if isinstance(x, Tensor)])
+
+
+def _data_of(x: object) -> torch.Tensor:
+    if not isinstance(x, Tensor) or x.data is None:
+        raise FeError(f"a launch takes the results of pypto.from_torch, not a {type_name(x)}")
+    return x.data
+
+
+def _device_run_once_data_from_host(*tensors: Tensor) -> None:
+    """Runs the kernel that was recorded last, on the raw bytes of these tensors."""
+    trace = context.recorded
+    if trace is None:
+        raise FeError("there is no kernel to run; record one in `with pypto.function(...)`")
+    names = trace.argument_names
+    if len(tensors) != len(names):
+        raise FeError(f"the kernel has {len(names)} tensors, but was given {len(tensors)}")
+    launch(trace, dict(zip(names, map(_data_of, tensors), strict=True)))
+
+
+def _do_nothing() -> None:
+    """The device is always ready, and a launch has ended when its call returns."""
+
+
+_device_init = _device_fini = _device_synchronize = _do_nothing
