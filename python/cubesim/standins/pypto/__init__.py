@@ -9,15 +9,104 @@ computes with a tensor's elements. docs/pypto.md says what is supported.
 
 import torch_npu
 
-from . import _methods, converter, distributed, error, experimental, frontend, operation, platform, pypto_impl, runtime
-from ._control import (cond, is_loop_begin, is_loop_end, loop, loop_unroll)
-from ._debugging import (get_global_config, get_pass_config, get_pass_configs, get_pass_default_config, log_debug, log_error, log_fatal, log_info, log_warn, log_warning, pass_verify_print, pass_verify_save, set_global_config, set_log_level, set_pass_config, set_pass_default_config, set_print_options, set_verify_golden_data)
-from ._enums import (AtomicRMWMode, AtomicType, CachePolicy, CastMode, CompStage, ConvReLuType, DataType, DequantScaleRoundingMode, OpType, OutType, PassConfigKey, PrecisionType, ReLuType, ReduceMode, RunMode, SaturationMode, ScatterMode, StatusType, TileOpFormat, TopKAlgo, TransMode, bytes_of)
-from ._numbers import (Element)
-from ._options import (get_codegen_options, get_debug_options, get_host_options, get_pass_options, get_runtime_options, get_verify_options, options, reset_options, set_codegen_options, set_debug_options, set_host_options, set_options, set_pass_options, set_runtime_options, set_semantic_label, set_verify_options)
-from ._tensor import (Tensor)
-from ._tiles import (get_cube_tile_shapes, get_vec_tile_shapes, set_cube_tile_shapes, set_matrix_size, set_vec_tile_shapes)
-from ._unsupported import (conv, deinterleave, get_conv_tile_shapes, interleave, mrgsort, normal, quant_mx, scaled_mm, set_conv_tile_shapes, sort32, uniform, verify)
+from . import (
+    _methods,
+    converter,
+    distributed,
+    error,
+    experimental,
+    frontend,
+    operation,
+    platform,
+    pypto_impl,
+    runtime,
+)
+from ._control import cond, is_loop_begin, is_loop_end, loop, loop_unroll
+from ._debugging import (
+    get_global_config,
+    get_pass_config,
+    get_pass_configs,
+    get_pass_default_config,
+    log_debug,
+    log_error,
+    log_fatal,
+    log_info,
+    log_warn,
+    log_warning,
+    pass_verify_print,
+    pass_verify_save,
+    set_global_config,
+    set_log_level,
+    set_pass_config,
+    set_pass_default_config,
+    set_print_options,
+    set_verify_golden_data,
+)
+from ._enums import (
+    AtomicRMWMode,
+    AtomicType,
+    CachePolicy,
+    CastMode,
+    CompStage,
+    ConvReLuType,
+    DataType,
+    DequantScaleRoundingMode,
+    OpType,
+    OutType,
+    PassConfigKey,
+    PrecisionType,
+    ReduceMode,
+    ReLuType,
+    RunMode,
+    SaturationMode,
+    ScatterMode,
+    StatusType,
+    TileOpFormat,
+    TopKAlgo,
+    TransMode,
+    bytes_of,
+)
+from ._numbers import Element
+from ._options import (
+    get_codegen_options,
+    get_debug_options,
+    get_host_options,
+    get_pass_options,
+    get_runtime_options,
+    get_verify_options,
+    options,
+    reset_options,
+    set_codegen_options,
+    set_debug_options,
+    set_host_options,
+    set_options,
+    set_pass_options,
+    set_runtime_options,
+    set_semantic_label,
+    set_verify_options,
+)
+from ._tensor import Tensor
+from ._tiles import (
+    get_cube_tile_shapes,
+    get_vec_tile_shapes,
+    set_cube_tile_shapes,
+    set_matrix_size,
+    set_vec_tile_shapes,
+)
+from ._unsupported import (
+    conv,
+    deinterleave,
+    get_conv_tile_shapes,
+    interleave,
+    mrgsort,
+    normal,
+    quant_mx,
+    scaled_mm,
+    set_conv_tile_shapes,
+    sort32,
+    uniform,
+    verify,
+)
 from .converter import from_torch
 from .frontend import jit
 from .operation import *

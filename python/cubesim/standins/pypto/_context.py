@@ -24,7 +24,7 @@ def as_pypto_error(error: cubesim.Error, refusal: type[PyptoError]) -> PyptoErro
     if isinstance(error, PyptoError):
         return error
     kind = PyptoRtError if isinstance(error, cubesim.FaultError) else refusal
-    return kind(error.message, error.file or None, error.line)
+    return kind(error.message, error.file, error.line)
 
 
 def open_trace() -> Trace:

@@ -47,7 +47,9 @@ def _ranges(key: Any, shape: list[int]) -> list[_Range]:
     dots = [place for place, item in enumerate(items) if item is Ellipsis]
     missing = len(shape) - len(items) + len(dots)
     if len(dots) > 1 or missing < 0:
-        raise FeError(f"a tensor of {len(shape)} axes takes that many indices, or fewer and one ...")
+        raise FeError(
+            f"a tensor of {len(shape)} axes takes that many indices, or fewer and one ..."
+        )
     place = dots[0] if dots else len(items)
     items[place : place + 1] = [_WHOLE] * missing
     return list(map(_range, items, shape))
@@ -77,7 +79,9 @@ def get_item(x: Tensor, key: Any, *, valid_shape: list[int] | None = None) -> An
     if not any(along.keeps_axis for along in ranges):
         return int.__new__(Expression, call("at", read(x), offsets))
 
-    stops = [n if along.stop is None else along.stop for along, n in zip(ranges, shape, strict=True)]
+    stops = [
+        n if along.stop is None else along.stop for along, n in zip(ranges, shape, strict=True)
+    ]
     extents = [stop - start for start, stop in zip(offsets, stops, strict=True)]
     window = view(x, extents, offsets, valid_shape=valid_shape)
     kept = [extent for extent, along in zip(extents, ranges, strict=True) if along.keeps_axis]

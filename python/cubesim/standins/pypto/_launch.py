@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import cubesim
 import numpy
 import torch
+
+import cubesim
 import torch_npu
 
 from ._context import as_pypto_error, call, context

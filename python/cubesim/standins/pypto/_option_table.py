@@ -30,7 +30,7 @@ def _read_at_launch(graph: cubesim.Graph, name: str, value: Any, site: Site) -> 
 
 
 def _graph_option(cubesim_name: str) -> Effect:
-    return lambda graph, name, value, site: graph.call_at(site, "option", cubesim_name, value)
+    return lambda graph, name, value, site: graph.call("option", cubesim_name, value, site=site)
 
 
 def _scheduler(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
@@ -65,12 +65,12 @@ def _merge_map(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
         raise FeError(f"{name} is {value!r}, but must be a dict such as {{-1: 4}}", *site)
     option = name.removesuffix("_setting")
     counts = {key: _merge_count(name, entry, site) for key, entry in value.items()}
-    graph.call_at(site, "option", option, counts.get("DEFAULT", counts.get(-1, 0)))
+    graph.call("option", option, counts.get("DEFAULT", counts.get(-1, 0)), site=site)
     for key, count in counts.items():
         if key in (-1, -2, "DEFAULT"):
             continue
         if isinstance(key, str) and not re.fullmatch(r"func\d+_\d+", key):
-            graph.call_at(site, "option", option, count, label=key)
+            graph.call("option", option, count, label=key, site=site)
         else:
             cubesim.notice(
                 f"cubesim cannot number subgraphs as PyPTO does, so those that {name} numbers take "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import torch
+
 from cubesim import Value, notice
 
 from ._context import call, context, open_trace

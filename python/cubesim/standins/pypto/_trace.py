@@ -32,8 +32,8 @@ class Trace:
         self.argument_names: list[str] = []
         self._cube_tile: CubeTile | None = None
 
-        self.graph.call_at(site, "follow_pypto")
-        self.graph.call_at(site, "allow_undefined")
+        self.graph.call("follow_pypto", site=site)
+        self.graph.call("allow_undefined", site=site)
         for option in TUNED_OPTIONS:
             self._state_option(option, None)
 
@@ -50,7 +50,7 @@ class Trace:
         stated, self.scope = self.scope, scope
         if scope.vec_tile != stated.vec_tile:
             extents, site = scope.vec_tile or ((), self.site)
-            self.graph.call_at(site, "vec_tile", _tile_text(*extents[:_MAX_RANK]) or "auto")
+            self.graph.call("vec_tile", _tile_text(*extents[:_MAX_RANK]) or "auto", site=site)
         if scope.label != stated.label:
             self.graph.call("label", scope.label)
         if scope.options is not stated.options:
@@ -64,10 +64,10 @@ class Trace:
             return
         self._cube_tile = tile
         if tile is None:
-            self.graph.call_at(self.site, "cube_tile", "auto")
+            self.graph.call("cube_tile", "auto", site=self.site)
         else:
             text = _tile_text(*tile.m, tile.k[0], min(tile.k[1:]), *tile.n)
-            self.graph.call_at(tile.site, "cube_tile", text, split_k=tile.splits_k)
+            self.graph.call("cube_tile", text, split_k=tile.splits_k, site=tile.site)
 
     def end_loop(self, number: int) -> None:
         """A loop also ends when the graph's own error leaves it, and that is not raised twice."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import torch
+
 import torch_npu
 
 from ._enums import DataType, TileOpFormat, dtype_of_torch

@@ -6,8 +6,7 @@ Site = tuple[str, int]
 
 
 class PyptoError(cubesim.Error):
-    def __init__(self, message: str, file: str | None = None, line: int = 0) -> None:
-        super().__init__(message, *(cubesim.caller_site() if file is None else (file, line)))
+    """Every error of the package is one of these."""
 
 
 class ParserError(PyptoError):

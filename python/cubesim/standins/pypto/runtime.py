@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 import torch
+
 from cubesim import caller_site
 
 from ._context import context

@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import cubesim
 import torch
+
+import cubesim
 
 from .._context import context
 from .._launch import bind, bind_as_alias, launch, tracing

@@ -19,7 +19,9 @@ def full(
     valid_shape: Sequence[int] | None = None,
 ) -> Tensor:
     valid = integers(valid_shape, "valid_shape") if valid_shape else None
-    return wrap(vector("full", integers(size, "size"), number(fill_value), dtype_name(dtype), valid))
+    return wrap(
+        vector("full", integers(size, "size"), number(fill_value), dtype_name(dtype), valid)
+    )
 
 
 def _filled(size: Sequence[Any], value: int, dtype: DataType | None) -> Tensor:
