@@ -1,4 +1,4 @@
-"""The few PyTorch calls that goldens need to behave as on a device, or to be quicker than on a CPU."""
+"""The few PyTorch calls that goldens need to behave as on a device, or to be quick on a CPU."""
 
 import functools
 from collections.abc import Callable

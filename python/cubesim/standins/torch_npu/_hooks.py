@@ -38,7 +38,9 @@ def _register_npu_operators_for_cpu() -> None:
 
     @functools.wraps(register)
     def impl(self: Any, op_name: Any, fn: Function, dispatch_key: str = "", **kwargs: Any) -> None:
-        if dispatch_key in ("NPU", "PrivateUse1"):
+        # PyTorch registers some of its own operators for every device, the CPU among them.
+        is_torchs_own = (getattr(fn, "__module__", None) or "").startswith("torch.")
+        if dispatch_key == "NPU" or (dispatch_key == "PrivateUse1" and not is_torchs_own):
             fn, dispatch_key = _in_device_mode(fn), "CPU"
         register(self, op_name, fn, dispatch_key, **kwargs)
 

@@ -1,4 +1,4 @@
-"""Sees every call into PyTorch, runs it on the CPU, and marks the results that are on the device."""
+"""Sees every call into PyTorch, runs it on the CPU, and marks the results on the device."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any

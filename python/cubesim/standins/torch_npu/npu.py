@@ -35,7 +35,7 @@ def memory_reserved(device: object = None) -> int:
 
 
 def _do_nothing(*args: object, **kwargs: object) -> None:
-    """Device tensors use the CPU's memory and its random numbers, and nothing runs behind a call."""
+    """Device tensors use the CPU's memory and random numbers, and nothing runs behind a call."""
 
 
 set_device = synchronize = empty_cache = manual_seed = manual_seed_all = _do_nothing
@@ -63,7 +63,7 @@ def stream(chosen: Stream | None) -> contextlib.AbstractContextManager[None]:
 
 
 class NPUGraph:
-    """A device runs nothing while it captures. Here the capture runs, and counts as the first replay.
+    """A device runs nothing while it captures. Here the capture runs, as the first replay.
 
     Later replays repeat the kernels' launches, and not the PyTorch calls between them.
     """
