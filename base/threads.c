@@ -15,10 +15,10 @@ typedef struct {
     void *context;
     size_t count;
     atomic_size_t next;
-} Loop;
+} ParallelFor;
 
 typedef struct {
-    Loop *loop;
+    ParallelFor *loop;
     int32_t index;
     pthread_t thread;
 } Worker;
@@ -45,7 +45,7 @@ int32_t parallel_workers(int32_t jobs, size_t count)
 static void *work(void *argument)
 {
     const Worker *worker = argument;
-    Loop *loop = worker->loop;
+    ParallelFor *loop = worker->loop;
     for (size_t index = loop->next++; index < loop->count; index = loop->next++)
         loop->body(loop->context, index, worker->index);
     return NULL;
@@ -53,7 +53,7 @@ static void *work(void *argument)
 
 void parallel_for(int32_t jobs, size_t count, ParallelBody *body, void *context)
 {
-    Loop loop = {.body = body, .context = context, .count = count};
+    ParallelFor loop = {.body = body, .context = context, .count = count};
     const int32_t wanted = parallel_workers(jobs, count);
     Worker *workers = MEM_NEW(Worker, (size_t)wanted);
     for (int32_t i = 0; i < wanted; i++)

@@ -1,13 +1,13 @@
 // The hashes that tell whether two runs were made from the same things.
 #include "traces/record.h"
 
+#include "base/tensor/tensor_file.h"
+
 #include <inttypes.h>
-#include <xxhash.h>
 
 ShortText content_hash(const void *bytes, size_t size_bytes)
 {
-    const XXH128_hash_t hash = XXH3_128bits(bytes, size_bytes);
-    return short_printf("%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    return short_printf("%s", content_hash_of(bytes, size_bytes, 0).hex);
 }
 
 ShortText chip_key(const Chip *chip, bool with_sources)

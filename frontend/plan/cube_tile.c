@@ -88,9 +88,16 @@ static Need first_overflow(const Chip *chip, const MatmulProblem *problem, const
     return (Need){.space = SPACE_NONE};
 }
 
+static bool is_within_one_mmad(const Chip *chip, const CubeTile *tile)
+{
+    return max_i64(tile->l0[DIM_M], max_i64(tile->l0[DIM_K], tile->l0[DIM_N])) <=
+           chip->cube.max_extent;
+}
+
 bool cube_tile_fits(const Chip *chip, const MatmulProblem *problem, const CubeTile *tile)
 {
-    return first_overflow(chip, problem, tile).space == SPACE_NONE;
+    return first_overflow(chip, problem, tile).space == SPACE_NONE &&
+           is_within_one_mmad(chip, tile);
 }
 
 // Appends a legal tile near this one, if the chip has room for any. Returns false.
@@ -134,12 +141,17 @@ bool cube_tile_check(const Chip *chip, const MatmulProblem *problem, const CubeT
         return suggest(chip, problem, *tile, diag);
     }
     const Need need = first_overflow(chip, problem, tile);
-    if (need.space == SPACE_NONE)
+    if (need.space == SPACE_NONE && is_within_one_mmad(chip, tile))
         return true;
-    diag_invalid(diag, site,
-                 "cube tile %s does not fit %s, which holds %" PRId64 " bytes: in %s it needs "
-                 "%" PRId64 " for %s",
-                 text.text, space_table[need.space].title, chip->buffer_bytes[need.space],
-                 dtype_names[problem->dtype], need.bytes, need.what);
+    if (need.space == SPACE_NONE)
+        diag_invalid(diag, site,
+                     "cube tile %s has an extent in L0 beyond cube.max_extent, which is %" PRId64,
+                     text.text, chip->cube.max_extent);
+    else
+        diag_invalid(diag, site,
+                     "cube tile %s does not fit %s, which holds %" PRId64 " bytes: in %s it needs "
+                     "%" PRId64 " for %s",
+                     text.text, space_table[need.space].title, chip->buffer_bytes[need.space],
+                     dtype_names[problem->dtype], need.bytes, need.what);
     return suggest(chip, problem, *tile, diag);
 }

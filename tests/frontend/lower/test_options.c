@@ -1,5 +1,6 @@
 // Each compiler option does what it says. Counts are worked out by hand from the shapes and tiles.
 #include "tests/frontend/lower/compiled.h"
+#include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
 
@@ -149,4 +150,11 @@ Test(options, a_stated_tile_keeps_k_on_one_core_unless_a_split_is_asked_for)
         compiled(PRODUCT "assemble(matmul(a, b, 'fp16', {split_k = 2}), {0, 0}, c)", "");
     cr_assert_eq(tasks_on(split, CORE_CUBE), 16);
     cr_assert_eq(count_ops(split, OP_MMAD), 8 * 4);
+}
+
+Test(options, tiles_heed_the_longest_mmad_of_the_chip)
+{
+    // The verifier, which `compiled` runs, refuses a longer mmad.
+    compiled(product, "cube_tile=auto cube.max_extent=48");
+    expect_contains(refusal(product, "cube.max_extent=48"), "beyond cube.max_extent, which is 48");
 }
