@@ -103,6 +103,9 @@ static void add_pairs(Samples *samples)
         const double a = random_integer(samples), b = random_integer(samples);
         samples_add(samples, a, b);
     }
+    const bool tries_all = info->bytes == 1 && getenv("CUBESIM_FULL");
+    for (int64_t pair = 0; tries_all && pair <= UINT16_MAX; pair++)
+        samples_add(samples, wrapped(pair >> 8, samples->dtype), wrapped(pair, samples->dtype));
     // Neighbours among the Pell numbers, and their sums, take Euclid's algorithm longest.
     for (int64_t small = 1, large = 2; (double)large <= high;) {
         const int64_t next = 2 * large + small;

@@ -26,9 +26,9 @@ local function binary()
     pick { "lt", "le", "gt", "ge", "eq", "ne" } .. "(%s, %s)",
   }
   local entry, value = any_of(format:find("/") and FLOATS or NUMBERS)
-  local operands, first = { entry.name, "(" .. partner(value, value.dtype) .. ")" }, random(2)
+  local pair, first = { entry.name, "(" .. partner(value, value.dtype) .. ")" }, random(2)
   retile(value)
-  return define(false, format, operands[first], operands[3 - first])
+  return define(false, format, pair[first], pair[3 - first])
 end
 
 local function choose()

@@ -19,7 +19,8 @@ local function loop_options()
 end
 
 local function open_loop(name, trips)
-  draft.body[#draft.body + 1] = ("%sfor %s in loop(0, %d, 1, %s) do"):format(draft.indent, name, trips, loop_options())
+  local opening = ("for %s in loop(0, %d, 1, %s) do"):format(name, trips, loop_options())
+  draft.body[#draft.body + 1] = draft.indent .. opening
   draft.indent, scope[name] = draft.indent .. "  ", 0
 end
 

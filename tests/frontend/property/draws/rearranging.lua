@@ -48,4 +48,4 @@ local function ramp()
     value.dtype, random(-9, 9), step)
 end
 
-return { reinterpret, reinterpret, reorder, extend, function() return pick { triangle, triangle, ramp }() end }
+return { reinterpret, reinterpret, reorder, extend, triangle, ramp }

@@ -3,7 +3,6 @@ local dice = require "kit.dice"
 local draft = require "kit.draft"
 local operands = require "kit.operands"
 local tuning = require "kit.tuning"
-local blocks = require "kit.blocks"
 
 local random = math.random
 local NUMBERS, DTYPES, EXTENTS, chance = dice.NUMBERS, dice.DTYPES, dice.EXTENTS, dice.chance
@@ -14,7 +13,6 @@ local storage, new_tensor = draft.storage, draft.new_tensor
 local surround, source, use = operands.surround, operands.source, operands.use
 local any_value, as_dtype, any_of = operands.any_value, operands.as_dtype, operands.any_of
 local retile = tuning.retile
-local block = blocks.block
 
 -- Writes a value, in two pieces, into workspace that later steps may read and rewrite.
 local function through_workspace()
@@ -47,7 +45,8 @@ local function rewrite()
   local function somewhere()
     return text(map(whole, function(extent, axis)
       local room = extent - shape[axis]
-      return draft.counter and chance(0.5) and ("%s * 3 %% %d"):format(draft.counter.name, room + 1) or random(0, room)
+      return draft.counter and chance(0.5) and ("%s * 3 %% %d"):format(draft.counter.name, room + 1)
+        or random(0, room)
     end))
   end
   local from = somewhere()

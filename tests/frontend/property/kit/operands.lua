@@ -71,7 +71,9 @@ end
 
 -- Mostly a recent value, so that chains form.
 local function any_value()
-  if #draft.pool == 0 or chance(0.08) then return use(new_value(pick(DTYPES), random_shape(), chance(0.3))) end
+  if #draft.pool == 0 or chance(0.08) then
+    return use(new_value(pick(DTYPES), random_shape(), chance(0.3)))
+  end
   return use(draft.pool[chance(0.6) and #draft.pool or random(#draft.pool)])
 end
 
