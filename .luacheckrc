@@ -25,7 +25,7 @@ stds.kernel = {
     "vadd", "vsub", "vmul", "vdiv", "vmax", "vmin", "vand", "vabs", "vexp", "vln", "vsqrt", "vrsqrt",
     "vmadd", "vround", "vor", "vnot", "vshl", "vshr",
     "vlt", "vle", "vgt", "vge", "veq", "vne", "vselect", "vcast", "vcopy", "vfill", "viota",
-    "vsum", "vamax", "vamin", "vgather", "vtranspose",
+    "vsum", "vamax", "vamin", "vgather", "vtranspose", "vundef",
     "vprod", "vargmax", "vargmin", "vsort32", "vmerge4", "vcompact", "scumsum", "scumprod",
   },
 }

@@ -169,6 +169,8 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                              "dst = a, with any element-aligned addresses and strides; slow"),
     [OP_VTRANSPOSE] = VECTOR_OP("vtranspose", OPERANDS_TRANSPOSE, 1, ANY_DTYPE,
                                 "dst = a with its rows and columns swapped"),
+    [OP_VUNDEF] = VECTOR_OP("vundef", OPERANDS_GATHER, 0, ANY_DTYPE,
+                            "dst is undefined, with any element-aligned address and strides; free"),
     [OP_SET_FLAG] = {.mnemonic = "set_flag",
                      .form = OPERANDS_FLAG,
                      .orders = true,

@@ -76,6 +76,9 @@ typedef enum {
     OP_VCOMPACT,   // It keeps every src2-th column of src0, from column src1.
     OP_VGATHER,    // It copies slowly, with any element-aligned addresses and strides.
     OP_VTRANSPOSE, // src0 is [planes, cols, rows].
+    // It stands for doing nothing: dst is taken for data with whatever it held. It takes no time,
+    // and writes zeros that count as undefined.
+    OP_VUNDEF,
 
     OP_SET_FLAG,  // It fires on `pipe`, once its earlier work has ended, for `to_pipe`.
     OP_WAIT_FLAG, // It holds `to_pipe` until that flag is set, and clears it.

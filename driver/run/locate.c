@@ -85,3 +85,17 @@ void locate_repeated_rows(const RepeatedRows *repeats, Warnings *warnings, Arena
                           site_citation(repeats->site).text, repeats->count,
                           repeats->count == 1 ? " repeats" : "s repeat", repeats->text));
 }
+
+void locate_masked_elements(const Program *program, const Leaks *leaks, Warnings *warnings,
+                            Arena *arena)
+{
+    VEC_EACH (leak, leaks) {
+        if (!leak->is_masked)
+            continue;
+        Text text = {0};
+        leak_describe_masked(leak, program, &text);
+        VEC_PUSH(warnings, arena_string(arena, text_string(&text)));
+        VEC_FREE(&text);
+        return;
+    }
+}

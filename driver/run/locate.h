@@ -2,6 +2,7 @@
 #pragma once
 
 #include "isa/verify/verify.h"
+#include "sim/values/undefined/leaks.h"
 
 // Appends how many elements are wrong, the box that bounds them as a NumPy slice, and the first:
 // "3 wrong in c[2:4, 16:18]; first: c[2, 17] is 1.5, expected 1".
@@ -21,3 +22,7 @@ void locate_unwritten_outputs(const Program *program, const RowLog *log, Warning
 
 // Adds a warning if the chip's result would depend on which of two indexed stores came last.
 void locate_repeated_rows(const RepeatedRows *repeats, Warnings *warnings, Arena *arena);
+
+// Adds a warning if some output is right only while stale bytes are finite.
+void locate_masked_elements(const Program *program, const Leaks *leaks, Warnings *warnings,
+                            Arena *arena);

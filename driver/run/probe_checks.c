@@ -84,6 +84,8 @@ static bool compare_call(Comparison *comparison, Probes *probes, size_t ordinal,
     if (!host_tensor_alloc(&expected, &probes->contents.items[tensor].type, diag))
         return false;
     probe_unstack(stack, ordinal, stacked, &expected);
+    probe_set_undefined(probes, tensor, &expected, integer_number(0));
+    probe_set_undefined(probes, tensor, &probes->contents.items[tensor], integer_number(0));
     const bool ok = judge_call(comparison, probes, tensor, &expected, &result, diag);
     host_tensor_free(&expected);
     if (!ok)

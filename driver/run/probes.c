@@ -1,10 +1,13 @@
 #include "driver/run/probes.h"
 
+#include "base/tensor/numeric.h"
 #include "driver/run/source/formats.h"
 #include "frontend/lower/lower.h"
 #include "isa/verify/verify.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <math.h>
 
 // ---- Stacks
 
@@ -154,13 +157,50 @@ bool probes_compile(Probes *probes, const KernelSources *texts, const BuildReque
                         quiet.message);
 }
 
+void probe_set_undefined(const Probes *probes, uint32_t tensor, HostTensor *part, Number value)
+{
+    const Leak *leak = leak_of(&probes->report.leaks, tensor);
+    const DType dtype = part->type.dtype;
+    for (int64_t i = 0, count = leak ? shape_elements(&part->type.shape) : 0; i < count; i++)
+        if (leak->flags[i])
+            number_store(part->bytes + i * dtype_bytes(dtype), dtype, value);
+}
+
+static void show_undefined(Probes *probes, const ProbeStack *stack, const Diag *diag)
+{
+    const bool is_float = dtype_is_float(stack->type.dtype);
+    const Leak *first = NULL;
+    int64_t count = 0;
+    VEC_EACH (call, &stack->calls) {
+        const uint32_t tensor = probes->tensors.items[*call];
+        const Leak *leak = leak_of(&probes->report.leaks, tensor);
+        if (!leak)
+            continue;
+        probe_set_undefined(probes, tensor, &probes->contents.items[tensor],
+                            is_float ? real_number(NAN) : integer_number(0));
+        first = first ? first : leak;
+        count += leak->count;
+    }
+    if (first)
+        diag_notice(diag,
+                    "probe '%s' has %" PRId64
+                    " undefined element%s, written as %s and not compared; of the first:\n  %s",
+                    stack->name, count, count == 1 ? "" : "s", is_float ? "NaN" : "0",
+                    first->origin);
+}
+
 bool probes_execute(Probes *probes, const Inputs *inputs, const ValuesOptions *options, Diag *diag)
 {
     const Program *program = probes->program;
+    ValuesOptions lenient = *options;
+    lenient.allows_leaks = true;
     Diag quiet = {0};
-    return (inputs_load_all(inputs, program, &probes->contents, &quiet) &&
-            values_run(program, probes->contents.items, options, &probes->report, &quiet)) ||
-           diag_adopt(diag, &quiet);
+    if (!inputs_load_all(inputs, program, &probes->contents, &quiet) ||
+        !values_run(program, probes->contents.items, &lenient, &probes->report, &quiet))
+        return diag_adopt(diag, &quiet);
+    VEC_EACH (stack, &probes->stacks)
+        show_undefined(probes, stack, diag);
+    return true;
 }
 
 void probes_end(Probes *probes)

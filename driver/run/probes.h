@@ -40,7 +40,11 @@ static inline NameList probe_names(const Probes *probes)
 bool probes_compile(Probes *probes, const KernelSources *texts, const BuildRequest *request,
                     Diag *diag);
 
+// A probe may hold undefined elements, which get a notice.
 bool probes_execute(Probes *probes, const Inputs *inputs, const ValuesOptions *options, Diag *diag);
+
+// Sets the elements of `part` that are undefined in the program's `tensor`, whose type it has.
+void probe_set_undefined(const Probes *probes, uint32_t tensor, HostTensor *part, Number value);
 
 // Allocates `stacked` and fills it. A stack whose calls are all empty has no elements.
 bool probes_stack(const Probes *probes, const ProbeStack *stack, HostTensor *stacked, Diag *diag);

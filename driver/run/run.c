@@ -375,6 +375,15 @@ static bool note_rows(Run *run, const Diag *diag)
     return true;
 }
 
+static bool note_masked_elements(Run *run, const Diag *diag)
+{
+    size_t known = run->warnings.count;
+    locate_masked_elements(run->trace.program, &run->report.leaks, &run->warnings, &run->arena);
+    while (known < run->warnings.count)
+        diag_notice(diag, "%s", run->warnings.items[known++]);
+    return true;
+}
+
 static bool compute_values(Run *run, Diag *diag)
 {
     const RunOptions *options = &run->options;
@@ -387,7 +396,8 @@ static bool compute_values(Run *run, Diag *diag)
                     inputs_borrow_all(&run->inputs, program, &run->contents, diag) &&
                     checks_begin(&run->checks, program, run->contents.items, diag) &&
                     values_run(program, run->contents.items, &values, &run->report, diag) &&
-                    note_rows(run, diag) && (!options->outputs_dir || write_outputs(run, diag)) &&
+                    note_rows(run, diag) && note_masked_elements(run, diag) &&
+                    (!options->outputs_dir || write_outputs(run, diag)) &&
                     checks_judge(&run->checks, program, run->contents.items, &run->report, diag);
     if (run->checks.has_mismatch)
         run->mismatch = arena_string(&run->arena, diag->message);

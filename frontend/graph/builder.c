@@ -6,6 +6,7 @@
 #include "frontend/graph/rules/sticky.h"
 #include "frontend/graph/rules/tensors.h"
 #include "frontend/graph/rules/tolerances.h"
+#include "frontend/graph/rules/workspace.h"
 
 static void read_overrides(Builder *builder, const Settings *settings)
 {
@@ -101,6 +102,7 @@ Graph *builder_finish(Builder *builder)
     // Views taken after the last op wait for an instance that never came.
     if (graph->nodes.count && VEC_LAST(&graph->nodes).instance == graph->instances.count)
         builder_instance(builder, true);
+    builder_trim_workspace(builder);
     builder_settle_tolerances(builder);
     builder_override_probe_tolerances(builder);
     builder->graph = NULL;

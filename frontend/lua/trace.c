@@ -79,12 +79,12 @@ static Graph *finish_graph(lua_State *lua)
 static const Node *first_op(const Graph *graph)
 {
     VEC_EACH (node, &graph->nodes)
-        if (!node_only_names(node) && node->kind != NODE_SCALAR)
+        if (node_is_op(node))
             return node;
     return NULL;
 }
 
-// Of a hand-scheduled kernel's graph, only the tensors count.
+// Of a hand-scheduled kernel's graph, only the tensors and allow_undefined() count.
 static void move_tensors_to_program(lua_State *lua, KernelTrace *trace)
 {
     const Node *op = first_op(trace->graph);
@@ -97,6 +97,7 @@ static void move_tensors_to_program(lua_State *lua, KernelTrace *trace)
     }
     VEC_EACH (tensor, &trace->graph->tensors)
         program_add_tensor(hand_of(lua)->program, tensor);
+    hand_of(lua)->program->allows_undefined = trace->graph->allows_undefined;
     graph_free(trace->graph);
     trace->graph = NULL;
 }

@@ -41,6 +41,25 @@ static void place_instrs(RowLog *log, const Program *program)
     }
 }
 
+bool *program_indexed_tensors(const Program *program)
+{
+    bool *is_indexed = MEM_NEW(bool, program->tensors.count);
+    IndexVec *args = MEM_NEW(IndexVec, program->routines.count);
+    for (size_t i = 0; i < program->routines.count; i++) {
+        const Routine *routine = &program->routines.items[i];
+        for (uint32_t at = 0; at < routine->instr_count; at++)
+            if (routine->instrs[at].op == OP_INDEXED_MOVE)
+                VEC_PUSH(&args[i], instr_gm_operand(&routine->instrs[at])->arg);
+    }
+    VEC_EACH (task, &program->tasks)
+        VEC_EACH (arg, &args[task->routine])
+            is_indexed[program_arg(program, task, *arg)->tensor] = true;
+    for (size_t i = 0; i < program->routines.count; i++)
+        VEC_FREE(&args[i]);
+    free(args);
+    return is_indexed;
+}
+
 bool row_log_open(RowLog *log, const Program *program, Diag *diag)
 {
     *log = (RowLog){0};

@@ -25,6 +25,10 @@ typedef struct {
 bool program_uses_indices(const Program *program);
 bool program_has_indexed_moves(const Program *program);
 
+// Returns a flag for each tensor, set if an indexed move chooses among its rows. Which of its bytes
+// are read or written is then known only after the run. The caller frees the flags.
+bool *program_indexed_tensors(const Program *program);
+
 // Makes room for every row of a verified program. Fails if the host has none.
 bool row_log_open(RowLog *log, const Program *program, Diag *diag);
 void row_log_free(RowLog *log);

@@ -106,7 +106,7 @@ static int64_t mmad_cycles(const Chip *chip, const Instr *mmad)
 
 int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
 {
-    if (opcode_orders(instr->op))
+    if (opcode_orders(instr->op) || instr->op == OP_VUNDEF)
         return 0;
     if (instr->op == OP_MMAD)
         return mmad_cycles(chip, instr);
@@ -123,7 +123,8 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
 
 int64_t instr_latency_cycles(const Chip *chip, const Instr *instr)
 {
-    if (opcode_orders(instr->op) || opcode_table[instr->op].pipe == PIPE_S)
+    if (opcode_orders(instr->op) || instr->op == OP_VUNDEF ||
+        opcode_table[instr->op].pipe == PIPE_S)
         return 0;
     if (instr->op == OP_MMAD)
         return chip->cube.latency_cycles;

@@ -90,7 +90,7 @@ static bool replay_access(Replay *replay, uint32_t task_index, const ArgAccess *
 static bool open_histories(Replay *replay, const Footprint *footprints)
 {
     const Program *program = replay->program;
-    bool *is_indexed = find_indexed_tensors(program);
+    bool *is_indexed = program_indexed_tensors(program);
     PitchVote *votes = MEM_NEW(PitchVote, program->tensors.count);
     VEC_EACH (task, &program->tasks)
         VEC_EACH (stated, &footprints[task->routine].brief)

@@ -1,6 +1,7 @@
 // Races on GM: every conflict must be covered by flags within a task, or dependencies between two.
 #include "isa/analysis/conflicts.h"
 #include "isa/analysis/footprint.h"
+#include "isa/analysis/row_log.h"
 #include "isa/verify/ancestry.h"
 
 typedef struct {
@@ -101,25 +102,6 @@ static bool check_conflict(void *context, const Conflict *conflict)
            report_instr_race(proof, earlier, later, conflict_text(audit->program, conflict).text);
 }
 
-bool *find_indexed_tensors(const Program *program)
-{
-    bool *is_indexed = MEM_NEW(bool, program->tensors.count);
-    IndexVec *args = MEM_NEW(IndexVec, program->routines.count);
-    for (size_t i = 0; i < program->routines.count; i++) {
-        const Routine *routine = &program->routines.items[i];
-        for (uint32_t at = 0; at < routine->instr_count; at++)
-            if (routine->instrs[at].op == OP_INDEXED_MOVE)
-                VEC_PUSH(&args[i], instr_gm_operand(&routine->instrs[at])->arg);
-    }
-    VEC_EACH (task, &program->tasks)
-        VEC_EACH (arg, &args[task->routine])
-            is_indexed[program_arg(program, task, *arg)->tensor] = true;
-    for (size_t i = 0; i < program->routines.count; i++)
-        VEC_FREE(&args[i]);
-    free(args);
-    return is_indexed;
-}
-
 static bool follows_proxy(void *context, TaskAccess proxy, uint32_t later)
 {
     const Audit *audit = context;
@@ -130,7 +112,7 @@ bool verify_global_accesses(const Program *program, const RoutineProof *proofs,
                             const uint32_t *order, Diag *diag)
 {
     Audit audit = {program, proofs, ancestry_new(program, proofs, order),
-                   find_indexed_tensors(program), diag};
+                   program_indexed_tensors(program), diag};
     const bool ok = program_audit_accesses(program, order, check_conflict, follows_proxy, &audit);
     free(audit.is_indexed);
     ancestry_free(audit.ancestry);

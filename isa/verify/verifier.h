@@ -102,10 +102,6 @@ static inline void proof_free(RoutineProof *proof)
     free(proof->signals);
 }
 
-// Returns a flag for each tensor, set if an indexed move chooses among its rows. Which of its bytes
-// are read or written is then known only after the run. The caller frees the flags.
-bool *find_indexed_tensors(const Program *program);
-
 // The rest serve the wording of faults.
 
 Site instr_site(const RoutineProof *proof, const Instr *instr);

@@ -1,7 +1,5 @@
 #include "sim/values/indexed.h"
 
-enum { INDEX_SOURCE = 1, TABLE_SOURCE = 2 };
-
 static bool choose_row(const BoundInstr *move, int64_t plane, int64_t position, ChosenRow *chosen)
 {
     const Indexing *indexing = &move->instr->indexing;

@@ -1,7 +1,9 @@
-// A report says which rows a run chose and, if it was watched, what it noticed about its values.
+// A report says which rows a run chose, which elements it left undefined and, if it was watched,
+// what it noticed about its values.
 #pragma once
 
 #include "isa/verify/verify.h"
+#include "sim/values/undefined/leaks.h"
 
 // An event names the first instruction, in task order, at which something happened.
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
 typedef struct {
     RowLog rows;
     RepeatedRows repeats;
+    Leaks leaks;
     ValueEvent not_finite; // A NaN or an infinity was computed from finite values, or else loaded.
     VEC(ValueEvent) wraps; // These integer casts wrapped. Each is the first of its kernel line.
 } ValuesReport;
@@ -22,5 +25,6 @@ typedef struct {
 static inline void values_report_free(ValuesReport *report)
 {
     row_log_free(&report->rows);
+    leaks_free(&report->leaks);
     VEC_FREE(&report->wraps);
 }

@@ -145,6 +145,11 @@ static void copy(const At *at, uint8_t *out)
     memmove(out, source(at, 0), (size_t)at->bound->dst.element_bytes);
 }
 
+static void zero(const At *at, uint8_t *out)
+{
+    memset(out, 0, (size_t)at->bound->dst.element_bytes);
+}
+
 static void transpose(const At *at, uint8_t *out)
 {
     copy(&(At){at->bound, at->plane, at->col, at->row}, out);
@@ -303,6 +308,7 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_VLOOKUP] = {.row = gather_row},
     [OP_SGATHER] = {.row = gather_row},
     [OP_SSCATTER] = {.row = scatter_row},
+    [OP_VUNDEF] = {.element = zero},
     [OP_VGATHER] = {.element = copy},
     [OP_VTRANSPOSE] = {.element = transpose},
 };

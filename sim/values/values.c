@@ -25,7 +25,8 @@ enum {
 typedef struct {
     uint8_t *scratch; // It starts the one block that holds the buffers too.
     uint8_t *local[SPACE_COUNT];
-    IndexFault fault; // It is the earliest in task order that this thread has met.
+    IndexFault fault;     // It is the earliest in task order that this thread has met.
+    Mark undefined_index; // If that fault is an undefined index, this is its mark.
     InstrPlace fault_place;
 } Core;
 
@@ -40,6 +41,7 @@ typedef struct {
     Core *cores;
     Watch *watches;
     const RowLog *rows;
+    Tracker *tracker;           // It is NULL if nothing can be undefined.
     atomic_uint fault_position; // No task after this one need run.
 } Machine;
 
@@ -47,12 +49,14 @@ typedef struct {
 typedef struct {
     const Machine *machine;
     const Core *core;
+    int32_t worker;
     const Task *task;
     const Routine *routine;
     const uint32_t *order;
     const uint8_t *duties; // With NULL, every instruction runs.
     Lookahead ahead;
     IndexFault fault;
+    Mark undefined_index;
 } Visit;
 
 static int64_t padded_buffer_bytes(const Chip *chip, Space space)
@@ -124,7 +128,9 @@ static bool bind_tensors(Machine *machine, HostTensor *tensors, Diag *diag)
         machine->gm[i] = host_alloc_bulk(size_bytes);
         if (!machine->gm[i])
             return no_room("workspace", size_bytes, diag);
-        if (machine->options->poison)
+        const bool starts_undefined =
+            machine->tracker && tracker_tensor_marks(machine->tracker, (uint32_t)i);
+        if (machine->options->poison && !starts_undefined)
             memset(machine->gm[i], POISON_BYTE, (size_t)size_bytes);
     }
     return true;
@@ -231,12 +237,50 @@ static BoundInstr bind(Visit *visit, const Instr *instr, uint64_t cells[OPERAND_
     };
 }
 
+static bool meets_undefined_index(Visit *visit, Mark mark)
+{
+    visit->undefined_index = mark;
+    visit->fault.happened |= mark != 0;
+    return mark != 0;
+}
+
+// Of a block table, only the entries that are used count, so this leaves it out.
+static bool has_undefined_index(Visit *visit, const BoundInstr *bound)
+{
+    const Tracker *tracker = visit->machine->tracker;
+    const Instr *instr = bound->instr;
+    for (uint32_t i = 0; tracker && i < opcode_table[instr->op].sources; i++)
+        if (set_has(opcode_table[instr->op].index_sources, i) &&
+            meets_undefined_index(visit, tracker_search_source(tracker, visit->worker, bound, i)))
+            return true;
+    return false;
+}
+
+static bool has_undefined_block(Visit *visit, const BoundInstr *move, const ChosenRow *rows)
+{
+    const Tracker *tracker = visit->machine->tracker;
+    if (!tracker || !move->instr->indexing.block_rows)
+        return false;
+    for (int64_t step = 0; step < indexed_move_rows(move->instr); step++)
+        if (rows[step].row != ROW_SKIPPED &&
+            meets_undefined_index(visit,
+                                  tracker_look_up(tracker, visit->worker, move, TABLE_SOURCE,
+                                                  step / move->extent.rows, rows[step].entry)))
+            return true;
+    return false;
+}
+
 static void run_instr(Visit *visit, const Instr *instr, InstrPlace place, Watch *watch)
 {
     const Machine *machine = visit->machine;
     uint64_t cells[OPERAND_COUNT];
     const BoundInstr bound = bind(visit, instr, cells);
-    if (machine->options->watch)
+    if (has_undefined_index(visit, &bound))
+        return;
+    // A NaN or a wrap among undefined elements explains nothing, so those are not watched.
+    const bool is_marked =
+        machine->tracker && tracker_follow(machine->tracker, visit->worker, &bound);
+    if (machine->options->watch && !is_marked)
         watch_instr(watch, machine->program, place, &bound, machine->execute);
     else
         machine->execute(&bound);
@@ -248,7 +292,8 @@ static void run_indexed_move(Visit *visit, const Instr *move, InstrPlace place, 
     ChosenRow *rows = row_log_at(machine->rows, machine->program, place.task, place.instr);
     uint64_t cells[OPERAND_COUNT];
     const BoundInstr bound = bind(visit, move, cells);
-    if (!choose_rows(&bound, rows) || duty_of(visit, place.instr) != DUTY_RUN)
+    if (has_undefined_index(visit, &bound) || !choose_rows(&bound, rows) ||
+        has_undefined_block(visit, &bound, rows) || duty_of(visit, place.instr) != DUTY_RUN)
         return;
     for (int64_t step = 0; step < indexed_move_rows(move); step++) {
         if (rows[step].row == ROW_SKIPPED)
@@ -259,10 +304,11 @@ static void run_indexed_move(Visit *visit, const Instr *move, InstrPlace place, 
 }
 
 // Tasks before the faulting one still run, since one of them may have an earlier fault.
-static void keep_fault(Machine *machine, Core *core, const IndexFault *fault, InstrPlace place)
+static void keep_fault(Machine *machine, Core *core, const Visit *visit, InstrPlace place)
 {
     if (!core->fault.happened || place.position < core->fault_place.position) {
-        core->fault = *fault;
+        core->fault = visit->fault;
+        core->undefined_index = visit->undefined_index;
         core->fault_place = place;
     }
     unsigned known = atomic_load(&machine->fault_position);
@@ -271,13 +317,34 @@ static void keep_fault(Machine *machine, Core *core, const IndexFault *fault, In
         continue;
 }
 
+static bool report_fault(const Machine *machine, const Core *core, Diag *diag)
+{
+    const Program *program = machine->program;
+    const InstrPlace place = core->fault_place;
+    if (!core->undefined_index)
+        return report_index_fault(program, place.task, place.instr, &core->fault, diag);
+    const Routine *routine = program_routine(program, &program->tasks.items[place.task]);
+    return report_undefined_index(machine->tracker, program, &routine->instrs[place.instr],
+                                  core->undefined_index, diag);
+}
+
 static bool report_first_fault(const Machine *machine, Diag *diag)
 {
     for (const Core *core = machine->cores; core < machine->cores + machine->workers; core++)
         if (core->fault.happened && core->fault_place.position == machine->fault_position)
-            return report_index_fault(machine->program, core->fault_place.task,
-                                      core->fault_place.instr, &core->fault, diag);
+            return report_fault(machine, core, diag);
     return true;
+}
+
+static bool check_outputs_defined(const Machine *machine, ValuesReport *report, Diag *diag)
+{
+    if (!machine->tracker)
+        return true;
+    if (!tracker_check_complete(machine->tracker, diag))
+        return false;
+    report->leaks = leaks_find(machine->tracker, machine->program, &report->rows);
+    return machine->options->allows_leaks || machine->options->excerpt ||
+           leaks_check(&report->leaks, machine->program, diag);
 }
 
 static bool is_cancelled(const ValuesOptions *options)
@@ -295,6 +362,7 @@ static void run_task(void *context, uint32_t position, int32_t worker)
     Visit visit = {
         .machine = machine,
         .core = &machine->cores[worker],
+        .worker = worker,
         .task = task,
         .routine = program_routine(program, task),
         .order = machine->instr_order[task->routine],
@@ -305,6 +373,8 @@ static void run_task(void *context, uint32_t position, int32_t worker)
         return;
     if (machine->options->poison)
         poison_buffers(visit.core, &program->chip, visit.routine->core_kind);
+    if (machine->tracker)
+        tracker_start_task(machine->tracker, worker, task);
 
     for (uint32_t turn = 0; turn < visit.routine->instr_count; turn++) {
         place.instr = instr_at_turn(&visit, turn);
@@ -318,7 +388,7 @@ static void run_task(void *context, uint32_t position, int32_t worker)
         else
             run_instr(&visit, instr, place, &machine->watches[worker]);
         if (visit.fault.happened) {
-            keep_fault(machine, &machine->cores[worker], &visit.fault, place);
+            keep_fault(machine, &machine->cores[worker], &visit, place);
             return;
         }
     }
@@ -334,6 +404,7 @@ static void release(Machine *machine)
         free(machine->instr_order[i]);
     for (int32_t i = 0; i < machine->workers; i++)
         host_free_bulk(machine->cores[i].scratch);
+    tracker_free(machine->tracker);
     free(machine->task_order);
     free(machine->instr_order);
     free(machine->gm);
@@ -362,6 +433,10 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
     };
     for (size_t i = 0; i < program->routines.count; i++)
         machine.instr_order[i] = routine_run_order(&program->routines.items[i]);
+    if (machine.task_order)
+        machine.tracker =
+            tracker_new(program, machine.task_order,
+                        options->excerpt ? options->excerpt->needs_tensor : NULL, workers);
 
     bool ok = machine.task_order && row_log_open(&report->rows, program, diag) &&
               bind_tensors(&machine, tensors, diag) && allocate_cores(&machine, diag);
@@ -370,9 +445,10 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
     if (ok && options->watch)
         watch_conclude(machine.watches, (size_t)workers, report);
     ok = ok && (!is_cancelled(options) || diag_invalid(diag, NO_SITE, "interrupted")) &&
-         report_first_fault(&machine, diag);
+         report_first_fault(&machine, diag) &&
+         program_verify_rows(program, &report->rows, &report->repeats, diag) &&
+         check_outputs_defined(&machine, report, diag);
     release(&machine);
-    ok = ok && program_verify_rows(program, &report->rows, &report->repeats, diag);
     values_report_free(&unwanted);
     return ok;
 }

@@ -17,6 +17,7 @@ typedef struct {
     const atomic_bool *cancel; // It may be NULL; once it is true, the run fails as "interrupted".
     // Unless it is NULL, only this much executes, and only the tensors that it needs must exist.
     const Excerpt *excerpt;
+    bool allows_leaks; // Undefined elements in outputs are only reported, as in an excerpt.
 
     // The rest are for tests.
     bool poison;     // Workspace, and local buffers before each task, hold NaN.
@@ -33,5 +34,6 @@ int64_t values_memory_bytes(const Program *program, const ValuesOptions *options
 // by the caller, except that workspace entries are ignored: workspace is allocated here. `report`
 // starts zeroed, and may be NULL unless `watch`. It fails if the host has no room, if it is
 // cancelled, or with a fault that the indices decide: the first in task order, for any `jobs`.
+// Last, it fails if an output holds an undefined element.
 bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions *options,
                 ValuesReport *report, Diag *diag);

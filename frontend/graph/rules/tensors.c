@@ -17,9 +17,11 @@ Value builder_tensor_value(const Builder *builder, uint32_t index)
                    .tensor = index};
 }
 
-// Workspace is reused, so it counts towards no total.
+// Workspace is reused, so it counts towards no total, and it may yet be trimmed.
 static bool check_size(Builder *builder, const Tensor *tensor)
 {
+    if (tensor->role == ROLE_WORKSPACE && builder->graph->allows_undefined)
+        return true;
     const Chip *chip = builder->request.chip;
     const int64_t size_bytes = tensor_bytes(&tensor->type);
     const int64_t total_bytes = add_saturating(builder->resident_bytes, size_bytes);

@@ -235,3 +235,18 @@ void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node
     nest_normalise(&spread);
     draft_copy(draft, &spread, to, row);
 }
+
+void draft_undefined(VectorDraft *draft, const Nest *nest, Operand to, NodeId source)
+{
+    Nest outer = *nest;
+    outer.source_offset = 0;
+    for (int32_t i = 0; i < outer.mode_count; i++)
+        outer.mode[i].source_step = 0;
+    nest_normalise(&outer);
+    Mode columns = take_columns(&outer, dtype_bytes(to.dtype));
+    columns.source_step = 0;
+    const uint32_t site = draft->site;
+    draft->site = draft->fused->citations[source].site;
+    emit_nest(draft, (Instr){.op = OP_VUNDEF, .dst = to}, &outer, columns);
+    draft->site = site;
+}

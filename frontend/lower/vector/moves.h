@@ -15,3 +15,6 @@ int64_t staging_limit_bytes(const VectorDraft *draft);
 
 // Makes elements of a `full` or an `arange`. Here the nest's source offsets count elements.
 void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node *source);
+
+// Leaves the nest's part of the tile as it is, and cites the line of `source` for that.
+void draft_undefined(VectorDraft *draft, const Nest *nest, Operand to, NodeId source);

@@ -102,6 +102,10 @@ static void load_piece(VectorTask *task, const Piece *piece, Operand to)
         draft_indexed_load(&task->draft, piece, to);
         return;
     }
+    if (source->kind == NODE_UNDEFINED) {
+        draft_undefined(&task->draft, &piece->nest, to, piece->source);
+        return;
+    }
     if (node_is_generated(source)) {
         draft_generate(&task->draft, &piece->nest, to, source);
         return;

@@ -1,0 +1,8 @@
+// Kernels declare workspace for the longest sequence that they may ever meet. Where undefined
+// elements are allowed, the part that no op touches is dropped.
+#pragma once
+
+#include "frontend/graph/rules/state.h"
+
+// Shrinks each workspace tensor of which at most half is used. No op needs to change.
+void builder_trim_workspace(Builder *builder);
