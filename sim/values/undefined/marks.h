@@ -2,6 +2,7 @@
 // arose. The marks of an operand are laid out like its data, so a View describes them too.
 #pragma once
 
+#include "base/arith.h"
 #include "isa/analysis/box.h"
 #include "sim/values/bound_instr.h"
 

@@ -127,7 +127,7 @@ Test(tracking, a_view_past_the_end_of_a_tensor_is_undefined)
 
 #define HALF_WRITTEN                                              \
     "local w = tensor('int32', {3, 8})\nassemble(x, {0, 0}, w)\n" \
-    "local doubled = w * 2 "
+    "vec_tile {3, 8} local doubled = w * 2 "
 
 Test(tracking, unwritten_workspace_is_undefined)
 {

@@ -20,6 +20,7 @@ local FAMILIES = {
   "loops",
   "formulas",
   "rearranging",
+  "padding",
 }
 
 for _, family in ipairs(FAMILIES) do

@@ -103,8 +103,7 @@ static bool shapes_are_sound(const Graph *graph, const Node *node)
     switch (node->kind) {
     case NODE_READ:
     case NODE_ASSEMBLE:
-        return shape_equal(&input, &node->extent) &&
-               box_fits(node, &graph->tensors.items[node->tensor].type.shape);
+        return shape_equal(&input, &node->extent) && box_fits(node, node_tensor_shape(graph, node));
     case NODE_VIEW:
         return box_fits(node, &input);
     case NODE_RESHAPE:

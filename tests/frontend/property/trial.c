@@ -8,6 +8,7 @@
 #include "sim/device.h"
 #include "sim/values/values.h"
 #include "tests/frontend/property/invariants.h"
+#include "tests/frontend/property/leaks.h"
 #include "tests/support/kernel.h"
 
 #include <inttypes.h>
@@ -47,8 +48,7 @@ static bool same_bits(const char *name, const HostTensor *actual, const HostTens
     return diag_fault(diag, NO_SITE, "mismatch", "the padding of %s was written", name);
 }
 
-static bool values_match(const Graph *graph, const Program *program, ValuesReport *report,
-                         Diag *diag)
+static bool values_match(Graph *graph, const Program *program, ValuesReport *report, Diag *diag)
 {
     HostTensor *tensors = MEM_NEW(HostTensor, program->tensors.count);
     for (size_t i = 0; i < program->tensors.count; i++) {
@@ -56,14 +56,16 @@ static bool values_match(const Graph *graph, const Program *program, ValuesRepor
         if (tensor->role != ROLE_WORKSPACE && host_tensor_alloc(&tensors[i], &tensor->type, diag))
             tensor_generate(&tensors[i], &tensor->init, 0, tensor->name, 1);
     }
+    const ValuesOptions options = {
+        .jobs = 1, .allows_leaks = has_planted_leak(graph), .poison = true};
     Evaluation expected = {0};
-    bool ok =
-        evaluate_graph(graph, tensors, 1, &expected, diag) &&
-        values_run(program, tensors, &(ValuesOptions){.jobs = 1, .poison = true}, report, diag);
+    bool ok = evaluate_graph(graph, tensors, 1, &expected, diag) &&
+              values_run(program, tensors, &options, report, diag);
     for (size_t i = 0; ok && i < graph->tensors.count; i++)
         ok = !is_result(&graph->tensors.items[i]) ||
              same_bits(graph->tensors.items[i].name, &tensors[i], &expected.tensors[i].contents,
                        diag);
+    ok = ok && leaks_are_right(graph, &expected, &report->leaks, diag);
     evaluation_free(&expected);
     for (size_t i = 0; i < program->tensors.count; i++)
         host_tensor_free(&tensors[i]);
@@ -96,7 +98,7 @@ static Outcome attempt(const char *kernel_text, const char *more_settings, Diag 
     Traced traced = {.settings = settings};
     Outcome outcome = OUTCOME_NOT_A_KERNEL;
     if (trace_text(&traced, kernel_text)) {
-        const Graph *graph = traced.trace.graph;
+        Graph *graph = traced.trace.graph;
         Diag *diag = &traced.diag;
         Program *program =
             graph_keeps_invariants(graph, diag)
