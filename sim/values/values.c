@@ -12,6 +12,7 @@
 #include "sim/values/schedule.h"
 #include "sim/values/semantics.h"
 #include "sim/values/simd/simd.h"
+#include "sim/values/undefined/tracker.h"
 #include "sim/values/watch.h"
 
 #include <inttypes.h>
@@ -324,8 +325,9 @@ static bool report_fault(const Machine *machine, const Core *core, Diag *diag)
     if (!core->undefined_index)
         return report_index_fault(program, place.task, place.instr, &core->fault, diag);
     const Routine *routine = program_routine(program, &program->tasks.items[place.task]);
-    return report_undefined_index(machine->tracker, program, &routine->instrs[place.instr],
-                                  core->undefined_index, diag);
+    return report_undefined_index(tracker_origins(machine->tracker), core->undefined_index,
+                                  program_site_at(program, routine->instrs[place.instr].site),
+                                  diag);
 }
 
 static bool report_first_fault(const Machine *machine, Diag *diag)

@@ -1,6 +1,7 @@
 #include "sim/values/undefined/leaks.h"
 
 #include "isa/analysis/stores.h"
+#include "sim/values/undefined/tracker.h"
 
 #include <inttypes.h>
 
@@ -131,17 +132,4 @@ void leak_describe_masked(const Leak *leak, const Program *program, Text *out)
                 "only a zero factor or an infinite term hides an undefined element; where() has no "
                 "such risk\n  %s",
                 site_citation(leak->store).text, elements_text(leak, program).text, leak->origin);
-}
-
-bool report_undefined_index(const Tracker *tracker, const Program *program, const Instr *instr,
-                            Mark mark, Diag *diag)
-{
-    Text origin = {0};
-    origin_describe(tracker_origins(tracker), mark, &origin);
-    diag_fault(diag, program_site_at(program, instr->site), FAULT_UNDEFINED,
-               "one is used as an index here\n  %s\n  a device could go anywhere in memory by it; "
-               "cut it off with a view, or replace it with fill_padding or where",
-               text_string(&origin));
-    VEC_FREE(&origin);
-    return false;
 }

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "isa/analysis/row_log.h"
-#include "sim/values/undefined/tracker.h"
+
+struct Tracker;
 
 typedef struct {
     uint32_t tensor;
@@ -17,7 +18,7 @@ typedef struct {
 // An output has up to two: its undefined elements, and then its masked ones.
 typedef VEC(Leak) Leaks;
 
-Leaks leaks_find(const Tracker *tracker, const Program *program, const RowLog *rows);
+Leaks leaks_find(const struct Tracker *tracker, const Program *program, const RowLog *rows);
 void leaks_free(Leaks *leaks);
 
 // Returns the undefined elements of a tensor, or NULL if it has none.
@@ -28,7 +29,3 @@ bool leaks_check(const Leaks *leaks, const Program *program, Diag *diag);
 
 // Appends the warning that masked elements deserve.
 void leak_describe_masked(const Leak *leak, const Program *program, Text *out);
-
-// Gives the fault of an undefined index, which an instruction met. Returns false.
-bool report_undefined_index(const Tracker *tracker, const Program *program, const Instr *instr,
-                            Mark mark, Diag *diag);

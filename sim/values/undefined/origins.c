@@ -86,3 +86,15 @@ void origin_describe(const Origins *origins, Mark mark, Text *out)
                 origin->is_workspace ? "in a part of this workspace that was never written"
                                      : "as padding that is taken for data");
 }
+
+bool report_undefined_index(const Origins *origins, Mark mark, Site site, Diag *diag)
+{
+    Text origin = {0};
+    origin_describe(origins, mark, &origin);
+    diag_fault(diag, site, FAULT_UNDEFINED,
+               "one is used as an index here\n  %s\n  a device could go anywhere in memory by it; "
+               "cut it off with a view, or replace it with fill_padding or where",
+               text_string(&origin));
+    VEC_FREE(&origin);
+    return false;
+}

@@ -24,3 +24,6 @@ void origins_free(Origins *origins);
 // Appends a line for a message, such as "k.lua:7: it arises here, as padding that is taken for
 // data".
 void origin_describe(const Origins *origins, Mark mark, Text *out);
+
+// Gives the fault of an undefined index, which an instruction of this site met. Returns false.
+bool report_undefined_index(const Origins *origins, Mark mark, Site site, Diag *diag);
