@@ -135,6 +135,35 @@ static void compaction(const Row *row)
         row->result[col] = marks[first + col * step];
 }
 
+// The indices of these two are defined, or the run has ended. One out of range is about to end it.
+static void lookup(const Row *row)
+{
+    const BoundInstr *data = row->marked->data;
+    const Mark *marks = source_row(row, 0), *index_marks = source_row(row, 1);
+    const int64_t step = row->instr->op == OP_VLOOKUP ? max_i64(data->src[0].strip_bytes, 1) : 1;
+    for (int64_t col = 0; col < row->line.count; col++) {
+        const int64_t place = view_integer(&data->src[1], row->line.plane, row->line.index, col);
+        if (place >= 0 && place / step < row->instr->lookup.length)
+            row->result[col] = mark_join(marks[place / step], index_marks[col]);
+    }
+}
+
+static void scatter(const Row *row)
+{
+    const Instr *instr = row->instr;
+    const BoundInstr *data = row->marked->data;
+    const Mark *updates = source_row(row, 0), *index_marks = source_row(row, 1);
+    marks_join_line(&row->marked->dst, &row->line, row->result);
+    for (int64_t col = 0; col < data->extent.cols; col++) {
+        const int64_t index = view_integer(&data->src[1], row->line.plane, row->line.index, col);
+        if (index < instr->lookup.first || index - instr->lookup.first >= row->line.count)
+            continue;
+        Mark *element = &row->result[index - instr->lookup.first];
+        const Mark kept = instr->accumulate || instr->multiply ? *element : 0;
+        *element = mark_join(kept, mark_join(updates[col], index_marks[col]));
+    }
+}
+
 // Returns NULL for an instruction that has no rule by rows.
 static RowRule *rule_of(Opcode op)
 {
@@ -156,7 +185,12 @@ static RowRule *rule_of(Opcode op)
     case OPERANDS_IOTA:
         return opcode_table[op].pipe == PIPE_V ? elementwise : NULL;
     case OPERANDS_GATHER:
+    case OPERANDS_OFFSETS:
         return elementwise;
+    case OPERANDS_LOOKUP:
+        return lookup;
+    case OPERANDS_SCATTER:
+        return scatter;
     case OPERANDS_SELECT:
         return selection;
     case OPERANDS_TRANSPOSE:
@@ -175,7 +209,9 @@ static RowRule *rule_of(Opcode op)
 
 bool keeps_destination_marks(const Instr *instr)
 {
-    return instr->atomic_add || instr->accumulate || (instr->op != OP_MMAD && !rule_of(instr->op));
+    RowRule *rule = rule_of(instr->op);
+    return instr->atomic_add || instr->accumulate || rule == scatter ||
+           (!rule && instr->op != OP_MMAD);
 }
 
 static Mark operand_joined(const Instr *instr, const Operand *operand, const View *view,

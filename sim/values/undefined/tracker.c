@@ -151,13 +151,13 @@ bool tracker_follow(Tracker *tracker, int32_t worker, const BoundInstr *bound)
                               : marks_under(tracker, core, &instr->dst);
     if (!marks)
         return false;
-    if (meets_marks) {
-        marked.dst = view_of_marks(bound->dst, marks, &instr->dst);
-        propagate_marks(&marked);
-    } else if (!keeps_destination_marks(instr)) {
+    if (!meets_marks &&
+        !(keeps_destination_marks(instr) && operand_has_marks(marks, instr, &instr->dst))) {
         operand_set_marks(marks, instr, &instr->dst, 0);
         return false;
     }
+    marked.dst = view_of_marks(bound->dst, marks, &instr->dst);
+    propagate_marks(&marked);
     return operand_has_marks(marks, instr, &instr->dst);
 }
 

@@ -27,6 +27,26 @@ Test(aliases, serve_scatter_at_and_the_nz_layout)
              "3 4 10 10 10 0 1 2");
 }
 
+Test(aliases, serve_the_ops_that_indices_drive)
+{
+    expect_y("local y = output('y', 'int32', {12}) local rows = alias(y, {3, 4})\n"
+             "scatter(rows, 2 - arange(3), x)\n" // 9 .. 12, 5 .. 8, 1 .. 4
+             "index_add(alias(rows, {2, 6}), 1, arange(1) + 5, full({2, 1}, 100, 'int32'))\n"
+             "local pair = index_select(alias(y, {6, 2}), 0, arange(1) + 2)\n" // 5 106
+             "index_put(alias(y, {2, 3, 2}), {arange(1) + 1, arange(1)}, pair)",
+             "9 10 11 12 5 106 5 106 1 2 3 104");
+}
+
+Test(aliases, settle_the_tolerance_of_their_tensor)
+{
+    write_small("local y = output('y', 'fp32', {12})\n"
+                "assemble(cast(cast(x, 'bf16') * 3, 'fp32'), {0, 0}, alias(y, {3, 4}))");
+    const char *aliased = shell_ok("cubesim emit k.lua | grep '^.tensor y'");
+    write_small("local y = output('y', 'fp32', {12})\n"
+                "assemble(reshape(cast(cast(x, 'bf16') * 3, 'fp32'), {12}), {0}, y)");
+    cr_expect_str_eq(aliased, shell_ok("cubesim emit k.lua | grep '^.tensor y'"));
+}
+
 Test(aliases, count_towards_what_is_written)
 {
     write_small("assemble(view(x, {2, 4}), {0, 0}, alias(output('y', 'int32', {2, 6}), {3, 4}))");

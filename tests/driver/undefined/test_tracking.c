@@ -55,6 +55,56 @@ Test(tracking, reductions_scans_and_sorts_spoil_their_lines)
     expect_pattern("(topk(view(u, {3, 3}), 2))", "....??");
 }
 
+#define INDICES(shape, list) "constant('int32', " shape ", " list ")"
+
+Test(tracking, indices_take_marks_along)
+{
+    expect_pattern("gather(u, 1, " INDICES("{2, 2}", "{3, 0, 1, 3}") ")", "?..?");
+    expect_pattern("gather(cast(u, 'int8'), 1, " INDICES("{2, 2}", "{3, 0, 1, 3}") ")", "?..?");
+    expect_pattern("index_select(u, 0, " INDICES("{2}", "{2, 0}") ")", "????...?");
+    expect_pattern("scatter_elements(u, 1, " INDICES("{3, 1}", "{3, 0, 1}") ", 7)", ".......??.??");
+    expect_pattern(
+        "scatter_elements(u, 1, " INDICES("{3, 1}", "{3, 0, 1}") ", 7, {reduce = 'add'})",
+        "...?...?????");
+    expect_pattern("scatter_elements(f, 1, " INDICES("{1, 4}", "{3, 2, 1, 0}") ", u)",
+                   "?...........");
+}
+
+Test(tracking, an_undefined_index_is_a_fault_even_without_values)
+{
+    static const char *const uses[] = {
+        "store(index_select(f, 0, bad))",
+        "store(gather(reshape(f, {12}), 0, bad))",
+        "scatter(output('y', 'fp32', {3, 4}), bad, view(f, {2, 4}))",
+        "store(index_select(f, 0, " INDICES("{1}", "{1}") ", {block_table = bad, block_size = 1}))",
+    };
+#define WITH_BAD WITH_U "local bad = padded(arange(2) + 1, {1})\n"
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        char *body = mem_printf(WITH_BAD "%s", uses[i]);
+        write_small(body);
+        free(body);
+        for (int timing_only = 0; timing_only < 2; timing_only++) {
+            const char *error = cli_fails(1, "run k.lua %s", timing_only ? "--timing-only" : "");
+            expect_contains(error, "k.lua:4: undefined element: one is used as an index here\n"
+                                   "  k.lua:2: it arises here");
+        }
+    }
+    expect_y(WITH_BAD "store(index_select(x, 0, " INDICES(
+                 "{1}", "{0}") ", {block_table = bad, block_size = 1}))",
+             "5 6 7 8");
+}
+
+#define SCATTERED                                           \
+    "allow_undefined() local w = tensor('int32', {4, 4})\n" \
+    "scatter(w, arange(3) + 1, x)\n"
+
+Test(tracking, only_the_rows_that_a_scatter_chose_are_defined)
+{
+    expect_y(SCATTERED "store(view(w + 1, {1, 4}, {3, 0}))", "10 11 12 13");
+    write_small(SCATTERED "store(w + 1)");
+    expect_contains(cli_fails(1, "run k.lua"), "y[0, 0] and 3 more");
+}
+
 Test(tracking, a_product_spoils_rows_and_columns)
 {
     expect_pattern("matmul(view(u, {3, 3}), f)", "........????");

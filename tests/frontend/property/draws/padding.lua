@@ -68,6 +68,7 @@ local function through_aliases()
       say("assemble(%s, %s, %s)", chance(0.4) and view.name or source(dtype, shape), somewhere(), name)
     end
   end
+  draft.stores[#draft.stores + 1] = name
   return pick(seen)
 end
 
