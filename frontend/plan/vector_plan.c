@@ -1,12 +1,15 @@
 #include "frontend/plan/vector_plan.h"
 
 #include "base/arith.h"
+#include "frontend/plan/vector_price.h"
 
 enum {
     // Below this, starting another core or another transfer costs more than it saves.
     SMALLEST_WORTHWHILE_ELEMENTS = 2048,
     // The scalar unit takes about as long over this many indices.
     SMALLEST_WORTHWHILE_INDICES = 16,
+    // Row ops cost far more for each element, so a subgraph of theirs also pays from this time on.
+    SMALLEST_WORTHWHILE_CYCLES = 1024,
     // Cutting rows at multiples of this keeps transfers of any dtype on whole requests.
     COLUMN_GRAIN = 512,
     // Rows this long still move well, for tiles that must be tall: transposed, or summed downwards.
@@ -63,8 +66,21 @@ static int64_t smallest_worthwhile_elements(const VectorProblem *problem)
     return elements;
 }
 
+// Returns how short along `axis` the subgraph can be, and still be worth a core.
+static int64_t shortest_worthwhile(const Chip *chip, const VectorProblem *problem, int32_t axis,
+                                   const Shape *subgraph)
+{
+    const int64_t length = subgraph->extent[axis];
+    const int64_t by_size =
+        ceil_div(smallest_worthwhile_elements(problem), shape_elements(subgraph) / length);
+    if (!problem->whole_axes)
+        return by_size;
+    const int64_t cycles = max_i64(vector_unit_cycles(chip, problem, subgraph), 1);
+    return min_i64(by_size, ceil_div(SMALLEST_WORTHWHILE_CYCLES * length, cycles));
+}
+
 // Shortens the tile along `axis` so that its subgraphs fill whole rounds of the cores.
-static void balance_axis(const VectorProblem *problem, int32_t axis, Shape *tile)
+static void balance_axis(const Chip *chip, const VectorProblem *problem, int32_t axis, Shape *tile)
 {
     const int64_t length = problem->domain.extent[axis];
     const bool is_last = axis == tile->rank - 1;
@@ -79,9 +95,7 @@ static void balance_axis(const VectorProblem *problem, int32_t axis, Shape *tile
         const Shape subgraph = subgraph_extent(&problem->domain, problem->reduced_axes, tile);
         const int64_t others =
             tile_count(&problem->domain, &subgraph) / ceil_div(length, tile->extent[axis]);
-        const int64_t slice_elements = shape_elements(&subgraph) / subgraph.extent[axis];
-        const int64_t worthwhile =
-            length / ceil_div(smallest_worthwhile_elements(problem), slice_elements);
+        const int64_t worthwhile = length / shortest_worthwhile(chip, problem, axis, &subgraph);
         cuts = max_i64(cuts, min_i64(round_up(cuts * others, problem->cores) / others, worthwhile));
     }
     tile->extent[axis] = min_i64(longest, round_up(ceil_div(length, cuts), grain));
@@ -94,7 +108,7 @@ Shape vec_tile_auto(const Chip *chip, const VectorProblem *problem)
     const int64_t budget_bytes = chip->buffer_bytes[SPACE_UB] * 7 / 16;
     Shape tile;
     for (int32_t axis = vec_tile_grow(problem, &limit, budget_bytes, &tile);; axis++) {
-        balance_axis(problem, axis, &tile);
+        balance_axis(chip, problem, axis, &tile);
         const Shape subgraph = subgraph_extent(&problem->domain, problem->reduced_axes, &tile);
         if (axis == tile.rank - 1 || 2 * tile_count(&problem->domain, &subgraph) > problem->cores)
             return tile;

@@ -1,15 +1,13 @@
 #include "frontend/lower/rewrite/long_rows.h"
 
-// A shorter part saves less than the trip through GM that joins the parts costs.
-enum { SHORTEST_WORTHWHILE_PART = 2048 };
-
 int64_t row_capacity(const Target *target, int64_t bytes_per_element)
 {
     return max_i64(round_down(target->chip->buffer_bytes[SPACE_UB] / bytes_per_element, PART_GRAIN),
                    2 * (int64_t)PART_GRAIN);
 }
 
-int64_t cores_per_row(const Target *target, const Rewriter *rw, const Shape *rows)
+// Returns the number of cores that each of these rows could have to itself, which is at least 1.
+static int64_t cores_per_row(const Target *target, const Rewriter *rw, const Shape *rows)
 {
     const int64_t cores =
         cores_within_reach(target, instance_of(&rw->flow, &rw->original), CORE_VECTOR);

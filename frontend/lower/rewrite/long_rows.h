@@ -7,6 +7,9 @@
 // The parts of a row start on whole blocks, and on whole runs of a sort.
 enum { PART_GRAIN = SORT_RUN_RECORDS };
 
+// A shorter part saves less than the trip through GM that joins the parts costs.
+enum { SHORTEST_WORTHWHILE_PART = 2048 };
+
 // Returns how many elements of a row one task can hold, if each takes so many bytes of UB in all.
 int64_t row_capacity(const Target *target, int64_t bytes_per_element);
 
@@ -15,6 +18,3 @@ int64_t row_capacity(const Target *target, int64_t bytes_per_element);
 // are cut shorter, to reach more cores, but not far below `shortest`.
 int64_t part_length(const Target *target, const Rewriter *rw, const Shape *rows, int64_t shortest,
                     int64_t capacity);
-
-// Returns the number of cores that each of these rows could have to itself, which is at least 1.
-int64_t cores_per_row(const Target *target, const Rewriter *rw, const Shape *rows);

@@ -97,15 +97,20 @@ static NodeId derive_first_extreme(Rewriter *rw, NodeId values, NodeId places, i
 }
 
 // The chip's reductions carry an index only along rows of floats.
+static NodeId derive_place_of_extreme(Rewriter *rw, NodeId x, int32_t axis)
+{
+    if (axis == extent_of(rw, x).rank - 1 && dtype_is_float(dtype_of(rw, x)))
+        return derive_same_op(rw, x, axis, 1);
+    return derive_first_extreme(rw, x, derive_places(rw, x, axis), axis);
+}
+
 static NodeId derive_arg_reduce(const Target *target, Rewriter *rw, NodeId x, int32_t axis)
 {
     const Shape extent = extent_of(rw, x);
-    if (axis != extent.rank - 1 || !dtype_is_float(dtype_of(rw, x)))
-        return derive_first_extreme(rw, derive_comparable(rw, x), derive_places(rw, x, axis), axis);
     const int64_t capacity = row_capacity(target, ROW_BYTES_PER_ELEMENT);
     const int64_t length = part_length(target, rw, &extent, capacity / 2, capacity);
-    if (length == shape_cols(&extent))
-        return derive_same_op(rw, derive_comparable(rw, x), axis, 1);
+    if (axis != extent.rank - 1 || length == shape_cols(&extent))
+        return derive_place_of_extreme(rw, derive_comparable(rw, x), axis);
 
     rewriter_untile(rw);
     const int64_t rows = shape_elements(&rw->original.extent);
@@ -113,7 +118,7 @@ static NodeId derive_arg_reduce(const Target *target, Rewriter *rw, NodeId x, in
     // The copy lets both reductions fuse with one load.
     const NodeId parts = derive_comparable(
         rw, add_copy(rw, derive_parts(rw, derive_lines(rw, x, axis), length, worst)));
-    const NodeId within = derive_joined(rw, derive_same_op(rw, parts, 1, 1), rows);
+    const NodeId within = derive_joined(rw, derive_place_of_extreme(rw, parts, 1), rows);
     const NodeId extremes = derive_joined(rw, derive_reduce(rw, extreme_op(rw), parts, 1), rows);
     const NodeId ordinals = derive_places(rw, within, 1);
     const NodeId starts =

@@ -99,12 +99,15 @@ static bool can_merge_lists_of(const Sorter *sorter, int64_t records)
     return records <= MAX_MERGE_RUN_RECORDS && 2 * records <= sorter->capacity;
 }
 
-// Returns how many of the lists one task merges, in as many passes as that takes.
+// Returns how many of the lists one task merges. Short lists take several passes in one task, which
+// is quicker than a trip through GM for each.
 static int64_t lists_per_task(const Sorter *sorter, int64_t lists, int64_t records)
 {
+    const int64_t most_records =
+        min_i64(max_i64(MERGE_WAYS * records, SHORTEST_WORTHWHILE_PART), sorter->capacity);
     int64_t most = 1;
-    while (most < lists && can_merge_lists_of(sorter, most * records))
-        most = min_i64(most * MERGE_WAYS, sorter->capacity / records);
+    while (most < lists && 2 * most * records <= most_records)
+        most = min_i64(most * MERGE_WAYS, most_records / records);
     return ceil_div(lists, ceil_div(lists, most));
 }
 

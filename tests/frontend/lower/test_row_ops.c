@@ -39,6 +39,11 @@ Test(row_ops, a_stated_tile_gives_up_rows_to_hold_them_whole)
     cr_assert_eq(count_ops(applied("4, 8000", "argsort(x)", "vec_tile=4x512"), OP_VSORT32), 4);
 }
 
+Test(row_ops, costly_rows_reach_every_core_however_short)
+{
+    cr_assert_eq(tasks_on(applied("48, 256", "cumsum(x)", "sched=static"), CORE_VECTOR), 48);
+}
+
 Test(row_ops, the_best_2048_of_65536_spread_over_the_cores)
 {
     const Run *run = applied("1, 65536", "topk(x, 2048)", "sched=static");
@@ -52,6 +57,7 @@ Test(row_ops, rows_longer_than_ub_give_the_same_bits)
     applied("1, 30011", "topk(x, 5000)", "");
     applied("2, 30011", "argmax(x), argmin(x), cumsum(x / 7), prod(x / 4000 + 1), compact(x, 1, 4)",
             "");
+    applied("1, 30011", "argmax(cast(x, 'int32')), argmin(cast(x, 'int16'))", "");
     applied("5000, 3", "argmax(x, 0), cumsum(x / 7, 0), prod(x / 4000 + 1, 0)", "");
 }
 
