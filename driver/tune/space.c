@@ -19,23 +19,18 @@ static const struct {
 // The seed stirs the estimates by up to this, which decides among values that look alike.
 static const double JITTER = 0.005;
 
-typedef enum { SCOPE_CUBE, SCOPE_VECTOR, SCOPE_RUNTIME } OptionScope;
-
 static const struct {
-    OptionScope scope;
     double spread;
     int64_t values[10]; // They ascend.
 } option_searches[OPTION_COUNT] = {
-    [OPTION_CUBE_L1_REUSE] = {SCOPE_CUBE, 0.08, {0, 1, 2, 3, 4, 6, 8, 16}},
-    [OPTION_CUBE_NBUFFER] = {SCOPE_CUBE, 0.08, {1, 2, 3, 4, 6, 8, 16}},
-    [OPTION_VEC_NBUFFER] = {SCOPE_VECTOR, 0.08, {0, 1, 2, 3, 4, 8, 16, 32}},
-    [OPTION_MG_COPYIN_UPPER_BOUND] = {SCOPE_CUBE,
-                                      0.03,
-                                      {MIB / 2, MIB, 2 * MIB, 8 * MIB, 100 * MIB}},
-    [OPTION_SG_PARALLEL_NUM] = {SCOPE_VECTOR, 0.02, {1, 8, 20, 48, 4096}},
-    [OPTION_SG_PG_LOWER_BOUND] = {SCOPE_VECTOR, 0.02, {0, 512, 2048, 8192, 65536}},
-    [OPTION_COPYOUT_RESOLVE_COALESCING] = {SCOPE_RUNTIME, 0.03, {0, 1, 4, 16}},
-    [OPTION_STITCH_FUNCTION_MAX_NUM] = {SCOPE_RUNTIME, 0.03, {8, 32, 64, 128, 256, 1024}},
+    [OPTION_CUBE_L1_REUSE] = {0.08, {0, 1, 2, 3, 4, 6, 8, 16}},
+    [OPTION_CUBE_NBUFFER] = {0.08, {1, 2, 3, 4, 6, 8, 16}},
+    [OPTION_VEC_NBUFFER] = {0.08, {0, 1, 2, 3, 4, 8, 16, 32}},
+    [OPTION_MG_COPYIN_UPPER_BOUND] = {0.03, {MIB / 2, MIB, 2 * MIB, 8 * MIB, 100 * MIB}},
+    [OPTION_SG_PARALLEL_NUM] = {0.02, {1, 8, 20, 48, 4096}},
+    [OPTION_SG_PG_LOWER_BOUND] = {0.02, {0, 512, 2048, 8192, 65536}},
+    [OPTION_COPYOUT_RESOLVE_COALESCING] = {0.03, {0, 1, 4, 16}},
+    [OPTION_STITCH_FUNCTION_MAX_NUM] = {0.03, {8, 32, 64, 128, 256, 1024}},
 };
 
 typedef struct {
@@ -186,7 +181,7 @@ static void add_options(const Survey *survey, OptionScope scope, const Label *la
     const Tuning *tuning = tuning_of(run_graph(survey->start), label, kind);
     for (Option option = 0; tuning && option < OPTION_COUNT; option++) {
         const ShortText family = short_printf("opt.%s", option_table[option].name);
-        if (option_searches[option].scope != scope ||
+        if (option_table[option].scope != scope ||
             !is_open(survey, family.text, label ? label->name : ""))
             continue;
         // A cap that is not in force could only undo merges, which their own options do better.
@@ -272,7 +267,7 @@ static void add_call(const Survey *survey, const Control *call)
     Option option = 0;
     const char *option_name = text_after(call->family, "opt.");
     const bool is_option = option_name && option_find(option_name, &option, NO_SITE, &(Diag){0});
-    const OptionScope scope = is_option ? option_searches[option].scope : SCOPE_VECTOR;
+    const OptionScope scope = is_option ? option_table[option].scope : SCOPE_VECTOR;
     const CoreKind kind =
         scope == SCOPE_CUBE || text_equal(call->family, "cube_tile") ? CORE_CUBE : CORE_VECTOR;
     const ShortText name = short_printf("%s.%s", call->family, call->place);

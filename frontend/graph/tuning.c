@@ -11,40 +11,48 @@ enum { MAX_MERGE = 65536, SPLIT_TILE_EXTENTS = 2 * DIM_COUNT };
 const OptionInfo option_table[OPTION_COUNT] = {
     [OPTION_CUBE_L1_REUSE] =
         {.name = "cube_l1_reuse",
+         .scope = SCOPE_CUBE,
          .high = MAX_MERGE,
          .is_merge_map = true,
          .summary = "Cube subgraphs that share an L1 block and become one task, loading it once"},
     [OPTION_CUBE_NBUFFER] =
         {.name = "cube_nbuffer",
+         .scope = SCOPE_CUBE,
          .fallback = 1,
          .high = MAX_MERGE,
          .is_merge_map = true,
          .summary = "Like cube subgraphs that become one task, so that loads overlap arithmetic"},
     [OPTION_VEC_NBUFFER] = {.name = "vec_nbuffer",
+                            .scope = SCOPE_VECTOR,
                             .high = MAX_MERGE,
                             .is_merge_map = true,
                             .summary = "Like vector subgraphs that become one task"},
     [OPTION_MG_COPYIN_UPPER_BOUND] = {.name = "mg_copyin_upper_bound",
+                                      .scope = SCOPE_CUBE,
                                       .fallback = 100 * (int64_t)MIB,
                                       .high = 1024 * (int64_t)GIB,
                                       .summary =
                                           "Most bytes that a merged cube task may load into L1"},
     [OPTION_SG_PARALLEL_NUM] =
         {.name = "sg_parallel_num",
+         .scope = SCOPE_VECTOR,
          .fallback = 20,
          .high = INT32_MAX,
          .summary = "Vector clusters of different tiling fuse if both have this many subgraphs"},
     [OPTION_SG_PG_LOWER_BOUND] =
         {.name = "sg_pg_lower_bound",
+         .scope = SCOPE_VECTOR,
          .fallback = 512,
          .high = INT32_MAX,
          .summary =
              "Vector clusters of different tiling fuse if one takes at most this many cycles"},
     [OPTION_COPYOUT_RESOLVE_COALESCING] =
         {.name = "copyout_resolve_coalescing",
+         .scope = SCOPE_RUNTIME,
          .high = INT32_MAX,
          .summary = "Above 0, running tasks release consumers early, at least this many ops apart"},
     [OPTION_STITCH_FUNCTION_MAX_NUM] = {.name = "stitch_function_max_num",
+                                        .scope = SCOPE_RUNTIME,
                                         .fallback = 128,
                                         .low = 1,
                                         .high = 1024,

@@ -20,8 +20,12 @@ typedef enum {
     OPTION_COUNT
 } Option;
 
+// An option governs products, vector ops, or the runtime.
+typedef enum { SCOPE_CUBE, SCOPE_VECTOR, SCOPE_RUNTIME } OptionScope;
+
 typedef struct {
     const char *name;
+    OptionScope scope;
     int64_t fallback, low, high;
     bool is_merge_map;
     const char *summary;

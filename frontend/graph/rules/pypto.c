@@ -105,8 +105,9 @@ static Tuning tuning_for(Builder *builder, CoreKind kind)
                    .vec_tile = builder->stated.vec_tile,
                    .splits_k = builder->splits_k},
          tile, 0, &tuning);
+    const OptionScope other_scope = kind == CORE_CUBE ? SCOPE_VECTOR : SCOPE_CUBE;
     for (Option option = 0; option < OPTION_COUNT; option++) {
-        if (!origins->option[option].file)
+        if (!origins->option[option].file || option_table[option].scope == other_scope)
             continue;
         const char *family =
             builder_intern(builder, short_printf("opt.%s", option_table[option].name).text);
