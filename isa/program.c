@@ -42,6 +42,7 @@ void program_free(Program *program)
     VEC_FREE(&program->sites);
     VEC_FREE(&program->index_names);
     VEC_FREE(&program->index_origins);
+    VEC_FREE(&program->read_backs);
     VEC_FREE(&program->window_instances);
     VEC_FREE(&program->files);
     map_free(&program->site_index);
@@ -115,6 +116,12 @@ uint32_t program_label(Program *program, const char *name)
         VEC_PUSH(&program->labels, (Label){.name = arena_string(&program->arena, name)});
     }
     return *index;
+}
+
+void program_add_read_back(Program *program, ReadBack read)
+{
+    read.site = owned_site(program, read.site);
+    VEC_PUSH(&program->read_backs, read);
 }
 
 uint32_t program_add_task(Program *program, const Task *task, const Argument *args,

@@ -108,6 +108,16 @@ typedef struct {
 // An undefined element that reaches an output, an index or a scalar is a fault of this kind.
 #define FAULT_UNDEFINED "undefined element"
 
+// The kernel read this integer back from the device, and what it did next depends on it. So the
+// program is right only while its earlier tasks leave that value there.
+typedef struct {
+    uint32_t tensor;
+    uint32_t before; // It is read before this window opens or, in a graph, before this instance.
+    int64_t index;   // It counts elements in row-major order.
+    int64_t value;
+    Site site;
+} ReadBack;
+
 // These limit a program that is written by hand. Equal routines count once.
 enum { MAX_PROGRAM_INSTRS = 10000000, MAX_PROGRAM_TASKS = 20000000 };
 
@@ -124,6 +134,7 @@ typedef struct {
     VEC(Dependency) deps;
     VEC(Label) labels;
     VEC(Site) sites;
+    VEC(ReadBack) read_backs; // They are in order of their windows.
     // Only a program that was compiled from a graph has these two.
     VEC(IndexName) index_names;
     VEC(IndexOrigin) index_origins;
@@ -144,6 +155,9 @@ uint32_t program_add_tensor(Program *program, const Tensor *tensor);
 uint32_t program_add_routine(Program *program, const Routine *routine);
 uint32_t program_site(Program *program, Site site);
 uint32_t program_label(Program *program, const char *name);
+
+// It must be read no earlier than those that the program has.
+void program_add_read_back(Program *program, ReadBack read);
 
 // Ignores task->first_arg and first_dep, and takes task->dep_count entries of `deps`.
 uint32_t program_add_task(Program *program, const Task *task, const Argument *args,

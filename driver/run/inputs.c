@@ -124,7 +124,7 @@ static bool generate(const Inputs *inputs, const Tensor *tensor, const InitRecip
 bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *contents, Diag *diag)
 {
     const Supply supply = find_supply(inputs, tensor);
-    if (tensor->role == ROLE_OUTPUT)
+    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE)
         return host_tensor_alloc(contents, &tensor->type, diag);
     if (!has_contents(supply))
         return generate(inputs, tensor, &tensor->init, contents, diag);
@@ -231,6 +231,17 @@ static bool hash_input(Inputs *inputs, Supply supply, const Tensor *tensor, Inpu
         record->hash = arena_string(&inputs->arena, hash.hex);
     }
     return true;
+}
+
+void inputs_note_read(Inputs *inputs, const Tensor *tensor)
+{
+    *map_entry(&inputs->read_while_tracing, tensor->name, strlen(tensor->name)) = 0;
+}
+
+static bool is_known_to_matter(const Inputs *inputs, const Tensor *tensor)
+{
+    return !inputs->request.timing_only || tensor->shaped_program ||
+           map_get(&inputs->read_while_tracing, tensor->name, strlen(tensor->name)) != NO_INDEX;
 }
 
 static bool record_input(Inputs *inputs, const Tensor *tensor, bool is_read, Diag *diag)
@@ -354,7 +365,7 @@ bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *dia
 bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag)
 {
     const Supply supply = find_supply(inputs, tensor);
-    if (!supply.stored || has_stored_contents(supply) || tensor->shaped_program)
+    if (!supply.stored || has_stored_contents(supply) || is_known_to_matter(inputs, tensor))
         return true;
     size_t kept = 0;
     VEC_EACH (record, &inputs->records)
@@ -373,6 +384,7 @@ void inputs_free(Inputs *inputs)
         tensor_set_close(set);
     VEC_FREE(&inputs->stored_files);
     map_free(&inputs->stored_file_index);
+    map_free(&inputs->read_while_tracing);
     VEC_FREE(&inputs->records);
     arena_free(&inputs->arena);
 }

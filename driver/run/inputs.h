@@ -21,6 +21,7 @@ typedef struct {
     TensorSet files;             // those that `inputs` names
     VEC(TensorSet) stored_files; // those that a stored run read, and that are still there
     Map stored_file_index;       // by path
+    Map read_while_tracing;      // It names the inputs that a read-back depends on.
     InputRecords records;        // what the store keeps, by name; inputs_match fills it
     Arena arena;
 } Inputs;
@@ -35,7 +36,7 @@ bool inputs_supply(void *context, const Tensor *tensor, HostTensor *contents, Di
 // the others. Files that supply no input at all are refused.
 bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *diag);
 
-// Allocates any tensor but workspace, with the contents that it has before the run.
+// Allocates any tensor, with the contents that it has before the run.
 bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *contents, Diag *diag);
 
 typedef VEC(HostTensor) HostTensors;
@@ -60,6 +61,9 @@ bool inputs_lack(const Inputs *inputs, const Tensor *tensor);
 // A run without values takes a stored run's record of an input on trust. This looks at the file
 // itself, for an input that turns out to matter.
 bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag);
+
+// Says the same of an input, before inputs_match.
+void inputs_note_read(Inputs *inputs, const Tensor *tensor);
 
 // Returns the file that supplies a tensor, or NULL.
 const char *inputs_path_of(const Inputs *inputs, const Tensor *tensor);

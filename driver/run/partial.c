@@ -32,7 +32,8 @@ static bool load_tensors(Partial *partial, const Inputs *inputs, TensorList decl
     VEC_OF_ZEROS(&partial->contents, program->tensors.count);
     for (size_t i = 0; i < program->tensors.count; i++) {
         const Tensor *tensor = &program->tensors.items[i];
-        if (!partial->excerpt.needs_tensor[i] || tensor->role == ROLE_WORKSPACE)
+        if (!partial->excerpt.needs_tensor[i] ||
+            (tensor->role == ROLE_WORKSPACE && i != partial->excerpt.wanted))
             continue;
         if (tensor->init.is_withheld && i < declared.count)
             tensor = &declared.items[i];

@@ -7,7 +7,7 @@
 #include "driver/run/checks.h"
 #include "driver/run/locate.h"
 #include "driver/run/outputs.h"
-#include "driver/run/partial.h"
+#include "driver/run/prefix_runs.h"
 #include "driver/run/source/formats.h"
 #include "driver/run/source/open.h"
 #include "frontend/graph/print.h"
@@ -24,6 +24,7 @@ struct Run {
     Setup setup;
     Inputs inputs;
     Map fills; // It names the float tensors that are filled even without values.
+    PrefixRuns prefix_runs;
     Probes probes;
     Checks checks;
     KernelTrace trace; // its program is written by hand, or added by compiling
@@ -110,13 +111,52 @@ static BuildRequest build_request(Run *run)
                           .timing_only = run->options.timing_only,
                           .fills = &run->fills,
                           .supply = inputs_supply,
-                          .supply_context = &run->inputs};
+                          .supply_context = &run->inputs,
+                          .run_graph = run_prefix,
+                          .run_context = &run->prefix_runs};
+}
+
+// A relay passes on the notices that no earlier attempt at a trace has given.
+typedef struct {
+    const Diag *listener;
+    uint64_t seen, given;
+} Relay;
+
+static void relay_notice(void *context, const char *text)
+{
+    Relay *relay = context;
+    if (++relay->seen > relay->given) {
+        relay->given++;
+        diag_notice(relay->listener, "%s", text);
+    }
+}
+
+// A read-back may need floats that a run without values has withheld. The trace then starts again.
+static bool trace_source(Run *run, Diag *diag)
+{
+    run->prefix_runs =
+        (PrefixRuns){.inputs = &run->inputs,
+                     .values = {.jobs = (int32_t)run->options.jobs, .cancel = run->options.cancel},
+                     .fills = &run->fills};
+    const BuildRequest request = build_request(run);
+    if (!run->options.timing_only)
+        return source_trace(run->source, &request, &run->trace, diag);
+    Relay relay = {.listener = diag};
+    for (;; relay.seen = 0) {
+        Diag attempt = {.notice = relay_notice, .context = &relay};
+        const size_t fill_count = run->fills.count;
+        if (source_trace(run->source, &request, &run->trace, &attempt))
+            return true;
+        if (run->fills.count == fill_count)
+            return diag_adopt(diag, &attempt);
+        kernel_trace_free(&run->trace);
+        run->trace = (KernelTrace){0};
+    }
 }
 
 static bool trace(Run *run, Diag *diag)
 {
-    const BuildRequest request = build_request(run);
-    if (!source_trace(run->source, &request, &run->trace, diag))
+    if (!trace_source(run, diag))
         return false;
     // The graph of a hand schedule is its reference, which is never compiled.
     if (!run->trace.program)

@@ -3,6 +3,7 @@
 #include "frontend/graph/call_text.h"
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/probes.h"
+#include "frontend/graph/rules/read_back.h"
 #include "frontend/graph/rules/sticky.h"
 #include "frontend/graph/rules/tensors.h"
 #include "frontend/graph/rules/tolerances.h"
@@ -42,6 +43,7 @@ void builder_abandon(Builder *builder)
     if (!builder)
         return;
     graph_free(builder->graph);
+    read_back_state_free(&builder->read_back);
     map_free(&builder->string_index);
     map_free(&builder->tensor_index);
     map_free(&builder->tuning_index);

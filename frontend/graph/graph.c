@@ -48,6 +48,7 @@ void graph_free(Graph *graph)
     VEC_FREE(&graph->instances);
     VEC_FREE(&graph->controls);
     VEC_FREE(&graph->probes);
+    VEC_FREE(&graph->read_backs);
     arena_free(&graph->arena);
     free(graph);
 }

@@ -186,6 +186,7 @@ typedef struct {
     VEC(Instance) instances;
     VEC(Control) controls; // Only a PyPTO kernel has any. The first is its decorator, as "sched".
     VEC(Probe) probes;     // in program order
+    VEC(ReadBack) read_backs;
     bool allows_undefined; // padding and unwritten workspace may be read
     Arena arena;
 } Graph;

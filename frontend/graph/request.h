@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
-#include "isa/program.h"
+#include "frontend/graph/graph.h"
 
 // Fills `contents` (see host_tensor_alloc) if the user supplied this integer input, and leaves it
 // alone if it is to be generated. The builder frees it. Returns false on an error.
@@ -11,6 +11,16 @@ typedef bool InputSupplier(void *context, const Tensor *tensor, HostTensor *cont
 // A sweep or a tune of a PyPTO kernel keeps to what PyPTO can express. A tune also labels every op
 // by its tile call, since those calls are what it turns.
 typedef enum { AIM_RUN, AIM_SWEEP, AIM_TUNE } Aim;
+
+// A snapshot holds a tensor as a graph leaves it.
+typedef struct {
+    HostTensor contents;
+    uint8_t *is_unwritten; // Each element has a flag, in row-major order. Release them with free().
+} Snapshot;
+
+// Compiles and runs a graph for one of its tensors. The caller frees the snapshot in any case.
+typedef bool GraphRunner(void *context, const Graph *graph, uint32_t tensor, Snapshot *snapshot,
+                         Diag *diag);
 
 // The builder borrows all of it until the build ends.
 typedef struct {
@@ -24,5 +34,7 @@ typedef struct {
     bool keep_probes;      // each probe is stored in an output of its own
     InputSupplier *supply; // may be NULL
     void *supply_context;
+    GraphRunner *run_graph; // Without it, `at` cannot read what is computed.
+    void *run_context;
     Text *log; // if not NULL, it receives every call, as log.h describes
 } BuildRequest;

@@ -31,11 +31,12 @@ static GmStores routine_stores(const Routine *routine)
     return stores;
 }
 
-static bool takes_result(const Program *program, const Task *task)
+static bool takes_tensor(const Program *program, const Task *task, uint32_t wanted)
 {
     for (uint32_t arg = 0; arg < program_routine(program, task)->arg_count; arg++) {
-        const Role role = program->tensors.items[program_arg(program, task, arg)->tensor].role;
-        if (role == ROLE_OUTPUT || role == ROLE_INOUT)
+        const uint32_t tensor = program_arg(program, task, arg)->tensor;
+        if (wanted == NO_INDEX ? program->tensors.items[tensor].role == ROLE_OUTPUT
+                               : tensor == wanted)
             return true;
     }
     return false;
@@ -68,10 +69,10 @@ static void visit_store(const Program *program, const RowLog *log, uint32_t task
     }
 }
 
-// Visits every store into an output or an in-place tensor, and perhaps others. It takes the tasks
-// in `order` (NULL for the list's own), and the last store first if `backwards`.
-static void visit_stores(const Program *program, const RowLog *log, const uint32_t *order,
-                         bool backwards, StoreVisitor *visit, void *context)
+// Visits every store into the `wanted` tensor (NO_INDEX for all outputs), and perhaps others. It
+// takes the tasks in `order` (NULL for the list's own), and the last store first if `backwards`.
+static void visit_stores(const Program *program, const RowLog *log, uint32_t wanted,
+                         const uint32_t *order, bool backwards, StoreVisitor *visit, void *context)
 {
     GmStores *by_routine = MEM_NEW(GmStores, program->routines.count);
     bool *is_listed = MEM_NEW(bool, program->routines.count);
@@ -80,7 +81,7 @@ static void visit_stores(const Program *program, const RowLog *log, const uint32
         const uint32_t index = order ? order[place] : (uint32_t)place;
         const Task *task = &program->tasks.items[index];
         GmStores *stores = &by_routine[task->routine];
-        if (!takes_result(program, task))
+        if (!takes_tensor(program, task, wanted))
             continue;
         if (!is_listed[task->routine])
             *stores = routine_stores(program_routine(program, task));
@@ -212,11 +213,11 @@ UnwrittenOutputs program_unwritten_outputs(const Program *program, const RowLog 
     const size_t count = program->tensors.count;
     Coverage coverage = {.votes = MEM_NEW(PitchVote, count),
                          .histories = MEM_NEW(History *, count)};
-    visit_stores(program, log, NULL, false, vote_on_pitch, &coverage);
+    visit_stores(program, log, NO_INDEX, NULL, false, vote_on_pitch, &coverage);
     for (uint32_t i = 0; i < count; i++)
         if (program->tensors.items[i].role == ROLE_OUTPUT)
             coverage.histories[i] = history_new(&coverage.votes[i]);
-    visit_stores(program, log, NULL, false, cover, &coverage);
+    visit_stores(program, log, NO_INDEX, NULL, false, cover, &coverage);
 
     UnwrittenOutputs outputs = {0};
     for (uint32_t i = 0; i < count; i++) {
@@ -269,7 +270,7 @@ uint8_t *program_written_rows(const Program *program, const RowLog *log, uint32_
                  .walk = {type, mark_rows, &rows},
                  .row_elements = shape->rank ? max_i64(shape_cols(shape), 1) : 1};
     rows.written = MEM_NEW(uint8_t, (size_t)(shape_elements(shape) / rows.row_elements));
-    visit_stores(program, log, NULL, false, mark_rows_of_store, &rows);
+    visit_stores(program, log, tensor, NULL, false, mark_rows_of_store, &rows);
     return rows.written;
 }
 
@@ -318,7 +319,7 @@ Writers program_find_writers(const Program *program, const RowLog *log, uint32_t
     search.flags = flags;
     uint32_t *order = program_task_order(program, &(Diag){0});
     assert(order);
-    visit_stores(program, log, order, true, claim_for_store, &search);
+    visit_stores(program, log, tensor, order, true, claim_for_store, &search);
     free(order);
 
     Writers writers = {0};

@@ -29,6 +29,6 @@ typedef struct {
 
 // Finds the stores that leave their values in some elements of a tensor: the last plain store of
 // each, and the atomic adds after it. `flags` has a byte for each element, in row-major order,
-// which is 1 for those in question. The search overwrites them.
+// which is 1 for those in question. Afterwards it is 1 only where no store reaches.
 Writers program_find_writers(const Program *program, const RowLog *log, uint32_t tensor,
                              uint8_t *flags);

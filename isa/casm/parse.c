@@ -272,6 +272,28 @@ static void parse_window(Parser *parser)
     VEC_PUSH(instances, (uint32_t)count);
 }
 
+// A read-back ends the window of the tasks above it, whatever follows.
+static void parse_read_back(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    Program *program = parser->program;
+    ReadBack read = {.tensor = read_defined_name(parser, &parser->tensors, "tensor"),
+                     .before = program->tasks.count ? VEC_LAST(&program->tasks).window + 1 : 0,
+                     .site = program_site_at(program, this_site(parser))};
+    if (!diag_ok(lexer->diag))
+        return;
+    const TensorType *type = &program->tensors.items[read.tensor].type;
+    if (dtype_is_float(type->dtype))
+        lexer_fail(lexer, "only integers are read back, and this tensor is %s",
+                   dtype_names[type->dtype]);
+    read_mark(lexer, '[');
+    read.index = read_integer(lexer, "an element's place", 0, shape_elements(&type->shape) - 1);
+    read_mark(lexer, ']');
+    read_mark(lexer, '=');
+    read.value = read_integer(lexer, "a value", INT64_MIN, INT64_MAX);
+    program_add_read_back(program, read);
+}
+
 static void read_task_arguments(Parser *parser, const Routine *routine)
 {
     Lexer *lexer = &parser->lexer;
@@ -298,6 +320,8 @@ static void parse_task(Parser *parser)
                  .core = NO_INDEX};
     if (!diag_ok(lexer->diag))
         return;
+    if (program->read_backs.count && VEC_LAST(&program->read_backs).before > task.window)
+        lexer_fail(lexer, "a task that follows a .read_back needs a .window between the two");
     read_task_arguments(parser, program_routine(program, &task));
     while (lexer_has_more(lexer)) {
         if (accept_key(lexer, "core"))
@@ -361,6 +385,7 @@ static const struct {
     {".buffer", parse_buffer, true},
     {".end", parse_end, true},
     {".window", parse_window, false},
+    {".read_back", parse_read_back, false},
     {".task", parse_task, false},
     {".after", parse_after, false},
     {".end_program", parse_end_program, false},

@@ -75,6 +75,11 @@ static void print_heading(Printer *printer)
             ".casm %d\n# A cubesim program: edit it, then `cubesim run` it. Addresses and strides "
             "are in bytes.\n",
             CASM_VERSION);
+    if (program->read_backs.count)
+        fputs("# The kernel read integers back from the device. This program is good only for "
+              "inputs\n"
+              "# that give the values in its .read_back lines, which a run with values checks.\n",
+              printer->out);
     start_line(printer, ".program", program->name);
     end_line(printer);
     start_line(printer, ".chip", program->chip.name);
@@ -210,19 +215,35 @@ static void print_task(Printer *printer, size_t index)
     print_dependencies(printer, task);
 }
 
+// Prints those from `first` on that are read before `window` opens, and returns the next.
+static size_t print_read_backs(Printer *printer, size_t first, uint32_t window)
+{
+    const Program *program = printer->program;
+    for (; first < program->read_backs.count; first++) {
+        const ReadBack *read = &program->read_backs.items[first];
+        if (read->before > window)
+            break;
+        fprintf(printer->out, ".read_back %s[%" PRId64 "]=%" PRId64 "\n",
+                printer->tensor_names[read->tensor], read->index, read->value);
+    }
+    return first;
+}
+
 static void print_tasks(Printer *printer)
 {
     const Program *program = printer->program;
     const IndexVec *instances = &program->window_instances;
     const bool has_windows =
         instances->count > 0 || (program->tasks.count > 0 && VEC_LAST(&program->tasks).window > 0);
-    size_t windows_opened = 0;
+    size_t windows_opened = 0, next_read = 0;
     for (size_t i = 0; i < program->tasks.count; i++) {
+        next_read = print_read_backs(printer, next_read, program->tasks.items[i].window);
         for (; has_windows && windows_opened <= program->tasks.items[i].window; windows_opened++)
             fprintf(printer->out, ".window instances=%" PRIu32 "\n",
                     windows_opened < instances->count ? instances->items[windows_opened] : 1);
         print_task(printer, i);
     }
+    print_read_backs(printer, next_read, UINT32_MAX);
 }
 
 // A figure at its default is left out if the parser would give it that value anyway, so that a

@@ -111,6 +111,8 @@ static const FigureSpec specs[] = {
          "The control CPU builds one stitch window"),
     REAL("runtime.submit_ns", runtime.submit_ns, 0, MAX_DELAY,
          "What each loop instance in the window adds to that"),
+    REAL("runtime.read_back_ns", runtime.read_back_ns, 0, MAX_DELAY,
+         "The control CPU reads what the last window computed, to build the next", DEFAULT(500)),
 
     WHOLE("cube.fp16_macs", macs_per_cycle[DTYPE_FP16], 1, 1e6, "Multiply-adds a cycle on fp16"),
     WHOLE("cube.bf16_macs", macs_per_cycle[DTYPE_BF16], 1, 1e6, "Multiply-adds a cycle on bf16"),

@@ -67,6 +67,7 @@ typedef struct {
         double task_gap_ns;
         double stitch_ns;
         double submit_ns;
+        double read_back_ns;
     } runtime;
 
     int64_t macs_per_cycle[DTYPE_COUNT]; // One cube core does so many, or 0 of a dtype it lacks.

@@ -127,6 +127,10 @@ static void stitch_next_window(Aicpu *aicpu, int64_t cycle)
     if (engine->window == engine->windows.count)
         return;
     const int64_t instances = engine->windows.items[engine->window].instances;
+    // The control CPU otherwise builds a window while the last one runs.
+    if (engine->windows.items[engine->window].follows_read_back)
+        aicpu->stitched_cycle = max_i64(aicpu->stitched_cycle, cycle) +
+                                chip_ns_to_cycles(chip, chip->runtime.read_back_ns);
     aicpu->stitched_cycle += chip_ns_to_cycles(chip, chip->runtime.stitch_ns) +
                              instances * chip_ns_to_cycles(chip, chip->runtime.submit_ns);
     tasks_queue_window(engine, max_i64(cycle, aicpu->stitched_cycle), PATH_STITCH);

@@ -46,6 +46,7 @@ typedef struct {
     uint32_t first_task, end_task;
     int64_t instances;
     int64_t open_cycle;
+    bool follows_read_back; // What it holds depends on a result of the window before it.
 } Window;
 
 typedef struct {

@@ -31,10 +31,19 @@ static void wake_cores(Engine *engine, IndexVec *ready)
     ready->count = 0;
 }
 
+// With no control CPU, each scalar unit reads a result back for itself.
+static int64_t window_delay_cycles(const Engine *engine)
+{
+    const bool reads_back = engine->window < engine->windows.count &&
+                            engine->windows.items[engine->window].follows_read_back;
+    return chip_cross_core_cycles(engine->chip) +
+           (reads_back ? engine->chip->scalar.miss_cycles : 0);
+}
+
 void static_release(Engine *engine, uint32_t release, IndexVec *ready)
 {
     if (tasks_release(engine, release, ready))
-        tasks_queue_window(engine, engine->now + chip_cross_core_cycles(engine->chip), PATH_SYNC);
+        tasks_queue_window(engine, engine->now + window_delay_cycles(engine), PATH_SYNC);
     wake_cores(engine, ready);
 }
 

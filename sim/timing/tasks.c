@@ -8,11 +8,18 @@ static void list_windows(Engine *engine)
 {
     const Program *program = engine->program;
     const IndexVec *instances = &program->window_instances;
+    size_t next_read = 0;
     for (uint32_t task = 0; task < program->tasks.count; task++) {
         const uint32_t number = program->tasks.items[task].window;
         if (task == 0 || number != program->tasks.items[task - 1].window) {
             const int64_t count = number < instances->count ? instances->items[number] : 1;
-            VEC_PUSH(&engine->windows, (Window){.first_task = task, .instances = count});
+            const size_t first_read = next_read;
+            while (next_read < program->read_backs.count &&
+                   program->read_backs.items[next_read].before <= number)
+                next_read++;
+            VEC_PUSH(&engine->windows, (Window){.first_task = task,
+                                                .instances = count,
+                                                .follows_read_back = next_read > first_read});
         }
         VEC_LAST(&engine->windows).end_task = task + 1;
     }

@@ -163,7 +163,8 @@ static const uint8_t *duties_of(Cutter *cutter, const Task *task)
 
 Excerpt excerpt_for_indices(const Program *program, uint32_t wanted)
 {
-    Excerpt excerpt = {.duties = MEM_NEW(const uint8_t *, program->tasks.count),
+    Excerpt excerpt = {.wanted = wanted,
+                       .duties = MEM_NEW(const uint8_t *, program->tasks.count),
                        .needs_tensor = MEM_NEW(bool, program->tensors.count)};
     if (wanted != NO_INDEX)
         excerpt.needs_tensor[wanted] = true;

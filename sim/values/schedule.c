@@ -23,6 +23,7 @@ typedef struct {
     const uint32_t *order;
     uint32_t *position; // Each task has one.
     TaskBody *body;
+    WindowHook *opening;
     void *context;
     const Diag *diag;
     VEC(Edge) edges;
@@ -118,6 +119,9 @@ static void end_task(Schedule *schedule, uint32_t position)
     schedule->tasks[position].ended = true;
     while (schedule->oldest_unended < count && schedule->tasks[schedule->oldest_unended].ended)
         schedule->oldest_unended++;
+    if (schedule->oldest_unended < count &&
+        window_at(schedule, schedule->oldest_unended) != window_at(schedule, position))
+        schedule->opening(schedule->context, window_at(schedule, schedule->oldest_unended));
     for (uint32_t at = schedule->tasks[position].first_edge; at != NO_INDEX;) {
         const Edge edge = schedule->edges.items[at];
         if (--schedule->tasks[edge.later].awaited == 0)
@@ -151,11 +155,16 @@ static void work(void *context, size_t index, int32_t worker)
 }
 
 void schedule_tasks(const Program *program, const uint32_t *order, int32_t workers, TaskBody *body,
-                    void *context, const Diag *diag)
+                    WindowHook *opening, void *context, const Diag *diag)
 {
     const size_t count = program->tasks.count;
+    if (count > 0)
+        opening(context, program->tasks.items[order[0]].window);
     if (workers == 1) {
         for (uint32_t position = 0; position < count; position++) {
+            const uint32_t window = program->tasks.items[order[position]].window;
+            if (position > 0 && window != program->tasks.items[order[position - 1]].window)
+                opening(context, window);
             body(context, position, 0);
             report_progress(diag, position + 1, count);
         }
@@ -166,6 +175,7 @@ void schedule_tasks(const Program *program, const uint32_t *order, int32_t worke
         .order = order,
         .position = MEM_NEW(uint32_t, count),
         .body = body,
+        .opening = opening,
         .context = context,
         .diag = diag,
         .lock = PTHREAD_MUTEX_INITIALIZER,

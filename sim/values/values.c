@@ -42,7 +42,10 @@ typedef struct {
     Core *cores;
     Watch *watches;
     const RowLog *rows;
-    Tracker *tracker;           // It is NULL if nothing can be undefined.
+    Tracker *tracker; // It is NULL if nothing can be undefined.
+    size_t next_read_back;
+    Diag *diag;                 // Only the windows' hook writes to it while tasks may run.
+    bool is_stale;              // A value that was read back has changed, so no more tasks run.
     atomic_uint fault_position; // No task after this one need run.
 } Machine;
 
@@ -115,13 +118,20 @@ static bool allocate_cores(Machine *machine, Diag *diag)
     return true;
 }
 
+static bool is_allocated_here(const Machine *machine, size_t tensor)
+{
+    const Excerpt *excerpt = machine->options->excerpt;
+    return machine->program->tensors.items[tensor].role == ROLE_WORKSPACE &&
+           !(excerpt && excerpt->wanted == tensor);
+}
+
 static bool bind_tensors(Machine *machine, HostTensor *tensors, Diag *diag)
 {
     for (size_t i = 0; i < machine->program->tensors.count; i++) {
         const Tensor *tensor = &machine->program->tensors.items[i];
         if (!is_needed(machine->options, i))
             continue;
-        if (tensor->role != ROLE_WORKSPACE) {
+        if (!is_allocated_here(machine, i)) {
             machine->gm[i] = tensors[i].bytes;
             continue;
         }
@@ -354,6 +364,34 @@ static bool is_cancelled(const ValuesOptions *options)
     return options->cancel && atomic_load(options->cancel);
 }
 
+// An excerpt does not compute these values, and its cycles hold whatever they are.
+static void check_read_backs(void *context, uint32_t window)
+{
+    Machine *machine = context;
+    const Program *program = machine->program;
+    if (machine->options->excerpt || machine->fault_position != NO_INDEX ||
+        is_cancelled(machine->options))
+        return;
+    for (; machine->next_read_back < program->read_backs.count && !machine->is_stale;
+         machine->next_read_back++) {
+        const ReadBack *read = &program->read_backs.items[machine->next_read_back];
+        const Tensor *tensor = &program->tensors.items[read->tensor];
+        if (read->before > window)
+            return;
+        const uint8_t *element =
+            machine->gm[read->tensor] + tensor_offset_bytes(&tensor->type, read->index);
+        const int64_t value = number_load(element, tensor->type.dtype).integer;
+        machine->is_stale =
+            value != read->value &&
+            !diag_invalid(machine->diag, read->site,
+                          "%s%s is %" PRId64 ", and this program was compiled for %" PRId64
+                          ". Emit the kernel again with these inputs. If they are the same, a "
+                          "product's rounding has changed with its tiles: state its cube_tile",
+                          tensor->name, shape_position_text(&tensor->type.shape, read->index).text,
+                          value, read->value);
+    }
+}
+
 static void run_task(void *context, uint32_t position, int32_t worker)
 {
     Machine *machine = context;
@@ -370,7 +408,7 @@ static void run_task(void *context, uint32_t position, int32_t worker)
         .order = machine->instr_order[task->routine],
         .duties = excerpt ? excerpt->duties[place.task] : NULL,
     };
-    if ((excerpt && !visit.duties) || position > machine->fault_position ||
+    if ((excerpt && !visit.duties) || position > machine->fault_position || machine->is_stale ||
         is_cancelled(machine->options))
         return;
     if (machine->options->poison)
@@ -400,7 +438,7 @@ static void release(Machine *machine)
 {
     const Program *program = machine->program;
     for (size_t i = 0; i < program->tensors.count; i++)
-        if (program->tensors.items[i].role == ROLE_WORKSPACE)
+        if (is_allocated_here(machine, i))
             host_free_bulk(machine->gm[i]);
     for (size_t i = 0; i < program->routines.count; i++)
         free(machine->instr_order[i]);
@@ -431,6 +469,7 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
         .cores = MEM_NEW(Core, (size_t)workers),
         .watches = MEM_NEW(Watch, (size_t)workers),
         .rows = &report->rows,
+        .diag = diag,
         .fault_position = NO_INDEX,
     };
     for (size_t i = 0; i < program->routines.count; i++)
@@ -442,12 +481,15 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
 
     bool ok = machine.task_order && row_log_open(&report->rows, program, diag) &&
               bind_tensors(&machine, tensors, diag) && allocate_cores(&machine, diag);
-    if (ok)
-        schedule_tasks(program, machine.task_order, workers, run_task, &machine, diag);
+    if (ok) {
+        schedule_tasks(program, machine.task_order, workers, run_task, check_read_backs, &machine,
+                       diag);
+        check_read_backs(&machine, UINT32_MAX);
+    }
     if (ok && options->watch)
         watch_conclude(machine.watches, (size_t)workers, report);
     ok = ok && (!is_cancelled(options) || diag_invalid(diag, NO_SITE, "interrupted")) &&
-         report_first_fault(&machine, diag) &&
+         !machine.is_stale && report_first_fault(&machine, diag) &&
          program_verify_rows(program, &report->rows, &report->repeats, diag) &&
          check_outputs_defined(&machine, report, diag);
     release(&machine);

@@ -5,6 +5,7 @@
 #include "base/tensor/tensor_order.h"
 #include "frontend/graph/rules/checks.h"
 #include "frontend/graph/rules/padding.h"
+#include "frontend/graph/rules/read_back.h"
 #include "frontend/graph/rules/tensors.h"
 
 // Leaves `contents` empty if the user has none for this tensor.
@@ -120,14 +121,21 @@ static NodeId follow(const Graph *graph, const Node *node, int64_t *at)
     return node->inputs[input];
 }
 
+// Returns the node that an element comes from, and fills in its coordinates there.
+static NodeId find_origin(const Graph *graph, NodeId id, int64_t index, int64_t *at)
+{
+    row_major_coordinates(&graph->nodes.items[id].extent, index, at);
+    for (NodeId next = id; next != NO_INDEX; next = follow(graph, &graph->nodes.items[id], at))
+        id = next;
+    return id;
+}
+
 bool builder_read_integer(Builder *builder, const char *user, NodeId id, int64_t index,
                           IntegerRead *read)
 {
     const Graph *graph = builder->graph;
     int64_t at[MAX_RANK] = {0};
-    row_major_coordinates(&graph->nodes.items[id].extent, index, at);
-    for (NodeId next = id; next != NO_INDEX; next = follow(graph, &graph->nodes.items[id], at))
-        id = next;
+    id = find_origin(graph, id, index, at);
 
     const Node *node = &graph->nodes.items[id];
     if (node->kind == NODE_UNDEFINED)
@@ -169,8 +177,7 @@ ShortText integer_read_text(const Builder *builder, const IntegerRead *read)
 static bool check_index(Builder *builder, const Value *x, const int64_t *index, int32_t rank)
 {
     if (dtype_is_float(x->dtype))
-        return BUILDER_FAIL(builder, "at reads integer inputs, not %s",
-                            value_text(builder, x).text);
+        return BUILDER_FAIL(builder, "at reads integers, not %s", value_text(builder, x).text);
     if (rank != x->shape.rank)
         return BUILDER_FAIL(builder, "at: %s needs one index per axis, but was given %" PRId32,
                             value_text(builder, x).text, rank);
@@ -221,6 +228,30 @@ static bool is_past_table(Builder *builder, Value *x, Shape *position)
     return false;
 }
 
+// Reads an element that is given, or else has it computed.
+static bool read_or_compute(Builder *builder, const Value *x, const int64_t *index,
+                            IntegerRead *read)
+{
+    const Graph *graph = builder->graph;
+    const bool can_run = builder->request.run_graph != NULL;
+    if (x->kind == VALUE_TENSOR) {
+        const int64_t place = row_major_index(&x->shape, index);
+        return can_run && builder->tensors.items[x->tensor].first_write != NO_INDEX
+                   ? read_back_tensor(builder, x->tensor, place, read)
+                   : read_tensor(builder, "at", x->tensor, (NodeId)graph->nodes.count, place, read);
+    }
+    const int64_t place = row_major_index(&x->valid, index);
+    int64_t at[MAX_RANK] = {0};
+    const NodeId id = find_origin(graph, x->node, place, at);
+    const Node *origin = &graph->nodes.items[id];
+    const bool is_computed = origin->kind == NODE_READ
+                                 ? builder->tensors.items[origin->tensor].first_write < id
+                                 : origin->kind != NODE_UNDEFINED;
+    return can_run && is_computed
+               ? read_back_node(builder, id, row_major_index(&origin->extent, at), read)
+               : builder_read_integer(builder, "at", x->node, place, read);
+}
+
 static int64_t read_element(Builder *builder, const Call *call, int64_t low, int64_t high)
 {
     Value x = call_value(call, "x");
@@ -236,10 +267,7 @@ static int64_t read_element(Builder *builder, const Call *call, int64_t low, int
         return 0;
     }
     IntegerRead read = {0};
-    const NodeId now = (NodeId)builder->graph->nodes.count;
-    if (x.kind == VALUE_TENSOR
-            ? !read_tensor(builder, "at", x.tensor, now, row_major_index(&x.shape, index), &read)
-            : !builder_read_integer(builder, "at", x.node, row_major_index(&x.valid, index), &read))
+    if (!read_or_compute(builder, &x, index, &read))
         return 0;
     if (read.value < low || read.value > high)
         BUILDER_FAIL(builder, "%s, which is out of range: it must be from %" PRId64 " to %" PRId64,

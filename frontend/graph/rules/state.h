@@ -74,6 +74,22 @@ typedef struct {
     Map control_index;
 } PyptoState;
 
+// read_back.c keeps this for each tensor.
+typedef struct {
+    NodeId end_of_writes; // No node from this one on writes it.
+    Snapshot snapshot;    // It is empty unless it is current.
+} ReadBackTensor;
+
+// This is the state of `at` of computed values.
+typedef struct {
+    VEC(ReadBackTensor) tensors;
+    NodeId scanned;       // The nodes before this one are reflected in `tensors`.
+    IndexVec barriers;    // The graph had so many nodes at each read-back.
+    Map stored_nodes;     // It gives the tensor that a node was stored in, to be read.
+    uint32_t last_before; // The latest barrier comes before this instance.
+    int64_t runs, nodes_run;
+} ReadBackState;
+
 struct Builder {
     Graph *graph;
     BuildRequest request;
@@ -90,6 +106,7 @@ struct Builder {
     Map tensor_index;
     int64_t resident_bytes, table_bytes;
     IntegerRead last_read;
+    ReadBackState read_back;
     uint32_t warned; // a bit for each Warning given
 
     Tuning stated;

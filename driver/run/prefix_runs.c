@@ -1,0 +1,48 @@
+#include "driver/run/prefix_runs.h"
+
+#include "frontend/lower/lower.h"
+#include "isa/analysis/stores.h"
+
+static void keep_snapshot(Partial *partial, const RowLog *rows, uint32_t tensor, Snapshot *snapshot)
+{
+    HostTensor *contents = &partial->contents.items[tensor];
+    const size_t count = (size_t)shape_elements(&contents->type.shape);
+    snapshot->contents = *contents;
+    contents->bytes = NULL;
+    snapshot->is_unwritten = memset(MEM_NEW(uint8_t, count), 1, count);
+    Writers writers = program_find_writers(partial->program, rows, tensor, snapshot->is_unwritten);
+    VEC_FREE(&writers.sites);
+}
+
+static bool execute(PrefixRuns *runs, const Program *program, uint32_t tensor, Snapshot *snapshot,
+                    Diag *diag)
+{
+    Partial partial = partial_open(program, tensor);
+    ValuesReport report = {0};
+    for (size_t i = 0; i < program->tensors.count; i++)
+        if (partial.excerpt.needs_tensor[i])
+            inputs_note_read(runs->inputs, &program->tensors.items[i]);
+    const bool ok = (!partial_find_withheld(&partial, runs->inputs, runs->fills) ||
+                     diag_invalid(diag, NO_SITE, "at needs data that was withheld")) &&
+                    partial_execute(&partial, runs->inputs,
+                                    (TensorList){program->tensors.items, program->tensors.count},
+                                    runs->values, &report, diag);
+    if (ok)
+        keep_snapshot(&partial, &report.rows, tensor, snapshot);
+    values_report_free(&report);
+    partial_free(&partial);
+    return ok;
+}
+
+// The whole kernel will be compiled later, and give its notices then.
+bool run_prefix(void *context, const Graph *graph, uint32_t tensor, Snapshot *snapshot, Diag *diag)
+{
+    PrefixRuns *runs = context;
+    const Setup *setup = runs->inputs->request.setup;
+    Diag quiet = {0};
+    Program *program = lower_graph(graph, &setup->chip, setup->scheduler, NULL, NULL, &quiet);
+    const bool ok = program && program_verify(program, &quiet) &&
+                    execute(runs, program, tensor, snapshot, &quiet);
+    program_free(program);
+    return ok || diag_adopt(diag, &quiet);
+}

@@ -1,0 +1,126 @@
+#include "frontend/graph/rules/read_back.h"
+
+#include "base/tensor/numeric.h"
+#include "frontend/graph/prefix.h"
+#include "frontend/graph/rules/nodes.h"
+#include "frontend/graph/rules/tensors.h"
+
+// Each run compiles and executes all that its tensor depends on, so a long chain costs its square.
+enum { MAX_READ_BACK_RUNS = 10000, MAX_NODES_RUN = 2000000 };
+
+// An element's flag is 0 if it is written, and 1 if it is not, until it has been read.
+enum { ALREADY_READ = 2 };
+
+static void snapshot_free(Snapshot *snapshot)
+{
+    host_tensor_free(&snapshot->contents);
+    free(snapshot->is_unwritten);
+    *snapshot = (Snapshot){0};
+}
+
+void read_back_state_free(ReadBackState *state)
+{
+    VEC_EACH (tensor, &state->tensors)
+        snapshot_free(&tensor->snapshot);
+    VEC_FREE(&state->tensors);
+    VEC_FREE(&state->barriers);
+    map_free(&state->stored_nodes);
+}
+
+// Catches up with the writes since the last call, which outdate their tensors' snapshots.
+static ReadBackTensor *current_state(Builder *builder, uint32_t tensor)
+{
+    const Graph *graph = builder->graph;
+    ReadBackState *state = &builder->read_back;
+    while (state->tensors.count < graph->tensors.count)
+        VEC_PUSH(&state->tensors, (ReadBackTensor){0});
+    for (; state->scanned < graph->nodes.count; state->scanned++) {
+        const Node *node = &graph->nodes.items[state->scanned];
+        if (!node_is_write(node))
+            continue;
+        state->tensors.items[node->tensor].end_of_writes = state->scanned + 1;
+        snapshot_free(&state->tensors.items[node->tensor].snapshot);
+    }
+    return &state->tensors.items[tensor];
+}
+
+static bool take_snapshot(Builder *builder, uint32_t tensor, ReadBackTensor *kept)
+{
+    const Graph *graph = builder->graph;
+    ReadBackState *state = &builder->read_back;
+    // If nothing has written it since the last read-back, that one's barrier serves.
+    if (!state->barriers.count || kept->end_of_writes > VEC_LAST(&state->barriers)) {
+        VEC_PUSH(&state->barriers, (uint32_t)graph->nodes.count);
+        state->last_before = (uint32_t)graph->instances.count;
+        builder->submitted = builder->instance_ended = true;
+    }
+    Graph *prefix = graph_prefix(graph, tensor, &state->barriers);
+    state->nodes_run += (int64_t)prefix->nodes.count;
+    const BuildRequest *request = &builder->request;
+    const bool ok =
+        ((++state->runs <= MAX_READ_BACK_RUNS && state->nodes_run <= MAX_NODES_RUN) ||
+         BUILDER_FAIL(builder,
+                      "at: each read of a new result runs all that it depends on, and this kernel "
+                      "is over the limit of %d such runs or %d ops in them; compute the integers "
+                      "together first, and then read them",
+                      MAX_READ_BACK_RUNS, MAX_NODES_RUN)) &&
+        request->run_graph(request->run_context, prefix, tensor, &kept->snapshot, builder->diag);
+    graph_free(prefix);
+    return ok;
+}
+
+bool read_back_tensor(Builder *builder, uint32_t tensor, int64_t index, IntegerRead *read)
+{
+    ReadBackTensor *kept = current_state(builder, tensor);
+    if (!kept->snapshot.contents.bytes && !take_snapshot(builder, tensor, kept))
+        return false;
+    const Tensor *declared = &builder->graph->tensors.items[tensor];
+    uint8_t *flag = &kept->snapshot.is_unwritten[index];
+    if (*flag == 1 && declared->role != ROLE_INOUT)
+        return diag_fault(builder->diag, builder->site, "unwritten read",
+                          "at reads %s%s, which nothing has written", declared->name,
+                          shape_position_text(&declared->type.shape, index).text);
+    const uint8_t *element =
+        kept->snapshot.contents.bytes + tensor_offset_bytes(&declared->type, index);
+    *read = (IntegerRead){tensor, index, number_load(element, declared->type.dtype).integer};
+    if (*flag != ALREADY_READ)
+        VEC_PUSH(&builder->graph->read_backs, (ReadBack){tensor, builder->read_back.last_before,
+                                                         index, read->value, builder->site});
+    *flag = ALREADY_READ;
+    return true;
+}
+
+// Returns NO_INDEX on an error.
+static uint32_t store_node(Builder *builder, NodeId id)
+{
+    const Node *node = &builder->graph->nodes.items[id];
+    const Value tensor =
+        builder_tensor(builder, &(TensorSpec){.role = ROLE_WORKSPACE,
+                                              .type = {node->dtype, .shape = node->extent}});
+    if (!builder_ok(builder))
+        return NO_INDEX;
+    const NodeId store = builder_add_node(builder, &(Node){.kind = NODE_ASSEMBLE,
+                                                           .dtype = tensor.dtype,
+                                                           .extent = tensor.shape,
+                                                           .input_count = 1,
+                                                           .inputs = &id,
+                                                           .tensor = tensor.tensor});
+    return store == NO_INDEX ? NO_INDEX : tensor.tensor;
+}
+
+bool read_back_node(Builder *builder, NodeId id, int64_t index, IntegerRead *read)
+{
+    const Node *node = &builder->graph->nodes.items[id];
+    if (node->kind == NODE_READ && current_state(builder, node->tensor)->end_of_writes <= id) {
+        int64_t at[MAX_RANK] = {0};
+        row_major_coordinates(&node->extent, index, at);
+        for (int32_t axis = 0; axis < node->extent.rank; axis++)
+            at[axis] += node->offset[axis];
+        return read_back_tensor(builder, node->tensor,
+                                row_major_index(node_tensor_shape(builder->graph, node), at), read);
+    }
+    uint32_t *tensor = map_entry(&builder->read_back.stored_nodes, &id, sizeof id);
+    if (*tensor == NO_INDEX)
+        *tensor = store_node(builder, id);
+    return *tensor != NO_INDEX && read_back_tensor(builder, *tensor, index, read);
+}
