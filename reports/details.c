@@ -16,6 +16,13 @@ struct DetailTable {
     "' AND pipes.run_id = cores.run_id AND pipes.core = cores.core AND pipe = '" pipe            \
     "') AS " name
 
+// The scalar unit is busy while it issues, and while it runs instructions of its own.
+#define SCALAR_RATIO(core_kind, name)                                                 \
+    ", iif(kind = '" core_kind                                                        \
+    "', 1.0 * (cores.scalar_cycles + (SELECT total(busy_cycles) FROM pipes"           \
+    " WHERE pipes.run_id = cores.run_id AND pipes.core = cores.core AND pipe = 'S'))" \
+    " / nullif(active_cycles, 0), NULL) AS " name
+
 #define PIPE_RATIOS                                \
     PIPE_RATIO("cube", "M", "aic_mac_ratio")       \
     PIPE_RATIO("cube", "MTE1", "aic_mte1_ratio")   \
@@ -23,7 +30,9 @@ struct DetailTable {
     PIPE_RATIO("cube", "FIX", "aic_fixpipe_ratio") \
     PIPE_RATIO("vector", "V", "aiv_vec_ratio")     \
     PIPE_RATIO("vector", "MTE2", "aiv_mte2_ratio") \
-    PIPE_RATIO("vector", "MTE3", "aiv_mte3_ratio")
+    PIPE_RATIO("vector", "MTE3", "aiv_mte3_ratio") \
+    SCALAR_RATIO("cube", "aic_scalar_ratio")       \
+    SCALAR_RATIO("vector", "aiv_scalar_ratio")
 
 #define WITH_SITES(table) \
     "SELECT " table ".*, file, line FROM " table " LEFT JOIN sites USING (run_id, site)"
@@ -82,7 +91,7 @@ static const DetailTable tables[] = {
     {
         .name = "timeline",
         .sql = WITH_SITES("timeline"),
-        .order = "task, instruction",
+        .order = "task, instruction, pipe != 'S'",
         .brief = "task, instruction, core, pipe, mnemonic, start_cycle, end_cycle, line",
         .needs = "has_timeline",
         .hint = "run it with --timeline",

@@ -83,7 +83,9 @@ static void print_cores(const Summary *summary)
         print_part(summary, "; busy: mac ", "aic_mac_ratio", "");
         print_part(summary, ", mte1 ", "aic_mte1_ratio", "");
         print_part(summary, ", mte2 ", "aic_mte2_ratio", "");
-        print_part(summary, ", fixpipe ", "aic_fixpipe_ratio", "\n");
+        print_part(summary, ", fixpipe ", "aic_fixpipe_ratio", "");
+        print_part(summary, ", scalar ", "aic_scalar_ratio", "");
+        fputc('\n', summary->out);
     }
     if (cell_integer(field(summary, "vector_used"))) {
         begin_line(summary, "vector");
@@ -91,7 +93,9 @@ static void print_cores(const Summary *summary)
         print_part(summary, " of ", "vector_cores", " cores");
         print_part(summary, "; busy: vec ", "aiv_vec_ratio", "");
         print_part(summary, ", mte2 ", "aiv_mte2_ratio", "");
-        print_part(summary, ", mte3 ", "aiv_mte3_ratio", "\n");
+        print_part(summary, ", mte3 ", "aiv_mte3_ratio", "");
+        print_part(summary, ", scalar ", "aiv_scalar_ratio", "");
+        fputc('\n', summary->out);
     }
 }
 
@@ -111,6 +115,16 @@ static void print_memory(const Summary *summary)
         begin_line(summary, "L2");
         print_part(summary, "hits ", "l2_hit_rate", " of reads");
         print_part(summary, ", ", "handoff_hit_rate", " of handoffs between tasks");
+        fputc('\n', out);
+    }
+
+    const int64_t rows = cell_integer(field(summary, "indexed_rows"));
+    if (rows > 0) {
+        begin_line(summary, "indexed");
+        fprintf(out, "%s in %s row%s of %s", figure(summary, "indexed_bytes").text,
+                count_text(rows).text, rows == 1 ? "" : "s",
+                bytes_text(cell_integer(field(summary, "indexed_bytes")) / rows).text);
+        print_part(summary, "; scalar units reached ", "scalar_gm_bytes", " of GM");
         fputc('\n', out);
     }
 

@@ -75,7 +75,7 @@ static Cell pipe_ratio(const SimResult *result, CoreKind kind, Pipe pipe)
     VEC_EACH (core, &result->cores) {
         if (core->kind != kind)
             continue;
-        busy_cycles += core->pipes[pipe].busy_cycles;
+        busy_cycles += core->pipes[pipe].busy_cycles + (pipe == PIPE_S ? core->scalar_cycles : 0);
         active_cycles += core->active_cycles;
     }
     return real_cell(active_cycles ? (double)busy_cycles / (double)active_cycles : 0);
@@ -107,5 +107,7 @@ void metrics_measure(Metrics *metrics, const Chip *chip, const SimResult *result
     value[METRIC_AIV_VEC_RATIO] = pipe_ratio(result, CORE_VECTOR, PIPE_V);
     value[METRIC_AIV_MTE2_RATIO] = pipe_ratio(result, CORE_VECTOR, PIPE_MTE2);
     value[METRIC_AIV_MTE3_RATIO] = pipe_ratio(result, CORE_VECTOR, PIPE_MTE3);
+    value[METRIC_AIC_SCALAR_RATIO] = pipe_ratio(result, CORE_CUBE, PIPE_S);
+    value[METRIC_AIV_SCALAR_RATIO] = pipe_ratio(result, CORE_VECTOR, PIPE_S);
     value[METRIC_WORKSPACE_BYTES] = integer_cell(result->workspace_bytes);
 }

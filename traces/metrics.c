@@ -43,6 +43,16 @@ const MetricInfo metric_table[METRIC_COUNT] = {
     [METRIC_L0B_PEAK_BYTES] = {"l0b_peak_bytes", UNIT_BYTES, "Likewise of L0B"},
     [METRIC_L0C_PEAK_BYTES] = {"l0c_peak_bytes", UNIT_BYTES, "Likewise of L0C"},
     [METRIC_UB_PEAK_BYTES] = {"ub_peak_bytes", UNIT_BYTES, "Likewise of the unified buffer"},
+    [METRIC_AIC_SCALAR_RATIO] = {"aic_scalar_ratio", UNIT_FRACTION,
+                                 "Busy share of the cube cores' scalar unit: issue and loops"},
+    [METRIC_AIV_SCALAR_RATIO] = {"aiv_scalar_ratio", UNIT_FRACTION,
+                                 "Busy share of the vector cores' scalar unit"},
+    [METRIC_INDEXED_ROWS] = {"indexed_rows", UNIT_COUNT,
+                             "Rows that indexed moves transferred, one at a time"},
+    [METRIC_INDEXED_BYTES] = {"indexed_bytes", UNIT_BYTES, "The bytes of those rows"},
+    [METRIC_SCALAR_GM_BYTES] = {"scalar_gm_bytes", UNIT_BYTES,
+                                "Global memory that scalar units reached, in cache lines: mostly "
+                                "indices and block tables"},
 };
 
 Metric metric_find(const char *name)

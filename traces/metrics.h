@@ -31,6 +31,11 @@ typedef enum {
     METRIC_L0B_PEAK_BYTES,
     METRIC_L0C_PEAK_BYTES,
     METRIC_UB_PEAK_BYTES,
+    METRIC_AIC_SCALAR_RATIO, // This one and all after it yield; see metric_yields.
+    METRIC_AIV_SCALAR_RATIO,
+    METRIC_INDEXED_ROWS,
+    METRIC_INDEXED_BYTES,
+    METRIC_SCALAR_GM_BYTES,
     METRIC_COUNT
 } Metric;
 
@@ -59,3 +64,10 @@ typedef struct {
 
 // Returns METRIC_COUNT if there is none.
 Metric metric_find(const char *name);
+
+// A metric that release 1 lacked may share its name with a kernel's parameter. It then yields to
+// the parameter wherever settings and metrics share a row, as in JSON and CSV.
+static inline bool metric_yields(Metric metric)
+{
+    return metric >= METRIC_AIC_SCALAR_RATIO && metric < METRIC_COUNT;
+}

@@ -49,9 +49,11 @@ static void fill_cores(Inserter *rows, const RunRecord *record)
     }
 }
 
-static bool core_has_pipe(CoreKind kind, Pipe pipe)
+// Pipe S has rows only in a run that gave it instructions of its own.
+static bool has_row(const SimResult *result, CoreKind kind, Pipe pipe)
 {
-    return pipe != PIPE_S && set_has(core_pipes[kind], pipe);
+    return set_has(core_pipes[kind], pipe) &&
+           (pipe != PIPE_S || result->work.pipe_cycles[kind][pipe] > 0);
 }
 
 static void fill_pipes(Inserter *rows, const RunRecord *record)
@@ -59,7 +61,7 @@ static void fill_pipes(Inserter *rows, const RunRecord *record)
     const SimResult *result = record->result;
     VEC_EACH (core, &result->cores) {
         for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
-            if (!core_has_pipe(core->kind, pipe))
+            if (!has_row(result, core->kind, pipe))
                 continue;
             const PipeResult *counts = &core->pipes[pipe];
             int64_t stalled_cycles = 0;

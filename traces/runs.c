@@ -109,7 +109,8 @@ bool store_read_summary(Store *store, int64_t run_id, Table *table, Diag *diag)
         table_set(table, row, "status", table_get(&outcome, 0, "status"));
         table_set(table, row, "error", table_get(&outcome, 0, "error"));
         for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-            table_set(table, row, metric_table[metric].name, metrics.value[metric]);
+            if (!settings_find(&settings, metric_table[metric].name))
+                table_set(table, row, metric_table[metric].name, metrics.value[metric]);
     }
     table_free(&outcome);
     settings_free(&settings);

@@ -150,11 +150,18 @@ static bool read_outcome(Store *store, Cells place, Table *table, size_t row, Di
         run_id = cell_integer(query_cell(&query, 2));
     }
     Metrics metrics = {0};
-    if (!query_close(&query) || (run_id && !store_read_metrics(store, run_id, &metrics, diag)))
-        return false;
-    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-        table_set(table, row, metric_table[metric].name, metrics.value[metric]);
-    return true;
+    Settings settings = {0};
+    const bool ok =
+        query_close(&query) &&
+        (!run_id || (store_read_metrics(store, run_id, &metrics, diag) &&
+                     store_read_settings(store, run_id, SETTINGS_RESOLVED, &settings, diag)));
+    for (Metric metric = 0; ok && metric < METRIC_COUNT; metric++) {
+        const char *name = metric_table[metric].name;
+        const bool yields = metric_yields(metric) && (!run_id || settings_find(&settings, name));
+        table_set(table, row, name, yields ? table_get(table, row, name) : metrics.value[metric]);
+    }
+    settings_free(&settings);
+    return ok;
 }
 
 static void add_validation(Table *table, size_t row)

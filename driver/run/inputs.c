@@ -352,8 +352,7 @@ bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *dia
             return false;
     VEC_EACH (tensor, &tensors)
         if (role_is_input(tensor->role) &&
-            !record_input(inputs, tensor, !inputs->request.timing_only || tensor->shaped_program,
-                          diag))
+            !record_input(inputs, tensor, is_known_to_matter(inputs, tensor), diag))
             return false;
     VEC_SORT(&inputs->records, compare_records);
     if (inputs->request.setup->inputs_are_stored)

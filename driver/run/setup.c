@@ -43,7 +43,8 @@ NameList reserved_names(Arena *arena)
     for (const char *const *name = outcome_columns; *name; name++)
         VEC_PUSH(&names, *name);
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-        VEC_PUSH(&names, metric_table[metric].name);
+        if (!metric_yields(metric))
+            VEC_PUSH(&names, metric_table[metric].name);
     return with_own_names(&names, arena);
 }
 

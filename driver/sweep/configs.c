@@ -40,6 +40,12 @@ static const char *find_param(const Configs *configs, const char *header)
     return in_other_case;
 }
 
+static bool is_result(const Configs *configs, const char *name)
+{
+    return column_role(name) == COLUMN_RESULT &&
+           !(metric_yields(metric_find(name)) && find_param(configs, name));
+}
+
 static bool is_known(const void *context, const char *header)
 {
     const ShortText name = plain_name(header);
@@ -81,7 +87,7 @@ static bool read_csv(Configs *configs, const ConfigsRequest *request, Diag *diag
 
 static bool add_axis(Configs *configs, const Setting *setting, Diag *diag)
 {
-    if (column_role(setting->name) == COLUMN_RESULT)
+    if (is_result(configs, setting->name))
         return diag_invalid(diag, NO_SITE, "'%s' is a result, not a setting", setting->name);
     VEC_PUSH(&configs->axes, (GridAxis){.name = arena_string(&configs->arena, setting->name)});
     GridAxis *axis = &VEC_LAST(&configs->axes);
@@ -244,8 +250,9 @@ bool configs_open(Configs *configs, const ConfigsRequest *request, Diag *diag)
            name_columns(configs, diag);
 }
 
-static void add_row_cells(const CsvTable *csv, const CsvRow *row, Settings *cells)
+static void add_row_cells(const Configs *configs, const CsvRow *row, Settings *cells)
 {
+    const CsvTable *csv = &configs->csv;
     for (size_t column = 0; column < csv->column_count; column++) {
         const char *name = csv->header.cells[column], *text = row->cells[column];
         // SCALE-Sim's lists spell a dense layer so.
@@ -254,7 +261,7 @@ static void add_row_cells(const CsvTable *csv, const CsvRow *row, Settings *cell
             text = "true";
         if (!column_is_text(name) && text_equal_any_case(text, "false"))
             text = "false";
-        if (column_role(name) != COLUMN_RESULT)
+        if (!is_result(configs, name))
             settings_set(cells, name, dense ? "" : text, (Site){csv->path, row->line});
     }
 }
@@ -263,7 +270,7 @@ void configs_cells(const Configs *configs, int64_t index, Settings *cells)
 {
     int64_t points = configs->count / max_i64((int64_t)configs->csv.rows.count, 1);
     if (configs->csv.rows.count)
-        add_row_cells(&configs->csv, &configs->csv.rows.items[index / points], cells);
+        add_row_cells(configs, &configs->csv.rows.items[index / points], cells);
     if (configs->default_kernel && !*settings_text(cells, "kernel", ""))
         settings_set(cells, "kernel", configs->default_kernel, NO_SITE);
     VEC_EACH (axis, &configs->axes) {

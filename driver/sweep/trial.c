@@ -11,7 +11,8 @@ Settings settings_among(const Settings *cells)
 {
     Settings settings = {0};
     VEC_EACH (cell, &cells->list)
-        if (*cell->text && column_role(cell->name) == COLUMN_SETTING)
+        if (*cell->text &&
+            (column_role(cell->name) == COLUMN_SETTING || metric_yields(metric_find(cell->name))))
             settings_set(&settings, cell->name, cell->text, cell->origin);
     return settings;
 }

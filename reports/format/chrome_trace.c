@@ -11,8 +11,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-// Lanes come in the order in which data flows. The last lane takes what holds all pipes.
-static const char *const pipe_lanes[] = {"MTE2", "MTE1", "M", "FIX", "V", "MTE3", "barriers"};
+// Lanes come in the order in which data flows. One lane takes what holds all pipes.
+static const char *const pipe_lanes[] = {"MTE2", "MTE1", "M", "FIX", "V", "MTE3", "barriers", "S"};
 
 enum { CHIP_PID = 1, FIRST_CORE_PID = 2, LANES_PER_PID = 10000, FIRST_PIPE_LANE = 9000 };
 
@@ -163,8 +163,9 @@ static void place_task(Trace *trace, Span *span)
 static void place_instruction(Trace *trace, Span *span, const char *pipe_name)
 {
     CoreLanes *core = use_core(trace, span->lane);
+    const char *lane = text_equal(pipe_name, "ALL") ? "barriers" : pipe_name;
     size_t pipe = 0;
-    while (pipe + 1 < COUNT_OF(pipe_lanes) && !text_equal(pipe_lanes[pipe], pipe_name))
+    while (pipe + 1 < COUNT_OF(pipe_lanes) && !text_equal(pipe_lanes[pipe], lane))
         pipe++;
     span->lane.index = FIRST_PIPE_LANE + (int64_t)pipe;
     if (!core->pipes[pipe].is_named)

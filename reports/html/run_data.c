@@ -25,9 +25,10 @@ static const struct {
     {"labels", "SELECT *, (SELECT total(cycles) FROM label_pipes WHERE run_id = ?1 AND pipe = 'V'"
                " AND label = labels.label) AS vector_work_cycles FROM labels WHERE run_id = ?1"
                " ORDER BY start_cycle, position"},
-    {"tensors", "SELECT tensor, role, dtype, shape, cache, size_bytes, read_bytes, write_bytes,"
-                " hbm_read_bytes, hbm_write_bytes, handoff_bytes, l2_hit_rate, handoff_hit_rate,"
-                " hbm_amplification FROM tensors WHERE run_id = ?1 ORDER BY position"},
+    {"tensors",
+     "SELECT tensor, role, dtype, shape, cache, size_bytes, read_bytes, write_bytes,"
+     " hbm_read_bytes, hbm_write_bytes, handoff_bytes, l2_hit_rate, handoff_hit_rate,"
+     " hbm_amplification, indexed_bytes FROM tensors WHERE run_id = ?1 ORDER BY position"},
     {"handoffs", "SELECT * FROM handoffs WHERE run_id = ?1 ORDER BY bucket"},
     {"sites", "SELECT site, file, line FROM sites WHERE run_id = ?1"
               " AND site IN (SELECT site FROM tasks WHERE run_id = ?1)"},

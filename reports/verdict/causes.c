@@ -3,17 +3,12 @@
 #include "base/text.h"
 
 const char *const spent_names[SPENT_COUNT] = {
-    [SPENT_CUBE] = "cube",
-    [SPENT_VECTOR] = "vector unit",
-    [SPENT_LOADS] = "loads",
-    [SPENT_L0_MOVES] = "moves to L0",
-    [SPENT_STORES] = "stores",
-    [SPENT_L2] = "waiting for L2",
-    [SPENT_HBM] = "waiting for HBM",
-    [SPENT_ISSUE] = "scalar issue",
-    [SPENT_SYNC] = "cross-core syncs",
-    [SPENT_DISPATCH] = "dispatch",
-    [SPENT_STITCH] = "stitching",
+    [SPENT_CUBE] = "cube",          [SPENT_VECTOR] = "vector unit",
+    [SPENT_LOADS] = "loads",        [SPENT_L0_MOVES] = "moves to L0",
+    [SPENT_STORES] = "stores",      [SPENT_SCALAR] = "scalar loops",
+    [SPENT_L2] = "waiting for L2",  [SPENT_HBM] = "waiting for HBM",
+    [SPENT_ISSUE] = "scalar issue", [SPENT_SYNC] = "cross-core syncs",
+    [SPENT_DISPATCH] = "dispatch",  [SPENT_STITCH] = "stitching",
     [SPENT_LAUNCH] = "launch",
 };
 
@@ -30,6 +25,7 @@ const char *const bound_names[BOUND_COUNT] = {
     [BOUND_DISPATCH] = "dispatch",
     [BOUND_STITCH] = "stitch",
     [BOUND_LAUNCH] = "launch",
+    [BOUND_SCALAR] = "scalar",
 };
 
 Spent pipe_group(const char *pipe)
@@ -42,6 +38,8 @@ Spent pipe_group(const char *pipe)
         return SPENT_L0_MOVES;
     if (text_equal(pipe, "MTE2"))
         return SPENT_LOADS;
+    if (text_equal(pipe, "S"))
+        return SPENT_SCALAR;
     return *pipe ? SPENT_STORES : SPENT_ISSUE; // a barrier of all pipes holds the scalar unit
 }
 

@@ -8,6 +8,7 @@ typedef enum {
     SPENT_LOADS, // A core's own transfers run at the pace of its ports.
     SPENT_L0_MOVES,
     SPENT_STORES,
+    SPENT_SCALAR, // The scalar unit runs loops of its own, and sends the rows of indexed moves.
     SPENT_L2,
     SPENT_HBM,
     SPENT_ISSUE,
@@ -25,7 +26,7 @@ extern const char *const spent_names[SPENT_COUNT];
 Spent spent_on(const char *cause, const char *pipe);
 
 // The pipes fall into the first few kinds of Spent.
-enum { PIPE_GROUPS = SPENT_STORES + 1 };
+enum { PIPE_GROUPS = SPENT_SCALAR + 1 };
 
 Spent pipe_group(const char *pipe);
 
@@ -42,6 +43,7 @@ typedef enum {
     BOUND_DISPATCH,
     BOUND_STITCH,
     BOUND_LAUNCH,
+    BOUND_SCALAR,
     BOUND_COUNT
 } Bound;
 

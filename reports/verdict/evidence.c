@@ -198,6 +198,8 @@ static Bound pipe_bound(const LabelEvidence *label, Spent group)
 {
     if (group == SPENT_CUBE || group == SPENT_VECTOR)
         return group == SPENT_CUBE ? BOUND_CUBE : BOUND_VECTOR;
+    if (group == SPENT_SCALAR)
+        return BOUND_SCALAR;
     const int64_t cycles = label->pipe_cycles[SPENT_LOADS] + label->pipe_cycles[SPENT_STORES];
     return group != SPENT_L0_MOVES && 3 * label->spent[SPENT_L2] > cycles ? BOUND_L2
                                                                           : BOUND_TRANSFERS;
@@ -249,7 +251,8 @@ static void weigh_label(const Evidence *evidence, LabelEvidence *label, const Pi
             label->floor_bound = pipe_bound(label, group);
         }
     }
-    const bool moves_data = label->floor_bound != BOUND_CUBE && label->floor_bound != BOUND_VECTOR;
+    const bool moves_data = label->floor_bound != BOUND_SCALAR &&
+                            label->floor_bound != BOUND_CUBE && label->floor_bound != BOUND_VECTOR;
     if ((double)hbm_cycles >= (moves_data ? hbm_saturated_share : 1) * (double)label->floor_cycles)
         label->floor_bound = BOUND_HBM;
     label->floor_cycles = min_i64(even_cycles, max_i64(label->floor_cycles, hbm_cycles));

@@ -241,7 +241,8 @@ static Finding short_rows(const Subject *s)
     Finding finding = {.kind = FINDING_SHORT_ROWS, .advice = {"Move longer rows"}};
     const int64_t line_bytes = chip_count(s->evidence, CHIP_L2_LINE_BYTES);
     const int64_t row_bytes = short_row_bytes(s);
-    if (row_bytes == 0)
+    // No tile lengthens the rows that indices choose.
+    if (row_bytes == 0 || 2 * figure(s, "indexed_rows") > figure(s, "bursts"))
         return finding;
     const int64_t cycles = s->label->pipe_cycles[SPENT_LOADS] + s->label->pipe_cycles[SPENT_STORES];
     const int64_t hbm_cycles = hbm_cycles_for(s->evidence, figure(s, "distinct_input_bytes"), 0);
@@ -253,6 +254,28 @@ static Finding short_rows(const Subject *s)
         s->title.text, share_text(s->evidence, cycles).text, (long long)row_bytes,
         (long long)line_bytes);
     suggest_tile(s, &finding, 0);
+    return finding;
+}
+
+static Finding scalar_loops(const Subject *s)
+{
+    const int64_t cycles = s->label->pipe_cycles[SPENT_SCALAR], rows = figure(s, "indexed_rows");
+    Finding finding = {
+        .kind = FINDING_SCALAR_LOOPS,
+        .cycles = min_i64(cycles, s->label->task_cycles - s->label->uneven_cycles) / 2,
+        .evidence =
+            sentence_printf("The scalar loops of %s take %s of the run, an element at a time",
+                            s->title.text, share_text(s->evidence, cycles).text),
+        .advice = {"Index whole rows, or work along another axis, so that a pipe can do it"},
+    };
+    if (rows == 0)
+        return finding;
+    finding.evidence =
+        sentence_printf("The scalar unit takes %s of the run in %s, where it sends %s indexed rows "
+                        "of %s one by one",
+                        share_text(s->evidence, cycles).text, s->title.text, count_text(rows).text,
+                        bytes_text(figure(s, "indexed_bytes") / rows).text);
+    finding.advice = (Sentence){"Move more bytes for each index"};
     return finding;
 }
 
@@ -297,4 +320,7 @@ void findings_offer_for_label(const Evidence *evidence, const LabelEvidence *lab
         if (has_cure(&finding) || !evidence_is_compiled(evidence))
             shortlist_offer(evidence, list, &finding);
     }
+    // Its cure lies in the kernel, and in no setting.
+    const Finding loops = scalar_loops(&subject);
+    shortlist_offer(evidence, list, &loops);
 }

@@ -94,6 +94,7 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
         [BOUND_IMBALANCE] = "load imbalance: idle cores cost",
         [BOUND_DEPENDENCIES] = "dependencies: waiting for other tasks costs",
         [BOUND_ISSUE] = "the scalar unit: issuing short instructions takes",
+        [BOUND_SCALAR] = "the scalar unit: its loops over indices or elements set",
         [BOUND_DISPATCH] = "dispatch: waiting for the AICPU takes",
         [BOUND_STITCH] = "stitching: waiting for stitch windows takes",
         [BOUND_LAUNCH] = "the launch: starting and ending the kernel takes",

@@ -30,6 +30,7 @@ export function tensorsCard(run) {
       {title: 'Type', value: (tensor) => `${tensor.dtype} ${tensor.shape}`},
       numberColumn('Read', 'read_bytes', bytesText),
       numberColumn('Written', 'write_bytes', bytesText),
+      ...(run.totals.indexed_rows ? [numberColumn('By index', 'indexed_bytes', bytesText)] : []),
       numberColumn('Read from HBM', 'hbm_read_bytes',
         (bytes) => meter(bytes / mostBytes, bytesText(bytes), HUES.red)),
       numberColumn('Amplification', 'hbm_amplification', factorText),

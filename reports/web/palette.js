@@ -4,14 +4,14 @@ export const HUES = {
   blue: '#4f81c7', teal: '#3fa796', amber: '#e3a444', red: '#d4645c',
   violet: '#9078c4', green: '#86ad55', sky: '#7dbde0', pink: '#dc8fb4',
   brown: '#a87c5a', sand: '#d6c77c', lilac: '#b9a9de', slate: '#6f7f93',
-  grey: '#a3abb6', faint: 'rgba(140, 150, 165, 0.2)',
+  olive: '#8c8a3c', grey: '#a3abb6', faint: 'rgba(140, 150, 165, 0.2)',
 };
 
 const SERIES_COLOURS = Object.values(HUES).slice(0, 12);
 
-/** In the order of Spent in reports/verdict/verdict.h. */
+/** In the order of Spent in reports/verdict/causes.h. */
 export const SPENT_COLOURS = [
-  HUES.blue, HUES.teal, HUES.amber, HUES.sand, HUES.brown, HUES.pink,
+  HUES.blue, HUES.teal, HUES.amber, HUES.sand, HUES.brown, HUES.olive, HUES.pink,
   HUES.red, HUES.green, HUES.sky, HUES.violet, HUES.lilac, HUES.grey,
 ];
 

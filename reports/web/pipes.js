@@ -17,8 +17,9 @@ import {withTip} from './tooltip.js';
  * @type {Record<string, Record<string, string>>}
  */
 const PIPE_ROLES = {
-  cube: {MTE2: 'loads', MTE1: 'L1 to L0', M: 'cube', FIX: 'out of L0C', MTE3: 'stores'},
-  vector: {MTE2: 'loads', V: 'vector unit', MTE3: 'stores'},
+  cube: {S: 'scalar loops', MTE2: 'loads', MTE1: 'L1 to L0', M: 'cube', FIX: 'out of L0C',
+    MTE3: 'stores'},
+  vector: {S: 'scalar loops', MTE2: 'loads', V: 'vector unit', MTE3: 'stores'},
 };
 
 /** @type {State[]} */
@@ -32,6 +33,7 @@ const PIPE_STATES = [
   {key: 'flag_fix', name: 'flag from FIX', colour: HUES.green},
   {key: 'flag_v', name: 'flag from V', colour: HUES.teal},
   {key: 'flag_mte3', name: 'flag from MTE3', colour: HUES.brown},
+  {key: 'scalar', name: 'waiting for the scalar unit', colour: HUES.olive},
   {key: 'previous_task', name: 'previous task', colour: HUES.violet},
   {key: 'barrier', name: 'barrier', colour: HUES.lilac},
   {key: 'full_queue', name: 'another queue is full', colour: HUES.slate},

@@ -27,7 +27,7 @@ void core_free(const Engine *engine, Core *core)
     free(core->flags);
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
         free(core->pipes[pipe].queue);
-        free(core->pipes[pipe].pieces);
+        free(core->pipes[pipe].parcels);
     }
     free(core->cache);
     for (size_t i = 0; i < RUNNING_RING; i++) {

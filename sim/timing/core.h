@@ -48,22 +48,22 @@ typedef struct {
     IssueStalls stalls;   // They count up to its issue.
 } QueueEntry;
 
-// A loop or an indexed move goes through a queue in pieces. One with no bytes moves nothing.
+// A loop or an indexed move goes through a queue in parcels. One with no bytes moves nothing.
 typedef struct {
     GmPart part;
     bool is_first, is_last;
-} Piece;
+} Parcel;
 
 typedef struct {
     QueueEntry *queue; // It is a ring.
-    Piece *pieces;     // Each entry has one, which only UOP_LOOP and UOP_ROWS use.
+    Parcel *parcels;   // Each entry has one, which only UOP_LOOP and UOP_ROWS use.
     uint32_t depth, head, tail, count;
     Stamp free; // Its next instruction may start then.
     Stamp done; // All that it has started will have ended then, and never before `free`.
     int64_t accounted_cycle; // The cycles before it have been given a PipeState.
     IssueStalls stalls;      // They are those of the last entry to leave the queue.
 
-    int64_t first_piece_cycle; // The instruction that is going through in pieces started then.
+    int64_t first_parcel_cycle; // The instruction that is going through in parcels started then.
 
     // While `transferring`, `free` is the transfer's start.
     bool transferring;

@@ -89,11 +89,11 @@ static inline void finish(const Execution *x, int64_t start_cycle, Stamp end)
     core_retire_uop(x->engine, x->task, end);
 }
 
-// Only its last piece ends an instruction.
-static void finish_piece(const Execution *x, bool is_last, Stamp end)
+// Only its last parcel ends an instruction.
+static void finish_parcel(const Execution *x, bool is_last, Stamp end)
 {
     if (is_last) {
-        finish(x, x->unit->first_piece_cycle, stamp_later(x->unit->done, end));
+        finish(x, x->unit->first_parcel_cycle, stamp_later(x->unit->done, end));
         return;
     }
     x->unit->done = stamp_later(x->unit->done, end);
@@ -158,18 +158,18 @@ static void start_transfer(const Execution *x)
     send(x);
 }
 
-static void start_piece(const Execution *x, const Piece *piece)
+static void start_parcel(const Execution *x, const Parcel *parcel)
 {
     PipeUnit *unit = x->unit;
-    if (piece->is_first)
-        unit->first_piece_cycle = unit->free.cycle;
-    if (piece->part.bytes == 0) {
-        finish_piece(x, piece->is_last, unit->free);
+    if (parcel->is_first)
+        unit->first_parcel_cycle = unit->free.cycle;
+    if (parcel->part.bytes == 0) {
+        finish_parcel(x, parcel->is_last, unit->free);
         return;
     }
-    memory_start_part(x->engine->memory, &unit->transfer, instr_of(x), piece->part, x->uop->pipe,
+    memory_start_part(x->engine->memory, &unit->transfer, instr_of(x), parcel->part, x->uop->pipe,
                       x->task->task, x->core->index);
-    unit->transfer_is_last = piece->is_last;
+    unit->transfer_is_last = parcel->is_last;
     send(x);
 }
 
@@ -202,7 +202,7 @@ static bool run_head(const Execution *x, QueueEntry *entry)
         break;
     case UOP_LOOP:
     case UOP_ROWS:
-        start_piece(x, &unit->pieces[entry - unit->queue]);
+        start_parcel(x, &unit->parcels[entry - unit->queue]);
         break;
     case UOP_SET_FLAG:
         VEC_PUSH(&x->core->flags[x->uop->id], unit->done);
@@ -289,7 +289,7 @@ static void finish_transfer(Engine *engine, Core *core, Pipe pipe, const ChunkTi
     if (x.uop->kind == UOP_TRANSFER)
         finish(&x, start.cycle, end);
     else
-        finish_piece(&x, unit->transfer_is_last, end);
+        finish_parcel(&x, unit->transfer_is_last, end);
 }
 
 bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe)

@@ -10,17 +10,17 @@ typedef struct {
     const Instr *instr;
     const ChosenRow *rows; // They are NULL unless it is an indexed move.
     int64_t steps;
-} Loop;
+} ScalarLoop;
 
-static bool enqueue_piece(Core *core, const MicroOp *uop, Piece piece)
+static bool enqueue_parcel(Core *core, const MicroOp *uop, Parcel parcel)
 {
     PipeUnit *unit = &core->pipes[uop->pipe];
     const uint32_t slot = unit->tail;
     if (!core_enqueue(core, uop))
         return false;
-    if (!unit->pieces)
-        unit->pieces = MEM_NEW(Piece, unit->depth);
-    unit->pieces[slot] = piece;
+    if (!unit->parcels)
+        unit->parcels = MEM_NEW(Parcel, unit->depth);
+    unit->parcels[slot] = parcel;
     return true;
 }
 
@@ -40,7 +40,8 @@ static bool await_own_queue(Engine *engine, Core *core)
 }
 
 // Places bytes that count from the start of an operand's argument.
-static GmPart part_at(const Loop *loop, const Operand *operand, int64_t offset_bytes, int64_t bytes)
+static GmPart part_at(const ScalarLoop *loop, const Operand *operand, int64_t offset_bytes,
+                      int64_t bytes)
 {
     const Program *program = loop->engine->program;
     const Argument *arg =
@@ -73,7 +74,7 @@ static CachedLine *find_line(Core *core, const Chip *chip, int64_t line)
 }
 
 // The first load from a line fetches it, and the first store into it pays for writing it back.
-static void pass_cache(const Loop *loop, GmPart access)
+static void pass_cache(const ScalarLoop *loop, GmPart access)
 {
     Core *core = loop->core;
     const int64_t line_bytes = loop->engine->chip->scalar.cache_line_bytes;
@@ -87,11 +88,11 @@ static void pass_cache(const Loop *loop, GmPart access)
     memory_locate(loop->engine->memory, access.tensor, &start, &end);
     access.address = max_i64(start, line * line_bytes);
     access.bytes = min_i64(end, (line + 1) * line_bytes) - access.address;
-    enqueue_piece(core, loop->uop, (Piece){.part = access});
+    enqueue_parcel(core, loop->uop, (Parcel){.part = access});
 }
 
-static void access_element(const Loop *loop, const Operand *operand, int64_t plane, int64_t row,
-                           int64_t col)
+static void access_element(const ScalarLoop *loop, const Operand *operand, int64_t plane,
+                           int64_t row, int64_t col)
 {
     const Chip *chip = loop->engine->chip;
     pipe_work_in_loop(loop->engine, loop->core, loop->uop,
@@ -107,7 +108,7 @@ static void access_element(const Loop *loop, const Operand *operand, int64_t pla
 
 // A step of a copy loads an element and stores it. A step of an indexed move loads an index, and
 // then the table's entry.
-static void make_access(const Loop *loop, int64_t step, bool is_first)
+static void make_access(const ScalarLoop *loop, int64_t step, bool is_first)
 {
     const Instr *instr = loop->instr;
     const int64_t rows = instr->extent[DIM_ROW], cols = instr->extent[DIM_COL];
@@ -121,18 +122,18 @@ static void make_access(const Loop *loop, int64_t step, bool is_first)
 }
 
 // Returns false if the queue is full. A skipped last row goes through empty, to end the move.
-static bool send_row(const Loop *loop, LoopState *state)
+static bool send_row(const ScalarLoop *loop, LoopState *state)
 {
     const bool is_skipped = loop->rows[state->step].row == ROW_SKIPPED;
-    Piece piece = {.is_first = !state->has_sent, .is_last = state->step + 1 == loop->steps};
-    if (is_skipped && !piece.is_last)
+    Parcel parcel = {.is_first = !state->has_sent, .is_last = state->step + 1 == loop->steps};
+    if (is_skipped && !parcel.is_last)
         return true;
     const Instr *move = loop->instr;
     if (!is_skipped)
-        piece.part =
+        parcel.part =
             part_at(loop, instr_gm_operand(move), chosen_row_address(move, loop->rows, state->step),
                     move->extent[DIM_COL] * dtype_bytes(move->dst.dtype));
-    if (!enqueue_piece(loop->core, loop->uop + 1, piece))
+    if (!enqueue_parcel(loop->core, loop->uop + 1, parcel))
         return false;
     state->has_sent = true;
     if (!is_skipped)
@@ -141,14 +142,14 @@ static bool send_row(const Loop *loop, LoopState *state)
 }
 
 // Returns false if the phase must be tried again.
-static bool run_phase(const Loop *loop, LoopState *state)
+static bool run_phase(const ScalarLoop *loop, LoopState *state)
 {
     switch (state->phase) {
     case LOOP_OPEN:
     case LOOP_CLOSE:
-        enqueue_piece(
+        enqueue_parcel(
             loop->core, loop->uop,
-            (Piece){.is_first = state->phase == LOOP_OPEN, .is_last = state->phase == LOOP_CLOSE});
+            (Parcel){.is_first = state->phase == LOOP_OPEN, .is_last = state->phase == LOOP_CLOSE});
         break;
     case LOOP_FIRST_ACCESS:
     case LOOP_SECOND_ACCESS:
@@ -172,7 +173,7 @@ static bool run_loop(Engine *engine, Core *core, const MicroOp *uop)
 {
     const uint32_t task = core->issuing->task;
     const Instr *instr = &task_routine(engine, task)->instrs[uop->instr];
-    Loop loop = {engine, core, uop, instr, NULL, indexed_move_rows(instr)};
+    ScalarLoop loop = {engine, core, uop, instr, NULL, indexed_move_rows(instr)};
     if (instr->op == OP_INDEXED_MOVE)
         loop.rows = row_log_at(engine->options->rows, engine->program, task, uop->instr);
     else

@@ -95,7 +95,8 @@ static uint32_t store_node(Builder *builder, NodeId id)
 {
     const Node *node = &builder->graph->nodes.items[id];
     const Value tensor =
-        builder_tensor(builder, &(TensorSpec){.role = ROLE_WORKSPACE,
+        builder_tensor(builder, &(TensorSpec){.tolerances = &(Call){.op = builder->op},
+                                              .role = ROLE_WORKSPACE,
                                               .type = {node->dtype, .shape = node->extent}});
     if (!builder_ok(builder))
         return NO_INDEX;

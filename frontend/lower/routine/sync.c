@@ -72,18 +72,18 @@ typedef struct {
     FlagPlan *plans;
     Clock *after; // A flag set after each instruction would tell this much.
     Clock clocks[PIPE_COUNT];
-} Planner;
+} FlagSearch;
 
 // Returns the pipes that `waiter` must wait for.
-static uint8_t plan_waits(Planner *planner, const Predecessors *hazard, Pipe waiter)
+static uint8_t plan_waits(FlagSearch *search, const Predecessors *hazard, Pipe waiter)
 {
     uint8_t waits_for = 0;
     for (Pipe from;
-         (from = latest_uncovered(hazard, &planner->clocks[waiter], waiter)) != PIPE_COUNT;) {
+         (from = latest_uncovered(hazard, &search->clocks[waiter], waiter)) != PIPE_COUNT;) {
         const uint32_t setter = hazard->after[from] - 1;
-        planner->plans[setter].sets_for |= (uint8_t)(1U << waiter);
+        search->plans[setter].sets_for |= (uint8_t)(1U << waiter);
         waits_for |= (uint8_t)(1U << from);
-        learn_by_waiting(planner->clocks, waiter, &planner->after[setter]);
+        learn_by_waiting(search->clocks, waiter, &search->after[setter]);
     }
     return waits_for;
 }
@@ -91,17 +91,17 @@ static uint8_t plan_waits(Planner *planner, const Predecessors *hazard, Pipe wai
 // Finds the flags that would do if ids were plentiful, leaving out each that others already imply.
 static FlagPlan *plan_flags(const InstrVec *instrs, const Hazard *hazards)
 {
-    Planner planner = {.plans = MEM_NEW(FlagPlan, instrs->count),
-                       .after = MEM_NEW(Clock, instrs->count)};
+    FlagSearch search = {.plans = MEM_NEW(FlagPlan, instrs->count),
+                         .after = MEM_NEW(Clock, instrs->count)};
     for (uint32_t i = 0; i < instrs->count; i++) {
         const Pipe own = instr_pipe(&instrs->items[i]);
-        planner.plans[i].indices_wait_for = plan_waits(&planner, &hazards[i].indices, PIPE_S);
-        planner.plans[i].waits_for = plan_waits(&planner, &hazards[i].own, own);
-        planner.after[i] = planner.clocks[own];
-        planner.after[i].done[own] = i + 1;
+        search.plans[i].indices_wait_for = plan_waits(&search, &hazards[i].indices, PIPE_S);
+        search.plans[i].waits_for = plan_waits(&search, &hazards[i].own, own);
+        search.after[i] = search.clocks[own];
+        search.after[i].done[own] = i + 1;
     }
-    free(planner.after);
-    return planner.plans;
+    free(search.after);
+    return search.plans;
 }
 
 static uint32_t emit(Syncer *sync, Opcode op, Pipe from, Pipe to, uint32_t id)

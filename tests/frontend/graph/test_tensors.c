@@ -141,7 +141,7 @@ Test(at, refuses_what_is_unknown_or_out_of_range)
     expect_refused("at(output('y', 'int32', {2}), 0)", "'y' is computed");
     expect_refused("local t = inout('t', 'int32', {2}) at(t, 0) assemble(t + 1, {0}, t) at(t, 0)",
                    "'t' is computed");
-    expect_refused("at(count('fp32', {2}), 0)", "integer inputs");
+    expect_refused("at(count('fp32', {2}), 0)", "at reads integers");
     expect_refused("at(count('int32', {2}), 2)", "index 2 is out of range");
     expect_refused("at(count('int32', {2, 2}), 1)", "one index per axis");
     expect_refused("at_within(0, 2, count('int32', {2, 2}), 1, 1)",
