@@ -87,8 +87,6 @@ static bool read_csv(Configs *configs, const ConfigsRequest *request, Diag *diag
 
 static bool add_axis(Configs *configs, const Setting *setting, Diag *diag)
 {
-    if (is_result(configs, setting->name))
-        return diag_invalid(diag, NO_SITE, "'%s' is a result, not a setting", setting->name);
     VEC_PUSH(&configs->axes, (GridAxis){.name = arena_string(&configs->arena, setting->name)});
     GridAxis *axis = &VEC_LAST(&configs->axes);
     for (const char *rest = setting->text;; rest++) {
@@ -164,6 +162,14 @@ static bool load_kernels(Configs *configs, const char *store_path, Diag *diag)
     }
     VEC_FREE(&names);
     return diag_ok(diag);
+}
+
+static bool check_no_result_varies(const Configs *configs, Diag *diag)
+{
+    VEC_EACH (axis, &configs->axes)
+        if (is_result(configs, axis->name))
+            return diag_invalid(diag, NO_SITE, "'%s' is a result, not a setting", axis->name);
+    return true;
 }
 
 static bool check_some_kernel(const Configs *configs, Diag *diag)
@@ -245,9 +251,9 @@ bool configs_open(Configs *configs, const ConfigsRequest *request, Diag *diag)
     if (request->csv_path &&
         !(load_kernels(configs, store_path, diag) && read_csv(configs, request, diag)))
         return false;
-    return load_kernels(configs, store_path, diag) && check_not_convolutions(configs, diag) &&
-           check_some_kernel(configs, diag) && count_configs(configs, diag) &&
-           name_columns(configs, diag);
+    return load_kernels(configs, store_path, diag) && check_no_result_varies(configs, diag) &&
+           check_not_convolutions(configs, diag) && check_some_kernel(configs, diag) &&
+           count_configs(configs, diag) && name_columns(configs, diag);
 }
 
 static void add_row_cells(const Configs *configs, const CsvRow *row, Settings *cells)
