@@ -2,14 +2,16 @@
 
 typedef struct {
     const Graph *graph;
-    bool *keeps_node, *reads_tensor;
+    bool *keeps_node;
+    bool *is_live;      // What the tensor holds at this point of the walk backwards will be read.
+    bool *reads_tensor; // It was live at some point.
 } Needs;
 
 static bool needs_stretch(const Needs *needs, NodeId first, NodeId end)
 {
     for (NodeId id = first; id < end; id++) {
         const Node *node = &needs->graph->nodes.items[id];
-        if (needs->keeps_node[id] || (node_is_write(node) && needs->reads_tensor[node->tensor]))
+        if (needs->keeps_node[id] || (node_is_write(node) && needs->is_live[node->tensor]))
             return true;
     }
     return false;
@@ -24,7 +26,10 @@ static void keep_stretch(const Needs *needs, NodeId first, NodeId end)
             continue;
         // An atomic add reads its tensor too, and must find workspace written.
         if (node_names_tensor(node) && (!node_is_write(node) || node->atomic_add))
-            needs->reads_tensor[node->tensor] = true;
+            needs->reads_tensor[node->tensor] = needs->is_live[node->tensor] = true;
+        else if (node->kind == NODE_ASSEMBLE &&
+                 shape_equal(&node->extent, node_tensor_shape(needs->graph, node)))
+            needs->is_live[node->tensor] = false;
         for (uint32_t i = 0; i < node->input_count; i++)
             if (node->inputs[i] != NO_INDEX)
                 needs->keeps_node[node->inputs[i]] = true;
@@ -51,8 +56,9 @@ static void copy_nodes(const Needs *needs, NodeId end, Graph *prefix)
 Graph *graph_prefix(const Graph *graph, uint32_t tensor, const IndexVec *barriers)
 {
     const NodeId end = VEC_LAST(barriers);
-    const Needs needs = {graph, MEM_NEW(bool, end), MEM_NEW(bool, graph->tensors.count)};
-    needs.reads_tensor[tensor] = true;
+    const Needs needs = {graph, MEM_NEW(bool, end), MEM_NEW(bool, graph->tensors.count),
+                         MEM_NEW(bool, graph->tensors.count)};
+    needs.reads_tensor[tensor] = needs.is_live[tensor] = true;
     for (size_t i = barriers->count; i-- > 0;) {
         const NodeId first = i ? barriers->items[i - 1] : 0;
         if (needs_stretch(&needs, first, barriers->items[i]))
@@ -71,6 +77,7 @@ Graph *graph_prefix(const Graph *graph, uint32_t tensor, const IndexVec *barrier
     }
     copy_nodes(&needs, end, prefix);
     free(needs.keeps_node);
+    free(needs.is_live);
     free(needs.reads_tensor);
     return prefix;
 }

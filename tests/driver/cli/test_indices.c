@@ -221,3 +221,50 @@ Test(indices, a_parameter_keeps_a_newer_metrics_name)
     cli_ok("sweep k.lua --configs first.csv --db s.db");
     cr_expect_str_eq(sql_text("s.db", "SELECT size_bytes FROM tensors ORDER BY 1"), "32\n64");
 }
+
+// The references move one row at a time, through plain views.
+Test(indices, choose_rows_in_planes_and_pages_and_add_into_them)
+{
+    scratch_write(
+        "k.lua",
+        "local r = routine('r', 'vector', function(x, paged, ids, blocks, y, z, sums)\n"
+        "  local a, b = buffer('a', 'ub', 'fp16', y.shape), buffer('b', 'ub', 'fp16', z.shape)\n"
+        "  indexed_move(a, x, ids)\n"
+        "  local first = slice(ids, {1, 3}, {0, 0})\n"
+        "  indexed_move(b, paged, first, {table = blocks, block_size = 4})\n"
+        "  barrier 'ALL' move(y, a) move(z, b) indexed_move(sums, b, first, {atomic_add = true})\n"
+        "end)\n"
+        "return kernel { build = function()\n"
+        "    task(r, {input('x', 'fp16', {2, 9, 20}),\n"
+        "             input('paged', 'fp16', {2, 16, 1, 32}, {layout = 'pa_nz'}),\n"
+        "             input('ids', 'int64', {2, 3}, {init = {{6, 1, 6}, {8, 0, 3}}}),\n"
+        "             input('blocks', 'int32', {2}, {init = {7, 2}}),\n"
+        "             output('y', 'fp16', {2, 3, 20}), output('z', 'fp16', {3, 32}),\n"
+        "             inout('sums', 'fp16', {8, 32})})\n"
+        "  end,\n"
+        "  reference = function(_, _, t)\n"
+        "    for i, slot in ipairs {10, 29, 10} do\n"
+        "      for p = 0, 1 do\n"
+        "        assemble(view(t.x, {1, 1, 20}, {p, at(t.ids, p, i - 1), 0}), {p, i - 1, 0}, t.y)\n"
+        "      end\n"
+        "      local row = view(reshape(t.paged, {32, 32}), {1, 32}, {slot, 0})\n"
+        "      assemble(row, {i - 1, 0}, t.z)\n"
+        "      assemble(row, {at(t.ids, 0, i - 1), 0}, t.sums, {add = true})\n"
+        "    end\n"
+        "  end }\n");
+    cr_expect_eq(json_field(cli_ok("run k.lua --check --json"), "indexed_rows"), 6 + 3 + 3);
+}
+
+Test(indices, at_runs_only_what_its_tensor_depends_on)
+{
+    scratch_write("k.lua",
+                  "return kernel { build = function()\n"
+                  "  local x, n = input('x', 'int32', {8}, {init = 2}), tensor('int32', {8})\n"
+                  "  for i = 1, 2500 do\n"
+                  "    assemble(x * i, {0}, n)\n"
+                  "    assert(at(n, i % 8) == 2 * i)\n"
+                  "  end\n"
+                  "  assemble(n, {0}, output('y', 'int32', {8}))\n"
+                  "end }\n");
+    cli_ok("run k.lua --timing-only"); // Running all of the graph each time would pass the limit.
+}
