@@ -238,10 +238,15 @@ void inputs_note_read(Inputs *inputs, const Tensor *tensor)
     *map_entry(&inputs->read_while_tracing, tensor->name, strlen(tensor->name)) = 0;
 }
 
+bool inputs_were_read(const Inputs *inputs, const Tensor *tensor)
+{
+    return map_get(&inputs->read_while_tracing, tensor->name, strlen(tensor->name)) != NO_INDEX;
+}
+
 static bool is_known_to_matter(const Inputs *inputs, const Tensor *tensor)
 {
     return !inputs->request.timing_only || tensor->shaped_program ||
-           map_get(&inputs->read_while_tracing, tensor->name, strlen(tensor->name)) != NO_INDEX;
+           inputs_were_read(inputs, tensor);
 }
 
 static bool record_input(Inputs *inputs, const Tensor *tensor, bool is_read, Diag *diag)

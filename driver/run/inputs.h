@@ -64,6 +64,7 @@ bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag);
 
 // Says the same of an input, before inputs_match.
 void inputs_note_read(Inputs *inputs, const Tensor *tensor);
+bool inputs_were_read(const Inputs *inputs, const Tensor *tensor);
 
 // Returns the file that supplies a tensor, or NULL.
 const char *inputs_path_of(const Inputs *inputs, const Tensor *tensor);

@@ -55,12 +55,16 @@ bool keep_input(KeptInputs *kept, Inputs *inputs, const Tensor *tensor, Diag *di
 
 bool keep_index_inputs(KeptInputs *kept, Inputs *inputs, const Program *program, Diag *diag)
 {
-    if (!inputs->request.binding_count || !program_uses_indices(program))
+    if (!inputs->request.binding_count ||
+        !(program_uses_indices(program) || program->read_backs.count))
         return true;
     Excerpt excerpt = excerpt_for_indices(program, NO_INDEX);
     bool ok = true;
-    for (size_t i = 0; ok && i < program->tensors.count; i++)
-        ok = !excerpt.needs_tensor[i] || keep_input(kept, inputs, &program->tensors.items[i], diag);
+    for (size_t i = 0; ok && i < program->tensors.count; i++) {
+        const Tensor *tensor = &program->tensors.items[i];
+        if (excerpt.needs_tensor[i] || inputs_were_read(inputs, tensor))
+            ok = keep_input(kept, inputs, tensor, diag);
+    }
     excerpt_free(&excerpt);
     return ok;
 }

@@ -3,15 +3,24 @@
 #include "frontend/lower/lower.h"
 #include "isa/analysis/stores.h"
 
-static void keep_snapshot(Partial *partial, const RowLog *rows, uint32_t tensor, Snapshot *snapshot)
+static void keep_snapshot(Partial *partial, const ValuesReport *report, uint32_t tensor,
+                          Snapshot *snapshot)
 {
     HostTensor *contents = &partial->contents.items[tensor];
     const size_t count = (size_t)shape_elements(&contents->type.shape);
     snapshot->contents = *contents;
     contents->bytes = NULL;
-    snapshot->is_unwritten = memset(MEM_NEW(uint8_t, count), 1, count);
-    Writers writers = program_find_writers(partial->program, rows, tensor, snapshot->is_unwritten);
+    uint8_t *states = snapshot->states = memset(MEM_NEW(uint8_t, count), 1, count);
+    Writers writers = program_find_writers(partial->program, &report->rows, tensor, states);
     VEC_FREE(&writers.sites);
+    const Leak *leak = leak_of(&report->leaks, tensor);
+    snapshot->origin = leak ? mem_string(leak->origin) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (states[i] == 1)
+            states[i] = ELEMENT_UNWRITTEN;
+        else
+            states[i] = leak && leak->flags[i] ? ELEMENT_UNDEFINED : ELEMENT_WRITTEN;
+    }
 }
 
 static bool execute(PrefixRuns *runs, const Program *program, uint32_t tensor, Snapshot *snapshot,
@@ -28,7 +37,7 @@ static bool execute(PrefixRuns *runs, const Program *program, uint32_t tensor, S
                                     (TensorList){program->tensors.items, program->tensors.count},
                                     runs->values, &report, diag);
     if (ok)
-        keep_snapshot(&partial, &report.rows, tensor, snapshot);
+        keep_snapshot(&partial, &report, tensor, snapshot);
     values_report_free(&report);
     partial_free(&partial);
     return ok;

@@ -104,7 +104,7 @@ Graph *builder_finish(Builder *builder)
     // Views taken after the last op wait for an instance that never came.
     if (graph->nodes.count && VEC_LAST(&graph->nodes).instance == graph->instances.count)
         builder_instance(builder, true);
-    builder_trim_workspace(builder);
+    builder_trim_workspace(builder, graph);
     builder_settle_tolerances(builder);
     builder_override_probe_tolerances(builder);
     builder->graph = NULL;

@@ -12,10 +12,13 @@ typedef bool InputSupplier(void *context, const Tensor *tensor, HostTensor *cont
 // by its tile call, since those calls are what it turns.
 typedef enum { AIM_RUN, AIM_SWEEP, AIM_TUNE } Aim;
 
-// A snapshot holds a tensor as a graph leaves it.
+typedef enum { ELEMENT_WRITTEN, ELEMENT_UNWRITTEN, ELEMENT_UNDEFINED } ElementState;
+
+// A snapshot holds a tensor as a graph leaves it, and owns what it points to.
 typedef struct {
     HostTensor contents;
-    uint8_t *is_unwritten; // Each element has a flag, in row-major order. Release them with free().
+    uint8_t *states; // Each element has an ElementState, in row-major order.
+    char *origin;    // It says where the first undefined element arose, if there is one.
 } Snapshot;
 
 // Compiles and runs a graph for one of its tensors. The caller frees the snapshot in any case.

@@ -52,7 +52,7 @@ int64_t scalar_busy_cycles(const Chip *chip, const Instr *instr)
     case OP_SCUMPROD:
         return rows * row_scan_cycles(chip, instr->extent[DIM_COL]);
     default:
-        assert(!"every instruction of pipe S has a cost");
+        assert(false); // Every instruction of pipe S has a case above.
         return 0;
     }
 }

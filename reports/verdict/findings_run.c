@@ -108,6 +108,17 @@ static int64_t better_swizzle(const Evidence *evidence)
     return rows > 1 && (rows >= 2 * current || 3 * rows < current) ? rows : 0;
 }
 
+// Scattered rows bring in the rest of their first and last lines, although each is read only once.
+static int64_t partial_line_bytes(const Evidence *evidence, size_t row)
+{
+    const int64_t rows = tensor_figure(evidence, row, "indexed_rows");
+    if (rows == 0)
+        return 0;
+    const int64_t row_bytes = max_i64(1, tensor_figure(evidence, row, "indexed_bytes") / rows);
+    return min_i64(rows, tensor_figure(evidence, row, "distinct_input_bytes") / row_bytes) *
+           chip_count(evidence, CHIP_L2_LINE_BYTES);
+}
+
 static Finding reread(const Evidence *evidence, size_t row)
 {
     Finding finding = {.kind = FINDING_REREAD};
@@ -115,9 +126,11 @@ static Finding reread(const Evidence *evidence, size_t row)
     const int64_t distinct_bytes = tensor_figure(evidence, row, "distinct_input_bytes");
     const int64_t hbm_bytes = tensor_figure(evidence, row, "hbm_read_bytes");
     const int64_t read_bytes = tensor_figure(evidence, row, "read_bytes");
-    if (distinct_bytes == 0 || 4 * min_i64(hbm_bytes, read_bytes) < 5 * distinct_bytes)
+    const int64_t once_bytes = distinct_bytes + partial_line_bytes(evidence, row);
+    if (distinct_bytes == 0 || 4 * hbm_bytes < 5 * once_bytes ||
+        4 * read_bytes < 5 * distinct_bytes)
         return finding;
-    finding.cycles = refetch_cycles(evidence, hbm_bytes - distinct_bytes, 0);
+    finding.cycles = refetch_cycles(evidence, hbm_bytes - once_bytes, 0);
     finding.evidence = sentence_printf(
         "'%s' (%s) is read from HBM %s times", name, bytes_text(distinct_bytes).text,
         short_printf("%.1f", (double)hbm_bytes / (double)distinct_bytes).text);

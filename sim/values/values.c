@@ -354,8 +354,10 @@ static bool check_outputs_defined(const Machine *machine, ValuesReport *report, 
         return true;
     if (!tracker_check_complete(machine->tracker, diag))
         return false;
-    report->leaks = leaks_find(machine->tracker, machine->program, &report->rows);
-    return machine->options->allows_leaks || machine->options->excerpt ||
+    const Excerpt *excerpt = machine->options->excerpt;
+    report->leaks = leaks_find(machine->tracker, machine->program, &report->rows,
+                               excerpt ? excerpt->wanted : NO_INDEX);
+    return machine->options->allows_leaks || excerpt ||
            leaks_check(&report->leaks, machine->program, diag);
 }
 

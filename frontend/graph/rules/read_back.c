@@ -4,17 +4,19 @@
 #include "frontend/graph/prefix.h"
 #include "frontend/graph/rules/nodes.h"
 #include "frontend/graph/rules/tensors.h"
+#include "frontend/graph/rules/workspace.h"
 
 // Each run compiles and executes all that its tensor depends on, so a long chain costs its square.
 enum { MAX_READ_BACK_RUNS = 10000, MAX_NODES_RUN = 2000000 };
 
-// An element's flag is 0 if it is written, and 1 if it is not, until it has been read.
-enum { ALREADY_READ = 2 };
+// An element takes this state once the graph lists its read-back.
+enum { ELEMENT_LISTED = ELEMENT_UNDEFINED + 1 };
 
 static void snapshot_free(Snapshot *snapshot)
 {
     host_tensor_free(&snapshot->contents);
-    free(snapshot->is_unwritten);
+    free(snapshot->states);
+    free(snapshot->origin);
     *snapshot = (Snapshot){0};
 }
 
@@ -55,6 +57,8 @@ static bool take_snapshot(Builder *builder, uint32_t tensor, ReadBackTensor *kep
         builder->submitted = builder->instance_ended = true;
     }
     Graph *prefix = graph_prefix(graph, tensor, &state->barriers);
+    builder->tensors.items[tensor].is_read_back = true;
+    builder_trim_workspace(builder, prefix);
     state->nodes_run += (int64_t)prefix->nodes.count;
     const BuildRequest *request = &builder->request;
     const bool ok =
@@ -75,18 +79,21 @@ bool read_back_tensor(Builder *builder, uint32_t tensor, int64_t index, IntegerR
     if (!kept->snapshot.contents.bytes && !take_snapshot(builder, tensor, kept))
         return false;
     const Tensor *declared = &builder->graph->tensors.items[tensor];
-    uint8_t *flag = &kept->snapshot.is_unwritten[index];
-    if (*flag == 1 && declared->role != ROLE_INOUT)
+    uint8_t *state = &kept->snapshot.states[index];
+    if (*state == ELEMENT_UNDEFINED)
+        return diag_fault(builder->diag, builder->site, FAULT_UNDEFINED,
+                          "at reads an undefined element\n  %s", kept->snapshot.origin);
+    if (*state == ELEMENT_UNWRITTEN && declared->role != ROLE_INOUT)
         return diag_fault(builder->diag, builder->site, "unwritten read",
                           "at reads %s%s, which nothing has written", declared->name,
                           shape_position_text(&declared->type.shape, index).text);
     const uint8_t *element =
         kept->snapshot.contents.bytes + tensor_offset_bytes(&declared->type, index);
     *read = (IntegerRead){tensor, index, number_load(element, declared->type.dtype).integer};
-    if (*flag != ALREADY_READ)
+    if (*state != ELEMENT_LISTED)
         VEC_PUSH(&builder->graph->read_backs, (ReadBack){tensor, builder->read_back.last_before,
                                                          index, read->value, builder->site});
-    *flag = ALREADY_READ;
+    *state = ELEMENT_LISTED;
     return true;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     NodeId first_write;    // NO_INDEX until it is written
     bool adopted;          // complete as it came from a hand-scheduled program
     bool is_argument;      // It is an inout until the trace ends, and stays one if it was written.
+    bool is_read_back;     // `at` has read what the kernel wrote in it.
     bool has_eps, has_tol; // stated by the kernel
 } TensorState;
 

@@ -42,9 +42,8 @@ static Shape trimmed_shape(const TensorType *type, const Use *use, int64_t line_
     return shape;
 }
 
-void builder_trim_workspace(Builder *builder)
+void builder_trim_workspace(const Builder *builder, Graph *graph)
 {
-    Graph *graph = builder->graph;
     if (!graph->allows_undefined)
         return;
     Use *uses = MEM_NEW(Use, graph->tensors.count);
@@ -56,7 +55,8 @@ void builder_trim_workspace(Builder *builder)
     }
     for (size_t i = 0; has_writes && i < graph->tensors.count; i++) {
         Tensor *tensor = &graph->tensors.items[i];
-        if (tensor->role != ROLE_WORKSPACE || builder->tensors.items[i].adopted)
+        if (tensor->role != ROLE_WORKSPACE || builder->tensors.items[i].adopted ||
+            builder->tensors.items[i].is_read_back)
             continue;
         const Shape shape =
             trimmed_shape(&tensor->type, &uses[i], builder->request.chip->l2.line_bytes);

@@ -5,4 +5,5 @@
 #include "frontend/graph/rules/state.h"
 
 // Shrinks each workspace tensor of which at most half is used. No op needs to change.
-void builder_trim_workspace(Builder *builder);
+// `graph` is the builder's or a prefix of it. A tensor that is read back keeps its shape.
+void builder_trim_workspace(const Builder *builder, Graph *graph);

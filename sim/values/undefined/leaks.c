@@ -53,13 +53,14 @@ static void search_tensor(const Tracker *tracker, const TensorType *type, const 
     }
 }
 
-Leaks leaks_find(const Tracker *tracker, const Program *program, const RowLog *rows)
+Leaks leaks_find(const Tracker *tracker, const Program *program, const RowLog *rows,
+                 uint32_t wanted)
 {
     Leaks leaks = {0};
     for (uint32_t i = 0; i < program->tensors.count; i++) {
         const Tensor *tensor = &program->tensors.items[i];
         const Mark *marks = tracker_tensor_marks(tracker, i);
-        if (!marks || tensor->role == ROLE_WORKSPACE ||
+        if (!marks || (tensor->role == ROLE_WORKSPACE && i != wanted) ||
             marks_are_clear(marks, tensor_bytes(&tensor->type)))
             continue;
         Leak found[2] = {{.tensor = i}, {.tensor = i, .is_masked = true}};

@@ -18,7 +18,9 @@ typedef struct {
 // An output has up to two: its undefined elements, and then its masked ones.
 typedef VEC(Leak) Leaks;
 
-Leaks leaks_find(const struct Tracker *tracker, const Program *program, const RowLog *rows);
+// Tensor `wanted` counts as an output, unless that is NO_INDEX.
+Leaks leaks_find(const struct Tracker *tracker, const Program *program, const RowLog *rows,
+                 uint32_t wanted);
 void leaks_free(Leaks *leaks);
 
 // Returns the undefined elements of a tensor, or NULL if it has none.

@@ -96,3 +96,30 @@ Test(saved_graphs, the_library_loads_a_stored_run_and_takes_new_inputs)
     cr_assert(y[USED_ROWS - 1][USED_ROWS - 1] == 9 && y[0][1] == 0);
     cubesim_free(sim);
 }
+
+// Fills as many elements as the sum of an input's floats.
+static void build_with_read_back(CubesimGraph *g, void *context)
+{
+    (void)context;
+    const CubesimValue in = cubesim_tensor(g, "input", "x", "fp32", CUBESIM_SHAPE(2), NULL);
+    const CubesimValue count =
+        cubesim_cast(g, cubesim_reduce(g, "sum", in, 0), "int32", NULL, false);
+    const CubesimShape shape = CUBESIM_SHAPE(cubesim_at(g, count, CUBESIM_SHAPE(0)));
+    cubesim_assemble(g, cubesim_tensor(g, "input", "a", "fp32", shape, NULL), CUBESIM_SHAPE(0),
+                     cubesim_tensor(g, "output", "y", "fp32", shape, NULL), false);
+}
+
+Test(saved_graphs, it_keeps_the_inputs_that_a_read_back_depends_on)
+{
+    const float terms[] = {30, 12};
+    Cubesim *sim = cubesim_new();
+    cubesim_define(sim, "counted", build_with_read_back, NULL);
+    cubesim_bind(sim, "x", terms, sizeof terms);
+    cr_assert(!cubesim_run(sim, CUBESIM_TIMING_ONLY) && !cubesim_save(sim, "cubesim.db"), "%s",
+              cubesim_error(sim));
+    cubesim_free(sim);
+    expect_contains(cli_ok("emit run:1 --stage graph"), "[42]");
+    expect_contains(cli_ok("rerun 1 --check"), "the same as before; its check passes");
+    shell_ok("mkdir zeros && head -c 8 /dev/zero > zeros/x.bin");
+    cli_fails(2, "run run:1 --inputs zeros");
+}

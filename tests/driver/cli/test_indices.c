@@ -268,3 +268,18 @@ Test(indices, at_runs_only_what_its_tensor_depends_on)
                   "end }\n");
     cli_ok("run k.lua --timing-only"); // Running all of the graph each time would pass the limit.
 }
+
+Test(indices, at_faults_on_an_undefined_element_and_not_on_its_neighbour)
+{
+    scratch_write("k.lua", "return kernel { params = {i = 3}, build = function(p)\n"
+                           "  allow_undefined()\n"
+                           "  local w = tensor('int32', {4096})\n"
+                           "  assemble(input('x', 'int32', {4}, {init = 2}), {0}, w)\n"
+                           "  local n = at(view(w, {8}, {0}) + 1, p.i)\n"
+                           "  assert(n == 3 and at(w, 1) == 2)\n"
+                           "  assemble(full({n}, 1, 'fp32'), {0}, output('y', 'fp32', {n}))\n"
+                           "end }\n");
+    cli_ok("run k.lua --check");
+    expect_contains(cli_fails(1, "run k.lua --timing-only -D i=4"),
+                    "k.lua:5: undefined element: at reads an undefined element");
+}
