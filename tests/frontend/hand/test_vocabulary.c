@@ -191,3 +191,17 @@ Test(hand, says_that_the_compilers_settings_have_no_effect)
     expect_contains(shell("cubesim run add_pingpong -D rows=1 -D vec_tile=64").err,
                     "vec_tile has no effect");
 }
+
+Test(hand, lookups_take_their_range_from_an_operand_or_an_option)
+{
+    EXPECT_EMITS(VECTOR("local i = buffer('i', 'ub', 'int32', {8, 8}) "
+                        "local v = buffer('v', 'ub', 'fp32', {8, 8}) "
+                        "soffsets(i, i, 4, {range = 64}) vlookup(v, u, i) sgather(v, u, i) "
+                        "sscatter(u, 2, i, {multiply = true}) "
+                        "sscatter(u, v, i, {first = 64, range = 200})"),
+                 "[8, 8] ub@2048 int32, ub@2048 int32, 4 int32, range=64",
+                 "[8, 8] ub@2304 fp32, ub@0 fp32, ub@2048 int32, range=64",
+                 "[8, 8] ub@0 fp32, 2 fp32, ub@2048 int32, multiply, range=64",
+                 "ub@2304 fp32, ub@2048 int32, range=200, first=64, length=64");
+    expect_body_refused(VECTOR("soffsets(u, u, 4)"), "give the option range");
+}
