@@ -20,7 +20,7 @@ return kernel {
     tiny = { tokens = 4, cols = 16 },
     ragged = { tokens = 77, cols = 203, slots = 91 },
   },
-  build = function(p)
+  build = function(p, chip)
     ops.ensure_counts(p, "tokens", "cols")
     ops.ensure_choice(p, "method", { "reshape_and_cache", "scatter_nd" })
     local slots = p.slots or 4 * p.tokens
@@ -31,6 +31,7 @@ return kernel {
     local cache = inout("cache", p.dtype, { slots, p.cols })
 
     label "cache_write"
+    ops.tile_by_row(p.tokens, p.cols, x.dtype, chip)
     if p.method == "reshape_and_cache" then
       scatter(cache, slot, x, { skip_negative = true })
     else

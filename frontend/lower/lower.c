@@ -44,7 +44,7 @@ static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Prod
     dataflow_free(&segmented);
 
     // This leaves only ops that the chip has, and only operands that the cube can load.
-    Dataflow legal = legalise(target->chip, &fitted, arena);
+    Dataflow legal = legalise(target, &fitted, arena);
     dataflow_free(&fitted);
 
     // This needs legal operands, since a copy changes how one lies in GM. It leaves a complete plan

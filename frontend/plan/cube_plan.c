@@ -12,6 +12,8 @@ enum {
     MAX_AUTO_SPLIT = 16,
     // Longer rows of a block gain nothing, and delay the first mmad.
     BLOCK_ROW_BYTES = 512,
+    // Rows that indices choose are a transfer each, so they gain up to this length.
+    CHOSEN_ROW_BYTES = 2 * KIB,
     MIN_BLOCK_BYTES = 64 * KIB,
     MIN_CORE_BYTES = 16 * KIB,
 };
@@ -22,6 +24,25 @@ static bool fits_twice(const CubeJob *job, const CubeTile *tile)
     doubled.l0[DIM_K] *= 2;
     doubled.l1[DIM_K] *= 2;
     return cube_tile_fits(job->chip, job->problem, &doubled);
+}
+
+static bool chosen_rows_run_along_k(const MatmulProblem *p)
+{
+    return (p->a_is_indexed && !p->trans_a) || (p->b_is_indexed && p->trans_b);
+}
+
+// Cuts K into the fewest blocks that fit twice, down to rows of CHOSEN_ROW_BYTES.
+static void lengthen_chosen_rows(const CubeJob *job, int64_t k, CubeTile *tile)
+{
+    CubeTile deeper = *tile;
+    for (int64_t blocks = ceil_div(k * dtype_bytes(job->problem->dtype), CHOSEN_ROW_BYTES);
+         blocks < ceil_div(k, tile->l1[DIM_K]); blocks += ceil_div(blocks, 4)) {
+        deeper.l1[DIM_K] = round_up(ceil_div(k, blocks), tile->l0[DIM_K]);
+        if (fits_twice(job, &deeper)) {
+            *tile = deeper;
+            return;
+        }
+    }
 }
 
 // Deepens a tile along K while two copies fit. Returns false if even the shallowest does not.
@@ -45,6 +66,8 @@ static bool deepen(const CubeJob *job, int64_t k, CubeTile *tile)
         if (fits_twice(job, &deeper))
             *tile = deeper;
     }
+    if (chosen_rows_run_along_k(p))
+        lengthen_chosen_rows(job, k, tile);
     return true;
 }
 

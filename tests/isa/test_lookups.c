@@ -8,9 +8,10 @@
 // The scalar unit fills UB, so that nothing that follows on its own pipe needs a flag.
 static char *program_text(const char *line)
 {
-    return mem_printf(".casm 1\n.routine r vector ()\nscopy [2048] ub@0 int32, 0 int32\n"
-                      "set_flag S, V, 0\nwait_flag S, V, 0\n%s\n.end\n.task t r ()\n.end_program\n",
-                      line);
+    return mem_printf(
+        ".casm 1\n.chip 910B1\n.routine r vector ()\nscopy [2048] ub@0 int32, 0 int32\n"
+        "set_flag S, V, 0\nwait_flag S, V, 0\n%s\n.end\n.task t r ()\n.end_program\n",
+        line);
 }
 
 static void expect_illegal(const char *line, const char *part)

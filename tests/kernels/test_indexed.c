@@ -6,7 +6,7 @@
 TRIAL_SUITE(embedding);
 TRIAL_SUITE(cache_write);
 
-enum { ROWS = 91, COLS = 203, TOKENS = 77 };
+enum { ROWS = 91, COLS = 275, TOKENS = 77 };
 
 static Trial *embedding_trial(DType dtype)
 {

@@ -7,6 +7,9 @@
 // quarter. The indices and what comes with each of them fill another quarter.
 enum { GATHER_DATA_SHARE = 2, SCATTER_DATA_SHARE = 4, INDEX_SHARE = 4 };
 
+// The scalar unit takes longer over this many indices than a trip through GM does.
+enum { MIN_SHARED_INDICES = 1024 };
+
 // It frees the list.
 static NodeId add_cat(Rewriter *rw, IndexVec *parts, int32_t axis)
 {
@@ -88,10 +91,24 @@ static int64_t indices_at_once(const Rewriter *rw, const Chip *chip)
                             step_bytes(node, DTYPE_INT32));
 }
 
+// Under `auto`, a few long lists are shared out among the cores, though that keeps the gather from
+// fusing with its neighbours.
+static int64_t indices_for_one_core(const Rewriter *rw, const Target *target)
+{
+    const Node *node = &rw->original;
+    const int64_t count = node->extent.extent[node->axis];
+    if (node->tuning->vec_tile.rank || count < MIN_SHARED_INDICES)
+        return count;
+    const int64_t cores = cores_within_reach(target, instance_of(&rw->flow, node), CORE_VECTOR);
+    const int64_t parts = max_i64(cores * count / shape_elements(&node->extent), 1);
+    return round_up(ceil_div(count, parts), MIN_SHARED_INDICES / 4);
+}
+
 // Data that is too long for UB stays in GM, and each element is a transfer. The copy reads it now,
 // as the gather would have.
-static NodeId add_gather(Rewriter *rw, const Chip *chip)
+static NodeId add_gather(Rewriter *rw, const Target *target)
 {
+    const Chip *chip = target->chip;
     Node gather = rw->original;
     const int32_t axis = gather.axis;
     const int64_t length = extent_of(rw, gather.inputs[INDEXED_DATA]).extent[axis];
@@ -100,7 +117,8 @@ static NodeId add_gather(Rewriter *rw, const Chip *chip)
         gather.per_element = true;
         return add_copy(rw, add_select(rw, &gather));
     }
-    const int64_t count = gather.extent.extent[axis], most = indices_at_once(rw, chip);
+    const int64_t count = gather.extent.extent[axis],
+                  most = min_i64(indices_at_once(rw, chip), indices_for_one_core(rw, target));
     NodeId inputs[] = {[INDEXED_DATA] = gather.inputs[INDEXED_DATA], [INDEXED_INDICES] = 0};
     gather.inputs = inputs;
     IndexVec parts = {0};
@@ -151,15 +169,15 @@ static NodeId add_scatter(Rewriter *rw, const Chip *chip)
     return add_cat(rw, &parts, scatter.axis);
 }
 
-NodeId add_legal_indexed(Rewriter *rw, const Chip *chip)
+NodeId add_legal_indexed(Rewriter *rw, const Target *target)
 {
     switch (rw->original.kind) {
     case NODE_INDEX_SELECT:
         return add_select(rw, &rw->original);
     case NODE_GATHER:
-        return add_gather(rw, chip);
+        return add_gather(rw, target);
     case NODE_SCATTER_ELEMENTS:
-        return add_scatter(rw, chip);
+        return add_scatter(rw, target->chip);
     default:
         return add_node(rw, &rw->original);
     }

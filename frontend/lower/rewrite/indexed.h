@@ -11,6 +11,7 @@
 #pragma once
 
 #include "frontend/lower/rewrite/rewriter.h"
+#include "frontend/lower/target.h"
 
 // Adds the nodes that stand for the rewriter's original, and returns the last.
-NodeId add_legal_indexed(Rewriter *rw, const Chip *chip);
+NodeId add_legal_indexed(Rewriter *rw, const Target *target);

@@ -53,19 +53,19 @@ static NodeId add_loadable_product(Rewriter *rw)
     return add_node(rw, &product);
 }
 
-static NodeId add_legal(Rewriter *rw, const Chip *chip)
+static NodeId add_legal(Rewriter *rw, const Target *target)
 {
     if (node_is_indexed(&rw->original))
-        return add_legal_indexed(rw, chip);
+        return add_legal_indexed(rw, target);
     if (rw->original.kind == NODE_MATMUL)
         return add_loadable_product(rw);
     return needs_widening(&rw->flow, &rw->original) ? add_widened(rw) : add_node(rw, &rw->original);
 }
 
-Dataflow legalise(const Chip *chip, const Dataflow *flow, Arena *arena)
+Dataflow legalise(const Target *target, const Dataflow *flow, Arena *arena)
 {
     Rewriter rw = rewriter_of(flow, arena);
     while (rewriter_next(&rw))
-        rewriter_replace(&rw, add_legal(&rw, chip));
+        rewriter_replace(&rw, add_legal(&rw, target));
     return rewriter_finish(&rw);
 }

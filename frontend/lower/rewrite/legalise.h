@@ -8,5 +8,6 @@
 #pragma once
 
 #include "frontend/lower/dataflow.h"
+#include "frontend/lower/target.h"
 
-Dataflow legalise(const Chip *chip, const Dataflow *flow, Arena *arena);
+Dataflow legalise(const Target *target, const Dataflow *flow, Arena *arena);

@@ -1,6 +1,6 @@
 // An index out of range ends a run with its op's line, its position and its value.
-#include "frontend/eval/eval.h"
 #include "base/tensor/generate.h"
+#include "frontend/eval/eval.h"
 #include "tests/support/cli.h"
 #include "tests/support/kernel.h"
 
@@ -9,12 +9,12 @@
 TestSuite(index_faults, .init = scratch_enter, .fini = scratch_leave);
 
 // All of `i` is 1 but for element [37, 5], which is 900. The op stands on line 2.
-#define KERNEL                                                                                 \
-    "return kernel { build = function() local x = input('x', 'fp16', {40, 64}) "               \
-    "local i = input('i', 'int32', {40, 16}, "                                                 \
-    "{init = function(r, c) return r == 37 and c == 5 and 900 or 1 end}) "                     \
+#define KERNEL                                                                                     \
+    "return kernel { build = function() local x = input('x', 'fp16', {40, 64}) "                   \
+    "local i = input('i', 'int32', {40, 16}, "                                                     \
+    "{init = function(r, c) return r == 37 and c == 5 and 900 or 1 end}) "                         \
     "local y = inout('y', 'fp16', {40, 64}) local row = reshape(view(i, {1, 16}, {37, 0}), {16}) " \
-    "local function put(v) v = reshape(v, {-1}) assemble(v, {0}, output('z', v.dtype, v.shape)) " \
+    "local function put(v) v = reshape(v, {-1}) assemble(v, {0}, output('z', v.dtype, v.shape)) "  \
     "end\n%s\nend }"
 
 static void expect_evaluator_faults(const char *kernel, const char *message)

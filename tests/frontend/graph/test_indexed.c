@@ -16,20 +16,22 @@ Test(index_select, takes_slices_along_any_axis)
 
 Test(index_select, takes_only_the_valid_indices)
 {
-    expect_result("local i = view(" INDEX("{3}", "{1, 0, 99}") ", {4}, {0}, {2})"
-                  "local y = index_select(count('fp32', {2, 2}), 0, i)"
-                  "assert(y:dim(0) == 4) put(y)",
+    expect_result("local i = view(" INDEX(
+                      "{3}", "{1, 0, 99}") ", {4}, {0}, {2})"
+                                           "local y = index_select(count('fp32', {2, 2}), 0, i)"
+                                           "assert(y:dim(0) == 4) put(y)",
                   "[2, 2] 2 3 0 1");
 }
 
 // Index 3 is row 1 of block 0, and index 0 is row 0 of block 2. Blocks count from the view's row 1.
 Test(index_select, reaches_past_a_view_through_a_block_table)
 {
-    expect_result("local origin = view(count('fp32', {8, 3}), {1, 2}, {1, 1})"
-                  "local t = input('t', 'int64', {1, 2}, {init = {2, 0}})"
-                  "put(index_select(origin, 0, " INDEX("{2}", "{3, 0}") ","
-                  "{block_table = t, block_size = 2}))",
-                  "[2, 2] 7 8 16 17");
+    expect_result(
+        "local origin = view(count('fp32', {8, 3}), {1, 2}, {1, 1})"
+        "local t = input('t', 'int64', {1, 2}, {init = {2, 0}})"
+        "put(index_select(origin, 0, " INDEX("{2}", "{3, 0}") ","
+                                                              "{block_table = t, block_size = 2}))",
+        "[2, 2] 7 8 16 17");
 }
 
 Test(index_select, refuses_what_cannot_be_an_index)
@@ -56,9 +58,10 @@ Test(gather, takes_one_element_for_each_index)
     expect_refused("gather(count('fp32', {2, 3}), 1, count('int32', {2}))", "as many axes");
 }
 
-#define SCATTERED(source, options)                                                            \
-    "put(scatter_elements(count('int32', {2, 3}), 1, " INDEX("{1, 3}", "{2, 0, 2}") ", " source \
-        ", " options "))"
+#define SCATTERED(source, options)                                                               \
+    "put(scatter_elements(count('int32', {2, 3}), 1, " INDEX("{1, 3}", "{2, 0, 2}") ", " source  \
+                                                                                    ", " options \
+                                                                                    "))"
 
 Test(scatter_elements, applies_repeats_in_order_and_leaves_other_rows)
 {
@@ -90,9 +93,10 @@ Test(scatter, lets_the_last_repeat_win_where_slots_are_not_traced)
 {
     expect_result(CACHE "scatter(cache, " INDEX("{3}", "{2, 0, 2}") " + 0, count('fp32', {3, 2}))",
                   "[3, 2] 2 3 10 10 4 5");
-    expect_result(CACHE "scatter(cache, " INDEX("{3}", "{1, -1, 1}") ", count('fp32', {3, 2}),"
-                        "{add = true, skip_negative = true})",
-                  "[3, 2] 10 10 14 16 10 10");
+    expect_result(
+        CACHE "scatter(cache, " INDEX("{3}", "{1, -1, 1}") ", count('fp32', {3, 2}),"
+                                                           "{add = true, skip_negative = true})",
+        "[3, 2] 10 10 14 16 10 10");
 }
 
 Test(scatter, traces_slots_only_without_options)
@@ -106,7 +110,7 @@ Test(scatter, traces_slots_only_without_options)
 Test(index_add, scales_and_adds_along_any_axis)
 {
     expect_result(CACHE "index_add(cache, 1, " INDEX("{2}", "{1, 1}") ", count('fp32', {3, 2}),"
-                        "{alpha = 2})",
+                                                                      "{alpha = 2})",
                   "[3, 2] 10 12 10 20 10 28");
     expect_refused(CACHE "index_add(cache, 0, count('int32', {2}), count('fp32', {2, 3}))",
                    "makes [2, 2]");
@@ -121,7 +125,7 @@ Test(index_add, scales_and_adds_along_any_axis)
 Test(index_put, joins_the_indices_of_leading_axes)
 {
     expect_result(CACHE "index_put(cache, {" INDEX("{2}", "{2, 0}") ", count('int64', {2})},"
-                        "count('fp32', {2}))",
+                                                                    "count('fp32', {2}))",
                   "[3, 2] 10 1 10 10 0 10");
     expect_result(CACHE "index_put(cache, {" INDEX("{2}", "{1, 1}") "}, 3, {add = true})",
                   "[3, 2] 10 10 16 16 10 10");

@@ -8,11 +8,11 @@
 TestSuite(indexed, .init = scratch_enter, .fini = scratch_leave);
 
 // put(x) writes x to a new output, and among(n, shape) gives a new input of indices below n.
-#define HELPERS                                                                                \
-    "local made = 0 local function name() made = made + 1 return 't' .. made end "             \
-    "local function put(x) local origin = {} for axis = 1, #x.shape do origin[axis] = 0 end "  \
-    "assemble(x, origin, output(name(), x.dtype, x.valid)) end "                               \
-    "local function among(n, shape, dtype) "                                                   \
+#define HELPERS                                                                               \
+    "local made = 0 local function name() made = made + 1 return 't' .. made end "            \
+    "local function put(x) local origin = {} for axis = 1, #x.shape do origin[axis] = 0 end " \
+    "assemble(x, origin, output(name(), x.dtype, x.valid)) end "                              \
+    "local function among(n, shape, dtype) "                                                  \
     "return input(name(), dtype or 'int32', shape, {init = {uniform = {0, n - 1}}}) end "
 
 // Each kernel that uses this declares its table first.
@@ -35,9 +35,10 @@ static int64_t count_indexed_moves(const Run *run, Space to)
 
 static const Run *rows_of_table(int cols, const char *index)
 {
-    char *body = mem_printf(HELPERS "local t = input('t', 'fp16', {8192, %d}) "
-                                    "put(index_select(t, 0, input('i', 'int32', {2048}, {init = %s})))",
-                            cols, index);
+    char *body =
+        mem_printf(HELPERS "local t = input('t', 'fp16', {8192, %d}) "
+                           "put(index_select(t, 0, input('i', 'int32', {2048}, {init = %s})))",
+                   cols, index);
     const Run *run = compiled(body, "sched=static");
     free(body);
     return run;
@@ -100,11 +101,12 @@ Test(indexed, chosen_rows_reach_the_cube_with_no_trip_through_gm)
 
 Test(indexed, a_row_of_an_nz_cache_is_one_transfer)
 {
-    const Run *run = compiled(HELPERS "local c = inout('c', 'fp16', {20, 16, 1, 128}, "
-                                      "{layout = 'pa_nz'}) "
-                                      "put(index_select(reshape(c, {-1, 128}), 0, among(320, {50}))) "
-                                      "index_put(c, {among(20, {9}), among(16, {9})}, 1)",
-                              "vec_tile=64x1x128");
+    const Run *run =
+        compiled(HELPERS "local c = inout('c', 'fp16', {20, 16, 1, 128}, "
+                         "{layout = 'pa_nz'}) "
+                         "put(index_select(reshape(c, {-1, 128}), 0, among(320, {50}))) "
+                         "index_put(c, {among(20, {9}), among(16, {9})}, 1)",
+                 "vec_tile=64x1x128");
     cr_expect_eq(table_traffic(run)->indexed_rows, 50 + 9);
 }
 
@@ -141,6 +143,25 @@ Test(indexed, auto_spreads_each_op_over_the_cores)
     }
 }
 
+Test(indexed, auto_shares_out_one_long_gather)
+{
+    static const char *const body =
+        HELPERS "put(gather(input('x', 'fp32', {4096}), 0, among(4096, {4096})))";
+    cr_expect_lt(3 * cycles_of(compiled(body, "sched=static")),
+                 cycles_of(compiled(body, "sched=static vec_tile=4096")));
+}
+
+Test(indexed, auto_moves_a_chosen_row_to_the_cube_whole)
+{
+    const Run *run = compiled(HELPERS "local keys = input('k', 'fp16', {2048, 576}) "
+                                      "put(matmul(input('q', 'fp16', {16, 576}), "
+                                      "index_select(keys, 0, among(2048, {2048})), 'fp32', "
+                                      "{trans_b = true}))",
+                              "");
+    cr_expect_eq(table_traffic(run)->indexed_rows, 2048);
+    cr_expect_geq(tasks_on(run, CORE_CUBE), 16);
+}
+
 Test(indexed, the_tasks_of_a_scatter_wait_for_plain_accesses_but_not_for_each_other)
 {
     const Run *run = compiled(HELPERS "local c = output('c', 'fp32', {64, 8}) vec_tile(64, 8) "
@@ -159,9 +180,9 @@ Test(indexed, the_tasks_of_a_scatter_wait_for_plain_accesses_but_not_for_each_ot
 
 Test(indexed, a_gather_uses_the_vector_unit_unless_its_indices_are_int64)
 {
-    const Run *narrow = compiled(
-        HELPERS "put(gather(exp(input('x', 'fp32', {4, 64})), 1, among(64, {4, 8})) + 1)",
-        "vec_tile=4x64");
+    const Run *narrow =
+        compiled(HELPERS "put(gather(exp(input('x', 'fp32', {4, 64})), 1, among(64, {4, 8})) + 1)",
+                 "vec_tile=4x64");
     cr_expect(count_ops(narrow, OP_SOFFSETS) == 1 && count_ops(narrow, OP_VLOOKUP) == 1);
     cr_expect_eq(tasks_on(narrow, CORE_VECTOR), 1, "it fuses with its neighbours");
     const Run *wide =
@@ -211,10 +232,10 @@ Test(indexed, every_flag_round_a_new_instruction_is_needed)
 // Without both halves of a flag the program is well formed, so only the race can give it away.
 Test(indexed, dropping_a_whole_flag_of_the_scalar_unit_is_a_race)
 {
-    char *text = text_of_program(run_program(compiled(
-        HELPERS "local x = gather(input('x', 'fp32', {8, 32}), 1, among(32, {8, 32}) + 0) "
-                "put(scatter_elements(x, 1, among(32, {8, 4}), 1))",
-        "vec_tile=8x32")));
+    char *text = text_of_program(run_program(
+        compiled(HELPERS "local x = gather(input('x', 'fp32', {8, 32}), 1, among(32, {8, 32}) + 0) "
+                         "put(scatter_elements(x, 1, among(32, {8, 4}), 1))",
+                 "vec_tile=8x32")));
     static const char *const pairs[] = {"V, S", "S, V", "S, MTE3"};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         char *edited = mem_string(text);
