@@ -66,12 +66,13 @@ uint32_t cat_part_at(const Node *cat, int64_t position)
     return low;
 }
 
-// Storing a product is FixPipe's work; any other store passes through a vector core.
+// Storing a product is FixPipe's work; any other store passes through a vector core. An index_select
+// is the work of the ops that use it.
 static bool needs_vector_core(const Graph *graph, const Node *node)
 {
     if (node->kind == NODE_ASSEMBLE)
         return graph->nodes.items[node->inputs[0]].kind != NODE_MATMUL;
-    return node_is_op(node) && node->kind != NODE_MATMUL;
+    return node_is_op(node) && node->kind != NODE_MATMUL && node->kind != NODE_INDEX_SELECT;
 }
 
 GraphLabels graph_labels(const Graph *graph)

@@ -5,8 +5,9 @@
 #include "frontend/graph/rules/nodes.h"
 #include "frontend/graph/rules/views.h"
 
-// Each part of a long axis looks through all the indices, so the work is about their product.
-#define MAX_SCATTER_PAIRS (INT64_C(1) << 40)
+// Each part of a long axis looks through all the indices, so the work is about their product. Along
+// any axis but the last, rows are padded in UB, and both kinds of part are some eight times shorter.
+enum { MAX_PAIRS_ALONG_ROWS_LOG2 = 40, MAX_PAIRS_ACROSS_ROWS_LOG2 = 34 };
 
 const char *const scatter_reduction_names[2] = {"add", "multiply"};
 
@@ -235,14 +236,17 @@ static bool check_updates(Builder *builder, const Value *x, const Value *index, 
                          value_text(builder, x).text, value_text(builder, source).text));
 }
 
-static bool check_scatter_work(Builder *builder, int64_t length, int64_t count)
+static bool check_scatter_work(Builder *builder, const Node *node, int64_t count)
 {
-    return mul_saturating(length, count) <= MAX_SCATTER_PAIRS ||
+    const int64_t length = node->extent.extent[node->axis];
+    const int32_t limit_log2 = node->axis == node->extent.rank - 1 ? MAX_PAIRS_ALONG_ROWS_LOG2
+                                                                   : MAX_PAIRS_ACROSS_ROWS_LOG2;
+    return mul_saturating(length, count) <= INT64_C(1) << limit_log2 ||
            BUILDER_FAIL(builder,
                         "%s: %" PRId64 " indices into an axis of %" PRId64
-                        " pass the limit of 2^40 for their product; index_put and index_add write "
-                        "to global memory directly",
-                        builder->op->name, count, length);
+                        " pass the limit of 2^%" PRId32
+                        " for their product; index_put and index_add write to global memory directly",
+                        builder->op->name, count, length, limit_log2);
 }
 
 static Value scatter_elements(Builder *builder, Opcode op, Value x, int64_t axis, Value index,
@@ -266,7 +270,7 @@ static Value scatter_elements(Builder *builder, Opcode op, Value x, int64_t axis
     node.extent = overlap_but_for(&x.valid, &used, node.axis);
     const int64_t length = node.extent.extent[node.axis];
     if (!builder_check_range(builder, &x, length) ||
-        !check_scatter_work(builder, length, used.extent[node.axis]))
+        !check_scatter_work(builder, &node, used.extent[node.axis]))
         return NO_VALUE;
     node.range = (int32_t)length;
     inputs[INDEXED_DATA] = builder_take(builder, &x, &node.extent);

@@ -117,6 +117,16 @@ static void load_piece(VectorTask *task, const Piece *piece, Operand to)
     VEC_FREE(&stored);
 }
 
+// Beside a row op, an op may take its rows in parts because they would not fit UB whole. The first
+// part must then be copied too: to use it where it lies would keep the whole row in UB.
+static bool holds_longer_row(const VectorTask *task, NodeId id, Operand start, const Shape *part)
+{
+    const VectorDraft *draft = &task->draft;
+    const int64_t spare_bytes =
+        buffer_bytes(&draft->buffers.items[start.arg]) - ub_bytes(part, start.dtype);
+    return cluster_of(draft->fused, id)->whole_axes && spare_bytes > staging_limit_bytes(draft);
+}
+
 // Brings together the elements of `id` that `nest` pairs with a new tile.
 static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *extent)
 {
@@ -130,7 +140,8 @@ static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *
     task->draft.site = site;
 
     Tile tile = {.extent = *extent};
-    if (pieces.count == 1 && parts.count == 1 && is_in_place(&parts.items[0].nest)) {
+    if (pieces.count == 1 && parts.count == 1 && is_in_place(&parts.items[0].nest) &&
+        !holds_longer_row(task, pieces.items[0].source, parts.items[0].from, extent)) {
         tile.start = parts.items[0].from;
     } else {
         tile = new_tile(&task->draft, node_of(task, id)->dtype, extent);

@@ -73,6 +73,12 @@ Test(scatter_elements, applies_repeats_in_order_and_leaves_other_rows)
     expect_refused(SCATTERED("count('fp32', {1, 3})", "{}"), "differ in dtype");
 }
 
+Test(scatter_elements, refuses_too_many_indices_into_too_long_an_axis)
+{
+    expect_refused("scatter_elements(full({200000, 2}, 0), 0, full({200000, 2}, 0, 'int32'), 1)",
+                   "pass the limit of 2^34");
+}
+
 // fp16 cannot hold 2049, so each 1 that is added to 2048 is lost.
 Test(scatter_elements, rounds_each_step)
 {

@@ -207,6 +207,13 @@ Test(indexed, axes_may_be_longer_than_ub)
     compiled(HELPERS "put(one_hot(among(150000, {3}), 150000, 'fp32'))", "");
 }
 
+Test(indexed, a_gathers_neighbours_may_take_its_row_in_parts)
+{
+    compiled(HELPERS "local flags = lt(input('x', 'fp32', {3201}), 0) "
+                     "put(gather(cast(flags, 'fp32') + cast(flags, 'fp32'), 0, among(3201, {67})))",
+             "buffers.ub_kib=32");
+}
+
 Test(indexed, every_flag_round_a_new_instruction_is_needed)
 {
     static const char *const ops[] = {
