@@ -66,8 +66,8 @@ uint32_t cat_part_at(const Node *cat, int64_t position)
     return low;
 }
 
-// Storing a product is FixPipe's work; any other store passes through a vector core. An index_select
-// is the work of the ops that use it.
+// Storing a product is FixPipe's work; any other store passes through a vector core. An
+// index_select is the work of the ops that use it.
 static bool needs_vector_core(const Graph *graph, const Node *node)
 {
     if (node->kind == NODE_ASSEMBLE)

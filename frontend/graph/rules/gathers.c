@@ -5,8 +5,12 @@
 #include "frontend/graph/rules/nodes.h"
 #include "frontend/graph/rules/views.h"
 
+// The scalar unit steps through every index, and a run records the row of each.
+enum { MAX_INDICES = 1 << 28 };
+
 // Each part of a long axis looks through all the indices, so the work is about their product. Along
-// any axis but the last, rows are padded in UB, and both kinds of part are some eight times shorter.
+// any axis but the last, rows are padded in UB, and both kinds of part are some eight times
+// shorter.
 enum { MAX_PAIRS_ALONG_ROWS_LOG2 = 40, MAX_PAIRS_ACROSS_ROWS_LOG2 = 34 };
 
 const char *const scatter_reduction_names[2] = {"add", "multiply"};
@@ -23,9 +27,9 @@ bool builder_check_indices(Builder *builder, const char *what, Value *index)
                      enum_set_text(INDEX_DTYPES, dtype_names, DTYPE_COUNT).text,
                      value_text(builder, index).text, what);
     return builder_ok(builder) &&
-           (shape_elements(&index->valid) <= INT32_MAX ||
+           (shape_elements(&index->valid) <= MAX_INDICES ||
             BUILDER_FAIL(builder, "%s: the %s, %s, passes the limit of %d elements",
-                         builder->op->name, what, value_text(builder, index).text, INT32_MAX));
+                         builder->op->name, what, value_text(builder, index).text, MAX_INDICES));
 }
 
 bool builder_check_range(Builder *builder, const Value *x, int64_t length)
@@ -242,11 +246,11 @@ static bool check_scatter_work(Builder *builder, const Node *node, int64_t count
     const int32_t limit_log2 = node->axis == node->extent.rank - 1 ? MAX_PAIRS_ALONG_ROWS_LOG2
                                                                    : MAX_PAIRS_ACROSS_ROWS_LOG2;
     return mul_saturating(length, count) <= INT64_C(1) << limit_log2 ||
-           BUILDER_FAIL(builder,
-                        "%s: %" PRId64 " indices into an axis of %" PRId64
-                        " pass the limit of 2^%" PRId32
-                        " for their product; index_put and index_add write to global memory directly",
-                        builder->op->name, count, length, limit_log2);
+           BUILDER_FAIL(
+               builder,
+               "%s: %" PRId64 " indices into an axis of %" PRId64 " pass the limit of 2^%" PRId32
+               " for their product; index_put and index_add write to global memory directly",
+               builder->op->name, count, length, limit_log2);
 }
 
 static Value scatter_elements(Builder *builder, Opcode op, Value x, int64_t axis, Value index,

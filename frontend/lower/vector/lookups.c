@@ -108,8 +108,7 @@ Tile emit_scatter_elements(VectorDraft *draft, const Node *node, const Tile *inp
     return result;
 }
 
-// Scalars are no operands, so the indices are the last but one or, without updates, the last.
-// Either way, the last has their extent.
+// Scalars are no operands, so the last one is the updates or the indices, whose extents are equal.
 void describe_scatter_elements(const Node *node, VectorOp *op)
 {
     (void)node;

@@ -80,8 +80,7 @@ Test(indexed, chosen_rows_reach_the_cube_with_no_trip_through_gm)
         "matmul(view(q, {32, 100}), view(rows, {100, 64}, {0, 16}), 'fp32')",
         "matmul(rows, q, 'fp32', {trans_b = true})",
         "matmul(rows, rows, 'fp32', {trans_a = true})",
-        "matmul(q, cat({view(rows, {100, 96}), choose(view(cache, {1, 32}))}), 'fp32', "
-        "{trans_b = true})",
+        "matmul(q, cat({view(rows, {100, 96}), narrow}), 'fp32', {trans_b = true})",
     };
     static const char *const layouts[] = {"nd", "pa_nz"};
     for (size_t i = 0; i < COUNT_OF(products) * COUNT_OF(layouts); i++) {
@@ -90,6 +89,7 @@ Test(indexed, chosen_rows_reach_the_cube_with_no_trip_through_gm)
                     "{-1, 128}) local i, t = among(128, {100}), among(20, {8}) "
                     "local function choose(x) "
                     "return index_select(x, 0, i, {block_table = t, block_size = 16}) end "
+                    "local narrow = choose(view(cache, {1, 32})) "
                     "local rows, q = choose(cache), input('q', 'fp16', {32, 128}) put(%s)",
             layouts[i % 2], products[i / 2]);
         const Run *run = compiled(body, "cube_tile=64x64x64");

@@ -108,7 +108,8 @@ local function product_of_chosen_rows()
   end
   say("cube_tile %s", tuning.cube_tile_for(dtype))
   return define(false, 'matmul(%s, %s, "%s", {trans_a = %s, trans_b = %s, split_k = %s})',
-    operand(which ~= 1, trans_a and { k, m } or { m, k }), operand(which ~= 2, trans_b and { n, k } or { k, n }),
+    operand(which ~= 1, trans_a and { k, m } or { m, k }),
+    operand(which ~= 2, trans_b and { n, k } or { k, n }),
     dtype == "int8" and "int32" or "fp32", trans_a, trans_b, exact and pick { '"auto"', 2, 3 } or 1)
 end
 
@@ -147,7 +148,9 @@ end
 -- Gives a tensor to change, which may be one that earlier draws have read or written.
 local function destination(dtype, shape, layout)
   for _, name in ipairs(draft.stores) do
-    if not layout and scope[name].dtype == dtype and text(scope[name].shape) == text(shape) then return name end
+    if not layout and scope[name].dtype == dtype and text(scope[name].shape) == text(shape) then
+      return name
+    end
   end
   local name = declare("d", '%s("NAME", "%s", %s, {layout = "%s"})', pick { "inout", "output" }, dtype,
     text(shape), layout or "nd")
@@ -205,7 +208,8 @@ local function index_put()
   local lists = {}
   for axis = 1, axes do lists[axis] = indices({ values[1] }, shape[axis]) end
   local name = destination(dtype, shape)
-  say("index_put(%s, %s, %s, {add = %s})", name, text(lists), chance(0.2) and "1" or source(dtype, values), adds)
+  say("index_put(%s, %s, %s, {add = %s})", name, text(lists),
+    chance(0.2) and "1" or source(dtype, values), adds)
   return seen_afterwards(name)
 end
 
