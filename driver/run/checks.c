@@ -295,7 +295,9 @@ bool checks_judge(Checks *checks, const Program *program, const HostTensor *cont
     Text remarks = {0};
     if (mismatch->count && probes_pass)
         text_printf(mismatch, "\nevery probe that was compared passes");
-    describe_odd_values(report, &checks->evaluation, &remarks);
+    // The evaluator cannot tell a NaN or a wrap among undefined elements from one that matters.
+    describe_odd_values(report, program->allows_undefined ? &(Evaluation){0} : &checks->evaluation,
+                        &remarks);
     if (remarks.count && mismatch->count)
         text_printf(mismatch, "\n%s", remarks.items);
     else if (remarks.count)

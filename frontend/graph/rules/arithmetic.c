@@ -88,7 +88,7 @@ static NodeId broadcast_input(Builder *builder, const Value *x, const Shape *ext
     const NodeId cut = builder_take(builder, x, &used);
     if (used.rank == extent->rank)
         return cut;
-    return builder_with_rank(builder, builder_alias(builder, x, cut, &used, &used), extent->rank)
+    return builder_with_rank(builder, builder_seen_as(builder, x, cut, &used, &used), extent->rank)
         .node;
 }
 

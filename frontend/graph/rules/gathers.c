@@ -148,7 +148,7 @@ static Value index_select(Builder *builder, const Call *call)
             builder->graph->nodes.items[inputs[INDEXED_DATA]].extent.extent[node.axis]))
         return NO_VALUE;
     const Value flat = builder_emit(builder, &node, &node.extent);
-    return builder_alias(builder, &flat, builder_take_as(builder, &flat, &valid), &shape, &valid);
+    return builder_seen_as(builder, &flat, builder_take_as(builder, &flat, &valid), &shape, &valid);
 }
 
 Results rule_index_select(Builder *builder, const Call *call)
@@ -225,7 +225,7 @@ static Value with_corner(Builder *builder, Value x, Value corner)
                                  (Value[]){corner, builder_view(builder, x, &rest, &offsets, NULL)},
                                  2, axis);
     }
-    return builder_alias(builder, &corner, corner.node, &x.shape, &x.valid);
+    return builder_seen_as(builder, &corner, corner.node, &x.shape, &x.valid);
 }
 
 static bool check_updates(Builder *builder, const Value *x, const Value *index, Value *source)
@@ -316,8 +316,8 @@ static Value one_hot(Builder *builder, Value x, int64_t classes, DType dtype)
                         .dtype = dtype,
                         .extent = with_last_axis(x.valid, classes),
                         .value = dtype_is_float(dtype) ? real_number(0) : integer_number(0)};
-    const Value index = builder_alias(builder, &x, builder_take_as(builder, &x, &valid_column),
-                                      &column, &valid_column);
+    const Value index = builder_seen_as(builder, &x, builder_take_as(builder, &x, &valid_column),
+                                        &column, &valid_column);
     return scatter_elements(builder, OP_VCOPY, builder_emit(builder, &zeros, &shape), -1, index,
                             integer_value(1));
 }

@@ -68,7 +68,7 @@ static Value positions(Builder *builder, const Value *x, int32_t axis, int64_t f
     shape.extent[axis] = count.extent[0];
     const Value all = builder_arange(builder, first + count.extent[0], dtype);
     const Value part = builder_view(builder, all, &count, &(Shape){1, {first}}, NULL);
-    return builder_alias(builder, &part, builder_take_as(builder, &part, &shape), &shape, &shape);
+    return builder_seen_as(builder, &part, builder_take_as(builder, &part, &shape), &shape, &shape);
 }
 
 // Keeps the elements whose column compares with their row plus `diagonal` as `keeps` says. It

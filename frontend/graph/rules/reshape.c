@@ -84,7 +84,7 @@ static bool covers_only_valid(const Value *x, const Shape *shape, const Shape *b
 
 static Value reshape_box(Builder *builder, const Value *x, const Shape *shape, const Shape *valid)
 {
-    return builder_alias(builder, x, builder_take_as(builder, x, valid), shape, valid);
+    return builder_seen_as(builder, x, builder_take_as(builder, x, valid), shape, valid);
 }
 
 // Cuts before reshaping where that is possible, after where not, and pads as a last resort.
@@ -92,7 +92,7 @@ static Value reshape_to_stated(Builder *builder, const Value *x, const Shape *sh
                                const Shape *valid)
 {
     if (shape_elements(valid) == 0)
-        return builder_alias(builder, x, NO_INDEX, shape, valid);
+        return builder_seen_as(builder, x, NO_INDEX, shape, valid);
 
     Shape box;
     if (find_same_box(valid, shape, &x->shape, &box) && shape_within(&box, &x->valid)) {

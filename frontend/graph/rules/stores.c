@@ -60,7 +60,7 @@ static Value without_unit_axes(Builder *builder, Value x, int32_t rank)
             valid.extent[valid.rank++] = x.valid.extent[axis];
         }
     return shape.rank == rank
-               ? builder_alias(builder, &x, builder_take_as(builder, &x, &valid), &shape, &valid)
+               ? builder_seen_as(builder, &x, builder_take_as(builder, &x, &valid), &shape, &valid)
                : x;
 }
 

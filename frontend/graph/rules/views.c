@@ -22,8 +22,8 @@ NodeId builder_take_as(Builder *builder, const Value *x, const Shape *extent)
                                              .inputs = &whole});
 }
 
-Value builder_alias(const Builder *builder, const Value *x, NodeId node, const Shape *shape,
-                    const Shape *valid)
+Value builder_seen_as(const Builder *builder, const Value *x, NodeId node, const Shape *shape,
+                      const Shape *valid)
 {
     if (!builder_ok(builder))
         return NO_VALUE;
@@ -38,7 +38,7 @@ Value builder_alias(const Builder *builder, const Value *x, NodeId node, const S
 Value builder_with_rank(Builder *builder, Value x, int32_t rank)
 {
     const Shape shape = shape_with_rank(&x.shape, rank), valid = shape_with_rank(&x.valid, rank);
-    return builder_alias(builder, &x, builder_take_as(builder, &x, &valid), &shape, &valid);
+    return builder_seen_as(builder, &x, builder_take_as(builder, &x, &valid), &shape, &valid);
 }
 
 static bool check_rank(Builder *builder, const Value *x, const char *what, const Shape *list)
@@ -104,7 +104,8 @@ Value builder_view(Builder *builder, Value x, const Shape *shape, const Shape *o
     if (valid && !check_valid(builder, &x, valid, shape, offsets, &available))
         return NO_VALUE;
     valid = valid ? valid : &available;
-    return builder_alias(builder, &x, builder_take_box(builder, &x, valid, offsets), shape, valid);
+    return builder_seen_as(builder, &x, builder_take_box(builder, &x, valid, offsets), shape,
+                           valid);
 }
 
 static Shape with_axes_swapped(const Shape *shape, int32_t axis, int32_t other_axis)
@@ -189,7 +190,7 @@ Value builder_cat(Builder *builder, const Value *parts, size_t count, int64_t ax
     node.inputs = inputs;
     node.part_starts = starts;
     const Value joined = node.input_count == 1
-                             ? builder_alias(builder, parts, inputs[0], &shape, &node.extent)
+                             ? builder_seen_as(builder, parts, inputs[0], &shape, &node.extent)
                              : builder_emit(builder, &node, &shape);
     free(inputs);
     return joined;
@@ -223,8 +224,9 @@ Value builder_expand(Builder *builder, Value x, const Shape *shape)
     for (int32_t axis = 0; axis < shape->rank; axis++)
         if (x.shape.extent[axis] == 1)
             node.extent.extent[axis] *= shape->extent[axis];
-    return shape_equal(&node.extent, &x.valid) ? builder_alias(builder, &x, x.node, shape, &x.valid)
-                                               : builder_emit(builder, &node, shape);
+    return shape_equal(&node.extent, &x.valid)
+               ? builder_seen_as(builder, &x, x.node, shape, &x.valid)
+               : builder_emit(builder, &node, shape);
 }
 
 Results rule_view(Builder *builder, const Call *call)

@@ -20,8 +20,8 @@ NodeId builder_take(Builder *builder, const Value *x, const Shape *extent);
 NodeId builder_take_as(Builder *builder, const Value *x, const Shape *extent);
 
 // Gives a value that names elements of x through `node`.
-Value builder_alias(const Builder *builder, const Value *x, NodeId node, const Shape *shape,
-                    const Shape *valid);
+Value builder_seen_as(const Builder *builder, const Value *x, NodeId node, const Shape *shape,
+                      const Shape *valid);
 
 // Gives x as it is now, with leading axes of length 1 added to make `rank`.
 Value builder_with_rank(Builder *builder, Value x, int32_t rank);

@@ -130,7 +130,7 @@ void leak_describe_masked(const Leak *leak, const Program *program, Text *out)
 {
     text_printf(out,
                 "%s: warning: %s would be NaN on a device whose stale bytes are not finite, since "
-                "only a zero factor or an infinite term hides an undefined element; where() has no "
-                "such risk\n  %s",
+                "only a zero factor or an infinite term hides an undefined element; replace it "
+                "first, with fill_padding or where\n  %s",
                 site_citation(leak->store).text, elements_text(leak, program).text, leak->origin);
 }

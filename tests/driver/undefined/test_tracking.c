@@ -138,6 +138,12 @@ Test(tracking, a_float_hidden_by_zero_draws_a_warning_and_an_integer_none)
     cr_expect_null(strstr(notices, "warning"));
 }
 
+Test(tracking, infinities_in_padding_draw_no_remark)
+{
+    cr_expect_null(
+        strstr(expect_y(WITH_U "store(view(cast(6 / u, 'int8'), {1, 3}))", "6 3 2"), "k.lua:"));
+}
+
 #define LEAKING                                           \
     WITH_U "local y = output('y', 'fp32', {3, 4})\n"      \
            "assemble(f, {0, 0}, y)\n"                     \
