@@ -240,7 +240,9 @@ bool evaluate_graph(const Graph *graph, const HostTensor *initial, int32_t jobs,
     const size_t tensor_count = graph->tensors.count;
     *evaluation = (Evaluation){.tensor_count = tensor_count,
                                .tensors = MEM_NEW(ExpectedTensor, tensor_count)};
-    const Evaluator evaluator = {graph, jobs, MEM_NEW(Array, tensor_count),
+    Arena arena = {0};
+    const Graph shortened = eval_shorten_chains(graph, &arena);
+    const Evaluator evaluator = {&shortened, jobs, MEM_NEW(Array, tensor_count),
                                  MEM_NEW(Array, graph->nodes.count)};
     bool ok = true;
     for (size_t i = 0; ok && i < tensor_count; i++)
@@ -255,6 +257,7 @@ bool evaluate_graph(const Graph *graph, const HostTensor *initial, int32_t jobs,
         array_free(&evaluator.nodes[i]);
     free(evaluator.tensors);
     free(evaluator.nodes);
+    arena_free(&arena);
     return ok;
 }
 
@@ -292,7 +295,10 @@ static int64_t changing_tensor_bytes(const Graph *graph)
 
 int64_t evaluation_peak_bytes(const Graph *graph)
 {
-    Lifetime *lifetimes = eval_lifetimes(graph);
+    Arena arena = {0};
+    const Graph shortened = eval_shorten_chains(graph, &arena);
+    Lifetime *lifetimes = eval_lifetimes(&shortened);
+    arena_free(&arena);
     int64_t held = changing_tensor_bytes(graph), peak = held;
     for (NodeId id = 0; id < graph->nodes.count && peak < INT64_MAX; id++) {
         if (lifetimes[id].kept)

@@ -86,7 +86,11 @@ void eval_place_event(const Node *node, EvalEvent *event);
 // Looks at a node that has just run, unless `event` already tells of an earlier one.
 void eval_watch_non_finite(const Evaluator *evaluator, NodeId id, EvalEvent *event);
 
-// When each node's array exists.
+// Returns a graph with the same values at the same node numbers. Its nodes are in `arena`, and it
+// borrows all else.
+Graph eval_shorten_chains(const Graph *graph, Arena *arena);
+
+// This says when a node's array exists.
 typedef struct {
     bool kept;
     NodeId last_use;             // itself, if nothing uses it

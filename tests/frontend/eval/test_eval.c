@@ -170,6 +170,26 @@ Test(eval, a_long_chain_of_views_is_followed)
         1, 0);
 }
 
+Test(eval, a_chain_of_views_reads_only_what_its_end_names)
+{
+    EXPECT_VALUES("local w = tensor('fp32', {1, 300})\n"
+                  "assemble(counting('x', 1, 2), {0, 298}, w)\n"
+                  "for n = 299, 2, -1 do w = view(w, {1, n}, {0, 1}) end\n"
+                  "assemble(w + 1, {0, 0}, output('y', 'fp32', {1, 2}))",
+                  1, 2);
+}
+
+Test(eval, cats_of_cats_keep_their_order_whether_or_not_they_are_shared)
+{
+    EXPECT_VALUES("local x = counting('x', 1, 4)\n"
+                  "local function e(i) return view(x, {1, 1}, {0, i}) end\n"
+                  "local shared = cat({e(3), e(1)}, 1)\n"
+                  "local top = cat({e(2), cat({cat({e(0), shared}, 1), e(2)}, 1)}, 1)\n"
+                  "local bottom = cat({shared, cat({e(0), shared}, 1)}, 1)\n"
+                  "assemble(cat({top, bottom}, 0), {0, 0}, output('y', 'fp32', {2, 5}))",
+                  2, 0, 3, 1, 2, 3, 1, 0, 3, 1);
+}
+
 Test(eval, only_the_workspace_that_is_used_must_be_written)
 {
     EXPECT_VALUES("local w = tensor('fp32', {2, 2})\n"
