@@ -197,10 +197,12 @@ static bool judge(Checks *checks, const Program *program, const RowLog *log, uin
                   AcceptanceInput input, const char *golden, Diag *diag)
 {
     const Tensor *tensor = &program->tensors.items[index];
-    HostTensor rounded = {0};
+    RoundedElements rounded = {0};
     Acceptance result;
-    if (!program_judge_tensor(program, log, index, &input, &rounded, &result, diag))
+    if (!program_judge_tensor(program, log, index, &input, &rounded, &result, diag)) {
+        rounded_elements_free(&rounded);
         return false;
+    }
     Text detail = {0};
     acceptance_describe(&result, tensor->name, &tensor->type.shape, &detail);
     const CheckRecord check = {
@@ -215,7 +217,7 @@ static bool judge(Checks *checks, const Program *program, const RowLog *log, uin
     if (!check.passed)
         tell_of_mismatch(&check, &result, tensor->site, &checks->mismatch);
     VEC_FREE(&detail);
-    host_tensor_free(&rounded);
+    rounded_elements_free(&rounded);
     return true;
 }
 

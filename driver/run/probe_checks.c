@@ -7,29 +7,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-// How the calls of one name compared.
+// This says how the calls of one name compared.
 typedef struct {
     const ProbeGolden *golden;
     size_t wrong_calls;
     size_t ordinal;    // of the first wrong call or, if there is none, of the least exact
     Acceptance result; // of that call
-    bool knows_rounding, is_rounded;
 } Comparison;
-
-// An int8 probe may be off by 1 if floats were rounded into it. Finding that out takes a pass over
-// the whole program, so the first call that differs answers for all of its name.
-static bool learn_rounding(Comparison *comparison, const Probes *probes, uint32_t tensor,
-                           Diag *diag)
-{
-    HostTensor rounded = {0};
-    if (!program_rounded_elements(probes->program, &probes->report.rows, tensor, &rounded, diag))
-        return false;
-    comparison->knows_rounding = true;
-    for (int64_t i = 0, size_bytes = tensor_bytes(&rounded.type); i < size_bytes; i++)
-        comparison->is_rounded |= rounded.bytes[i] != 0;
-    host_tensor_free(&rounded);
-    return true;
-}
 
 // An intermediate may well be infinite or NaN, as a masked score is. Where the expected value is
 // the same, both become 0, which the rules for outputs accept.
@@ -47,29 +31,24 @@ static void forgive_shared_faults(HostTensor *actual, HostTensor *expected)
     }
 }
 
-static bool judge_call(Comparison *comparison, Probes *probes, uint32_t tensor,
-                       HostTensor *expected, Acceptance *result, Diag *diag)
+static bool judge_call(Probes *probes, uint32_t tensor, HostTensor *expected, Acceptance *result,
+                       Diag *diag)
 {
-    AcceptanceInput input = {.actual = &probes->contents.items[tensor],
-                             .expected = expected,
-                             .tolerance = probes->program->tensors.items[tensor].tolerance};
-    if (input.tolerance.only_where_rounded && !comparison->knows_rounding &&
-        memcmp(input.actual->bytes, expected->bytes, (size_t)tensor_bytes(&expected->type)) != 0 &&
-        !learn_rounding(comparison, probes, tensor, diag))
-        return false;
-    input.tolerance.only_where_rounded &= !comparison->is_rounded;
-
     const size_t rows =
         (size_t)(shape_elements(&expected->type.shape) / shape_cols(&expected->type.shape));
     uint8_t *every_row = memset(MEM_NEW(uint8_t, rows), 1, rows);
-    input.written_rows = every_row;
-    *result = acceptance_judge(&input);
-    if (result->both_nan || result->both_infinite) {
+    AcceptanceInput input = {.actual = &probes->contents.items[tensor],
+                             .expected = expected,
+                             .written_rows = every_row,
+                             .tolerance = probes->program->tensors.items[tensor].tolerance};
+    const bool ok = program_judge_tensor(probes->program, &probes->report.rows, tensor, &input,
+                                         &probes->rounded, result, diag);
+    if (ok && (result->both_nan || result->both_infinite)) {
         forgive_shared_faults(&probes->contents.items[tensor], expected);
         *result = acceptance_judge(&input);
     }
     free(every_row);
-    return true;
+    return ok;
 }
 
 static bool compare_call(Comparison *comparison, Probes *probes, size_t ordinal,
@@ -86,7 +65,7 @@ static bool compare_call(Comparison *comparison, Probes *probes, size_t ordinal,
     probe_unstack(stack, ordinal, stacked, &expected);
     probe_set_undefined(probes, tensor, &expected, integer_number(0));
     probe_set_undefined(probes, tensor, &probes->contents.items[tensor], integer_number(0));
-    const bool ok = judge_call(comparison, probes, tensor, &expected, &result, diag);
+    const bool ok = judge_call(probes, tensor, &expected, &result, diag);
     host_tensor_free(&expected);
     if (!ok)
         return false;

@@ -206,6 +206,7 @@ bool probes_execute(Probes *probes, const Inputs *inputs, const ValuesOptions *o
 void probes_end(Probes *probes)
 {
     host_tensors_free(&probes->contents);
+    rounded_elements_free(&probes->rounded);
     values_report_free(&probes->report);
     VEC_FREE(&probes->tensors);
     program_free(probes->program);

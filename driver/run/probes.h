@@ -4,6 +4,7 @@
 
 #include "driver/run/inputs.h"
 #include "frontend/lua/kernel.h"
+#include "isa/analysis/rounded.h"
 #include "sim/values/values.h"
 
 // The probes of one name, as their file holds them. Several lie along a new first axis, each at
@@ -26,6 +27,7 @@ typedef struct {
     IndexVec tensors; // by call: the program's tensor that holds it, or NO_INDEX if it is empty
     ValuesReport report;
     HostTensors contents;
+    RoundedElements rounded; // A comparison fills this if it needs to.
 } Probes;
 
 // Borrows the graph.

@@ -1,4 +1,4 @@
-// A traced kernel: untiled operations in program order, with every bound and offset known.
+// A graph is a traced kernel: untiled ops in program order, with every bound and offset known.
 //
 // A node's `extent` is its valid part. Static shapes and padding are the builder's business, and
 // an op with nothing valid makes no node, so every extent here is at least 1.
@@ -14,61 +14,61 @@ typedef uint32_t NodeId;
 // Each kind has a row in `node_kinds`. Their order means nothing.
 typedef enum {
     // These only name elements.
-    NODE_READ,    // the box of `tensor` at `offset`, as it is at this point of the program
-    NODE_VIEW,    // the box of input 0 at `offset`
-    NODE_RESHAPE, // input 0's elements in row-major order; equally many
-    NODE_EXPAND,  // input 0, of equal rank, with axes of length 1 repeated
-    NODE_CAT,     // the inputs joined along `axis`
+    NODE_READ,    // It names the box of `tensor` at `offset`, as that is at this point.
+    NODE_VIEW,    // It names the box of input 0 at `offset`.
+    NODE_RESHAPE, // It names all of input 0's elements, in row-major order.
+    NODE_EXPAND,  // It repeats the axes of length 1 of input 0, whose rank it keeps.
+    NODE_CAT,     // It joins the inputs along `axis`.
 
     // These compute.
-    NODE_SCALAR,      // `value`, already rounded to `dtype`; rank 0; an operand only
-    NODE_FULL,        // `value` everywhere
-    NODE_UNDEFINED,   // padding that an op took in; it is computed with as if it held `value`, 0
-    NODE_ARANGE,      // 0, 1, ...; rank 1
-    NODE_COPY,        // input 0, in storage of its own
-    NODE_TRANSPOSE,   // input 0 with `axis` and `other_axis`, which differ, swapped
-    NODE_BITCAST,     // input 0's bytes, as elements of another size; only the last extent differs.
+    NODE_SCALAR,      // It is an operand of rank 0: `value`, already rounded to `dtype`.
+    NODE_FULL,        // It holds `value` everywhere.
+    NODE_UNDEFINED,   // It is padding that an op took in, and counts as `value`, which is 0.
+    NODE_ARANGE,      // It counts from 0, and has rank 1.
+    NODE_COPY,        // It holds input 0 in storage of its own.
+    NODE_TRANSPOSE,   // It swaps `axis` and `other_axis` of input 0, which differ.
+    NODE_BITCAST,     // It has input 0's bytes in elements of another size, along the last axis.
                       // To a dtype of equal size, a bitcast is NODE_ELEMENTWISE with OP_VCOPY.
-    NODE_ELEMENTWISE, // `op`, a vector opcode, on inputs that are scalars or have the node's rank,
-                      // with each extent equal to the node's or 1; at least one is no scalar
-    NODE_REDUCE,      // `op` (VSUM, VAMAX, VAMIN) along `axis`; float sums are kept in fp32
+    NODE_ELEMENTWISE, // It applies the vector opcode `op`. An input is a scalar, or has the node's
+                      // rank and each extent equal to the node's or 1. At least one is no scalar.
+    NODE_REDUCE,      // It applies VSUM, VAMAX or VAMIN along `axis`, summing floats in fp32.
     NODE_MATMUL,
-    NODE_INDEX_SELECT, // see below
+    NODE_INDEX_SELECT, // It is described below.
 
     // These are row ops, which need `axis` of each input whole, and may change its length. An input
     // is a scalar or has the node's rank, and on other axes each extent equals the node's or is 1.
-    NODE_SORT,             // the first values of input 0 in order, which may be `descending`
-    NODE_ARGSORT,          // the int32 places that those values came from
-    NODE_ARG_REDUCE,       // the int32 place of the first extreme; `op` is VARGMAX or VARGMIN
-    NODE_PROD,             // the product
-    NODE_SCAN,             // the running sums or products; `op` is SCUMSUM or SCUMPROD
-    NODE_COMPACT,          // every `step`th element from `first`, along the last axis
-    NODE_GATHER,           // the elements of input 0 that input 1, of the node's extent, chooses
-    NODE_SCATTER_ELEMENTS, // see below
+    NODE_SORT,             // It gives the first values of input 0 in order, perhaps `descending`.
+    NODE_ARGSORT,          // It gives the int32 places that those values came from.
+    NODE_ARG_REDUCE,       // It gives the int32 place of the first extreme, by VARGMAX or VARGMIN.
+    NODE_PROD,             // It gives the product.
+    NODE_SCAN,             // It gives running sums or products, by SCUMSUM or SCUMPROD.
+    NODE_COMPACT,          // It keeps every `step`th element from `first`, along the last axis.
+    NODE_GATHER,           // It gives what input 1, of the node's extent, chooses from input 0.
+    NODE_SCATTER_ELEMENTS, // It is described below.
     // Only the compiler makes these. A record has a key's bits and a payload.
-    NODE_SORT_RUNS,  // the records of keys (input 0) and payloads (input 1), in sorted runs
-    NODE_MERGE_RUNS, // input 0's records from `first`, once its runs of `run_records` are merged
-    NODE_DEAL,       // each row of input 0 dealt in turn into `step` equal piles, which are joined
+    NODE_SORT_RUNS,  // It makes sorted runs of records from keys (input 0) and payloads (input 1).
+    NODE_MERGE_RUNS, // It merges input 0's runs of `run_records`, and gives those from `first` on.
+    NODE_DEAL,       // It deals each row of input 0 into `step` equal piles, and joins them.
 
     // These change a tensor. `dtype` and `extent` are input 0's.
-    NODE_ASSEMBLE, // into the box of `tensor` at `offset`, of equal rank
-    NODE_SCATTER,  // row i of input 0, [rows, D], into row slots[i] of `tensor` seen as [slots, D]
-    NODE_INDEXED_STORE, // see below
+    NODE_ASSEMBLE,      // It writes the box of `tensor` at `offset`, which has its rank.
+    NODE_SCATTER,       // It writes row i of [rows, D] to row slots[i] of `tensor` as [slots, D].
+    NODE_INDEXED_STORE, // It is described below.
     NODE_KIND_COUNT
 } NodeKind;
 
 typedef struct {
-    const char *name;   // NULL if the node takes the name of its `op`
-    bool only_names;    // it names elements that exist already
-    bool is_view;       // it names elements of its inputs
-    bool is_generated;  // each task that needs its elements makes them afresh
-    bool does_work;     // a core runs it, in tasks that the compiler makes for it
-    bool rearranges;    // its work is to bring its input's elements together, unchanged
-    bool is_row_op;     // it needs `axis` of its inputs whole, and may change that axis's length
-    bool is_indexed;    // its inputs are INDEXED_DATA and so on
-    bool names_tensor;  // it reads or writes `tensor`
-    bool is_write;      // it changes `tensor`
-    CoreKind core_kind; // if it does work
+    const char *name;   // It is NULL if the node takes the name of its `op`.
+    bool only_names;    // It names elements that exist already.
+    bool is_view;       // It names elements of its inputs.
+    bool is_generated;  // Each task that needs its elements makes them afresh.
+    bool does_work;     // A core runs it, in tasks that the compiler makes for it.
+    bool rearranges;    // Its work is to bring its input's elements together, unchanged.
+    bool is_row_op;     // It needs `axis` of its inputs whole, and may change that axis's length.
+    bool is_indexed;    // Its inputs are INDEXED_DATA and so on.
+    bool names_tensor;  // It reads or writes `tensor`.
+    bool is_write;      // It changes `tensor`.
+    CoreKind core_kind; // Its work, if it has any, runs on this kind of core.
 } NodeKindInfo;
 
 extern const NodeKindInfo node_kinds[NODE_KIND_COUNT];
@@ -83,18 +83,18 @@ static inline int64_t scan_block_length(bool along_last_axis)
     return along_last_axis ? 1024 : 64;
 }
 
-// The inputs of NODE_MATMUL: cast(relu((bias + A * B) * scale)). A and B have two axes, or three
+// NODE_MATMUL computes cast(relu((bias + A * B) * scale)). A and B have two axes, or three
 // with a batch equal to the node's or 1. Bias and scale are NO_INDEX when absent. Only what FixPipe
 // can do is here (fixpipe_converts); the builder makes vector nodes of any other epilogue.
 enum {
     MATMUL_A,
     MATMUL_B,
-    MATMUL_BIAS,  // [1, n], of the accumulator's dtype or, for floats, fp16
-    MATMUL_SCALE, // fp32: a NODE_SCALAR, [1, 1] or [1, n]; cut to FIXPIPE_SCALE_MASK when used
+    MATMUL_BIAS,  // It is [1, n], of the accumulator's dtype or, for floats, fp16.
+    MATMUL_SCALE, // It is an fp32 scalar, [1, 1] or [1, n], and is cut to FIXPIPE_SCALE_MASK.
     MATMUL_INPUTS
 };
 
-// The inputs of the nodes that are driven by indices. Indices are int16, int32 or int64.
+// The nodes that are driven by indices take these inputs. Indices are int16, int32 or int64.
 //
 // NODE_INDEX_SELECT gives, at place i of `axis`, the slice of its data that index i names. The
 // indices may have any shape, and count in row-major order. With a block table, index t names slice
@@ -113,7 +113,7 @@ enum { INDEXED_DATA, INDEXED_INDICES, INDEXED_TABLE, INDEXED_UPDATES = INDEXED_T
 
 typedef struct {
     bool trans_a, trans_b, relu;
-    int64_t split_k, swizzle;   // 0 for `auto`
+    int64_t split_k, swizzle;   // 0 means `auto`.
     bool may_split_stated_tile; // `auto` was asked for: otherwise a stated tile keeps K on one core
 } MatmulOptions;
 
@@ -122,8 +122,8 @@ typedef struct {
     DType dtype;
     Shape extent;
     uint32_t input_count;
-    const NodeId *inputs; // all earlier in the list
-    uint32_t instance;    // never decreases along the list
+    const NodeId *inputs; // They all come earlier in the list.
+    uint32_t instance;    // It never decreases along the list.
     Site site;
     const Tuning *tuning;
     union {
@@ -132,8 +132,8 @@ typedef struct {
             bool atomic_add, skip_negative;
             uint8_t indexed_axis;
             int64_t offset[MAX_RANK];
-            const Shape *alias;   // the shape in which it sees `tensor`; NULL for the tensor's own
-            const int64_t *slots; // distinct
+            const Shape *alias;   // It sees `tensor` in this shape or, if NULL, as it is.
+            const int64_t *slots; // No two are equal.
         };
         struct { // CAT, TRANSPOSE, ELEMENTWISE, REDUCE, INDEX_SELECT and the row ops
             Opcode op;
@@ -141,6 +141,7 @@ typedef struct {
             Rounding rounding;
             const int64_t *part_starts; // Each input of a cat starts here along its axis.
             bool saturate, descending, per_element;
+            bool in_integer_op; // It is a step of a formula that is exact on its integers.
             int32_t first, step, run_records, range, block_rows;
         };
         Number value;
@@ -148,23 +149,23 @@ typedef struct {
     };
 } Node;
 
-// One innermost loop iteration, or a stretch of code between loops. Nothing fuses across them.
+// An instance is one innermost loop iteration, or a stretch of code between loops. Nothing fuses
+// across them.
 typedef struct {
-    bool after_submit; // submit() was called since the previous instance
-    uint32_t group;    // which iteration of a `group` loop it lies in, ascending; or NO_INDEX
-    uint32_t depth;    // how far inner iterations may run ahead
+    bool after_submit; // submit() was called since the previous instance.
+    uint32_t group;    // It lies in this iteration of a `group` loop, or NO_INDEX. These ascend.
+    uint32_t depth;    // Inner iterations may run this far ahead.
 } Instance;
 
-// One call to `probe`. Those of one name have one dtype and as many axes.
+// This records one call to `probe`. Those of one name have one dtype and as many axes.
 typedef struct {
     const char *name;
     Site site;
     DType dtype;
-    Shape extent;             // the valid part, which may be empty
-    const int64_t *iteration; // the index of each loop round it, outermost first
+    Shape extent;             // This is the valid part, which may be empty.
+    const int64_t *iteration; // These are the indices of the loops round it, outermost first.
     uint32_t loop_count;
-    uint32_t
-        tensor; // the output that holds it, if probes are kept and it is not empty; or NO_INDEX
+    uint32_t tensor; // This output holds it. It is NO_INDEX if empty, or if probes are not kept.
 } Probe;
 
 // A control is a call in a PyPTO kernel that sets a tile or an option. It is listed once for each
@@ -256,13 +257,13 @@ static inline bool node_is_op(const Node *node)
     return node_does_work(node) || (node_is_generated(node) && node->kind != NODE_UNDEFINED);
 }
 
-// A label that some op lies under, and which tiles would affect it.
+// This names a label that some op lies under, and tells which tiles would affect it.
 typedef struct {
-    const char *name; // "" for unlabelled ops; borrowed from the graph
+    const char *name; // It is borrowed from the graph, and is "" for unlabelled ops.
     bool has_matmul, has_vector_op;
 } GraphLabel;
 
 typedef VEC(GraphLabel) GraphLabels;
 
-// In order of first use. Release with VEC_FREE.
+// Lists the labels in order of first use. Release them with VEC_FREE.
 GraphLabels graph_labels(const Graph *graph);

@@ -307,7 +307,8 @@ const OpInfo *op_require(const char *name, Site site, Diag *diag)
     return NULL;
 }
 
-const OpInfo *op_of_opcode(Opcode opcode)
+// Returns the op that an elementwise node or a reduction stands for.
+static const OpInfo *op_of_opcode(Opcode opcode)
 {
     const OpInfo *op = op_table;
     while (op->name && op->opcode != opcode)

@@ -7,14 +7,11 @@
 // The last row has no name.
 extern const OpInfo op_table[];
 
-// NULL if there is none.
+// Returns NULL if there is none.
 const OpInfo *op_find(const char *name);
 
-// The same, but an unknown name is an error that suggests the nearest.
+// Does the same, but an unknown name is an error that suggests the nearest.
 const OpInfo *op_require(const char *name, Site site, Diag *diag);
 
-// The op that an elementwise node or a reduction stands for.
-const OpInfo *op_of_opcode(Opcode opcode);
-
-// What the kernel language calls the node.
+// Returns what the kernel language calls the node.
 const char *node_name(const Node *node);

@@ -10,19 +10,19 @@ typedef struct {
     const Program *program;
     const RowLog *log;
     const Task *task;
-    HostTensor *gm; // with NULL bytes for a tensor that is only read
+    HostTensor *gm; // A tensor that is only read has NULL bytes.
     uint8_t *local[SPACE_COUNT];
     VEC(uint8_t) row;
 } Tracker;
 
-// An operand's flags.
+// These are an operand's flags.
 typedef struct {
     const Operand *operand;
-    uint8_t *base; // NULL if every element has the flag `start`
+    uint8_t *base; // It is NULL if every element has the flag `start`.
     uint8_t start; // A stored flag is relative to this, so that fresh zero pages need no filling.
 } Flags;
 
-static bool starts_inexact(const Tensor *tensor)
+bool tensor_starts_inexact(const Tensor *tensor)
 {
     return dtype_is_float(tensor->type.dtype) &&
            (role_is_read_only(tensor->role) || tensor->role == ROLE_INOUT);
@@ -39,7 +39,7 @@ static Flags flags_of(const Tracker *tracker, const Operand *operand)
     const Argument *arg = program_arg(tracker->program, tracker->task, operand->arg);
     uint8_t *bytes = tracker->gm[arg->tensor].bytes;
     return (Flags){operand, bytes ? bytes + arg->offset_bytes + operand->address : NULL,
-                   starts_inexact(&tracker->program->tensors.items[arg->tensor])};
+                   tensor_starts_inexact(&tracker->program->tensors.items[arg->tensor])};
 }
 
 static uint8_t *flag_address(const Flags *flags, int64_t plane, int64_t row, int64_t col)
@@ -69,12 +69,12 @@ static bool any_flag(const Instr *instr, const Flags *flags)
     return false;
 }
 
-static bool makes_fractions(Opcode op)
+bool opcode_makes_fractions(Opcode op)
 {
     return op == OP_VDIV || op == OP_VEXP || op == OP_VLN || op == OP_VSQRT || op == OP_VRSQRT;
 }
 
-// How a source's flags reach the destination's.
+// This says how a source's flags reach the destination's.
 typedef enum { FLOW_NONE, FLOW_IN_PLACE, FLOW_TRANSPOSED, FLOW_EVERYWHERE } Flow;
 
 static Flow flow_from(const Instr *instr, size_t source)
@@ -83,9 +83,13 @@ static Flow flow_from(const Instr *instr, size_t source)
         return FLOW_NONE;
     switch (opcode_table[instr->op].form) {
     case OPERANDS_COMPARE:
+    case OPERANDS_ARG_REDUCE:
         return FLOW_NONE;
     case OPERANDS_SELECT:
         return source == 0 ? FLOW_NONE : FLOW_IN_PLACE;
+    case OPERANDS_LOOKUP:
+    case OPERANDS_SCATTER:
+        return source == 0 ? FLOW_EVERYWHERE : FLOW_NONE;
     case OPERANDS_TRANSPOSE:
         return FLOW_TRANSPOSED;
     case OPERANDS_MOVE:
@@ -103,7 +107,7 @@ static Flow flow_from(const Instr *instr, size_t source)
     }
 }
 
-// An instruction's sources, with those that reach every element folded into `everywhere`.
+// These are an instruction's sources. Those that reach every element are folded into `everywhere`.
 typedef struct {
     Flags flags[OPERAND_COUNT];
     bool transposed[OPERAND_COUNT];
@@ -113,7 +117,7 @@ typedef struct {
 
 static Inflow find_inflow(const Tracker *tracker, const Instr *instr)
 {
-    Inflow inflow = {.everywhere = makes_fractions(instr->op)};
+    Inflow inflow = {.everywhere = opcode_makes_fractions(instr->op)};
     for (size_t source = 0; source < MAX_SOURCES && !inflow.everywhere; source++) {
         const Flow flow = flow_from(instr, source);
         if (flow == FLOW_NONE)
@@ -194,11 +198,18 @@ static void track_tasks(Tracker *tracker, const uint32_t *task_order)
     }
 }
 
-bool program_rounded_elements(const Program *program, const RowLog *log, uint32_t tensor,
-                              HostTensor *rounded, Diag *diag)
+void rounded_elements_free(RoundedElements *rounded)
 {
-    Tracker tracker = {
-        .program = program, .log = log, .gm = MEM_NEW(HostTensor, program->tensors.count)};
+    VEC_EACH (tensor, rounded)
+        host_tensor_free(tensor);
+    VEC_FREE(rounded);
+}
+
+bool program_rounded_elements(const Program *program, const RowLog *log, RoundedElements *rounded,
+                              Diag *diag)
+{
+    VEC_OF_ZEROS(rounded, program->tensors.count);
+    Tracker tracker = {.program = program, .log = log, .gm = rounded->items};
     for (Space space = 0; space < SPACE_COUNT; space++)
         if (space_is_local(space))
             tracker.local[space] = MEM_NEW(uint8_t, (size_t)program->chip.buffer_bytes[space]);
@@ -207,32 +218,26 @@ bool program_rounded_elements(const Program *program, const RowLog *log, uint32_
     for (size_t i = 0; ok && i < program->tensors.count; i++)
         ok = role_is_read_only(program->tensors.items[i].role) ||
              host_tensor_alloc(&tracker.gm[i], &program->tensors.items[i].type, diag);
-    if (ok) {
+    if (ok)
         track_tasks(&tracker, task_order);
-        *rounded = tracker.gm[tensor];
-        tracker.gm[tensor].bytes = NULL;
-    }
 
-    for (size_t i = 0; i < program->tensors.count; i++)
-        host_tensor_free(&tracker.gm[i]);
     for (Space space = 0; space < SPACE_COUNT; space++)
         free(tracker.local[space]);
-    free(tracker.gm);
     free(task_order);
     VEC_FREE(&tracker.row);
     return ok;
 }
 
 bool program_judge_tensor(const Program *program, const RowLog *log, uint32_t tensor,
-                          AcceptanceInput *input, HostTensor *rounded, Acceptance *result,
+                          AcceptanceInput *input, RoundedElements *rounded, Acceptance *result,
                           Diag *diag)
 {
     const size_t size_bytes = (size_t)tensor_bytes(&input->actual->type);
-    if (input->tolerance.only_where_rounded && !rounded->bytes &&
+    if (input->tolerance.only_where_rounded && !rounded->count &&
         memcmp(input->actual->bytes, input->expected->bytes, size_bytes) != 0 &&
-        !program_rounded_elements(program, log, tensor, rounded, diag))
+        !program_rounded_elements(program, log, rounded, diag))
         return false;
-    input->rounded = rounded->bytes ? rounded : NULL;
+    input->rounded = rounded->count ? &rounded->items[tensor] : NULL;
     *result = acceptance_judge(input);
     return true;
 }

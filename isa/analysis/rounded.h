@@ -5,15 +5,24 @@
 
 #include "isa/analysis/row_log.h"
 
-// Allocates `rounded` with the type of an integer output or in-place tensor. Its elements are not 0
-// where a float that need not be whole flowed into the tensor's. The program must be verified, and
-// `log` is as in stores.h. This reads no values, but takes about as long as computing them.
-bool program_rounded_elements(const Program *program, const RowLog *log, uint32_t tensor,
-                              HostTensor *rounded, Diag *diag);
+// Floats that need not be whole come from these, and from numbers that have a fraction.
+bool tensor_starts_inexact(const Tensor *tensor);
+bool opcode_makes_fractions(Opcode op);
 
-// Judges one of the program's tensors, and finds its rounded elements only if the verdict could
-// depend on them. They are then kept in `rounded`, which starts zeroed and which the caller frees,
-// and `input` points to them.
+// It has an entry for each tensor. An element of an integer result is not 0 there if a float that
+// need not be whole flowed into it.
+typedef VEC(HostTensor) RoundedElements;
+
+void rounded_elements_free(RoundedElements *rounded);
+
+// The caller frees `rounded`, even on failure. The program must be verified, and `log` is as in
+// stores.h. This reads no values, but takes about as long as computing them.
+bool program_rounded_elements(const Program *program, const RowLog *log, RoundedElements *rounded,
+                              Diag *diag);
+
+// Judges one of the program's tensors, and finds the rounded elements only if the verdict could
+// depend on them. They are then kept for later calls in `rounded`, which starts zeroed and which
+// the caller frees, and `input` points to the tensor's.
 bool program_judge_tensor(const Program *program, const RowLog *log, uint32_t tensor,
-                          AcceptanceInput *input, HostTensor *rounded, Acceptance *result,
+                          AcceptanceInput *input, RoundedElements *rounded, Acceptance *result,
                           Diag *diag);

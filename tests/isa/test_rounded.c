@@ -57,15 +57,15 @@ static int count_rounded(uint32_t source, uint32_t tensor)
                                             .instrs = instrs});
     program_add_task(program, &(Task){.core = NO_INDEX}, args, NULL);
 
-    HostTensor rounded;
+    RoundedElements rounded = {0};
     Diag diag = {0};
     RowLog log; // Both moves choose row 0.
     expect_ok(row_log_open(&log, program, &diag), &diag);
-    expect_ok(program_rounded_elements(program, &log, tensor, &rounded, &diag), &diag);
+    expect_ok(program_rounded_elements(program, &log, &rounded, &diag), &diag);
     int count = 0;
     for (int i = 0; i < ROWS * COLS; i++)
-        count += rounded.bytes[i] != 0;
-    host_tensor_free(&rounded);
+        count += rounded.items[tensor].bytes[i] != 0;
+    rounded_elements_free(&rounded);
     row_log_free(&log);
     program_free(program);
     return count;

@@ -190,7 +190,7 @@ static Adaptation adapt_pair(Builder *builder, Opcode op, Value *a, Value *b)
     return adaptation;
 }
 
-Value builder_unary(Builder *builder, Opcode op, Value x)
+static Value builder_unary(Builder *builder, Opcode op, Value x)
 {
     if (op != OP_VABS && x.dtype != DTYPE_INT8)
         x = builder_adapt(builder, x, DTYPE_FP32);
@@ -333,6 +333,8 @@ static Number identity(Opcode op, DType dtype)
                        NULL);
 }
 
+static Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis);
+
 // The vector unit reduces no int16. A sum keeps its low bits, and fp32 holds every extreme.
 static Value reduce_widened(Builder *builder, Opcode op, Value x, int32_t axis)
 {
@@ -342,7 +344,7 @@ static Value reduce_widened(Builder *builder, Opcode op, Value x, int32_t axis)
                         false);
 }
 
-Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
+static Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis)
 {
     int32_t along = 0;
     if (!builder_check_operand(builder, builder->op->name, &x) ||

@@ -7,10 +7,8 @@
 OpRule rule_full, rule_unary, rule_binary, rule_negate, rule_where, rule_cast, rule_reduce;
 
 Value builder_full(Builder *builder, const Shape *shape, Number value, DType dtype);
-Value builder_unary(Builder *builder, Opcode op, Value x);
 Value builder_binary(Builder *builder, Opcode op, Value a, Value b);
 Value builder_where(Builder *builder, Value condition, Value a, Value b);
-Value builder_reduce(Builder *builder, Opcode op, Value x, int64_t axis);
 
 // The vector unit compares only floats and int32, so other integers are first cast to this. It is
 // exact up to 16 bits; wider ones can only be compared with 0.

@@ -6,7 +6,8 @@
 #include "frontend/graph/rules/nodes.h"
 #include "frontend/graph/rules/views.h"
 
-Value builder_arange(Builder *builder, int64_t count, DType dtype)
+// Gives 0 to count - 1.
+static Value builder_arange(Builder *builder, int64_t count, DType dtype)
 {
     const uint64_t highest = dtype_info(dtype)->highest;
     const int64_t most =

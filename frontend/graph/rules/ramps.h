@@ -4,6 +4,3 @@
 #include "frontend/graph/rules/state.h"
 
 OpRule rule_arange, rule_triu, rule_tril;
-
-// Gives 0 to count - 1.
-Value builder_arange(Builder *builder, int64_t count, DType dtype);

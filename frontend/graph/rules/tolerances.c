@@ -1,5 +1,7 @@
 #include "frontend/graph/rules/tolerances.h"
 
+#include "frontend/graph/rules/exactness.h"
+
 typedef enum { PRECISION_FP32, PRECISION_FP16, PRECISION_BF16, PRECISION_COUNT } Precision;
 
 static Precision coarser(Precision a, Precision b)
@@ -14,7 +16,7 @@ static Precision precision_of(DType dtype)
     return dtype == DTYPE_FP16 ? PRECISION_FP16 : PRECISION_FP32;
 }
 
-// The rounding that the node itself adds. Moving exact inputs adds none.
+// Gives the rounding that the node itself adds. Moving exact inputs adds none.
 static Precision own_precision(const Graph *graph, const Node *node)
 {
     if (node->kind == NODE_MATMUL && node->inputs[MATMUL_SCALE] != NO_INDEX)
@@ -45,7 +47,8 @@ static void find_precisions(const Graph *graph, Precision *of_tensor)
     free(of_node);
 }
 
-static void fill_unstated(Tensor *tensor, const TensorState *state, Precision precision)
+static void fill_unstated(Tensor *tensor, const TensorState *state, Precision precision,
+                          bool is_exact)
 {
     static const DType dtypes[PRECISION_COUNT] = {DTYPE_FP32, DTYPE_FP16, DTYPE_BF16};
     const DType own = tensor->type.dtype;
@@ -55,6 +58,8 @@ static void fill_unstated(Tensor *tensor, const TensorState *state, Precision pr
         return;
     if (!state->has_eps && !state->has_tol) {
         *tolerance = tolerance_default(dtype_is_float(own) ? narrowest : own);
+        if (is_exact && tolerance->only_where_rounded)
+            *tolerance = (Tolerance){.elementwise = true};
         return;
     }
     const Tolerance fallback = tolerance_default(narrowest);
@@ -67,14 +72,16 @@ void builder_settle_tolerances(Builder *builder)
     Graph *graph = builder->graph;
     Precision *precisions = MEM_NEW(Precision, graph->tensors.count);
     find_precisions(graph, precisions);
+    bool *is_exact = graph_exact_tensors(graph);
     for (size_t i = 0; i < graph->tensors.count; i++) {
         Tensor *tensor = &graph->tensors.items[i];
         if (tensor->role != ROLE_OUTPUT && tensor->role != ROLE_INOUT)
             continue;
-        fill_unstated(tensor, &builder->tensors.items[i], precisions[i]);
+        fill_unstated(tensor, &builder->tensors.items[i], precisions[i], is_exact[i]);
         VEC_EACH (override, &builder->overrides)
             if (override->kind == OVERRIDE_TOLERANCE && text_equal(override->target, tensor->name))
                 override_tolerance(&tensor->tolerance, override->tolerance);
     }
+    free(is_exact);
     free(precisions);
 }

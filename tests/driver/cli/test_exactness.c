@@ -44,6 +44,17 @@ Test(exactness, int8_may_be_off_by_one_only_where_a_float_was_rounded)
         {"i", "1111"},
         {"cast(cast(i, 'int32') * 2, 'int8')", "1111"},
         {"cast(cast(i, 'fp16') + 1, 'int8')", "1111"},
+        {"floor_div(i, 2)", "1111"},
+        {"ceil_div(i, 3)", "1111"},
+        {"remainder(i, 3)", "1111"},
+        {"gcd(i, 6)", "1111"},
+        {"pow(i, i)", "1111"},
+        {"floor_div(cast(x, 'int8'), 2)", "0000"},
+        {"cast(cast(floor_div(i, 2), 'fp16') / 3, 'int8')", "0000"},
+        {"cast(argsort(x), 'int8')", "1111"},
+        {"gather(i, 0, argsort(x))", "1111"},
+        {"gather(cast(x, 'int8'), 0, argsort(x))", "0000"},
+        {"cat({cast(argmax(x), 'int8'), view(cast(x, 'int8'), {3}, {0})})", "1000"},
         {"cat({view(i, {1}, {0}), view(cast(x, 'int8'), {3}, {0})})", "1000"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -62,6 +73,24 @@ Test(exactness, rounding_is_followed_through_workspace_into_part_of_a_cache)
     cli_ok("emit k.lua >k.casm");
     expect_contains(file_text("k.casm"), "int8 [4] rtol=0 atol=1");
     cr_expect_str_eq(statuses_off_by_one("k.casm", 4), "1010");
+}
+
+Test(exactness, a_probe_is_judged_element_by_element)
+{
+    write_kernel("probe('y', cat({view(i, {1}, {0}), view(cast(x, 'int8'), {3}, {0})}))\n"
+                 "assemble(x, {0}, output('z', 'fp32', {4}))");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1000");
+    write_kernel("probe('y', view(cast(x, 'int8'), {2}, {0}))\n"
+                 "probe('y', cat({view(i, {1}, {0}), view(cast(x, 'int8'), {1}, {0})}))\n"
+                 "assemble(x, {0}, output('z', 'fp32', {4}))");
+    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "0010");
+}
+
+Test(exactness, an_integer_quotient_stays_exact_in_a_casm_file)
+{
+    write_kernel("assemble(floor_div(i, 2), {0}, output('y', 'int8', {4}))");
+    cli_ok("emit k.lua >k.casm");
+    cr_expect_str_eq(statuses_off_by_one("k.casm", 4), "1111");
 }
 
 Test(exactness, a_stated_tolerance_holds_everywhere)

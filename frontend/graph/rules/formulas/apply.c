@@ -89,13 +89,25 @@ static Value spread(Builder *builder, const Application *app, Term constant)
                         &like->shape, NULL, NULL);
 }
 
+// A formula from integers to integers is exact, whatever floats it uses on the way.
+static void mark_integer_steps(Graph *graph, size_t first)
+{
+    for (size_t id = first; id < graph->nodes.count; id++)
+        if (graph->nodes.items[id].kind == NODE_ELEMENTWISE)
+            graph->nodes.items[id].in_integer_op = true;
+}
+
 // A result returns to the operands' dtype, unless it is a flag, or a float made from integers.
 static Results finish(Application *app, Term result)
 {
     if (!result.is_flag && dtype_is_float(result.dtype) == dtype_is_float(app->dtype))
         result = term_cast(result, app->dtype);
+    Graph *graph = app->formula.builder->graph;
+    const size_t first_step = graph->nodes.count;
     Value value = term_is_constant(result) ? spread(app->formula.builder, app, result)
                                            : formula_emit(&app->formula, result);
+    if (!dtype_is_float(app->dtype) && !dtype_is_float(result.dtype))
+        mark_integer_steps(graph, first_step);
     const bool adapts = result.is_flag && result.dtype == DTYPE_INT8;
     value.adapts = adapts ? ADAPTS_TO_ANY : ADAPTS_NEVER;
     value.range = adapts ? FLAG_RANGE : (IntegerRange){0};
