@@ -99,11 +99,12 @@ static void scale_mla_decode(void)
     }
 }
 
-static Usage measure_pattern(const char *pattern, const char *scheduler, int n)
+// The mode is a flag, or the scheduler of a timing-only run.
+static Usage measure_pattern(const char *pattern, const char *mode, int n)
 {
-    char *arguments =
-        mem_printf("run %s -D pattern=%s -D n=%d --sched %s --timing-only --json --jobs 1",
-                   PATTERNS_PATH, pattern, n, scheduler);
+    const ShortText options = short_printf(*mode == '-' ? "%s" : "--sched %s --timing-only", mode);
+    char *arguments = mem_printf("run %s -D pattern=%s -D n=%d %s --json --jobs 1", PATTERNS_PATH,
+                                 pattern, n, options.text);
     const Usage used = measure_cubesim(arguments, REPEATS);
     free(arguments);
     return used;
@@ -131,6 +132,8 @@ static void scale_patterns(void)
         {"shared_value", "fifo"},
         {"many_tensors", "static"},
         {"submits", "static"},
+        {"views_of_views", "--check"},
+        {"growing_cat", "--check"},
     };
     printf("| %-31s | Seconds at %d | Instructions | CPU time | Memory |\n|---|---|---|---|---|\n",
            "Growth of a pattern", SMALL * FACTOR);
