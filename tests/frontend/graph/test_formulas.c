@@ -88,3 +88,14 @@ Test(numbers, alone_give_numbers)
         "assert(round(0.375, {decimals = 2}) == 0.38 and sign(-3) == -1) "
         "assert(ceil_div(7, 2) == 4 and ceil_div(-7, 2) == -3 and gcd(-12, 18) == 6)");
 }
+
+Test(numbers, large_integers_keep_their_low_bits)
+{
+    expect_body_ok("local big = 1152921504606846977 "
+                   "assert(pow(3, 39) == 4052555153018976267 and pow(2, 70) == 2^70) "
+                   "assert(fmod(big, 10) == 7 and fmod(-big, 10) == -7 and fmod(big, -1) == 0) "
+                   "assert(copysign(big, -1) == -big and copysign(-big, 0) == big) "
+                   "assert(round(big, {decimals = -1}) == big + 3 and round(big) == big) "
+                   "assert(round(-big + 2, {decimals = -1}) == -big - 3) "
+                   "assert(round(big - 12, {decimals = -1}) == big - 17)");
+}
