@@ -10,8 +10,17 @@ typedef struct {
     size_t last_use_step;
     size_t marked_step;   // The task of this step was the last that was seen to write it.
     size_t searched_step; // Its history was last searched at this step.
+    int64_t store_count;  // So many stores into it have been searched.
     bool has_commuting_stores;
 } TensorState;
+
+// Many indexed loads declare one range. While nothing is stored there, each meets the same writers,
+// so the first can be a proxy for those, as after a batch of adds.
+typedef struct {
+    TaskAccess first;
+    uint32_t latest_task, task_count;
+    size_t writer_count;
+} RangeReaders;
 
 typedef struct {
     const Program *program;
@@ -24,6 +33,8 @@ typedef struct {
     TensorState *tensors;
     size_t window_first_step;
     Encounters encounters;
+    VEC(RangeReaders) readers;
+    Map readers_index;
 } Search;
 
 static uint32_t task_at(const Search *search, size_t step)
@@ -100,6 +111,40 @@ static bool report_clashes(Search *search, uint32_t tensor, TaskAccess later)
     return true;
 }
 
+// Counts the access among the readers of its range, and returns them. Any access but an indexed
+// move's load of its rows gives NULL.
+static RangeReaders *join_readers(Search *search, uint32_t tensor, const Box *box,
+                                  TaskAccess access)
+{
+    const Program *program = search->program;
+    const Routine *routine = program_routine(program, &program->tasks.items[access.task]);
+    if (access.kind != ACCESS_READ || access.by_scalar ||
+        routine->instrs[access.instr].op != OP_INDEXED_MOVE)
+        return NULL;
+    int64_t key[5 + 2 * BOX_DIMS] = {tensor, search->tensors[tensor].store_count,
+                                     (int64_t)search->window_first_step, box->offset_bytes,
+                                     box->run_bytes};
+    memcpy(&key[5], box->count, (size_t)box->dims * sizeof *key);
+    memcpy(&key[5 + BOX_DIMS], box->stride_bytes, (size_t)box->dims * sizeof *key);
+    uint32_t *index = map_entry(&search->readers_index, key, sizeof key);
+    if (*index == NO_INDEX) {
+        *index = (uint32_t)search->readers.count;
+        VEC_PUSH(&search->readers, (RangeReaders){.first = access, .latest_task = NO_INDEX});
+    }
+    RangeReaders *readers = &search->readers.items[*index];
+    readers->task_count += readers->latest_task != access.task;
+    readers->latest_task = access.task;
+    return readers;
+}
+
+static bool follows_first_reader(const Search *search, const RangeReaders *readers)
+{
+    const Encounters *met = &search->encounters;
+    return met->follows && readers->writer_count >= LONG_BATCH_TASKS &&
+           readers->task_count > LONG_BATCH_TASKS &&
+           met->follows(met->context, readers->first, readers->latest_task);
+}
+
 static bool search_access(Search *search, size_t step, const ArgAccess *access)
 {
     const Program *program = search->program;
@@ -124,7 +169,15 @@ static bool search_access(Search *search, size_t step, const ArgAccess *access)
     Box box = access->box;
     box.offset_bytes += arg->offset_bytes;
     Encounters *met = &search->encounters;
-    history_access(state->history, &box, later, remember, met);
+    state->store_count += later.kind != ACCESS_READ;
+    RangeReaders *readers = join_readers(search, arg->tensor, &box, later);
+    const bool is_covered = readers && follows_first_reader(search, readers);
+    if (!is_covered || remember)
+        history_access(state->history, &box, later, remember, met);
+    if (is_covered)
+        return true;
+    if (readers && readers->task_count == 1)
+        readers->writer_count = met->clashes.count;
     if (needs_writer && met->met_unwritten &&
         !search->visit(
             search->context,
@@ -173,6 +226,8 @@ static bool run_search(Search search)
     free(search.footprints);
     free(search.tensors);
     VEC_FREE(&search.encounters.clashes);
+    VEC_FREE(&search.readers);
+    map_free(&search.readers_index);
     return going;
 }
 

@@ -178,6 +178,23 @@ Test(indexed, the_tasks_of_a_scatter_wait_for_plain_accesses_but_not_for_each_ot
     cr_expect_geq(program->tasks.items[5].dep_count, 4);
 }
 
+// 200 tasks write the table and 500 read it. Only the first 64 wait for each writer themselves.
+Test(indexed, many_readers_of_a_computed_table_follow_the_first)
+{
+    static const char *const body =
+        HELPERS "vec_tile(1, 8) local t = tensor('fp32', {200, 8}) "
+                "assemble(input('x', 'fp32', {200, 8}), {0, 0}, t) "
+                "put(index_select(t, 0, among(200, {500}))) assemble(full({1, 8}, 0), {7, 0}, t) "
+                "put(index_select(t, 0, among(200, {1})))";
+    const Program *program = run_program(compiled(body, "opt.vec_nbuffer=1"));
+    cr_assert_eq(program->tasks.count, 200 + 500 + 2);
+    cr_expect_eq(program->tasks.items[200 + 63].dep_count, 200);
+    cr_expect_eq(program->tasks.items[200 + 64].dep_count, 1);
+    cr_expect_geq(program->tasks.items[700].dep_count, 500, "a store still waits for them all");
+    cr_expect_eq(program->tasks.items[701].dep_count, 200);
+    compiled(body, "opt.vec_nbuffer=1 sched=static");
+}
+
 Test(indexed, a_gather_uses_the_vector_unit_unless_its_indices_are_int64)
 {
     const Run *narrow =
