@@ -7,8 +7,8 @@
 #include "isa/analysis/rounded.h"
 #include "sim/values/values.h"
 
-// The probes of one name, as their file holds them. Several lie along a new first axis, each at
-// the start of a slice as large as the largest, with zeros round it.
+// A stack is the probes of one name, as their file holds them. Several lie along a new first axis,
+// each at the start of a slice as large as the largest, with zeros round it.
 typedef struct {
     const char *name;
     TensorType type; // of the file

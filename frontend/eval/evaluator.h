@@ -53,7 +53,7 @@ void eval_fetch_floats(const Evaluator *evaluator, NodeId id, const Shape *shape
 void eval_fetch_numbers(const Evaluator *evaluator, NodeId id, const Shape *shape, int64_t first,
                         int64_t count, Number *values);
 
-// The row-major index in `outer` of element `index` of the box at `offset`.
+// Returns the row-major index in `outer` of element `index` of the box at `offset`.
 int64_t index_in_outer(const Shape *box, const int64_t *offset, const Shape *outer, int64_t index);
 
 // Each fills `result` with the node's elements. `wrapped` counts the casts that lost high bits.
@@ -97,5 +97,5 @@ typedef struct {
     NodeId first_freed, sibling; // the kept nodes whose last use is this one, as a linked list
 } Lifetime;
 
-// One for each node. Release with free().
+// Returns one for each node. Release them with free().
 Lifetime *eval_lifetimes(const Graph *graph);

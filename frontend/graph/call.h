@@ -25,7 +25,7 @@ typedef enum {
     ARG_TYPE_COUNT
 } ArgType;
 
-// An argument or a result. It borrows whatever it points to.
+// This is an argument or a result. It borrows whatever it points to.
 typedef struct {
     ArgType type;
     union {
@@ -103,7 +103,7 @@ void call_start(Call *call, const OpInfo *op);
 
 uint32_t op_positional_count(const OpInfo *op);
 
-// The position of a parameter, or NO_INDEX.
+// Returns the position of a parameter, or NO_INDEX.
 uint32_t op_find_param(const OpInfo *op, const char *name);
 
 // The op must have such a parameter.

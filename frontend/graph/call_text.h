@@ -23,5 +23,5 @@ void call_print(const Call *call, const Results *results, Text *out);
 bool arg_parse(const OpInfo *op, const OpParam *param, const char *text, Arg *arg, Arena *arena,
                Site site, Diag *diag);
 
-// What a parameter of each type takes, for messages: "a list of integers".
+// These tell messages what a parameter of each type takes: "a list of integers".
 extern const char *const arg_type_phrases[ARG_TYPE_COUNT];

@@ -20,7 +20,7 @@ static inline void row_major_coordinates(const Shape *shape, int64_t index, int6
     }
 }
 
-// Whether no extent of `inner` exceeds that of `outer`, of the same rank.
+// Tells whether no extent of `inner` exceeds that of `outer`, of the same rank.
 static inline bool shape_within(const Shape *inner, const Shape *outer)
 {
     for (int32_t axis = 0; axis < inner->rank; axis++)

@@ -15,7 +15,7 @@ typedef enum {
     OVERRIDE_KIND_COUNT
 } OverrideKind;
 
-// The first part of each kind's setting names.
+// Each kind's setting names start with these.
 extern const char *const override_prefixes[OVERRIDE_KIND_COUNT];
 
 typedef struct {
@@ -37,10 +37,10 @@ bool is_override_name(const char *name);
 // The setting must have such a name, and outlive the override.
 bool override_parse(const Setting *setting, Override *override, Diag *diag);
 
-// The value's canonical spelling.
+// Gives the value's canonical spelling.
 ShortText override_text(const Override *override);
 
-// What tol.TENSOR=`figure` does.
+// Applies tol.TENSOR=`figure`.
 void override_tolerance(Tolerance *tolerance, double figure);
 
 static inline bool override_targets_tensor(const Override *override)

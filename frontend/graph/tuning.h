@@ -33,7 +33,7 @@ typedef struct {
 
 extern const OptionInfo option_table[OPTION_COUNT];
 
-// The settings in force where an op was made, with users' overrides and merge maps applied.
+// These settings were in force where an op was made, with users' overrides and merge maps applied.
 typedef struct {
     const char *label; // "" for none
     CubeTile cube_tile;

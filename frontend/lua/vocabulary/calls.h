@@ -6,7 +6,7 @@
 
 #include <lua.h>
 
-// The op that the running function stands for.
+// Returns the op that the running function stands for.
 const OpInfo *own_op(lua_State *lua);
 
 // Pushes `function` as the Lua function of an op.
@@ -18,7 +18,7 @@ void gather_into_list(lua_State *lua, int first);
 // Gives each parameter a slot of the stack, named ones included, with nil for what was left out.
 void spread_arguments(lua_State *lua, const OpInfo *op);
 
-// The slot that spread_arguments gave a parameter.
+// Returns the slot that spread_arguments gave a parameter.
 int argument_slot(const OpInfo *op, const char *name);
 
 // Reads the slots. The call borrows from the stack.
