@@ -18,6 +18,15 @@ Test(aliases, stores_and_reads_keep_program_order)
              "7 9 3 4 5 0 7 8 0 70 11 0");
 }
 
+Test(aliases, a_view_keeps_what_a_store_through_another_shape_replaces)
+{
+    expect_y("local t = inout('t', 'int32', {8}, {init = function(i) return i end})\n"
+             "local before = view(t, {4}, {2})\n"
+             "assemble(full({1, 2}, 9, 'int32'), {1, 1}, alias(t, {2, 4}))\n"
+             "store(cat({before, view(t, {4}, {2})}))",
+             "2 3 4 5 2 3 4 9");
+}
+
 Test(aliases, serve_scatter_at_and_the_nz_layout)
 {
     expect_y("local y = output('y', 'int32', {2, 4}, {layout = 'nz'})\n"

@@ -13,7 +13,8 @@ local source, any_value, any_of = operands.source, operands.any_value, operands.
 local retile = tuning.retile
 
 local function grown(shape)
-  return map(shape, function(extent) return extent + (#shape <= 3 and pick { 0, 1, 3, 16 } or random(0, 1)) end)
+  local margins = #shape <= 3 and { 0, 1, 3, 16 } or { 0, 1 }
+  return map(shape, function(extent) return extent + pick(margins) end)
 end
 
 local function part_of(shape)
@@ -46,7 +47,8 @@ end
 -- Reads and writes one tensor through several shapes. Each view must keep what it saw.
 local function through_aliases()
   if #draft.stores == 0 or chance(0.4) then
-    draft.stores[#draft.stores + 1] = draft.new_tensor(pick { "inout", "output" }, pick(DTYPES), dice.random_shape())
+    local role = pick { "inout", "output" }
+    draft.stores[#draft.stores + 1] = draft.new_tensor(role, pick(DTYPES), dice.random_shape())
   end
   local name, seen = pick(draft.stores), {}
   local own, dtype = name, scope[name].dtype
@@ -91,7 +93,9 @@ local function widened(name, shape, surely)
   elseif kind == 2 then
     return define(false, "cat({view(%s, %s)}, 0, %s)", name, whole, whole).name
   elseif kind == 3 then
-    local declared = map(shape, function(extent, axis) return axis <= 2 and pick { extent, 1000 * extent } or extent end)
+    local declared = map(shape, function(extent, axis)
+      return axis <= 2 and pick { extent, 1000 * extent } or extent
+    end)
     local workspace = declare("w", 'tensor("%s", %s)', value.dtype, text(declared))
     say("assemble(%s, %s, %s)", name, text(zeros(shape)), workspace)
     return define(false, "view(%s, %s)", workspace, whole).name
@@ -107,7 +111,8 @@ local steps = {
   function(name, value) return ('cast(cast(%s, "fp32"), "%s")'):format(name, value.dtype) end,
   function(name) return ("where(gt(%s, 0), %s, 1)"):format(name, name) end,
   function(name, value)
-    return ("reshape(abs(reshape(%s, %s)), %s)"):format(name, text(refactored(value.shape)), text(value.shape))
+    local shape = value.shape
+    return ("reshape(abs(reshape(%s, %s)), %s)"):format(name, text(refactored(shape)), text(shape))
   end,
   function(name, value)
     local i, j = random(#value.shape) - 1, random(#value.shape) - 1
@@ -130,7 +135,8 @@ local function cut_away()
   if kind == 1 then shape[axis] = value.shape[axis] end
   local wide = widened(entry.name, shape)
   local mask = ('fill_padding(full(%s, 1, "%s", %s.valid), 0)'):format(text(shape), value.dtype, entry.name)
-  if kind == 1 and not draft.counter and value.valid[axis] == shape[axis] then -- Whole lines are defined or not.
+  if kind == 1 and not draft.counter and value.valid[axis] == shape[axis] then
+    -- Each line along the axis is wholly defined, or wholly not.
     local along = pick { "amax(%s, %d)", "cumsum(%s, %d)", "argmax(%s, %d)" }
     wide = define(false, along, worked_on(wide), axis - 1).name
     local kept = map(value.valid, function(extent, i) return math.min(extent, scope[wide].shape[i]) end)
@@ -183,8 +189,9 @@ local function planted_leak()
 end
 
 local draws = { fill, stated_valid, through_aliases, through_aliases }
+local function add(list) table.move(list, 1, #list, #draws + 1, draws) end
 if chance(0.3) then
-  table.move({ cut_away, cut_away, cut_away, padded_product, padded_product, clipped_store }, 1, 6, #draws + 1, draws)
-  if chance(0.5) then table.move({ planted_leak, planted_leak, planted_leak, planted_leak }, 1, 4, #draws + 1, draws) end
+  add { cut_away, cut_away, cut_away, padded_product, padded_product, clipped_store }
+  if chance(0.5) then add { planted_leak, planted_leak, planted_leak, planted_leak } end
 end
 return draws

@@ -32,9 +32,9 @@ local function rearrange()
   elseif kind == 4 then
     local shape = refactored(value.shape)
     -- The builder may not be there to refuse padding, or may meet it only in a later iteration.
-    local filled = draft.allows_undefined or draft.counter
-    return define(entry.exact, "reshape(%s, %s, %s)", (filled and "fill_padding(%s, 1)" or "%s"):format(entry.name),
-      text(shape), text(map(shape, function(extent) return pick { extent, random(extent) } end)))
+    local x = (draft.allows_undefined or draft.counter) and "fill_padding(%s, 1)" or "%s"
+    return define(entry.exact, "reshape(%s, %s, %s)", x:format(entry.name), text(shape),
+      text(map(shape, function(extent) return pick { extent, random(extent) } end)))
   end
   return define(entry.exact, "reshape(%s, %s)", entry.name, text(refactored(value.shape)))
 end
