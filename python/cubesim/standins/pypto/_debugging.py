@@ -15,7 +15,7 @@ def pass_verify_save(tensor: Tensor, fname: str | int, cond: int = 1, **values: 
     """Makes a probe. Each `$key` in its name stands for the value of that keyword."""
     if cond:
         name = file_name(string.Template(str(fname)).safe_substitute(values))
-        is_taken = name in open_trace().argument_names
+        is_taken = name in open_trace().argument_bytes
         call("probe", f"{name}.saved" if is_taken else name, read(tensor))
 
 

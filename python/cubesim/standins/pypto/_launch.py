@@ -1,6 +1,7 @@
 """What both forms of launch share: opening a trace, binding its arguments, and running it."""
 
 import contextlib
+import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ import cubesim
 import torch_npu
 
 from ._context import as_pypto_error, call, context
-from ._enums import CompStage, RunMode, dtype_name
+from ._enums import CompStage, RunMode, bytes_of, dtype_name
 from ._numbers import integers
 from ._options import option_value
 from ._scope import Scope
@@ -44,6 +45,7 @@ def bind(trace: Trace, x: Tensor) -> None:
     shape = x.shape
     plain = integers(shape, "an argument's shape")
     name = trace.name_argument(x.name)
+    trace.argument_bytes[name] = math.prod(plain) * bytes_of(x.dtype)
     value = trace.graph.argument(
         name, dtype_name(x.dtype), plain, data=x.data, layout=LAYOUTS[x.format], cache=cache_of(x)
     )
@@ -71,6 +73,12 @@ def _made(folder: Path) -> Path:
     return folder
 
 
+def _save_probe(name: str, values: torch.Tensor) -> None:
+    """NumPy has no bf16, so that is saved as fp32."""
+    plain = values.float() if values.dtype is torch.bfloat16 else values
+    numpy.save(_made(output_folder() / "tensor") / f"{name}.npy", plain.numpy())
+
+
 def _timeline_folder(scope: Scope) -> Path | None:
     if option_value(scope, "run_mode") == RunMode.SIM:
         return output_folder() / "CostModelSimulationOutput"
@@ -95,6 +103,6 @@ def launch(trace: Trace, buffers: Mapping[str, torch.Tensor] | None = None) -> N
         if timeline_folder:
             result.write_timeline(_made(timeline_folder) / "merged_swimlane.json")
         for name, values in result.probes.items():
-            numpy.save(_made(output_folder() / "tensor") / f"{name}.npy", values)
+            _save_probe(name, torch.as_tensor(values))
 
     torch_npu.npu.run_launch(run)

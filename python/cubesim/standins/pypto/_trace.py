@@ -29,7 +29,7 @@ class Trace:
         self.site = site
         self.scope = Scope()  # The graph has been told of all this but the cube tile.
         self.instance = 0  # It changes wherever one instance ends and the next begins.
-        self.argument_names: list[str] = []
+        self.argument_bytes: dict[str, int] = {}  # The names are in the order of the call.
         self._cube_tile: CubeTile | None = None
 
         self.graph.call("follow_pypto", site=site)
@@ -39,10 +39,10 @@ class Trace:
 
     def name_argument(self, wanted: str) -> str:
         """PyPTO's tensors need no names, and may share them."""
-        name = file_name(wanted) or "argument"
-        while not wanted or name in self.argument_names:
-            wanted = name = f"{name}_{len(self.argument_names)}"
-        self.argument_names.append(name)
+        position = len(self.argument_bytes)
+        name = file_name(wanted) or f"argument_{position}"
+        while name in self.argument_bytes:
+            name = f"{name}_{position}"
         return name
 
     def state(self, scope: Scope) -> None:

@@ -31,10 +31,11 @@ def function(
     return _recording(name, caller_site(), [x for x in tensors if isinstance(x, Tensor)])
 
 
-def _data_of(x: object) -> torch.Tensor:
+def _leading_bytes(x: object, size_bytes: int) -> torch.Tensor:
+    """A device is given only an address, so a buffer may be larger than its tensor."""
     if not isinstance(x, Tensor) or x.data is None:
         raise FeError(f"a launch takes the results of pypto.from_torch, not a {type_name(x)}")
-    return x.data
+    return x.data.detach().view(-1).view(torch.uint8)[:size_bytes]
 
 
 def _device_run_once_data_from_host(*tensors: Tensor) -> None:
@@ -42,10 +43,10 @@ def _device_run_once_data_from_host(*tensors: Tensor) -> None:
     trace = context.recorded
     if trace is None:
         raise FeError("there is no kernel to run; record one in `with pypto.function(...)`")
-    names = trace.argument_names
-    if len(tensors) != len(names):
-        raise FeError(f"the kernel has {len(names)} tensors, but was given {len(tensors)}")
-    launch(trace, dict(zip(names, map(_data_of, tensors), strict=True)))
+    sizes = trace.argument_bytes
+    if len(tensors) != len(sizes):
+        raise FeError(f"the kernel has {len(sizes)} tensors, but was given {len(tensors)}")
+    launch(trace, dict(zip(sizes, map(_leading_bytes, tensors, sizes.values()), strict=True)))
 
 
 def _do_nothing() -> None:

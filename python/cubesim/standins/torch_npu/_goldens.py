@@ -18,6 +18,9 @@ _PRODUCTS = {
     torch.Tensor.bmm,
 }
 
+# A product of more terms would take the host seconds in the cube's order, and is left to BLAS.
+_MOST_ORDERED_TERMS = 2**28
+
 
 def _largest_magnitude(x: torch.Tensor) -> int:
     return max(-int(x.min()), int(x.max())) if x.numel() else 0
@@ -30,11 +33,37 @@ def exact_integer_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return torch.matmul(a.to(carrier), b.to(carrier)).to(torch.int64)
 
 
-def _product(function: Function, *args: Any, **kwargs: Any) -> Any:
+def _product_in_cube_order(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """Adds the terms one by one in ascending k, as the cube does.
+
+    On a device, a golden's product runs on the same cube as the kernel's. So some goldens allow less
+    than a last place of bf16, which a sum in another order would cross.
+    """
+    columns, rows = a.float().unsqueeze(-1).unbind(-2), b.float().unsqueeze(-3).unbind(-2)
+    total = columns[0] * rows[0]
+    for column, row in zip(columns[1:], rows[1:], strict=True):
+        total.addcmul_(column, row)
+    return total
+
+
+def _can_follow_cube(a: torch.Tensor, b: torch.Tensor) -> bool:
+    if (
+        min(a.dim(), b.dim()) < 2
+        or a.shape[-1] != b.shape[-2]
+        or a.requires_grad
+        or b.requires_grad
+    ):
+        return False
+    return 0 < max(a.numel() * b.shape[-1], b.numel() * a.shape[-2]) <= _MOST_ORDERED_TERMS
+
+
+def _product(function: Function, on_device: bool, *args: Any, **kwargs: Any) -> Any:
     """Many CPUs have no quick product of narrow floats or of integers."""
     if len(args) == 2 and not kwargs and all(isinstance(x, torch.Tensor) for x in args):
         a, b = args
         if a.dtype == b.dtype and a.dtype in (torch.float16, torch.bfloat16):
+            if on_device and _can_follow_cube(a, b):
+                return _product_in_cube_order(a, b).to(a.dtype)
             return function(a.float(), b.float()).to(a.dtype)
         if a.dtype == b.dtype and a.dtype in (torch.int8, torch.int16, torch.int32) and a.dim():
             return exact_integer_product(a, b).to(a.dtype)
@@ -66,5 +95,5 @@ _ON_DEVICE: dict[object, Function] = {
 def replacement(function: Function, on_device: bool) -> Function:
     """Gives what to call in place of `function`, which is nearly always the function itself."""
     if function in _PRODUCTS:
-        return functools.partial(_product, function)
+        return functools.partial(_product, function, on_device)
     return _ON_DEVICE.get(function, function) if on_device else function

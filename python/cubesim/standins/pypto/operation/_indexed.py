@@ -30,7 +30,7 @@ _PATTERN_OF_ALL = 7
 
 def _indices(index: Tensor) -> Value:
     x = read(index)
-    return converted(x, "int32") if x.dtype in ("int8", "int16") else x
+    return converted(x, "int32") if x.dtype == "int8" else x
 
 
 # Reading
@@ -41,7 +41,7 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
 
 
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
-    return wrap(call("index_select", read(input), dim, _indices(index)))
+    return wrap(call("copy", call("index_select", read(input), dim, _indices(index))))
 
 
 def gathermask(input: Tensor, pattern_mode: int) -> Tensor:
@@ -56,7 +56,7 @@ def one_hot(input: Tensor, num_classes: int) -> Tensor:
     return wrap(call("one_hot", _indices(input), num_classes, "int64"))
 
 
-def _paged_rows(cache: Value, indices: Tensor, block_table: Tensor, block_size: int) -> Tensor:
+def _paged_rows(cache: Value, indices: Tensor, block_table: Tensor, block_size: int) -> Value:
     row, table = read(indices), read(block_table)
     if len(cache.shape) != 2 or row.shape[:-1] != (1,):
         raise FeError(
@@ -64,7 +64,8 @@ def _paged_rows(cache: Value, indices: Tensor, block_table: Tensor, block_size: 
             f"{list(cache.shape)} and {list(row.shape)}"
         )
     tokens = without_axes(row, [0])
-    return wrap(call("index_select", cache, 0, tokens, block_table=table, block_size=block_size))
+    rows: Value = call("index_select", cache, 0, tokens, block_table=table, block_size=block_size)
+    return rows
 
 
 def gather_in_ub(
@@ -73,7 +74,7 @@ def gather_in_ub(
     """Gives the rows of a paged cache. A view of it gives only the origin and the columns."""
     if axis not in (-2, 0):
         raise FeError(f"gather_in_ub chooses rows, so its axis must be -2, not {axis}")
-    return _paged_rows(read(param), indices, block_table, block_size)
+    return wrap(vector("copy", _paged_rows(read(param), indices, block_table, block_size)))
 
 
 def gather_in_l1(
@@ -88,7 +89,7 @@ def gather_in_l1(
     """The compiler sees from the product how the rows are used, and so needs neither flag."""
     cache = read(src)
     columns = call("view", cache, [*cache.shape[:-1], size])
-    return _paged_rows(columns, indices, block_table, block_size)
+    return wrap(_paged_rows(columns, indices, block_table, block_size))
 
 
 # Writing
