@@ -130,3 +130,10 @@ def test_the_operators_follow_their_definitions():
     packed = torch_npu.npu_trans_quant_param(torch.tensor([-1 - 2.0**-10 - 2.0**-11])).item()
     assert struct.unpack("<fI", struct.pack("<Q", packed)) == (-1 - 2.0**-10, 1 << 14)
     assert torch_npu.npu_swiglu(torch.tensor([0.0, 100, 7, 2])).tolist() == [0, 200]
+
+
+def test_a_product_on_the_device_is_summed_in_the_cubes_order():
+    # In ascending order, each 1 is lost beside 2^24 until that is taken away again.
+    terms = torch.tensor([2.0**24] + [1.0] * 1000 + [-(2.0**24), 3]).bfloat16()
+    a, b = terms.expand(2, 4, -1).npu(), torch.ones(len(terms), 5).bfloat16().npu()
+    assert torch.equal((a @ b).cpu(), torch.full((2, 4, 5), 3).bfloat16())

@@ -35,7 +35,7 @@ def compute():
 
 @pytest.fixture
 def check(compute):
-    """Holds `body(*inputs)` to a golden: exactly, unless `close` allows PyTorch's own tolerances."""
+    """Holds `body(*inputs)` to a golden: exactly, or if `close`, within PyTorch's tolerances."""
     torch = pytest.importorskip("torch")
 
     def run(body, *inputs, expected, close=False, **named):

@@ -10,8 +10,8 @@ pypto = pytest.importorskip("pypto")
 
 F = torch.nn.functional
 FLOATS = [torch.float32, torch.float16, torch.bfloat16]
-ANY_NUMBER = """abs neg ceil floor trunc round sign exp exp2 expm1 sin cos tan atan sinh cosh tanh asinh
-    erf erfc sigmoid relu reciprocal"""
+ANY_NUMBER = """abs neg ceil floor trunc round sign exp exp2 expm1 sin cos tan atan sinh cosh tanh
+    asinh erf erfc sigmoid relu reciprocal"""
 POSITIVE = "log log2 log10 log1p sqrt rsqrt"
 WITHIN_ONE = "asin acos atanh"
 
@@ -92,9 +92,16 @@ def test_integers(check, ours, golden):
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_a_chain_of_narrow_floats_is_rounded_once(check, dtype):
     a, b, c = (torch.randn(5, 19).to(dtype) for _ in range(3))
-    once = ((a.float() * b.float() + c.float()) * 0.3).to(dtype)
-    assert not torch.equal(once, (a * b + c) * 0.3)
-    check(lambda a, b, c: (a * b + c) * 0.3, a, b, c, expected=once)
+    once = (a.float() * b.float() + c.float() - a.float()).to(dtype)
+    assert not torch.equal(once, a * b + c - a)
+    check(lambda a, b, c: a * b + c - a, a, b, c, expected=once)
+
+
+def test_a_number_continues_a_chain_of_bf16_and_ends_one_of_fp16(check):
+    a, b = torch.randn(5, 19).bfloat16(), torch.randn(5, 19).bfloat16()
+    once = ((a.float() * b.float()) * 0.3).bfloat16()
+    check(lambda a, b: a * b * 0.3, a, b, expected=once)
+    check(lambda a, b: a * b + 1.0, a.half(), b.half(), expected=a.half() * b.half() + 1.0)
 
 
 def test_a_chain_is_rounded_at_a_written_cast_and_between_instances(check):

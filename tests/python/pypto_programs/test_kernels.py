@@ -213,11 +213,11 @@ def test_mistakes_about_the_kernel_as_a_whole():
 
 def test_a_vector_tile_lines_up_from_the_front(results):
     @pypto.jit(pass_options={"vec_nbuffer_setting": {-1: 1}})
-    def kernel(x: Tensor()):
+    def kernel(x: Tensor(), y: Tensor()):
         pypto.set_vec_tile_shapes(2, 64, 1)
-        x[:] = x + 1
+        y[:] = x + 1
 
-    kernel(torch.ones(6, 128))
+    kernel(torch.ones(6, 128), torch.ones(6, 128))
     assert results[0].metrics["tasks"] == 3 * 2
 
 

@@ -133,6 +133,13 @@ def test_padding_may_be_computed_on_and_then_cut_away(check):
     check(lambda t: t[4:8, :].fillpad(value=5), x, expected=F.pad(x[4:], (0, 0, 0, 2), value=5))
 
 
+def test_a_reshape_that_keeps_the_count_of_valid_elements_packs_them(check):
+    def body(t):
+        return t.view([3, 8, 4], [0, 0, 0]).reshape([24, 4], valid_shape=[6, 4]) + 1
+
+    check(body, numbered(3, 2, 4), expected=numbered(6, 4) + 1)
+
+
 def test_padding_that_reaches_an_output_is_a_fault(compute):
     with pytest.raises(pypto.error.PyptoRtError, match="undefined") as raised:
         compute(lambda t: (t[4:8, :] + 1).reshape([32]), numbered(6, 8), like=torch.empty(32))

@@ -36,8 +36,8 @@ def exact_integer_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 def _product_in_cube_order(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """Adds the terms one by one in ascending k, as the cube does.
 
-    On a device, a golden's product runs on the same cube as the kernel's. So some goldens allow less
-    than a last place of bf16, which a sum in another order would cross.
+    On a device, a golden's product runs on the same cube as the kernel's. So some goldens allow
+    less than a last place of bf16, which a sum in another order would cross.
     """
     columns, rows = a.float().unsqueeze(-1).unbind(-2), b.float().unsqueeze(-3).unbind(-2)
     total = columns[0] * rows[0]

@@ -81,6 +81,9 @@ class NPUGraph:
     def capture_end(self) -> None:
         NPUGraph._capturing = None
 
+    def reset(self) -> None:
+        self._launches = []
+
     def replay(self) -> None:
         if self._has_replayed:
             for launch in self._launches:

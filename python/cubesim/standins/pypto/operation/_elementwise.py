@@ -11,6 +11,7 @@ from .._numbers import Element, Number, number
 from .._tensor import Tensor, read, wrap
 from ..error import FeError
 from ._values import (
+    BF16,
     NARROW_FLOATS,
     Operand,
     arithmetic,
@@ -27,16 +28,22 @@ Precision = PrecisionType | None
 # Arithmetic
 
 
+def _widening(op: str, a: Operand, b: Operand) -> Tensor:
+    """PyPTO takes these through fp32 for fp16 too, but only if both operands are tensors."""
+    are_tensors = isinstance(a, Tensor) and isinstance(b, Tensor)
+    return arithmetic(op, a, b, widens=NARROW_FLOATS if are_tensors else BF16)
+
+
 def add(input_tensor: Operand, other: Operand) -> Tensor:
-    return arithmetic("+", input_tensor, other, widens=NARROW_FLOATS)
+    return _widening("+", input_tensor, other)
 
 
 def sub(input_tensor: Operand, other: Operand) -> Tensor:
-    return arithmetic("-", input_tensor, other, widens=NARROW_FLOATS)
+    return _widening("-", input_tensor, other)
 
 
 def mul(input_tensor: Operand, other: Operand) -> Tensor:
-    return arithmetic("*", input_tensor, other, widens=NARROW_FLOATS)
+    return _widening("*", input_tensor, other)
 
 
 def neg(input: Tensor) -> Tensor:
@@ -57,7 +64,7 @@ def reciprocal(input: Tensor, precision_type: Precision = None) -> Tensor:
 
 
 def fmod(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
-    return arithmetic("fmod", input, other, widens=NARROW_FLOATS)
+    return _widening("fmod", input, other)
 
 
 def remainder(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from cubesim import Value
+
 from .._context import call
 from .._enums import DataType, dtype_name
 from .._memory import alias, make_twins, store
@@ -45,6 +47,15 @@ def atomic_add(src: Tensor, offsets: Sequence[int], dst: Tensor) -> None:
     store(src, integers(offsets, "offsets"), dst, add=True)
 
 
+def _reshaped(x: Value, shape: list[int], valid: list[int]) -> Value:
+    """Where as many elements are valid as before, PyPTO moves just those, and so packs them."""
+    reshaped: Value = call("reshape", x, shape, valid)
+    if x.valid != x.shape and 0 < math.prod(x.valid) == math.prod(reshaped.valid):
+        packed = call("reshape", call("view", x, x.valid), reshaped.valid)
+        reshaped = call("view", packed, reshaped.shape)
+    return reshaped
+
+
 def reshape(
     input: Tensor,
     shape: Sequence[int],
@@ -62,7 +73,7 @@ def reshape(
     else:
         # The builder clamps a valid shape, so all the elements stand in for an extent of -1.
         valid = [math.prod(x.shape) if extent == -1 else extent for extent in plain]
-    result = wrap(call("reshape", x, plain, valid), input.format)
+    result = wrap(_reshaped(x, plain, valid), input.format)
     if inplace and held.memory is None:
         make_twins(input, result)
     return result

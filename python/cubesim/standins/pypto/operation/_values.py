@@ -13,7 +13,7 @@ from ..error import FeError
 
 Operand = Tensor | Number
 
-# The vector unit has no bf16 arithmetic, and PyPTO takes a few fp16 ops through fp32 as well.
+# The vector unit has no bf16 arithmetic, so that always runs in fp32.
 BF16 = ("bf16",)
 NARROW_FLOATS = ("bf16", "fp16")
 
