@@ -148,6 +148,21 @@ static void tune_product(Builder *builder, Node *node)
             builder->splits_k ? ceil_div(extent[DIM_K], tuning.cube_tile.l1[DIM_K]) : 1;
 }
 
+// A scatter sees its source as [rows, d] and keeps d whole. For a cache of [blocks, block, 1, d],
+// PyPTO's tile cuts a source of [b, s, 1, d], so its first two extents both count rows.
+static void tune_scatter(Builder *builder, Node *node)
+{
+    Tuning tuning = *node->tuning;
+    Shape *tile = &tuning.vec_tile;
+    if (tile->rank < 2)
+        return;
+    const Shape *slots = &builder->graph->nodes.items[node->inputs[INDEXED_INDICES]].extent;
+    if (node_tensor_shape(builder->graph, node)->rank == 4)
+        tile->extent[0] *= min_i64(tile->extent[1], shape_cols(slots));
+    tile->extent[1] = shape_cols(&node->extent);
+    node->tuning = builder_share_tuning(builder, tuning);
+}
+
 void tune_as_pypto(Builder *builder, Node *node)
 {
     PyptoState *state = &builder->pypto;
@@ -168,4 +183,6 @@ void tune_as_pypto(Builder *builder, Node *node)
     node->tuning = state->tunings[kind][rank];
     if (kind == CORE_CUBE)
         tune_product(builder, node);
+    else if (node->kind == NODE_INDEXED_STORE && node->skip_negative)
+        tune_scatter(builder, node);
 }

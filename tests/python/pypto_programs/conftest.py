@@ -14,6 +14,14 @@ def fresh_program(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def results(device):
+    """Collects the result of each launch."""
+    launched = []
+    device.listener = lambda result, _: launched.append(result)
+    return launched
+
+
+@pytest.fixture
 def compute():
     """Runs `body(*inputs)` as a kernel, and gives its result, which must have a tensor's type."""
     torch, pypto = pytest.importorskip("torch"), pytest.importorskip("pypto")

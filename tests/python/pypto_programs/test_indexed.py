@@ -76,6 +76,20 @@ def test_scatter_update_writes_in_place_and_skips_negative_slots(
     assert torch.equal(cache, expected) and torch.equal(out, expected)
 
 
+@pytest.mark.parametrize(
+    ("src_shape", "tile", "tasks"),
+    [((16, 64), (2, 64), 8), ((4, 4, 1, 64), (1, 2, 1, 64), 8), ((4, 4, 1, 64), (2, 32, 1, 64), 2)],
+)
+def test_the_tile_of_scatter_update_cuts_its_source(results, src_shape, tile, tasks):
+    @pypto.jit(pass_options={"vec_nbuffer_setting": {-1: 1}})
+    def write(cache: pypto.Tensor(), slots: pypto.Tensor(), src: pypto.Tensor()):
+        pypto.set_vec_tile_shapes(*tile)
+        pypto.scatter_update(cache, -2, slots, src)
+
+    write(torch.zeros(src_shape), torch.randperm(16).view(4, 4), torch.ones(src_shape))
+    assert results[0].metrics["tasks"] == tasks
+
+
 def test_scatter_update_of_a_view_changes_a_copy_by_the_valid_slots(check):
     cache, src, slots = torch.randn(8, 8), torch.randn(3, 8), torch.tensor([[2, 0, 1]])
     before, expected = cache.clone(), cache[4:].clone()

@@ -17,13 +17,6 @@ torch_npu = pytest.importorskip("torch_npu")
 FeError, Tensor = pypto.error.FeError, pypto.Tensor
 
 
-@pytest.fixture
-def results(device):
-    launched = []
-    device.listener = lambda result, _: launched.append(result)
-    return launched
-
-
 def increment(x: Tensor(), y: Tensor(), by=1):
     pypto.set_vec_tile_shapes(1, 16)
     y[:] = x + by

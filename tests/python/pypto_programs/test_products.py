@@ -83,9 +83,7 @@ def tiled(a: pypto.Tensor(), b: pypto.Tensor(), c: pypto.Tensor(), tile):
         (([512, 512], [256, 1024], [512, 512]), 1),
     ],
 )
-def test_l0_extents_cut_the_result_and_are_clamped_to_it(device, tile, tasks):
-    results = []
-    device.listener = lambda result, _: results.append(result)
+def test_l0_extents_cut_the_result_and_are_clamped_to_it(results, tile, tasks):
     a, b, c = operand(32, 256), operand(256, 64), torch.empty(32, 64)
     with pypto.options(pass_options={"cube_l1_reuse_setting": {-1: 1}}):
         tiled(a, torch_npu.npu_format_cast(b, 29), c, tile)
