@@ -8,7 +8,7 @@
 #include "driver/run/locate.h"
 #include "driver/run/outputs.h"
 #include "driver/run/prefix_runs.h"
-#include "driver/run/source/formats.h"
+#include "driver/run/refill.h"
 #include "driver/run/source/open.h"
 #include "frontend/graph/print.h"
 #include "frontend/lower/lower.h"
@@ -116,47 +116,14 @@ static BuildRequest build_request(Run *run)
                           .run_context = &run->prefix_runs};
 }
 
-// A relay passes on the notices that no earlier attempt at a trace has given.
-typedef struct {
-    const Diag *listener;
-    uint64_t seen, given;
-} Relay;
-
-static void relay_notice(void *context, const char *text)
-{
-    Relay *relay = context;
-    if (++relay->seen > relay->given) {
-        relay->given++;
-        diag_notice(relay->listener, "%s", text);
-    }
-}
-
-// A read-back may need floats that a run without values has withheld. The trace then starts again.
-static bool trace_source(Run *run, Diag *diag)
+static bool trace(Run *run, Diag *diag)
 {
     run->prefix_runs =
         (PrefixRuns){.inputs = &run->inputs,
                      .values = {.jobs = (int32_t)run->options.jobs, .cancel = run->options.cancel},
                      .fills = &run->fills};
     const BuildRequest request = build_request(run);
-    if (!run->options.timing_only)
-        return source_trace(run->source, &request, &run->trace, diag);
-    Relay relay = {.listener = diag};
-    for (;; relay.seen = 0) {
-        Diag attempt = {.notice = relay_notice, .context = &relay};
-        const size_t fill_count = run->fills.count;
-        if (source_trace(run->source, &request, &run->trace, &attempt))
-            return true;
-        if (run->fills.count == fill_count)
-            return diag_adopt(diag, &attempt);
-        kernel_trace_free(&run->trace);
-        run->trace = (KernelTrace){0};
-    }
-}
-
-static bool trace(Run *run, Diag *diag)
-{
-    if (!trace_source(run, diag))
+    if (!trace_until_filled(run->source, &request, &run->trace, diag))
         return false;
     // The graph of a hand schedule is its reference, which is never compiled.
     if (!run->trace.program)
@@ -446,18 +413,14 @@ static bool compute_values(Run *run, Diag *diag)
     return ok;
 }
 
-// Traces the kernel again, for the data of the float tensors that turn out to feed indices. The
-// first trace gave every notice already, so this one gives none.
 static bool execute_with_fills(Run *run, Partial *partial, const ValuesOptions *values, Diag *diag)
 {
-    Diag quiet = {0};
     KernelTrace fuller = {0};
-    Source *source = source_restore(&run->trace.sources, &quiet);
+    Source *source = NULL;
     const BuildRequest request = build_request(run);
-    const bool ok =
-        ((source && source_trace(source, &request, &fuller, &quiet)) || diag_adopt(diag, &quiet)) &&
-        partial_execute(partial, &run->inputs, traced_tensors(&fuller), *values, &run->report,
-                        diag);
+    const bool ok = trace_again(&run->trace.sources, &request, &source, &fuller, diag) &&
+                    partial_execute(partial, &run->inputs, traced_tensors(&fuller), *values,
+                                    &run->report, diag);
     kernel_trace_free(&fuller);
     source_free(source);
     return ok;

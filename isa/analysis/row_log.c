@@ -77,6 +77,7 @@ bool row_log_open(RowLog *log, const Program *program, Diag *diag)
     }
     const int64_t size_bytes = mul_saturating(max_i64(count, 1), sizeof(ChosenRow));
     log->rows = size_bytes <= host_memory_bytes() ? host_alloc_bulk(size_bytes) : NULL;
+    log->count = log->rows ? (size_t)count : 0;
     return log->rows || diag_invalid(diag, NO_SITE,
                                      "the host has no room to record the %" PRId64
                                      " rows that the indexed moves choose; simulate a smaller case",

@@ -16,6 +16,7 @@ typedef struct {
 // A zeroed log suits a program with no indexed move.
 typedef struct {
     ChosenRow *rows;
+    size_t count;
     int64_t *task_start;   // Each task's rows start here.
     size_t *routine_start; // Each routine's entries of `instr_start` start here.
     int64_t *instr_start;  // Each instruction's rows start this far into its task's.

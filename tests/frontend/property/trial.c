@@ -48,14 +48,29 @@ static bool same_bits(const char *name, const HostTensor *actual, const HostTens
     return diag_fault(diag, NO_SITE, "mismatch", "the padding of %s was written", name);
 }
 
-static bool values_match(Graph *graph, const Program *program, ValuesReport *report, Diag *diag)
+// `is_needed` may be NULL for all of them.
+static HostTensor *generated_tensors(const Program *program, const bool *is_needed, Diag *diag)
 {
     HostTensor *tensors = MEM_NEW(HostTensor, program->tensors.count);
     for (size_t i = 0; i < program->tensors.count; i++) {
         const Tensor *tensor = &program->tensors.items[i];
-        if (tensor->role != ROLE_WORKSPACE && host_tensor_alloc(&tensors[i], &tensor->type, diag))
+        if (tensor->role != ROLE_WORKSPACE && (!is_needed || is_needed[i]) &&
+            host_tensor_alloc(&tensors[i], &tensor->type, diag))
             tensor_generate(&tensors[i], &tensor->init, 0, tensor->name, 1);
     }
+    return tensors;
+}
+
+static void tensors_free(const Program *program, HostTensor *tensors)
+{
+    for (size_t i = 0; i < program->tensors.count; i++)
+        host_tensor_free(&tensors[i]);
+    free(tensors);
+}
+
+static bool values_match(Graph *graph, const Program *program, ValuesReport *report, Diag *diag)
+{
+    HostTensor *tensors = generated_tensors(program, NULL, diag);
     const ValuesOptions options = {
         .jobs = 1, .allows_leaks = has_planted_leak(graph), .poison = true};
     Evaluation expected = {0};
@@ -67,18 +82,39 @@ static bool values_match(Graph *graph, const Program *program, ValuesReport *rep
                        diag);
     ok = ok && leaks_are_right(graph, &expected, &report->leaks, diag);
     evaluation_free(&expected);
-    for (size_t i = 0; i < program->tensors.count; i++)
-        host_tensor_free(&tensors[i]);
-    free(tensors);
+    tensors_free(program, tensors);
     return ok;
 }
 
+// Executes only what feeds the indices, on only the tensors that it asks for.
+static bool run_excerpt(const Program *program, ValuesReport *report, Diag *diag)
+{
+    Excerpt excerpt = excerpt_for_indices(program, NO_INDEX);
+    HostTensor *tensors = generated_tensors(program, excerpt.needs_tensor, diag);
+    const ValuesOptions options = {.jobs = 1, .excerpt = &excerpt, .poison = true};
+    const bool ok = values_run(program, tensors, &options, report, diag);
+    tensors_free(program, tensors);
+    excerpt_free(&excerpt);
+    return ok;
+}
+
+// A run without values must choose the same rows as one with them.
 static bool simulates(const Program *program, const RowLog *rows, Diag *diag)
 {
     SimResult result = {0};
-    const bool ok =
+    const bool ran =
         device_launch_alone(program, L2_COLD, &(TimingOptions){.rows = rows}, &result, diag);
     sim_result_free(&result);
+    if (!ran || !program_uses_indices(program))
+        return ran;
+    ValuesReport partial = {0};
+    const bool ok =
+        run_excerpt(program, &partial, diag) &&
+        ((partial.rows.count == rows->count &&
+          (!rows->count ||
+           !memcmp(partial.rows.rows, rows->rows, rows->count * sizeof(ChosenRow)))) ||
+         diag_fault(diag, NO_SITE, "mismatch", "a run without values chose other rows"));
+    values_report_free(&partial);
     return ok;
 }
 
