@@ -140,7 +140,7 @@ void core_advance(Engine *engine, Core *core)
 {
     for (bool moved = true; moved;) {
         moved = issue(engine, core);
-        for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
+        for (Pipe pipe = 0; pipe < PIPE_S; pipe++) // Issue has advanced pipe S already.
             if (core->pipes[pipe].count > 0 && !core->pipes[pipe].transferring)
                 moved |= pipe_advance(engine, core, pipe);
     }

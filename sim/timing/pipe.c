@@ -20,7 +20,8 @@ static inline void account(const Execution *x, PipeState state, int64_t cycle)
 }
 
 // The pipe was empty until the micro-op was issued: what was the scalar unit doing?
-static void account_gap(const Execution *x, const QueueEntry *entry)
+static inline __attribute__((always_inline)) void account_gap(const Execution *x,
+                                                              const QueueEntry *entry)
 {
     PipeUnit *unit = x->unit;
     const int64_t issue_cycle = entry->stamp.cycle;
