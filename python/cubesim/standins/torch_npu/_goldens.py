@@ -18,8 +18,10 @@ _PRODUCTS = {
     torch.Tensor.bmm,
 }
 
+_NARROW_FLOATS = (torch.float16, torch.bfloat16)
+
 # A product of more terms would take the host seconds in the cube's order, and is left to BLAS.
-_MOST_ORDERED_TERMS = 2**28
+_MOST_ORDERED_TERMS = 2**30
 
 
 def _largest_magnitude(x: torch.Tensor) -> int:
@@ -39,20 +41,19 @@ def _product_in_cube_order(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     On a device, a golden's product runs on the same cube as the kernel's. So some goldens allow
     less than a last place of bf16, which a sum in another order would cross.
     """
-    columns, rows = a.float().unsqueeze(-1).unbind(-2), b.float().unsqueeze(-3).unbind(-2)
+    columns = a.float().unsqueeze(-1).unbind(-2)
+    rows = b.float().contiguous().unsqueeze(-3).unbind(-2)
     total = columns[0] * rows[0]
     for column, row in zip(columns[1:], rows[1:], strict=True):
-        total.addcmul_(column, row)
-    return total
+        total += column * row
+    return total.to(a.dtype)
 
 
 def _can_follow_cube(a: torch.Tensor, b: torch.Tensor) -> bool:
-    if (
-        min(a.dim(), b.dim()) < 2
-        or a.shape[-1] != b.shape[-2]
-        or a.requires_grad
-        or b.requires_grad
-    ):
+    is_tracked = a.requires_grad or b.requires_grad
+    if a.dtype != b.dtype or a.dtype not in (*_NARROW_FLOATS, torch.float32) or is_tracked:
+        return False
+    if min(a.dim(), b.dim()) < 2 or a.shape[-1] != b.shape[-2]:
         return False
     return 0 < max(a.numel() * b.shape[-1], b.numel() * a.shape[-2]) <= _MOST_ORDERED_TERMS
 
@@ -61,9 +62,9 @@ def _product(function: Function, on_device: bool, *args: Any, **kwargs: Any) -> 
     """Many CPUs have no quick product of narrow floats or of integers."""
     if len(args) == 2 and not kwargs and all(isinstance(x, torch.Tensor) for x in args):
         a, b = args
-        if a.dtype == b.dtype and a.dtype in (torch.float16, torch.bfloat16):
-            if on_device and _can_follow_cube(a, b):
-                return _product_in_cube_order(a, b).to(a.dtype)
+        if on_device and _can_follow_cube(a, b):
+            return _product_in_cube_order(a, b)
+        if a.dtype == b.dtype and a.dtype in _NARROW_FLOATS:
             return function(a.float(), b.float()).to(a.dtype)
         if a.dtype == b.dtype and a.dtype in (torch.int8, torch.int16, torch.int32) and a.dim():
             return exact_integer_product(a, b).to(a.dtype)
