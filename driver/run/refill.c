@@ -41,3 +41,11 @@ bool trace_again(const KernelSources *texts, const BuildRequest *request, Source
     *source = source_restore(texts, &quiet);
     return (*source && source_trace(*source, request, trace, &quiet)) || diag_adopt(diag, &quiet);
 }
+
+TensorList traced_tensors(const KernelTrace *traced)
+{
+    const Program *program = traced->program;
+    const Graph *graph = traced->graph;
+    return program ? (TensorList){program->tensors.items, program->tensors.count}
+                   : (TensorList){graph->tensors.items, graph->tensors.count};
+}

@@ -3,6 +3,7 @@
 // again.
 #pragma once
 
+#include "driver/run/inputs.h"
 #include "driver/run/source/source.h"
 
 // Traces as source_trace does, and starts again whenever a failed attempt has added to the fills.
@@ -13,3 +14,6 @@ bool trace_until_filled(Source *source, const BuildRequest *request, KernelTrace
 // caller frees the trace, and then `*source`, whether or not this succeeds.
 bool trace_again(const KernelSources *texts, const BuildRequest *request, Source **source,
                  KernelTrace *trace, Diag *diag);
+
+// Gives the program's tensors, or the graph's while there is no program.
+TensorList traced_tensors(const KernelTrace *traced);

@@ -1,10 +1,10 @@
 #include "driver/run/run.h"
 
 #include "base/file.h"
-#include "base/host.h"
 #include "base/threads.h"
 #include "driver/run/advice.h"
 #include "driver/run/checks.h"
+#include "driver/run/execution.h"
 #include "driver/run/locate.h"
 #include "driver/run/outputs.h"
 #include "driver/run/prefix_runs.h"
@@ -14,7 +14,6 @@
 #include "frontend/lower/lower.h"
 #include "isa/casm/casm.h"
 #include "isa/verify/verify.h"
-#include "reports/format/table.h"
 #include "sim/device.h"
 #include "traces/counters.h"
 
@@ -35,10 +34,8 @@ struct Run {
     LabelRecord *label_records;
     CachedProgram *cached; // If it is set, it owns the program and the label records.
     bool is_verified;
-    ValuesReport report; // Its rows are what timing replays.
+    Execution execution;
     SimResult result;
-    HostTensors contents; // of the program's tensors, once values are computed
-    ProbeValues probe_values;
     Metrics metrics;
     bool has_ended;
     const char *mismatch; // what the checks said, if the run ended and failed them
@@ -63,14 +60,6 @@ static Site kernel_site(const Run *run)
     return (Site){settings_text(&run->setup.resolved, "kernel", NULL), 0};
 }
 
-static TensorList traced_tensors(const KernelTrace *traced)
-{
-    const Program *program = traced->program;
-    const Graph *graph = traced->graph;
-    return program ? (TensorList){program->tensors.items, program->tensors.count}
-                   : (TensorList){graph->tensors.items, graph->tensors.count};
-}
-
 TensorList run_tensors(const Run *run)
 {
     return traced_tensors(&run->trace);
@@ -84,6 +73,15 @@ static RunOrigin origin_of(const Run *run)
                        .chip = &run->setup.chip,
                        .inputs = &run->inputs.records,
                        .sources = &run->source_records};
+}
+
+static void settle_key(Run *run)
+{
+    const RunOrigin origin = origin_of(run);
+    run->key = origin_key(&origin);
+    // A tune gives a PyPTO kernel other labels, so it cannot share the kernel's other runs.
+    if (run->options.aim == AIM_TUNE && run->trace.graph && run->trace.graph->controls.count)
+        run->key = short_printf("%s/tune", run->key.text);
 }
 
 // ---- Opening
@@ -193,11 +191,7 @@ Run *run_open_source(Source *source, const Settings *settings, const RunOptions 
         run_free(run);
         return NULL;
     }
-    const RunOrigin origin = origin_of(run);
-    run->key = origin_key(&origin);
-    // A tune gives a PyPTO kernel other labels, so it cannot share the kernel's other runs.
-    if (options->aim == AIM_TUNE && run->trace.graph && run->trace.graph->controls.count)
-        run->key = short_printf("%s/tune", run->key.text);
+    settle_key(run);
     return run;
 }
 
@@ -212,8 +206,9 @@ Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag)
 // Where indices choose the rows that are stored, this must wait for them.
 static void warn_of_stores(Run *run, const Diag *diag)
 {
-    locate_unwritten_outputs(run->trace.program, &run->report.rows, &run->warnings, &run->arena);
-    locate_repeated_rows(&run->report.repeats, &run->warnings, &run->arena);
+    locate_unwritten_outputs(run->trace.program, &run->execution.report.rows, &run->warnings,
+                             &run->arena);
+    locate_repeated_rows(&run->execution.report.repeats, &run->warnings, &run->arena);
     VEC_EACH (warning, &run->warnings)
         diag_notice(diag, "%s", *warning);
 }
@@ -293,15 +288,6 @@ bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag)
 
 // ---- Simulating
 
-static bool check_fits_host(int64_t needed_bytes, Diag *diag)
-{
-    return needed_bytes <= host_memory_bytes() ||
-           diag_invalid(diag, NO_SITE,
-                        "the values of this run need %s of host memory, and the limit here is %s; "
-                        "--timing-only gives the same cycles without them",
-                        bytes_text(needed_bytes).text, bytes_text(host_memory_bytes()).text);
-}
-
 static bool check_host_memory(const Run *run, Diag *diag)
 {
     if (run->options.timing_only)
@@ -331,127 +317,65 @@ static bool check_timeline_memory(const Run *run, Diag *diag)
                                 "leave out --timeline, or use a smaller shape", diag);
 }
 
-static bool write_outputs(const Run *run, Diag *diag)
-{
-    const TensorList tensors = run_tensors(run);
-    for (size_t i = 0; i < tensors.count; i++)
-        if (role_is_result(tensors.items[i].role) &&
-            !outputs_write(run->options.outputs_dir, tensors.items[i].name, &run->contents.items[i],
-                           diag))
-            return false;
-    return true;
-}
-
-static bool write_probes(const Run *run, Diag *diag)
-{
-    bool ok = true;
-    VEC_EACH (stack, &run->probes.stacks) {
-        HostTensor stacked = {0};
-        ok = ok && (shape_elements(&stack->type.shape) == 0 ||
-                    (probes_stack(&run->probes, stack, &stacked, diag) &&
-                     outputs_write(run->options.outputs_dir, stack->name, &stacked, diag)));
-        host_tensor_free(&stacked);
-    }
-    return ok;
-}
-
-// The probes' program ends before the kernel's own begins, so the two never hold memory together.
-static bool compute_probes(Run *run, Diag *diag)
+static ExecutionJob execution_job(Run *run)
 {
     const RunOptions *options = &run->options;
-    Probes *probes = &run->probes;
-    if (!checks_need_probes(&run->checks) &&
-        !((options->outputs_dir || options->keep_probes) && probes->stacks.count))
-        return true;
-    const BuildRequest request = build_request(run);
-    const ValuesOptions values = {.jobs = (int32_t)options->jobs, .cancel = options->cancel};
-    const bool ok = probes_compile(probes, &run->trace.sources, &request, diag) &&
-                    check_fits_host(values_memory_bytes(probes->program, &values), diag) &&
-                    probes_execute(probes, &run->inputs, &values, diag) &&
-                    (!options->outputs_dir || write_probes(run, diag)) &&
-                    (!options->keep_probes || probes_gather(probes, &run->probe_values, diag)) &&
-                    checks_judge_probes(&run->checks, diag);
-    probes_end(probes);
-    return ok;
+    return (ExecutionJob){.trace = &run->trace,
+                          .request = build_request(run),
+                          .tensors = run_tensors(run),
+                          .inputs = &run->inputs,
+                          .probes = &run->probes,
+                          .checks = &run->checks,
+                          .fills = &run->fills,
+                          .values = {.jobs = (int32_t)options->jobs, .cancel = options->cancel},
+                          .outputs_dir = options->outputs_dir,
+                          .keep_probes = options->keep_probes};
 }
 
-static bool note_rows(Run *run, const Diag *diag)
+static void warn_of_values(Run *run, const Diag *diag)
 {
-    if (program_has_indexed_moves(run->trace.program))
+    const Program *program = run->trace.program;
+    if (program_has_indexed_moves(program))
         warn_of_stores(run, diag);
-    return true;
-}
-
-static bool note_masked_elements(Run *run, const Diag *diag)
-{
     size_t known = run->warnings.count;
-    locate_masked_elements(run->trace.program, &run->report.leaks, &run->warnings, &run->arena);
+    locate_masked_elements(program, &run->execution.report.leaks, &run->warnings, &run->arena);
     while (known < run->warnings.count)
         diag_notice(diag, "%s", run->warnings.items[known++]);
-    return true;
 }
 
 static bool compute_values(Run *run, Diag *diag)
 {
-    const RunOptions *options = &run->options;
     const Program *program = run->trace.program;
-    const ValuesOptions values = {.jobs = (int32_t)options->jobs,
-                                  .watch = checks_are_wanted(&run->checks),
-                                  .cancel = options->cancel};
-    const bool ok = (!options->outputs_dir || outputs_make_folder(options->outputs_dir, diag)) &&
-                    compute_probes(run, diag) &&
-                    inputs_borrow_all(&run->inputs, program, &run->contents, diag) &&
-                    checks_begin(&run->checks, program, run->contents.items, diag) &&
-                    values_run(program, run->contents.items, &values, &run->report, diag) &&
-                    note_rows(run, diag) && note_masked_elements(run, diag) &&
-                    (!options->outputs_dir || write_outputs(run, diag)) &&
-                    checks_judge(&run->checks, program, run->contents.items, &run->report, diag);
+    const ExecutionJob job = execution_job(run);
+    bool ok = execute_program(&job, &run->execution, diag);
+    if (ok) {
+        warn_of_values(run, diag);
+        ok = checks_judge(&run->checks, program, run->execution.contents.items,
+                          &run->execution.report, diag);
+    }
     if (run->checks.has_mismatch)
         run->mismatch = arena_string(&run->arena, diag->message);
     checks_end(&run->checks);
-    inputs_return_lent(&run->inputs, program, &run->contents);
-    return ok;
-}
-
-static bool execute_with_fills(Run *run, Partial *partial, const ValuesOptions *values, Diag *diag)
-{
-    KernelTrace fuller = {0};
-    Source *source = NULL;
-    const BuildRequest request = build_request(run);
-    const bool ok = trace_again(&run->trace.sources, &request, &source, &fuller, diag) &&
-                    partial_execute(partial, &run->inputs, traced_tensors(&fuller), *values,
-                                    &run->report, diag);
-    kernel_trace_free(&fuller);
-    source_free(source);
+    inputs_return_lent(&run->inputs, program, &run->execution.contents);
     return ok;
 }
 
 bool run_find_indices(Run *run, Diag *diag)
 {
-    const Program *program = run->trace.program;
-    if (!program_uses_indices(program))
+    if (!program_uses_indices(run->trace.program))
         return true;
-    const ValuesOptions values = {.jobs = (int32_t)run->options.jobs,
-                                  .cancel = run->options.cancel};
-    Partial partial = partial_open(program, NO_INDEX);
-    bool ok = true;
-    for (size_t i = 0; ok && i < program->tensors.count; i++)
-        ok = !partial.excerpt.needs_tensor[i] ||
-             inputs_confirm(&run->inputs, &program->tensors.items[i], diag);
-    const RunOrigin origin = origin_of(run);
-    run->key = origin_key(&origin);
-    if (ok && partial_find_withheld(&partial, &run->inputs, &run->fills))
-        ok = execute_with_fills(run, &partial, &values, diag);
-    else if (ok)
-        ok = partial_execute(&partial, &run->inputs, run_tensors(run), values, &run->report, diag);
-    partial_free(&partial);
-    return ok && note_rows(run, diag);
+    const ExecutionJob job = execution_job(run);
+    const bool ok = execute_for_indices(&job, &run->execution, diag);
+    settle_key(run); // The inputs that feed indices have been read by now.
+    if (ok && program_has_indexed_moves(run->trace.program))
+        warn_of_stores(run, diag);
+    return ok;
 }
 
 static bool simulate_timing(Run *run, Diag *diag)
 {
     const TimingOptions options = {
-        .rows = &run->report.rows,
+        .rows = &run->execution.report.rows,
         .keep_tasks = run->options.keep_tasks || run->options.keep_timeline,
         .timeline = run->options.keep_timeline,
         .cancel = run->options.cancel,
@@ -581,11 +505,9 @@ void run_free(Run *run)
         run->label_records = NULL;
         cached_program_release(run->cached);
     }
-    host_tensors_free(&run->contents);
-    probe_values_free(&run->probe_values);
+    execution_free(&run->execution);
     VEC_FREE(&run->warnings);
     arena_free(&run->arena);
-    values_report_free(&run->report);
     map_free(&run->fills);
     sim_result_free(&run->result);
     workloads_free(&run->workloads);
@@ -622,7 +544,7 @@ const Source *run_source(const Run *run)
 
 const ProbeValues *run_probes(const Run *run)
 {
-    return &run->probe_values;
+    return &run->execution.probe_values;
 }
 
 const Graph *run_graph(const Run *run)
@@ -642,7 +564,7 @@ const Workloads *run_workloads(const Run *run)
 
 const RowLog *run_rows(const Run *run)
 {
-    return &run->report.rows;
+    return &run->execution.report.rows;
 }
 
 const SimResult *run_result(const Run *run)
@@ -652,7 +574,7 @@ const SimResult *run_result(const Run *run)
 
 const HostTensor *run_tensor(const Run *run, uint32_t index)
 {
-    const bool has_contents =
-        run->has_ended && index < run->contents.count && run->contents.items[index].bytes;
-    return has_contents ? &run->contents.items[index] : NULL;
+    const bool has_contents = run->has_ended && index < run->execution.contents.count &&
+                              run->execution.contents.items[index].bytes;
+    return has_contents ? &run->execution.contents.items[index] : NULL;
 }
