@@ -1,0 +1,121 @@
+"""python -m cubesim, and the explicit call that takes its place."""
+
+import re
+import shlex
+
+import pytest
+
+KERNEL = """
+import cubesim, numpy as np
+
+def double(name="double", rows=8):
+    x = np.ones((rows, 64), np.float32)
+    with cubesim.Graph(name) as graph:
+        tensor = graph.argument("x", "fp32", x.shape, data=x)
+        graph.call("assemble", graph.call("*", tensor, 2), (0, 0), tensor)
+    return graph.launch()
+"""
+
+FIND_TORCHAIR = "import importlib.util as u; print(u.find_spec('torchair').origin)"
+
+
+@pytest.fixture(autouse=True)
+def kernel_module(tmp_path):
+    (tmp_path / "kernel.py").write_text(KERNEL)
+
+
+def rows_of(table):
+    return {row[0]: row[1:] for row in re.findall(r"^  (\S+) +(\d+) +(\S+) +\S+ +(\w+) +(.*)$", table, re.M)}
+
+
+def test_a_script_gets_its_arguments_and_a_table_whose_command_works(python, command, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import os, sys, kernel\n"
+        "print(__name__, sys.argv[1:])\n"
+        "os.chdir('..')\n"
+        "results = [kernel.double(), kernel.double(rows=4096), kernel.double('other')]\n"
+        "print(sum(result.metrics['time_us'] for result in results[:2]), results[1].bound)\n"
+    )
+    options = ["--chip", "910B3", "--check", "--db", "my runs.db", "-D", "vec_tile.none=8x8"]
+    done = python("-m", "cubesim", *options, "script.py", "-m", "--check", "--", "x")
+    arguments, figures = done.stdout.splitlines()
+    assert arguments == "__main__ ['-m', '--check', '--', 'x']"
+    assert "3 launches of 2 kernels" in done.stderr
+    assert "-D vec_tile.none had no effect" in done.stderr
+    launches, total_us, bound, page = rows_of(done.stderr)["double"]
+    assert (launches, bound) == ("2", figures.split()[1])
+    assert float(total_us) == pytest.approx(float(figures.split()[0]), abs=0.01)
+    command(*shlex.split(page)[1:])
+    assert "graph.call(" in (tmp_path / "double.html").read_text()
+    summary = command("report", 2, "--db", "my runs.db").stdout
+    assert "910B3" in summary
+    assert "check pass" in summary
+
+
+@pytest.mark.parametrize(("text", "status"), [("pass", 0), ("exit(3)", 3), ("assert False", 1)])
+def test_a_script_that_launches_nothing_says_so_and_keeps_its_status(python, tmp_path, text, status):
+    (tmp_path / "script.py").write_text(text)
+    done = python("-m", "cubesim", "script.py", status=status)
+    assert "no kernel was launched" in done.stderr
+    assert "runpy" not in done.stderr
+    assert not (tmp_path / "cubesim.db").exists()
+
+
+def test_an_error_of_ours_sets_the_status(python, tmp_path):
+    (tmp_path / "script.py").write_text("import kernel\nkernel.double(rows=0)")
+    done = python("-m", "cubesim", "script.py", status=2)
+    assert re.search(r"InvalidError: \S*kernel\.py:7: ", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "name a script"),
+        (["absent.py"], "no script 'absent.py'"),
+        (["-m", "absent"], "no module 'absent'"),
+        (["-D", "shed=fifo", "kernel.py"], "did you mean 'sched'"),
+        (["-D", "sched", "kernel.py"], "NAME=VALUE"),
+        (["--check", "--timing-only", "kernel.py"], "not allowed"),
+    ],
+)
+def test_a_wrong_command_runs_nothing(python, arguments, words):
+    assert words in python("-m", "cubesim", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_pytest_and_its_workers_share_the_options_and_the_table(python, command, tmp_path, workers):
+    (tmp_path / "torchair.py").write_text("")
+    (tmp_path / "test_it.py").write_text(
+        "import importlib.util, kernel, pytest\n"
+        "@pytest.mark.parametrize('rows', [8, 16, 24])\n"
+        "def test_it(rows):\n"
+        "    assert 'standins' in importlib.util.find_spec('torchair').origin\n"
+        "    assert (kernel.double(rows=rows).outputs['x'] == 2).all()\n"
+    )
+    done = python("-m", "cubesim", "--sched", "static", "-m", "pytest", "-n", workers)
+    assert "3 passed" in done.stdout
+    assert rows_of(done.stderr)["double"][0] == "3"
+    assert done.stderr.count("cubesim:") == 1
+    assert "sched static" in command("report", 3).stdout
+
+
+def test_a_forked_child_adds_to_the_table_and_prints_none(python, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import os, kernel\nkernel.double()\nchild = os.fork()\nkernel.double()\nchild and os.wait()"
+    )
+    done = python("-m", "cubesim", "script.py")
+    assert re.findall(r"cubesim: (\d+) launches", done.stderr) == ["3"]
+
+
+def test_an_installed_package_is_hidden_only_on_request(python, tmp_path):
+    (tmp_path / "torchair.py").write_text("")
+    assert "standins" not in python("-c", f"import cubesim; {FIND_TORCHAIR}").stdout
+    asked = "import cubesim; cubesim.use_standins(); "
+    assert "standins" in python("-c", asked + FIND_TORCHAIR).stdout
+    child = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {FIND_TORCHAIR!r}], cwd='/')"
+    assert "standins" in python("-c", asked + child).stdout
+    assert "imported already" in python("-c", "import torchair; " + asked, status=1).stderr
+
+
+def test_the_package_does_not_import_torch(python):
+    python("-c", "import kernel, sys; kernel.double(); assert 'torch' not in sys.modules")
