@@ -16,7 +16,7 @@ class Owner:
         self._pointer = pointer
         self._free = weakref.finalize(self, free, pointer)
         # At exit an interrupted run may still be using the handle.
-        self._free.atexit = False
+        self._free.atexit = False  # type: ignore[misc]
 
     @property
     def pointer(self) -> int:

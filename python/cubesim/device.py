@@ -1,6 +1,7 @@
 """A device, on which graphs are launched one after another."""
 
 import collections
+import itertools
 import os
 import threading
 import weakref
@@ -28,13 +29,24 @@ class _Block(NamedTuple):
     version: int
 
 
+def _buffer(name: str, memory: _arrays.Memory) -> _library.Buffer:
+    return _library.Buffer(
+        tensor=to_c(name),
+        data=memory.address,
+        size_bytes=memory.size_bytes,
+        block=memory.block_address,
+        block_bytes=memory.block_bytes,
+        is_read_only=memory.is_read_only,
+    )
+
+
 class _DeviceHandle(Owner):
     """The library's device, and the blocks that it has buffers for."""
 
     def __init__(self) -> None:
         super().__init__(lib.cubesim_device_new(), lib.cubesim_device_free)
         self.process_id = os.getpid()
-        self.lock = threading.Lock()
+        self._lock = threading.Lock()
         self._blocks: dict[int, _Block] = {}  # The key is the id of the block's owner.
 
         # An owner may die on any thread, even during a launch, so its death is only queued.
@@ -56,20 +68,8 @@ class _DeviceHandle(Owner):
     def launch(
         self, simulator: Simulator, memories: Mapping[str, _arrays.Memory], flags: Flag
     ) -> int:
-        buffers = (_library.Buffer * len(memories))(
-            *(
-                (
-                    to_c(name),
-                    m.address,
-                    m.size_bytes,
-                    m.block_address,
-                    m.block_bytes,
-                    m.is_read_only,
-                )
-                for name, m in memories.items()
-            )
-        )
-        with self.lock:
+        buffers = (_library.Buffer * len(memories))(*itertools.starmap(_buffer, memories.items()))
+        with self._lock:
             while self._dead:
                 self._release(self._dead.popleft())
             for memory in memories.values():

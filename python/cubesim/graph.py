@@ -96,7 +96,7 @@ class Graph:
         return tuple(packer.result(index * RESULT.size) for index in range(given))
 
     def argument(
-        self, name: str, dtype: str, shape: Sequence[int], *, data: object = None, **named: object
+        self, name: str, dtype: str, shape: Sequence[int], *, data: object = None, **named: Any
     ) -> Value:
         """Declares a tensor of the host's: an inout if the graph writes it, and else an input.
 
@@ -108,7 +108,7 @@ class Graph:
             self._bind(name, data)
         return value
 
-    def loop(self, start: int, stop: int, step: int = 1, **named: object) -> Iterator[int]:
+    def loop(self, start: int, stop: int, step: int = 1, **named: Any) -> Iterator[int]:
         """Counts as `range` does. Each iteration is an instance, unless `unroll` joins them."""
         loop = self.call("loop", start, stop, step, **named)
         try:

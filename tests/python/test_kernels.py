@@ -77,7 +77,7 @@ def test_a_wrong_request_cites_the_caller(keywords, words):
 
 def test_an_error_in_a_kernel_cites_the_kernel(tmp_path):
     kernel = tmp_path / "my kernel.lua"
-    kernel.write_text('return kernel { name = "k", build = function()\nerror("no")\nend }')
+    kernel.write_text('return kernel { build = function()\nerror("no")\nend }')
     with pytest.raises(cubesim.InvalidError) as raised:
         cubesim.run(kernel)
     assert (raised.value.file, raised.value.line, raised.value.message) == (str(kernel), 2, "no")

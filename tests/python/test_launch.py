@@ -48,7 +48,10 @@ def test_a_trace_made_with_no_data_takes_raw_bytes_later():
 
 def scatter_graph():
     with cubesim.Graph("scatter") as graph:
-        cache, rows = graph.argument("cache", "fp32", (8, 8)), graph.argument("rows", "fp32", (2, 8))
+        cache, rows = (
+            graph.argument("cache", "fp32", (8, 8)),
+            graph.argument("rows", "fp32", (2, 8)),
+        )
         graph.call("scatter", cache, graph.argument("slots", "int32", (2,)), rows)
     return graph
 
@@ -159,7 +162,9 @@ def test_an_equal_trace_shares_its_program_and_its_stored_text(device):
         scale(noise(), y, factor).launch()
         assert (y == np.float32(factor) * noise()).all()
     assert query(device, "SELECT has_tasks FROM runs") == [(1,), (1,), (0,), (1,)]
-    assert query(device, "SELECT count(DISTINCT hash) FROM run_sources WHERE position = 0") == [(2,)]
+    assert query(device, "SELECT count(DISTINCT hash) FROM run_sources WHERE position = 0") == [
+        (2,)
+    ]
 
 
 def test_settings_apply_to_the_kernels_that_they_fit(tmp_path):
@@ -192,7 +197,9 @@ def test_a_wrong_setting_is_refused_by_the_device(settings):
 
 def test_timing_only_gives_the_cycles_and_writes_nothing(tmp_path):
     y = zeros()
-    timed = scale(noise(), y, device=cubesim.Device(db=tmp_path / "t.db", timing_only=True)).launch()
+    timed = scale(
+        noise(), y, device=cubesim.Device(db=tmp_path / "t.db", timing_only=True)
+    ).launch()
     assert not y.any()
     assert timed.metrics["cycles"] == scale(noise(), y).launch().metrics["cycles"]
 
@@ -212,13 +219,14 @@ def test_probes_are_stacked():
 
 
 def test_a_launch_works_as_a_stored_run_and_quotes_its_lines(command, tmp_path):
-    x, y = noise((512, 1024)), zeros((512, 1024))
-    cold, warm = (scale(x, y).launch(timeline=True) for _ in range(2))
+    graph = scale(noise((512, 1024)), zeros((512, 1024)))
+    graph.set_default("sched", "static")
+    cold, warm = (graph.launch(timeline=True) for _ in range(2))
     assert warm.metrics["cycles"] < cold.metrics["cycles"]
     again = command("run", f"run:{warm.run_id}", "--json", "--check")
     assert json.loads(again.stdout)["cycles"] == cold.metrics["cycles"]
     assert "alone it starts cold" in again.stderr
-    rows = cubesim.sweep(f"run:{warm.run_id}", db=warm.db, sched=["fifo"])
+    rows = cubesim.sweep(f"run:{warm.run_id}", db=warm.db, sched=["static"])
     assert rows[0]["cycles"] == cold.metrics["cycles"]
     assert "graphs.py" in cold.html
     assert "source, factor), (0, 0), target)" in cold.html

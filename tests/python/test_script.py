@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -25,7 +26,8 @@ def kernel_module(tmp_path):
 
 
 def rows_of(table):
-    return {row[0]: row[1:] for row in re.findall(r"^  (\S+) +(\d+) +(\S+) +\S+ +(\w+) +(.*)$", table, re.M)}
+    rows = re.findall(r"^  (\S+) +(\d+) +(\S+) +\S+ +(\w+) +(.*)$", table, re.M)
+    return {row[0]: row[1:] for row in rows}
 
 
 def test_a_script_gets_its_arguments_and_a_table_whose_command_works(python, command, tmp_path):
@@ -53,7 +55,9 @@ def test_a_script_gets_its_arguments_and_a_table_whose_command_works(python, com
 
 
 @pytest.mark.parametrize(("text", "status"), [("pass", 0), ("exit(3)", 3), ("assert False", 1)])
-def test_a_script_that_launches_nothing_says_so_and_keeps_its_status(python, tmp_path, text, status):
+def test_a_script_that_launches_nothing_says_so_and_keeps_its_status(
+    python, tmp_path, text, status
+):
     (tmp_path / "script.py").write_text(text)
     done = python("-m", "cubesim", "script.py", status=status)
     assert "no kernel was launched" in done.stderr
@@ -101,7 +105,7 @@ def test_pytest_and_its_workers_share_the_options_and_the_table(python, command,
 
 def test_a_forked_child_adds_to_the_table_and_prints_none(python, tmp_path):
     (tmp_path / "script.py").write_text(
-        "import os, kernel\nkernel.double()\nchild = os.fork()\nkernel.double()\nchild and os.wait()"
+        "import os, kernel\nkernel.double()\npid = os.fork()\nkernel.double()\npid and os.wait()"
     )
     done = python("-m", "cubesim", "script.py")
     assert re.findall(r"cubesim: (\d+) launches", done.stderr) == ["3"]
@@ -112,7 +116,8 @@ def test_an_installed_package_is_hidden_only_on_request(python, tmp_path):
     assert "standins" not in python("-c", f"import cubesim; {FIND_TORCHAIR}").stdout
     asked = "import cubesim; cubesim.use_standins(); "
     assert "standins" in python("-c", asked + FIND_TORCHAIR).stdout
-    child = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {FIND_TORCHAIR!r}], cwd='/')"
+    command = [sys.executable, "-c", FIND_TORCHAIR]
+    child = f"import subprocess; subprocess.run({command}, cwd='/')"
     assert "standins" in python("-c", asked + child).stdout
     assert "imported already" in python("-c", "import torchair; " + asked, status=1).stderr
 

@@ -76,7 +76,8 @@ def _topk(
 ) -> Any:
     """The device's result is always sorted, with the lower index first among equals."""
     order = torch.sort(input, dim=dim, descending=largest, stable=True)
-    return torch.return_types.topk([part.narrow(dim, 0, k).contiguous() for part in order])
+    values, indices = (part.narrow(dim, 0, k).contiguous() for part in order)
+    return torch.return_types.topk((values, indices))
 
 
 def _rand(*size: Any, dtype: torch.dtype | None = None, **kwargs: Any) -> torch.Tensor:

@@ -48,7 +48,7 @@ def _register_npu_operators_for_cpu() -> None:
 
 
 def install() -> None:
-    torch.utils.rename_privateuse1_backend("npu")
+    torch.utils.backend_registration.rename_privateuse1_backend("npu")
     torch._register_device_module("npu", npu)
     additions = [
         (torch.Tensor, "npu", _to_npu),

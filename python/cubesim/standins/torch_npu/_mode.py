@@ -12,7 +12,7 @@ from ._marks import is_on_device, mark, storage_of
 Function = Callable[..., Any]
 
 _PROPERTIES: dict[object, Callable[[], object]] = {
-    torch.Tensor.device.__get__: lambda: torch.device("npu", 0),  # type: ignore[attr-defined]
+    torch.Tensor.device.__get__: lambda: torch.device("npu", 0),
     torch.Tensor.is_cpu.__get__: lambda: False,  # type: ignore[attr-defined]
     torch.Tensor.get_device: lambda: 0,
 }
