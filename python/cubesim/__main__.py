@@ -83,7 +83,7 @@ def _run_script(script: str, arguments: list[str]) -> None:
     if sys.path[0] == os.getcwd():
         del sys.path[0]
     sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
-    runpy.run_path(script, run_name="__main__")
+    runpy.run_path(os.path.abspath(script), run_name="__main__")
 
 
 def _from_the_script(traceback: TracebackType | None) -> TracebackType | None:

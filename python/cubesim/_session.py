@@ -18,6 +18,7 @@ from typing import Any
 
 from . import _journal
 from ._library import PACKAGE_FOLDER
+from ._sites import notice
 from .device import Device
 from .errors import InvalidError
 
@@ -62,8 +63,11 @@ def use_device(device: Device) -> Iterator[Device]:
 def note_run() -> None:
     """Tells the session that the script simulated something, though not by a launch."""
     session = _session()
-    if session:
-        _journal.Journal(session["journal"]).add_run()
+    if not session:
+        return
+    _journal.Journal(session["journal"]).add_run()
+    if any(session["options"][name] for name in ("settings", "check", "timing_only", "timeline")):
+        notice("the options of `python -m cubesim` are for launches; run and sweep take their own")
 
 
 def begin(device: Device) -> None:

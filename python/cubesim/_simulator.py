@@ -50,6 +50,7 @@ class Simulator(Owner):
     ) -> None:
         super().__init__(lib.cubesim_new(), lib.cubesim_free)
         self._bound: dict[str, object] = {}
+        self.lock = threading.RLock()  # Threads that share a graph or a result take turns.
         self._is_idle = threading.Event()
         self._is_idle.set()
 
@@ -149,8 +150,13 @@ class Simulator(Owner):
 
     def report(self, report: Report, run_id: int = 0) -> str:
         text = _library.Text()
-        self.check(lib.cubesim_report(self.pointer, run_id, report, text))
-        return from_c(text.value or b"")
+        with self.lock:
+            self.check(lib.cubesim_report(self.pointer, run_id, report, text))
+            return from_c(text.value or b"")
+
+    def write_trace(self, run_id: int, path: Path) -> None:
+        with self.lock:
+            self.check(lib.cubesim_write_trace(self.pointer, run_id, os.fsencode(path)))
 
     def _described(self, describe: Callable[..., bool]) -> Iterator[TensorInfo]:
         info = _library.TensorInfo()

@@ -163,7 +163,8 @@ class Graph:
         missing = [name for name, buffer in buffers.items() if buffer is None]
         if missing:
             raise InvalidError(f"the launch of '{self.name}' has no data for {', '.join(missing)}")
-        return self.device._launch(self.name, self._simulator, buffers, timeline=timeline)
+        with self._simulator.lock:
+            return self.device._launch(self.name, self._simulator, buffers, timeline=timeline)
 
     def close(self) -> None:
         """Frees the graph, which can then be neither extended nor launched."""

@@ -3,12 +3,11 @@
 import functools
 import html
 import json
-import os
 from collections.abc import Mapping
 from typing import Any
 
 from . import _arrays
-from ._library import Report, lib
+from ._library import Report
 from ._simulator import Path, Simulator
 from .errors import InvalidError
 
@@ -72,7 +71,7 @@ class Result:
     def write_timeline(self, path: Path) -> None:
         """Writes the tasks for Perfetto, and the instructions if the run kept its timeline."""
         simulator, run_id = self._source()
-        simulator.check(lib.cubesim_write_trace(simulator.pointer, run_id, os.fsencode(path)))
+        simulator.write_trace(run_id, path)
 
     @property
     def run_id(self) -> int | None:

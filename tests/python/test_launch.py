@@ -287,10 +287,13 @@ def doubles_right(seed):
     return bool((y == 2 * noise(seed=seed)).all())
 
 
-def test_threads_take_turns_on_a_device(device):
+def test_threads_take_turns_on_a_device_and_on_a_graph(device):
+    graph = scale(noise(), SHAPE)
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
         assert all(pool.map(doubles_right, range(6)))
-    assert query(device, "SELECT count(*) FROM runs") == [(6,)]
+        results = list(pool.map(graph.launch, [{"y": zeros()} for _ in range(6)]))
+    assert all((result.outputs["y"] == 2 * noise()).all() for result in results)
+    assert sorted(result.run_id for result in results) == list(range(7, 13))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -33,7 +33,7 @@ def rows_of(table):
 def test_a_script_gets_its_arguments_and_a_table_whose_command_works(python, command, tmp_path):
     (tmp_path / "script.py").write_text(
         "import os, sys, kernel\n"
-        "print(__name__, sys.argv[1:])\n"
+        "print(__name__, os.path.isabs(__file__), sys.argv[1:])\n"
         "os.chdir('..')\n"
         "results = [kernel.double(), kernel.double(rows=4096), kernel.double('other')]\n"
         "print(sum(result.metrics['time_us'] for result in results[:2]), results[1].bound)\n"
@@ -41,7 +41,7 @@ def test_a_script_gets_its_arguments_and_a_table_whose_command_works(python, com
     options = ["--chip", "910B3", "--check", "--db", "my runs.db", "-D", "vec_tile.none=8x8"]
     done = python("-m", "cubesim", *options, "script.py", "-m", "--check", "--", "x")
     arguments, figures = done.stdout.splitlines()
-    assert arguments == "__main__ ['-m', '--check', '--', 'x']"
+    assert arguments == "__main__ True ['-m', '--check', '--', 'x']"
     assert "3 launches of 2 kernels" in done.stderr
     assert "-D vec_tile.none had no effect" in done.stderr
     launches, total_us, bound, page = rows_of(done.stderr)["double"]

@@ -92,7 +92,7 @@ class DeviceMode(TorchFunctionMode):
             return _move(args[0], ("cpu",), named)
         if func is torch.Tensor.pin_memory:
             return args[0]
-        if func is torch.device or func is torch._C._nn._parse_to:
+        if func in (torch.device, torch._C._nn._parse_to):
             is_bare_index = len(args) > 0 and type(args[0]) is int
             return (
                 func(f"npu:{args[0]}", *args[1:], **named)
