@@ -1,5 +1,6 @@
 -- Writes each token's row into its slot of a cache.
 local ops = require "ops"
+local tiling = require "tiling"
 
 -- Gives a function that deals the numbers below `count` in random order, without listing them all.
 local function dealer(count)
@@ -15,7 +16,9 @@ end
 
 return kernel {
   sched = "static",
-  params = { tokens = 1024, cols = 576, slots = "unset", method = "reshape_and_cache", dtype = "fp16" },
+  params = tiling.params {
+    tokens = 1024, cols = 576, slots = "unset", method = "reshape_and_cache", dtype = "fp16",
+  },
   cases = {
     tiny = { tokens = 4, cols = 16 },
     ragged = { tokens = 77, cols = 203, slots = 91 },
@@ -31,7 +34,9 @@ return kernel {
     local cache = inout("cache", p.dtype, { slots, p.cols })
 
     label "cache_write"
-    ops.tile_by_row(p.tokens, p.cols, x.dtype, chip)
+    if tiling.is_library(p) then
+      ops.tile_by_row(p.tokens, p.cols, x.dtype, chip)
+    end
     if p.method == "reshape_and_cache" then
       scatter(cache, slot, x, { skip_negative = true })
     else

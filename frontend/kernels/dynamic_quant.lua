@@ -1,9 +1,10 @@
 -- Each row scaled to fill int8, and the scale that undoes it.
 local ops = require "ops"
+local tiling = require "tiling"
 
 return kernel {
   sched = "static",
-  params = { rows = 1024, cols = 1024, dtype = "fp16" },
+  params = tiling.params { rows = 1024, cols = 1024, dtype = "fp16" },
   build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
@@ -12,7 +13,9 @@ return kernel {
     local scale = output("scale", "fp32", { p.rows, 1 })
 
     label "dynamic_quant"
-    ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
+    if tiling.is_library(p) then
+      ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
+    end
     local quantised, row_scale = ops.quantize(x)
     assemble(quantised, { 0, 0 }, out)
     assemble(row_scale, { 0, 0 }, scale)

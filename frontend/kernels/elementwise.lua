@@ -1,5 +1,6 @@
 -- One function applied to every element of x, or of x and y.
 local ops = require "ops"
+local tiling = require "tiling"
 
 ---@param x Tensor
 ---@return Tensor
@@ -40,7 +41,7 @@ end
 
 return kernel {
   sched = "static",
-  params = {
+  params = tiling.params {
     op = "add", scalar = 2.0, rows = 1024, cols = 1024, dtype = "fp16",
     out_dtype = "auto", -- dtype
   },

@@ -1,5 +1,6 @@
 -- c = a·b, optionally batched, with a bias and with int8 results scaled back to floats.
 local ops = require "ops"
+local tiling = require "tiling"
 
 local LAYOUTS = { "row", "col", "nz" }
 
@@ -50,7 +51,7 @@ end
 
 return kernel {
   sched = "static",
-  params = {
+  params = tiling.params {
     batch = 1, m = 1024, n = 1024, k = 1024,
     dtype = "fp16",
     out_dtype = "auto", -- dtype; for int8, int32, or fp16 with `dequant`

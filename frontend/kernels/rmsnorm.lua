@@ -1,9 +1,10 @@
 -- Each row over its root mean square, times gamma.
 local ops = require "ops"
+local tiling = require "tiling"
 
 return kernel {
   sched = "static",
-  params = { rows = 1024, cols = 1024, dtype = "fp16" },
+  params = tiling.params { rows = 1024, cols = 1024, dtype = "fp16" },
   build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
@@ -12,7 +13,9 @@ return kernel {
     local out = output("out", p.dtype, x.shape)
 
     label "rmsnorm"
-    ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
+    if tiling.is_library(p) then
+      ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
+    end
     assemble(cast(ops.rms_norm(x, 1e-6, gamma), p.dtype), { 0, 0 }, out)
   end,
 }

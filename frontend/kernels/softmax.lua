@@ -1,5 +1,6 @@
 -- Softmax along each row.
 local ops = require "ops"
+local tiling = require "tiling"
 
 -- Per element, UB holds the input and the output, and between them an fp32 copy of 16-bit data.
 local ELEMENT_BYTES = 8
@@ -19,7 +20,7 @@ end
 
 return kernel {
   sched = "static",
-  params = { rows = 1024, cols = 1024, dtype = "fp16" },
+  params = tiling.params { rows = 1024, cols = 1024, dtype = "fp16" },
   build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
@@ -27,7 +28,9 @@ return kernel {
     local out = output("out", p.dtype, x.shape)
 
     label "softmax"
-    fill_ub(p, chip)
+    if tiling.is_library(p) then
+      fill_ub(p, chip)
+    end
     assemble(cast(ops.softmax(cast(x, "fp32")), p.dtype), { 0, 0 }, out)
   end,
 }

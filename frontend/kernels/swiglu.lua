@@ -1,9 +1,10 @@
 -- silu(the first half of each row) * its second half.
 local ops = require "ops"
+local tiling = require "tiling"
 
 return kernel {
   sched = "static",
-  params = { rows = 1024, cols = 1024, dtype = "fp16" },
+  params = tiling.params { rows = 1024, cols = 1024, dtype = "fp16" },
   build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
@@ -13,7 +14,9 @@ return kernel {
     local out = output("out", p.dtype, { p.rows, half })
 
     label "swiglu"
-    ops.tile_by_row(p.rows, half, p.dtype, chip)
+    if tiling.is_library(p) then
+      ops.tile_by_row(p.rows, half, p.dtype, chip)
+    end
     local gate = cast(view(x, out.shape, { 0, 0 }), "fp32")
     local up = cast(view(x, out.shape, { 0, half }), "fp32")
     assemble(cast(ops.silu(gate) * up, p.dtype), { 0, 0 }, out)

@@ -1,0 +1,25 @@
+-- The parameter `tiling`, which every bundled operator takes.
+--
+-- `auto` is the fastest schedule that the compiler finds. `library` is the one that the vendor's
+-- operator library would choose, by the rules in the modules named library_*.
+local ops = require "ops"
+
+local tiling = {}
+
+--- An operator's `params`, with `tiling` added.
+---@param params table
+---@return table
+function tiling.params(params)
+  params.tiling = "auto"
+  return params
+end
+
+--- Whether the run asks for the vendor's schedule. It refuses a word that names neither.
+---@param p table the kernel's parameters
+---@return boolean
+function tiling.is_library(p)
+  ops.ensure_choice(p, "tiling", { "auto", "library" })
+  return p.tiling == "library"
+end
+
+return tiling
