@@ -17,6 +17,14 @@ Weight trial_weight(Trial *trial, const char *name, DType dtype, Shape shape, co
     return weight;
 }
 
+double *trial_coarse_input(Trial *trial, const char *name, DType dtype, Shape shape, double step)
+{
+    double *values = trial_input(trial, name, dtype, shape, -4, 4);
+    for (int64_t i = 0; i < shape_elements(&shape); i++)
+        values[i] = rint(values[i]) * step;
+    return values;
+}
+
 Weight weight_at(Weight weight, int64_t index)
 {
     weight.matrix += index * weight.k * weight.n;
@@ -92,4 +100,29 @@ void add_scaled(double *out, double weight, const double *x, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
         out[i] += weight * x[i];
+}
+
+void attend(double *scores, int64_t keys, const double *values, int64_t pitch, int64_t dim,
+            double *out)
+{
+    softmax(scores, keys);
+    for (int64_t key = 0; key < keys; key++)
+        add_scaled(out, scores[key], values + key * pitch, dim);
+}
+
+static bool comes_before(const double *x, int64_t a, int64_t b)
+{
+    return x[a] > x[b] || (x[a] == x[b] && a < b);
+}
+
+void find_best(const double *x, int64_t count, int64_t wanted, double *indices)
+{
+    for (int64_t rank = 0, last = -1; rank < wanted; rank++) {
+        int64_t best = -1;
+        for (int64_t i = 0; rank < count && i < count; i++)
+            if ((rank == 0 || comes_before(x, last, i)) && (best < 0 || comes_before(x, i, best)))
+                best = i;
+        indices[rank] = (double)best;
+        last = best;
+    }
 }

@@ -13,6 +13,10 @@ typedef struct {
 Weight trial_weight(Trial *trial, const char *name, DType dtype, Shape shape, const char *scale,
                     const char *smooth);
 
+// Makes up an input of -4 to 4 times `step`, a power of two. Short sums of their products are
+// exact.
+double *trial_coarse_input(Trial *trial, const char *name, DType dtype, Shape shape, double step);
+
 // Matrix `index` of a batch.
 Weight weight_at(Weight weight, int64_t index);
 
@@ -31,3 +35,10 @@ double silu(double x);
 
 // out += weight * x
 void add_scaled(double *out, double weight, const double *x, int64_t count);
+
+// out += softmax(scores)·values, where the values' rows are `pitch` apart.
+void attend(double *scores, int64_t keys, const double *values, int64_t pitch, int64_t dim,
+            double *out);
+
+// Lists the indices of the largest, best first, and then -1s. The lower index wins a tie.
+void find_best(const double *x, int64_t count, int64_t wanted, double *indices);

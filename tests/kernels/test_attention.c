@@ -7,15 +7,6 @@ TRIAL_SUITE(attention);
 TRIAL_SUITE(mla_prefill);
 TRIAL_SUITE(llama_layer);
 
-// out += softmax(scores)·values, where the values' rows are `pitch` apart.
-static void attend(double *scores, int64_t keys, const double *values, int64_t pitch, int64_t dim,
-                   double *out)
-{
-    softmax(scores, keys);
-    for (int64_t key = 0; key < keys; key++)
-        add_scaled(out, scores[key], values + key * pitch, dim);
-}
-
 typedef struct {
     int64_t batch, q_heads, kv_heads, q_len, kv_len, qk_dim, v_dim;
     bool causal, shared_kv;
