@@ -1,6 +1,7 @@
 #include "reports/compare/validation.h"
 
 #include "base/map.h"
+#include "base/median.h"
 #include "reports/format/table.h"
 
 #include <math.h>
@@ -60,12 +61,6 @@ static void classes_free(Classes *classes)
     VEC_FREE(classes);
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static void add_set(const Table *rows, const IndexVec *members, const char *name, Table *sets)
 {
     const size_t count = members->count;
@@ -77,13 +72,12 @@ static void add_set(const Table *rows, const IndexVec *members, const char *name
         sum += errors[i] = fabs(error);
         worst = errors[i] > errors[worst] ? i : worst;
     }
-    qsort(errors, count, sizeof *errors, compare_reals);
+    const double median = sort_for_median(errors, count);
     const size_t row = table_add_row(sets);
     table_set(sets, row, "set", text_cell(name));
     table_set(sets, row, "rows", integer_cell((int64_t)count));
     table_set(sets, row, "mean_error", real_cell(sum / (double)count));
-    table_set(sets, row, "median_error",
-              real_cell((errors[(count - 1) / 2] + errors[count / 2]) / 2));
+    table_set(sets, row, "median_error", real_cell(median));
     table_set(sets, row, "worst_error", real_cell(errors[count - 1]));
     table_set(sets, row, "signed_error", real_cell(signed_sum / (double)count));
     table_set(sets, row, "worst_row", text_cell(row_name(rows, members->items[worst]).text));

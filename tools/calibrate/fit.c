@@ -196,16 +196,16 @@ static bool improve(Fit *fit)
 // Returns false unless every family of the stage has rows.
 static bool weigh_rows(Fit *fit)
 {
-    uint32_t families = 0;
+    uint32_t present = 0;
     double count = 0;
     VEC_EACH (measurement, &fit->all->list)
         if (is_fitted(measurement, fit->stage)) {
-            families |= 1U << measurement->family;
+            present |= 1U << measurement->family;
             count++;
         }
     for (size_t row = 0; row < fit->all->list.count; row++)
         fit->weights[row] = is_fitted(&fit->all->list.items[row], fit->stage) ? 1 / count : 0;
-    return families == fit->stage->families;
+    return present == fit->stage->families;
 }
 
 static void fit_stage(Measurements *all, const FitStage *stage, int64_t rounds)

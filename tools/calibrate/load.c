@@ -46,10 +46,16 @@ static const struct {
     {"micro/copy.csv", FAMILY_COPY, repeat_copy},
     {"micro/add_ladder.csv", FAMILY_LADDER, repeat_add_ladder},
     {"micro/matmul_ladder.csv", FAMILY_LADDER, repeat_matmul_ladder},
-    {"matmul.csv", FAMILY_MATMUL, repeat_kernel},
-    {"vector.csv", FAMILY_VECTOR, repeat_kernel},
-    {"attention.csv", FAMILY_ATTENTION, repeat_kernel},
-    {"mla_prolog.csv", FAMILY_PROLOG, repeat_kernel},
+    {"kernels/tiles.csv", FAMILY_TILES, repeat_kernel},
+    {"kernels/matmul.csv", FAMILY_MATMUL, repeat_kernel},
+    {"kernels/vector.csv", FAMILY_VECTOR, repeat_kernel},
+    {"kernels/attention.csv", FAMILY_ATTENTION, repeat_kernel},
+    {"kernels/mla_prolog.csv", FAMILY_PROLOG, repeat_kernel},
+    {"ops/embedding.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/cache_write.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/top_k.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/sort.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/moe_gating.csv", FAMILY_OPS, repeat_kernel},
 };
 
 // A source that names only a core count was measured on a 20-core A2 or A3.
@@ -70,12 +76,16 @@ static bool load_row(Measurements *all, Row row, Family family, RowReader *read,
     const char *id = row_text(row, "id");
     Measurement measurement = {
         .id = id,
-        .set = row_text(row, "set"),
+        .set = row_text(row, family == FAMILY_OPS ? "kernel" : "set"),
         .group = row_text(row, "group"),
         .family = family,
-        .held_out = XXH64(id, strlen(id), 0) % 3 == 0,
+        .held_out = families[family].holds_out && XXH64(id, strlen(id), 0) % 3 == 0,
     };
+    if (measurement.held_out && !all->with_held_out)
+        return true;
     settings_set(&measurement.settings, "chip", chip_of(row), NO_SITE);
+    if (families[family].basis == BASIS_LIBRARY)
+        settings_set(&measurement.settings, "tiling", all->tiling, NO_SITE);
     if (!read(&measurement, row, &chip)) {
         settings_free(&measurement.settings);
         all->skipped++;
@@ -89,11 +99,11 @@ static bool load_row(Measurements *all, Row row, Family family, RowReader *read,
                                                     "the row has no measured time");
 }
 
-bool measurements_load(Measurements *all, const char *folder, uint32_t families, Diag *diag)
+bool measurements_load(Measurements *all, const char *folder, uint32_t chosen, Diag *diag)
 {
     const CsvSchema schema = {.is_known = is_carried, .is_text = is_carried, .max_rows = SIZE_MAX};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (!(families >> files[i].family & 1))
+        if (!(chosen >> files[i].family & 1))
             continue;
         CsvTable *table = MEM_NEW(CsvTable, 1);
         VEC_PUSH(&all->tables, table);

@@ -3,5 +3,5 @@
 
 #include "tools/calibrate/measurement.h"
 
-// Reads the families in the bit mask `families` from the folder, and builds their programs.
-bool measurements_load(Measurements *all, const char *folder, uint32_t families, Diag *diag);
+// Reads the families in the bit mask `chosen` from the folder, and builds their programs.
+bool measurements_load(Measurements *all, const char *folder, uint32_t chosen, Diag *diag);

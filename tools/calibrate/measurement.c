@@ -5,9 +5,6 @@
 
 #include <assert.h>
 
-const char *const family_names[FAMILY_COUNT] = {"instr",  "bandwidth", "copy",      "ladder",
-                                                "matmul", "vector",    "attention", "mla_prolog"};
-
 const char *row_text(Row row, const char *column)
 {
     uint32_t index = csv_column(row.table, column);
@@ -38,37 +35,17 @@ void figures_of_chip(const Settings *figures, const char *chip, Settings *own)
     }
 }
 
-typedef struct {
-    Measurements *all;
-    Diag *diags; // by row
-} Compilation;
-
-static void compile_one(void *context, size_t index, int32_t worker)
+static bool compile(const Measurements *all, Measurement *measurement, Diag *diag)
 {
-    (void)worker;
-    const Compilation *compilation = context;
-    Measurement *measurement = &compilation->all->list.items[index];
     if (measurement->program)
-        return;
+        return true;
     const RunOptions options = {.timing_only = true, .jobs = 1};
     run_free(measurement->run);
-    figures_of_chip(&compilation->all->figures, settings_text(&measurement->settings, "chip", ""),
+    figures_of_chip(&all->figures, settings_text(&measurement->settings, "chip", ""),
                     &measurement->settings);
-    measurement->run = run_open(&measurement->settings, &options, &compilation->diags[index]);
-    if (measurement->run && run_compile(measurement->run, &compilation->diags[index]))
-        run_find_indices(measurement->run, &compilation->diags[index]);
-}
-
-bool measurements_compile(Measurements *all, Diag *diag)
-{
-    Compilation compilation = {all, MEM_NEW(Diag, all->list.count)};
-    parallel_for(0, all->list.count, compile_one, &compilation);
-    for (size_t index = 0; index < all->list.count; index++)
-        if (!diag_ok(&compilation.diags[index]))
-            diag_invalid(diag, NO_SITE, "%s: %s", all->list.items[index].id,
-                         compilation.diags[index].message);
-    free(compilation.diags);
-    return diag_ok(diag);
+    measurement->run = run_open(&measurement->settings, &options, diag);
+    return measurement->run && run_compile(measurement->run, diag) &&
+           run_find_indices(measurement->run, diag);
 }
 
 // Divides busy by active cycles, on the cube cores if any are used, else on the vector cores.
@@ -87,6 +64,27 @@ static void find_ratios(const SimResult *result, double ratios[2])
         ratios[i] = (double)busy[i] / (double)max_i64(active, 1);
 }
 
+static LeastTimes least_times(const Program *program, const SimResult *result, bool warm_l2)
+{
+    const Chip *chip = &program->chip;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < program->tensors.count; i++) {
+        const Tensor *tensor = &program->tensors.items[i];
+        const Traffic *traffic = &result->tensors.items[i].traffic;
+        const int64_t size_bytes = tensor_type_bytes(&tensor->type);
+        if (role_is_external(tensor->role))
+            bytes += min_i64(size_bytes, traffic->read_bytes) +
+                     min_i64(size_bytes, traffic->write_bytes);
+    }
+    LeastTimes least = {.cube_us = result->work.peak_cube_cycles /
+                                   (double)(chip->cores[CORE_CUBE] * chip->clock_mhz)};
+    if (warm_l2 && bytes <= chip->l2_bytes)
+        least.l2_us = (double)bytes / (chip->l2.bandwidth_gb_per_s * 1000);
+    else
+        least.hbm_us = (double)bytes / (chip->hbm.bandwidth_gb_per_s * 1000);
+    return least;
+}
+
 static int64_t simulate(const Program *original, const Settings *figures, Measurement *measurement)
 {
     Diag diag = {0};
@@ -102,9 +100,23 @@ static int64_t simulate(const Program *original, const Settings *figures, Measur
     assert(ok);
     settings_free(&own);
     find_ratios(&result, measurement->simulated_ratios);
+    measurement->least = least_times(&program, &result, measurement->warm_l2);
     int64_t cycles = result.cycles;
     sim_result_free(&result);
     return cycles;
+}
+
+static void repeat(Measurement *measurement, const Settings *figures)
+{
+    const Program *program =
+        measurement->run ? run_program(measurement->run) : measurement->program;
+    int64_t cycles = simulate(program, figures, measurement);
+    if (measurement->repeats)
+        measurement->simulated =
+            (double)(cycles - simulate(measurement->shorter, figures, measurement)) /
+            (double)measurement->repeats;
+    else
+        measurement->simulated = chip_cycles_to_us(&program->chip, cycles);
 }
 
 typedef struct {
@@ -119,24 +131,56 @@ static void simulate_one(void *context, size_t index, int32_t worker)
     (void)worker;
     const Simulation *simulation = context;
     Measurement *measurement = &simulation->all->list.items[index];
-    if (simulation->chosen && !simulation->chosen(measurement, simulation->context))
-        return;
-    const Program *program =
-        measurement->run ? run_program(measurement->run) : measurement->program;
-    int64_t cycles = simulate(program, simulation->figures, measurement);
-    if (measurement->repeats)
-        measurement->simulated =
-            (double)(cycles - simulate(measurement->shorter, simulation->figures, measurement)) /
-            (double)measurement->repeats;
-    else
-        measurement->simulated = chip_cycles_to_us(&program->chip, cycles);
+    if (!simulation->chosen || simulation->chosen(measurement, simulation->context))
+        repeat(measurement, simulation->figures);
 }
 
 void measurements_simulate(Measurements *all, const Settings *figures, MeasurementFilter *chosen,
                            const void *context)
 {
     Simulation simulation = {all, figures, chosen, context};
-    parallel_for(0, all->list.count, simulate_one, &simulation);
+    parallel_for(all->jobs, all->list.count, simulate_one, &simulation);
+}
+
+typedef struct {
+    Measurements *all;
+    bool runs_once; // Each program is simulated and freed as soon as it is compiled.
+    Diag *diags;    // by row
+} Compilation;
+
+static void compile_one(void *context, size_t index, int32_t worker)
+{
+    (void)worker;
+    const Compilation *compilation = context;
+    Measurement *measurement = &compilation->all->list.items[index];
+    if (!compile(compilation->all, measurement, &compilation->diags[index]) ||
+        !compilation->runs_once)
+        return;
+    repeat(measurement, &compilation->all->figures);
+    run_free(measurement->run);
+    measurement->run = NULL;
+}
+
+static bool compile_all(Measurements *all, bool runs_once, Diag *diag)
+{
+    Compilation compilation = {all, runs_once, MEM_NEW(Diag, all->list.count)};
+    parallel_for(all->jobs, all->list.count, compile_one, &compilation);
+    for (size_t index = 0; index < all->list.count; index++)
+        if (!diag_ok(&compilation.diags[index]))
+            diag_invalid(diag, NO_SITE, "%s: %s", all->list.items[index].id,
+                         compilation.diags[index].message);
+    free(compilation.diags);
+    return diag_ok(diag);
+}
+
+bool measurements_compile(Measurements *all, Diag *diag)
+{
+    return compile_all(all, false, diag);
+}
+
+bool measurements_run(Measurements *all, Diag *diag)
+{
+    return compile_all(all, true, diag);
 }
 
 void measurements_free(Measurements *all)

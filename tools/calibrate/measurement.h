@@ -4,26 +4,17 @@
 #include "base/csv/table.h"
 #include "driver/run/run.h"
 #include "isa/program.h"
+#include "tools/calibrate/family.h"
 
-// The families are calibrated in this order, from the bottom up.
-typedef enum {
-    FAMILY_INSTR,
-    FAMILY_BANDWIDTH,
-    FAMILY_COPY,
-    FAMILY_LADDER,
-    FAMILY_MATMUL,
-    FAMILY_VECTOR,
-    FAMILY_ATTENTION,
-    FAMILY_PROLOG,
-    FAMILY_COUNT
-} Family;
-
-extern const char *const family_names[FAMILY_COUNT];
+// No schedule could take less. The inputs and outputs cross either HBM or, if warm, only L2.
+typedef struct {
+    double cube_us, hbm_us, l2_us;
+} LeastTimes;
 
 typedef struct {
     const char *id, *set, *group; // borrowed from the table
     Family family;
-    bool held_out; // one of the third of the rows that no fit sees
+    bool held_out; // No fit sees it.
     bool apart;    // its conditions are unknown: reported, and neither fitted nor judged
 
     // These are in µs. With `repeats` they are cycles per repeat: `program` less `shorter`.
@@ -36,14 +27,20 @@ typedef struct {
     bool warm_l2;
 
     double measured_ratios[2], simulated_ratios[2]; // of the main unit and of MTE2; 0 if unknown
+
+    LeastTimes least;
+    double roofline_us; // It is 0 in a family that has no roofline.
 } Measurement;
 
 typedef struct {
     VEC(Measurement) list;
     VEC(CsvTable *) tables;
-    Settings figures;  // override every chip's; one named CHIP:SECTION.KEY, that chip's alone
-    double longest_us; // longer measurements are left out; 0 for none
-    int64_t skipped;   // rows that no program of ours can repeat
+    Settings figures;   // override every chip's; one named CHIP:SECTION.KEY, that chip's alone
+    double longest_us;  // longer measurements are left out; 0 for none
+    bool with_held_out; // Without it, such rows are not even loaded.
+    const char *tiling; // The library's rows are compiled with this.
+    int32_t jobs;       // It counts host threads, and 0 means all.
+    int64_t skipped;    // rows that no program of ours can repeat
 } Measurements;
 
 // A Row is read by column name. A missing cell is "" or 0.
@@ -66,6 +63,9 @@ bool measurements_compile(Measurements *all, Diag *diag);
 typedef bool MeasurementFilter(const Measurement *measurement, const void *context);
 void measurements_simulate(Measurements *all, const Settings *figures, MeasurementFilter *chosen,
                            const void *context);
+
+// Compiles and simulates each row once, keeping no program, so that memory stays small.
+bool measurements_run(Measurements *all, Diag *diag);
 
 void measurements_free(Measurements *all);
 

@@ -6,6 +6,6 @@
 void print_rows(const Measurements *all);
 void print_sets(const Measurements *all);
 
-// Prints each family's errors and each pair's order. Returns false if a family is over its ceiling,
-// or a pair is the wrong way round.
-bool print_verdict(const Measurements *all);
+// Prints each family's errors, the order of its pairs, and the kernels that are simulated far
+// slower than they ran. If `judged`, returns false when a family misses its ceiling or its pairs.
+bool print_verdict(const Measurements *all, bool judged);

@@ -1,0 +1,27 @@
+#include "tools/calibrate/family.h"
+
+const FamilyInfo families[FAMILY_COUNT] = {
+    [FAMILY_INSTR] = {"instr", BASIS_SAME_TABLES, .ceiling_percent = 6.5},
+    [FAMILY_BANDWIDTH] = {"bandwidth", BASIS_KNOWN_SCHEDULE, .holds_out = true,
+                          .ceiling_percent = 4},
+    [FAMILY_COPY] = {"copy", BASIS_KNOWN_SCHEDULE, .holds_out = true, .ceiling_percent = 13.5},
+    [FAMILY_LADDER] = {"ladder", BASIS_KNOWN_SCHEDULE, .holds_out = true, .ceiling_percent = 9,
+                       .pair_gap_percent = 15, .pairs_right_percent = 100},
+    [FAMILY_TILES] = {"tiles", BASIS_KNOWN_SCHEDULE, .holds_out = true, .has_roofline = true,
+                      .ceiling_percent = 9, .pair_gap_percent = 5, .pairs_right_percent = 95},
+    [FAMILY_MATMUL] = {"matmul", BASIS_LIBRARY, .holds_out = true, .has_roofline = true,
+                       .ceiling_percent = 11},
+    [FAMILY_VECTOR] = {"vector", BASIS_LIBRARY, .holds_out = true, .has_roofline = true,
+                       .ceiling_percent = 16},
+    [FAMILY_ATTENTION] = {"attention", BASIS_LIBRARY, .holds_out = true, .has_roofline = true,
+                          .ceiling_percent = 12},
+    [FAMILY_PROLOG] = {"mla_prolog", BASIS_LIBRARY, .holds_out = true, .has_roofline = true,
+                       .ceiling_percent = 10},
+    [FAMILY_OPS] = {"ops", BASIS_LIBRARY, .ceiling_percent = 25},
+};
+
+const char *const basis_headings[BASIS_COUNT] = {
+    [BASIS_SAME_TABLES] = "The source of our costs; no validation",
+    [BASIS_KNOWN_SCHEDULE] = "Known schedules",
+    [BASIS_LIBRARY] = "The vendor's library",
+};
