@@ -56,6 +56,10 @@ static const struct {
     {"ops/top_k.csv", FAMILY_OPS, repeat_kernel},
     {"ops/sort.csv", FAMILY_OPS, repeat_kernel},
     {"ops/moe_gating.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/grouped_matmul.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/moe_mlp.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/lightning_indexer.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/sparse_attention.csv", FAMILY_OPS, repeat_kernel},
 };
 
 // A source that names only a core count was measured on a 20-core A2 or A3.

@@ -71,7 +71,7 @@ static LeastTimes least_times(const Program *program, const SimResult *result, b
     for (size_t i = 0; i < program->tensors.count; i++) {
         const Tensor *tensor = &program->tensors.items[i];
         const Traffic *traffic = &result->tensors.items[i].traffic;
-        const int64_t size_bytes = tensor_type_bytes(&tensor->type);
+        const int64_t size_bytes = tensor_bytes(&tensor->type);
         if (role_is_external(tensor->role))
             bytes += min_i64(size_bytes, traffic->read_bytes) +
                      min_i64(size_bytes, traffic->write_bytes);
@@ -79,9 +79,9 @@ static LeastTimes least_times(const Program *program, const SimResult *result, b
     LeastTimes least = {.cube_us = result->work.peak_cube_cycles /
                                    (double)(chip->cores[CORE_CUBE] * chip->clock_mhz)};
     if (warm_l2 && bytes <= chip->l2_bytes)
-        least.l2_us = (double)bytes / (chip->l2.bandwidth_gb_per_s * 1000);
+        least.l2_us = (double)bytes / (chip->l2.gb_per_s * 1000);
     else
-        least.hbm_us = (double)bytes / (chip->hbm.bandwidth_gb_per_s * 1000);
+        least.hbm_us = (double)bytes / (chip->hbm.gb_per_s * 1000);
     return least;
 }
 
