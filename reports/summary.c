@@ -148,6 +148,8 @@ static void print_figures(const Summary *summary, const Verdict *verdict)
             figure(summary, "instructions").text);
     verdict_print(out, verdict, INDENT, summary->colour);
     fputc('\n', out);
+    begin_line(summary, "span");
+    print_part(summary, "", "span_us", " us from the first task's start to the last task's end\n");
     print_cores(summary);
     print_memory(summary);
     fputc('\n', out);

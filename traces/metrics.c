@@ -53,6 +53,9 @@ const MetricInfo metric_table[METRIC_COUNT] = {
     [METRIC_SCALAR_GM_BYTES] = {"scalar_gm_bytes", UNIT_BYTES,
                                 "Global memory that scalar units reached, in cache lines: mostly "
                                 "indices and block tables"},
+    [METRIC_SPAN_US] =
+        {"span_us", UNIT_MICROSECONDS,
+         "From the first task's start to the last task's end: what a swimlane shows"},
 };
 
 Metric metric_find(const char *name)

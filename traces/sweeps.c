@@ -138,7 +138,8 @@ static bool read_cells(Store *store, Cells place, Table *table, size_t row, Diag
     return query_close(&query);
 }
 
-static bool read_outcome(Store *store, Cells place, Table *table, size_t row, Diag *diag)
+static bool read_outcome(Store *store, Cells place, Table *table, size_t row, Metrics *metrics,
+                         Diag *diag)
 {
     int64_t run_id = 0;
     Query query = query_open(
@@ -149,24 +150,34 @@ static bool read_outcome(Store *store, Cells place, Table *table, size_t row, Di
         table_set(table, row, "error", query_cell(&query, 1));
         run_id = cell_integer(query_cell(&query, 2));
     }
-    Metrics metrics = {0};
     Settings settings = {0};
     const bool ok =
         query_close(&query) &&
-        (!run_id || (store_read_metrics(store, run_id, &metrics, diag) &&
+        (!run_id || (store_read_metrics(store, run_id, metrics, diag) &&
                      store_read_settings(store, run_id, SETTINGS_RESOLVED, &settings, diag)));
     for (Metric metric = 0; ok && metric < METRIC_COUNT; metric++) {
         const char *name = metric_table[metric].name;
         const bool yields = metric_yields(metric) && (!run_id || settings_find(&settings, name));
-        table_set(table, row, name, yields ? table_get(table, row, name) : metrics.value[metric]);
+        table_set(table, row, name, yields ? table_get(table, row, name) : metrics->value[metric]);
     }
     settings_free(&settings);
     return ok;
 }
 
-static void add_validation(Table *table, size_t row)
+Metric measured_over_metric(const char *text)
 {
-    const Cell simulated = table_get(table, row, "time_us");
+    static const char *const tasks[] = {"", "task", "task?", NULL};
+    static const char *const spans[] = {"span", "span?", NULL};
+    return is_among(text, tasks)   ? METRIC_TIME_US
+           : is_among(text, spans) ? METRIC_SPAN_US
+                                   : METRIC_COUNT;
+}
+
+static void add_validation(Table *table, size_t row, const Metrics *metrics)
+{
+    const bool is_span =
+        measured_over_metric(cell_text(table_get(table, row, "measured_over"))) == METRIC_SPAN_US;
+    const Cell simulated = metrics->value[is_span ? METRIC_SPAN_US : METRIC_TIME_US];
     const double measured_us = cell_real(table_get(table, row, "measured_us"));
     table_set(table, row, "simulated_us", simulated);
     table_set(table, row, "relative_error",
@@ -181,12 +192,13 @@ bool store_read_sweep_row(Store *store, int64_t sweep_id, int64_t position, Tabl
     const size_t row = table_add_row(table);
     const Cells place = CELLS(integer_cell(sweep_id), integer_cell(position));
     SweepKind kind = SWEEP_KIND_SWEEP;
+    Metrics metrics = {0};
     if (!store_sweep_kind(store, sweep_id, &kind, diag) ||
         !read_cells(store, place, table, row, diag) ||
-        !read_outcome(store, place, table, row, diag))
+        !read_outcome(store, place, table, row, &metrics, diag))
         return false;
     if (kind == SWEEP_KIND_VALIDATE)
-        add_validation(table, row);
+        add_validation(table, row, &metrics);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/settings.h"
+#include "traces/metrics.h"
 #include "traces/store.h"
 
 typedef enum { SWEEP_KIND_SWEEP, SWEEP_KIND_TUNE, SWEEP_KIND_VALIDATE, SWEEP_KIND_COUNT } SweepKind;
@@ -28,6 +29,9 @@ ColumnRole column_role(const char *name);
 
 // Tells whether the column's cells stay text even where they look like numbers.
 bool column_is_text(const char *name);
+
+// Returns the metric that a `measured_over` cell asks to compare with, or METRIC_COUNT if none.
+Metric measured_over_metric(const char *text);
 
 typedef struct {
     SweepKind kind;

@@ -147,6 +147,20 @@ static bool check_measurements(const CsvTable *csv, Diag *diag)
                         "'measured_us' column, or use an op_summary file of msprof");
 }
 
+static bool check_measured_over(const CsvTable *csv, Diag *diag)
+{
+    const uint32_t column = csv_column(csv, "measured_over");
+    for (size_t i = 0; column != NO_INDEX && i < csv->rows.count; i++) {
+        const char *text = csv->rows.items[i].cells[column];
+        if (measured_over_metric(text) == METRIC_COUNT)
+            return csv_refuse(csv, &csv->rows.items[i], column, diag,
+                              "'%.80s' does not say what the time covers; give task for a "
+                              "profiler's duration, or span for a swimlane's",
+                              text);
+    }
+    return true;
+}
+
 // Errors under different settings would be averaged together.
 static bool check_no_alternatives(const Configs *configs, Diag *diag)
 {
@@ -166,6 +180,7 @@ static bool validate(const Invocation *invocation, Diag *diag)
     const bool ok = batch_configs(invocation, NULL, csv, &configs, diag) &&
                     check_no_alternatives(&configs, diag) &&
                     check_measurements(&configs.csv, diag) &&
+                    check_measured_over(&configs.csv, diag) &&
                     run_and_report(invocation, &configs, SWEEP_KIND_VALIDATE, diag);
     configs_free(&configs);
     return ok;
@@ -202,7 +217,8 @@ const Command validate_command = {
     .description =
         "Simulates each row of a configuration CSV that has a measured_us column, and gives the "
         "error by row and by `set`, and whether the rows of each `group` come out in the measured "
-        "order.\n"
+        "order. A row whose measured_over column says span is compared with span_us, and any other "
+        "with time_us.\n"
         "FILE may also be an op_summary file of msprof. The ops that a bundled kernel can replay "
         "are simulated, and the others are listed.",
     .examples = "cubesim validate measured.csv --csv errors.csv\n"

@@ -162,6 +162,8 @@ static void print_rows(FILE *out, const Table *rows, bool colour)
         table_set(&shown, row, "simulated_us", table_field(rows, row, "simulated_us"));
         table_set(&shown, row, "measured_us",
                   measured.kind == CELL_NULL ? measured : real_cell(cell_real(measured)));
+        if (table_get(rows, row, "measured_over").kind != CELL_NULL)
+            table_set(&shown, row, "over", table_get(rows, row, "measured_over"));
         table_set(&shown, row, "relative_error", error);
         add_other_measurements(rows, row, &shown);
     }

@@ -4,7 +4,7 @@ import {pathByLabelCard, pathByLineCard} from './critical_path.js';
 import {unpack} from './data.js';
 import {addSection, card, factList, headline, html, note, panel, sideBySide,
   typedFlags} from './dom.js';
-import {bytesText, countText, factorText, percentText, rateText} from './format.js';
+import {bytesText, countText, factorText, microsText, percentText, rateText} from './format.js';
 import {buffersCard, handoffsCard, tensorsCard} from './memory.js';
 import {coreStatesCard, pipeStatesCard, pipeUseCard} from './pipes.js';
 import {rooflineCard} from './roofline.js';
@@ -23,7 +23,8 @@ function runHeadline(run, verdict) {
   const cores = ['cube', 'vector'].filter((kind) => usedCores(run, kind).length)
     .map((kind) => `${usedCores(run, kind).length} ${kind}`).join(' + ');
   return headline([
-    [`Time on ${summary.chip}`, timeText(run, run.cycles), `${countText(run.cycles)} cycles`],
+    [`Time on ${summary.chip}`, timeText(run, run.cycles),
+      `${countText(run.cycles)} cycles; span ${microsText(summary.span_us)}`],
     ['Against the roofline', factorText(run.cycles / verdict.roofline_cycles),
       `which is ${timeText(run, verdict.roofline_cycles)}`],
     totals.macs

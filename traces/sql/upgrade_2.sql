@@ -14,3 +14,8 @@ UPDATE metrics SET indexed_rows = 0, indexed_bytes = 0, scalar_gm_bytes = 0,
     aiv_scalar_ratio = (SELECT coalesce(1.0 * sum(scalar_cycles) / sum(active_cycles), 0.0)
                         FROM cores WHERE cores.run_id = metrics.run_id AND kind = 'vector')
 WHERE cycles IS NOT NULL;
+
+UPDATE metrics SET span_us =
+    (SELECT coalesce(1.0 * (max(end_cycle) - min(start_cycle)) / clock_mhz, 0.0)
+     FROM labels JOIN totals USING (run_id) WHERE run_id = metrics.run_id AND labels.tasks > 0)
+WHERE cycles IS NOT NULL;

@@ -71,6 +71,23 @@ Test(validate, sets_each_simulated_time_against_its_measurement)
     expect_contains(cli_fails(2, "validate in.csv"), "measured_us");
 }
 
+Test(validate, compares_a_swimlane_with_the_span)
+{
+    const char *json = cli_ok("run matmul -D m=32 -D n=64 -D k=64 --json");
+    const double time_us = json_field(json, "time_us"), span_us = json_field(json, "span_us");
+    cr_assert_lt(span_us, time_us);
+    scratch_write(
+        "in.csv",
+        short_printf("kernel,measured_us,measured_over\nmatmul,%.17g,span\nmatmul,%.17g,task?\n",
+                     2 * span_us, time_us / 2)
+            .text);
+    cli_ok("validate in.csv -D m=32 -D n=64 -D k=64 --csv out.csv");
+    cr_assert_str_eq(column_of(file_text("out.csv"), "relative_error"), "-0.5|1");
+
+    scratch_write("in.csv", "kernel,measured_us,measured_over\nmatmul,1,wall\n");
+    expect_contains(cli_fails(2, "validate in.csv"), "in.csv:2: column 3 (measured_over)");
+}
+
 Test(validate, replays_an_msprof_summary)
 {
     const char *report =
