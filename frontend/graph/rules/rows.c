@@ -3,11 +3,14 @@
 #include "frontend/graph/rules/adaptation.h"
 #include "frontend/graph/rules/arithmetic.h"
 #include "frontend/graph/rules/checks.h"
+#include "frontend/graph/rules/gathers.h"
 #include "frontend/graph/rules/nodes.h"
 #include "frontend/graph/rules/views.h"
 
 // Indices are int32, and the compiler needs room beyond them for padding.
 enum { MAX_INDEXED_LENGTH = 1 << 30 };
+
+enum { HALF_BITS = 16 }; // Half of an int32 has this many.
 
 // An op works on the lines of `x` that run along `axis`.
 typedef struct {
@@ -93,11 +96,43 @@ static Value emit_sorted(Builder *builder, const Lines *lines, NodeKind kind, in
     return emit_along(builder, lines, node, count, min_i64(count, valid_length(lines)));
 }
 
+static Value order_of_halves(Builder *builder, Value halves, int32_t axis, int64_t count,
+                             bool descending)
+{
+    Lines lines = {.x = builder_cast(builder, halves, DTYPE_FP32, ROUND_DEFAULT, false),
+                   .axis = axis};
+    return take_lines(builder, &lines)
+               ? emit_sorted(builder, &lines, NODE_ARGSORT, count, descending)
+               : lines.x;
+}
+
+// The chip sorts fp32, which holds only half of an int32. Its sort is stable, so one by the low
+// halves and then one by the high halves order the whole numbers.
+static Value emit_order(Builder *builder, const Lines *lines, int64_t count, bool descending)
+{
+    if (lines->x.dtype != DTYPE_INT32)
+        return emit_sorted(builder, lines, NODE_ARGSORT, count, descending);
+    const int32_t axis = lines->axis;
+    const Value low = builder_binary(builder, OP_VAND, lines->x, integer_value(UINT16_MAX));
+    const Value by_low = order_of_halves(builder, low, axis, static_length(lines), descending);
+    const Value high =
+        builder_binary(builder, OP_VSHR, builder_gather(builder, lines->x, axis, by_low),
+                       integer_value(HALF_BITS));
+    return builder_gather(builder, by_low, axis,
+                          order_of_halves(builder, high, axis, count, descending));
+}
+
 static Results values_and_indices(Builder *builder, const Lines *lines, int64_t count,
                                   bool descending)
 {
-    const Value values = emit_sorted(builder, lines, NODE_SORT, count, descending);
-    const Value indices = emit_sorted(builder, lines, NODE_ARGSORT, count, descending);
+    Value values, indices;
+    if (lines->x.dtype == DTYPE_INT32) {
+        indices = emit_order(builder, lines, count, descending);
+        values = builder_gather(builder, lines->x, lines->axis, indices);
+    } else {
+        values = emit_sorted(builder, lines, NODE_SORT, count, descending);
+        indices = emit_order(builder, lines, count, descending);
+    }
     return (Results){{{ARG_VALUE, .value = values}, {ARG_VALUE, .value = indices}}};
 }
 
@@ -131,8 +166,8 @@ Results rule_argsort(Builder *builder, const Call *call)
     Lines lines;
     if (!take_indexed_lines(builder, call, &lines))
         return NO_RESULTS;
-    return value_result(emit_sorted(builder, &lines, NODE_ARGSORT, static_length(&lines),
-                                    call_flag(call, "descending")));
+    return value_result(
+        emit_order(builder, &lines, static_length(&lines), call_flag(call, "descending")));
 }
 
 Results rule_arg_reduce(Builder *builder, const Call *call)

@@ -29,6 +29,21 @@ Test(rows, zeros_are_equal_and_a_nan_is_above_all)
     expect_result(ODD "put(argmin(x))", "[1] 1");
 }
 
+// In fp32, the first and the third would tie. 65536 and 65535 differ in opposite ways in their
+// halves.
+#define WIDE                                                                                    \
+    "local x = constant('int32', {8}, {16777217, -1, 16777216, 65536, -2147483648, 65535, -1, " \
+    "2147483647}) "
+
+Test(rows, int32_is_sorted_by_all_its_bits)
+{
+    expect_result(WIDE "put(argsort(x))", "[8] 4 1 6 5 3 2 0 7");
+    expect_result(WIDE "put(argsort(x, {descending = true}))", "[8] 7 0 2 3 5 1 6 4");
+    expect_result(WIDE "put(view(topk(x, 4, {largest = false}), {3}, {1}))", "[3] -1 -1 65535");
+    expect_result(WIDE "put(argsort(reshape(x, {4, 2}), {axis = 0}))", "[4, 2] 2 0 3 2 1 1 0 3");
+    expect_result(WIDE "put(view(select(2, topk(view(x, {8}, {0}, {3}), 5)), {3}))", "[3] 0 2 1");
+}
+
 Test(rows, only_valid_elements_take_part)
 {
     expect_result(TIES "local v, i = topk(view(x, {6}, {0}, {3}), 5) "
@@ -75,7 +90,7 @@ Test(rows, bad_arguments_are_refused)
     expect_refused(TIES "topk(x, 7)", "k is 7, and must be from 1 to 6");
     expect_refused(TIES "topk(x, 0)", "k is 0");
     expect_refused(TIES "sort(x, {axis = 1})", "axis");
-    expect_refused("sort(count('int32', {4}))", "cast");
+    expect_refused("sort(count('int64', {4}))", "cast");
     expect_refused(TIES "compact(x, 2, 2)", "here they are 2 and 2");
     expect_refused(TIES "compact(x, 0, 3)", "must be 2 or 4");
     expect_refused("argmax(full({1 << 31}, 0))", "the limit is 1073741824");

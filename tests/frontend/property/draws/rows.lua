@@ -8,7 +8,7 @@ local random = math.random
 local NUMBERS, chance, pick = dice.NUMBERS, dice.chance, dice.pick
 local define, any_of, retile = draft.define, operands.any_of, tuning.retile
 
-local SORTABLE = { "fp16", "fp32", "fp32", "bf16", "int8", "uint8", "int16" }
+local SORTABLE = { "fp16", "fp32", "fp32", "bf16", "int8", "uint8", "int16", "int32" }
 local COMPACTABLE = { "fp16", "fp32", "bf16", "int16", "int32", "uint16", "uint32" }
 
 -- Gives an operand and an axis of it. Its lines are often longer than UB, and often full of ties.
