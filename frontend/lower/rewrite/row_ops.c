@@ -73,6 +73,32 @@ static NodeId derive_prod(Rewriter *rw, NodeId x, int32_t axis)
     return derive_prod(rw, derive_joined(rw, products, extent_of(rw, lines).extent[0]), 1);
 }
 
+// Sums and extremes -------------------------------------------------------------------------------
+
+static Number reduction_identity(Opcode op, DType dtype)
+{
+    if (op == OP_VSUM)
+        return real_number(-0.0); // Adding +0 would change a -0.
+    if (dtype_is_float(dtype))
+        return real_number(op == OP_VAMAX ? -HUGE_VAL : HUGE_VAL);
+    return integer_number(op == OP_VAMAX ? INT32_MIN : INT32_MAX);
+}
+
+static NodeId derive_spread_reduce(const Target *target, Rewriter *rw, NodeId x, int32_t axis)
+{
+    const int64_t length = reduction_part_length(target, rw, x, axis);
+    if (length == extent_of(rw, x).extent[axis])
+        return add_node(rw, &rw->original);
+
+    const Opcode op = rw->original.op;
+    const NodeId lines = derive_lines(rw, x, axis);
+    const NodeId parts = derive_parts(rw, lines, length, reduction_identity(op, dtype_of(rw, x)));
+    const NodeId partial = derive_reduce(rw, op, derive_widened(rw, parts), 1);
+    const NodeId whole =
+        derive_reduce(rw, op, derive_joined(rw, partial, extent_of(rw, lines).extent[0]), 1);
+    return derive_reshape(rw, derive_cast(rw, whole, rw->original.dtype), rw->original.extent);
+}
+
 // Reductions with an index ------------------------------------------------------------------------
 
 static Opcode extreme_op(const Rewriter *rw)
@@ -154,6 +180,8 @@ static NodeId derive_fitting(const Target *target, Rewriter *rw, SortMemo *last_
     case NODE_SORT:
     case NODE_ARGSORT:
         return derive_sort(target, rw, last_sort);
+    case NODE_REDUCE:
+        return derive_spread_reduce(target, rw, node->inputs[0], node->axis);
     case NODE_ARG_REDUCE:
         return derive_arg_reduce(target, rw, node->inputs[0], node->axis);
     case NODE_PROD:

@@ -44,6 +44,14 @@ Test(row_ops, costly_rows_reach_every_core_however_short)
     cr_assert_eq(tasks_on(applied("48, 256", "cumsum(x)", "sched=static"), CORE_VECTOR), 48);
 }
 
+// The line has room for 8 parts of 16,384, and one more task joins them.
+Test(row_ops, a_long_reduction_spreads_over_the_cores_unless_its_tile_is_stated)
+{
+    cr_assert_geq(tasks_on(applied("1, 131072", "sum(x)", "sched=static"), CORE_VECTOR), 8);
+    cr_assert_eq(tasks_on(applied("1, 131072", "sum(x)", "vec_tile=1x4096"), CORE_VECTOR), 1);
+    applied("9001, 9", "sum(x, 0), amax(x - 41, 0), amin(cast(x, 'int16') + 41, 0)", "");
+}
+
 Test(row_ops, the_best_2048_of_65536_spread_over_the_cores)
 {
     const Run *run = applied("1, 65536", "topk(x, 2048)", "sched=static");
