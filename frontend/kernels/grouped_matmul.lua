@@ -1,5 +1,6 @@
 -- Runs of consecutive rows of x, each multiplied by a matrix of its own.
 local ops = require "ops"
+local tiling = require "tiling"
 
 local TILE_SIDE = 128 -- a tile this large keeps the cube busy
 
@@ -47,7 +48,7 @@ end
 
 return kernel {
   sched = "static",
-  params = {
+  params = tiling.params {
     m = 1024, n = 1024, k = 1024, groups = 8,
     group_rows = {},  -- the generated rows of each group; by default equal shares of m
     b_layout = "row", -- row, col (stored transposed) or nz
@@ -59,6 +60,7 @@ return kernel {
     ragged = { m = 203, n = 75, k = 91, groups = 5, group_rows = { 1, 150, 0, 19, 33 }, bias = true },
   },
   build = function(p, chip)
+    tiling.check(p)
     ops.ensure_counts(p, "m", "n", "k", "groups")
     ops.ensure_choice(p, "dtype", { "fp16", "bf16", "fp32", "int8" })
     ops.ensure_choice(p, "b_layout", { "row", "col", "nz" })

@@ -1,10 +1,11 @@
 -- The keys that each query should attend to, by the lightning indexer of DeepSeek-V3.2.
 local ops = require "ops"
 local sparse = require "sparse"
+local tiling = require "tiling"
 
 return kernel {
   sched = "static",
-  params = {
+  params = tiling.params {
     batch = 4, q_len = 1, heads = 64, dim = 128, kv_len = 16384, top_k = 2048,
     block_size = 128,     -- keys in a block of the cache
     act_seqs = {},        -- the generated lengths; by default all kv_len
@@ -21,6 +22,7 @@ return kernel {
   },
   space = { index_block = { "auto", 512, 1024, 2048, 4096, 8192 } },
   build = function(p, chip)
+    tiling.check(p)
     ops.ensure_counts(p, "batch", "q_len", "heads", "dim", "kv_len", "top_k", "block_size")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     local pages = sparse.declare_pages(p)

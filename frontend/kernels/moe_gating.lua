@@ -1,14 +1,18 @@
 -- The router of a mixture of experts: each token's best experts, and their scores.
 local ops = require "ops"
+local tiling = require "tiling"
 
 return kernel {
   sched = "static",
-  params = { tokens = 1024, experts = 256, top_k = 8, score = "softmax", finished = false, dtype = "fp16" },
+  params = tiling.params {
+    tokens = 1024, experts = 256, top_k = 8, score = "softmax", finished = false, dtype = "fp16",
+  },
   cases = {
     tiny = { tokens = 4, experts = 8, top_k = 2 },
     ragged = { tokens = 37, experts = 75, top_k = 5, score = "sigmoid", finished = true, dtype = "bf16" },
   },
   build = function(p)
+    tiling.check(p)
     ops.ensure_counts(p, "tokens", "experts", "top_k")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     ops.ensure_choice(p, "score", { "softmax", "sigmoid" })

@@ -3,6 +3,7 @@
 -- A pair is a token with one of its experts. Sorting the pairs by expert gives each expert a run of
 -- rows. The kernel reads the lengths of the runs back, and moves all rows by computed indices.
 local ops = require "ops"
+local tiling = require "tiling"
 
 -- A pair whose expert is on another chip reads a row of zeros. Cores that read the same line take
 -- turns, so there are many such rows. The number is a power of two.
@@ -166,7 +167,7 @@ end
 
 return kernel {
   sched = "static",
-  params = {
+  params = tiling.params {
     tokens = 128, hidden = 2048, intermediate = 768, experts = 16, top_k = 4,
     local_experts = "auto", -- this chip has the first so many; by default all
     dtype = "bf16",         -- int8 quantises the experts' products, and leaves the rest in bf16
@@ -181,6 +182,7 @@ return kernel {
     },
   },
   build = function(p, chip)
+    tiling.check(p)
     check(p)
     local t = declare(p, should_stream(p, chip))
     local experts, weights = route(p, t)

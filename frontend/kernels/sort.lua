@@ -1,9 +1,10 @@
 -- Each row in order, with the indices that its values came from.
 local ops = require "ops"
+local tiling = require "tiling"
 
 return kernel {
   sched = "static",
-  params = { rows = 256, cols = 1024, descending = false, dtype = "fp16" },
+  params = tiling.params { rows = 256, cols = 1024, descending = false, dtype = "fp16" },
   cases = {
     tiny = { rows = 2, cols = 40 },
     ragged = { rows = 7, cols = 531, descending = true, dtype = "bf16" },
@@ -11,6 +12,7 @@ return kernel {
     vocabulary = { rows = 1, cols = 154880, dtype = "fp32" },
   },
   build = function(p)
+    tiling.check(p)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     local x = input("x", p.dtype, { p.rows, p.cols }, { init = { normal = 1 } })

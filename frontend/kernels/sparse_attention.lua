@@ -4,6 +4,7 @@
 -- two vector cores, and visits those keys a block at a time.
 local ops = require "ops"
 local sparse = require "sparse"
+local tiling = require "tiling"
 
 local CUBE_ROWS = 128 -- the height of the accumulator tiles that keep the cube busiest
 local FEW_HEADS = CUBE_ROWS // 2
@@ -182,7 +183,7 @@ end
 
 return kernel {
   sched = "static",
-  params = {
+  params = tiling.params {
     batch = 4, q_len = 1, q_heads = 128, top_k = 2048, qk_dim = 576,
     v_dim = "auto",       -- qk_dim, up to 512
     kv_len = "auto",      -- the longest sequence; by default 8 times top_k
@@ -217,6 +218,7 @@ return kernel {
     depth = { 1, 2, 3, 4 },
   },
   build = function(p, chip)
+    tiling.check(p)
     check(p)
     local t = { pages = sparse.declare_pages(p) }
     t.q = input("q", p.dtype, { p.batch, p.q_len, p.q_heads, p.qk_dim }, { init = ops.spread(1.5) })

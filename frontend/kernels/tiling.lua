@@ -14,11 +14,17 @@ function tiling.params(params)
   return params
 end
 
---- Whether the run asks for the vendor's schedule. It refuses a word that names neither.
+--- Refuses a word that names neither. An operator with only one schedule needs no more than this.
+---@param p table the kernel's parameters
+function tiling.check(p)
+  ops.ensure_choice(p, "tiling", { "auto", "library" })
+end
+
+--- Whether the run asks for the vendor's schedule.
 ---@param p table the kernel's parameters
 ---@return boolean
 function tiling.is_library(p)
-  ops.ensure_choice(p, "tiling", { "auto", "library" })
+  tiling.check(p)
   return p.tiling == "library"
 end
 

@@ -1,9 +1,10 @@
 -- The k largest or smallest along the middle axis, best first, with their indices.
 local ops = require "ops"
+local tiling = require "tiling"
 
 return kernel {
   sched = "static",
-  params = { outer = 256, length = 1024, inner = 1, k = 16, largest = true, dtype = "fp16" },
+  params = tiling.params { outer = 256, length = 1024, inner = 1, k = 16, largest = true, dtype = "fp16" },
   cases = {
     tiny = { outer = 2, length = 40, k = 3 },
     ragged = { outer = 3, length = 131, inner = 5, k = 17, largest = false, dtype = "bf16" },
@@ -11,6 +12,7 @@ return kernel {
     indexer = { outer = 1, length = 65536, k = 2048, dtype = "fp32" },
   },
   build = function(p)
+    tiling.check(p)
     ops.ensure_counts(p, "outer", "length", "inner", "k")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     ops.ensure(p.k <= p.length, "k is %d, and cannot exceed length, which is %d", p.k, p.length)

@@ -60,6 +60,12 @@ static const struct {
     {"ops/moe_mlp.csv", FAMILY_OPS, repeat_kernel},
     {"ops/lightning_indexer.csv", FAMILY_OPS, repeat_kernel},
     {"ops/sparse_attention.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/add_rmsnorm.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/layernorm.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/rope.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/w8a8_linear.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/reduce.csv", FAMILY_OPS, repeat_kernel},
+    {"ops/transpose.csv", FAMILY_OPS, repeat_kernel},
 };
 
 // A source that names only a core count was measured on a 20-core A2 or A3.
