@@ -143,7 +143,8 @@ EnumSet instr_modifiers(const Instr *instr)
            (EnumSet)instr->accumulate << MODIFIER_ACCUMULATE |
            (EnumSet)instr->saturate << MODIFIER_SATURATE |
            (EnumSet)instr->skip_negative << MODIFIER_SKIP_NEGATIVE |
-           (EnumSet)instr->multiply << MODIFIER_MULTIPLY;
+           (EnumSet)instr->multiply << MODIFIER_MULTIPLY |
+           (EnumSet)instr->unit_flag << MODIFIER_UNIT_FLAG;
 }
 
 void instr_set_modifier(Instr *instr, Modifier modifier)
@@ -155,6 +156,7 @@ void instr_set_modifier(Instr *instr, Modifier modifier)
     instr->saturate |= modifier == MODIFIER_SATURATE;
     instr->skip_negative |= modifier == MODIFIER_SKIP_NEGATIVE;
     instr->multiply |= modifier == MODIFIER_MULTIPLY;
+    instr->unit_flag |= modifier == MODIFIER_UNIT_FLAG;
 }
 
 const char *operand_stride_name(const Operand *operand, Dim dim)

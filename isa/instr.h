@@ -100,7 +100,7 @@ typedef struct {
     Opcode op : 8;
     Rounding rounding : 8;
     bool saturate : 1, transpose : 1, relu : 1, atomic_add : 1, accumulate : 1, skip_negative : 1,
-        multiply : 1;
+        multiply : 1, unit_flag : 1;
     uint32_t site; // It indexes the program's sites.
     union {
         Indexing indexing;

@@ -28,7 +28,7 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                  .optional_source = "scale",
                  .dtypes = ANY_DTYPE,
                  .modifiers = SET_OF(MODIFIER_TRANSPOSE) | SET_OF(MODIFIER_RELU) |
-                              SET_OF(MODIFIER_ATOMIC_ADD),
+                              SET_OF(MODIFIER_ATOMIC_ADD) | SET_OF(MODIFIER_UNIT_FLAG),
                  .summary = "dst = a, along a path; out of L0C, dst = cast(relu(a * scale))"},
     [OP_INDEXED_MOVE] = {.mnemonic = "indexed_move",
                          .form = OPERANDS_INDEXED_MOVE,
@@ -94,7 +94,7 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                  .sources = 2,
                  .optional_source = "bias",
                  .dtypes = FACTORS,
-                 .modifiers = SET_OF(MODIFIER_ACCUMULATE),
+                 .modifiers = SET_OF(MODIFIER_ACCUMULATE) | SET_OF(MODIFIER_UNIT_FLAG),
                  .summary = "dst[m, n] = a[m, k] * b[k, n], added to dst if accumulating, "
                             "else to the bias row"},
     [OP_VADD] = VECTOR_OP("vadd", OPERANDS_UNIFORM, 2, NUMBERS, "dst = a + b"),
@@ -194,5 +194,5 @@ const char *const modifier_names[MODIFIER_COUNT] = {
     [MODIFIER_TRANSPOSE] = "transpose",   [MODIFIER_RELU] = "relu",
     [MODIFIER_ATOMIC_ADD] = "atomic_add", [MODIFIER_ACCUMULATE] = "accumulate",
     [MODIFIER_SATURATE] = "saturate",     [MODIFIER_SKIP_NEGATIVE] = "skip_negative",
-    [MODIFIER_MULTIPLY] = "multiply",
+    [MODIFIER_MULTIPLY] = "multiply",     [MODIFIER_UNIT_FLAG] = "unit_flag",
 };

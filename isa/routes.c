@@ -4,7 +4,7 @@ enum {
     KEEPS_ORDER = SET_OF(ND_TO_ND) | SET_OF(NZ_TO_NZ),
     TRANSPOSES = SET_OF(MODIFIER_TRANSPOSE),
     ADDS = SET_OF(MODIFIER_ATOMIC_ADD),
-    RECTIFIES = SET_OF(MODIFIER_RELU),
+    DRAINS = SET_OF(MODIFIER_RELU) | SET_OF(MODIFIER_UNIT_FLAG),
 };
 
 #define PATH(source, destination, kind, its_pipe, its_route, ...)                       \
@@ -28,10 +28,10 @@ const MovePath move_paths[MOVE_PATH_COUNT] = {
     PATH(SPACE_L1, SPACE_SCALE, CORE_CUBE, PIPE_FIX, ROUTE_L1_TO_SCALE,
          .reorders = SET_OF(ND_TO_ND)),
     PATH(SPACE_L0C, SPACE_GM, CORE_CUBE, PIPE_FIX, ROUTE_L0C_TO_GM,
-         .reorders = SET_OF(NZ_TO_ND) | SET_OF(NZ_TO_NZ), .modifiers = RECTIFIES | ADDS,
+         .reorders = SET_OF(NZ_TO_ND) | SET_OF(NZ_TO_NZ), .modifiers = DRAINS | ADDS,
          .conversion = CONVERT_FIXPIPE),
     PATH(SPACE_L0C, SPACE_L1, CORE_CUBE, PIPE_FIX, ROUTE_L0C_TO_L1, .reorders = SET_OF(NZ_TO_NZ),
-         .modifiers = RECTIFIES, .conversion = CONVERT_FIXPIPE),
+         .modifiers = DRAINS, .conversion = CONVERT_FIXPIPE),
     PATH(SPACE_L1, SPACE_GM, CORE_CUBE, PIPE_MTE3, ROUTE_L1_TO_GM,
          .reorders = KEEPS_ORDER | SET_OF(NZ_TO_ND), .modifiers = ADDS),
     PATH(SPACE_GM, SPACE_UB, CORE_VECTOR, PIPE_MTE2, ROUTE_GM_TO_UB,

@@ -99,14 +99,16 @@ ShortText cube_tile_text(const CubeTile *tile)
 {
     if (tile->l0[DIM_M] == 0)
         return (ShortText){"auto"};
-    if (memcmp(tile->l0, tile->l1, sizeof tile->l0) == 0)
-        return extents_text(tile->l0, DIM_COUNT);
-    int64_t extents[SPLIT_TILE_EXTENTS];
-    for (size_t dim = 0; dim < DIM_COUNT; dim++) {
-        extents[2 * dim] = tile->l0[dim];
-        extents[2 * dim + 1] = tile->l1[dim];
-    }
-    return extents_text(extents, SPLIT_TILE_EXTENTS);
+    const int64_t *l0 = tile->l0, *l1 = tile->l1;
+    if (tile->b_l1_k)
+        return extents_text((int64_t[]){l0[DIM_M], l1[DIM_M], l0[DIM_K], l1[DIM_K], tile->b_l1_k,
+                                        l0[DIM_N], l1[DIM_N]},
+                            MAX_CUBE_TILE_EXTENTS);
+    if (memcmp(l0, l1, sizeof tile->l0) == 0)
+        return extents_text(l0, DIM_COUNT);
+    return extents_text(
+        (int64_t[]){l0[DIM_M], l1[DIM_M], l0[DIM_K], l1[DIM_K], l0[DIM_N], l1[DIM_N]},
+        SPLIT_TILE_EXTENTS);
 }
 
 ShortText vec_tile_text(const Shape *tile)
@@ -127,24 +129,30 @@ static bool check_extents(const char *kind, const int64_t *extents, size_t count
 bool cube_tile_from_list(const int64_t *extents, size_t count, CubeTile *tile, Site site,
                          Diag *diag)
 {
-    if (count != DIM_COUNT && count != SPLIT_TILE_EXTENTS)
+    if (count != DIM_COUNT && count != SPLIT_TILE_EXTENTS && count != MAX_CUBE_TILE_EXTENTS)
         return diag_invalid(diag, site,
                             "a cube_tile has 3 extents (MxKxN), or 6 for L0 and L1 apart "
-                            "(M0xM1xK0xK1xN0xN1), not %zu",
+                            "(M0xM1xK0xK1xN0xN1), or 7 for A and B apart (M0xM1xK0xKAxKBxN0xN1), "
+                            "not %zu",
                             count);
     if (!check_extents("cube_tile", extents, count, site, diag))
         return false;
-    const size_t per_dim = count / DIM_COUNT;
+    const int64_t *next = extents;
     for (size_t dim = 0; dim < DIM_COUNT; dim++) {
-        const int64_t l0 = extents[dim * per_dim], l1 = extents[dim * per_dim + per_dim - 1];
-        if (l1 % l0 != 0)
-            return diag_invalid(diag, site,
-                                "cube_tile %s: the L1 extent of %c, %" PRId64
-                                ", must be a multiple of its L0 extent, %" PRId64 "; try %" PRId64,
-                                extents_text(extents, count).text, "mkn"[dim], l1, l0,
-                                round_up(l1, l0));
+        const size_t length = count / DIM_COUNT + (dim == DIM_K ? count % DIM_COUNT : 0);
+        const int64_t l0 = next[0];
+        for (const int64_t *l1 = next + 1; l1 < next + length; l1++)
+            if (*l1 % l0 != 0)
+                return diag_invalid(
+                    diag, site,
+                    "cube_tile %s: the L1 extent of %c, %" PRId64
+                    ", must be a multiple of its L0 extent, %" PRId64 "; try %" PRId64,
+                    extents_text(extents, count).text, "mkn"[dim], *l1, l0, round_up(*l1, l0));
         tile->l0[dim] = l0;
-        tile->l1[dim] = l1;
+        tile->l1[dim] = next[length > 1];
+        if (dim == DIM_K)
+            cube_tile_set_l1_k(tile, tile->l1[dim], next[length - 1]);
+        next += length;
     }
     return true;
 }
@@ -159,7 +167,7 @@ bool cube_tile_parse(const char *text, CubeTile *tile, Site site, Diag *diag)
     *tile = (CubeTile){0};
     if (strcasecmp(text, "auto") == 0)
         return true;
-    int64_t extents[SPLIT_TILE_EXTENTS];
+    int64_t extents[MAX_CUBE_TILE_EXTENTS];
     size_t count = 0;
     if (!parse_integer_list(text, extents, COUNT_OF(extents), &count))
         return diag_invalid(diag, site,

@@ -6,7 +6,20 @@
 // Extents by DIM_M, DIM_K and DIM_N. All zero for `auto`.
 typedef struct {
     int64_t l0[DIM_COUNT], l1[DIM_COUNT];
+    int64_t b_l1_k; // Unless this is 0, B's blocks in L1 have this k, and l1[DIM_K] is only A's.
 } CubeTile;
+
+static inline int64_t cube_tile_b_l1_k(const CubeTile *tile)
+{
+    return tile->b_l1_k ? tile->b_l1_k : tile->l1[DIM_K];
+}
+
+// Keeps equal tiles equal, by leaving `b_l1_k` at 0 where it can.
+static inline void cube_tile_set_l1_k(CubeTile *tile, int64_t of_a, int64_t of_b)
+{
+    tile->l1[DIM_K] = of_a;
+    tile->b_l1_k = of_b == of_a ? 0 : of_b;
+}
 
 typedef enum {
     OPTION_CUBE_L1_REUSE, // in the three merge maps, 0 lets the compiler choose
@@ -41,15 +54,18 @@ typedef struct {
     int64_t option[OPTION_COUNT];
 } Tuning;
 
-// MxKxN where L0 and L1 agree, else M0xM1xK0xK1xN0xN1; or `auto`.
+// MxKxN where L0 and L1 agree, else M0xM1xK0xK1xN0xN1, with KAxKB for K1 if A and B differ; or
+// `auto`.
 ShortText cube_tile_text(const CubeTile *tile);
 ShortText vec_tile_text(const Shape *tile);
 
 // Extents beyond this are surely mistakes, and would let the product of three overflow.
 enum { MAX_TILE_EXTENT = 1 << 20 };
 
-// From three extents, or six (L0 then L1, for m, k and n). Whether it fits a chip is the compiler's
-// question.
+enum { MAX_CUBE_TILE_EXTENTS = 2 * DIM_COUNT + 1 };
+
+// From three extents, or six (L0 then L1, for m, k and n), or seven (k has an L1 extent for A and
+// one for B). Whether it fits a chip is the compiler's question.
 bool cube_tile_from_list(const int64_t *extents, size_t count, CubeTile *tile, Site site,
                          Diag *diag);
 bool vec_tile_check(const Shape *tile, Site site, Diag *diag);

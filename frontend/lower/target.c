@@ -4,6 +4,7 @@ static const CompileTraits static_traits = {
     .assigns_cores = true,
     .pins_group_loops = true,
     .overlaps_tasks = true,
+    .uses_unit_flag = true,
     .takes_tiles_literally = true,
 };
 

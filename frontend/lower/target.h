@@ -9,6 +9,7 @@ typedef struct {
     bool pins_group_loops; // An iteration of a `group` loop stays on one core set.
     bool limits_windows;   // A stitch window ends after `stitch_function_max_num` instances.
     bool overlaps_tasks;   // A core starts its next task while the last is still in its pipes.
+    bool uses_unit_flag;   // The cube and FixPipe hand an accumulator over block by block.
     // A kernel that states its cube tile, and says nothing of L1 reuse, gets no reuse.
     bool takes_tiles_literally;
 } CompileTraits;

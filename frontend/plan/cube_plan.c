@@ -131,14 +131,14 @@ void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_
         const int64_t grain = cube_tile_grain(problem);
         const int64_t m_grain = cube_tile_row_grain(problem);
         // The smallest tile stands if nothing can be double-buffered.
-        plan->tile = (CubeTile){{m_grain, grain, grain}, {m_grain, grain, grain}};
+        plan->tile = (CubeTile){.l0 = {m_grain, grain, grain}, .l1 = {m_grain, grain, grain}};
         plan->split_k = max_i64(plan->split_k, 1);
         for (int64_t m = round_up(min_i64(problem->extent[DIM_M], MAX_TILE_SIDE), m_grain); m > 0;
              m -= m_grain) {
             for (int64_t n = round_up(min_i64(problem->extent[DIM_N], MAX_TILE_SIDE), grain); n > 0;
                  n -= grain) {
                 MatmulPlan candidate = request;
-                candidate.tile = (CubeTile){{m, 0, n}, {m, 0, n}};
+                candidate.tile = (CubeTile){.l0 = {m, 0, n}, .l1 = {m, 0, n}};
                 if (keeps_to_lines(&job, DIM_M, m) && keeps_to_lines(&job, DIM_N, n))
                     try_splits(&job, candidate, plan, &lowest);
             }

@@ -68,7 +68,8 @@ static int64_t operand_bytes(const MatmulProblem *problem, int64_t rows, int64_t
 static Need first_overflow(const Chip *chip, const MatmulProblem *problem, const CubeTile *tile)
 {
     const int64_t *l0 = tile->l0, *l1 = tile->l1;
-    const bool all_live = problem->extent[DIM_K] > l1[DIM_K];
+    const int64_t b_k = cube_tile_b_l1_k(tile);
+    const bool all_live = problem->extent[DIM_K] > min_i64(l1[DIM_K], b_k);
     const int64_t accumulators = l1[DIM_M] / l0[DIM_M] * (l1[DIM_N] / l0[DIM_N]);
     const int64_t accumulator = accumulator_bytes(l0[DIM_M], l0[DIM_N]);
     const Need needs[] = {
@@ -78,8 +79,7 @@ static Need first_overflow(const Chip *chip, const MatmulProblem *problem, const
         {SPACE_L0C, "the accumulators of an L1 block, which K's length keeps alive together",
          all_live ? accumulators * accumulator : 0},
         {SPACE_L1, "its blocks of A and B",
-         operand_bytes(problem, l1[DIM_M], l1[DIM_K]) +
-             operand_bytes(problem, l1[DIM_K], l1[DIM_N]) +
+         operand_bytes(problem, l1[DIM_M], l1[DIM_K]) + operand_bytes(problem, b_k, l1[DIM_N]) +
              epilogue_rows_bytes(problem, l1[DIM_N])},
     };
     for (size_t i = 0; i < COUNT_OF(needs); i++)
@@ -103,6 +103,7 @@ bool cube_tile_fits(const Chip *chip, const MatmulProblem *problem, const CubeTi
 // Appends a legal tile near this one, if the chip has room for any. Returns false.
 static bool suggest(const Chip *chip, const MatmulProblem *problem, CubeTile tile, Diag *diag)
 {
+    tile.b_l1_k = 0;
     for (;;) {
         int32_t largest = 0;
         for (int32_t dim = 0; dim < DIM_COUNT; dim++) {

@@ -74,6 +74,7 @@ static void decode_work(Decoder *decoder, const Instr *instr, MicroOp *uop)
     if (instr->op == OP_INDEXED_MOVE)
         decode_row_loop(decoder, instr, *uop);
     uop->kind = work_kind(instr);
+    uop->unit_flag = instr->unit_flag;
     uop->pipe = instr_pipe(instr);
     uop->busy_cycles = instr_busy_cycles(chip, instr);
     uop->latency_cycles = (int32_t)min_i64(instr_latency_cycles(chip, instr), INT32_MAX);
@@ -140,6 +141,35 @@ static void decode_instr(Decoder *decoder, const Instr *instr, uint32_t index)
     VEC_PUSH(&decoder->code->uops, uop);
 }
 
+// Gives each wait_flag the lead between the work before its set_flag and the work after itself.
+static void find_leads(DecodedRoutine *code, const Chip *chip)
+{
+    const MicroOp *last_work[PIPE_COUNT] = {0};
+    const MicroOp **set_after = MEM_NEW(const MicroOp *, core_flag_count(chip));
+    struct {
+        MicroOp *wait;
+        const MicroOp *awaited;
+    } pending[PIPE_COUNT] = {0};
+    VEC_EACH (uop, &code->uops) {
+        if (uop->kind == UOP_SET_FLAG) {
+            set_after[uop->id] = last_work[uop->pipe];
+        } else if (uop->kind == UOP_WAIT_FLAG) {
+            if (set_after[uop->id] && set_after[uop->id]->unit_flag) {
+                pending[uop->pipe].wait = uop;
+                pending[uop->pipe].awaited = set_after[uop->id];
+            }
+            set_after[uop->id] = NULL;
+        } else if (uop->kind == UOP_EXECUTE || uop->kind == UOP_TRANSFER) {
+            if (pending[uop->pipe].wait)
+                pending[uop->pipe].wait->lead_cycles =
+                    unit_flag_lead_cycles(pending[uop->pipe].awaited, uop);
+            pending[uop->pipe].wait = NULL;
+            last_work[uop->pipe] = uop;
+        }
+    }
+    free((void *)set_after);
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
     const LocalRange *a = left, *b = right;
@@ -180,6 +210,8 @@ static void decode_routine(DecodedRoutine *code, const Routine *routine, const C
     VEC_RESERVE(&code->uops, routine->instr_count);
     for (uint32_t i = 0; i < routine->instr_count; i++)
         decode_instr(&decoder, &routine->instrs[i], i);
+    if (routine->core_kind == CORE_CUBE)
+        find_leads(code, chip);
     mark_ranges(code);
     measure_buffers(code, chip);
     map_free(&decoder.range_index);

@@ -18,13 +18,17 @@ typedef enum {
 
 typedef struct {
     int64_t busy_cycles;
-    int32_t latency_cycles;
+    union {
+        int32_t latency_cycles;
+        int32_t lead_cycles; // A wait_flag ends this much early. See unit_flag_lead_cycles.
+    };
     uint32_t instr, site;
     uint32_t id;   // It names a signal, or a flag among those of all pairs of pipes.
     uint32_t mark; // Its end is noted here for later tasks to wait on, unless this is NO_INDEX.
     MicroOpKind kind : 8;
     Pipe pipe : 8, from_pipe : 8; // It enters the first one's queue. A flag comes from the second.
     bool first_touch : 1;         // It may have to wait for an earlier task.
+    bool unit_flag : 1;           // It goes through an accumulator block by block.
     bool continues : 1;           // The next micro-op belongs to the same instruction.
 } MicroOp;
 
@@ -54,6 +58,19 @@ typedef struct {
 
 DecodedProgram decode_program(const Program *program);
 void decoded_program_free(DecodedProgram *decoded);
+
+// With the unit flag, the cube and FixPipe hand an accumulator over block by block. Returns how
+// long before the end of `earlier` its follower may start, which is as soon as it will not catch
+// up.
+static inline int32_t unit_flag_lead_cycles(const MicroOp *earlier, const MicroOp *later)
+{
+    if (!earlier->unit_flag || !later->unit_flag || earlier->pipe == later->pipe)
+        return 0;
+    // A block is free once FixPipe has read it, but full only once the cube's sum has landed.
+    const int64_t unawaited_cycles = earlier->pipe == PIPE_FIX ? earlier->latency_cycles : 0;
+    return (int32_t)min_i64(min_i64(earlier->busy_cycles, later->busy_cycles) + unawaited_cycles,
+                            INT32_MAX);
+}
 
 static inline size_t core_flag_count(const Chip *chip)
 {

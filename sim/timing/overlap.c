@@ -50,11 +50,13 @@ static const MarkWait *list_waits(Overlaps *overlaps, const DecodedRoutine *old_
             const uint32_t after = needs[uop].after[other];
             if (after > covered.after[other]) {
                 covered.after[other] = after;
-                VEC_PUSH(&list, (MarkWait){uop, old_code->uops.items[after - 1].mark});
+                const MicroOp *last = &old_code->uops.items[after - 1];
+                VEC_PUSH(&list, (MarkWait){uop, last->mark,
+                                           unit_flag_lead_cycles(last, &code->uops.items[uop])});
             }
         }
     }
-    VEC_PUSH(&list, (MarkWait){NO_INDEX, NO_INDEX});
+    VEC_PUSH(&list, (MarkWait){NO_INDEX, NO_INDEX, 0});
     const MarkWait *kept = arena_copy(&overlaps->arena, list.items, list.count, sizeof(MarkWait));
     VEC_FREE(&list);
     return kept;

@@ -13,6 +13,7 @@ typedef struct {
 // The later task's `uop` waits for the earlier task's `mark`.
 typedef struct {
     uint32_t uop, mark;
+    int32_t lead_cycles; // It may start this much before the mark.
 } MarkWait;
 
 // Each pipe's list is in order of `uop`, and ends with a micro-op of NO_INDEX.

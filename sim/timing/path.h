@@ -68,6 +68,15 @@ static inline Stamp stamp_after(Paths *paths, Stamp stamp, int64_t cycles, Blame
     return stamp_until(paths, stamp, stamp.cycle + cycles, blame);
 }
 
+// Moves a stamp back along its chain.
+static inline Stamp stamp_before(const Paths *paths, Stamp stamp, int64_t cycles)
+{
+    stamp.cycle = max_i64(stamp.cycle - cycles, 0);
+    while (paths->nodes.items[stamp.node].start_cycle > stamp.cycle)
+        stamp.node = paths->nodes.items[stamp.node].parent;
+    return stamp;
+}
+
 // To keep memory flat, hold every stamp that is still needed, once each, and then collect. That
 // drops the chains that lead to none of them, and sums like causes within the others.
 void paths_hold(Paths *paths, Stamp *stamp);

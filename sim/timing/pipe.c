@@ -40,12 +40,14 @@ static inline __attribute__((always_inline)) void account_gap(const Execution *x
     unit->stalls = entry->stalls;
 }
 
-// Holds the pipe until `stamp`, and for the time that a flag takes to pass.
-static inline void await(const Execution *x, Stamp stamp, PipeState state)
+// Holds the pipe until `lead_cycles` before `stamp`, and for the time that a flag takes to pass.
+static inline void await(const Execution *x, Stamp stamp, int32_t lead_cycles, PipeState state)
 {
-    const int64_t cycle = stamp.cycle + x->engine->chip->flag_cycles;
+    const int64_t cycle = stamp.cycle - lead_cycles + x->engine->chip->flag_cycles;
     if (cycle <= x->unit->free.cycle)
         return;
+    if (lead_cycles)
+        stamp = stamp_before(&x->engine->paths, stamp, lead_cycles);
     x->unit->free =
         stamp_linger(&x->engine->paths, stamp, cycle, blame_uop(x->task, x->uop, PATH_LATENCY));
     account(x, state, cycle);
@@ -62,7 +64,7 @@ static bool await_earlier_tasks(const Execution *x)
             const Stamp mark = task->earlier[i].marks[(*next)->mark];
             if (mark.cycle < 0)
                 return false;
-            await(x, mark, PIPE_STATE_PREVIOUS);
+            await(x, mark, (*next)->lead_cycles, PIPE_STATE_PREVIOUS);
         }
     }
     return true;
@@ -73,7 +75,7 @@ static bool await_flag(const Execution *x)
     FlagSets *sets = &x->core->flags[x->uop->id];
     if (sets->count == 0)
         return false;
-    await(x, sets->items[0], PIPE_STATE_FLAG + x->uop->from_pipe);
+    await(x, sets->items[0], x->uop->lead_cycles, PIPE_STATE_FLAG + x->uop->from_pipe);
     sets->count--;
     for (size_t i = 0; i < sets->count; i++)
         sets->items[i] = sets->items[i + 1];

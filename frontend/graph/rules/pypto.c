@@ -122,11 +122,11 @@ static Tuning tuning_for(Builder *builder, CoreKind kind)
 static CubeTile tile_for_product(CubeTile tile, const int64_t extent[DIM_COUNT], DType dtype)
 {
     const int64_t grain = max_i64(FRACTAL_ROWS, BLOCK_BYTES / dtype_bytes(dtype));
-    for (int32_t dim = 0; dim < DIM_COUNT; dim++) {
-        tile.l0[dim] = min_i64(tile.l0[dim], round_up(extent[dim], grain));
-        const int64_t block = min_i64(tile.l1[dim], round_up(extent[dim], tile.l0[dim]));
-        tile.l1[dim] = dim == DIM_K ? round_up(block, tile.l0[dim]) : tile.l0[dim];
-    }
+    const int64_t a_k = tile.l1[DIM_K], b_k = cube_tile_b_l1_k(&tile);
+    for (int32_t dim = 0; dim < DIM_COUNT; dim++)
+        tile.l1[dim] = tile.l0[dim] = min_i64(tile.l0[dim], round_up(extent[dim], grain));
+    cube_tile_set_l1_k(&tile, round_up(min_i64(a_k, extent[DIM_K]), tile.l0[DIM_K]),
+                       round_up(min_i64(b_k, extent[DIM_K]), tile.l0[DIM_K]));
     return tile;
 }
 
@@ -143,9 +143,9 @@ static void tune_product(Builder *builder, Node *node)
     };
     tuning.cube_tile = tile_for_product(tuning.cube_tile, extent, a->dtype);
     node->tuning = builder_share_tuning(builder, tuning);
+    const int64_t part_k = min_i64(tuning.cube_tile.l1[DIM_K], cube_tile_b_l1_k(&tuning.cube_tile));
     if (node->matmul.split_k == 0)
-        node->matmul.split_k =
-            builder->splits_k ? ceil_div(extent[DIM_K], tuning.cube_tile.l1[DIM_K]) : 1;
+        node->matmul.split_k = builder->splits_k ? ceil_div(extent[DIM_K], part_k) : 1;
 }
 
 // A scatter sees its source as [rows, d] and keeps d whole. For a cache of [blocks, block, 1, d],

@@ -3,9 +3,9 @@
 bool side_stays_in_l1(const Chip *chip, const CubeShape *shape, Side side)
 {
     const int64_t streamed_bytes = shape->block_bytes[other_side(side)];
-    return shape->k_blocks == 1 || shape->k_blocks * shape->block_bytes[side] +
-                                           2 * (streamed_bytes + shape->epilogue_bytes) <=
-                                       chip->buffer_bytes[SPACE_L1];
+    return shape->k_blocks[side] == 1 || shape->k_blocks[side] * shape->block_bytes[side] +
+                                                 2 * (streamed_bytes + shape->epilogue_bytes) <=
+                                             chip->buffer_bytes[SPACE_L1];
 }
 
 // Doubles the ring if it would be used and there is room. It returns false if only room is lacking.
@@ -34,17 +34,19 @@ CubeBuffers lay_out_cube_buffers(const Chip *chip, const CubeTask *task)
     const bool stays = subgraphs < tiles && side_stays_in_l1(chip, shape, shared);
 
     const int64_t rows = shape->problem.has_bias + shape->problem.has_scale;
-    buffers.l1[shared] =
-        (Ring){.slot_bytes = shape->block_bytes[shared], .slots = stays ? shape->k_blocks : 1};
+    buffers.l1[shared] = (Ring){.slot_bytes = shape->block_bytes[shared],
+                                .slots = stays ? shape->k_blocks[shared] : 1};
     buffers.l1[streamed] = (Ring){.slot_bytes = shape->block_bytes[streamed], .slots = 1};
     buffers.epilogues =
         (Ring){.slot_bytes = shape->epilogue_bytes / max_i64(rows, 1), .slots = rows};
     int64_t room_bytes = capacity[SPACE_L1] -
                          buffers.l1[shared].slots * shape->block_bytes[shared] -
                          shape->block_bytes[streamed] - shape->epilogue_bytes;
-    bool doubled = add_second_copy(&buffers.l1[streamed], tiles * shape->k_blocks, &room_bytes);
-    doubled &= add_second_copy(&buffers.l1[shared], subgraphs * shape->k_blocks, &room_bytes) ||
-               buffers.l1[shared].slots > 1;
+    bool doubled =
+        add_second_copy(&buffers.l1[streamed], tiles * shape->k_blocks[streamed], &room_bytes);
+    doubled &=
+        add_second_copy(&buffers.l1[shared], subgraphs * shape->k_blocks[shared], &room_bytes) ||
+        buffers.l1[shared].slots > 1;
     add_second_copy(&buffers.epilogues, tiles * rows, &room_bytes);
     buffers.l1[SIDE_B].start = buffers.l1[SIDE_A].slots * shape->block_bytes[SIDE_A];
     buffers.epilogues.start =

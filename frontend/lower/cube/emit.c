@@ -16,20 +16,33 @@ typedef struct {
     uint32_t count;
 } Panels;
 
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
 static CubeShape shape_of(const PlannedMatmul *planned)
 {
     const MatmulProblem *p = &planned->problem;
     CubeShape shape = {.problem = *p, .tile = planned->plan.tile};
     int64_t *l0 = shape.tile.l0, *l1 = shape.tile.l1;
+    const int64_t k = p->extent[DIM_K];
+    const int64_t stated_k[SIDE_COUNT] = {l1[DIM_K], cube_tile_b_l1_k(&shape.tile)};
+    for (Side side = SIDE_A; side < SIDE_COUNT; side++) {
+        shape.block_k[side] = min_i64(stated_k[side], k);
+        shape.k_blocks[side] = ceil_div(k, shape.block_k[side]);
+    }
+    const int64_t a_k = shape.block_k[SIDE_A], b_k = shape.block_k[SIDE_B];
+    shape.stretch_k = max_i64(a_k, b_k) == k ? min_i64(a_k, b_k) : common_divisor(a_k, b_k);
+    shape.stretches = ceil_div(k, shape.stretch_k);
     for (int32_t dim = 0; dim < DIM_COUNT; dim++) {
         l0[dim] = min_i64(l0[dim], p->extent[dim]);
         l1[dim] = min_i64(l1[dim], p->extent[dim]);
     }
-    shape.k_blocks = ceil_div(p->extent[DIM_K], l1[DIM_K]);
-    shape.block_bytes[SIDE_A] = p->trans_a ? nz_matrix_bytes(l1[DIM_K], l1[DIM_M], p->dtype)
-                                           : nz_matrix_bytes(l1[DIM_M], l1[DIM_K], p->dtype);
-    shape.block_bytes[SIDE_B] = p->trans_b ? nz_matrix_bytes(l1[DIM_N], l1[DIM_K], p->dtype)
-                                           : nz_matrix_bytes(l1[DIM_K], l1[DIM_N], p->dtype);
+    shape.block_bytes[SIDE_A] = p->trans_a ? nz_matrix_bytes(a_k, l1[DIM_M], p->dtype)
+                                           : nz_matrix_bytes(l1[DIM_M], a_k, p->dtype);
+    shape.block_bytes[SIDE_B] = p->trans_b ? nz_matrix_bytes(l1[DIM_N], b_k, p->dtype)
+                                           : nz_matrix_bytes(b_k, l1[DIM_N], p->dtype);
     shape.epilogue_bytes = epilogue_rows_bytes(p, l1[DIM_N]);
     shape.accumulators = ceil_div(l1[DIM_M], l0[DIM_M]) * ceil_div(l1[DIM_N], l0[DIM_N]);
     shape.accumulator_bytes = accumulator_bytes(l0[DIM_M], l0[DIM_N]);

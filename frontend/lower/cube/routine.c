@@ -5,7 +5,7 @@
 #include "frontend/lower/cube/regions.h"
 #include "frontend/lower/layout/matrices.h"
 
-// A slot of L0A or L0B holds this fragment of the current block.
+// A slot of L0A or L0B holds this fragment of the current stretch.
 typedef struct {
     bool filled;
     int64_t along_side, along_k;
@@ -59,18 +59,13 @@ static void load_input(Writer *writer, const ResultTile *tile, uint32_t index, c
     VEC_FREE(&pieces);
 }
 
-static int64_t k_in_block(const CubeShape *shape, int64_t k_block)
-{
-    const int64_t k1 = shape->tile.l1[DIM_K];
-    return min_i64(k1, shape->problem.extent[DIM_K] - k_block * k1);
-}
-
 // Returns the block in L1, as it is stored: transposed if the operand is.
-static Operand load_block(Writer *writer, const ResultTile *tile, Side side, int64_t k_block)
+static Operand load_block(Writer *writer, const ResultTile *tile, Side side, int64_t first_k,
+                          int64_t block_k)
 {
     const CubeShape *shape = writer->shape;
-    const Region region = input_region(writer->fused->flow, tile, side,
-                                       k_block * shape->tile.l1[DIM_K], k_in_block(shape, k_block));
+    const Region region = input_region(writer->fused->flow, tile, side, first_k,
+                                       min_i64(block_k, shape->problem.extent[DIM_K] - first_k));
     const int64_t address = take_slot(&writer->buffers.l1[side]);
     const Operand start = nz_operand(SPACE_L1, shape->problem.dtype, address,
                                      region.extent.extent[region.extent.rank - 2]);
@@ -130,7 +125,7 @@ static bool holds(const Held *slot, const Held *wanted)
 }
 
 // Brings a fragment to L0A or L0B, unless it is there. `origin` and `extent` are by DIM_M, DIM_K
-// and DIM_N, within the block.
+// and DIM_N, within the stretch.
 static Operand load_fragment(Writer *writer, Side side, const Operand *block, const int64_t *origin,
                              const int64_t *extent)
 {
@@ -194,7 +189,10 @@ static void store_accumulator(Writer *writer, const Progress *progress, const In
         part.rows = mmad->extent[DIM_M];
         part.cols = min_i64(step, cols - col);
         const Region region = result_region(fused->flow, &part);
-        Instr move = {.op = OP_MOVE, .relu = product->matmul.relu, .site = writer->site};
+        Instr move = {.op = OP_MOVE,
+                      .relu = product->matmul.relu,
+                      .unit_flag = mmad->unit_flag,
+                      .site = writer->site};
         move.src[0] = part_of(mmad->dst, 0, col);
         move.src[1] = fill_table(writer, *scales, SPACE_SCALE, origin[DIM_N] + col, part.cols);
         for (NodeId sink = NO_INDEX; (sink = next_sink(fused, part.product, sink)) != NO_INDEX;) {
@@ -210,13 +208,14 @@ static void store_accumulator(Writer *writer, const Progress *progress, const In
     VEC_FREE(&pieces);
 }
 
-// Multiplies one tile's two blocks, storing each accumulator once K is exhausted.
+// Multiplies a stretch of one tile's two blocks, storing each accumulator once K is exhausted.
 static void multiply_blocks(Writer *writer, const Progress *progress,
-                            const Operand blocks[SIDE_COUNT], int64_t k_block)
+                            const Operand blocks[SIDE_COUNT], int64_t stretch)
 {
     const CubeShape *shape = writer->shape;
     const int64_t *l0 = shape->tile.l0;
-    const int64_t size[DIM_COUNT] = {progress->tile->rows, k_in_block(shape, k_block),
+    const int64_t k_left = shape->problem.extent[DIM_K] - stretch * shape->stretch_k;
+    const int64_t size[DIM_COUNT] = {progress->tile->rows, min_i64(shape->stretch_k, k_left),
                                      progress->tile->cols};
     const int64_t across = ceil_div(size[DIM_N], l0[DIM_N]),
                   k_steps = ceil_div(size[DIM_K], l0[DIM_K]);
@@ -224,13 +223,16 @@ static void multiply_blocks(Writer *writer, const Progress *progress,
     // Merged subgraphs share their block in L1 only: each brings its own fragments to L0.
     memset(writer->held, 0, sizeof writer->held);
     // While all the accumulators are alive anyway, K goes outermost and fragments are used again.
-    const bool k_outermost = shape->k_blocks > 1;
+    const bool k_outermost = shape->stretches > 1;
     for (int64_t step = 0; step < accumulators * k_steps; step++) {
         const int64_t number = k_outermost ? step % accumulators : step / k_steps;
         const int64_t k_step = k_outermost ? step / accumulators : step % k_steps;
         const int64_t origin[DIM_COUNT] = {number / across * l0[DIM_M], k_step * l0[DIM_K],
                                            number % across * l0[DIM_N]};
-        Instr mmad = {.op = OP_MMAD, .accumulate = k_block > 0 || k_step > 0, .site = writer->site};
+        Instr mmad = {.op = OP_MMAD,
+                      .accumulate = stretch > 0 || k_step > 0,
+                      .unit_flag = writer->fused->target->traits->uses_unit_flag,
+                      .site = writer->site};
         for (int32_t dim = 0; dim < DIM_COUNT; dim++)
             mmad.extent[dim] = min_i64(l0[dim], size[dim] - origin[dim]);
         for (Side side = SIDE_A; side < SIDE_COUNT; side++)
@@ -240,36 +242,50 @@ static void multiply_blocks(Writer *writer, const Progress *progress,
             slot_address(&writer->buffers.accumulators, progress->first_accumulator + number),
             mmad.extent[DIM_M]);
         emit_mmad(writer, &mmad, &progress->epilogue[MATMUL_BIAS], origin[DIM_N]);
-        if (k_block == shape->k_blocks - 1 && k_step == k_steps - 1)
+        if (stretch == shape->stretches - 1 && k_step == k_steps - 1)
             store_accumulator(writer, progress, &mmad, origin);
     }
+}
+
+// Returns a block from `k` on.
+static Operand block_from(const MatmulProblem *problem, Side side, Operand block, int64_t k)
+{
+    const bool k_is_last = side == SIDE_A ? !problem->trans_a : problem->trans_b;
+    return k_is_last ? part_of(block, 0, k) : part_of(block, k, 0);
 }
 
 static void write_subgraph(Writer *writer, const ResultTile *tiles, int64_t count, Side shared)
 {
     const CubeShape *shape = writer->shape;
-    const int64_t k_blocks = shape->k_blocks;
-    const bool in_step = !side_stays_in_l1(writer->fused->target->chip, shape, shared);
+    const int64_t stretches = shape->stretches;
+    const bool in_step = count > 1 && !side_stays_in_l1(writer->fused->target->chip, shape, shared);
     Progress *progress = MEM_NEW(Progress, (size_t)count);
-    Operand *shared_blocks = MEM_NEW(Operand, (size_t)k_blocks);
-    for (int64_t step = 0; step < count * k_blocks; step++) {
-        const int64_t i = in_step ? step % count : step / k_blocks;
-        const int64_t k_block = in_step ? step / count : step % k_blocks;
+    Operand *shared_blocks = MEM_NEW(Operand, (size_t)shape->k_blocks[shared]);
+    Operand streamed_block = {0};
+    for (int64_t step = 0; step < count * stretches; step++) {
+        const int64_t i = in_step ? step % count : step / stretches;
+        const int64_t stretch = in_step ? step / count : step % stretches;
+        const int64_t k = stretch * shape->stretch_k;
         writer->site = writer->fused->citations[tiles[i].product].site;
         Operand blocks[SIDE_COUNT];
-        for (Side side = SIDE_A; side < SIDE_COUNT; side++)
-            blocks[side] = side == shared && i > 0 ? shared_blocks[k_block]
-                                                   : load_block(writer, &tiles[i], side, k_block);
-        shared_blocks[k_block] = blocks[shared];
-        if (k_block == 0) {
+        for (Side side = SIDE_A; side < SIDE_COUNT; side++) {
+            // Tiles that go in step take turns at the streamed slots, and can keep nothing there.
+            const int64_t block_k =
+                in_step && side != shared ? shape->stretch_k : shape->block_k[side];
+            Operand *block = side == shared ? &shared_blocks[k / block_k] : &streamed_block;
+            if (k % block_k == 0 && (side != shared || i == 0))
+                *block = load_block(writer, &tiles[i], side, k, block_k);
+            blocks[side] = block_from(&shape->problem, side, *block, k % block_k);
+        }
+        if (stretch == 0) {
             progress[i] = (Progress){.tile = &tiles[i],
                                      .first_accumulator = writer->buffers.accumulators.taken};
             writer->buffers.accumulators.taken += shape->accumulators;
             progress[i].epilogue[MATMUL_BIAS] = load_epilogue_row(writer, &tiles[i], MATMUL_BIAS);
         }
-        if (k_block == k_blocks - 1)
+        if (stretch == stretches - 1)
             progress[i].epilogue[MATMUL_SCALE] = load_epilogue_row(writer, &tiles[i], MATMUL_SCALE);
-        multiply_blocks(writer, &progress[i], blocks, k_block);
+        multiply_blocks(writer, &progress[i], blocks, stretch);
     }
     free(shared_blocks);
     free(progress);

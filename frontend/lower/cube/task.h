@@ -15,7 +15,8 @@ static inline Side other_side(Side side)
 typedef struct {
     MatmulProblem problem;
     CubeTile tile;
-    int64_t k_blocks;
+    int64_t block_k[SIDE_COUNT], k_blocks[SIDE_COUNT]; // K is so many blocks of this depth.
+    int64_t stretch_k, stretches;    // A stretch of K lies within one block of each side.
     int64_t block_bytes[SIDE_COUNT]; // A block of each side takes this much of L1.
     int64_t epilogue_bytes;          // A tile's bias and scales take this much of L1.
     int64_t accumulators;            // One tile needs this many in L0C.

@@ -121,19 +121,25 @@ static int set_tile(lua_State *lua, ShortText text)
     return plain_op(lua);
 }
 
-// Reads {m, k, n}, each a number or {L0, L1}, as six extents; or else a plain list.
-static size_t read_cube_extents(lua_State *lua, int64_t extents[2 * DIM_COUNT])
+// Reads {m, k, n}, each a number or {L0, L1}, as six extents, or as seven if k is
+// {L0, L1 of A, L1 of B}; or else a plain list.
+static size_t read_cube_extents(lua_State *lua, int64_t extents[MAX_CUBE_TILE_EXTENTS])
 {
     if (!lua_istable(lua, 1) || lua_rawlen(lua, 1) != DIM_COUNT)
-        return arg_integers(lua, 1, "cube_tile", extents, (size_t)2 * DIM_COUNT);
+        return arg_integers(lua, 1, "cube_tile", extents, MAX_CUBE_TILE_EXTENTS);
+    size_t count = 0;
     for (size_t dim = 0; dim < DIM_COUNT; dim++) {
-        int64_t *pair = &extents[2 * dim];
+        int64_t *part = &extents[count];
+        size_t length = 2;
         if (lua_rawgeti(lua, 1, (lua_Integer)dim + 1) != LUA_TTABLE)
-            pair[0] = pair[1] = arg_integer(lua, -1, "each extent of a cube_tile");
-        else if (arg_integers(lua, -1, "a cube_tile's {L0, L1}", pair, 2) != 2)
+            part[0] = part[1] = arg_integer(lua, -1, "each extent of a cube_tile");
+        else
+            length = arg_integers(lua, -1, "a cube_tile's {L0, L1}", part, dim == DIM_K ? 3 : 2);
+        if (length < 2)
             script_fail(lua, "each extent of a cube_tile is a number, or two: {L0, L1}");
+        count += length;
     }
-    return (size_t)2 * DIM_COUNT;
+    return count;
 }
 
 int spell_cube_tile(lua_State *lua)
@@ -141,7 +147,7 @@ int spell_cube_tile(lua_State *lua)
     gather_tile(lua);
     if (lua_type(lua, 1) == LUA_TSTRING)
         return plain_op(lua);
-    int64_t extents[2 * DIM_COUNT];
+    int64_t extents[MAX_CUBE_TILE_EXTENTS];
     const size_t count = read_cube_extents(lua, extents);
     CubeTile tile = {0};
     script_require(

@@ -22,6 +22,21 @@ Test(options, l1_reuse_loads_a_shared_block_once)
     cr_assert_eq(count_moves(merged, SPACE_GM, SPACE_L1), 2 * 4 + 8 * 4);
 }
 
+Test(options, a_and_b_have_their_own_depths_in_l1)
+{
+    // K is 512, so blocks of 256 come twice for each tile, of 192 three times, and of 128 four.
+    const Run *deep_a = compiled(product, "cube_tile=64x64x64x256x128x64x64");
+    cr_assert_eq(count_moves(deep_a, SPACE_GM, SPACE_L1), 8 * (2 + 4));
+    const Run *odd = compiled(product, "cube_tile=64x64x64x128x192x64x64");
+    cr_assert_eq(count_moves(odd, SPACE_GM, SPACE_L1), 8 * (4 + 3));
+    const Run *merged = compiled(product, "cube_tile=64x64x64x128x192x64x64 opt.cube_l1_reuse=4");
+    cr_assert_eq(count_moves(merged, SPACE_GM, SPACE_L1), 2 * 4 + 8 * 3);
+    // Tiles that go through K in step stream B by the 64 that lie within a block of each side.
+    const Run *in_step = compiled(product, "cube_tile=64x64x64x128x192x64x64 opt.cube_l1_reuse=4 "
+                                           "buffers.l1_kib=48");
+    cr_assert_eq(count_moves(in_step, SPACE_GM, SPACE_L1), 2 * 4 + 8 * 8);
+}
+
 Test(options, l1_reuse_leaves_the_moves_to_l0_as_they_were)
 {
     // One piece spans K, so the shared one could otherwise linger in L0.

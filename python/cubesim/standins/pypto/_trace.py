@@ -66,7 +66,7 @@ class Trace:
         if tile is None:
             self.graph.call("cube_tile", "auto", site=self.site)
         else:
-            text = _tile_text(*tile.m, tile.k[0], min(tile.k[1:]), *tile.n)
+            text = _tile_text(*tile.m, *tile.k, *tile.n)
             self.graph.call("cube_tile", text, split_k=tile.splits_k, site=tile.site)
 
     def end_loop(self, number: int) -> None:

@@ -26,9 +26,11 @@ local function cube_tile_for(dtype)
   if chance(0.25) then return '"auto"' end
   local unit = dtype == "int8" and 32 or 16
   local l0 = { chance(0.15) and pick { 4, 7, 24 } or unit * random(3), unit * random(4), unit * random(4) }
-  return text(map(l0, function(extent)
+  local parts = map(l0, function(extent)
     return chance(0.3) and text { extent, extent * random(2, 3) } or extent
-  end))
+  end)
+  if chance(0.2) then parts[2] = text { l0[2], l0[2] * random(4), l0[2] * random(4) } end
+  return text(parts)
 end
 
 local OPTIONS = {
