@@ -39,7 +39,7 @@ static void copy_clipped(char *out, size_t capacity, const char *text)
         for (length = capacity - 1; length && (text[length] & 0xC0) == 0x80;)
             length--;
     memset(out, 0, capacity);
-    memcpy(out, text, length);
+    snprintf(out, capacity, "%.*s", (int)length, text);
 }
 
 static size_t section_length(const char *name)

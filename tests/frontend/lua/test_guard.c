@@ -36,8 +36,7 @@ Test(guard, ends_a_script_that_never_would, .timeout = 300)
         "while true do print() end",
         "local s = '' while true do s = s .. 'x' end",
         "local queue = {} while true do table.insert(queue, 1, 0) end",
-        "local queue = {long:byte(1, -1)} while true do queue[#queue + 1] = table.remove(queue, 1) "
-        "end",
+        "local t = {long:byte(1, -1)} while true do t[#t + 1] = table.remove(t, 1) end",
         "while not long:match('x') do end",
         "while true do long:gsub('x', '') end",
         "local t = {long:byte(1, -1)} while next(t) do end",
