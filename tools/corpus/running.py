@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import gc
 import importlib
 import multiprocessing
 import os
@@ -36,8 +37,11 @@ class Verdict(NamedTuple):
 def preload() -> None:
     sys.dont_write_bytecode = True
     cubesim.use_standins(table=False)
-    for module in ("pypto", "pytest", "torch._dynamo"):
+    for module in ("pypto", "pytest", "xdist.plugin", "torch._dynamo"):
         importlib.import_module(module)
+    # Most entries are quicker than loading other plugins, or than collecting PyTorch's objects.
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    gc.freeze()
 
 
 def _command(entry: Entry, checkout: Path, store: Path) -> list[str]:
@@ -45,7 +49,7 @@ def _command(entry: Entry, checkout: Path, store: Path) -> list[str]:
     if entry.is_script:
         return [*options, str(checkout / entry.name)]
     # Without its plugin for them, pytest disregards the vendor's skip marks.
-    plugins = ["-p", "no:skipping", "-p", "no:cacheprovider"]
+    plugins = ["-p", "no:skipping", "-p", "no:cacheprovider", "-p", "xdist.plugin"]
     return [*options, "-m", "pytest", *plugins, "-qs", "--tb=short", f"{checkout}/{entry.name}"]
 
 
