@@ -1,6 +1,7 @@
 #include "driver/api/recording.h"
 
 #include "driver/api/graph.h"
+#include "driver/run/prefix_runs.h"
 #include "driver/run/source/kinds.h"
 #include "frontend/graph/overrides.h"
 
@@ -20,19 +21,44 @@ struct Recording {
     CubesimGraph *graph;
 };
 
+static Inputs bound_inputs(const Recording *recording)
+{
+    return (Inputs){.request = {.setup = &recording->setup,
+                                .bindings = recording->bindings->items,
+                                .binding_count = recording->bindings->count}};
+}
+
 // The log would hold only for the contents that were read, so none are made up.
+static bool refuse_unbound(const Recording *recording, const Tensor *tensor, Diag *diag)
+{
+    return diag_invalid(diag, builder_site(recording->builder),
+                        "this reads '%s' while the kernel is recorded, and it has no contents "
+                        "yet; give its data where it is declared",
+                        tensor->name);
+}
+
 static bool supply_bound(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag)
 {
-    const Recording *recording = context;
-    const Inputs inputs = {.request = {.setup = &recording->setup,
-                                       .bindings = recording->bindings->items,
-                                       .binding_count = recording->bindings->count}};
-    return inputs_supply((void *)&inputs, tensor, contents, diag) &&
-           (contents->bytes ||
-            diag_invalid(diag, builder_site(recording->builder),
-                         "this reads '%s' while the kernel is recorded, and it has no contents "
-                         "yet; give its data where it is declared",
-                         tensor->name));
+    Inputs inputs = bound_inputs(context);
+    return inputs_supply(&inputs, tensor, contents, diag) &&
+           (contents->bytes || refuse_unbound(context, tensor, diag));
+}
+
+static bool run_on_bound(void *context, const Graph *graph, uint32_t tensor, Snapshot *snapshot,
+                         Diag *diag)
+{
+    Inputs inputs = bound_inputs(context);
+    Map fills = {0};
+    PrefixRuns runs = {.inputs = &inputs, .values = {.jobs = 1}, .fills = &fills};
+    bool ok = run_prefix(&runs, graph, tensor, snapshot, diag);
+    // The snapshot itself says which elements of its own tensor were written.
+    VEC_EACH (input, &graph->tensors)
+        if (ok && input != &graph->tensors.items[tensor] && role_is_input(input->role) &&
+            inputs_were_read(&inputs, input) && !inputs_binding_of(&inputs, input))
+            ok = refuse_unbound(context, input, diag);
+    map_free(&fills);
+    inputs_free(&inputs);
+    return ok;
 }
 
 static bool check_overrides(const Settings *settings, Diag *diag)
@@ -60,6 +86,8 @@ Recording *recording_begin(const Settings *settings, const Bindings *bindings, D
                                   .seed = setup->seed,
                                   .supply = supply_bound,
                                   .supply_context = recording,
+                                  .run_graph = run_on_bound,
+                                  .run_context = recording,
                                   .log = &recording->log};
     VEC_PUSH(&recording->texts,
              (KernelSource){.name = arena_printf(&recording->arena, "%s" CALLS_EXTENSION, name)});

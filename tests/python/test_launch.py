@@ -52,7 +52,8 @@ def scatter_graph():
             graph.argument("cache", "fp32", (8, 8)),
             graph.argument("rows", "fp32", (2, 8)),
         )
-        graph.call("scatter", cache, graph.argument("slots", "int32", (2,)), rows)
+        slots = graph.argument("slots", "int32", (2,))
+        graph.call("scatter", cache, slots, rows, skip_negative=True)
     return graph
 
 
@@ -279,6 +280,13 @@ def test_a_computed_element_steers_the_trace_and_its_stored_run(device):
     result = graph.launch()
     assert total == y.sum() == 10
     assert cubesim.run("run:1", db=device.db).metrics["cycles"] == result.metrics["cycles"]
+
+
+def test_a_computed_element_is_never_made_up():
+    graph = cubesim.Graph("counted")
+    total = graph.call("sum", graph.argument("counts", "int32", (1, 4)), 1)
+    with pytest.raises(cubesim.InvalidError, match=r"'counts' .* no contents yet"):
+        graph.call("at", total, (0, 0))
 
 
 def doubles_right(seed):
