@@ -50,6 +50,7 @@ def _command(entry: Entry, checkout: Path, store: Path) -> list[str]:
         return [*options, str(checkout / entry.name)]
     # Without its plugin for them, pytest disregards the vendor's skip marks.
     plugins = ["-p", "no:skipping", "-p", "no:cacheprovider", "-p", "xdist.plugin"]
+    plugins += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
     return [*options, "-m", "pytest", *plugins, "-qs", "--tb=short", f"{checkout}/{entry.name}"]
 
 
