@@ -96,7 +96,7 @@ def test_a_captured_graph_launches_once_for_each_replay():
     graph = torch.npu.NPUGraph()
     with torch.npu.graph(graph):
         assert torch.npu.is_current_stream_capturing()
-        torch.npu.run_launch(lambda: launches.append(1))
+        torch.npu.run_launch(lambda: launches.append(1) or 0.0)
     for replays in (1, 2, 3):
         graph.replay()
         assert len(launches) == replays
@@ -137,3 +137,47 @@ def test_a_product_on_the_device_is_summed_in_the_cubes_order():
     terms = torch.tensor([2.0**24] + [1.0] * 1000 + [-(2.0**24), 3]).bfloat16()
     a, b = terms.expand(2, 4, -1).npu(), torch.ones(len(terms), 5).bfloat16().npu()
     assert torch.equal((a @ b).cpu(), torch.full((2, 4, 5), 3).bfloat16())
+
+
+def test_the_device_may_be_the_default_and_have_a_generator():
+    generator = torch.Generator(device="npu").manual_seed(1)
+    assert isinstance(generator, torch.Generator)
+    torch.set_default_device("npu")
+    try:
+        drawn = torch.rand(3, generator=generator)
+    finally:
+        torch.set_default_device(None)
+    assert drawn.is_npu
+    assert torch.zeros(3).type_as(drawn).is_npu
+    assert torch.equal(drawn.cpu(), torch.rand(3, generator=torch.Generator().manual_seed(1)))
+
+
+def test_a_custom_operator_and_a_backward_function_see_the_device():
+    @torch.library.custom_op("tests::twos", mutates_args=(), device_types="npu")
+    def twos(x: torch.Tensor) -> torch.Tensor:
+        return torch.full(x.shape, 2.0, device="npu")
+
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return x * twos(x)
+
+        @staticmethod
+        def backward(context, gradient):
+            return gradient * torch.full([3], 2.0, device="npu")
+
+    x = torch.ones(3, device="npu", requires_grad=True)
+    total = Double.apply(x).sum()
+    total.backward()
+    assert (total.item(), x.grad.tolist()) == (6, [2, 2, 2])
+
+
+def test_norms_and_rotations_follow_their_definitions():
+    x, gamma = torch.randn(3, 4), torch.randn(4)
+    normalised, _, total = torch_npu.npu_add_rms_norm(x, x, gamma, 1e-5)
+    torch.testing.assert_close(normalised, torch.nn.functional.rms_norm(2 * x, [4], gamma, 1e-5))
+    assert torch.equal(total, 2 * x)
+
+    quarter_turn = torch.tensor([1.0, 2, 3, 4]), torch.zeros(4), torch.ones(4)
+    assert torch_npu.npu_rotary_mul(*quarter_turn).tolist() == [-3, -4, 1, 2]
+    assert torch_npu.npu_rotary_mul(*quarter_turn, "interleave").tolist() == [-2, 1, -4, 3]

@@ -7,6 +7,7 @@ import cubesim
 
 from ._scope import Scope
 from ._trace import Trace
+from ._wording import in_pypto_words
 from .error import FeError, PyptoError, PyptoRtError
 
 
@@ -24,7 +25,7 @@ def as_pypto_error(error: cubesim.Error, refusal: type[PyptoError]) -> PyptoErro
     if isinstance(error, PyptoError):
         return error
     kind = PyptoRtError if isinstance(error, cubesim.FaultError) else refusal
-    return kind(error.message, error.file, error.line)
+    return kind(in_pypto_words(error.message), error.file, error.line)
 
 
 def open_trace() -> Trace:

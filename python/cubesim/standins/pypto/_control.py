@@ -1,7 +1,9 @@
 """Loops and conditions. They run as ordinary Python, and tell the graph where instances begin."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+from cubesim import notice
 
 from ._context import call, context, open_trace
 from ._numbers import integers
@@ -13,7 +15,20 @@ class LoopIndex(Symbol):
     is_first = is_last = False
 
 
-def _indices(bounds: tuple[int, ...]) -> range:
+def _with_keywords(bounds: tuple[int, ...], named: Mapping[str, Any]) -> tuple[int, ...]:
+    if not named.keys() & {"start", "stop", "end", "step"}:
+        return bounds
+    notice("PyPTO takes a loop's start, stop and step by position, and may ignore their keywords")
+    stop = named.get("stop", named.get("end"))
+    if stop is not None:
+        bounds = (*bounds, stop)
+    if len(bounds) == 1:
+        bounds = (named.get("start", 0), *bounds)
+    return (*bounds, named["step"]) if "step" in named else bounds
+
+
+def _indices(bounds: tuple[int, ...], named: Mapping[str, Any]) -> range:
+    bounds = _with_keywords(bounds, named)
     if not 1 <= len(bounds) <= 3:
         raise FeError("a loop takes a stop, or a start, a stop and perhaps a step")
     plain = integers(bounds, "a loop's bounds")
@@ -64,10 +79,10 @@ def loop(
     *bounds: int,
     unroll_list: Iterable[int] | None = None,
     submit_before_loop: bool = False,
-    **ignored: Any,
+    **named: Any,
 ) -> Iterator[SymbolicScalar]:
     """Counts as `range` does. Each iteration, or each unrolled group of them, is an instance."""
-    steps = _iterate(_indices(bounds), unroll_list, submit_before_loop, once_per_group=False)
+    steps = _iterate(_indices(bounds, named), unroll_list, submit_before_loop, once_per_group=False)
     return (index for index, _ in steps)
 
 
@@ -75,10 +90,10 @@ def loop_unroll(
     *bounds: int,
     unroll_list: Iterable[int] | None = None,
     submit_before_loop: bool = False,
-    **ignored: Any,
+    **named: Any,
 ) -> Iterator[tuple[SymbolicScalar, int]]:
     """Runs once for each unrolled group, and gives its first index and the span that it covers."""
-    return _iterate(_indices(bounds), unroll_list, submit_before_loop, once_per_group=True)
+    return _iterate(_indices(bounds, named), unroll_list, submit_before_loop, once_per_group=True)
 
 
 def _loop_index(scalar: int) -> LoopIndex:

@@ -104,6 +104,12 @@ class PrecisionType(Enum):
     HIGH_PRECISION = auto()
 
 
+class LogBaseType(Enum):
+    LOG_E = auto()
+    LOG_2 = auto()
+    LOG_10 = auto()
+
+
 class TileOpFormat(Enum):
     TILEOP_ND = auto()
     TILEOP_NZ = auto()

@@ -46,6 +46,11 @@ def bind(trace: Trace, x: Tensor) -> None:
     plain = integers(shape, "an argument's shape")
     name = trace.name_argument(x.name)
     trace.argument_bytes[name] = math.prod(plain) * bytes_of(x.dtype)
+    if -1 in plain:
+        raise FeError(
+            f"'{name}' has a dynamic extent, but cubesim traces with every extent known; declare "
+            "it with pypto.from_torch(data, dynamic_axis=[...])"
+        )
     value = trace.graph.argument(
         name, dtype_name(x.dtype), plain, data=x.data, layout=LAYOUTS[x.format], cache=cache_of(x)
     )
@@ -95,14 +100,21 @@ def launch(trace: Trace, buffers: Mapping[str, torch.Tensor] | None = None) -> N
         return
     timeline_folder = _timeline_folder(scope)
 
-    def run() -> None:
+    def run() -> float:
         try:
             result = trace.graph.launch(buffers, timeline=timeline_folder is not None)
         except cubesim.Error as error:
             raise as_pypto_error(error, PassError) from None
+        if trace.has_computed and not result.metrics["tasks"]:
+            cubesim.notice(
+                f"{trace.graph.name} stores nothing that it computes: `y = v` and `y += v` only "
+                "rebind the name, and `y[:] = v` stores",
+                site=trace.site,
+            )
         if timeline_folder:
             result.write_timeline(_made(timeline_folder) / "merged_swimlane.json")
         for name, values in result.probes.items():
             _save_probe(name, torch.as_tensor(values))
+        return float(result.metrics["time_us"])
 
     torch_npu.npu.run_launch(run)

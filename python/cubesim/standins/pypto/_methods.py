@@ -1,7 +1,9 @@
 """Gives `Tensor` its operators and methods. They are the operations, which need the class first."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
+
+from cubesim import notice
 
 from . import _unsupported
 from . import operation as op
@@ -14,7 +16,7 @@ from .error import FeError
 
 # Each of these methods is the function of that name, with the tensor first.
 _FUNCTIONS = """
-    add sub mul div fmod remainder hypot prelu gcd maximum minimum greater axpy_ matmul
+    abs neg add sub mul div fmod remainder hypot prelu gcd maximum minimum greater axpy_ matmul
     unsqueeze view clone permute transpose expand_clone pad fillpad triu tril
     exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal relu sin cos sinh cosh tanh asinh
     acosh erfc sign signbit ceil floor trunc round logical_not sigmoid
@@ -22,6 +24,19 @@ _FUNCTIONS = """
     gather gathermask scatter scatter_ scatter_update index_add index_add_
 """
 _UNSUPPORTED = "sort32 mrgsort quant_mx"
+
+# Users reach for these attributes of PyTorch's tensors.
+_INSTEAD = {
+    **dict.fromkeys(("to", "float", "half", "bfloat16", "int"), "pypto.cast(x, dtype)"),
+    **dict.fromkeys(("T", "t", "mT"), "pypto.transpose, or matmul's a_trans and b_trans"),
+    **dict.fromkeys(("max", "min"), "amax and amin, or maximum and minimum"),
+    "size": "x.shape",
+    "ndim": "x.dim",
+    "mean": "sum, and divide",
+    "squeeze": "reshape",
+    "expand": "expand_clone",
+    "clamp": "pypto.clip",
+}
 
 
 def _product(a: Tensor, b: Tensor) -> Tensor:
@@ -36,11 +51,11 @@ def _equality(compare: Callable[[Tensor, Any], Tensor]) -> Callable[[Tensor, obj
 def _reshape(
     x: Tensor,
     shape: Sequence[int],
-    *,
     valid_shape: Sequence[int] | None = None,
+    *,
     inplace: bool = False,
 ) -> Tensor:
-    return op.reshape(x, shape, valid_shape=None if inplace else valid_shape, inplace=inplace)
+    return op.reshape(x, shape, None if inplace else valid_shape, inplace=inplace)
 
 
 def _moving_result(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -62,7 +77,28 @@ def _failing(name: str) -> Callable[..., None]:
     return method
 
 
-_OTHERS: dict[str, Callable[..., Any]] = {
+def _missing(x: Tensor, name: str) -> NoReturn:
+    instead = _INSTEAD.get(name, f"pypto.{name}" if name in op.__all__ else None)
+    advice = f"; use {instead}" if instead else ""
+    raise AttributeError(f"a pypto.Tensor has no '{name}'{advice}", name=name, obj=x)
+
+
+def _truth(x: Tensor) -> bool:
+    """Programs may write `if bias:`, so only the truth of a condition is surely a mistake."""
+    if x.dtype is DataType.DT_BOOL and x.contents and not x.contents.memory:
+        notice(
+            "a tensor is always true to Python's if, and, or, min and max, whatever it holds; "
+            "use pypto.where, logical_and, minimum or maximum"
+        )
+    return True
+
+
+def _given_to_torch(cls: type, function: object, *args: object, **named: object) -> NoReturn:
+    name = getattr(function, "__name__", function)
+    raise FeError(f"PyTorch's {name} was given a pypto.Tensor; a kernel computes only with pypto")
+
+
+_OTHERS: dict[str, Any] = {
     "__add__": op.add,
     "__radd__": op.add,
     "__sub__": op.sub,
@@ -88,7 +124,10 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "__ne__": _equality(op.ne),
     "__getitem__": get_item,
     "__setitem__": set_item,
-    "move": move,
+    "__getattr__": _missing,
+    "__bool__": _truth,
+    "__torch_function__": classmethod(_given_to_torch),
+    "move": lambda self, other: move(self, other),
     "assemble": lambda self, input, offsets: op.assemble(input, offsets, self),
     "reshape": _reshape,
     "fill_": _moving_result(_filled),

@@ -73,7 +73,11 @@ class Tensor:
         dtype: DataType | None = None,
         name: str = "",
         format: TileOpFormat | None = None,
+        data_ptr: object = None,
+        device: object = None,
+        ori_shape: object = None,
     ) -> None:
+        """The last three are notes that PyPTO keeps for itself."""
         if shape is not None and not isinstance(shape, Iterable):
             raise FeError(f"a tensor's shape is a list, not {shape!r}")
         self.declared_shape = () if shape is None else tuple(shape)
@@ -172,7 +176,9 @@ def holding(contents: Contents) -> Tensor:
 
 
 def wrap(value: Value, format: TileOpFormat = TileOpFormat.TILEOP_ND) -> Tensor:
-    return holding(Contents(context.trace or open_trace(), value, format))
+    trace = context.trace or open_trace()
+    trace.has_computed = True
+    return holding(Contents(trace, value, format))
 
 
 def symbolic_extents(shape: Sequence[Any], actual: Sequence[int]) -> list[int]:

@@ -49,6 +49,8 @@ def check_cube_tile(tile: CubeTile, element_bytes: int, a_trans: bool, a_is_nz: 
 
 def set_vec_tile_shapes(*extents: int) -> None:
     """Extent i cuts axis i of the vector ops that follow."""
+    if extents and isinstance(extents[0], Sequence):
+        raise FeError("set_vec_tile_shapes takes each extent as an argument; write *tile")
     context.scope = context.scope._replace(vec_tile=vec_tile(extents, caller_site()))
 
 

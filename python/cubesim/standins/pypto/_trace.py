@@ -29,6 +29,7 @@ class Trace:
         self.site = site
         self.scope = Scope()  # The graph has been told of all this but the cube tile.
         self.instance = 0  # It changes wherever one instance ends and the next begins.
+        self.has_computed = False  # Some op has given a tensor.
         self.argument_bytes: dict[str, int] = {}  # The names are in the order of the call.
         self._cube_tile: CubeTile | None = None
 

@@ -125,12 +125,18 @@ class Expression(SymbolicScalar):
 SymInt = int | SymbolicScalar
 
 
-def scalar_min(a: int, b: int) -> SymbolicScalar:
-    return SymbolicScalar(SymbolicScalar(a).min(b))
+def _of_two_scalars(name: str) -> Callable[[int, int], SymbolicScalar]:
+    def choose(*operands: int, **named: object) -> SymbolicScalar:
+        if named or [isinstance(x, numbers.Integral) for x in operands] != [True, True]:
+            raise FeError(
+                f"pypto.{name} takes two integers; for tensors, use {name}imum or a{name}"
+            )
+        return SymbolicScalar(getattr(SymbolicScalar(operands[0]), name)(operands[1]))
+
+    return choose
 
 
-def scalar_max(a: int, b: int) -> SymbolicScalar:
-    return SymbolicScalar(SymbolicScalar(a).max(b))
+scalar_min, scalar_max = _of_two_scalars("min"), _of_two_scalars("max")
 
 
 def ceildiv(a: int, b: int) -> int:

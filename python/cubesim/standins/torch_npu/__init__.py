@@ -4,12 +4,15 @@ A device tensor is a CPU tensor whose storage carries a mark. Importing this pac
 the device name `npu`, and gives it `torch.npu`.
 """
 
-from . import _hooks, npu
+from . import _hooks, npu, profiler
 from ._marks import Format, get_npu_format, npu_format_cast
 from ._operators import (
+    npu_add_rms_norm,
     npu_dynamic_quant,
     npu_quant_matmul,
     npu_quantize,
+    npu_rms_norm,
+    npu_rotary_mul,
     npu_swiglu,
     npu_trans_quant_param,
 )
@@ -18,12 +21,16 @@ __all__ = [
     "Format",
     "get_npu_format",
     "npu",
+    "npu_add_rms_norm",
     "npu_dynamic_quant",
     "npu_format_cast",
     "npu_quant_matmul",
     "npu_quantize",
+    "npu_rms_norm",
+    "npu_rotary_mul",
     "npu_swiglu",
     "npu_trans_quant_param",
+    "profiler",
 ]
 
 _hooks.install()

@@ -8,7 +8,7 @@ import torch
 
 from . import npu
 from ._marks import is_on_device
-from ._mode import DeviceMode
+from ._mode import DeviceMode, is_npu
 
 Function = Callable[..., Any]
 
@@ -39,7 +39,8 @@ def _register_npu_operators_for_cpu() -> None:
     @functools.wraps(register)
     def impl(self: Any, op_name: Any, fn: Function, dispatch_key: str = "", **kwargs: Any) -> None:
         # PyTorch registers some of its own operators for every device, the CPU among them.
-        is_torchs_own = (getattr(fn, "__module__", None) or "").startswith("torch.")
+        module = getattr(fn, "__module__", None) or ""
+        is_torchs_own = module.startswith("torch.") and module != "torch._library.custom_ops"
         if dispatch_key == "NPU" or (dispatch_key == "PrivateUse1" and not is_torchs_own):
             fn, dispatch_key = _in_device_mode(fn), "CPU"
         register(self, op_name, fn, dispatch_key, **kwargs)
@@ -47,14 +48,29 @@ def _register_npu_operators_for_cpu() -> None:
     torch.library.Library.impl = impl  # type: ignore[method-assign]
 
 
+class _AnyGenerator(type(torch.Generator)):  # type: ignore[misc]
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, torch._C.Generator)
+
+
+class _Generator(torch.Generator, metaclass=_AnyGenerator):
+    """The device draws the CPU's random numbers."""
+
+    def __new__(cls, device: object = "cpu") -> Any:
+        return torch._C.Generator("cpu" if is_npu(device) else device)  # type: ignore[arg-type]
+
+
 def install() -> None:
     torch.utils.backend_registration.rename_privateuse1_backend("npu")
     torch._register_device_module("npu", npu)
+    backward = torch.autograd.function.BackwardCFunction
     additions = [
         (torch.Tensor, "npu", _to_npu),
         (torch.Tensor, "is_npu", property(is_on_device)),
         (torch.nn.Module, "npu", _to_npu),
         (torch, "compile", _compile),
+        (torch, "Generator", _Generator),
+        (backward, "apply", _in_device_mode(backward.apply)),
     ]
     for owner, name, value in additions:
         setattr(owner, name, value)

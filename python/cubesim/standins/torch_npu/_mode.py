@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+import torch.utils._device
 from torch.overrides import TorchFunctionMode
 
 from . import _goldens
@@ -21,7 +22,7 @@ _PROPERTIES: dict[object, Callable[[], object]] = {
 _SHARING = (torch.as_tensor, torch.asarray)
 
 
-def _is_npu(device: object) -> bool:
+def is_npu(device: object) -> bool:
     # A bare integer names a device of the machine's accelerator.
     if isinstance(device, (str, torch.device)):
         return torch.device(device).type == "npu"
@@ -42,10 +43,10 @@ def _move(tensor: torch.Tensor, args: Sequence[Any], kwargs: dict[str, Any]) -> 
     if args and isinstance(args[0], torch.Tensor):
         on_device = is_on_device(args[0])
     elif args and isinstance(args[0], (str, int, torch.device)):
-        on_device = _is_npu(args[0])
+        on_device = is_npu(args[0])
         args = ("cpu", *args[1:]) if on_device else args
     elif kwargs.get("device") is not None:
-        on_device = _is_npu(kwargs["device"])
+        on_device = is_npu(kwargs["device"])
         kwargs = {**kwargs, "device": "cpu"} if on_device else kwargs
     moved: torch.Tensor = tensor.to(*args, **kwargs)
     if moved is tensor and on_device == was_on_device:
@@ -58,7 +59,13 @@ def _move(tensor: torch.Tensor, args: Sequence[Any], kwargs: dict[str, Any]) -> 
 def _compute(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     inputs = list(_tensors((*args, *kwargs.values())))
     device = kwargs.get("device")
-    on_device = any(map(is_on_device, inputs)) if device is None else _is_npu(device)
+    # The mode of `set_default_device` lies below ours, where we would not see its device.
+    default = torch.utils._device.CURRENT_DEVICE
+    if device is None and default and function in torch.utils._device._device_constructors():
+        device = default
+    if kwargs.get("pin_memory"):
+        kwargs = {**kwargs, "pin_memory": False}
+    on_device = any(map(is_on_device, inputs)) if device is None else is_npu(device)
     if on_device and device is not None:
         kwargs = {**kwargs, "device": "cpu"}
     result = _goldens.replacement(function, on_device)(*args, **kwargs)
@@ -90,6 +97,8 @@ class DeviceMode(TorchFunctionMode):
             return _move(args[0], args[1:], named)
         if func is torch.Tensor.cpu:
             return _move(args[0], ("cpu",), named)
+        if func is torch.Tensor.type_as:
+            return _move(args[0], args[1:] or [named["other"]], {})
         if func is torch.Tensor.pin_memory:
             return args[0]
         if func in (torch.device, torch._C._nn._parse_to):

@@ -9,9 +9,11 @@ _SCALE_MASK = 0xFFFFE000
 _SIGNED_RESULT = 1 << 46
 
 
-def npu_dynamic_quant(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def npu_dynamic_quant(
+    x: torch.Tensor, *, smooth_scales: torch.Tensor | None = None
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Gives each row scaled to fill int8, and the scale that undoes it."""
-    wide = x.float()
+    wide = x.float() if smooth_scales is None else x.float() * smooth_scales.float()
     scale = wide.abs().amax(-1, keepdim=True) / 127
     return torch.round(wide / scale).nan_to_num(0).to(torch.int8), scale.squeeze(-1)
 
@@ -65,6 +67,35 @@ def npu_quant_matmul(
 def npu_swiglu(x: torch.Tensor, dim: int = -1) -> torch.Tensor:
     gate, up = x.float().chunk(2, dim)
     return (torch.nn.functional.silu(gate) * up).to(x.dtype)
+
+
+def npu_rms_norm(
+    x: torch.Tensor, gamma: torch.Tensor, epsilon: float = 1e-6
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Gives x normalised over gamma's axes, and the reciprocal of its root mean square."""
+    wide = x.float()
+    factor = torch.rsqrt(wide.square().mean(tuple(range(-gamma.dim(), 0)), keepdim=True) + epsilon)
+    return (wide * factor * gamma.float()).to(x.dtype), factor
+
+
+def npu_add_rms_norm(
+    x1: torch.Tensor, x2: torch.Tensor, gamma: torch.Tensor, epsilon: float = 1e-6
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    total = x1.float() + x2.float()
+    normalised, factor = npu_rms_norm(total, gamma, epsilon)
+    return normalised.to(x1.dtype), factor, total.to(x1.dtype)
+
+
+def npu_rotary_mul(
+    input: torch.Tensor, r1: torch.Tensor, r2: torch.Tensor, rotary_mode: str = "half"
+) -> torch.Tensor:
+    """Turns pairs by the cosines r1 and the sines r2. They are neighbours, or half a row apart."""
+    if rotary_mode not in ("half", "interleave"):
+        raise ValueError(f"rotary_mode is 'half' or 'interleave', not {rotary_mode!r}")
+    axis, pairs = (-2, (2, -1)) if rotary_mode == "half" else (-1, (-1, 2))
+    first, second = input.float().unflatten(-1, pairs).unbind(axis)
+    turned = torch.stack([-second, first], axis).flatten(-2)
+    return (input.float() * r1.float() + turned * r2.float()).to(input.dtype)
 
 
 def npu_trans_quant_param(scale: torch.Tensor) -> torch.Tensor:

@@ -4,10 +4,17 @@ import contextlib
 import types
 from collections.abc import Callable, Iterator
 
+import torch
+
+import cubesim
+
 # The number by which the vendor's runtime knows the 910B1.
 _SOC_VERSION = 220
 
 config = types.SimpleNamespace(allow_internal_format=False)
+
+# The device's clock runs only during launches.
+_clock = types.SimpleNamespace(time_us=0.0)
 
 
 def is_available() -> bool:
@@ -30,8 +37,32 @@ def get_soc_version() -> int:
     return _SOC_VERSION
 
 
+def get_device_name(device: object = None) -> str:
+    chip = cubesim.current_device().settings.get("chip", "")
+    return f"Ascend{chip.upper() if chip.startswith('910') else '910B1'}"
+
+
 def memory_reserved(device: object = None) -> int:
     return 0
+
+
+memory_allocated = max_memory_allocated = max_memory_reserved = memory_reserved
+
+
+def device(chosen: object) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    return [torch.float16, torch.bfloat16]
+
+
+def get_rng_state(device: object = None) -> torch.Tensor:
+    return torch.get_rng_state()
+
+
+def set_rng_state(state: torch.Tensor, device: object = None) -> None:
+    torch.set_rng_state(state)
 
 
 def _do_nothing(*args: object, **kwargs: object) -> None:
@@ -39,6 +70,7 @@ def _do_nothing(*args: object, **kwargs: object) -> None:
 
 
 set_device = synchronize = empty_cache = manual_seed = manual_seed_all = _do_nothing
+init = set_compile_mode = set_option = reset_peak_memory_stats = _do_nothing
 
 
 def _is_in_bad_fork() -> bool:
@@ -48,7 +80,7 @@ def _is_in_bad_fork() -> bool:
 
 class Stream:
     npu_stream = 0
-    synchronize = wait_stream = _do_nothing
+    synchronize = wait_stream = wait_event = _do_nothing
 
     def __init__(self, device: object = None, priority: int = 0) -> None:
         self.device = device
@@ -56,6 +88,30 @@ class Stream:
 
 def current_stream(device: object = None) -> Stream:
     return Stream(device)
+
+
+default_stream = current_stream
+
+
+class Event:
+    """The time between two events is that of the launches between them, as simulated."""
+
+    synchronize = wait = _do_nothing
+
+    def __init__(self, enable_timing: bool = False, blocking: bool = False) -> None:
+        self._time_us: float | None = None
+
+    def record(self, stream: Stream | None = None) -> None:
+        self._time_us = _clock.time_us
+
+    def query(self) -> bool:
+        return True
+
+    def elapsed_time(self, end_event: "Event") -> float:
+        """Gives milliseconds."""
+        if self._time_us is None or end_event._time_us is None:
+            raise RuntimeError("both events must be recorded before the time between them is read")
+        return (end_event._time_us - self._time_us) / 1000
 
 
 def stream(chosen: Stream | None) -> contextlib.AbstractContextManager[None]:
@@ -71,11 +127,12 @@ class NPUGraph:
     _capturing: "NPUGraph | None" = None
 
     def __init__(self) -> None:
-        self._launches: list[Callable[[], object]] = []
+        self._launches: list[Callable[[], float]] = []
         self._has_replayed = False
+        self._captured_us = 0.0
 
     def capture_begin(self, *args: object, **kwargs: object) -> None:
-        self._launches, self._has_replayed = [], False
+        self._launches, self._has_replayed, self._captured_us = [], False, 0.0
         NPUGraph._capturing = self
 
     def capture_end(self) -> None:
@@ -87,7 +144,9 @@ class NPUGraph:
     def replay(self) -> None:
         if self._has_replayed:
             for launch in self._launches:
-                launch()
+                _clock.time_us += launch()
+        else:
+            _clock.time_us += self._captured_us
         self._has_replayed = True
 
 
@@ -104,8 +163,11 @@ def is_current_stream_capturing() -> bool:
     return NPUGraph._capturing is not None
 
 
-def run_launch(launch: Callable[[], object]) -> None:
-    """Runs a kernel's launch, and keeps it for the replays of a graph that is being captured."""
-    launch()
-    if NPUGraph._capturing is not None:
-        NPUGraph._capturing._launches.append(launch)
+def run_launch(launch: Callable[[], float]) -> None:
+    """Runs a launch, which gives its microseconds. A graph that is being captured keeps it."""
+    time_us, captured = launch(), NPUGraph._capturing
+    if captured is None:
+        _clock.time_us += time_us
+    else:
+        captured._launches.append(launch)
+        captured._captured_us += time_us

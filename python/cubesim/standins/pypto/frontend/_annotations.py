@@ -7,6 +7,7 @@ from typing import Any
 from .._enums import StatusType
 from .._tensor import Tensor
 from ..error import FeError
+from ..symbolic_scalar import Symbol
 
 
 def tensor_annotations(function: Callable[..., Any], scope: Mapping[str, Any]) -> dict[str, Tensor]:
@@ -27,7 +28,9 @@ def tensor_annotations(function: Callable[..., Any], scope: Mapping[str, Any]) -
 
 
 def _is_dynamic(item: object) -> bool:
-    return item is StatusType.DYNAMIC or (type(item) is int and item == -1)
+    return (
+        item is StatusType.DYNAMIC or isinstance(item, Symbol) or (type(item) is int and item == -1)
+    )
 
 
 def _is_fixed(item: object) -> bool:
@@ -40,7 +43,8 @@ def dynamic_axes(annotation: Tensor, rank: int) -> list[int]:
 
 def _shape_text(annotation: Tensor) -> str:
     words = {Ellipsis: "...", StatusType.STATIC: "STATIC", StatusType.DYNAMIC: "DYNAMIC"}
-    return f"[{', '.join(words.get(item, str(item)) for item in annotation.declared_shape)}]"
+    items = [StatusType.DYNAMIC if _is_dynamic(x) else x for x in annotation.declared_shape]
+    return f"[{', '.join(words.get(item, str(item)) for item in items)}]"
 
 
 def _shape_matches(annotation: Tensor, shape: list[int]) -> bool:

@@ -35,6 +35,10 @@ def _as_parser_error(error: Exception) -> ParserError:
     return ParserError(f"{type(error).__name__}: {error}", *(sites[-1] if sites else ()))
 
 
+def _is_converted(given: object) -> bool:
+    return isinstance(given, Tensor) and given.data is not None
+
+
 def _bind_all(trace: Trace, arguments: Sequence[Tensor]) -> None:
     first_of: dict[object, Tensor] = {}
     for x in arguments:
@@ -64,16 +68,25 @@ class Kernel:
         if context.trace is not None:
             self._body(*args, **named)
             return
-        self._check_call(args, named)
-        tensors = list(map(self._argument, self._annotations, args))
+        names = self._tensor_names(args)
+        self._check_call(names, args, named)
+        tensors = list(map(self._argument, names, args))
         scope = with_groups(context.scope, self._option_groups, self._site)
         with tracing(self._name, self._site, scope) as trace:
             _bind_all(trace, tensors)
             self._run_body(*tensors, *args[len(tensors) :], **named)
         launch(trace)
 
-    def _check_call(self, args: Sequence[Any], named: Mapping[str, Any]) -> None:
-        names = list(self._annotations)
+    def _tensor_names(self, args: Sequence[Any]) -> list[str]:
+        """What `from_torch` made is a tensor with no annotation."""
+        given = dict(zip(self._signature.parameters, args, strict=False))
+        return [
+            name
+            for name in self._signature.parameters
+            if name in self._annotations or _is_converted(given.get(name))
+        ]
+
+    def _check_call(self, names: list[str], args: Sequence[Any], named: Mapping[str, Any]) -> None:
         if list(self._signature.parameters)[: len(names)] != names:
             raise FeError(f"{self._name}: its tensor parameters must come first", *self._site)
         if len(args) < len(names):
@@ -93,8 +106,8 @@ class Kernel:
                 )
 
     def _argument(self, name: str, given: Any) -> Tensor:
-        annotation = self._annotations[name]
-        if isinstance(given, Tensor) and given.data is not None:
+        annotation = self._annotations.get(name, given)
+        if _is_converted(given):
             x = from_torch(given.data, name, tensor_format=given.format, dtype=given.dtype)
         else:
             x = from_torch(given, name, tensor_format=annotation.declared_format)

@@ -253,6 +253,11 @@ __all__ = [
     "zeros",
 ]
 
+# Many are made by a factory, and Python's messages should call them what the user does.
+for _name in __all__:
+    if "<locals>" in globals()[_name].__qualname__:
+        globals()[_name].__name__ = globals()[_name].__qualname__ = _name
+
 
 def op_wrapper(function: Callable[..., object]) -> Callable[..., object]:
     """PyPTO unwraps tensors for its internals with this, and ours take them as they are."""

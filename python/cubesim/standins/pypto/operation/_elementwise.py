@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cubesim import Value
 
 from .._context import call
-from .._enums import FLOATS, PrecisionType, dtype_name
+from .._enums import FLOATS, LogBaseType, PrecisionType, dtype_name
 from .._memory import move
 from .._numbers import Element, Number, number
 from .._tensor import Tensor, read, wrap
@@ -14,6 +14,7 @@ from ._values import (
     BF16,
     NARROW_FLOATS,
     Operand,
+    also_spelt,
     arithmetic,
     as_dtype,
     converted,
@@ -34,16 +35,25 @@ def _widening(op: str, a: Operand, b: Operand) -> Tensor:
     return arithmetic(op, a, b, widens=NARROW_FLOATS if are_tensors else BF16)
 
 
-def add(input_tensor: Operand, other: Operand) -> Tensor:
-    return _widening("+", input_tensor, other)
+def _scaled(x: Operand, alpha: Number) -> Operand:
+    if alpha == 1:
+        return x
+    return mul(x, alpha) if isinstance(x, Tensor) else number(x) * number(alpha)
 
 
-def sub(input_tensor: Operand, other: Operand) -> Tensor:
-    return _widening("-", input_tensor, other)
+@also_spelt(input_tensor="input")
+def add(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
+    return _widening("+", input, _scaled(other, alpha))
 
 
-def mul(input_tensor: Operand, other: Operand) -> Tensor:
-    return _widening("*", input_tensor, other)
+@also_spelt(input_tensor="input")
+def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
+    return _widening("-", input, _scaled(other, alpha))
+
+
+@also_spelt(input_tensor="input")
+def mul(input: Operand, other: Operand) -> Tensor:
+    return _widening("*", input, other)
 
 
 def neg(input: Tensor) -> Tensor:
@@ -131,7 +141,14 @@ def _full_like(x: Tensor, value: float) -> Tensor:
     return wrap(vector("full", like.shape, value, like.dtype, like.valid))
 
 
-def log(input: Tensor, precision_type: Precision = None) -> Tensor:
+def log(
+    input: Tensor, base: LogBaseType | Precision = None, precision_type: Precision = None
+) -> Tensor:
+    """The precision may also come second, with no base."""
+    if base in (LogBaseType.LOG_2, LogBaseType.LOG_10):
+        return log2(input) if base is LogBaseType.LOG_2 else log10(input)
+    if not isinstance(base, LogBaseType | PrecisionType | None):
+        raise FeError(f"{base!r} is not a pypto.LogBaseType or a pypto.PrecisionType")
     return in_fp32(lambda x: arithmetic("ln", x), input)
 
 

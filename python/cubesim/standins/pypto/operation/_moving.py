@@ -12,15 +12,15 @@ from .._memory import alias, make_twins, store
 from .._numbers import Number, integers, number
 from .._tensor import Tensor, contents_of, read, wrap
 from ..error import FeError
-from ._values import axis_of, vector, with_axis
+from ._values import also_spelt, axis_of, vector, with_axis
 
 
 def view(
     input: Tensor,
     shape: Sequence[int] | None = None,
     offsets: Sequence[int] | None = None,
-    *,
     valid_shape: Sequence[int] | None = None,
+    *,
     dtype: DataType | None = None,
 ) -> Tensor:
     """Gives a window, which may overhang. With `dtype`, it gives the same bytes as that instead."""
@@ -34,11 +34,12 @@ def view(
     return wrap(window, input.format)
 
 
-def assemble(input: Any, offsets: Any, out: Any = None, parallel: bool = False) -> None:
+@also_spelt(inputs="input", src="input", dst="out")
+def assemble(input: Any, offsets: Any = None, out: Any = None, parallel: bool = False) -> None:
     """Stores `input` into `out`. It may also be called with `[(input, offsets), ...]` and `out`."""
     if isinstance(input, (list, tuple)):
         for piece, its_offsets in input:
-            store(piece, integers(its_offsets, "offsets"), offsets)
+            store(piece, integers(its_offsets, "offsets"), out if offsets is None else offsets)
     else:
         store(input, integers(offsets, "offsets"), out)
 
@@ -59,8 +60,8 @@ def _reshaped(x: Value, shape: list[int], valid: list[int]) -> Value:
 def reshape(
     input: Tensor,
     shape: Sequence[int],
-    *,
     valid_shape: Sequence[int] | None = None,
+    *,
     inplace: bool = False,
 ) -> Tensor:
     """Unless `valid_shape` says otherwise, all of the result is valid, padding included."""
@@ -102,6 +103,7 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return wrap(vector("transpose", read(input), dim0, dim1))
 
 
+@also_spelt(perm="dims")
 def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
     return wrap(vector("permute", read(input), integers(dims, "dims")))
 
@@ -123,6 +125,7 @@ def fillpad(input: Tensor, mode: str = "constant", value: Number = 0) -> Tensor:
     return wrap(vector("fill_padding", read(input), number(value)))
 
 
+@also_spelt(pad="padding")
 def pad(input: Tensor, padding: Sequence[int], mode: str = "constant", value: Number = 0) -> Tensor:
     """`padding` is (0, right), or (0, right, 0, bottom)."""
     _check_constant(mode)
@@ -144,6 +147,7 @@ def pack(input: Tensor) -> Tensor:
     return _flat_bytes_as(input, DataType.DT_UINT8)
 
 
+@also_spelt(dstDataType="dtype")
 def unpack(input: Tensor, dtype: DataType) -> Tensor:
     return _flat_bytes_as(input, dtype)
 

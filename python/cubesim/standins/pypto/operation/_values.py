@@ -1,7 +1,8 @@
 """What operations share: the vector op, chains of narrow floats, and changes of rank."""
 
-from collections.abc import Container, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Container, Sequence
+from typing import Any, TypeVar, cast
 
 from cubesim import Value
 
@@ -16,6 +17,24 @@ Operand = Tensor | Number
 # The vector unit has no bf16 arithmetic, so that always runs in fp32.
 BF16 = ("bf16",)
 NARROW_FLOATS = ("bf16", "fp16")
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def also_spelt(**ours: str) -> Callable[[_Function], _Function]:
+    """PyPTO's manual and its package give some parameters different names. Both serve here."""
+
+    def decorate(function: _Function) -> _Function:
+        @functools.wraps(function)
+        def renaming(*args: Any, **named: Any) -> Any:
+            if named:
+                named = {ours.get(name, name): value for name, value in named.items()}
+            return function(*args, **named)
+
+        return cast(_Function, renaming)
+
+    return decorate
 
 
 def vector(op: str, *args: Any, **named: Any) -> Value:
