@@ -1,4 +1,5 @@
 -- Runs of consecutive rows of x, each multiplied by a matrix of its own.
+local library_grouped = require "library_grouped"
 local ops = require "ops"
 local tiling = require "tiling"
 
@@ -60,32 +61,31 @@ return kernel {
     ragged = { m = 203, n = 75, k = 91, groups = 5, group_rows = { 1, 150, 0, 19, 33 }, bias = true },
   },
   build = function(p, chip)
-    tiling.check(p)
     ops.ensure_counts(p, "m", "n", "k", "groups")
     ops.ensure_choice(p, "dtype", { "fp16", "bf16", "fp32", "int8" })
     ops.ensure_choice(p, "b_layout", { "row", "col", "nz" })
 
+    local is_library, runs = tiling.is_library(p), read_runs(p)
     local transposed = p.b_layout == "col"
     local rows, cols = transposed and p.n or p.k, transposed and p.k or p.n
     local x = input("x", p.dtype, { p.m, p.k }, { init = ops.spread(1, p.dtype) })
     local w = input("w", p.dtype, { p.groups, rows, cols }, {
       layout = p.b_layout == "nz" and "nz" or "nd", init = ops.spread(1 / math.sqrt(p.k), p.dtype),
+      cache = is_library and library_grouped.weight_cache(runs) or nil,
     })
     local bias = p.bias and declare_bias(p)
-    local runs = read_runs(p)
     local out = output("out", p.dtype == "int8" and "int32" or p.dtype, { p.m, p.n })
 
     label "grouped_matmul"
-    local split_k = choose_split(p, runs, chip)
+    local options = is_library and library_grouped.tile(p.dtype) or { split_k = choose_split(p, runs, chip) }
+    options.trans_b = transposed
     local first = 0
     for group in loop(0, p.groups) do
       local count = runs[group + 1]
       if count > 0 then
         local matrix = reshape(view(w, { 1, rows, cols }, { group, 0, 0 }), { rows, cols })
-        local product = matmul(view(x, { count, p.k }, { first, 0 }), matrix, out.dtype, {
-          trans_b = transposed, split_k = split_k,
-          bias = bias and view(bias, { 1, p.n }, { group, 0 }) or nil,
-        })
+        options.bias = bias and view(bias, { 1, p.n }, { group, 0 }) or nil
+        local product = matmul(view(x, { count, p.k }, { first, 0 }), matrix, out.dtype, options)
         assemble(product, { first, 0 }, out)
       end
       first = first + count

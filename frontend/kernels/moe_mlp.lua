@@ -2,6 +2,7 @@
 --
 -- A pair is a token with one of its experts. Sorting the pairs by expert gives each expert a run of
 -- rows. The kernel reads the lengths of the runs back, and moves all rows by computed indices.
+local library_grouped = require "library_grouped"
 local ops = require "ops"
 local tiling = require "tiling"
 
@@ -37,23 +38,16 @@ local function should_stream(p, chip)
   return p.tokens * p.top_k <= STREAMED_ROWS * p.experts and bytes >= chip.l2.size_mib * MIB
 end
 
+--- Declares the experts' weights, once the runs are known that decide their cache policy.
 ---@param p table
----@param streams boolean
----@return table tensors by name
-local function declare(p, streams)
-  local dtype = p.dtype == "int8" and "bf16" or p.dtype
+---@param t table
+---@param cache string
+local function declare_experts(p, t, cache)
   local function weight(name, k, n)
-    return ops.weight({ matrix = name, scale = name .. "_scale" }, dtype, { p.local_experts, k, n },
-      { quant = p.dtype == "int8", nz = p.nz, cache = streams and "bypass" or nil })
+    return ops.weight({ matrix = name, scale = name .. "_scale" }, t.x.dtype, { p.local_experts, k, n },
+      { quant = p.dtype == "int8", nz = p.nz, cache = cache })
   end
-  return {
-    streams = streams,
-    x = input("x", dtype, { p.tokens, p.hidden }, { init = ops.spread(1) }),
-    w_router = ops.weight({ matrix = "w_router" }, dtype, { p.hidden, p.experts }, {}).matrix,
-    w1 = weight("w1", p.hidden, 2 * p.intermediate),
-    w2 = weight("w2", p.intermediate, p.hidden),
-    out = output("out", dtype, { p.tokens, p.hidden }),
-  }
+  t.w1, t.w2 = weight("w1", p.hidden, 2 * p.intermediate), weight("w2", p.intermediate, p.hidden)
 end
 
 --- Chooses each token's experts.
@@ -114,29 +108,86 @@ local function tall_tile(p, rows)
   return rows > CUBE_ROWS and { 2 * CUBE_ROWS, k, CUBE_ROWS } or { CUBE_ROWS, k, 2 * CUBE_ROWS }
 end
 
---- Passes each run through its expert, into the leading rows of `results`.
+---@param both Tensor
+---@return Tensor
+local function swiglu(both)
+  label "swiglu"
+  local half = { both:dim(0), both:dim(1) // 2 }
+  local gate, up = cast(view(both, half), "fp32"), cast(view(both, half, { 0, half[2] }), "fp32")
+  return cast(ops.silu(gate) * up, both.dtype)
+end
+
+--- Calls `visit` for each expert that has rows, in an instance of its own.
+---@param runs Runs
+---@param visit fun(expert: integer, first: integer, rows: integer)
+local function for_each_run(runs, visit)
+  local first = 0
+  for expert in loop(0, #runs.lengths) do
+    local rows = runs.lengths[expert + 1]
+    if rows > 0 then
+      visit(expert, first, rows)
+    end
+    first = first + rows
+  end
+end
+
+--- Passes each run through its expert, into the leading rows of `results`. No run waits for another.
 ---@param p table
 ---@param t table
 ---@param runs Runs
 ---@param results Tensor
-local function apply_experts(p, t, runs, results)
-  local first = 0
-  for expert in loop(0, p.local_experts) do
-    local rows = runs.lengths[expert + 1]
-    if rows > 0 then
-      cube_tile(t.streams and rows > FEW_ROWS and tall_tile(p, rows) or "auto")
-      label "dispatch"
-      local x = index_select(t.x, 0, view(runs.tokens, { rows }, { first }))
-      -- Every tile along N needs these rows, so the vector cores gather them once. Quantising does too.
-      local both = ops.linear(t.w1.scale and x or copy(x), of_expert(t.w1, expert), "up", {})
-      label "swiglu"
-      local gate = cast(view(both, { rows, p.intermediate }, { 0, 0 }), "fp32")
-      local up = cast(view(both, { rows, p.intermediate }, { 0, p.intermediate }), "fp32")
-      local active = cast(ops.silu(gate) * up, results.dtype)
-      assemble(ops.linear(active, of_expert(t.w2, expert), "down", {}), { first, 0 }, results)
-    end
-    first = first + rows
+---@param streams boolean
+local function apply_by_expert(p, t, runs, results, streams)
+  for_each_run(runs, function(expert, first, rows)
+    cube_tile(streams and rows > FEW_ROWS and tall_tile(p, rows) or "auto")
+    label "dispatch"
+    local x = index_select(t.x, 0, view(runs.tokens, { rows }, { first }))
+    -- Every tile along N needs these rows, so the vector cores gather them once. Quantising does too.
+    local both = ops.linear(t.w1.scale and x or copy(x), of_expert(t.w1, expert), "up", {})
+    assemble(ops.linear(swiglu(both), of_expert(t.w2, expert), "down", {}), { first, 0 }, results)
+  end)
+end
+
+--- Multiplies each run of x by its expert's weight, into `result`, and lets nothing else run meanwhile.
+---@param x Tensor
+---@param weights Weight
+---@param runs Runs
+---@param name string
+---@param result Tensor
+local function grouped_linear(x, weights, runs, name, result)
+  local scale
+  if weights.scale then
+    label(name .. "_quant")
+    x, scale = ops.quantize(x)
   end
+  submit()
+  for_each_run(runs, function(expert, first, rows)
+    local function run_of(all)
+      return view(all, { rows, all:dim(1) }, { first, 0 })
+    end
+    label(name)
+    local weight, options = of_expert(weights, expert), library_grouped.tile(x.dtype)
+    local product = matmul(run_of(x), weight.matrix, scale and "int32" or x.dtype, options)
+    if scale then
+      label(name .. "_dequant")
+      product = cast(cast(product, "fp32") * run_of(scale) * weight.scale, result.dtype)
+    end
+    assemble(product, { first, 0 }, result)
+  end)
+  submit()
+end
+
+--- Does the same as apply_by_expert, but as the vendor's operators do: each step for all the runs.
+---@param p table
+---@param t table
+---@param runs Runs
+---@param results Tensor
+local function apply_by_step(p, t, runs, results)
+  label "dispatch"
+  local x = index_select(t.x, 0, view(runs.tokens, { runs.total }))
+  local both = tensor(x.dtype, { runs.total, 2 * p.intermediate })
+  grouped_linear(t.w1.scale and x or copy(x), t.w1, runs, "up", both)
+  grouped_linear(swiglu(both), t.w2, runs, "down", results)
 end
 
 --- Sums each token's rows of `results` with its weights.
@@ -182,14 +233,25 @@ return kernel {
     },
   },
   build = function(p, chip)
-    tiling.check(p)
     check(p)
-    local t = declare(p, should_stream(p, chip))
+    local is_library, dtype = tiling.is_library(p), p.dtype == "int8" and "bf16" or p.dtype
+    local t = {
+      x = input("x", dtype, { p.tokens, p.hidden }, { init = ops.spread(1) }),
+      w_router = ops.weight({ matrix = "w_router" }, dtype, { p.hidden, p.experts }, {}).matrix,
+      out = output("out", dtype, { p.tokens, p.hidden }),
+    }
     local experts, weights = route(p, t)
     local runs = sort_pairs(p, experts)
     local zero_rows = runs.total < p.tokens * p.top_k and ZERO_ROWS or 0
-    local results = tensor(t.out.dtype, { runs.total + zero_rows, p.hidden })
-    apply_experts(p, t, runs, results)
+    local results = tensor(dtype, { runs.total + zero_rows, p.hidden })
+    if is_library and runs.total > 0 then
+      declare_experts(p, t, library_grouped.weight_cache(runs.lengths))
+      apply_by_step(p, t, runs, results)
+    else
+      local streams = should_stream(p, chip)
+      declare_experts(p, t, streams and "bypass" or "default")
+      apply_by_expert(p, t, runs, results, streams)
+    end
     combine(p, t, runs, results, weights)
   end,
 }

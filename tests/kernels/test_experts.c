@@ -64,6 +64,7 @@ Test(grouped_matmul, every_dtype_and_layout_with_empty_groups)
     for (size_t i = 0; i < COUNT_OF(problems); i++) {
         Trial *trial = grouped_trial(problems[i]);
         expect_golden(trial, "");
+        expect_golden(trial, "tiling=library");
         trial_free(trial);
     }
 }
@@ -166,6 +167,7 @@ Test(moe_mlp, floats_and_int8_with_all_or_some_of_the_experts)
         work_out(&layer);
         expect_golden(layer.trial, "");
         expect_golden(layer.trial, "nz=false");
+        expect_golden(layer.trial, "tiling=library");
         trial_free(layer.trial);
     }
 }
@@ -196,6 +198,7 @@ Test(moe_mlp, gives_zeros_if_every_token_goes_to_another_chip)
     for (int i = 0; i < 32 * 4; i++)
         layer.router[i] = i % 4;
     expect_golden(layer.trial, "");
+    expect_golden(layer.trial, "tiling=library");
     trial_free(layer.trial);
 }
 
