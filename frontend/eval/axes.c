@@ -79,6 +79,12 @@ void eval_reduce(const Evaluator *evaluator, const Node *node, uint8_t *result)
 {
     const Shape *shape = &eval_node(evaluator, node->inputs[0])->extent;
     const int64_t length = shape->extent[node->axis];
+    const bool widens =
+        node->dtype == DTYPE_BF16 || (node->dtype == DTYPE_FP16 && node->op == OP_VSUM);
+    if (length == 1 && !widens) { // A lone element is only moved, so a NaN keeps its bits.
+        eval_fetch(evaluator, node->inputs[0], shape, 0, shape_elements(shape), result);
+        return;
+    }
     Reduction work = {
         evaluator, node, length, elements_after(shape, node->axis), ceil_div(EVAL_SHARE, length),
         NULL};

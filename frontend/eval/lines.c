@@ -145,6 +145,15 @@ static int64_t index_on_line(const Lines *work, int64_t line, int64_t length, in
     return (line / work->inner * length + place) * work->inner + line % work->inner;
 }
 
+// An fp32 that meets no other element is only moved, so a NaN keeps its bits.
+static bool only_moves_first(const Node *node, int64_t length)
+{
+    if (node->dtype != DTYPE_FP32)
+        return false;
+    return node->kind == NODE_SCAN ? length <= scan_block_length(is_along_last_axis(node))
+                                   : node->kind == NODE_PROD && length == 1;
+}
+
 static void work_on_share(void *context, size_t share, int32_t worker)
 {
     (void)worker;
@@ -163,6 +172,10 @@ static void work_on_share(void *context, size_t share, int32_t worker)
             const int64_t index = index_on_line(work, line, work->result_length, i);
             element_store(work->result + index * dtype_bytes(to), to,
                           value_cast(items[i].value, to, ROUND_RINT, false, NULL));
+        }
+        if (only_moves_first(work->node, work->length)) {
+            const int64_t at = index_on_line(work, line, work->length, 0) * dtype_bytes(to);
+            memcpy(work->result + at, work->input + at, (size_t)dtype_bytes(to));
         }
     }
     free(items);

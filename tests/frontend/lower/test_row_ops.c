@@ -69,6 +69,23 @@ Test(row_ops, rows_longer_than_ub_give_the_same_bits)
     applied("5000, 3", "argmax(x, 0), cumsum(x / 7, 0), prod(x / 4000 + 1, 0)", "");
 }
 
+Test(row_ops, a_nan_that_meets_no_other_element_keeps_its_bits)
+{
+    static const char *const shapes[] = {"1, 1", "3, 3", "70, 1", "1, 1100"};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        char *body = mem_printf(
+            "for dtype, bits in pairs { fp32 = 'int32', fp16 = 'int16', bf16 = 'int16' } do "
+            "  local x = bitcast(input(dtype, bits, {%s}, {init = -5}), dtype) "
+            "  for i, op in ipairs { cumsum, cumprod, prod, sum, amax } do for axis = 0, 1 do "
+            "    local y = bitcast(op(x, axis), bits) "
+            "    assemble(y, {0, 0}, output(dtype .. i .. axis, bits, y.shape)) "
+            "end end end",
+            shapes[i]);
+        compiled(body, "");
+        free(body);
+    }
+}
+
 // With so small a UB, the parts and the columns are sorted by columns too.
 Test(row_ops, a_column_sort_nests)
 {
