@@ -342,6 +342,7 @@ typedef struct {
     int64_t group;
     bool sets_depth; // otherwise the enclosing loop's depth holds
     int64_t depth;
+    bool drain;
 } CubesimLoop;
 
 // The same loop without a callback, and with options, which may be NULL:

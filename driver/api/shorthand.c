@@ -157,6 +157,7 @@ int64_t cubesim_loop_begin(CubesimGraph *graph, int64_t from, int64_t to, int64_
         cubesim_named("unroll", given.unroll.rank ? CUBESIM_EXTENTS(given.unroll) : CUBESIM_NONE),
         integer_if_any("group", given.group),
         cubesim_named("depth", given.sets_depth ? CUBESIM_INTEGER(given.depth) : CUBESIM_NONE),
+        integer_if_any("drain", given.drain),
     };
     CubesimArg results[CUBESIM_MAX_RESULTS];
     cubesim_call(graph, "loop", args, COUNT_OF(args), results);

@@ -155,6 +155,7 @@ typedef struct {
     bool after_submit; // submit() was called since the previous instance.
     uint32_t group;    // It lies in this iteration of a `group` loop, or NO_INDEX. These ascend.
     uint32_t depth;    // Inner iterations may run this far ahead.
+    uint32_t drains;   // This many `drain` loops have ended before it.
 } Instance;
 
 // This records one call to `probe`. Those of one name have one dtype and as many axes.

@@ -15,6 +15,7 @@ uint32_t builder_instance(Builder *builder, bool computes)
                      .after_submit = builder->submitted,
                      .group = builder->in_group ? builder->group_count - 1 : NO_INDEX,
                      .depth = builder->depth,
+                     .drains = builder->drain_count,
                  });
         builder->instance_ended = builder->group_ended = builder->submitted = false;
     }
@@ -44,6 +45,7 @@ static bool read_options(Builder *builder, const Call *call, OpenLoop *loop)
     if (call_integer(call, "depth", 0) < 0 || loop->depth > MAX_DEPTH)
         return BUILDER_FAIL(builder, "loop: depth is %" PRId64 ", but must be from 0 to %d",
                             loop->depth, MAX_DEPTH);
+    loop->drains = call_flag(call, "drain");
     return loop->step != 0 || BUILDER_FAIL(builder, "loop: the step cannot be 0");
 }
 
@@ -123,6 +125,7 @@ static void close_loop(Builder *builder, OpenLoop *loop)
         builder->in_group = loop->outer_in_group;
         builder->instance_ended = true;
         builder->group_ended |= loop->group != 0;
+        builder->drain_count += loop->drains;
         if (builder->iteration.count > loop->nesting)
             builder->iteration.count = loop->nesting;
     }

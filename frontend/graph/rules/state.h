@@ -46,6 +46,7 @@ typedef struct {
     int64_t unroll[MAX_LIST_INTEGERS]; // iterations per instance; unused entries are 0
     int64_t group;                     // iterations per core group, or 0 for no `group` loop
     int64_t depth;                     // negative if the enclosing loop's holds
+    bool drains;
     int64_t next, step;
     uint64_t remaining;
     int64_t left_in_instance, left_in_group;
@@ -124,7 +125,7 @@ struct Builder {
     // The next node that computes starts an instance if `instance_ended`, and a group if
     // `group_ended`. So an iteration that only takes views costs no place in a stitch window.
     bool instance_ended, group_ended, in_group, submitted;
-    uint32_t group_count, depth;
+    uint32_t group_count, depth, drain_count;
     VEC(OpenLoop) loops;    // oldest first
     VEC(int64_t) iteration; // the index of each loop that is under way, outermost first
     int64_t loop_count;

@@ -5,6 +5,8 @@
 
 #include <assert.h>
 
+enum { MAX_DRAINS = (1 << 23) - 1 }; // With a turn and a stage, this fills a key.
+
 // Tasks leave the frontier window by window, in an order that respects the edges, and lowest key
 // first among those that are free. No edge leads out of a window.
 typedef struct {
@@ -65,7 +67,8 @@ static void frontier_free(Frontier *frontier)
 }
 
 // Finds each task's place in its core set's software pipeline. Each time an instance's work comes
-// back from the vector cores to the cube, the rest of it runs `depth` turns later.
+// back from the vector cores to the cube, the rest of it runs `depth` turns later. A key
+// orders tasks by the drains before them, then by that turn, and then by stage.
 static int64_t *pipeline_keys(const TaskTable *table, const Pin *pins, const Program *program)
 {
     int64_t *keys = MEM_NEW(int64_t, program->tasks.count);
@@ -81,9 +84,11 @@ static int64_t *pipeline_keys(const TaskTable *table, const Pin *pins, const Pro
             if (facts_of(table, earlier)->instance == facts_of(table, task)->instance)
                 returns[task] = (uint32_t)max_i64(returns[task], returns[earlier] + comes_back);
         }
-        const int64_t depth = instance_of_task(table, task)->depth;
+        const Instance *instance = instance_of_task(table, task);
         const int64_t stage = min_i64(returns[task], UINT8_MAX);
-        keys[task] = (pins[task].turn + stage * depth) * (UINT8_MAX + 1) + stage;
+        const int64_t drains = min_i64(instance->drains, MAX_DRAINS);
+        const int64_t turn = (drains << 32) + pins[task].turn + stage * instance->depth;
+        keys[task] = turn * (UINT8_MAX + 1) + stage;
     }
     free(returns);
     return keys;

@@ -194,3 +194,35 @@ Test(code, a_group_loop_keeps_to_its_cores_and_cycles_through_depth_plus_one_slo
     cr_assert_lt(cycles_of(deep), cycles_of(shallow));
     cr_assert_lt(cycles_of(shallow), cycles_of(compiled(STAGES(0), "sched=static")));
 }
+
+// Lists the labels of the cube's tasks in order, for two items of three steps on one core.
+static ShortText cube_order(const char *drain)
+{
+    Text body = {0};
+    text_printf(&body,
+                "local x, out = input('x', 'fp16', {6, 16, 16}), output('out', 'fp32', {96, 16})\n"
+                "for item in loop(0, 2, 1, {group = 2, depth = 2}) do\n"
+                "  for j in loop(3 * item, 3 * item + 3, 1, {drain = %s}) do\n"
+                "    local a = reshape(view(x, {1, 16, 16}, {j, 0, 0}), {16, 16})\n"
+                "    label 's'\n"
+                "    local w = exp(matmul(a, a, 'fp16'))\n"
+                "    label 'o'\n"
+                "    assemble(matmul(w, a, 'fp32'), {16 * j, 0}, out)\n"
+                "  end\n"
+                "end",
+                drain);
+    const Program *program = run_program(compiled(body.items, "sched=static"));
+    VEC_FREE(&body);
+    ShortText order = {0};
+    size_t count = 0;
+    VEC_EACH (task, &program->tasks)
+        if (program->routines.items[task->routine].core_kind == CORE_CUBE)
+            order.text[count++] = program->labels.items[task->label].name[0];
+    return order;
+}
+
+Test(code, nothing_runs_ahead_past_the_end_of_a_drain_loop)
+{
+    cr_assert_str_eq(cube_order("false").text, "sssosososooo");
+    cr_assert_str_eq(cube_order("true").text, "sssooosssooo");
+}
