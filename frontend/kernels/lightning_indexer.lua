@@ -1,5 +1,6 @@
 -- The keys that each query should attend to, by the lightning indexer of DeepSeek-V3.2.
 local ops = require "ops"
+local paging = require "paging"
 local sparse = require "sparse"
 local tiling = require "tiling"
 
@@ -25,7 +26,7 @@ return kernel {
     tiling.check(p)
     ops.ensure_counts(p, "batch", "q_len", "heads", "dim", "kv_len", "top_k", "block_size")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
-    local pages = sparse.declare_pages(p)
+    local pages = paging.declare(p)
     local indexer = sparse.declare_indexer(p, pages, "", p.heads, p.dim)
     sparse.choose_keys(p, pages, indexer, output("indices", "int32", { p.batch, p.q_len, p.top_k }), chip)
   end,

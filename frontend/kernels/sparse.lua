@@ -1,38 +1,12 @@
--- The paged sequences and the indexer that lightning_indexer and sparse_attention share.
+-- The indexer that lightning_indexer and sparse_attention share.
 local ops = require "ops"
+local paging = require "paging"
 
 local sparse = {}
 
 local CUBE_ROWS = 128 -- the height of the accumulator tiles that keep the cube busiest
 local MOST_STEP_KEYS = 4096 -- the products of a step on every core stay in L2
 local SORTED_TOKENS = 48 -- a prompt is ranked about this many tokens at a time, a row for each vector core
-
----@class Pages where the sequences lie in the caches
----@field lengths integer[]
----@field table Tensor int32 [batch, blocks of the longest sequence]
----@field blocks integer in each cache
-
---- Declares `act_seqs` and `block_table`. The generated table is shuffled, with -1 where unused.
----@param p table
----@return Pages
-function sparse.declare_pages(p)
-  local act_seqs = input("act_seqs", "int32", { p.batch }, {
-    init = ops.listed(p, "act_seqs", p.batch, p.kv_len),
-  })
-  local per_sequence = ops.ceil_div(p.kv_len, p.block_size)
-  local pages = { lengths = {}, blocks = p.batch * per_sequence }
-  for sequence = 1, p.batch do
-    pages.lengths[sequence] = at_within(1, p.kv_len, act_seqs, sequence - 1)
-  end
-  local order = ops.shuffled(pages.blocks)
-  pages.table = input("block_table", "int32", { p.batch, per_sequence }, {
-    init = function(sequence, entry)
-      local is_used = entry * p.block_size < pages.lengths[sequence + 1]
-      return is_used and order[sequence * per_sequence + entry + 1] or -1
-    end,
-  })
-  return pages
-end
 
 ---@class Indexer
 ---@field q Tensor [batch, q_len, heads, dim]
@@ -58,7 +32,7 @@ function sparse.declare_indexer(p, pages, prefix, heads, dim)
   }
 end
 
---- Gives `count` of a sequence's keys as one matrix. `first` is the start of a block.
+--- Gives `count` of a sequence's keys as one matrix.
 ---@param cache Tensor
 ---@param pages Pages
 ---@param sequence integer
@@ -66,10 +40,9 @@ end
 ---@param count integer
 ---@return Tensor
 local function paged_keys(cache, pages, sequence, first, count)
-  local block_size, dim, parts = cache:dim(1), cache:dim(2), {}
-  for key = first, first + count - 1, block_size do
-    local block = at_within(0, pages.blocks - 1, pages.table, sequence, key // block_size)
-    parts[#parts + 1] = view(cache, { 1, math.min(block_size, first + count - key), dim }, { block, 0, 0 })
+  local dim, parts = cache:dim(2), {}
+  for index, piece in ipairs(paging.locate(pages, cache:dim(1), sequence, first, count)) do
+    parts[index] = view(cache, { 1, piece.rows, dim }, { piece.block, piece.row, 0 })
   end
   return reshape(cat(parts, 1), { count, dim })
 end

@@ -3,6 +3,7 @@
 -- A work item is some heads of one query, with a share of its keys. It stays on one cube core and its
 -- two vector cores, and visits those keys a block at a time.
 local ops = require "ops"
+local paging = require "paging"
 local sparse = require "sparse"
 local tiling = require "tiling"
 
@@ -220,7 +221,7 @@ return kernel {
   build = function(p, chip)
     tiling.check(p)
     check(p)
-    local t = { pages = sparse.declare_pages(p) }
+    local t = { pages = paging.declare(p) }
     t.q = input("q", p.dtype, { p.batch, p.q_len, p.q_heads, p.qk_dim }, { init = ops.spread(1.5) })
     t.kv_cache = input("kv_cache", p.dtype, { t.pages.blocks, p.block_size, p.qk_dim },
       { init = ops.spread(1) })

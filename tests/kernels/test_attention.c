@@ -48,6 +48,15 @@ static Trial *attention_trial(Attention p)
     return trial;
 }
 
+// Few cores make runs of several spans, and cut items in the middle of their keys.
+static void expect_golden_under_each_schedule(Trial *trial)
+{
+    expect_golden(trial, "");
+    expect_golden(trial, "cores.cube=2 cores.vector=4");
+    expect_golden(trial, "tiling=library input_layout=tnd");
+    expect_golden(trial, "tiling=library input_layout=bsnd cores.cube=5 cores.vector=10");
+}
+
 Test(attention, prefill_decode_grouped_causal_and_latent)
 {
     static const Attention problems[] = {
@@ -56,11 +65,12 @@ Test(attention, prefill_decode_grouped_causal_and_latent)
         {3, 6, 2, 1, 601, 32, 32, false, false, DTYPE_BF16},
         {2, 10, 2, 3, 77, 32, 32, true, false, DTYPE_FP16},
         {1, 16, 1, 11, 50, 72, 64, true, true, DTYPE_FP16},
+        {1, 1, 1, 150, 1100, 16, 16, true, false, DTYPE_BF16},
         {1, 2, 1, 40, 23, 16, 16, true, false, DTYPE_FP32}, // the first queries see no key
     };
     for (size_t i = 0; i < COUNT_OF(problems); i++) {
         Trial *trial = attention_trial(problems[i]);
-        expect_golden(trial, "");
+        expect_golden_under_each_schedule(trial);
         expect_golden(trial, "q_block=48 kv_block=32 kv_splits=3 depth=1");
         trial_free(trial);
     }
@@ -75,8 +85,121 @@ Test(attention, any_schedule)
     trial_free(trial);
 }
 
+typedef struct {
+    int64_t batch, q_heads, kv_heads, q_len, block_size, plain_dim, rope_dim, v_dim, lengths[3];
+    bool shared_kv;
+} Paged;
+
+// The sequences take the blocks in turn, from the last down.
+static int64_t block_of(const Paged *p, int64_t sequence, int64_t entry)
+{
+    return (ceil_div(p->lengths[0], p->block_size) - entry) * p->batch - 1 - sequence;
+}
+
+static int64_t slot_of(const Paged *p, int64_t sequence, int64_t key)
+{
+    return block_of(p, sequence, key / p->block_size) * p->block_size + key % p->block_size;
+}
+
+// Slots that no sequence uses hold NaN.
+static const double *paged_cache(Trial *trial, const Paged *p, const char *name, int64_t dim)
+{
+    const int64_t entries = ceil_div(p->lengths[0], p->block_size), width = p->kv_heads * dim;
+    double *cache = trial_input(trial, name, DTYPE_FP16,
+                                SHAPE(p->batch * entries, p->block_size, p->kv_heads, dim), -1, 1);
+    for (int64_t sequence = 0; sequence < p->batch; sequence++)
+        for (int64_t i = p->lengths[sequence] * width; i < entries * p->block_size * width; i++)
+            cache[slot_of(p, sequence, i / width) * width + i % width] = NAN;
+    return cache;
+}
+
+static void declare_pages(Trial *trial, const Paged *p)
+{
+    const int64_t entries = ceil_div(p->lengths[0], p->block_size);
+    double *act_seqs = trial_input(trial, "act_seqs", DTYPE_INT32, SHAPE(p->batch), 0, 0);
+    double *table =
+        trial_input(trial, "block_table", DTYPE_INT32, SHAPE(p->batch, entries), -1, -1);
+    for (int64_t sequence = 0; sequence < p->batch; sequence++) {
+        act_seqs[sequence] = (double)p->lengths[sequence];
+        for (int64_t entry = 0; entry * p->block_size < p->lengths[sequence]; entry++)
+            table[sequence * entries + entry] = (double)block_of(p, sequence, entry);
+    }
+}
+
+// The first sequence is the longest.
+static Trial *paged_trial(const Paged *p)
+{
+    const double scale = 0.3;
+    Trial *trial =
+        trial_new("attention",
+                  "paged=1 causal=1 batch=%ld q_heads=%ld kv_heads=%ld q_len=%ld "
+                  "kv_len=%ld block_size=%ld qk_dim=%ld rope_dim=%ld v_dim=%ld "
+                  "shared_kv=%d scale=%g",
+                  p->batch, p->q_heads, p->kv_heads, p->q_len, p->lengths[0], p->block_size,
+                  p->plain_dim + p->rope_dim, p->rope_dim, p->v_dim, p->shared_kv, scale);
+    declare_pages(trial, p);
+    const double *q = trial_input(trial, "q", DTYPE_FP16,
+                                  SHAPE(p->batch, p->q_len, p->q_heads, p->plain_dim), -2, 2);
+    const double *k = paged_cache(trial, p, "k", p->plain_dim), *q_rope = q, *k_rope = k;
+    if (p->rope_dim) {
+        q_rope = trial_input(trial, "q_rope", DTYPE_FP16,
+                             SHAPE(p->batch, p->q_len, p->q_heads, p->rope_dim), -2, 2);
+        k_rope = paged_cache(trial, p, "k_rope", p->rope_dim);
+    }
+    const double *v = p->shared_kv ? k : paged_cache(trial, p, "v", p->v_dim);
+    const int64_t v_width = p->shared_kv ? p->plain_dim : p->v_dim;
+    double *out =
+        trial_output(trial, "out", DTYPE_FP16, SHAPE(p->batch, p->q_len, p->q_heads, p->v_dim),
+                     tolerance_default(DTYPE_FP16));
+
+    double *scores = trial_array(trial, p->lengths[0]);
+    double *values = trial_array(trial, p->lengths[0] * p->v_dim);
+    for (int64_t row = 0; row < p->batch * p->q_len * p->q_heads; row++) {
+        const int64_t sequence = row / p->q_heads / p->q_len, token = row / p->q_heads % p->q_len;
+        const int64_t kv_head = row % p->q_heads / (p->q_heads / p->kv_heads);
+        const int64_t keys = p->lengths[sequence] - (p->q_len - 1 - token);
+        for (int64_t key = 0; key < keys; key++) {
+            const int64_t at = slot_of(p, sequence, key) * p->kv_heads + kv_head;
+            scores[key] =
+                scale * (dot(q + row * p->plain_dim, k + at * p->plain_dim, p->plain_dim) +
+                         dot(q_rope + row * p->rope_dim, k_rope + at * p->rope_dim, p->rope_dim));
+            memcpy(values + key * p->v_dim, v + at * v_width, (size_t)p->v_dim * sizeof *v);
+        }
+        attend(scores, keys, values, p->v_dim, p->v_dim, out + row * p->v_dim);
+    }
+    return trial;
+}
+
+Test(attention, paged_grouped_and_latent)
+{
+    static const Paged problems[] = {
+        {3, 6, 2, 1, 128, 32, 0, 32, {1100, 1, 129}, false},
+        {2, 4, 4, 5, 48, 16, 16, 48, {150, 3}, false}, // two queries see no key
+        {2, 12, 1, 2, 128, 64, 16, 64, {700, 256}, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        Trial *trial = paged_trial(&problems[i]);
+        expect_golden_under_each_schedule(trial);
+        expect_golden(trial, "nz=1 kv_block=80 kv_splits=2");
+        trial_free(trial);
+    }
+}
+
+Test(attention, refuses_a_block_or_a_length_outside_the_cache)
+{
+    Trial *trial = paged_trial(&(Paged){1, 1, 1, 1, 16, 16, 0, 16, {40}, false});
+    trial_find_input(trial, "block_table")[1] = 3;
+    expect_failure(trial, "", STATUS_INVALID, "block_table[0, 1]");
+    trial_find_input(trial, "act_seqs")[0] = 41;
+    expect_failure(trial, "", STATUS_INVALID, "act_seqs[0] is 41");
+    trial_free(trial);
+}
+
 Test(attention, refuses_impossible_shapes)
 {
+    expect_refused("attention", "rope_dim=128", "give 0 to 127");
+    expect_refused("attention", "act_seqs=7", "set paged=true");
+    expect_refused("attention", "input_layout=bnsd", "one of auto, tnd, bsnd");
     expect_refused("attention", "q_heads=6 kv_heads=4", "must divide");
     expect_refused("attention", "shared_kv=true qk_dim=64 v_dim=128", "cannot exceed");
 }
