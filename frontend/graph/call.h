@@ -5,7 +5,7 @@
 #include "frontend/graph/value.h"
 #include "isa/opcodes.h"
 
-enum { MAX_OP_PARAMS = 12, MAX_OP_RESULTS = 2, MAX_LIST_INTEGERS = 8 };
+enum { MAX_OP_PARAMS = 13, MAX_OP_RESULTS = 2, MAX_LIST_INTEGERS = 8 };
 
 typedef enum {
     ARG_NONE,    // an argument that was left out

@@ -2,6 +2,11 @@
 
 #define ROW_OP .does_work = true, .is_row_op = true, .core_kind = CORE_VECTOR
 
+const char *const tile_order_names[ORDER_COUNT] = {[ORDER_SWIZZLE] = "swizzle",
+                                                   [ORDER_DIAGONAL] = "diagonal",
+                                                   [ORDER_ROWS] = "rows",
+                                                   [ORDER_COLUMNS] = "columns"};
+
 const NodeKindInfo node_kinds[NODE_KIND_COUNT] = {
     [NODE_READ] = {"read", .only_names = true, .names_tensor = true},
     [NODE_VIEW] = {"view", .only_names = true, .is_view = true},

@@ -111,9 +111,17 @@ enum {
 // over.
 enum { INDEXED_DATA, INDEXED_INDICES, INDEXED_TABLE, INDEXED_UPDATES = INDEXED_TABLE };
 
+// A product's tiles go to the cores in one of these orders; see frontend/lower/cube/order.h.
+typedef enum { ORDER_SWIZZLE, ORDER_DIAGONAL, ORDER_ROWS, ORDER_COLUMNS, ORDER_COUNT } TileOrder;
+
+extern const char *const tile_order_names[ORDER_COUNT];
+
 typedef struct {
     bool trans_a, trans_b, relu;
-    int64_t split_k, swizzle;   // 0 means `auto`.
+    TileOrder order;
+    int32_t l1_k[2]; // A and B take these depths in L1, if the tile has only the shorter; or 0.
+    int32_t patch_rows, patch_cols; // The order covers this many tiles at a time, or all if 0.
+    int64_t split_k, swizzle;       // 0 means `auto`.
     bool may_split_stated_tile; // `auto` was asked for: otherwise a stated tile keeps K on one core
 } MatmulOptions;
 

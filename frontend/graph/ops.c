@@ -176,7 +176,8 @@ const OpInfo op_table[] = {
     {"matmul", "A matrix product, with an epilogue", rule_matmul,
         PARAMS(NEEDS(a, VALUE), NEEDS(b, VALUE), MAYBE(out_dtype, DTYPE), NAMED(trans_a, FLAG),
                NAMED(trans_b, FLAG), NAMED(bias, OPERAND), NAMED(scale, OPERAND), NAMED(relu, FLAG),
-               NAMED(split_k, COUNT), NAMED(swizzle, COUNT))},
+               NAMED(split_k, COUNT), NAMED(swizzle, COUNT), CHOICE(order, tile_order_names),
+               NAMED(patch, SHAPE), NAMED(l1_k, SHAPE))},
 
     // Whole numbers and signs
     {"round", "The nearest whole number, and the even one in a tie", rule_round,
@@ -276,7 +277,7 @@ const OpInfo op_table[] = {
     // Tuning
     {"follow_pypto", "Reads tiles as PyPTO does", rule_follow_pypto, NO_PARAMS, .is_only_in_c = true},
     {"label", "Names the ops that follow", rule_label, PARAMS(MAYBE(name, TEXT))},
-    {"cube_tile", "Sets the cube tile", rule_cube_tile,
+    {"cube_tile", "Sets the cube tile, and gives the one in force", rule_cube_tile,
         PARAMS(NEEDS(tile, TEXT), NAMED(split_k, FLAG))},
     {"vec_tile", "Sets the vector tile, and gives the one in force", rule_vec_tile,
         PARAMS(NEEDS(tile, TEXT))},

@@ -80,6 +80,12 @@ static void print_matmul_options(const MatmulOptions *options, FILE *out)
         fprintf(out, " split_k %" PRId64, options->split_k);
     if (options->swizzle)
         fprintf(out, " swizzle %" PRId64, options->swizzle);
+    if (options->order != ORDER_SWIZZLE)
+        fprintf(out, " order %s", tile_order_names[options->order]);
+    if (options->l1_k[0])
+        fprintf(out, " l1_k %" PRId32 "x%" PRId32, options->l1_k[0], options->l1_k[1]);
+    if (options->patch_rows)
+        fprintf(out, " patch %" PRId32 "x%" PRId32, options->patch_rows, options->patch_cols);
 }
 
 static void print_details(const Graph *graph, const Node *node, FILE *out)

@@ -57,6 +57,11 @@ const OptionInfo option_table[OPTION_COUNT] = {
                                         .low = 1,
                                         .high = 1024,
                                         .summary = "Most loop instances in one stitch window"},
+    [OPTION_SCALAR_REDUCTIONS] =
+        {.name = "scalar_reductions",
+         .scope = SCOPE_VECTOR,
+         .high = 1,
+         .summary = "At 1, the scalar unit waits for each reduction, and no load goes early"},
 };
 
 bool option_find(const char *name, Option *option, Site site, Diag *diag)

@@ -1,5 +1,6 @@
 -- Each row scaled to fill int8, and the scale that undoes it.
 local ops = require "ops"
+local library_rows = require "library_rows"
 local tiling = require "tiling"
 
 return kernel {
@@ -14,7 +15,7 @@ return kernel {
 
     label "dynamic_quant"
     if tiling.is_library(p) then
-      ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
+      library_rows.apply(library_rows.dynamic_quant(p.rows, p.cols, chip), chip)
     end
     local quantised, row_scale = ops.quantize(x)
     assemble(quantised, { 0, 0 }, out)

@@ -1,5 +1,6 @@
 -- c = a·b, optionally batched, with a bias and with int8 results scaled back to floats.
 local ops = require "ops"
+local library_matmul = require "library_matmul"
 local tiling = require "tiling"
 
 local LAYOUTS = { "row", "col", "nz" }
@@ -61,7 +62,7 @@ return kernel {
     split_k = "auto", swizzle = "auto",
   },
   space = { split_k = { "auto", 1, 2, 3, 4, 6, 8, 12 }, swizzle = { "auto", 1, 2, 3, 4, 8 } },
-  build = function(p)
+  build = function(p, chip)
     ops.ensure_counts(p, "batch", "m", "n", "k")
     ops.ensure_choice(p, "dtype", { "fp16", "bf16", "fp32", "int8" })
     ops.ensure_choice(p, "out_dtype", { "auto", "fp16", "bf16", "fp32", "int8", "int32" })
@@ -85,16 +86,25 @@ return kernel {
       and input("token_scale", "fp32", batched(p, p.m, 1), { init = ops.around(1) })
     local c = output("c", result_dtype(p), batched(p, p.m, p.n))
 
+    local function product(dtype)
+      if not tiling.is_library(p) then
+        return matmul(a, b, dtype, options)
+      end
+      options.nz_a, options.nz_b = p.a_layout == "nz", p.b_layout == "nz"
+      options.scales_on_vector = p.dequant == "token"
+      return library_matmul.product(a, b, dtype, options, chip)
+    end
+
     label "matmul"
     local result
     if token_scale then -- FixPipe scales columns only, so this epilogue needs the vector cores
-      local sums = matmul(a, b, p.dtype == "int8" and "int32" or "fp32", options)
+      local sums = product(p.dtype == "int8" and "int32" or "fp32")
       label "dequant"
       local scaled = cast(sums, "fp32") * scale * token_scale
       result = cast(scaled, c.dtype, { mode = "rint", saturate = c.dtype == "int8" })
     else
       options.scale = scale
-      result = matmul(a, b, c.dtype, options)
+      result = product(c.dtype)
     end
     assemble(result, p.batch > 1 and { 0, 0, 0 } or { 0, 0 }, c)
   end,

@@ -1,5 +1,6 @@
 -- Each row over its root mean square, times gamma.
 local ops = require "ops"
+local library_rows = require "library_rows"
 local tiling = require "tiling"
 
 return kernel {
@@ -14,7 +15,7 @@ return kernel {
 
     label "rmsnorm"
     if tiling.is_library(p) then
-      ops.tile_by_row(p.rows, p.cols, p.dtype, chip)
+      library_rows.apply(library_rows.rms_norm(p.rows, p.cols, p.dtype, chip), chip)
     end
     assemble(cast(ops.rms_norm(x, 1e-6, gamma), p.dtype), { 0, 0 }, out)
   end,

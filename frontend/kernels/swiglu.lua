@@ -1,5 +1,6 @@
 -- silu(the first half of each row) * its second half.
 local ops = require "ops"
+local library_rows = require "library_rows"
 local tiling = require "tiling"
 
 return kernel {
@@ -15,7 +16,7 @@ return kernel {
 
     label "swiglu"
     if tiling.is_library(p) then
-      ops.tile_by_row(p.rows, half, p.dtype, chip)
+      library_rows.apply(library_rows.swiglu(p.rows, half, p.dtype, chip), chip)
     end
     local gate = cast(view(x, out.shape, { 0, 0 }), "fp32")
     local up = cast(view(x, out.shape, { 0, half }), "fp32")

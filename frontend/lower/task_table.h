@@ -6,6 +6,7 @@
 
 typedef struct {
     uint32_t instance;
+    uint32_t core; // The static scheduler runs it here, unless this is NO_INDEX or a loop pins it.
     const Tuning *tuning;
     int64_t cycles; // This is an estimate.
 } TaskFacts;

@@ -236,10 +236,38 @@ static Value multiply(Builder *builder, Value a, Value b, DType out_dtype, const
                           : with_vector_epilogue(builder, &product, out_dtype, spec);
 }
 
+// Reads an option that lists two counts. They stay 0 if it is left out.
+static bool read_pair(Builder *builder, const Call *call, const char *name, int32_t *first,
+                      int32_t *second)
+{
+    const Shape *pair = call_shape(call, name);
+    if (!pair)
+        return true;
+    if (pair->rank != 2 || min_i64(pair->extent[0], pair->extent[1]) < 1 ||
+        max_i64(pair->extent[0], pair->extent[1]) > INT32_MAX)
+        return BUILDER_FAIL(builder, "matmul's %s is %s; it must be two counts, each from 1 to %d",
+                            name, shape_text(pair).text, INT32_MAX);
+    *first = (int32_t)pair->extent[0];
+    *second = (int32_t)pair->extent[1];
+    return true;
+}
+
+static bool read_schedule(Builder *builder, const Call *call, MatmulOptions *options)
+{
+    options->order = (TileOrder)call_integer(call, "order", ORDER_SWIZZLE);
+    if (options->order != ORDER_SWIZZLE && options->swizzle)
+        return BUILDER_FAIL(builder, "matmul has both a swizzle and the order %s; give only one",
+                            tile_order_names[options->order]);
+    if (options->order == ORDER_SWIZZLE && call_shape(call, "patch"))
+        return BUILDER_FAIL(builder, "matmul's patch needs an order: diagonal, rows or columns");
+    return read_pair(builder, call, "patch", &options->patch_rows, &options->patch_cols) &&
+           read_pair(builder, call, "l1_k", &options->l1_k[MATMUL_A], &options->l1_k[MATMUL_B]);
+}
+
 Results rule_matmul(Builder *builder, const Call *call)
 {
     const Value a = call_value(call, "a");
-    const MatmulSpec spec = {
+    MatmulSpec spec = {
         .options = {.trans_a = call_flag(call, "trans_a"),
                     .trans_b = call_flag(call, "trans_b"),
                     .relu = call_flag(call, "relu"),
@@ -249,6 +277,8 @@ Results rule_matmul(Builder *builder, const Call *call)
         .bias = call_value(call, "bias"),
         .scale = call_value(call, "scale"),
     };
+    if (!read_schedule(builder, call, &spec.options))
+        return NO_RESULTS;
     const DType usual = dtype_is_float(a.dtype) ? a.dtype : dtype_accumulator(a.dtype);
     return value_result(
         multiply(builder, a, call_value(call, "b"), call_dtype(call, "out_dtype", usual), &spec));

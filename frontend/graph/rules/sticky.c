@@ -61,7 +61,13 @@ Results rule_cube_tile(Builder *builder, const Call *call)
         BUILDER_FAIL(builder, "cube_tile takes split_k only after follow_pypto; give it to matmul");
     builder->origins.cube_tile = builder->site;
     builder->tuning = NULL;
-    return NO_RESULTS;
+    const CubeTile tile = tuning_in_force(builder).cube_tile;
+    Shape extents = {0};
+    for (int32_t dim = 0; dim < DIM_COUNT && tile.l0[dim]; dim++) {
+        extents.extent[extents.rank++] = tile.l0[dim];
+        extents.extent[extents.rank++] = tile.l1[dim];
+    }
+    return (Results){{{ARG_SHAPE, .shape = extents}}};
 }
 
 // The tile in force may be another, where the user's settings override the kernel's.

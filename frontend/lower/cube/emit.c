@@ -1,14 +1,13 @@
 #include "frontend/lower/cube/emit.h"
 
 #include "frontend/lower/cube/buffers.h"
+#include "frontend/lower/cube/order.h"
 #include "frontend/lower/cube/regions.h"
 #include "frontend/lower/cube/routine.h"
 #include "frontend/lower/layout/matrices.h"
 
 // When the compiler chooses, at most this many tiles share a block.
 enum { MAX_AUTO_REUSE = 8 };
-
-typedef VEC(ResultTile) ResultTiles;
 
 // A panel is all the blocks of one side that a tile loads. Tiles may share one.
 typedef struct {
@@ -47,20 +46,6 @@ static CubeShape shape_of(const PlannedMatmul *planned)
     shape.accumulators = ceil_div(l1[DIM_M], l0[DIM_M]) * ceil_div(l1[DIM_N], l0[DIM_N]);
     shape.accumulator_bytes = accumulator_bytes(l0[DIM_M], l0[DIM_N]);
     return shape;
-}
-
-// Goes through swaths of `swizzle` rows of tiles, and through each swath column by column.
-static void list_tiles(const CubeShape *shape, int64_t swizzle, NodeId product, ResultTiles *tiles)
-{
-    const int64_t m = shape->problem.extent[DIM_M], n = shape->problem.extent[DIM_N];
-    const int64_t rows = shape->tile.l1[DIM_M], cols = shape->tile.l1[DIM_N];
-    const int64_t swath_rows = min_i64(m, mul_saturating(swizzle, rows));
-    for (int64_t batch = 0; batch < shape->problem.batch; batch++)
-        for (int64_t swath = 0; swath < m; swath += swath_rows)
-            for (int64_t col = 0; col < n; col += cols)
-                for (int64_t row = swath; row < min_i64(m, swath + swath_rows); row += rows)
-                    VEC_PUSH(tiles, (ResultTile){product, batch, row, col, min_i64(rows, m - row),
-                                                 min_i64(cols, n - col), false});
 }
 
 static void push_nest_words(RoutineKey *key, const Nest *nest, int64_t base_bytes)
@@ -184,7 +169,8 @@ static Side merge_for_l1_reuse(const FusedGraph *fused, const CubeShape *shape, 
     const bool spelled_out = fused->target->traits->takes_tiles_literally &&
                              tuning->cube_tile.l0[DIM_M] && !op_is_pinned(fused, lead);
     const int64_t wanted = tuning->option[OPTION_CUBE_L1_REUSE];
-    if (tiles->count == 1 || wanted == 1 || (wanted == 0 && spelled_out))
+    const bool is_ordered = node_at(fused->flow, lead)->matmul.order != ORDER_SWIZZLE;
+    if (tiles->count == 1 || wanted == 1 || (wanted == 0 && (spelled_out || is_ordered)))
         return SIDE_A;
     Panels panels[SIDE_COUNT];
     int64_t limits[SIDE_COUNT], saved_bytes[SIDE_COUNT];
@@ -329,6 +315,9 @@ static bool emit_task(Emitter *emitter, const CubeTask *task)
     }
     VEC_FREE(&instrs);
     const bool ok = add_task(emitter, routine, lead, &args);
+    // A merged task is no longer one turn of a stated order.
+    if (task->tile_count == 1)
+        VEC_LAST(&emitter->table.tasks).core = task->tiles[0].core;
     VEC_FREE(&key);
     arguments_free(&args);
     return ok;
@@ -359,7 +348,8 @@ bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)
             VEC_FREE(&tiles);
             return false;
         }
-        list_tiles(&shape, planned->plan.swizzle, id, &tiles);
+        list_tiles(&shape, id, &node_at(fused->flow, id)->matmul,
+                   (OrderRequest){planned->plan.swizzle, cores_for_op(fused, lead)}, &tiles);
     }
     count_tiles(emitter, lead, (int64_t)tiles.count);
     const Side side = merge_for_l1_reuse(fused, &shape, lead, &tiles);

@@ -26,6 +26,7 @@ typedef struct {
 // A tile of the result is as large as the blocks in L1 make it.
 typedef struct {
     NodeId product;
+    uint32_t core; // A stated order gives it to this core; else it is NO_INDEX.
     int64_t batch, row, col, rows, cols;
     bool shares_with_previous; // L1 reuse has merged it into the subgraph of the tile before.
 } ResultTile;

@@ -183,6 +183,9 @@ static NodeId add_product(Splitter *splitter)
     MatmulPlan request = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle};
     if (!request.split_k && request.tile.l0[DIM_M] && !node->matmul.may_split_stated_tile)
         request.split_k = 1;
+    const int32_t *l1_k = node->matmul.l1_k;
+    if (l1_k[0] && !request.tile.b_l1_k && request.tile.l1[DIM_K] == min_i64(l1_k[0], l1_k[1]))
+        cube_tile_set_l1_k(&request.tile, l1_k[MATMUL_A], l1_k[MATMUL_B]);
     const uint32_t plan = plan_for(splitter, node, request);
     if (plan == NO_INDEX)
         return NO_INDEX;

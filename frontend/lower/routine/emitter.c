@@ -74,7 +74,8 @@ uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, Instr
     const Tuning *tuning = node_at(emitter->fused->flow, lead)->tuning;
     const CoreKind kind = cluster_of(emitter->fused, lead)->core_kind;
     facts.cycles = estimate_cycles(chip, instrs);
-    synchronise(instrs, chip, spill_arg);
+    synchronise(instrs, chip, spill_arg,
+                kind == CORE_VECTOR && tuning->option[OPTION_SCALAR_REDUCTIONS]);
     const uint32_t signal_count =
         add_signals(instrs, tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING], spill_arg);
     const ShortText name =
@@ -130,7 +131,7 @@ bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
                        .core = NO_INDEX,
                        .first_index_origin = add_index_origins(emitter, args)};
     program_add_task(emitter->program, &task, args->list.items, NULL);
-    VEC_PUSH(&table->tasks, (TaskFacts){node->instance, node->tuning, facts->cycles});
+    VEC_PUSH(&table->tasks, (TaskFacts){node->instance, NO_INDEX, node->tuning, facts->cycles});
     emitter->program->labels.items[citation->label].single_buffered |= facts->single_buffered;
     return program_fits_host(emitter->program, node->site, emitter->diag);
 }

@@ -157,10 +157,21 @@ static void wait_for(Syncer *sync, Pipe from, Pipe to, uint32_t number)
             emit_wait(sync, from, to, id);
 }
 
-void synchronise(InstrVec *instrs, const Chip *chip, uint32_t spill_arg)
+// The scalar unit waits as it would for indices, before the instruction that follows.
+static void await_reductions(const InstrVec *instrs, Hazard *hazards)
 {
-    hoist_loads(instrs, spill_arg);
+    for (uint32_t i = 1; i < instrs->count; i++)
+        if (opcode_reduces(instrs->items[i - 1].op) && !opcode_reduces(instrs->items[i].op))
+            hazards[i].indices.after[PIPE_V] = i;
+}
+
+void synchronise(InstrVec *instrs, const Chip *chip, uint32_t spill_arg, bool scalar_reductions)
+{
+    if (!scalar_reductions)
+        hoist_loads(instrs, spill_arg);
     Hazard *hazards = find_hazards(instrs, spill_arg);
+    if (scalar_reductions)
+        await_reductions(instrs, hazards);
     FlagPlan *plans = plan_flags(instrs, hazards);
     uint32_t *new_number = MEM_NEW(uint32_t, instrs->count);
     Syncer *sync = MEM_NEW(Syncer, 1);

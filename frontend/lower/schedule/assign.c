@@ -139,6 +139,8 @@ static IndexVec list_schedule(const TaskTable *table, const TaskPairs *edges, Pr
             const CoreKind kind = core_kind_of(program, task);
             uint32_t *core = &program->tasks.items[task].core;
             if (*core == NO_INDEX)
+                *core = facts_of(table, task)->core;
+            if (*core == NO_INDEX)
                 *core = least_busy(free_cycle[kind], cores[kind]);
             int64_t *end_cycle = &free_cycle[kind][*core];
             *end_cycle = max_i64(*end_cycle, ready_cycle[task]) + facts_of(table, task)->cycles;

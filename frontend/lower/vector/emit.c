@@ -169,6 +169,7 @@ static bool finish_task(Emitter *emitter, const Cluster *cluster, NodeId lead, V
     VEC_PUSH(&key, CORE_VECTOR);
     VEC_PUSH(&key, prefer_half);
     VEC_PUSH(&key, node_at(fused->flow, lead)->tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING]);
+    VEC_PUSH(&key, node_at(fused->flow, lead)->tuning->option[OPTION_SCALAR_REDUCTIONS]);
     VEC_EACH (instr, &draft->instrs)
         push_instr_words(&key, instr);
     VEC_EACH (buffer, &draft->buffers) {

@@ -1,0 +1,267 @@
+-- Matrix products on the schedule that the vendor's operator library would choose:
+--
+--   local c = library_matmul.product(a, b, "fp16", { trans_b = true }, chip)
+--
+-- This module picks the operator and its variant, and states the result to the compiler. The rules
+-- follow release 9.0 of hicann/ops-nn; the manual's page on the vendor's library cites them.
+local ops = require "ops"
+local blocks = require "library_blocks"
+local patches = require "library_patches"
+local quant = require "library_quant_matmul"
+local split = require "library_split_k"
+
+local ceil_div, round_up = ops.ceil_div, ops.round_up
+
+local library = {}
+
+---@class Product what the rules know of a product and of the chip
+---@field batch integer
+---@field m integer
+---@field n integer
+---@field k integer
+---@field bytes integer of an operand's element
+---@field out_bytes integer
+---@field trans_a boolean
+---@field trans_b boolean
+---@field nz_a boolean
+---@field nz_b boolean
+---@field has_bias boolean
+---@field scales_on_vector boolean an int8 product leaves its scaling to the vector cores
+---@field cores integer
+---@field l2_bytes integer
+
+---@class Schedule
+---@field block? Block the base block; nil leaves the tile as it is
+---@field a_k? integer A's step along K in L1
+---@field b_k? integer
+---@field order? string
+---@field patch? integer[]
+---@field split_k? integer
+---@field reuse? integer blocks that one load of B serves
+---@field regions? Regions
+
+local A2_BUFFERS_KIB = { l1_kib = 512, l0a_kib = 64, l0b_kib = 64, l0c_kib = 128 }
+local LONGEST_ROW = 65535 -- elements between the rows of a load that converts ND to NZ
+local MOST_REUSE = 256    -- A longer task would save under 1% of its loads.
+
+--- Rows of these lengths become NZ at full speed on their way into L1.
+local function is_quick_row(bytes)
+  return bytes == 384 or (bytes <= 256 and bytes % 32 == 0)
+end
+
+--- Whether the vector cores first rewrite an ND operand of `rows` x `cols`, as stored, in NZ order.
+local function needs_nz_pass(p, rows, cols, splits_k)
+  local bytes = cols * p.bytes
+  if cols > LONGEST_ROW then
+    return true
+  elseif blocks.is_aligned(p, cols) or is_quick_row(bytes) or p.batch > 1 or (splits_k and bytes >= 384) then
+    return false
+  end
+  local is_short = bytes <= 192 or (bytes <= 384 and cols % 2 == 0) or (bytes <= 512 and cols % 4 == 0)
+  return p.bytes == 2 or (rows > 8192 and cols > 1 and is_short)
+end
+
+--- The variants in which one operand is loaded whole and stays in L1, or nil.
+local function full_load(p, block)
+  local whole_k = round_up(p.k, block.k)
+  local line = 256 // p.out_bytes
+  local stores_badly = p.n < 256 and p.n % line ~= 0 and line % p.n ~= 0 and p.m >= 512 * p.cores
+  local loads_quickly = is_quick_row(p.n) and (not p.trans_b or is_quick_row(p.k * p.bytes))
+    and not needs_nz_pass(p, p.k, p.trans_b and p.k or p.n)
+  if p.k <= 256 and (stores_badly or (loads_quickly and p.m > 16 * math.max(p.k, p.n))) then
+    local narrow = { m = block.m, n = math.min(block.n, round_up(p.n, 16)), k = block.k }
+    while (2 * narrow.m + narrow.n) * whole_k * p.bytes > 511 * 1024 and narrow.m > 16 do
+      narrow.m = round_up(narrow.m // 2, 16)
+    end
+    local per_core = ceil_div(blocks.count(p, narrow), p.cores)
+    local reuse = ceil_div(per_core, ceil_div(per_core, MOST_REUSE))
+    return { block = narrow, a_k = whole_k, b_k = whole_k, reuse = reuse }
+  end
+  local is_few_rows = p.bytes == 4 and p.trans_b and not p.trans_a and p.m <= 16 and p.n > 16
+    and p.n <= 16 * p.cores and p.k >= 4096 and p.k <= 7552 and p.k % 128 == 0
+  if is_few_rows and (p.m < 8 or split.across_cores(p) == 1) then
+    return { block = { m = 16, n = 16, k = 256 }, a_k = round_up(p.k, 256), b_k = 256, order = "rows" }
+  end
+  return nil
+end
+
+--- The order of MatMulV3's blocks, and whether no patch would fit L2.
+local function ordered(p, block)
+  local fits = patches.fits_whole(p)
+  if p.batch > 1 and fits then
+    return { order = "rows" }, false
+  end
+  local patch = not fits and patches.of_floats(p, block)
+  return { order = "diagonal", patch = patch or patches.of_one_round(p) }, not fits and not patch
+end
+
+--- The schedule of MatMulV3 or BatchMatMulV3.
+local function float_schedule(p, may_split)
+  local block = p.batch > 1 and blocks.batched(p) or blocks.base(p)
+  local a_k, b_k = blocks.steps(p, block)
+  block.m = p.batch > 1 and block.m or blocks.balanced_height(p, block)
+  local schedule, outgrows_l2 = ordered(p, block)
+  schedule.block, schedule.a_k, schedule.b_k = block, a_k, b_k
+  if p.batch > 1 or p.nz_a or (p.nz_b and p.bytes == 2) then
+    return schedule
+  end
+
+  local loaded_whole = full_load(p, block)
+  if loaded_whole or not may_split then
+    return loaded_whole or schedule
+  end
+  local regions, parts = split.within_cores(p, outgrows_l2), split.across_cores(p)
+  if regions then
+    return { block = split.block(p), regions = regions }
+  elseif parts > 1 then
+    block = split.block(p)
+    return { block = block, a_k = 3 * block.k, b_k = 3 * block.k, split_k = parts }
+  end
+  return schedule
+end
+
+--- What the library would do with a product, apart from rewriting its operands.
+---@param p Product
+---@param stated? Block a block that the user has set, which gets only an order
+---@param may_split boolean
+---@return Schedule
+function library.schedule(p, stated, may_split)
+  if p.bytes == 1 then
+    return quant.schedule(p, stated)
+  end
+  return stated and ordered(p, stated) or float_schedule(p, may_split)
+end
+
+local function describe(a, b, out_dtype, options, chip)
+  local trans_a, trans_b = options.trans_a or false, options.trans_b or false
+  return {
+    batch = math.max(#a.shape > 2 and a:dim(0) or 1, #b.shape > 2 and b:dim(0) or 1),
+    m = a:dim(trans_a and -1 or -2), k = a:dim(trans_a and -2 or -1), n = b:dim(trans_b and -2 or -1),
+    bytes = ops.BYTES[a.dtype], out_bytes = ops.BYTES[out_dtype],
+    trans_a = trans_a, trans_b = trans_b, nz_a = options.nz_a or false, nz_b = options.nz_b or false,
+    has_bias = options.bias ~= nil,
+    scales_on_vector = out_dtype == "bf16" or options.scales_on_vector or false,
+    cores = chip.cores.cube, l2_bytes = chip.l2.size_mib * 1024 * 1024,
+  }
+end
+
+local function has_a2_buffers(chip)
+  for name, kib in pairs(A2_BUFFERS_KIB) do
+    if chip.buffers[name] < kib then
+      return false
+    end
+  end
+  return true
+end
+
+--- The operands as the cube cores will read them. None starts until every rewrite has ended.
+local function rewritten(p, a, b, splits_k)
+  local function operand(x, is_nz)
+    if is_nz or p.bytes == 1 or not needs_nz_pass(p, x:dim(-2), x:dim(-1), splits_k) then
+      return x
+    end
+    local workspace = tensor(x.dtype, x.shape, { layout = "nz" })
+    assemble(copy(x), #x.shape == 3 and { 0, 0, 0 } or { 0, 0 }, workspace)
+    return workspace
+  end
+  local new_a, new_b = operand(a, p.nz_a), operand(b, p.nz_b)
+  if not rawequal(new_a, a) or not rawequal(new_b, b) then
+    submit()
+  end
+  return new_a, new_b
+end
+
+--- The product with K split within cores: the fp32 sums, before any scale.
+local function summed_in_regions(p, a, b, options, schedule)
+  local block, region, held = schedule.block, schedule.regions.region, schedule.regions.held
+  local function part(x, transposed, shape, origin, last)
+    local rows, cols = math.min(shape[1], last[1] - origin[1]), math.min(shape[2], last[2] - origin[2])
+    return transposed and view(x, { cols, rows }, { origin[2], origin[1] })
+      or view(x, { rows, cols }, origin)
+  end
+  local sums, across = tensor("fp32", { p.m, p.n }), ceil_div(p.n, region.n)
+  cube_tile { { block.m, held.m }, { block.k, held.k }, block.n }
+  option("cube_l1_reuse", math.min(ceil_div(region.n, block.n), MOST_REUSE))
+  for core in loop(0, blocks.count(p, region), 1, { group = true }) do
+    local top, left = core // across * region.m, core % across * region.n
+    local bottom = math.min(top + region.m, p.m)
+    for row in loop(top, bottom, held.m) do
+      for k in loop(0, p.k, held.k) do
+        local of_a = part(a, p.trans_a, { held.m, held.k }, { row, k }, { bottom, p.k })
+        local of_b = part(b, p.trans_b, { held.k, region.n }, { k, left }, { p.k, p.n })
+        local given = { trans_a = p.trans_a, trans_b = p.trans_b }
+        if k == 0 and options.bias then
+          given.bias = part(options.bias, false, { 1, region.n }, { 0, left }, { 1, p.n })
+        end
+        assemble(matmul(of_a, of_b, "fp32", given), { row, left }, sums, { add = k > 0 })
+      end
+    end
+  end
+  return sums
+end
+
+local function is_stated(count)
+  return count ~= nil and count ~= "auto"
+end
+
+--- As matmul(a, b, out_dtype, options), with the vendor's schedule. A tile, `split_k` or `swizzle`
+--- that the user has stated wins. It leaves the cube tile and `cube_l1_reuse` at `auto`.
+---
+--- Besides matmul's own, `options` may have `nz_a` and `nz_b`, if that operand is stored as NZ, and
+--- `scales_on_vector`, if the caller goes on to scale an int8 product's sums.
+---@param a Tensor
+---@param b Tensor
+---@param out_dtype string
+---@param options table
+---@param chip table
+---@return Tensor
+function library.product(a, b, out_dtype, options, chip)
+  local p = describe(a, b, out_dtype, options, chip)
+  local given = {
+    trans_a = p.trans_a, trans_b = p.trans_b, bias = options.bias, scale = options.scale,
+    relu = options.relu, split_k = options.split_k, swizzle = options.swizzle,
+  }
+  -- Settings override both calls, so they give the same block only if the user has set the tile.
+  local is_free = #cube_tile { 16, 32, 32 } > 0
+  local tile = cube_tile "auto"
+  if not is_free or not has_a2_buffers(chip) then
+    return matmul(a, b, out_dtype, given)
+  end
+
+  local stated = #tile > 0 and { m = tile[2], k = tile[3], n = tile[6] } or nil
+  if stated and p.bytes > 1 and tile[1] == tile[2] and tile[5] == tile[6] then
+    given.l1_k = { blocks.steps(p, stated) }
+  end
+  local schedule = library.schedule(p, stated, not is_stated(options.split_k))
+  local is_plain = #a.shape == 2 and #b.shape == 2 and not options.scale and not options.relu
+    and (not options.bias or #options.bias.shape == 2) and ops.BYTES[out_dtype] > 1
+  if schedule.regions and not is_plain then
+    schedule = library.schedule(p, stated, false)
+  end
+  if not stated then
+    a, b = rewritten(p, a, b, schedule.split_k ~= nil)
+  end
+
+  local result
+  if schedule.regions then
+    result = cast(summed_in_regions(p, a, b, options, schedule), out_dtype)
+  else
+    local block = schedule.block
+    if block then
+      cube_tile { block.m, { block.k, schedule.a_k, schedule.b_k }, block.n }
+    end
+    option("cube_l1_reuse", schedule.reuse or 1)
+    if not stated and not is_stated(options.split_k) then
+      given.split_k = schedule.split_k or 1
+    end
+    if not is_stated(options.swizzle) then
+      given.order, given.patch = schedule.order, schedule.patch
+    end
+    result = matmul(a, b, out_dtype, given)
+  end
+  cube_tile "auto"
+  option("cube_l1_reuse", 0)
+  return result
+end
+
+return library
