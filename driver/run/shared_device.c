@@ -5,7 +5,7 @@ typedef struct {
     const uint8_t *data;
     size_t size_bytes;
     ShortText hash;
-} Region;
+} SeenBytes;
 
 // A layout with padding takes more room on the device than on the host. Such a tensor has a record
 // and a buffer of its own, beside that of the host's block.
@@ -14,7 +14,7 @@ typedef struct Block {
     const uint8_t *origin; // This byte lies at the start of the buffer.
     int64_t device_bytes;
     BufferId buffer;
-    VEC(Region) regions;
+    VEC(SeenBytes) seen;
 } Block;
 
 static bool is_padded(const Tensor *tensor, size_t host_bytes)
@@ -22,14 +22,14 @@ static bool is_padded(const Tensor *tensor, size_t host_bytes)
     return tensor_bytes(&tensor->type) != (int64_t)host_bytes;
 }
 
-static bool overlaps(const Region *region, const uint8_t *data, size_t size_bytes)
+static bool overlaps(const SeenBytes *bytes, const uint8_t *data, size_t size_bytes)
 {
-    return region->data < data + size_bytes && data < region->data + region->size_bytes;
+    return bytes->data < data + size_bytes && data < bytes->data + bytes->size_bytes;
 }
 
-static ShortText hash_now(const Region *region)
+static ShortText hash_now(const SeenBytes *bytes)
 {
-    return content_hash(region->data, region->size_bytes);
+    return content_hash(bytes->data, bytes->size_bytes);
 }
 
 static Block *find_or_add_block(SharedDevice *shared, const Tensor *tensor, const Binding *binding)
@@ -52,12 +52,12 @@ static Block *find_or_add_block(SharedDevice *shared, const Tensor *tensor, cons
 // Gives the block a new buffer if the host has changed any known bytes that the binding covers.
 static void notice_refill(SharedDevice *shared, Block *block, const Binding *binding)
 {
-    VEC_EACH (region, &block->regions) {
-        if (overlaps(region, binding->data, binding->size_bytes) &&
-            !text_equal(hash_now(region).text, region->hash.text)) {
+    VEC_EACH (bytes, &block->seen) {
+        if (overlaps(bytes, binding->data, binding->size_bytes) &&
+            !text_equal(hash_now(bytes).text, bytes->hash.text)) {
             device_release(shared->device, block->buffer);
             block->buffer = ++shared->last_id;
-            block->regions.count = 0;
+            block->seen.count = 0;
             return;
         }
     }
@@ -65,13 +65,13 @@ static void notice_refill(SharedDevice *shared, Block *block, const Binding *bin
 
 static TensorPlace place_in(Block *block, const Binding *binding)
 {
-    Region used = {.data = binding->data, .size_bytes = binding->size_bytes};
+    SeenBytes used = {.data = binding->data, .size_bytes = binding->size_bytes};
     bool is_known = false;
-    VEC_EACH (region, &block->regions)
-        is_known |= region->data == used.data && region->size_bytes == used.size_bytes;
+    VEC_EACH (bytes, &block->seen)
+        is_known |= bytes->data == used.data && bytes->size_bytes == used.size_bytes;
     if (!is_known) {
         used.hash = hash_now(&used);
-        VEC_PUSH(&block->regions, used);
+        VEC_PUSH(&block->seen, used);
     }
     return (TensorPlace){block->buffer, used.data - block->origin, block->device_bytes};
 }
@@ -113,9 +113,9 @@ void shared_device_note_write(SharedDevice *shared, const Tensor *tensor, const 
     VEC_EACH (block, &shared->blocks) {
         if (block->host_block != host_block || block->origin != origin)
             continue;
-        VEC_EACH (region, &block->regions)
-            if (overlaps(region, data, size_bytes))
-                region->hash = hash_now(region);
+        VEC_EACH (bytes, &block->seen)
+            if (overlaps(bytes, data, size_bytes))
+                bytes->hash = hash_now(bytes);
     }
 }
 
@@ -128,7 +128,7 @@ void shared_device_release(SharedDevice *shared, const void *host_block)
             continue;
         }
         device_release(shared->device, block->buffer);
-        VEC_FREE(&block->regions);
+        VEC_FREE(&block->seen);
     }
     shared->blocks.count = kept;
 }
@@ -136,7 +136,7 @@ void shared_device_release(SharedDevice *shared, const void *host_block)
 void shared_device_free(SharedDevice *shared)
 {
     VEC_EACH (block, &shared->blocks)
-        VEC_FREE(&block->regions);
+        VEC_FREE(&block->seen);
     VEC_FREE(&shared->blocks);
     device_free(shared->device);
 }
