@@ -177,11 +177,12 @@ static bool validate(const Invocation *invocation, Diag *diag)
 {
     const char *csv = invocation->operands.items[0];
     Configs configs;
-    const bool ok = batch_configs(invocation, NULL, csv, &configs, diag) &&
-                    check_no_alternatives(&configs, diag) &&
-                    check_measurements(&configs.csv, diag) &&
-                    check_measured_over(&configs.csv, diag) &&
-                    run_and_report(invocation, &configs, SWEEP_KIND_VALIDATE, diag);
+    bool ok = batch_configs(invocation, NULL, csv, &configs, diag) &&
+              check_no_alternatives(&configs, diag) && check_measurements(&configs.csv, diag) &&
+              check_measured_over(&configs.csv, diag);
+    // Whoever has measured an operator has most likely run the vendor's.
+    configs_prefer_library(&configs);
+    ok = ok && run_and_report(invocation, &configs, SWEEP_KIND_VALIDATE, diag);
     configs_free(&configs);
     return ok;
 }
@@ -218,7 +219,8 @@ const Command validate_command = {
         "Simulates each row of a configuration CSV that has a measured_us column, and gives the "
         "error by row and by `set`, and whether the rows of each `group` come out in the measured "
         "order. A row whose measured_over column says span is compared with span_us, and any other "
-        "with time_us.\n"
+        "with time_us. Bundled operators take the vendor's schedule, tiling=library, unless a "
+        "column or -D says otherwise.\n"
         "FILE may also be an op_summary file of msprof. The ops that a bundled kernel can replay "
         "are simulated, and the others are listed.",
     .examples = "cubesim validate measured.csv --csv errors.csv\n"

@@ -158,7 +158,7 @@ static bool load_kernels(Configs *configs, const char *store_path, Diag *diag)
         Source *source =
             source_open(*name, store_path, names_stored_run(*name) ? diag : &(Diag){0});
         if (source)
-            VEC_PUSH(&configs->kernels, (NamedSource){*name, source});
+            VEC_PUSH(&configs->kernels, (NamedSource){.name = *name, .source = source});
     }
     VEC_FREE(&names);
     return diag_ok(diag);
@@ -272,6 +272,24 @@ static void add_row_cells(const Configs *configs, const CsvRow *row, Settings *c
     }
 }
 
+void configs_prefer_library(Configs *configs)
+{
+    const NameList bundled = bundled_kernel_names(&configs->arena);
+    VEC_EACH (kernel, &configs->kernels)
+        for (size_t i = 0; i < bundled.count; i++)
+            kernel->prefers_library |= text_equal(kernel->name, bundled.names[i]) &&
+                                       signature_find_param(kernel->source->signature, "tiling");
+}
+
+static void add_default_tiling(const Configs *configs, Settings *cells)
+{
+    VEC_EACH (kernel, &configs->kernels) {
+        const bool is_own = text_equal(kernel->name, settings_text(cells, "kernel", ""));
+        if (kernel->prefers_library && !*settings_text(cells, "tiling", ""))
+            settings_set(cells, "tiling", is_own ? "library" : "", NO_SITE);
+    }
+}
+
 void configs_cells(const Configs *configs, int64_t index, Settings *cells)
 {
     int64_t points = configs->count / max_i64((int64_t)configs->csv.rows.count, 1);
@@ -284,6 +302,7 @@ void configs_cells(const Configs *configs, int64_t index, Settings *cells)
         points /= (int64_t)axis->alternatives.count;
         settings_set(cells, axis->name, axis->alternatives.items[index / points], NO_SITE);
     }
+    add_default_tiling(configs, cells);
 }
 
 void configs_lead_with(Configs *configs, int64_t index)

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const char *name; // as the configurations give it
     Source *source;
+    bool prefers_library; // its rows take tiling=library unless they state a tiling
 } NamedSource;
 
 typedef struct {
@@ -47,6 +48,10 @@ typedef struct {
 
 // Call configs_free even if it fails.
 bool configs_open(Configs *configs, const ConfigsRequest *request, Diag *diag);
+
+// Makes `library` the default tiling of the bundled operators, and gives every configuration a
+// `tiling` cell if any has one. A user's kernel may mean something else by the name.
+void configs_prefer_library(Configs *configs);
 
 // Adds configuration `index` to `cells`: the same names each time, empty and carried ones too.
 void configs_cells(const Configs *configs, int64_t index, Settings *cells);

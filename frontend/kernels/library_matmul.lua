@@ -156,8 +156,9 @@ end
 
 --- The operands as the cube cores will read them. None starts until every rewrite has ended.
 local function rewritten(p, a, b, splits_k)
+  local is_tiny = math.max(p.m, p.n) * p.k <= LONGEST_ROW
   local function operand(x, is_nz)
-    if is_nz or p.bytes == 1 or not needs_nz_pass(p, x:dim(-2), x:dim(-1), splits_k) then
+    if is_nz or is_tiny or p.bytes == 1 or not needs_nz_pass(p, x:dim(-2), x:dim(-1), splits_k) then
       return x
     end
     local workspace = tensor(x.dtype, x.shape, { layout = "nz" })

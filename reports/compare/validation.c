@@ -205,9 +205,26 @@ static void print_pairs(FILE *out, const Table *rows, bool colour)
     table_free(&pairs);
 }
 
+static void print_tilings(FILE *out, const Table *rows)
+{
+    static const char *const tilings[][2] = {{"library", "the vendor library's schedule"},
+                                             {"auto", "the fastest that cubesim finds"}};
+    bool is_first = true;
+    for (size_t i = 0; i < COUNT_OF(tilings); i++) {
+        size_t count = 0;
+        for (size_t row = 0; row < rows->rows.count; row++)
+            count += text_equal(tag_of(rows, row, "tiling"), tilings[i][0]);
+        if (count)
+            fprintf(out, "%sTiling: %s, %s, in %zu of %zu rows\n", is_first ? "\n" : "",
+                    tilings[i][0], tilings[i][1], count, rows->rows.count);
+        is_first &= !count;
+    }
+}
+
 void validation_print(FILE *out, const Table *rows, bool colour)
 {
     print_rows(out, rows, colour);
+    print_tilings(out, rows);
     print_failures(out, rows);
     print_pairs(out, rows, colour);
     Table sets = {0};

@@ -51,8 +51,9 @@ Test(validate, statistics_match_a_count_by_hand)
 
 Test(validate, sets_each_simulated_time_against_its_measurement)
 {
-    const double time_us =
-        json_field(cli_ok("run matmul -D m=32 -D n=64 -D k=64 --json --db one.db"), "time_us");
+    const double time_us = json_field(
+        cli_ok("run matmul -D m=32 -D n=64 -D k=64 -D tiling=library --json --db one.db"),
+        "time_us");
     scratch_write("in.csv", short_printf("id,kernel,m,n,k,measured_us\nhalf,matmul,32,64,64,%.17g\n"
                                          "unmeasured,matmul,16,16,16,\nbroken,matmul,0,1,1,5\n",
                                          2 * time_us)
@@ -71,9 +72,28 @@ Test(validate, sets_each_simulated_time_against_its_measurement)
     expect_contains(cli_fails(2, "validate in.csv"), "measured_us");
 }
 
+Test(validate, takes_the_vendors_schedule_for_operators_and_says_so)
+{
+    scratch_write("own.lua",
+                  "return kernel { params = { tiling = 'mine', rows = 1 }, build = function(p)\n"
+                  "assert(p.tiling == 'mine')\n"
+                  "assemble(full({8}, 1), {0}, output('y', 'fp32', {8})) end }");
+    scratch_write("in.csv", "kernel,rows,measured_us\nown.lua,,1\nrmsnorm,2,1\nswiglu,2,1\n");
+    expect_contains(cli_ok("validate in.csv --csv out.csv"),
+                    "Tiling: library, the vendor library's schedule, in 2 of 3 rows");
+    cr_assert_str_eq(column_of(file_text("out.csv"), "tiling"), "|library|library");
+    cr_assert_str_eq(column_of(file_text("out.csv"), "status"), "ok|ok|ok");
+
+    scratch_write("in.csv", "kernel,rows,tiling,measured_us\nrmsnorm,2,auto,1\nrmsnorm,2,,1\n");
+    cli_ok("validate in.csv --csv out.csv");
+    cr_assert_str_eq(column_of(file_text("out.csv"), "tiling"), "auto|library");
+    expect_contains(cli_ok("validate in.csv -D tiling=auto"),
+                    "Tiling: auto, the fastest that cubesim finds, in 2 of 2 rows");
+}
+
 Test(validate, compares_a_swimlane_with_the_span)
 {
-    const char *json = cli_ok("run matmul -D m=32 -D n=64 -D k=64 --json");
+    const char *json = cli_ok("run matmul -D m=32 -D n=64 -D k=64 -D tiling=library --json");
     const double time_us = json_field(json, "time_us"), span_us = json_field(json, "span_us");
     cr_assert_lt(span_us, time_us);
     scratch_write(
