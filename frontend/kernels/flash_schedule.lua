@@ -30,7 +30,7 @@ function flash_schedule.choose(p, chip)
   local items = work.list_items(p, schedule)
   schedule.runs = p.kv_splits == "auto" and planner.deal(p, chip, schedule, items)
     or work.split_each(items, schedule.keys, ops.count_or(p, "kv_splits", 1))
-  schedule.stages = planner.stages(p, schedule)
+  schedule.stages = planner.stages(p, chip, schedule)
   return schedule
 end
 

@@ -77,13 +77,14 @@ return kernel {
     local out = output("out", p.dtype == "int8" and "int32" or p.dtype, { p.m, p.n })
 
     label "grouped_matmul"
-    local options = is_library and library_grouped.tile(p.dtype) or { split_k = choose_split(p, runs, chip) }
-    options.trans_b = transposed
-    local first = 0
+    local split_k, first = choose_split(p, runs, chip), 0
     for group in loop(0, p.groups) do
       local count = runs[group + 1]
       if count > 0 then
         local matrix = reshape(view(w, { 1, rows, cols }, { group, 0, 0 }), { rows, cols })
+        local options = is_library and library_grouped.tile(count, p.dtype, p.bias, chip)
+          or { split_k = split_k }
+        options.trans_b = transposed
         options.bias = bias and view(bias, { 1, p.n }, { group, 0 }) or nil
         local product = matmul(view(x, { count, p.k }, { first, 0 }), matrix, out.dtype, options)
         assemble(product, { first, 0 }, out)

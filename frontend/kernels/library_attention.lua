@@ -2,6 +2,7 @@
 --
 -- The operator has one kernel for the packed batches of a serving engine, and a general one.
 local ops = require "ops"
+local tiling = require "tiling"
 local work = require "flash_work"
 
 local library = {}
@@ -10,6 +11,7 @@ local SIDE = 128 -- both products are cut into tiles this high and this wide
 local STEP_KEYS = 512
 local DECODE_TOKENS = 16
 local VECTOR_ELEMENTS = 8192 -- the vector cores take 32 KiB of fp32 at a time
+local UB_TILES = 6 -- and UB holds this many such tiles
 
 --- The library's guess at what a step costs, in units of its own.
 ---@param row_weight integer
@@ -151,9 +153,13 @@ local function vector_tile(rows, cols)
 end
 
 ---@param p Problem
+---@param chip table
 ---@param cut Cut
 ---@return table<string, Stage>
-function library.stages(p, cut)
+local function stages(p, chip, cut)
+  if not tiling.has_a2_buffers(chip) or chip.buffers.ub_kib * 1024 < UB_TILES * VECTOR_ELEMENTS * 4 then
+    return {}
+  end
   local rows = cut.tokens * cut.heads
   local features = p.qk_dim % 96 == 0 and { 96, math.min(p.qk_dim, 288) } or SIDE
   local is_half = ops.BYTES[p.dtype] == 2 -- the library has no attention in fp32
@@ -170,7 +176,7 @@ end
 ---@class Planner
 ---@field cut fun(p: Problem, chip: table): Schedule all of it but `runs` and `stages`
 ---@field deal fun(p: Problem, chip: table, cut: Cut, items: Item[]): Run[]
----@field stages fun(p: Problem, cut: Cut): table<string, Stage>
+---@field stages fun(p: Problem, chip: table, cut: Cut): table<string, Stage>
 
 --- Chooses the kernel. Unless `input_layout` says otherwise, the caller is taken to be a serving
 --- engine, which never asks for several prompts without a mask.
@@ -189,7 +195,7 @@ function library.planner(p, input_layout)
       return schedule
     end,
     deal = is_packed and deal_packed or deal_general,
-    stages = library.stages,
+    stages = stages,
   }
 end
 

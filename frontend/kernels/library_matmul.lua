@@ -9,6 +9,7 @@ local blocks = require "library_blocks"
 local patches = require "library_patches"
 local quant = require "library_quant_matmul"
 local split = require "library_split_k"
+local tiling = require "tiling"
 
 local ceil_div, round_up = ops.ceil_div, ops.round_up
 
@@ -40,7 +41,6 @@ local library = {}
 ---@field reuse? integer blocks that one load of B serves
 ---@field regions? Regions
 
-local A2_BUFFERS_KIB = { l1_kib = 512, l0a_kib = 64, l0b_kib = 64, l0c_kib = 128 }
 local LONGEST_ROW = 65535 -- elements between the rows of a load that converts ND to NZ
 local MOST_REUSE = 256    -- A longer task would save under 1% of its loads.
 
@@ -145,15 +145,6 @@ local function describe(a, b, out_dtype, options, chip)
   }
 end
 
-local function has_a2_buffers(chip)
-  for name, kib in pairs(A2_BUFFERS_KIB) do
-    if chip.buffers[name] < kib then
-      return false
-    end
-  end
-  return true
-end
-
 --- The operands as the cube cores will read them. None starts until every rewrite has ended.
 local function rewritten(p, a, b, splits_k)
   local is_tiny = math.max(p.m, p.n) * p.k <= LONGEST_ROW
@@ -225,7 +216,7 @@ function library.product(a, b, out_dtype, options, chip)
   -- Settings override both calls, so they give the same block only if the user has set the tile.
   local is_free = #cube_tile { 16, 32, 32 } > 0
   local tile = cube_tile "auto"
-  if not is_free or not has_a2_buffers(chip) then
+  if not is_free or not tiling.has_a2_buffers(chip) then
     return matmul(a, b, out_dtype, given)
   end
 

@@ -27,15 +27,17 @@ end
 --- Declares the prolog's inputs and caches, all but `cache_index`.
 ---@param p table
 ---@param blocks integer in each cache
+---@param as_library? boolean the weights are as the vendor's operator takes them: NZ, but for `w_uk`
 ---@return table tensors by name
-function mla.declare(p, blocks)
+function mla.declare(p, blocks, as_library)
   local rq, dn, dr, r = p.q_lora_rank, p.qk_nope_head_dim, p.qk_rope_head_dim, p.kv_lora_rank
   local early = p.prefetch and "prefetch" or nil
   local function plain(name, shape, init)
     return input(name, p.dtype, shape, { init = init })
   end
   local function weight(name, shape, cache)
-    return ops.weight({ matrix = name }, p.dtype, shape, { nz = p.nz, cache = cache }).matrix
+    local nz = p.nz or as_library and #shape == 2
+    return ops.weight({ matrix = name }, p.dtype, shape, { nz = nz, cache = cache }).matrix
   end
   local function cache(name, features)
     return inout(name, p.dtype, { blocks, p.block_size, 1, features }, {
@@ -49,7 +51,7 @@ function mla.declare(p, blocks)
     w_dq = weight("w_dq", { p.h, rq }, early),
     w_uq_qr = ops.weight({ matrix = "w_uq_qr", scale = "w_uq_qr_scale", smooth = "smooth_cq" },
       p.dtype, { rq, p.n * (dn + dr) },
-      { quant = p.quant, smooth = p.smooth, nz = p.nz, cache = early }),
+      { quant = p.quant, smooth = p.smooth, nz = p.nz or as_library, cache = early }),
     w_uk = weight("w_uk", { p.n, dn, r }),
     w_dkv_kr = weight("w_dkv_kr", { p.h, r + dr }),
     gamma_cq = plain("gamma_cq", { rq }, ops.around(1)),
@@ -61,18 +63,29 @@ function mla.declare(p, blocks)
   }
 end
 
+--- Multiplies each head's queries by its matrix, as one batched product between two transposes.
+---@param q Tensor [tokens, n, qk_nope_head_dim]
+---@param w_uk Tensor
+---@param stages table<string, Stage>
+---@return Tensor
+local function absorb_as_batch(q, w_uk, stages)
+  local absorbed = matmul(transpose(q, 0, 1), w_uk, q.dtype)
+  ops.stage("uk", stages.uk_back)
+  return transpose(absorbed, 0, 1)
+end
+
 --- Projects every token to its queries, and writes its latent key into the caches.
 ---@param p table
----@param t table the tensors of mla.declare, and `cache_index`
+---@param t table the tensors of mla.declare, `cache_index`, and perhaps an `absorb` like absorb_as_batch
 ---@param stages table<string, Stage> tiles by step; with none, the compiler chooses
 ---@param watch? function `probe`, to name the result of each stage
----@return Tensor q_nope [tokens, n, kv_lora_rank]
+---@return Tensor q_nope [tokens, n, kv_lora_rank], or whatever `absorb` gives
 ---@return Tensor q_rope [tokens, n, qk_rope_head_dim]
 function mla.prolog(p, t, stages, watch)
   watch = watch or unwatched
   local dn, dr, r = p.qk_nope_head_dim, p.qk_rope_head_dim, p.kv_lora_rank
-  local tokens, dtype = p.b * p.s, p.dtype
-  local x = reshape(t.x, { tokens, p.h })
+  local x = reshape(t.x, { -1, p.h })
+  local tokens, dtype = x:dim(0), p.dtype
 
   ops.stage("dq", stages.dq)
   local cq = watch("cq", cast(ops.rms_norm(matmul(x, t.w_dq, dtype), NORM_EPS, t.gamma_cq), dtype), LOOSE)
@@ -86,10 +99,8 @@ function mla.prolog(p, t, stages, watch)
 
   -- Folding w_uk into the queries lets all heads share the cached latent as their key.
   ops.stage("uk", stages.uk)
-  local by_head = transpose(view(q, { tokens, p.n, dn }, { 0, 0, 0 }), 0, 1)
-  local absorbed = matmul(by_head, t.w_uk, dtype)
-  ops.stage("uk", stages.uk_back)
-  local q_nope = watch("q_nope", transpose(absorbed, 0, 1), LOOSE)
+  local plain = view(q, { tokens, p.n, dn }, { 0, 0, 0 })
+  local q_nope = watch("q_nope", (t.absorb or absorb_as_batch)(plain, t.w_uk, stages), LOOSE)
 
   ops.stage("dkv", stages.dkv)
   local kv = reshape(matmul(x, t.w_dkv_kr, dtype), { tokens, 1, r + dr })

@@ -154,7 +154,8 @@ end
 ---@param runs Runs
 ---@param name string
 ---@param result Tensor
-local function grouped_linear(x, weights, runs, name, result)
+---@param chip table
+local function grouped_linear(x, weights, runs, name, result, chip)
   local scale
   if weights.scale then
     label(name .. "_quant")
@@ -166,7 +167,7 @@ local function grouped_linear(x, weights, runs, name, result)
       return view(all, { rows, all:dim(1) }, { first, 0 })
     end
     label(name)
-    local weight, options = of_expert(weights, expert), library_grouped.tile(x.dtype)
+    local weight, options = of_expert(weights, expert), library_grouped.tile(rows, x.dtype, false, chip)
     local product = matmul(run_of(x), weight.matrix, scale and "int32" or x.dtype, options)
     if scale then
       label(name .. "_dequant")
@@ -182,12 +183,13 @@ end
 ---@param t table
 ---@param runs Runs
 ---@param results Tensor
-local function apply_by_step(p, t, runs, results)
+---@param chip table
+local function apply_by_step(p, t, runs, results, chip)
   label "dispatch"
   local x = index_select(t.x, 0, view(runs.tokens, { runs.total }))
   local both = tensor(x.dtype, { runs.total, 2 * p.intermediate })
-  grouped_linear(t.w1.scale and x or copy(x), t.w1, runs, "up", both)
-  grouped_linear(swiglu(both), t.w2, runs, "down", results)
+  grouped_linear(t.w1.scale and x or copy(x), t.w1, runs, "up", both, chip)
+  grouped_linear(swiglu(both), t.w2, runs, "down", results, chip)
 end
 
 --- Sums each token's rows of `results` with its weights.
@@ -246,7 +248,7 @@ return kernel {
     local results = tensor(dtype, { runs.total + zero_rows, p.hidden })
     if is_library and runs.total > 0 then
       declare_experts(p, t, library_grouped.weight_cache(runs.lengths))
-      apply_by_step(p, t, runs, results)
+      apply_by_step(p, t, runs, results, chip)
     else
       local streams = should_stream(p, chip)
       declare_experts(p, t, streams and "bypass" or "default")

@@ -6,6 +6,8 @@ local ops = require "ops"
 
 local tiling = {}
 
+local A2_BUFFERS_KIB = { l1_kib = 512, l0a_kib = 64, l0b_kib = 64, l0c_kib = 128 }
+
 --- An operator's `params`, with `tiling` added.
 ---@param params table
 ---@return table
@@ -26,6 +28,18 @@ end
 function tiling.is_library(p)
   tiling.check(p)
   return p.tiling == "library"
+end
+
+--- Whether the cube's buffers are as large as the vendor's rules assume.
+---@param chip table
+---@return boolean
+function tiling.has_a2_buffers(chip)
+  for name, kib in pairs(A2_BUFFERS_KIB) do
+    if chip.buffers[name] < kib then
+      return false
+    end
+  end
+  return true
 end
 
 return tiling

@@ -140,6 +140,7 @@ Test(mla_prolog, several_tokens_per_sequence)
         {2, 3, 4, 256, 1, 16, DTYPE_FP16, false},
         {7, 5, 3, 100, 3, 16, DTYPE_BF16, false},
         {3, 2, 5, 96, 1, 16, DTYPE_FP16, true},
+        {27, 5, 2, 48, 9, 16, DTYPE_FP16, false}, // the library takes two bands
     };
     for (const Prolog *p = problems; p < problems + COUNT_OF(problems); p++) {
         Trial *trial = trial_new(
@@ -157,6 +158,7 @@ Test(mla_prolog, several_tokens_per_sequence)
         };
         prolog(trial, p, slots, &result);
         expect_golden_everywhere(trial);
+        expect_golden(trial, "tiling=library");
         trial_free(trial);
     }
 }
