@@ -13,6 +13,7 @@ from ._memory import move
 from ._numbers import Number
 from ._tensor import Tensor
 from .error import FeError
+from .operation._elementwise import widening
 
 # Each of these methods is the function of that name, with the tensor first.
 _FUNCTIONS = """
@@ -93,17 +94,17 @@ def _truth(x: Tensor) -> bool:
     return True
 
 
-def _given_to_torch(cls: type, function: object, *args: object, **named: object) -> NoReturn:
+def _given_to_torch(cls: type, /, function: object, *args: object, **named: object) -> NoReturn:
     name = getattr(function, "__name__", function)
     raise FeError(f"PyTorch's {name} was given a pypto.Tensor; a kernel computes only with pypto")
 
 
 _OTHERS: dict[str, Any] = {
-    "__add__": op.add,
+    "__add__": lambda a, b: widening("+", a, b),
     "__radd__": op.add,
-    "__sub__": op.sub,
+    "__sub__": lambda a, b: widening("-", a, b),
     "__rsub__": lambda x, c: op.neg(x - c),
-    "__mul__": op.mul,
+    "__mul__": lambda a, b: widening("*", a, b),
     "__rmul__": op.mul,
     "__truediv__": op.div,
     "__rtruediv__": lambda x, c: op.reciprocal(x) * c,

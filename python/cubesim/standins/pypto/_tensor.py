@@ -213,7 +213,9 @@ def contents_of(x: Tensor) -> Contents:
 
 
 def read(x: Tensor) -> Value:
-    held = contents_of(x)
+    held = x.contents if type(x) is Tensor else None
+    if held is None or held.trace is not context.trace:
+        held = contents_of(x)
     if held.valid is None:
         return held.value
     part: Value = call("view", held.value, held.value.shape, None, held.valid)

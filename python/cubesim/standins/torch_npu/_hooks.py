@@ -1,5 +1,6 @@
 """Changes PyTorch in the ways that importing the real `torch_npu` would."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -34,7 +35,7 @@ def _in_device_mode(function: Function) -> Function:
 
 
 def _register_npu_operators_for_cpu() -> None:
-    register = torch.library.Library.impl
+    register: Function = torch.library.Library.impl
 
     @functools.wraps(register)
     def impl(self: Any, op_name: Any, fn: Function, dispatch_key: str = "", **kwargs: Any) -> None:
@@ -77,4 +78,4 @@ def install() -> None:
     _register_npu_operators_for_cpu()
 
     # The mode is never left. It holds in the thread that imports this package.
-    DeviceMode().__enter__()
+    contextlib.ExitStack().enter_context(DeviceMode())

@@ -21,6 +21,8 @@ _PROPERTIES: dict[object, Callable[[], object]] = {
 # These hand back their argument's memory where they can.
 _SHARING = (torch.as_tensor, torch.asarray)
 
+_PARSING: tuple[object, ...] = (torch.device, torch._C._nn._parse_to)
+
 
 def is_npu(device: object) -> bool:
     # A bare integer names a device of the machine's accelerator.
@@ -82,6 +84,10 @@ def _compute(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) ->
     return result
 
 
+def _with_index_named(args: Sequence[Any]) -> Sequence[Any]:
+    return (f"npu:{args[0]}", *args[1:]) if args and type(args[0]) is int else args
+
+
 class DeviceMode(TorchFunctionMode):
     def __torch_function__(
         self,
@@ -101,11 +107,6 @@ class DeviceMode(TorchFunctionMode):
             return _move(args[0], args[1:] or [named["other"]], {})
         if func is torch.Tensor.pin_memory:
             return args[0]
-        if func in (torch.device, torch._C._nn._parse_to):
-            is_bare_index = len(args) > 0 and type(args[0]) is int
-            return (
-                func(f"npu:{args[0]}", *args[1:], **named)
-                if is_bare_index
-                else func(*args, **named)
-            )
+        if func in _PARSING:
+            return func(*_with_index_named(args), **named)
         return _compute(func, args, named)

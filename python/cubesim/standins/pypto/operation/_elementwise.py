@@ -29,7 +29,7 @@ Precision = PrecisionType | None
 # Arithmetic
 
 
-def _widening(op: str, a: Operand, b: Operand) -> Tensor:
+def widening(op: str, a: Operand, b: Operand) -> Tensor:
     """PyPTO takes these through fp32 for fp16 too, but only if both operands are tensors."""
     are_tensors = isinstance(a, Tensor) and isinstance(b, Tensor)
     return arithmetic(op, a, b, widens=NARROW_FLOATS if are_tensors else BF16)
@@ -43,17 +43,17 @@ def _scaled(x: Operand, alpha: Number) -> Operand:
 
 @also_spelt(input_tensor="input")
 def add(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
-    return _widening("+", input, _scaled(other, alpha))
+    return widening("+", input, _scaled(other, alpha))
 
 
 @also_spelt(input_tensor="input")
 def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
-    return _widening("-", input, _scaled(other, alpha))
+    return widening("-", input, _scaled(other, alpha))
 
 
 @also_spelt(input_tensor="input")
 def mul(input: Operand, other: Operand) -> Tensor:
-    return _widening("*", input, other)
+    return widening("*", input, other)
 
 
 def neg(input: Tensor) -> Tensor:
@@ -61,7 +61,7 @@ def neg(input: Tensor) -> Tensor:
 
 
 def _as_float(x: Operand) -> Operand:
-    return as_dtype(x, "fp32") if isinstance(x, Tensor) and dtype_of(x) not in FLOATS else x
+    return as_dtype(x, "fp32") if isinstance(x, Tensor) and read(x).dtype not in FLOATS else x
 
 
 def div(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
@@ -74,7 +74,7 @@ def reciprocal(input: Tensor, precision_type: Precision = None) -> Tensor:
 
 
 def fmod(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
-    return _widening("fmod", input, other)
+    return widening("fmod", input, other)
 
 
 def remainder(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:

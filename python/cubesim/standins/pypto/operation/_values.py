@@ -75,8 +75,8 @@ def _widened(x: Tensor) -> Value:
 
 def arithmetic(op: str, *operands: Operand, widens: Container[str] = BF16, **named: Any) -> Tensor:
     """Applies a vector op, in fp32 if the operands' dtype is among `widens`."""
-    values = [value_or_number(operand) for operand in operands]
-    dtype = dtype_of(*operands)
+    values = list(map(value_or_number, operands))
+    dtype = values[0].dtype if isinstance(values[0], Value) else dtype_of(*operands)
     if dtype not in FLOATS and any(isinstance(value, float) for value in values):
         raise FeError(f"a float cannot meet a tensor of {dtype}; write an int, or cast the tensor")
     if dtype not in widens or any(isinstance(x, Value) and x.dtype != dtype for x in values):
