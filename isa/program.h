@@ -118,6 +118,16 @@ typedef struct {
     Site site;
 } ReadBack;
 
+enum { MAX_PARALLEL_WINDOWS = 8 };
+
+// An iteration of a parallel loop runs from its first task up to the next iteration or the end of
+// its window. An AICPU stitches it alone, and opens it once the iteration `width` before it, and
+// all earlier ones, have ended. That only delays tasks: their dependencies must order them anyway.
+typedef struct {
+    uint32_t first_task, instances;
+    uint32_t width; // It is from 1 to MAX_PARALLEL_WINDOWS.
+} ParallelIteration;
+
 // These limit a program that is written by hand. Equal routines count once.
 enum { MAX_PROGRAM_INSTRS = 10000000, MAX_PROGRAM_TASKS = 20000000 };
 
@@ -139,8 +149,9 @@ typedef struct {
     VEC(IndexName) index_names;
     VEC(IndexOrigin) index_origins;
     IndexVec window_instances; // Each window stitches so many loop instances, or 1 if absent.
-    VEC(const char *) files;   // The sites name these.
-    int64_t instr_count;       // of the routines, each counted once
+    VEC(ParallelIteration) iterations; // They are in order of their tasks.
+    VEC(const char *) files;           // The sites name these.
+    int64_t instr_count;               // of the routines, each counted once
     MemoryBudget budget;
     Map site_index, label_index;
     Arena arena;

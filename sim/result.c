@@ -27,9 +27,19 @@ const char *const core_state_names[CORE_STATE_COUNT] = {
 };
 
 const char *const path_cause_names[PATH_CAUSE_COUNT] = {
-    [PATH_WORK] = "work",         [PATH_LATENCY] = "latency", [PATH_L2] = "l2",
-    [PATH_HBM] = "hbm",           [PATH_ISSUE] = "issue",     [PATH_SYNC] = "sync",
-    [PATH_DISPATCH] = "dispatch", [PATH_STITCH] = "stitch",   [PATH_LAUNCH] = "launch",
+    [PATH_WORK] = "work",
+    [PATH_LATENCY] = "latency",
+    [PATH_L2] = "l2",
+    [PATH_HBM] = "hbm",
+    [PATH_ISSUE] = "issue",
+    [PATH_SYNC] = "sync",
+    [PATH_DISPATCH] = "dispatch",
+    [PATH_STITCH] = "stitch",
+    [PATH_LAUNCH] = "launch",
+    [PATH_ARGUMENTS] = "arguments",
+    [PATH_CODE_FETCH] = "code_fetch",
+    [PATH_SCALAR_CODE] = "scalar_code",
+    [PATH_WRITE_QUEUE] = "write_queue",
 };
 
 void sim_result_free(SimResult *result)

@@ -31,15 +31,19 @@ typedef enum {
 
 // A cause is what the critical path spends a cycle on.
 typedef enum {
-    PATH_WORK,     // A pipe executes an instruction.
-    PATH_LATENCY,  // An instruction has left its pipe, and its result is on the way.
-    PATH_L2,       // A transfer waits for L2's bandwidth.
-    PATH_HBM,      // A transfer waits for HBM.
-    PATH_ISSUE,    // The scalar unit issues instructions.
-    PATH_SYNC,     // A dependency crosses cores, under the static scheduler.
-    PATH_DISPATCH, // The AICPU notices, resolves and dispatches.
-    PATH_STITCH,   // The AICPU builds or switches a stitch window.
-    PATH_LAUNCH,   // The kernel starts or ends.
+    PATH_WORK,        // A pipe executes an instruction.
+    PATH_LATENCY,     // An instruction has left its pipe, and its result is on the way.
+    PATH_L2,          // A transfer waits for L2's bandwidth.
+    PATH_HBM,         // A transfer waits for HBM.
+    PATH_ISSUE,       // The scalar unit issues instructions.
+    PATH_SYNC,        // A dependency crosses cores, under the static scheduler.
+    PATH_DISPATCH,    // The AICPU notices, resolves and dispatches.
+    PATH_STITCH,      // The AICPU builds or switches a stitch window.
+    PATH_LAUNCH,      // The kernel starts or ends.
+    PATH_ARGUMENTS,   // The scalar unit waits for a task's arguments, under an AICPU.
+    PATH_CODE_FETCH,  // It waits for a line of code, likewise.
+    PATH_SCALAR_CODE, // It works out an op's addresses and extents, likewise.
+    PATH_WRITE_QUEUE, // Short writes take turns at a line of L2.
     PATH_CAUSE_COUNT
 } PathCause;
 
@@ -71,7 +75,7 @@ typedef struct {
     Work work;
     int64_t cycles[CORE_STATE_COUNT]; // These add up to the run's cycles.
     int64_t active_cycles; // These are msprof's total cycles, and 0 for a core that ran nothing.
-    int64_t scalar_cycles; // It spent these issuing.
+    int64_t scalar_cycles; // It spent these issuing, and on the overheads of tasks.
     PipeResult pipes[PIPE_COUNT]; // A pipe that this kind of core lacks is always idle.
 } CoreResult;
 

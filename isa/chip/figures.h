@@ -7,7 +7,7 @@
 #include "isa/instr.h"
 
 enum {
-    CHIP_MAX_FIGURES = 192,
+    CHIP_MAX_FIGURES = 224,
     CHIP_MAX_RETIRED = 8,
     CHIP_SOURCE_BYTES = 40,
     CHIP_MAX_L2_WAYS = 16,
@@ -56,18 +56,22 @@ typedef struct {
     // These describe the AICPU task runtime. Convert them with chip_ns_to_cycles.
     struct {
         int64_t max_threads, cubes_per_thread;
-        int64_t affinity_keeps_slots;
+        int64_t cached_control_flow, early_launch;
+        double start_ns, stop_ns;
         double poll_ns;
         double finish_ns;
         double complete_ns;
         double resolve_ns;
-        double schedule_ns;
+        double schedule_ns, post_ns;
         double dispatch_ns;
         double first_task_ns;
         double task_gap_ns;
         double stitch_ns;
-        double submit_ns;
+        double submit_ns, stitch_task_ns;
+        double switch_ns;
         double read_back_ns;
+        int64_t task_misses, argument_misses, tensor_misses; // They are of the data cache.
+        int64_t op_bytes[CORE_KIND_COUNT], sync_bytes;       // They are of code.
     } runtime;
 
     int64_t macs_per_cycle[DTYPE_COUNT]; // One cube core does so many, or 0 of a dtype it lacks.
@@ -92,7 +96,12 @@ typedef struct {
         int64_t ub_load_cycles, gm_load_cycles, store_cycles, step_cycles;
         int64_t cache_bytes, cache_line_bytes, cache_ways,
             miss_cycles; // GM is read through a data cache.
+        double code_bytes_per_cycle;
     } scalar;
+
+    struct {
+        int64_t bytes[CORE_KIND_COUNT], line_bytes, miss_cycles;
+    } icache;
 
     RouteCost routes[ROUTE_COUNT];
 
@@ -102,7 +111,7 @@ typedef struct {
     } dma;
 
     struct {
-        int64_t line_bytes, ways, same_line_cycles;
+        int64_t line_bytes, ways, same_line_cycles, short_write_cycles;
         double size_mib, gb_per_s, efficiency, atomic_add_turns;
     } l2;
 

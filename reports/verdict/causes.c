@@ -3,13 +3,23 @@
 #include "base/text.h"
 
 const char *const spent_names[SPENT_COUNT] = {
-    [SPENT_CUBE] = "cube",          [SPENT_VECTOR] = "vector unit",
-    [SPENT_LOADS] = "loads",        [SPENT_L0_MOVES] = "moves to L0",
-    [SPENT_STORES] = "stores",      [SPENT_SCALAR] = "scalar loops",
-    [SPENT_L2] = "waiting for L2",  [SPENT_HBM] = "waiting for HBM",
-    [SPENT_ISSUE] = "scalar issue", [SPENT_SYNC] = "cross-core syncs",
-    [SPENT_DISPATCH] = "dispatch",  [SPENT_STITCH] = "stitching",
+    [SPENT_CUBE] = "cube",
+    [SPENT_VECTOR] = "vector unit",
+    [SPENT_LOADS] = "loads",
+    [SPENT_L0_MOVES] = "moves to L0",
+    [SPENT_STORES] = "stores",
+    [SPENT_SCALAR] = "scalar loops",
+    [SPENT_L2] = "waiting for L2",
+    [SPENT_HBM] = "waiting for HBM",
+    [SPENT_ISSUE] = "scalar issue",
+    [SPENT_SYNC] = "cross-core syncs",
+    [SPENT_DISPATCH] = "dispatch",
+    [SPENT_STITCH] = "stitching",
     [SPENT_LAUNCH] = "launch",
+    [SPENT_ARGUMENTS] = "fetching arguments",
+    [SPENT_CODE_FETCH] = "fetching code",
+    [SPENT_SCALAR_CODE] = "scalar code",
+    [SPENT_WRITE_QUEUE] = "queued writes",
 };
 
 const char *const bound_names[BOUND_COUNT] = {
@@ -26,6 +36,9 @@ const char *const bound_names[BOUND_COUNT] = {
     [BOUND_STITCH] = "stitch",
     [BOUND_LAUNCH] = "launch",
     [BOUND_SCALAR] = "scalar",
+    [BOUND_ARGUMENTS] = "arguments",
+    [BOUND_CODE_FETCH] = "code_fetch",
+    [BOUND_WRITE_QUEUE] = "write_queue",
 };
 
 Spent pipe_group(const char *pipe)
@@ -46,9 +59,17 @@ Spent pipe_group(const char *pipe)
 Spent spent_on(const char *cause, const char *pipe)
 {
     static const char *const causes[SPENT_COUNT] = {
-        [SPENT_L2] = "l2",         [SPENT_HBM] = "hbm",           [SPENT_ISSUE] = "issue",
-        [SPENT_SYNC] = "sync",     [SPENT_DISPATCH] = "dispatch", [SPENT_STITCH] = "stitch",
+        [SPENT_L2] = "l2",
+        [SPENT_HBM] = "hbm",
+        [SPENT_ISSUE] = "issue",
+        [SPENT_SYNC] = "sync",
+        [SPENT_DISPATCH] = "dispatch",
+        [SPENT_STITCH] = "stitch",
         [SPENT_LAUNCH] = "launch",
+        [SPENT_ARGUMENTS] = "arguments",
+        [SPENT_CODE_FETCH] = "code_fetch",
+        [SPENT_SCALAR_CODE] = "scalar_code",
+        [SPENT_WRITE_QUEUE] = "write_queue",
     };
     for (Spent spent = SPENT_L2; spent < SPENT_COUNT; spent++)
         if (text_equal(cause, causes[spent]))

@@ -158,7 +158,7 @@ static bool read_path(Store *store, Cells run, Evidence *evidence, const Map *by
         evidence->spent[spent] += cycles;
         if (label)
             label->spent[spent] += cycles;
-        if (label && *pipe && spent != SPENT_ISSUE) {
+        if (label && *pipe && spent != SPENT_ISSUE && spent != SPENT_WRITE_QUEUE) {
             label->pipe_cycles[pipe_group(pipe)] += cycles;
             label->task_cycles += cycles;
         }
@@ -306,7 +306,11 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
     const Cells run = CELLS(integer_cell(run_id));
     if (!store_table(store,
                      "SELECT totals.*, sched, l2, (SELECT avg(stitch_cycles) FROM cores "
-                     "    WHERE run_id = ?1 AND tasks > 0) AS stitch_cycles "
+                     "    WHERE run_id = ?1 AND tasks > 0) AS stitch_cycles, "
+                     "  (SELECT max(active_cycles) FROM cores WHERE run_id = ?1) -"
+                     "  (SELECT max(end_cycle) - min(start_cycle) FROM labels WHERE run_id = ?1 "
+                     "AND tasks > 0)"
+                     "    AS first_window_cycles "
                      "FROM totals JOIN runs ON id = run_id WHERE run_id = ?1",
                      run, &evidence->totals, diag) ||
         !store_table(store, "SELECT * FROM labels WHERE run_id = ?1 ORDER BY position", run,
@@ -327,7 +331,7 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
     evidence->cores[UNIT_CUBE] = evidence_total(evidence, "cube_cores");
     evidence->cores[UNIT_VECTOR] = evidence_total(evidence, "vector_cores");
 
-    const int64_t first_window_cycles = chip_ns_in_cycles(evidence, CHIP_STITCH_NS);
+    const int64_t first_window_cycles = evidence_total(evidence, "first_window_cycles");
     if (evidence_total(evidence, "windows") > 1 && !evidence_is_static(evidence))
         evidence->window_wait_cycles =
             max_i64(0, evidence_total(evidence, "stitch_cycles") - first_window_cycles);

@@ -20,18 +20,22 @@ static int64_t workspace_figure(const Evidence *evidence, const char *column)
 
 static Finding runtime_cost(const Evidence *evidence)
 {
-    // PyPTO has no static launch.
-    if (evidence->controls.rows.count)
+    // PyPTO has no static launch, and a static run has nothing to gain.
+    if (evidence->controls.rows.count || evidence_is_static(evidence))
         return (Finding){.kind = FINDING_RUNTIME};
-    const int64_t cycles = evidence->spent[SPENT_DISPATCH] + evidence->spent[SPENT_STITCH];
+    const int64_t *spent = evidence->spent;
+    const int64_t steering_cycles = spent[SPENT_DISPATCH] + spent[SPENT_STITCH];
+    const int64_t fixed_cycles = spent[SPENT_LAUNCH] + spent[SPENT_ARGUMENTS] +
+                                 spent[SPENT_CODE_FETCH] + spent[SPENT_SCALAR_CODE];
     const int64_t launch_cycles =
         launch_cycles_for(evidence, UNIT_CUBE, evidence->cores[UNIT_CUBE]);
-    // A longer launch, syncs between cores and a fixed order take their place.
+    // A launch of its own, syncs between cores and a fixed order take their place.
     Finding finding = {
         .kind = FINDING_RUNTIME,
-        .cycles = (cycles - launch_cycles) / 3,
-        .evidence = sentence_printf("The AICPU's stitching and dispatch take %s of the run",
-                                    share_text(evidence, cycles).text),
+        .cycles = steering_cycles / 3 + fixed_cycles / 2 - launch_cycles,
+        .evidence = sentence_printf(
+            "Starting the AICPUs, and their handing out of tasks, take %s of the run",
+            share_text(evidence, steering_cycles + fixed_cycles).text),
         .advice = {"Give each core its tasks beforehand"},
     };
     finding_suggest(evidence, &finding, "sched", "", "static");

@@ -33,17 +33,24 @@ static Bound idleness_bound(const LabelEvidence *label)
 static Shares share_out(const Evidence *evidence)
 {
     Shares shares = {.cycles = {[BOUND_HBM] = evidence->spent[SPENT_HBM],
-                                [BOUND_ISSUE] = evidence->spent[SPENT_ISSUE],
                                 [BOUND_DEPENDENCIES] = evidence->spent[SPENT_SYNC],
                                 [BOUND_DISPATCH] = evidence->spent[SPENT_DISPATCH],
                                 [BOUND_STITCH] = evidence->spent[SPENT_STITCH],
                                 [BOUND_LAUNCH] = evidence->spent[SPENT_LAUNCH]}};
     VEC_EACH (label, &evidence->labels) {
         shares.cycles[BOUND_HBM] -= label->spent[SPENT_HBM]; // The final wait remains.
+        add_share(&shares, BOUND_ISSUE, label,
+                  label->spent[SPENT_ISSUE] + label->spent[SPENT_SCALAR_CODE]);
+        add_share(&shares, BOUND_ARGUMENTS, label, label->spent[SPENT_ARGUMENTS]);
+        add_share(&shares, BOUND_CODE_FETCH, label, label->spent[SPENT_CODE_FETCH]);
+        add_share(&shares, BOUND_WRITE_QUEUE, label, label->spent[SPENT_WRITE_QUEUE]);
         add_share(&shares, label->floor_bound, label, label->floor_cycles);
         add_share(&shares, BOUND_OVERLAP, label, label->serial_cycles);
         add_share(&shares, idleness_bound(label), label, label->uneven_cycles);
     }
+    // No edit of the kernel shortens the AICPUs' start, so it yields to what an edit could.
+    if (!evidence_is_static(evidence) && 2 * shares.cycles[BOUND_LAUNCH] < evidence->cycles)
+        shares.cycles[BOUND_LAUNCH] = 0;
     // Cores that idle while work waits in the next window are the window's doing.
     static const Bound idle[] = {BOUND_DEPENDENCIES, BOUND_IMBALANCE, BOUND_DISPATCH};
     for (size_t i = 0; i < COUNT_OF(idle) && evidence_windows_are_full(evidence); i++) {
@@ -95,6 +102,9 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
         [BOUND_DEPENDENCIES] = "dependencies: waiting for other tasks costs",
         [BOUND_ISSUE] = "the scalar unit: issuing short instructions takes",
         [BOUND_SCALAR] = "the scalar unit: its loops over indices or elements set",
+        [BOUND_ARGUMENTS] = "the tasks' arguments: fetching them takes",
+        [BOUND_CODE_FETCH] = "the instruction cache: fetching code takes",
+        [BOUND_WRITE_QUEUE] = "short writes: their turns at a line of L2 take",
         [BOUND_DISPATCH] = "dispatch: waiting for the AICPU takes",
         [BOUND_STITCH] = "stitching: waiting for stitch windows takes",
         [BOUND_LAUNCH] = "the launch: starting and ending the kernel takes",

@@ -4,7 +4,8 @@ export const HUES = {
   blue: '#4f81c7', teal: '#3fa796', amber: '#e3a444', red: '#d4645c',
   violet: '#9078c4', green: '#86ad55', sky: '#7dbde0', pink: '#dc8fb4',
   brown: '#a87c5a', sand: '#d6c77c', lilac: '#b9a9de', slate: '#6f7f93',
-  olive: '#8c8a3c', grey: '#a3abb6', faint: 'rgba(140, 150, 165, 0.2)',
+  olive: '#8c8a3c', lime: '#bcd45f', mint: '#8fd3b6', wine: '#a8547a',
+  grey: '#a3abb6', faint: 'rgba(140, 150, 165, 0.2)',
 };
 
 const SERIES_COLOURS = Object.values(HUES).slice(0, 12);
@@ -13,6 +14,7 @@ const SERIES_COLOURS = Object.values(HUES).slice(0, 12);
 export const SPENT_COLOURS = [
   HUES.blue, HUES.teal, HUES.amber, HUES.sand, HUES.brown, HUES.olive, HUES.pink,
   HUES.red, HUES.green, HUES.sky, HUES.violet, HUES.lilac, HUES.grey,
+  HUES.slate, HUES.lime, HUES.mint, HUES.wine,
 ];
 
 /** @param {number} index @returns {string} */

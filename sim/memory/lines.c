@@ -185,6 +185,19 @@ ALWAYS_INLINE bool read_line(Visit *visit, LinePart part, LineState *state)
     return true;
 }
 
+// L2 must read a block to change part of it, so each such burst takes a turn of its own at the
+// line.
+ALWAYS_INLINE void queue_short_write(Visit *visit, LineState *state)
+{
+    const int64_t turn_cycles = visit->memory->chip->l2.short_write_cycles;
+    if (turn_cycles == 0)
+        return;
+    const int64_t turn_cycle = max_i64((int64_t)(*state & LINE_CYCLE_MASK), visit->cycle);
+    *state = with_cycle(*state, turn_cycle + turn_cycles);
+    visit->chunk.longest_write_wait =
+        max_i64(visit->chunk.longest_write_wait, turn_cycle - visit->cycle);
+}
+
 ALWAYS_INLINE void write_line(Visit *visit, LinePart part, LineState *state)
 {
     if (*state & LINE_PRESENT)
@@ -192,6 +205,8 @@ ALWAYS_INLINE void write_line(Visit *visit, LinePart part, LineState *state)
     else
         allocate(visit, part.line, state);
     *state |= LINE_DIRTY;
+    if (part.bytes < BLOCK_BYTES)
+        queue_short_write(visit, state);
 }
 
 ALWAYS_INLINE void bypass_line(Visit *visit, LinePart part)

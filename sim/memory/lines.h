@@ -11,6 +11,7 @@ typedef struct {
     int64_t fetch_wait_sum;     // The requests waited this long for HBM, in all.
     int64_t line_wait_sum;      // They waited this long for other readers.
     int64_t longest_fetch_wait; // It concerns the lines that others were fetching.
+    int64_t longest_write_wait; // It concerns short writes, which take turns at a line.
     int64_t hbm_read_bytes, hbm_write_bytes;
     int64_t hbm_jumps; // So many reads from HBM were of neither the last line read nor the next.
 } Chunk;

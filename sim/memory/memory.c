@@ -143,7 +143,7 @@ static void begin_transfer(GmTransfer *transfer, uint32_t tensor, Pipe pipe, uin
     transfer->task = task;
     transfer->core = core;
     transfer->pipe = pipe;
-    transfer->port_cycles = 0;
+    transfer->port_cycles = transfer->write_queue_cycles = 0;
     transfer->last_fetched_line = NO_LINE;
 }
 
@@ -315,10 +315,12 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
     double window_share = requests < window ? requests / window : 1;
     return (Delay){
         .hbm_cycles = (double)chunk->fetch_wait_sum / window + window_share * hbm_backlog,
-        .l2_cycles = window_share * ((double)chunk->line_wait_sum / requests + l2.backlog_cycles),
+        .l2_cycles = window_share * ((double)chunk->line_wait_sum / requests + l2.backlog_cycles) +
+                     (double)chunk->longest_write_wait,
         .mean_cycles = (double)(chunk->fetch_wait_sum + chunk->line_wait_sum) / requests,
-        .last_served_cycle = larger(larger(l2.served_cycle, hbm.served_cycle),
-                                    cycle + (double)chunk->longest_fetch_wait),
+        .last_served_cycle =
+            larger(larger(l2.served_cycle, hbm.served_cycle),
+                   cycle + (double)max_i64(chunk->longest_fetch_wait, chunk->longest_write_wait)),
     };
 }
 
@@ -329,6 +331,7 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
     follow_hbm_load(memory, cycle);
     Chunk chunk = access_lines(memory, transfer, cycle);
     Delay delay = meet_queues(memory, transfer, &chunk, route->outstanding_requests, (double)cycle);
+    transfer->write_queue_cycles += chunk.longest_write_wait;
     if (delay.hbm_cycles + delay.l2_cycles > 0)
         port->hbm_share = delay.hbm_cycles / (delay.hbm_cycles + delay.l2_cycles);
     else if (chunk.hbm_write_bytes)

@@ -4,9 +4,10 @@
 #include "sim/memory/bursts.h"
 #include "sim/traffic.h"
 
-// It is plain data, of which only `traffic` is for the caller to read.
+// It is plain data, of which only the first two fields are for the caller to read.
 typedef struct {
-    Traffic traffic; // It counts this move so far.
+    Traffic traffic;            // It counts this move so far.
+    int64_t write_queue_cycles; // Its short writes have waited this long for their lines.
 
     uint32_t tensor, task, core;
     const RouteCost *route;

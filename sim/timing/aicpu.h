@@ -11,6 +11,7 @@ Aicpu *aicpu_new(Engine *engine);
 void aicpu_free(Aicpu *aicpu);
 
 // Each of these handles one kind of event.
+void aicpu_show_start(Aicpu *aicpu, uint32_t core);
 void aicpu_show_release(Aicpu *aicpu, uint32_t release);
 void aicpu_open_window(Aicpu *aicpu);
 void aicpu_run_thread(Aicpu *aicpu, uint32_t thread_index);

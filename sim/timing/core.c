@@ -6,7 +6,8 @@ void core_init(Core *core, uint32_t index, CoreResult *result)
                    .result = result,
                    .first_task = NO_INDEX,
                    .last_task = NO_INDEX,
-                   .last_started = NO_INDEX};
+                   .last_started = NO_INDEX,
+                   .cache_window = NO_INDEX};
 }
 
 // This waits until a core gets work, since many never do.
@@ -29,7 +30,8 @@ void core_free(const Engine *engine, Core *core)
         free(core->pipes[pipe].queue);
         free(core->pipes[pipe].parcels);
     }
-    free(core->cache);
+    free(core->cache.lines);
+    VEC_FREE(&core->code);
     for (size_t i = 0; i < RUNNING_RING; i++) {
         VEC_FREE(&core->running[i].marks);
         VEC_FREE(&core->running[i].signals);

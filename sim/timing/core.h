@@ -4,6 +4,7 @@
 // that is not yet known: a flag, room in a queue, an earlier task's access, or the memory system.
 #pragma once
 
+#include "sim/timing/data_cache.h"
 #include "sim/timing/tasks.h"
 
 enum {
@@ -96,12 +97,10 @@ typedef struct {
     bool has_sent;
 } LoopState;
 
-// This is a line of the scalar unit's data cache. Each task starts with the cache empty.
+// The instruction cache holds so many lines of a routine.
 typedef struct {
-    int64_t line;
-    uint32_t started_count; // The line is valid while this equals its core's.
-    bool is_dirty;
-} CachedLine;
+    uint32_t routine, lines;
+} CachedCode;
 
 typedef struct Core {
     uint32_t index;
@@ -119,7 +118,13 @@ typedef struct Core {
     RunningTask running[RUNNING_RING];
 
     LoopState loop;
-    CachedLine *cache; // It is NULL until it is first used. Each set is in order of use.
+    DataCache cache;
+
+    // Only a core that an AICPU feeds uses these.
+    uint32_t cache_window; // The data cache holds records of this window, or it is NO_INDEX.
+    VEC(CachedCode) code;  // The routine that ran last comes first.
+    const CodeStep *next_step;
+    uint32_t absent_lines, fetched_lines; // They count lines of the code of the task being issued.
 
     PipeUnit pipes[PIPE_COUNT];
     FlagSets *flags; // MicroOp.id indexes them.

@@ -220,8 +220,11 @@ static void decode_routine(DecodedRoutine *code, const Routine *routine, const C
 DecodedProgram decode_program(const Program *program)
 {
     DecodedRoutine *routines = MEM_NEW(DecodedRoutine, program->routines.count);
-    for (size_t i = 0; i < program->routines.count; i++)
+    for (size_t i = 0; i < program->routines.count; i++) {
         decode_routine(&routines[i], &program->routines.items[i], &program->chip);
+        if (program->scheduler != SCHED_STATIC)
+            routines[i].layout = code_layout_of(&program->routines.items[i], &program->chip);
+    }
     return (DecodedProgram){program, routines};
 }
 
@@ -232,6 +235,7 @@ void decoded_program_free(DecodedProgram *decoded)
         VEC_FREE(&decoded->routines[i].ranges);
         VEC_FREE(&decoded->routines[i].signal_uops);
         VEC_FREE(&decoded->routines[i].skipping);
+        VEC_FREE(&decoded->routines[i].layout.steps);
     }
     free(decoded->routines);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sim/result.h"
+#include "sim/timing/code_layout.h"
 
 typedef enum {
     UOP_EXECUTE,  // It holds its pipe for a time that is known beforehand.
@@ -48,6 +49,7 @@ typedef struct {
     IndexVec skipping;      // These indexed moves may skip rows, which `work` counts.
     uint32_t mark_count;
     uint32_t half_spaces; // It has a bit for each space that it uses, but only in the lower half.
+    CodeLayout layout;    // It is empty under the static scheduler.
     Work work;
 } DecodedRoutine;
 

@@ -15,6 +15,7 @@
 // Events of one cycle happen in this order, and then in order of their subject.
 typedef enum {
     EVENT_RELEASE,  // A task's end or signal becomes known; the subject is a release.
+    EVENT_START,    // A core shows its thread that it has taken up a task.
     EVENT_WINDOW,   // The next stitch window opens.
     EVENT_THREAD,   // A scheduler thread acts.
     EVENT_CHUNK,    // A transfer goes on; the subject is core * PIPE_COUNT + pipe.
@@ -46,6 +47,9 @@ typedef struct {
     uint32_t first_task, end_task;
     int64_t instances;
     int64_t open_cycle;
+    uint32_t unended;       // The scheduler has yet to learn of the ends of so many of its tasks.
+    uint32_t width;         // It may open once that makes no more than so many open windows.
+    bool is_parallel;       // It is an iteration of a parallel loop.
     bool follows_read_back; // What it holds depends on a result of the window before it.
 } Window;
 
@@ -70,9 +74,10 @@ typedef struct {
     VEC(Release) releases; // One more closes the last one's waiters.
     uint32_t *waiters;
     VEC(Window) windows;
-    uint32_t window;      // This one is open, or about to be.
-    uint32_t tasks_ended; // The scheduler knows of so many ends.
-    Stamp window_edge;    // It is the latest end in the open window, or the opening of the next.
+    uint32_t oldest_window, next_window; // The windows from the first up to the second are open.
+    uint32_t tasks_ended;                // The scheduler knows of so many ends.
+    Stamp window_edge;     // It is the latest end in the open window, or the opening of the next.
+    int64_t finish_cycles; // It takes this long to stop the kernel and report it complete.
 } Engine;
 
 static inline void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject)

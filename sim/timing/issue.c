@@ -1,5 +1,6 @@
 #include "sim/timing/issue.h"
 
+#include "sim/timing/overheads.h"
 #include "sim/timing/pipe.h"
 #include "sim/timing/scalar.h"
 
@@ -86,11 +87,18 @@ static bool start_next_task(Engine *engine, Core *core)
     }
     state->ready.node = 0;
     state->start_cycle = core->scalar.cycle;
-    if (!engine->aicpu)
-        state->dispatch_cycle = state->start_cycle;
     core->last_started = task;
     core->next_uop = 0;
     core->issuing = begin_running(engine, core, task);
+    if (engine->aicpu) {
+        const int64_t shown_cycles =
+            chip_ns_to_cycles(engine->chip, engine->chip->runtime.finish_ns);
+        engine_schedule(engine, state->start_cycle + shown_cycles, EVENT_START, core->index);
+        overheads_begin_task(engine, core);
+    } else {
+        state->dispatch_cycle = state->start_cycle;
+        data_cache_empty(&core->cache);
+    }
     return true;
 }
 
@@ -123,6 +131,8 @@ static bool issue(Engine *engine, Core *core)
     const Blame blame = blame_task(engine, task->task, PATH_ISSUE);
     for (; core->next_uop < task->code->uops.count; core->next_uop++) {
         const MicroOp *uop = &task->code->uops.items[core->next_uop];
+        if (core->next_step && core->next_step->instr == uop->instr)
+            overheads_take_step(engine, core);
         const bool issued = uop->pipe < PIPE_S    ? core_enqueue(core, uop)
                             : uop->pipe == PIPE_S ? scalar_execute(engine, core, uop)
                                                   : pass_barrier(engine, core, uop);

@@ -251,7 +251,11 @@ static Stamp stamp_through_memory(const Execution *x, Stamp stamp, int64_t cycle
 {
     Paths *paths = &x->engine->paths;
     stamp = stamp_after(paths, stamp, wait.hbm_cycles, blame_uop(x->task, x->uop, PATH_HBM));
-    stamp = stamp_after(paths, stamp, wait.l2_cycles, blame_uop(x->task, x->uop, PATH_L2));
+    const int64_t queue_cycles = min_i64(wait.l2_cycles, x->unit->transfer.write_queue_cycles);
+    x->unit->transfer.write_queue_cycles -= queue_cycles;
+    stamp = stamp_after(paths, stamp, queue_cycles, blame_uop(x->task, x->uop, PATH_WRITE_QUEUE));
+    stamp = stamp_after(paths, stamp, wait.l2_cycles - queue_cycles,
+                        blame_uop(x->task, x->uop, PATH_L2));
     return stamp_until(paths, stamp, cycle, blame_uop(x->task, x->uop, rest));
 }
 

@@ -54,35 +54,13 @@ static GmPart part_at(const ScalarLoop *loop, const Operand *operand, int64_t of
                     .bytes = bytes};
 }
 
-// Returns a line's place, which then leads its set. If it was absent, the place is that of the
-// set's least recently used line, and is not valid.
-static CachedLine *find_line(Core *core, const Chip *chip, int64_t line)
-{
-    const int64_t count = chip->scalar.cache_bytes / chip->scalar.cache_line_bytes;
-    const int64_t ways = min_i64(chip->scalar.cache_ways, count);
-    if (!core->cache)
-        core->cache = MEM_NEW(CachedLine, (size_t)count);
-    CachedLine *set = &core->cache[line % (count / ways) * ways];
-    int64_t way = 0;
-    while (way + 1 < ways && set[way].line != line)
-        way++;
-    const CachedLine found = set[way].line == line ? set[way] : (CachedLine){.line = line};
-    for (; way > 0; way--)
-        set[way] = set[way - 1];
-    *set = found;
-    return set;
-}
-
-// The first load from a line fetches it, and the first store into it pays for writing it back.
 static void pass_cache(const ScalarLoop *loop, GmPart access)
 {
     Core *core = loop->core;
     const int64_t line_bytes = loop->engine->chip->scalar.cache_line_bytes;
     const int64_t line = access.address / line_bytes;
-    CachedLine *cached = find_line(core, loop->engine->chip, line);
-    if (cached->started_count == core->started_count && (cached->is_dirty || !access.writes))
+    if (!data_cache_misses(&core->cache, loop->engine->chip, line, access.writes))
         return;
-    *cached = (CachedLine){line, core->started_count, access.writes};
 
     int64_t start = 0, end = 0;
     memory_locate(loop->engine->memory, access.tensor, &start, &end);

@@ -34,8 +34,8 @@ static void wake_cores(Engine *engine, IndexVec *ready)
 // With no control CPU, each scalar unit reads a result back for itself.
 static int64_t window_delay_cycles(const Engine *engine)
 {
-    const bool reads_back = engine->window < engine->windows.count &&
-                            engine->windows.items[engine->window].follows_read_back;
+    const bool reads_back = engine->next_window < engine->windows.count &&
+                            engine->windows.items[engine->next_window].follows_read_back;
     return chip_cross_core_cycles(engine->chip) +
            (reads_back ? engine->chip->scalar.miss_cycles : 0);
 }

@@ -45,6 +45,7 @@ static Spells list_spells(const Engine *engine, CoreKind kind)
         if (last_ready_cycle < 0)
             continue;
         VEC_LAST(&spells).state = CORE_STATE_STITCH;
+        // Where windows overlap, this spell may begin before the last one does, and cancels it.
         VEC_PUSH(&spells, (Spell){window->open_cycle, CORE_STATE_DEPENDENCIES});
         VEC_PUSH(&spells, (Spell){last_ready_cycle, CORE_STATE_NO_WORK});
     }
@@ -171,7 +172,7 @@ static void tally_core(const Engine *engine, const Core *core, const Spells *spe
                        uint32_t *counted_on)
 {
     const int64_t cycles = engine->result->cycles;
-    const int64_t finish_cycle = cycles - chip_finish_cycles(engine->chip);
+    const int64_t finish_cycle = cycles - engine->finish_cycles;
     CoreResult *result = core->result;
     CoreClock clock = {.result = result, .spells = spells, .window = engine->windows.items};
     spend(&clock, CORE_STATE_LAUNCH, core->launch_cycle);
@@ -179,7 +180,7 @@ static void tally_core(const Engine *engine, const Core *core, const Spells *spe
          task = engine->tasks[task].next_on_core)
         tally_task(engine, &clock, task, counted_on);
     result->active_cycles = clock.cycle - core->launch_cycle;
-    result->scalar_cycles = result->work.instructions * engine->chip->issue_cycles;
+    result->scalar_cycles += result->work.instructions * engine->chip->issue_cycles;
     if (engine->aicpu)
         spend_spells(&clock, finish_cycle);
     const bool launched = engine->aicpu || core->first_task != NO_INDEX;

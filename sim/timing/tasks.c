@@ -4,14 +4,16 @@
 
 #include <assert.h>
 
+// Each iteration of a parallel loop is a window of its own to an AICPU.
 static void list_windows(Engine *engine)
 {
     const Program *program = engine->program;
     const IndexVec *instances = &program->window_instances;
-    size_t next_read = 0;
+    size_t next_read = 0, next_iteration = 0;
     for (uint32_t task = 0; task < program->tasks.count; task++) {
         const uint32_t number = program->tasks.items[task].window;
-        if (task == 0 || number != program->tasks.items[task - 1].window) {
+        const bool starts_window = task == 0 || number != program->tasks.items[task - 1].window;
+        if (starts_window) {
             const int64_t count = number < instances->count ? instances->items[number] : 1;
             const size_t first_read = next_read;
             while (next_read < program->read_backs.count &&
@@ -19,9 +21,19 @@ static void list_windows(Engine *engine)
                 next_read++;
             VEC_PUSH(&engine->windows, (Window){.first_task = task,
                                                 .instances = count,
+                                                .width = 1,
                                                 .follows_read_back = next_read > first_read});
         }
+        if (program->scheduler != SCHED_STATIC && next_iteration < program->iterations.count &&
+            program->iterations.items[next_iteration].first_task == task) {
+            const ParallelIteration *iteration = &program->iterations.items[next_iteration++];
+            if (!starts_window)
+                VEC_PUSH(&engine->windows, (Window){.first_task = task, .width = iteration->width});
+            VEC_LAST(&engine->windows).instances = iteration->instances;
+            VEC_LAST(&engine->windows).is_parallel = true;
+        }
         VEC_LAST(&engine->windows).end_task = task + 1;
+        VEC_LAST(&engine->windows).unended++;
     }
 }
 
@@ -127,10 +139,18 @@ static void satisfy(Engine *engine, uint32_t task, Stamp stamp, uint32_t by_task
 
 void tasks_open_window(Engine *engine, IndexVec *ready)
 {
-    Window *window = &engine->windows.items[engine->window];
+    Window *window = &engine->windows.items[engine->next_window++];
     window->open_cycle = engine->window_edge.cycle;
     for (uint32_t task = window->first_task; task < window->end_task; task++)
         satisfy(engine, task, engine->window_edge, NO_INDEX, ready);
+}
+
+uint32_t tasks_open_window_of(const Engine *engine, uint32_t task)
+{
+    uint32_t window = engine->oldest_window;
+    while (task >= engine->windows.items[window].end_task)
+        window++;
+    return window;
 }
 
 bool tasks_release(Engine *engine, uint32_t release, IndexVec *ready)
@@ -151,15 +171,19 @@ bool tasks_release(Engine *engine, uint32_t release, IndexVec *ready)
     if (!release_is_end(engine, release))
         return false;
     engine->window_edge = stamp_later(engine->window_edge, stamp);
-    if (++engine->tasks_ended < engine->windows.items[engine->window].end_task)
+    engine->tasks_ended++;
+    Window *windows = engine->windows.items;
+    windows[tasks_open_window_of(engine, from->task)].unended--;
+    if (windows[engine->oldest_window].unended > 0)
         return false;
-    engine->window++;
+    while (engine->oldest_window < engine->next_window && !windows[engine->oldest_window].unended)
+        engine->oldest_window++;
     return true;
 }
 
 void tasks_queue_window(Engine *engine, int64_t cycle, PathCause cause)
 {
-    if (engine->window == engine->windows.count)
+    if (engine->next_window == engine->windows.count)
         return;
     engine->window_edge = stamp_until(&engine->paths, engine->window_edge, cycle, blame_run(cause));
     engine_schedule(engine, cycle, EVENT_WINDOW, 0);

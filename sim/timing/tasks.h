@@ -13,9 +13,13 @@ void tasks_report(Engine *engine, uint32_t task, uint32_t signal, Stamp stamp);
 bool release_is_end(const Engine *engine, uint32_t release);
 bool release_has_waiters(const Engine *engine, uint32_t release);
 
-// Both append the tasks that become ready. A release returns whether it ends its window.
+// Both append the tasks that become ready. A release returns whether it ends the oldest open
+// window.
 void tasks_open_window(Engine *engine, IndexVec *ready);
 bool tasks_release(Engine *engine, uint32_t release, IndexVec *ready);
+
+// Returns the window of a task, which must be open.
+uint32_t tasks_open_window_of(const Engine *engine, uint32_t task);
 
 // Opens the next window at `cycle`, if there is one.
 void tasks_queue_window(Engine *engine, int64_t cycle, PathCause cause);

@@ -19,6 +19,7 @@ static void engine_start(Engine *engine)
     engine->overlaps = (Overlaps){.routines = engine->routines, .chip = chip};
     engine->core_count = (uint32_t)(chip->cores[CORE_CUBE] + chip->cores[CORE_VECTOR]);
     engine->cores = MEM_NEW(Core, engine->core_count);
+    engine->finish_cycles = chip_finish_cycles(chip);
     paths_init(&engine->paths, engine->options->keep_tasks);
     tally_begin(engine);
     for (uint32_t core = 0; core < engine->core_count; core++)
@@ -76,6 +77,9 @@ static void handle_event(Engine *engine, HeapItem event, IndexVec *scratch)
             aicpu_show_release(engine->aicpu, subject);
         else
             static_release(engine, subject, scratch);
+        break;
+    case EVENT_START:
+        aicpu_show_start(engine->aicpu, subject);
         break;
     case EVENT_WINDOW:
         if (engine->aicpu)
@@ -154,8 +158,7 @@ static Stamp completion(Engine *engine)
 {
     const Stamp drained = stamp_until(&engine->paths, engine->window_edge,
                                       memory_drained_cycle(engine->memory), blame_run(PATH_HBM));
-    return stamp_after(&engine->paths, drained, chip_finish_cycles(engine->chip),
-                       blame_run(PATH_LAUNCH));
+    return stamp_after(&engine->paths, drained, engine->finish_cycles, blame_run(PATH_LAUNCH));
 }
 
 bool timing_simulate(const DecodedProgram *decoded, MemorySystem *memory,

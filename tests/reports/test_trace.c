@@ -177,7 +177,7 @@ Test(trace, each_dependency_is_an_arrow_between_its_tasks)
 
 Test(trace, can_be_limited_to_cores_and_to_a_window)
 {
-    cli_ok("run mla_decode --case tiny --timing-only --timeline");
+    cli_ok("run mla_decode --case tiny --timing-only --timeline -D runtime.early_launch=1");
     read_trace("--cores 'cube0-1, vector0,25'");
     cr_assert_eq(count_of("cat", "task"),
                  stored("SELECT count(*) FROM tasks WHERE core IN (0, 1, 24, 25)"));

@@ -65,9 +65,14 @@ Test(indices, give_the_same_cycles_by_every_way_of_running)
     cr_expect_eq(cycles_of("k.casm --timing-only"), cycles);
     cr_expect_neq(cycles_of("k.lua --timing-only -D step=0"), cycles);
 
-    const double warm_cycles = cycles_of("k.lua --l2 warm");
-    cr_expect_lt(warm_cycles, cycles);
-    cr_expect_eq(cycles_of("k.lua --l2 warm --timing-only"), warm_cycles);
+    // The kernel is so small that fetching its code and arguments would hide all that a warm L2
+    // saves.
+    const double warm_cycles =
+        cycles_of("k.lua --l2 warm -D icache.miss_cycles=0 -D scalar.miss_cycles=0");
+    cr_expect_lt(warm_cycles, cycles_of("k.lua -D icache.miss_cycles=0 -D scalar.miss_cycles=0"));
+    cr_expect_eq(
+        cycles_of("k.lua --l2 warm -D icache.miss_cycles=0 -D scalar.miss_cycles=0 --timing-only"),
+        warm_cycles);
 }
 
 Test(indices, cost_the_lines_that_they_choose)
@@ -178,7 +183,9 @@ Test(indices, a_read_back_costs_one_barrier_however_many_elements_are_read)
                  1000);
     // With no cost to stitching, there is nothing for the first window to hide. The clock is 1.85
     // GHz.
-#define FREE_STITCH " -D runtime.stitch_ns=0 -D runtime.submit_ns=0"
+#define FREE_STITCH                                                                  \
+    " -D runtime.stitch_ns=0 -D runtime.submit_ns=0 -D runtime.stitch_task_ns=0 -D " \
+    "runtime.switch_ns=0"
     cr_expect_eq(cycles_of("k.lua -D runtime.read_back_ns=1000" FREE_STITCH) -
                      cycles_of("k.lua -D known=true" FREE_STITCH),
                  1850);

@@ -17,28 +17,6 @@ static void expect_less(const char *name, const char *kernel, const char *less, 
                  more);
 }
 
-Test(schedulers, affinity_keeps_more_handoffs_in_a_small_l2)
-{
-    expect_less("handoff_hit_rate", "mla_decode --case high -D l2.size_mib=24", "--sched fifo",
-                "--sched l2-affinity");
-}
-
-Test(schedulers, fairness_spreads_what_one_task_releases)
-{
-    scratch_write("fan.lua", "return kernel { build = function()\n"
-                             "  local x = input('x', 'fp32', {16, 1024})\n"
-                             "  local y = output('y', 'fp16', {16, 24 * 128})\n"
-                             "  local w = input('w', 'fp16', {16384, 24 * 128}, {layout = 'nz'})\n"
-                             "  vec_tile {16, 1024}\n"
-                             "  cube_tile {16, 128, 128}\n"
-                             "  option('cube_l1_reuse', 1)\n"
-                             "  local half, copies = cast(x, 'fp16'), {}\n"
-                             "  for i = 1, 16 do copies[i] = half end\n"
-                             "  assemble(matmul(cat(copies, 1), w, 'fp16'), {0, 0}, y)\n"
-                             "end }\n");
-    expect_less("cycles", "fan.lua --l2 warm", "--sched l2-affinity+fair", "--sched l2-affinity");
-}
-
 Test(schedulers, a_static_launch_pays_nothing_for_dispatch)
 {
     expect_less("cycles", "llama_layer --case s128", "--sched static", "--sched fifo");

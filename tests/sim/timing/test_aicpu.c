@@ -71,7 +71,8 @@ Test(aicpu, a_pending_task_starts_without_the_scheduler)
     for (int i = 0; i < 3; i++)
         toy_task(program, routine, NO_INDEX);
     SimResult result = toy_run(program);
-    expect_times(&result.tasks.items[1], 1120, 1180, 2650 + 15);
+    // The first task's start at 1650 shows at 1690, and the poll at 1750 finds its slot free.
+    expect_times(&result.tasks.items[1], 1120, 1750 + 100 + 30, 2650 + 15);
     // The third needs a slot: the poll at 2780 is the first after 2690.
     expect_times(&result.tasks.items[2], 1120, 2780 + 100 + 60 + 30, 3665 + 15);
     toy_free(program, &result);
@@ -85,8 +86,8 @@ Test(aicpu, a_thread_reads_its_busy_cores_in_turn)
     toy_task(program, lasting(program, 9000), NO_INDEX);
     toy_task_after(program, lasting(program, 100), NO_INDEX, first, 0);
     SimResult result = toy_run(program);
-    // Rounds of 300 start at 1210. The first after 2690 starts at 2710, and runs to its end.
-    expect_times(&result.tasks.items[3], 2650, 2710 + 300 + 60 + 70 + 30, 3170 + 200);
+    // Rounds of 300 start at 1150. The first after 2690 starts at 2950, and runs to its end.
+    expect_times(&result.tasks.items[3], 2650, 2950 + 300 + 60 + 70 + 30, 3410 + 200);
     toy_free(program, &result);
 }
 
@@ -157,8 +158,9 @@ Test(aicpu, affinity_runs_a_consumer_soon_after_its_producer)
 {
     cr_assert(eq(i64, consumer_turn(SCHED_FIFO), 6));
     cr_assert(eq(i64, consumer_turn(SCHED_FAIR), 6));
-    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY), 1));
-    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY_FAIR), 1));
+    // The second producer is pending by the time that the first ends.
+    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY), 2));
+    cr_assert(eq(i64, consumer_turn(SCHED_L2_AFFINITY_FAIR), 2));
 }
 
 // Two threads with a core each; one task releases two long ones, and many follow those.
@@ -186,12 +188,96 @@ Test(aicpu, a_fair_thread_leaves_work_for_the_idle_cores_of_others)
     cr_assert(eq(i64, fork_cycles(SCHED_L2_AFFINITY_FAIR), 1100));
 }
 
-Test(aicpu, the_last_tasks_are_shared_fairly_in_any_mode)
+// Two threads have two cores each. Four tasks keep them for 1000, 1000, 100 and 100, and `more` of
+// 100 follow. Returns when the first of those starts.
+static int64_t fifth_start(int more)
 {
-    Program *program = toy_program(SCHED_FIFO, 2);
+    Program *program = toy_program(SCHED_FIFO, 4);
     program->chip.runtime.max_threads = 2;
-    const uint32_t routine = lasting(program, 1000);
-    toy_task(program, routine, NO_INDEX);
-    toy_task(program, routine, NO_INDEX);
-    cr_assert(eq(i64, toy_cycles(program), 1000));
+    program->chip.runtime.first_task_ns = 10;
+    const uint32_t slow = lasting(program, 1000), quick = lasting(program, 100);
+    for (int i = 0; i < 4 + more; i++)
+        toy_task(program, i < 2 ? slow : quick, NO_INDEX);
+    SimResult result = toy_run(program);
+    const int64_t start = result.tasks.items[4].start_cycle;
+    toy_free(program, &result);
+    return start;
+}
+
+Test(aicpu, the_tail_of_a_window_goes_only_to_idle_cores)
+{
+    cr_assert(eq(i64, fifth_start(4), 10 + 100));
+    cr_assert(eq(i64, fifth_start(5), 10 + 1000));
+}
+
+Test(aicpu, the_core_that_went_idle_last_is_taken_first)
+{
+    Program *program = toy_program(SCHED_FIFO, 3);
+    toy_task(program, lasting(program, 100), NO_INDEX);
+    const uint32_t last = toy_task(program, lasting(program, 300), NO_INDEX);
+    toy_task(program, lasting(program, 200), NO_INDEX);
+    const uint32_t next = toy_task_after(program, lasting(program, 100), NO_INDEX, last, 0);
+    SimResult result = toy_run(program);
+    cr_assert(eq(u32, result.tasks.items[next].core, result.tasks.items[last].core));
+    toy_free(program, &result);
+}
+
+Test(aicpu, a_thread_posts_a_batch_to_its_cube_cores_and_then_one_to_its_vector_cores)
+{
+    Program *program = program_with_costs(3);
+    program->chip.runtime.post_ns = 5;
+    const uint32_t vector = lasting(program, 100);
+    const uint32_t cube = toy_routine(program, CORE_CUBE, (Instr[]){toy_barrier(PIPE_M)}, 1);
+    for (int i = 0; i < 5; i++)
+        toy_task(program, i < 3 ? vector : cube, NO_INDEX);
+    SimResult result = toy_run(program);
+    const int64_t posted[] = {1195, 1200, 1205, 1120 + 30 + 5, 1160};
+    for (size_t i = 0; i < COUNT_OF(posted); i++)
+        cr_assert(eq(i64, result.tasks.items[i].dispatch_cycle, posted[i]));
+    toy_free(program, &result);
+}
+
+// Two windows of three tasks, each of 100 cycles and on a core of its own.
+static int64_t launch_cycles(bool cached, bool early, bool reads_values)
+{
+    Program *program = toy_program(SCHED_FIFO, 3);
+    Chip *chip = &program->chip;
+    chip->runtime.start_ns = 30000;
+    chip->runtime.stop_ns = 4000;
+    chip->runtime.stitch_ns = 500;
+    chip->runtime.stitch_task_ns = 20;
+    chip->runtime.switch_ns = 7;
+    chip->runtime.cached_control_flow = cached;
+    chip->runtime.early_launch = early;
+    program->tensors.items[0].shaped_program = reads_values;
+    const uint32_t routine = lasting(program, 100);
+    for (uint32_t i = 0; i < 6; i++)
+        toy_add_task(program, (Task){.routine = routine, .core = NO_INDEX, .window = i / 3}, NULL);
+    return toy_cycles(program);
+}
+
+Test(aicpu, a_launch_pays_for_the_aicpus_unless_the_host_or_a_graph_spares_it)
+{
+    cr_assert(eq(i64, launch_cycles(false, false, false), 30000 + 2 * 560 + 100 + 4000));
+    cr_assert(eq(i64, launch_cycles(true, false, false), 30000 + 100 + 7 + 100 + 4000));
+    cr_assert(eq(i64, launch_cycles(true, false, true), 30000 + 2 * 560 + 100 + 4000));
+    cr_assert(eq(i64, launch_cycles(false, true, false), 560 + 100 + 4000));
+    cr_assert(eq(i64, launch_cycles(true, true, false), 100 + 7 + 100 + 4000));
+}
+
+Test(aicpu, iterations_of_a_parallel_loop_open_as_the_oldest_end)
+{
+    const int64_t lengths[] = {300, 100, 100, 100};
+    const int64_t starts[3][4] = {{0, 300, 400, 500}, {0, 0, 300, 300}, {0, 0, 0, 300}};
+    for (uint32_t width = 1; width <= 3; width++) {
+        Program *program = toy_program(SCHED_FIFO, 4);
+        for (uint32_t i = 0; i < COUNT_OF(lengths); i++) {
+            toy_task(program, lasting(program, lengths[i]), NO_INDEX);
+            VEC_PUSH(&program->iterations, (ParallelIteration){i, 1, width});
+        }
+        SimResult result = toy_run(program);
+        for (size_t i = 0; i < COUNT_OF(lengths); i++)
+            cr_assert(eq(i64, result.tasks.items[i].start_cycle, starts[width - 1][i]));
+        toy_free(program, &result);
+    }
 }

@@ -14,19 +14,24 @@ static uint32_t below(uint64_t *seed, uint32_t limit)
 static void randomise_chip(Chip *chip, uint64_t *seed)
 {
     double *const delays_ns[] = {
-        &chip->launch.start_ns,     &chip->launch.doubling_ns[CORE_VECTOR],
-        &chip->launch.finish_ns,    &chip->runtime.poll_ns,
-        &chip->runtime.finish_ns,   &chip->runtime.complete_ns,
-        &chip->runtime.resolve_ns,  &chip->runtime.schedule_ns,
-        &chip->runtime.dispatch_ns, &chip->runtime.first_task_ns,
-        &chip->runtime.task_gap_ns, &chip->runtime.stitch_ns,
-        &chip->runtime.submit_ns,   &chip->hbm.latency_ns,
+        &chip->launch.start_ns,        &chip->launch.doubling_ns[CORE_VECTOR],
+        &chip->launch.finish_ns,       &chip->runtime.poll_ns,
+        &chip->runtime.finish_ns,      &chip->runtime.complete_ns,
+        &chip->runtime.resolve_ns,     &chip->runtime.schedule_ns,
+        &chip->runtime.dispatch_ns,    &chip->runtime.first_task_ns,
+        &chip->runtime.task_gap_ns,    &chip->runtime.stitch_ns,
+        &chip->runtime.submit_ns,      &chip->hbm.latency_ns,
+        &chip->runtime.post_ns,        &chip->runtime.start_ns,
+        &chip->runtime.stop_ns,        &chip->runtime.switch_ns,
+        &chip->runtime.stitch_task_ns,
     };
     for (size_t i = 0; i < COUNT_OF(delays_ns); i++)
         *delays_ns[i] = below(seed, 3) ? below(seed, 200) : 0;
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
         chip->queue_depth[pipe] = 1 + below(seed, 8);
     chip->issue_cycles = below(seed, 9);
+    chip->runtime.op_bytes[CORE_VECTOR] = below(seed, 3) * INT64_C(400);
+    chip->runtime.task_misses = chip->runtime.tensor_misses = below(seed, 3);
     chip->flag_cycles = below(seed, 5);
     chip->barrier_cycles = below(seed, 5);
     chip->cross_core_cycles = below(seed, 500);

@@ -27,7 +27,6 @@ Program *toy_program(Scheduler scheduler, int64_t vector_cores)
     memset(&chip.launch, 0, sizeof chip.launch);
     memset(&chip.runtime, 0, sizeof chip.runtime);
     chip.runtime.max_threads = chip.runtime.cubes_per_thread = 1;
-    chip.runtime.affinity_keeps_slots = 1;
     chip.routes[ROUTE_GM_TO_UB] = toy_route(LOAD_LATENCY);
     chip.routes[ROUTE_UB_TO_GM] = toy_route(STORE_LATENCY);
     chip.vector.repeat_bytes = BYTES_PER_CYCLE;
@@ -35,7 +34,8 @@ Program *toy_program(Scheduler scheduler, int64_t vector_cores)
     chip.vector.min_cycles = 1;
     chip.vector.latency_cycles = WORK_LATENCY;
     chip.l2.gb_per_s = chip.hbm.gb_per_s = 1e30;
-    chip.l2.same_line_cycles = chip.hbm.latency_ns = chip.hbm.load_latency_ns = 0;
+    chip.l2.short_write_cycles = chip.l2.same_line_cycles = chip.hbm.latency_ns =
+        chip.hbm.load_latency_ns = 0;
 
     Program *program = program_new("toy", &chip, scheduler);
     const TensorType type = {.dtype = DTYPE_FP32, .shape = {1, {GIB / 4}}};
