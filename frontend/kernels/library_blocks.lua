@@ -199,6 +199,20 @@ function blocks.steps(p, block)
     step(b_depth, is_tight and block.m > block.n))
 end
 
+--- Whether both operands take the shorter step: on 24 cores, for full 16-bit blocks that divide the
+--- product, if K is no power of two.
+---@param p Product
+---@param block Block
+---@return boolean
+function blocks.prefers_equal_steps(p, block)
+  local function is_whole(length)
+    return length % 256 == 0 and length >= 768 and length % 16384 ~= 0
+  end
+  return p.cores == 24 and p.bytes == 2 and p.batch == 1 and block.m * block.n == L0C_ELEMENTS
+    and is_whole(p.m) and is_whole(p.n) and p.m * p.n > L0C_ELEMENTS * p.cores
+    and p.k % 256 == 0 and p.k & (p.k - 1) ~= 0
+end
+
 --- The power of two, from `most` down to `least`, that pads `length` least. The larger wins a tie.
 local function snuggest(length, least, most)
   local best = FRACTAL

@@ -61,11 +61,23 @@ local function needs_nz_pass(p, rows, cols, splits_k)
   return p.bytes == 2 or (rows > 8192 and cols > 1 and is_short)
 end
 
+--- Whether B is read so often, with rows a multiple of 16,384 apart, that it is rewritten too.
+local function b_clashes_in_l2(p)
+  if p.bytes ~= 2 or p.nz_b or p.batch > 1 or p.m < 4096 then
+    return false
+  elseif p.trans_b then
+    return not p.trans_a and p.k == 16384 and p.m <= 4480 and p.n >= 7168 and p.cores >= 24
+  end
+  return p.n % 16384 == 0 and p.k >= 6656 and (p.m > 4096 or p.cores >= 24)
+end
+
 --- The variants in which one operand is loaded whole and stays in L1, or nil.
 local function full_load(p, block)
   local whole_k = round_up(p.k, block.k)
   local line = 256 // p.out_bytes
   local stores_badly = p.n < 256 and p.n % line ~= 0 and line % p.n ~= 0 and p.m >= 512 * p.cores
+    and math.max(p.n, p.k) * p.bytes >= 32
+    and (p.out_bytes == 4 or (not p.trans_a and (p.k * p.bytes < 256 or blocks.is_aligned(p, p.k))))
   local loads_quickly = is_quick_row(p.n) and (not p.trans_b or is_quick_row(p.k * p.bytes))
     and not needs_nz_pass(p, p.k, p.trans_b and p.k or p.n)
   if p.k <= 256 and (stores_badly or (loads_quickly and p.m > 16 * math.max(p.k, p.n))) then
@@ -100,6 +112,9 @@ local function float_schedule(p, may_split)
   local block = p.batch > 1 and blocks.batched(p) or blocks.base(p)
   local a_k, b_k = blocks.steps(p, block)
   block.m = p.batch > 1 and block.m or blocks.balanced_height(p, block)
+  if blocks.prefers_equal_steps(p, block) then
+    a_k, b_k = math.min(a_k, b_k), math.min(a_k, b_k)
+  end
   local schedule, outgrows_l2 = ordered(p, block)
   schedule.block, schedule.a_k, schedule.b_k = block, a_k, b_k
   if p.batch > 1 or p.nz_a or (p.nz_b and p.bytes == 2) then
@@ -110,7 +125,8 @@ local function float_schedule(p, may_split)
   if loaded_whole or not may_split then
     return loaded_whole or schedule
   end
-  local regions, parts = split.within_cores(p, outgrows_l2), split.across_cores(p)
+  local regions = not b_clashes_in_l2(p) and split.within_cores(p, outgrows_l2)
+  local parts = split.across_cores(p)
   if regions then
     return { block = split.block(p), regions = regions }
   elseif parts > 1 then
@@ -148,15 +164,16 @@ end
 --- The operands as the cube cores will read them. None starts until every rewrite has ended.
 local function rewritten(p, a, b, splits_k)
   local is_tiny = math.max(p.m, p.n) * p.k <= LONGEST_ROW
-  local function operand(x, is_nz)
-    if is_nz or is_tiny or p.bytes == 1 or not needs_nz_pass(p, x:dim(-2), x:dim(-1), splits_k) then
+  local function operand(x, is_nz, clashes)
+    local loads_badly = clashes or needs_nz_pass(p, x:dim(-2), x:dim(-1), splits_k)
+    if is_nz or is_tiny or p.bytes == 1 or not loads_badly then
       return x
     end
     local workspace = tensor(x.dtype, x.shape, { layout = "nz" })
     assemble(copy(x), #x.shape == 3 and { 0, 0, 0 } or { 0, 0 }, workspace)
     return workspace
   end
-  local new_a, new_b = operand(a, p.nz_a), operand(b, p.nz_b)
+  local new_a, new_b = operand(a, p.nz_a), operand(b, p.nz_b, b_clashes_in_l2(p))
   if not rawequal(new_a, a) or not rawequal(new_b, b) then
     submit()
   end

@@ -8,6 +8,7 @@ local ceil_div, round_up = ops.ceil_div, ops.round_up
 local quant = {}
 
 local L0C_ELEMENTS = 128 * 256
+local L1_BYTES = 512 * 1024 - 256 -- what an operator is told that it has
 
 -- A side of the block takes one of these sizes, by how it lies in GM.
 local ACROSS_ROWS = { 64, 80, 96, 128, 192, 256, 320, 384, 512 }
@@ -42,7 +43,8 @@ local function clipped(p, m, n)
 end
 
 --- Whether `block` should replace `best`, in a product with work for most of the cores. Loading a
---- tenth less decides; failing that, giving the busiest core a tenth less to do.
+--- tenth less decides. With loads alike, so does a side of 256 along a transposed A's rows, or giving
+--- the busiest core a tenth less to do.
 local function loads_or_waits_less(p, block, best)
   local function loads(b)
     return p.m * ceil_div(p.n, b.n) + p.n * ceil_div(p.m, b.m)
@@ -50,8 +52,9 @@ local function loads_or_waits_less(p, block, best)
   local function busiest(b)
     return b.m * b.n * ceil_div(blocks.count(p, b), p.cores)
   end
+  local is_alike, fills_lines = 0.9 * loads(block) <= loads(best), p.trans_a and block.m == 256
   return loads(block) < 0.9 * loads(best)
-    or (0.9 * loads(block) <= loads(best) and busiest(block) < 0.9 * busiest(best))
+    or (is_alike and (fills_lines and block.n == 128 or busiest(block) < 0.9 * busiest(best)))
 end
 
 --- The same for a product of few blocks: the more cores in one round, the better.
@@ -79,9 +82,9 @@ end
 --- The steps along K. Each side may double-buffer half of L1, but the shorter step is whole 256
 --- bytes, and the longer stays near it for a small block, whose first loads nothing hides.
 local function steps(p, block)
-  local a, b = 256 * 1024 // (block.m * block.k), 256 * 1024 // (block.n * block.k)
+  local a, b = L1_BYTES // (2 * block.m * block.k), L1_BYTES // (2 * block.n * block.k)
   local needs_room = p.has_bias or not p.scales_on_vector
-  if (a * block.m + b * block.n) * block.k + (needs_room and 8 * block.n or 0) >= 512 * 1024 then
+  if (a * block.m + b * block.n) * block.k + (needs_room and 8 * block.n or 0) >= L1_BYTES then
     a, b = a >= b and a // 2 or a, a >= b and b or b // 2
   end
   a, b = math.max(a // 2, 1) * block.k, math.max(b // 2, 1) * block.k
