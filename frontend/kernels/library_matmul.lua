@@ -209,12 +209,23 @@ local function summed_in_regions(p, a, b, options, schedule)
   return sums
 end
 
+--- The library's two buffers for an operand go on alternating from one block to the next. A task
+--- always starts in the first, so after an odd number of steps it must go on to a second block.
+local function blocks_in_a_task(p, steps)
+  for _, step in ipairs(steps) do
+    if ceil_div(p.k, step) % 2 == 1 then
+      return 2
+    end
+  end
+  return 1
+end
+
 local function is_stated(count)
   return count ~= nil and count ~= "auto"
 end
 
 --- As matmul(a, b, out_dtype, options), with the vendor's schedule. A tile, `split_k` or `swizzle`
---- that the user has stated wins. It leaves the cube tile and `cube_l1_reuse` at `auto`.
+--- that the user has stated wins. It leaves the cube tile and its merge options at their defaults.
 ---
 --- Besides matmul's own, `options` may have `nz_a` and `nz_b`, if that operand is stored as NZ, and
 --- `scales_on_vector`, if the caller goes on to scale an int8 product's sums.
@@ -260,6 +271,8 @@ function library.product(a, b, out_dtype, options, chip)
       cube_tile { block.m, { block.k, schedule.a_k, schedule.b_k }, block.n }
     end
     option("cube_l1_reuse", schedule.reuse or 1)
+    local steps = block and { schedule.a_k, schedule.b_k } or given.l1_k or { tile[4] }
+    option("cube_nbuffer", schedule.order and blocks_in_a_task(p, steps) or 1)
     if not stated and not is_stated(options.split_k) then
       given.split_k = schedule.split_k or 1
     end
@@ -270,6 +283,7 @@ function library.product(a, b, out_dtype, options, chip)
   end
   cube_tile "auto"
   option("cube_l1_reuse", 0)
+  option("cube_nbuffer", 1)
   return result
 end
 

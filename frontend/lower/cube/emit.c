@@ -145,6 +145,7 @@ static void gather_sharers(ResultTiles *tiles, const Panels *panels, int64_t lim
         tiles->items[i].shares_with_previous = seen[panel]++ % limit != 0;
         if (tiles->items[i].shares_with_previous)
             next[latest[panel]] = i;
+        tiles->items[i].core = NO_INDEX; // Sharers come from the turns of several cores.
         next[i] = NO_INDEX;
         latest[panel] = i;
     }
@@ -189,8 +190,8 @@ static Side merge_for_l1_reuse(const FusedGraph *fused, const CubeShape *shape, 
     return best;
 }
 
-// Finds where the task that starts at `first` ends: after `cube_nbuffer` subgraphs, or at the
-// bound.
+// Finds where the task that starts at `first` ends: after `cube_nbuffer` subgraphs, at the
+// bound, or where another core's turn begins.
 static size_t end_of_task(const CubeTask *all, size_t first, const int64_t *option)
 {
     const int64_t both_bytes = panel_bytes(all->shape, SIDE_A) + panel_bytes(all->shape, SIDE_B);
@@ -203,6 +204,7 @@ static size_t end_of_task(const CubeTask *all, size_t first, const int64_t *opti
              next++)
             bytes += both_bytes - shared_bytes;
         if (subgraphs > 0 && (subgraphs >= option[OPTION_CUBE_NBUFFER] ||
+                              all->tiles[end].core != all->tiles[first].core ||
                               bytes > option[OPTION_MG_COPYIN_UPPER_BOUND]))
             break;
         end = next;
@@ -315,9 +317,7 @@ static bool emit_task(Emitter *emitter, const CubeTask *task)
     }
     VEC_FREE(&instrs);
     const bool ok = add_task(emitter, routine, lead, &args);
-    // A merged task is no longer one turn of a stated order.
-    if (task->tile_count == 1)
-        VEC_LAST(&emitter->table.tasks).core = task->tiles[0].core;
+    VEC_LAST(&emitter->table.tasks).core = task->tiles[0].core;
     VEC_FREE(&key);
     arguments_free(&args);
     return ok;
@@ -353,6 +353,8 @@ bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)
     }
     count_tiles(emitter, lead, (int64_t)tiles.count);
     const Side side = merge_for_l1_reuse(fused, &shape, lead, &tiles);
+    gather_turns(&tiles, cores_for_op(fused, lead),
+                 node_at(fused->flow, lead)->tuning->option[OPTION_CUBE_NBUFFER]);
 
     const size_t first_task = emitter->program->tasks.count;
     const CubeTask all = {&shape, side, tiles.items, tiles.count};

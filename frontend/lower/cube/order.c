@@ -97,3 +97,17 @@ void list_tiles(const CubeShape *shape, NodeId product, const MatmulOptions *opt
     else
         list_patch(&lister, &whole, options->order);
 }
+
+void gather_turns(ResultTiles *tiles, int64_t cores, int64_t turns)
+{
+    if (turns == 1 || tiles->items[0].core == NO_INDEX)
+        return;
+    const int64_t count = (int64_t)tiles->count;
+    ResultTiles gathered = {0};
+    for (int64_t first = 0; first < count; first += cores * turns)
+        for (int64_t core = 0; core < cores; core++)
+            for (int64_t i = first + core; i < min_i64(count, first + cores * turns); i += cores)
+                VEC_PUSH(&gathered, tiles->items[i]);
+    VEC_FREE(tiles);
+    *tiles = gathered;
+}

@@ -19,3 +19,6 @@ typedef struct {
 // Appends a product's tiles. The cores' turns go on from the tiles that are listed already.
 void list_tiles(const CubeShape *shape, NodeId product, const MatmulOptions *options,
                 OrderRequest request, ResultTiles *tiles);
+
+// Where the cores take turns, brings `turns` successive tiles of each core together, to be merged.
+void gather_turns(ResultTiles *tiles, int64_t cores, int64_t turns);
