@@ -1,5 +1,7 @@
 -- A residual sum, and its rows over their root mean squares, optionally scaled to fill int8.
 local ops = require "ops"
+local library_layers = require "library_layers"
+local library_rows = require "library_rows"
 local tiling = require "tiling"
 
 return kernel {
@@ -14,7 +16,7 @@ return kernel {
     ragged = { rows = 131, cols = 203, beta = true, dtype = "bf16" },
     ragged_quant = { rows = 53, cols = 1001, quant = true },
   },
-  build = function(p)
+  build = function(p, chip)
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     ops.ensure(p.eps >= 0, "eps is %s; it must be 0 or more", p.eps)
@@ -25,7 +27,9 @@ return kernel {
     local beta = p.beta and input("beta", p.dtype, { p.cols }, { init = ops.spread(0.5) })
 
     label "add_rmsnorm"
-    tiling.check(p)
+    if tiling.is_library(p) then
+      library_rows.apply(library_layers.add_rms_norm(p, chip), chip)
+    end
     local z = x1 + x2
     assemble(z, { 0, 0 }, output("z", p.dtype, shape))
     local y = ops.rms_norm(z, p.eps, gamma)

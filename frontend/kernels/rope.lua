@@ -3,6 +3,8 @@
 -- rot takes each pair (a, b) of a head's features to (-b, a). Here the pair only changes places, and
 -- the sign goes to sin, which has no axis of heads.
 local ops = require "ops"
+local library_layers = require "library_layers"
+local library_rows = require "library_rows"
 local tiling = require "tiling"
 
 ---@param x Tensor
@@ -81,15 +83,18 @@ return kernel {
       per_sequence = true,
     },
   },
-  build = function(p)
+  build = function(p, chip)
     check(p)
-    tiling.check(p)
     local is_half = p.mode == "half"
     local function is_second(feature)
       return is_half and 2 * feature // p.dim or feature % 2
     end
 
     label "rope"
+    local plan = tiling.is_library(p) and library_layers.rope(p, chip)
+    if plan then
+      library_rows.apply(plan, chip)
+    end
     local cosines, sines = declare_factors(p, "cos"), declare_factors(p, "sin")
     local signs = constant("fp32", { p.dim }, function(feature) return 2 * is_second(feature) - 1 end)
     local seconds = not is_half and constant("bool", { p.dim }, is_second)

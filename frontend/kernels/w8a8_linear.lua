@@ -1,6 +1,22 @@
 -- A linear layer with int8 weights, whose input is scaled to int8 row by row on the way in.
 local ops = require "ops"
+local library_matmul = require "library_matmul"
+local library_rows = require "library_rows"
 local tiling = require "tiling"
+
+local MIB = 1024 * 1024
+local CUBE_ROWS = 256 -- whole tiles fill a band
+local SHALLOW_K = 1024 -- up to here, writing the sums back to HBM takes longer than making them
+
+--- The int32 sums pass to the vector cores through workspace. Where they would overflow L2, and that
+--- would set the pace, bands of rows take turns in one buffer.
+---@param p table
+---@param chip table
+---@return integer
+local function band_rows(p, chip)
+  local fitting = chip.l2.size_mib * MIB // (p.n * ops.BYTES.int32)
+  return p.k <= SHALLOW_K and p.m > fitting and ops.round_up(fitting // 4 + 1, CUBE_ROWS) or p.m
+end
 
 return kernel {
   sched = "static",
@@ -14,7 +30,7 @@ return kernel {
     tiny = { m = 2, n = 32, k = 32 },
     ragged = { m = 131, n = 75, k = 203, b_layout = "col", bias = true },
   },
-  build = function(p)
+  build = function(p, chip)
     ops.ensure_counts(p, "m", "n", "k")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     ops.ensure_choice(p, "b_layout", { "row", "col", "nz" })
@@ -28,14 +44,33 @@ return kernel {
     local out = output("out", p.dtype, { p.m, p.n })
 
     label "quant"
-    local quantised, row_scale = ops.quantize(x)
-    if tiling.is_library(p) then
-      submit()
+    local is_library = tiling.is_library(p)
+    if is_library then
+      library_rows.apply(library_rows.dynamic_quant(p.m, p.k, chip), chip)
     end
-    label "matmul"
-    local sums = matmul(quantised, w, "int32", { trans_b = transposed })
-    label "dequant"
-    local result = cast(sums, "fp32") * row_scale * w_scale
-    assemble(cast(bias and result + cast(bias, "fp32") or result, p.dtype), { 0, 0 }, out)
+    local quantised, row_scale = ops.quantize(x)
+    if is_library then -- The library's product is a launch of its own.
+      submit()
+      vec_tile "auto"
+      option("vec_nbuffer", 0)
+    end
+
+    local band = band_rows(p, chip)
+    for row = 0, p.m - 1, band do
+      local function band_of(all)
+        return view(all, { math.min(band, p.m - row), all:dim(1) }, { row, 0 })
+      end
+      if row > 0 then
+        submit()
+      end
+      label "matmul"
+      local sums = is_library
+        and library_matmul.product(band_of(quantised), w, "int32",
+          { trans_b = transposed, nz_b = p.b_layout == "nz", scales_on_vector = true }, chip)
+        or matmul(band_of(quantised), w, "int32", { trans_b = transposed })
+      label "dequant"
+      local result = cast(sums, "fp32") * band_of(row_scale) * w_scale
+      assemble(cast(bias and result + cast(bias, "fp32") or result, p.dtype), { row, 0 }, out)
+    end
   end,
 }

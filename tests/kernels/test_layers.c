@@ -188,3 +188,11 @@ Test(w8a8_linear, every_layout)
     expect_golden_for_both_tilings(w8a8_trial(3, 300, 1100, DTYPE_BF16, "nz", false));
     expect_golden_for_both_tilings(w8a8_trial(131, 75, 203, DTYPE_FP16, "col", true));
 }
+
+Test(w8a8_linear, sums_that_outgrow_l2_go_in_bands)
+{
+    Trial *trial = w8a8_trial(600, 500, 20, DTYPE_BF16, "nz", true);
+    expect_golden(trial, "l2.size_mib=1");
+    expect_golden(trial, "l2.size_mib=1 tiling=library");
+    trial_free(trial);
+}

@@ -1,3 +1,4 @@
+#include "driver/run/prefix_runs.h"
 #include "tests/support/kernel.h"
 
 #include <criterion/criterion.h>
@@ -5,11 +6,21 @@
 static void expect_traces(const char *name, const char *case_name)
 {
     const ShortText settings = short_printf("%s%s", *case_name ? "case=" : "", case_name);
-    Traced traced = {.settings = settings.text, .request.timing_only = true};
+    Setup setup = {.scheduler = SCHED_STATIC};
+    Diag diag = {0};
+    expect_ok(chip_load(&setup.chip, "910B1", NULL, &diag), &diag);
+    Inputs generated = {.request = {.setup = &setup, .jobs = 1}};
+    Map fills = {0};
+    PrefixRuns runs = {.inputs = &generated, .values.jobs = 1, .fills = &fills};
+    Traced traced = {
+        .settings = settings.text,
+        .request = {.timing_only = true, .run_graph = run_prefix, .run_context = &runs}};
     cr_assert(trace_named(&traced, name), "%s %s: %s", name, case_name, traced.diag.message);
     cr_assert_str_empty(text_string(&traced.notices), "%s: %s", name, traced.notices.items);
     cr_assert(traced.trace.program || traced.trace.graph->nodes.count > 0);
     traced_free(&traced);
+    map_free(&fills);
+    inputs_free(&generated);
 }
 
 Test(bundled, every_case_of_every_kernel_traces_without_a_notice)
