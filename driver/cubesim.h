@@ -139,6 +139,9 @@ CubesimStatus cubesim_report(Cubesim *sim, int64_t run_id, CubesimReport report,
 // Writes such a run's tasks, and its instructions if it kept them, as a trace for Perfetto.
 CubesimStatus cubesim_write_trace(Cubesim *sim, int64_t run_id, const char *path);
 
+// Writes its tasks in the form of PyPTO's merged_swimlane.json.
+CubesimStatus cubesim_write_swimlane(Cubesim *sim, int64_t run_id, const char *path);
+
 // ---- Launching kernels one after another
 //
 // A device keeps its addresses and L2 from one launch to the next, and compiles equal kernels once.

@@ -3,6 +3,7 @@
 #include "driver/api/handle.h"
 #include "reports/compare/sweep.h"
 #include "reports/format/chrome_trace.h"
+#include "reports/format/swimlane.h"
 #include "reports/format/table.h"
 #include "reports/html/html.h"
 #include "reports/summary.h"
@@ -140,15 +141,29 @@ CubesimStatus cubesim_report(Cubesim *sim, int64_t run_id, CubesimReport report,
     return handle_status(sim);
 }
 
-CubesimStatus cubesim_write_trace(Cubesim *sim, int64_t run_id, const char *path)
+static bool open_traced_run(Cubesim *sim, int64_t run_id, Subject *subject)
 {
     diag_clear(&sim->diag);
-    Subject subject = {0};
     if (!run_id && sim->sweep.id)
-        diag_invalid(&sim->diag, NO_SITE, "a trace is of one run, not of a sweep");
-    else if (open_subject(sim, run_id, &subject))
+        return diag_invalid(&sim->diag, NO_SITE, "a trace is of one run, not of a sweep");
+    return open_subject(sim, run_id, subject);
+}
+
+CubesimStatus cubesim_write_trace(Cubesim *sim, int64_t run_id, const char *path)
+{
+    Subject subject = {0};
+    if (open_traced_run(sim, run_id, &subject))
         chrome_trace_write(path, subject.store, subject.runs.run_id,
                            (TraceFilter){.to_us = INFINITY}, &sim->diag);
+    close_subject(&subject);
+    return handle_status(sim);
+}
+
+CubesimStatus cubesim_write_swimlane(Cubesim *sim, int64_t run_id, const char *path)
+{
+    Subject subject = {0};
+    if (open_traced_run(sim, run_id, &subject))
+        swimlane_write(path, subject.store, subject.runs.run_id, &sim->diag);
     close_subject(&subject);
     return handle_status(sim);
 }

@@ -31,6 +31,7 @@ typedef enum {
     FLAG_CSV,
     FLAG_HTML,
     FLAG_TRACE,
+    FLAG_SWIMLANE,
     FLAG_CORES,
     FLAG_FROM,
     FLAG_TO,

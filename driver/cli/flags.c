@@ -84,6 +84,9 @@ const FlagInfo flag_table[FLAG_COUNT] = {
     [FLAG_TRACE] = {.name = "trace",
                     .argument = "OUT",
                     .help = "Write a Chrome trace, for Perfetto"},
+    [FLAG_SWIMLANE] = {.name = "swimlane",
+                       .argument = "OUT",
+                       .help = "Write the tasks as PyPTO's merged_swimlane.json"},
     [FLAG_CORES] = {.name = "cores",
                     .argument = "LIST",
                     .help = "Trace only these cores, such as cube0-3,vector7"},
@@ -279,7 +282,7 @@ const char *invocation_store_path(const Invocation *invocation)
 
 Store *invocation_store(const Invocation *invocation, StoreMode mode, Diag *diag)
 {
-    static const Flag outputs[] = {FLAG_CSV, FLAG_HTML, FLAG_TRACE};
+    static const Flag outputs[] = {FLAG_CSV, FLAG_HTML, FLAG_TRACE, FLAG_SWIMLANE};
     Store *store = store_open(invocation_store_path(invocation), mode, diag);
     for (size_t i = 0; store && i < COUNT_OF(outputs); i++) {
         if (is_same_file(invocation->flag[outputs[i]], store_path(store))) {

@@ -5,6 +5,7 @@
 #include "reports/compare/sweep.h"
 #include "reports/details.h"
 #include "reports/format/chrome_trace.h"
+#include "reports/format/swimlane.h"
 #include "reports/format/table.h"
 #include "reports/html/html.h"
 #include "reports/summary.h"
@@ -61,10 +62,6 @@ static bool read_time(const Invocation *invocation, Flag flag, double *us, Diag 
 
 static bool report_trace(const Invocation *invocation, Store *store, RunChoice runs, Diag *diag)
 {
-    if (runs.sweep_id)
-        return diag_invalid(diag, NO_SITE,
-                            "a trace is of one run, not of a sweep; `cubesim rerun RUN` stores "
-                            "one of its runs with the tasks");
     TraceFilter filter = {.cores = invocation->flag[FLAG_CORES], .to_us = INFINITY};
     return read_time(invocation, FLAG_FROM, &filter.from_us, diag) &&
            read_time(invocation, FLAG_TO, &filter.to_us, diag) &&
@@ -83,18 +80,28 @@ static bool check_outputs(const Invocation *invocation, Diag *diag)
     const char *table = flag[FLAG_CSV] ? flag[FLAG_CSV] : flag[FLAG_TABLE] ? "-" : NULL;
     if (!flag[FLAG_TRACE] && (flag[FLAG_CORES] || flag[FLAG_FROM] || flag[FLAG_TO]))
         return diag_invalid(diag, NO_SITE, "--cores, --from and --to limit a --trace OUT");
-    if (is_same_output(flag[FLAG_HTML], flag[FLAG_TRACE]) ||
-        is_same_output(table, flag[FLAG_HTML]) || is_same_output(table, flag[FLAG_TRACE]))
-        return diag_invalid(diag, NO_SITE, "two reports would go to one place; give each its own");
+    const char *const outputs[] = {table, flag[FLAG_HTML], flag[FLAG_TRACE], flag[FLAG_SWIMLANE]};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        for (size_t j = 0; j < i; j++)
+            if (is_same_output(outputs[i], outputs[j]))
+                return diag_invalid(diag, NO_SITE,
+                                    "two reports would go to one place; give each its own");
     return true;
 }
 
 static bool write_reports(const Invocation *invocation, Store *store, RunChoice runs, Diag *diag)
 {
     const char *const *flag = invocation->flag;
+    const bool wants_trace = flag[FLAG_TRACE] || flag[FLAG_SWIMLANE];
     const bool wants_table =
-        flag[FLAG_TABLE] || flag[FLAG_CSV] || !(flag[FLAG_HTML] || flag[FLAG_TRACE]);
+        flag[FLAG_TABLE] || flag[FLAG_CSV] || !(flag[FLAG_HTML] || wants_trace);
+    if (wants_trace && runs.sweep_id)
+        return diag_invalid(diag, NO_SITE,
+                            "a trace is of one run, not of a sweep; `cubesim rerun RUN` stores "
+                            "one of its runs with the tasks");
     return (!flag[FLAG_TRACE] || report_trace(invocation, store, runs, diag)) &&
+           (!flag[FLAG_SWIMLANE] ||
+            swimlane_write(flag[FLAG_SWIMLANE], store, runs.run_id, diag)) &&
            (!flag[FLAG_HTML] ||
             html_write(flag[FLAG_HTML], store, runs, cubesim_version_text, diag)) &&
            (!wants_table || report_table(invocation, store, runs, diag));
@@ -117,14 +124,15 @@ const Command report_command = {
     .operands = "[RUN]",
     .max_operands = 1,
     .flags = FLAG_BIT(FLAG_SWEEP) | FLAG_BIT(FLAG_TABLE) | FLAG_BIT(FLAG_CSV) |
-             FLAG_BIT(FLAG_HTML) | FLAG_BIT(FLAG_TRACE) | FLAG_BIT(FLAG_CORES) |
-             FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_TO),
+             FLAG_BIT(FLAG_HTML) | FLAG_BIT(FLAG_TRACE) | FLAG_BIT(FLAG_SWIMLANE) |
+             FLAG_BIT(FLAG_CORES) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_TO),
     .summary = "Report on a stored run or sweep",
     .description =
         "Reports on a run (the latest by default) or a sweep, from the store alone. The terminal "
         "gets a table's chief columns; CSV gets all of them, in full precision.\n"
         "--html writes a page that needs no network. --trace writes a run's tasks for Perfetto, "
-        "and its instructions too if it was run with --timeline.",
+        "and its instructions too if it was run with --timeline. --swimlane writes the tasks for "
+        "PyPTO's own viewer.",
     .examples = "cubesim report --table labels\ncubesim report 3 --table tasks --csv tasks.csv\n"
                 "cubesim report --sweep 1 --csv -\ncubesim report --html run.html\n"
                 "cubesim report --trace run.json --cores cube0-3 --from 10 --to 25",

@@ -108,6 +108,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "cubesim_sweep": (c_int, c_void_p, c_uint, c_char_p),
     "cubesim_report": (c_int, c_void_p, c_int64, c_int, POINTER(c_char_p)),
     "cubesim_write_trace": (c_int, c_void_p, c_int64, c_char_p),
+    "cubesim_write_swimlane": (c_int, c_void_p, c_int64, c_char_p),
     "cubesim_device_new": (c_void_p,),
     "cubesim_device_free": (None, c_void_p),
     "cubesim_launch": (c_int, c_void_p, c_void_p, POINTER(Buffer), c_size_t, c_uint),

@@ -158,6 +158,10 @@ class Simulator(Owner):
         with self.lock:
             self.check(lib.cubesim_write_trace(self.pointer, run_id, os.fsencode(path)))
 
+    def write_swimlane(self, run_id: int, path: Path) -> None:
+        with self.lock:
+            self.check(lib.cubesim_write_swimlane(self.pointer, run_id, os.fsencode(path)))
+
     def _described(self, describe: Callable[..., bool]) -> Iterator[TensorInfo]:
         info = _library.TensorInfo()
         index = 0

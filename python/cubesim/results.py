@@ -73,6 +73,11 @@ class Result:
         simulator, run_id = self._source()
         simulator.write_trace(run_id, path)
 
+    def write_swimlane(self, path: Path) -> None:
+        """Writes the tasks in the form of PyPTO's merged_swimlane.json."""
+        simulator, run_id = self._source()
+        simulator.write_swimlane(run_id, path)
+
     @property
     def run_id(self) -> int | None:
         """The run's id in the store `db`, or None if it was not stored."""

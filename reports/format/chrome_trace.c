@@ -317,23 +317,34 @@ static void put_heading(const Trace *trace)
     fputs("}}", trace->out);
 }
 
+bool check_run_has_tasks(Store *store, int64_t run_id, Diag *diag)
+{
+    const Cells run = CELLS(integer_cell(run_id));
+    int64_t has_figures = 0, has_tasks = 0;
+    if (!store_integer(store, "SELECT count(*) FROM totals WHERE run_id = ?1", run, &has_figures,
+                       diag) ||
+        !store_integer(store, "SELECT has_tasks FROM runs WHERE id = ?1", run, &has_tasks, diag))
+        return false;
+    if (!has_figures)
+        return diag_invalid(diag, NO_SITE,
+                            "run %" PRId64 " has no trace: a run that failed keeps no figures",
+                            run_id);
+    return has_tasks ||
+           diag_invalid(diag, NO_SITE,
+                        "run %" PRId64 " was stored without its tasks, as a sweep's runs are; "
+                        "`cubesim rerun %" PRId64 "` stores it with them",
+                        run_id, run_id);
+}
+
 static bool read_run(Trace *trace)
 {
-    const int64_t id = trace->run_id.integer;
-    if (!store_table(trace->store,
+    if (!check_run_has_tasks(trace->store, trace->run_id.integer, trace->diag) ||
+        !store_table(trace->store,
                      "SELECT id AS run_id, kernel, chip, command, version, status, has_tasks,"
                      " cycles, tasks, clock_mhz, cube_cores, vector_cores"
-                     " FROM runs LEFT JOIN totals ON run_id = id WHERE id = ?1",
+                     " FROM runs JOIN totals ON run_id = id WHERE id = ?1",
                      CELLS(trace->run_id), &trace->run, trace->diag))
         return false;
-    if (!run_figure(trace, "clock_mhz"))
-        return diag_invalid(trace->diag, NO_SITE,
-                            "run %" PRId64 " has no trace: a run that failed keeps no figures", id);
-    if (!run_figure(trace, "has_tasks"))
-        return diag_invalid(trace->diag, NO_SITE,
-                            "run %" PRId64 " was stored without its tasks, as a sweep's runs are; "
-                            "`cubesim rerun %" PRId64 "` stores it with them",
-                            id, id);
     trace->clock_mhz = (double)run_figure(trace, "clock_mhz");
     trace->cube_cores = run_figure(trace, "cube_cores");
     const size_t core_count = (size_t)(trace->cube_cores + run_figure(trace, "vector_cores"));

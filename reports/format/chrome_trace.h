@@ -9,6 +9,9 @@ typedef struct {
     double from_us, to_us;
 } TraceFilter;
 
+// Fails, and says why, unless the run was stored with what a trace of any form needs.
+bool check_run_has_tasks(Store *store, int64_t run_id, Diag *diag);
+
 // Instructions and arrows are streamed; only each task's place is held. The path "-" is standard
 // output.
 bool chrome_trace_write(const char *path, Store *store, int64_t run_id, TraceFilter filter,

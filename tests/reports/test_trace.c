@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "tests/support/cli.h"
+#include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
 #include <jansson.h>
@@ -25,12 +26,17 @@ TestSuite(trace, .init = scratch_enter, .fini = leave);
 // Four small tasks to a core, which the static scheduler overlaps.
 #define OVERLAPPING "run " SOURCE_DIR "/tests/browser/bands.lua --sched static -D cores.vector=4"
 
-static void read_trace(const char *flags)
+static void read_json(const char *text)
 {
     json_error_t error;
     json_decref(trace);
-    trace = json_loads(cli_ok("report --trace - %s", flags), JSON_REJECT_DUPLICATES, &error);
+    trace = json_loads(text, JSON_REJECT_DUPLICATES, &error);
     cr_assert(trace, "line %d: %s", error.line, error.text);
+}
+
+static void read_trace(const char *flags)
+{
+    read_json(cli_ok("report --trace - %s", flags));
 }
 
 static bool has(const json_t *object, const char *key, const char *text)
@@ -192,11 +198,43 @@ Test(trace, can_be_limited_to_cores_and_to_a_window)
                         " AND end_cycle >= 20 * 1850 AND start_cycle <= 40.5 * 1850"));
 }
 
+Test(trace, a_swimlane_has_pyptos_lanes_and_the_runs_span)
+{
+    const double span_us =
+        json_field(cli_ok("run mla_decode --case tiny --timing-only --json"), "span_us");
+    read_json(cli_ok("report --swimlane -"));
+    cr_assert_eq(count_of("name", "Machine View") + count_of("name", "AIC_1") +
+                     count_of("name", "AIV_25"),
+                 3);
+    cr_assert_eq(count_of("ph", "X"), stored("SELECT count(*) FROM tasks"));
+    cr_assert_eq(
+        count_of("bp", "e"),
+        stored("SELECT count(*) FROM (SELECT DISTINCT task, predecessor FROM dependencies)"));
+    double first_us = INFINITY, last_us = 0, ready = -1;
+    int64_t first_lane_tasks = 0;
+    EACH_EVENT(event)
+    {
+        if (has(event, "name", "ReadyCount_Total"))
+            ready = argument(event, "size");
+        if (!has(event, "ph", "X"))
+            continue;
+        first_us = fmin(first_us, number(event, "ts"));
+        last_us = fmax(last_us, number(event, "ts") + number(event, "dur"));
+        first_lane_tasks += number(event, "tid") == 1002;
+    }
+    cr_assert_float_eq(last_us - first_us, span_us, 1e-9);
+    cr_assert_eq(first_lane_tasks, stored("SELECT count(*) FROM tasks WHERE core = 0"));
+    cr_assert_eq(ready, 0);
+    expect_contains(cli_fails(2, "report --swimlane a.json --trace a.json"), "one place");
+}
+
 Test(trace, labels_stay_text)
 {
     cli_ok(OVERLAPPING " -D 'first=a\"b\\c</script>é'");
     read_trace("");
     cr_assert_eq(count_of("name", "a\"b\\c</script>é"), 8);
+    read_json(cli_ok("report --swimlane -"));
+    cr_assert_eq(count_of("color", "a\"b\\c</script>é"), 8);
 }
 
 Test(trace, a_refusal_says_why_and_leaves_the_old_file)

@@ -308,7 +308,7 @@ def test_debug_mode_writes_a_timeline():
         torch.ones(2, 16), torch.ones(2, 16)
     )
     timeline = json.loads(Path(pypto.pypto_impl.LogTopFolder(), "merged_swimlane.json").read_text())
-    assert timeline["traceEvents"]
+    assert timeline["traceEvents"][0]["args"] == {"name": "Machine View"}
 
 
 def test_names_that_programs_import():

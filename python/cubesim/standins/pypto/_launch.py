@@ -112,7 +112,7 @@ def launch(trace: Trace, buffers: Mapping[str, torch.Tensor] | None = None) -> N
                 site=trace.site,
             )
         if timeline_folder:
-            result.write_timeline(_made(timeline_folder) / "merged_swimlane.json")
+            result.write_swimlane(_made(timeline_folder) / "merged_swimlane.json")
         for name, values in result.probes.items():
             _save_probe(name, torch.as_tensor(values))
         return float(result.metrics["time_us"])
