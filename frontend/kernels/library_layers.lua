@@ -1,12 +1,13 @@
 -- The tiles of the vendor's fused vector operators, as plans for library_rows.apply. The manual's page
 -- on the vendor's library cites the rules.
 local ops = require "ops"
+local library_rows = require "library_rows"
 
 local ceil_div, round_up = ops.ceil_div, ops.round_up
 
 local library = {}
 
-local UB_BYTES = 192 * 1024 - 256 -- what an operator is told that it has
+local UB_BYTES = library_rows.UB_BYTES
 
 --- Gives each core an equal run of rows, in bands of at most `most`.
 ---@param rows integer

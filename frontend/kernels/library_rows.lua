@@ -11,6 +11,8 @@ local A2_UB_KIB = 192
 local UB_BYTES = A2_UB_KIB * 1024 - 256 -- what an operator is told that it has
 local MOST_MERGED = 64                  -- Longer tasks take the same time, and longer to compile.
 
+library.UB_BYTES = UB_BYTES
+
 ---@class RowPlan
 ---@field tile integer[] {rows, columns}
 ---@field per_core? integer tiles that each core works through, if they share a load

@@ -224,7 +224,7 @@ return kernel {
     tokens = 128, hidden = 2048, intermediate = 768, experts = 16, top_k = 4,
     local_experts = "auto", -- this chip has the first so many; by default all
     dtype = "bf16",         -- int8 quantises the experts' products, and leaves the rest in bf16
-    nz = true,              -- the experts' weights are stored in NZ order
+    nz = true,              -- all weights are stored in NZ order
   },
   cases = {
     tiny = { tokens = 4, hidden = 32, intermediate = 16, experts = 4, top_k = 2 },
@@ -239,7 +239,7 @@ return kernel {
     local is_library, dtype = tiling.is_library(p), p.dtype == "int8" and "bf16" or p.dtype
     local t = {
       x = input("x", dtype, { p.tokens, p.hidden }, { init = ops.spread(1) }),
-      w_router = ops.weight({ matrix = "w_router" }, dtype, { p.hidden, p.experts }, {}).matrix,
+      w_router = ops.weight({ matrix = "w_router" }, dtype, { p.hidden, p.experts }, { nz = p.nz }).matrix,
       out = output("out", dtype, { p.tokens, p.hidden }),
     }
     local experts, weights = route(p, t)
