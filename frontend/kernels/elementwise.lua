@@ -51,6 +51,8 @@ return kernel {
     local op, shape = BY_NAME[p.op], { p.rows, p.cols }
     local out_dtype = p.out_dtype == "auto" and p.dtype or p.out_dtype
 
+    tiling.check(p) -- The vendor's tiling is not published, so `library` is the compiler's too.
+
     -- One long axis keeps every transfer wide and aligned, so rows are kept only for a user who
     -- asks for a tile of rows and columns.
     label(p.op)

@@ -78,24 +78,28 @@ function patches.of_integers(p, block)
   if fits(p, p.m, p.n, mib) then
     return nil
   end
-  local down, across = ceil_div(p.m, block.m), ceil_div(p.n, block.n)
-  local function evened(count, most)
-    return ceil_div(count, ceil_div(count, most))
+  local function sizes_of(length, side)
+    local count = ceil_div(length, side)
+    if length * p.k <= WHOLE_OPERAND_BYTES then
+      return { count }
+    end
+    local sizes = {}
+    for most = 1, math.min(count, MOST_BLOCKS) do
+      local size = ceil_div(count, ceil_div(count, most))
+      sizes[#sizes + 1] = size ~= sizes[#sizes] and size or nil
+    end
+    return sizes
   end
-  local rows, cols = 1, 1
-  for most_rows = 1, math.min(down, MOST_BLOCKS) do
-    local r = evened(down, most_rows)
-    for most_cols = 1, math.min(across, MOST_BLOCKS // r) do
-      local c = evened(across, most_cols)
-      if r * c > rows * cols and fits(p, r * block.m, c * block.n, mib) then
+  local heights, widths = sizes_of(p.m, block.m), sizes_of(p.n, block.n)
+  local rows, cols = heights[1], widths[1]
+  for _, r in ipairs(heights) do
+    for _, c in ipairs(widths) do
+      if r * c > rows * cols and r * c <= MOST_BLOCKS and fits(p, r * block.m, c * block.n, mib) then
         rows, cols = r, c
       end
     end
   end
-  return {
-    p.m * p.k <= WHOLE_OPERAND_BYTES and down or rows,
-    p.n * p.k <= WHOLE_OPERAND_BYTES and across or cols,
-  }
+  return { rows, cols }
 end
 
 return patches

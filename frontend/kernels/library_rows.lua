@@ -101,4 +101,20 @@ function library.dynamic_quant(rows, cols, chip)
   return { tile = { 1, (UB_BYTES - 1024) // 19 // 128 * 128 } }
 end
 
+--- SoftmaxV2 gives each core an equal run of rows, as many at a time as UB double-buffers. A longer
+--- row stays on its core, and goes in parts. Only the tiling for the A2's successor is published.
+---@param rows integer
+---@param cols integer
+---@param dtype string
+---@param chip table
+---@return RowPlan
+function library.softmax(rows, cols, dtype, chip)
+  local bytes, room_bytes = ops.BYTES[dtype], UB_BYTES - 1024
+  local together = room_bytes // (round_up(cols, 32 // bytes) * (4 * bytes + 4))
+  if together == 0 then
+    return { tile = { 1, room_bytes // (5 * bytes + 4) // 32 * 32 } }
+  end
+  return { tile = { equal_part(ceil_div(rows, chip.cores.vector), together, 1), cols } }
+end
+
 return library

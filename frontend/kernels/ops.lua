@@ -94,8 +94,8 @@ function ops.stage(name, stage)
   end
 end
 
---- Sets the vector tile as vendor libraries do for most row operators: one row at a time. Rows
---- too few for the cores, shorter than a cache line or too long for UB are left to the compiler.
+--- Sets the vector tile to one row. Rows too few for the cores, shorter than a cache line or too
+--- long for UB are left to the compiler.
 ---@param rows integer
 ---@param cols integer
 ---@param dtype string

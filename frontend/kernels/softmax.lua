@@ -1,22 +1,7 @@
 -- Softmax along each row.
 local ops = require "ops"
+local library_rows = require "library_rows"
 local tiling = require "tiling"
-
--- Per element, UB holds the input and the output, and between them an fp32 copy of 16-bit data.
-local ELEMENT_BYTES = 8
-local ROW_SLACK = 32 -- elements' worth of padding, maximum and sum
-
---- Sets the vector tile as a vendor library does: each core's rows in equal bands, as tall as UB
---- holds. Rows too few for the cores or too long for UB are left to the compiler.
----@param p table
----@param chip table
-local function fill_ub(p, chip)
-  local most = chip.buffers.ub_kib * 1024 // ((p.cols + ROW_SLACK) * ELEMENT_BYTES)
-  local per_core = ops.ceil_div(p.rows, chip.cores.vector)
-  if most > 0 and per_core > 1 then
-    vec_tile { ops.ceil_div(per_core, ops.ceil_div(per_core, most)), p.cols }
-  end
-end
 
 return kernel {
   sched = "static",
@@ -29,7 +14,7 @@ return kernel {
 
     label "softmax"
     if tiling.is_library(p) then
-      fill_ub(p, chip)
+      library_rows.apply(library_rows.softmax(p.rows, p.cols, p.dtype, chip), chip)
     end
     assemble(cast(ops.softmax(cast(x, "fp32")), p.dtype), { 0, 0 }, out)
   end,

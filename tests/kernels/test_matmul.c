@@ -18,10 +18,10 @@ static Shape batched(const Problem *p, int64_t rows, int64_t cols)
     return p->batch > 1 ? SHAPE(p->batch, rows, cols) : SHAPE(rows, cols);
 }
 
-static Trial *matmul_trial(Problem p)
+static Trial *trial_of(const char *kernel, Problem p)
 {
     Trial *trial =
-        trial_new("matmul",
+        trial_new(kernel,
                   "batch=%ld m=%ld n=%ld k=%ld dtype=%s out_dtype=%s a_layout=%s b_layout=%s "
                   "dequant=%s bias=%d",
                   p.batch, p.m, p.n, p.k, dtype_names[p.dtype], dtype_names[p.out_dtype],
@@ -60,6 +60,11 @@ static Trial *matmul_trial(Problem p)
     return trial;
 }
 
+static Trial *matmul_trial(Problem p)
+{
+    return trial_of("matmul", p);
+}
+
 Test(matmul, every_dtype_layout_and_epilogue)
 {
     static const Problem problems[] = {
@@ -77,6 +82,7 @@ Test(matmul, every_dtype_layout_and_epilogue)
         Trial *trial = matmul_trial(problems[i]);
         expect_golden(trial, "");
         expect_golden(trial, "cube_tile=32x32x32 split_k=2 swizzle=2");
+        expect_golden(trial, "tiling=library");
         trial_free(trial);
     }
 }
@@ -90,9 +96,63 @@ Test(matmul, any_schedule)
     trial_free(trial);
 }
 
+Test(matmul, each_variant_of_the_library)
+{
+    static const struct {
+        Problem problem;
+        const char *settings;
+    } variants[] = {
+        // Both operands are rewritten as NZ first.
+        {{1, 263, 21, 251, DTYPE_FP16, DTYPE_FP16, "col", "col", "none", true}, ""},
+        // Three cores go through several patches, two blocks to a task.
+        {{1, 650, 300, 16, DTYPE_BF16, DTYPE_BF16, "row", "col", "none", false}, "cores.cube=3"},
+        // K is split across the cores.
+        {{1, 9, 17, 1100, DTYPE_FP32, DTYPE_FP32, "col", "row", "none", true}, ""},
+        // B stays in L1, and then A does.
+        {{1, 1100, 32, 32, DTYPE_FP16, DTYPE_FP16, "row", "row", "none", true}, "cores.cube=2"},
+        {{1, 3, 19, 4096, DTYPE_FP32, DTYPE_FP32, "row", "col", "none", false}, ""},
+        // A few tokens meet NZ weights.
+        {{1, 5, 300, 128, DTYPE_INT8, DTYPE_BF16, "row", "nz", "token", true}, "cores.cube=2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        Trial *trial = matmul_trial(variants[i].problem);
+        expect_golden(trial, short_printf("tiling=library %s", variants[i].settings).text);
+        trial_free(trial);
+    }
+}
+
+Test(matmul, the_library_sums_regions_in_global_memory)
+{
+    static const Problem problems[] = {
+        {1, 150, 270, 300, DTYPE_FP16, DTYPE_FP16, "row", "row", "none", true},
+        {1, 150, 270, 150, DTYPE_FP32, DTYPE_FP32, "col", "col", "none", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        Trial *trial = trial_of(SOURCE_DIR "/tests/kernels/small_regions.lua", problems[i]);
+        expect_golden(trial, "");
+        trial_free(trial);
+    }
+}
+
+Test(matmul, the_library_yields_to_settings_and_to_small_buffers)
+{
+    Trial *trial = matmul_trial(
+        (Problem){1, 131, 97, 300, DTYPE_FP16, DTYPE_FP16, "row", "row", "none", true});
+    static const char *const settings[] = {"cube_tile=32x64x32x128x32x64",
+                                           "cube_tile=auto",
+                                           "split_k=3",
+                                           "swizzle=2",
+                                           "sched=fifo opt.cube_l1_reuse=2",
+                                           "buffers.l0c_kib=16 buffers.l1_kib=64"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        expect_golden(trial, short_printf("tiling=library %s", settings[i]).text);
+    trial_free(trial);
+}
+
 Test(matmul, refuses_unknown_choices)
 {
     expect_refused("matmul", "a_layout=column", "row, col, nz");
+    expect_refused("matmul", "tiling=vendor", "auto, library");
     expect_refused("matmul", "m=0", "m is 0");
 }
 

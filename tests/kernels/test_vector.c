@@ -116,6 +116,16 @@ static void expect_row_kernel(const char *kernel, RowGolden *golden, int64_t wid
             expect_golden_everywhere(trial);
         else
             expect_golden(trial, "");
+        expect_golden(trial, "tiling=library");
+        trial_free(trial);
+    }
+
+    // The library works on rows of these lengths singly, or fills UB with them.
+    for (int64_t cols = 136; cols < 3000; cols += 2001) {
+        const Shape shape = SHAPE(7, cols * width);
+        Trial *trial = trial_new(kernel, "rows=7 cols=%ld dtype=bf16", cols * width);
+        golden(trial, trial_input(trial, "x", DTYPE_BF16, shape, -6, 6), shape, DTYPE_BF16);
+        expect_golden(trial, "tiling=library cores.vector=2");
         trial_free(trial);
     }
 }

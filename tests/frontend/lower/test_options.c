@@ -173,3 +173,26 @@ Test(options, tiles_heed_the_longest_mmad_of_the_chip)
     compiled(product, "cube_tile=auto cube.max_extent=48");
     expect_contains(refusal(product, "cube.max_extent=48"), "beyond cube.max_extent, which is 48");
 }
+
+static int64_t scalar_waits(const Run *run)
+{
+    const Program *program = run_program(run);
+    int64_t count = 0;
+    VEC_EACH (task, &program->tasks) {
+        const Routine *routine = program_routine(program, task);
+        for (uint32_t i = 0; i < routine->instr_count; i++)
+            count += routine->instrs[i].op == OP_WAIT_FLAG && routine->instrs[i].to_pipe == PIPE_S;
+    }
+    return count;
+}
+
+Test(options, scalar_reductions_hold_the_scalar_unit_once_for_each_row)
+{
+    const char *rows = "local x = input('x', 'fp32', {6, 512}) vec_tile {1, 512}\n"
+                       "assemble(x / amax(x), {0, 0}, output('y', 'fp32', x.shape))";
+    const Run *ahead = compiled(rows, "sched=static opt.vec_nbuffer=6");
+    const Run *held = compiled(rows, "sched=static opt.vec_nbuffer=6 opt.scalar_reductions=1");
+    cr_assert_eq(scalar_waits(ahead), 0);
+    cr_assert_eq(scalar_waits(held), 6);
+    cr_assert_gt(cycles_of(held), cycles_of(ahead));
+}
