@@ -3,7 +3,7 @@
 
 #include "frontend/graph/graph.h"
 
-// It owns its two vectors. The nodes' inputs and tunings lie in the graph's arena or the
+// It owns its vectors. The nodes' inputs and tunings lie in the graph's arena or the
 // compilation's.
 typedef struct {
     const Graph *graph; // The tensors and instances are the graph's.
@@ -11,12 +11,16 @@ typedef struct {
     // Each node lies in a segment, whose number never decreases along the list. The ops of one
     // segment may run in any order that their inputs allow.
     IndexVec segment_of;
+    // A matrix whose entry is not 0 has that many elements from row to row in its scratch. The list
+    // is empty until the nodes are final.
+    IndexVec pitch_of;
 } Dataflow;
 
 static inline void dataflow_free(Dataflow *flow)
 {
     VEC_FREE(&flow->nodes);
     VEC_FREE(&flow->segment_of);
+    VEC_FREE(&flow->pitch_of);
 }
 
 static inline const Node *node_at(const Dataflow *flow, NodeId id)
@@ -50,6 +54,15 @@ static inline Shape node_span(const Dataflow *flow, const Node *node)
             span.extent[node->axis] = max_i64(span.extent[node->axis], input->extent[node->axis]);
     }
     return span;
+}
+
+// Returns the shape that a node's scratch has room for.
+static inline Shape scratch_shape(const Dataflow *flow, NodeId id)
+{
+    Shape shape = node_at(flow, id)->extent;
+    if (id < flow->pitch_of.count && flow->pitch_of.items[id])
+        shape.extent[1] = flow->pitch_of.items[id];
+    return shape;
 }
 
 // It saturates at INT64_MAX.

@@ -11,6 +11,7 @@
 #include "frontend/lower/rewrite/fold_views.h"
 #include "frontend/lower/rewrite/legalise.h"
 #include "frontend/lower/rewrite/piece_limit.h"
+#include "frontend/lower/rewrite/pitches.h"
 #include "frontend/lower/rewrite/row_ops.h"
 #include "frontend/lower/rewrite/segments.h"
 #include "frontend/lower/schedule/assign.h"
@@ -51,6 +52,10 @@ static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Prod
     // for every product, and K whole in each. No node changes after it.
     const bool ok = plan_products(target, &legal, arena, products, diag);
     dataflow_free(&legal);
+
+    // This needs the nodes final, and leaves it known how each would lie in a scratch.
+    if (ok)
+        pad_scratch_rows(target, &products->flow);
     return ok;
 }
 

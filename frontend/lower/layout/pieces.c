@@ -172,7 +172,7 @@ TensorType storage_type(const Dataflow *flow, NodeId id)
 {
     const Node *node = node_at(flow, id);
     return node_names_tensor(node) ? flow->graph->tensors.items[node->tensor].type
-                                   : (TensorType){node->dtype, LAYOUT_ND, node->extent};
+                                   : (TensorType){node->dtype, LAYOUT_ND, scratch_shape(flow, id)};
 }
 
 void place_in_storage(const Dataflow *flow, const Piece *piece, PieceVec *out)
@@ -191,12 +191,19 @@ void place_in_storage(const Dataflow *flow, const Piece *piece, PieceVec *out)
 void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out)
 {
     const TensorType type = storage_type(flow, piece->source);
-    if (!node_names_tensor(node_at(flow, piece->source))) {
+    const Node *node = node_at(flow, piece->source);
+    const bool is_scratch = !node_names_tensor(node);
+    if (is_scratch && shape_equal(&type.shape, &node->extent)) {
         push_laid_out(&type, piece, out);
         return;
     }
     PieceVec in_tensor = {0};
-    place_in_storage(flow, piece, &in_tensor);
+    if (is_scratch) {
+        const IndexMap padded = index_map(&node->extent, (int64_t[]){type.shape.extent[1], 1}, 0);
+        push_mapped(&piece->nest, &padded, piece->source, &in_tensor);
+    } else {
+        place_in_storage(flow, piece, &in_tensor);
+    }
     VEC_EACH (part, &in_tensor)
         push_laid_out(&type, part, out);
     VEC_FREE(&in_tensor);

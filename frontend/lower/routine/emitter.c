@@ -13,8 +13,10 @@ Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag)
     VEC_EACH (id, &fused->fusion->handoffs) {
         const Node *node = node_at(fused->flow, *id);
         const Citation *citation = &fused->citations[*id];
+        const Shape shape = scratch_shape(fused->flow, *id);
+        const int64_t size_bytes = shape_elements(&shape) * dtype_bytes(node->dtype);
         VEC_PUSH(&emitter.table.scratches,
-                 (Scratch){node->dtype, node_bytes(node), citation->site, citation->label, false});
+                 (Scratch){node->dtype, size_bytes, citation->site, citation->label, false});
     }
     return emitter;
 }

@@ -195,6 +195,22 @@ Test(code, a_group_loop_keeps_to_its_cores_and_cycles_through_depth_plus_one_slo
     cr_assert_lt(cycles_of(shallow), cycles_of(compiled(STAGES(0), "sched=static")));
 }
 
+// Rows of 100 take 400 bytes in fp32 and 200 in fp16, which become a line and two requests.
+Test(code, a_group_loop_pads_the_rows_that_pass_between_the_cores)
+{
+#define RAGGED(options)                                                           \
+    "local q, k = input('q', 'fp16', {32, 16}), input('k', 'fp16', {100, 16})\n"  \
+    "for _ in loop(0, 1, 1, " options ") do\n"                                    \
+    "  local w = cast(exp(matmul(q, k, 'fp32', {trans_b = true})), 'fp16')\n"     \
+    "  assemble(matmul(w, k, 'fp32'), {0, 0}, output('out', 'fp32', {32, 16}))\n" \
+    "end"
+    const Run *padded = compiled(RAGGED("{group = true}"), "sched=static");
+    cr_assert_eq(run_result(padded)->workspace_bytes, 32 * (512 + 256));
+    cr_assert_lt(run_result(compiled(RAGGED("{}"), "sched=static"))->workspace_bytes,
+                 32 * (512 + 256));
+#undef RAGGED
+}
+
 // Lists the labels of the cube's tasks in order, for two items of three steps on one core.
 static ShortText cube_order(const char *drain)
 {
