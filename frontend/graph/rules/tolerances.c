@@ -24,6 +24,9 @@ static Precision own_precision(const Graph *graph, const Node *node)
     if (node->kind == NODE_ELEMENTWISE && node->op == OP_VCAST && dtype_is_quantised(node->dtype) &&
         dtype_is_float(graph->nodes.items[node->inputs[0]].dtype))
         return PRECISION_BF16; // quantised: about as many bits
+    if (node->kind == NODE_ELEMENTWISE && node->op == OP_VCAST &&
+        dtype_bytes(graph->nodes.items[node->inputs[0]].dtype) == 1)
+        return PRECISION_FP32; // every float type holds a byte exactly
     const bool rounds = node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE ||
                         node->kind == NODE_MATMUL || node->kind == NODE_SCAN ||
                         node->kind == NODE_PROD;

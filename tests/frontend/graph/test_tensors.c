@@ -162,6 +162,7 @@ Test(tolerance, is_that_of_the_narrowest_type_on_the_way)
 {
     expect_tolerance("put(exp(count('fp32', {2})))", NULL, 1e-4, 1e-3);
     expect_tolerance("put(exp(cast(count('bf16', {2}), 'fp32')))", NULL, 1e-4, 1e-3);
+    expect_tolerance("put(exp(cast(cast(count('int8', {2}), 'fp16'), 'fp32')))", NULL, 1e-4, 1e-3);
     expect_tolerance("put(cast(exp(count('fp16', {2})), 'fp32'))", NULL, 0.002, 0.004);
     expect_tolerance("local t = tensor('bf16', {2})"
                      "assemble(cast(count('fp32', {2}), 'bf16'), {0}, t) put(cast(t, 'fp16'))",
