@@ -67,6 +67,7 @@ end
 
 --- Returns a function that hides the future from an item's scores for the step at `key`. One small
 --- table serves every step: its column MASK_COLUMNS stands for the first key hidden from the first token.
+--- It holds bytes, because every core loads it and widening costs less than loading.
 ---@param schedule Schedule
 ---@param longest integer of the sequences
 ---@return fun(scores: Tensor, item: Item, key: integer): Tensor
@@ -74,9 +75,9 @@ local function causal_masker(schedule, longest)
   local tables = {} -- by the item's number of heads
   local width = MASK_COLUMNS + schedule.tokens + math.min(schedule.key_unit, longest)
   local function make_table(heads)
-    local hidden = schedule.byte_mask and 1 or ops.MASKED
-    return constant(schedule.byte_mask and "int8" or "fp32", { schedule.tokens * heads, width },
-      function(row, col) return col - MASK_COLUMNS >= row // heads and hidden or 0 end)
+    return constant("int8", { schedule.tokens * heads, width }, function(row, col)
+      return col - MASK_COLUMNS >= row // heads and 1 or 0
+    end)
   end
 
   return function(scores, item, key)
@@ -87,9 +88,7 @@ local function causal_masker(schedule, longest)
     tables[item.heads] = tables[item.heads] or make_table(item.heads)
     local clear = math.max(0, first_hidden // MASK_COLUMNS * MASK_COLUMNS)
     local mask = view(tables[item.heads], { rows, count - clear }, { 0, MASK_COLUMNS + clear - first_hidden })
-    if schedule.byte_mask then
-      mask = cast(cast(mask, "fp16"), "fp32") * ops.MASKED
-    end
+    mask = cast(cast(mask, "fp16"), "fp32") * ops.MASKED
     return scores + (clear > 0 and cat({ full({ rows, clear }, 0), mask }, 1) or mask)
   end
 end
@@ -100,20 +99,6 @@ end
 local function store(t, item, seen)
   local result = reshape(cast(seen.out / seen.sum, t.out.dtype), { 1, item.tokens, item.heads, -1 })
   assemble(result, { item.batch, item.token, item.head, 0 }, t.out)
-end
-
---- Starts a stage, with the schedule's tile or else the compiler's.
----@param schedule Schedule
----@param name string
-local function start_stage(schedule, name)
-  label(name)
-  local stage = schedule.stages[name] or {}
-  if stage.cube then
-    cube_tile(stage.cube)
-  end
-  if stage.vec then
-    vec_tile(stage.vec)
-  end
 end
 
 --- Attends to the keys of a span. If they are all of the item's, it stores the result within the last
@@ -130,14 +115,14 @@ local function attend(p, t, schedule, mask, span)
   for key in loop(span.from, span.to, schedule.keys, { drain = schedule.drains }) do
     local count = math.min(schedule.keys, span.to - key)
     local read = step_reader(t, item, key, count)
-    start_stage(schedule, "c1")
+    ops.stage("c1", schedule.stages.c1)
     local scores = matmul(q, read(t.k, p.qk_dim), "fp32", { trans_b = true })
-    start_stage(schedule, "v1")
+    ops.stage("v1", schedule.stages.v1)
     scores = scores * t.scale
     local weights, part = ops.softmax_block(mask and mask(scores, item, key) or scores, p.dtype, seen)
-    start_stage(schedule, "c2")
+    ops.stage("c2", schedule.stages.c2)
     part.out = matmul(weights, read(t.v, p.v_dim), "fp32")
-    start_stage(schedule, "v2")
+    ops.stage("v2", schedule.stages.v2)
     seen = ops.softmax_merge(seen, part)
     if is_whole and key + count == span.to then
       store(t, item, seen)
@@ -165,7 +150,7 @@ local function attend_all(p, t, schedule)
   end
 
   for index in loop(0, #divided) do
-    start_stage(schedule, "combine")
+    ops.stage("combine", schedule.stages.combine)
     local item, seen = divided[index + 1], nil
     for _, part in ipairs(parts[item]) do
       seen = ops.softmax_merge(seen, part)

@@ -1,6 +1,7 @@
 -- Our own schedule for attention: the size of step, and the way to share the steps, that a rough
--- estimate says will finish first. The compiler chooses the tiles.
+-- estimate says will finish first.
 local ops = require "ops"
+local tiling = require "tiling"
 local work = require "flash_work"
 
 local auto = {}
@@ -124,10 +125,30 @@ end
 ---@param rows integer
 ---@return integer tokens
 ---@return integer heads
-local function fold(p, rows)
+local function fold_heads_first(p, rows)
   local group = p.q_heads // p.kv_heads
   local heads = ops.ceil_div(group, ops.ceil_div(group, rows))
   return ops.ceil_div(p.q_len, ops.ceil_div(p.q_len, rows // heads)), heads
+end
+
+---@param p Problem
+---@return Cut[]
+local function list_cuts(p)
+  local cuts, listed = {}, {}
+  for _, fold in ipairs { fold_heads_first, work.fold } do
+    for _, rows in ipairs(ROWS) do
+      local tokens, heads = fold(p, rows)
+      for _, most_keys in ipairs(KEYS) do
+        local keys = math.min(most_keys, p.longest)
+        local name = table.concat({ tokens, heads, keys }, "x")
+        if not listed[name] and tokens * heads * keys <= MOST_SCORES then
+          cuts[#cuts + 1] = { tokens = tokens, heads = heads, keys = keys, key_unit = KEY_UNIT, depth = 2 }
+          listed[name] = true
+        end
+      end
+    end
+  end
+  return cuts
 end
 
 ---@param p Problem
@@ -135,16 +156,10 @@ end
 ---@return Schedule
 function auto.cut(p, chip)
   local cycles_of, best, lowest = step_table(p, chip), nil, math.huge
-  for _, rows in ipairs(ROWS) do
-    local tokens, heads = fold(p, rows)
-    for _, keys in ipairs(KEYS) do
-      local cut = {
-        tokens = tokens, heads = heads, keys = math.min(keys, p.longest), key_unit = KEY_UNIT, depth = 2,
-      }
-      local cycles = tokens * heads * cut.keys <= MOST_SCORES and math.min(estimate(p, chip, cut, cycles_of))
-      if cycles and cycles < lowest then
-        best, lowest = cut, cycles
-      end
+  for _, cut in ipairs(list_cuts(p)) do
+    local cycles = math.min(estimate(p, chip, cut, cycles_of))
+    if cycles < lowest then
+      best, lowest = cut, cycles
     end
   end
   return best
@@ -156,21 +171,34 @@ end
 ---@param items Item[]
 ---@return Run[]
 function auto.deal(p, chip, cut, items)
-  local cycles_of = step_table(p, chip)
+  local cores, cycles_of = chip.cores.cube, step_table(p, chip)
+  local function cost(rows, keys)
+    return cycles_of(rows, keys).busiest
+  end
   local whole, even = estimate(p, chip, cut, cycles_of)
   if even < whole then
-    local function cost(rows, keys)
-      return cycles_of(rows, keys).busiest
-    end
-    return (work.deal_evenly(items, cut.keys, cost, chip.cores.cube))
-  elseif #items <= SORTED_ROUNDS * chip.cores.cube then
+    return (work.deal_evenly(items, cut.keys, cost, cores))
+  elseif p.q_len == 1 and p.shortest == p.longest then
+    -- Neighbouring key heads share lines of L2, so one core takes them and no two wait for the same line.
+    return (work.deal_evenly(items, p.longest, cost, cores))
+  elseif #items <= SORTED_ROUNDS * cores then
     table.sort(items, function(a, b) return a.key_end > b.key_end end)
   end
   return work.split_each(items, cut.keys, 1)
 end
 
+--- Tiles are left to the compiler, except that a ragged step is not cut into equal parts: each would
+--- then start in mid-line of the scores' padded rows.
+---@param p Problem
+---@param chip table
+---@param cut Cut
 ---@return table<string, Stage>
-function auto.stages()
+function auto.stages(p, chip, cut)
+  local is_ragged = p.shortest < p.longest or p.longest % KEY_UNIT ~= 0
+  local is_large = cut.tokens * cut.heads >= KEY_UNIT and cut.keys > KEY_UNIT
+  if is_ragged and is_large and ops.BYTES[p.dtype] == 2 and tiling.has_a2_buffers(chip) then
+    return { c1 = { cube = { { 128, SHARED_ROWS }, 128, KEY_UNIT } }, c2 = { cube = "auto" } }
+  end
   return {}
 end
 

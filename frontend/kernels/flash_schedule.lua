@@ -11,7 +11,6 @@ local flash_schedule = {}
 ---@field runs Run[]
 ---@field depth integer steps by which the scores may run ahead
 ---@field drains? boolean but not past the end of a span
----@field byte_mask? boolean the causal mask is stored as bytes, and widened in every step
 ---@field streams? boolean keys and values pass L2 by
 ---@field stages table<string, Stage> tiles by label
 

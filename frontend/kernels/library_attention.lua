@@ -189,11 +189,7 @@ function library.planner(p, input_layout)
   local is_packed = is_tnd and not p.shared_kv and p.qk_dim == p.v_dim
     and p.qk_dim <= PACKED_MOST_FEATURES
   return {
-    cut = function(...)
-      local schedule = (is_packed and cut_packed or cut_general)(...)
-      schedule.byte_mask = true
-      return schedule
-    end,
+    cut = is_packed and cut_packed or cut_general,
     deal = is_packed and deal_packed or deal_general,
     stages = stages,
   }
