@@ -364,6 +364,9 @@ void cubesim_label(CubesimGraph *graph, const char *label);
 void cubesim_cube_tile(CubesimGraph *graph, const char *tile);
 void cubesim_vec_tile(CubesimGraph *graph, const char *tile);
 void cubesim_option(CubesimGraph *graph, const char *name, int64_t value);
+// The connected ops that follow form one subgraph, until an id of -1. cubesim_call takes "scope"
+// with `merge_parallel` and `merge_outside` too.
+void cubesim_scope(CubesimGraph *graph, int64_t id);
 
 #pragma GCC visibility pop
 

@@ -144,7 +144,8 @@ EnumSet instr_modifiers(const Instr *instr)
            (EnumSet)instr->saturate << MODIFIER_SATURATE |
            (EnumSet)instr->skip_negative << MODIFIER_SKIP_NEGATIVE |
            (EnumSet)instr->multiply << MODIFIER_MULTIPLY |
-           (EnumSet)instr->unit_flag << MODIFIER_UNIT_FLAG;
+           (EnumSet)instr->unit_flag << MODIFIER_UNIT_FLAG |
+           (EnumSet)instr->by_row << MODIFIER_BY_ROW | (EnumSet)instr->serial << MODIFIER_SERIAL;
 }
 
 void instr_set_modifier(Instr *instr, Modifier modifier)
@@ -157,6 +158,8 @@ void instr_set_modifier(Instr *instr, Modifier modifier)
     instr->skip_negative |= modifier == MODIFIER_SKIP_NEGATIVE;
     instr->multiply |= modifier == MODIFIER_MULTIPLY;
     instr->unit_flag |= modifier == MODIFIER_UNIT_FLAG;
+    instr->by_row |= modifier == MODIFIER_BY_ROW;
+    instr->serial |= modifier == MODIFIER_SERIAL;
 }
 
 const char *operand_stride_name(const Operand *operand, Dim dim)

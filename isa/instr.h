@@ -101,7 +101,8 @@ typedef struct {
     Rounding rounding : 8;
     bool saturate : 1, transpose : 1, relu : 1, atomic_add : 1, accumulate : 1, skip_negative : 1,
         multiply : 1, unit_flag : 1;
-    uint32_t site; // It indexes the program's sites.
+    bool by_row : 1, serial : 1; // These change only the cost. See cost/by_row.h.
+    uint32_t site;               // It indexes the program's sites.
     union {
         Indexing indexing;
         Lookup lookup;

@@ -15,10 +15,12 @@ enum {
     ANY_DTYPE = SET_OF(DTYPE_COUNT) - 1,
 };
 
-#define VECTOR_OP(name, its_form, source_count, its_dtypes, text)                          \
+enum { BY_ROW = SET_OF(MODIFIER_BY_ROW), FOLDS = BY_ROW | SET_OF(MODIFIER_SERIAL) };
+
+#define VECTOR_OP(name, its_form, source_count, its_dtypes, its_modifiers, text)           \
     {                                                                                      \
         .mnemonic = (name), .form = (its_form), .pipe = PIPE_V, .sources = (source_count), \
-        .dtypes = (its_dtypes), .summary = (text)                                          \
+        .dtypes = (its_dtypes), .modifiers = (its_modifiers), .summary = (text)            \
     }
 
 const OpcodeInfo opcode_table[OP_COUNT] = {
@@ -28,7 +30,7 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                  .optional_source = "scale",
                  .dtypes = ANY_DTYPE,
                  .modifiers = SET_OF(MODIFIER_TRANSPOSE) | SET_OF(MODIFIER_RELU) |
-                              SET_OF(MODIFIER_ATOMIC_ADD) | SET_OF(MODIFIER_UNIT_FLAG),
+                              SET_OF(MODIFIER_ATOMIC_ADD) | SET_OF(MODIFIER_UNIT_FLAG) | BY_ROW,
                  .summary = "dst = a, along a path; out of L0C, dst = cast(relu(a * scale))"},
     [OP_INDEXED_MOVE] = {.mnemonic = "indexed_move",
                          .form = OPERANDS_INDEXED_MOVE,
@@ -97,79 +99,90 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                  .modifiers = SET_OF(MODIFIER_ACCUMULATE) | SET_OF(MODIFIER_UNIT_FLAG),
                  .summary = "dst[m, n] = a[m, k] * b[k, n], added to dst if accumulating, "
                             "else to the bias row"},
-    [OP_VADD] = VECTOR_OP("vadd", OPERANDS_UNIFORM, 2, NUMBERS, "dst = a + b"),
-    [OP_VSUB] = VECTOR_OP("vsub", OPERANDS_UNIFORM, 2, NUMBERS, "dst = a - b"),
-    [OP_VMUL] = VECTOR_OP("vmul", OPERANDS_UNIFORM, 2, NUMBERS, "dst = a * b"),
-    [OP_VDIV] = VECTOR_OP("vdiv", OPERANDS_UNIFORM, 2, WIDE_FLOATS, "dst = a / b"),
-    [OP_VMAX] = VECTOR_OP("vmax", OPERANDS_UNIFORM, 2, NUMBERS, "dst = the larger of a and b"),
-    [OP_VMIN] = VECTOR_OP("vmin", OPERANDS_UNIFORM, 2, NUMBERS, "dst = the smaller of a and b"),
-    [OP_VMADD] = VECTOR_OP("vmadd", OPERANDS_UNIFORM, 3, WIDE_FLOATS, "dst = a * b + c"),
+    [OP_VADD] = VECTOR_OP("vadd", OPERANDS_UNIFORM, 2, NUMBERS, FOLDS, "dst = a + b"),
+    [OP_VSUB] = VECTOR_OP("vsub", OPERANDS_UNIFORM, 2, NUMBERS, BY_ROW, "dst = a - b"),
+    [OP_VMUL] = VECTOR_OP("vmul", OPERANDS_UNIFORM, 2, NUMBERS, BY_ROW, "dst = a * b"),
+    [OP_VDIV] = VECTOR_OP("vdiv", OPERANDS_UNIFORM, 2, WIDE_FLOATS, BY_ROW, "dst = a / b"),
+    [OP_VMAX] =
+        VECTOR_OP("vmax", OPERANDS_UNIFORM, 2, NUMBERS, FOLDS, "dst = the larger of a and b"),
+    [OP_VMIN] =
+        VECTOR_OP("vmin", OPERANDS_UNIFORM, 2, NUMBERS, FOLDS, "dst = the smaller of a and b"),
+    [OP_VMADD] = VECTOR_OP("vmadd", OPERANDS_UNIFORM, 3, WIDE_FLOATS, BY_ROW, "dst = a * b + c"),
     [OP_VROUND] = {.mnemonic = "vround",
                    .form = OPERANDS_UNIFORM,
                    .pipe = PIPE_V,
                    .sources = 1,
                    .dtypes = SET_OF(DTYPE_FP32),
+                   .modifiers = BY_ROW,
                    .rounds = true,
                    .summary = "dst = a, rounded to a whole number by the given mode"},
-    [OP_VAND] =
-        VECTOR_OP("vand", OPERANDS_MASK, 2, MASKED, "dst = the bits that both a and b have"),
-    [OP_VOR] = VECTOR_OP("vor", OPERANDS_MASK, 2, MASKED, "dst = the bits that a or b has"),
-    [OP_VNOT] = VECTOR_OP("vnot", OPERANDS_UNIFORM, 1, BITS & ~SET_OF(DTYPE_BOOL),
+    [OP_VAND] = VECTOR_OP("vand", OPERANDS_MASK, 2, MASKED, BY_ROW,
+                          "dst = the bits that both a and b have"),
+    [OP_VOR] = VECTOR_OP("vor", OPERANDS_MASK, 2, MASKED, BY_ROW, "dst = the bits that a or b has"),
+    [OP_VNOT] = VECTOR_OP("vnot", OPERANDS_UNIFORM, 1, BITS & ~SET_OF(DTYPE_BOOL), BY_ROW,
                           "dst = the bits that a lacks"),
-    [OP_VSHL] = VECTOR_OP("vshl", OPERANDS_SHIFT, 2, SHIFTED,
+    [OP_VSHL] = VECTOR_OP("vshl", OPERANDS_SHIFT, 2, SHIFTED, BY_ROW,
                           "dst = a, shifted left by the number b; a sign bit stays as it is"),
-    [OP_VSHR] = VECTOR_OP("vshr", OPERANDS_SHIFT, 2, SHIFTED,
+    [OP_VSHR] = VECTOR_OP("vshr", OPERANDS_SHIFT, 2, SHIFTED, BY_ROW,
                           "dst = a, shifted right by the number b; a sign bit repeats"),
-    [OP_VABS] = VECTOR_OP("vabs", OPERANDS_UNIFORM, 1, WIDE_NUMBERS, "dst = the magnitude of a"),
-    [OP_VEXP] = VECTOR_OP("vexp", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = exp(a)"),
-    [OP_VLN] = VECTOR_OP("vln", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = ln(a)"),
-    [OP_VSQRT] = VECTOR_OP("vsqrt", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = sqrt(a)"),
-    [OP_VRSQRT] = VECTOR_OP("vrsqrt", OPERANDS_UNIFORM, 1, WIDE_FLOATS, "dst = 1 / sqrt(a)"),
-    [OP_VLT] = VECTOR_OP("vlt", OPERANDS_COMPARE, 2, WIDE_NUMBERS, "dst = a < b, as 0 or 1"),
-    [OP_VLE] = VECTOR_OP("vle", OPERANDS_COMPARE, 2, WIDE_NUMBERS, "dst = a <= b, as 0 or 1"),
-    [OP_VGT] = VECTOR_OP("vgt", OPERANDS_COMPARE, 2, WIDE_NUMBERS, "dst = a > b, as 0 or 1"),
-    [OP_VGE] = VECTOR_OP("vge", OPERANDS_COMPARE, 2, WIDE_NUMBERS, "dst = a >= b, as 0 or 1"),
-    [OP_VEQ] = VECTOR_OP("veq", OPERANDS_COMPARE, 2, WIDE_NUMBERS, "dst = a == b, as 0 or 1"),
-    [OP_VNE] = VECTOR_OP("vne", OPERANDS_COMPARE, 2, WIDE_NUMBERS, "dst = a != b, as 0 or 1"),
-    [OP_VSELECT] = VECTOR_OP("vselect", OPERANDS_SELECT, 3, ANY_DTYPE,
+    [OP_VABS] =
+        VECTOR_OP("vabs", OPERANDS_UNIFORM, 1, WIDE_NUMBERS, BY_ROW, "dst = the magnitude of a"),
+    [OP_VEXP] = VECTOR_OP("vexp", OPERANDS_UNIFORM, 1, WIDE_FLOATS, BY_ROW, "dst = exp(a)"),
+    [OP_VLN] = VECTOR_OP("vln", OPERANDS_UNIFORM, 1, WIDE_FLOATS, BY_ROW, "dst = ln(a)"),
+    [OP_VSQRT] = VECTOR_OP("vsqrt", OPERANDS_UNIFORM, 1, WIDE_FLOATS, BY_ROW, "dst = sqrt(a)"),
+    [OP_VRSQRT] =
+        VECTOR_OP("vrsqrt", OPERANDS_UNIFORM, 1, WIDE_FLOATS, BY_ROW, "dst = 1 / sqrt(a)"),
+    [OP_VLT] =
+        VECTOR_OP("vlt", OPERANDS_COMPARE, 2, WIDE_NUMBERS, BY_ROW, "dst = a < b, as 0 or 1"),
+    [OP_VLE] =
+        VECTOR_OP("vle", OPERANDS_COMPARE, 2, WIDE_NUMBERS, BY_ROW, "dst = a <= b, as 0 or 1"),
+    [OP_VGT] =
+        VECTOR_OP("vgt", OPERANDS_COMPARE, 2, WIDE_NUMBERS, BY_ROW, "dst = a > b, as 0 or 1"),
+    [OP_VGE] =
+        VECTOR_OP("vge", OPERANDS_COMPARE, 2, WIDE_NUMBERS, BY_ROW, "dst = a >= b, as 0 or 1"),
+    [OP_VEQ] =
+        VECTOR_OP("veq", OPERANDS_COMPARE, 2, WIDE_NUMBERS, BY_ROW, "dst = a == b, as 0 or 1"),
+    [OP_VNE] =
+        VECTOR_OP("vne", OPERANDS_COMPARE, 2, WIDE_NUMBERS, BY_ROW, "dst = a != b, as 0 or 1"),
+    [OP_VSELECT] = VECTOR_OP("vselect", OPERANDS_SELECT, 3, ANY_DTYPE, BY_ROW,
                              "dst = b where the condition a is not 0, else c"),
     [OP_VCAST] = {.mnemonic = "vcast",
                   .form = OPERANDS_CAST,
                   .pipe = PIPE_V,
                   .sources = 1,
                   .dtypes = ANY_DTYPE,
-                  .modifiers = SET_OF(MODIFIER_SATURATE),
+                  .modifiers = SET_OF(MODIFIER_SATURATE) | BY_ROW,
                   .rounds = true,
                   .summary = "dst = a in dst's type, rounded by the given mode"},
-    [OP_VCOPY] = VECTOR_OP("vcopy", OPERANDS_UNIFORM, 1, ANY_DTYPE,
+    [OP_VCOPY] = VECTOR_OP("vcopy", OPERANDS_UNIFORM, 1, ANY_DTYPE, BY_ROW,
                            "dst = a; strides of 0 make it a broadcast"),
-    [OP_VFILL] = VECTOR_OP("vfill", OPERANDS_FILL, 1, ANY_DTYPE, "dst = the number a"),
-    [OP_VIOTA] =
-        VECTOR_OP("viota", OPERANDS_IOTA, 1, ANY_DTYPE, "dst = the int32 number a plus the column"),
-    [OP_VSUM] =
-        VECTOR_OP("vsum", OPERANDS_REDUCE, 1, WIDE_NUMBERS, "dst = the sum of each row of a"),
-    [OP_VAMAX] =
-        VECTOR_OP("vamax", OPERANDS_REDUCE, 1, WIDE_NUMBERS, "dst = the largest of each row of a"),
-    [OP_VAMIN] =
-        VECTOR_OP("vamin", OPERANDS_REDUCE, 1, WIDE_NUMBERS, "dst = the smallest of each row of a"),
+    [OP_VFILL] = VECTOR_OP("vfill", OPERANDS_FILL, 1, ANY_DTYPE, 0, "dst = the number a"),
+    [OP_VIOTA] = VECTOR_OP("viota", OPERANDS_IOTA, 1, ANY_DTYPE, 0,
+                           "dst = the int32 number a plus the column"),
+    [OP_VSUM] = VECTOR_OP("vsum", OPERANDS_REDUCE, 1, WIDE_NUMBERS, BY_ROW,
+                          "dst = the sum of each row of a"),
+    [OP_VAMAX] = VECTOR_OP("vamax", OPERANDS_REDUCE, 1, WIDE_NUMBERS, BY_ROW,
+                           "dst = the largest of each row of a"),
+    [OP_VAMIN] = VECTOR_OP("vamin", OPERANDS_REDUCE, 1, WIDE_NUMBERS, BY_ROW,
+                           "dst = the smallest of each row of a"),
     [OP_VPROD] =
-        VECTOR_OP("vprod", OPERANDS_REDUCE, 1, WORDS, "dst = the product of each row of a"),
-    [OP_VARGMAX] = VECTOR_OP("vargmax", OPERANDS_ARG_REDUCE, 1, WIDE_FLOATS,
+        VECTOR_OP("vprod", OPERANDS_REDUCE, 1, WORDS, 0, "dst = the product of each row of a"),
+    [OP_VARGMAX] = VECTOR_OP("vargmax", OPERANDS_ARG_REDUCE, 1, WIDE_FLOATS, 0,
                              "dst = the first column, as int32, with the largest of each row of a"),
     [OP_VARGMIN] =
-        VECTOR_OP("vargmin", OPERANDS_ARG_REDUCE, 1, WIDE_FLOATS,
+        VECTOR_OP("vargmin", OPERANDS_ARG_REDUCE, 1, WIDE_FLOATS, 0,
                   "dst = the first column, as int32, with the smallest of each row of a"),
-    [OP_VSORT32] = VECTOR_OP("vsort32", OPERANDS_SORT, 2, WIDE_FLOATS,
+    [OP_VSORT32] = VECTOR_OP("vsort32", OPERANDS_SORT, 2, WIDE_FLOATS, 0,
                              "dst = records of the keys a and the int32 b, each run of 32 sorted"),
-    [OP_VMERGE4] = VECTOR_OP("vmerge4", OPERANDS_MERGE, 2, WIDE_FLOATS,
+    [OP_VMERGE4] = VECTOR_OP("vmerge4", OPERANDS_MERGE, 2, WIDE_FLOATS, 0,
                              "dst = the records a, with each four runs of b records merged"),
-    [OP_VCOMPACT] = VECTOR_OP("vcompact", OPERANDS_COMPACT, 3, HALVES_AND_WORDS,
+    [OP_VCOMPACT] = VECTOR_OP("vcompact", OPERANDS_COMPACT, 3, HALVES_AND_WORDS, 0,
                               "dst = columns b, b + c, b + 2c, ... of a, where c is 2 or 4"),
-    [OP_VGATHER] = VECTOR_OP("vgather", OPERANDS_GATHER, 1, ANY_DTYPE,
+    [OP_VGATHER] = VECTOR_OP("vgather", OPERANDS_GATHER, 1, ANY_DTYPE, 0,
                              "dst = a, with any element-aligned addresses and strides; slow"),
-    [OP_VTRANSPOSE] = VECTOR_OP("vtranspose", OPERANDS_TRANSPOSE, 1, ANY_DTYPE,
+    [OP_VTRANSPOSE] = VECTOR_OP("vtranspose", OPERANDS_TRANSPOSE, 1, ANY_DTYPE, 0,
                                 "dst = a with its rows and columns swapped"),
-    [OP_VUNDEF] = VECTOR_OP("vundef", OPERANDS_GATHER, 0, ANY_DTYPE,
+    [OP_VUNDEF] = VECTOR_OP("vundef", OPERANDS_GATHER, 0, ANY_DTYPE, 0,
                             "dst is undefined, with any element-aligned address and strides; free"),
     [OP_SET_FLAG] = {.mnemonic = "set_flag",
                      .form = OPERANDS_FLAG,
@@ -195,4 +208,5 @@ const char *const modifier_names[MODIFIER_COUNT] = {
     [MODIFIER_ATOMIC_ADD] = "atomic_add", [MODIFIER_ACCUMULATE] = "accumulate",
     [MODIFIER_SATURATE] = "saturate",     [MODIFIER_SKIP_NEGATIVE] = "skip_negative",
     [MODIFIER_MULTIPLY] = "multiply",     [MODIFIER_UNIT_FLAG] = "unit_flag",
+    [MODIFIER_BY_ROW] = "by_row",         [MODIFIER_SERIAL] = "serial",
 };

@@ -5,6 +5,7 @@ enum {
     TRANSPOSES = SET_OF(MODIFIER_TRANSPOSE),
     ADDS = SET_OF(MODIFIER_ATOMIC_ADD),
     DRAINS = SET_OF(MODIFIER_RELU) | SET_OF(MODIFIER_UNIT_FLAG),
+    BY_ROW = SET_OF(MODIFIER_BY_ROW),
 };
 
 #define PATH(source, destination, kind, its_pipe, its_route, ...)                       \
@@ -35,9 +36,9 @@ const MovePath move_paths[MOVE_PATH_COUNT] = {
     PATH(SPACE_L1, SPACE_GM, CORE_CUBE, PIPE_MTE3, ROUTE_L1_TO_GM,
          .reorders = KEEPS_ORDER | SET_OF(NZ_TO_ND), .modifiers = ADDS),
     PATH(SPACE_GM, SPACE_UB, CORE_VECTOR, PIPE_MTE2, ROUTE_GM_TO_UB,
-         .reorders = SET_OF(ND_TO_ND) | SET_OF(NZ_TO_ND)),
+         .reorders = SET_OF(ND_TO_ND) | SET_OF(NZ_TO_ND), .modifiers = BY_ROW),
     PATH(SPACE_UB, SPACE_GM, CORE_VECTOR, PIPE_MTE3, ROUTE_UB_TO_GM,
-         .reorders = SET_OF(ND_TO_ND) | SET_OF(ND_TO_NZ), .modifiers = ADDS),
+         .reorders = SET_OF(ND_TO_ND) | SET_OF(ND_TO_NZ), .modifiers = ADDS | BY_ROW),
 };
 
 const char *const reorder_names[REORDER_COUNT] = {

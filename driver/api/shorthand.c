@@ -210,3 +210,8 @@ void cubesim_option(CubesimGraph *graph, const char *name, int64_t value)
 {
     CUBESIM_CALL(graph, "option", word(name), CUBESIM_INTEGER(value));
 }
+
+void cubesim_scope(CubesimGraph *graph, int64_t id)
+{
+    CUBESIM_CALL(graph, "scope", CUBESIM_INTEGER(id));
+}

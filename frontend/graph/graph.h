@@ -138,6 +138,7 @@ typedef struct {
         struct { // READ, VIEW, ASSEMBLE, SCATTER, INDEXED_STORE
             uint32_t tensor;
             bool atomic_add, skip_negative;
+            bool is_rewritten; // The compiler found that its segment overwrites what it reads.
             uint8_t indexed_axis;
             int64_t offset[MAX_RANK];
             const Shape *alias;   // It sees `tensor` in this shape or, if NULL, as it is.
@@ -149,6 +150,7 @@ typedef struct {
             Rounding rounding;
             const int64_t *part_starts; // Each input of a cat starts here along its axis.
             bool saturate, descending, per_element;
+            bool in_formula;    // It is a step of a formula, and no op that the kernel names.
             bool in_integer_op; // It is a step of a formula that is exact on its integers.
             int32_t first, step, run_records, range, block_rows;
         };

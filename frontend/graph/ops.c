@@ -281,8 +281,10 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(tile, TEXT), NAMED(split_k, FLAG))},
     {"vec_tile", "Sets the vector tile, and gives the one in force", rule_vec_tile,
         PARAMS(NEEDS(tile, TEXT))},
-    {"option", "Sets an option, or one label's entry in a merge map", rule_option,
-        PARAMS(NEEDS(name, TEXT), NEEDS(value, INTEGER), NAMED(label, TEXT))},
+    {"option", "Sets an option, or one entry of a merge map", rule_option,
+        PARAMS(NEEDS(name, TEXT), NEEDS(value, INTEGER), NAMED(label, TEXT), NAMED(kind, INTEGER))},
+    {"scope", "Forces the connected ops that follow into one subgraph", rule_scope,
+        PARAMS(MAYBE(id, INTEGER), NAMED(merge_parallel, FLAG), NAMED(merge_outside, FLAG))},
     {0},
 };
 // clang-format on

@@ -62,6 +62,46 @@ const OptionInfo option_table[OPTION_COUNT] = {
          .scope = SCOPE_VECTOR,
          .high = 1,
          .summary = "At 1, the scalar unit waits for each reduction, and no load goes early"},
+    [OPTION_MAX_WORKSPACE_KB] =
+        {.name = "max_workspace_kb",
+         .scope = SCOPE_RUNTIME,
+         .high = INT32_MAX,
+         .is_listed_if_set = true,
+         .summary =
+             "Above 0, a stitch window ends when its workspace reaches this, not at a count"},
+    [OPTION_COMBINE_AXIS] =
+        {.name = "combine_axis",
+         .scope = SCOPE_VECTOR,
+         .fallback = 1,
+         .high = 1,
+         .is_listed_if_set = true,
+         .summary = "At 0, a column is written out before it is broadcast, and moved row by row"},
+    [OPTION_VEC_NBUFFER_REACH] =
+        {.name = "vec_nbuffer_reach",
+         .scope = SCOPE_VECTOR,
+         .high = REACH_ANY,
+         .is_listed_if_set = true,
+         .summary =
+             "Which vector subgraphs merge: 1 related ones, 2 any, 0 any if a count is stated"},
+    [OPTION_SG_SET_SCOPE] =
+        {.name = "sg_set_scope",
+         .scope = SCOPE_VECTOR,
+         .fallback = NO_SCOPE,
+         .low = NO_SCOPE,
+         .high = INT32_MAX,
+         .is_listed_if_set = true,
+         .summary = "Connected ops with the same id form one subgraph; -1 is no scope"},
+    [OPTION_SG_MERGE_PARALLEL] =
+        {.name = "sg_merge_parallel",
+         .scope = SCOPE_VECTOR,
+         .high = 1,
+         .is_listed_if_set = true,
+         .summary = "At 1, a scope's unconnected ops and tiles join that subgraph too"},
+    [OPTION_SG_MERGE_OUTSIDE] = {.name = "sg_merge_outside",
+                                 .scope = SCOPE_VECTOR,
+                                 .high = 1,
+                                 .is_listed_if_set = true,
+                                 .summary = "At 1, ops that have no scope may fuse with a scope's"},
 };
 
 bool option_find(const char *name, Option *option, Site site, Diag *diag)

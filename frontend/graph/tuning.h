@@ -31,8 +31,23 @@ typedef enum {
     OPTION_COPYOUT_RESOLVE_COALESCING,
     OPTION_STITCH_FUNCTION_MAX_NUM,
     OPTION_SCALAR_REDUCTIONS,
+    OPTION_MAX_WORKSPACE_KB,
+    OPTION_COMBINE_AXIS,
+    OPTION_VEC_NBUFFER_REACH, // It holds a MergeReach.
+    OPTION_SG_SET_SCOPE,
+    OPTION_SG_MERGE_PARALLEL,
+    OPTION_SG_MERGE_OUTSIDE,
     OPTION_COUNT
 } Option;
+
+// This says which like vector subgraphs may merge. Related ones share a producer or a consumer.
+typedef enum { REACH_ANY_IF_STATED, REACH_RELATED, REACH_ANY } MergeReach;
+
+enum {
+    NO_SCOPE = -1,
+    MERGE_MAP_COUNT = OPTION_VEC_NBUFFER + 1, // The merge maps come first among the options.
+    MAX_NUMBERED_KINDS = 32,
+};
 
 // An option governs products, vector ops, or the runtime.
 typedef enum { SCOPE_CUBE, SCOPE_VECTOR, SCOPE_RUNTIME } OptionScope;
@@ -42,6 +57,7 @@ typedef struct {
     OptionScope scope;
     int64_t fallback, low, high;
     bool is_merge_map;
+    bool is_listed_if_set; // A label's options name it only where it differs from its fallback.
     const char *summary;
 } OptionInfo;
 
@@ -53,6 +69,8 @@ typedef struct {
     CubeTile cube_tile;
     Shape vec_tile; // as stated, of any rank; rank 0 for `auto`
     int64_t option[OPTION_COUNT];
+    // A merge map may have a count for the nth kind of like subgraphs. Where it is 0, it has none.
+    int32_t count_of_kind[MERGE_MAP_COUNT][MAX_NUMBERED_KINDS];
 } Tuning;
 
 // MxKxN where L0 and L1 agree, else M0xM1xK0xK1xN0xN1, with KAxKB for K1 if A and B differ; or

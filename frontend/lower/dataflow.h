@@ -65,6 +65,14 @@ static inline Shape scratch_shape(const Dataflow *flow, NodeId id)
     return shape;
 }
 
+// Returns the node that a chain of reshapes starts from, which may be `id` itself.
+static inline NodeId before_reshapes(const Dataflow *flow, NodeId id)
+{
+    while (node_at(flow, id)->kind == NODE_RESHAPE)
+        id = node_at(flow, id)->inputs[0];
+    return id;
+}
+
 // It saturates at INT64_MAX.
 static inline int64_t node_bytes(const Node *node)
 {

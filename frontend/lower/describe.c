@@ -95,6 +95,8 @@ static void describe_label(const FusedGraph *fused, const Survey *survey, Arena 
     Text options = {0};
     for (Option option = 0; option < OPTION_COUNT; option++) {
         const int64_t setting = survey->tuning->option[option];
+        if (option_table[option].is_listed_if_set && setting == option_table[option].fallback)
+            continue;
         text_printf(&options, "%s%s=%s", option ? " " : "", option_table[option].name,
                     option_table[option].is_merge_map && setting == 0
                         ? "auto"

@@ -3,15 +3,19 @@
 #include "frontend/lower/cube/emit.h"
 #include "frontend/lower/vector/emit.h"
 
-bool emit_tasks(const FusedGraph *fused, Program *program, TaskTable *table, Diag *diag)
+bool emit_tasks(const FusedGraph *fused, const Subgraphs *subgraphs, Program *program,
+                TaskTable *table, Diag *diag)
 {
     const IndexVec *roots = &fused->fusion->roots;
     Emitter emitter = emitter_start(fused, program, diag);
     bool ok = true;
     for (size_t i = 0; ok && i < roots->count; i++) {
         const Cluster *cluster = cluster_at(fused, roots->items[i]);
-        ok = cluster->core_kind == CORE_CUBE ? emit_cube_tasks(&emitter, cluster)
-                                             : emit_vector_tasks(&emitter, cluster);
+        const RootSubgraphs *own = &subgraphs->of_cluster.items[roots->items[i]];
+        if (cluster->core_kind == CORE_CUBE)
+            ok = emit_cube_tasks(&emitter, cluster, own);
+        else if (!own->is_follower)
+            ok = emit_vector_tasks(&emitter, subgraphs, roots->items[i]);
         if (ok)
             diag_progress(diag, "compiling", i + 1, roots->count);
     }

@@ -1,4 +1,4 @@
-// Cuts each root cluster into subgraphs, merges those into tasks, and adds the tasks and their
+// Merges the subgraphs of each root cluster into tasks, and adds the tasks and their
 // routines to the program. Only a task that is unlike all before it has its buffers placed and its
 // flags added; the others share a routine.
 //
@@ -7,8 +7,9 @@
 //                                                task 2: vector1(x + 65536, y + 65536)
 #pragma once
 
-#include "frontend/lower/fuse/fusion.h"
+#include "frontend/lower/merge/subgraphs.h"
 #include "frontend/lower/task_table.h"
 
 // Fails if a tile does not fit UB or a task is too long. Either way, the caller frees `table`.
-bool emit_tasks(const FusedGraph *fused, Program *program, TaskTable *table, Diag *diag);
+bool emit_tasks(const FusedGraph *fused, const Subgraphs *subgraphs, Program *program,
+                TaskTable *table, Diag *diag);

@@ -7,6 +7,7 @@
 #include "frontend/lower/emit.h"
 #include "frontend/lower/fuse/fuse.h"
 #include "frontend/lower/fuse/limits.h"
+#include "frontend/lower/merge/kinds.h"
 #include "frontend/lower/rewrite/dead_ops.h"
 #include "frontend/lower/rewrite/fold_views.h"
 #include "frontend/lower/rewrite/legalise.h"
@@ -78,12 +79,18 @@ static bool make_tasks(const Target *target, const Products *products, const Low
     if (ok && dumps->tiles)
         dump_tiles(&fused, dumps->tiles);
 
-    // This needs the limits checked. It leaves finished routines, and tasks that have no window,
+    // These need the limits checked. They leave each root's subgraphs and merge counts known.
+    Subgraphs subgraphs = ok ? cut_subgraphs(&fused) : (Subgraphs){0};
+    if (ok && target->traits->merges_by_likeness)
+        find_kinds(&fused, &subgraphs, diag);
+
+    // This leaves finished routines, and tasks that have no window,
     // dependency or core yet, and whose arguments may name scratches.
-    ok = ok && emit_tasks(&fused, program, table, diag);
+    ok = ok && emit_tasks(&fused, &subgraphs, program, table, diag);
     if (ok)
         *workloads = describe_labels(&fused, table, program);
 
+    subgraphs_free(&subgraphs);
     fusion_free(&fusion);
     edges_free(&edges);
     free(citations);
@@ -94,21 +101,25 @@ static bool make_tasks(const Target *target, const Products *products, const Low
 static bool schedule(const Target *target, const TaskTable *table, Program *program, Diag *diag)
 {
     // These leave each task in a stitch window, and those of `group` loops on a core.
-    assign_windows(target, table, program);
+    WorkspacePool pool = size_pool(target, table, program);
+    assign_windows(target, table, &pool, program);
+    go_round_pool(&pool, table, program);
     Pin *pins = pin_group_loops(target, table, program);
 
     // This needs both, to know when a slot is free again. It leaves only tensors as arguments.
-    const bool ok = place_workspace(target, table, pins, program, diag);
+    const bool ok = place_workspace(target, table, pins, &pool, program, diag);
     if (ok) {
         // This needs final addresses, since reusing a slot is a conflict too. It leaves every
         // conflict covered by a window or a dependency.
         TaskPairs atomic_order = link_tasks(program);
+        add_pool_dependencies(&pool, table, program);
 
         // This reorders the tasks, so no table that is indexed by task holds after it.
         if (target->traits->assigns_cores)
             assign_cores(table, pins, &atomic_order, program);
         VEC_FREE(&atomic_order);
     }
+    free(pool.of_instance);
     free(pins);
     return ok;
 }

@@ -10,6 +10,14 @@ static const CompileTraits static_traits = {
 
 static const CompileTraits aicpu_traits = {
     .limits_windows = true,
+    .cuts_by_l0_tile = true,
+    .orders_by_column = true,
+    .bursts_by_row = true,
+    .computes_by_row = true,
+    .merges_by_likeness = true,
+    .min_vector_tasks = 48, // PyPTO's mg_vec_parallel_lb is the same on every chip.
+    .min_tasks_per_cube = 2,
+    .max_window_tasks = 60000,
 };
 
 Target target_for(const Chip *chip, Scheduler scheduler)

@@ -12,6 +12,18 @@ typedef struct {
     bool uses_unit_flag;   // The cube and FixPipe hand an accumulator over block by block.
     // A kernel that states its cube tile, and says nothing of L1 reuse, gets no reuse.
     bool takes_tiles_literally;
+
+    // The rest are the habits of PyPTO's compiler.
+    bool cuts_by_l0_tile;  // The L1 extents of a stated tile's m and n play no part.
+    bool orders_by_column; // Without a stated swizzle, a product's tiles come a column at a time.
+    bool bursts_by_row;    // A move between GM and UB has a burst for each row of its tile.
+    bool computes_by_row;  // Vector ops run as the loops of its tile library do.
+    // Like subgraphs of an instance merge by its rules, across unrolled iterations too. Otherwise
+    // those of one cluster merge, as far as that keeps the cores in balance.
+    bool merges_by_likeness;
+    int64_t min_vector_tasks;   // Unless a count is stated, merging leaves this many of a kind...
+    int64_t min_tasks_per_cube; // ...and this many for each cube core.
+    int64_t max_window_tasks;   // A stitch window ends before the instance that would pass this.
 } CompileTraits;
 
 typedef struct {

@@ -1,6 +1,7 @@
 // This file prices moves, mmad and a launch. vector.c prices vector operations.
 #include "isa/cost/cost.h"
 
+#include "isa/cost/by_row.h"
 #include "isa/cost/requests.h"
 #include "isa/cost/scalar.h"
 #include "isa/cost/vector.h"
@@ -115,7 +116,8 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
     if (instr->op == OP_INDEXED_MOVE)
         return indexed_move_cycles(chip, instr);
     if (instr->op != OP_MOVE)
-        return vector_busy_cycles(chip, instr);
+        return instr->by_row || instr->serial ? by_row_busy_cycles(chip, instr)
+                                              : vector_busy_cycles(chip, instr);
     const RouteCost *route = &chip->routes[move_route(instr)];
     return instr_gm_operand(instr) ? gm_move_cycles(chip, instr, route)
                                    : local_move_cycles(chip, instr, route);

@@ -6,7 +6,7 @@ size_t move_bursts(const Instr *move, Box boxes[2])
 {
     const Operand *gm = instr_gm_operand(move);
     size_t count = operand_boxes(move, gm, boxes);
-    if (count == 0 || !move_converts_by_row(move))
+    if (count == 0 || !(move_converts_by_row(move) || (move->by_row && !gm->nz)))
         return count;
     Box *box = &boxes[0];
     int64_t row_bytes = move->extent[move->transpose ? DIM_ROW : DIM_COL] * dtype_bytes(gm->dtype);

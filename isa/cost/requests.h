@@ -4,8 +4,8 @@
 #include "isa/analysis/box.h"
 #include "isa/chip/chip.h"
 
-// Each run of these boxes is one burst. Rows that touch in GM join, unless they are being turned
-// from ND into NZ, which goes row by row.
+// Each run of these boxes is one burst. Rows that touch in GM join, unless the move says
+// `by_row`, or turns ND into NZ, which goes row by row.
 size_t move_bursts(const Instr *move, Box boxes[2]);
 
 typedef struct {

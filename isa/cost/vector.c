@@ -269,3 +269,9 @@ int64_t vector_latency_cycles(const Chip *chip, const Instr *instr)
     return opcode_reduces(instr->op) ? chip->vector.reduce_latency_cycles
                                      : chip->vector.latency_cycles;
 }
+
+int64_t strip_reduce_cycles(const Chip *chip, const Instr *instr)
+{
+    const Pass pass = pass_of(instr);
+    return class_cycles(chip, VECTOR_REPEAT_REDUCE, pass, pass.rows);
+}

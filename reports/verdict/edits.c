@@ -25,6 +25,8 @@ static const Keyword keywords[] = {
     {"opt.sg_pg_lower_bound", "pass_options", "pg_lower_bound", false},
     {"opt.copyout_resolve_coalescing", "pass_options", "copyout_resolve_coalescing", false},
     {"opt.stitch_function_max_num", "runtime_options", "stitch_function_max_num", false},
+    {"opt.max_workspace_kb", "runtime_options", "max_workspace_kb", false},
+    {"opt.combine_axis", "operation_options", "combine_axis", false},
 };
 
 bool controls_read(Store *store, int64_t run_id, Table *controls, Diag *diag)
@@ -83,6 +85,10 @@ static void write_option(const Keyword *keyword, const char *value, bool in_deco
     ShortText spelt = short_printf("%s", value);
     if (keyword->is_merge_map)
         spelt = text_equal(value, "0") ? (ShortText){"{}"} : short_printf("{-1: %s}", value);
+    // Without the key -2, PyPTO merges only vector subgraphs that have a neighbour in common.
+    if (text_equal(keyword->family, "opt.vec_nbuffer") && !text_equal(value, "0") &&
+        !text_equal(value, "1"))
+        spelt = short_printf("{-2: 1, -1: %s}", value);
     if (in_decorator || !keyword->is_merge_map)
         text_printf(lines, "%s={\"%s\": %s}", keyword->dictionary, keyword->key, spelt.text);
     else

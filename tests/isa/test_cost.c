@@ -168,3 +168,45 @@ Test(cost, a_reduction_takes_the_cheaper_of_two_ways)
     cr_assert_eq(busy(unary(OP_VSUM, DTYPE_FP32, DTYPE_FP32, 32, 512)), 256 + 38 + 32 + 38 + 4);
     cr_assert_eq(busy(unary(OP_VAMAX, DTYPE_FP16, DTYPE_FP16, 4, 512)), 2 * 12 + 24 + 4 * 7);
 }
+
+static int64_t busy_by_row(Instr instr)
+{
+    instr.by_row = true;
+    return busy(instr);
+}
+
+// A short step takes 3 cycles, and a barrier 24.
+Test(cost, by_row_charges_the_loops_of_the_tile_library)
+{
+    cr_assert_eq(busy_by_row(unary(OP_VABS, DTYPE_FP32, DTYPE_FP32, 8, 100)), 2 * 8);
+    cr_assert_eq(busy_by_row(unary(OP_VSUM, DTYPE_FP32, DTYPE_FP32, 64, 256)),
+                 3 * (64 + 24) + 64 * 7);
+    const Instr by_blocks = unary(OP_VSUM, DTYPE_FP32, DTYPE_FP32, 32, 256);
+    cr_assert_eq(busy_by_row(by_blocks), busy(by_blocks));
+    cr_assert_eq(busy_by_row(unary(OP_VLT, DTYPE_FP32, DTYPE_INT8, 2, 64)), 2 * (8 * 3 + 5 * 24));
+
+    Instr select = unary(OP_VSELECT, DTYPE_INT8, DTYPE_FP32, 64, 256);
+    select.src[1] = select.src[2] = select.dst;
+    cr_assert_eq(busy_by_row(select), 64 * (5 * 3 + 4 + 4 * 24));
+
+    Instr spread = unary(OP_VCOPY, DTYPE_FP32, DTYPE_FP32, 8, 128);
+    spread.src[0].stride_bytes[DIM_ROW] = 0;
+    cr_assert_eq(busy_by_row(spread), 8 * 3);
+    // Two flags are four instructions and two cycles, and the load takes 8.
+    spread.src[0] = (Operand){.space = SPACE_UB, .dtype = DTYPE_FP32, .stride_bytes = {0, 32, 0}};
+    cr_assert_eq(busy_by_row(spread), 8 * (4 * 3 + 2 + 8 + 3) + 7 * 24);
+
+    Instr fold = unary(OP_VMAX, DTYPE_FP32, DTYPE_FP32, 4, 64);
+    fold.serial = true;
+    cr_assert_eq(busy(fold), 4 * 3 + 3 * 24);
+}
+
+Test(cost, by_row_keeps_touching_rows_apart)
+{
+    // 64 KiB is 128 whole lines, or 1024 rows.
+    Instr load = unary(OP_MOVE, DTYPE_FP16, DTYPE_FP16, 1024, 32);
+    load.src[0].space = SPACE_GM;
+    const double joined_cycles = move_l2_cycles(&chip, &load);
+    load.by_row = true;
+    cr_assert_float_eq(move_l2_cycles(&chip, &load) / joined_cycles, 1024.0 / 128, 1e-9);
+}

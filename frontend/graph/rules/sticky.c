@@ -1,5 +1,7 @@
 #include "frontend/graph/rules/sticky.h"
 
+#include <inttypes.h>
+
 const char *builder_intern(Builder *builder, const char *text)
 {
     uint32_t *index = map_entry(&builder->string_index, text, strlen(text) + 1);
@@ -92,7 +94,27 @@ static void forget_entries(Builder *builder, Option option, const char *label)
     builder->tuning = NULL;
 }
 
-// Without a label, it sets the option for all of them and forgets any merge map.
+static void set_count_of_kind(Builder *builder, Option option, int64_t kind, int64_t count)
+{
+    if (kind < 0 || kind >= MAX_NUMBERED_KINDS || count < 1)
+        BUILDER_FAIL(builder,
+                     "%s takes counts of 1 or more for the kinds numbered 0 to %d, not %" PRId64
+                     " for kind %" PRId64 "; key the others by a label",
+                     option_table[option].name, MAX_NUMBERED_KINDS - 1, count, kind);
+    else
+        builder->stated.count_of_kind[option][kind] = (int32_t)count;
+    builder->tuning = NULL;
+}
+
+// This count holds for every kind of subgraph.
+static void set_option(Tuning *tuning, Option option, int64_t value)
+{
+    tuning->option[option] = value;
+    if (option_table[option].is_merge_map)
+        memset(tuning->count_of_kind[option], 0, sizeof tuning->count_of_kind[option]);
+}
+
+// Without a label or a kind, it sets the option for all of them and forgets any merge map.
 Results rule_option(Builder *builder, const Call *call)
 {
     const char *label = call_text(call, "label");
@@ -101,15 +123,35 @@ Results rule_option(Builder *builder, const Call *call)
     if (!option_find(call_text(call, "name"), &entry.option, builder->site, builder->diag) ||
         !option_check(entry.option, entry.value, builder->site, builder->diag))
         return NO_RESULTS;
-    if (label && !option_table[entry.option].is_merge_map)
+    const int64_t kind = call_integer(call, "kind", -1);
+    if ((label || kind != -1) && !option_table[entry.option].is_merge_map) {
         BUILDER_FAIL(builder, "option %s takes one number, not a map of labels",
                      option_table[entry.option].name);
+        return NO_RESULTS;
+    }
+    if (!label && kind != -1) {
+        set_count_of_kind(builder, entry.option, kind, entry.value);
+        return NO_RESULTS;
+    }
     forget_entries(builder, entry.option, entry.label);
     builder->origins.option[entry.option] = builder->site;
     if (label)
         VEC_PUSH(&builder->merge_entries, entry);
     else
-        builder->stated.option[entry.option] = entry.value;
+        set_option(&builder->stated, entry.option, entry.value);
+    return NO_RESULTS;
+}
+
+Results rule_scope(Builder *builder, const Call *call)
+{
+    const int64_t id = call_integer(call, "id", NO_SCOPE);
+    if (!option_check(OPTION_SG_SET_SCOPE, id, builder->site, builder->diag))
+        return NO_RESULTS;
+    int64_t *option = builder->stated.option;
+    option[OPTION_SG_SET_SCOPE] = id;
+    option[OPTION_SG_MERGE_PARALLEL] = id != NO_SCOPE && call_flag(call, "merge_parallel");
+    option[OPTION_SG_MERGE_OUTSIDE] = id != NO_SCOPE && call_flag(call, "merge_outside");
+    builder->tuning = NULL;
     return NO_RESULTS;
 }
 
@@ -120,7 +162,10 @@ void apply_override(Tuning *tuning, const Override *override)
     else if (override->kind == OVERRIDE_VEC_TILE)
         tuning->vec_tile = override->vec_tile;
     else if (override->kind == OVERRIDE_OPTION)
-        tuning->option[override->option] = override->option_value;
+        set_option(tuning, override->option, override->option_value);
+    // A count replaces the whole of the kernel's map, and with it the key that limits its reach.
+    if (override->kind == OVERRIDE_OPTION && override->option == OPTION_VEC_NBUFFER)
+        tuning->option[OPTION_VEC_NBUFFER_REACH] = REACH_ANY_IF_STATED;
 }
 
 // Each of these overrides the one before: the kernel's value, its entry for the label, the user's
@@ -130,7 +175,7 @@ Tuning tuning_in_force(const Builder *builder)
     Tuning tuning = builder->stated;
     VEC_EACH (entry, &builder->merge_entries)
         if (entry->label == tuning.label)
-            tuning.option[entry->option] = entry->value;
+            set_option(&tuning, entry->option, entry->value);
     VEC_EACH (override, &builder->overrides)
         if (!override->target)
             apply_override(&tuning, override);
@@ -145,6 +190,7 @@ typedef struct {
     const char *label;
     CubeTile cube_tile;
     int64_t vec_tile[MAX_RANK], option[OPTION_COUNT];
+    int32_t count_of_kind[MERGE_MAP_COUNT][MAX_NUMBERED_KINDS];
 } TuningKey;
 
 // Equal snapshots are one object, so the compiler may compare them by address.
@@ -153,6 +199,7 @@ const Tuning *builder_share_tuning(Builder *builder, Tuning tuning)
     TuningKey key = {.label = tuning.label, .cube_tile = tuning.cube_tile};
     memcpy(key.vec_tile, tuning.vec_tile.extent, (size_t)tuning.vec_tile.rank * sizeof(int64_t));
     memcpy(key.option, tuning.option, sizeof key.option);
+    memcpy(key.count_of_kind, tuning.count_of_kind, sizeof key.count_of_kind);
     uint32_t *index = map_entry(&builder->tuning_index, &key, sizeof key);
     if (*index == NO_INDEX) {
         *index = (uint32_t)builder->tunings.count;

@@ -20,6 +20,11 @@ CubeBuffers lay_out_cube_buffers(const Chip *chip, const CubeTask *task);
 // the tiles of a subgraph go through K together, and all their accumulators must fit L0C.
 bool side_stays_in_l1(const Chip *chip, const CubeShape *shape, Side side);
 
+static inline int64_t tiles_in_l0c(const Chip *chip, const CubeShape *shape)
+{
+    return chip->buffer_bytes[SPACE_L0C] / (shape->accumulators * shape->accumulator_bytes);
+}
+
 static inline int64_t slot_address(const Ring *ring, int64_t number)
 {
     return ring->start + number % ring->slots * ring->slot_bytes;

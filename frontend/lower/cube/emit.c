@@ -1,19 +1,15 @@
 #include "frontend/lower/cube/emit.h"
 
 #include "frontend/lower/cube/buffers.h"
+#include "frontend/lower/cube/like_tiles.h"
 #include "frontend/lower/cube/order.h"
+#include "frontend/lower/cube/panels.h"
 #include "frontend/lower/cube/regions.h"
 #include "frontend/lower/cube/routine.h"
 #include "frontend/lower/layout/matrices.h"
 
 // When the compiler chooses, at most this many tiles share a block.
 enum { MAX_AUTO_REUSE = 8 };
-
-// A panel is all the blocks of one side that a tile loads. Tiles may share one.
-typedef struct {
-    IndexVec panel_of; // Each tile has an entry.
-    uint32_t count;
-} Panels;
 
 static int64_t common_divisor(int64_t a, int64_t b)
 {
@@ -48,63 +44,6 @@ static CubeShape shape_of(const PlannedMatmul *planned)
     return shape;
 }
 
-static void push_nest_words(RoutineKey *key, const Nest *nest, int64_t base_bytes)
-{
-    VEC_PUSH(key, nest->tile_offset);
-    VEC_PUSH(key, nest->source_offset - base_bytes);
-    VEC_PUSH(key, nest->mode_count);
-    for (int32_t i = 0; i < nest->mode_count; i++) {
-        VEC_PUSH(key, nest->mode[i].count);
-        VEC_PUSH(key, nest->mode[i].tile_step);
-        VEC_PUSH(key, nest->mode[i].source_step);
-    }
-}
-
-static void find_input_pieces(const FusedGraph *fused, const CubeShape *shape,
-                              const ResultTile *tile, uint32_t index, PieceVec *out)
-{
-    const Region region = input_region(fused->flow, tile, index, 0, shape->problem.extent[DIM_K]);
-    find_operand_pieces(fused->flow, node_at(fused->flow, tile->product)->inputs[index], &region,
-                        out);
-}
-
-static bool is_chosen_by_indices(const FusedGraph *fused, const Piece *piece)
-{
-    return node_at(fused->flow, piece->source)->kind == NODE_INDEX_SELECT;
-}
-
-static Panels find_panels(const FusedGraph *fused, const CubeShape *shape, const ResultTiles *tiles,
-                          Side side)
-{
-    Panels panels = {0};
-    Map index = {0};
-    PieceVec pieces = {0};
-    RoutineKey key = {0};
-    VEC_EACH (tile, tiles) {
-        pieces.count = key.count = 0;
-        find_input_pieces(fused, shape, tile, side, &pieces);
-        VEC_EACH (piece, &pieces) {
-            VEC_PUSH(&key, is_chosen_by_indices(fused, piece) ? -1 - (int64_t)piece->source
-                                                              : storage_of(fused, piece->source));
-            push_nest_words(&key, &piece->nest, 0);
-        }
-        uint32_t *panel = map_entry(&index, key.items, key.count * sizeof *key.items);
-        if (*panel == NO_INDEX)
-            *panel = panels.count++;
-        VEC_PUSH(&panels.panel_of, *panel);
-    }
-    VEC_FREE(&key);
-    VEC_FREE(&pieces);
-    map_free(&index);
-    return panels;
-}
-
-static int64_t panel_bytes(const CubeShape *shape, Side side)
-{
-    return shape->tile.l1[side == SIDE_A ? DIM_M : DIM_N] * shape->problem.extent[DIM_K] *
-           dtype_bytes(shape->problem.dtype);
-}
-
 // Finds the most tiles per subgraph that leave the busiest core no more to do than it had.
 static int64_t balanced_reuse(int64_t tile_count, int64_t panel_count, int64_t cores)
 {
@@ -130,8 +69,7 @@ static int64_t reuse_limit(const FusedGraph *fused, const CubeShape *shape, Node
                        : balanced_reuse((int64_t)panels->panel_of.count, panels->count,
                                         cores_for_op(fused, lead));
     else
-        limit = min_i64(wanted, fused->target->chip->buffer_bytes[SPACE_L0C] /
-                                    (shape->accumulators * shape->accumulator_bytes));
+        limit = min_i64(wanted, tiles_in_l0c(fused->target->chip, shape));
     return max_i64(1, min_i64(limit, within_bound));
 }
 
@@ -336,7 +274,29 @@ static bool tiles_fit_host(Emitter *emitter, const CubeShape *shape, NodeId prod
                                 emitter->diag);
 }
 
-bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)
+// Orders the tiles, marks where their tasks start, and returns the side that they share.
+static Side merge_tiles(const FusedGraph *fused, const RootSubgraphs *root, const CubeShape *shape,
+                        ResultTiles *tiles)
+{
+    const int64_t *option = node_at(fused->flow, root->lead)->tuning->option;
+    Side side = SIDE_A;
+    if (fused->target->traits->merges_by_likeness) {
+        side = merge_like_tiles(fused, root, shape, tiles);
+    } else {
+        side = merge_for_l1_reuse(fused, shape, root->lead, tiles);
+        gather_turns(tiles, cores_for_op(fused, root->lead), option[OPTION_CUBE_NBUFFER]);
+        const CubeTask all = {shape, side, tiles->items, tiles->count};
+        for (size_t first = 0; first < tiles->count; first = end_of_task(&all, first, option))
+            tiles->items[first].starts_task = true;
+    }
+    // Tiles pass no values to each other, so only a scope that takes in parallel ops joins them.
+    if (option[OPTION_SG_SET_SCOPE] != NO_SCOPE && option[OPTION_SG_MERGE_PARALLEL])
+        for (size_t i = 1; i < tiles->count; i++)
+            tiles->items[i].starts_task = false;
+    return side;
+}
+
+bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster, const RootSubgraphs *root)
 {
     const FusedGraph *fused = emitter->fused;
     const NodeId lead = cluster->first_member;
@@ -352,15 +312,13 @@ bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster)
                    (OrderRequest){planned->plan.swizzle, cores_for_op(fused, lead)}, &tiles);
     }
     count_tiles(emitter, lead, (int64_t)tiles.count);
-    const Side side = merge_for_l1_reuse(fused, &shape, lead, &tiles);
-    gather_turns(&tiles, cores_for_op(fused, lead),
-                 node_at(fused->flow, lead)->tuning->option[OPTION_CUBE_NBUFFER]);
+    const Side side = merge_tiles(fused, root, &shape, &tiles);
 
     const size_t first_task = emitter->program->tasks.count;
-    const CubeTask all = {&shape, side, tiles.items, tiles.count};
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < tiles.count; first = end) {
-        end = end_of_task(&all, first, node_at(fused->flow, lead)->tuning->option);
+        for (end++; end < tiles.count && !tiles.items[end].starts_task;)
+            end++;
         ok = emit_task(emitter, &(CubeTask){&shape, side, tiles.items + first, end - first}) &&
              check_room_for_cluster(emitter, lead, first_task, (int64_t)end,
                                     (int64_t)(tiles.count - end));

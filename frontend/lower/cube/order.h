@@ -9,8 +9,6 @@
 
 #include "frontend/lower/cube/task.h"
 
-typedef VEC(ResultTile) ResultTiles;
-
 typedef struct {
     int64_t swizzle; // It applies if the product states no order.
     int64_t cores;

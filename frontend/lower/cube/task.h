@@ -29,7 +29,10 @@ typedef struct {
     uint32_t core; // A stated order gives it to this core; else it is NO_INDEX.
     int64_t batch, row, col, rows, cols;
     bool shares_with_previous; // L1 reuse has merged it into the subgraph of the tile before.
+    bool starts_task;
 } ResultTile;
+
+typedef VEC(ResultTile) ResultTiles;
 
 typedef struct {
     const CubeShape *shape;

@@ -65,10 +65,11 @@ static bool pays_along(const FusedGraph *fused, const Use *use)
 // Returns the vector root that has room for the cluster and alone needs its values, or NO_INDEX.
 static uint32_t only_consumer(const FusedGraph *fused, const Cluster *cluster, const Uses *leaving)
 {
-    if (leaving->count == 0)
+    if (leaving->count == 0 || cluster->scope != NO_INDEX || cluster->computes_once)
         return NO_INDEX;
     const uint32_t root = root_of(fused, leaving->items[0].consumer);
     if (cluster_at(fused, root)->core_kind != CORE_VECTOR ||
+        !admits_outsiders(fused, cluster_at(fused, root)) ||
         cluster_at(fused, root)->member_count + cluster->member_count > MAX_FUSED_OPS)
         return NO_INDEX;
     EACH_MEMBER (id, fused, cluster)

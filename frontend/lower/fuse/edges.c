@@ -14,9 +14,7 @@ typedef struct {
 static bool forward_write(EdgeFinder *finder, NodeId id)
 {
     const Dataflow *flow = finder->flow;
-    NodeId source = node_at(flow, id)->inputs[0];
-    while (node_at(flow, source)->kind == NODE_RESHAPE)
-        source = node_at(flow, source)->inputs[0];
+    const NodeId source = before_reshapes(flow, node_at(flow, id)->inputs[0]);
     const Node *producer = node_at(flow, source);
     if (!node_does_work(producer) || segment_at(flow, source) != segment_at(flow, id) ||
         (producer->kind == NODE_MATMUL && !cube_can_store(flow, source, id)))

@@ -1,8 +1,9 @@
 #include "frontend/lower/fuse/fuse.h"
 
-#include "base/heap.h"
 #include "frontend/lower/fuse/compute_at.h"
 #include "frontend/lower/fuse/merge.h"
+#include "frontend/lower/fuse/scopes.h"
+#include "frontend/lower/fuse/structure.h"
 
 static void hand_off(Fusion *fusion, NodeId id)
 {
@@ -12,33 +13,31 @@ static void hand_off(Fusion *fusion, NodeId id)
     VEC_PUSH(&fusion->handoffs, id);
 }
 
-// Lists the clusters from `first` on, lowest level first. The caller frees the list.
-static IndexVec clusters_by_level(const Fusion *fusion, size_t first)
-{
-    Heap by_level = {0};
-    for (size_t index = first; index < fusion->clusters.count; index++)
-        if (fusion->clusters.items[index].member_count)
-            heap_push(&by_level, fusion->clusters.items[index].level, (uint32_t)index);
-    IndexVec order = {0};
-    while (by_level.count)
-        VEC_PUSH(&order, heap_pop(&by_level).index);
-    VEC_FREE(&by_level);
-    return order;
-}
-
 static bool is_vector_cluster(const FusedGraph *fused, uint32_t index)
 {
     const Cluster *cluster = cluster_at(fused, index);
     return cluster->core_kind == CORE_VECTOR && cluster->member_count;
 }
 
+static void form_clusters(Fuser *fuser)
+{
+    ScopedOps ops = order_by_scope(fuser);
+    for (size_t i = 0; i < ops.count;) {
+        const uint32_t scope = ops.items[i].scope;
+        const size_t first_cluster = fuser->fusion->clusters.count;
+        for (; i < ops.count && ops.items[i].scope == scope; i++)
+            join_cluster(fuser, ops.items[i].id, scope);
+        if (scope != NO_INDEX)
+            close_scope(fuser, scope, first_cluster);
+    }
+    VEC_FREE(&ops);
+}
+
 static void fuse_segment(const FusedGraph *fused, Fusion *fusion, NodeId first, NodeId end)
 {
     const size_t first_cluster = fusion->clusters.count;
     Fuser fuser = fuser_of_segment(fused, fusion, first, end);
-    for (NodeId id = first; id < end; id++)
-        if (node_does_work(node_at(fused->flow, id)) && !fused->edges->of_node[id].is_forwarded)
-            join_cluster(&fuser, id);
+    form_clusters(&fuser);
 
     // Late is better than early: an op that moves up to its producer makes that task wait for the
     // op's other inputs as well.
@@ -90,6 +89,8 @@ Fusion fuse_ops(const Target *target, const Products *products, const Citation *
         if (edges->of_node[id].outlives_segment)
             hand_off(&fusion, id);
     }
+    if (target->traits->merges_by_likeness)
+        find_structures(&fused, fusion.ops);
     for (NodeId first = 0, end = 0; first < flow->nodes.count; first = end) {
         while (end < flow->nodes.count && segment_at(flow, end) == segment_at(flow, first))
             end++;

@@ -1,5 +1,6 @@
 #include "frontend/lower/fuse/fuser.h"
 
+#include "base/heap.h"
 #include "frontend/lower/fuse/vector_tiles.h"
 
 Fuser fuser_of_segment(const FusedGraph *fused, Fusion *fusion, NodeId first, NodeId end)
@@ -53,4 +54,17 @@ bool options_allow_fusing(const FusedGraph *fused, const Use *use)
            min_i64(band_count(a), band_count(b)) >= option[OPTION_SG_PARALLEL_NUM] ||
            min_i64(band_cycles(fused, a), band_cycles(fused, b)) <=
                option[OPTION_SG_PG_LOWER_BOUND];
+}
+
+IndexVec clusters_by_level(const Fusion *fusion, size_t first)
+{
+    Heap by_level = {0};
+    for (size_t index = first; index < fusion->clusters.count; index++)
+        if (fusion->clusters.items[index].member_count)
+            heap_push(&by_level, fusion->clusters.items[index].level, (uint32_t)index);
+    IndexVec order = {0};
+    while (by_level.count)
+        VEC_PUSH(&order, heap_pop(&by_level).index);
+    VEC_FREE(&by_level);
+    return order;
 }

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "frontend/lower/fuse/fusion.h"
-#include "frontend/plan/vector_tile.h"
 
 // This bounds the size of routines, and the depth to which a task's emitter recurses.
 enum { MAX_FUSED_OPS = 192 };
@@ -39,13 +38,17 @@ static inline NodeId use_end(const Use *use, Direction direction)
 // Lists the uses that lead out of the cluster in that direction. The caller frees them.
 Uses uses_leaving(const Fuser *fuser, uint32_t cluster, Direction direction);
 
+// Lists the clusters from `first` on, lowest level first. The caller frees the list.
+IndexVec clusters_by_level(const Fusion *fusion, size_t first);
+
 // A task that changes tiles along a use holds one tile of each side in UB at once.
 bool both_tiles_fit(const FusedGraph *fused, const Use *use);
 
 // Applies the partition options' rule for adjacent clusters of different tiling.
 bool options_allow_fusing(const FusedGraph *fused, const Use *use);
 
-static inline int64_t band_count(const Cluster *cluster)
+// Tells whether a cluster that lies in no scope may fuse with this one.
+static inline bool admits_outsiders(const FusedGraph *fused, const Cluster *cluster)
 {
-    return tile_count(&cluster->domain, &cluster->band);
+    return cluster->scope == NO_INDEX || scope_of(fused, cluster)->merges_outside;
 }

@@ -4,6 +4,7 @@
 #include "frontend/lower/citations.h"
 #include "frontend/lower/fuse/edges.h"
 #include "frontend/lower/rewrite/products.h"
+#include "frontend/plan/vector_tile.h"
 
 // A cluster's ops are cut into tasks together. They are fused vector ops, or like products.
 typedef struct {
@@ -19,7 +20,17 @@ typedef struct {
     Shape band;            // One subgraph covers this part of the domain. Rank 0 means not chosen.
     uint32_t reduced_axes; // Each axis of a reduction or a row op sets a bit. No band cuts these.
     uint32_t whole_axes; // The row ops' axes set a bit here too. Members' lengths may differ there.
+    uint32_t scope;      // It indexes the scopes, or is NO_INDEX.
+    // A member reads what the segment overwrites, so no tile of the cluster may be computed twice.
+    bool computes_once;
 } Cluster;
+
+// The clusters of a scope have one level and one root, and each has bands of its own. Bands that
+// pass values to each other form one subgraph.
+typedef struct {
+    IndexVec clusters; // Producers come first.
+    bool merges_parallel, merges_outside;
+} Scope;
 
 typedef struct {
     uint32_t cluster; // It is NO_INDEX if the node needs no task.
@@ -28,10 +39,13 @@ typedef struct {
     NodeId next_reducer;  // A reduction in such a list names the next.
     uint32_t scratch;     // Other tasks find the value in this scratch, unless it is NO_INDEX.
     Shape tile;           // A vector op cuts its domain so. Rank 0 means not chosen.
+    bool is_eager;        // Its tiles are computed with their band, and not when they are needed.
+    uint64_t structure;   // It is a hash of the ops of its instance that lead up to it.
 } FusedOp;
 
 typedef struct {
     VEC(Cluster) clusters;
+    VEC(Scope) scopes;
     FusedOp *ops;      // Each node has one.
     IndexVec roots;    // These clusters get tasks. Producers come first.
     IndexVec handoffs; // Scratch i holds the value of the node that is listed here at i.
@@ -39,6 +53,9 @@ typedef struct {
 
 static inline void fusion_free(Fusion *fusion)
 {
+    VEC_EACH (scope, &fusion->scopes)
+        VEC_FREE(&scope->clusters);
+    VEC_FREE(&fusion->scopes);
     VEC_FREE(&fusion->clusters);
     VEC_FREE(&fusion->roots);
     VEC_FREE(&fusion->handoffs);
@@ -74,6 +91,23 @@ static inline const Cluster *cluster_of(const FusedGraph *fused, NodeId id)
 static inline uint32_t root_of(const FusedGraph *fused, NodeId id)
 {
     return op_at(fused, id)->cluster == NO_INDEX ? NO_INDEX : cluster_of(fused, id)->root;
+}
+
+// Returns NULL for a cluster that lies in no scope.
+static inline const Scope *scope_of(const FusedGraph *fused, const Cluster *cluster)
+{
+    return cluster->scope == NO_INDEX ? NULL : &fused->fusion->scopes.items[cluster->scope];
+}
+
+// Tells whether the cluster has no bands of its own, since a consumer's tasks compute its tiles.
+static inline bool is_computed_at_consumer(const FusedGraph *fused, uint32_t index)
+{
+    return cluster_at(fused, index)->root != index && cluster_at(fused, index)->scope == NO_INDEX;
+}
+
+static inline int64_t band_count(const Cluster *cluster)
+{
+    return tile_count(&cluster->domain, &cluster->band);
 }
 
 // Tells whether anything outside its task needs the value.

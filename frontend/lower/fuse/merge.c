@@ -2,6 +2,13 @@
 
 #include "frontend/lower/fuse/vector_tiles.h"
 
+// A cluster repeats a member's tiles in each band that broadcasts them, and beside a row op.
+static bool would_repeat(const Cluster *cluster, const Cluster *merged)
+{
+    return cluster->computes_once &&
+           (merged->whole_axes || !shape_equal(&cluster->domain, &merged->domain));
+}
+
 // Widens `into` to span `other` too. It fails if their elements or their reductions do not line up.
 static bool span_both(Cluster *into, const Cluster *other)
 {
@@ -10,6 +17,7 @@ static bool span_both(Cluster *into, const Cluster *other)
         into->member_count + other->member_count > MAX_FUSED_OPS ||
         (into->reduced_axes && other->reduced_axes && into->reduced_axes != other->reduced_axes))
         return false;
+    const Cluster own = *into;
     into->whole_axes |= other->whole_axes;
     for (int32_t axis = 0; axis < into->domain.rank; axis++) {
         const int64_t mine = into->domain.extent[axis], theirs = other->domain.extent[axis];
@@ -20,8 +28,9 @@ static bool span_both(Cluster *into, const Cluster *other)
     }
     into->member_count += other->member_count;
     into->reduced_axes |= other->reduced_axes;
+    into->computes_once |= other->computes_once;
     into->band = band_of(into, &into->band);
-    return true;
+    return !would_repeat(&own, into) && !would_repeat(other, into);
 }
 
 // Moves the members of cluster `from` into cluster `to`, keeping them in program order.
@@ -82,6 +91,8 @@ static bool join_like_products(Fuser *fuser, NodeId id, uint32_t level)
     const FusedGraph *fused = fuser->fused;
     const int64_t *option = node_at(fused->flow, id)->tuning->option;
     const int64_t key[] = {level,
+                           (int64_t)op_at(fused, id)->structure,
+                           option[OPTION_SG_SET_SCOPE],
                            fused->citations[id].label,
                            fused->products->of_node.items[id].plan,
                            option[OPTION_CUBE_L1_REUSE],
@@ -110,7 +121,8 @@ static bool join_producers(Fuser *fuser, NodeId id, Cluster merged)
         const Cluster *theirs = cluster_at(fused, index);
         if (edge->producer < fuser->first || theirs->level + 1 != merged.level)
             continue;
-        if (!edge->direct || fused->citations[edge->producer].label != fused->citations[id].label ||
+        if (!edge->direct || theirs->scope != merged.scope ||
+            fused->citations[edge->producer].label != fused->citations[id].label ||
             !tiled_alike(fused, edge->producer, id))
             return false;
         bool seen = false;
@@ -133,14 +145,27 @@ static bool join_producers(Fuser *fuser, NodeId id, Cluster merged)
     merged.first_member = cluster_at(fused, joined[0])->first_member;
     fusion->clusters.items[joined[0]] = merged;
     NodeId last = merged.first_member;
-    while (fusion->ops[last].next_member != NO_INDEX)
+    while (fusion->ops[last].next_member < id)
         last = fusion->ops[last].next_member;
+    fusion->ops[id].next_member = fusion->ops[last].next_member;
     fusion->ops[last].next_member = id;
     fusion->ops[id].cluster = joined[0];
     return true;
 }
 
-void join_cluster(Fuser *fuser, NodeId id)
+static bool reads_what_is_rewritten(const Dataflow *flow, const Node *node)
+{
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const Node *input = node->inputs[i] == NO_INDEX
+                                ? NULL
+                                : node_at(flow, before_reshapes(flow, node->inputs[i]));
+        if (input && input->kind == NODE_READ && input->is_rewritten)
+            return true;
+    }
+    return false;
+}
+
+void join_cluster(Fuser *fuser, NodeId id, uint32_t scope)
 {
     const FusedGraph *fused = fuser->fused;
     Fusion *fusion = fuser->fusion;
@@ -153,6 +178,8 @@ void join_cluster(Fuser *fuser, NodeId id)
         .domain = node_span(fused->flow, node),
         .reduced_axes = node->kind == NODE_REDUCE || node_is_row_op(node) ? 1U << node->axis : 0,
         .whole_axes = node_is_row_op(node) ? 1U << node->axis : 0,
+        .scope = scope,
+        .computes_once = reads_what_is_rewritten(fused->flow, node),
     };
     EACH_EDGE (edge, fused->edges, id)
         if (edge->producer >= fuser->first &&
@@ -203,10 +230,13 @@ static uint32_t nearest_neighbour(const FusedGraph *fused, const Uses *uses, Dir
 void merge_with_neighbour(Fuser *fuser, uint32_t cluster, Direction direction)
 {
     const FusedGraph *fused = fuser->fused;
+    if (cluster_at(fused, cluster)->scope != NO_INDEX)
+        return;
     Uses leaving = uses_leaving(fuser, cluster, direction);
     const uint32_t nearest = nearest_neighbour(fused, &leaving, direction);
     Cluster merged = nearest == NO_INDEX ? (Cluster){0} : *cluster_at(fused, nearest);
-    bool fuses = nearest != NO_INDEX && span_both(&merged, cluster_at(fused, cluster));
+    bool fuses = nearest != NO_INDEX && admits_outsiders(fused, &merged) &&
+                 span_both(&merged, cluster_at(fused, cluster));
     VEC_EACH (use, &leaving)
         if (fuses && op_at(fused, use_end(use, direction))->cluster == nearest)
             fuses = may_fuse_along(fused, use, &merged);

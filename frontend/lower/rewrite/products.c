@@ -69,7 +69,10 @@ static uint32_t plan_for(Splitter *splitter, const Node *node, MatmulPlan plan)
         return NO_INDEX;
     MatmulProblem together = p;
     together.batch = mul_saturating(p.batch, peers);
+    const bool by_column = plan.swizzle == 0 && splitter->target->traits->orders_by_column;
     matmul_plan_complete(chip, &together, cores, &plan);
+    if (by_column)
+        plan.swizzle = ceil_div(p.extent[DIM_M], plan.tile.l1[DIM_M]);
     if (!stated && !cube_tile_check(chip, &p, &plan.tile, node->site, splitter->diag))
         return NO_INDEX;
     *index = (uint32_t)splitter->products->plans.count;
@@ -186,6 +189,10 @@ static NodeId add_product(Splitter *splitter)
     const int32_t *l1_k = node->matmul.l1_k;
     if (l1_k[0] && !request.tile.b_l1_k && request.tile.l1[DIM_K] == min_i64(l1_k[0], l1_k[1]))
         cube_tile_set_l1_k(&request.tile, l1_k[MATMUL_A], l1_k[MATMUL_B]);
+    if (splitter->target->traits->cuts_by_l0_tile) {
+        request.tile.l1[DIM_M] = request.tile.l0[DIM_M];
+        request.tile.l1[DIM_N] = request.tile.l0[DIM_N];
+    }
     const uint32_t plan = plan_for(splitter, node, request);
     if (plan == NO_INDEX)
         return NO_INDEX;

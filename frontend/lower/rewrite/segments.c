@@ -2,12 +2,14 @@
 
 #include "frontend/lower/layout/nest.h"
 #include "frontend/lower/layout/region_set.h"
+#include "frontend/lower/rewrite/in_place.h"
 #include "frontend/lower/rewrite/rewriter.h"
 
 typedef struct {
     NodeId last_use; // This node is the last to touch its elements; a write touches its own.
     bool starts_segment;
     bool needs_snapshot; // Elements that it only names are overwritten before its last use.
+    bool is_rewritten;   // It is a read whose elements a write replaces in the same segment.
 } NodeOrder;
 
 // These are the reads of one tensor, or its writes, in program order.
@@ -28,6 +30,7 @@ typedef struct {
     NodeOrder *order;
     TensorAccesses *tensors;
     IndexVec clashes;
+    uint32_t *use_counts;
     NodeId segment_start;
 } Ordering;
 
@@ -146,6 +149,12 @@ static void separate(Ordering *ordering, NodeId id, const Region *region, Access
     region_set_take_overlapping(earlier->open, region, &ordering->clashes);
     VEC_EACH (index, &ordering->clashes) {
         NodeOrder *order = &ordering->order[earlier->nodes.items[*index]];
+        if (order->last_use < id && order->last_use >= ordering->segment_start &&
+            rewrites_in_place(ordering->flow, ordering->use_counts, earlier->nodes.items[*index],
+                              id)) {
+            order->is_rewritten = true;
+            continue;
+        }
         if (order->last_use >= id) {
             order->needs_snapshot = true;
             order->last_use = earlier->nodes.items[*index];
@@ -175,6 +184,7 @@ static NodeOrder *find_memory_order(const Dataflow *flow)
         .flow = flow,
         .order = MEM_NEW(NodeOrder, flow->nodes.count),
         .tensors = list_accesses(flow),
+        .use_counts = count_uses(flow),
     };
     find_last_uses(flow, ordering.order);
     for (NodeId id = 0; id < flow->nodes.count; id++) {
@@ -191,6 +201,7 @@ static NodeOrder *find_memory_order(const Dataflow *flow)
         accesses_free(&ordering.tensors[i].writes);
     }
     free(ordering.tensors);
+    free(ordering.use_counts);
     VEC_FREE(&ordering.clashes);
     return ordering.order;
 }
@@ -218,6 +229,8 @@ Dataflow cut_segments(const Dataflow *flow, Arena *arena)
         rw.segment = segment;
         const NodeId id =
             rw.original.kind == NODE_READ ? add_read(&rw, &reads) : add_node(&rw, &rw.original);
+        if (order[rw.old_id].is_rewritten)
+            rw.flow.nodes.items[id].is_rewritten = true;
         rewriter_replace(&rw, order[rw.old_id].needs_snapshot ? add_copy(&rw, id) : id);
     }
     map_free(&reads);

@@ -8,13 +8,30 @@ static bool submitted_between(const Graph *graph, uint32_t earlier, uint32_t lat
     return false;
 }
 
-static bool starts_window(const Target *target, const TaskTable *table, uint32_t task,
-                          uint32_t instances_so_far)
+// A window holds this much so far, or an instance would add it.
+typedef struct {
+    int64_t instances, tasks, lasting_bytes;
+} Load;
+
+static Load load_of_instance(const TaskTable *table, const WorkspacePool *pool, uint32_t first_task)
 {
-    const TaskFacts *facts = facts_of(table, task);
-    return submitted_between(table->graph, facts[-1].instance, facts->instance) ||
-           (target->traits->limits_windows &&
-            instances_so_far >= facts->tuning->option[OPTION_STITCH_FUNCTION_MAX_NUM]);
+    const uint32_t instance = facts_of(table, first_task)->instance;
+    uint32_t end = first_task;
+    while (end < table->tasks.count && facts_of(table, end)->instance == instance)
+        end++;
+    return (Load){1, end - first_task,
+                  pool->of_instance ? pool->of_instance[instance].lasting_bytes : 0};
+}
+
+static bool is_too_much(const Target *target, const WorkspacePool *pool, const Tuning *tuning,
+                        Load load)
+{
+    const Option count = OPTION_STITCH_FUNCTION_MAX_NUM;
+    return target->traits->limits_windows &&
+           (load.instances >
+                (pool->of_instance ? option_table[count].high : tuning->option[count]) ||
+            load.tasks > target->traits->max_window_tasks ||
+            load.lasting_bytes > pool->lasting_bytes);
 }
 
 // The instance after a read-back starts a window, unless no task is left.
@@ -30,16 +47,24 @@ static void place_read_backs(const TaskTable *table, Program *program)
     }
 }
 
-void assign_windows(const Target *target, const TaskTable *table, Program *program)
+void assign_windows(const Target *target, const TaskTable *table, const WorkspacePool *pool,
+                    Program *program)
 {
     IndexVec *windows = &program->window_instances;
-    for (uint32_t task = 0; task < program->tasks.count; task++) {
-        if (task == 0 || facts_of(table, task)->instance != facts_of(table, task - 1)->instance) {
-            if (task == 0 || starts_window(target, table, task, VEC_LAST(windows)))
-                VEC_PUSH(windows, 0);
-            VEC_LAST(windows)++;
+    Load load = {0};
+    for (uint32_t task = 0; task < program->tasks.count;) {
+        const TaskFacts *facts = facts_of(table, task);
+        const Load added = load_of_instance(table, pool, task);
+        load = (Load){load.instances + 1, load.tasks + added.tasks,
+                      load.lasting_bytes + added.lasting_bytes};
+        if (task == 0 || submitted_between(table->graph, facts[-1].instance, facts->instance) ||
+            is_too_much(target, pool, facts->tuning, load)) {
+            VEC_PUSH(windows, 0);
+            load = added;
         }
-        program->tasks.items[task].window = (uint32_t)windows->count - 1;
+        VEC_LAST(windows)++;
+        for (int64_t i = 0; i < added.tasks; i++)
+            program->tasks.items[task++].window = (uint32_t)windows->count - 1;
     }
     place_read_backs(table, program);
     // A lone window that no runtime builds is not worth a mention in the program.

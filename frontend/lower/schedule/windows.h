@@ -4,7 +4,9 @@
 //     instances 0 1 2, submit, 3 4   =>   windows {0 1} {2} {3 4}
 #pragma once
 
+#include "frontend/lower/schedule/pool.h"
 #include "frontend/lower/target.h"
 #include "frontend/lower/task_table.h"
 
-void assign_windows(const Target *target, const TaskTable *table, Program *program);
+void assign_windows(const Target *target, const TaskTable *table, const WorkspacePool *pool,
+                    Program *program);

@@ -6,11 +6,6 @@
 // A slot that is still in use goes to the back; after this many, a new one is opened.
 enum { MAX_SLOTS_TRIED = 4 };
 
-// A scratch is in use from one task to another, which are the same for a spill area.
-typedef struct {
-    uint32_t first_task, last_task;
-} Tenancy;
-
 typedef struct {
     int64_t offset_bytes;
     Tenancy latest;
@@ -26,6 +21,7 @@ typedef struct {
     const Target *target;
     const TaskTable *table;
     const Pin *pins;
+    const PoolUse *uses; // It may be NULL.
     Program *program;
     VEC(Pool) pools;
     Map pool_index, tensor_index, names;
@@ -77,6 +73,9 @@ static bool is_free(const Workspace *ws, const Slot *slot, uint32_t task)
     const Task *tasks = ws->program->tasks.items;
     if (tasks[slot->latest.last_task].window < tasks[task].window)
         return true;
+    if (ws->uses) // The instance waits for the one that it evicts in any case.
+        return facts_of(ws->table, slot->latest.last_task)->instance <
+               ws->uses[facts_of(ws->table, task)->instance].end_evicted;
     if (ws->target->traits->limits_windows || slot->latest.last_task >= task)
         return false;
     const uint32_t then = slot->latest.first_task;
@@ -139,32 +138,15 @@ static bool check_hbm_limit(const Program *program, Diag *diag)
                         total_bytes, tensor_bytes(&largest->type), program->chip.hbm_bytes);
 }
 
-static Tenancy *find_tenancies(const TaskTable *table, const Program *program)
-{
-    const uint32_t first_scratch = (uint32_t)table->graph->tensors.count;
-    Tenancy *tenancies = MEM_NEW(Tenancy, table->scratches.count);
-    for (size_t i = 0; i < table->scratches.count; i++)
-        tenancies[i].first_task = NO_INDEX;
-    for (uint32_t index = 0; index < program->tasks.count; index++) {
-        const Task *task = &program->tasks.items[index];
-        for (uint32_t arg = 0; arg < program_routine(program, task)->arg_count; arg++) {
-            const uint32_t tensor = program_arg(program, task, arg)->tensor;
-            if (tensor < first_scratch)
-                continue;
-            Tenancy *tenancy = &tenancies[tensor - first_scratch];
-            if (tenancy->first_task == NO_INDEX)
-                tenancy->first_task = index;
-            tenancy->last_task = index;
-        }
-    }
-    return tenancies;
-}
-
 bool place_workspace(const Target *target, const TaskTable *table, const Pin *pins,
-                     Program *program, Diag *diag)
+                     const WorkspacePool *pool, Program *program, Diag *diag)
 {
     const uint32_t first_scratch = (uint32_t)table->graph->tensors.count;
-    Workspace ws = {.target = target, .table = table, .pins = pins, .program = program};
+    Workspace ws = {.target = target,
+                    .table = table,
+                    .pins = pins,
+                    .uses = pool->of_instance,
+                    .program = program};
     VEC_EACH (tensor, &program->tensors)
         *map_entry(&ws.names, tensor->name, strlen(tensor->name)) = 0;
 
@@ -185,8 +167,8 @@ bool place_workspace(const Target *target, const TaskTable *table, const Pin *pi
     free(placed);
     free(places);
     free(tenancies);
-    VEC_EACH (pool, &ws.pools)
-        VEC_FREE(&pool->slots);
+    VEC_EACH (own, &ws.pools)
+        VEC_FREE(&own->slots);
     VEC_FREE(&ws.pools);
     map_free(&ws.pool_index);
     map_free(&ws.tensor_index);

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "frontend/lower/schedule/pins.h"
+#include "frontend/lower/schedule/pool.h"
 
 // Fails if the tensors and the workspace together exceed the chip's HBM.
 bool place_workspace(const Target *target, const TaskTable *table, const Pin *pins,
-                     Program *program, Diag *diag);
+                     const WorkspacePool *pool, Program *program, Diag *diag);

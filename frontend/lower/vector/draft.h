@@ -16,7 +16,8 @@ typedef struct {
     InstrVec instrs;
     VEC(Buffer) buffers;
     Arguments args;
-    uint32_t site; // The instructions that are added next cite this site.
+    uint32_t site;  // The instructions that are added next cite this site...
+    const Node *op; // ...and belong to this op.
 } VectorDraft;
 
 static inline int64_t buffer_bytes(const Buffer *buffer)

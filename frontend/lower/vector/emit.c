@@ -1,13 +1,11 @@
 #include "frontend/lower/vector/emit.h"
 
 #include "frontend/lower/fuse/vector_tiles.h"
+#include "frontend/lower/merge/vector_tasks.h"
 #include "frontend/lower/vector/ops.h"
 #include "frontend/lower/vector/place.h"
 
 #include <inttypes.h>
-
-// When the compiler chooses, a task has at most this many subgraphs.
-enum { MAX_AUTO_MERGE = 8 };
 
 typedef struct {
     int64_t
@@ -58,61 +56,12 @@ static void emit_band(VectorTask *task, const Cluster *cluster, const Region *ba
     const FusedGraph *fused = task->draft.fused;
     StoredTiles tiles = {0};
     EACH_MEMBER (id, fused, cluster)
-        if (op_is_stored(fused, id))
+        if (op_is_stored(fused, id) || op_at(fused, id)->is_eager)
             list_stored_tiles(fused, id, band, &tiles);
     VEC_SORT(&tiles, compare_stored_tiles);
     VEC_EACH (tile, &tiles)
         emit_stored_tile(task, tile->id, &tile->region);
     VEC_FREE(&tiles);
-}
-
-// Finds the longest run of ops under one label, by elements covered, and returns its first.
-static NodeId lead_of(const FusedGraph *fused, const Cluster *cluster)
-{
-    NodeId lead = cluster->first_member, run = lead;
-    int64_t most = 0, elements = 0;
-    EACH_MEMBER (id, fused, cluster) {
-        if (fused->citations[id].label != fused->citations[run].label) {
-            run = id;
-            elements = 0;
-        }
-        elements += shape_elements(node_domain(fused->flow, node_at(fused->flow, id)));
-        if (elements > most) {
-            most = elements;
-            lead = run;
-        }
-    }
-    return lead;
-}
-
-// Tells whether each subgraph loads a row, such as a vector of weights, that the next would load
-// again.
-static bool subgraphs_share_loads(const FusedGraph *fused, const Cluster *cluster)
-{
-    const int32_t last = cluster->domain.rank - 1;
-    if (cluster->band.extent[last] < cluster->domain.extent[last])
-        return false;
-    EACH_MEMBER (id, fused, cluster) {
-        const Node *node = node_at(fused->flow, id);
-        for (uint32_t i = 0; i < node->input_count; i++) {
-            const Shape *input = &node_at(fused->flow, node->inputs[i])->extent;
-            if (input->rank && input->extent[last] > 1 &&
-                shape_elements(input) == input->extent[last])
-                return true;
-        }
-    }
-    return false;
-}
-
-// Decides how many tasks the subgraphs make. Where tasks overlap anyway, merging pays only by
-// sharing loads; elsewhere each task also has a cost of its own.
-static int64_t auto_task_count(const FusedGraph *fused, const Cluster *cluster, NodeId lead,
-                               int64_t subgraphs)
-{
-    if (fused->target->traits->overlaps_tasks && !subgraphs_share_loads(fused, cluster))
-        return subgraphs;
-    const int64_t cores = cores_for_op(fused, lead);
-    return min_i64(subgraphs, round_up(ceil_div(subgraphs, MAX_AUTO_MERGE), cores));
 }
 
 // Finds the op, in this cluster or one computed at it, that the instruction comes from.
@@ -192,30 +141,36 @@ static bool finish_task(Emitter *emitter, const Cluster *cluster, NodeId lead, V
     return routine != NO_INDEX && add_task(emitter, routine, lead, &draft->args);
 }
 
-bool emit_vector_tasks(Emitter *emitter, const Cluster *cluster)
+static void emit_subgraph(VectorTask *task, const Subgraphs *subgraphs, Subgraph subgraph)
+{
+    const FusedGraph *fused = task->draft.fused;
+    task->root = subgraph.root;
+    Band band;
+    for (uint32_t step = 0; task->draft.instrs.count <= MAX_TASK_INSTRS &&
+                            next_band_of(subgraphs, subgraph, &step, &band);) {
+        const Region region = band_region(fused, band);
+        emit_band(task, cluster_at(fused, band.cluster), &region);
+    }
+}
+
+bool emit_vector_tasks(Emitter *emitter, const Subgraphs *subgraphs, uint32_t root)
 {
     const FusedGraph *fused = emitter->fused;
-    const NodeId lead = lead_of(fused, cluster);
-    const int64_t stated = node_at(fused->flow, lead)->tuning->option[OPTION_VEC_NBUFFER];
-    const Region domain = {.extent = cluster->domain};
     const size_t first_task = emitter->program->tasks.count;
-    const int64_t total = tile_count(&cluster->domain, &cluster->band);
-    int64_t left = total;
-    count_tiles(emitter, lead, left);
-    int64_t tasks = stated ? ceil_div(left, stated) : auto_task_count(fused, cluster, lead, left);
+    Dealer dealer = dealer_for(fused, subgraphs, root);
+    count_tiles(emitter, subgraphs->of_cluster.items[root].lead, dealer.total);
     bool ok = true;
-    for (Region band = {0}; ok && tasks > 0; tasks--) {
-        const int64_t subgraphs = stated ? min_i64(stated, left) : ceil_div(left, tasks);
-        VectorTask task = {.draft = {.fused = fused}, .root = cluster->root};
-        for (int64_t i = 0; i < subgraphs && task.draft.instrs.count <= MAX_TASK_INSTRS; i++) {
-            region_next_tile(&domain, &cluster->band, &band);
-            emit_band(&task, cluster, &band);
-        }
-        left -= subgraphs;
+    for (int64_t count; ok && (count = deal_task(&dealer)) > 0;) {
+        VectorTask task = {.draft = {.fused = fused}};
+        for (int64_t i = 0; i < count; i++)
+            emit_subgraph(&task, subgraphs, take_subgraph(&dealer));
+        const NodeId lead = subgraphs->of_cluster.items[task.root].lead;
         ok = task.draft.instrs.count == 0 ||
-             (finish_task(emitter, cluster, lead, &task.draft, subgraphs) &&
-              check_room_for_cluster(emitter, lead, first_task, total - left, left));
+             (finish_task(emitter, cluster_at(fused, task.root), lead, &task.draft, count) &&
+              check_room_for_cluster(emitter, lead, first_task, dealer.total - dealer.left,
+                                     dealer.left));
         vector_task_free(&task);
     }
+    dealer_free(&dealer);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "frontend/lower/vector/moves.h"
 
 #include "frontend/lower/routine/axes.h"
+#include "frontend/lower/vector/row_loops.h"
 
 enum {
     STAGING_SHARE =
@@ -67,7 +68,7 @@ static int32_t count_source_steps(const Nest *nest, int64_t step, int32_t *last)
     return count;
 }
 
-void draft_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from)
+static void emit_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from)
 {
     const int64_t element_bytes = dtype_bytes(to.dtype);
     Nest outer = *nest;
@@ -92,14 +93,37 @@ void draft_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from)
     emit_nest(draft, instr, &outer, columns);
 }
 
+void draft_copy(VectorDraft *draft, const Nest *nest, Operand to, Operand from)
+{
+    const size_t first = draft->instrs.count;
+    emit_copy(draft, nest, to, from);
+    mark_row_loops(draft, first);
+}
+
+// A nest joins rows that touch on both sides. This takes the buffer's rows out of `columns` again.
+static void part_rows(Nest *outer, Mode *columns, int64_t row_bytes)
+{
+    const int64_t cols = row_bytes / columns->tile_step;
+    if (row_bytes % BLOCK_BYTES != 0 || columns->count <= cols || columns->count % cols != 0 ||
+        outer->mode_count == NEST_MAX_MODES)
+        return;
+    outer->mode[outer->mode_count++] = (Mode){columns->count / cols, row_bytes, row_bytes};
+    columns->count = cols;
+}
+
 // The axes run in GM's order, so that rows which follow each other there make long bursts. With GM
 // in the tile's role, a load is emitted as a store and then turned round.
 static void move_rows(VectorDraft *draft, const Nest *nest, Instr move)
 {
     Nest outer = *nest;
-    const Mode columns = take_columns(&outer, dtype_bytes(move.dst.dtype));
-    const Nest in_gm_order = nest_flipped(&outer);
+    Mode columns = take_columns(&outer, dtype_bytes(move.dst.dtype));
     const bool loads = move.src[0].space == SPACE_GM;
+    if (moves_by_row(draft, columns.count)) {
+        part_rows(&outer, &columns,
+                  draft->buffers.items[loads ? move.dst.arg : move.src[0].arg].row_bytes);
+        move.by_row = outer.mode_count > 0;
+    }
+    const Nest in_gm_order = nest_flipped(&outer);
     const size_t first = draft->instrs.count;
     if (loads)
         swap_ends(&move);
@@ -152,8 +176,9 @@ static void transfer(VectorDraft *draft, const Nest *nest, Instr move)
     Nest to_gm, from_tile, rows = *nest;
     const Buffer shape = plan_staging(nest, element_bytes, &to_gm, &from_tile);
     // Each row is a burst of its own, so rows of a few bytes are better packed on the way.
-    const int64_t row_bytes = take_columns(&rows, element_bytes).count * element_bytes;
-    const bool packs = row_bytes < BLOCK_BYTES && shape.row_bytes >= MIN_ROWS_PACKED * row_bytes;
+    const int64_t cols = take_columns(&rows, element_bytes).count, row_bytes = cols * element_bytes;
+    const bool packs = row_bytes < BLOCK_BYTES && shape.row_bytes >= MIN_ROWS_PACKED * row_bytes &&
+                       !moves_by_row(draft, cols);
     if (!packs && nest_is_rows(nest, element_bytes, element_bytes, BLOCK_BYTES)) {
         move_rows(draft, nest, move);
         return;
@@ -233,7 +258,7 @@ void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node
     for (int32_t i = 0; i < spread.mode_count; i++)
         spread.mode[i].source_step *= counts ? element_bytes : 0;
     nest_normalise(&spread);
-    draft_copy(draft, &spread, to, row);
+    emit_copy(draft, &spread, to, row);
 }
 
 void draft_undefined(VectorDraft *draft, const Nest *nest, Operand to, NodeId source)

@@ -42,6 +42,7 @@ static const Node *node_of(const VectorTask *task, NodeId id)
 static void cite(VectorTask *task, NodeId id)
 {
     task->draft.site = task->draft.fused->citations[id].site;
+    task->draft.op = node_of(task, id);
 }
 
 static bool is_computed_here(const VectorTask *task, NodeId id)
@@ -131,6 +132,7 @@ static bool holds_longer_row(const VectorTask *task, NodeId id, Operand start, c
 static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *extent)
 {
     const uint32_t site = task->draft.site;
+    const Node *op = task->draft.op;
     PieceVec pieces = {0};
     Parts parts = {0};
     find_pieces(task->draft.fused->flow, id, nest, &pieces);
@@ -138,6 +140,7 @@ static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *
         if (is_computed_here(task, piece->source))
             fetch_parts(task, piece, &parts);
     task->draft.site = site;
+    task->draft.op = op;
 
     Tile tile = {.extent = *extent};
     if (pieces.count == 1 && parts.count == 1 && is_in_place(&parts.items[0].nest) &&
@@ -397,6 +400,7 @@ void emit_stored_tile(VectorTask *task, NodeId id, const Region *region)
         return;
     }
     const FusedGraph *fused = task->draft.fused;
+    cite(task, id);
     const Tile tile = fetch(task, id, region);
     const Nest nest = nest_of_node(fused->flow, id, region, strided(&tile).stride_bytes);
     if (op_at(fused, id)->scratch != NO_INDEX || node_is_write(node_of(task, id)))

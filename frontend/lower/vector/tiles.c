@@ -1,6 +1,7 @@
 #include "frontend/lower/vector/tiles.h"
 
 #include "frontend/lower/routine/axes.h"
+#include "frontend/lower/vector/row_loops.h"
 #include "frontend/plan/vector_tile.h"
 
 Tile new_tile(VectorDraft *draft, DType dtype, const Shape *extent)
@@ -50,13 +51,18 @@ void emit_op(VectorDraft *draft, Instr instr, const Shape *extent,
             along.stride_bytes[i] = operands[i].stride_bytes[axis];
         if (axis == extent->rank - 1)
             instr_take_axis(&instr, DIM_COL, &along);
+        else if (axis == extent->rank - 2 && opcode_reduces(instr.op) && reduces_by_row(draft))
+            instr_take_axis(&instr, DIM_ROW, &along); // The library starts afresh on each plane.
         else
             instr_axes_add(&axes, along);
     }
+    const size_t first = draft->instrs.count;
     emit_over_axes(instr, axes, &draft->instrs);
+    mark_row_loops(draft, first);
 }
 
 // The hardware reduces along rows only. Any other axis is folded in half until nothing is left.
+// PyPTO's library combines as many rows, but one at a time.
 Tile fold_tile(VectorDraft *draft, Opcode reduction, int32_t axis, Tile tile)
 {
     while (tile.extent.extent[axis] > 1) {
@@ -72,8 +78,8 @@ Tile fold_tile(VectorDraft *draft, Opcode reduction, int32_t axis, Tile tile)
             return result;
         }
         extent.extent[axis] = pairs;
-        emit_op(draft, (Instr){.op = opcode_combining(reduction)}, &extent,
-                (Strided[OPERAND_COUNT]){to, from, shifted(from, axis, length - pairs)});
+        emit_op(draft, (Instr){.op = opcode_combining(reduction), .serial = reduces_by_row(draft)},
+                &extent, (Strided[OPERAND_COUNT]){to, from, shifted(from, axis, length - pairs)});
         extent.extent[axis] = 1;
         if (length % 2)
             emit_op(draft, (Instr){.op = OP_VCOPY}, &extent,

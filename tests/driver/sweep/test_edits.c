@@ -40,11 +40,11 @@ Test(edits, a_sweep_gives_its_winner_in_pyptos_words)
     expect_contains(out,
                     "models/mlp.py:3: runtime_options={\"device_sched_mode\": 2}\n"
                     "models/mlp.py:3: x.set_cache_policy(pypto.CachePolicy.NONE_CACHEABLE, True)");
-    expect_contains(out,
-                    "models/mlp.py:3: pass_options={\"cube_nbuffer_setting\": {}}\n"
-                    "models/mlp.py:6: pypto.set_vec_tile_shapes(16, 256, 7)\n"
-                    "models/mlp.py:7: pypto.set_cube_tile_shapes([64, 64], [32, 128], [128, 128])\n"
-                    "models/mlp.py:7: pypto.set_pass_options(vec_nbuffer_setting={-1: 4})\n");
+    expect_contains(
+        out, "models/mlp.py:3: pass_options={\"cube_nbuffer_setting\": {}}\n"
+             "models/mlp.py:6: pypto.set_vec_tile_shapes(16, 256, 7)\n"
+             "models/mlp.py:7: pypto.set_cube_tile_shapes([64, 64], [32, 128], [128, 128])\n"
+             "models/mlp.py:7: pypto.set_pass_options(vec_nbuffer_setting={-2: 1, -1: 4})\n");
     expect_contains(cli_ok("sweep run:1 -D vec_tile.second=8x256"),
                     "(8, 256, 7)  # this governs other labels too");
 }
@@ -71,7 +71,8 @@ Test(edits, a_tune_turns_each_call_and_its_command_gives_its_time)
 Test(edits, advice_is_an_edit_and_never_a_static_launch)
 {
     const char *out = cli_ok("report 1");
-    expect_contains(out, "models/mlp.py:7: pypto.set_pass_options(vec_nbuffer_setting={-1: ");
+    expect_contains(out,
+                    "models/mlp.py:7: pypto.set_pass_options(vec_nbuffer_setting={-2: 1, -1: ");
     cr_assert_null(strstr(out, "static"));
     cr_assert_null(strstr(out, "-D "));
 }

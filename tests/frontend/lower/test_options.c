@@ -51,6 +51,10 @@ Test(options, l1_reuse_takes_only_as_many_subgraphs_as_fit)
 {
     // No panel fits 48 KiB beside a stream, so tiles go in step: 32 KiB holds two accumulators.
     const Run *run = compiled(product, "opt.cube_l1_reuse=8 buffers.l1_kib=48 buffers.l0c_kib=32");
+    cr_assert_eq(tasks_on(run, CORE_CUBE), 1); // PyPTO merges all the same, and loads again.
+    cr_assert_eq(count_moves(run, SPACE_GM, SPACE_L1), 4 * 4 + 8 * 4);
+    run =
+        compiled(product, "opt.cube_l1_reuse=8 buffers.l1_kib=48 buffers.l0c_kib=32 sched=static");
     cr_assert_eq(tasks_on(run, CORE_CUBE), 4);
     cr_assert_eq(count_moves(run, SPACE_GM, SPACE_L1), 4 * 4 + 8 * 4);
 }
@@ -78,8 +82,12 @@ Test(options, cube_nbuffer_merges_without_sharing_and_hides_the_gaps_between_tas
 Test(options, the_copy_in_bound_caps_both_cube_merges)
 {
     // 192 KiB is one shared panel and two others, but not two pairs.
-    const char *const reusing = "opt.mg_copyin_upper_bound=196608 opt.cube_l1_reuse=8";
+    const char *const reusing = "opt.mg_copyin_upper_bound=196608 opt.cube_l1_reuse=8 sched=static";
     cr_assert_eq(tasks_on(compiled(product, reusing), CORE_CUBE), 4);
+    // PyPTO counts a shared panel for every tile, so 384 KiB is three tiles: 3 + 3 + 2.
+    cr_assert_eq(tasks_on(compiled(product, "opt.mg_copyin_upper_bound=393216 opt.cube_l1_reuse=8"),
+                          CORE_CUBE),
+                 3);
     cr_assert_eq(tasks_on(compiled(product, "opt.mg_copyin_upper_bound=196608 opt.cube_nbuffer=8"),
                           CORE_CUBE),
                  8);

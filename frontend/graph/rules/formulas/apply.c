@@ -90,11 +90,15 @@ static Value spread(Builder *builder, const Application *app, Term constant)
 }
 
 // A formula from integers to integers is exact, whatever floats it uses on the way.
-static void mark_integer_steps(Graph *graph, size_t first)
+static void mark_steps(Graph *graph, size_t first, bool on_integers)
 {
-    for (size_t id = first; id < graph->nodes.count; id++)
-        if (graph->nodes.items[id].kind == NODE_ELEMENTWISE)
-            graph->nodes.items[id].in_integer_op = true;
+    for (size_t id = first; id < graph->nodes.count; id++) {
+        Node *step = &graph->nodes.items[id];
+        if (step->kind == NODE_ELEMENTWISE) {
+            step->in_formula = true;
+            step->in_integer_op = on_integers;
+        }
+    }
 }
 
 // A result returns to the operands' dtype, unless it is a flag, or a float made from integers.
@@ -106,8 +110,7 @@ static Results finish(Application *app, Term result)
     const size_t first_step = graph->nodes.count;
     Value value = term_is_constant(result) ? spread(app->formula.builder, app, result)
                                            : formula_emit(&app->formula, result);
-    if (!dtype_is_float(app->dtype) && !dtype_is_float(result.dtype))
-        mark_integer_steps(graph, first_step);
+    mark_steps(graph, first_step, !dtype_is_float(app->dtype) && !dtype_is_float(result.dtype));
     const bool adapts = result.is_flag && result.dtype == DTYPE_INT8;
     value.adapts = adapts ? ADAPTS_TO_ANY : ADAPTS_NEVER;
     value.range = adapts ? FLAG_RANGE : (IntegerRange){0};

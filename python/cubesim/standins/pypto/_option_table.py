@@ -13,6 +13,10 @@ Effect = Callable[[cubesim.Graph, str, Any, Site], None]
 
 _SCHEDULERS = ("fifo", "l2-affinity", "fair", "l2-affinity+fair")
 
+# A merge map's key may number a kind of like subgraphs, in every function or in one of PyPTO's own.
+_NUMBERED_KINDS = 32
+_FUNCTION_KEY = re.compile(r"func\d+_\d+")
+
 
 def _no_effect(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
     cubesim.notice(f"the option {name} has no effect in cubesim", site=site)
@@ -66,17 +70,43 @@ def _merge_map(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
     option = name.removesuffix("_setting")
     counts = {key: _merge_count(name, entry, site) for key, entry in value.items()}
     graph.call("option", option, counts.get("DEFAULT", counts.get(-1, 0)), site=site)
+    if option == "vec_nbuffer":
+        graph.call("option", "vec_nbuffer_reach", _reach(counts), site=site)
     for key, count in counts.items():
         if key in (-1, -2, "DEFAULT"):
             continue
-        if isinstance(key, str) and not re.fullmatch(r"func\d+_\d+", key):
+        if isinstance(key, int) and 0 <= key < _NUMBERED_KINDS:
+            graph.call("option", option, count, kind=key, site=site)
+        elif isinstance(key, str) and not _FUNCTION_KEY.fullmatch(key):
             graph.call("option", option, count, label=key, site=site)
         else:
             cubesim.notice(
-                f"cubesim cannot number subgraphs as PyPTO does, so those that {name} numbers take "
-                "its default entry; name them with set_semantic_label",
+                f"cubesim cannot tell which subgraphs the key {key!r} of {name} names, so they "
+                "take its default entry; name them with set_semantic_label",
                 site=site,
             )
+
+
+def _reach(counts: Mapping[Any, Any]) -> int:
+    """Says which like vector subgraphs may merge: 1 for related ones, 2 for any, 0 by default."""
+    if counts.get("DEFAULT", counts.get(-1)) == 1 and len(counts) == 1:
+        return 0
+    if any(key in (-2, "DEFAULT") or _FUNCTION_KEY.fullmatch(str(key)) for key in counts):
+        return 2
+    return 1 if counts else 0
+
+
+def _scope(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    fields = tuple(value) if isinstance(value, (tuple, list)) else (value, False, False)
+    if len(fields) != 3 or not isinstance(fields[0], int):
+        raise FeError(f"{name} is {value!r}, but must be an id, or (id, bool, bool)", *site)
+    graph.call(
+        "scope", fields[0], merge_parallel=bool(fields[1]), merge_outside=bool(fields[2]), site=site
+    )
+
+
+def _switch(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
+    graph.call("option", name, int(bool(value)), site=site)
 
 
 class OptionInfo(NamedTuple):
@@ -88,7 +118,7 @@ class OptionInfo(NamedTuple):
 OPTIONS: Mapping[str, OptionInfo] = {
     "device_sched_mode": OptionInfo("runtime", 0, _scheduler),
     "stitch_function_max_num": OptionInfo("runtime", 128, _graph_option("stitch_function_max_num")),
-    "max_workspace_kb": OptionInfo("runtime", 0, _not_modelled),
+    "max_workspace_kb": OptionInfo("runtime", 0, _graph_option("max_workspace_kb")),
     "launch_sched_aicpu_num": OptionInfo("runtime", 7, _thread_limit),
     "device_sched_parallelism": OptionInfo("runtime", 1, _not_modelled),
     "ready_on_host_tensors": OptionInfo("runtime", [], _not_modelled),
@@ -98,7 +128,7 @@ OPTIONS: Mapping[str, OptionInfo] = {
     "cube_l1_reuse_setting": OptionInfo("pass", {}, _merge_map),
     "cube_nbuffer_setting": OptionInfo("pass", {-1: 1}, _merge_map),
     "vec_nbuffer_setting": OptionInfo("pass", {}, _merge_map),
-    "sg_set_scope": OptionInfo("pass", -1, _not_modelled),
+    "sg_set_scope": OptionInfo("pass", -1, _scope),
     "pg_parallel_lower_bound": OptionInfo("pass", 20, _graph_option("sg_parallel_num")),
     "pg_lower_bound": OptionInfo("pass", 512, _graph_option("sg_pg_lower_bound")),
     "mg_copyin_upper_bound": OptionInfo("pass", 104857600, _graph_option("mg_copyin_upper_bound")),
@@ -127,7 +157,7 @@ OPTIONS: Mapping[str, OptionInfo] = {
     "compile_debug_mode": OptionInfo("debug", 0),
     "runtime_debug_mode": OptionInfo("debug", 0, _read_at_launch),
     "dump_pass_graph": OptionInfo("debug"),
-    "combine_axis": OptionInfo("operation", True),
+    "combine_axis": OptionInfo("operation", True, _switch),
 }
 
 # `cubesim tune` varies these, so a trace states each even where the program leaves it alone.

@@ -65,6 +65,20 @@ local function rewrite()
   return chance(0.5) and seen or define(false, "view(%s, %s)", name, text(whole))
 end
 
+-- Updates a tensor from itself. The steps between join the pool, and must keep what they saw.
+local function update_in_place()
+  local dtype, shape = pick { "fp32", "fp16", "bf16" }, random_shape()
+  local name = new_tensor("inout", dtype, shape)
+  retile(scope[name])
+  local old = define(false, "view(%s, %s)", name, text(shape))
+  local first = define(false, pick { "abs(%s)", "amax(%s)", "amin(%s, 0)", "%s + 1" }, old.name)
+  retile(scope[name])
+  local new = define(false, "%s - %s", pick { old.name, source(dtype, shape) }, first.name)
+  say("assemble(%s, %s, %s)", new.name, text(zeros(shape)), name)
+  draft.stores[#draft.stores + 1] = name
+  return pick { first, new }
+end
+
 local function accumulate()
   local dtype = pick { "fp32", "fp32", "int32", "fp16", "int8", "int16", "bf16" }
   local data, shape
@@ -100,4 +114,4 @@ local function scatter_rows()
   return chance(0.5) and define(false, "view(%s, %s)", cache, text(shape)) or nil
 end
 
-return { through_workspace, rewrite, rewrite, accumulate, scatter_rows }
+return { through_workspace, rewrite, rewrite, update_in_place, accumulate, scatter_rows }

@@ -37,12 +37,17 @@ local OPTIONS = {
   { "cube_l1_reuse", 0, 1, 2, 4, 32 }, { "cube_nbuffer", 0, 1, 2, 5 }, { "vec_nbuffer", 0, 1, 2, 16 },
   { "mg_copyin_upper_bound", 0, 4096, 1 << 20 }, { "sg_parallel_num", 1, 2, 20 },
   { "sg_pg_lower_bound", 0, 512, 100000 }, { "copyout_resolve_coalescing", 0, 1, 10 },
-  { "stitch_function_max_num", 1, 2, 128 },
+  { "stitch_function_max_num", 1, 2, 128 }, { "max_workspace_kb", 1, 16, 256 }, { "combine_axis", 0, 1 },
+  { "vec_nbuffer_reach", 1, 2 },
 }
 
 local function retune()
   if chance(0.1) then say('label "%s"', pick { "one", "two", "three" }) end
   if chance(0.04) then say("submit()") end
+  if chance(0.15) then
+    say("scope(%d, {merge_parallel = %s, merge_outside = %s})", pick { -1, 1, 1, 2 },
+      chance(0.2), chance(0.3))
+  end
   if chance(0.25) then
     local choices = pick(OPTIONS)
     say('option("%s", %d)', choices[1], choices[random(2, #choices)])
