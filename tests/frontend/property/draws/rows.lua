@@ -8,8 +8,13 @@ local random = math.random
 local NUMBERS, chance, pick = dice.NUMBERS, dice.chance, dice.pick
 local define, any_of, retile = draft.define, operands.any_of, tuning.retile
 
-local SORTABLE = { "fp16", "fp32", "fp32", "bf16", "int8", "uint8", "int16", "int32" }
+local SORTABLE = { "fp16", "fp32", "fp32", "bf16", "int8", "uint8", "int16" }
 local COMPACTABLE = { "fp16", "fp32", "bf16", "int16", "int32", "uint16", "uint32" }
+
+-- A sort of int32 gathers by its own indices, so an undefined element in it is a fault.
+local function sortable()
+  return not draft.allows_undefined and chance(0.15) and { "int32" } or SORTABLE
+end
 
 -- Gives an operand and an axis of it. Its lines are often longer than UB, and often full of ties.
 local function lines_of(dtypes)
@@ -45,14 +50,14 @@ local function both(format, ...)
 end
 
 local function top_k()
-  local name, axis, value = lines_of(SORTABLE)
+  local name, axis, value = lines_of(sortable())
   local length = value.shape[axis + 1]
   local k = random(chance(0.6) and math.min(length, 40) or length)
   return both("topk(%s, %d, {largest = %s, axis = %d})", name, k, chance(0.6), axis)
 end
 
 local function whole_sort()
-  local name, axis = lines_of(SORTABLE)
+  local name, axis = lines_of(sortable())
   local options = ("{descending = %s, axis = %d}"):format(chance(0.5), axis)
   if chance(0.3) then return define(false, "argsort(%s, %s)", name, options) end
   return both("sort(%s, %s)", name, options)
