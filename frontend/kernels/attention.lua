@@ -131,12 +131,28 @@ local function attend(p, t, schedule, mask, span)
   return not is_whole and seen or nil
 end
 
+--- Stores zeros for the queries that come before their sequence's first key.
+---@param p Problem
+---@param t Operands
+local function clear_blind_queries(p, t)
+  label "v2"
+  for sequence, length in ipairs(p.lengths) do
+    if length < p.q_len then
+      local zeros = full({ 1, p.q_len - length, p.q_heads, p.v_dim }, 0, p.dtype)
+      assemble(zeros, { sequence - 1, 0, 0, 0 }, t.out)
+    end
+  end
+end
+
 --- Computes t.out.
 ---@param p Problem
 ---@param t Operands
 ---@param schedule Schedule
 local function attend_all(p, t, schedule)
   local mask = p.causal and causal_masker(schedule, p.longest) or nil
+  if p.causal then
+    clear_blind_queries(p, t)
+  end
   local divided, parts = {}, {}
   for run in loop(0, #schedule.runs, 1, { group = true, depth = schedule.depth }) do
     for _, span in ipairs(schedule.runs[run + 1]) do

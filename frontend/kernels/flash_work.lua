@@ -84,7 +84,7 @@ end
 function work.list_items(p, cut)
   local items, bands = {}, p.kv_heads * ops.ceil_div(p.q_heads // p.kv_heads, cut.heads)
   for batch = 0, p.batch - 1 do
-    -- Under the causal mask, queries from before the first key see nothing and stay zero.
+    -- Under the causal mask, queries from before the first key see nothing, and are in no item.
     local first_token = p.causal and math.max(0, p.q_len - p.lengths[batch + 1]) or 0
     local tiles = ops.ceil_div(p.q_len - first_token, cut.tokens)
     for index = 0, bands * tiles - 1 do
