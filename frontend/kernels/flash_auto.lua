@@ -178,7 +178,7 @@ function auto.deal(p, chip, cut, items)
   local whole, even = estimate(p, chip, cut, cycles_of)
   if even < whole then
     return (work.deal_evenly(items, cut.keys, cost, cores))
-  elseif p.q_len == 1 and p.shortest == p.longest then
+  elseif cut.tokens == p.q_len and p.shortest == p.longest then
     -- Neighbouring key heads share lines of L2, so one core takes them and no two wait for the same line.
     return (work.deal_evenly(items, p.longest, cost, cores))
   elseif #items <= SORTED_ROUNDS * cores then
