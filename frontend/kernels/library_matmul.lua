@@ -9,6 +9,7 @@ local blocks = require "library_blocks"
 local patches = require "library_patches"
 local quant = require "library_quant_matmul"
 local split = require "library_split_k"
+local sums = require "library_sums"
 local tiling = require "tiling"
 
 local ceil_div, round_up = ops.ceil_div, ops.round_up
@@ -32,14 +33,13 @@ local library = {}
 ---@field l2_bytes integer
 
 ---@class Schedule
----@field block? Block the base block; nil leaves the tile as it is
+---@field block Block the base block
 ---@field a_k? integer A's step along K in L1
 ---@field b_k? integer
 ---@field order? string
 ---@field patch? integer[]
----@field split_k? integer
 ---@field reuse? integer blocks that one load of B serves
----@field regions? Regions
+---@field split? SplitPlan
 
 local LONGEST_ROW = 65535 -- elements between the rows of a load that converts ND to NZ
 local MOST_REUSE = 256    -- A longer task would save under 1% of its loads.
@@ -91,7 +91,7 @@ local function full_load(p, block)
   end
   local is_few_rows = p.bytes == 4 and p.trans_b and not p.trans_a and p.m <= 16 and p.n > 16
     and p.n <= 16 * p.cores and p.k >= 4096 and p.k <= 7552 and p.k % 128 == 0
-  if is_few_rows and (p.m < 8 or split.across_cores(p) == 1) then
+  if is_few_rows and (p.m < 8 or not split.across_cores(p)) then
     return { block = { m = 16, n = 16, k = 256 }, a_k = round_up(p.k, 256), b_k = 256, order = "rows" }
   end
   return nil
@@ -125,27 +125,16 @@ local function float_schedule(p, may_split)
   if loaded_whole or not may_split then
     return loaded_whole or schedule
   end
-  local regions = not b_clashes_in_l2(p) and split.within_cores(p, outgrows_l2)
-  local parts = split.across_cores(p)
-  if regions then
-    return { block = split.block(p), regions = regions }
-  elseif parts > 1 then
-    block = split.block(p)
-    return { block = block, a_k = 3 * block.k, b_k = 3 * block.k, split_k = parts }
-  end
-  return schedule
+  local plan = not b_clashes_in_l2(p) and split.within_cores(p, outgrows_l2) or split.across_cores(p)
+  return plan and { block = split.block(p), split = plan } or schedule
 end
 
 --- What the library would do with a product, apart from rewriting its operands.
 ---@param p Product
----@param stated? Block a block that the user has set, which gets only an order
 ---@param may_split boolean
 ---@return Schedule
-function library.schedule(p, stated, may_split)
-  if p.bytes == 1 then
-    return quant.schedule(p, stated)
-  end
-  return stated and ordered(p, stated) or float_schedule(p, may_split)
+function library.schedule(p, may_split)
+  return p.bytes == 1 and quant.schedule(p) or float_schedule(p, may_split)
 end
 
 local function describe(a, b, out_dtype, options, chip)
@@ -180,35 +169,6 @@ local function rewritten(p, a, b, splits_k)
   return new_a, new_b
 end
 
---- The product with K split within cores: the fp32 sums, before any scale.
-local function summed_in_regions(p, a, b, options, schedule)
-  local block, region, held = schedule.block, schedule.regions.region, schedule.regions.held
-  local function part(x, transposed, shape, origin, last)
-    local rows, cols = math.min(shape[1], last[1] - origin[1]), math.min(shape[2], last[2] - origin[2])
-    return transposed and view(x, { cols, rows }, { origin[2], origin[1] })
-      or view(x, { rows, cols }, origin)
-  end
-  local sums, across = tensor("fp32", { p.m, p.n }), ceil_div(p.n, region.n)
-  cube_tile { { block.m, held.m }, { block.k, held.k }, block.n }
-  option("cube_l1_reuse", math.min(ceil_div(region.n, block.n), MOST_REUSE))
-  for core in loop(0, blocks.count(p, region), 1, { group = true }) do
-    local top, left = core // across * region.m, core % across * region.n
-    local bottom = math.min(top + region.m, p.m)
-    for row in loop(top, bottom, held.m) do
-      for k in loop(0, p.k, held.k) do
-        local of_a = part(a, p.trans_a, { held.m, held.k }, { row, k }, { bottom, p.k })
-        local of_b = part(b, p.trans_b, { held.k, region.n }, { k, left }, { p.k, p.n })
-        local given = { trans_a = p.trans_a, trans_b = p.trans_b }
-        if k == 0 and options.bias then
-          given.bias = part(options.bias, false, { 1, region.n }, { 0, left }, { 1, p.n })
-        end
-        assemble(matmul(of_a, of_b, "fp32", given), { row, left }, sums, { add = k > 0 })
-      end
-    end
-  end
-  return sums
-end
-
 --- The library's two buffers for an operand go on alternating from one block to the next. A task
 --- always starts in the first, so after an odd number of steps it must go on to a second block.
 local function blocks_in_a_task(p, steps)
@@ -222,6 +182,49 @@ end
 
 local function is_stated(count)
   return count ~= nil and count ~= "auto"
+end
+
+--- Whether fp32 sums of two axes, cast at the end, give what is asked for.
+local function can_sum_in_gm(a, b, out_dtype, options)
+  return #a.shape == 2 and #b.shape == 2 and not options.scale and not options.relu
+    and (not options.bias or (type(options.bias) ~= "number" and #options.bias.shape == 2
+      and options.bias:dim(0) == 1 and options.bias:dim(1) == b:dim(options.trans_b and 0 or 1)))
+    and (out_dtype == "fp32" or out_dtype == a.dtype)
+end
+
+--- The product on a schedule that keeps K whole. `steps` are those along K that it will have.
+local function in_blocks(p, a, b, out_dtype, options, schedule, steps)
+  option("cube_l1_reuse", schedule.reuse or 1)
+  option("cube_nbuffer", schedule.order and blocks_in_a_task(p, steps) or 1)
+  if not is_stated(options.swizzle) then
+    options.order, options.patch = schedule.order, schedule.patch
+  end
+  return matmul(a, b, out_dtype, options)
+end
+
+--- The product with a tile that the user has set, given as cube_tile returns it.
+local function with_stated_tile(p, a, b, out_dtype, options, tile)
+  local m0, m1, k0, k1, n0, n1 = table.unpack(tile)
+  local block = { m = m1, k = k0, n = n1 }
+  if p.bytes > 1 and m0 == m1 and n0 == n1 then
+    options.l1_k = { blocks.steps(p, block) }
+  end
+  local schedule = p.bytes == 1 and quant.order(p, block) or ordered(p, block)
+  return in_blocks(p, a, b, out_dtype, options, schedule, { k1, table.unpack(options.l1_k or {}) })
+end
+
+local function with_own_tile(p, a, b, out_dtype, options)
+  local may_split = not is_stated(options.split_k)
+  local schedule = library.schedule(p, may_split and can_sum_in_gm(a, b, out_dtype, options))
+  local block, plan = schedule.block, schedule.split
+  a, b = rewritten(p, a, b, plan and plan.parts)
+  if plan then
+    local summed = plan.parts and sums.across_cores or sums.within_cores
+    return summed(p, { a = a, b = b, bias = options.bias }, block, plan, out_dtype)
+  end
+  cube_tile { block.m, { block.k, schedule.a_k, schedule.b_k }, block.n }
+  options.split_k = may_split and 1 or options.split_k
+  return in_blocks(p, a, b, out_dtype, options, schedule, { schedule.a_k, schedule.b_k })
 end
 
 --- As matmul(a, b, out_dtype, options), with the vendor's schedule. A tile, `split_k` or `swizzle`
@@ -241,46 +244,14 @@ function library.product(a, b, out_dtype, options, chip)
     trans_a = p.trans_a, trans_b = p.trans_b, bias = options.bias, scale = options.scale,
     relu = options.relu, split_k = options.split_k, swizzle = options.swizzle,
   }
-  -- Settings override both calls, so they give the same block only if the user has set the tile.
-  local is_free = #cube_tile { 16, 32, 32 } > 0
-  local tile = cube_tile "auto"
-  if not is_free or not tiling.has_a2_buffers(chip) then
+  -- Settings override both of these calls, so what they return shows what the user has set.
+  local is_set_to_auto = #cube_tile { 16, 32, 32 } == 0
+  local stated = cube_tile "auto"
+  if is_set_to_auto or not tiling.has_a2_buffers(chip) then
     return matmul(a, b, out_dtype, given)
   end
-
-  local stated = #tile > 0 and { m = tile[2], k = tile[3], n = tile[6] } or nil
-  if stated and p.bytes > 1 and tile[1] == tile[2] and tile[5] == tile[6] then
-    given.l1_k = { blocks.steps(p, stated) }
-  end
-  local schedule = library.schedule(p, stated, not is_stated(options.split_k))
-  local is_plain = #a.shape == 2 and #b.shape == 2 and not options.scale and not options.relu
-    and (not options.bias or #options.bias.shape == 2) and ops.BYTES[out_dtype] > 1
-  if schedule.regions and not is_plain then
-    schedule = library.schedule(p, stated, false)
-  end
-  if not stated then
-    a, b = rewritten(p, a, b, schedule.split_k ~= nil)
-  end
-
-  local result
-  if schedule.regions then
-    result = cast(summed_in_regions(p, a, b, options, schedule), out_dtype)
-  else
-    local block = schedule.block
-    if block then
-      cube_tile { block.m, { block.k, schedule.a_k, schedule.b_k }, block.n }
-    end
-    option("cube_l1_reuse", schedule.reuse or 1)
-    local steps = block and { schedule.a_k, schedule.b_k } or given.l1_k or { tile[4] }
-    option("cube_nbuffer", schedule.order and blocks_in_a_task(p, steps) or 1)
-    if not stated and not is_stated(options.split_k) then
-      given.split_k = schedule.split_k or 1
-    end
-    if not is_stated(options.swizzle) then
-      given.order, given.patch = schedule.order, schedule.patch
-    end
-    result = matmul(a, b, out_dtype, given)
-  end
+  local result = #stated > 0 and with_stated_tile(p, a, b, out_dtype, given, stated)
+    or with_own_tile(p, a, b, out_dtype, given)
   cube_tile "auto"
   option("cube_l1_reuse", 0)
   option("cube_nbuffer", 1)

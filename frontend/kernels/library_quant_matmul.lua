@@ -101,31 +101,29 @@ local function steps(p, block)
 end
 
 --- Each core takes a run of blocks. The runs go the way in which fewer cores start on one panel.
-local function order_of(p, down, across, is_flat)
-  local half = math.max(math.min(p.cores, down * across) // 2, 1)
-  return (down % half == 0 or (is_flat and across % half ~= 0)) and "columns" or "rows"
-end
-
---- The whole schedule. A stated block keeps its size, and gets the library's order.
 ---@param p Product
----@param stated? Block
----@return Schedule
-function quant.schedule(p, stated)
-  local is_decode = p.m <= 64 and p.nz_b and not p.trans_a and p.k % 128 == 0
-  local block = stated or (is_decode and decode_block(p) or searched_block(p))
+---@param block { m: integer, n: integer }
+---@return { order: string, patch: integer[]? }
+function quant.order(p, block)
   local patch = patches.of_integers(p, block)
   local down, across = table.unpack(patch or { ceil_div(p.m, block.m), ceil_div(p.n, block.n) })
-  local schedule = {
-    order = order_of(p, down, across, across * block.n > 5 * math.min(down * block.m, p.m)),
-    patch = patch,
-  }
-  if not stated then
-    block.k = 1024
-    while block.k * math.max(block.m, block.n) > 32 * 1024 do
-      block.k = block.k // 2
-    end
-    schedule.block, schedule.a_k, schedule.b_k = block, steps(p, block)
+  local half = math.max(math.min(p.cores, down * across) // 2, 1)
+  local is_flat = across * block.n > 5 * math.min(down * block.m, p.m)
+  local by_columns = down % half == 0 or (is_flat and across % half ~= 0)
+  return { order = by_columns and "columns" or "rows", patch = patch }
+end
+
+---@param p Product
+---@return Schedule
+function quant.schedule(p)
+  local is_decode = p.m <= 64 and p.nz_b and not p.trans_a and p.k % 128 == 0
+  local block = is_decode and decode_block(p) or searched_block(p)
+  block.k = 1024
+  while block.k * math.max(block.m, block.n) > 32 * 1024 do
+    block.k = block.k // 2
   end
+  local schedule = quant.order(p, block)
+  schedule.block, schedule.a_k, schedule.b_k = block, steps(p, block)
   return schedule
 end
 

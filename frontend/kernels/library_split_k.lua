@@ -66,14 +66,15 @@ local function best_region(p, held_rows)
   return best
 end
 
----@class Regions
----@field region { m: integer, n: integer } what one core owns
----@field held { m: integer, k: integer } the part of A that it keeps in L1
+---@class SplitPlan
+---@field region { m: integer, n: integer } the part of the result that a core works on
+---@field held Block what L1 has at once; the operand with the longer side stays
+---@field parts? integer the cores among which K is divided, if it is
 
 --- The plan for splitting K within cores, or nil where the library would not.
 ---@param p Product
 ---@param outgrows_l2 boolean no patch fits L2
----@return Regions?
+---@return SplitPlan?
 function split.within_cores(p, outgrows_l2)
   if not wants_regions(p, outgrows_l2) then
     return nil
@@ -94,13 +95,11 @@ function split.within_cores(p, outgrows_l2)
   if region.n < (is_middling and 641 or 512) or busy_share < (is_middling and 0.85 or 0.7) then
     return nil
   end
-  return { region = region, held = { m = 128 * down, k = deep * split.block(p).k } }
+  return { region = region, held = { m = 128 * down, n = 128, k = deep * split.block(p).k } }
 end
 
 --- Among how many cores the library divides K; 1 where it would not.
----@param p Product
----@return integer
-function split.across_cores(p)
+local function parts_of_k(p)
   local parts = math.min(ceil_div(p.k, 3 * split.block(p).k), p.cores)
   if p.bytes == 4 and math.max(p.m, p.n) <= 64 and p.k >= 6144 then
     return math.min(8 + (p.k - 6144) // 1024 + ceil_div(p.m, 16) + ceil_div(p.n, 16), p.cores)
@@ -111,6 +110,29 @@ function split.across_cores(p)
   local is_small_gradient = p.trans_a and not p.trans_b and math.max(p.m, p.n) <= 256
     and p.k >= 1000 and p.k <= 4608
   return (leaves_cores_idle or is_small_gradient or p.k >= LONG_K) and parts or 1
+end
+
+--- The plan for splitting K across cores, or nil where the library would not. A core holds 3 x 3 base
+--- blocks of A, or of B if the result is tall. Regions are as long as lets all cores' sums, and what
+--- they read, fill 70% of L2.
+---@param p Product
+---@return SplitPlan?
+function split.across_cores(p)
+  local parts, step = parts_of_k(p), 3 * split.block(p).k
+  if parts == 1 then
+    return nil
+  end
+  local holds_b = p.m > p.n and p.m >= 128 and p.n * p.bytes % 32 == 0
+    and (blocks.is_aligned(p, p.m) or (not blocks.is_aligned(p, p.n) and p.n * p.bytes > 256))
+  local short, long = math.min(holds_b and p.n or p.m, 384), holds_b and p.m or p.n
+  local room_bytes = p.l2_bytes * 7 // 10 // p.cores - step * short * p.bytes
+  local most = round_up(math.max(room_bytes // (step * p.bytes + 4 * short), 1), 128)
+  long = math.min(round_up(ceil_div(long, ceil_div(long, most)), 128), long)
+  return {
+    region = holds_b and { m = long, n = short } or { m = short, n = long },
+    held = { m = holds_b and 128 or 384, n = holds_b and 384 or 128, k = step },
+    parts = parts,
+  }
 end
 
 return split

@@ -6,7 +6,7 @@ local rows = require "library_rows"
 local function schedule(p)
   p.batch, p.bytes, p.cores = p.batch or 1, p.bytes or 2, p.cores or 24
   p.out_bytes, p.l2_bytes = math.max(p.bytes, 2), 192 << 20
-  return library.schedule(p, nil, true)
+  return library.schedule(p, true)
 end
 
 local function expect(actual, ...)
@@ -67,16 +67,18 @@ end
 
 function checks.splits()
   -- 4 blocks leave most cores idle, and K has 384 for each.
-  expect({ schedule { m = 256, n = 256, k = 9216 }.split_k }, 24)
-  assert(not schedule { m = 256, n = 256, k = 9216, trans_b = true }.split_k)
-  assert(not schedule { m = 256, n = 256, k = 9088 }.split_k)
+  expect({ schedule { m = 256, n = 256, k = 9216 }.split.parts }, 24)
+  assert(not schedule { m = 256, n = 256, k = 9216, trans_b = true }.split)
+  assert(not schedule { m = 256, n = 256, k = 9088 }.split)
   -- 8 cores, 2 more for 2048 of K past 6144, and 1 + 2 for the fractals of m and n.
-  expect({ schedule { m = 16, n = 32, k = 8192, bytes = 4 }.split_k }, 13)
+  expect({ schedule { m = 16, n = 32, k = 8192, bytes = 4 }.split.parts }, 13)
   -- Two columns of 12 cores keep regions within 3072.
-  local plan = schedule { m = 6144, n = 6144, k = 32768 }.regions
+  local plan = schedule { m = 6144, n = 6144, k = 32768 }.split
   expect({ plan.region.m, plan.region.n, plan.held.m, plan.held.k }, 512, 3072, 384, 384)
   -- Regions of 128 columns would be too narrow, so the cores share K instead.
-  expect({ schedule { m = 4096, n = 128, k = 32768 }.split_k }, 24)
+  -- They hold B, and 70% of L2 has room for 4,608 rows each at 768 + 512 bytes a row.
+  plan = schedule { m = 8192, n = 128, k = 32768 }.split
+  expect({ plan.parts, plan.held.n, plan.region.m, plan.region.n }, 24, 384, 4096, 128)
 end
 
 function checks.full_loads()

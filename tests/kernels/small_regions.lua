@@ -12,7 +12,7 @@ return kernel {
     local was_asked = false
     split.within_cores = function(product)
       was_asked = true
-      return { region = { m = 144, n = 256 }, held = { m = 128, k = split.block(product).k } }
+      return { region = { m = 144, n = 256 }, held = { m = 128, n = 128, k = split.block(product).k } }
     end
     local trans_a, trans_b = p.a_layout == "col", p.b_layout == "col"
     local a = input("a", p.dtype, trans_a and { p.k, p.m } or { p.m, p.k })

@@ -108,6 +108,10 @@ Test(matmul, each_variant_of_the_library)
         {{1, 650, 300, 16, DTYPE_BF16, DTYPE_BF16, "row", "col", "none", false}, "cores.cube=3"},
         // K is split across the cores.
         {{1, 9, 17, 1100, DTYPE_FP32, DTYPE_FP32, "col", "row", "none", true}, ""},
+        {{1, 128, 16, 1160, DTYPE_BF16, DTYPE_BF16, "col", "row", "none", false}, ""},
+        // The same, in three regions that take turns in two sets of buffers.
+        {{1, 3, 300, 3072, DTYPE_FP16, DTYPE_FP16, "row", "row", "none", true},
+         "cores.cube=8 l2.size_mib=1"},
         // B stays in L1, and then A does.
         {{1, 1100, 32, 32, DTYPE_FP16, DTYPE_FP16, "row", "row", "none", true}, "cores.cube=2"},
         {{1, 3, 19, 4096, DTYPE_FP32, DTYPE_FP32, "row", "col", "none", false}, ""},
