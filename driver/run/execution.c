@@ -45,7 +45,8 @@ static bool compute_probes(const ExecutionJob *job, ProbeValues *kept, Diag *dia
     if (!checks_need_probes(job->checks) &&
         !((job->outputs_dir || job->keep_probes) && probes->stacks.count))
         return true;
-    const bool ok = probes_compile(probes, &job->trace->sources, &job->request, diag) &&
+    const bool ok = probes_compile(probes, &job->trace->sources, &job->request,
+                                   job->inputs->request.setup, diag) &&
                     check_fits_host(values_memory_bytes(probes->program, &job->values), diag) &&
                     probes_execute(probes, job->inputs, &job->values, diag) &&
                     (!job->outputs_dir || write_probes(job, diag)) &&

@@ -1,8 +1,8 @@
 #include "driver/run/probes.h"
 
 #include "base/tensor/numeric.h"
+#include "driver/run/judge.h"
 #include "driver/run/source/formats.h"
-#include "frontend/lower/lower.h"
 #include "isa/verify/verify.h"
 
 #include <assert.h>
@@ -108,12 +108,13 @@ void probe_unstack(const ProbeStack *stack, size_t ordinal, const HostTensor *st
 
 // ---- The second program
 
-static bool trace_and_lower(Probes *probes, Source *source, const BuildRequest *request, Diag *diag)
+static bool trace_and_lower(Probes *probes, Source *source, const BuildRequest *request,
+                            const LowerOptions *options, Diag *diag)
 {
     KernelTrace trace = {0};
     if (source_trace(source, request, &trace, diag))
         probes->program =
-            lower_graph(trace.graph, request->chip, request->scheduler, NULL, NULL, diag);
+            lower_graph(trace.graph, request->chip, request->scheduler, options, NULL, diag);
     if (probes->program) {
         assert(trace.graph->probes.count == probes->graph->probes.count);
         VEC_EACH (probe, &trace.graph->probes)
@@ -136,19 +137,27 @@ static Settings with_auto_vector_tiles(const Settings *settings)
 // The kernel's tiles were chosen for its own ops, and may not suit the stores of its probes; then
 // the compiler chooses. The first trace gave every notice already, so this one gives none.
 bool probes_compile(Probes *probes, const KernelSources *texts, const BuildRequest *request,
-                    Diag *diag)
+                    const Setup *setup, Diag *diag)
 {
     Diag quiet = {0};
+    // A probe should have the bits that the timed program computes, so it takes that one's plans.
+    Choices choices = {0};
+    const LowerOptions options = {.is_warm = setup->warm_l2, .choices = &choices};
+    program_free(
+        lower_with_trials(probes->graph, setup, options, (TimingOptions){0}, NULL, NULL, &quiet));
+    diag_clear(&quiet);
+
     Settings loosened = with_auto_vector_tiles(request->settings);
     BuildRequest kept = *request;
     kept.keep_probes = true;
     Source *source = source_restore(texts, &quiet);
-    if (source && !trace_and_lower(probes, source, &kept, &quiet)) {
+    if (source && !trace_and_lower(probes, source, &kept, &options, &quiet)) {
         diag_clear(&quiet);
         kept.settings = &loosened;
-        trace_and_lower(probes, source, &kept, &quiet);
+        trace_and_lower(probes, source, &kept, &options, &quiet);
     }
     source_free(source);
+    choices_free(&choices);
     settings_free(&loosened);
     return (probes->program && program_verify(probes->program, &quiet)) ||
            diag_invalid(diag, NO_SITE,

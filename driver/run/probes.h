@@ -40,7 +40,7 @@ static inline NameList probe_names(const Probes *probes)
 
 // Traces the run's `texts` again, for its `request` but with every probe stored, and compiles that.
 bool probes_compile(Probes *probes, const KernelSources *texts, const BuildRequest *request,
-                    Diag *diag);
+                    const Setup *setup, Diag *diag);
 
 // A probe may hold undefined elements, which get a notice.
 bool probes_execute(Probes *probes, const Inputs *inputs, const ValuesOptions *options, Diag *diag);

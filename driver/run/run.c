@@ -5,13 +5,13 @@
 #include "driver/run/advice.h"
 #include "driver/run/checks.h"
 #include "driver/run/execution.h"
+#include "driver/run/judge.h"
 #include "driver/run/locate.h"
 #include "driver/run/outputs.h"
 #include "driver/run/prefix_runs.h"
 #include "driver/run/refill.h"
 #include "driver/run/source/open.h"
 #include "frontend/graph/print.h"
-#include "frontend/lower/lower.h"
 #include "isa/casm/casm.h"
 #include "isa/verify/verify.h"
 #include "sim/device.h"
@@ -233,7 +233,28 @@ static void take_cached(Run *run, ShortText key)
     run->options.keep_tasks &= run->cached->use_count <= LAUNCHES_WITH_TASKS;
 }
 
-static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
+static TimingOptions timing_options(const Run *run)
+{
+    return (TimingOptions){
+        .rows = &run->execution.report.rows,
+        .keep_tasks = run->options.keep_tasks || run->options.keep_timeline,
+        .timeline = run->options.keep_timeline,
+        .cancel = run->options.cancel,
+    };
+}
+
+// If the planner holds trials, the winner's result is the run's, unless the run needs more of it.
+static void lower(Run *run, LowerOptions options, Diag *diag)
+{
+    const bool keeps_result = !run->options.device && !run->options.keep_timeline;
+    run->trace.program = lower_with_trials(
+        run->trace.graph, &run->setup, options,
+        keeps_result ? timing_options(run) : (TimingOptions){.cancel = run->options.cancel},
+        keeps_result ? &run->result : NULL, &run->workloads, diag);
+    run->label_records = label_records(&run->setup.chip, &run->workloads);
+}
+
+static bool compile(Run *run, LowerOptions options, Diag *diag)
 {
     KernelTrace *traced = &run->trace;
     if (run->is_verified)
@@ -242,11 +263,8 @@ static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
     const ShortText key = cache ? cache_key(run) : (ShortText){0};
     if (cache)
         take_cached(run, key);
-    if (!traced->program && carry_on(run, diag)) {
-        traced->program = lower_graph(traced->graph, &run->setup.chip, run->setup.scheduler, dumps,
-                                      &run->workloads, diag);
-        run->label_records = label_records(&run->setup.chip, &run->workloads);
-    }
+    if (!traced->program && carry_on(run, diag))
+        lower(run, options, diag);
     if (!traced->program || !carry_on(run, diag))
         return false;
     if (!run->cached && !program_verify(traced->program, diag)) {
@@ -263,7 +281,7 @@ static bool compile(Run *run, const LowerDumps *dumps, Diag *diag)
 
 bool run_compile(Run *run, Diag *diag)
 {
-    return compile(run, NULL, diag);
+    return compile(run, (LowerOptions){0}, diag);
 }
 
 bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag)
@@ -277,9 +295,9 @@ bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag)
             diag, kernel_site(run),
             "this is written in instructions, so it has no %s stage; use --stage isa",
             stage_names[stage]);
-    const LowerDumps dumps = {.tiles = stage == STAGE_TILES ? out : NULL,
-                              .tasks = stage == STAGE_TASKS ? out : NULL};
-    if (!compile(run, &dumps, diag))
+    const LowerOptions dumps = {.tiles = stage == STAGE_TILES ? out : NULL,
+                                .tasks = stage == STAGE_TASKS ? out : NULL};
+    if (!compile(run, dumps, diag))
         return false;
     if (stage == STAGE_ISA)
         casm_print(run->trace.program, out);
@@ -374,12 +392,9 @@ bool run_find_indices(Run *run, Diag *diag)
 
 static bool simulate_timing(Run *run, Diag *diag)
 {
-    const TimingOptions options = {
-        .rows = &run->execution.report.rows,
-        .keep_tasks = run->options.keep_tasks || run->options.keep_timeline,
-        .timeline = run->options.keep_timeline,
-        .cancel = run->options.cancel,
-    };
+    if (run->result.cycles) // A trial of the planner's has simulated this program.
+        return true;
+    const TimingOptions options = timing_options(run);
     if (run->options.device)
         return shared_device_launch(run->options.device, run->trace.program, &run->inputs, &options,
                                     &run->result, diag);

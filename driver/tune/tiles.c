@@ -37,7 +37,9 @@ static Candidate cube_value(const Chip *chip, const MatmulProblem *problem,
 static void add_cube_tiles(Knob *knob, const Chip *chip, const CubeWorkload *work,
                            const Control *control, Arena *arena)
 {
-    const CubeCandidate start = cube_candidate(chip, work, &work->asked.tile);
+    CubeWorkload as_it_is = *work;
+    as_it_is.asked = work->plan;
+    const CubeCandidate start = cube_candidate(chip, &as_it_is, &work->plan.tile);
     VEC_PUSH(&knob->candidates, cube_value(chip, &work->problem, &start, NULL));
     if (work->asked.tile.l0[DIM_M] && !control) {
         const CubeCandidate automatic = cube_candidate(chip, work, &(CubeTile){0});

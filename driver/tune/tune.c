@@ -96,7 +96,7 @@ static void appraise(Search *search, uint32_t knob)
     VEC_FREE(&pending);
 }
 
-static bool propose_most_promising(Search *search)
+static bool propose_most_promising(Search *search, int64_t round_size)
 {
     uint32_t *choices = best_choices(search), best_knob = NO_INDEX, best_candidate = 0;
     double best_cycles = -1;
@@ -117,7 +117,8 @@ static bool propose_most_promising(Search *search)
         choices[best_knob] = best_candidate;
     if (!propose(search, choices, best_knob))
         return false;
-    appraise(search, best_knob);
+    if ((int64_t)search->round.count < round_size)
+        appraise(search, best_knob);
     return true;
 }
 
@@ -146,7 +147,7 @@ static void plan_round(Search *search, int64_t size)
     for (uint32_t knob = 0; knob < search->space.knobs.count; knob++)
         appraise(search, knob);
     propose_favourites(search);
-    while ((int64_t)search->round.count < size && propose_most_promising(search))
+    while ((int64_t)search->round.count < size && propose_most_promising(search, size))
         ;
     const bool is_exhausted = search->round.count == 0;
     while (is_exhausted && (int64_t)search->round.count < size && propose_unexplored(search))

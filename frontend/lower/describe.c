@@ -50,9 +50,13 @@ static CubeWorkload cube_workload(const FusedGraph *fused, const Work *work)
     const PlannedMatmul *part = plan_of(fused->products, work->largest);
     CubeWorkload workload = {
         .problem = *unsplit_problem_of(fused->products, work->largest),
-        .asked = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle},
+        .asked = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle,
+                  node->tuning->option[OPTION_CUBE_L1_REUSE]},
         .plan = part->plan,
         .may_split_stated_tile = node->matmul.may_split_stated_tile,
+        .conditions =
+            fused->products->plans.items[fused->products->of_node.items[work->largest].unsplit]
+                .conditions,
     };
     workload.plan.split_k = ceil_div(workload.problem.extent[DIM_K], part->problem.extent[DIM_K]);
     workload.problem.batch *=
@@ -67,6 +71,7 @@ static VectorWorkload vector_workload(const FusedGraph *fused, const Work *work)
     VectorWorkload workload = {
         .problem = vector_problem_of(fused, cluster),
         .tile = vec_tile_within(&op_at(fused, work->largest)->tile, &cluster->domain),
+        .merge = node->tuning->option[OPTION_VEC_NBUFFER],
         .is_stated = node->tuning->vec_tile.rank > 0,
     };
     if (node->kind == NODE_TRANSPOSE) {
@@ -89,12 +94,24 @@ static ShortText vec_tile_in_effect(const FusedGraph *fused, NodeId id)
                                        : kernel_vec_tile_text(node, &op_at(fused, id)->tile);
 }
 
+// Returns what the kernel or the settings state, or else what the planner chose, which may be 0.
+static int64_t option_in_effect(const FusedGraph *fused, const Survey *survey, Option option)
+{
+    const Work *cube = &survey->on[CORE_CUBE], *vector = &survey->on[CORE_VECTOR];
+    const int64_t stated = survey->tuning->option[option];
+    if (!stated && option == OPTION_CUBE_L1_REUSE && cube->total_work)
+        return plan_of(fused->products, cube->largest)->plan.l1_reuse;
+    if (!stated && option == OPTION_VEC_NBUFFER && vector->total_work)
+        return cluster_of(fused, vector->largest)->merge;
+    return stated;
+}
+
 static void describe_label(const FusedGraph *fused, const Survey *survey, Arena *arena,
                            Label *label, Workload *workload)
 {
     Text options = {0};
     for (Option option = 0; option < OPTION_COUNT; option++) {
-        const int64_t setting = survey->tuning->option[option];
+        const int64_t setting = option_in_effect(fused, survey, option);
         if (option_table[option].is_listed_if_set && setting == option_table[option].fallback)
             continue;
         text_printf(&options, "%s%s=%s", option ? " " : "", option_table[option].name,

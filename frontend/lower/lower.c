@@ -61,7 +61,7 @@ static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Prod
 }
 
 // Goes from those ops to tasks, which are in an order that would be right on one core.
-static bool make_tasks(const Target *target, const Products *products, const LowerDumps *dumps,
+static bool make_tasks(const Target *target, const Products *products, const LowerOptions *dumps,
                        Program *program, TaskTable *table, Workloads *workloads, Diag *diag)
 {
     const Dataflow *flow = &products->flow;
@@ -124,12 +124,32 @@ static bool schedule(const Target *target, const TaskTable *table, Program *prog
     return ok;
 }
 
-Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
-                     const LowerDumps *dumps, Workloads *workloads, Diag *diag)
+// Both are empty if the graph did not compile.
+typedef struct {
+    Program *program;
+    Workloads workloads;
+} Compiled;
+
+static void compiled_free(Compiled *compiled)
 {
-    const Target target = target_for(chip, scheduler);
-    const LowerDumps wanted = dumps ? *dumps : (LowerDumps){0};
-    Program *program = program_new(graph->name, chip, scheduler);
+    program_free(compiled->program);
+    workloads_free(&compiled->workloads);
+    *compiled = (Compiled){0};
+}
+
+// A graph is compiled once for each trial of the planner's.
+typedef struct {
+    const Graph *graph;
+    Scheduler scheduler;
+    Target target;
+    Compiled best, latest;
+} Compilation;
+
+static Compiled run_passes(const Compilation *job, const LowerOptions *dumps, Diag *diag)
+{
+    const Target *target = &job->target;
+    const Graph *graph = job->graph;
+    Program *program = program_new(graph->name, target->chip, job->scheduler);
     program->allows_undefined = graph->allows_undefined;
     VEC_EACH (tensor, &graph->tensors)
         program_add_tensor(program, tensor);
@@ -137,21 +157,68 @@ Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
     Arena arena = {0};
     Products products = {0};
     TaskTable table = {0};
-    Workloads described = {0};
-    const bool ok = rewrite(&target, graph, &arena, &products, diag) &&
-                    make_tasks(&target, &products, &wanted, program, &table, &described, diag) &&
-                    schedule(&target, &table, program, diag);
-    if (ok && wanted.tasks)
-        dump_tasks(program, wanted.tasks);
+    Compiled compiled = {.program = program};
+    const bool ok =
+        rewrite(target, graph, &arena, &products, diag) &&
+        make_tasks(target, &products, dumps, program, &table, &compiled.workloads, diag) &&
+        schedule(target, &table, program, diag);
+    if (ok && dumps->tasks)
+        dump_tasks(program, dumps->tasks);
 
-    if (ok && workloads)
-        *workloads = described;
-    else
-        workloads_free(&described);
     task_table_free(&table);
     products_free(&products);
     arena_free(&arena);
     if (!ok)
-        program_free(program);
-    return ok ? program : NULL;
+        compiled_free(&compiled);
+    return compiled;
+}
+
+static const Program *compile_rival(void *context)
+{
+    Compilation *job = context;
+    compiled_free(&job->latest);
+    job->latest = run_passes(job, &(LowerOptions){0}, &(Diag){0});
+    return job->latest.program;
+}
+
+static void adopt_rival(void *context)
+{
+    Compilation *job = context;
+    compiled_free(&job->best);
+    job->best = job->latest;
+    job->latest = (Compiled){0};
+}
+
+Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
+                     const LowerOptions *options, Workloads *workloads, Diag *diag)
+{
+    const LowerOptions none = {0};
+    options = options ? options : &none;
+    Choices own = {0};
+    Compilation job = {
+        .graph = graph, .scheduler = scheduler, .target = target_for(chip, scheduler)};
+    job.target.choices = options->choices ? options->choices : &own;
+    job.target.is_warm = options->is_warm;
+    job.target.is_open_ended = options->is_prefix || graph->read_backs.count;
+
+    const bool may_try = options->judge && !job.target.is_open_ended;
+    job.best = run_passes(&job, may_try ? &none : options, diag);
+    if (may_try && job.best.program) {
+        const Contestants contestants = {compile_rival, adopt_rival, &job,
+                                         (int64_t)graph->nodes.count, options->is_warm};
+        hold_trials(job.target.choices, job.best.program, &contestants, options->judge);
+        compiled_free(&job.latest);
+    }
+    // Only the plans that stand are printed, and as far as they compile.
+    if (may_try && (options->tiles || options->tasks)) {
+        job.latest = run_passes(&job, options, &(Diag){0});
+        compiled_free(&job.latest);
+    }
+
+    choices_free(&own);
+    if (workloads)
+        *workloads = job.best.workloads;
+    else
+        workloads_free(&job.best.workloads);
+    return job.best.program;
 }

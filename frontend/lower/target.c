@@ -22,7 +22,8 @@ static const CompileTraits aicpu_traits = {
 
 Target target_for(const Chip *chip, Scheduler scheduler)
 {
-    return (Target){chip, scheduler == SCHED_STATIC ? &static_traits : &aicpu_traits};
+    return (Target){.chip = chip,
+                    .traits = scheduler == SCHED_STATIC ? &static_traits : &aicpu_traits};
 }
 
 int64_t cores_within_reach(const Target *target, const Instance *instance, CoreKind kind)

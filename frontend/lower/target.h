@@ -3,6 +3,7 @@
 #pragma once
 
 #include "frontend/graph/graph.h"
+#include "frontend/plan/choices.h"
 
 typedef struct {
     bool assigns_cores;    // The program fixes each task's core, and the order on that core.
@@ -29,6 +30,11 @@ typedef struct {
 typedef struct {
     const Chip *chip;
     const CompileTraits *traits;
+    Choices *choices; // They answer for whatever the kernel leaves at `auto`.
+    bool is_warm;     // The program will find its tensors in L2.
+    // The graph reads back a value, or is the part of one that leads up to that. The value must be
+    // summed in one order in both, so no plan may depend on what else the launch holds.
+    bool is_open_ended;
 } Target;
 
 // The result borrows the chip.

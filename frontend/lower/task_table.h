@@ -9,6 +9,9 @@ typedef struct {
     uint32_t core; // The static scheduler runs it here, unless this is NO_INDEX or a loop pins it.
     const Tuning *tuning;
     int64_t cycles; // This is an estimate.
+    // It has the tiles of a product that come after the last task's, and the plan counts on that
+    // order to find its operands in L2.
+    bool keeps_order;
 } TaskFacts;
 
 // A scratch is an intermediate in GM that has no address yet. Until it gets one, the tasks'

@@ -3,18 +3,22 @@
 #include "frontend/plan/advice.h"
 
 #include "frontend/plan/cube_candidates.h"
-#include "frontend/plan/cube_price.h"
 #include "frontend/plan/vector_candidates.h"
-#include "frontend/plan/vector_plan.h"
+#include "frontend/plan/vector_rule.h"
 
 static TileAdvice advise_cube_tile(const Chip *chip, const CubeWorkload *work)
 {
-    const CubeJob job = {chip, &work->problem, chip->cores[CORE_CUBE]};
-    const CubeCandidate best = cube_candidate(chip, work, &(CubeTile){0});
+    // The advice is a tile alone, so it must not count on a split or a merge that only `auto`
+    // makes.
+    CubeWorkload alone = *work;
+    alone.asked.l1_reuse = 1;
+    if (!work->may_split_stated_tile)
+        alone.asked.split_k = max_i64(work->asked.split_k, 1);
+    const CubeCandidate best = cube_candidate(chip, &alone, &(CubeTile){0});
     if (memcmp(&best.plan.tile, &work->plan.tile, sizeof work->plan.tile) == 0)
         return (TileAdvice){0};
     return (TileAdvice){cube_tile_text(&best.plan.tile),
-                        1 - best.cycles / cube_plan_cycles(&job, &work->plan)};
+                        1 - best.cycles / cube_candidate(chip, &alone, &work->plan.tile).cycles};
 }
 
 // Doubles the last axis that the tile cuts. Returns false if it cuts none.
@@ -29,13 +33,13 @@ static bool double_tile(const Shape *domain, Shape *tile)
     return false;
 }
 
-// `auto` spreads the work over all cores, whatever they cost to start, so multiples of its tile are
-// tried as well.
+// The rule spreads the work over all cores, whatever they cost to start, so multiples of its tile
+// are tried as well.
 static TileAdvice advise_vec_tile(const Chip *chip, const VectorWorkload *work)
 {
     const VectorCandidate stated = vector_candidate(chip, work, &work->tile);
     VectorCandidate best = stated;
-    Shape tile = vec_tile_auto(chip, &work->problem);
+    Shape tile = vec_tile_by_rule(chip, &work->problem);
     do {
         const VectorCandidate candidate = vector_candidate(chip, work, &tile);
         best = candidate.cycles < best.cycles ? candidate : best;

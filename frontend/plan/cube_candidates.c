@@ -1,7 +1,6 @@
 #include "frontend/plan/cube_candidates.h"
 
 #include "frontend/plan/cube_plan.h"
-#include "frontend/plan/cube_price.h"
 #include "frontend/plan/sizes.h"
 
 enum { MAX_CANDIDATES = 2000, EVERY_SIZE_UP_TO = 256, ALIGNED_SIZE = 64, MAX_PIECES_IN_L1 = 16 };
@@ -22,12 +21,15 @@ static Sizes useful_sizes(int64_t length, int64_t grain, int64_t limit)
 
 CubeCandidate cube_candidate(const Chip *chip, const CubeWorkload *work, const CubeTile *tile)
 {
-    const CubeJob job = {chip, &work->problem, chip->cores[CORE_CUBE]};
-    MatmulPlan plan = {*tile, work->asked.split_k, work->asked.swizzle};
-    if (!plan.split_k && tile->l0[DIM_M] && !work->may_split_stated_tile)
-        plan.split_k = 1;
-    matmul_plan_complete(chip, job.problem, job.cores, &plan);
-    return (CubeCandidate){plan, cube_plan_cycles(&job, &plan)};
+    const CubeJob job = {chip, &work->problem, chip->cores[CORE_CUBE], 1, work->conditions};
+    MatmulPlan asked = work->asked;
+    asked.tile = *tile;
+    if (!asked.split_k && tile->l0[DIM_M] && !work->may_split_stated_tile)
+        asked.split_k = 1;
+    Shortlist plans = matmul_shortlist(&job, &asked);
+    const CubeCandidate candidate = {plans.items[0].cube, plans.items[0].cycles};
+    VEC_FREE(&plans);
+    return candidate;
 }
 
 static int compare_candidates(const void *first, const void *second)

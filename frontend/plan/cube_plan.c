@@ -1,22 +1,30 @@
-// Chooses `auto` tiles, split K and swizzle: every tile that can be double-buffered is priced from
-// the instructions' costs, and the quickest wins.
+// The search has two stages. Every useful block and split is priced at a usual depth, with no
+// merging and with what would share its tiles out evenly. The best are then tried at other depths
+// and merges.
 #include "frontend/plan/cube_plan.h"
 
-#include "frontend/plan/cube_price.h"
-#include "isa/cost/cost.h"
+#include "frontend/plan/sizes.h"
 
 #include <math.h>
 
 enum {
-    MAX_TILE_SIDE = 512,
-    MAX_AUTO_SPLIT = 16,
-    // Longer rows of a block gain nothing, and delay the first mmad.
+    MAX_TILE_SIDE = 1024,
+    MAX_AUTO_SPLIT = 24,
+    MAX_AUTO_REUSE = 16,
+    // Longer rows of a block seldom gain, and delay the first mmad.
     BLOCK_ROW_BYTES = 512,
     // Rows that indices choose are a transfer each, so they gain up to this length.
     CHOSEN_ROW_BYTES = 2 * KIB,
     MIN_BLOCK_BYTES = 64 * KIB,
-    MIN_CORE_BYTES = 16 * KIB,
+
+    BLOCKS_KEPT = 16,
+    VARIANTS_KEPT = 3, // Each block keeps so many.
 };
+
+// A block whose floor is this far above the best price is not priced.
+static const double HOPELESS = 1.15;
+
+typedef VEC(int64_t) Sizes;
 
 static bool fits_twice(const CubeJob *job, const CubeTile *tile)
 {
@@ -71,78 +79,191 @@ static bool deepen(const CubeJob *job, int64_t k, CubeTile *tile)
     return true;
 }
 
-// Like a vendor library, `auto` uses every core that it can give a fair load, without weighing what
-// those add to the launch: in a larger kernel they have been started anyway. Only cores beyond
-// that number add to the launch cost.
-static double ranked_cycles(const CubeJob *job, const MatmulPlan *plan)
+// Lists the sides worth trying along m or n, largest first: for a growing number of tiles, the
+// smallest that makes no more, and beside it the smallest whose rows in GM keep to requests.
+static Sizes useful_sides(const CubeJob *job, int32_t dim)
 {
     const MatmulProblem *p = job->problem;
-    const int64_t operand_bytes =
-        mul_saturating(mul_saturating(p->batch, p->extent[DIM_K]),
-                       (p->extent[DIM_M] + p->extent[DIM_N]) * dtype_bytes(p->dtype));
-    const int64_t free_cores = min_i64(operand_bytes / MIN_CORE_BYTES, job->cores);
-    const CubePrice price = cube_price(job, plan);
-    return price.cycles + (double)chip_start_cycles(job->chip, max_i64(price.cores, free_cores), 0);
+    const int64_t length = p->extent[dim];
+    const int64_t grain = dim == DIM_M ? cube_tile_row_grain(p) : cube_tile_grain(p);
+    const int64_t line = max_i64(grain, job->chip->l2.line_bytes / dtype_bytes(p->dtype));
+    const bool lies_along_rows = dim == DIM_N || side_is_contiguous(p, dim);
+    Sizes sides = {0};
+    for (int64_t side = round_up(min_i64(length, MAX_TILE_SIDE), grain); side > 0; side -= grain) {
+        const int64_t grains = side / grain;
+        const bool is_round = lies_along_rows ? side % max_i64(line / 8, 1) == 0 &&
+                                                    (side <= line || 2 * side % line == 0)
+                                              : (grains & (grains - 1)) == 0;
+        const int64_t tiles = ceil_div(length, side);
+        const bool is_even =
+            side == balanced_size(length, side, grain) &&
+            (side <= 256 || tiles <= 4 || side % (4 * grain) == 0 || job->cores % tiles == 0);
+        if (is_round || is_even)
+            VEC_PUSH(&sides, side);
+    }
+    return sides;
 }
 
-// Tries the plan with each number of parts that is allowed, keeping the best so far.
-static void try_splits(const CubeJob *job, MatmulPlan plan, MatmulPlan *best, double *lowest)
+static PricedPlan priced(const CubeJob *job, MatmulPlan plan)
+{
+    const double cycles = cube_price(job, &plan);
+    const int64_t *l1 = plan.tile.l1;
+    return (PricedPlan){.cube = plan,
+                        .cycles = cycles,
+                        .traits = {l1[DIM_M], l1[DIM_N], plan.split_k, l1[DIM_K],
+                                   max_i64(plan.l1_reuse, 1), plan.tile.l0[DIM_K]}};
+}
+
+static int64_t tile_count_of(const CubeJob *job, const CubeTile *tile)
 {
     const MatmulProblem *p = job->problem;
-    const bool choose_k = plan.tile.l0[DIM_K] == 0;
-    const int64_t tiles =
-        mul_saturating(p->batch, ceil_div(p->extent[DIM_M], plan.tile.l1[DIM_M]) *
-                                     ceil_div(p->extent[DIM_N], plan.tile.l1[DIM_N]));
-    // Splitting is for products that leave cores idle.
-    const int64_t first = max_i64(plan.split_k, 1);
-    const int64_t last = plan.split_k ? first : clamp_i64(job->cores / tiles, 1, MAX_AUTO_SPLIT);
-    for (plan.split_k = first; plan.split_k <= last; plan.split_k++) {
-        if (choose_k && !deepen(job, ceil_div(p->extent[DIM_K], plan.split_k), &plan.tile))
+    return mul_saturating(mul_saturating(p->batch, job->peers),
+                          ceil_div(p->extent[DIM_M], tile->l1[DIM_M]) *
+                              ceil_div(p->extent[DIM_N], tile->l1[DIM_N]));
+}
+
+static bool plans_merging(const CubeJob *job, const MatmulPlan *asked)
+{
+    return !asked->l1_reuse && !asked->tile.l0[DIM_M] && job->peers == 1 && job->cores > 1;
+}
+
+// Returns how many tiles a task has if they make so many rounds.
+static int64_t reuse_for_rounds(const CubeJob *job, const MatmulPlan *plan, int64_t rounds)
+{
+    const int64_t tiles = mul_saturating(tile_count_of(job, &plan->tile), plan->split_k);
+    return ceil_div(tiles, rounds * job->cores);
+}
+
+// Returns the fewest parts of K with which the tile's panel of A or of B can stay in L1 while tiles
+// that share it pass by, or 0 if there would be none to share it.
+static int64_t parts_for_residence(const CubeJob *job, const CubeTile *tile, int32_t dim)
+{
+    const MatmulProblem *p = job->problem;
+    const int32_t other = dim == DIM_M ? DIM_N : DIM_M;
+    const int64_t panel_bytes = tile->l1[dim] * p->extent[DIM_K] * dtype_bytes(p->dtype);
+    const int64_t parts = ceil_div(panel_bytes, job->chip->buffer_bytes[SPACE_L1] * 5 / 8);
+    return p->extent[other] > tile->l1[other] && parts <= MAX_AUTO_SPLIT ? parts : 0;
+}
+
+// The tile has no depth yet, unless it is stated.
+static void add_splits(const CubeJob *job, const MatmulPlan *asked, CubeTile tile, Shortlist *list)
+{
+    const int64_t k = job->problem->extent[DIM_K];
+    const bool is_stated = asked->tile.l0[DIM_M] != 0;
+    // Splitting is for products that leave cores idle, in their only round or in the second, and
+    // for panels that are too long to be shared.
+    const int64_t tiles = tile_count_of(job, &tile);
+    const int64_t first = max_i64(asked->split_k, 1);
+    const int64_t spreading = clamp_i64(2 * job->cores / tiles, 1, MAX_AUTO_SPLIT);
+    const int64_t for_a = plans_merging(job, asked) ? parts_for_residence(job, &tile, DIM_M) : 0;
+    const int64_t for_b = plans_merging(job, asked) ? parts_for_residence(job, &tile, DIM_N) : 0;
+    const int64_t last = asked->split_k ? first : max_i64(spreading, max_i64(for_a, for_b));
+    for (int64_t parts = first; parts <= last; parts++) {
+        const bool fills_round = (parts + 1) * tiles > round_up(parts * tiles, job->cores);
+        const bool spreads = parts <= spreading && (fills_round || (parts & (parts - 1)) == 0);
+        if (parts > first && !spreads && parts != for_a && parts != for_b)
+            continue;
+        MatmulPlan plan = {tile, parts, asked->swizzle, asked->l1_reuse};
+        if (list->count && cube_price_floor(job, &plan) > HOPELESS * list->items[0].cycles)
+            continue;
+        if (!is_stated && !deepen(job, ceil_div(k, parts), &plan.tile))
             return;
-        if (plan.split_k > first && p->extent[DIM_K] < plan.split_k * plan.tile.l1[DIM_K])
-            return;
-        const double cycles = ranked_cycles(job, &plan);
-        if (cycles < *lowest) {
-            *lowest = cycles;
-            *best = plan;
+        if (parts > first && (k < parts * plan.tile.l0[DIM_K] ||
+                              ceil_div(k, matmul_part_k(job->problem, &plan)) != parts))
+            continue;
+        if (plans_merging(job, asked))
+            plan.l1_reuse = 1;
+        PricedPlan best = priced(job, plan);
+        if (plans_merging(job, asked) && tiles * parts > job->cores) {
+            const int64_t rounds = ceil_div(reuse_for_rounds(job, &plan, 1), MAX_AUTO_REUSE);
+            plan.l1_reuse = reuse_for_rounds(job, &plan, rounds);
+            const PricedPlan merged = priced(job, plan);
+            best = merged.cycles < best.cycles ? merged : best;
         }
+        shortlist_add(list, &best, BLOCKS_KEPT);
     }
 }
 
-// Where a side runs along an operand's rows in GM, a tile takes whole L2 lines, or an exact
-// fraction of one, or the whole row: anything else makes most of its rows straddle two lines.
-static bool keeps_to_lines(const CubeJob *job, int32_t dim, int64_t side)
+// Gives the tile this depth in L1, and the deepest in L0 that divides it and fits twice.
+static bool set_depth(const CubeJob *job, int64_t block_k, CubeTile *tile)
 {
-    const int64_t row_bytes = side * dtype_bytes(job->problem->dtype);
-    const int64_t line_bytes = job->chip->l2.line_bytes;
-    return !side_is_contiguous(job->problem, dim) || side >= job->problem->extent[dim] ||
-           row_bytes % line_bytes == 0 || line_bytes % row_bytes == 0;
+    const int64_t grain = cube_tile_grain(job->problem);
+    tile->l1[DIM_K] = block_k;
+    for (tile->l0[DIM_K] = block_k; !fits_twice(job, tile); tile->l0[DIM_K] /= 2)
+        if (tile->l0[DIM_K] % (2 * grain) != 0)
+            return false;
+    return true;
 }
 
-void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_t cores,
-                          MatmulPlan *plan)
+static void add_merges(const CubeJob *job, const MatmulPlan *asked, MatmulPlan plan,
+                       Shortlist *variants)
 {
-    const CubeJob job = {chip, problem, cores};
-    const MatmulPlan request = *plan;
-    double lowest = INFINITY;
-    if (request.tile.l0[DIM_M]) {
-        try_splits(&job, request, plan, &lowest);
-    } else {
-        const int64_t grain = cube_tile_grain(problem);
-        const int64_t m_grain = cube_tile_row_grain(problem);
-        // The smallest tile stands if nothing can be double-buffered.
-        plan->tile = (CubeTile){.l0 = {m_grain, grain, grain}, .l1 = {m_grain, grain, grain}};
-        plan->split_k = max_i64(plan->split_k, 1);
-        for (int64_t m = round_up(min_i64(problem->extent[DIM_M], MAX_TILE_SIDE), m_grain); m > 0;
-             m -= m_grain) {
-            for (int64_t n = round_up(min_i64(problem->extent[DIM_N], MAX_TILE_SIDE), grain); n > 0;
-                 n -= grain) {
-                MatmulPlan candidate = request;
-                candidate.tile = (CubeTile){.l0 = {m, 0, n}, .l1 = {m, 0, n}};
-                if (keeps_to_lines(&job, DIM_M, m) && keeps_to_lines(&job, DIM_N, n))
-                    try_splits(&job, candidate, plan, &lowest);
-            }
-        }
+    plan.swizzle = asked->swizzle;
+    if (!plans_merging(job, asked)) {
+        const PricedPlan variant = priced(job, plan);
+        shortlist_add(variants, &variant, VARIANTS_KEPT);
+        return;
     }
-    plan->swizzle = cube_price(&job, plan).swizzle;
+    const int64_t most = min_i64(reuse_for_rounds(job, &plan, 1) + 1, MAX_AUTO_REUSE);
+
+    for (plan.l1_reuse = 1; plan.l1_reuse <= most; plan.l1_reuse++) {
+        const int64_t rounds = ceil_div(reuse_for_rounds(job, &plan, 1), plan.l1_reuse);
+        if (plan.l1_reuse > 4 && plan.l1_reuse < most &&
+            plan.l1_reuse != reuse_for_rounds(job, &plan, rounds))
+            continue;
+        const PricedPlan variant = priced(job, plan);
+        shortlist_add(variants, &variant, VARIANTS_KEPT);
+    }
+}
+
+static void add_variants(const CubeJob *job, const MatmulPlan *asked, const MatmulPlan *usual,
+                         Shortlist *list)
+{
+    const int64_t grain = cube_tile_grain(job->problem);
+    const int64_t part_k = ceil_div(job->problem->extent[DIM_K], usual->split_k);
+    const int64_t usual_k = usual->tile.l1[DIM_K];
+    Shortlist variants = {0};
+    add_merges(job, asked, *usual, &variants);
+    const MatmulPlan merged = variants.items[0].cube;
+    const int64_t depths[] = {usual_k / 4, usual_k / 2, usual_k * 2, usual_k * 4};
+    for (size_t i = 0; i < COUNT_OF(depths); i++) {
+        MatmulPlan plan = merged;
+        plan.swizzle = asked->swizzle;
+        if (depths[i] % grain != 0 || depths[i] >= 2 * part_k ||
+            !set_depth(job, depths[i], &plan.tile))
+            continue;
+        const PricedPlan variant = priced(job, plan);
+        shortlist_add(&variants, &variant, VARIANTS_KEPT);
+    }
+    VEC_EACH (variant, &variants)
+        shortlist_add(list, variant, SIZE_MAX);
+    VEC_FREE(&variants);
+}
+
+Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
+{
+    Shortlist blocks = {0}, list = {0};
+    if (asked->tile.l0[DIM_M]) {
+        add_splits(job, asked, asked->tile, &blocks);
+        return blocks;
+    }
+    Sizes heights = useful_sides(job, DIM_M), widths = useful_sides(job, DIM_N);
+    VEC_EACH (m, &heights)
+        VEC_EACH (n, &widths)
+            if (accumulator_bytes(*m, *n) <= job->chip->buffer_bytes[SPACE_L0C])
+                add_splits(job, asked, (CubeTile){.l0 = {*m, 0, *n}, .l1 = {*m, 0, *n}}, &blocks);
+    VEC_EACH (block, &blocks)
+        add_variants(job, asked, &block->cube, &list);
+    if (list.count == 0) { // The smallest tile stands if nothing can be double-buffered.
+        const int64_t m = cube_tile_row_grain(job->problem), n = cube_tile_grain(job->problem);
+        const MatmulPlan smallest = {{.l0 = {m, n, n}, .l1 = {m, n, n}},
+                                     max_i64(asked->split_k, 1),
+                                     asked->swizzle,
+                                     asked->l1_reuse};
+        VEC_PUSH(&list, priced(job, smallest));
+    }
+    VEC_FREE(&heights);
+    VEC_FREE(&widths);
+    VEC_FREE(&blocks);
+    return list;
 }

@@ -1,8 +1,9 @@
-// Chooses the cube tile, the split of K and the swizzle that `auto` means.
+// Shortlists the plans that `auto` may mean for a product: its tile, split, order and merging.
 #pragma once
 
-#include "frontend/plan/cube_tile.h"
+#include "frontend/plan/cube_price.h"
+#include "frontend/plan/shortlist.h"
 
-// Fills in whatever `plan` leaves at 0, for a product that has `cores` cube cores to itself.
-void matmul_plan_complete(const Chip *chip, const MatmulProblem *problem, int64_t cores,
-                          MatmulPlan *plan);
+// Each plan keeps what `asked` states, and fills in what that leaves at 0. There is at least one.
+// `l1_reuse` stays at 0 where the tile is stated, or where other products may share its panels.
+Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked);

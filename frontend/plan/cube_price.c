@@ -1,233 +1,411 @@
-// Tiles run in rounds, one to a core. A round lasts as long as its slowest unit: the cube, a core's
-// loads, L2 or HBM. Which that is depends on whether the round's panels of A and B are new to L2.
+// Tasks run in rounds, one to a core. Within a tile, blocks pass through loads, moves to L0 and the
+// cube, at the pace of the slowest. A round lasts as long as that or as what all cores share: L2,
+// its lines and HBM. Which it is depends on whether the round's panels of A and B are new to L2.
 #include "frontend/plan/cube_price.h"
 
+#include "frontend/plan/cube_moves.h"
 #include "isa/cost/cost.h"
-#include "isa/cost/scalar.h"
 
 #include <math.h>
 
-// A panel is what one tile loads of one operand, all along a part of K.
+enum { A, B, OPERANDS };
+
+// A load or a step comes with its flags.
+enum { INSTRS_PER_BLOCK = 6, INSTRS_PER_STEP = 7, INSTRS_PER_TILE = 5 };
+
+// A panel is what one task loads of one operand, all along a part of K.
 typedef struct {
-    double count; // A matrix has this many.
-    double bytes;
-    double hit_cycles;  // A core loads it from L2 in this time,
-    double miss_cycles; // and from HBM in this, as it can have only so many requests out.
-    double l2_cycles;   // The load takes up L2 for this long.
+    BlockLoad block;
+    double count;      // A matrix has this many.
+    double blocks;     // The task loads this many.
+    double cold_share; // L2 lacks this share of the operand at the start.
 } Panel;
 
 typedef struct {
-    Panel a, b;
-    double cores, rounds;
-    double cube_cycles, store_cycles, store_l2_cycles; // These are for one tile.
-} Rounds;
+    const CubeJob *job;
+    Panel panel[OPERANDS];
+    double cores, rounds; // On average, so many cores are at work, and the busiest has such tasks.
+    double tiles;         // A task has this many,
+    double blocks;        // and each has this many steps in L1.
+    int32_t resident; // The task's first tile loads this operand for all, unless it is OPERANDS.
+    double l1_copies; // So many blocks of an operand can be on their way at once.
+    double multiply_cycles; // One block takes this long from L1 into the accumulator.
+    double pause_cycles;    // The cube waits this long after each tile.
+    bool stumbles; // A task's first block must wait for the buffer of the last task's last.
+    TileStore store;
+    double write_back_cycles; // HBM takes this long over one tile's result.
+} Work;
 
-static Instr move_of(Space from, Space to, DType dtype, int64_t rows, int64_t cols)
+// A round's panels are each new to L2, or not. So many of its tasks have the same one.
+typedef struct {
+    bool is_new[OPERANDS];
+    double sharers[OPERANDS];
+} Round;
+
+// The loads of one step in L1 hold their pipe this long, and arrive a latency later.
+typedef struct {
+    double cycles, latency_cycles;
+    double turn_cycles; // All that read its lines take this long to have their turns.
+} Load;
+
+static Load load_of(const Work *work, const Round *round, int32_t operand, double miss_cycles)
 {
-    const Operand nz = {
-        .stride_bytes = {0, BLOCK_BYTES, round_up(rows, FRACTAL_ROWS) * BLOCK_BYTES},
-        .dtype = dtype,
-        .nz = true};
-    Instr move = {.op = OP_MOVE, .extent = {1, rows, cols}, .dst = nz, .src = {nz}};
-    move.src[0].space = from;
-    move.dst.space = to;
-    return move;
+    const BlockLoad *block = &work->panel[operand].block;
+    // Cores that share a panel overtake each other, and then find some of its lines already there.
+    const double lead = 0.7 + 0.3 / round->sharers[operand];
+    const double latency = block->latency_cycles +
+                           (round->is_new[operand] ? block->miss_share * miss_cycles * lead : 0);
+    const double readers = fmin(work->cores, round->sharers[operand] * block->line_sharers);
+    return (Load){fmax(block->hit_cycles, block->windows * latency), latency,
+                  readers * (double)work->job->chip->l2.same_line_cycles};
 }
 
-static Operand in_gm(DType dtype, int64_t row_length)
+// `shares` says how much of each operand's loading falls to this tile.
+static double tile_cycles(const Work *work, const Load loads[OPERANDS], const double *shares)
 {
-    return (Operand){.stride_bytes = {0, row_length * dtype_bytes(dtype), dtype_bytes(dtype)},
-                     .space = SPACE_GM,
-                     .dtype = dtype};
+    const double loading = shares[A] * loads[A].cycles + shares[B] * loads[B].cycles;
+    const double latency = loads[shares[B] > 0 ? B : A].latency_cycles;
+    const double turns = fmax(shares[A] * loads[A].turn_cycles, shares[B] * loads[B].turn_cycles);
+    // A buffer is taken from the start of its load until its last fragment has left for L0.
+    const double lap = (loading + latency + work->multiply_cycles) / work->l1_copies;
+    const double fed = work->blocks * fmax(fmax(loading, lap), turns);
+    const double multiplied = work->blocks * work->multiply_cycles + work->pause_cycles;
+    return fmax(fmax(fed, multiplied), work->store.cycles);
 }
 
-// Describes the load of one block of A (along DIM_M) or B (along DIM_N).
-static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side, int64_t k)
+static double task_cycles(const Work *work, const Round *round, double miss_cycles)
 {
-    const bool by_side = side_is_contiguous(problem, dim);
-    Instr load =
-        move_of(SPACE_GM, SPACE_L1, problem->dtype, by_side ? k : side, by_side ? side : k);
-    load.src[0] = in_gm(problem->dtype, problem->extent[by_side ? dim : DIM_K]);
-    if (dim == DIM_M ? problem->a_is_indexed : problem->b_is_indexed) {
-        load.op = OP_INDEXED_MOVE;
-        load.src[1] = in_gm(DTYPE_INT32, 1);
-    } else if (dim == DIM_M ? problem->a_is_nz : problem->b_is_nz) {
-        load.extent[DIM_COL] *= load.extent[DIM_ROW];
-        load.extent[DIM_ROW] = 1;
-        load.dst = in_gm(problem->dtype, 0);
-        load.dst.space = SPACE_L1;
+    const Load loads[OPERANDS] = {load_of(work, round, A, miss_cycles),
+                                  load_of(work, round, B, miss_cycles)};
+    double shares[OPERANDS];
+    for (int32_t i = 0; i < OPERANDS; i++)
+        shares[i] = i == work->resident ? 1 : work->panel[i].blocks / (work->blocks * work->tiles);
+    const double first = tile_cycles(work, loads, shares);
+    const double stumble =
+        work->stumbles ? (1 - 1 / work->rounds) *
+                             (fmin(loads[A].cycles + loads[B].cycles, work->multiply_cycles) +
+                              loads[B].latency_cycles)
+                       : 0;
+    if (work->resident == OPERANDS)
+        return first * work->tiles + stumble;
+    shares[work->resident] = 0;
+    const double later = tile_cycles(work, loads, shares);
+    // While a task's last tile is multiplied, the next one's panel starts to load.
+    const double idle = later - work->blocks * loads[1 - work->resident].cycles;
+    const double ahead =
+        work->rounds > 1 ? fmin(fmin(idle, later * 2 / work->blocks), first - later) : 0;
+    return first + (work->tiles - 1) * later - ahead * (1 - 1 / work->rounds) + stumble;
+}
+
+static double round_cycles(const Work *work, const Round *round)
+{
+    const Chip *chip = work->job->chip;
+    double on_l2 = work->tiles * work->store.l2_cycles;
+    double on_hbm = work->tiles * work->write_back_cycles;
+    for (int32_t i = 0; i < OPERANDS; i++) {
+        const Panel *panel = &work->panel[i];
+        on_l2 += panel->blocks * panel->block.l2_cycles;
+        if (round->is_new[i])
+            on_hbm += panel->blocks * panel->block.hbm_cycles / round->sharers[i];
     }
-    return load;
+    on_l2 *= work->cores;
+    on_hbm *= work->cores;
+    double on_core = task_cycles(work, round, miss_price(chip, 0));
+    if (on_hbm > 0) // A busy HBM answers later, which makes it less busy.
+        on_core =
+            task_cycles(work, round, miss_price(chip, on_hbm / soft_max(on_core * 1.1, on_hbm)));
+    // Near ties go to the plan that moves less.
+    return soft_max(on_core, soft_max(on_l2, on_hbm)) + (on_l2 + on_hbm) / 100;
 }
 
-static double busy(const CubeJob *job, Instr instr)
+// Tasks go in swaths of `swizzle` rows, column by column. A swath's panels of A are new in its
+// first round, and those of B in the first swath; either is new every time if L2 cannot keep it.
+static double ordered_cycles(const Work *work, double swizzle)
 {
-    const int64_t issue_cycles =
-        instr.op == OP_INDEXED_MOVE ? scalar_busy_cycles(job->chip, &instr) : 0;
-    return (double)max_i64(instr_busy_cycles(job->chip, &instr), issue_cycles);
-}
-
-// Summing the parts of a split K takes another stage, on the vector cores.
-static double reduction_cycles(const CubeJob *job, int64_t parts)
-{
-    const Chip *chip = job->chip;
-    const MatmulProblem *p = job->problem;
-    const double bytes = (double)p->batch * (double)p->extent[DIM_M] * (double)p->extent[DIM_N] *
-                         (double)(parts * dtype_bytes(DTYPE_FP32));
-    const int64_t latency = chip_start_cycles(chip, 1, 1) - chip_start_cycles(chip, job->cores, 0) +
-                            chip_cross_core_cycles(chip) +
-                            parts * chip->routes[ROUTE_GM_TO_UB].latency_cycles +
-                            chip->routes[ROUTE_UB_TO_GM].latency_cycles;
-    return 2 * bytes / chip_l2_bytes_per_cycle(chip) + (double)latency;
-}
-
-// One piece of each operand takes this long to reach the cube and be multiplied.
-static double step_cycles(const CubeJob *job, int64_t m, int64_t k, int64_t n)
-{
-    const DType dtype = job->problem->dtype;
-    Instr mmad = move_of(SPACE_L0A, SPACE_L0C, dtype, k, n);
-    mmad.op = OP_MMAD;
-    mmad.extent[DIM_M] = m;
-    return fmax(busy(job, mmad), busy(job, move_of(SPACE_L1, SPACE_L0A, dtype, m, k)) +
-                                     busy(job, move_of(SPACE_L1, SPACE_L0B, dtype, k, n)));
-}
-
-// Describes the store of a row's second tile: unlike the first, it may start in mid-request.
-static Instr tile_store(const CubeJob *job, int64_t m, int64_t n, DType dtype)
-{
-    const MatmulProblem *p = job->problem;
-    Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
-    store.dst = in_gm(dtype, p->extent[DIM_N]);
-    store.dst.address = n % p->extent[DIM_N] * dtype_bytes(dtype);
-    return store;
-}
-
-static Panel panel_of(const CubeJob *job, int32_t dim, int64_t side, int64_t block_k, int64_t k)
-{
-    const Chip *chip = job->chip;
-    Instr load = block_load(job->problem, dim, side, block_k);
-    if (!side_is_contiguous(job->problem, dim)) // the second part of K may start inside a line
-        load.src[0].address = k % job->problem->extent[DIM_K] * dtype_bytes(load.dst.dtype);
-    const double blocks = (double)k / (double)block_k;
-    const double hit_cycles = blocks * busy(job, load);
-    const double miss_ns = chip->hbm.latency_ns + chip->hbm.load_latency_ns / 2;
-    const double hit_latency = (double)max_i64(instr_latency_cycles(chip, &load), 1);
-    return (Panel){
-        .count = (double)ceil_div(job->problem->extent[dim], side),
-        .bytes = (double)(side * k * dtype_bytes(job->problem->dtype)),
-        .hit_cycles = hit_cycles,
-        .miss_cycles = hit_cycles * (1 + (double)chip_ns_to_cycles(chip, miss_ns) / hit_latency),
-        .l2_cycles = blocks * move_l2_cycles(chip, &load),
+    const Panel *a = &work->panel[A], *b = &work->panel[B];
+    const double a_bytes = a->blocks * a->block.bytes, b_bytes = b->blocks * b->block.bytes;
+    Round round = {.sharers[A] = fmin(b->count, fmax(1, work->cores / swizzle))};
+    round.sharers[B] = fmin(a->count, work->cores / round.sharers[A]);
+    const double swath_bytes = fmax(swizzle, round.sharers[B]) * a_bytes;
+    const double kept_bytes = 0.8 * (double)work->job->chip->l2_bytes; // Results pass through too.
+    const bool keeps_a = swath_bytes + round.sharers[A] * b_bytes <= kept_bytes;
+    const bool keeps_b = swath_bytes + b->count * b_bytes <= kept_bytes;
+    const double new_shares[OPERANDS] = {
+        keeps_a ? a->cold_share * round.sharers[A] / b->count : 1,
+        keeps_b ? b->cold_share * round.sharers[B] / a->count : fmin(1, round.sharers[B] / swizzle),
     };
+    double cycles = 0;
+    for (int32_t state = 0; state < 1 << OPERANDS; state++) {
+        double share = 1;
+        for (int32_t i = 0; i < OPERANDS; i++) {
+            round.is_new[i] = state >> i & 1;
+            share *= round.is_new[i] ? new_shares[i] : 1 - new_shares[i];
+        }
+        if (share > 0)
+            cycles += share * round_cycles(work, &round);
+    }
+    return work->rounds * cycles;
 }
 
-// `sharers` of A's and of B's panels run at the same time; 0 stands for a panel that L2 holds.
-static double round_cycles(const Chip *chip, const Rounds *r, double a_sharers, double b_sharers)
+// Tries swaths of growing height, each evened out over the rows.
+static double best_order(const Work *work, int64_t rows, MatmulPlan *plan)
 {
-    const double own = (a_sharers > 0 ? r->a.miss_cycles : r->a.hit_cycles) +
-                       (b_sharers > 0 ? r->b.miss_cycles : r->b.hit_cycles);
-    const double fetched_bytes =
-        (a_sharers > 0 ? r->a.bytes / a_sharers : 0) + (b_sharers > 0 ? r->b.bytes / b_sharers : 0);
-    const double on_hbm = r->cores * fetched_bytes / chip_hbm_bytes_per_cycle(chip);
-    const double loads =
-        fmax(own, r->cores * (r->a.l2_cycles + r->b.l2_cycles + r->store_l2_cycles));
-    const double on_cores = fmax(fmax(loads, r->store_cycles), r->cube_cycles);
-    // HBM slows as it nears its limit, and other near ties go to the plan that moves less.
-    const double longer = fmax(on_cores, on_hbm), shorter = fmin(on_cores, on_hbm);
-    return longer + shorter * shorter / longer / 3 + (on_hbm + loads) / 20;
-}
-
-// Tiles go in stripes of `swizzle` rows, column by column. A stripe's panels of A are new in its
-// first round, and those of B in the first stripe; either is new every time if L2 cannot keep it.
-static double ordered_cycles(const Chip *chip, const Rounds *r, double swizzle)
-{
-    const double a_sharers = fmin(r->b.count, fmax(1, r->cores / swizzle));
-    const double b_sharers = fmin(r->a.count, r->cores / a_sharers);
-    const double stripe_bytes = fmax(swizzle, b_sharers) * r->a.bytes;
-    const double kept_bytes = 0.8 * (double)chip->l2_bytes; // results pass through L2 as well
-    const bool keeps_a = stripe_bytes + a_sharers * r->b.bytes <= kept_bytes;
-    const bool keeps_b = stripe_bytes + r->b.count * r->b.bytes <= kept_bytes;
-    const double new_a = keeps_a ? a_sharers / r->b.count : 1;
-    const double new_b = fmin(1, b_sharers / (keeps_b ? r->a.count : swizzle));
-    return r->rounds * (new_a * new_b * round_cycles(chip, r, a_sharers, b_sharers) +
-                        new_a * (1 - new_b) * round_cycles(chip, r, a_sharers, 0) +
-                        (1 - new_a) * new_b * round_cycles(chip, r, 0, b_sharers) +
-                        (1 - new_a) * (1 - new_b) * round_cycles(chip, r, 0, 0));
-}
-
-// Tries stripes of growing height, each evened out over the rows.
-static CubePrice best_order(const Chip *chip, const Rounds *r, int64_t stated_swizzle)
-{
-    const int64_t rows = (int64_t)r->a.count;
-    if (stated_swizzle)
-        return (CubePrice){ordered_cycles(chip, r, (double)min_i64(stated_swizzle, rows)),
-                           .swizzle = stated_swizzle};
-    CubePrice best = {.cycles = INFINITY};
-    for (int64_t most = 1; most < 2 * rows; most += ceil_div(most, 2)) {
-        const int64_t swizzle = ceil_div(rows, ceil_div(rows, most));
-        const double cycles = ordered_cycles(chip, r, (double)swizzle);
-        if (cycles < best.cycles)
-            best = (CubePrice){cycles, .swizzle = swizzle};
+    const double row_share = work->panel[A].count / (double)rows;
+    if (plan->swizzle || work->panel[A].count * work->panel[B].count <= work->cores) {
+        plan->swizzle = max_i64(plan->swizzle, 1);
+        return ordered_cycles(work, fmax(1, (double)min_i64(plan->swizzle, rows) * row_share));
+    }
+    const int64_t panels = (int64_t)work->panel[A].count;
+    double best = INFINITY;
+    for (int64_t most = 1; most < 2 * panels; most += ceil_div(most, 2)) {
+        const int64_t swath = ceil_div(panels, ceil_div(panels, most));
+        const double cycles = ordered_cycles(work, (double)swath);
+        // Of like orders, the best takes a computed operand in the order in which it is made.
+        if (cycles < best * (work->job->problem->b_is_computed ? 1.001 : 0.999)) {
+            best = cycles;
+            plan->swizzle = min_i64(rows, swath * ceil_div(rows, panels));
+        }
     }
     return best;
 }
 
-CubePrice cube_price(const CubeJob *job, const MatmulPlan *plan)
+// The plan's extents, cut to those of the product.
+typedef struct {
+    int64_t l0[DIM_COUNT], l1[DIM_COUNT];
+    int64_t part_k, parts;
+    int64_t along[OPERANDS]; // So many tiles lie along m, and along n.
+    double matrices;         // Each part of K of each peer's batch counts.
+} Cut;
+
+static Cut cut_of(const CubeJob *job, const MatmulPlan *plan)
+{
+    const MatmulProblem *p = job->problem;
+    Cut cut = {.part_k = min_i64(matmul_part_k(p, plan), p->extent[DIM_K])};
+    for (int32_t dim = 0; dim < DIM_COUNT; dim++) {
+        cut.l1[dim] = min_i64(plan->tile.l1[dim], dim == DIM_K ? cut.part_k : p->extent[dim]);
+        cut.l0[dim] = min_i64(plan->tile.l0[dim], cut.l1[dim]);
+    }
+    cut.parts = ceil_div(p->extent[DIM_K], cut.part_k);
+    cut.along[A] = ceil_div(p->extent[DIM_M], cut.l1[DIM_M]);
+    cut.along[B] = ceil_div(p->extent[DIM_N], cut.l1[DIM_N]);
+    cut.matrices = (double)p->batch * (double)job->peers * (double)cut.parts;
+    return cut;
+}
+
+// Sets the cube's side of the work, and what the buffers allow.
+static void price_multiplying(Work *work, const Cut *cut, double live_tiles)
+{
+    const CubeJob *job = work->job;
+    const Chip *chip = job->chip;
+    const DType dtype = job->problem->dtype;
+    const int64_t *l0 = cut->l0, *l1 = cut->l1, *capacity = chip->buffer_bytes;
+    const int64_t steps_along_k = ceil_div(cut->part_k, l0[DIM_K]);
+    const CubeStep step = cube_step_of(job, l0[DIM_M], l0[DIM_K], l0[DIM_N]);
+    const bool doubles_l0 =
+        2 * nz_matrix_bytes(l0[DIM_M], l0[DIM_K], dtype) <= capacity[SPACE_L0A] &&
+        2 * nz_matrix_bytes(l0[DIM_K], l0[DIM_N], dtype) <= capacity[SPACE_L0B];
+    const double lap =
+        (step.move_cycles + step.mmad_cycles + step.latency_cycles) / (doubles_l0 ? 2 : 1);
+    const double pieces = (double)(ceil_div(l1[DIM_M], l0[DIM_M]) * ceil_div(l1[DIM_N], l0[DIM_N]));
+    const double full_steps = (double)round_up(cut->part_k, cube_tile_grain(job->problem)) /
+                              (double)round_up(l0[DIM_K], cube_tile_grain(job->problem));
+    const double steps = pieces * (double)steps_along_k;
+    const double ops = 3 * steps + OPERANDS * work->blocks + pieces;
+    const CodePrice code = code_price(chip, job->conditions, CORE_CUBE);
+    const double issue_cycles =
+        (steps * INSTRS_PER_STEP + work->blocks * INSTRS_PER_BLOCK + INSTRS_PER_TILE) *
+            (double)chip->issue_cycles +
+        ops * code.op_cycles +
+        fetch_price(&code, work->rounds, ops * work->tiles) / (work->rounds * work->tiles);
+    work->multiply_cycles =
+        fmax(pieces * full_steps * fmax(fmax(step.move_cycles, step.mmad_cycles), lap),
+             issue_cycles) /
+        work->blocks;
+
+    // With no second accumulator, the cube stands still while one is stored. Under `static`, the
+    // unit flag lets FixPipe follow the last mmad closely, and the next follow FixPipe.
+    const double live_bytes = (double)accumulator_bytes(l0[DIM_M], l0[DIM_N]) *
+                              (cut->part_k > l1[DIM_K] ? pieces * live_tiles : 1);
+    const double hidden =
+        job->conditions.is_dispatched ? 0 : 2 * step.mmad_cycles + work->store.latency_cycles;
+    if (2 * live_bytes > (double)capacity[SPACE_L0C])
+        work->pause_cycles = fmax(0, work->store.cycles + work->store.latency_cycles - hidden);
+}
+
+static double cold_share(const CubeJob *job, bool is_computed, double all_bytes)
+{
+    if (is_computed && all_bytes < (double)job->chip->l2_bytes)
+        return 0;
+    return 1 - warm_share(job->chip, job->conditions, all_bytes);
+}
+
+// Merges tiles as `cube_l1_reuse` does: on the side where that saves more bytes. A panel that fits
+// L1 stays there. Otherwise the tiles go through K in step, as far as L0C has room for them.
+// Returns how many tiles are then under way at once.
+static double merge_tiles(Work *work, const Cut *cut, int64_t reuse)
+{
+    const int64_t *capacity = work->job->chip->buffer_bytes;
+    const int64_t room = capacity[SPACE_L0C] / accumulator_bytes(cut->l1[DIM_M], cut->l1[DIM_N]);
+    double most_saved = 0, live_tiles = 1;
+    int32_t shared = OPERANDS;
+    for (int32_t side = 0; side < OPERANDS && reuse > 1; side++) {
+        const double bytes = work->panel[side].block.bytes;
+        const bool stays = work->blocks == 1 ||
+                           ceil(work->blocks) * bytes + 2 * work->panel[1 - side].block.bytes <=
+                               (double)capacity[SPACE_L1];
+        const int64_t tiles =
+            min_i64(stays ? reuse : clamp_i64(room, 1, reuse), cut->along[1 - side]);
+        const double saved = bytes * (1 - 1 / (double)tiles);
+        if (saved > most_saved) {
+            most_saved = saved;
+            shared = side;
+            work->tiles = (double)tiles;
+            work->resident = stays ? side : OPERANDS;
+            live_tiles = stays ? 1 : work->tiles;
+        }
+    }
+    if (shared != OPERANDS) {
+        Panel *streamed = &work->panel[1 - shared];
+        streamed->count = ceil(streamed->count / work->tiles);
+        streamed->blocks *= work->tiles;
+    }
+    return live_tiles;
+}
+
+// Tasks at the edges are shorter, and the cores that get them soon take another.
+static void share_out(Work *work, const Cut *cut)
+{
+    const MatmulProblem *p = work->job->problem;
+    const double cores = (double)work->job->cores;
+    double tasks = cut->matrices, whole_tasks = cut->matrices, load = cut->matrices;
+    for (int32_t i = 0; i < OPERANDS; i++) {
+        const int32_t dim = i == A ? DIM_M : DIM_N;
+        const double count = work->panel[i].count, tiles = work->panel[i].blocks / work->blocks;
+        // A narrower tile saves only half as much, since it loads the other panel whole.
+        const double along =
+            ((double)p->extent[dim] / (double)cut->l1[dim] + (double)cut->along[i]) / 2;
+        const double panels = count > 1 ? along / tiles : 1;
+        tasks *= count;
+        whole_tasks *= floor(panels + 1e-9);
+        load *= panels;
+    }
+    const double most = ceil(tasks / cores), mean = load / tasks;
+    work->rounds = fmax(ceil(whole_tasks / cores), most * mean + (1 - mean) * fmin(most, 2) / 2);
+    work->cores = fmax(1, fmin(load / work->rounds, cores));
+}
+
+static Work work_of(const CubeJob *job, const MatmulPlan *plan, const Cut *cut)
 {
     const Chip *chip = job->chip;
     const MatmulProblem *p = job->problem;
-    const int64_t part_k = min_i64(matmul_part_k(p, plan), p->extent[DIM_K]);
-    const int64_t parts = ceil_div(p->extent[DIM_K], part_k);
-    const int64_t m = min_i64(plan->tile.l1[DIM_M], p->extent[DIM_M]);
-    const int64_t n = min_i64(plan->tile.l1[DIM_N], p->extent[DIM_N]);
-    const int64_t m0 = min_i64(plan->tile.l0[DIM_M], m), n0 = min_i64(plan->tile.l0[DIM_N], n);
-    const int64_t k0 = min_i64(plan->tile.l0[DIM_K], part_k);
-    const int64_t k1 = min_i64(plan->tile.l1[DIM_K], part_k);
-    const int64_t tiles = mul_saturating(p->batch * parts, ceil_div(p->extent[DIM_M], m) *
-                                                               ceil_div(p->extent[DIM_N], n));
-    const int64_t cores = min_i64(tiles, job->cores);
-    const Instr store = tile_store(job, m, n, parts > 1 ? DTYPE_FP32 : p->out_dtype);
-    Rounds rounds = {
-        .a = panel_of(job, DIM_M, m, k1, part_k),
-        .b = panel_of(job, DIM_N, n, k1, part_k),
-        .cores = (double)cores,
-        .rounds = (double)ceil_div(tiles, cores),
-        .cube_cycles = step_cycles(job, m0, k0, n0) * (double)part_k / (double)k0 *
-                       (double)(ceil_div(m, m0) * ceil_div(n, n0)),
-        .store_cycles = busy(job, store),
-        .store_l2_cycles = move_l2_cycles(chip, &store),
+    const int64_t *l1 = cut->l1;
+    const DType stored = cut->parts > 1 ? DTYPE_FP32 : p->out_dtype;
+    const double m = (double)p->extent[DIM_M], n = (double)p->extent[DIM_N];
+    const double all_bytes =
+        cut->matrices * ((m + n) * (double)(cut->part_k * dtype_bytes(p->dtype)) +
+                         m * n * (double)dtype_bytes(stored));
+    Work work = {
+        .job = job,
+        .tiles = 1,
+        // A row that an index chooses costs about as much whatever its length.
+        .blocks = p->a_is_indexed || p->b_is_indexed ? (double)ceil_div(cut->part_k, l1[DIM_K])
+                                                     : (double)cut->part_k / (double)l1[DIM_K],
+        .resident = OPERANDS,
+        .store = tile_store_of(job, l1[DIM_M], l1[DIM_N], stored),
+        .write_back_cycles = (double)(l1[DIM_M] * l1[DIM_N] * dtype_bytes(stored)) *
+                             write_back_price(chip, job->conditions, all_bytes),
     };
-    // With one accumulator, the cube stands still while it is stored.
-    if (2 * accumulator_bytes(m, n) > chip->buffer_bytes[SPACE_L0C])
-        rounds.cube_cycles += rounds.store_cycles;
-
-    CubePrice price = best_order(chip, &rounds, plan->swizzle);
-    const double first_block =
-        (rounds.a.miss_cycles + rounds.b.miss_cycles) * (double)k1 / (double)part_k;
-    // Cores that start on the same lines take turns at them, and so fall into step.
-    const double turns = (fmin(rounds.cores, fmax(rounds.a.count, rounds.b.count)) - 1) *
-                         (double)chip->l2.same_line_cycles;
-    price.cycles +=
-        turns + first_block + rounds.store_cycles + (parts > 1 ? reduction_cycles(job, parts) : 0);
-    price.cores = cores;
-    return price;
+    for (int32_t i = 0; i < OPERANDS; i++)
+        work.panel[i] = (Panel){
+            .block = block_load_of(job, i == A ? DIM_M : DIM_N, l1[i == A ? DIM_M : DIM_N],
+                                   l1[DIM_K], cut->part_k),
+            .count = (double)cut->along[i],
+            .blocks = work.blocks,
+            .cold_share = cold_share(job, i == A ? p->a_is_computed : p->b_is_computed, all_bytes),
+        };
+    const double block_bytes = work.panel[A].block.bytes + work.panel[B].block.bytes;
+    work.l1_copies = 2 * block_bytes <= (double)chip->buffer_bytes[SPACE_L1] ? 2 : 1;
+    const double live_tiles = merge_tiles(&work, cut, plan->l1_reuse);
+    share_out(&work, cut);
+    price_multiplying(&work, cut, live_tiles);
+    // Each task starts in L1's first buffer, or in the other half if it needs only one.
+    work.stumbles = work.blocks > 1 && (int64_t)(ceil(work.blocks) * work.tiles) % 2 == 1 &&
+                    4 * block_bytes > (double)chip->buffer_bytes[SPACE_L1];
+    return work;
 }
 
-// A buffer with no room for a second copy makes its pipes take turns. Near ties go to the tile with
-// fewer instructions.
-static double buffering_factor(const CubeJob *job, const CubeTile *tile)
+// The first block must arrive before the cube starts, and the last tile be stored after it stops.
+static double filling_cycles(const Work *work)
 {
-    CubeTile twice_in_l1 = *tile, twice_in_l0 = *tile;
-    twice_in_l1.l1[DIM_K] *= 2;
-    twice_in_l0.l1[DIM_K] = twice_in_l0.l0[DIM_K] *= 2;
-    return (cube_tile_fits(job->chip, job->problem, &twice_in_l1) ? 1 : 1.3) *
-           (cube_tile_fits(job->chip, job->problem, &twice_in_l0) ? 1 : 1.1) *
-           (cube_block_is_cut(tile) ? 1.01 : 1) * (1 + 0.5 / (double)tile->l0[DIM_K]);
+    const Chip *chip = work->job->chip;
+    const Round round = {{work->panel[A].cold_share > 0.5, work->panel[B].cold_share > 0.5},
+                         {work->panel[B].count, work->panel[A].count}};
+    const Load a = load_of(work, &round, A, miss_price(chip, 0));
+    const Load b = load_of(work, &round, B, miss_price(chip, 0));
+    // Cores that start on the same lines take turns at them, and so fall out of step.
+    const double turns = fmax(a.turn_cycles, b.turn_cycles) - (double)chip->l2.same_line_cycles;
+    const double storing = fmax(work->store.cycles, work->cores * work->store.l2_cycles);
+    return fmin(a.cycles + b.cycles, work->multiply_cycles) + b.latency_cycles + turns + storing +
+           work->store.latency_cycles;
 }
 
-double cube_plan_cycles(const CubeJob *job, const MatmulPlan *plan)
+// Summing the parts of a split K takes another stage, on the vector cores.
+static double summing_cycles(const CubeJob *job, const Cut *cut)
 {
-    const CubePrice price = cube_price(job, plan);
-    return ((double)chip_start_cycles(job->chip, price.cores, 0) + price.cycles) *
-           buffering_factor(job, &plan->tile);
+    if (cut->parts == 1)
+        return 0;
+    const Chip *chip = job->chip;
+    const MatmulProblem *p = job->problem;
+    const double bytes = cut->matrices * (double)p->extent[DIM_M] * (double)p->extent[DIM_N] *
+                         (double)dtype_bytes(DTYPE_FP32);
+    const int64_t handoff_cycles =
+        job->conditions.is_dispatched
+            ? chip_ns_to_cycles(chip, chip->runtime.resolve_ns + chip->runtime.dispatch_ns)
+            : chip_cross_core_cycles(chip);
+    const int64_t latency_cycles = cut->parts * chip->routes[ROUTE_GM_TO_UB].latency_cycles +
+                                   chip->routes[ROUTE_UB_TO_GM].latency_cycles;
+    // The parts are stored one after another, so the first are evicted unless L2 holds them all.
+    const double evicted_bytes = fmin(bytes, fmax(0, 2 * bytes - (double)chip->l2_bytes));
+    return 1.5 * bytes / chip_l2_bytes_per_cycle(chip) +
+           2 * evicted_bytes / chip_hbm_bytes_per_cycle(chip) +
+           (double)(handoff_cycles + latency_cycles);
+}
+
+static double starting_cycles(const CubeJob *job, const Cut *cut, double tasks)
+{
+    return start_price(job->chip, job->conditions, (int64_t)fmin(tasks, (double)job->cores),
+                       cut->parts > 1);
+}
+
+double cube_price(const CubeJob *job, MatmulPlan *plan)
+{
+    const Cut cut = cut_of(job, plan);
+    const Work work = work_of(job, plan, &cut);
+    const double tasks = cut.matrices * work.panel[A].count * work.panel[B].count;
+    // Where tasks do not overlap, each fills and drains its pipes.
+    const double filling =
+        (filling_cycles(&work) + code_price(job->chip, job->conditions, CORE_CUBE).task_cycles) *
+        (job->conditions.is_dispatched ? work.rounds : 1);
+    return starting_cycles(job, &cut, tasks) + summing_cycles(job, &cut) +
+           soft_max(best_order(&work, cut.along[A], plan) + filling,
+                    dispatch_price(job->chip, job->conditions, tasks));
+}
+
+double cube_price_floor(const CubeJob *job, const MatmulPlan *plan)
+{
+    const Chip *chip = job->chip;
+    const MatmulProblem *p = job->problem;
+    const int64_t *l1 = plan->tile.l1;
+    const double m = (double)min_i64(l1[DIM_M], p->extent[DIM_M]);
+    const double n = (double)min_i64(l1[DIM_N], p->extent[DIM_N]);
+    const double tiles = (double)p->batch * (double)job->peers * (double)plan->split_k *
+                         (double)p->extent[DIM_M] / m * (double)p->extent[DIM_N] / n;
+    const double bytes = (double)dtype_bytes(p->dtype);
+    const double step_cycles =
+        fmax((double)(l1[DIM_M] * l1[DIM_N]) / (double)chip->macs_per_cycle[p->dtype],
+             (double)l1[DIM_M] * bytes / chip->routes[ROUTE_L1_TO_L0A].bytes_per_cycle +
+                 (double)l1[DIM_N] * bytes / chip->routes[ROUTE_L1_TO_L0B].bytes_per_cycle);
+    return start_price(chip, job->conditions, 1, plan->split_k > 1) +
+           fmax(1, tiles / (double)job->cores) * step_cycles * (double)p->extent[DIM_K] /
+               (double)plan->split_k;
 }

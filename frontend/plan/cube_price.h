@@ -1,24 +1,21 @@
 // The cost model of matrix products. It works from the instructions' costs, and simulates nothing.
 #pragma once
 
+#include "frontend/plan/conditions.h"
 #include "frontend/plan/cube_tile.h"
 
-// A product, and the part of a chip that it has to itself.
+// A product, and the part of a chip that it shares with its peers.
 typedef struct {
     const Chip *chip;
     const MatmulProblem *problem;
     int64_t cores;
+    int64_t peers; // So many like products run side by side, itself included.
+    Conditions conditions;
 } CubeJob;
 
-typedef struct {
-    double cycles;   // These leave out the launch.
-    int64_t cores;   // This many get work.
-    int64_t swizzle; // This is the plan's, or the best if the plan leaves it at 0.
-} CubePrice;
+// Prices any legal plan that has its tile and its split, with what it adds to the launch. If the
+// plan leaves its swizzle at 0, that becomes the best.
+double cube_price(const CubeJob *job, MatmulPlan *plan);
 
-// The plan must be complete but for its swizzle.
-CubePrice cube_price(const CubeJob *job, const MatmulPlan *plan);
-
-// `cube_price` takes double buffering for granted, as `auto` can. This prices any legal tile, and
-// adds the launch of its cores.
-double cube_plan_cycles(const CubeJob *job, const MatmulPlan *plan);
+// No depth, order or merging gives a price below this, for the plan's block and split.
+double cube_price_floor(const CubeJob *job, const MatmulPlan *plan);

@@ -8,13 +8,15 @@ typedef struct {
     int64_t batch, extent[DIM_COUNT]; // m, k, n
     DType dtype, out_dtype;
     bool trans_a, trans_b, a_is_nz, b_is_nz, has_bias, has_scale;
-    bool a_is_indexed, b_is_indexed; // Indices choose that operand's rows, as it is stored.
+    bool a_is_indexed, b_is_indexed;   // Indices choose that operand's rows, as it is stored.
+    bool a_is_computed, b_is_computed; // An earlier task of the launch stores that operand.
 } MatmulProblem;
 
 typedef struct {
     CubeTile tile;
-    int64_t split_k; // K is cut into this many parts, each summed on a core of its own.
-    int64_t swizzle; // The task order covers this many rows of tiles together, column by column.
+    int64_t split_k;  // K is cut into this many parts, each summed on a core of its own.
+    int64_t swizzle;  // The task order covers this many rows of tiles together, column by column.
+    int64_t l1_reuse; // A task has this many tiles, as `cube_l1_reuse` would say.
 } MatmulPlan;
 
 // Checks alignment and fit. The error gives the numbers and a tile that would do.

@@ -9,8 +9,11 @@ enum { SMALLEST_ELEMENTS = 256 };
 VectorCandidate vector_candidate(const Chip *chip, const VectorWorkload *work, const Shape *tile)
 {
     const Shape whole = vec_tile_made_whole(&work->problem, tile);
-    return (VectorCandidate){whole,
-                             vector_plan_cycles(chip, &work->problem, work->repeats, &whole)};
+    Lifetimes lives = vector_lifetimes(&work->problem);
+    const TileCosts costs = vector_tile_costs(chip, &work->problem, &lives, &whole);
+    VEC_FREE(&lives);
+    return (VectorCandidate){
+        whole, vector_price(chip, &work->problem, &costs, work->repeats, work->merge)};
 }
 
 // Returns a tile of at most `rows` rows of `cols` elements, taken from the last axes first.

@@ -1,8 +1,7 @@
-// Chooses the vector tile that `auto` means.
+// Shortlists the plans that `auto` may mean for a chain of vector ops: its tile and its merging.
 #pragma once
 
-#include "frontend/plan/vector_tile.h"
+#include "frontend/plan/shortlist.h"
 
-// The tile takes whole rows if they fit, leaves room for a second copy, and gives every core an
-// equal number of subgraphs.
-Shape vec_tile_auto(const Chip *chip, const VectorProblem *problem);
+// There is at least one plan. Each keeps `merge`, the kernel's `vec_nbuffer`, unless that is 0.
+Shortlist vector_shortlist(const Chip *chip, const VectorProblem *problem, int64_t merge);

@@ -1,7 +1,7 @@
 // A chain of fused vector ops as the planner sees it, and what its tiles need of UB.
 #pragma once
 
-#include "isa/chip/chip.h"
+#include "frontend/plan/conditions.h"
 #include "isa/instr.h"
 
 typedef struct {
@@ -11,6 +11,8 @@ typedef struct {
     // Unless this is 0, indices choose its place in GM, and each stands for so many elements. That
     // holds for the load of an operand or of an `is_load` result, and for any other result's store.
     int64_t elements_per_index;
+    int64_t row_pitch; // Unless this is 0, it is a view of rows that have so many elements in GM.
+    bool is_computed;  // If it is loaded, an earlier task of the launch has stored it.
 } VectorValue;
 
 // An operand that no earlier op gave is loaded from GM. An op with `is_load` has no operands: it
@@ -35,7 +37,13 @@ typedef struct {
     bool transposes_rows;  // Some op swaps the last axis with another.
     int64_t product_cols;  // Products feed it in blocks at least this wide; 0 if none does.
     int64_t cores;
+    Conditions conditions;
 } VectorProblem;
+
+typedef struct {
+    Shape tile;    // It lies over the problem's domain.
+    int64_t merge; // A task has this many subgraphs, as `vec_nbuffer` would say.
+} VectorPlan;
 
 // In UB, a tile's rows are padded to whole blocks, and follow each other.
 void ub_strides(const Shape *tile, DType dtype, int64_t stride_bytes[MAX_RANK]);

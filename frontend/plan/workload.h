@@ -11,6 +11,7 @@ typedef struct {
     MatmulPlan asked;           // The kernel and the settings leave whatever is `auto` at 0.
     MatmulPlan plan;            // This is in effect.
     bool may_split_stated_tile; // Otherwise a stated tile keeps K whole, unless `asked` splits it.
+    Conditions conditions;
 } CubeWorkload;
 
 // The chain that holds the label's largest vector op stands for all its chains.
@@ -18,6 +19,7 @@ typedef struct {
     VectorProblem problem;
     int64_t repeats; // The label's vector work is that of this many such chains.
     Shape tile;      // This is in effect, over the problem's domain.
+    int64_t merge;   // The kernel or the settings give `vec_nbuffer` this value.
     bool is_stated;
     // A kernel states a transposition's tile over the input's axes, which swaps these two. They are
     // equal for any other op.

@@ -3,10 +3,11 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "tests/bench/measure.h"
+#include "tests/bench/planning.h"
 
 #include <stdio.h>
 
-enum { REPEATS = 3 };
+enum { REPEATS = 3, USUAL_SHAPES = 40 };
 
 #define MATMUL_4096 "matmul -D m=4096 -D n=4096 -D k=4096"
 #define MLA_HIGH "mla_decode --case high"
@@ -24,11 +25,6 @@ static const SpeedRow speed_rows[] = {
     {"matmul 4096^3 fp16, with values", MATMUL_4096, 1.6, 400},
     {"mla_decode high, with values", MLA_HIGH, 5, 1200},
 };
-
-static const char *mark(bool met)
-{
-    return met ? "" : " MISSED";
-}
 
 static Usage measure_run(const char *arguments, int jobs, int repeats)
 {
@@ -54,7 +50,7 @@ static void bench_speed(void)
 
 static void print_speed_up_heading(void)
 {
-    if (host_core_count() < 2)
+    if (parallel_workers(0, 2) < 2)
         puts("This host has one core, so two threads cannot be faster.\n");
     printf("| %-31s | One thread, s | Two, s | Speed-up (target) |\n|---|---|---|---|\n", "Run");
 }
@@ -192,6 +188,14 @@ int main(int count, char **arguments)
         {"sweep", bench_sweep},
     };
     bool ran = false;
+    int64_t shapes = USUAL_SHAPES, seed = 0;
+    if (count == 1 || (text_equal(arguments[1], "planner") && count <= 4 &&
+                       (count < 3 || (parse_integer(arguments[2], &shapes) && shapes > 0)) &&
+                       (count < 4 || parse_integer(arguments[3], &seed)))) {
+        bench_planning(shapes, (uint64_t)seed);
+        putchar('\n');
+        ran = true;
+    }
     for (size_t i = 0; i < COUNT_OF(parts) && count <= 2; i++)
         if (count == 1 || text_equal(arguments[1], parts[i].name)) {
             parts[i].run();
@@ -199,6 +203,7 @@ int main(int count, char **arguments)
             ran = true;
         }
     if (!ran)
-        fputs("usage: ./dev bench [speed|threads|scaling|sweep|python]\n", stderr);
+        fputs("usage: ./dev bench [speed|threads|scaling|sweep|python|planner [SHAPES [SEED]]]\n",
+              stderr);
     return ran ? 0 : 2;
 }

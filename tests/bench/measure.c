@@ -86,6 +86,7 @@ static void read_work(const char *folder, Usage *usage)
     json_t *metrics = json_load_file(short_printf("%s/stdout", folder).text, 0, NULL);
     usage->instructions = json_number_value(json_object_get(metrics, "instructions"));
     usage->macs = json_number_value(json_object_get(metrics, "macs"));
+    usage->cycles = json_number_value(json_object_get(metrics, "cycles"));
     json_decref(metrics);
 }
 

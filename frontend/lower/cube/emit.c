@@ -60,7 +60,7 @@ static int64_t reuse_limit(const FusedGraph *fused, const CubeShape *shape, Node
                            const Panels *panels)
 {
     const int64_t *option = node_at(fused->flow, lead)->tuning->option;
-    const int64_t wanted = option[OPTION_CUBE_L1_REUSE];
+    const int64_t wanted = plan_of(fused->products, lead)->plan.l1_reuse;
     const int64_t within_bound = (option[OPTION_MG_COPYIN_UPPER_BOUND] - panel_bytes(shape, side)) /
                                  panel_bytes(shape, other_side(side));
     int64_t limit = 0;
@@ -107,9 +107,8 @@ static Side merge_for_l1_reuse(const FusedGraph *fused, const CubeShape *shape, 
 
     const bool spelled_out = fused->target->traits->takes_tiles_literally &&
                              tuning->cube_tile.l0[DIM_M] && !op_is_pinned(fused, lead);
-    const int64_t wanted = tuning->option[OPTION_CUBE_L1_REUSE];
-    const bool is_ordered = node_at(fused->flow, lead)->matmul.order != ORDER_SWIZZLE;
-    if (tiles->count == 1 || wanted == 1 || (wanted == 0 && (spelled_out || is_ordered)))
+    const int64_t wanted = plan_of(fused->products, lead)->plan.l1_reuse;
+    if (tiles->count == 1 || wanted == 1 || (wanted == 0 && spelled_out))
         return SIDE_A;
     Panels panels[SIDE_COUNT];
     int64_t limits[SIDE_COUNT], saved_bytes[SIDE_COUNT];
@@ -322,6 +321,9 @@ bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster, const RootSubgrap
         ok = emit_task(emitter, &(CubeTask){&shape, side, tiles.items + first, end - first}) &&
              check_room_for_cluster(emitter, lead, first_task, (int64_t)end,
                                     (int64_t)(tiles.count - end));
+        if (ok && first > 0 && !op_is_pinned(fused, lead))
+            VEC_LAST(&emitter->table.tasks).keeps_order =
+                tiles.items[first - 1].product == tiles.items[first].product;
     }
     VEC_FREE(&tiles);
     return ok;

@@ -100,11 +100,16 @@ void compute_at_consumer_or_root(Fuser *fuser, uint32_t index)
     // Under `auto`, the producer's tile is whatever one subgraph of the consumer needs.
     const bool is_auto = cluster->band.rank == 0;
     if (pays && is_auto) {
-        const Region demand = first_demand(fused, &leaving.items[0]);
-        pays = demand.extent.rank != 0 && !cluster->reduced_axes &&
-               cluster_tile_leaves_room(fused, cluster, &demand.extent);
+        const Use *use = &leaving.items[0];
+        Shape tile = first_demand(fused, use).extent;
+        // A row that is too long for that, such as one of weights, goes in the consumer's parts.
+        if (tile.rank && shape_elements(&tile) == shape_cols(&tile) &&
+            !cluster_tile_leaves_room(fused, cluster, &tile))
+            tile = vec_tile_within(&op_at(fused, use->consumer)->tile, &tile);
+        pays = tile.rank != 0 && !cluster->reduced_axes &&
+               cluster_tile_leaves_room(fused, cluster, &tile);
         if (pays)
-            set_tile(fuser, cluster, &demand.extent);
+            set_tile(fuser, cluster, &tile);
     }
     VEC_EACH (use, &leaving)
         pays = pays && pays_along(fused, use);
@@ -114,7 +119,8 @@ void compute_at_consumer_or_root(Fuser *fuser, uint32_t index)
         cluster->root = root;
         fuser->fusion->clusters.items[root].member_count += cluster->member_count;
     } else if (is_auto) {
-        const Shape tile = auto_vec_tile(fused, cluster);
-        set_tile(fuser, cluster, &tile);
+        const VectorPlan plan = auto_vector_plan(fused, cluster);
+        set_tile(fuser, cluster, &plan.tile);
+        cluster->merge = plan.merge;
     }
 }

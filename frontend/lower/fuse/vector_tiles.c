@@ -3,8 +3,7 @@
 #include "frontend/graph/indexed.h"
 #include "frontend/lower/layout/indexed.h"
 #include "frontend/lower/vector/row_ops.h"
-#include "frontend/plan/vector_plan.h"
-#include "frontend/plan/vector_price.h"
+#include "frontend/plan/vector_costs.h"
 
 // A kernel states a transposition's tile over the input's axes, and we keep it over the result's.
 static Shape across_transposition(const Node *node, Shape tile)
@@ -28,6 +27,20 @@ Shape band_of(const Cluster *cluster, const Shape *tile)
     return subgraph_extent(&cluster->domain, cluster->reduced_axes, tile);
 }
 
+static VectorValue operand_value(const Dataflow *flow, NodeId id)
+{
+    const Node *node = node_at(flow, id);
+    return (VectorValue){
+        .id = id,
+        .dtype = node->dtype,
+        .extent = node->extent,
+        .elements_per_index = elements_per_index(flow, id),
+        .row_pitch =
+            node->kind == NODE_VIEW ? shape_cols(&node_at(flow, node->inputs[0])->extent) : 0,
+        .is_computed = is_computed(flow, id),
+    };
+}
+
 static VectorOp vector_op_of(const FusedGraph *fused, NodeId id)
 {
     const Node *node = node_at(fused->flow, id);
@@ -36,25 +49,23 @@ static VectorOp vector_op_of(const FusedGraph *fused, NodeId id)
         .opcode = computes ? node->op : OP_VCOPY,
         .domain = node_span(fused->flow, node),
         .passes = 1,
-        .result = {id, node->dtype, node->extent, 0},
+        .result = {.id = id, .dtype = node->dtype, .extent = node->extent},
         .is_load = node_rearranges(node),
         .is_stored = op_is_stored(fused, id),
         .is_row_op = node_is_row_op(node),
     };
     uint32_t operand_count = op.is_load ? 0 : node->input_count;
-    if (op.is_load)
+    if (op.is_load) {
         op.result.elements_per_index = elements_per_index(fused->flow, node->inputs[0]);
+        op.result.is_computed = is_computed(fused->flow, node->inputs[0]);
+    }
     if (node->kind == NODE_INDEXED_STORE) {
         op.result.elements_per_index = split_at_axis(&node->extent, node->indexed_axis).inner;
         operand_count = 1; // The indices are few, and do not line up with the tile.
     }
-    for (uint32_t i = 0; i < operand_count; i++) {
-        const Node *input = node_at(fused->flow, node->inputs[i]);
-        if (input->kind != NODE_SCALAR)
-            op.operands[op.operand_count++] =
-                (VectorValue){node->inputs[i], input->dtype, input->extent,
-                              elements_per_index(fused->flow, node->inputs[i])};
-    }
+    for (uint32_t i = 0; i < operand_count; i++)
+        if (node_at(fused->flow, node->inputs[i])->kind != NODE_SCALAR)
+            op.operands[op.operand_count++] = operand_value(fused->flow, node->inputs[i]);
     if (op.is_row_op)
         row_ops[node->kind].describe(node, &op);
     return op;
@@ -108,7 +119,6 @@ static void note_feeding_products(const FusedGraph *fused, NodeId id, VectorProb
 
 VectorProblem vector_problem_of(const FusedGraph *fused, const Cluster *cluster)
 {
-
     const int32_t last = cluster->domain.rank - 1;
     VectorProblem problem = {
         .domain = cluster->domain,
@@ -116,14 +126,17 @@ VectorProblem vector_problem_of(const FusedGraph *fused, const Cluster *cluster)
         .whole_axes = cluster->whole_axes,
         .cores = cores_for_op(fused, cluster->first_member),
     };
+    int64_t elements = 0;
     EACH_MEMBER (id, fused, cluster) {
         const Node *node = node_at(fused->flow, id);
+        elements = add_saturating(elements, vector_elements_of(fused->flow, node));
         VEC_PUSH(&problem.ops, vector_op_of(fused, id));
         problem.transposes_rows |=
             node->kind == NODE_TRANSPOSE && (node->axis == last) != (node->other_axis == last);
         if (!op_is_pinned(fused, id))
             note_feeding_products(fused, id, &problem);
     }
+    problem.conditions = chain_conditions(fused->target, &fused->products->census, elements);
     return problem;
 }
 
@@ -143,12 +156,14 @@ Shape fitting_vec_tile(const FusedGraph *fused, const Cluster *cluster, const Sh
     return fitting;
 }
 
-Shape auto_vec_tile(const FusedGraph *fused, const Cluster *cluster)
+VectorPlan auto_vector_plan(const FusedGraph *fused, const Cluster *cluster)
 {
     VectorProblem problem = vector_problem_of(fused, cluster);
-    const Shape tile = vec_tile_auto(fused->target->chip, &problem);
+    const Tuning *tuning = node_at(fused->flow, cluster->first_member)->tuning;
+    const VectorPlan plan = choose_vector_plan(fused->target->choices, fused->target->chip,
+                                               &problem, tuning->option[OPTION_VEC_NBUFFER]);
     VEC_FREE(&problem.ops);
-    return tile;
+    return plan;
 }
 
 int64_t band_cycles(const FusedGraph *fused, const Cluster *cluster)

@@ -129,6 +129,11 @@ Subgraphs cut_subgraphs(const FusedGraph *fused)
         root->next_like = NO_INDEX;
         memcpy(root->merge_count, node_at(fused->flow, root->lead)->tuning->option,
                sizeof root->merge_count);
+        if (cluster->core_kind == CORE_CUBE)
+            root->merge_count[OPTION_CUBE_L1_REUSE] =
+                plan_of(fused->products, root->lead)->plan.l1_reuse;
+        else if (!root->merge_count[OPTION_VEC_NBUFFER])
+            root->merge_count[OPTION_VEC_NBUFFER] = cluster->merge;
     }
     return subgraphs;
 }

@@ -3,12 +3,12 @@
 #include "frontend/lower/layout/indexed.h"
 #include "frontend/lower/rewrite/peers.h"
 #include "frontend/lower/rewrite/rewriter.h"
-#include "frontend/plan/cube_plan.h"
 
 typedef struct {
     const Target *target;
     Rewriter rw;
     uint32_t *peers; // They are indexed by the old nodes.
+    Census census;   // It is of the old nodes too.
     Products *products;
     Map plan_index;
     Diag *diag;
@@ -16,9 +16,7 @@ typedef struct {
 
 static bool is_stored_nz(const Dataflow *flow, NodeId id)
 {
-    const Node *node = node_at(flow, id);
-    while (node_is_view(node))
-        node = node_at(flow, node->inputs[0]);
+    const Node *node = viewed_node(flow, id);
     return node->kind == NODE_READ &&
            flow->graph->tensors.items[node->tensor].type.layout != LAYOUT_ND;
 }
@@ -41,6 +39,8 @@ static MatmulProblem problem_of(const Dataflow *flow, const Node *node)
         .b_is_nz = is_stored_nz(flow, node->inputs[MATMUL_B]),
         .a_is_indexed = elements_per_index(flow, node->inputs[MATMUL_A]) > 0,
         .b_is_indexed = elements_per_index(flow, node->inputs[MATMUL_B]) > 0,
+        .a_is_computed = is_computed(flow, node->inputs[MATMUL_A]),
+        .b_is_computed = is_computed(flow, node->inputs[MATMUL_B]),
         .has_bias = node->inputs[MATMUL_BIAS] != NO_INDEX,
         .has_scale = scale != NO_INDEX && node_at(flow, scale)->kind != NODE_SCALAR,
     };
@@ -54,29 +54,31 @@ static uint32_t plan_for(Splitter *splitter, const Node *node, MatmulPlan plan)
     const MatmulProblem p = problem_of(flow, node);
     const int64_t cores = cores_within_reach(splitter->target, instance_of(flow, node), CORE_CUBE);
     const int64_t peers = splitter->peers[splitter->rw.old_id];
+    const CubeJob job = {chip, &p, cores, peers,
+                         product_conditions(splitter->target, &splitter->census, peers)};
+    const bool stated = plan.tile.l0[DIM_M] != 0;
     const struct {
         MatmulPlan plan;
-        int64_t words[16];
+        int64_t words[18];
     } key = {plan,
              {cores, peers, p.batch, p.extent[DIM_M], p.extent[DIM_K], p.extent[DIM_N], p.dtype,
               p.out_dtype, p.trans_a, p.trans_b, p.a_is_nz, p.b_is_nz, p.a_is_indexed,
-              p.b_is_indexed, p.has_bias, p.has_scale}};
+              p.b_is_indexed, p.has_bias, p.has_scale, !stated && p.a_is_computed,
+              !stated && p.b_is_computed}};
     uint32_t *index = map_entry(&splitter->plan_index, &key, sizeof key);
-    if (*index != NO_INDEX)
-        return *index;
-    const bool stated = plan.tile.l0[DIM_M] != 0;
-    if (stated && !cube_tile_check(chip, &p, &plan.tile, node->site, splitter->diag))
+    const bool is_new = *index == NO_INDEX;
+    if (is_new && stated && !cube_tile_check(chip, &p, &plan.tile, node->site, splitter->diag))
         return NO_INDEX;
-    MatmulProblem together = p;
-    together.batch = mul_saturating(p.batch, peers);
-    const bool by_column = plan.swizzle == 0 && splitter->target->traits->orders_by_column;
-    matmul_plan_complete(chip, &together, cores, &plan);
-    if (by_column)
+    if (stated && !plan.swizzle && splitter->target->traits->orders_by_column)
         plan.swizzle = ceil_div(p.extent[DIM_M], plan.tile.l1[DIM_M]);
+    if (is_new || !stated) // A choice counts the products that it governs.
+        plan = choose_matmul_plan(splitter->target->choices, &job, &plan);
+    if (!is_new)
+        return *index;
     if (!stated && !cube_tile_check(chip, &p, &plan.tile, node->site, splitter->diag))
         return NO_INDEX;
     *index = (uint32_t)splitter->products->plans.count;
-    VEC_PUSH(&splitter->products->plans, (PlannedMatmul){p, plan});
+    VEC_PUSH(&splitter->products->plans, (PlannedMatmul){p, plan, job.conditions});
     return *index;
 }
 
@@ -183,9 +185,12 @@ static NodeId add_split_product(Splitter *splitter, uint32_t unsplit)
 static NodeId add_product(Splitter *splitter)
 {
     const Node *node = &splitter->rw.original;
-    MatmulPlan request = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle};
+    MatmulPlan request = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle,
+                          node->tuning->option[OPTION_CUBE_L1_REUSE]};
     if (!request.split_k && request.tile.l0[DIM_M] && !node->matmul.may_split_stated_tile)
         request.split_k = 1;
+    if (!request.l1_reuse && node->matmul.order != ORDER_SWIZZLE) // Merging would undo that order.
+        request.l1_reuse = 1;
     const int32_t *l1_k = node->matmul.l1_k;
     if (l1_k[0] && !request.tile.b_l1_k && request.tile.l1[DIM_K] == min_i64(l1_k[0], l1_k[1]))
         cube_tile_set_l1_k(&request.tile, l1_k[MATMUL_A], l1_k[MATMUL_B]);
@@ -209,6 +214,7 @@ bool plan_products(const Target *target, const Dataflow *flow, Arena *arena, Pro
         .target = target,
         .rw = rewriter_of(flow, arena),
         .peers = count_peers(target, flow),
+        .census = take_census(flow),
         .products = products,
         .diag = diag,
     };
@@ -217,6 +223,7 @@ bool plan_products(const Target *target, const Dataflow *flow, Arena *arena, Pro
         rewriter_replace(rw, rw->original.kind == NODE_MATMUL ? add_product(&splitter)
                                                               : add_node(rw, &rw->original));
     products->flow = rewriter_finish(rw);
+    products->census = take_census(&products->flow);
     map_free(&splitter.plan_index);
     free(splitter.peers);
     return diag_ok(diag);

@@ -7,13 +7,13 @@
 //                                          %9 = cast %8 : fp16
 #pragma once
 
-#include "frontend/lower/dataflow.h"
-#include "frontend/lower/target.h"
+#include "frontend/lower/rewrite/company.h"
 #include "frontend/plan/cube_tile.h"
 
 typedef struct {
     MatmulProblem problem;
     MatmulPlan plan;
+    Conditions conditions;
 } PlannedMatmul;
 
 // Both fields index `plans`, where like products share an entry.
@@ -26,6 +26,7 @@ typedef struct {
     Dataflow flow; // No product in it splits K.
     VEC(PlannedMatmul) plans;
     VEC(Product) of_node; // Only the entries of products are valid.
+    Census census;        // It is of `flow`.
 } Products;
 
 // Fails if a stated tile is illegal. Either way, the caller frees `products`.

@@ -133,7 +133,8 @@ bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
                        .core = NO_INDEX,
                        .first_index_origin = add_index_origins(emitter, args)};
     program_add_task(emitter->program, &task, args->list.items, NULL);
-    VEC_PUSH(&table->tasks, (TaskFacts){node->instance, NO_INDEX, node->tuning, facts->cycles});
+    VEC_PUSH(&table->tasks,
+             (TaskFacts){node->instance, NO_INDEX, node->tuning, .cycles = facts->cycles});
     emitter->program->labels.items[citation->label].single_buffered |= facts->single_buffered;
     return program_fits_host(emitter->program, node->site, emitter->diag);
 }

@@ -13,11 +13,14 @@ typedef struct {
     uint32_t *first_successor, *successors, *waiting_for;
     uint32_t window_end; // The tasks from this one on lie in windows that have not opened.
     Heap ready;
+    const TaskTable *table;
 } Frontier;
 
-static Frontier frontier_of(const TaskPairs *edges, size_t task_count)
+static Frontier frontier_of(const TaskTable *table, const TaskPairs *edges)
 {
+    const size_t task_count = table->tasks.count;
     Frontier frontier = {
+        .table = table,
         .first_successor = MEM_NEW(uint32_t, task_count + 2),
         .successors = MEM_NEW(uint32_t, edges->count),
         .waiting_for = MEM_NEW(uint32_t, task_count),
@@ -26,6 +29,8 @@ static Frontier frontier_of(const TaskPairs *edges, size_t task_count)
         frontier.first_successor[edge->earlier + 2]++;
         frontier.waiting_for[edge->later]++;
     }
+    for (uint32_t task = 0; task < task_count; task++)
+        frontier.waiting_for[task] += facts_of(table, task)->keeps_order;
     for (size_t i = 2; i < task_count + 2; i++)
         frontier.first_successor[i] += frontier.first_successor[i - 1];
     VEC_EACH (edge, edges)
@@ -46,16 +51,21 @@ static bool frontier_open_window(Frontier *frontier, const Program *program, con
     return task > first;
 }
 
-// No successor's key stays below `floor`.
+static void frontier_unblock(Frontier *frontier, uint32_t task, int64_t *keys, int64_t floor)
+{
+    keys[task] = max_i64(keys[task], floor);
+    if (--frontier->waiting_for[task] == 0)
+        heap_push(&frontier->ready, keys[task], task);
+}
+
+// No successor's key stays below `floor`. A task that keeps its order need not wait for the one
+// before to end, but only to be taken.
 static void frontier_release(Frontier *frontier, uint32_t task, int64_t *keys, int64_t floor)
 {
-    for (uint32_t i = frontier->first_successor[task]; i < frontier->first_successor[task + 1];
-         i++) {
-        const uint32_t successor = frontier->successors[i];
-        keys[successor] = max_i64(keys[successor], floor);
-        if (--frontier->waiting_for[successor] == 0)
-            heap_push(&frontier->ready, keys[successor], successor);
-    }
+    for (uint32_t i = frontier->first_successor[task]; i < frontier->first_successor[task + 1]; i++)
+        frontier_unblock(frontier, frontier->successors[i], keys, floor);
+    if (task + 1 < frontier->table->tasks.count && facts_of(frontier->table, task + 1)->keeps_order)
+        frontier_unblock(frontier, task + 1, keys, keys[task]);
 }
 
 static void frontier_free(Frontier *frontier)
@@ -102,7 +112,7 @@ static void chain_pinned_tasks(const TaskTable *table, const Pin *pins, const Pr
     int64_t *keys = pipeline_keys(table, pins, program);
     // Each core names its latest task, plus 1.
     uint32_t *latest = MEM_NEW(uint32_t, (size_t)(cores[CORE_CUBE] + cores[CORE_VECTOR]));
-    Frontier frontier = frontier_of(edges, program->tasks.count);
+    Frontier frontier = frontier_of(table, edges);
     while (frontier.ready.count || frontier_open_window(&frontier, program, keys)) {
         const uint32_t task = heap_pop(&frontier.ready).index,
                        core = program->tasks.items[task].core;
@@ -129,7 +139,7 @@ static IndexVec list_schedule(const TaskTable *table, const TaskPairs *edges, Pr
     int64_t *free_cycle[CORE_KIND_COUNT] = {MEM_NEW(int64_t, (size_t)cores[CORE_CUBE]),
                                             MEM_NEW(int64_t, (size_t)cores[CORE_VECTOR])};
     IndexVec order = {0};
-    Frontier frontier = frontier_of(edges, program->tasks.count);
+    Frontier frontier = frontier_of(table, edges);
     while (frontier_open_window(&frontier, program, ready_cycle)) {
         // Every core is idle when a window opens, so its cycles count from 0.
         for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++)

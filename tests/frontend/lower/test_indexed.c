@@ -39,7 +39,7 @@ static const Run *rows_of_table(int cols, const char *index)
         mem_printf(HELPERS "local t = input('t', 'fp16', {8192, %d}) "
                            "put(index_select(t, 0, input('i', 'int32', {2048}, {init = %s})))",
                    cols, index);
-    const Run *run = compiled(body, "sched=static");
+    const Run *run = compiled(body, "sched=static vec_tile=43x512");
     free(body);
     return run;
 }
@@ -138,7 +138,9 @@ Test(indexed, auto_spreads_each_op_over_the_cores)
     };
     for (size_t i = 0; i < COUNT_OF(ops); i++) {
         char *body = mem_printf(HELPERS "local x = input('x', 'fp32', {960, 8}) %s", ops[i]);
-        cr_expect_eq(tasks_on(compiled(body, ""), CORE_VECTOR), 48, "%s", ops[i]);
+        // Its few bytes would not be worth a second core, but each index takes the scalar unit
+        // time.
+        cr_expect_geq(tasks_on(compiled(body, ""), CORE_VECTOR), 16, "%s", ops[i]);
         free(body);
     }
 }

@@ -2,7 +2,7 @@
 #include "frontend/plan/advice.h"
 #include "frontend/plan/cube_candidates.h"
 #include "frontend/plan/vector_candidates.h"
-#include "frontend/plan/vector_plan.h"
+#include "frontend/plan/vector_rule.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
@@ -26,8 +26,9 @@ static Shape matrix(int64_t rows, int64_t cols)
 static Workload exp_plus(int64_t rows, int64_t cols, Shape tile)
 {
     const Shape domain = matrix(rows, cols);
-    const VectorValue x = {0, DTYPE_FP32, domain, 0}, power = {1, DTYPE_FP32, domain, 0},
-                      sum = {2, DTYPE_FP32, domain, 0};
+    const VectorValue x = {0, DTYPE_FP32, .extent = domain},
+                      power = {1, DTYPE_FP32, .extent = domain},
+                      sum = {2, DTYPE_FP32, .extent = domain};
     Workload workload = {.vector = {.problem = {.domain = domain, .cores = 48},
                                     .repeats = 1,
                                     .tile = tile,
@@ -100,7 +101,7 @@ Test(plan, vector_advice_is_for_stated_tiles_that_can_be_beaten)
     cr_assert_str_empty(advise_tile(&chip, &workload, CORE_VECTOR).tile.text);
 
     workload.vector.is_stated = true;
-    workload.vector.tile = vec_tile_auto(&chip, &workload.vector.problem);
+    workload.vector.tile = vec_tile_by_rule(&chip, &workload.vector.problem);
     cr_assert_str_empty(advise_tile(&chip, &workload, CORE_VECTOR).tile.text);
     VEC_FREE(&workload.vector.problem.ops);
 }

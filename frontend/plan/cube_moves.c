@@ -1,0 +1,126 @@
+#include "frontend/plan/cube_moves.h"
+
+#include "isa/cost/cost.h"
+#include "isa/cost/scalar.h"
+
+#include <math.h>
+
+static Instr move_of(Space from, Space to, DType dtype, int64_t rows, int64_t cols)
+{
+    const Operand nz = {
+        .stride_bytes = {0, BLOCK_BYTES, round_up(rows, FRACTAL_ROWS) * BLOCK_BYTES},
+        .dtype = dtype,
+        .nz = true};
+    Instr move = {.op = OP_MOVE, .extent = {1, rows, cols}, .dst = nz, .src = {nz}};
+    move.src[0].space = from;
+    move.dst.space = to;
+    return move;
+}
+
+static Operand in_gm(DType dtype, int64_t row_length)
+{
+    return (Operand){.stride_bytes = {0, row_length * dtype_bytes(dtype), dtype_bytes(dtype)},
+                     .space = SPACE_GM,
+                     .dtype = dtype};
+}
+
+// Describes the load of one block of A (along DIM_M) or B (along DIM_N).
+static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side, int64_t k)
+{
+    const bool by_side = side_is_contiguous(problem, dim);
+    Instr load =
+        move_of(SPACE_GM, SPACE_L1, problem->dtype, by_side ? k : side, by_side ? side : k);
+    load.src[0] = in_gm(problem->dtype, problem->extent[by_side ? dim : DIM_K]);
+    if (dim == DIM_M ? problem->a_is_indexed : problem->b_is_indexed) {
+        load.op = OP_INDEXED_MOVE;
+        load.src[1] = in_gm(DTYPE_INT32, 1);
+    } else if (dim == DIM_M ? problem->a_is_nz : problem->b_is_nz) {
+        load.extent[DIM_COL] *= load.extent[DIM_ROW];
+        load.extent[DIM_ROW] = 1;
+        load.dst = in_gm(problem->dtype, 0);
+        load.dst.space = SPACE_L1;
+    }
+    return load;
+}
+
+static double busy(const CubeJob *job, Instr instr)
+{
+    const int64_t issue_cycles =
+        instr.op == OP_INDEXED_MOVE ? scalar_busy_cycles(job->chip, &instr) : 0;
+    return (double)max_i64(instr_busy_cycles(job->chip, &instr), issue_cycles);
+}
+
+// Returns the largest power of two, up to a line, that divides the bytes.
+static int64_t alignment_of(const Chip *chip, int64_t bytes)
+{
+    bytes |= chip->l2.line_bytes;
+    return bytes & -bytes;
+}
+
+BlockLoad block_load_of(const CubeJob *job, int32_t dim, int64_t side, int64_t block_k,
+                        int64_t part_k)
+{
+    const Chip *chip = job->chip;
+    const MatmulProblem *p = job->problem;
+    const bool by_side = side_is_contiguous(p, dim), is_nz = dim == DIM_M ? p->a_is_nz : p->b_is_nz;
+    const int64_t element_bytes = dtype_bytes(p->dtype), line_bytes = chip->l2.line_bytes;
+    const int64_t pitch_bytes = p->extent[by_side ? dim : DIM_K] * element_bytes;
+    const int64_t row_bytes = (by_side ? side : block_k) * element_bytes;
+    Instr load = block_load(p, dim, side, block_k);
+    // Unlike the first block of a row, the second may start inside a line, and so may a part of K.
+    if (!is_nz && row_bytes < pitch_bytes)
+        load.src[0].address =
+            alignment_of(chip,
+                         row_bytes | (by_side ? 0 : part_k % p->extent[DIM_K] * element_bytes)) %
+            line_bytes;
+
+    const RouteCost *route = &chip->routes[move_route(&load)];
+    const double l2_cycles = move_l2_cycles(chip, &load);
+    const double requests = l2_cycles * chip_l2_bytes_per_cycle(chip) / (double)line_bytes;
+    const double bytes = (double)(side * block_k * element_bytes);
+    // A row touches lines of so many bytes, on average.
+    const bool is_whole = is_nz || row_bytes >= pitch_bytes;
+    const double touched_bytes =
+        (double)(row_bytes + line_bytes - alignment_of(chip, pitch_bytes | row_bytes));
+    const double overreach = is_whole ? 1 : touched_bytes / (double)row_bytes;
+    return (BlockLoad){
+        .bytes = bytes,
+        .hit_cycles = busy(job, load),
+        .windows = requests / route->outstanding_requests,
+        .latency_cycles = (double)route->latency_cycles,
+        // Along K, the block before has fetched what the two share.
+        .miss_share = by_side || block_k >= part_k ? 1 : 1 / overreach,
+        .l2_cycles = l2_cycles,
+        .hbm_cycles = bytes / chip_hbm_bytes_per_cycle(chip) *
+                      (1 + (is_whole ? 0
+                                     : (double)chip->hbm.jump_bytes /
+                                           (double)max_i64(row_bytes, line_bytes))),
+        .line_sharers = by_side ? fmin(overreach, (double)ceil_div(pitch_bytes, row_bytes)) : 1,
+    };
+}
+
+CubeStep cube_step_of(const CubeJob *job, int64_t m, int64_t k, int64_t n)
+{
+    const DType dtype = job->problem->dtype;
+    Instr mmad = move_of(SPACE_L0A, SPACE_L0C, dtype, k, n);
+    mmad.op = OP_MMAD;
+    mmad.extent[DIM_M] = m;
+    const Instr to_a = move_of(SPACE_L1, SPACE_L0A, dtype, m, k);
+    return (CubeStep){
+        .move_cycles = busy(job, to_a) + busy(job, move_of(SPACE_L1, SPACE_L0B, dtype, k, n)),
+        .mmad_cycles = busy(job, mmad),
+        .latency_cycles = (double)(instr_latency_cycles(job->chip, &to_a) +
+                                   instr_latency_cycles(job->chip, &mmad)),
+    };
+}
+
+// Prices the store of a row's second tile: unlike the first, it may start in mid-request.
+TileStore tile_store_of(const CubeJob *job, int64_t m, int64_t n, DType dtype)
+{
+    const MatmulProblem *p = job->problem;
+    Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
+    store.dst = in_gm(dtype, p->extent[DIM_N]);
+    store.dst.address = n % p->extent[DIM_N] * dtype_bytes(dtype);
+    return (TileStore){busy(job, store), (double)instr_latency_cycles(job->chip, &store),
+                       move_l2_cycles(job->chip, &store)};
+}
