@@ -10,6 +10,7 @@ local patches = require "library_patches"
 local quant = require "library_quant_matmul"
 local split = require "library_split_k"
 local sums = require "library_sums"
+local repack = require "repack"
 local tiling = require "tiling"
 
 local ceil_div, round_up = ops.ceil_div, ops.round_up
@@ -150,23 +151,15 @@ local function describe(a, b, out_dtype, options, chip)
   }
 end
 
---- The operands as the cube cores will read them. None starts until every rewrite has ended.
-local function rewritten(p, a, b, splits_k)
-  local is_tiny = math.max(p.m, p.n) * p.k <= LONGEST_ROW
-  local function operand(x, is_nz, clashes)
-    local loads_badly = clashes or needs_nz_pass(p, x:dim(-2), x:dim(-1), splits_k)
-    if is_nz or is_tiny or p.bytes == 1 or not loads_badly then
-      return x
-    end
-    local workspace = tensor(x.dtype, x.shape, { layout = "nz" })
-    assemble(copy(x), #x.shape == 3 and { 0, 0, 0 } or { 0, 0 }, workspace)
-    return workspace
+--- Which operands the library rewrites as NZ first. Tiny ones are read as they are.
+local function repacked(p, a, b, splits_k)
+  local function loads_badly(x, is_nz)
+    return not is_nz and needs_nz_pass(p, x:dim(-2), x:dim(-1), splits_k)
   end
-  local new_a, new_b = operand(a, p.nz_a), operand(b, p.nz_b, b_clashes_in_l2(p))
-  if not rawequal(new_a, a) or not rawequal(new_b, b) then
-    submit()
+  if p.bytes == 1 or math.max(p.m, p.n) * p.k <= LONGEST_ROW then
+    return "none"
   end
-  return new_a, new_b
+  return repack.choice(loads_badly(a, p.nz_a), loads_badly(b, p.nz_b) or b_clashes_in_l2(p))
 end
 
 --- The library's two buffers for an operand go on alternating from one block to the next. A task
@@ -213,11 +206,11 @@ local function with_stated_tile(p, a, b, out_dtype, options, tile)
   return in_blocks(p, a, b, out_dtype, options, schedule, { k1, table.unpack(options.l1_k or {}) })
 end
 
-local function with_own_tile(p, a, b, out_dtype, options)
+local function with_own_tile(p, a, b, out_dtype, options, may_repack)
   local may_split = not is_stated(options.split_k)
   local schedule = library.schedule(p, may_split and can_sum_in_gm(a, b, out_dtype, options))
   local block, plan = schedule.block, schedule.split
-  a, b = rewritten(p, a, b, plan and plan.parts)
+  a, b = repack.operands(a, b, may_repack and repacked(p, a, b, plan and plan.parts) or "none")
   if plan then
     local summed = plan.parts and sums.across_cores or sums.within_cores
     return summed(p, { a = a, b = b, bias = options.bias }, block, plan, out_dtype)
@@ -230,8 +223,8 @@ end
 --- As matmul(a, b, out_dtype, options), with the vendor's schedule. A tile, `split_k` or `swizzle`
 --- that the user has stated wins. It leaves the cube tile and its merge options at their defaults.
 ---
---- Besides matmul's own, `options` may have `nz_a` and `nz_b`, if that operand is stored as NZ, and
---- `scales_on_vector`, if the caller goes on to scale an int8 product's sums.
+--- Besides matmul's own, `options` may have `nz_a` and `nz_b`, if that operand is stored as NZ;
+--- `as_stored`, to rewrite neither; and `scales_on_vector`, if the caller goes on to scale int32 sums.
 ---@param a Tensor
 ---@param b Tensor
 ---@param out_dtype string
@@ -251,7 +244,7 @@ function library.product(a, b, out_dtype, options, chip)
     return matmul(a, b, out_dtype, given)
   end
   local result = #stated > 0 and with_stated_tile(p, a, b, out_dtype, given, stated)
-    or with_own_tile(p, a, b, out_dtype, given)
+    or with_own_tile(p, a, b, out_dtype, given, not options.as_stored)
   cube_tile "auto"
   option("cube_l1_reuse", 0)
   option("cube_nbuffer", 1)

@@ -1,6 +1,7 @@
 -- c = a·b, optionally batched, with a bias and with int8 results scaled back to floats.
 local ops = require "ops"
 local library_matmul = require "library_matmul"
+local repack = require "repack"
 local tiling = require "tiling"
 
 local LAYOUTS = { "row", "col", "nz" }
@@ -50,6 +51,31 @@ local function result_dtype(p)
   return p.dtype
 end
 
+--- a·b on the schedule that `tiling` and `repack` ask for.
+---@param p table
+---@param a Tensor
+---@param b Tensor
+---@param dtype string
+---@param options table matmul's
+---@param chip table
+---@return Tensor
+local function product(p, a, b, dtype, options, chip)
+  local nz_a, nz_b, choice = p.a_layout == "nz", p.b_layout == "nz", p.repack
+  if choice == "auto" then
+    -- A stated tile says how the operands are read, and the library has a rule of its own.
+    local is_free = not tiling.is_library(p) and #cube_tile "auto" == 0
+    local layouts = { trans_a = options.trans_a, trans_b = options.trans_b, nz_a = nz_a, nz_b = nz_b }
+    choice = is_free and repack.worthwhile(a, b, layouts, chip) or "none"
+  end
+  a, b = repack.operands(a, b, choice)
+  if not tiling.is_library(p) then
+    return matmul(a, b, dtype, options)
+  end
+  options.nz_a, options.nz_b, options.as_stored = nz_a, nz_b, p.repack ~= "auto"
+  options.scales_on_vector = p.dequant == "token"
+  return library_matmul.product(a, b, dtype, options, chip)
+end
+
 return kernel {
   sched = "static",
   params = tiling.params {
@@ -60,6 +86,7 @@ return kernel {
     dequant = "none",   -- or one scale per tensor, per channel, or per channel and token
     bias = false,
     split_k = "auto", swizzle = "auto",
+    repack = "auto",    -- the operands that are first rewritten as NZ: none, a, b or both
   },
   space = { split_k = { "auto", 1, 2, 3, 4, 6, 8, 12 }, swizzle = { "auto", 1, 2, 3, 4, 8 } },
   build = function(p, chip)
@@ -68,6 +95,7 @@ return kernel {
     ops.ensure_choice(p, "out_dtype", { "auto", "fp16", "bf16", "fp32", "int8", "int32" })
     ops.ensure_choice(p, "a_layout", LAYOUTS)
     ops.ensure_choice(p, "b_layout", LAYOUTS)
+    ops.ensure_choice(p, "repack", repack.CHOICES)
     ops.ensure_choice(p, "dequant", { "none", "tensor", "channel", "token" })
 
     local sigma = 1 / math.sqrt(p.k)
@@ -86,25 +114,16 @@ return kernel {
       and input("token_scale", "fp32", batched(p, p.m, 1), { init = ops.around(1) })
     local c = output("c", result_dtype(p), batched(p, p.m, p.n))
 
-    local function product(dtype)
-      if not tiling.is_library(p) then
-        return matmul(a, b, dtype, options)
-      end
-      options.nz_a, options.nz_b = p.a_layout == "nz", p.b_layout == "nz"
-      options.scales_on_vector = p.dequant == "token"
-      return library_matmul.product(a, b, dtype, options, chip)
-    end
-
     label "matmul"
     local result
     if token_scale then -- FixPipe scales columns only, so this epilogue needs the vector cores
-      local sums = product(p.dtype == "int8" and "int32" or "fp32")
+      local sums = product(p, a, b, p.dtype == "int8" and "int32" or "fp32", options, chip)
       label "dequant"
       local scaled = cast(sums, "fp32") * scale * token_scale
       result = cast(scaled, c.dtype, { mode = "rint", saturate = c.dtype == "int8" })
     else
       options.scale = scale
-      result = product(c.dtype)
+      result = product(p, a, b, c.dtype, options, chip)
     end
     assemble(result, p.batch > 1 and { 0, 0, 0 } or { 0, 0 }, c)
   end,

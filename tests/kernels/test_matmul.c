@@ -83,6 +83,7 @@ Test(matmul, every_dtype_layout_and_epilogue)
         expect_golden(trial, "");
         expect_golden(trial, "cube_tile=32x32x32 split_k=2 swizzle=2");
         expect_golden(trial, "tiling=library");
+        expect_golden(trial, "repack=both");
         trial_free(trial);
     }
 }
