@@ -22,7 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("checkout", type=Path, help="a checkout of PyPTO")
-    add("filters", nargs="*", help="parts of an entry's name, or its group or its trial's result")
+    add("filters", nargs="*", help="parts of an entry's name, or values of its other columns")
     add("--failed", action="store_true", help="only the entries that failed when they last ran")
     add("--limit", type=float, default=900, metavar="SECONDS", help="for each entry (default 900)")
     add("--logs", type=Path, default=Path("build/corpus"), help="a folder for each entry's output")
@@ -31,8 +31,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _matches(entry: Entry, word: str) -> bool:
-    is_field = word in (entry.group, entry.family, entry.trial)
-    return is_field or (word in entry.name and word not in ("pass", "fail"))
+    is_field = word in (entry.group, entry.family, entry.trial, entry.fits)
+    return is_field or (word in entry.name and word not in ("pass", "fail", "yes", "no"))
 
 
 def _log_of(entry: Entry, folder: Path, suffix: str) -> Path:

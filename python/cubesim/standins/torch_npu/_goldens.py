@@ -4,7 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy
 import torch
+from numpy.typing import NDArray
 
 Function = Callable[..., Any]
 
@@ -22,6 +24,7 @@ _NARROW_FLOATS = (torch.float16, torch.bfloat16)
 
 # A product of more terms would take the host seconds in the cube's order, and is left to BLAS.
 _MOST_ORDERED_TERMS = 2**30
+_CACHED_TERMS = 2**16
 
 
 def _largest_magnitude(x: torch.Tensor) -> int:
@@ -35,18 +38,26 @@ def exact_integer_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return torch.matmul(a.to(carrier), b.to(carrier)).to(torch.int64)
 
 
+def _by_k(x: torch.Tensor, rank: int, k_axis: int) -> NDArray[numpy.float32]:
+    """Puts k first, in NumPy, whose calls cost far less than PyTorch's."""
+    return x[(None,) * (rank - x.dim())].movedim(k_axis, 0).float().contiguous().numpy()
+
+
 def _product_in_cube_order(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """Adds the terms one by one in ascending k, as the cube does.
 
     On a device, a golden's product runs on the same cube as the kernel's. So some goldens allow
     less than a last place of bf16, which a sum in another order would cross.
     """
-    columns = a.float().unsqueeze(-1).unbind(-2)
-    rows = b.float().contiguous().unsqueeze(-3).unbind(-2)
-    total = columns[0] * rows[0]
-    for column, row in zip(columns[1:], rows[1:], strict=True):
-        total += column * row
-    return total.to(a.dtype)
+    rank = max(a.dim(), b.dim())
+    columns, rows = _by_k(a, rank, -1)[..., :, None], _by_k(b, rank, -2)[..., None, :]
+    with numpy.errstate(all="ignore"):
+        total = columns[0] * rows[0]
+        step = max(1, _CACHED_TERMS // total.size)
+        for k in range(1, len(rows), step):
+            for term in columns[k : k + step] * rows[k : k + step]:
+                total += term
+    return torch.from_numpy(total).to(a.dtype)
 
 
 def _can_follow_cube(a: torch.Tensor, b: torch.Tensor) -> bool:

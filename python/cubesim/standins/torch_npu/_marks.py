@@ -28,14 +28,21 @@ def device_format(tensor: torch.Tensor) -> Format | None:
     return getattr(storage_of(tensor), _MARK, None)
 
 
+def is_marked(storage: torch.UntypedStorage | None) -> bool:
+    return hasattr(storage, _MARK)
+
+
 def is_on_device(tensor: torch.Tensor) -> bool:
-    return device_format(tensor) is not None
+    return is_marked(storage_of(tensor))
+
+
+def mark_storage(storage: torch.UntypedStorage | None, layout: Format = Format.ND) -> None:
+    if storage is not None:
+        setattr(storage, _MARK, layout)
 
 
 def mark(tensor: torch.Tensor, layout: Format = Format.ND) -> torch.Tensor:
-    storage = storage_of(tensor)
-    if storage is not None:
-        setattr(storage, _MARK, layout)
+    mark_storage(storage_of(tensor), layout)
     return tensor
 
 

@@ -8,7 +8,7 @@ import torch.utils._device
 from torch.overrides import TorchFunctionMode
 
 from . import _goldens
-from ._marks import is_on_device, mark, storage_of
+from ._marks import is_marked, is_on_device, mark, mark_storage, storage_of
 
 Function = Callable[..., Any]
 
@@ -67,7 +67,8 @@ def _compute(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) ->
         device = default
     if kwargs.get("pin_memory"):
         kwargs = {**kwargs, "pin_memory": False}
-    on_device = any(map(is_on_device, inputs)) if device is None else is_npu(device)
+    storages = [storage_of(tensor) for tensor in inputs]
+    on_device = any(map(is_marked, storages)) if device is None else is_npu(device)
     if on_device and device is not None:
         kwargs = {**kwargs, "device": "cpu"}
     result = _goldens.replacement(function, on_device)(*args, **kwargs)
@@ -77,10 +78,9 @@ def _compute(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) ->
 
     # A view, or the target of an in-place op, stays where it was.
     if on_device:
-        storages = [storage_of(tensor) for tensor in inputs]
-        for tensor in _tensors((result,)):
-            if not any(storage_of(tensor) is storage for storage in storages):
-                mark(tensor)
+        for storage in map(storage_of, _tensors((result,))):
+            if storage not in storages:
+                mark_storage(storage)
     return result
 
 
