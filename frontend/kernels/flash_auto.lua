@@ -10,6 +10,7 @@ local ROWS = { 16, 32, 48, 64, 96, 128, 256, 512 }
 local KEYS = { 128, 256, 512, 1024, 2048 }
 local MOST_SCORES = 512 * 512 -- per step, so that those under way on all the cores stay in L2
 local KEY_UNIT = 128 -- causal items end on a multiple of this, which keeps rows of scores aligned
+local SIDE = 128 -- of the blocks that keep the cube busiest
 local SHARED_ROWS = 256 -- a tile this high fills L0C, so taller steps load their keys again
 local SORTED_ROUNDS = 8 -- with more items per core, their order matters more to L2 than to the balance
 
@@ -187,19 +188,18 @@ function auto.deal(p, chip, cut, items)
   return work.split_each(items, cut.keys, 1)
 end
 
---- Tiles are left to the compiler, except that a ragged step is not cut into equal parts: each would
---- then start in mid-line of the scores' padded rows.
+--- The compiler plans each product alone, and small steps are left to it. Tall steps are bound by L2,
+--- which serves all four stages, so they take the tile that loads whole lines and shares them most.
 ---@param p Problem
 ---@param chip table
 ---@param cut Cut
 ---@return table<string, Stage>
 function auto.stages(p, chip, cut)
-  local is_ragged = p.shortest < p.longest or p.longest % KEY_UNIT ~= 0
-  local is_large = cut.tokens * cut.heads >= KEY_UNIT and cut.keys > KEY_UNIT
-  if is_ragged and is_large and ops.BYTES[p.dtype] == 2 and tiling.has_a2_buffers(chip) then
-    return { c1 = { cube = { { 128, SHARED_ROWS }, 128, KEY_UNIT } }, c2 = { cube = "auto" } }
+  if cut.tokens * cut.heads < SIDE or ops.BYTES[p.dtype] > 2 or not tiling.has_a2_buffers(chip) then
+    return {}
   end
-  return {}
+  local rows = { SIDE, SHARED_ROWS }
+  return { c1 = { cube = { rows, SIDE, SIDE } }, c2 = { cube = { rows, { SIDE, 2 * SIDE }, SIDE } } }
 end
 
 return auto
