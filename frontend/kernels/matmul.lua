@@ -115,6 +115,9 @@ return kernel {
     local c = output("c", result_dtype(p), batched(p, p.m, p.n))
 
     label "matmul"
+    if not tiling.is_library(p) and #cube_tile "auto" == 0 then
+      option("cube_nbuffer", 0) -- planned with the tile
+    end
     local result
     if token_scale then -- FixPipe scales columns only, so this epilogue needs the vector cores
       local sums = product(p, a, b, p.dtype == "int8" and "int32" or "fp32", options, chip)

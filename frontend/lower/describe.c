@@ -51,7 +51,8 @@ static CubeWorkload cube_workload(const FusedGraph *fused, const Work *work)
     CubeWorkload workload = {
         .problem = *unsplit_problem_of(fused->products, work->largest),
         .asked = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle,
-                  node->tuning->option[OPTION_CUBE_L1_REUSE]},
+                  node->tuning->option[OPTION_CUBE_L1_REUSE],
+                  node->tuning->option[OPTION_CUBE_NBUFFER]},
         .plan = part->plan,
         .may_split_stated_tile = node->matmul.may_split_stated_tile,
         .conditions =
@@ -101,6 +102,8 @@ static int64_t option_in_effect(const FusedGraph *fused, const Survey *survey, O
     const int64_t stated = survey->tuning->option[option];
     if (!stated && option == OPTION_CUBE_L1_REUSE && cube->total_work)
         return plan_of(fused->products, cube->largest)->plan.l1_reuse;
+    if (!stated && option == OPTION_CUBE_NBUFFER && cube->total_work)
+        return plan_of(fused->products, cube->largest)->plan.nbuffer;
     if (!stated && option == OPTION_VEC_NBUFFER && vector->total_work)
         return cluster_of(fused, vector->largest)->merge;
     return stated;

@@ -11,7 +11,7 @@ static TileAdvice advise_cube_tile(const Chip *chip, const CubeWorkload *work)
     // The advice is a tile alone, so it must not count on a split or a merge that only `auto`
     // makes.
     CubeWorkload alone = *work;
-    alone.asked.l1_reuse = 1;
+    alone.asked.l1_reuse = alone.asked.nbuffer = 1;
     if (!work->may_split_stated_tile)
         alone.asked.split_k = max_i64(work->asked.split_k, 1);
     const CubeCandidate best = cube_candidate(chip, &alone, &(CubeTile){0});

@@ -26,11 +26,12 @@ static Choice *find_choice(Choices *choices, Key *key)
 MatmulPlan choose_matmul_plan(Choices *choices, const CubeJob *job, const MatmulPlan *asked)
 {
     const MatmulProblem *p = job->problem;
-    const int64_t words[] = {
-        CORE_CUBE,       job->cores,      job->peers,       p->batch,         p->dtype,
-        p->out_dtype,    p->trans_a,      p->trans_b,       p->a_is_nz,       p->b_is_nz,
-        p->a_is_indexed, p->b_is_indexed, p->a_is_computed, p->b_is_computed, p->has_bias,
-        p->has_scale,    asked->split_k,  asked->swizzle,   asked->l1_reuse,  asked->tile.b_l1_k};
+    const int64_t words[] = {CORE_CUBE,         job->cores,       job->peers,      p->batch,
+                             p->dtype,          p->out_dtype,     p->trans_a,      p->trans_b,
+                             p->a_is_nz,        p->b_is_nz,       p->a_is_indexed, p->b_is_indexed,
+                             p->a_is_computed,  p->b_is_computed, p->has_bias,     p->has_scale,
+                             asked->split_k,    asked->swizzle,   asked->l1_reuse, asked->nbuffer,
+                             asked->tile.b_l1_k};
     Key key = {0};
     push_words(&key, words, COUNT_OF(words));
     push_words(&key, p->extent, DIM_COUNT);

@@ -111,7 +111,8 @@ static PricedPlan priced(const CubeJob *job, MatmulPlan plan)
     return (PricedPlan){.cube = plan,
                         .cycles = cycles,
                         .traits = {l1[DIM_M], l1[DIM_N], plan.split_k, l1[DIM_K],
-                                   max_i64(plan.l1_reuse, 1), plan.tile.l0[DIM_K]}};
+                                   max_i64(plan.l1_reuse, 1) * max_i64(plan.nbuffer, 1),
+                                   plan.tile.l0[DIM_K]}};
 }
 
 static int64_t tile_count_of(const CubeJob *job, const CubeTile *tile)
@@ -122,9 +123,19 @@ static int64_t tile_count_of(const CubeJob *job, const CubeTile *tile)
                               ceil_div(p->extent[DIM_N], tile->l1[DIM_N]));
 }
 
-static bool plans_merging(const CubeJob *job, const MatmulPlan *asked)
+static bool may_merge(const CubeJob *job, const MatmulPlan *asked)
 {
-    return !asked->l1_reuse && !asked->tile.l0[DIM_M] && job->peers == 1 && job->cores > 1;
+    return !asked->tile.l0[DIM_M] && job->peers == 1 && job->cores > 1;
+}
+
+static bool plans_reuse(const CubeJob *job, const MatmulPlan *asked)
+{
+    return !asked->l1_reuse && may_merge(job, asked);
+}
+
+static bool plans_nbuffer(const CubeJob *job, const MatmulPlan *asked)
+{
+    return !asked->nbuffer && may_merge(job, asked);
 }
 
 // Returns how many tiles a task has if they make so many rounds.
@@ -132,6 +143,36 @@ static int64_t reuse_for_rounds(const CubeJob *job, const MatmulPlan *plan, int6
 {
     const int64_t tiles = mul_saturating(tile_count_of(job, &plan->tile), plan->split_k);
     return ceil_div(tiles, rounds * job->cores);
+}
+
+static void keep_cheaper(const CubeJob *job, const MatmulPlan *plan, PricedPlan *best)
+{
+    const PricedPlan other = priced(job, *plan);
+    *best = other.cycles < best->cycles ? other : *best;
+}
+
+// Lists the plan unmerged, or merged into few rounds, or into tasks for only some of the cores.
+static void add_block(const CubeJob *job, const MatmulPlan *asked, MatmulPlan plan, Shortlist *list)
+{
+    plan.l1_reuse += plans_reuse(job, asked);
+    plan.nbuffer += plans_nbuffer(job, asked);
+    PricedPlan best = priced(job, plan);
+    const int64_t tiles = mul_saturating(tile_count_of(job, &plan.tile), plan.split_k);
+    if (plans_reuse(job, asked) && tiles > job->cores) {
+        MatmulPlan merged = plan;
+        const int64_t rounds = ceil_div(reuse_for_rounds(job, &plan, 1), MAX_AUTO_REUSE);
+        merged.l1_reuse = reuse_for_rounds(job, &plan, rounds);
+        keep_cheaper(job, &merged, &best);
+    }
+    // Larger tiles would leave cores unstarted too, but no tile spans two matrices of a batch.
+    const bool is_short = 4 * start_price(job->chip, job->conditions, job->cores, 0) > best.cycles;
+    if (plans_nbuffer(job, asked) && is_short && job->problem->batch > 1 && plan.split_k == 1) {
+        for (int64_t cores = 1; cores < min_i64(tiles, job->cores); cores = next_step(cores)) {
+            plan.nbuffer = ceil_div(tiles, cores);
+            keep_cheaper(job, &plan, &best);
+        }
+    }
+    shortlist_add(list, &best, BLOCKS_KEPT);
 }
 
 // Returns the fewest parts of K with which the tile's panel of A or of B can stay in L1 while tiles
@@ -155,15 +196,15 @@ static void add_splits(const CubeJob *job, const MatmulPlan *asked, CubeTile til
     const int64_t tiles = tile_count_of(job, &tile);
     const int64_t first = max_i64(asked->split_k, 1);
     const int64_t spreading = clamp_i64(2 * job->cores / tiles, 1, MAX_AUTO_SPLIT);
-    const int64_t for_a = plans_merging(job, asked) ? parts_for_residence(job, &tile, DIM_M) : 0;
-    const int64_t for_b = plans_merging(job, asked) ? parts_for_residence(job, &tile, DIM_N) : 0;
+    const int64_t for_a = plans_reuse(job, asked) ? parts_for_residence(job, &tile, DIM_M) : 0;
+    const int64_t for_b = plans_reuse(job, asked) ? parts_for_residence(job, &tile, DIM_N) : 0;
     const int64_t last = asked->split_k ? first : max_i64(spreading, max_i64(for_a, for_b));
     for (int64_t parts = first; parts <= last; parts++) {
         const bool fills_round = (parts + 1) * tiles > round_up(parts * tiles, job->cores);
         const bool spreads = parts <= spreading && (fills_round || (parts & (parts - 1)) == 0);
         if (parts > first && !spreads && parts != for_a && parts != for_b)
             continue;
-        MatmulPlan plan = {tile, parts, asked->swizzle, asked->l1_reuse};
+        MatmulPlan plan = {tile, parts, asked->swizzle, asked->l1_reuse, asked->nbuffer};
         if (list->count && cube_price_floor(job, &plan) > HOPELESS * list->items[0].cycles)
             continue;
         if (!is_stated && !deepen(job, ceil_div(k, parts), &plan.tile))
@@ -171,16 +212,7 @@ static void add_splits(const CubeJob *job, const MatmulPlan *asked, CubeTile til
         if (parts > first && (k < parts * plan.tile.l0[DIM_K] ||
                               ceil_div(k, matmul_part_k(job->problem, &plan)) != parts))
             continue;
-        if (plans_merging(job, asked))
-            plan.l1_reuse = 1;
-        PricedPlan best = priced(job, plan);
-        if (plans_merging(job, asked) && tiles * parts > job->cores) {
-            const int64_t rounds = ceil_div(reuse_for_rounds(job, &plan, 1), MAX_AUTO_REUSE);
-            plan.l1_reuse = reuse_for_rounds(job, &plan, rounds);
-            const PricedPlan merged = priced(job, plan);
-            best = merged.cycles < best.cycles ? merged : best;
-        }
-        shortlist_add(list, &best, BLOCKS_KEPT);
+        add_block(job, asked, plan, list);
     }
 }
 
@@ -199,7 +231,7 @@ static void add_merges(const CubeJob *job, const MatmulPlan *asked, MatmulPlan p
                        Shortlist *variants)
 {
     plan.swizzle = asked->swizzle;
-    if (!plans_merging(job, asked)) {
+    if (!plans_reuse(job, asked)) {
         const PricedPlan variant = priced(job, plan);
         shortlist_add(variants, &variant, VARIANTS_KEPT);
         return;
@@ -225,6 +257,12 @@ static void add_variants(const CubeJob *job, const MatmulPlan *asked, const Matm
     Shortlist variants = {0};
     add_merges(job, asked, *usual, &variants);
     const MatmulPlan merged = variants.items[0].cube;
+    if (plans_nbuffer(job, asked) && merged.nbuffer == 1) {
+        MatmulPlan paired = merged;
+        paired.nbuffer = 2;
+        const PricedPlan variant = priced(job, paired);
+        shortlist_add(&variants, &variant, VARIANTS_KEPT);
+    }
     const int64_t depths[] = {usual_k / 4, usual_k / 2, usual_k * 2, usual_k * 4};
     for (size_t i = 0; i < COUNT_OF(depths); i++) {
         MatmulPlan plan = merged;
@@ -259,7 +297,8 @@ Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
         const MatmulPlan smallest = {{.l0 = {m, n, n}, .l1 = {m, n, n}},
                                      max_i64(asked->split_k, 1),
                                      asked->swizzle,
-                                     asked->l1_reuse};
+                                     asked->l1_reuse,
+                                     asked->nbuffer};
         VEC_PUSH(&list, priced(job, smallest));
     }
     VEC_FREE(&heights);

@@ -5,5 +5,5 @@
 #include "frontend/plan/shortlist.h"
 
 // Each plan keeps what `asked` states, and fills in what that leaves at 0. There is at least one.
-// `l1_reuse` stays at 0 where the tile is stated, or where other products may share its panels.
+// The merges stay at 0 where the tile is stated, or where other products may share its panels.
 Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked);

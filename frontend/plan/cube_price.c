@@ -25,6 +25,7 @@ typedef struct {
     const CubeJob *job;
     Panel panel[OPERANDS];
     double cores, rounds; // On average, so many cores are at work, and the busiest has such tasks.
+    double chain;         // `cube_nbuffer` makes one of so many tasks, which are priced apart here.
     double tiles;         // A task has this many,
     double blocks;        // and each has this many steps in L1.
     int32_t resident; // The task's first tile loads this operand for all, unless it is OPERANDS.
@@ -51,11 +52,10 @@ typedef struct {
 static Load load_of(const Work *work, const Round *round, int32_t operand, double miss_cycles)
 {
     const BlockLoad *block = &work->panel[operand].block;
-    // Cores that share a panel overtake each other, and then find some of its lines already there.
-    const double lead = 0.7 + 0.3 / round->sharers[operand];
-    const double latency = block->latency_cycles +
-                           (round->is_new[operand] ? block->miss_share * miss_cycles * lead : 0);
     const double readers = fmin(work->cores, round->sharers[operand] * block->line_sharers);
+    // Cores that read the same lines overtake each other, and then find some already there.
+    const double miss_share = round->is_new[operand] * block->miss_share * (0.7 + 0.3 / readers);
+    const double latency = block->latency_cycles + miss_share * miss_cycles;
     return (Load){fmax(block->hit_cycles, block->windows * latency), latency,
                   readers * (double)work->job->chip->l2.same_line_cycles};
 }
@@ -82,7 +82,7 @@ static double task_cycles(const Work *work, const Round *round, double miss_cycl
         shares[i] = i == work->resident ? 1 : work->panel[i].blocks / (work->blocks * work->tiles);
     const double first = tile_cycles(work, loads, shares);
     const double stumble =
-        work->stumbles ? (1 - 1 / work->rounds) *
+        work->stumbles ? fmax(0, 1 / work->chain - 1 / work->rounds) *
                              (fmin(loads[A].cycles + loads[B].cycles, work->multiply_cycles) +
                               loads[B].latency_cycles)
                        : 0;
@@ -273,7 +273,7 @@ static double merge_tiles(Work *work, const Cut *cut, int64_t reuse)
 }
 
 // Tasks at the edges are shorter, and the cores that get them soon take another.
-static void share_out(Work *work, const Cut *cut)
+static void share_out(Work *work, const Cut *cut, int64_t nbuffer)
 {
     const MatmulProblem *p = work->job->problem;
     const double cores = (double)work->job->cores;
@@ -291,6 +291,9 @@ static void share_out(Work *work, const Cut *cut)
     }
     const double most = ceil(tasks / cores), mean = load / tasks;
     work->rounds = fmax(ceil(whole_tasks / cores), most * mean + (1 - mean) * fmin(most, 2) / 2);
+    work->chain = fmin((double)max_i64(nbuffer, 1), tasks);
+    if (work->chain > 1)
+        work->rounds = ceil(ceil(tasks / work->chain) / cores) * work->chain * (1 + mean) / 2;
     work->cores = fmax(1, fmin(load / work->rounds, cores));
 }
 
@@ -326,10 +329,11 @@ static Work work_of(const CubeJob *job, const MatmulPlan *plan, const Cut *cut)
     const double block_bytes = work.panel[A].block.bytes + work.panel[B].block.bytes;
     work.l1_copies = 2 * block_bytes <= (double)chip->buffer_bytes[SPACE_L1] ? 2 : 1;
     const double live_tiles = merge_tiles(&work, cut, plan->l1_reuse);
-    share_out(&work, cut);
+    share_out(&work, cut, plan->nbuffer);
     price_multiplying(&work, cut, live_tiles);
     // Each task starts in L1's first buffer, or in the other half if it needs only one.
-    work.stumbles = work.blocks > 1 && (int64_t)(ceil(work.blocks) * work.tiles) % 2 == 1 &&
+    work.stumbles = work.blocks > 1 &&
+                    (int64_t)(ceil(work.blocks) * work.tiles * work.chain) % 2 == 1 &&
                     4 * block_bytes > (double)chip->buffer_bytes[SPACE_L1];
     return work;
 }
@@ -381,11 +385,12 @@ double cube_price(const CubeJob *job, MatmulPlan *plan)
 {
     const Cut cut = cut_of(job, plan);
     const Work work = work_of(job, plan, &cut);
-    const double tasks = cut.matrices * work.panel[A].count * work.panel[B].count;
+    const double tasks =
+        ceil(cut.matrices * work.panel[A].count * work.panel[B].count / work.chain);
     // Where tasks do not overlap, each fills and drains its pipes.
     const double filling =
         (filling_cycles(&work) + code_price(job->chip, job->conditions, CORE_CUBE).task_cycles) *
-        (job->conditions.is_dispatched ? work.rounds : 1);
+        (job->conditions.is_dispatched ? ceil(work.rounds / work.chain) : 1);
     return starting_cycles(job, &cut, tasks) + summing_cycles(job, &cut) +
            soft_max(best_order(&work, cut.along[A], plan) + filling,
                     dispatch_price(job->chip, job->conditions, tasks));

@@ -16,7 +16,8 @@ typedef struct {
     CubeTile tile;
     int64_t split_k;  // K is cut into this many parts, each summed on a core of its own.
     int64_t swizzle;  // The task order covers this many rows of tiles together, column by column.
-    int64_t l1_reuse; // A task has this many tiles, as `cube_l1_reuse` would say.
+    int64_t l1_reuse; // A subgraph has this many tiles, as `cube_l1_reuse` would say,
+    int64_t nbuffer;  // and a task this many subgraphs, as `cube_nbuffer` would.
 } MatmulPlan;
 
 // Checks alignment and fit. The error gives the numbers and a tile that would do.

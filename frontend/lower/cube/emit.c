@@ -129,7 +129,7 @@ static Side merge_for_l1_reuse(const FusedGraph *fused, const CubeShape *shape, 
 
 // Finds where the task that starts at `first` ends: after `cube_nbuffer` subgraphs, at the
 // bound, or where another core's turn begins.
-static size_t end_of_task(const CubeTask *all, size_t first, const int64_t *option)
+static size_t end_of_task(const CubeTask *all, size_t first, int64_t nbuffer, const int64_t *option)
 {
     const int64_t both_bytes = panel_bytes(all->shape, SIDE_A) + panel_bytes(all->shape, SIDE_B);
     const int64_t shared_bytes = panel_bytes(all->shape, all->shared_side);
@@ -140,9 +140,9 @@ static size_t end_of_task(const CubeTask *all, size_t first, const int64_t *opti
         for (bytes += both_bytes; next < all->tile_count && all->tiles[next].shares_with_previous;
              next++)
             bytes += both_bytes - shared_bytes;
-        if (subgraphs > 0 && (subgraphs >= option[OPTION_CUBE_NBUFFER] ||
-                              all->tiles[end].core != all->tiles[first].core ||
-                              bytes > option[OPTION_MG_COPYIN_UPPER_BOUND]))
+        if (subgraphs > 0 &&
+            (subgraphs >= nbuffer || all->tiles[end].core != all->tiles[first].core ||
+             bytes > option[OPTION_MG_COPYIN_UPPER_BOUND]))
             break;
         end = next;
     }
@@ -283,9 +283,11 @@ static Side merge_tiles(const FusedGraph *fused, const RootSubgraphs *root, cons
         side = merge_like_tiles(fused, root, shape, tiles);
     } else {
         side = merge_for_l1_reuse(fused, shape, root->lead, tiles);
-        gather_turns(tiles, cores_for_op(fused, root->lead), option[OPTION_CUBE_NBUFFER]);
+        const int64_t nbuffer = root->merge_count[OPTION_CUBE_NBUFFER];
+        gather_turns(tiles, cores_for_op(fused, root->lead), nbuffer);
         const CubeTask all = {shape, side, tiles->items, tiles->count};
-        for (size_t first = 0; first < tiles->count; first = end_of_task(&all, first, option))
+        for (size_t first = 0; first < tiles->count;
+             first = end_of_task(&all, first, nbuffer, option))
             tiles->items[first].starts_task = true;
     }
     // Tiles pass no values to each other, so only a scope that takes in parallel ops joins them.

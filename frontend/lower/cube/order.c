@@ -100,7 +100,7 @@ void list_tiles(const CubeShape *shape, NodeId product, const MatmulOptions *opt
 
 void gather_turns(ResultTiles *tiles, int64_t cores, int64_t turns)
 {
-    if (turns == 1 || tiles->items[0].core == NO_INDEX)
+    if (turns <= 1 || tiles->items[0].core == NO_INDEX)
         return;
     const int64_t count = (int64_t)tiles->count;
     ResultTiles gathered = {0};

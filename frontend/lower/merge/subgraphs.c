@@ -129,11 +129,13 @@ Subgraphs cut_subgraphs(const FusedGraph *fused)
         root->next_like = NO_INDEX;
         memcpy(root->merge_count, node_at(fused->flow, root->lead)->tuning->option,
                sizeof root->merge_count);
-        if (cluster->core_kind == CORE_CUBE)
-            root->merge_count[OPTION_CUBE_L1_REUSE] =
-                plan_of(fused->products, root->lead)->plan.l1_reuse;
-        else if (!root->merge_count[OPTION_VEC_NBUFFER])
+        if (cluster->core_kind == CORE_CUBE) {
+            const MatmulPlan *plan = &plan_of(fused->products, root->lead)->plan;
+            root->merge_count[OPTION_CUBE_L1_REUSE] = plan->l1_reuse;
+            root->merge_count[OPTION_CUBE_NBUFFER] = plan->nbuffer;
+        } else if (!root->merge_count[OPTION_VEC_NBUFFER]) {
             root->merge_count[OPTION_VEC_NBUFFER] = cluster->merge;
+        }
     }
     return subgraphs;
 }

@@ -186,11 +186,14 @@ static NodeId add_product(Splitter *splitter)
 {
     const Node *node = &splitter->rw.original;
     MatmulPlan request = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle,
-                          node->tuning->option[OPTION_CUBE_L1_REUSE]};
+                          node->tuning->option[OPTION_CUBE_L1_REUSE],
+                          node->tuning->option[OPTION_CUBE_NBUFFER]};
     if (!request.split_k && request.tile.l0[DIM_M] && !node->matmul.may_split_stated_tile)
         request.split_k = 1;
-    if (!request.l1_reuse && node->matmul.order != ORDER_SWIZZLE) // Merging would undo that order.
-        request.l1_reuse = 1;
+    if (node->matmul.order != ORDER_SWIZZLE) { // The planner's merging would undo that order.
+        request.l1_reuse = max_i64(request.l1_reuse, 1);
+        request.nbuffer = max_i64(request.nbuffer, 1);
+    }
     const int32_t *l1_k = node->matmul.l1_k;
     if (l1_k[0] && !request.tile.b_l1_k && request.tile.l1[DIM_K] == min_i64(l1_k[0], l1_k[1]))
         cube_tile_set_l1_k(&request.tile, l1_k[MATMUL_A], l1_k[MATMUL_B]);
