@@ -38,11 +38,8 @@ MatmulPlan choose_matmul_plan(Choices *choices, const CubeJob *job, const Matmul
     push_words(&key, asked->tile.l0, DIM_COUNT);
     push_words(&key, asked->tile.l1, DIM_COUNT);
     Choice *choice = find_choice(choices, &key);
-    if (choice->plans.count == 0) {
+    if (choice->plans.count == 0)
         choice->plans = matmul_shortlist(job, asked);
-        if (asked->tile.l0[DIM_M])
-            choice->plans.count = 1;
-    }
     choice->weight += (double)job->cores / (double)job->chip->cores[CORE_CUBE] / (double)job->peers;
     return choice->plans.items[choice->taken].cube;
 }

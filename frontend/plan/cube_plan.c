@@ -106,7 +106,7 @@ static Sizes useful_sides(const CubeJob *job, int32_t dim)
 
 static PricedPlan priced(const CubeJob *job, MatmulPlan plan)
 {
-    const double cycles = cube_price(job, &plan);
+    const double cycles = cube_price_roughly(job, &plan);
     const int64_t *l1 = plan.tile.l1;
     return (PricedPlan){.cube = plan,
                         .cycles = cycles,
@@ -230,7 +230,7 @@ static bool set_depth(const CubeJob *job, int64_t block_k, CubeTile *tile)
 static void add_merges(const CubeJob *job, const MatmulPlan *asked, MatmulPlan plan,
                        Shortlist *variants)
 {
-    plan.swizzle = asked->swizzle;
+
     if (!plans_reuse(job, asked)) {
         const PricedPlan variant = priced(job, plan);
         shortlist_add(variants, &variant, VARIANTS_KEPT);
@@ -246,6 +246,13 @@ static void add_merges(const CubeJob *job, const MatmulPlan *asked, MatmulPlan p
         const PricedPlan variant = priced(job, plan);
         shortlist_add(variants, &variant, VARIANTS_KEPT);
     }
+}
+
+// Settles the plan's order, which the search has left open.
+static void add_in_order(const CubeJob *job, PricedPlan plan, Shortlist *list)
+{
+    plan.cycles = cube_price(job, &plan.cube);
+    shortlist_add(list, &plan, SIZE_MAX);
 }
 
 static void add_variants(const CubeJob *job, const MatmulPlan *asked, const MatmulPlan *usual,
@@ -266,7 +273,7 @@ static void add_variants(const CubeJob *job, const MatmulPlan *asked, const Matm
     const int64_t depths[] = {usual_k / 4, usual_k / 2, usual_k * 2, usual_k * 4};
     for (size_t i = 0; i < COUNT_OF(depths); i++) {
         MatmulPlan plan = merged;
-        plan.swizzle = asked->swizzle;
+
         if (depths[i] % grain != 0 || depths[i] >= 2 * part_k ||
             !set_depth(job, depths[i], &plan.tile))
             continue;
@@ -274,7 +281,7 @@ static void add_variants(const CubeJob *job, const MatmulPlan *asked, const Matm
         shortlist_add(&variants, &variant, VARIANTS_KEPT);
     }
     VEC_EACH (variant, &variants)
-        shortlist_add(list, variant, SIZE_MAX);
+        add_in_order(job, *variant, list);
     VEC_FREE(&variants);
 }
 
@@ -283,7 +290,9 @@ Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
     Shortlist blocks = {0}, list = {0};
     if (asked->tile.l0[DIM_M]) {
         add_splits(job, asked, asked->tile, &blocks);
-        return blocks;
+        add_in_order(job, blocks.items[0], &list);
+        VEC_FREE(&blocks);
+        return list;
     }
     Sizes heights = useful_sides(job, DIM_M), widths = useful_sides(job, DIM_N);
     VEC_EACH (m, &heights)
@@ -299,7 +308,7 @@ Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
                                      asked->swizzle,
                                      asked->l1_reuse,
                                      asked->nbuffer};
-        VEC_PUSH(&list, priced(job, smallest));
+        add_in_order(job, priced(job, smallest), &list);
     }
     VEC_FREE(&heights);
     VEC_FREE(&widths);

@@ -147,6 +147,15 @@ static double ordered_cycles(const Work *work, double swizzle)
     return work->rounds * cycles;
 }
 
+// A round loads least if its tasks cover a patch whose panels of A weigh as much as those of B.
+static double usual_order(const Work *work)
+{
+    const Panel *a = &work->panel[A], *b = &work->panel[B];
+    const double height =
+        sqrt(work->cores * b->blocks * b->block.bytes / (a->blocks * a->block.bytes));
+    return ordered_cycles(work, fmin(ceil(height), a->count));
+}
+
 // Tries swaths of growing height, each evened out over the rows.
 static double best_order(const Work *work, int64_t rows, MatmulPlan *plan)
 {
@@ -381,7 +390,7 @@ static double starting_cycles(const CubeJob *job, const Cut *cut, double tasks)
                        cut->parts > 1);
 }
 
-double cube_price(const CubeJob *job, MatmulPlan *plan)
+static double price(const CubeJob *job, MatmulPlan *plan, bool is_rough)
 {
     const Cut cut = cut_of(job, plan);
     const Work work = work_of(job, plan, &cut);
@@ -391,9 +400,21 @@ double cube_price(const CubeJob *job, MatmulPlan *plan)
     const double filling =
         (filling_cycles(&work) + code_price(job->chip, job->conditions, CORE_CUBE).task_cycles) *
         (job->conditions.is_dispatched ? ceil(work.rounds / work.chain) : 1);
+    const double running =
+        is_rough && !plan->swizzle ? usual_order(&work) : best_order(&work, cut.along[A], plan);
     return starting_cycles(job, &cut, tasks) + summing_cycles(job, &cut) +
-           soft_max(best_order(&work, cut.along[A], plan) + filling,
-                    dispatch_price(job->chip, job->conditions, tasks));
+           soft_max(running + filling, dispatch_price(job->chip, job->conditions, tasks));
+}
+
+double cube_price(const CubeJob *job, MatmulPlan *plan)
+{
+    return price(job, plan, false);
+}
+
+double cube_price_roughly(const CubeJob *job, const MatmulPlan *plan)
+{
+    MatmulPlan copy = *plan;
+    return price(job, &copy, true);
 }
 
 double cube_price_floor(const CubeJob *job, const MatmulPlan *plan)

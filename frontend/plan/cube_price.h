@@ -17,5 +17,9 @@ typedef struct {
 // plan leaves its swizzle at 0, that becomes the best.
 double cube_price(const CubeJob *job, MatmulPlan *plan);
 
+// This is several times quicker, as it prices an open swizzle at a usual height, and leaves it
+// open.
+double cube_price_roughly(const CubeJob *job, const MatmulPlan *plan);
+
 // No depth, order or merging gives a price below this, for the plan's block and split.
 double cube_price_floor(const CubeJob *job, const MatmulPlan *plan);

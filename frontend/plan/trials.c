@@ -8,19 +8,22 @@
 // The host's work is counted in steps. A step is what one request to L2 takes to simulate, and the
 // other figures come from profiles of the compiler and the simulator.
 enum {
-    STEPS_PER_PROGRAM = 6000,
+    STEPS_PER_PROGRAM = 7000,
     STEPS_PER_NODE = 60,
-    STEPS_PER_TASK = 60,
+    STEPS_PER_TASK = 80,
     STEPS_PER_COMPILED_INSTR = 6,
-    STEPS_PER_SIMULATED_INSTR = 2,
-    STEPS_PER_DRAFTED_INSTR = 4, // Each vector task is written out before it is seen to be a copy.
+    STEPS_PER_SIMULATED_INSTR = 3,
+    STEPS_PER_DRAFTED_INSTR = 6, // Each vector task is written out before it is seen to be a copy.
 
-    // Any run takes about this long to start, trace its kernel and store its results.
-    STEPS_OF_ANY_RUN = 150000,
-    // A longer program gets no trials: its pipes reach a steady state, which the prices know well.
-    MAX_STEPS_OF_A_TRIAL = 600000,
+    // Any run takes this long to start, trace its kernel and store its results, beyond what the
+    // shortlists take.
+    STEPS_OF_ANY_RUN = 110000,
     MAX_TRIALS = 24,
 };
+
+// The trials may take that long, and this share of the time to compile and simulate the program.
+// So a long program gets none. Its pipes reach a steady state, which the prices know well.
+static const double SHARE_OF_THE_RUN = 0.75;
 
 // An estimate may be too high by this share, against the other plans of its shortlist.
 static const double DOUBT = 0.15;
@@ -158,17 +161,18 @@ void hold_trials(Choices *choices, const Program *first, const Contestants *cont
                  const Judge *judge)
 {
     // The time of an indexed move depends on values, which must never change a plan.
+    const double most_steps = STEPS_OF_ANY_RUN / (1 - SHARE_OF_THE_RUN);
     if (!has_alternatives(choices) || program_has_indexed_moves(first) ||
-        contestants->node_count * STEPS_PER_NODE > MAX_STEPS_OF_A_TRIAL ||
-        first->instr_count * STEPS_PER_COMPILED_INSTR > MAX_STEPS_OF_A_TRIAL)
+        (double)(first->instr_count * STEPS_PER_COMPILED_INSTR) > most_steps)
         return;
     const Steps usual = steps_of(first, contestants);
     const double usual_steps = usual.compiling + usual.simulating;
-    if (usual_steps > MAX_STEPS_OF_A_TRIAL)
+    double budget = STEPS_OF_ANY_RUN + SHARE_OF_THE_RUN * usual_steps;
+    if (usual_steps > budget)
         return;
 
     Trials trials = start_trials(choices, judge->cycles(judge->context, first));
-    double budget = STEPS_OF_ANY_RUN + 0.8 * usual_steps;
+
     Verdict next;
     for (int32_t count = 0; trials.best_cycles && count < MAX_TRIALS && budget >= usual_steps &&
                             find_next(&trials, &next);
