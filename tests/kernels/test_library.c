@@ -17,7 +17,7 @@ Test(library, rules_match_cases_worked_by_hand)
 
 static const char *tiles_of(const char *request)
 {
-    return cli_ok(short_printf("emit %s -D tiling=library --stage tiles", request).text);
+    return cli_ok("emit %s -D tiling=library --stage tiles", request);
 }
 
 Test(library, a_stated_tile_wins)
@@ -45,9 +45,9 @@ Test(library, auto_rewrites_an_unaligned_operand_that_is_read_often)
 {
     // A is 2 MB, and is read 16 times for n = 2048, or twice for 256.
     const char *request = "emit matmul -D m=1000 -D k=1000 --stage graph";
-    expect_contains(cli_ok(short_printf("%s -D n=2048", request).text), " nz");
+    expect_contains(cli_ok("%s -D n=2048", request), " nz");
     static const char *const plain[] = {"-D n=256", "-D n=2048 -D repack=none",
                                         "-D n=2048 -D cube_tile=128x64x128"};
     for (size_t i = 0; i < COUNT_OF(plain); i++)
-        cr_assert_null(strstr(cli_ok(short_printf("%s %s", request, plain[i]).text), " nz"));
+        cr_assert_null(strstr(cli_ok("%s %s", request, plain[i]), " nz"));
 }
