@@ -14,10 +14,12 @@ return kernel {
     local scale = output("scale", "fp32", { p.rows, 1 })
 
     label "dynamic_quant"
+    local quantised, row_scale
     if tiling.is_library(p) then
-      library_rows.apply(library_rows.dynamic_quant(p.rows, p.cols, chip), chip)
+      quantised, row_scale = library_rows.quantize(x, chip)
+    else
+      quantised, row_scale = ops.quantize(x)
     end
-    local quantised, row_scale = ops.quantize(x)
     assemble(quantised, { 0, 0 }, out)
     assemble(row_scale, { 0, 0 }, scale)
   end,

@@ -10,6 +10,7 @@ local library = {}
 local A2_UB_KIB = 192
 local UB_BYTES = A2_UB_KIB * 1024 - 256 -- what an operator is told that it has
 local MOST_MERGED = 64                  -- Longer tasks take the same time, and longer to compile.
+local USUAL_PARALLEL_NUM = 20           -- the default of sg_parallel_num
 
 library.UB_BYTES = UB_BYTES
 
@@ -17,6 +18,7 @@ library.UB_BYTES = UB_BYTES
 ---@field tile integer[] {rows, columns}
 ---@field per_core? integer tiles that each core works through, if they share a load
 ---@field scalar_reductions? boolean
+---@field stored_together? integer rows whose scales leave UB in one store, if more than the tile's
 
 --- States a plan, unless the chip's UB is smaller than the rules assume.
 ---@param plan RowPlan
@@ -29,6 +31,29 @@ function library.apply(plan, chip)
     option("vec_nbuffer", ceil_div(plan.per_core, ceil_div(plan.per_core, MOST_MERGED)))
   end
   option("scalar_reductions", plan.scalar_reductions and 1 or 0)
+end
+
+--- ops.quantize(x) on DynamicQuant's schedule.
+---@param x Tensor [rows, cols]
+---@param chip table
+---@return Tensor quantised
+---@return Tensor scale
+function library.quantize(x, chip)
+  local plan = library.dynamic_quant(x:dim(0), x:dim(1), chip)
+  local together = plan.stored_together or 1
+  local is_grouped = together > 1 and chip.buffers.ub_kib >= A2_UB_KIB and #vec_tile "auto" == 0
+  if is_grouped then
+    plan.per_core = ceil_div(plan.per_core, together)
+    option("sg_parallel_num", 1) -- The rows and their store fuse, although their tiles differ.
+  end
+  library.apply(plan, chip)
+  local quantised, scale = ops.quantize(x)
+  if is_grouped then
+    vec_tile { together, 1 }
+    scale = copy(scale)
+    option("sg_parallel_num", USUAL_PARALLEL_NUM)
+  end
+  return quantised, scale
 end
 
 --- The length of each of the fewest equal parts, of at most `most`, that cover `length`.
@@ -96,7 +121,9 @@ function library.dynamic_quant(rows, cols, chip)
     together = equal_part(per_core, together, 1)
     return { tile = { together, cols }, per_core = ceil_div(per_core, together) }
   elseif 11 * round_up(cols, 16) <= UB_BYTES - 1024 then
-    return { tile = { 1, cols }, per_core = ceil_div(rows, chip.cores.vector) }
+    local per_core = ceil_div(rows, chip.cores.vector)
+    local together = math.min((UB_BYTES - 1024) // (11 * round_up(cols, 16)), 255)
+    return { tile = { 1, cols }, per_core = per_core, stored_together = equal_part(per_core, together, 1) }
   end
   return { tile = { 1, (UB_BYTES - 1024) // 19 // 128 * 128 } }
 end

@@ -45,14 +45,14 @@ return kernel {
 
     label "quant"
     local is_library = tiling.is_library(p)
+    local quantised, row_scale
     if is_library then
-      library_rows.apply(library_rows.dynamic_quant(p.m, p.k, chip), chip)
-    end
-    local quantised, row_scale = ops.quantize(x)
-    if is_library then -- The library's product is a launch of its own.
-      submit()
+      quantised, row_scale = library_rows.quantize(x, chip)
+      submit() -- The library's product is a launch of its own.
       vec_tile "auto"
       option("vec_nbuffer", 0)
+    else
+      quantised, row_scale = ops.quantize(x)
     end
 
     local band = band_rows(p, chip)
