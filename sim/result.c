@@ -54,6 +54,18 @@ void sim_result_free(SimResult *result)
     *result = (SimResult){0};
 }
 
+int64_t sim_result_span_cycles(const SimResult *result)
+{
+    int64_t start_cycle = result->cycles, end_cycle = 0;
+    VEC_EACH (label, &result->labels) {
+        if (label->work.tasks == 0)
+            continue;
+        start_cycle = min_i64(start_cycle, label->start_cycle);
+        end_cycle = max_i64(end_cycle, label->end_cycle);
+    }
+    return max_i64(0, end_cycle - start_cycle);
+}
+
 void work_add(Work *sum, const Work *part)
 {
     sum->tasks += part->tasks;

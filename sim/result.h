@@ -149,5 +149,8 @@ typedef struct {
 // Leaves it zeroed.
 void sim_result_free(SimResult *result);
 
+// Returns the cycles from the first task's start to the last task's end.
+int64_t sim_result_span_cycles(const SimResult *result);
+
 // Adds the counts, and keeps the larger of each peak.
 void work_add(Work *sum, const Work *part);

@@ -81,18 +81,6 @@ static Cell pipe_ratio(const SimResult *result, CoreKind kind, Pipe pipe)
     return real_cell(active_cycles ? (double)busy_cycles / (double)active_cycles : 0);
 }
 
-static int64_t span_cycles(const SimResult *result)
-{
-    int64_t start_cycle = result->cycles, end_cycle = 0;
-    VEC_EACH (label, &result->labels) {
-        if (label->work.tasks == 0)
-            continue;
-        start_cycle = min_i64(start_cycle, label->start_cycle);
-        end_cycle = max_i64(end_cycle, label->end_cycle);
-    }
-    return max_i64(0, end_cycle - start_cycle);
-}
-
 static void keep_if_metric(void *context, const char *name, Cell value)
 {
     Metrics *metrics = context;
@@ -111,7 +99,7 @@ void metrics_measure(Metrics *metrics, const Chip *chip, const SimResult *result
     const double cube_cycles = (double)result->cycles * (double)chip->cores[CORE_CUBE];
     value[METRIC_CYCLES] = integer_cell(result->cycles);
     value[METRIC_TIME_US] = real_cell(chip_cycles_to_us(chip, result->cycles));
-    value[METRIC_SPAN_US] = real_cell(chip_cycles_to_us(chip, span_cycles(result)));
+    value[METRIC_SPAN_US] = real_cell(chip_cycles_to_us(chip, sim_result_span_cycles(result)));
     value[METRIC_MAC_EFFICIENCY] = ratio_cell(result->work.peak_cube_cycles, cube_cycles);
     value[METRIC_AIC_MAC_RATIO] = pipe_ratio(result, CORE_CUBE, PIPE_M);
     value[METRIC_AIC_MTE1_RATIO] = pipe_ratio(result, CORE_CUBE, PIPE_MTE1);

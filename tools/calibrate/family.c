@@ -18,10 +18,15 @@ const FamilyInfo families[FAMILY_COUNT] = {
     [FAMILY_PROLOG] = {"mla_prolog", BASIS_LIBRARY, .holds_out = true, .has_roofline = true,
                        .ceiling_percent = 10},
     [FAMILY_OPS] = {"ops", BASIS_LIBRARY, .ceiling_percent = 25},
+    [FAMILY_TASKS] = {"tasks", BASIS_PYPTO, .ceiling_percent = 18},
+    [FAMILY_SPANS] = {"spans", BASIS_PYPTO, .ceiling_percent = 17, .pair_gap_percent = 25,
+                      .pairs_right_percent = 100},
+    [FAMILY_PROFILES] = {"profiles", BASIS_PYPTO, .ceiling_percent = 9},
 };
 
 const char *const basis_headings[BASIS_COUNT] = {
     [BASIS_SAME_TABLES] = "The source of our costs; no validation",
     [BASIS_KNOWN_SCHEDULE] = "Known schedules",
     [BASIS_LIBRARY] = "The vendor's library",
+    [BASIS_PYPTO] = "PyPTO under its AICPU runtime",
 };

@@ -16,6 +16,9 @@ typedef enum {
     FAMILY_ATTENTION,
     FAMILY_PROLOG,
     FAMILY_OPS,
+    FAMILY_TASKS,
+    FAMILY_SPANS,
+    FAMILY_PROFILES,
     FAMILY_COUNT
 } Family;
 
@@ -24,6 +27,7 @@ typedef enum {
     BASIS_SAME_TABLES,    // Our costs come from the same source, so this only checks the copying.
     BASIS_KNOWN_SCHEDULE, // The error is the machine model's.
     BASIS_LIBRARY,        // The error mixes the machine model's with that of `tiling=library`.
+    BASIS_PYPTO,          // It mixes in those of our copies of PyPTO's compiler and runtime.
     BASIS_COUNT
 } Basis;
 

@@ -45,6 +45,8 @@ static const FitStage stages[] = {
     {"kernels on both kinds of core",
      FAMILY(MATMUL) | FAMILY(ATTENTION) | FAMILY(PROLOG),
      {"launch.mixed_ns", "sync.cross_core_cycles"}},
+    {"the code of PyPTO's tasks", FAMILY(TASKS), {"runtime.vector_op_bytes"}},
+    {"the start of the AICPUs", FAMILY(PROFILES), {"runtime.start_ns"}},
 };
 
 typedef struct {

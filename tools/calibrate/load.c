@@ -3,35 +3,9 @@
 #include "base/csv/read.h"
 #include "tools/calibrate/ladders.h"
 #include "tools/calibrate/micro.h"
+#include "tools/calibrate/pypto.h"
 
 #include <xxhash.h>
-
-static bool is_carried(const void *context, const char *column)
-{
-    (void)context;
-    static const char *const names[] = {"id", "set", "group", "source", "note"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_equal(column, names[i]))
-            return true;
-    return false;
-}
-
-static bool repeat_kernel(Measurement *measurement, Row row, const Chip *chip)
-{
-    (void)chip;
-    for (size_t column = 0; column < row.table->column_count; column++) {
-        const char *name = row.table->header.cells[column];
-        const char *text = row.row->cells[column];
-        if (text[0] && !is_carried(NULL, name) && !text_after(name, "measured_"))
-            settings_set(&measurement->settings, name, text,
-                         (Site){row.table->path, row.row->line});
-    }
-    measurement->measured = row_real(row, "measured_us");
-    measurement->measured_ratios[0] = row_real(row, "measured_mac_ratio");
-    measurement->measured_ratios[1] = row_real(row, "measured_mte2_ratio");
-    measurement->warm_l2 = text_equal(row_text(row, "l2"), "warm");
-    return true;
-}
 
 // Fills in what was measured and how to repeat it. Returns false if that cannot be done.
 typedef bool RowReader(Measurement *measurement, Row row, const Chip *chip);
@@ -40,37 +14,44 @@ static const struct {
     const char *path;
     Family family;
     RowReader *read;
+    const char *set_prefix; // Unless it is NULL, the family takes only the sets that start so.
 } files[] = {
-    {"micro/instr.csv", FAMILY_INSTR, repeat_instr},
-    {"micro/bandwidth.csv", FAMILY_BANDWIDTH, repeat_bandwidth},
-    {"micro/copy.csv", FAMILY_COPY, repeat_copy},
-    {"micro/add_ladder.csv", FAMILY_LADDER, repeat_add_ladder},
-    {"micro/matmul_ladder.csv", FAMILY_LADDER, repeat_matmul_ladder},
-    {"kernels/tiles.csv", FAMILY_TILES, repeat_kernel},
-    {"kernels/matmul.csv", FAMILY_MATMUL, repeat_kernel},
-    {"kernels/vector.csv", FAMILY_VECTOR, repeat_kernel},
-    {"kernels/attention.csv", FAMILY_ATTENTION, repeat_kernel},
-    {"kernels/mla_prolog.csv", FAMILY_PROLOG, repeat_kernel},
-    {"ops/embedding.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/cache_write.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/top_k.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/sort.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/moe_gating.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/grouped_matmul.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/moe_mlp.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/lightning_indexer.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/sparse_attention.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/add_rmsnorm.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/layernorm.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/rope.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/w8a8_linear.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/reduce.csv", FAMILY_OPS, repeat_kernel},
-    {"ops/transpose.csv", FAMILY_OPS, repeat_kernel},
+    {"micro/instr.csv", FAMILY_INSTR, repeat_instr, NULL},
+    {"micro/bandwidth.csv", FAMILY_BANDWIDTH, repeat_bandwidth, NULL},
+    {"micro/copy.csv", FAMILY_COPY, repeat_copy, NULL},
+    {"micro/add_ladder.csv", FAMILY_LADDER, repeat_add_ladder, NULL},
+    {"micro/matmul_ladder.csv", FAMILY_LADDER, repeat_matmul_ladder, NULL},
+    {"kernels/tiles.csv", FAMILY_TILES, repeat_kernel, NULL},
+    {"kernels/matmul.csv", FAMILY_MATMUL, repeat_kernel, NULL},
+    {"kernels/vector.csv", FAMILY_VECTOR, repeat_kernel, NULL},
+    {"kernels/attention.csv", FAMILY_ATTENTION, repeat_kernel, NULL},
+    {"kernels/mla_prolog.csv", FAMILY_PROLOG, repeat_kernel, NULL},
+    {"ops/embedding.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/cache_write.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/top_k.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/sort.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/moe_gating.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/grouped_matmul.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/moe_mlp.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/lightning_indexer.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/sparse_attention.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/add_rmsnorm.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/layernorm.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/rope.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/w8a8_linear.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/reduce.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"ops/transpose.csv", FAMILY_OPS, repeat_kernel, NULL},
+    {"runtime/runtime.csv", FAMILY_SPANS, repeat_pypto_kernel, "span"},
+    {"runtime/runtime.csv", FAMILY_PROFILES, repeat_pypto_kernel, "task"},
+    {"runtime/dispatch.csv", FAMILY_TASKS, repeat_pypto_tasks, NULL},
 };
 
-// A source that names only a core count was measured on a 20-core A2 or A3.
+// A source that names only a core count was measured on a 20-core A2 or A3. The swimlanes
+// that name no chip show 24 cube cores.
 static const char *chip_of(Row row)
 {
+    if (!*row_text(row, "chip"))
+        return "910B1";
     return text_ends_with(row_text(row, "chip"), "-20c") ? "910B3" : row_text(row, "chip");
 }
 
@@ -101,7 +82,9 @@ static bool load_row(Measurements *all, Row row, Family family, RowReader *read,
         all->skipped++;
         return true;
     }
-    if (measurement.program || all->longest_us == 0 || measurement.measured <= all->longest_us)
+    // PyPTO's rows are too few to leave any out.
+    if (measurement.program || families[family].basis == BASIS_PYPTO || all->longest_us == 0 ||
+        measurement.measured <= all->longest_us)
         VEC_PUSH(&all->list, measurement);
     else
         settings_free(&measurement.settings);
@@ -111,7 +94,8 @@ static bool load_row(Measurements *all, Row row, Family family, RowReader *read,
 
 bool measurements_load(Measurements *all, const char *folder, uint32_t chosen, Diag *diag)
 {
-    const CsvSchema schema = {.is_known = is_carried, .is_text = is_carried, .max_rows = SIZE_MAX};
+    const CsvSchema schema = {
+        .is_known = column_is_carried, .is_text = column_is_carried, .max_rows = SIZE_MAX};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         if (!(chosen >> files[i].family & 1))
             continue;
@@ -121,7 +105,9 @@ bool measurements_load(Measurements *all, const char *folder, uint32_t chosen, D
         bool ok = csv_read(path, &schema, table, diag);
         free(path);
         VEC_EACH (row, &table->rows)
-            ok = ok && load_row(all, (Row){table, row}, files[i].family, files[i].read, diag);
+            if (!files[i].set_prefix ||
+                text_after(row_text((Row){table, row}, "set"), files[i].set_prefix))
+                ok = ok && load_row(all, (Row){table, row}, files[i].family, files[i].read, diag);
         if (!ok)
             return false;
     }

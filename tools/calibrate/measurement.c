@@ -1,5 +1,6 @@
 #include "tools/calibrate/measurement.h"
 
+#include "base/median.h"
 #include "base/threads.h"
 #include "sim/device.h"
 
@@ -21,6 +22,33 @@ int64_t row_integer(Row row, const char *column)
 {
     int64_t value = 0;
     return parse_integer(row_text(row, column), &value) ? value : 0;
+}
+
+bool column_is_carried(const void *context, const char *column)
+{
+    (void)context;
+    static const char *const names[] = {"id", "set", "group", "source", "note"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_equal(column, names[i]))
+            return true;
+    return false;
+}
+
+bool repeat_kernel(Measurement *measurement, Row row, const Chip *chip)
+{
+    (void)chip;
+    for (size_t column = 0; column < row.table->column_count; column++) {
+        const char *name = row.table->header.cells[column];
+        const char *text = row.row->cells[column];
+        if (text[0] && !column_is_carried(NULL, name) && !text_after(name, "measured_"))
+            settings_set(&measurement->settings, name, text,
+                         (Site){row.table->path, row.row->line});
+    }
+    measurement->measured = row_real(row, "measured_us");
+    measurement->measured_ratios[0] = row_real(row, "measured_mac_ratio");
+    measurement->measured_ratios[1] = row_real(row, "measured_mte2_ratio");
+    measurement->warm_l2 = text_equal(row_text(row, "l2"), "warm");
+    return true;
 }
 
 void figures_of_chip(const Settings *figures, const char *chip, Settings *own)
@@ -85,6 +113,35 @@ static LeastTimes least_times(const Program *program, const SimResult *result, b
     return least;
 }
 
+static bool is_first_on_core(const Program *program, const SimResult *result, size_t task)
+{
+    const TaskResult *tasks = result->tasks.items;
+    for (size_t other = 0; other < result->tasks.count; other++)
+        if (tasks[other].core == tasks[task].core &&
+            tasks[other].start_cycle < tasks[task].start_cycle &&
+            program->tasks.items[other].label == program->tasks.items[task].label)
+            return false;
+    return true;
+}
+
+// Returns 0 if there is no such task.
+static int64_t median_task_cycles(const Program *program, const SimResult *result,
+                                  TaskChoice choice)
+{
+    VEC(double) durations = {0};
+    for (size_t task = 0; task < result->tasks.count; task++) {
+        const TaskResult *times = &result->tasks.items[task];
+        if (text_equal(program->labels.items[program->tasks.items[task].label].name,
+                       choice.label) &&
+            (choice.turn == TURN_ANY ||
+             (choice.turn == TURN_FIRST) == is_first_on_core(program, result, task)))
+            VEC_PUSH(&durations, (double)(times->end_cycle - times->start_cycle));
+    }
+    const double median = durations.count ? sort_for_median(durations.items, durations.count) : 0;
+    VEC_FREE(&durations);
+    return (int64_t)median;
+}
+
 static int64_t simulate(const Program *original, const Settings *figures, Measurement *measurement)
 {
     Diag diag = {0};
@@ -95,13 +152,17 @@ static int64_t simulate(const Program *original, const Settings *figures, Measur
     bool ok = chip_apply(&program.chip, &own, &diag) &&
               device_launch_alone(
                   &program, measurement->warm_l2 ? L2_WARM : L2_COLD,
-                  &(TimingOptions){.rows = measurement->run ? run_rows(measurement->run) : NULL},
+                  &(TimingOptions){.rows = measurement->run ? run_rows(measurement->run) : NULL,
+                                   .keep_tasks = measurement->tasks.label},
                   &result, &diag);
     assert(ok);
     settings_free(&own);
     find_ratios(&result, measurement->simulated_ratios);
     measurement->least = least_times(&program, &result, measurement->warm_l2);
-    int64_t cycles = result.cycles;
+    const int64_t cycles = measurement->tasks.label
+                               ? median_task_cycles(&program, &result, measurement->tasks)
+                           : measurement->is_span ? sim_result_span_cycles(&result)
+                                                  : result.cycles;
     sim_result_free(&result);
     return cycles;
 }

@@ -11,6 +11,12 @@ typedef struct {
     double cube_us, hbm_us, l2_us;
 } LeastTimes;
 
+// A choice is the tasks of one label: all, or by whether the core has run one of them before.
+typedef struct {
+    const char *label;
+    enum { TURN_ANY, TURN_FIRST, TURN_LATER } turn;
+} TaskChoice;
+
 typedef struct {
     const char *id, *set, *group; // borrowed from the table
     Family family;
@@ -19,6 +25,8 @@ typedef struct {
 
     // These are in µs. With `repeats` they are cycles per repeat: `program` less `shorter`.
     double measured, simulated;
+    bool is_span;     // They leave out the launch.
+    TaskChoice tasks; // If it has a label, they are the median duration of these.
     int64_t repeats;
     Program *program, *shorter;
 
@@ -52,6 +60,12 @@ typedef struct {
 const char *row_text(Row row, const char *column);
 double row_real(Row row, const char *column);
 int64_t row_integer(Row row, const char *column);
+
+// Tells whether a column only names or describes its row.
+bool column_is_carried(const void *context, const char *column);
+
+// Repeats a row that is a configuration of a kernel, with its time in `measured_us`.
+bool repeat_kernel(Measurement *measurement, Row row, const Chip *chip);
 
 // Sets in `own` those of `figures` that hold for this chip, under their plain names.
 void figures_of_chip(const Settings *figures, const char *chip, Settings *own);
