@@ -113,7 +113,7 @@ static const FigureSpec specs[] = {
     REAL("runtime.dispatch_ns", runtime.dispatch_ns, 0, MAX_DELAY,
          "From the post to an idle core starting the task"),
     REAL("runtime.first_task_ns", runtime.first_task_ns, 0, MAX_DELAY,
-         "The same, for a core's first task"),
+         "From the post of a core's first task to the core being warm enough to run it"),
     REAL("runtime.task_gap_ns", runtime.task_gap_ns, 0, MAX_DELAY,
          "From a task's end to the pending task's start"),
     REAL("runtime.stitch_ns", runtime.stitch_ns, 0, MAX_DELAY,

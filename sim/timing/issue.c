@@ -17,8 +17,7 @@ static Stamp dispatched_start(Engine *engine, uint32_t task, const RunningTask *
 {
     const Chip *chip = engine->chip;
     const TaskState *state = &engine->tasks[task];
-    const double delivery_ns = previous ? chip->runtime.dispatch_ns : chip->runtime.first_task_ns;
-    int64_t cycle = state->dispatch_cycle + chip_ns_to_cycles(chip, delivery_ns);
+    int64_t cycle = state->dispatch_cycle + chip_ns_to_cycles(chip, chip->runtime.dispatch_ns);
     Stamp cause = state->ready;
     if (previous) {
         const int64_t gap_cycles = chip_ns_to_cycles(chip, chip->runtime.task_gap_ns);

@@ -48,6 +48,12 @@ void overheads_begin_task(Engine *engine, Core *core)
         data_cache_empty(&core->cache);
     core->cache_window = layout->reads_elements ? NO_INDEX : task->window;
 
+    // A core's first task also runs the runtime's own code for the first time, with cold TLBs.
+    const int64_t cold_cycles = chip_ns_to_cycles(chip, chip->runtime.first_task_ns) -
+                                chip_ns_to_cycles(chip, chip->runtime.dispatch_ns);
+    if (core->started_count == 1 && cold_cycles > 0)
+        hold_scalar(engine, core, cold_cycles, PATH_CODE_FETCH);
+
     core->next_step = layout->steps.items;
     core->fetched_lines = 0;
     core->absent_lines = load_code(core, chip, task->routine, layout->lines);

@@ -43,16 +43,17 @@ Test(aicpu, a_chain_pays_for_each_step_of_the_runtime)
     const uint32_t routine = lasting(program, 100);
     toy_task_after(program, routine, NO_INDEX, toy_task(program, routine, NO_INDEX), 0);
     SimResult result = toy_run(program);
-    expect_times(&result.tasks.items[0], 1120, 1150, 1650);
+    expect_times(&result.tasks.items[0], 1120, 1150, 1350);
     // Its end at 1750 shows at 1790. Polls start every 100 from 1150, so the one at 1850 sees it.
     expect_times(&result.tasks.items[1], 1750, 1850 + 100 + 60 + 70 + 30, 2110 + 200);
     cr_assert(eq(i64, result.cycles, 2510 + 100 + 60 + 50));
 
     cr_assert(eq(i64, path_cycles(&result, PATH_LAUNCH), 150));
     cr_assert(eq(i64, path_cycles(&result, PATH_STITCH), 1020));
-    cr_assert(eq(i64, path_cycles(&result, PATH_DISPATCH), 530 + 560 + 260));
+    cr_assert(eq(i64, path_cycles(&result, PATH_DISPATCH), 230 + 560 + 260));
+    cr_assert(eq(i64, path_cycles(&result, PATH_CODE_FETCH), 500 - 200));
     const int64_t *used = vector_core(&result, 0)->cycles, *spare = vector_core(&result, 1)->cycles;
-    cr_assert(eq(i64, used[CORE_STATE_DISPATCH], 530 + 560));
+    cr_assert(eq(i64, used[CORE_STATE_DISPATCH], 230 + 560));
     cr_assert(eq(i64, spare[CORE_STATE_STITCH], 1020));
     cr_assert(eq(i64, spare[CORE_STATE_DEPENDENCIES], 1750 - 1120));
 
@@ -60,7 +61,7 @@ Test(aicpu, a_chain_pays_for_each_step_of_the_runtime)
     for (size_t i = 0; i + 1 < result.samples.count; i++)
         ready_task_cycles +=
             result.samples.items[i].ready_tasks[CORE_VECTOR] * result.sample_cycles;
-    cr_assert_float_eq(ready_task_cycles, 530 + 560, 1e-6);
+    cr_assert_float_eq(ready_task_cycles, 230 + 560, 1e-6);
     toy_free(program, &result);
 }
 
@@ -71,8 +72,8 @@ Test(aicpu, a_pending_task_starts_without_the_scheduler)
     for (int i = 0; i < 3; i++)
         toy_task(program, routine, NO_INDEX);
     SimResult result = toy_run(program);
-    // The first task's start at 1650 shows at 1690, and the poll at 1750 finds its slot free.
-    expect_times(&result.tasks.items[1], 1120, 1750 + 100 + 30, 2650 + 15);
+    // The first task's start at 1350 shows at 1390, and the poll at 1450 finds its slot free.
+    expect_times(&result.tasks.items[1], 1120, 1450 + 100 + 30, 2650 + 15);
     // The third needs a slot: the poll at 2780 is the first after 2690.
     expect_times(&result.tasks.items[2], 1120, 2780 + 100 + 60 + 30, 3665 + 15);
     toy_free(program, &result);
@@ -194,7 +195,7 @@ static int64_t fifth_start(int more)
 {
     Program *program = toy_program(SCHED_FIFO, 4);
     program->chip.runtime.max_threads = 2;
-    program->chip.runtime.first_task_ns = 10;
+    program->chip.runtime.dispatch_ns = 10;
     const uint32_t slow = lasting(program, 1000), quick = lasting(program, 100);
     for (int i = 0; i < 4 + more; i++)
         toy_task(program, i < 2 ? slow : quick, NO_INDEX);
@@ -206,7 +207,7 @@ static int64_t fifth_start(int more)
 
 Test(aicpu, the_tail_of_a_window_goes_only_to_idle_cores)
 {
-    cr_assert(eq(i64, fifth_start(4), 10 + 100));
+    cr_assert(eq(i64, fifth_start(4), 10 + 100 + 10));
     cr_assert(eq(i64, fifth_start(5), 10 + 1000));
 }
 
