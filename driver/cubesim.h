@@ -345,7 +345,7 @@ typedef struct {
     int64_t group;
     bool sets_depth; // otherwise the enclosing loop's depth holds
     int64_t depth;
-    bool drain;
+    bool drain, parallel;
 } CubesimLoop;
 
 // The same loop without a callback, and with options, which may be NULL:

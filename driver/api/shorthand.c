@@ -158,6 +158,7 @@ int64_t cubesim_loop_begin(CubesimGraph *graph, int64_t from, int64_t to, int64_
         integer_if_any("group", given.group),
         cubesim_named("depth", given.sets_depth ? CUBESIM_INTEGER(given.depth) : CUBESIM_NONE),
         integer_if_any("drain", given.drain),
+        integer_if_any("parallel", given.parallel),
     };
     CubesimArg results[CUBESIM_MAX_RESULTS];
     cubesim_call(graph, "loop", args, COUNT_OF(args), results);

@@ -166,6 +166,8 @@ typedef struct {
     uint32_t group;    // It lies in this iteration of a `group` loop, or NO_INDEX. These ascend.
     uint32_t depth;    // Inner iterations may run this far ahead.
     uint32_t drains;   // This many `drain` loops have ended before it.
+    uint32_t
+        parallel_iteration; // It lies in this iteration of a `parallel` loop, or 0. These ascend.
 } Instance;
 
 // This records one call to `probe`. Those of one name have one dtype and as many axes.

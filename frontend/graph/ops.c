@@ -267,7 +267,7 @@ const OpInfo op_table[] = {
     {"loop", "Opens a loop, and gives its number", rule_loop,
         PARAMS(NEEDS(from, INTEGER), NEEDS(to, INTEGER), MAYBE(step, INTEGER),
                NAMED(unroll, INTEGERS), NAMED(group, INTEGER), NAMED(depth, INTEGER),
-               NAMED(drain, FLAG))},
+               NAMED(drain, FLAG), NAMED(parallel, FLAG))},
     {"next_iteration", "Gives a loop's next index, or closes the loop and gives nothing",
         rule_next_iteration, PARAMS(NEEDS(loop, INTEGER)), .is_only_in_c = true},
     {"end_loop", "Closes a loop early", rule_end_loop,

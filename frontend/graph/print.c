@@ -26,6 +26,8 @@ static void print_instance(const Graph *graph, uint32_t index, FILE *out)
     fprintf(out, "\n%sinstance %" PRIu32, instance->after_submit ? "submit\n" : "", index);
     if (instance->group != NO_INDEX)
         fprintf(out, ", group %" PRIu32 ", depth %" PRIu32, instance->group, instance->depth);
+    if (instance->parallel_iteration)
+        fprintf(out, ", parallel iteration %" PRIu32, instance->parallel_iteration);
     if (index > 0 && instance->drains != instance[-1].drains)
         fputs(", after a drain", out);
     fputc('\n', out);

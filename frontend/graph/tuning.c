@@ -1,6 +1,7 @@
 #include "frontend/graph/tuning.h"
 
 #include "base/arith.h"
+#include "isa/program.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -69,6 +70,14 @@ const OptionInfo option_table[OPTION_COUNT] = {
          .is_listed_if_set = true,
          .summary =
              "Above 0, a stitch window ends when its workspace reaches this, not at a count"},
+    [OPTION_DEVICE_SCHED_PARALLELISM] =
+        {.name = "device_sched_parallelism",
+         .scope = SCOPE_RUNTIME,
+         .fallback = 1,
+         .low = 1,
+         .high = MAX_PARALLEL_WINDOWS,
+         .is_listed_if_set = true,
+         .summary = "Iterations of a `parallel` loop that may run side by side"},
     [OPTION_COMBINE_AXIS] =
         {.name = "combine_axis",
          .scope = SCOPE_VECTOR,

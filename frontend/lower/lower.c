@@ -103,7 +103,7 @@ static bool schedule(const Target *target, const TaskTable *table, Program *prog
     // These leave each task in a stitch window, and those of `group` loops on a core.
     WorkspacePool pool = size_pool(target, table, program);
     assign_windows(target, table, &pool, program);
-    go_round_pool(&pool, table, program);
+    go_round_pool(target, &pool, table, program);
     Pin *pins = pin_group_loops(target, table, program);
 
     // This needs both, to know when a slot is free again. It leaves only tensors as arguments.

@@ -272,6 +272,21 @@ static void parse_window(Parser *parser)
     VEC_PUSH(instances, (uint32_t)count);
 }
 
+static void parse_iteration(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    Program *program = parser->program;
+    ParallelIteration iteration = {(uint32_t)program->tasks.count, 1, MAX_PARALLEL_WINDOWS};
+    if (accept_key(lexer, "instances"))
+        iteration.instances = (uint32_t)read_integer(lexer, "instances", 0, MAX_PROGRAM_TASKS);
+    if (accept_key(lexer, "width"))
+        iteration.width = (uint32_t)read_integer(lexer, "width", 1, MAX_PARALLEL_WINDOWS);
+    if (program->iterations.count &&
+        VEC_LAST(&program->iterations).first_task == iteration.first_task)
+        lexer_fail(lexer, "the .iteration before this one has no task");
+    VEC_PUSH(&program->iterations, iteration);
+}
+
 // A read-back ends the window of the tasks above it, whatever follows.
 static void parse_read_back(Parser *parser)
 {
@@ -385,6 +400,7 @@ static const struct {
     {".buffer", parse_buffer, true},
     {".end", parse_end, true},
     {".window", parse_window, false},
+    {".iteration", parse_iteration, false},
     {".read_back", parse_read_back, false},
     {".task", parse_task, false},
     {".after", parse_after, false},

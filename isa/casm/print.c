@@ -235,12 +235,18 @@ static void print_tasks(Printer *printer)
     const IndexVec *instances = &program->window_instances;
     const bool has_windows =
         instances->count > 0 || (program->tasks.count > 0 && VEC_LAST(&program->tasks).window > 0);
-    size_t windows_opened = 0, next_read = 0;
+    size_t windows_opened = 0, next_read = 0, next_iteration = 0;
     for (size_t i = 0; i < program->tasks.count; i++) {
         next_read = print_read_backs(printer, next_read, program->tasks.items[i].window);
         for (; has_windows && windows_opened <= program->tasks.items[i].window; windows_opened++)
             fprintf(printer->out, ".window instances=%" PRIu32 "\n",
                     windows_opened < instances->count ? instances->items[windows_opened] : 1);
+        if (next_iteration < program->iterations.count &&
+            program->iterations.items[next_iteration].first_task == i) {
+            const ParallelIteration *iteration = &program->iterations.items[next_iteration++];
+            fprintf(printer->out, ".iteration instances=%" PRIu32 " width=%" PRIu32 "\n",
+                    iteration->instances, iteration->width);
+        }
         print_task(printer, i);
     }
     print_read_backs(printer, next_read, UINT32_MAX);

@@ -25,6 +25,7 @@ static const Keyword keywords[] = {
     {"opt.sg_pg_lower_bound", "pass_options", "pg_lower_bound", false},
     {"opt.copyout_resolve_coalescing", "pass_options", "copyout_resolve_coalescing", false},
     {"opt.stitch_function_max_num", "runtime_options", "stitch_function_max_num", false},
+    {"opt.device_sched_parallelism", "runtime_options", "device_sched_parallelism", false},
     {"opt.max_workspace_kb", "runtime_options", "max_workspace_kb", false},
     {"opt.combine_axis", "operation_options", "combine_axis", false},
 };

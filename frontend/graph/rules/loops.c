@@ -16,6 +16,7 @@ uint32_t builder_instance(Builder *builder, bool computes)
                      .group = builder->in_group ? builder->group_count - 1 : NO_INDEX,
                      .depth = builder->depth,
                      .drains = builder->drain_count,
+                     .parallel_iteration = builder->in_parallel ? builder->parallel_count : 0,
                  });
         builder->instance_ended = builder->group_ended = builder->submitted = false;
     }
@@ -46,6 +47,7 @@ static bool read_options(Builder *builder, const Call *call, OpenLoop *loop)
         return BUILDER_FAIL(builder, "loop: depth is %" PRId64 ", but must be from 0 to %d",
                             loop->depth, MAX_DEPTH);
     loop->drains = call_flag(call, "drain");
+    loop->is_parallel = call_flag(call, "parallel");
     return loop->step != 0 || BUILDER_FAIL(builder, "loop: the step cannot be 0");
 }
 
@@ -105,6 +107,9 @@ static void enter_loop(Builder *builder, OpenLoop *loop)
         builder->depth = (uint32_t)loop->depth;
     if (loop->group)
         builder->in_group = true;
+    // Of nested parallel loops, only the outermost counts.
+    loop->is_parallel &= !builder->in_parallel;
+    builder->in_parallel |= loop->is_parallel;
 }
 
 // An instance lies in one group, so a group that ends in the middle of one runs on to its end.
@@ -112,6 +117,7 @@ static void start_instance(Builder *builder, OpenLoop *loop)
 {
     loop->left_in_instance = unroll_factor(loop);
     builder->instance_ended = true;
+    builder->parallel_count += loop->is_parallel;
     if (loop->group && loop->left_in_group <= 0) {
         loop->left_in_group = loop->group;
         builder->group_ended = true;
@@ -126,6 +132,7 @@ static void close_loop(Builder *builder, OpenLoop *loop)
         builder->instance_ended = true;
         builder->group_ended |= loop->group != 0;
         builder->drain_count += loop->drains;
+        builder->in_parallel &= !loop->is_parallel;
         if (builder->iteration.count > loop->nesting)
             builder->iteration.count = loop->nesting;
     }

@@ -46,7 +46,7 @@ typedef struct {
     int64_t unroll[MAX_LIST_INTEGERS]; // iterations per instance; unused entries are 0
     int64_t group;                     // iterations per core group, or 0 for no `group` loop
     int64_t depth;                     // negative if the enclosing loop's holds
-    bool drains;
+    bool drains, is_parallel;
     int64_t next, step;
     uint64_t remaining;
     int64_t left_in_instance, left_in_group;
@@ -126,6 +126,8 @@ struct Builder {
     // `group_ended`. So an iteration that only takes views costs no place in a stitch window.
     bool instance_ended, group_ended, in_group, submitted;
     uint32_t group_count, depth, drain_count;
+    uint32_t parallel_count; // So many iterations of `parallel` loops have started.
+    bool in_parallel;
     VEC(OpenLoop) loops;    // oldest first
     VEC(int64_t) iteration; // the index of each loop that is under way, outermost first
     int64_t loop_count;

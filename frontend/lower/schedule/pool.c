@@ -1,5 +1,7 @@
 #include "frontend/lower/schedule/pool.h"
 
+#include "frontend/lower/schedule/parallel.h"
+
 // Past so many pairs of tasks, an instance's other first tasks wait for its very first instead, so
 // that dependencies grow in proportion to the tasks.
 enum { MAX_PAIRS = 64 * 64 };
@@ -72,14 +74,18 @@ typedef struct {
 
 typedef VEC(Occupant) Lap;
 
-void go_round_pool(WorkspacePool *pool, const TaskTable *table, const Program *program)
+void go_round_pool(const Target *target, WorkspacePool *pool, const TaskTable *table,
+                   const Program *program)
 {
     Lap earlier = {0}, current = {0};
     size_t oldest = 0; // Those of the earlier lap before this one are wholly overwritten.
     for (uint32_t task = 0; pool->of_instance && task < program->tasks.count; task++) {
         const uint32_t instance = facts_of(table, task)->instance;
         PoolUse *use = &pool->of_instance[instance];
-        if (task && program->tasks.items[task].window != program->tasks.items[task - 1].window)
+        // Each iteration of a parallel loop has a ring of its own.
+        if (task && (program->tasks.items[task].window != program->tasks.items[task - 1].window ||
+                     parallel_iteration_of(target, table, task) !=
+                         parallel_iteration_of(target, table, task - 1)))
             earlier.count = current.count = oldest = 0;
         if (use->inner_bytes == 0 || (task && facts_of(table, task - 1)->instance == instance))
             continue;

@@ -33,7 +33,8 @@ typedef struct {
 WorkspacePool size_pool(const Target *target, const TaskTable *table, const Program *program);
 
 // Finds whom each instance evicts, once the tasks have windows.
-void go_round_pool(WorkspacePool *pool, const TaskTable *table, const Program *program);
+void go_round_pool(const Target *target, WorkspacePool *pool, const TaskTable *table,
+                   const Program *program);
 
 // Makes each instance's first tasks wait for the last tasks of those that it evicts. The tasks must
 // have been linked.

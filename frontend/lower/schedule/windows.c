@@ -1,5 +1,7 @@
 #include "frontend/lower/schedule/windows.h"
 
+#include "frontend/lower/schedule/parallel.h"
+
 static bool submitted_between(const Graph *graph, uint32_t earlier, uint32_t later)
 {
     for (uint32_t instance = earlier + 1; instance <= later; instance++)
@@ -52,16 +54,27 @@ void assign_windows(const Target *target, const TaskTable *table, const Workspac
 {
     IndexVec *windows = &program->window_instances;
     Load load = {0};
+    uint32_t last_iteration = 0;
     for (uint32_t task = 0; task < program->tasks.count;) {
         const TaskFacts *facts = facts_of(table, task);
         const Load added = load_of_instance(table, pool, task);
         load = (Load){load.instances + 1, load.tasks + added.tasks,
                       load.lasting_bytes + added.lasting_bytes};
-        if (task == 0 || submitted_between(table->graph, facts[-1].instance, facts->instance) ||
-            is_too_much(target, pool, facts->tuning, load)) {
+        const uint32_t iteration = parallel_iteration_of(target, table, task);
+        const bool starts_window =
+            task == 0 || submitted_between(table->graph, facts[-1].instance, facts->instance) ||
+            !iteration != !last_iteration ||
+            (!iteration && is_too_much(target, pool, facts->tuning, load));
+        if (starts_window) {
             VEC_PUSH(windows, 0);
             load = added;
         }
+        if (iteration && (starts_window || iteration != last_iteration))
+            VEC_PUSH(&program->iterations,
+                     (ParallelIteration){task, 0, parallelism_of(table, task)});
+        if (iteration)
+            VEC_LAST(&program->iterations).instances++;
+        last_iteration = iteration;
         VEC_LAST(windows)++;
         for (int64_t i = 0; i < added.tasks; i++)
             program->tasks.items[task++].window = (uint32_t)windows->count - 1;

@@ -8,5 +8,7 @@
 #include "frontend/lower/target.h"
 #include "frontend/lower/task_table.h"
 
+// The iterations of a parallel loop share one window of the program, so that their tasks are linked
+// as if all were open at once. Program.iterations says where the runtime cuts it.
 void assign_windows(const Target *target, const TaskTable *table, const WorkspacePool *pool,
                     Program *program);

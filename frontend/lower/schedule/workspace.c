@@ -1,5 +1,7 @@
 #include "frontend/lower/schedule/workspace.h"
 
+#include "frontend/lower/schedule/parallel.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -73,6 +75,11 @@ static bool is_free(const Workspace *ws, const Slot *slot, uint32_t task)
     const Task *tasks = ws->program->tasks.items;
     if (tasks[slot->latest.last_task].window < tasks[task].window)
         return true;
+    // The runtime opens an iteration only once those that are far enough behind it have ended.
+    const uint32_t iteration = parallel_iteration_of(ws->target, ws->table, task);
+    const uint32_t occupant = parallel_iteration_of(ws->target, ws->table, slot->latest.last_task);
+    if (iteration != occupant)
+        return occupant && iteration >= occupant + parallelism_of(ws->table, task);
     if (ws->uses) // The instance waits for the one that it evicts in any case.
         return facts_of(ws->table, slot->latest.last_task)->instance <
                ws->uses[facts_of(ws->table, task)->instance].end_evicted;

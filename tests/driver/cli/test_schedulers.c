@@ -35,10 +35,37 @@ Test(schedulers, a_small_stitch_window_trades_time_for_workspace)
     expect_less("workspace_bytes", kernel, small, "");
 }
 
+Test(schedulers, parallel_chains_run_side_by_side_and_keep_their_values)
+{
+    scratch_write("chains.lua",
+                  "return kernel { build = function()\n"
+                  "  local x, y = input('x', 'fp32', {8, 128}), output('y', 'fp32', {8, 128})\n"
+                  "  option('stitch_function_max_num', 8)\n"
+                  "  for i in loop(0, 8, 1, {parallel = true}) do\n"
+                  "    local v = view(x, {1, 128}, {i, 0})\n"
+                  "    for _ in loop(0, 8) do v = abs(v - 1) end\n"
+                  "    assemble(v, {i, 0}, y)\n"
+                  "  end\n"
+                  "end }\n");
+    const double span_us = json_field(
+        cli_ok("run chains.lua -D opt.device_sched_parallelism=4 --check --json"), "span_us");
+    cr_assert_lt(2 * span_us, metric("span_us", "chains.lua", ""));
+    cli_ok("emit chains.lua -D opt.device_sched_parallelism=4 -o chains.casm");
+    cr_assert_eq(metric("span_us", "chains.casm", ""), span_us);
+}
+
+Test(schedulers, a_retired_figure_loads_and_changes_nothing)
+{
+    scratch_write("old.ini", "[chip]\nformat = 1\nname = old\nbase = 910B1\n"
+                             "[runtime]\naffinity_keeps_slots = 0\n");
+    const char *kernel = "mla_decode --case tiny --sched l2-affinity";
+    cr_assert_eq(metric("cycles", kernel, "--chip old.ini"), metric("cycles", kernel, ""));
+}
+
 Test(schedulers, no_run_beats_the_cubes_peak)
 {
-    const char *const settings[] = {"--sched static", "--sched fifo", "-D dtype=int8",
-                                    "-D dtype=fp32", "-D cores.cube=1"};
+    const char *const settings[] = {"--sched static", "--sched fifo -D runtime.early_launch=1",
+                                    "-D dtype=int8", "-D dtype=fp32", "-D cores.cube=1"};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         const double efficiency = metric("mac_efficiency",
                                          "matmul -D m=1536 -D n=1024 -D k=2048 --l2 warm "

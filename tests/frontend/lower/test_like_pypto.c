@@ -45,6 +45,36 @@ Test(like_pypto, masks_and_partly_valid_rows_go_row_by_row)
     cr_assert_eq(looped_rows(compiled(X(8, 64) STORE("asinh(x)"), ""), OP_VSELECT), 0);
 }
 
+// Five chains of six instances, in which each instance hands 512 bytes to the next.
+#define CHAINS(between)                                                                       \
+    "local x, y = input('x', 'fp32', {5, 128}), output('y', 'fp32', {5, 128})\n"              \
+    "vec_tile {1, 128} option('stitch_function_max_num', 2)\n"                                \
+    "for i in loop(0, 5, 1, {parallel = true}) do\n"                                          \
+    "  local v = view(x, {1, 128}, {i, 0})\n" between "\n"                                    \
+    "  for j in loop(0, 6) do v = abs(v - 1) if j == 5 then assemble(v, {i, 0}, y) end end\n" \
+    "end"
+
+Test(like_pypto, a_parallel_loop_gives_each_iteration_a_window_of_its_own)
+{
+    const Program *program = run_program(compiled(CHAINS(""), "opt.device_sched_parallelism=3"));
+    cr_assert_eq(program->window_instances.count, 1);
+    cr_assert_eq(program->iterations.count, 5);
+    for (uint32_t i = 0; i < 5; i++) {
+        const ParallelIteration iteration = program->iterations.items[i];
+        cr_assert(iteration.first_task == 6 * i && iteration.instances == 6 &&
+                  iteration.width == 3);
+    }
+    cr_assert_eq(tensor_bytes(&VEC_LAST(&program->tensors).type), 3 * 5 * 512);
+
+    program = run_program(
+        compiled(CHAINS("if i == 2 then submit() end"), "opt.device_sched_parallelism=3"));
+    cr_assert(program->window_instances.count == 2 && program->iterations.count == 5);
+    program = run_program(compiled(CHAINS(""), ""));
+    cr_assert(program->window_instances.count == 15 && program->iterations.count == 0);
+    program = run_program(compiled(CHAINS(""), "opt.device_sched_parallelism=3 sched=static"));
+    cr_assert_eq(program->iterations.count, 0);
+}
+
 Test(like_pypto, combine_axis_spares_a_column)
 {
     const char *const body = X(32, 64) STORE("amax(x - amax(x)) * 2");

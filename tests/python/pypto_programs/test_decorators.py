@@ -143,6 +143,36 @@ def test_the_older_form_cannot_read_data_that_it_does_not_have_yet():
         lengths[0]
 
 
+def device_us(action):
+    start, end = torch.npu.Event(enable_timing=True), torch.npu.Event(enable_timing=True)
+    start.record()
+    action()
+    end.record()
+    return 1000 * start.elapsed_time(end)
+
+
+def test_the_aicpus_start_early_in_a_graph_or_when_asked():
+    x = torch.zeros(1, 16, device="npu")
+
+    class Model(torch.nn.Module):
+        def __init__(self, mode):
+            super().__init__()
+            self.kernel = pypto.jit(increment, runtime_options={"launch_early_mode": mode})
+
+        def forward(self):
+            self.kernel(x, x)
+
+    graph = torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        Model(0)()
+    early_us, eager_us = device_us(Model(1)), device_us(Model(0))
+    assert eager_us > early_us + 20
+    assert device_us(graph.replay) == pytest.approx(early_us, abs=1)
+    assert device_us(torch.compile(Model(0))) == pytest.approx(early_us, abs=1)
+    assert device_us(torch.compile(Model(0).forward)) == pytest.approx(early_us, abs=1)
+    assert device_us(torch.compile(Model(2))) == pytest.approx(eager_us, abs=1)
+
+
 def test_a_captured_graph_launches_again_at_each_later_replay():
     x, graph = torch.zeros(1, 16, device="npu"), torch.npu.NPUGraph()
     with torch.npu.graph(graph):

@@ -50,7 +50,11 @@ def _runs(indices: range, unroll_list: Iterable[int] | None) -> Iterator[tuple[r
 
 
 def _iterate(
-    indices: range, unroll_list: Iterable[int] | None, submits: bool, once_per_group: bool
+    indices: range,
+    unroll_list: Iterable[int] | None,
+    submits: bool,
+    parallel: bool,
+    once_per_group: bool,
 ) -> Iterator[tuple[LoopIndex, int]]:
     """Gives each index, and how far it is to the next. Each starts from the scope of the loop."""
     trace, outer = open_trace(), context.scope
@@ -58,7 +62,7 @@ def _iterate(
         call("submit")
     for run, factor in _runs(indices, unroll_list):
         step, unroll = (run.step * factor, 1) if once_per_group else (run.step, factor)
-        number = call("loop", run.start, run.stop, step, unroll=[unroll])
+        number = call("loop", run.start, run.stop, step, unroll=[unroll], parallel=parallel)
         try:
             for count, first in enumerate(range(run.start, run.stop, step)):
                 trace.graph.call("next_iteration", number)
@@ -79,10 +83,12 @@ def loop(
     *bounds: int,
     unroll_list: Iterable[int] | None = None,
     submit_before_loop: bool = False,
+    parallel: bool = False,
     **named: Any,
 ) -> Iterator[SymbolicScalar]:
     """Counts as `range` does. Each iteration, or each unrolled group of them, is an instance."""
-    steps = _iterate(_indices(bounds, named), unroll_list, submit_before_loop, once_per_group=False)
+    indices = _indices(bounds, named)
+    steps = _iterate(indices, unroll_list, submit_before_loop, bool(parallel), once_per_group=False)
     return (index for index, _ in steps)
 
 
@@ -90,10 +96,12 @@ def loop_unroll(
     *bounds: int,
     unroll_list: Iterable[int] | None = None,
     submit_before_loop: bool = False,
+    parallel: bool = False,
     **named: Any,
 ) -> Iterator[tuple[SymbolicScalar, int]]:
     """Runs once for each unrolled group, and gives its first index and the span that it covers."""
-    return _iterate(_indices(bounds, named), unroll_list, submit_before_loop, once_per_group=True)
+    indices = _indices(bounds, named)
+    return _iterate(indices, unroll_list, submit_before_loop, bool(parallel), once_per_group=True)
 
 
 def _loop_index(scalar: int) -> LoopIndex:

@@ -22,6 +22,12 @@ from ._trace import Trace
 from .error import FeError, PassError, Site
 
 
+def _launches_early(scope: Scope) -> bool:
+    """Mode 0 does so only in a graph, 1 always, and 2 never."""
+    mode = option_value(scope, "launch_early_mode")
+    return bool(mode == 1 or (mode == 0 and torch_npu.npu.is_in_graph()))
+
+
 @contextlib.contextmanager
 def tracing(name: str, site: Site, scope: Scope) -> Iterator[Trace]:
     """What the body sets is gone afterwards."""
@@ -34,6 +40,8 @@ def tracing(name: str, site: Site, scope: Scope) -> Iterator[Trace]:
             context.trace, context.scope = trace, scope
             yield trace
             trace.state(context.scope)
+            if _launches_early(context.scope):
+                trace.graph.set_default("runtime.early_launch", 1)
     except cubesim.Error as error:
         raise as_pypto_error(error, FeError) from error.__cause__
     finally:

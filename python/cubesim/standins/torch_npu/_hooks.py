@@ -18,9 +18,29 @@ def _to_npu(self: Any, device: object = None, non_blocking: bool = False) -> Any
     return self.to("npu")
 
 
+class _CompiledModule(torch.nn.Module):
+    """It has the attributes of the module that it holds, under PyTorch's own name for that."""
+
+    def __init__(self, module: torch.nn.Module) -> None:
+        super().__init__()
+        self._orig_mod = module
+
+    def __getattr__(self, name: str) -> Any:
+        module = super().__getattr__("_orig_mod")
+        return module if name == "_orig_mod" else getattr(module, name)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        with npu.compiled_call():
+            return self._orig_mod(*args, **kwargs)
+
+
 def _compile(model: Function | None = None, **options: object) -> Function:
-    """A compiled model would give the same values, so the model itself serves."""
-    return _compile if model is None else model
+    """A compiled model gives the same values, and only launches its kernels in another way."""
+    if model is None:
+        return _compile
+    if isinstance(model, torch.nn.Module):
+        return _CompiledModule(model)
+    return npu.compiled_call()(model)
 
 
 def _in_device_mode(function: Function) -> Function:

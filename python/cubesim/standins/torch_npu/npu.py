@@ -163,6 +163,23 @@ def is_current_stream_capturing() -> bool:
     return NPUGraph._capturing is not None
 
 
+_compiled = types.SimpleNamespace(calls_under_way=0)
+
+
+@contextlib.contextmanager
+def compiled_call() -> Iterator[None]:
+    """On a device, a model from `torch.compile` runs as a captured graph."""
+    _compiled.calls_under_way += 1
+    try:
+        yield
+    finally:
+        _compiled.calls_under_way -= 1
+
+
+def is_in_graph() -> bool:
+    return is_current_stream_capturing() or _compiled.calls_under_way > 0
+
+
 def run_launch(launch: Callable[[], float]) -> None:
     """Runs a launch, which gives its microseconds. A graph that is being captured keeps it."""
     time_us, captured = launch(), NPUGraph._capturing

@@ -1,4 +1,4 @@
-"""Stands in for `torchair`. `torch.compile` gives the model itself, so a backend is only a name."""
+"""Stands in for `torchair`. `torch.compile` runs the model itself, so a backend is only a name."""
 
 import torch_npu  # noqa: F401  (it replaces torch.compile)
 
