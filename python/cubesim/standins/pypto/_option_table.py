@@ -120,9 +120,7 @@ OPTIONS: Mapping[str, OptionInfo] = {
     "stitch_function_max_num": OptionInfo("runtime", 128, _graph_option("stitch_function_max_num")),
     "max_workspace_kb": OptionInfo("runtime", 0, _graph_option("max_workspace_kb")),
     "launch_sched_aicpu_num": OptionInfo("runtime", 7, _thread_limit),
-    "device_sched_parallelism": OptionInfo(
-        "runtime", 1, _graph_option("device_sched_parallelism")
-    ),
+    "device_sched_parallelism": OptionInfo("runtime", 1, _graph_option("device_sched_parallelism")),
     "ready_on_host_tensors": OptionInfo("runtime", [], _not_modelled),
     "launch_early_mode": OptionInfo("runtime", 0, _read_at_launch),
     "run_mode": OptionInfo("runtime", RunMode.NPU, _run_mode),
