@@ -112,3 +112,17 @@ def test_split_k():
 def test_tiles_that_pypto_refuses(tile, message):
     with pytest.raises(pypto.error.FeError, match=message):
         tiled(operand(16, 16), operand(16, 16), torch.empty(16, 16), tile)
+
+
+def test_the_cube_stores_a_transposed_batch_whatever_the_vector_tile():
+    @pypto.jit
+    def project(a: pypto.Tensor(), b: pypto.Tensor(), y: pypto.Tensor()):
+        pypto.set_cube_tile_shapes([32, 32], [16, 16], [128, 128])
+        pypto.set_vec_tile_shapes(32, 128, 128)
+        pypto.assemble(pypto.experimental.transposed_batchmatmul(a, b, pypto.DT_FP32), [1, 2, 0], y)
+
+    a, b = torch.randint(5, (32, 16, 16)).half(), torch.randint(5, (16, 16, 128)).half()
+    y, expected = torch.zeros(33, 18, 128), torch.zeros(33, 18, 128)
+    project(a, b, y)
+    expected[1:, 2:] = torch.einsum("mbk,bkn->mbn", a.float(), b.float())
+    assert torch.equal(y, expected)

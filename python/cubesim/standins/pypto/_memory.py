@@ -60,10 +60,16 @@ def make_twins(original: Tensor, reshaped: Tensor) -> None:
 
 def store(source: Tensor, offsets: Sequence[int], destination: Tensor, add: bool = False) -> None:
     value, into = read(source), writable(destination)
-    is_there = contents_of(source).memory is into.memory and value.shape == into.value.shape
+    held = contents_of(source)
+    is_there = held.memory is into.memory and value.shape == into.value.shape
     if is_there and not add and not any(offsets):
         return
-    call("assemble", value, offsets, into.value, add=add)
+    if held.columns and held.memory is None and len(offsets) == len(value.shape):
+        for index, column in enumerate(held.columns):
+            place = [offsets[0], offsets[1] + index, *offsets[2:]]
+            call("assemble", column, place, into.value, add=add)
+    else:
+        call("assemble", value, offsets, into.value, add=add)
     if into.valid is not None and all(value.valid):
         ends = (offset + extent for offset, extent in zip(offsets, value.valid, strict=False))
         into.valid = tuple(map(min, into.value.shape, map(max, into.valid, ends)))

@@ -42,6 +42,9 @@ class Contents:
     memory: Memory | None = None
     valid: Sequence[int] | None = None  # Only so much of a value that was copied there is valid.
 
+    # `value` is these, side by side along axis 1. The cube stores each, with no vector op.
+    columns: Sequence[Value] = ()
+
     # In-place reshapes of one computed value share this list, and move to memory together.
     twins: "list[Contents] | None" = None
 

@@ -8,7 +8,7 @@ from cubesim import Value, notice
 from .._context import call, context, open_trace
 from .._enums import DataType, ReLuType, TileOpFormat, TransMode, bytes_of, dtype_name
 from .._numbers import number
-from .._tensor import Tensor, read, wrap
+from .._tensor import Tensor, contents_of, read, wrap
 from .._tiles import check_cube_tile
 from .._unsupported import NEEDS_950
 from ..error import FeError
@@ -127,4 +127,6 @@ def transposed_batchmatmul(tensor_a: Tensor, tensor_b: Tensor, out_dtype: DataTy
     _state_tile(tensor_a, False, dtype, False)
     batches = range(max(min(a.valid[1], b.valid[0]), 1))
     parts = [call("matmul", _slice(a, 1, i), _slice(b, 0, i), dtype) for i in batches]
-    return wrap(_stacked(parts, 1, a.shape[1]))
+    result = wrap(_stacked(parts, 1, a.shape[1]))
+    contents_of(result).columns = [with_axis(part, 1) for part in parts]
+    return result
