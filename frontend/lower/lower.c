@@ -8,6 +8,7 @@
 #include "frontend/lower/fuse/fuse.h"
 #include "frontend/lower/fuse/limits.h"
 #include "frontend/lower/merge/kinds.h"
+#include "frontend/lower/rewrite/assembled.h"
 #include "frontend/lower/rewrite/dead_ops.h"
 #include "frontend/lower/rewrite/fold_views.h"
 #include "frontend/lower/rewrite/legalise.h"
@@ -19,6 +20,14 @@
 #include "frontend/lower/schedule/windows.h"
 #include "frontend/lower/schedule/workspace.h"
 
+static bool has_workspace(const Graph *graph)
+{
+    VEC_EACH (tensor, &graph->tensors)
+        if (tensor->role == ROLE_WORKSPACE)
+            return true;
+    return false;
+}
+
 // Goes from the kernel's ops to ops that the chip can run.
 static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Products *products,
                     Diag *diag)
@@ -29,6 +38,14 @@ static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Prod
     // This leaves only nodes that some write needs.
     Dataflow live = drop_dead_ops(&folded, arena);
     dataflow_free(&folded);
+
+    // This needs dead reads gone, or they would keep a temporary alive.
+    if (target->traits->forwards_assembles && has_workspace(graph)) {
+        Dataflow forwarded = forward_assembles(&live, arena);
+        dataflow_free(&live);
+        live = drop_dead_ops(&forwarded, arena);
+        dataflow_free(&forwarded);
+    }
 
     // This must come before any pass that lists an operand's pieces.
     if (!check_piece_limit(&live, diag)) {

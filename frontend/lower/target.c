@@ -10,6 +10,7 @@ static const CompileTraits static_traits = {
 
 static const CompileTraits aicpu_traits = {
     .limits_windows = true,
+    .forwards_assembles = true,
     .cuts_by_l0_tile = true,
     .orders_by_column = true,
     .bursts_by_row = true,

@@ -15,10 +15,11 @@ typedef struct {
     bool takes_tiles_literally;
 
     // The rest are the habits of PyPTO's compiler.
-    bool cuts_by_l0_tile;  // The L1 extents of a stated tile's m and n play no part.
-    bool orders_by_column; // Without a stated swizzle, a product's tiles come a column at a time.
-    bool bursts_by_row;    // A move between GM and UB has a burst for each row of its tile.
-    bool computes_by_row;  // Vector ops run as the loops of its tile library do.
+    bool forwards_assembles; // A temporary that one instance assembles and reads is never stored.
+    bool cuts_by_l0_tile;    // The L1 extents of a stated tile's m and n play no part.
+    bool orders_by_column;   // Without a stated swizzle, a product's tiles come a column at a time.
+    bool bursts_by_row;      // A move between GM and UB has a burst for each row of its tile.
+    bool computes_by_row;    // Vector ops run as the loops of its tile library do.
     // Like subgraphs of an instance merge by its rules, across unrolled iterations too. Otherwise
     // those of one cluster merge, as far as that keeps the cores in balance.
     bool merges_by_likeness;

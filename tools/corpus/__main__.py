@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from . import timings
 from .entries import Entry, read_entries
 from .running import Outcome, preload, run
 
@@ -18,7 +19,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="./dev corpus",
         description="Runs the vendor's PyPTO programs on cubesim, and changes none of their files.",
-        epilog=f"CUBESIM_CORPUS names the list of programs; by default it is {_DEFAULT_LIST}.",
+        epilog=f"CUBESIM_CORPUS names the list of programs; by default it is {_DEFAULT_LIST}. "
+        "--timings --help tells how to compare with times measured on a device.",
     )
     add = parser.add_argument
     add("checkout", type=Path, help="a checkout of PyPTO")
@@ -49,6 +51,8 @@ def _print_counts(outcomes: Mapping[Entry, Outcome]) -> None:
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["--timings"]:
+        return timings.main(sys.argv[2:])
     parser = _parser()
     options = parser.parse_intermixed_args()
     checkout, logs = options.checkout.resolve(), options.logs.resolve()

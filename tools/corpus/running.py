@@ -11,6 +11,7 @@ import sqlite3
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,13 +55,28 @@ def _command(entry: Entry, checkout: Path, store: Path) -> list[str]:
     return [*options, "-m", "pytest", *plugins, "-qs", "--tb=short", f"{checkout}/{entry.name}"]
 
 
-def _run_in_child(command: list[str], scratch: str, log: Path) -> None:
+def _run_in_child(work: Callable[[], int | None], scratch: str, log: Path) -> None:
     os.chdir(scratch)
     tempfile.tempdir = scratch
     with log.open("w") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
         os.dup2(file.fileno(), sys.stderr.fileno())
-    sys.exit(cubesim.__main__.main(command))
+    sys.exit(work())
+
+
+def run_forked(work: Callable[[], int | None], log: Path, limit_seconds: float) -> int | None:
+    """Does the work in a folder of its own. Gives its status, or None if it passed the limit."""
+    with tempfile.TemporaryDirectory(prefix="cubesim-corpus-") as scratch:
+        child = multiprocessing.get_context("fork").Process(
+            target=_run_in_child, args=(work, scratch, log)
+        )
+        child.start()
+        try:
+            child.join(limit_seconds)
+            return child.exitcode
+        finally:
+            child.kill()
+            child.join()
 
 
 def _launch_count(store: Path) -> int:
@@ -70,7 +86,7 @@ def _launch_count(store: Path) -> int:
         return int(database.execute("SELECT count(*) FROM runs").fetchone()[0])
 
 
-def _reason(output: str, status: int | None) -> str:
+def failure_reason(output: str, status: int | None) -> str:
     if status is None:
         return "it passed the time limit"
     if status < 0:
@@ -96,18 +112,10 @@ def run(entry: Entry, checkout: Path, log: Path, limit_seconds: float) -> Verdic
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="cubesim-corpus-") as scratch:
         store = Path(scratch, "cubesim.db")
-        child = multiprocessing.get_context("fork").Process(
-            target=_run_in_child, args=(_command(entry, checkout, store), scratch, log)
-        )
-        child.start()
-        try:
-            child.join(limit_seconds)
-            status = child.exitcode
-        finally:
-            child.kill()
-            child.join()
+        command = _command(entry, checkout, store)
+        status = run_forked(lambda: cubesim.__main__.main(command), log, limit_seconds)
         launches = _launch_count(store)
     output = log.read_text(errors="replace")
     outcome = _outcome(entry, status, launches, output)
-    reason = _reason(output, status) if outcome is Outcome.FAILED else ""
+    reason = failure_reason(output, status) if outcome is Outcome.FAILED else ""
     return Verdict(outcome, time.monotonic() - start, reason)

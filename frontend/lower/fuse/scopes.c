@@ -24,22 +24,36 @@ static const int64_t *options_of(const FusedGraph *fused, NodeId id)
     return node_at(fused->flow, id)->tuning->option;
 }
 
+// Returns the op's stated tile or, under `auto`, the most that its tile could be.
+static Shape largest_tile(const FusedGraph *fused, NodeId id)
+{
+    const Node *node = node_at(fused->flow, id);
+    return node->tuning->vec_tile.rank ? stated_vec_tile(fused, id) : node_span(fused->flow, node);
+}
+
+// An `auto` tile is chosen to fill UB, so a large op that has one is left to the usual fusion.
 static int64_t scope_id(const FusedGraph *fused, NodeId id)
 {
-    const bool is_vector_op = needs_cluster(fused, id) &&
-                              node_kinds[node_at(fused->flow, id)->kind].core_kind == CORE_VECTOR;
-    return is_vector_op ? options_of(fused, id)[OPTION_SG_SET_SCOPE] : NO_SCOPE;
+    const Node *node = node_at(fused->flow, id);
+    if (!needs_cluster(fused, id) || options_of(fused, id)[OPTION_SG_SET_SCOPE] == NO_SCOPE ||
+        node_kinds[node->kind].core_kind != CORE_VECTOR)
+        return NO_SCOPE;
+    const bool has_room = node->tuning->vec_tile.rank ||
+                          node_bytes(node) <= fused->target->chip->buffer_bytes[SPACE_UB] / 2;
+    return has_room ? options_of(fused, id)[OPTION_SG_SET_SCOPE] : NO_SCOPE;
 }
 
 // A task that changes tiles along a use holds one of each in UB.
-static bool stated_tiles_fit(const FusedGraph *fused, const Use *use)
+static bool tiles_fit(const FusedGraph *fused, const Use *use)
 {
-    const Shape produced = stated_vec_tile(fused, use->producer);
-    const Shape consumed = stated_vec_tile(fused, use->consumer);
-    if (!produced.rank || !consumed.rank || (use->direct && shape_equal(&produced, &consumed)))
+    const Shape produced = largest_tile(fused, use->producer);
+    const Shape consumed = largest_tile(fused, use->consumer);
+    const bool is_stated = node_at(fused->flow, use->producer)->tuning->vec_tile.rank &&
+                           node_at(fused->flow, use->consumer)->tuning->vec_tile.rank;
+    if (is_stated && use->direct && shape_equal(&produced, &consumed))
         return true;
     const DType dtype = node_at(fused->flow, use->producer)->dtype;
-    return ub_bytes(&produced, dtype) + ub_bytes(&consumed, dtype) <=
+    return add_saturating(ub_bytes(&produced, dtype), ub_bytes(&consumed, dtype)) <=
            fused->target->chip->buffer_bytes[SPACE_UB];
 }
 
@@ -48,7 +62,7 @@ static bool binds(const FusedGraph *fused, const Use *use)
 {
     const int64_t id = scope_id(fused, use->consumer);
     return id != NO_SCOPE && id == scope_id(fused, use->producer) && !use->through_gm &&
-           stated_tiles_fit(fused, use);
+           tiles_fit(fused, use);
 }
 
 static void join_sets(Grouping *grouping)

@@ -184,7 +184,7 @@ Test(indexed, the_tasks_of_a_scatter_wait_for_plain_accesses_but_not_for_each_ot
 Test(indexed, many_readers_of_a_computed_table_follow_the_first)
 {
     static const char *const body =
-        HELPERS "vec_tile(1, 8) local t = tensor('fp32', {200, 8}) "
+        HELPERS "vec_tile(1, 8) local t = inout('t', 'fp32', {200, 8}) "
                 "assemble(input('x', 'fp32', {200, 8}), {0, 0}, t) "
                 "put(index_select(t, 0, among(200, {500}))) assemble(full({1, 8}, 0), {7, 0}, t) "
                 "put(index_select(t, 0, among(200, {1})))";

@@ -208,3 +208,16 @@ Test(like_pypto, values_that_outlast_their_instance_end_the_window)
                   "if i == 5 then assemble(y, {0, 0}, output('y', 'fp32', {16, 16})) end end";
     cr_assert_eq(run_program(compiled(body, "opt.max_workspace_kb=2"))->window_instances.count, 3);
 }
+
+Test(like_pypto, a_temporary_that_is_assembled_and_read_is_never_stored)
+{
+    const char *const body =
+        "local q, k = input('q', 'fp16', {16, 32}), input('k', 'fp16', {96, 32})\n"
+        "local t = tensor('fp16', {32, 32}) vec_tile {16, 32} cube_tile {16, 32, 32}\n"
+        "assemble(view(k, {16, 32}, {64, 0}), {0, 0}, t) assemble(view(k, {16, 32}, {16, 0}), {16, "
+        "0}, t)" STORE("matmul(q, t, 'fp32')");
+    const Run *run = compiled(body, "");
+    cr_assert_eq(tasks_on(run, CORE_VECTOR), 0);
+    cr_assert_eq(count_moves(run, SPACE_GM, SPACE_L1), 1 + 2);
+    cr_assert_eq(tasks_on(compiled(body, "sched=static"), CORE_VECTOR), 2);
+}

@@ -246,7 +246,14 @@ def test_a_vector_tile_lines_up_from_the_front(results):
 
 @pytest.mark.parametrize(
     ("setting", "tasks"),
-    [({-1: 1}, 8), ({"DEFAULT": 2}, 4), ({-1: 1, "Step 1": 4}, 2), ({-1: 2, 0: 8, -2: 1}, 4)],
+    [
+        ({-1: 1}, 8),
+        ({-1: 2}, 8),  # The 8 subgraphs have no neighbour in common.
+        ({"DEFAULT": 2}, 4),
+        ({"DEFAULT": 1, "Step 1": 4}, 2),
+        ({-1: 2, 0: 8, -2: 1}, 1),
+        ({-1: 2, 1: 8, -2: 1}, 4),
+    ],
 )
 def test_merge_settings(results, setting, tasks):
     @pypto.jit(pass_options={"vec_nbuffer_setting": setting})
@@ -256,6 +263,43 @@ def test_merge_settings(results, setting, tasks):
 
     kernel(torch.ones(8, 16), torch.ones(8, 16))
     assert results[0].metrics["tasks"] == tasks
+
+
+def test_numbered_keys_follow_a_chain_of_products(results, capfd):
+    def chain(a: Tensor(), b: Tensor(), y: Tensor()):
+        pypto.set_cube_tile_shapes([16, 16], [64, 64], [16, 16])
+        y[:] = pypto.matmul(pypto.matmul(a, b, pypto.DT_FP32), b, pypto.DT_FP32)
+
+    def pair(a: Tensor(), b: Tensor(), y: Tensor()):
+        pypto.set_cube_tile_shapes([16, 16], [64, 64], [16, 16])
+        y[0:8] = pypto.matmul(a[0:8], b, pypto.DT_FP32)
+        y[8:] = pypto.matmul(a[8:], b, pypto.DT_FP32, b_trans=True)
+
+    tensors = torch.ones(16, 64), torch.ones(64, 64), torch.ones(16, 64)
+    jit = pypto.jit(pass_options={"cube_l1_reuse_setting": {-1: 1, 0: 2, 1: 4}})
+    jit(chain)(*tensors)
+    assert results[0].metrics["tasks"] == 4 // 2 + 4 // 4
+    jit(pair)(*tensors)
+    assert "any number from 0 to 1" in capfd.readouterr().err
+    assert results[1].metrics["tasks"] == 4 + 4
+
+
+@pytest.mark.parametrize(("scope", "tasks"), [(-1, 8), (1, 8), ((1, True, False), 1)])
+def test_a_scope_takes_an_id_or_three_fields(results, scope, tasks):
+    @pypto.jit
+    def kernel(x: Tensor(), y: Tensor()):
+        pypto.set_pass_options(sg_set_scope=scope)
+        increment(x, y)
+
+    kernel(torch.ones(8, 16), torch.ones(8, 16))
+    assert results[0].metrics["tasks"] == tasks
+
+
+def test_an_update_in_place_needs_no_workspace(results):
+    kernel, x = pypto.jit(increment), torch.ones(8, 16)
+    kernel(x, x)
+    assert (results[0].metrics["tasks"], results[0].metrics["workspace_bytes"]) == (8, 0)
+    assert torch.equal(x, torch.full((8, 16), 2.0))
 
 
 def test_runtime_options_are_read_at_each_call(device):
