@@ -18,6 +18,7 @@ stds.kernel = {
     "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not", "shift_left", "shift_right",
     "logical_not", "logical_and",
     "probe", "loop", "submit", "label", "cube_tile", "vec_tile", "option", "scope",
+    "takes_tiling_data",
     -- docs/hand-schedules.md
     "routine", "task", "buffer", "slice", "overlay",
     "move", "indexed_move", "scopy", "mmad", "set_flag", "wait_flag", "barrier", "signal",

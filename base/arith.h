@@ -57,3 +57,13 @@ static inline int64_t add_saturating(int64_t a, int64_t b)
     int64_t sum = 0;
     return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
 }
+
+static inline int64_t gcd_i64(int64_t a, int64_t b)
+{
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}

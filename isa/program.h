@@ -136,7 +136,8 @@ typedef struct {
     const char *name;
     Chip chip;
     Scheduler scheduler;
-    bool allows_undefined; // Reading unwritten workspace gives undefined elements, and no fault.
+    bool allows_undefined;  // Reading unwritten workspace gives undefined elements, and no fault.
+    bool takes_tiling_data; // Its code serves any shape, and so has more to fetch before it starts.
     VEC(Tensor) tensors;
     VEC(Routine) routines;
     VEC(Task) tasks; // Under SCHED_STATIC, each core runs its own in this order.

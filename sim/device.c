@@ -100,7 +100,10 @@ bool device_launch_alone(const Program *program, L2Start start, const TimingOpti
         lines += ceil_div(tensor_bytes(&program->tensors.items[index].type),
                           program->chip.l2.line_bytes);
     }
-    Device *device = device_with(&program->chip, lines > memory_l2_lines(&program->chip));
+    Device *device =
+        device_with(&program->chip, start == L2_DIRTY || lines > memory_l2_lines(&program->chip));
+    if (start == L2_DIRTY)
+        memory_fill_dirty(device->memory, lines);
     DecodedProgram decoded = decode_program(program);
 
     bool ok = true;

@@ -29,8 +29,9 @@ void device_release(Device *device, BufferId buffer);
 int64_t device_cycle(const Device *device);
 
 typedef enum {
-    L2_COLD, // the program is launched once
-    L2_WARM, // it is launched twice on the same buffers, and the second launch is reported
+    L2_COLD,  // the program is launched once
+    L2_WARM,  // it is launched twice on the same buffers, and the second launch is reported
+    L2_DIRTY, // it is launched once, after a kernel that has filled L2 with its results
 } L2Start;
 
 // Launches a program on a new device that runs nothing else.

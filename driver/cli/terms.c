@@ -12,7 +12,7 @@ const Term setting_terms[] = {
     {"SECTION.KEY",
      "A figure of the chip (`cubesim show CHIP`): cores.cube, l2.size_mib, hbm.gb_per_s"},
     {"sched", "fifo, l2-affinity, fair, l2-affinity+fair or static"},
-    {"l2", "cold or warm"},
+    {"l2", "cold, warm or dirty"},
     {"cube_tile[.LABEL]", "MxKxN; M0xM1xK0xK1[xKB]xN0xN1 for L0 and L1 apart; or auto"},
     {"vec_tile[.LABEL]", "Extents of the last axes, such as 16x256; or auto"},
     {"opt.NAME[.LABEL]", "An option of the compiler or the runtime"},

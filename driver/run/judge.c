@@ -28,8 +28,8 @@ Program *lower_with_trials(const Graph *graph, const Setup *setup, LowerOptions 
                            TimingOptions timing, SimResult *result, Workloads *workloads,
                            Diag *diag)
 {
-    Bench bench = {.l2 = setup->warm_l2 ? L2_WARM : L2_COLD, .timing = timing};
-    options.is_warm = setup->warm_l2;
+    Bench bench = {.l2 = setup->l2_start, .timing = timing};
+    options.is_warm = setup->l2_start == L2_WARM;
     options.judge = &(Judge){simulate, &bench};
     Program *program =
         lower_graph(graph, &setup->chip, setup->scheduler, &options, workloads, diag);

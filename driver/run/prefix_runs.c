@@ -49,7 +49,7 @@ bool run_prefix(void *context, const Graph *graph, uint32_t tensor, Snapshot *sn
     PrefixRuns *runs = context;
     const Setup *setup = runs->inputs->request.setup;
     Diag quiet = {0};
-    const LowerOptions options = {.is_warm = setup->warm_l2, .is_prefix = true};
+    const LowerOptions options = {.is_warm = setup->l2_start == L2_WARM, .is_prefix = true};
     Program *program = lower_graph(graph, &setup->chip, setup->scheduler, &options, NULL, &quiet);
     const bool ok = program && program_verify(program, &quiet) &&
                     execute(runs, program, tensor, snapshot, &quiet);

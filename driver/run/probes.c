@@ -142,7 +142,7 @@ bool probes_compile(Probes *probes, const KernelSources *texts, const BuildReque
     Diag quiet = {0};
     // A probe should have the bits that the timed program computes, so it takes that one's plans.
     Choices choices = {0};
-    const LowerOptions options = {.is_warm = setup->warm_l2, .choices = &choices};
+    const LowerOptions options = {.is_warm = setup->l2_start == L2_WARM, .choices = &choices};
     program_free(
         lower_with_trials(probes->graph, setup, options, (TimingOptions){0}, NULL, NULL, &quiet));
     diag_clear(&quiet);

@@ -398,8 +398,8 @@ static bool simulate_timing(Run *run, Diag *diag)
     if (run->options.device)
         return shared_device_launch(run->options.device, run->trace.program, &run->inputs, &options,
                                     &run->result, diag);
-    return device_launch_alone(run->trace.program, run->setup.warm_l2 ? L2_WARM : L2_COLD, &options,
-                               &run->result, diag);
+    return device_launch_alone(run->trace.program, run->setup.l2_start, &options, &run->result,
+                               diag);
 }
 
 // With no indexed move, timing and values share only the program, so with threads to spare they run

@@ -6,7 +6,8 @@
 #include <inttypes.h>
 
 static const char *const own_names[] = {"kernel", "case", "chip", "sched", "l2", "seed", "inputs"};
-static const char *const l2_names[] = {"cold", "warm"};
+static const char *const l2_names[] = {
+    [L2_COLD] = "cold", [L2_WARM] = "warm", [L2_DIRTY] = "dirty"};
 
 bool is_common_setting(const char *name)
 {
@@ -84,7 +85,7 @@ static bool read_own_settings(Setup *setup, Diag *diag)
         !setting_integer(settings_find(settings, "seed"), 0, INT64_MAX, &seed, diag))
         return false;
     setup->scheduler = (Scheduler)scheduler;
-    setup->warm_l2 = l2 == 1;
+    setup->l2_start = (L2Start)l2;
     setup->seed = (uint64_t)seed;
     settings_set(settings, "sched", scheduler_names[scheduler],
                  settings_find(settings, "sched")->origin);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/params/signature.h"
+#include "sim/device.h"
 #include "traces/record.h"
 
 #define DEFAULT_CHIP "910B1"
@@ -13,7 +14,7 @@ typedef struct {
     Chip chip;
     Scheduler scheduler;
     uint64_t seed;
-    bool warm_l2;
+    L2Start l2_start;
 
     // A stored run supplies the inputs that it had, unless `inputs` was given anew. The records
     // are borrowed from its Source.

@@ -202,6 +202,7 @@ typedef struct {
     VEC(Probe) probes;     // in program order
     VEC(ReadBack) read_backs;
     bool allows_undefined; // padding and unwritten workspace may be read
+    bool takes_tiling_data;
     Arena arena;
 } Graph;
 

@@ -276,6 +276,7 @@ const OpInfo op_table[] = {
 
     // Tuning
     {"follow_pypto", "Reads tiles as PyPTO does", rule_follow_pypto, NO_PARAMS, .is_only_in_c = true},
+    {"takes_tiling_data", "Launches as code that serves any shape", rule_takes_tiling_data, NO_PARAMS},
     {"label", "Names the ops that follow", rule_label, PARAMS(MAYBE(name, TEXT))},
     {"cube_tile", "Sets the cube tile, and gives the one in force", rule_cube_tile,
         PARAMS(NEEDS(tile, TEXT), NAMED(split_k, FLAG))},

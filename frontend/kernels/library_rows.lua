@@ -24,6 +24,7 @@ library.UB_BYTES = UB_BYTES
 ---@param plan RowPlan
 ---@param chip table
 function library.apply(plan, chip)
+  takes_tiling_data()
   if chip.buffers.ub_kib < A2_UB_KIB or #vec_tile "auto" > 0 or #vec_tile(plan.tile) == 0 then
     return
   end

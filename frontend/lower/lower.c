@@ -168,6 +168,7 @@ static Compiled run_passes(const Compilation *job, const LowerOptions *dumps, Di
     const Graph *graph = job->graph;
     Program *program = program_new(graph->name, target->chip, job->scheduler);
     program->allows_undefined = graph->allows_undefined;
+    program->takes_tiling_data = graph->takes_tiling_data;
     VEC_EACH (tensor, &graph->tensors)
         program_add_tensor(program, tensor);
 

@@ -84,7 +84,7 @@ static const Node *first_op(const Graph *graph)
     return NULL;
 }
 
-// Of a hand-scheduled kernel's graph, only the tensors and allow_undefined() count.
+// Of a hand-scheduled kernel's graph, only the tensors and what holds for the whole kernel count.
 static void move_tensors_to_program(lua_State *lua, KernelTrace *trace)
 {
     const Node *op = first_op(trace->graph);
@@ -98,6 +98,7 @@ static void move_tensors_to_program(lua_State *lua, KernelTrace *trace)
     VEC_EACH (tensor, &trace->graph->tensors)
         program_add_tensor(hand_of(lua)->program, tensor);
     hand_of(lua)->program->allows_undefined = trace->graph->allows_undefined;
+    hand_of(lua)->program->takes_tiling_data = trace->graph->takes_tiling_data;
     graph_free(trace->graph);
     trace->graph = NULL;
 }

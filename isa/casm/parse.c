@@ -126,6 +126,11 @@ static void parse_allow_undefined(Parser *parser)
     parser->program->allows_undefined = true;
 }
 
+static void parse_tiling_data(Parser *parser)
+{
+    parser->program->takes_tiling_data = true;
+}
+
 static void parse_tensor(Parser *parser)
 {
     Lexer *lexer = &parser->lexer;
@@ -393,6 +398,7 @@ static const struct {
     {".figure", parse_figure, false},
     {".scheduler", parse_scheduler, false},
     {".allow_undefined", parse_allow_undefined, false},
+    {".takes_tiling_data", parse_tiling_data, false},
     {".tensor", parse_tensor, false},
     {".data", parse_data, false},
     {".label", parse_label, false},

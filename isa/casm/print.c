@@ -84,8 +84,9 @@ static void print_heading(Printer *printer)
     end_line(printer);
     start_line(printer, ".chip", program->chip.name);
     end_line(printer);
-    fprintf(printer->out, ".scheduler %s\n%s\n", scheduler_names[program->scheduler],
-            program->allows_undefined ? ".allow_undefined\n" : "");
+    fprintf(printer->out, ".scheduler %s\n%s%s\n", scheduler_names[program->scheduler],
+            program->allows_undefined ? ".allow_undefined\n" : "",
+            program->takes_tiling_data ? ".takes_tiling_data\n" : "");
 }
 
 static void print_tensors(Printer *printer)

@@ -119,6 +119,8 @@ static bool check_consistent(const Update *update)
     const Chip *chip = update->chip;
     if (!check_power_of_two(update, "l2.line_bytes", chip->l2.line_bytes) ||
         !check_power_of_two(update, "dma.min_request_bytes", chip->dma.min_request_bytes) ||
+        !check_power_of_two(update, "dma.aligned_bytes", chip->dma.aligned_bytes) ||
+        !check_power_of_two(update, "dma.nz_aligned_bytes", chip->dma.nz_aligned_bytes) ||
         !check_power_of_two(update, "vector.repeat_bytes", chip->vector.repeat_bytes))
         return false;
     if (chip->dma.min_request_bytes > chip->l2.line_bytes)

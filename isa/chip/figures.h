@@ -50,7 +50,7 @@ typedef struct {
 
     // chip_start_cycles and chip_finish_cycles, in cost.h, combine these.
     struct {
-        double start_ns, doubling_ns[CORE_KIND_COUNT], mixed_ns, finish_ns;
+        double start_ns, doubling_ns[CORE_KIND_COUNT], tiling_doubling_ns, mixed_ns, finish_ns;
     } launch;
 
     // These describe the AICPU task runtime. Convert them with chip_ns_to_cycles.
@@ -77,7 +77,7 @@ typedef struct {
     int64_t macs_per_cycle[DTYPE_COUNT]; // One cube core does so many, or 0 of a dtype it lacks.
     struct {
         int64_t setup_cycles, latency_cycles, fixpipe_elements_per_cycle;
-        int64_t max_extent, chaining_fractals;
+        int64_t max_extent, chaining_fractals, accumulate_cycles, control_cycles;
     } cube;
 
     struct {
@@ -107,12 +107,15 @@ typedef struct {
 
     // These say how a core's moves to and from GM become requests.
     struct {
-        int64_t chunk_requests, min_request_bytes;
+        int64_t chunk_requests, min_request_bytes, joined_row_bytes, same_unit_cycles;
+        int64_t aligned_bytes, nz_aligned_bytes;
+        double nz_split_cycles;
     } dma;
 
     struct {
-        int64_t line_bytes, ways, same_line_cycles, short_write_cycles;
-        double size_mib, gb_per_s, efficiency, atomic_add_turns;
+        int64_t line_bytes, ways, same_line_cycles, short_write_cycles, interleave_bytes,
+            min_turn_bytes, load_latency_cycles;
+        double size_mib, gb_per_s, efficiency, atomic_add_turns, same_slice_cycles;
     } l2;
 
     struct {

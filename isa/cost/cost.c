@@ -13,10 +13,11 @@ enum { SAMPLED_BURSTS = 16 };
 
 typedef struct {
     double count, bytes;
+    double split_cycles, conflict_cycles;
 } Requests;
 
-static void add_burst(Requests *requests, const Chip *chip, int64_t start, int64_t bytes,
-                      double times)
+static void add_burst(Requests *requests, const Chip *chip, const BurstRules *rules, int64_t start,
+                      int64_t bytes, double times)
 {
     const int64_t line_bytes = chip->l2.line_bytes;
     const int64_t end = start + bytes;
@@ -30,9 +31,11 @@ static void add_burst(Requests *requests, const Chip *chip, int64_t start, int64
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].from == parts[i].to)
             continue;
-        LineRequests line = line_requests(chip, start, parts[i].from, parts[i].to);
+        LineRequests line = line_requests(chip, rules, start, parts[i].from, parts[i].to);
         requests->count += times * (double)(parts[i].count * line.count);
         requests->bytes += times * (double)(parts[i].count * line.bytes);
+        requests->split_cycles +=
+            times * (double)(parts[i].count * line.splits) * rules->split_cycles;
     }
 }
 
@@ -41,16 +44,19 @@ static Requests move_requests(const Chip *chip, const Instr *move)
 {
     Box boxes[2];
     Requests requests = {0};
-    size_t box_count = move_bursts(move, boxes);
+    const BurstRules rules = move_burst_rules(chip, move);
+    size_t box_count = move_bursts(chip, move, boxes);
     for (const Box *box = boxes; box < boxes + box_count; box++) {
         int64_t stride_bytes = box->dims ? box->stride_bytes[box->dims - 1] : 0;
         int64_t samples = stride_bytes % chip->l2.line_bytes
                               ? min_i64(box->count[box->dims - 1], SAMPLED_BURSTS)
                               : 1;
-        double bursts_per_sample = (double)box_bytes(box) / (double)(box->run_bytes * samples);
+        const double bursts = (double)box_bytes(box) / (double)box->run_bytes;
+        requests.conflict_cycles +=
+            bursts * burst_conflict_cycles(chip, box, move->dst.space != SPACE_GM);
         for (int64_t sample = 0; sample < samples; sample++)
-            add_burst(&requests, chip, box->offset_bytes + sample * stride_bytes, box->run_bytes,
-                      bursts_per_sample);
+            add_burst(&requests, chip, &rules, box->offset_bytes + sample * stride_bytes,
+                      box->run_bytes, bursts / (double)samples);
     }
     return requests;
 }
@@ -59,24 +65,22 @@ double move_l2_cycles(const Chip *chip, const Instr *move)
 {
     if (!opcode_is_move(move->op) || !instr_gm_operand(move))
         return 0;
-    double requests = 0;
-    if (move->op == OP_INDEXED_MOVE) {
-        const Instr row = indexed_move_row(move);
-        requests = move_requests(chip, &row).count * (double)indexed_move_rows(move);
-    } else {
-        requests = move_requests(chip, move).count;
-    }
-    return requests * (double)chip->l2.line_bytes / chip_l2_bytes_per_cycle(chip);
+    const bool is_indexed = move->op == OP_INDEXED_MOVE;
+    const Instr each = is_indexed ? indexed_move_row(move) : *move;
+    const Requests requests = move_requests(chip, &each);
+    return l2_turn_bytes(chip, requests.count, requests.bytes) *
+           (double)(is_indexed ? indexed_move_rows(move) : 1) / chip_l2_bytes_per_cycle(chip);
 }
 
 // Returns the pace of a stream of such moves.
 static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
 {
     Requests requests = move_requests(chip, move);
-    double port_cycles = requests.bytes / route->bytes_per_cycle;
+    double port_cycles = requests.bytes / route->bytes_per_cycle + requests.split_cycles;
     double window_cycles =
         requests.count * (double)route->latency_cycles / route->outstanding_requests;
-    return max_i64(move_min_cycles(chip, move), (int64_t)ceil(fmax(port_cycles, window_cycles)));
+    return max_i64(move_min_cycles(chip, move),
+                   (int64_t)ceil(fmax(port_cycles, window_cycles) + requests.conflict_cycles));
 }
 
 static int64_t indexed_move_cycles(const Chip *chip, const Instr *move)
@@ -102,7 +106,8 @@ static int64_t mmad_cycles(const Chip *chip, const Instr *mmad)
     int64_t padded_macs = round_up(mmad->extent[DIM_M], FRACTAL_ROWS) *
                           round_up(mmad->extent[DIM_N], L0C_STRIP_COLS) *
                           round_up(mmad->extent[DIM_K], BLOCK_BYTES / dtype_bytes(dtype));
-    return chip->cube.setup_cycles + ceil_div(padded_macs, chip->macs_per_cycle[dtype]);
+    return chip->cube.setup_cycles + (mmad->accumulate ? chip->cube.accumulate_cycles : 0) +
+           ceil_div(padded_macs, chip->macs_per_cycle[dtype]);
 }
 
 int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
@@ -179,6 +184,12 @@ int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_c
                         chip->launch.doubling_ns[CORE_VECTOR];
     return chip_ns_to_cycles(chip, chip->launch.start_ns + fmax(cubes_ns, vectors_ns) +
                                        (mixed ? chip->launch.mixed_ns : 0));
+}
+
+int64_t chip_tiling_data_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores)
+{
+    const double ns = doublings(vector_cores) * chip->launch.tiling_doubling_ns;
+    return cube_cores ? 0 : chip_ns_to_cycles(chip, ns);
 }
 
 int64_t chip_finish_cycles(const Chip *chip)

@@ -30,5 +30,9 @@ double chip_hbm_peak_bytes_per_cycle(const Chip *chip);
 // kinds sets up the whole chip.
 int64_t chip_start_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores);
 
+// Returns what a kernel that takes tiling data adds to that. The figures for cube cores come from
+// such kernels, and so have it in them already.
+int64_t chip_tiling_data_cycles(const Chip *chip, int64_t cube_cores, int64_t vector_cores);
+
 // Returns the cycles from the end of the last task to the launch being reported complete.
 int64_t chip_finish_cycles(const Chip *chip);

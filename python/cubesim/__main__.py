@@ -17,7 +17,7 @@ from .errors import Error
 _SETTING_OPTIONS = {
     "chip": "a bundled chip or a chip file",
     "sched": "the scheduler",
-    "l2": "cold or warm: each launch starts so, and shares nothing with the others",
+    "l2": "cold, warm or dirty: each launch starts so, and shares nothing with the others",
 }
 
 

@@ -24,9 +24,9 @@ static inline void walk_enter_box(BurstWalk *walk, size_t box)
 }
 
 // `base` is the address of the move's argument.
-static inline void walk_begin(BurstWalk *walk, const Instr *move, int64_t base)
+static inline void walk_begin(BurstWalk *walk, const Chip *chip, const Instr *move, int64_t base)
 {
-    walk->box_count = move_bursts(move, walk->boxes);
+    walk->box_count = move_bursts(chip, move, walk->boxes);
     for (size_t box = 0; box < walk->box_count; box++)
         walk->boxes[box].offset_bytes += base;
     memset(walk->index, 0, sizeof walk->index);

@@ -209,11 +209,12 @@ ALWAYS_INLINE void write_line(Visit *visit, LinePart part, LineState *state)
         queue_short_write(visit, state);
 }
 
-ALWAYS_INLINE void bypass_line(Visit *visit, LinePart part)
+ALWAYS_INLINE void bypass_line(Visit *visit, LinePart part, LineState *state)
 {
     if (visit->reads || visit->transfer->atomic) {
         read_hbm(visit, part.line, part.request_bytes);
         visit->chunk.fetch_wait_sum += part.requests * visit->miss_cycles;
+        visit->chunk.line_wait_sum += part.requests * take_turn(visit, part.line, state);
     }
     if (visit->writes)
         visit->chunk.hbm_write_bytes += part.request_bytes;
@@ -224,7 +225,7 @@ ALWAYS_INLINE void access_part(Visit *visit, LinePart part, LineAccess access)
     LineState *state = line_table_at(&visit->l2.lines, part.line);
     bool hit = false;
     if (visit->bypasses)
-        bypass_line(visit, part);
+        bypass_line(visit, part, state);
     else if (access != WRITE_PLAIN)
         hit = read_line(visit, part, state);
     if (visit->writes && !visit->bypasses)
@@ -250,7 +251,8 @@ ALWAYS_INLINE int64_t access_burst(Visit *visit, int64_t start, int64_t address,
     do {
         int64_t line = address >> visit->line_shift;
         int64_t stop = min_i64(end, (line + 1) << visit->line_shift);
-        LineRequests requests = line_requests(chip, start, address, stop);
+        LineRequests requests = line_requests(chip, &visit->transfer->rules, start, address, stop);
+        visit->transfer->splits += requests.splits;
         LinePart part = {line, address, stop - address, requests.count, requests.bytes};
         access_part(visit, part, access);
         address = stop;

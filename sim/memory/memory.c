@@ -46,7 +46,7 @@ MemorySystem *memory_new(const Chip *chip, bool may_evict)
         .line_shift = __builtin_ctzll((uint64_t)chip->l2.line_bytes),
         .l2 = l2_new(chip, may_evict),
         .writers = line_table_new(),
-        .l2_cycles_per_request = (double)chip->l2.line_bytes / chip_l2_bytes_per_cycle(chip),
+        .l2_cycles_per_byte = 1 / chip_l2_bytes_per_cycle(chip),
         .hbm_read_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.read_efficiency),
         .hbm_write_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.write_efficiency),
         .idle_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.latency_ns),
@@ -117,7 +117,8 @@ void memory_begin_launch(MemorySystem *memory, const Program *program, const int
     memory->l2_free_cycle = memory->hbm_free_cycle = 0;
     memory->miss_cycles = memory->idle_miss_cycles;
     memory->period_end_cycle = chip->hbm.load_period_cycles;
-    memory->period_busy_cycles = 0;
+    memory->period_busy_cycles = memory->period_l2_cycles = 0;
+    memory->crowding_cycles = 0;
     memory->prefetch_tensor = 0;
     memory->prefetched_lines = 0;
     memset(memory->ports, 0, core_count(chip) * PIPE_COUNT * sizeof(Port));
@@ -127,6 +128,18 @@ void memory_begin_launch(MemorySystem *memory, const Program *program, const int
     VEC_OF_ZEROS(&memory->stats.by_tensor, program->tensors.count);
     VEC_OF_ZEROS(&memory->stats.by_label, program->labels.count);
     VEC_OF_ZEROS(&memory->stats.by_core, core_count(chip));
+}
+
+void memory_fill_dirty(MemorySystem *memory, int64_t end_line)
+{
+    L2 *l2 = &memory->l2;
+    const int64_t first = round_up(end_line, l2->sets), end = first + memory_l2_lines(memory->chip);
+    line_table_cover(&l2->lines, end);
+    for (int64_t line = first; line < end; line++) {
+        LineState *state = line_table_at(&l2->lines, line);
+        l2_allocate(l2, line, state);
+        *state |= LINE_DIRTY;
+    }
 }
 
 void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line)
@@ -144,6 +157,9 @@ static void begin_transfer(GmTransfer *transfer, uint32_t tensor, Pipe pipe, uin
     transfer->core = core;
     transfer->pipe = pipe;
     transfer->port_cycles = transfer->write_queue_cycles = 0;
+    transfer->conflict_cycles = 0;
+    transfer->splits = 0;
+    transfer->rules = (BurstRules){.aligned_bytes = 1};
     transfer->last_fetched_line = NO_LINE;
 }
 
@@ -157,9 +173,14 @@ void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr 
     transfer->route = &memory->chip->routes[move_route(move)];
     transfer->writes = move->dst.space == SPACE_GM;
     transfer->atomic = move->atomic_add;
-    transfer->min_cycles = move_min_cycles(memory->chip, move);
-    walk_begin(&transfer->walk, move,
+    transfer->rules = move_burst_rules(memory->chip, move);
+    BurstWalk *walk = &transfer->walk;
+    walk_begin(walk, memory->chip, move,
                memory->spans.items[argument->tensor].start + argument->offset_bytes);
+    transfer->min_cycles = move_min_cycles(memory->chip, move);
+    if (!walk_finished(walk))
+        transfer->conflict_cycles =
+            burst_conflict_cycles(memory->chip, walk->boxes, !transfer->writes);
 }
 
 void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, int64_t *end)
@@ -181,7 +202,9 @@ void memory_start_part(const MemorySystem *memory, GmTransfer *transfer, const I
         transfer->traffic.indexed_rows = 1;
         transfer->traffic.indexed_bytes = part.bytes;
         const Instr row = indexed_move_row(instr);
-        walk_begin(&transfer->walk, &row, part.address - instr_gm_operand(&row)->address);
+        transfer->rules = move_burst_rules(memory->chip, &row);
+        walk_begin(&transfer->walk, memory->chip, &row,
+                   part.address - instr_gm_operand(&row)->address);
     }
     transfer->writes = part.writes;
     transfer->atomic = part.writes && instr->atomic_add;
@@ -255,6 +278,12 @@ static void follow_hbm_load(MemorySystem *memory, int64_t cycle)
     load = load < 1 ? load : 1;
     memory->miss_cycles =
         memory->idle_miss_cycles + (int64_t)(load * load * (double)memory->load_miss_cycles);
+    double l2_load =
+        cycle >= memory->period_end_cycle + period ? 0 : memory->period_l2_cycles / (double)period;
+    l2_load = l2_load < 1 ? l2_load : 1;
+    memory->crowding_cycles =
+        (int64_t)(l2_load * l2_load * (double)memory->chip->l2.load_latency_cycles);
+    memory->period_l2_cycles = 0;
     memory->period_end_cycle = round_down(cycle, period) + period;
     memory->period_busy_cycles = 0;
 }
@@ -262,7 +291,9 @@ static void follow_hbm_load(MemorySystem *memory, int64_t cycle)
 // Rounds the transfer's total and not each chunk's, so that the chunk size changes nothing here.
 static int64_t take_port_cycles(GmTransfer *transfer, const RouteCost *route)
 {
-    int64_t total = whole_cycles((double)transfer->traffic.request_bytes / route->bytes_per_cycle);
+    int64_t total = whole_cycles((double)transfer->traffic.request_bytes / route->bytes_per_cycle +
+                                 (double)transfer->splits * transfer->rules.split_cycles +
+                                 (double)transfer->traffic.bursts * transfer->conflict_cycles);
     if (walk_finished(&transfer->walk))
         total = max_i64(total, transfer->min_cycles);
     int64_t cycles = max_i64(1, total - transfer->port_cycles);
@@ -302,9 +333,11 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
                          double window, double cycle)
 {
     double requests = (double)max_i64(chunk->requests, 1);
-    double l2_turns = transfer->atomic ? memory->chip->l2.atomic_add_turns * requests : requests;
-    Passage l2 =
-        pass_queue(&memory->l2_free_cycle, cycle, l2_turns * memory->l2_cycles_per_request);
+    double l2_cycles = l2_turn_bytes(memory->chip, requests, (double)chunk->request_bytes) *
+                       memory->l2_cycles_per_byte *
+                       (transfer->atomic ? memory->chip->l2.atomic_add_turns : 1);
+    Passage l2 = pass_queue(&memory->l2_free_cycle, cycle, l2_cycles);
+    memory->period_l2_cycles += l2_cycles;
     Passage hbm = pass_hbm(memory, chunk, cycle);
     if (chunk->hbm_read_bytes)
         hbm.served_cycle += (double)memory->miss_cycles;
@@ -315,9 +348,11 @@ static Delay meet_queues(MemorySystem *memory, const GmTransfer *transfer, const
     double window_share = requests < window ? requests / window : 1;
     return (Delay){
         .hbm_cycles = (double)chunk->fetch_wait_sum / window + window_share * hbm_backlog,
-        .l2_cycles = window_share * ((double)chunk->line_wait_sum / requests + l2.backlog_cycles) +
+        .l2_cycles = requests * (double)memory->crowding_cycles / window +
+                     window_share * ((double)chunk->line_wait_sum / requests + l2.backlog_cycles) +
                      (double)chunk->longest_write_wait,
-        .mean_cycles = (double)(chunk->fetch_wait_sum + chunk->line_wait_sum) / requests,
+        .mean_cycles = (double)memory->crowding_cycles +
+                       (double)(chunk->fetch_wait_sum + chunk->line_wait_sum) / requests,
         .last_served_cycle =
             larger(larger(l2.served_cycle, hbm.served_cycle),
                    cycle + (double)max_i64(chunk->longest_fetch_wait, chunk->longest_write_wait)),
@@ -329,6 +364,7 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
     const RouteCost *route = transfer->route;
     Port *port = &memory->ports[(size_t)transfer->core * PIPE_COUNT + transfer->pipe];
     follow_hbm_load(memory, cycle);
+    const int64_t earlier_bursts = transfer->traffic.bursts;
     Chunk chunk = access_lines(memory, transfer, cycle);
     Delay delay = meet_queues(memory, transfer, &chunk, route->outstanding_requests, (double)cycle);
     transfer->write_queue_cycles += chunk.longest_write_wait;
@@ -340,7 +376,9 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
     // The next request may leave one latency before all these have returned.
     double hit_cycles = (double)route->latency_cycles;
     double latency_cycles = hit_cycles + delay.mean_cycles;
-    double window_cycles = (double)chunk.requests * hit_cycles / route->outstanding_requests;
+    double window_cycles =
+        (double)chunk.requests * hit_cycles / route->outstanding_requests +
+        (double)(transfer->traffic.bursts - earlier_bursts) * transfer->conflict_cycles;
     port->window_cycle = larger(port->window_cycle, (double)cycle) + window_cycles +
                          delay.hbm_cycles + delay.l2_cycles;
     int64_t port_cycles = take_port_cycles(transfer, route);

@@ -37,6 +37,9 @@ void memory_free(MemorySystem *memory);
 // verified `program` for the launch. Each tensor starts at its entry of `addresses`.
 void memory_begin_launch(MemorySystem *memory, const Program *program, const int64_t *addresses);
 
+// Fills an empty L2, which may evict, with dirty lines from somewhere past `end_line`.
+void memory_fill_dirty(MemorySystem *memory, int64_t end_line);
+
 // Drops lines from L2, with no write-back, because a new buffer has taken their addresses.
 void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line);
 

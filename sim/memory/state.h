@@ -25,7 +25,7 @@ typedef struct {
 typedef struct MemorySystem {
     const Chip *chip;
     int32_t line_shift;
-    double l2_cycles_per_request, hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
+    double l2_cycles_per_byte, hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
     int64_t idle_miss_cycles, load_miss_cycles;
     RouteCost scalar_route; // A scalar unit fetches one line at a time.
     L2 l2;
@@ -39,7 +39,8 @@ typedef struct MemorySystem {
 
     int64_t miss_cycles;      // A miss adds this much at present.
     int64_t period_end_cycle; // HBM's load is being measured until then.
-    double period_busy_cycles;
+    int64_t crowding_cycles;  // L2's load adds this much to every request.
+    double period_busy_cycles, period_l2_cycles;
     double l2_free_cycle, hbm_free_cycle;
     Port *ports; // Each core has one for each pipe.
 

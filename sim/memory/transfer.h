@@ -14,7 +14,10 @@ typedef struct {
     Pipe pipe;
     bool writes, atomic;
     BurstWalk walk;
-    int64_t min_cycles;  // It holds the port for at least this long.
-    int64_t port_cycles; // It has held the port for this long so far.
+    int64_t min_cycles; // It holds the port for at least this long.
+    BurstRules rules;
+    int64_t splits;         // It counts those of line_requests so far.
+    double conflict_cycles; // Each of its bursts loses this much to the one before.
+    int64_t port_cycles;    // It has held the port for this long so far.
     int64_t last_fetched_line;
 } GmTransfer;

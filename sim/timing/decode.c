@@ -170,6 +170,21 @@ static void find_leads(DecodedRoutine *code, const Chip *chip)
     free((void *)set_after);
 }
 
+// The scalar unit must work out an mmad's addresses, unless it repeats the last one.
+static void find_control(DecodedRoutine *code, const Routine *routine)
+{
+    const Instr *last = NULL;
+    VEC_EACH (uop, &code->uops) {
+        const Instr *instr = &routine->instrs[uop->instr];
+        if (instr->op != OP_MMAD)
+            continue;
+        uop->needs_control = !last || instr->dst.address != last->dst.address ||
+                             instr->src[0].address != last->src[0].address ||
+                             instr->src[1].address != last->src[1].address;
+        last = instr;
+    }
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
     const LocalRange *a = left, *b = right;
@@ -222,7 +237,9 @@ DecodedProgram decode_program(const Program *program)
     DecodedRoutine *routines = MEM_NEW(DecodedRoutine, program->routines.count);
     for (size_t i = 0; i < program->routines.count; i++) {
         decode_routine(&routines[i], &program->routines.items[i], &program->chip);
-        if (program->scheduler != SCHED_STATIC)
+        if (program->scheduler == SCHED_STATIC)
+            find_control(&routines[i], &program->routines.items[i]);
+        else
             routines[i].layout = code_layout_of(&program->routines.items[i], &program->chip);
     }
     return (DecodedProgram){program, routines};

@@ -30,6 +30,7 @@ typedef struct {
     Pipe pipe : 8, from_pipe : 8; // It enters the first one's queue. A flag comes from the second.
     bool first_touch : 1;         // It may have to wait for an earlier task.
     bool unit_flag : 1;           // It goes through an accumulator block by block.
+    bool needs_control : 1;       // It holds the scalar unit for `cube.control_cycles` more.
     bool continues : 1;           // The next micro-op belongs to the same instruction.
 } MicroOp;
 

@@ -127,6 +127,7 @@ static bool issue(Engine *engine, Core *core)
         return false;
     const uint32_t first_uop = core->next_uop;
     const int64_t issue_cycles = engine->chip->issue_cycles;
+    const int64_t control_cycles = issue_cycles + engine->chip->cube.control_cycles;
     const Blame blame = blame_task(engine, task->task, PATH_ISSUE);
     for (; core->next_uop < task->code->uops.count; core->next_uop++) {
         const MicroOp *uop = &task->code->uops.items[core->next_uop];
@@ -138,7 +139,8 @@ static bool issue(Engine *engine, Core *core)
         if (!issued)
             return started || core->next_uop > first_uop;
         if (!uop->continues)
-            core->scalar = stamp_after(&engine->paths, core->scalar, issue_cycles, blame);
+            core->scalar = stamp_after(&engine->paths, core->scalar,
+                                       uop->needs_control ? control_cycles : issue_cycles, blame);
     }
     core->issuing = NULL;
     core_retire_uop(engine, task, core->scalar);

@@ -14,7 +14,9 @@ void static_start(Engine *engine)
         used[kind] += core->first_task == NO_INDEX;
         core_assign(engine, core, task);
     }
-    const int64_t start_cycle = chip_start_cycles(engine->chip, used[CORE_CUBE], used[CORE_VECTOR]);
+    int64_t start_cycle = chip_start_cycles(engine->chip, used[CORE_CUBE], used[CORE_VECTOR]);
+    if (engine->program->takes_tiling_data)
+        start_cycle += chip_tiling_data_cycles(engine->chip, used[CORE_CUBE], used[CORE_VECTOR]);
     for (Core *core = engine->cores; core < engine->cores + engine->core_count; core++)
         if (core->first_task != NO_INDEX)
             core_launch(engine, core, start_cycle);

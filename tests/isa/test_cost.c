@@ -69,6 +69,7 @@ Test(cost, short_and_misaligned_rows_cost_whole_requests)
 {
     chip.routes[ROUTE_GM_TO_UB] =
         (RouteCost){128, 200, .min_cycles = 20, .outstanding_requests = 50};
+    chip.l2.same_slice_cycles = 0;
     Instr load = {.op = OP_MOVE,
                   .extent = {1, 64, 128},
                   .dst = dense(DTYPE_FP32, 128, 0),
@@ -79,12 +80,44 @@ Test(cost, short_and_misaligned_rows_cost_whole_requests)
     cr_assert_eq(busy(load), 64 * 3 * request_cycles);
     load.src[0].address = 256;
     cr_assert_eq(busy(load), 64 * 2 * request_cycles);
-    load.src[0].address = 32; // and now five small requests
+    load.src[0].address = 32; // a whole line, and 128 bytes of the next
+    cr_assert_eq(busy(load), 64 * 2 * request_cycles);
+    load.src[0].address = 4; // and now five small requests
     cr_assert_eq(busy(load), 64 * 5 * request_cycles);
     load.extent[DIM_COL] = 8;
     cr_assert_eq(busy(load), 64 * request_cycles);
     load.extent[DIM_ROW] = 1;
     cr_assert_eq(busy(load), 20);
+}
+
+// Returns the time for 64 rows of `bytes` to go from ND to NZ. A request takes 4 cycles.
+static int64_t converted_rows(int64_t bytes, int64_t stride_bytes)
+{
+    chip.routes[ROUTE_GM_TO_L1_NZ] = (RouteCost){1024, 200, .outstanding_requests = 50};
+    chip.dma.same_unit_cycles = 16;
+    chip.l2.same_slice_cycles = 0;
+    return busy((Instr){.op = OP_MOVE,
+                        .extent = {1, 64, bytes},
+                        .dst = {.space = SPACE_L1, .dtype = DTYPE_INT8, .nz = true},
+                        .src = {rows_of(SPACE_GM, DTYPE_INT8, 0, stride_bytes)}});
+}
+
+Test(cost, conversion_joins_short_rows_that_touch_unless_they_are_one_block)
+{
+    cr_assert_eq(converted_rows(64, 64), 64 / 8 * 4);
+    cr_assert_eq(converted_rows(256, 256), 64 / 2 * 4);
+    cr_assert_eq(converted_rows(256, 512), 64 * 4);
+    cr_assert_eq(converted_rows(32, 512), 64 * 4);
+    cr_assert_eq(converted_rows(32, 32), 64 * 4 + 48 * 16); // Three in four share a unit.
+}
+
+Test(cost, an_mmad_takes_longer_if_it_accumulates)
+{
+    const Instr step = {.op = OP_MMAD,
+                        .accumulate = true,
+                        .extent = {128, 64, 256},
+                        .src = {{.dtype = DTYPE_FP16}}};
+    cr_assert_eq(busy(step), 2 + 11 + 512);
 }
 
 Test(cost, fixpipe_is_limited_by_elements_as_well_as_bytes)
@@ -203,6 +236,7 @@ Test(cost, by_row_charges_the_loops_of_the_tile_library)
 
 Test(cost, by_row_keeps_touching_rows_apart)
 {
+    chip.l2.min_turn_bytes = chip.l2.line_bytes;
     // 64 KiB is 128 whole lines, or 1024 rows.
     Instr load = unary(OP_MOVE, DTYPE_FP16, DTYPE_FP16, 1024, 32);
     load.src[0].space = SPACE_GM;

@@ -1,241 +1,291 @@
-// Each round nudges every figure to learn how each row responds, finds the best small step under
-// that linear model, and keeps the step if the simulator agrees that it is better.
+// A round nudges each figure to learn how the rows respond, and then takes a few steps under that
+// linear model, keeping those that the simulator agrees with. Errors and steps are logarithms.
 #include "tools/calibrate/fit.h"
 
-#include <assert.h>
+#include "tools/calibrate/linear_fit.h"
+
 #include <math.h>
 
-enum { MAX_STAGE_FIGURES = 24, DESCENT_PASSES = 50, STEP_CHOICES = 20 };
+enum { STEPS_IN_A_ROUND = 4 };
 
-// All of these are in natural logarithms of a figure.
-static const double nudge = 0.06;
-static const double first_reach = 0.4;
-static const double stiffness = 0.002; // a figure moves only if some rows gain by it
-
-// A stage's figures are fitted to the rows of its families.
-typedef struct {
-    const char *name;
-    uint32_t families;
-    const char *figures[MAX_STAGE_FIGURES + 1];
-} FitStage;
+static const double nudge = 0.12;
+static const double first_damping = 0.01;
 
 #define FAMILY(name) (1U << FAMILY_##name)
 
+enum {
+    CUBE_ROWS = FAMILY(TILES) | FAMILY(MATMUL) | FAMILY(ATTENTION) | FAMILY(PROLOG),
+    VECTOR_ROWS = FAMILY(VECTOR) | FAMILY(LADDER),
+    ALL_ROWS = CUBE_ROWS | VECTOR_ROWS | FAMILY(COPY),
+    SHORT_US = 80, // A microsecond of launch is lost in the noise of longer rows.
+};
+
+// A figure is nudged only on the rows that can tell something of it, which saves most of the time.
+typedef struct {
+    const char *name; // It holds for all chips, unless it starts with "CHIP:".
+    double start;
+    uint32_t families;
+    double longest_us; // It is 0 for no limit.
+} FittedFigure;
+
+// A family has this share of the loss. Its longer rows would cost more than they tell.
+typedef struct {
+    double share, longest_us;
+    double host_us; // A row that was timed between events shows the host's time, up to about this.
+} FamilyPart;
+
+typedef struct {
+    const char *name;
+    FamilyPart parts[FAMILY_COUNT];
+    FittedFigure figures[MAX_FITTED_FIGURES + 1];
+} FitStage;
+
+// clang-format off
 static const FitStage stages[] = {
     {"single transfers",
-     FAMILY(BANDWIDTH),
-     {"gm_to_l1.bytes_per_cycle", "gm_to_l1.latency_cycles", "gm_to_l1.outstanding_requests",
-      "gm_to_l0.latency_cycles", "gm_to_ub.bytes_per_cycle", "gm_to_ub.latency_cycles",
-      "ub_to_gm.bytes_per_cycle", "ub_to_gm.latency_cycles", "ub_to_gm.outstanding_requests",
-      "l0c_to_gm.bytes_per_cycle", "l0c_to_gm.min_cycles"}},
-    {"the memory system",
-     FAMILY(COPY) | FAMILY(LADDER),
-     {"gm_to_ub.min_cycles", "gm_to_ub.outstanding_requests"}},
-    {"vector kernels",
-     FAMILY(LADDER) | FAMILY(VECTOR),
-     {"launch.start_ns", "launch.vector_doubling_ns", "hbm.write_efficiency"}},
-    {"memory under whole kernels",
-     FAMILY(COPY) | FAMILY(LADDER) | FAMILY(VECTOR) | FAMILY(MATMUL) | FAMILY(ATTENTION) |
-         FAMILY(PROLOG),
-     {"hbm.read_efficiency", "hbm.jump_bytes", "hbm.latency_ns", "hbm.load_latency_ns",
-      "l2.efficiency", "910B4:l2.efficiency", "l2.same_line_cycles",
-      "gm_to_l1_nz.outstanding_requests", "gm_to_l1_nz.latency_cycles"}},
-    // Only kernels without vector cores tell this figure from the next stage's.
-    {"the launch of cube cores", FAMILY(MATMUL), {"launch.cube_doubling_ns"}},
-    {"kernels on both kinds of core",
-     FAMILY(MATMUL) | FAMILY(ATTENTION) | FAMILY(PROLOG),
-     {"launch.mixed_ns", "sync.cross_core_cycles"}},
-    {"the code of PyPTO's tasks", FAMILY(TASKS), {"runtime.vector_op_bytes"}},
-    {"the start of the AICPUs", FAMILY(PROFILES), {"runtime.start_ns"}},
+     {[FAMILY_BANDWIDTH] = {1, INFINITY, 0}},
+     {{"gm_to_l1.bytes_per_cycle",         175,  FAMILY(BANDWIDTH), 0},
+      {"gm_to_l1.latency_cycles",          200,  FAMILY(BANDWIDTH), 0},
+      {"gm_to_l0.latency_cycles",          180,  FAMILY(BANDWIDTH), 0},
+      {"gm_to_ub.bytes_per_cycle",         125,  FAMILY(BANDWIDTH), 0},
+      {"gm_to_ub.latency_cycles",          190,  FAMILY(BANDWIDTH), 0},
+      {"ub_to_gm.bytes_per_cycle",         100,  FAMILY(BANDWIDTH), 0},
+      {"ub_to_gm.latency_cycles",          150,  FAMILY(BANDWIDTH), 0},
+      {"ub_to_gm.outstanding_requests",    20,   FAMILY(BANDWIDTH), 0},
+      {"l0c_to_gm.bytes_per_cycle",        115,  FAMILY(BANDWIDTH), 0},
+      {"l0c_to_gm.min_cycles",             85,   FAMILY(BANDWIDTH), 0}}},
+    {"whole kernels",
+     {[FAMILY_COPY] =      {0.12, 600,  0},
+      [FAMILY_LADDER] =    {0.06, 400,  0},
+      [FAMILY_TILES] =     {0.30, 1000, 0},
+      [FAMILY_MATMUL] =    {0.26, 250,  15},
+      [FAMILY_VECTOR] =    {0.12, 300,  0},
+      [FAMILY_ATTENTION] = {0.12, 400,  200},
+      [FAMILY_PROLOG] =    {0.02, 200,  0}},
+     {{"launch.start_ns",                  500,  ALL_ROWS, SHORT_US},
+      {"launch.cube_doubling_ns",          1000, CUBE_ROWS, SHORT_US},
+      {"launch.vector_doubling_ns",        250,  VECTOR_ROWS, SHORT_US},
+      {"launch.tiling_doubling_ns",        800,  VECTOR_ROWS, SHORT_US},
+      {"launch.mixed_ns",                  4500, CUBE_ROWS, SHORT_US},
+      {"sync.cross_core_cycles",           600,  FAMILY(ATTENTION) | FAMILY(PROLOG), 0},
+      {"cube.control_cycles",              100,  CUBE_ROWS, SHORT_US},
+      {"gm_to_ub.min_cycles",              20,   FAMILY(COPY), 0},
+      {"gm_to_ub.outstanding_requests",    52,   VECTOR_ROWS | FAMILY(COPY), 0},
+      {"gm_to_l1.outstanding_requests",    80,   FAMILY(TILES) | FAMILY(LADDER), 300},
+      {"gm_to_l1_nz.bytes_per_cycle",      115,  CUBE_ROWS | FAMILY(COPY), 0},
+      {"gm_to_l1_nz.latency_cycles",       240,  CUBE_ROWS | FAMILY(COPY), 0},
+      {"gm_to_l1_nz.outstanding_requests", 66,   CUBE_ROWS | FAMILY(COPY), 0},
+      {"dma.nz_split_cycles",              8,    FAMILY(TILES) | FAMILY(COPY), 0},
+      {"dma.same_unit_cycles",             17,   FAMILY(TILES), 0},
+      {"l2.efficiency",                    0.7,  ALL_ROWS, 0},
+      {"l2.min_turn_bytes",                300,  ALL_ROWS, 0},
+      {"l2.load_latency_cycles",           60,   ALL_ROWS, 0},
+      {"l2.same_line_cycles",              30,   CUBE_ROWS | FAMILY(COPY), 0},
+      {"l2.same_slice_cycles",             4,    FAMILY(TILES) | FAMILY(MATMUL), 0},
+      {"hbm.read_efficiency",              0.82, ALL_ROWS, 0},
+      {"hbm.write_efficiency",             0.6,  VECTOR_ROWS, 0},
+      {"hbm.latency_ns",                   180,  ALL_ROWS, 0},
+      {"hbm.load_latency_ns",              80,   ALL_ROWS, 0},
+      {"hbm.jump_bytes",                   50,   ALL_ROWS, 0},
+      {"910B4:l2.efficiency",              0.95, FAMILY(MATMUL), 0}}},
+    {"the code of PyPTO's tasks",
+     {[FAMILY_TASKS] = {1, INFINITY, 0}},
+     {{"runtime.vector_op_bytes",          124,  FAMILY(TASKS), 0}}},
+    {"the start of the AICPUs",
+     {[FAMILY_PROFILES] = {1, INFINITY, 0}},
+     {{"runtime.start_ns",                 29000, FAMILY(PROFILES), 0}}},
 };
+// clang-format on
 
 typedef struct {
     Measurements *all;
-    const FitStage *stage;
-    size_t figure_count;
-    double values[MAX_STAGE_FIGURES];
-    double *weights, *errors;          // by row; an error is log(simulated / measured)
-    double *slopes[MAX_STAGE_FIGURES]; // by row: the change of error with the figure's logarithm
+    const FittedFigure *figures[MAX_FITTED_FIGURES];
+    LinearFit linear;
+    double *trial_errors;
+    const FittedFigure *nudged; // While it is set, only the rows that can tell of it are simulated.
 } Fit;
 
-static bool is_fitted(const Measurement *measurement, const void *stage)
+static const char *plain_name(const FittedFigure *figure)
 {
-    return !measurement->held_out && !measurement->apart &&
-           (((const FitStage *)stage)->families >> measurement->family & 1);
-}
-
-static uint32_t figure_index(const char *name)
-{
-    const char *colon = strchr(name, ':');
-    return chip_find_figure(colon ? colon + 1 : name);
-}
-
-// A figure that names no chip is the first one's, from which the others take it.
-static double present_value(const Measurements *all, const char *name)
-{
-    const char *colon = strchr(name, ':');
-    ShortText owner =
-        colon ? short_printf("%.*s", (int)(colon - name), name) : chip_bundled_name(0);
-    Chip chip;
-    Diag diag = {0};
-    Settings figures = {0};
-    figures_of_chip(&all->figures, owner.text, &figures);
-    bool loaded = chip_load(&chip, owner.text, &figures, &diag);
-    assert(loaded);
-    settings_free(&figures);
-    return chip_figure(&chip, figure_index(name)).value;
-}
-
-static bool figure_is_integer(const char *name)
-{
-    return chip_figure(&(Chip){0}, figure_index(name)).is_integer;
+    const char *colon = strchr(figure->name, ':');
+    return colon ? colon + 1 : figure->name;
 }
 
 // Figures are kept to three digits, and efficiencies to 1 at most.
-static double scaled(const char *name, double value, double log_factor)
+static double value_at(const FittedFigure *figure, double offset)
 {
-    double result = value * exp(log_factor);
-    if (text_ends_with(name, "efficiency"))
-        result = fmin(result, 1);
-    if (figure_is_integer(name))
-        return fmax(1, round(result));
-    parse_real(short_printf("%.3g", result).text, &result);
-    return result;
+    double value = figure->start * exp(offset);
+    if (text_ends_with(figure->name, "efficiency"))
+        value = fmin(value, 1);
+    if (chip_figure(&(Chip){0}, chip_find_figure(plain_name(figure))).is_integer)
+        return fmax(1, round(value));
+    parse_real(short_printf("%.3g", value).text, &value);
+    return value;
 }
 
-static void set_figures(const Fit *fit, const double *values, Settings *figures)
+// Returns the nearest offset that the figure can take.
+static double legal_offset(const FittedFigure *figure, double offset)
 {
-    for (size_t i = 0; i < fit->figure_count; i++)
-        settings_set(figures, fit->stage->figures[i], real_text(values[i]).text, NO_SITE);
+    return log(value_at(figure, offset) / figure->start);
 }
 
-// Returns the mean absolute error, a little rounded at its point.
-static double loss(const Fit *fit, const double *errors)
+static void set_figures(const Fit *fit, const double *offsets, Settings *figures)
 {
-    double sum = 0;
-    for (size_t row = 0; row < fit->all->list.count; row++)
-        sum += fit->weights[row] * sqrt(errors[row] * errors[row] + 1e-4);
-    return sum;
+    for (size_t i = 0; i < fit->linear.figure_count; i++)
+        settings_set(figures, fit->figures[i]->name,
+                     real_text(value_at(fit->figures[i], offsets[i])).text, NO_SITE);
 }
 
-static double evaluate(const Fit *fit, const double *values, double *errors)
+static bool can_tell(const Measurement *measurement, const FittedFigure *figure)
+{
+    const char *chip = settings_text(&measurement->settings, "chip", "");
+    return (figure->families >> measurement->family & 1) &&
+           (figure->longest_us == 0 || measurement->measured <= figure->longest_us) &&
+           (plain_name(figure) == figure->name || text_after(figure->name, chip));
+}
+
+static bool is_simulated(const Measurement *measurement, const void *context)
+{
+    const Fit *fit = context;
+    return fit->linear.weights[measurement - fit->all->list.items] > 0 &&
+           (!fit->nudged || can_tell(measurement, fit->nudged));
+}
+
+// Rows that are not simulated keep their present errors.
+static void find_errors(const Fit *fit, const double *offsets, double *errors)
 {
     Settings figures = {0};
     settings_merge(&figures, &fit->all->figures);
-    set_figures(fit, values, &figures);
-    measurements_simulate(fit->all, &figures, is_fitted, fit->stage);
+    set_figures(fit, offsets, &figures);
+    measurements_simulate(fit->all, &figures, is_simulated, fit);
     settings_free(&figures);
-    for (size_t row = 0; row < fit->all->list.count; row++)
-        errors[row] = fit->weights[row] > 0 ? log1p(relative_error(&fit->all->list.items[row])) : 0;
-    return loss(fit, errors);
+    for (size_t row = 0; row < fit->linear.row_count; row++) {
+        const Measurement *measurement = &fit->all->list.items[row];
+        errors[row] = is_simulated(measurement, fit) ? log1p(relative_error(measurement))
+                                                     : fit->linear.errors[row];
+    }
 }
 
 static void measure_slopes(Fit *fit)
 {
-    for (size_t i = 0; i < fit->figure_count; i++) {
-        const char *name = fit->stage->figures[i];
-        double values[MAX_STAGE_FIGURES];
-        memcpy(values, fit->values, sizeof values);
-        values[i] = scaled(name, values[i], nudge);
-        if (values[i] == fit->values[i])
-            values[i] = figure_is_integer(name) ? values[i] + 1 : scaled(name, values[i], -nudge);
-        evaluate(fit, values, fit->slopes[i]);
-        for (size_t row = 0; row < fit->all->list.count; row++)
-            fit->slopes[i][row] =
-                (fit->slopes[i][row] - fit->errors[row]) / log(values[i] / fit->values[i]);
+    LinearFit *linear = &fit->linear;
+    for (size_t i = 0; i < linear->figure_count; i++) {
+        double offsets[MAX_FITTED_FIGURES];
+        memcpy(offsets, linear->offsets, sizeof offsets);
+        fit->nudged = fit->figures[i];
+        offsets[i] = legal_offset(fit->nudged, linear->offsets[i] + nudge);
+        if (offsets[i] < linear->offsets[i] + nudge / 2)
+            offsets[i] = legal_offset(fit->nudged, linear->offsets[i] - nudge);
+        const double step = offsets[i] - linear->offsets[i];
+        find_errors(fit, offsets, fit->trial_errors);
+        for (size_t row = 0; row < linear->row_count; row++)
+            linear->slopes[i][row] =
+                step != 0 ? (fit->trial_errors[row] - linear->errors[row]) / step : 0;
     }
+    fit->nudged = NULL;
 }
 
-static void shift_errors(const Fit *fit, double *errors, size_t figure, double step)
+static double present_loss(const Fit *fit)
 {
-    for (size_t row = 0; row < fit->all->list.count; row++)
-        errors[row] += step * fit->slopes[figure][row];
+    return linear_fit_loss(&fit->linear, fit->linear.errors, fit->linear.offsets);
 }
 
-// Runs coordinate descent on the linear model, within `reach` of the present values.
-static void propose(const Fit *fit, double reach, double *errors, double *values)
+static bool try_step(Fit *fit, double damping)
 {
-    double steps[MAX_STAGE_FIGURES] = {0};
-    memcpy(errors, fit->errors, fit->all->list.count * sizeof *errors);
-    for (int32_t pass = 0; pass < DESCENT_PASSES; pass++)
-        for (size_t i = 0; i < fit->figure_count; i++) {
-            double best_loss = INFINITY;
-            double at = steps[i];
-            for (int32_t choice = -STEP_CHOICES; choice <= STEP_CHOICES; choice++) {
-                double step = reach * choice * abs(choice) / (STEP_CHOICES * STEP_CHOICES);
-                shift_errors(fit, errors, i, step - at);
-                at = step;
-                double value = loss(fit, errors) + stiffness * fabs(step);
-                if (value < best_loss) {
-                    best_loss = value;
-                    steps[i] = step;
-                }
-            }
-            shift_errors(fit, errors, i, steps[i] - at);
-        }
-    for (size_t i = 0; i < fit->figure_count; i++)
-        values[i] = scaled(fit->stage->figures[i], fit->values[i], steps[i]);
+    LinearFit *linear = &fit->linear;
+    double steps[MAX_FITTED_FIGURES], offsets[MAX_FITTED_FIGURES] = {0};
+    linear_fit_solve(linear, damping, steps);
+    for (size_t i = 0; i < linear->figure_count; i++) {
+        offsets[i] = legal_offset(fit->figures[i], linear->offsets[i] + steps[i]);
+        steps[i] = offsets[i] - linear->offsets[i];
+    }
+    find_errors(fit, offsets, fit->trial_errors);
+    linear_fit_learn(linear, steps, fit->trial_errors);
+    if (linear_fit_loss(linear, fit->trial_errors, offsets) >= present_loss(fit))
+        return false;
+    memcpy(linear->offsets, offsets, sizeof offsets);
+    memcpy(linear->errors, fit->trial_errors, linear->row_count * sizeof *linear->errors);
+    return true;
 }
 
-static bool improve(Fit *fit)
+static void run_round(Fit *fit)
 {
-    double *errors = MEM_NEW(double, fit->all->list.count);
-    bool better = false;
     measure_slopes(fit);
-    for (int32_t attempt = 0; attempt < 3 && !better; attempt++) {
-        double values[MAX_STAGE_FIGURES] = {0};
-        propose(fit, first_reach / pow(3, attempt), errors, values);
-        better = evaluate(fit, values, errors) < loss(fit, fit->errors) - 1e-4;
-        if (better) {
-            memcpy(fit->values, values, sizeof values);
-            memcpy(fit->errors, errors, fit->all->list.count * sizeof *errors);
+    double damping = first_damping;
+    for (int32_t step = 0; step < STEPS_IN_A_ROUND; step++) {
+        if (try_step(fit, damping))
+            fprintf(stderr, " -> %.2f%%", 100 * present_loss(fit));
+        else
+            damping *= 5;
+    }
+}
+
+static bool is_fitted(const Measurement *measurement, const FamilyPart *part)
+{
+    // The sets of one source were timed between events, and its prefills include a copy.
+    const bool times_the_host =
+        text_after(measurement->set, "aic_") &&
+        (measurement->measured < part->host_us || text_equal(measurement->set, "aic_prefill"));
+    return !measurement->held_out && !measurement->apart && !times_the_host &&
+           measurement->measured <= part->longest_us;
+}
+
+// Returns whether the stage has any rows.
+static bool weigh_rows(const Measurements *all, const FitStage *stage, double *weights)
+{
+    double counts[FAMILY_COUNT] = {0};
+    VEC_EACH (measurement, &all->list)
+        counts[measurement->family] += is_fitted(measurement, &stage->parts[measurement->family]);
+    bool has_rows = false;
+    VEC_EACH (measurement, &all->list) {
+        const FamilyPart *part = &stage->parts[measurement->family];
+        if (is_fitted(measurement, part)) {
+            weights[measurement - all->list.items] = part->share / counts[measurement->family];
+            has_rows = true;
         }
     }
-    free(errors);
-    return better;
+    return has_rows;
 }
 
-// Returns false unless every family of the stage has rows.
-static bool weigh_rows(Fit *fit)
+static Fit begin_fit(Measurements *all, const FitStage *stage, Arena *arena)
 {
-    uint32_t present = 0;
-    double count = 0;
-    VEC_EACH (measurement, &fit->all->list)
-        if (is_fitted(measurement, fit->stage)) {
-            present |= 1U << measurement->family;
-            count++;
-        }
-    for (size_t row = 0; row < fit->all->list.count; row++)
-        fit->weights[row] = is_fitted(&fit->all->list.items[row], fit->stage) ? 1 / count : 0;
-    return present == fit->stage->families;
-}
-
-static void fit_stage(Measurements *all, const FitStage *stage, int64_t rounds)
-{
-    Arena arena = {0};
+    const size_t rows = all->list.count;
     Fit fit = {.all = all,
-               .stage = stage,
-               .weights = ARENA_NEW(&arena, double, all->list.count),
-               .errors = ARENA_NEW(&arena, double, all->list.count)};
-    for (; stage->figures[fit.figure_count]; fit.figure_count++) {
-        fit.values[fit.figure_count] = present_value(all, stage->figures[fit.figure_count]);
-        fit.slopes[fit.figure_count] = ARENA_NEW(&arena, double, all->list.count);
-    }
-    if (weigh_rows(&fit)) {
-        fprintf(stderr, "%s: %.2f%%", stage->name, 100 * evaluate(&fit, fit.values, fit.errors));
-        for (int64_t round = 0; round < rounds && improve(&fit); round++)
-            fprintf(stderr, " -> %.2f%%", 100 * loss(&fit, fit.errors));
-        for (size_t i = 0; i < fit.figure_count; i++)
-            fprintf(stderr, "\n  %s=%s", stage->figures[i], real_text(fit.values[i]).text);
-        fputc('\n', stderr);
-        set_figures(&fit, fit.values, &all->figures);
-    }
-    arena_free(&arena);
+               .linear = {.row_count = rows,
+                          .weights = ARENA_NEW(arena, double, rows),
+                          .errors = ARENA_NEW(arena, double, rows)},
+               .trial_errors = ARENA_NEW(arena, double, rows)};
+    if (!weigh_rows(all, stage, fit.linear.weights))
+        return fit;
+    for (const FittedFigure *figure = stage->figures; figure->name; figure++)
+        if (!settings_find(&all->figures, figure->name)) {
+            fit.linear.slopes[fit.linear.figure_count] = ARENA_NEW(arena, double, rows);
+            fit.figures[fit.linear.figure_count++] = figure;
+        }
+    set_figures(&fit, fit.linear.offsets, &all->figures);
+    return fit;
+}
+
+static void finish_fit(Fit *fit, const FitStage *stage, int64_t rounds)
+{
+    find_errors(fit, fit->linear.offsets, fit->linear.errors);
+    fprintf(stderr, "%s: %.2f%%", stage->name, 100 * present_loss(fit));
+    for (int64_t round = 0; round < rounds; round++)
+        run_round(fit);
+    fputc('\n', stderr);
+    set_figures(fit, fit->linear.offsets, &fit->all->figures);
 }
 
 bool fit_figures(Measurements *all, int64_t rounds, Diag *diag)
 {
-    for (const FitStage *stage = stages; stage < stages + COUNT_OF(stages); stage++)
-        fit_stage(all, stage, rounds);
-    return measurements_compile(all, diag);
+    Arena arena = {0};
+    Fit fits[COUNT_OF(stages)];
+    for (size_t i = 0; i < COUNT_OF(stages); i++)
+        fits[i] = begin_fit(all, &stages[i], &arena);
+    const bool ok = measurements_compile(all, diag);
+    for (size_t i = 0; ok && i < COUNT_OF(stages); i++)
+        if (fits[i].linear.figure_count)
+            finish_fit(&fits[i], &stages[i], rounds);
+    arena_free(&arena);
+    return ok;
 }

@@ -75,7 +75,7 @@ static bool load_row(Measurements *all, Row row, Family family, RowReader *read,
     if (measurement.held_out && !all->with_held_out)
         return true;
     settings_set(&measurement.settings, "chip", chip_of(row), NO_SITE);
-    if (families[family].basis == BASIS_LIBRARY)
+    if (families[family].basis == BASIS_LIBRARY || family == FAMILY_TILES)
         settings_set(&measurement.settings, "tiling", all->tiling, NO_SITE);
     if (!read(&measurement, row, &chip)) {
         settings_free(&measurement.settings);

@@ -128,8 +128,7 @@ int main(int argc, char **argv)
     }
     bool ready = parse_request(argc, argv, &request, &all, &diag) &&
                  measurements_load(&all, request.folder, request.families, &diag) &&
-                 (!request.rounds || (measurements_compile(&all, &diag) &&
-                                      fit_figures(&all, request.rounds, &diag))) &&
+                 (!request.rounds || fit_figures(&all, request.rounds, &diag)) &&
                  measurements_run(&all, &diag);
     Status status = ready ? report(&all, &request) : diag.status;
     if (!ready)

@@ -299,8 +299,9 @@ bool repeat_copy(Measurement *measurement, Row row, const Chip *chip)
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (!text_equal(row_text(row, "pattern"), patterns[i].name))
             continue;
-        Program *program =
-            new_program(chip, copy.rows * copy.cols * dtype_bytes(DTYPE_FP16), CACHE_DEFAULT);
+        // The benchmark's code turns L2 off where every core reads everything.
+        Program *program = new_program(chip, copy.rows * copy.cols * dtype_bytes(DTYPE_FP16),
+                                       patterns[i].parts ? CACHE_DEFAULT : CACHE_BYPASS);
         program->tensors.items[0].role = ROLE_INPUT;
         if (patterns[i].parts)
             share_rows(program, &copy, patterns[i].parts, patterns[i].passes);

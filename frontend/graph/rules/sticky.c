@@ -54,6 +54,13 @@ const char *builder_current_label(const Builder *builder)
     return builder->stated.label;
 }
 
+Results rule_takes_tiling_data(Builder *builder, const Call *call)
+{
+    (void)call;
+    builder->graph->takes_tiling_data = true;
+    return NO_RESULTS;
+}
+
 Results rule_cube_tile(Builder *builder, const Call *call)
 {
     cube_tile_parse(call_text(call, "tile"), &builder->stated.cube_tile, builder->site,

@@ -4,7 +4,7 @@
 
 #include "frontend/graph/rules/state.h"
 
-OpRule rule_label, rule_cube_tile, rule_vec_tile, rule_option, rule_scope;
+OpRule rule_label, rule_cube_tile, rule_vec_tile, rule_option, rule_scope, rule_takes_tiling_data;
 
 // Equal strings share one copy, which the graph owns.
 const char *builder_intern(Builder *builder, const char *text);

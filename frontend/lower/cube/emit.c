@@ -11,11 +11,6 @@
 // When the compiler chooses, at most this many tiles share a block.
 enum { MAX_AUTO_REUSE = 8 };
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
 static CubeShape shape_of(const PlannedMatmul *planned)
 {
     const MatmulProblem *p = &planned->problem;
@@ -28,7 +23,7 @@ static CubeShape shape_of(const PlannedMatmul *planned)
         shape.k_blocks[side] = ceil_div(k, shape.block_k[side]);
     }
     const int64_t a_k = shape.block_k[SIDE_A], b_k = shape.block_k[SIDE_B];
-    shape.stretch_k = max_i64(a_k, b_k) == k ? min_i64(a_k, b_k) : common_divisor(a_k, b_k);
+    shape.stretch_k = max_i64(a_k, b_k) == k ? min_i64(a_k, b_k) : gcd_i64(a_k, b_k);
     shape.stretches = ceil_div(k, shape.stretch_k);
     for (int32_t dim = 0; dim < DIM_COUNT; dim++) {
         l0[dim] = min_i64(l0[dim], p->extent[dim]);

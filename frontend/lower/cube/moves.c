@@ -39,7 +39,8 @@ Operand part_of(Operand operand, int64_t row, int64_t col)
     return operand;
 }
 
-void emit_piece_move(Instr move, const Nest *nest, int64_t row_step, InstrVec *out)
+void emit_piece_move(Instr move, const Nest *nest, int64_t row_step, bool may_load_strips,
+                     InstrVec *out)
 {
     const int32_t gm_index = move.dst.space == SPACE_GM ? 0 : 1;
     const Operand *gm = operand_of(&move, gm_index);
@@ -70,7 +71,8 @@ void emit_piece_move(Instr move, const Nest *nest, int64_t row_step, InstrVec *o
     // Strips that are already NZ in GM need no conversion.
     const int64_t element_bytes = dtype_bytes(gm->dtype);
     if (move.dst.nz && move.extent[DIM_COL] * element_bytes <= BLOCK_BYTES &&
-        (move.extent[DIM_ROW] == 1 || gm->stride_bytes[DIM_ROW] == BLOCK_BYTES)) {
+        (move.extent[DIM_ROW] == 1 ||
+         (may_load_strips && gm->stride_bytes[DIM_ROW] == BLOCK_BYTES))) {
         move.dst.nz = false;
         move.dst.stride_bytes[DIM_COL] = element_bytes;
     }

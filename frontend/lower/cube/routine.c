@@ -39,6 +39,17 @@ static Operand gm_operand(Writer *writer, const Piece *piece, uint32_t role)
     return operand;
 }
 
+// As on the device, an ND matrix that is one strip wide is converted like any other, although its
+// bytes are in NZ order already.
+static bool may_load_strips(const Writer *writer, const Piece *piece, const Region *region)
+{
+    const Dataflow *flow = writer->fused->flow;
+    const Node *source = node_at(flow, piece->source);
+    return shape_cols(&region->extent) * dtype_bytes(source->dtype) > BLOCK_BYTES ||
+           (source->kind == NODE_READ &&
+            flow->graph->tensors.items[source->tensor].type.layout != LAYOUT_ND);
+}
+
 static void load_input(Writer *writer, const ResultTile *tile, uint32_t index, const Region *region,
                        Operand to)
 {
@@ -54,7 +65,8 @@ static void load_input(Writer *writer, const ResultTile *tile, uint32_t index, c
             continue;
         }
         move.src[0] = gm_operand(writer, piece, index);
-        emit_piece_move(move, &piece->nest, matrix_row_step(region), writer->out);
+        emit_piece_move(move, &piece->nest, matrix_row_step(region),
+                        may_load_strips(writer, piece, region), writer->out);
     }
     VEC_FREE(&pieces);
 }
@@ -201,7 +213,7 @@ static void store_accumulator(Writer *writer, const Progress *progress, const In
             find_result_pieces(fused->flow, part.product, sink, &region, &pieces);
             VEC_EACH (piece, &pieces) {
                 move.dst = gm_operand(writer, piece, MATMUL_INPUTS);
-                emit_piece_move(move, &piece->nest, matrix_row_step(&region), writer->out);
+                emit_piece_move(move, &piece->nest, matrix_row_step(&region), false, writer->out);
             }
         }
     }

@@ -115,6 +115,20 @@ Test(device, a_consumer_hits_what_another_program_produced)
     cr_assert(eq(i64, device_cycle(device), STORED + MISS + HIT));
 }
 
+Test(device, a_dirty_start_makes_each_new_line_evict_one)
+{
+    shrink_l2_to_one_set(2);
+    chip.hbm.gb_per_s = 4;
+    chip.hbm.write_efficiency = 1;
+    Program *program = producer();
+    Diag diag = {0};
+    expect_ok(device_launch_alone(program, L2_DIRTY, &(TimingOptions){0}, &result, &diag), &diag);
+    cr_assert(eq(i64, result.work.traffic.hbm_write_bytes, BLOCK));
+    cr_assert(eq(i64, result.tensors.items[0].traffic.hbm_write_bytes, 0));
+    cr_assert(eq(i64, result.cycles, BLOCK / 4 + STORE_LATENCY));
+    program_free(program);
+}
+
 Test(device, a_tensor_with_no_buffer_or_a_released_one_starts_cold)
 {
     cr_assert(eq(i64, launch_all(consumer(), NULL), MISS));

@@ -25,7 +25,9 @@ static void make_program(void)
     chip.dma.chunk_requests = 64;
     chip.l2.gb_per_s = 512;
     chip.l2.efficiency = 1;
-    chip.l2.same_line_cycles = 0;
+    chip.l2.same_line_cycles = chip.l2.load_latency_cycles = chip.dma.same_unit_cycles = 0;
+    chip.l2.same_slice_cycles = 0;
+    chip.l2.min_turn_bytes = LINE;
     chip.hbm.gb_per_s = 256;
     chip.hbm.read_efficiency = 1;
     chip.hbm.write_efficiency = 0.5;
@@ -166,6 +168,62 @@ Test(memory, a_miss_takes_longer_after_a_busy_period)
     const int64_t idle_cycles = 4 + HIT_CYCLES + MISS_CYCLES;
     cr_assert_eq(run(load(INPUT, MIB, LINE), 1, 1100).complete_cycle, 1100 + idle_cycles + 400 / 4);
     cr_assert_eq(duration(load(INPUT, 2 * MIB, LINE), 1), idle_cycles);
+}
+
+Test(memory, any_request_takes_longer_after_l2_was_busy)
+{
+    program->chip.l2.load_latency_cycles = 400;
+    program->chip.hbm.load_period_cycles = 1024;
+    for (uint32_t core = 0; core < CORES; core++)
+        run(store(core * MIB, 64 * LINE), core, 0); // Together they take half of the period.
+    cr_assert_eq(run(load(WORKSPACE, 0, LINE), 1, 1100).complete_cycle,
+                 1100 + 4 + HIT_CYCLES + 400 / 4);
+    cr_assert_eq(duration(load(WORKSPACE, 0, LINE), 1), 4 + HIT_CYCLES);
+}
+
+Test(memory, a_short_request_takes_a_shorter_turn_of_l2)
+{
+    program->chip.l2.min_turn_bytes = LINE / 2;
+    duration(store(0, 64 * LINE), 0);
+    // Each core's 64 requests of 128 bytes hold its port for 64 cycles, and L2 for 32.
+    for (uint32_t core = 0; core < CORES; core++)
+        cr_assert_eq(run(load_rows(WORKSPACE, 0, 64, 128, LINE), core, 20000000).complete_cycle,
+                     20000000 + max_i64(64, (core + 1) * 32) + HIT_CYCLES);
+}
+
+Test(memory, bursts_in_one_unit_or_one_slice_wait_for_each_other)
+{
+    program->chip.dma.same_unit_cycles = 16;
+    program->chip.l2.interleave_bytes = 32 * KIB;
+    program->chip.l2.same_slice_cycles = 8;
+    duration(store(0, 4 * MIB), 0);
+    cr_assert_eq(duration(load_rows(WORKSPACE, 0, 100, 32, 64), 0),
+                 100 * (1 + 16 / 2) + HIT_CYCLES);
+    cr_assert_eq(duration(load_rows(WORKSPACE, 0, 100, LINE, 32 * KIB), 0),
+                 100 * (4 + 8) + HIT_CYCLES);
+    cr_assert_eq(duration(load_rows(WORKSPACE, 0, 100, LINE, 24 * KIB), 0),
+                 100 * (4 + 8 / 4) + HIT_CYCLES);
+}
+
+Test(memory, a_misaligned_row_reaches_l1_in_pieces)
+{
+    program->chip.routes[ROUTE_GM_TO_L1_NZ] = program->chip.routes[ROUTE_GM_TO_UB];
+    program->chip.dma.nz_split_cycles = 10;
+    duration(store(0, MIB), 0);
+    Instr rows = load_rows(WORKSPACE, 256, 10, LINE, 2 * LINE);
+    rows.dst = (Operand){.space = SPACE_L1, .dtype = DTYPE_INT8, .nz = true};
+    cr_assert_eq(duration(rows, 0), 10 * 4 + HIT_CYCLES);
+    rows.src[0].address = 128; // Three pieces come from one line, and one from the next.
+    cr_assert_eq(duration(rows, 0), 10 * (4 + 2 * 10) + HIT_CYCLES);
+}
+
+Test(memory, readers_that_bypass_l2_take_turns_too)
+{
+    program->tensors.items[INPUT].cache = CACHE_BYPASS;
+    program->chip.l2.same_line_cycles = 30;
+    for (uint32_t core = 0; core < 3; core++)
+        cr_assert_eq(run(load(INPUT, 0, LINE), core, 0).complete_cycle,
+                     30 * core + 4 + HIT_CYCLES + MISS_CYCLES);
 }
 
 Test(memory, scattered_reads_take_more_of_hbm)

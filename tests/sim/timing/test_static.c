@@ -121,6 +121,18 @@ Test(static_launch, each_core_used_adds_to_the_launch)
     }
 }
 
+Test(static_launch, tiling_data_adds_to_each_doubling)
+{
+    Program *program = toy_program(SCHED_STATIC, 4);
+    program->takes_tiling_data = true;
+    program->chip.launch.doubling_ns[CORE_VECTOR] = 10;
+    program->chip.launch.tiling_doubling_ns = 100;
+    const uint32_t tile = toy_tile(program, LOW);
+    for (uint32_t core = 0; core < 4; core++)
+        toy_task(program, tile, core);
+    cr_assert(eq(i64, toy_cycles(program), 2 * (10 + 100) + 300));
+}
+
 Test(static_launch, a_window_waits_for_every_core)
 {
     Program *program = toy_program(SCHED_STATIC, 2);

@@ -24,6 +24,7 @@ Program *toy_program(Scheduler scheduler, int64_t vector_cores)
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
         chip.queue_depth[pipe] = 32;
     chip.issue_cycles = chip.flag_cycles = chip.barrier_cycles = chip.cross_core_cycles = 0;
+    chip.cube.control_cycles = 0;
     memset(&chip.launch, 0, sizeof chip.launch);
     memset(&chip.runtime, 0, sizeof chip.runtime);
     chip.runtime.max_threads = chip.runtime.cubes_per_thread = 1;
@@ -34,6 +35,8 @@ Program *toy_program(Scheduler scheduler, int64_t vector_cores)
     chip.vector.min_cycles = 1;
     chip.vector.latency_cycles = WORK_LATENCY;
     chip.l2.gb_per_s = chip.hbm.gb_per_s = 1e30;
+    chip.l2.load_latency_cycles = 0;
+    chip.l2.same_slice_cycles = 0;
     chip.l2.short_write_cycles = chip.l2.same_line_cycles = chip.hbm.latency_ns =
         chip.hbm.load_latency_ns = 0;
 

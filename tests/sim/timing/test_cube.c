@@ -1,5 +1,5 @@
-// The cube and FixPipe hand an accumulator over. Every figure is counted by hand from
-// docs/machine-model.md.
+// The scalar unit feeds the cube, which hands accumulators over to FixPipe. Every figure is counted
+// by hand from docs/machine-model.md.
 #include "tests/sim/timing/toy.h"
 
 #include <criterion/criterion.h>
@@ -87,4 +87,26 @@ Test(unit_flag, the_next_tile_of_a_task_does_too)
     toy_task(program, toy_routine(program, CORE_CUBE, tiles, COUNT_OF(tiles)), 0);
     // The second mmad is over before the first tile has reached GM.
     cr_assert(eq(i64, toy_cycles(program), CUBE_LATENCY + 128 + DRAIN_LATENCY));
+}
+
+static int64_t four_steps_cycles(int64_t k, int64_t second_address)
+{
+    Program *program = cube_program();
+    program->chip.cube.control_cycles = 100;
+    Instr steps[] = {multiply(k, false), multiply(k, false), multiply(k, false),
+                     multiply(k, false)};
+    steps[1].src[0].address = steps[3].src[0].address = second_address;
+    toy_task(program, toy_routine(program, CORE_CUBE, steps, COUNT_OF(steps)), 0);
+    return toy_cycles(program);
+}
+
+Test(cube_control, the_scalar_unit_paces_shallow_steps)
+{
+    cr_assert(eq(i64, four_steps_cycles(16, 32 * KIB), 4 * 100));
+    cr_assert(eq(i64, four_steps_cycles(256, 32 * KIB), 4 * 256 + CUBE_LATENCY));
+}
+
+Test(cube_control, a_repeated_step_needs_none)
+{
+    cr_assert(eq(i64, four_steps_cycles(16, 0), 100 + 3 * 16 + CUBE_LATENCY));
 }
