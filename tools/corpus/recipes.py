@@ -18,6 +18,7 @@ class Recipe:
     test_edits: Mapping[str, str] = field(default_factory=dict)
     kernel_edits: Mapping[str, str] = field(default_factory=dict)
     skipped: tuple[str, ...] = ()  # These functions only compute a golden before the launch.
+    launched: str | None = None  # The row names a factory, whose kernel has this name.
     combines_axis: bool | None = None  # None takes the default of the commit's date.
 
 
@@ -68,7 +69,10 @@ RECIPES: Mapping[str, Recipe] = {
     r"v4-compressor-.*8192": _starting_at(8192),
     r"v4-compressor-": _starting_at(8191),
     r"v4-hc-pre": Recipe(arguments=lambda: {"t": 128}),
-    r"qwen3-next-gdr-no-unroll": Recipe(kernel_edits={r", unroll_list=\[16, 1\]": ""}),
+    r"qwen3-next-gdr-no-unroll": Recipe(
+        launched="kernel", kernel_edits={r", unroll_list=\[16, 1\]": ""}
+    ),
+    r"qwen3-next-gdr": Recipe(launched="kernel"),
     r"ling-recurrent-kda": Recipe(
         arguments=_one_token_each, kernel_edits={r"torch.empty\(0,": "torch.zeros(1,"}
     ),

@@ -103,7 +103,7 @@ def _launch_in_child(row: Row, options: argparse.Namespace, figures: Path) -> No
 
     # What follows the launch only compares values, and there are none.
     def finish(result: cubesim.Result, settings: Sequence[str]) -> None:
-        if result.kernel == row.kernel_function:
+        if result.kernel == (recipe.launched or row.kernel_function):
             figures.write_text(json.dumps(dict(result.metrics)))
             sys.stdout.flush()
             os._exit(0)

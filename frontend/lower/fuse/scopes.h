@@ -22,4 +22,4 @@ ScopedOps order_by_scope(Fuser *fuser);
 
 // Gives the scope its clusters, which are those from `first_cluster` on, and them one level and
 // root.
-void close_scope(Fuser *fuser, uint32_t scope, size_t first_cluster);
+void close_scope(Fuser *fuser, uint32_t index, size_t first_cluster);
