@@ -69,6 +69,11 @@ double miss_price(const Chip *chip, double hbm_load)
            (double)chip->clock_mhz / 1000;
 }
 
+double crowding_price(const Chip *chip, double l2_load)
+{
+    return (double)chip->l2.load_latency_cycles * fmin(l2_load * l2_load, 1);
+}
+
 // This is the norm of order 8, which needs only square roots and so is the same on every host.
 double soft_max(double a, double b)
 {

@@ -39,5 +39,8 @@ double write_back_price(const Chip *chip, Conditions conditions, double bytes);
 // Returns the latency that a miss adds while HBM works for this share of the time.
 double miss_price(const Chip *chip, double hbm_load);
 
+// Returns the latency that every request gains while L2 works for this share of the time.
+double crowding_price(const Chip *chip, double l2_load);
+
 // Two limits that bind together cost more than either, since cores do not ask at an even pace.
 double soft_max(double a, double b);

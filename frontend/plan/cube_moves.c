@@ -45,9 +45,7 @@ static Instr block_load(const MatmulProblem *problem, int32_t dim, int64_t side,
 
 static double busy(const CubeJob *job, Instr instr)
 {
-    const int64_t issue_cycles =
-        instr.op == OP_INDEXED_MOVE ? scalar_busy_cycles(job->chip, &instr) : 0;
-    return (double)max_i64(instr_busy_cycles(job->chip, &instr), issue_cycles);
+    return (double)instr_busy_cycles(job->chip, &instr);
 }
 
 // Returns the largest power of two, up to a line, that divides the bytes.
@@ -75,8 +73,8 @@ BlockLoad block_load_of(const CubeJob *job, int32_t dim, int64_t side, int64_t b
             line_bytes;
 
     const RouteCost *route = &chip->routes[move_route(&load)];
-    const double l2_cycles = move_l2_cycles(chip, &load);
-    const double requests = l2_cycles * chip_l2_bytes_per_cycle(chip) / (double)line_bytes;
+    const GmMoveCost cost = gm_move_cost(chip, &load);
+    const int64_t issue_cycles = load.op == OP_INDEXED_MOVE ? scalar_busy_cycles(chip, &load) : 0;
     const double bytes = (double)(side * block_k * element_bytes);
     // A row touches lines of so many bytes, on average.
     const bool is_whole = is_nz || row_bytes >= pitch_bytes;
@@ -85,12 +83,13 @@ BlockLoad block_load_of(const CubeJob *job, int32_t dim, int64_t side, int64_t b
     const double overreach = is_whole ? 1 : touched_bytes / (double)row_bytes;
     return (BlockLoad){
         .bytes = bytes,
-        .hit_cycles = busy(job, load),
-        .windows = requests / route->outstanding_requests,
+        .hit_cycles = fmax(cost.busy_cycles, (double)issue_cycles),
+        .conflict_cycles = cost.conflict_cycles,
+        .windows = cost.requests / route->outstanding_requests,
         .latency_cycles = (double)route->latency_cycles,
         // Along K, the block before has fetched what the two share.
         .miss_share = by_side || block_k >= part_k ? 1 : 1 / overreach,
-        .l2_cycles = l2_cycles,
+        .l2_cycles = cost.l2_cycles,
         .hbm_cycles = bytes / chip_hbm_bytes_per_cycle(chip) *
                       (1 + (is_whole ? 0
                                      : (double)chip->hbm.jump_bytes /
@@ -104,6 +103,7 @@ CubeStep cube_step_of(const CubeJob *job, int64_t m, int64_t k, int64_t n)
     const DType dtype = job->problem->dtype;
     Instr mmad = move_of(SPACE_L0A, SPACE_L0C, dtype, k, n);
     mmad.op = OP_MMAD;
+    mmad.accumulate = true;
     mmad.extent[DIM_M] = m;
     const Instr to_a = move_of(SPACE_L1, SPACE_L0A, dtype, m, k);
     return (CubeStep){
@@ -121,6 +121,7 @@ TileStore tile_store_of(const CubeJob *job, int64_t m, int64_t n, DType dtype)
     Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
     store.dst = in_gm(dtype, p->extent[DIM_N]);
     store.dst.address = n % p->extent[DIM_N] * dtype_bytes(dtype);
-    return (TileStore){busy(job, store), (double)instr_latency_cycles(job->chip, &store),
-                       move_l2_cycles(job->chip, &store)};
+    const GmMoveCost cost = gm_move_cost(job->chip, &store);
+    return (TileStore){cost.busy_cycles, (double)instr_latency_cycles(job->chip, &store),
+                       cost.l2_cycles};
 }

@@ -6,13 +6,14 @@
 // This describes the load of one block of an operand into L1.
 typedef struct {
     double bytes;
-    double hit_cycles;     // A stream of such loads from L2 has this pace.
-    double windows;        // Its requests fill the port's window so many times,
-    double latency_cycles; // and each keeps its place for this long if it hits.
-    double miss_share;     // If L2 lacks the panel, this share of them miss.
-    double l2_cycles;      // It takes up L2 for this long,
-    double hbm_cycles;     // and HBM for this long if it is fetched.
-    double line_sharers;   // So many panels that lie side by side have a part in each of its lines.
+    double hit_cycles;      // A stream of such loads from L2 has this pace.
+    double windows;         // Its requests fill the port's window so many times,
+    double latency_cycles;  // and each keeps its place for this long if it hits.
+    double conflict_cycles; // Its bursts lose this much more to each other.
+    double miss_share;      // If L2 lacks the panel, this share of them miss.
+    double l2_cycles;       // It takes up L2 for this long,
+    double hbm_cycles;      // and HBM for this long if it is fetched.
+    double line_sharers; // So many panels that lie side by side have a part in each of its lines.
 } BlockLoad;
 
 // `dim` is DIM_M for A and DIM_N for B, and the block has `side` elements along it.

@@ -43,21 +43,26 @@ typedef struct {
     double sharers[OPERANDS];
 } Round;
 
+// A request takes this much longer than a hit on an idle chip.
+typedef struct {
+    double always, on_miss;
+} Delay;
+
 // The loads of one step in L1 hold their pipe this long, and arrive a latency later.
 typedef struct {
     double cycles, latency_cycles;
     double turn_cycles; // All that read its lines take this long to have their turns.
 } Load;
 
-static Load load_of(const Work *work, const Round *round, int32_t operand, double miss_cycles)
+static Load load_of(const Work *work, const Round *round, int32_t operand, Delay delay)
 {
     const BlockLoad *block = &work->panel[operand].block;
     const double readers = fmin(work->cores, round->sharers[operand] * block->line_sharers);
     // Cores that read the same lines overtake each other, and then find some already there.
     const double miss_share = round->is_new[operand] * block->miss_share * (0.7 + 0.3 / readers);
-    const double latency = block->latency_cycles + miss_share * miss_cycles;
-    return (Load){fmax(block->hit_cycles, block->windows * latency), latency,
-                  readers * (double)work->job->chip->l2.same_line_cycles};
+    const double latency = block->latency_cycles + delay.always + miss_share * delay.on_miss;
+    return (Load){fmax(block->hit_cycles, block->windows * latency + block->conflict_cycles),
+                  latency, readers * (double)work->job->chip->l2.same_line_cycles};
 }
 
 // `shares` says how much of each operand's loading falls to this tile.
@@ -73,10 +78,9 @@ static double tile_cycles(const Work *work, const Load loads[OPERANDS], const do
     return fmax(fmax(fed, multiplied), work->store.cycles);
 }
 
-static double task_cycles(const Work *work, const Round *round, double miss_cycles)
+static double task_cycles(const Work *work, const Round *round, Delay delay)
 {
-    const Load loads[OPERANDS] = {load_of(work, round, A, miss_cycles),
-                                  load_of(work, round, B, miss_cycles)};
+    const Load loads[OPERANDS] = {load_of(work, round, A, delay), load_of(work, round, B, delay)};
     double shares[OPERANDS];
     for (int32_t i = 0; i < OPERANDS; i++)
         shares[i] = i == work->resident ? 1 : work->panel[i].blocks / (work->blocks * work->tiles);
@@ -110,10 +114,12 @@ static double round_cycles(const Work *work, const Round *round)
     }
     on_l2 *= work->cores;
     on_hbm *= work->cores;
-    double on_core = task_cycles(work, round, miss_price(chip, 0));
-    if (on_hbm > 0) // A busy HBM answers later, which makes it less busy.
-        on_core =
-            task_cycles(work, round, miss_price(chip, on_hbm / soft_max(on_core * 1.1, on_hbm)));
+    // A busy L2 or HBM answers later, which makes it less busy.
+    const double idle = task_cycles(work, round, (Delay){0, miss_price(chip, 0)});
+    const double cycles = soft_max(1.1 * idle, fmax(on_l2, on_hbm));
+    const double on_core = task_cycles(
+        work, round,
+        (Delay){crowding_price(chip, on_l2 / cycles), miss_price(chip, on_hbm / cycles)});
     // Near ties go to the plan that moves less.
     return soft_max(on_core, soft_max(on_l2, on_hbm)) + (on_l2 + on_hbm) / 100;
 }
@@ -224,6 +230,7 @@ static void price_multiplying(Work *work, const Cut *cut, double live_tiles)
     const double issue_cycles =
         (steps * INSTRS_PER_STEP + work->blocks * INSTRS_PER_BLOCK + INSTRS_PER_TILE) *
             (double)chip->issue_cycles +
+        (job->conditions.is_dispatched ? 0 : steps * (double)chip->cube.control_cycles) +
         ops * code.op_cycles +
         fetch_price(&code, work->rounds, ops * work->tiles) / (work->rounds * work->tiles);
     work->multiply_cycles =
@@ -353,8 +360,8 @@ static double filling_cycles(const Work *work)
     const Chip *chip = work->job->chip;
     const Round round = {{work->panel[A].cold_share > 0.5, work->panel[B].cold_share > 0.5},
                          {work->panel[B].count, work->panel[A].count}};
-    const Load a = load_of(work, &round, A, miss_price(chip, 0));
-    const Load b = load_of(work, &round, B, miss_price(chip, 0));
+    const Load a = load_of(work, &round, A, (Delay){0, miss_price(chip, 0)});
+    const Load b = load_of(work, &round, B, (Delay){0, miss_price(chip, 0)});
     // Cores that start on the same lines take turns at them, and so fall out of step.
     const double turns = fmax(a.turn_cycles, b.turn_cycles) - (double)chip->l2.same_line_cycles;
     const double storing = fmax(work->store.cycles, work->cores * work->store.l2_cycles);

@@ -52,7 +52,7 @@ typedef struct {
 static Steps steps_of(const Program *program, const Contestants *contestants)
 {
     const Chip *chip = &program->chip;
-    const double requests_per_cycle = chip_l2_bytes_per_cycle(chip) / (double)chip->l2.line_bytes;
+
     Steps steps = {.compiling = (double)(contestants->node_count * STEPS_PER_NODE +
                                          program->instr_count * STEPS_PER_COMPILED_INSTR),
                    .simulating = STEPS_PER_PROGRAM};
@@ -60,7 +60,7 @@ static Steps steps_of(const Program *program, const Contestants *contestants)
     for (size_t i = 0; i < program->routines.count; i++) {
         const Routine *routine = &program->routines.items[i];
         for (uint32_t j = 0; j < routine->instr_count; j++)
-            requests[i] += move_l2_cycles(chip, &routine->instrs[j]) * requests_per_cycle;
+            requests[i] += gm_move_cost(chip, &routine->instrs[j]).requests;
     }
     VEC_EACH (task, &program->tasks) {
         const Routine *routine = program_routine(program, task);

@@ -125,24 +125,22 @@ static void add_move(const Chip *chip, Instr move, const VectorValue *value, boo
         move = by_indices(move, value);
         issue_cycles = scalar_busy_cycles(chip, &move);
     }
-    const double cycles = (double)max_i64(instr_busy_cycles(chip, &move), issue_cycles);
-    const double l2_cycles = move_l2_cycles(chip, &move);
+    const GmMoveCost cost = gm_move_cost(chip, &move);
+    const double cycles = fmax(cost.busy_cycles, (double)issue_cycles);
     stages->issue += (double)(INSTRS_PER_MOVE * chip->issue_cycles + issue_cycles);
     stages->ops++;
     if (move.dst.space == SPACE_GM) {
         stages->store += cycles;
-        stages->store_l2 += l2_cycles;
+        stages->store_l2 += cost.l2_cycles;
         stages->stored_bytes += bytes;
         return;
     }
     stages->load += cycles;
-    stages->load_l2 += l2_cycles;
+    stages->load_l2 += cost.l2_cycles;
     if (value->is_computed)
         return;
     stages->input_bytes += bytes;
-    stages->input_windows += l2_cycles * chip_l2_bytes_per_cycle(chip) /
-                             (double)chip->l2.line_bytes /
-                             chip->routes[ROUTE_GM_TO_UB].outstanding_requests;
+    stages->input_windows += cost.requests / chip->routes[ROUTE_GM_TO_UB].outstanding_requests;
 }
 
 // Something of this extent is shared if several subgraphs each need all of it.

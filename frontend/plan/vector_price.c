@@ -70,7 +70,10 @@ static Pace pace_of(const Chip *chip, const VectorProblem *problem, const TileCo
         // HBM's latency follows its load with a delay, so a short run hardly sees it grow.
         const double seen =
             fmin(1, pace.on_hbm * load->tiles / (double)(4 * chip->hbm.load_period_cycles));
-        const double miss_cycles = cold_share * miss_price(chip, hbm_load * seen);
+        const double miss_cycles =
+            cold_share * miss_price(chip, hbm_load * seen) +
+            crowding_price(chip, pace.on_l2 / fmax(fmax(pace.load, pace.compute),
+                                                   fmax(pace.on_hbm, pace.on_l2)));
         pace.load = fmax(pace.load, each->input_windows * (pace.load_latency + miss_cycles));
         pace.load_latency += miss_cycles;
     }

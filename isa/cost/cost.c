@@ -61,32 +61,27 @@ static Requests move_requests(const Chip *chip, const Instr *move)
     return requests;
 }
 
-double move_l2_cycles(const Chip *chip, const Instr *move)
+// An indexed move is a stream of moves of one row.
+GmMoveCost gm_move_cost(const Chip *chip, const Instr *move)
 {
     if (!opcode_is_move(move->op) || !instr_gm_operand(move))
-        return 0;
+        return (GmMoveCost){0};
     const bool is_indexed = move->op == OP_INDEXED_MOVE;
     const Instr each = is_indexed ? indexed_move_row(move) : *move;
+    const double times = is_indexed ? (double)indexed_move_rows(move) : 1;
+    const RouteCost *route = &chip->routes[move_route(move)];
     const Requests requests = move_requests(chip, &each);
-    return l2_turn_bytes(chip, requests.count, requests.bytes) *
-           (double)(is_indexed ? indexed_move_rows(move) : 1) / chip_l2_bytes_per_cycle(chip);
-}
-
-// Returns the pace of a stream of such moves.
-static int64_t gm_move_cycles(const Chip *chip, const Instr *move, const RouteCost *route)
-{
-    Requests requests = move_requests(chip, move);
-    double port_cycles = requests.bytes / route->bytes_per_cycle + requests.split_cycles;
-    double window_cycles =
+    const double port_cycles = requests.bytes / route->bytes_per_cycle + requests.split_cycles;
+    const double window_cycles =
         requests.count * (double)route->latency_cycles / route->outstanding_requests;
-    return max_i64(move_min_cycles(chip, move),
-                   (int64_t)ceil(fmax(port_cycles, window_cycles) + requests.conflict_cycles));
-}
-
-static int64_t indexed_move_cycles(const Chip *chip, const Instr *move)
-{
-    const Instr row = indexed_move_row(move);
-    return indexed_move_rows(move) * gm_move_cycles(chip, &row, &chip->routes[move_route(move)]);
+    const double cycles = ceil(fmax(port_cycles, window_cycles) + requests.conflict_cycles);
+    return (GmMoveCost){
+        .busy_cycles = times * fmax((double)move_min_cycles(chip, &each), cycles),
+        .requests = times * requests.count,
+        .conflict_cycles = times * requests.conflict_cycles,
+        .l2_cycles = times * l2_turn_bytes(chip, requests.count, requests.bytes) /
+                     chip_l2_bytes_per_cycle(chip),
+    };
 }
 
 // The cube's operands move as whole fractals, and everything else as whole blocks.
@@ -118,14 +113,12 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr)
         return mmad_cycles(chip, instr);
     if (opcode_table[instr->op].pipe == PIPE_S)
         return scalar_busy_cycles(chip, instr);
-    if (instr->op == OP_INDEXED_MOVE)
-        return indexed_move_cycles(chip, instr);
-    if (instr->op != OP_MOVE)
+    if (!opcode_is_move(instr->op))
         return instr->by_row || instr->serial ? by_row_busy_cycles(chip, instr)
                                               : vector_busy_cycles(chip, instr);
-    const RouteCost *route = &chip->routes[move_route(instr)];
-    return instr_gm_operand(instr) ? gm_move_cycles(chip, instr, route)
-                                   : local_move_cycles(chip, instr, route);
+    return instr_gm_operand(instr)
+               ? (int64_t)gm_move_cost(chip, instr).busy_cycles
+               : local_move_cycles(chip, instr, &chip->routes[move_route(instr)]);
 }
 
 int64_t instr_latency_cycles(const Chip *chip, const Instr *instr)

@@ -12,9 +12,16 @@ int64_t instr_busy_cycles(const Chip *chip, const Instr *instr);
 // may overlap.
 int64_t instr_latency_cycles(const Chip *chip, const Instr *instr);
 
-// Returns the cycles for which a move takes up L2, which all cores share, or 0 if it does not touch
-// GM.
-double move_l2_cycles(const Chip *chip, const Instr *move);
+// This is what a move to or from GM costs, in the parts that a longer latency affects differently.
+typedef struct {
+    double busy_cycles;     // These are instr_busy_cycles.
+    double requests;        // Each holds a place in the route's window for the latency.
+    double conflict_cycles; // These add to the time that the window allows.
+    double l2_cycles;       // It takes up L2, which all cores share, for so long.
+} GmMoveCost;
+
+// It is all zeros for any other instruction.
+GmMoveCost gm_move_cost(const Chip *chip, const Instr *move);
 
 // These return what all cores together can draw, in practice.
 double chip_hbm_bytes_per_cycle(const Chip *chip);

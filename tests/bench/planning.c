@@ -33,9 +33,9 @@ static double cpu_s(void)
 static double planning_s(const Graph *graph, const Setup *setup, const RowLog *rows)
 {
     const TimingOptions timing = {.rows = rows, .keep_tasks = true};
-    const L2Start l2 = setup->warm_l2 ? L2_WARM : L2_COLD;
+
     Choices choices = {0};
-    const LowerOptions options = {.is_warm = setup->warm_l2, .choices = &choices};
+    const LowerOptions options = {.is_warm = setup->l2_start == L2_WARM, .choices = &choices};
     double seconds[2];
     for (int is_known = 0; is_known < 2; is_known++) {
         const double start = cpu_s();
@@ -45,7 +45,7 @@ static double planning_s(const Graph *graph, const Setup *setup, const RowLog *r
             is_known ? lower_graph(graph, &setup->chip, setup->scheduler, &options, NULL, &diag)
                      : lower_with_trials(graph, setup, options, timing, &result, NULL, &diag);
         if (!result.cycles)
-            device_launch_alone(program, l2, &timing, &result, &diag);
+            device_launch_alone(program, setup->l2_start, &timing, &result, &diag);
         sim_result_free(&result);
         program_free(program);
         seconds[is_known] = cpu_s() - start;
@@ -62,9 +62,10 @@ static double measure_planning(const Settings *settings)
         fprintf(stderr, "bench: %s\n", diag.message);
         exit(2);
     }
-    const Setup setup = {.chip = run_program(run)->chip,
-                         .scheduler = run_program(run)->scheduler,
-                         .warm_l2 = text_equal(settings_text(settings, "l2", ""), "warm")};
+    const Setup setup = {
+        .chip = run_program(run)->chip,
+        .scheduler = run_program(run)->scheduler,
+        .l2_start = text_equal(settings_text(settings, "l2", ""), "warm") ? L2_WARM : L2_COLD};
     double least = INFINITY;
     for (int i = 0; i < REPEATS; i++)
         least = fmin(least, planning_s(run_graph(run), &setup, run_rows(run)));
