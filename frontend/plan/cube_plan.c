@@ -209,9 +209,10 @@ static void add_splits(const CubeJob *job, const MatmulPlan *asked, CubeTile til
             continue;
         if (!is_stated && !deepen(job, ceil_div(k, parts), &plan.tile))
             return;
-        if (parts > first && (k < parts * plan.tile.l0[DIM_K] ||
-                              ceil_div(k, matmul_part_k(job->problem, &plan)) != parts))
+        if (parts > first && k < parts * plan.tile.l0[DIM_K])
             continue;
+        if (parts > first) // Parts end on whole steps, which may leave fewer.
+            plan.split_k = ceil_div(k, matmul_part_k(job->problem, &plan));
         add_block(job, asked, plan, list);
     }
 }

@@ -26,7 +26,7 @@ enum {
 static const double SHARE_OF_THE_RUN = 0.75;
 
 // An estimate may be too high by this share, against the other plans of its shortlist.
-static const double DOUBT = 0.15;
+static const double DOUBT = 0.2;
 
 // A trial must have a hope of saving this share of the program's cycles.
 static const double LEAST_HOPE = 0.01;

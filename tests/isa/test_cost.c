@@ -240,7 +240,7 @@ Test(cost, by_row_keeps_touching_rows_apart)
     // 64 KiB is 128 whole lines, or 1024 rows.
     Instr load = unary(OP_MOVE, DTYPE_FP16, DTYPE_FP16, 1024, 32);
     load.src[0].space = SPACE_GM;
-    const double joined_cycles = move_l2_cycles(&chip, &load);
+    const double joined_cycles = gm_move_cost(&chip, &load).l2_cycles;
     load.by_row = true;
-    cr_assert_float_eq(move_l2_cycles(&chip, &load) / joined_cycles, 1024.0 / 128, 1e-9);
+    cr_assert_float_eq(gm_move_cost(&chip, &load).l2_cycles / joined_cycles, 1024.0 / 128, 1e-9);
 }
