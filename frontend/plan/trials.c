@@ -31,17 +31,17 @@ static const double DOUBT = 0.2;
 // A trial must have a hope of saving this share of the program's cycles.
 static const double LEAST_HOPE = 0.01;
 
-// A verdict is what a trial showed of one plan, in the cycles of its estimates.
+// An outcome is what a trial showed of one plan, in the cycles of its estimates.
 typedef struct {
     uint32_t choice, plan;
     double cycles; // It is INFINITY if the plan gave no result.
-} Verdict;
+} Outcome;
 
 typedef struct {
     Choices *choices;
     double *weights; // The choices of the first program had these. Later ones get no trials.
     size_t choice_count;
-    VEC(Verdict) verdicts;
+    VEC(Outcome) outcomes;
     int64_t best_cycles;
 } Trials;
 
@@ -88,9 +88,9 @@ static double likeness(const PricedPlan *a, const PricedPlan *b)
 
 static double known_cycles(const Trials *trials, uint32_t choice, uint32_t plan)
 {
-    VEC_EACH (verdict, &trials->verdicts)
-        if (verdict->choice == choice && verdict->plan == plan)
-            return verdict->cycles;
+    VEC_EACH (outcome, &trials->outcomes)
+        if (outcome->choice == choice && outcome->plan == plan)
+            return outcome->cycles;
     return 0;
 }
 
@@ -100,20 +100,20 @@ static double hoped_cycles(const Trials *trials, uint32_t choice, const PricedPl
 {
     const PricedPlan *plans = trials->choices->list.items[choice].plans.items;
     double nearest = 0, weights = 0, corrections = 0;
-    VEC_EACH (verdict, &trials->verdicts) {
-        if (verdict->choice != choice || isinf(verdict->cycles))
+    VEC_EACH (outcome, &trials->outcomes) {
+        if (outcome->choice != choice || isinf(outcome->cycles))
             continue;
-        const double alike = likeness(plan, &plans[verdict->plan]);
+        const double alike = likeness(plan, &plans[outcome->plan]);
         const double weight = 0.02 + alike * alike;
         nearest = fmax(nearest, alike);
         weights += weight;
-        corrections += weight * verdict->cycles / plans[verdict->plan].cycles;
+        corrections += weight * outcome->cycles / plans[outcome->plan].cycles;
     }
     return plan->cycles * corrections / weights * (1 - DOUBT * sqrt(1 - nearest * nearest));
 }
 
 // Finds the change with the most to hope for. It returns false if none is worth a trial.
-static bool find_next(const Trials *trials, Verdict *next)
+static bool find_next(const Trials *trials, Outcome *next)
 {
     double most = LEAST_HOPE * (double)trials->best_cycles;
     bool found = false;
@@ -127,7 +127,7 @@ static bool find_next(const Trials *trials, Verdict *next)
                                 (to_beat - hoped_cycles(trials, i, &choice->plans.items[plan]));
             if (hope > most) {
                 most = hope;
-                *next = (Verdict){i, plan, INFINITY};
+                *next = (Outcome){i, plan, INFINITY};
                 found = true;
             }
         }
@@ -150,7 +150,7 @@ static Trials start_trials(Choices *choices, int64_t cycles)
     for (uint32_t i = 0; i < choices->list.count; i++) {
         const Choice *choice = &choices->list.items[i];
         trials.weights[i] = choice->weight;
-        VEC_PUSH(&trials.verdicts, (Verdict){i, 0, choice->plans.items[0].cycles});
+        VEC_PUSH(&trials.outcomes, (Outcome){i, 0, choice->plans.items[0].cycles});
     }
     trials.choice_count = choices->list.count;
     return trials;
@@ -173,7 +173,7 @@ void hold_trials(Choices *choices, const Program *first, const Contestants *cont
 
     Trials trials = start_trials(choices, judge->cycles(judge->context, first));
 
-    Verdict next;
+    Outcome next;
     for (int32_t count = 0; trials.best_cycles && count < MAX_TRIALS && budget >= usual_steps &&
                             find_next(&trials, &next);
          count++) {
@@ -193,7 +193,7 @@ void hold_trials(Choices *choices, const Program *first, const Contestants *cont
                 (double)(cycles - trials.best_cycles) / trials.weights[next.choice];
             next.cycles = fmax(to_beat + extra, to_beat / 4);
         }
-        VEC_PUSH(&trials.verdicts, next);
+        VEC_PUSH(&trials.outcomes, next);
         if (cycles && cycles < trials.best_cycles) {
             trials.best_cycles = cycles;
             contestants->adopt(contestants->context);
@@ -201,6 +201,6 @@ void hold_trials(Choices *choices, const Program *first, const Contestants *cont
             choices->list.items[next.choice].taken = holder;
         }
     }
-    VEC_FREE(&trials.verdicts);
+    VEC_FREE(&trials.outcomes);
     free(trials.weights);
 }

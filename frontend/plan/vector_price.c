@@ -14,24 +14,24 @@ enum { USUAL_MERGE = 8 };
 typedef struct {
     double tasks, tiles, cores;
     int64_t all_tasks;
-} Load;
+} Busiest;
 
-static Load share_out(const VectorProblem *problem, const TileCosts *costs, int64_t repeats,
-                      int64_t merge)
+static Busiest share_out(const VectorProblem *problem, const TileCosts *costs, int64_t repeats,
+                         int64_t merge)
 {
     const int64_t cores = problem->cores;
     int64_t tasks = merge ? ceil_div(costs->subgraphs, merge) : costs->subgraphs;
     const Conditions conditions = problem->conditions;
     if (!merge && (conditions.is_dispatched ? conditions.has_company : costs->shared.load > 0))
         tasks = min_i64(tasks, round_up(ceil_div(tasks, USUAL_MERGE), cores));
-    Load load = {.all_tasks = mul_saturating(tasks, repeats)};
-    load.tasks = (double)ceil_div(load.all_tasks, cores);
+    Busiest busiest = {.all_tasks = mul_saturating(tasks, repeats)};
+    busiest.tasks = (double)ceil_div(busiest.all_tasks, cores);
     const double subgraphs = (double)costs->subgraphs * (double)repeats;
-    const double most = merge ? load.tasks * (double)min_i64(merge, costs->subgraphs)
+    const double most = merge ? busiest.tasks * (double)min_i64(merge, costs->subgraphs)
                               : ceil(subgraphs / (double)cores);
-    load.tiles = most * (double)costs->tiles_per_subgraph;
-    load.cores = fmax(1, subgraphs * costs->fullness / most);
-    return load;
+    busiest.tiles = most * (double)costs->tiles_per_subgraph;
+    busiest.cores = fmax(1, subgraphs * costs->fullness / most);
+    return busiest;
 }
 
 // A tile's stages take this long, when all the cores are at work.
@@ -42,13 +42,14 @@ typedef struct {
 } Pace;
 
 static Pace pace_of(const Chip *chip, const VectorProblem *problem, const TileCosts *costs,
-                    const Load *load)
+                    const Busiest *busiest)
 {
     const Stages *each = &costs->each, *shared = &costs->shared;
     const RouteCost *in = &chip->routes[ROUTE_GM_TO_UB], *out = &chip->routes[ROUTE_UB_TO_GM];
-    const double all_bytes = (each->input_bytes + each->stored_bytes) * load->tiles * load->cores;
+    const double all_bytes =
+        (each->input_bytes + each->stored_bytes) * busiest->tiles * busiest->cores;
     const double cold_share = 1 - warm_share(chip, problem->conditions, all_bytes);
-    const double sharing = load->tasks * (double)costs->tiles_per_subgraph / load->tiles;
+    const double sharing = busiest->tasks * (double)costs->tiles_per_subgraph / busiest->tiles;
     const double spilling = costs->spilled_bytes / chip_l2_bytes_per_cycle(chip);
     Pace pace = {
         .load = each->load + sharing * shared->load + costs->spilled_bytes / in->bytes_per_cycle,
@@ -58,10 +59,10 @@ static Pace pace_of(const Chip *chip, const VectorProblem *problem, const TileCo
         .store = each->store + costs->spilled_bytes / out->bytes_per_cycle,
         .load_latency = (double)in->latency_cycles,
         .store_latency = (double)out->latency_cycles,
-        .on_hbm = load->cores *
+        .on_hbm = busiest->cores *
                   (cold_share * each->input_bytes / chip_hbm_bytes_per_cycle(chip) +
                    each->stored_bytes * write_back_price(chip, problem->conditions, all_bytes + 1)),
-        .on_l2 = load->cores *
+        .on_l2 = busiest->cores *
                  (each->load_l2 + each->store_l2 + sharing * shared->load_l2 + 2 * spilling),
     };
     if (each->input_bytes > 0) {
@@ -69,7 +70,7 @@ static Pace pace_of(const Chip *chip, const VectorProblem *problem, const TileCo
         const double hbm_load = pace.on_hbm / fmax(fmax(idle, pace.compute), pace.on_hbm);
         // HBM's latency follows its load with a delay, so a short run hardly sees it grow.
         const double seen =
-            fmin(1, pace.on_hbm * load->tiles / (double)(4 * chip->hbm.load_period_cycles));
+            fmin(1, pace.on_hbm * busiest->tiles / (double)(4 * chip->hbm.load_period_cycles));
         const double miss_cycles =
             cold_share * miss_price(chip, hbm_load * seen) +
             crowding_price(chip, pace.on_l2 / fmax(fmax(pace.load, pace.compute),
@@ -82,9 +83,9 @@ static Pace pace_of(const Chip *chip, const VectorProblem *problem, const TileCo
 
 // So many tiles can be under way on a core at once.
 static double tiles_in_flight(const VectorProblem *problem, const TileCosts *costs,
-                              const Load *load)
+                              const Busiest *busiest)
 {
-    const bool is_merged = load->tiles > load->tasks;
+    const bool is_merged = busiest->tiles > busiest->tasks;
     if (costs->ub_share > 0.5)
         return is_merged || !problem->conditions.is_dispatched ? 1 + (1 - fmin(costs->ub_share, 1))
                                                                : 1;
@@ -94,30 +95,31 @@ static double tiles_in_flight(const VectorProblem *problem, const TileCosts *cos
 double vector_price(const Chip *chip, const VectorProblem *problem, const TileCosts *costs,
                     int64_t repeats, int64_t merge)
 {
-    const Load load = share_out(problem, costs, repeats, merge);
-    const Pace pace = pace_of(chip, problem, costs, &load);
+    const Busiest busiest = share_out(problem, costs, repeats, merge);
+    const Pace pace = pace_of(chip, problem, costs, &busiest);
     const Stages *each = &costs->each;
-    const int64_t cores = min_i64(load.all_tasks, problem->cores);
+    const int64_t cores = min_i64(busiest.all_tasks, problem->cores);
 
     // Cores that want the same lines take turns at them. Half the ops can be done meanwhile.
     const double turns =
         costs->shared.load > 0 ? (double)((cores - 1) * chip->l2.same_line_cycles) : 0;
-    const double loading = soft_max(pace.load, fmax(pace.on_hbm, load.cores * each->load_l2));
+    const double loading = soft_max(pace.load, fmax(pace.on_hbm, busiest.cores * each->load_l2));
     const double latencies = pace.load_latency + pace.store_latency;
     const double first = fmax(loading, turns - pace.compute / 2) + pace.compute +
-                         soft_max(pace.store, load.cores * each->store_l2) + latencies;
+                         soft_max(pace.store, busiest.cores * each->store_l2) + latencies;
 
     const double alone = pace.load + pace.compute + pace.store + latencies;
-    const double on_core = soft_max(
-        fmax(fmax(pace.load, pace.store), pace.compute),
-        fmax(alone / tiles_in_flight(problem, costs, &load), turns * load.tasks / load.tiles));
+    const double on_core = soft_max(fmax(fmax(pace.load, pace.store), pace.compute),
+                                    fmax(alone / tiles_in_flight(problem, costs, &busiest),
+                                         turns * busiest.tasks / busiest.tiles));
     const double period = soft_max(on_core, soft_max(pace.on_hbm, pace.on_l2));
     // Where tasks do not overlap, each fills and drains its pipes.
-    const double firsts = problem->conditions.is_dispatched ? load.tasks : 1;
+    const double firsts = problem->conditions.is_dispatched ? busiest.tasks : 1;
     const CodePrice code = code_price(chip, problem->conditions, CORE_VECTOR);
-    const double fetching = fetch_price(&code, load.tasks, each->ops * load.tiles / load.tasks);
+    const double fetching =
+        fetch_price(&code, busiest.tasks, each->ops * busiest.tiles / busiest.tasks);
     return start_price(chip, problem->conditions, 0, cores) +
            soft_max(firsts * (first + code.task_cycles) +
-                        soft_max((load.tiles - firsts) * period, fetching),
-                    dispatch_price(chip, problem->conditions, (double)load.all_tasks));
+                        soft_max((busiest.tiles - firsts) * period, fetching),
+                    dispatch_price(chip, problem->conditions, (double)busiest.all_tasks));
 }

@@ -10,7 +10,7 @@ typedef struct {
     ShortText tile;
 } Jury;
 
-static int64_t give_verdict(void *context, const Program *program)
+static int64_t judge(void *context, const Program *program)
 {
     Jury *jury = context;
     if (++jury->calls != jury->favoured)
@@ -25,7 +25,7 @@ static ShortText judged(const char *settings, Jury *jury)
 {
     Traced traced = {.settings = settings};
     expect_ok(trace_named(&traced, "matmul"), &traced.diag);
-    const LowerOptions options = {.judge = &(Judge){give_verdict, jury}};
+    const LowerOptions options = {.judge = &(Judge){judge, jury}};
     Program *program =
         lower_graph(traced.trace.graph, &traced.chip, SCHED_STATIC, &options, NULL, &traced.diag);
     expect_ok(program != NULL, &traced.diag);
