@@ -1,7 +1,7 @@
 // Prices the instructions of which a product's tasks are made.
 #pragma once
 
-#include "frontend/plan/cube_price.h"
+#include "frontend/plan/cube_job.h"
 
 // This describes the load of one block of an operand into L1.
 typedef struct {

@@ -1,17 +1,7 @@
 // The cost model of matrix products. It works from the instructions' costs, and simulates nothing.
 #pragma once
 
-#include "frontend/plan/conditions.h"
-#include "frontend/plan/cube_tile.h"
-
-// A product, and the part of a chip that it shares with its peers.
-typedef struct {
-    const Chip *chip;
-    const MatmulProblem *problem;
-    int64_t cores;
-    int64_t peers; // So many like products run side by side, itself included.
-    Conditions conditions;
-} CubeJob;
+#include "frontend/plan/cube_job.h"
 
 // Prices any legal plan that has its tile and its split, with what it adds to the launch. If the
 // plan leaves its swizzle at 0, that becomes the best.
