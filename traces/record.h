@@ -58,6 +58,19 @@ typedef struct {
     int64_t tiles[CORE_KIND_COUNT];          // Its tasks were merged from this many.
     ShortText quicker_tile[CORE_KIND_COUNT]; // The planner suggests this tile, unless it is empty,
     double quicker_saving[CORE_KIND_COUNT];  // and expects it to save this share of the time.
+    int64_t like_tiles[CORE_KIND_COUNT];     // An instance has so many that could share a task.
+
+    // The rest describe its ops as the kernel wrote them. Each text is empty if there is none.
+    ShortText first_op;          // FILE:LINE
+    int64_t least_vector_cycles; // No schedule needs less of the vector units, all together.
+    int64_t column_ops;          // These take a value with one element in each row.
+    int64_t instances;           // It has ops in so many.
+    // Of the loops that it lies in, this has the most instances in a row.
+    ShortText loop;
+    int64_t loop_instances, loop_unroll;
+    // These writes copy an argument of the kernel into workspace, unchanged.
+    int64_t copies, copied_bytes;
+    ShortText first_copy, copied_tensor;
 } LabelRecord;
 
 // A row of the table `controls`.

@@ -14,6 +14,14 @@ static const char *label_name(const Program *program, uint32_t label)
     return label == NO_INDEX ? NULL : program->labels.items[label].name;
 }
 
+static Cell least_vector_cycles(const RunRecord *record)
+{
+    int64_t cycles = 0;
+    for (size_t i = 0; record->labels && i < record->program->labels.count; i++)
+        cycles += record->labels[i].least_vector_cycles;
+    return record->labels ? integer_cell(cycles) : NULL_CELL;
+}
+
 static void fill_totals(Inserter *rows, const RunRecord *record)
 {
     const Program *program = record->program;
@@ -29,6 +37,7 @@ static void fill_totals(Inserter *rows, const RunRecord *record)
     insert_cell(rows, "l2_bytes_per_cycle", real_cell(chip_l2_bytes_per_cycle(chip)));
     insert_integer(rows, "windows", result->windows);
     insert_integer(rows, "largest_window", result->largest_window);
+    insert_cell(rows, "least_vector_cycles", least_vector_cycles(record));
     insert_integer(rows, "sample_cycles", result->sample_cycles);
     insert_work(rows, &result->work);
     inserter_end_row(rows);
@@ -86,6 +95,11 @@ static void insert_largest_matmul(Inserter *rows, const Label *label)
     insert_text(rows, "matmul_dtype", any ? dtype_names[label->matmul_dtype] : NULL);
 }
 
+static void insert_unless_empty(Inserter *rows, const char *column, const ShortText *text)
+{
+    insert_text(rows, column, *text->text ? text->text : NULL);
+}
+
 static void insert_advice(Inserter *rows, const LabelRecord *label)
 {
     static const struct {
@@ -95,10 +109,21 @@ static void insert_advice(Inserter *rows, const LabelRecord *label)
         [CORE_VECTOR] = {"quicker_vec_tile", "quicker_vec_tile_saving"},
     };
     for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++) {
-        const char *tile = label->quicker_tile[kind].text;
-        insert_text(rows, columns[kind].tile, *tile ? tile : NULL);
+        insert_unless_empty(rows, columns[kind].tile, &label->quicker_tile[kind]);
         insert_cell(rows, columns[kind].saving, real_cell(label->quicker_saving[kind]));
     }
+    insert_integer(rows, "like_cube_tiles", label->like_tiles[CORE_CUBE]);
+    insert_integer(rows, "like_vector_tiles", label->like_tiles[CORE_VECTOR]);
+    insert_unless_empty(rows, "first_op", &label->first_op);
+    insert_integer(rows, "column_ops", label->column_ops);
+    insert_integer(rows, "instances", label->instances);
+    insert_unless_empty(rows, "loop", &label->loop);
+    insert_integer(rows, "loop_instances", label->loop_instances);
+    insert_integer(rows, "loop_unroll", label->loop_unroll);
+    insert_integer(rows, "copies", label->copies);
+    insert_integer(rows, "copied_bytes", label->copied_bytes);
+    insert_unless_empty(rows, "first_copy", &label->first_copy);
+    insert_unless_empty(rows, "copied_tensor", &label->copied_tensor);
 }
 
 static void fill_labels(Inserter *rows, const RunRecord *record)

@@ -1,5 +1,6 @@
 #include "driver/api/recording.h"
 
+#include "base/numbered.h"
 #include "driver/api/graph.h"
 #include "driver/run/prefix_runs.h"
 #include "driver/run/source/kinds.h"
@@ -9,7 +10,8 @@ struct Recording {
     Text log;
     KernelSources texts; // The log comes first, once it is whole.
     Arena arena;
-    Map labels;
+    VEC(const char *) labels;
+    Map loops; // Its keys are their places.
     Map roles; // It leads from a tensor's name to its role.
 
     // These serve until the recording ends. The builder has no listener for notices, since every
@@ -112,8 +114,11 @@ static void keep_names(Recording *recording, const Graph *graph)
 {
     GraphLabels labels = graph_labels(graph);
     VEC_EACH (label, &labels)
-        *map_entry(&recording->labels, label->name, strlen(label->name)) = 0;
+        VEC_PUSH(&recording->labels, arena_string(&recording->arena, label->name));
     VEC_FREE(&labels);
+    VEC_EACH (instance, &graph->instances)
+        if (instance->loop_place)
+            *map_entry(&recording->loops, instance->loop_place, strlen(instance->loop_place)) = 0;
     VEC_EACH (tensor, &graph->tensors)
         *map_entry(&recording->roles, tensor->name, strlen(tensor->name)) = tensor->role;
     VEC_EACH (probe, &graph->probes)
@@ -145,8 +150,15 @@ bool recording_fits(const Recording *recording, const Setting *setting)
     if (!is_override_name(setting->name) || !override_parse(setting, &override, &(Diag){0}) ||
         !override.target)
         return true;
-    const Map *names = override_targets_tensor(&override) ? &recording->roles : &recording->labels;
-    const uint32_t found = map_get(names, override.target, strlen(override.target));
+    if (override.kind == OVERRIDE_UNROLL)
+        return map_get(&recording->loops, override.target, strlen(override.target)) != NO_INDEX;
+    if (!override_targets_tensor(&override)) {
+        bool is_found = false;
+        VEC_EACH (label, &recording->labels)
+            is_found |= numbered_name_matches(override.target, *label);
+        return is_found;
+    }
+    const uint32_t found = map_get(&recording->roles, override.target, strlen(override.target));
     return found != NO_INDEX &&
            (override.kind != OVERRIDE_TOLERANCE || role_is_result((Role)found));
 }
@@ -158,7 +170,8 @@ void recording_free(Recording *recording)
     public_graph_free(recording->graph);
     builder_abandon(recording->builder);
     setup_free(&recording->setup);
-    map_free(&recording->labels);
+    VEC_FREE(&recording->labels);
+    map_free(&recording->loops);
     map_free(&recording->roles);
     VEC_FREE(&recording->log);
     VEC_FREE(&recording->texts);

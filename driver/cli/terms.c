@@ -16,6 +16,7 @@ const Term setting_terms[] = {
     {"cube_tile[.LABEL]", "MxKxN; M0xM1xK0xK1[xKB]xN0xN1 for L0 and L1 apart; or auto"},
     {"vec_tile[.LABEL]", "Extents of the last axes, such as 16x256; or auto"},
     {"opt.NAME[.LABEL]", "An option of the compiler or the runtime"},
+    {"unroll.FILE:LINE", "Iterations in each instance of the loop there: unroll.mine:12=8"},
     {"cache.TENSOR", "default, bypass or prefetch"},
     {"tol.TENSOR", "The tolerance of an output"},
     {0},

@@ -1,14 +1,19 @@
 #include "driver/run/advice.h"
 
+#include "driver/run/traced_work.h"
 #include "frontend/plan/advice.h"
 
-LabelRecord *label_records(const Chip *chip, const Workloads *workloads)
+LabelRecord *label_records(const Graph *graph, const Program *program, const Workloads *workloads)
 {
-    LabelRecord *records = workloads->count ? MEM_NEW(LabelRecord, workloads->count) : NULL;
+    if (workloads->count == 0)
+        return NULL;
+    LabelRecord *records = MEM_NEW(LabelRecord, workloads->count);
+    survey_traced_work(graph, program, records);
     for (size_t i = 0; i < workloads->count; i++) {
         for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++) {
-            const TileAdvice advice = advise_tile(chip, &workloads->items[i], kind);
+            const TileAdvice advice = advise_tile(&program->chip, &workloads->items[i], kind);
             records[i].tiles[kind] = workloads->items[i].tiles[kind];
+            records[i].like_tiles[kind] = workloads->items[i].like_tiles[kind];
             records[i].quicker_tile[kind] = advice.tile;
             records[i].quicker_saving[kind] = advice.saving;
         }

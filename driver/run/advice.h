@@ -6,7 +6,7 @@
 #include "traces/record.h"
 
 // Returns a record for each workload, or NULL if there are none. The caller frees them.
-LabelRecord *label_records(const Chip *chip, const Workloads *workloads);
+LabelRecord *label_records(const Graph *graph, const Program *program, const Workloads *workloads);
 
 // Lists the calls that advice may tell a PyPTO user to edit. The graph may be NULL. Release the
 // list with VEC_FREE.

@@ -251,7 +251,7 @@ static void lower(Run *run, LowerOptions options, Diag *diag)
         run->trace.graph, &run->setup, options,
         keeps_result ? timing_options(run) : (TimingOptions){.cancel = run->options.cancel},
         keeps_result ? &run->result : NULL, &run->workloads, diag);
-    run->label_records = label_records(&run->setup.chip, &run->workloads);
+    run->label_records = label_records(run->trace.graph, run->trace.program, &run->workloads);
 }
 
 static bool compile(Run *run, LowerOptions options, Diag *diag)

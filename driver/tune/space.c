@@ -302,7 +302,8 @@ static void add_calls(const Survey *survey)
         const Control *first = graph->controls.items;
         while (!is_same_call(first, call))
             first++;
-        if (first == call && is_open(survey, call->family, call->place))
+        if (first == call && !text_equal(call->family, "unroll") &&
+            is_open(survey, call->family, call->place))
             add_call(survey, call);
     }
     add_schedulers(survey, run_program(survey->start)->scheduler);

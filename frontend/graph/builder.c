@@ -56,6 +56,7 @@ void builder_abandon(Builder *builder)
     VEC_FREE(&builder->tunings);
     VEC_FREE(&builder->labels);
     VEC_FREE(&builder->loops);
+    VEC_FREE(&builder->loop_places);
     VEC_FREE(&builder->iteration);
     map_free(&builder->probe_index);
     free(builder);
@@ -96,7 +97,7 @@ Graph *builder_finish(Builder *builder)
 {
     Graph *graph = builder->graph;
     builder_settle_arguments(builder);
-    if (!builder_ok(builder) || !builder_check_labels(builder) ||
+    if (!builder_ok(builder) || !builder_check_labels(builder) || !builder_check_loops(builder) ||
         !check_tensor_overrides(builder) || !builder_check_probe_names(builder)) {
         builder_abandon(builder);
         return NULL;

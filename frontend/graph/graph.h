@@ -166,6 +166,9 @@ typedef struct {
     uint32_t group;    // It lies in this iteration of a `group` loop, or NO_INDEX. These ascend.
     uint32_t depth;    // Inner iterations may run this far ahead.
     uint32_t drains;   // This many `drain` loops have ended before it.
+    // It holds so many iterations of the innermost loop round it. Loops count from 1 as they open.
+    int64_t loop, iterations;
+    const char *loop_place; // The setting `unroll` names that loop so, unless this is NULL.
     uint32_t
         parallel_iteration; // It lies in this iteration of a `parallel` loop, or 0. These ascend.
 } Instance;

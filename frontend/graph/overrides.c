@@ -3,8 +3,9 @@
 #include <inttypes.h>
 
 const char *const override_prefixes[OVERRIDE_KIND_COUNT] = {
-    [OVERRIDE_CUBE_TILE] = "cube_tile", [OVERRIDE_VEC_TILE] = "vec_tile", [OVERRIDE_OPTION] = "opt",
-    [OVERRIDE_CACHE] = "cache",         [OVERRIDE_TOLERANCE] = "tol",
+    [OVERRIDE_CUBE_TILE] = "cube_tile", [OVERRIDE_VEC_TILE] = "vec_tile",
+    [OVERRIDE_OPTION] = "opt",          [OVERRIDE_CACHE] = "cache",
+    [OVERRIDE_TOLERANCE] = "tol",       [OVERRIDE_UNROLL] = "unroll",
 };
 
 // What follows the first dot, or NULL.
@@ -14,7 +15,7 @@ static const char *after_dot(const char *name)
     return dot ? dot + 1 : NULL;
 }
 
-// Only tiles stand without a dot, which leaves `opt`, `cache` and `tol` free for parameters.
+// Only tiles stand without a dot, which leaves the other prefixes free for parameters.
 static OverrideKind kind_of(const char *name)
 {
     for (OverrideKind kind = 0; kind < OVERRIDE_KIND_COUNT; kind++) {
@@ -75,6 +76,8 @@ bool override_parse(const Setting *setting, Override *override, Diag *diag)
         return parse_option(override, diag);
     case OVERRIDE_CACHE:
         return parse_cache(override, diag);
+    case OVERRIDE_UNROLL:
+        return setting_integer(setting, 1, INT32_MAX, &override->unroll, diag);
     default:
         return parse_tolerance(override, diag);
     }
@@ -89,6 +92,8 @@ ShortText override_text(const Override *override)
         return vec_tile_text(&override->vec_tile);
     case OVERRIDE_OPTION:
         return short_printf("%" PRId64, override->option_value);
+    case OVERRIDE_UNROLL:
+        return short_printf("%" PRId64, override->unroll);
     case OVERRIDE_CACHE:
         return short_printf("%s", cache_policy_names[override->cache]);
     default:

@@ -1,5 +1,5 @@
 // The settings that apply to any kernel: cube_tile, vec_tile and opt.NAME, each with an optional
-// .LABEL, and cache.TENSOR and tol.TENSOR.
+// .LABEL; cache.TENSOR and tol.TENSOR; and unroll.PLACE.
 #pragma once
 
 #include "base/settings.h"
@@ -12,6 +12,7 @@ typedef enum {
     OVERRIDE_OPTION,
     OVERRIDE_CACHE,
     OVERRIDE_TOLERANCE,
+    OVERRIDE_UNROLL,
     OVERRIDE_KIND_COUNT
 } OverrideKind;
 
@@ -21,12 +22,12 @@ extern const char *const override_prefixes[OVERRIDE_KIND_COUNT];
 typedef struct {
     const Setting *setting;
     OverrideKind kind;
-    const char *target; // a label or a tensor, pointing into the setting; NULL for all labels
+    const char *target; // a label, a place or a tensor, in the setting; NULL for all labels
     Option option;
     union {
         CubeTile cube_tile;
         Shape vec_tile;
-        int64_t option_value;
+        int64_t option_value, unroll;
         CachePolicy cache;
         double tolerance;
     };

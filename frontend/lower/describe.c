@@ -141,7 +141,8 @@ static void describe_label(const FusedGraph *fused, const Survey *survey, Arena 
     VEC_FREE(&options);
 }
 
-Workloads describe_labels(const FusedGraph *fused, const TaskTable *table, Program *program)
+Workloads describe_labels(const FusedGraph *fused, const Subgraphs *subgraphs,
+                          const TaskTable *table, Program *program)
 {
     Survey *surveys = survey_labels(fused, program->labels.count);
     Workloads workloads = {0};
@@ -149,6 +150,11 @@ Workloads describe_labels(const FusedGraph *fused, const TaskTable *table, Progr
     for (size_t i = 0; i < program->labels.count; i++) {
         Workload *workload = &workloads.items[i];
         memcpy(workload->tiles, table->tiles_of_label.items[i].on, sizeof workload->tiles);
+        for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++)
+            if (surveys[i].on[kind].total_work)
+                workload->like_tiles[kind] =
+                    subgraphs->of_cluster.items[root_of(fused, surveys[i].on[kind].largest)]
+                        .like_count;
         if (surveys[i].tuning)
             describe_label(fused, &surveys[i], &program->arena, &program->labels.items[i],
                            workload);

@@ -105,7 +105,7 @@ static bool make_tasks(const Target *target, const Products *products, const Low
     // dependency or core yet, and whose arguments may name scratches.
     ok = ok && emit_tasks(&fused, &subgraphs, program, table, diag);
     if (ok)
-        *workloads = describe_labels(&fused, table, program);
+        *workloads = describe_labels(&fused, &subgraphs, table, program);
 
     subgraphs_free(&subgraphs);
     fusion_free(&fusion);

@@ -5,6 +5,7 @@
 #include "frontend/plan/cube_candidates.h"
 #include "frontend/plan/vector_candidates.h"
 #include "frontend/plan/vector_rule.h"
+#include "isa/cost/vector.h"
 
 static TileAdvice advise_cube_tile(const Chip *chip, const CubeWorkload *work)
 {
@@ -56,4 +57,32 @@ TileAdvice advise_tile(const Chip *chip, const Workload *workload, CoreKind kind
     if (kind == CORE_VECTOR && workload->vector.is_stated)
         advice = advise_vec_tile(chip, &workload->vector);
     return advice.saving > 0 ? advice : (TileAdvice){0};
+}
+
+static Operand long_row(DType dtype, int64_t address)
+{
+    return (Operand){.address = address,
+                     .stride_bytes[DIM_COL] = dtype_bytes(dtype),
+                     .space = SPACE_UB,
+                     .dtype = dtype};
+}
+
+// At best the op is one instruction on one long row, whose operands never meet in a bank. A
+// reduction must combine each element but the first with another.
+int64_t least_vector_cycles(const Chip *chip, const Graph *graph, const Node *node)
+{
+    const bool reduces = node->kind == NODE_REDUCE;
+    if (!reduces && (node->kind != NODE_ELEMENTWISE || node->op == OP_VCOPY))
+        return 0;
+    const Node *nodes = graph->nodes.items;
+    int64_t elements = shape_elements(&node->extent);
+    if (reduces)
+        elements = shape_elements(&nodes[node->inputs[0]].extent) - elements;
+    Instr instr = {.op = (Opcode)(reduces ? opcode_combining(node->op) : node->op),
+                   .extent = {1, 1, elements},
+                   .dst = long_row(node->dtype, 0)};
+    for (uint32_t i = 0; i < node->input_count && i < 2; i++)
+        if (nodes[node->inputs[i]].kind != NODE_SCALAR)
+            instr.src[i] = long_row(nodes[node->inputs[i]].dtype, i * chip->vector.repeat_bytes);
+    return elements ? vector_busy_cycles(chip, &instr) : 0;
 }

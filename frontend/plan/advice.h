@@ -1,6 +1,7 @@
-// Suggests tiles for a label that was compiled with others.
+// Suggests tiles for a label that was compiled with others, and prices the work that none avoids.
 #pragma once
 
+#include "frontend/graph/graph.h"
 #include "frontend/plan/workload.h"
 
 typedef struct {
@@ -9,3 +10,7 @@ typedef struct {
 } TileAdvice;
 
 TileAdvice advise_tile(const Chip *chip, const Workload *workload, CoreKind kind);
+
+// One vector unit needs at least this long for an op's arithmetic, whatever the schedule. Ops that
+// only move or reorder elements count as 0.
+int64_t least_vector_cycles(const Chip *chip, const Graph *graph, const Node *node);

@@ -28,6 +28,8 @@ typedef struct {
 
 typedef struct {
     int64_t tiles[CORE_KIND_COUNT]; // Its tasks were merged from these; 0 if it has no such work.
+    // Under an AICPU, an instance has so many like its largest op's, and no task merges more.
+    int64_t like_tiles[CORE_KIND_COUNT];
     CubeWorkload cube;
     VectorWorkload vector;
 } Workload;

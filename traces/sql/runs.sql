@@ -74,8 +74,8 @@ CREATE TABLE run_warnings (
     PRIMARY KEY (run_id, position)
 ) WITHOUT ROWID;
 
--- The calls of a PyPTO kernel that set a tile or an option, once for each label that they govern.
--- The first row is the kernel's decorator. Other kernels have none.
+-- The calls of a PyPTO kernel that set a tile or an option, once for each label that they govern,
+-- and its loops. The first row is the kernel's decorator. Other kernels have none.
 CREATE TABLE controls (
     run_id INTEGER, position INTEGER,
     family TEXT NOT NULL,          -- of the settings that override it: vec_tile, opt.vec_nbuffer
@@ -92,6 +92,7 @@ CREATE TABLE totals (
     cube_cores INTEGER, vector_cores INTEGER, l2_bytes INTEGER,
     hbm_bytes_per_cycle REAL, hbm_peak_bytes_per_cycle REAL, l2_bytes_per_cycle REAL,
     windows INTEGER, largest_window INTEGER,  -- the latter in loop instances
+    least_vector_cycles INTEGER,   -- for the kernel's arithmetic; null unless it was compiled
     sample_cycles INTEGER, @work, @traffic
 );
 
@@ -116,6 +117,12 @@ CREATE TABLE labels (
     cube_tiles INTEGER, vector_tiles INTEGER,          -- before they were merged into tasks
     quicker_cube_tile TEXT, quicker_tile_saving REAL,  -- by the compiler's estimate
     quicker_vec_tile TEXT, quicker_vec_tile_saving REAL,  -- null in runs of version 1
+    like_cube_tiles INTEGER, like_vector_tiles INTEGER,   -- in one instance, so that they can merge
+    first_op TEXT, column_ops INTEGER,                    -- FILE:LINE; ops that take a column
+    instances INTEGER,
+    loop TEXT, loop_instances INTEGER, loop_unroll INTEGER,  -- of the longest loop round its ops
+    copies INTEGER, copied_bytes INTEGER,                 -- from arguments to workspace, unchanged
+    first_copy TEXT, copied_tensor TEXT,
     matmul_m INTEGER, matmul_k INTEGER, matmul_n INTEGER, matmul_dtype TEXT, vector_shape TEXT,
     start_cycle INTEGER, end_cycle INTEGER, critical_cycles INTEGER, longest_task_cycles INTEGER,
     cube_tasks INTEGER, cube_cores_used INTEGER, cube_task_cycles INTEGER,
@@ -152,6 +159,17 @@ CREATE TABLE sites (
 CREATE TABLE critical_path (
     run_id INTEGER, position INTEGER, task INTEGER, label TEXT, site INTEGER,
     cause TEXT, pipe TEXT, start_cycle INTEGER, cycles INTEGER,
+    PRIMARY KEY (run_id, position)
+) WITHOUT ROWID;
+
+-- The suggestions that --advise simulated, whether or not they were faster.
+CREATE TABLE advice (
+    run_id INTEGER, position INTEGER, kind TEXT NOT NULL,
+    evidence TEXT NOT NULL, advice TEXT NOT NULL,
+    flags TEXT NOT NULL,           -- as they would be typed
+    edits TEXT NOT NULL,           -- the same for a PyPTO kernel, a line for each call
+    estimated_saving_cycles INTEGER,
+    cycles INTEGER, error TEXT,    -- of the run with those flags; one of the two is null
     PRIMARY KEY (run_id, position)
 ) WITHOUT ROWID;
 

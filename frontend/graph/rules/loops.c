@@ -1,5 +1,8 @@
 #include "frontend/graph/rules/loops.h"
 
+#include "frontend/graph/rules/pypto.h"
+#include "frontend/graph/rules/sticky.h"
+
 enum { MAX_DEPTH = 64 };
 
 uint32_t builder_instance(Builder *builder, bool computes)
@@ -10,12 +13,16 @@ uint32_t builder_instance(Builder *builder, bool computes)
     if (builder->instance_ended) {
         if (builder->in_group && builder->group_ended)
             builder->group_count++;
+        const OpenLoop *loop = builder->loops.count ? &VEC_LAST(&builder->loops) : &(OpenLoop){0};
         VEC_PUSH(&graph->instances,
                  (Instance){
                      .after_submit = builder->submitted,
                      .group = builder->in_group ? builder->group_count - 1 : NO_INDEX,
                      .depth = builder->depth,
                      .drains = builder->drain_count,
+                     .loop = loop->serial,
+                     .iterations = loop->in_instance,
+                     .loop_place = loop->place,
                      .parallel_iteration = builder->in_parallel ? builder->parallel_count : 0,
                  });
         builder->instance_ended = builder->group_ended = builder->submitted = false;
@@ -61,6 +68,50 @@ static uint64_t trip_count(int64_t from, int64_t to, int64_t step)
     return (distance - 1) / (step > 0 ? (uint64_t)step : 0 - (uint64_t)step) + 1;
 }
 
+static bool has_loop_at(const Builder *builder, const char *place)
+{
+    VEC_EACH (known, &builder->loop_places)
+        if (text_equal(*known, place))
+            return true;
+    return false;
+}
+
+// A PyPTO loop that states no factor is a `loop_unroll`, whose body sees the factor, so that no
+// setting could stand for an edit of it.
+static void obey_settings(Builder *builder, const Call *call, OpenLoop *loop)
+{
+    const bool is_pypto = builder->pypto.is_followed;
+    if (!builder->site.file || (is_pypto && call_arg(call, "unroll")->type == ARG_NONE))
+        return;
+    loop->place = builder_place(builder, builder->site);
+    if (!has_loop_at(builder, loop->place))
+        VEC_PUSH(&builder->loop_places, loop->place);
+    if (is_pypto)
+        note_pypto_loop(builder, loop->place);
+    VEC_EACH (override, &builder->overrides) {
+        if (override->kind == OVERRIDE_UNROLL && text_equal(override->target, loop->place)) {
+            memset(loop->unroll, 0, sizeof loop->unroll);
+            loop->unroll[0] = override->unroll;
+        }
+    }
+}
+
+bool builder_check_loops(Builder *builder)
+{
+    VEC_EACH (override, &builder->overrides) {
+        if (override->kind != OVERRIDE_UNROLL || has_loop_at(builder, override->target))
+            continue;
+        diag_invalid(builder->diag, override->setting->origin,
+                     "%s: kernel '%s' has no loop at '%s'", override->setting->name,
+                     builder->graph->name, override->target);
+        VEC_EACH (place, &builder->loop_places)
+            diag_append(builder->diag, "%s%s",
+                        place == builder->loop_places.items ? "; its loops are at " : ", ", *place);
+        return false;
+    }
+    return true;
+}
+
 Results rule_loop(Builder *builder, const Call *call)
 {
     OpenLoop loop = {.serial = ++builder->loop_count,
@@ -68,6 +119,7 @@ Results rule_loop(Builder *builder, const Call *call)
                      .step = call_integer(call, "step", 1)};
     if (!read_options(builder, call, &loop))
         return NO_RESULTS;
+    obey_settings(builder, call, &loop);
     loop.remaining = trip_count(loop.next, call_integer(call, "to", 0), loop.step);
     VEC_PUSH(&builder->loops, loop);
     return integer_result(loop.serial);
@@ -115,7 +167,7 @@ static void enter_loop(Builder *builder, OpenLoop *loop)
 // An instance lies in one group, so a group that ends in the middle of one runs on to its end.
 static void start_instance(Builder *builder, OpenLoop *loop)
 {
-    loop->left_in_instance = unroll_factor(loop);
+    loop->left_in_instance = loop->in_instance = unroll_factor(loop);
     builder->instance_ended = true;
     builder->parallel_count += loop->is_parallel;
     if (loop->group && loop->left_in_group <= 0) {

@@ -2,17 +2,11 @@
 
 #include "frontend/graph/rules/sticky.h"
 
-// Gives "attention:42" for line 42 of models/attention.py, and "" for no place.
+// Settings may name a call's place as they would a label.
 static const char *place_of(Builder *builder, Site site)
 {
-    enum { MAX_STEM_BYTES = 80 };
-    if (!site.file)
-        return builder_intern(builder, "");
-    const char *slash = strrchr(site.file, '/'), *name = slash ? slash + 1 : site.file;
-    // Python's word for code with no file, "<string>", or a space would need quoting in a setting.
-    name += *name == '<';
-    const int32_t length = (int32_t)min_i64((int64_t)strcspn(name, ".>=, "), MAX_STEM_BYTES);
-    return builder_know_label(builder, short_printf("%.*s:%" PRIu32, length, name, site.line).text);
+    const char *place = builder_place(builder, site);
+    return site.file ? builder_know_label(builder, place) : place;
 }
 
 static void note_control(Builder *builder, Control control)
@@ -27,6 +21,14 @@ static void note_control(Builder *builder, Control control)
     } else if (control.vec_tile.rank > graph->controls.items[*index].vec_tile.rank) {
         graph->controls.items[*index].vec_tile = control.vec_tile;
     }
+}
+
+void note_pypto_loop(Builder *builder, const char *place)
+{
+    note_control(builder, (Control){.family = override_prefixes[OVERRIDE_UNROLL],
+                                    .place = place,
+                                    .label = "",
+                                    .site = builder->site});
 }
 
 static bool is_expressible(const Override *override)

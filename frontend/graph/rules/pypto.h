@@ -9,6 +9,9 @@
 
 OpRule rule_follow_pypto;
 
+// Lists the loop that is being opened among the calls that a setting may edit.
+void note_pypto_loop(Builder *builder, const char *place);
+
 // Gives a node its tuning, and a product its split of K. An op with no label takes the place of its
 // tile call as one.
 void tune_as_pypto(Builder *builder, Node *node);

@@ -43,13 +43,14 @@ typedef struct {
 // A loop that has been opened, and has not ended.
 typedef struct {
     int64_t serial;
+    const char *place;                 // by which `unroll` names it, or NULL
     int64_t unroll[MAX_LIST_INTEGERS]; // iterations per instance; unused entries are 0
     int64_t group;                     // iterations per core group, or 0 for no `group` loop
     int64_t depth;                     // negative if the enclosing loop's holds
     bool drains, is_parallel;
     int64_t next, step;
     uint64_t remaining;
-    int64_t left_in_instance, left_in_group;
+    int64_t in_instance, left_in_instance, left_in_group;
     bool has_started;
     size_t nesting; // how many loops lie round it
     uint32_t outer_depth;
@@ -131,6 +132,7 @@ struct Builder {
     VEC(OpenLoop) loops;    // oldest first
     VEC(int64_t) iteration; // the index of each loop that is under way, outermost first
     int64_t loop_count;
+    VEC(const char *) loop_places;
 
     Map probe_index; // the first probe of each name
     uint32_t probe_tensor_count;

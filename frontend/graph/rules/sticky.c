@@ -1,5 +1,7 @@
 #include "frontend/graph/rules/sticky.h"
 
+#include "base/numbered.h"
+
 #include <inttypes.h>
 
 const char *builder_intern(Builder *builder, const char *text)
@@ -10,6 +12,18 @@ const char *builder_intern(Builder *builder, const char *text)
         VEC_PUSH(&builder->strings, arena_string(&builder->graph->arena, text));
     }
     return builder->strings.items[*index];
+}
+
+const char *builder_place(Builder *builder, Site site)
+{
+    enum { MAX_STEM_BYTES = 80 };
+    if (!site.file)
+        return builder_intern(builder, "");
+    const char *slash = strrchr(site.file, '/'), *name = slash ? slash + 1 : site.file;
+    // Python's word for code with no file, "<string>", or a space would need quoting in a setting.
+    name += *name == '<';
+    const int32_t length = (int32_t)min_i64((int64_t)strcspn(name, ".>=, "), MAX_STEM_BYTES);
+    return builder_intern(builder, short_printf("%.*s:%" PRIu32, length, name, site.line).text);
 }
 
 void builder_move_to(Builder *builder, Site site)
@@ -187,7 +201,7 @@ Tuning tuning_in_force(const Builder *builder)
         if (!override->target)
             apply_override(&tuning, override);
     VEC_EACH (override, &builder->overrides)
-        if (override->target && text_equal(override->target, tuning.label))
+        if (override->target && numbered_name_matches(override->target, tuning.label))
             apply_override(&tuning, override);
     return tuning;
 }
@@ -227,6 +241,14 @@ static bool has_label(const Builder *builder, const char *label)
     return map_get(&builder->label_index, label, strlen(label) + 1) != NO_INDEX;
 }
 
+static bool matches_a_label(const Builder *builder, const char *pattern)
+{
+    VEC_EACH (label, &builder->labels)
+        if (numbered_name_matches(pattern, *label))
+            return true;
+    return false;
+}
+
 static bool refuse_label(const Builder *builder, const Override *override)
 {
     diag_invalid(builder->diag, override->setting->origin, "%s: kernel '%s' has no label '%s'",
@@ -248,7 +270,7 @@ bool builder_check_labels(Builder *builder)
 {
     VEC_EACH (override, &builder->overrides)
         if (override->target && !override_targets_tensor(override) &&
-            !has_label(builder, override->target))
+            override->kind != OVERRIDE_UNROLL && !matches_a_label(builder, override->target))
             return refuse_label(builder, override);
     // This is no error, since other parameters may bring the label in.
     VEC_EACH (entry, &builder->merge_entries)

@@ -9,6 +9,9 @@ OpRule rule_label, rule_cube_tile, rule_vec_tile, rule_option, rule_scope, rule_
 // Equal strings share one copy, which the graph owns.
 const char *builder_intern(Builder *builder, const char *text);
 
+// Gives "attention:42" for line 42 of models/attention.py, and "" for no place.
+const char *builder_place(Builder *builder, Site site);
+
 void builder_move_to(Builder *builder, Site site);
 void builder_reset_tuning(Builder *builder);
 const char *builder_current_label(const Builder *builder);

@@ -62,7 +62,9 @@ def _iterate(
         call("submit")
     for run, factor in _runs(indices, unroll_list):
         step, unroll = (run.step * factor, 1) if once_per_group else (run.step, factor)
-        number = call("loop", run.start, run.stop, step, unroll=[unroll], parallel=parallel)
+        # The setting `unroll` reaches only a loop that states a factor.
+        factors = {} if once_per_group else {"unroll": [unroll]}
+        number = call("loop", run.start, run.stop, step, parallel=parallel, **factors)
         try:
             for count, first in enumerate(range(run.start, run.stop, step)):
                 trace.graph.call("next_iteration", number)

@@ -1,0 +1,9 @@
+// What a kernel asks for under each label, read from its graph as it was traced. No tile, merge or
+// scheduler changes any of it.
+#pragma once
+
+#include "frontend/graph/graph.h"
+#include "traces/record.h"
+
+// `records` are indexed like the labels of `program`, which was compiled from `graph`.
+void survey_traced_work(const Graph *graph, const Program *program, LabelRecord *records);
