@@ -119,7 +119,10 @@ void compute_at_consumer_or_root(Fuser *fuser, uint32_t index)
         cluster->root = root;
         fuser->fusion->clusters.items[root].member_count += cluster->member_count;
     } else if (is_auto) {
-        const VectorPlan plan = auto_vector_plan(fused, cluster);
+        VectorPlan plan = auto_vector_plan(fused, cluster);
+        EACH_MEMBER (id, fused, cluster)
+            if (cluster->scope != NO_INDEX && node_at(fused->flow, id)->kind == NODE_COPY)
+                plan.tile = tile_in_half_ub(fused, plan.tile, node_at(fused->flow, id)->dtype);
         set_tile(fuser, cluster, &plan.tile);
         cluster->merge = plan.merge;
     }

@@ -46,6 +46,15 @@ bool both_tiles_fit(const FusedGraph *fused, const Use *use)
            fused->target->chip->buffer_bytes[SPACE_UB];
 }
 
+Shape tile_in_half_ub(const FusedGraph *fused, Shape tile, DType dtype)
+{
+    const int64_t half_bytes = fused->target->chip->buffer_bytes[SPACE_UB] / 2;
+    for (int32_t axis = 0; axis < tile.rank; axis++)
+        while (tile.extent[axis] > 1 && ub_bytes(&tile, dtype) > half_bytes)
+            tile.extent[axis] = ceil_div(tile.extent[axis], 2);
+    return tile;
+}
+
 bool options_allow_fusing(const FusedGraph *fused, const Use *use)
 {
     const Cluster *a = cluster_of(fused, use->producer), *b = cluster_of(fused, use->consumer);

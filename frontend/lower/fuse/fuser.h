@@ -44,6 +44,9 @@ IndexVec clusters_by_level(const Fusion *fusion, size_t first);
 // A task that changes tiles along a use holds one tile of each side in UB at once.
 bool both_tiles_fit(const FusedGraph *fused, const Use *use);
 
+// Halves the tile, from its first axis on, until it takes at most half of UB.
+Shape tile_in_half_ub(const FusedGraph *fused, Shape tile, DType dtype);
+
 // Applies the partition options' rule for adjacent clusters of different tiling.
 bool options_allow_fusing(const FusedGraph *fused, const Use *use);
 

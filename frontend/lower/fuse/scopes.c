@@ -28,17 +28,21 @@ static const int64_t *options_of(const FusedGraph *fused, NodeId id)
 static Shape largest_tile(const FusedGraph *fused, NodeId id)
 {
     const Node *node = node_at(fused->flow, id);
-    return node->tuning->vec_tile.rank ? stated_vec_tile(fused, id) : node_span(fused->flow, node);
+    if (node->tuning->vec_tile.rank)
+        return stated_vec_tile(fused, id);
+    const Shape span = node_span(fused->flow, node);
+    return node->kind == NODE_COPY ? tile_in_half_ub(fused, span, node->dtype) : span;
 }
 
 // An `auto` tile is chosen to fill UB, so a large op that has one is left to the usual fusion.
+// A copy can take any tile, and gets one that leaves room.
 static int64_t scope_id(const FusedGraph *fused, NodeId id)
 {
     const Node *node = node_at(fused->flow, id);
     if (!needs_cluster(fused, id) || options_of(fused, id)[OPTION_SG_SET_SCOPE] == NO_SCOPE ||
         node_kinds[node->kind].core_kind != CORE_VECTOR)
         return NO_SCOPE;
-    const bool has_room = node->tuning->vec_tile.rank ||
+    const bool has_room = node->tuning->vec_tile.rank || node->kind == NODE_COPY ||
                           node_bytes(node) <= fused->target->chip->buffer_bytes[SPACE_UB] / 2;
     return has_room ? options_of(fused, id)[OPTION_SG_SET_SCOPE] : NO_SCOPE;
 }
