@@ -143,6 +143,20 @@ def test_the_older_form_cannot_read_data_that_it_does_not_have_yet():
         lengths[0]
 
 
+def test_a_parallel_loop_keeps_several_iterations_open(results):
+    def body(x: Tensor(), y: Tensor()):
+        pypto.set_vec_tile_shapes(1, 16)
+        for row in pypto.loop(8, parallel=True):
+            y[row : row + 1, :] = x[row : row + 1, :] + 1
+
+    for width in (1, 8):
+        options = {"stitch_function_max_num": 1, "device_sched_parallelism": width}
+        y = torch.zeros(8, 16)
+        pypto.jit(body, runtime_options=options)(torch.ones(8, 16), y)
+        assert (y == 2).all()
+    assert 3 * results[1].metrics["span_us"] < results[0].metrics["span_us"]
+
+
 def device_us(action):
     start, end = torch.npu.Event(enable_timing=True), torch.npu.Event(enable_timing=True)
     start.record()
