@@ -1,13 +1,14 @@
 #include "reports/details.h"
 
 #include "reports/format/table.h"
+#include "reports/operators.h"
 
 struct DetailTable {
     const char *name;
     const char *sql; // It gives every column, with run_id among them.
     const char *order;
     const char *brief; // These columns fit a terminal.
-    const char *needs; // This column of `runs` must be true,
+    const char *needs; // This must be true of a row of `runs`,
     const char *hint;  // and this says what to do where it is not.
 };
 
@@ -95,6 +96,24 @@ static const DetailTable tables[] = {
         .brief = "task, instruction, core, pipe, mnemonic, start_cycle, end_cycle, line",
         .needs = "has_timeline",
         .hint = "run it with --timeline",
+    },
+    {
+        .name = "launches",
+        .sql = "SELECT launches.*, 1.0 * cycles / (SELECT clock_mhz FROM totals"
+               " WHERE totals.run_id = launches.run_id) AS time_us, kernel, ranks, message_bytes,"
+               " command FROM launches JOIN operators USING (run_id, operator)",
+        .order = "launch",
+        .brief = "launch, layer, operator, kernel, basis, time_us, hbm_read_bytes, l2_hit_rate",
+        .needs = "id IN (SELECT run_id FROM launches)",
+        .hint = "only a model, or another sequence of launches, has one",
+    },
+    {
+        .name = "operators",
+        .sql = OPERATORS_SQL,
+        .order = "time_us DESC, operator",
+        .brief = "operator, calls, time_us, time_share, basis, command",
+        .needs = "id IN (SELECT run_id FROM launches)",
+        .hint = "only a model, or another sequence of launches, has one",
     },
 };
 

@@ -9,7 +9,7 @@ typedef struct DetailTable DetailTable;
 
 // --help and completion offer `summary`, which is no DetailTable, and the names of those that are.
 #define REPORT_TABLE_NAMES \
-    "summary cores pipes labels tensors tasks critical_path handoffs timeline"
+    "summary cores pipes labels tensors tasks critical_path handoffs timeline launches operators"
 
 // The error suggests the nearest name.
 const DetailTable *detail_table_find(const char *name, Diag *diag);

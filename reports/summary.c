@@ -1,6 +1,7 @@
 #include "reports/summary.h"
 
 #include "reports/format/table.h"
+#include "reports/operators.h"
 #include "reports/verdict/verdict.h"
 #include "traces/runs.h"
 
@@ -14,11 +15,16 @@ typedef struct {
     bool colour;
     Table run; // It has one row.
     Table labels, checks, warnings;
+    Table operators; // Only a sequence has these two.
+    Text method;
     Settings given;
 } Summary;
 
 static const char run_sql[] =
     "SELECT run_summary.*, has_values, cube_cores, vector_cores,"
+    " (SELECT count(*) FROM launches WHERE run_id = ?1) AS launch_count,"
+    " (SELECT CAST(value * 1024 * 1024 * 1024 AS INTEGER) FROM chip_figures"
+    "  WHERE chip_key = runs.chip_key AND name = 'hbm.size_gib') AS hbm_size_bytes,"
     " (SELECT count(*) FROM labels WHERE run_id = ?1) AS label_count,"
     " (SELECT count(golden) FROM checks WHERE run_id = ?1) AS golden_checks,"
     " (SELECT count(*) FROM cores WHERE run_id = ?1 AND kind = 'cube' AND tasks) AS cube_used,"
@@ -160,6 +166,31 @@ static void print_figures(const Summary *summary, const Verdict *verdict)
                 hidden);
 }
 
+static void print_sequence(const Summary *summary, const Verdict *verdict)
+{
+    FILE *out = summary->out;
+    fprintf(out, "%*s%s%s us", INDENT, "", summary->bold, figure(summary, "time_us").text);
+    print_part(summary, ", ", "tokens_per_s", " tokens a second");
+    fprintf(out, "%s (%s launches, %s cycles)\n", summary->plain,
+            count_text(cell_integer(field(summary, "launch_count"))).text,
+            figure(summary, "cycles").text);
+    verdict_print(out, verdict, INDENT, summary->colour);
+    for (const char *line = text_string(&summary->method); *line; line += *line == '\n') {
+        const int length = (int)strcspn(line, "\n");
+        fprintf(out, "%*s%.*s\n", INDENT, "", length, line);
+        line += length;
+    }
+    fputc('\n', out);
+    begin_line(summary, "memory");
+    fprintf(out, "weights %s and cache %s, of the chip's %s\n",
+            figure(summary, "weight_bytes").text, figure(summary, "kv_cache_bytes").text,
+            figure(summary, "hbm_size_bytes").text);
+    print_cores(summary);
+    print_memory(summary);
+    fputc('\n', out);
+    operators_print(out, &summary->operators, INDENT, summary->colour);
+}
+
 static void print_checks(const Summary *summary)
 {
     const Table *checks = &summary->checks;
@@ -207,6 +238,8 @@ static bool read_summary(Summary *summary, Store *store, int64_t run_id, Diag *d
                CELLS(id), &summary->checks, diag) &&
            store_table(store, "SELECT text FROM run_warnings WHERE run_id = ? ORDER BY position",
                        CELLS(id), &summary->warnings, diag) &&
+           operators_read(store, run_id, &summary->operators, diag) &&
+           operators_read_method(store, run_id, &summary->method, diag) &&
            store_read_settings(store, run_id, SETTINGS_GIVEN, &summary->given, diag);
 }
 
@@ -227,7 +260,9 @@ bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *d
     ok = ok && (!has_figures || verdict_read(store, run_id, &verdict, diag));
     if (ok) {
         print_title(&summary);
-        if (has_figures)
+        if (summary.operators.rows.count)
+            print_sequence(&summary, &verdict);
+        else if (has_figures)
             print_figures(&summary, &verdict);
         else
             fprintf(out, "%*sThe outputs are wrong, so no timing is reported.\n", INDENT, "");
@@ -238,6 +273,8 @@ bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *d
     table_free(&summary.run);
     table_free(&summary.labels);
     table_free(&summary.checks);
+    table_free(&summary.operators);
+    VEC_FREE(&summary.method);
     table_free(&summary.warnings);
     settings_free(&summary.given);
     return ok;

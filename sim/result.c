@@ -40,6 +40,7 @@ const char *const path_cause_names[PATH_CAUSE_COUNT] = {
     [PATH_CODE_FETCH] = "code_fetch",
     [PATH_SCALAR_CODE] = "scalar_code",
     [PATH_WRITE_QUEUE] = "write_queue",
+    [PATH_LINK] = "link_estimate",
 };
 
 void sim_result_free(SimResult *result)

@@ -44,6 +44,7 @@ typedef enum {
     PATH_CODE_FETCH,  // It waits for a line of code, likewise.
     PATH_SCALAR_CODE, // It works out an op's addresses and extents, likewise.
     PATH_WRITE_QUEUE, // Short writes take turns at a line of L2.
+    PATH_LINK,        // Chips exchange data, for an estimated time.
     PATH_CAUSE_COUNT
 } PathCause;
 

@@ -56,6 +56,14 @@ const MetricInfo metric_table[METRIC_COUNT] = {
     [METRIC_SPAN_US] =
         {"span_us", UNIT_MICROSECONDS,
          "From the first task's start to the last task's end: what a swimlane shows"},
+    [METRIC_TOKENS_PER_S] = {"tokens_per_s", UNIT_FACTOR,
+                             "A model's new tokens, of the whole batch, over the step's time"},
+    [METRIC_WEIGHT_BYTES] = {"weight_bytes", UNIT_BYTES, "A model's weights on one chip"},
+    [METRIC_KV_CACHE_BYTES] = {"kv_cache_bytes", UNIT_BYTES,
+                               "A model's caches of keys and values on one chip"},
+    [METRIC_ESTIMATED_LINK_US] =
+        {"estimated_link_us", UNIT_MICROSECONDS,
+         "The part of a model's time that is an estimate for its collectives"},
 };
 
 Metric metric_find(const char *name)

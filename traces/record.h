@@ -83,6 +83,22 @@ typedef struct {
 
 typedef VEC(ControlRecord) ControlRecords;
 
+// A row of the table `operators`. An operator that is never timed has no `kernel`, and no row.
+typedef struct {
+    const char *kernel, *command;
+    int64_t ranks, message_bytes; // Only a collective has these, and it has no command.
+} OperatorRecord;
+
+// A row of the table `launches`.
+typedef struct {
+    uint32_t op, layer; // These are a label's index, and a layer's number or NO_INDEX.
+    bool is_repeated;
+    int64_t start_cycle, cycles, macs;
+    Traffic traffic;
+} LaunchRecord;
+
+typedef VEC(LaunchRecord) LaunchRecords;
+
 // It borrows everything that it points to.
 typedef struct {
     const RunOrigin *origin;
@@ -94,6 +110,8 @@ typedef struct {
     const char *const *warnings;
     size_t warning_count;
     ControlRecords controls;
+    const OperatorRecord *operators; // by label; NULL unless the run is a sequence
+    LaunchRecords launches;
     const Metrics *metrics;
     const Program *program;
     const LabelRecord *labels; // by label; NULL for a program that was not compiled

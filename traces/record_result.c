@@ -331,6 +331,37 @@ static void fill_timeline(Inserter *rows, const RunRecord *record)
     }
 }
 
+static void fill_operators(Inserter *rows, const RunRecord *record)
+{
+    for (uint32_t i = 0; record->operators && i < record->program->labels.count; i++) {
+        const OperatorRecord *op = &record->operators[i];
+        if (!op->kernel)
+            continue;
+        insert_text(rows, "operator", label_name(record->program, i));
+        insert_text(rows, "kernel", op->kernel);
+        insert_text(rows, "command", op->command);
+        insert_cell(rows, "ranks", op->ranks ? integer_cell(op->ranks) : NULL_CELL);
+        insert_cell(rows, "message_bytes", op->ranks ? integer_cell(op->message_bytes) : NULL_CELL);
+        inserter_end_row(rows);
+    }
+}
+
+static void fill_launches(Inserter *rows, const RunRecord *record)
+{
+    VEC_EACH (launch, &record->launches) {
+        const char *simulated = launch->is_repeated ? "repeated" : "simulated";
+        insert_integer(rows, "launch", launch - record->launches.items);
+        insert_index(rows, "layer", launch->layer);
+        insert_text(rows, "operator", label_name(record->program, launch->op));
+        insert_text(rows, "basis", record->operators[launch->op].ranks ? "estimate" : simulated);
+        insert_integer(rows, "start_cycle", launch->start_cycle);
+        insert_integer(rows, "cycles", launch->cycles);
+        insert_integer(rows, "macs", launch->macs);
+        traffic_columns(inserter_sink(rows), &launch->traffic);
+        inserter_end_row(rows);
+    }
+}
+
 static const struct {
     const char *name;
     void (*fill)(Inserter *rows, const RunRecord *record);
@@ -344,6 +375,8 @@ static const struct {
     {"handoffs", fill_handoffs},
     {"sites", fill_sites},
     {"critical_path", fill_critical_path},
+    {"operators", fill_operators},
+    {"launches", fill_launches},
     {"tasks", fill_tasks},
     {"dependencies", fill_dependencies},
     {"samples", fill_samples},

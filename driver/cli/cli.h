@@ -19,6 +19,7 @@ typedef enum {
     FLAG_GOLDEN,
     FLAG_OUTPUTS,
     FLAG_TIMELINE,
+    FLAG_ALL_LAYERS,
     FLAG_JSON,
     FLAG_STAGE,
     FLAG_OUTPUT,
@@ -57,7 +58,7 @@ typedef uint64_t FlagSet;
 #define FLAG_BIT(flag) ((FlagSet)1 << (flag))
 #define SETTING_FLAGS                                                                           \
     (FLAG_BIT(FLAG_DEFINE) | FLAG_BIT(FLAG_CASE) | FLAG_BIT(FLAG_CHIP) | FLAG_BIT(FLAG_SCHED) | \
-     FLAG_BIT(FLAG_L2) | FLAG_BIT(FLAG_SEED) | FLAG_BIT(FLAG_INPUTS))
+     FLAG_BIT(FLAG_L2) | FLAG_BIT(FLAG_SEED) | FLAG_BIT(FLAG_INPUTS) | FLAG_BIT(FLAG_ALL_LAYERS))
 
 // A parsed command line. Strings are borrowed from argv.
 typedef struct {

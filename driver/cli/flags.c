@@ -50,6 +50,9 @@ const FlagInfo flag_table[FLAG_COUNT] = {
                       .argument = "DIR",
                       .help = "Write outputs, in-place tensors and probes there, as NAME.npy"},
     [FLAG_TIMELINE] = {.name = "timeline", .help = "Store the start and end of every instruction"},
+    [FLAG_ALL_LAYERS] =
+        {.name = "all-layers",
+         .help = "Simulate every layer of a model, and repeat none; it sets all_layers"},
     [FLAG_JSON] = {.name = "json",
                    .help = "Print the settings and metrics as one JSON object instead"},
     [FLAG_STAGE] = {.name = "stage",
@@ -141,6 +144,8 @@ static bool set_flag(Invocation *invocation, Flag flag, const char *argument, Di
     Settings given = {0};
     if (info->is_setting)
         settings_set(&given, info->name, argument, NO_SITE);
+    if (flag == FLAG_ALL_LAYERS)
+        settings_set(&given, "all_layers", "true", NO_SITE);
     const bool ok = flag != FLAG_DEFINE || settings_assign(&given, argument, NO_SITE, diag);
     VEC_EACH (setting, &given.list)
         notice_repeat(invocation, setting, diag);

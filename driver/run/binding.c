@@ -41,6 +41,7 @@ bool binding_check(const Binding *binding, const Tensor *tensor, Diag *diag)
     if (binding->dtype)
         return check_array(binding, tensor, diag);
     return binding->size_bytes == needed_bytes ||
+           (binding->is_buffer && binding->size_bytes > needed_bytes) ||
            diag_invalid(diag, tensor->site,
                         "'%s' is %s %s, which takes %zu bytes, but %zu were bound to it",
                         tensor->name, dtype_names[type->dtype], shape_text(&type->shape).text,
@@ -71,6 +72,8 @@ bool binding_serves_in_place(const Binding *binding, const Tensor *tensor)
 
 ShortText binding_hash(const Binding *binding)
 {
+    if (binding->is_buffer) // The run of one launch is never stored, so it needs no key.
+        return (ShortText){""};
     if (!binding->dtype)
         return content_hash(binding->data, binding->size_bytes);
     const DType dtype = array_dtype(binding);

@@ -15,6 +15,9 @@ typedef struct {
 
     bool is_lent; // A run may read it where it lies, and then keeps no copy.
 
+    // A buffer of a sequence may be longer than its tensor, or be there only to be written.
+    bool is_buffer;
+
     // On a shared device, this allocation of the host's holds the data; or it is NULL.
     const void *block;
     size_t block_bytes;

@@ -15,7 +15,7 @@ bool check_fits_host(int64_t needed_bytes, Diag *diag)
                         bytes_text(needed_bytes).text, bytes_text(host_memory_bytes()).text);
 }
 
-static bool write_outputs(const ExecutionJob *job, const HostTensors *contents, Diag *diag)
+bool write_outputs(const ExecutionJob *job, const HostTensors *contents, Diag *diag)
 {
     const TensorList tensors = job->tensors;
     for (size_t i = 0; i < tensors.count; i++)

@@ -29,6 +29,9 @@ typedef struct {
 // Writes the outputs and judges the probes. It leaves the outputs for checks_judge.
 bool execute_program(const ExecutionJob *job, Execution *execution, Diag *diag);
 
+// Writes the results among `contents` into the job's folder.
+bool write_outputs(const ExecutionJob *job, const HostTensors *contents, Diag *diag);
+
 // Fills only the report.
 bool execute_for_indices(const ExecutionJob *job, Execution *execution, Diag *diag);
 

@@ -353,7 +353,8 @@ static int compare_records(const void *a, const void *b)
 bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *diag)
 {
     for (size_t i = 0; i < inputs->request.binding_count; i++)
-        if (!check_bound_name(&inputs->request.bindings[i], tensors, diag))
+        if (!inputs->request.bindings[i].is_buffer &&
+            !check_bound_name(&inputs->request.bindings[i], tensors, diag))
             return false;
     VEC_EACH (tensor, &tensors)
         if (role_is_input(tensor->role) &&

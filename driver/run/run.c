@@ -10,6 +10,9 @@
 #include "driver/run/outputs.h"
 #include "driver/run/prefix_runs.h"
 #include "driver/run/refill.h"
+#include "driver/run/sequence/buffers.h"
+#include "driver/run/sequence/operators.h"
+#include "driver/run/sequence/timer.h"
 #include "driver/run/source/open.h"
 #include "frontend/graph/print.h"
 #include "isa/casm/casm.h"
@@ -36,6 +39,8 @@ struct Run {
     bool is_verified;
     Execution execution;
     SimResult result;
+    LaunchRecords launches; // Only a sequence has these two.
+    const OperatorRecord *operators;
     Metrics metrics;
     bool has_ended;
     const char *mismatch; // what the checks said, if the run ended and failed them
@@ -123,6 +128,9 @@ static bool trace(Run *run, Diag *diag)
     const BuildRequest request = build_request(run);
     if (!trace_until_filled(run->source, &request, &run->trace, diag))
         return false;
+    if (run->trace.sequence && !sequence_check_settings(&run->setup, diag))
+        return false;
+    run->is_verified = run->trace.sequence != NULL; // Each launch is verified in its turn.
     // The graph of a hand schedule is its reference, which is never compiled.
     if (!run->trace.program)
         probes_list(&run->probes, run->trace.graph);
@@ -159,7 +167,7 @@ static bool open_checks(Run *run, Diag *diag)
     if (options->timing_only)
         return true;
     // A fault in the schedule matters more to the user, so it is looked for first.
-    if (options->check && !run->trace.graph)
+    if (options->check && !run->trace.graph && !run->trace.sequence)
         return run_compile(run, diag) &&
                diag_invalid(diag, kernel_site(run),
                             "--check has nothing to evaluate: %s. Compare with expected "
@@ -176,15 +184,16 @@ static bool open_checks(Run *run, Diag *diag)
            checks_open(&run->checks, &request, run_tensors(run), diag);
 }
 
-Run *run_open_source(Source *source, const Settings *settings, const RunOptions *options,
-                     Diag *diag)
+// `chip` takes the place of the one that the settings name, unless it is NULL.
+static Run *open_on_chip(Source *source, const Settings *settings, const Chip *chip,
+                         const RunOptions *options, Diag *diag)
 {
     if (!source)
         return NULL;
     Run *run = MEM_NEW(Run, 1);
     run->options = *options;
     run->source = source;
-    if (!source_resolve(source, settings, NULL, &run->setup, diag) || !open_inputs(run, diag) ||
+    if (!source_resolve(source, settings, chip, &run->setup, diag) || !open_inputs(run, diag) ||
         !trace(run, diag) ||
         !inputs_match(&run->inputs, run_tensors(run), probe_names(&run->probes), diag) ||
         !open_checks(run, diag)) {
@@ -193,6 +202,12 @@ Run *run_open_source(Source *source, const Settings *settings, const RunOptions 
     }
     settle_key(run);
     return run;
+}
+
+Run *run_open_source(Source *source, const Settings *settings, const RunOptions *options,
+                     Diag *diag)
+{
+    return open_on_chip(source, settings, NULL, options, diag);
 }
 
 Run *run_open(const Settings *settings, const RunOptions *options, Diag *diag)
@@ -286,6 +301,10 @@ bool run_compile(Run *run, Diag *diag)
 
 bool run_emit(Run *run, Stage stage, FILE *out, Diag *diag)
 {
+    if (run->trace.sequence)
+        return diag_invalid(diag, kernel_site(run),
+                            "this is a sequence of launches, and no one program; its report gives "
+                            "the settings with which to emit each operator");
     if (stage == STAGE_GRAPH && run->trace.graph) {
         graph_print(run->trace.graph, out);
         return true;
@@ -361,6 +380,15 @@ static void warn_of_values(Run *run, const Diag *diag)
         diag_notice(diag, "%s", run->warnings.items[known++]);
 }
 
+static bool judge_values(Run *run, Diag *diag)
+{
+    const bool ok = checks_judge(&run->checks, run->trace.program, run->execution.contents.items,
+                                 &run->execution.report, diag);
+    if (run->checks.has_mismatch)
+        run->mismatch = arena_string(&run->arena, diag->message);
+    return ok;
+}
+
 static bool compute_values(Run *run, Diag *diag)
 {
     const Program *program = run->trace.program;
@@ -368,11 +396,8 @@ static bool compute_values(Run *run, Diag *diag)
     bool ok = execute_program(&job, &run->execution, diag);
     if (ok) {
         warn_of_values(run, diag);
-        ok = checks_judge(&run->checks, program, run->execution.contents.items,
-                          &run->execution.report, diag);
+        ok = judge_values(run, diag);
     }
-    if (run->checks.has_mismatch)
-        run->mismatch = arena_string(&run->arena, diag->message);
     checks_end(&run->checks);
     inputs_return_lent(&run->inputs, program, &run->execution.contents);
     return ok;
@@ -444,7 +469,7 @@ static bool keep_inputs(Run *run, Diag *diag)
     return ok;
 }
 
-bool run_simulate(Run *run, Diag *diag)
+static bool simulate_kernel(Run *run, Diag *diag)
 {
     // The first estimate of memory saves compiling a kernel that could never run.
     if (!check_host_memory(run, diag) || !run_compile(run, diag) || !check_host_memory(run, diag) ||
@@ -452,12 +477,111 @@ bool run_simulate(Run *run, Diag *diag)
         return false;
     if (run->options.device && !shared_device_is_cold(run->options.device))
         settings_set(&run->setup.resolved, "l2", L2_INHERITED, NO_SITE);
-    const bool ok = run->options.timing_only
-                        ? run_find_indices(run, diag) && simulate_timing(run, diag)
-                        : simulate_with_values(run, diag);
+    return run->options.timing_only ? run_find_indices(run, diag) && simulate_timing(run, diag)
+                                    : simulate_with_values(run, diag);
+}
+
+// ---- Simulating a sequence, each launch of which is a run of its own
+
+// Returns the launch's run, with all that it will execute executed, or NULL.
+static Run *execute_launch(const Run *run, const Launch *launch, HostBuffers *buffers, Diag *diag)
+{
+    if (!host_buffers_bind(buffers, launch, diag))
+        return NULL;
+    const RunOptions options = {.timing_only = run->options.timing_only,
+                                .check = run->options.check,
+                                .jobs = run->options.jobs,
+                                .bindings = buffers->bindings.items,
+                                .binding_count = buffers->bindings.count,
+                                .cancel = run->options.cancel};
+    Settings settings = {0};
+    operator_settings(&run->trace.sequence->operators.items[launch->op], &run->setup, &settings);
+    Run *part = open_on_chip(source_open(settings_text(&settings, "kernel", ""), NULL, diag),
+                             &settings, &run->setup.chip, &options, diag);
+    settings_free(&settings);
+    if (part && run_compile(part, diag) &&
+        launch_check_placements(run->trace.sequence, launch, run->trace.program,
+                                part->trace.program, diag) &&
+        (options.timing_only ? run_find_indices(part, diag) : compute_values(part, diag)))
+        return part;
+    run_free(part);
+    return NULL;
+}
+
+// Without values an operator's launches are all alike, so `*part` is kept for the next.
+static bool simulate_launch(const Run *run, const Launch *launch, HostBuffers *buffers,
+                            SequenceTimer *timer, Run **part, Diag *diag)
+{
+    const Sequence *sequence = run->trace.sequence;
+    if (*part ? !launch_check_placements(sequence, launch, run->trace.program,
+                                         (*part)->trace.program, diag)
+              : !(*part = execute_launch(run, launch, buffers, diag)))
+        return false;
+    const TimingOptions options = timing_options(*part);
+    if (sequence->operators.items[launch->op].is_timed &&
+        !timer_launch(timer, launch, (*part)->trace.program, &options, diag))
+        return false;
+    if (!run->options.timing_only) {
+        host_buffers_take(buffers, launch, (*part)->trace.program, &(*part)->execution.contents);
+        run_free(*part);
+        *part = NULL;
+    }
+    return true;
+}
+
+static bool simulate_launches(Run *run, HostBuffers *buffers, Diag *diag)
+{
+    const Sequence *sequence = run->trace.sequence;
+    SequenceTimer timer = {sequence, run->trace.program,
+                           .may_repeat =
+                               run->options.timing_only && !sequence->simulates_all_layers,
+                           .total = &run->result, .records = &run->launches};
+    Run **parts = MEM_NEW(Run *, sequence->operators.count);
+    for (const Launch *launch = NULL; diag_ok(diag) && (launch = timer_next(&timer));) {
+        Diag own = {0};
+        diag_progress(diag, "launches", timer.next - 1, sequence->launches.count);
+        if (!simulate_launch(run, launch, buffers, &timer, &parts[launch->op], &own))
+            blame_launch(sequence, launch, &own, diag);
+    }
+    diag_progress(diag, "launches", sequence->launches.count, sequence->launches.count);
+    timer_free(&timer);
+    for (size_t i = 0; i < sequence->operators.count; i++)
+        run_free(parts[i]);
+    free((void *)parts);
+    return diag_ok(diag);
+}
+
+static bool simulate_sequence(Run *run, Diag *diag)
+{
+    if (run->options.keep_timeline || run->options.device)
+        return diag_invalid(diag, kernel_site(run),
+                            "a sequence of launches keeps no timeline and shares no device; its "
+                            "report gives the command that runs each operator alone");
+    run->options.keep_tasks = false;
+    run->operators = operator_records(run->trace.sequence, &run->setup, &run->arena);
+    const ExecutionJob job = execution_job(run);
+    HostBuffers buffers = {run->trace.sequence, run->trace.program, &run->inputs,
+                           &run->execution.contents, .has_values = !run->options.timing_only};
+    const bool ok = (!job.outputs_dir || outputs_make_folder(job.outputs_dir, diag)) &&
+                    host_buffers_open(&buffers, diag) && simulate_launches(run, &buffers, diag);
+    host_buffers_close(&buffers);
+    if (ok && run->options.check)
+        VEC_PUSH(&run->checks.records,
+                 (CheckRecord){"every launch", .passed = true,
+                               .detail = "each launch's outputs follow from its inputs"});
+    return ok && (!job.outputs_dir || write_outputs(&job, &run->execution.contents, diag)) &&
+           judge_values(run, diag);
+}
+
+bool run_simulate(Run *run, Diag *diag)
+{
+    const Sequence *sequence = run->trace.sequence;
+    const bool ok = sequence ? simulate_sequence(run, diag) : simulate_kernel(run, diag);
     run->has_ended = ok || run->mismatch;
     if (ok)
         metrics_measure(&run->metrics, &run->setup.chip, &run->result);
+    if (ok && sequence)
+        sequence_measure(&run->metrics, sequence, &run->setup.chip, &run->result);
     if (run->has_ended && run->checks.records.count)
         run->metrics.value[METRIC_CHECK] = text_cell(ok ? "pass" : "fail");
     return ok;
@@ -491,6 +615,8 @@ bool run_add_to_store(const Run *run, Store *store, int64_t *run_id, Diag *diag)
         .warnings = run->warnings.items,
         .warning_count = run->warnings.count,
         .controls = controls,
+        .operators = run->operators,
+        .launches = run->launches,
         .metrics = &run->metrics,
         .program = run->trace.program,
         .labels = run->label_records,
@@ -522,6 +648,7 @@ void run_free(Run *run)
     }
     execution_free(&run->execution);
     VEC_FREE(&run->warnings);
+    VEC_FREE(&run->launches);
     arena_free(&run->arena);
     map_free(&run->fills);
     sim_result_free(&run->result);
@@ -545,6 +672,11 @@ const char *run_key(const Run *run)
 const Settings *run_settings(const Run *run)
 {
     return &run->setup.resolved;
+}
+
+bool run_is_sequence(const Run *run)
+{
+    return run->trace.sequence != NULL;
 }
 
 const Metrics *run_metrics(const Run *run)

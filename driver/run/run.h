@@ -98,6 +98,9 @@ const char *run_key(const Run *run);
 // Returns what was given, the case's settings, and the defaults of the kernel and of cubesim.
 const Settings *run_settings(const Run *run);
 
+// Tells whether it is a sequence of launches, whose program is only their outline.
+bool run_is_sequence(const Run *run);
+
 const Metrics *run_metrics(const Run *run);
 const Source *run_source(const Run *run);
 

@@ -38,8 +38,9 @@ void warn_of_strays(const TensorSet *set, TensorList tensors, NameList probes, c
         if (map_get(&known.index, entry->name, strlen(entry->name)) == NO_INDEX &&
             ++strays <= MAX_STRAY_WARNINGS)
             warn_of_entry(entry, &known, diag);
+    // A checkpoint comes with JSON files, which nobody takes for tensors.
     VEC_EACH (path, &set->ignored)
-        if (++strays <= MAX_STRAY_WARNINGS)
+        if (!text_ends_with(*path, ".json") && ++strays <= MAX_STRAY_WARNINGS)
             diag_notice(diag,
                         "warning: %s matches no tensor, and is ignored (only .npy, .bin, .npz and "
                         ".safetensors files are read)",

@@ -310,7 +310,11 @@ static Run *compile_config(const Configs *given, int64_t index, const RunOptions
     configs_cells(given, index, &cells);
     Run *run = run_open_cells(&cells, options, diag);
     settings_free(&cells);
-    if (run && run_compile(run, diag))
+    if (run && run_is_sequence(run))
+        diag_invalid(diag, NO_SITE,
+                     "a sequence of launches has nothing of its own to tune; run it, and tune an "
+                     "operator with the settings that `cubesim report --table operators` gives");
+    else if (run && run_compile(run, diag))
         return run;
     run_free(run);
     return NULL;

@@ -19,7 +19,7 @@ end
 function mla.check(p)
   ops.ensure_counts(p, "b", "s", "n", "h", "block_size", "q_lora_rank", "kv_lora_rank",
     "qk_nope_head_dim", "qk_rope_head_dim")
-  ops.ensure_choice(p, "dtype", { "fp16", "bf16" })
+  ops.ensure_choice(p, "dtype", ops.FLOATS)
   ops.ensure(p.qk_rope_head_dim % 2 == 0, "qk_rope_head_dim is %d; it must be even",
     p.qk_rope_head_dim)
 end
@@ -85,10 +85,10 @@ function mla.prolog(p, t, stages, watch)
   watch = watch or unwatched
   local dn, dr, r = p.qk_nope_head_dim, p.qk_rope_head_dim, p.kv_lora_rank
   local x = reshape(t.x, { -1, p.h })
-  local tokens, dtype = x:dim(0), p.dtype
+  local tokens, dtype, eps = x:dim(0), p.dtype, p.eps or NORM_EPS
 
   ops.stage("dq", stages.dq)
-  local cq = watch("cq", cast(ops.rms_norm(matmul(x, t.w_dq, dtype), NORM_EPS, t.gamma_cq), dtype), LOOSE)
+  local cq = watch("cq", cast(ops.rms_norm(matmul(x, t.w_dq, dtype), eps, t.gamma_cq), dtype), LOOSE)
 
   local uq_stages = {
     uq_quant = { label = "uq" },
@@ -105,7 +105,7 @@ function mla.prolog(p, t, stages, watch)
   ops.stage("dkv", stages.dkv)
   local kv = reshape(matmul(x, t.w_dkv_kr, dtype), { tokens, 1, r + dr })
   local latent = view(kv, { tokens, 1, r }, { 0, 0, 0 })
-  local k_nope = watch("k_nope", cast(ops.rms_norm(latent, NORM_EPS, t.gamma_ckv), dtype), LOOSE)
+  local k_nope = watch("k_nope", cast(ops.rms_norm(latent, eps, t.gamma_ckv), dtype), LOOSE)
 
   ops.stage("rope", stages.rope)
   local cos, sin = reshape(t.cos, { tokens, 1, dr }), reshape(t.sin, { tokens, 1, dr })

@@ -45,7 +45,8 @@ return kernel {
   params = tiling.params {
     b = 4, s = 1, n = 32, h = 7168, block_size = 128,
     q_lora_rank = 1536, kv_lora_rank = 512, qk_nope_head_dim = 128, qk_rope_head_dim = 64,
-    dtype = "fp16", quant = false, smooth = false, nz = false, prefetch = false,
+    dtype = "fp16", quant = false, smooth = false, nz = false, prefetch = false, eps = 1e-5,
+    blocks = "auto", -- in each cache; by default just enough for the new tokens
   },
   cases = {
     tiny = {
@@ -56,9 +57,11 @@ return kernel {
   build = function(p, chip)
     mla.check(p)
     local is_library, tokens = tiling.is_library(p), p.b * p.s
-    local blocks = ops.ceil_div(tokens, p.block_size)
+    local blocks = ops.count_or(p, "blocks", ops.ceil_div(tokens, p.block_size))
+    ops.ensure(blocks * p.block_size >= tokens, "%d blocks of %d cannot hold %d tokens", blocks,
+      p.block_size, tokens)
     local t = mla.declare(p, blocks, is_library)
-    local slots = ops.shuffled(blocks * p.block_size)
+    local slots = ops.shuffled(ops.round_up(tokens, p.block_size))
     t.cache_index = input("cache_index", "int64", { p.b, p.s }, {
       init = function(i, j) return slots[i * p.s + j + 1] end,
     })

@@ -4,6 +4,7 @@
 -- rows. The kernel reads the lengths of the runs back, and moves all rows by computed indices.
 local library_grouped = require "library_grouped"
 local ops = require "ops"
+local routing = require "routing"
 local tiling = require "tiling"
 
 -- A pair whose expert is on another chip reads a row of zeros. Cores that read the same line take
@@ -18,7 +19,11 @@ local STREAMED_ROWS = 192 -- where runs are this long on average, nearly all fit
 ---@param p table
 local function check(p)
   ops.ensure_counts(p, "tokens", "hidden", "intermediate", "experts", "top_k")
-  ops.ensure_choice(p, "dtype", { "bf16", "fp16", "int8" })
+  ops.ensure_choice(p, "dtype", { "bf16", "fp16", "fp32", "int8" })
+  if p.dtype == "int8" then
+    p.dtype, p.quant = "bf16", true
+  end
+  p.weight_dtype = p.quant and "int8" or p.dtype
   p.local_experts = ops.count_or(p, "local_experts", p.experts)
   for _, name in ipairs { "top_k", "local_experts" } do
     ops.ensure(p[name] <= p.experts, "%s is %d, and cannot exceed experts, which is %d", name, p[name],
@@ -34,7 +39,7 @@ end
 ---@param chip table
 ---@return boolean
 local function should_stream(p, chip)
-  local bytes = 3.0 * p.local_experts * p.hidden * p.intermediate * ops.BYTES[p.dtype]
+  local bytes = 3.0 * p.local_experts * p.hidden * p.intermediate * ops.BYTES[p.weight_dtype]
   return p.tokens * p.top_k <= STREAMED_ROWS * p.experts and bytes >= chip.l2.size_mib * MIB
 end
 
@@ -45,7 +50,7 @@ end
 local function declare_experts(p, t, cache)
   local function weight(name, k, n)
     return ops.weight({ matrix = name, scale = name .. "_scale" }, t.x.dtype, { p.local_experts, k, n },
-      { quant = p.dtype == "int8", nz = p.nz, cache = cache })
+      { quant = p.quant, nz = p.nz, cache = cache })
   end
   t.w1, t.w2 = weight("w1", p.hidden, 2 * p.intermediate), weight("w2", p.intermediate, p.hidden)
 end
@@ -56,9 +61,15 @@ end
 ---@return Tensor experts int32 [tokens, top_k]
 ---@return Tensor weights fp32 [tokens, top_k]
 local function route(p, t)
+  if p.routed then
+    local shape = { p.tokens, p.top_k }
+    return input("expert_ids", "int32", shape, { init = routing.typical(p) }),
+      input("expert_weights", "fp32", shape, { init = { uniform = { 0, 2 / p.top_k } } })
+  end
+  local w_router = ops.weight({ matrix = "w_router" }, p.dtype, { p.hidden, p.experts }, { nz = p.nz }).matrix
   label "router"
   -- K is left whole, so that no tile changes a bit of a logit, and with it the choice.
-  local logits = probe("logits", matmul(t.x, t.w_router, "fp32", { split_k = 1 }))
+  local logits = probe("logits", matmul(t.x, w_router, "fp32", { split_k = 1 }))
   local best, experts = topk(logits, p.top_k)
   return probe("experts", experts), probe("weights", ops.softmax(best))
 end
@@ -104,7 +115,8 @@ end
 ---@param rows integer
 ---@return table
 local function tall_tile(p, rows)
-  local k = p.dtype == "int8" and { 128, 512 } or { 64, 256 }
+  local step = 128 // ops.BYTES[p.weight_dtype]
+  local k = { step, 4 * step }
   return rows > CUBE_ROWS and { 2 * CUBE_ROWS, k, CUBE_ROWS } or { CUBE_ROWS, k, 2 * CUBE_ROWS }
 end
 
@@ -224,11 +236,14 @@ return kernel {
     tokens = 128, hidden = 2048, intermediate = 768, experts = 16, top_k = 4,
     local_experts = "auto", -- this chip has the first so many; by default all
     dtype = "bf16",         -- int8 quantises the experts' products, and leaves the rest in bf16
+    quant = false,          -- does so with any dtype
+    routed = false,         -- the inputs `expert_ids` and `expert_weights` take the router's place
     nz = true,              -- all weights are stored in NZ order
   },
   cases = {
     tiny = { tokens = 4, hidden = 32, intermediate = 16, experts = 4, top_k = 2 },
     ragged = { tokens = 37, hidden = 83, intermediate = 45, experts = 11, local_experts = 7, top_k = 3 },
+    ragged_routed = { tokens = 37, hidden = 83, intermediate = 45, experts = 11, top_k = 3, routed = true },
     ragged_quant = {
       tokens = 21, hidden = 100, intermediate = 70, experts = 30, local_experts = 19, top_k = 2,
       dtype = "int8",
@@ -236,10 +251,9 @@ return kernel {
   },
   build = function(p, chip)
     check(p)
-    local is_library, dtype = tiling.is_library(p), p.dtype == "int8" and "bf16" or p.dtype
+    local is_library, dtype = tiling.is_library(p), p.dtype
     local t = {
       x = input("x", dtype, { p.tokens, p.hidden }, { init = ops.spread(1) }),
-      w_router = ops.weight({ matrix = "w_router" }, dtype, { p.hidden, p.experts }, { nz = p.nz }).matrix,
       out = output("out", dtype, { p.tokens, p.hidden }),
     }
     local experts, weights = route(p, t)

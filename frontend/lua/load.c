@@ -3,6 +3,7 @@
 #include "frontend/graph/overrides.h"
 #include "frontend/lua/interpreter.h"
 #include "frontend/lua/kernel.h"
+#include "frontend/lua/launches/family.h"
 #include "frontend/lua/runtime/args.h"
 #include "frontend/lua/runtime/bundled.h"
 #include "frontend/lua/runtime/guard.h"
@@ -168,12 +169,16 @@ static void read_space(lua_State *lua, int table, Loading *loading)
 
 static void read_definition(lua_State *lua, int definition, void *context)
 {
-    enum { PARAMS, CASES, BUILD, SCHED, SPACE, REFERENCE };
-    static const char *const keys[] = {"params", "cases", "build", "sched", "space", "reference"};
+    enum { PARAMS, CASES, BUILD, SCHED, SPACE, REFERENCE, LAUNCHES };
+    static const char *const keys[] = {"params", "cases",     "build",   "sched",
+                                       "space",  "reference", "launches"};
     Loading *loading = context;
     Kernel *kernel = loading->kernel;
     const int fields = arg_fields(lua, definition, "kernel", keys, COUNT_OF(keys));
-    if (!lua_isfunction(lua, fields + BUILD))
+    kernel->has_launches = lua_isnil(lua, fields + BUILD) && lua_isfunction(lua, fields + LAUNCHES);
+    if (!kernel->has_launches && !lua_isnil(lua, fields + LAUNCHES))
+        arg_refuse(lua, fields + LAUNCHES, "the kernel's launches", "a function in place of build");
+    if (!kernel->has_launches && !lua_isfunction(lua, fields + BUILD))
         arg_refuse(lua, fields + BUILD, "the kernel's build", "a function");
     kernel->has_reference = !lua_isnil(lua, fields + REFERENCE);
     if (kernel->has_reference && !lua_isfunction(lua, fields + REFERENCE))
@@ -280,6 +285,15 @@ Kernel *kernel_load(const char *name_or_path, NameList reserved, Diag *diag)
     Kernel *kernel = MEM_NEW(Kernel, 1);
     const bool is_path = strpbrk(name_or_path, "/.") != NULL;
     if (is_path ? add_file(kernel, name_or_path, diag) : add_bundled(kernel, name_or_path, diag))
+        return complete(kernel, reserved, diag);
+    kernel_free(kernel);
+    return NULL;
+}
+
+Kernel *kernel_load_model(const char *config_path, NameList reserved, Diag *diag)
+{
+    Kernel *kernel = MEM_NEW(Kernel, 1);
+    if (read_model_sources(config_path, &kernel->sources, &kernel->arena, diag))
         return complete(kernel, reserved, diag);
     kernel_free(kernel);
     return NULL;

@@ -1,15 +1,20 @@
-// Tracing calls a kernel's `build`, and then the `reference` of a hand-scheduled one.
+// Tracing calls a kernel's `build`, and then the `reference` of a hand-scheduled one; or it
+// calls its `launches`.
 #include "frontend/graph/ops.h"
 #include "frontend/graph/rules/tensors.h"
 #include "frontend/lua/chip_table.h"
 #include "frontend/lua/interpreter.h"
 #include "frontend/lua/kernel.h"
+#include "frontend/lua/launches/config.h"
+#include "frontend/lua/launches/listing.h"
 #include "frontend/lua/vocabulary/values.h"
 
 typedef struct {
     const Kernel *kernel;
     KernelTrace *trace;
     Literal literal; // holds the parameter last read
+    Listing listing;
+    json_t *config;
 } Tracing;
 
 // Returns the token after the value that it pushed.
@@ -145,6 +150,41 @@ static void trace_definition(lua_State *lua, int definition, void *context)
     hand->program = NULL;
 }
 
+// Sets `config` and `config_path` in the table on top of the stack, if the kernel is a model.
+static void add_config(lua_State *lua, Tracing *tracing)
+{
+    VEC_EACH (source, &tracing->kernel->sources) {
+        if (!is_config_name(source->name))
+            continue;
+        sources_add(&tracing->trace->sources, &tracing->trace->arena, source->name, source->text);
+        tracing->config = config_parse(source, &script_of(lua)->error);
+        script_require(lua, tracing->config != NULL);
+        push_json(lua, tracing->config);
+        lua_setfield(lua, -2, "config");
+        lua_pushstring(lua, source->name);
+        lua_setfield(lua, -2, "config_path");
+        return;
+    }
+}
+
+// Calls launches(p, chip, sequence).
+static void trace_launches(lua_State *lua, int definition, void *context)
+{
+    Tracing *tracing = context;
+    KernelTrace *trace = tracing->trace;
+    const Build *build = build_of(lua);
+    trace->sequence = MEM_NEW(Sequence, 1);
+    trace->program = program_new(build->name, build->request->chip, SCHED_STATIC);
+    tracing->listing = (Listing){trace->sequence, trace->program,
+                                 .has_values = !build->request->timing_only, .layer = NO_INDEX};
+    lua_getfield(lua, definition, "launches");
+    push_params(lua, tracing);
+    push_chip(lua);
+    push_listing(lua, &tracing->listing);
+    add_config(lua, tracing);
+    lua_call(lua, 3, 0);
+}
+
 bool kernel_trace(const Kernel *kernel, const BuildRequest *request, KernelTrace *trace, Diag *diag)
 {
     *trace = (KernelTrace){0};
@@ -157,7 +197,10 @@ bool kernel_trace(const Kernel *kernel, const BuildRequest *request, KernelTrace
                                           .seed = request->seed},
                                .build = {.name = kernel->signature.name, .request = request}};
     Tracing tracing = {.kernel = kernel, .trace = trace};
-    const bool ok = interpret(&interpreter, trace_definition, &tracing, diag);
+    const bool ok = interpret(
+        &interpreter, kernel->has_launches ? trace_launches : trace_definition, &tracing, diag);
+    listing_free(&tracing.listing);
+    json_decref(tracing.config);
     literal_free(&tracing.literal);
     if (!ok)
         kernel_trace_free(trace);
@@ -168,6 +211,7 @@ void kernel_trace_free(KernelTrace *trace)
 {
     graph_free(trace->graph);
     program_free(trace->program);
+    sequence_free(trace->sequence);
     VEC_FREE(&trace->sources);
     arena_free(&trace->arena);
     *trace = (KernelTrace){0};

@@ -123,6 +123,14 @@ typedef struct {
         int64_t load_period_cycles, jump_bytes;
     } hbm;
 
+    // These price the collectives among several chips.
+    struct {
+        int64_t host_ranks;
+        double pair_gb_per_s, port_gb_per_s, network_gb_per_s;
+        double step_ns, short_efficiency, bulk_start_ns;
+        double all_to_all_ns, all_to_all_efficiency;
+    } links;
+
     // Figures that nothing uses keep their values here, since a released kernel may read them.
     union {
         int64_t whole;

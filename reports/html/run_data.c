@@ -2,6 +2,7 @@
 #include "base/arith.h"
 #include "reports/format/table.h"
 #include "reports/html/data.h"
+#include "reports/operators.h"
 #include "reports/verdict/verdict.h"
 
 #include <inttypes.h>
@@ -203,6 +204,21 @@ static bool put_path_lines(const PageData *data)
     return ok;
 }
 
+static bool put_operators(const PageData *data)
+{
+    Table operators = {0}, words = {0};
+    Text method = {0};
+    const bool ok = operators_read(data->store, data->id.integer, &operators, data->diag) &&
+                    operators_read_method(data->store, data->id.integer, &method, data->diag);
+    table_set(&words, table_add_row(&words), "text", text_cell(text_string(&method)));
+    data_put_table(data, "operators", &operators);
+    data_put_table(data, "method", &words);
+    table_free(&operators);
+    table_free(&words);
+    VEC_FREE(&method);
+    return ok;
+}
+
 static bool put_attribution(const PageData *data)
 {
     Verdict verdict;
@@ -220,5 +236,5 @@ bool data_put_run(const PageData *data)
     int64_t has_figures = 0;
     return store_integer(data->store, "SELECT status = 'ok' FROM runs WHERE id = ?1",
                          CELLS(data->id), &has_figures, data->diag) &&
-           (!has_figures || (put_attribution(data) && put_tasks(data)));
+           (!has_figures || (put_attribution(data) && put_operators(data) && put_tasks(data)));
 }

@@ -20,6 +20,7 @@ const char *const spent_names[SPENT_COUNT] = {
     [SPENT_CODE_FETCH] = "fetching code",
     [SPENT_SCALAR_CODE] = "scalar code",
     [SPENT_WRITE_QUEUE] = "queued writes",
+    [SPENT_LINK] = "links (an estimate)",
 };
 
 const char *const bound_names[BOUND_COUNT] = {
@@ -39,6 +40,7 @@ const char *const bound_names[BOUND_COUNT] = {
     [BOUND_ARGUMENTS] = "arguments",
     [BOUND_CODE_FETCH] = "code_fetch",
     [BOUND_WRITE_QUEUE] = "write_queue",
+    [BOUND_LINK] = "links",
 };
 
 Spent pipe_group(const char *pipe)
@@ -70,6 +72,7 @@ Spent spent_on(const char *cause, const char *pipe)
         [SPENT_CODE_FETCH] = "code_fetch",
         [SPENT_SCALAR_CODE] = "scalar_code",
         [SPENT_WRITE_QUEUE] = "write_queue",
+        [SPENT_LINK] = "link_estimate",
     };
     for (Spent spent = SPENT_L2; spent < SPENT_COUNT; spent++)
         if (text_equal(cause, causes[spent]))

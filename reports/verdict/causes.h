@@ -20,6 +20,7 @@ typedef enum {
     SPENT_CODE_FETCH,
     SPENT_SCALAR_CODE,
     SPENT_WRITE_QUEUE,
+    SPENT_LINK,
     SPENT_COUNT
 } Spent;
 
@@ -51,6 +52,7 @@ typedef enum {
     BOUND_ARGUMENTS,
     BOUND_CODE_FETCH,
     BOUND_WRITE_QUEUE,
+    BOUND_LINK,
     BOUND_COUNT
 } Bound;
 

@@ -214,6 +214,8 @@ typedef struct {
 static Rivalry measure_rivalry(const Evidence *evidence, const LabelEvidence *label)
 {
     Rivalry rivalry = {0};
+    if (evidence->is_sequence)
+        return rivalry;
     const double critical_share =
         (double)label->task_cycles / (double)max_i64(1, label->end_cycle - label->start_cycle);
     VEC_EACH (other, &evidence->labels) {
@@ -305,7 +307,9 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
     *evidence = (Evidence){0};
     const Cells run = CELLS(integer_cell(run_id));
     if (!store_table(store,
-                     "SELECT totals.*, sched, l2, (SELECT avg(stitch_cycles) FROM cores "
+                     "SELECT totals.*, sched, l2,"
+                     " EXISTS (SELECT 1 FROM launches WHERE run_id = ?1) AS is_sequence, (SELECT "
+                     "avg(stitch_cycles) FROM cores "
                      "    WHERE run_id = ?1 AND tasks > 0) AS stitch_cycles, "
                      "  (SELECT max(active_cycles) FROM cores WHERE run_id = ?1) -"
                      "  (SELECT max(end_cycle) - min(start_cycle) FROM labels WHERE run_id = ?1 "
@@ -328,6 +332,7 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
     if (evidence->hbm_bytes_per_cycle <= 0)
         return diag_invalid(diag, NO_SITE, "run %lld has no figures to judge", (long long)run_id);
     evidence->cycles = evidence_total(evidence, "cycles");
+    evidence->is_sequence = evidence_total(evidence, "is_sequence") != 0;
     evidence->cores[UNIT_CUBE] = evidence_total(evidence, "cube_cores");
     evidence->cores[UNIT_VECTOR] = evidence_total(evidence, "vector_cores");
 

@@ -58,6 +58,7 @@ typedef struct {
     int64_t window_wait_cycles; // A core waits this long for stitch windows after the first.
     double hbm_bytes_per_cycle;
     double chip[CHIP_FACT_COUNT];
+    bool is_sequence;  // Its labels are operators, which never run side by side.
     Settings settings; // They are as resolved.
     Table totals, label_rows, tensors;
     Table controls; // Only a PyPTO kernel has any.

@@ -5,6 +5,7 @@ export const HUES = {
   violet: '#9078c4', green: '#86ad55', sky: '#7dbde0', pink: '#dc8fb4',
   brown: '#a87c5a', sand: '#d6c77c', lilac: '#b9a9de', slate: '#6f7f93',
   olive: '#8c8a3c', lime: '#bcd45f', mint: '#8fd3b6', wine: '#a8547a',
+  plum: '#6d4f9c',
   grey: '#a3abb6', faint: 'rgba(140, 150, 165, 0.2)',
 };
 
@@ -14,7 +15,7 @@ const SERIES_COLOURS = Object.values(HUES).slice(0, 12);
 export const SPENT_COLOURS = [
   HUES.blue, HUES.teal, HUES.amber, HUES.sand, HUES.brown, HUES.olive, HUES.pink,
   HUES.red, HUES.green, HUES.sky, HUES.violet, HUES.lilac, HUES.grey,
-  HUES.slate, HUES.lime, HUES.mint, HUES.wine,
+  HUES.slate, HUES.lime, HUES.mint, HUES.wine, HUES.plum,
 ];
 
 /** @param {number} index @returns {string} */

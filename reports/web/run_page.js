@@ -6,6 +6,7 @@ import {addSection, card, factList, headline, html, note, panel, sideBySide,
   typedFlags} from './dom.js';
 import {bytesText, countText, factorText, microsText, percentText, rateText} from './format.js';
 import {buffersCard, handoffsCard, tensorsCard} from './memory.js';
+import {isSequence, operatorsCard, sequenceHeadline} from './operators.js';
 import {coreStatesCard, pipeStatesCard, pipeUseCard} from './pipes.js';
 import {rooflineCard} from './roofline.js';
 import {gbPerSecond, readRun, timeText, usedCores} from './run.js';
@@ -101,12 +102,14 @@ function settingsCards(data, summary) {
 /** @param {Run} run */
 function drawFigures(run) {
   const [verdict] = unpack(run.data.verdict);
-  addSection(null, [runHeadline(run, verdict), warningsPanel(run.data), verdictCard(run, verdict)]);
+  const figures = isSequence(run) ? sequenceHeadline(run) : runHeadline(run, verdict);
+  addSection(null, [figures, warningsPanel(run.data), verdictCard(run, verdict)]);
   if (run.totals.tasks === 0) return;
-  addSection('Timeline', [timelineCard(run)]);
+  if (isSequence(run)) addSection('Operators', [operatorsCard(run)]);
+  else addSection('Timeline', [timelineCard(run)]);
   addSection('Where the time went', [
     sideBySide([pathByLabelCard(run), rooflineCard(run)]),
-    pathByLineCard(run),
+    !isSequence(run) && pathByLineCard(run),
   ]);
   addSection('Cores and pipes', [
     pipeUseCard(run),

@@ -173,6 +173,24 @@ CREATE TABLE advice (
     PRIMARY KEY (run_id, position)
 ) WITHOUT ROWID;
 
+-- Only a sequence of launches, such as a model's step, has the next two. Its labels are its
+-- operators.
+
+CREATE TABLE operators (
+    run_id INTEGER, operator TEXT,
+    kernel TEXT NOT NULL,          -- a bundled kernel, or the kind of a collective
+    command TEXT,                  -- runs the kernel alone
+    ranks INTEGER, message_bytes INTEGER,  -- of a collective
+    PRIMARY KEY (run_id, operator)
+) WITHOUT ROWID;
+
+CREATE TABLE launches (
+    run_id INTEGER, launch INTEGER, layer INTEGER, operator TEXT NOT NULL,
+    basis TEXT NOT NULL,           -- simulated; repeated, from an equal layer; or estimate
+    start_cycle INTEGER, cycles INTEGER, macs INTEGER, @traffic,
+    PRIMARY KEY (run_id, launch)
+) WITHOUT ROWID;
+
 -- The next three are filled where runs.has_tasks, and the last where runs.has_timeline.
 
 CREATE TABLE tasks (

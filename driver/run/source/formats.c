@@ -11,6 +11,7 @@ typedef struct {
 static const Format formats[] = {
     {".casm", casm_source_read, casm_source_restore},
     {CALLS_EXTENSION, calls_source_read, calls_source_restore},
+    {".json", model_source_read, lua_source_restore},
     {NULL, lua_source_read, lua_source_restore},
 };
 

@@ -6,6 +6,7 @@
 
 // `name` may also be that of a bundled kernel.
 Source *lua_source_read(const char *name, Diag *diag);
+Source *model_source_read(const char *config_path, Diag *diag);
 Source *lua_source_restore(const KernelSources *texts, Diag *diag);
 
 Source *casm_source_read(const char *path, Diag *diag);

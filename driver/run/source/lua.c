@@ -1,4 +1,4 @@
-// A kernel written in Lua, with the modules that it requires.
+// A kernel written in Lua, with the modules that it requires, and a model's configuration.
 #include "driver/run/source/kinds.h"
 
 typedef struct {
@@ -60,6 +60,14 @@ Source *lua_source_read(const char *name, Diag *diag)
 {
     Arena arena = {0};
     Kernel *kernel = kernel_load(name, reserved_names(&arena), diag);
+    arena_free(&arena);
+    return lua_source_of(kernel);
+}
+
+Source *model_source_read(const char *config_path, Diag *diag)
+{
+    Arena arena = {0};
+    Kernel *kernel = kernel_load_model(config_path, reserved_names(&arena), diag);
     arena_free(&arena);
     return lua_source_of(kernel);
 }

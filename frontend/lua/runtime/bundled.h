@@ -1,4 +1,5 @@
-// The binary holds the Lua files of frontend/kernels/. Names here have no extension.
+// The binary holds the Lua files of frontend/kernels/ and frontend/models/. Names here have no
+// extension.
 #pragma once
 
 #include "base/text.h"

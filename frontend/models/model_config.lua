@@ -1,0 +1,91 @@
+-- Reads a Hugging Face configuration, whose keys differ with the model and with the writer's version.
+local ops = require "ops"
+
+local model_config = {}
+
+local MOST_LAYERS = 1024
+local DTYPES = { bfloat16 = "bf16", float16 = "fp16", float32 = "fp32" }
+
+--- Refuses a configuration, with its path.
+---@param c table
+---@param condition any
+---@param message string
+function model_config.ensure(c, condition, message, ...)
+  ops.ensure(condition, "%s: " .. message, c.path, ...)
+end
+
+---@param c table
+---@param ... string keys that must hold a size
+function model_config.ensure_sizes(c, ...)
+  for _, key in ipairs { ... } do
+    model_config.ensure(c, math.type(c[key]) == "integer" and c[key] >= 1,
+      "%s is %s; it must be a whole number, 1 or more", key, c[key] == nil and "missing" or c[key])
+  end
+end
+
+---@param c table
+---@return table
+local function rope_parameters(c)
+  local rope = c.rope_parameters or c.rope_scaling or {}
+  model_config.ensure(c, type(rope) == "table", "rope_scaling must be an object, or null")
+  rope.rope_theta = rope.rope_theta or c.rope_theta or 10000
+  rope.rope_type = rope.rope_type or rope.type or "default"
+  model_config.ensure(c, (rope.partial_rotary_factor or c.partial_rotary_factor or 1) == 1,
+    "partial_rotary_factor is not supported; the whole of each head must be rotated")
+  return rope
+end
+
+--- Gives the configuration with every default filled in, and with these keys of our own: `path`,
+--- `dtype` in our spelling, `rope`, and for some models `experts` and `window`.
+---@param family Family
+---@param sequence table
+---@return table
+function model_config.read(family, sequence)
+  ops.ensure(sequence.config, "this is a family of models; run a model's config.json")
+  local c = sequence.config
+  c.path = sequence.config_path
+  local architecture = type(c.architectures) == "table" and c.architectures[1] or family.architecture
+  model_config.ensure(c, architecture == family.architecture,
+    "the architecture %s is not supported; of model_type '%s', only %s is", architecture, c.model_type,
+    family.architecture)
+  for key, value in pairs(family.defaults or {}) do
+    if c[key] == nil then
+      c[key] = value
+    end
+  end
+
+  model_config.ensure_sizes(c, "vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
+  c.num_key_value_heads = c.num_key_value_heads or c.num_attention_heads
+  c.head_dim = c.head_dim or c.hidden_size // c.num_attention_heads
+  model_config.ensure_sizes(c, "num_key_value_heads", "head_dim", "intermediate_size")
+  model_config.ensure(c, c.num_hidden_layers <= MOST_LAYERS, "num_hidden_layers is %d, and the limit is %d",
+    c.num_hidden_layers, MOST_LAYERS)
+  model_config.ensure(c, (c.hidden_act or "silu") == "silu", "hidden_act is %s; only silu is supported",
+    c.hidden_act)
+
+  c.dtype = DTYPES[c.dtype or c.torch_dtype] or "bf16"
+  c.rms_norm_eps = c.rms_norm_eps or 1e-6
+  c.rope = rope_parameters(c)
+  c.window = c.use_sliding_window ~= false and c.sliding_window or nil
+  c.experts = c.num_experts or c.num_local_experts or c.n_routed_experts
+  if c.experts then
+    c.moe_intermediate_size = c.moe_intermediate_size or c.intermediate_size
+    model_config.ensure_sizes(c, "experts", "num_experts_per_tok", "moe_intermediate_size")
+  end
+  if family.configure then
+    family.configure(c)
+  end
+  return c
+end
+
+--- Says so if the checkpoint is quantised in a way that the run does not follow.
+---@param c table
+---@param p table
+function model_config.note_quantisation(c, p)
+  if type(c.quantization_config) == "table" and p.quant == "none" then
+    print(("%s declares %s weights, which are not modelled: they run as %s, or as int8 with -D quant=w8a8")
+      :format(c.path, c.quantization_config.quant_method or "quantised", p.dtype))
+  end
+end
+
+return model_config

@@ -1,0 +1,173 @@
+// Models without values: their launches, memory, collectives and refusals.
+#include "base/text.h"
+#include "tests/support/cli.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(models, .init = scratch_enter, .fini = scratch_leave);
+
+static void write_config(const char *type, const char *architecture, const char *more)
+{
+    char *text = mem_printf(
+        "{\"model_type\": \"%s\", \"architectures\": [\"%s\"], \"vocab_size\": 1000,\n"
+        " \"hidden_size\": 256, \"intermediate_size\": 512, \"num_hidden_layers\": 6,\n"
+        " \"num_attention_heads\": 4, \"num_key_value_heads\": 2, \"sliding_window\": null%s}",
+        type, architecture, more);
+    scratch_write("config.json", text);
+    free(text);
+}
+
+static void write_llama(void)
+{
+    write_config("llama", "LlamaForCausalLM", "");
+}
+
+#define RUN "run config.json --timing-only -D context=200 "
+
+Test(models, memory_and_work_are_as_counted_by_hand)
+{
+    write_llama();
+    const char *json = cli_ok(RUN "-D batch=3 --json");
+    // A layer has q, k, v, o, gate, up and down, and two norms.
+    const int matrices = 256 * (256 + 128 + 128 + 256 + 3 * 512);
+    cr_assert_eq(json_field(json, "weight_bytes"),
+                 2 * (6 * (matrices + 2 * 256) + 2 * 1000 * 256 + 256));
+    // 201 tokens take two blocks of 128, in two caches.
+    cr_assert_eq(json_field(json, "kv_cache_bytes"), 2 * 6 * 2 * 3 * 256 * 128);
+    cr_assert_eq(json_field(json, "macs"), 3 * (6 * (matrices + 2 * 201 * 256) + 1000 * 256));
+    cr_assert_float_eq(json_field(json, "tokens_per_s"), 3e6 / json_field(json, "time_us"), 1e-6);
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT sum(cycles) = (SELECT cycles FROM totals) AND"
+                                            " sum(cycles) = (SELECT sum(cycles) FROM critical_path)"
+                                            " FROM launches"),
+                     "1");
+}
+
+Test(models, repeating_layers_is_close_to_simulating_them)
+{
+    write_llama();
+    cr_assert(strstr(cli_ok(RUN), "of 6 layers were simulated"));
+    cr_assert(strstr(cli_ok(RUN "--all-layers"), "Every layer was simulated"));
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT max(cycles) < 1.01 * min(cycles) FROM totals"),
+                     "1");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*), count(DISTINCT layer) FROM launches"
+                                            " WHERE layer NOT NULL GROUP BY run_id"),
+                     "72|6\n72|6");
+}
+
+Test(models, an_operators_command_runs_the_same_work)
+{
+    write_llama();
+    cli_ok(RUN "--chip 910B3 -D hbm.gb_per_s=900 -D quant=w8a8");
+    const char *json = shell_ok(
+        "%s --json",
+        sql_text("cubesim.db", "SELECT command FROM operators WHERE operator = 'embed_tokens'"));
+    // The first launch finds L2 cold, as a run alone does.
+    cr_assert_eq(
+        json_field(json, "cycles"),
+        strtod(sql_text("cubesim.db", "SELECT cycles FROM launches WHERE launch = 0"), NULL));
+    json = shell_ok(
+        "%s --json",
+        sql_text("cubesim.db", "SELECT command FROM operators WHERE operator = 'mlp.down'"));
+    cr_assert_eq(json_field(json, "macs"), 512 * 256);
+}
+
+Test(models, ranks_share_the_weights_and_pay_for_collectives)
+{
+    write_config("mixtral", "MixtralForCausalLM", ", \"num_local_experts\": 4");
+    const double whole = json_field(cli_ok(RUN "-D batch=8 --json"), "weight_bytes");
+    const char *json = cli_ok(RUN "-D batch=8 -D tp=2 -D ep=2 --json");
+    const int copied = 2 * (6 * (2 + 4) + 1) * 256; // Each rank has all the norms and routers.
+    cr_assert_eq(json_field(json, "weight_bytes"), (whole - copied) / 2 + copied);
+    cr_assert_gt(json_field(json, "estimated_link_us"), 0);
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT kernel, count(*), message_bytes FROM launches"
+                                            " JOIN operators USING (run_id, operator)"
+                                            " WHERE basis = 'estimate' GROUP BY kernel"),
+                     "all_gather|1|8000\nall_reduce|13|4096");
+
+    // Two groups of two ranks have four sequences each, and a rank sends two tokens twice.
+    cr_assert(strstr(cli_ok(RUN "-D batch=8 -D tp=2 -D ep=4"), "are estimates"));
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT DISTINCT ranks, message_bytes FROM operators"
+                                            " WHERE kernel = 'all_to_all'"),
+                     "4|2048");
+}
+
+Test(models, a_refusal_names_what_would_fit)
+{
+    write_llama();
+    // A sequence's caches take 2 * 6 * 128 * 2 bytes for each of 2^20 tokens, which is 3 GiB.
+    const char *error = cli_fails(2, RUN "-D context=1048575 -D batch=30");
+    cr_assert(strstr(error, "cache 90.0") && strstr(error, "-D tp=2, or with -D batch=21"), "%s",
+              error);
+}
+
+Test(models, what_cannot_be_modelled_is_refused_by_name)
+{
+    write_config("gpt2", "GPT2LMHeadModel", "");
+    cr_assert(strstr(cli_fails(2, RUN), "GPT2LMHeadModel"));
+    write_config("llama", "LlamaForSequenceClassification", "");
+    cr_assert(strstr(cli_fails(2, RUN), "LlamaForSequenceClassification"));
+    write_config("llama", "LlamaForCausalLM", ", \"hidden_act\": \"gelu\"");
+    cr_assert(strstr(cli_fails(2, RUN), "hidden_act is gelu"));
+    write_config("llama", "LlamaForCausalLM", ",");
+    cr_assert(strstr(cli_fails(2, RUN), "config.json:3: this is not valid JSON"));
+    write_llama();
+    cr_assert(strstr(cli_fails(2, RUN "-D tp=3"), "does not divide num_attention_heads"));
+    cr_assert(strstr(cli_fails(2, RUN "-D ep=2"), "no experts"));
+    cr_assert(strstr(cli_fails(2, "run config.json -D tp=2"), "add --timing-only"));
+    cr_assert(strstr(cli_fails(2, RUN "-D cube_tile=16x16x16"), "is for one kernel"));
+    cr_assert(strstr(cli_fails(2, RUN "--sched fifo"), "is for one kernel"));
+    cr_assert(strstr(cli_fails(2, "emit config.json"), "sequence of launches"));
+    cr_assert(strstr(cli_fails(2, "tune config.json"), "sequence of launches"));
+}
+
+Test(models, a_users_family_is_stored_with_its_run)
+{
+    write_config("plain", "PlainForCausalLM", "");
+    scratch_write("plain.lua",
+                  "return require('model').family { architecture = 'PlainForCausalLM',\n"
+                  "  layer = function(step, x)\n"
+                  "    return step:linear('mix', x, { { 'mix', x.cols } })\n"
+                  "  end }\n");
+    const char *json = cli_ok(RUN "--json");
+    cr_assert_eq(json_field(json, "macs"), 6 * 256 * 256 + 1000 * 256);
+    shell_ok("rm plain.lua config.json");
+    cr_assert_eq(json_field(cli_ok("run run:1 --timing-only --json"), "cycles"),
+                 json_field(json, "cycles"));
+    cr_assert(strstr(cli_ok("sweep run:1 -D batch=1,2 --csv -"), "tokens_per_s"));
+    cr_assert(strstr(cli_ok("report run:1 --table launches"), "repeated"));
+    cr_assert(strstr(cli_ok("compare run:1 run:3"), "mix"));
+}
+
+static void write_two_launches(const char *second_dtype)
+{
+    char *text =
+        mem_printf("return kernel { sched = 'static', launches = function(p, chip, sequence)\n"
+                   "  local function buffer(name, use)\n"
+                   "    return { sequence.buffer { name = name, dtype = 'fp32', shape = { 64, 256 "
+                   "}, use = use,\n"
+                   "      range = { 3, 3 } } }\n"
+                   "  end\n"
+                   "  for i, dtype in ipairs { 'fp32', '%s' } do\n"
+                   "    sequence.launch { name = 'double', kernel = 'elementwise',\n"
+                   "      settings = { op = 'mul_scalar', rows = 64, cols = 256, dtype = dtype },\n"
+                   "      tensors = { x = i == 1 and buffer('x', 'input') or buffer 'y',\n"
+                   "                  out = i == 1 and buffer 'y' or buffer('z', 'output') } }\n"
+                   "  end\n"
+                   "end }\n",
+                   second_dtype);
+    scratch_write("two.lua", text);
+    free(text);
+}
+
+Test(models, a_launch_finds_the_last_ones_output_in_l2)
+{
+    write_two_launches("fp32");
+    cli_ok("run two.lua --check --outputs out");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT hbm_read_bytes FROM launches"), "65536\n0");
+    cr_assert_str_eq(shell_ok("tail -c 4 out/z.npy | od -An -f | tr -d ' \\n'"), "12");
+
+    write_two_launches("fp16");
+    const char *error = cli_fails(2, "run two.lua --timing-only");
+    cr_assert(strstr(error, "two.lua:7: in the launch 'double#2'") && strstr(error, "does not fit"),
+              "%s", error);
+}
