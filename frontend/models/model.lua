@@ -99,7 +99,7 @@ local function predict(step, x)
   }
   local sampled = x
   if p.phase == "prefill" and step.tokens > 1 then
-    local last = step:constant("last_tokens", "int32", { step.batch }, function(i)
+    local last = step:constant("last_rows", "int32", { step.batch }, function(i)
       return (i + 1) * step.tokens - 1
     end)
     sampled = step:gather("last_tokens", x, last, step.batch)

@@ -4,6 +4,8 @@ A device tensor is a CPU tensor whose storage carries a mark. Importing this pac
 the device name `npu`, and gives it `torch.npu`.
 """
 
+from typing import NoReturn
+
 from . import _hooks, npu, profiler
 from ._marks import Format, get_npu_format, npu_format_cast
 from ._operators import (
@@ -34,6 +36,13 @@ __all__ = [
 ]
 
 _hooks.install()
+
+
+def npu_fusion_attention(*_arguments: object, **_options: object) -> NoReturn:
+    """Is here only because `transformers` imports it wherever it finds an NPU."""
+    raise NotImplementedError(
+        "cubesim's torch_npu has no npu_fusion_attention; use scaled_dot_product_attention"
+    )
 
 
 def __getattr__(name: str) -> object:
