@@ -26,12 +26,24 @@ static const SpeedRow speed_rows[] = {
     {"mla_decode high, with values", MLA_HIGH, 5, 1200},
 };
 
+// The configurations have the published sizes of the two models.
+static const SpeedRow model_rows[] = {
+    {"Qwen3-8B, decode", "qwen3_8b.json -D batch=16 -D context=4096", 2, 1024},
+    {"DeepSeek-V3, decode",
+     "deepseek_v3.json -D batch=32 -D context=4096 -D tp=16 -D ep=16 -D quant=w8a8", 3, 1024},
+    {"Qwen3-8B, prefill of 2048", "qwen3_8b.json -D phase=prefill -D tokens=2048", 6, 1024},
+};
+
 static Usage measure_run(const char *arguments, int jobs, int repeats)
 {
-    return measure_cubesim(short_printf("run %s --json --jobs %d", arguments, jobs).text, repeats);
+    char *command = mem_printf("run %s --json --jobs %d", arguments, jobs);
+    const Usage used = measure_cubesim(command, repeats);
+    free(command);
+    return used;
 }
 
-static void bench_speed(void)
+// Returns G in seconds.
+static double print_speed_heading(void)
 {
     const Usage g = measure_sgemm(REPEATS);
     printf("G = %.3f s (%.3f s of CPU): one OpenBLAS sgemm of 4096^3, %s kernels, one thread\n\n",
@@ -39,12 +51,32 @@ static void bench_speed(void)
     printf("| %-31s | Seconds | CPU s | Time in G (target) | Peak MiB (target) |\n"
            "|---|---|---|---|---|\n",
            "Run, one thread");
-    for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++) {
-        const Usage used = measure_run(row->arguments, 1, REPEATS);
-        const double in_g = used.wall_s / g.wall_s;
-        printf("| %-31s | %7.3f | %5.2f | %.3f (%g)%s | %.0f (%g)%s |\n", row->title, used.wall_s,
-               used.cpu_s, in_g, row->target_g, mark(in_g <= row->target_g), used.peak_mib,
-               row->target_mib, mark(used.peak_mib <= row->target_mib));
+    return g.wall_s;
+}
+
+static void print_speed(const SpeedRow *row, const char *arguments, double g_s)
+{
+    const Usage used = measure_run(arguments, 1, REPEATS);
+    const double in_g = used.wall_s / g_s;
+    printf("| %-31s | %7.3f | %5.2f | %.3f (%g)%s | %.0f (%g)%s |\n", row->title, used.wall_s,
+           used.cpu_s, in_g, row->target_g, mark(in_g <= row->target_g), used.peak_mib,
+           row->target_mib, mark(used.peak_mib <= row->target_mib));
+}
+
+static void bench_speed(void)
+{
+    const double g_s = print_speed_heading();
+    for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++)
+        print_speed(row, row->arguments, g_s);
+}
+
+static void bench_models(void)
+{
+    const double g_s = print_speed_heading();
+    for (const SpeedRow *row = model_rows; row < model_rows + COUNT_OF(model_rows); row++) {
+        char *arguments = mem_printf("%s/%s --timing-only", MODELS_PATH, row->arguments);
+        print_speed(row, arguments, g_s);
+        free(arguments);
     }
 }
 
@@ -182,10 +214,8 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } parts[] = {
-        {"speed", bench_speed},
-        {"threads", bench_threads},
-        {"scaling", bench_scaling},
-        {"sweep", bench_sweep},
+        {"speed", bench_speed},     {"models", bench_models}, {"threads", bench_threads},
+        {"scaling", bench_scaling}, {"sweep", bench_sweep},
     };
     bool ran = false;
     int64_t shapes = USUAL_SHAPES, seed = 0;
@@ -203,7 +233,8 @@ int main(int count, char **arguments)
             ran = true;
         }
     if (!ran)
-        fputs("usage: ./dev bench [speed|threads|scaling|sweep|python|planner [SHAPES [SEED]]]\n",
+        fputs("usage: ./dev bench [speed|models|threads|scaling|sweep|python|planner [SHAPES "
+              "[SEED]]]\n",
               stderr);
     return ran ? 0 : 2;
 }

@@ -9,52 +9,55 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 BATCH, PROMPT = 2, 19
-SIZES = dict(
-    vocab_size=101,
-    hidden_size=64,
-    intermediate_size=80,
-    num_hidden_layers=2,
-    num_attention_heads=4,
-    num_key_value_heads=2,
-    max_position_embeddings=64,
-)
-LLAMA3_ROPE = dict(
-    rope_type="llama3",
-    factor=4.0,
-    low_freq_factor=1.0,
-    high_freq_factor=4.0,
-    original_max_position_embeddings=16,
-)
-YARN = dict(
-    rope_type="yarn",
-    factor=4.0,
-    mscale=0.7,
-    mscale_all_dim=1.0,
-    original_max_position_embeddings=16,
-)
+SIZES = {
+    "vocab_size": 101,
+    "hidden_size": 64,
+    "intermediate_size": 80,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 64,
+}
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "factor": 4.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 16,
+}
+YARN = {
+    "rope_type": "yarn",
+    "factor": 4.0,
+    "mscale": 0.7,
+    "mscale_all_dim": 1.0,
+    "original_max_position_embeddings": 16,
+}
 FAMILIES = {
-    "llama": dict(rope_scaling=LLAMA3_ROPE, attention_bias=True, mlp_bias=True),
-    "qwen2": dict(tie_word_embeddings=True),
-    "qwen3": dict(head_dim=32),
-    "qwen3_moe": dict(
-        num_experts=4, num_experts_per_tok=2, moe_intermediate_size=48, mlp_only_layers=[0]
-    ),
-    "mixtral": dict(num_local_experts=3, num_hidden_layers=1),
-    "deepseek_v3": dict(
-        num_key_value_heads=4,
-        q_lora_rank=48,
-        kv_lora_rank=32,
-        qk_nope_head_dim=32,
-        qk_rope_head_dim=16,
-        v_head_dim=24,
-        first_k_dense_replace=1,
-        n_routed_experts=6,
-        n_group=3,
-        topk_group=2,
-        num_experts_per_tok=3,
-        moe_intermediate_size=32,
-        rope_scaling=YARN,
-    ),
+    "llama": {"rope_scaling": LLAMA3_ROPE, "attention_bias": True, "mlp_bias": True},
+    "qwen2": {"tie_word_embeddings": True},
+    "qwen3": {"head_dim": 32},
+    "qwen3_moe": {
+        "num_experts": 4,
+        "num_experts_per_tok": 2,
+        "moe_intermediate_size": 48,
+        "mlp_only_layers": [0],
+    },
+    "mixtral": {"num_local_experts": 3, "num_hidden_layers": 1},
+    "deepseek_v3": {
+        "num_key_value_heads": 4,
+        "q_lora_rank": 48,
+        "kv_lora_rank": 32,
+        "qk_nope_head_dim": 32,
+        "qk_rope_head_dim": 16,
+        "v_head_dim": 24,
+        "first_k_dense_replace": 1,
+        "n_routed_experts": 6,
+        "n_group": 3,
+        "topk_group": 2,
+        "num_experts_per_tok": 3,
+        "moe_intermediate_size": 32,
+        "rope_scaling": YARN,
+    },
 }
 
 

@@ -7,7 +7,7 @@ bool sequence_check_settings(const Setup *setup, Diag *diag)
     VEC_EACH (setting, &setup->resolved.list)
         if (is_override_name(setting->name) ||
             (text_equal(setting->name, "sched") && setup->scheduler != SCHED_STATIC) ||
-            (text_equal(setting->name, "l2") && setup->warm_l2))
+            (text_equal(setting->name, "l2") && setup->l2_start != L2_COLD))
             return diag_invalid(diag, setting->origin,
                                 "%s=%s is for one kernel, and this is a sequence of launches; its "
                                 "report gives the command that runs each operator alone",
