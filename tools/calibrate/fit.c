@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { STEPS_IN_A_ROUND = 4 };
+enum { STEPS_IN_A_ROUND = 2 };
 
 static const double nudge = 0.12;
 static const double first_damping = 0.01;
@@ -58,36 +58,36 @@ static const FitStage stages[] = {
      {[FAMILY_COPY] =      {0.12, 600,  0},
       [FAMILY_LADDER] =    {0.06, 400,  0},
       [FAMILY_TILES] =     {0.30, 1000, 0},
-      [FAMILY_MATMUL] =    {0.26, 250,  15},
-      [FAMILY_VECTOR] =    {0.12, 300,  0},
-      [FAMILY_ATTENTION] = {0.12, 400,  200},
+      [FAMILY_MATMUL] =    {0.26, 130,  15},
+      [FAMILY_VECTOR] =    {0.12, 1000, 0},
+      [FAMILY_ATTENTION] = {0.12, 250,  200},
       [FAMILY_PROLOG] =    {0.02, 200,  0}},
-     {{"launch.start_ns",                  500,  ALL_ROWS, SHORT_US},
-      {"launch.cube_doubling_ns",          1000, CUBE_ROWS, SHORT_US},
+     {{"launch.start_ns",                  600,  ALL_ROWS, SHORT_US},
+      {"launch.cube_doubling_ns",          1050, CUBE_ROWS, SHORT_US},
       {"launch.vector_doubling_ns",        250,  VECTOR_ROWS, SHORT_US},
-      {"launch.tiling_doubling_ns",        800,  VECTOR_ROWS, SHORT_US},
-      {"launch.mixed_ns",                  4500, CUBE_ROWS, SHORT_US},
-      {"sync.cross_core_cycles",           600,  FAMILY(ATTENTION) | FAMILY(PROLOG), 0},
-      {"cube.control_cycles",              100,  CUBE_ROWS, SHORT_US},
+      {"launch.tiling_doubling_ns",        1200, VECTOR_ROWS, SHORT_US},
+      {"launch.mixed_ns",                  6000, CUBE_ROWS, SHORT_US},
+      {"sync.cross_core_cycles",           700,  FAMILY(ATTENTION) | FAMILY(PROLOG), 0},
+      {"cube.control_cycles",              135,  CUBE_ROWS, SHORT_US},
       {"gm_to_ub.min_cycles",              20,   FAMILY(COPY), 0},
-      {"gm_to_ub.outstanding_requests",    52,   VECTOR_ROWS | FAMILY(COPY), 0},
-      {"gm_to_l1.outstanding_requests",    80,   FAMILY(TILES) | FAMILY(LADDER), 300},
-      {"gm_to_l1_nz.bytes_per_cycle",      115,  CUBE_ROWS | FAMILY(COPY), 0},
-      {"gm_to_l1_nz.latency_cycles",       240,  CUBE_ROWS | FAMILY(COPY), 0},
-      {"gm_to_l1_nz.outstanding_requests", 66,   CUBE_ROWS | FAMILY(COPY), 0},
-      {"dma.nz_split_cycles",              8,    FAMILY(TILES) | FAMILY(COPY), 0},
+      {"gm_to_ub.outstanding_requests",    60,   VECTOR_ROWS | FAMILY(COPY), 0},
+      {"gm_to_l1.outstanding_requests",    105,  FAMILY(TILES) | FAMILY(LADDER), 300},
+      {"gm_to_l1_nz.bytes_per_cycle",      110,  CUBE_ROWS | FAMILY(COPY), 0},
+      {"gm_to_l1_nz.latency_cycles",       265,  CUBE_ROWS | FAMILY(COPY), 0},
+      {"gm_to_l1_nz.outstanding_requests", 80,   CUBE_ROWS | FAMILY(COPY), 0},
+      {"dma.nz_split_cycles",              8.5,  FAMILY(TILES) | FAMILY(COPY), 0},
       {"dma.same_unit_cycles",             17,   FAMILY(TILES), 0},
-      {"l2.efficiency",                    0.7,  ALL_ROWS, 0},
-      {"l2.min_turn_bytes",                300,  ALL_ROWS, 0},
-      {"l2.load_latency_cycles",           60,   ALL_ROWS, 0},
+      {"l2.efficiency",                    0.63, ALL_ROWS, 0},
+      {"l2.min_turn_bytes",                320,  ALL_ROWS, 0},
+      {"l2.load_latency_cycles",           65,   ALL_ROWS, 0},
       {"l2.same_line_cycles",              30,   CUBE_ROWS | FAMILY(COPY), 0},
       {"l2.same_slice_cycles",             4,    FAMILY(TILES) | FAMILY(MATMUL), 0},
-      {"hbm.read_efficiency",              0.82, ALL_ROWS, 0},
-      {"hbm.write_efficiency",             0.6,  VECTOR_ROWS, 0},
-      {"hbm.latency_ns",                   180,  ALL_ROWS, 0},
+      {"hbm.read_efficiency",              0.81, ALL_ROWS, 0},
+      {"hbm.write_efficiency",             0.58, VECTOR_ROWS, 0},
+      {"hbm.latency_ns",                   235,  ALL_ROWS, 0},
       {"hbm.load_latency_ns",              80,   ALL_ROWS, 0},
       {"hbm.jump_bytes",                   50,   ALL_ROWS, 0},
-      {"910B4:l2.efficiency",              0.95, FAMILY(MATMUL), 0}}},
+      {"910B4:l2.efficiency",              0.92, FAMILY(MATMUL), 0}}},
     {"the code of PyPTO's tasks",
      {[FAMILY_TASKS] = {1, INFINITY, 0}},
      {{"runtime.vector_op_bytes",          124,  FAMILY(TASKS), 0}}},
@@ -272,6 +272,9 @@ static void finish_fit(Fit *fit, const FitStage *stage, int64_t rounds)
     fprintf(stderr, "%s: %.2f%%", stage->name, 100 * present_loss(fit));
     for (int64_t round = 0; round < rounds; round++)
         run_round(fit);
+    for (size_t i = 0; i < fit->linear.figure_count; i++)
+        fprintf(stderr, "\n  %s=%s", fit->figures[i]->name,
+                real_text(value_at(fit->figures[i], fit->linear.offsets[i])).text);
     fputc('\n', stderr);
     set_figures(fit, fit->linear.offsets, &fit->all->figures);
 }
