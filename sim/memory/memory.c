@@ -117,7 +117,7 @@ void memory_begin_launch(MemorySystem *memory, const Program *program, const int
     memory->l2_free_cycle = memory->hbm_free_cycle = 0;
     memory->miss_cycles = memory->idle_miss_cycles;
     memory->period_end_cycle = chip->hbm.load_period_cycles;
-    memory->period_busy_cycles = memory->period_l2_cycles = 0;
+    memory->period_hbm_cycles = memory->period_l2_cycles = 0;
     memory->crowding_cycles = 0;
     memory->prefetch_tensor = 0;
     memory->prefetched_lines = 0;
@@ -260,32 +260,33 @@ static Passage pass_hbm(MemorySystem *memory, const Chunk *chunk, double cycle)
     if (!chunk->hbm_read_bytes && !chunk->hbm_write_bytes)
         return (Passage){0, cycle};
     Passage passage = pass_queue(&memory->hbm_free_cycle, cycle, hbm_service_cycles(memory, chunk));
-    memory->period_busy_cycles += passage.served_cycle - cycle - passage.backlog_cycles;
+    memory->period_hbm_cycles += passage.served_cycle - cycle - passage.backlog_cycles;
     sample_hbm(&memory->stats, chunk, cycle + passage.backlog_cycles, passage.served_cycle);
     return passage;
 }
 
-// Requests collide in HBM's banks long before its queue fills. So a miss takes longer by the square
-// of the share of the last period for which HBM was asked to work.
-static void follow_hbm_load(MemorySystem *memory, int64_t cycle)
+// Returns the part of `full_cycles` that follows a period with so many busy cycles.
+static int64_t load_cycles(double busy_cycles, int64_t period, int64_t full_cycles)
+{
+    const double load = busy_cycles < (double)period ? busy_cycles / (double)period : 1;
+    return (int64_t)(load * load * (double)full_cycles);
+}
+
+// Requests collide in HBM's banks and L2's slices long before their queues fill. So each answers
+// later by the square of the share of the last period for which it was asked to work.
+static void follow_load(MemorySystem *memory, int64_t cycle)
 {
     if (cycle < memory->period_end_cycle)
         return;
     const int64_t period = memory->chip->hbm.load_period_cycles;
-    double load = memory->period_busy_cycles / (double)period;
     if (cycle >= memory->period_end_cycle + period)
-        load = 0;
-    load = load < 1 ? load : 1;
-    memory->miss_cycles =
-        memory->idle_miss_cycles + (int64_t)(load * load * (double)memory->load_miss_cycles);
-    double l2_load =
-        cycle >= memory->period_end_cycle + period ? 0 : memory->period_l2_cycles / (double)period;
-    l2_load = l2_load < 1 ? l2_load : 1;
+        memory->period_hbm_cycles = memory->period_l2_cycles = 0;
+    memory->miss_cycles = memory->idle_miss_cycles +
+                          load_cycles(memory->period_hbm_cycles, period, memory->load_miss_cycles);
     memory->crowding_cycles =
-        (int64_t)(l2_load * l2_load * (double)memory->chip->l2.load_latency_cycles);
-    memory->period_l2_cycles = 0;
+        load_cycles(memory->period_l2_cycles, period, memory->chip->l2.load_latency_cycles);
     memory->period_end_cycle = round_down(cycle, period) + period;
-    memory->period_busy_cycles = 0;
+    memory->period_hbm_cycles = memory->period_l2_cycles = 0;
 }
 
 // Rounds the transfer's total and not each chunk's, so that the chunk size changes nothing here.
@@ -363,7 +364,7 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
 {
     const RouteCost *route = transfer->route;
     Port *port = &memory->ports[(size_t)transfer->core * PIPE_COUNT + transfer->pipe];
-    follow_hbm_load(memory, cycle);
+    follow_load(memory, cycle);
     const int64_t earlier_bursts = transfer->traffic.bursts;
     Chunk chunk = access_lines(memory, transfer, cycle);
     Delay delay = meet_queues(memory, transfer, &chunk, route->outstanding_requests, (double)cycle);
@@ -405,7 +406,7 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
 int64_t memory_prefetch(MemorySystem *memory, int64_t cycle)
 {
     const Program *program = memory->program;
-    follow_hbm_load(memory, cycle);
+    follow_load(memory, cycle);
     for (; memory->prefetch_tensor < program->tensors.count; memory->prefetch_tensor++) {
         if (program->tensors.items[memory->prefetch_tensor].cache != CACHE_PREFETCH)
             continue;

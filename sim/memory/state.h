@@ -38,9 +38,9 @@ typedef struct MemorySystem {
     int64_t l2_traffic_bytes;
 
     int64_t miss_cycles;      // A miss adds this much at present.
-    int64_t period_end_cycle; // HBM's load is being measured until then.
+    int64_t period_end_cycle; // The load is being measured until then.
     int64_t crowding_cycles;  // L2's load adds this much to every request.
-    double period_busy_cycles, period_l2_cycles;
+    double period_hbm_cycles, period_l2_cycles;
     double l2_free_cycle, hbm_free_cycle;
     Port *ports; // Each core has one for each pipe.
 
