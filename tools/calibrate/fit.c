@@ -285,10 +285,14 @@ bool fit_figures(Measurements *all, int64_t rounds, Diag *diag)
     Fit fits[COUNT_OF(stages)];
     for (size_t i = 0; i < COUNT_OF(stages); i++)
         fits[i] = begin_fit(all, &stages[i], &arena);
-    const bool ok = measurements_compile(all, diag);
-    for (size_t i = 0; ok && i < COUNT_OF(stages); i++)
-        if (fits[i].linear.figure_count)
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(stages); i++) {
+        if (fits[i].linear.figure_count == 0)
+            continue;
+        ok = measurements_compile(all, is_simulated, &fits[i], diag);
+        if (ok)
             finish_fit(&fits[i], &stages[i], rounds);
+    }
     arena_free(&arena);
     return ok;
 }

@@ -205,6 +205,8 @@ void measurements_simulate(Measurements *all, const Settings *figures, Measureme
 
 typedef struct {
     Measurements *all;
+    MeasurementFilter *chosen; // It is NULL for all rows.
+    const void *context;
     bool runs_once; // Each program is simulated and freed as soon as it is compiled.
     Diag *diags;    // by row
 } Compilation;
@@ -214,6 +216,8 @@ static void compile_one(void *context, size_t index, int32_t worker)
     (void)worker;
     const Compilation *compilation = context;
     Measurement *measurement = &compilation->all->list.items[index];
+    if (compilation->chosen && !compilation->chosen(measurement, compilation->context))
+        return;
     if (!compile(compilation->all, measurement, &compilation->diags[index]) ||
         !compilation->runs_once)
         return;
@@ -222,9 +226,10 @@ static void compile_one(void *context, size_t index, int32_t worker)
     measurement->run = NULL;
 }
 
-static bool compile_all(Measurements *all, bool runs_once, Diag *diag)
+static bool compile_all(Compilation compilation, Diag *diag)
 {
-    Compilation compilation = {all, runs_once, MEM_NEW(Diag, all->list.count)};
+    const Measurements *all = compilation.all;
+    compilation.diags = MEM_NEW(Diag, all->list.count);
     parallel_for(all->jobs, all->list.count, compile_one, &compilation);
     for (size_t index = 0; index < all->list.count; index++)
         if (!diag_ok(&compilation.diags[index]))
@@ -234,14 +239,15 @@ static bool compile_all(Measurements *all, bool runs_once, Diag *diag)
     return diag_ok(diag);
 }
 
-bool measurements_compile(Measurements *all, Diag *diag)
+bool measurements_compile(Measurements *all, MeasurementFilter *chosen, const void *context,
+                          Diag *diag)
 {
-    return compile_all(all, false, diag);
+    return compile_all((Compilation){.all = all, .chosen = chosen, .context = context}, diag);
 }
 
 bool measurements_run(Measurements *all, Diag *diag)
 {
-    return compile_all(all, true, diag);
+    return compile_all((Compilation){.all = all, .runs_once = true}, diag);
 }
 
 void measurements_free(Measurements *all)

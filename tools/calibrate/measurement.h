@@ -70,11 +70,13 @@ bool repeat_kernel(Measurement *measurement, Row row, const Chip *chip);
 // Sets in `own` those of `figures` that hold for this chip, under their plain names.
 void figures_of_chip(const Settings *figures, const char *chip, Settings *own);
 
-// Compiles the kernels for the figures in effect, on which their `auto` tiles depend.
-bool measurements_compile(Measurements *all, Diag *diag);
+typedef bool MeasurementFilter(const Measurement *measurement, const void *context);
+
+// Compiles the chosen kernels for the figures in effect, on which their `auto` tiles depend.
+bool measurements_compile(Measurements *all, MeasurementFilter *chosen, const void *context,
+                          Diag *diag);
 
 // Sets `simulated` in the chosen rows, with `figures` in place of the chips' own.
-typedef bool MeasurementFilter(const Measurement *measurement, const void *context);
 void measurements_simulate(Measurements *all, const Settings *figures, MeasurementFilter *chosen,
                            const void *context);
 
