@@ -148,15 +148,15 @@ static bool check_launch(const DeviceBuffers *buffers, const Program *program,
     return ok;
 }
 
-// Returns the first line of the tensor's buffer, which it creates if need be.
-static int64_t find_or_create(DeviceBuffers *buffers, const Tensor *tensor, TensorPlace place,
+// Returns the first line of a buffer, which it creates if need be.
+static int64_t find_or_create(DeviceBuffers *buffers, BufferId id, int64_t size_bytes,
                               LaunchLayout *layout)
 {
-    const DeviceBuffer *known = find_named(buffers, place.buffer);
+    const DeviceBuffer *known = find_named(buffers, id);
     if (known)
         return known->first_line;
-    DeviceBuffer buffer = allocate(buffers, new_buffer_bytes(tensor, place), layout);
-    buffer.id = place.buffer;
+    DeviceBuffer buffer = allocate(buffers, size_bytes, layout);
+    buffer.id = id;
     if (buffer.id == NO_BUFFER) {
         VEC_PUSH(&layout->temporary, buffer);
     } else {
@@ -204,7 +204,8 @@ bool buffers_begin_launch(DeviceBuffers *buffers, const Program *program, const 
         if (uses_shared_workspace(program, places, index))
             continue;
         const TensorPlace place = place_of(places, index);
-        const int64_t line = find_or_create(buffers, &program->tensors.items[index], place, layout);
+        const int64_t line = find_or_create(
+            buffers, place.buffer, new_buffer_bytes(&program->tensors.items[index], place), layout);
         layout->addresses[index] = line * buffers->chip->l2.line_bytes + place.offset_bytes;
     }
     place_workspace(buffers, program, places, layout);
@@ -218,6 +219,13 @@ void buffers_end_launch(DeviceBuffers *buffers, LaunchLayout *layout)
     VEC_FREE(&layout->temporary);
     VEC_FREE(&layout->recycled);
     free(layout->addresses);
+}
+
+LineRange buffers_locate(DeviceBuffers *buffers, BufferId id, int64_t size_bytes,
+                         LaunchLayout *layout)
+{
+    const int64_t first_line = find_or_create(buffers, id, size_bytes, layout);
+    return (LineRange){first_line, first_line + lines_of(buffers, size_bytes)};
 }
 
 void buffers_release(DeviceBuffers *buffers, BufferId id)

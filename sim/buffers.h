@@ -54,5 +54,9 @@ bool buffers_begin_launch(DeviceBuffers *buffers, const Program *program, const 
                           LaunchLayout *layout, Diag *diag);
 void buffers_end_launch(DeviceBuffers *buffers, LaunchLayout *layout);
 
+// Returns the lines of a buffer, which it creates with this size if need be. Start `layout` zeroed.
+LineRange buffers_locate(DeviceBuffers *buffers, BufferId id, int64_t size_bytes,
+                         LaunchLayout *layout);
+
 void buffers_release(DeviceBuffers *buffers, BufferId id);
 void buffers_free(DeviceBuffers *buffers);

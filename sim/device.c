@@ -79,6 +79,31 @@ bool device_launch(Device *device, const Program *program, const TensorPlace *pl
     return ok;
 }
 
+void device_pass_through_l2(Device *device, const BufferUse *uses, size_t count)
+{
+    enum { STEPS = 64 };
+    LaunchLayout layout = {0};
+    LineRange *ranges = MEM_NEW(LineRange, count + 1);
+    int64_t lines = 1;
+    for (size_t i = 0; i < count; i++) {
+        ranges[i] = buffers_locate(&device->buffers, uses[i].buffer, uses[i].size_bytes, &layout);
+        lines += ranges[i].end_line - ranges[i].first_line;
+    }
+    VEC_EACH (range, &layout.recycled)
+        memory_discard(device->memory, range->first_line, range->end_line);
+    // Nothing is left of the early steps once the later ones have filled L2 twice.
+    const int64_t lasting_steps = ceil_div(2 * STEPS * memory_l2_lines(&device->chip), lines);
+    for (int64_t step = max_i64(0, STEPS - lasting_steps); step < STEPS; step++) {
+        for (size_t i = 0; i < count; i++) {
+            const int64_t first = ranges[i].first_line, length = ranges[i].end_line - first;
+            memory_hold(device->memory, first + length * step / STEPS,
+                        first + length * (step + 1) / STEPS, uses[i].writes);
+        }
+    }
+    buffers_end_launch(&device->buffers, &layout);
+    free(ranges);
+}
+
 void device_release(Device *device, BufferId buffer)
 {
     buffers_release(&device->buffers, buffer);

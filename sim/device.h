@@ -21,6 +21,16 @@ void device_free(Device *device);
 bool device_launch(Device *device, const Program *program, const TensorPlace *places,
                    const TimingOptions *options, SimResult *result, Diag *diag);
 
+typedef struct {
+    BufferId buffer;
+    int64_t size_bytes;
+    bool writes;
+} BufferUse;
+
+// Leaves L2 as a kernel would that went through these whole buffers side by side, from start to
+// end. It creates those that are new, and takes no time.
+void device_pass_through_l2(Device *device, const BufferUse *uses, size_t count);
+
 // Gives a buffer's memory back, after which its id may name a new one. An unknown id is ignored.
 // L2 does not know that the lines are dead, so it still writes the dirty ones back.
 void device_release(Device *device, BufferId buffer);

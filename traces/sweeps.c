@@ -29,17 +29,24 @@ ColumnRole column_role(const char *name)
 {
     if (is_among(name, carried_columns))
         return COLUMN_NAME;
-    if (is_among(name, outcome_columns) || metric_find(name) != METRIC_COUNT)
+    if (is_among(name, outcome_columns) || metric_find(name) != METRIC_COUNT ||
+        text_equal(name, AUTO_TIME_COLUMN))
         return COLUMN_RESULT;
     return text_after(name, "measured_") ? COLUMN_MEASURED : COLUMN_SETTING;
+}
+
+bool column_yields(const char *name)
+{
+    return text_equal(name, AUTO_TIME_COLUMN) || metric_yields(metric_find(name));
 }
 
 bool column_is_text(const char *name)
 {
     static const char *const settings[] = {"kernel", "case", "chip", "inputs", NULL};
     const ColumnRole role = column_role(name);
-    return role == COLUMN_NAME || role == COLUMN_RESULT || is_among(name, settings) ||
-           text_after(name, "cube_tile") || text_after(name, "vec_tile");
+    return role == COLUMN_NAME || (role == COLUMN_RESULT && !text_equal(name, AUTO_TIME_COLUMN)) ||
+           is_among(name, settings) || text_after(name, "cube_tile") ||
+           text_after(name, "vec_tile");
 }
 
 bool store_add_sweep(Store *store, const SweepRecord *sweep, int64_t *sweep_id, Diag *diag)

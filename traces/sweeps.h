@@ -27,6 +27,12 @@ extern const char *const carried_columns[], *const outcome_columns[];
 
 ColumnRole column_role(const char *name);
 
+// A replayed profile has this result among its cells.
+#define AUTO_TIME_COLUMN "auto_us"
+
+// Tells whether a kernel's parameter may have the name of this result, and is then meant by it.
+bool column_yields(const char *name);
+
 // Tells whether the column's cells stay text even where they look like numbers.
 bool column_is_text(const char *name);
 

@@ -74,7 +74,7 @@ const FlagInfo flag_table[FLAG_COUNT] = {
                     .help = "Run only part I of N, counting from 0"},
     [FLAG_BUDGET] = {.name = "budget",
                      .argument = "RUNS",
-                     .help = "The most configurations to simulate"},
+                     .help = "The most configurations, or launches of a profile, to simulate"},
     [FLAG_SWEEP] = {.name = "sweep",
                     .argument = "ID",
                     .help = "Report on a sweep, a tune or a validation"},

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "driver/cli/batch.h"
 #include "driver/cli/console.h"
+#include "driver/sweep/profile/chip_guess.h"
+#include "driver/sweep/profile/replay.h"
 #include "reports/compare/sweep.h"
 #include "reports/format/table.h"
 
@@ -34,34 +36,45 @@ static void tell_what_was_spared(const SweepTally *tally, const Diag *diag)
                     count_text(tally->simulated).text, count_text(tally->reused).text);
 }
 
-static void print_profile_notes(FILE *out, const Configs *configs)
+static void choose_chip(Configs *configs, const Diag *diag)
 {
-    const uint32_t id = csv_column(&configs->csv, "id"), note = csv_column(&configs->csv, "note");
-    if (note != NO_INDEX) {
-        fputs("\nAssumed, where the profile does not say\n", out);
-        VEC_EACH (row, &configs->csv.rows)
-            if (*row->cells[note])
-                fprintf(out, "  line %" PRIu32 ", %s: %s\n", row->line,
-                        id == NO_INDEX ? "op" : row->cells[id], row->cells[note]);
+    const ShortText guess = profile_guess_chip(&configs->profile);
+    if (!*guess.text) {
+        diag_notice(
+            diag, "a profile does not name its chip, so the default is taken; choose with --chip");
+        return;
     }
-    if (configs->skipped_ops.rows.count) {
-        fputs("\nOps of the profile that were skipped\n", out);
-        table_print(out, &configs->skipped_ops, 2, stream_has_colour(out));
-    }
+    diag_notice(diag, "the profile's clock and cores are those of a %s; choose another with --chip",
+                guess.text);
+    configs_set(configs, "chip", guess.text);
 }
 
-static bool report(const Invocation *invocation, const Configs *configs, Store *store,
-                   int64_t sweep_id, Shard shard, Diag *diag)
+static bool run_batch(const Invocation *invocation, const Configs *configs, SweepKind kind,
+                      Shard shard, const RunOptions *options, Store *store, SweepTally *tally,
+                      Diag *diag)
+{
+    if (configs->is_profile && kind == SWEEP_KIND_VALIDATE) {
+        int64_t budget = DEFAULT_PROFILE_BUDGET;
+        return invocation_integer(invocation, FLAG_BUDGET, 1, MAX_CONFIGS, &budget, diag) &&
+               profile_replay(configs, budget, options, store, tally, diag);
+    }
+    if (invocation->flag[FLAG_BUDGET])
+        return diag_invalid(diag, NO_SITE,
+                            "--budget is for a profile; every row here is simulated");
+    if (configs->profile.ops.count > configs->csv.rows.count)
+        diag_notice(diag, "%zu ops of the profile were skipped; `cubesim validate` says why",
+                    configs->profile.ops.count - configs->csv.rows.count);
+    return sweep_run(configs, kind, shard, options, store, tally, diag);
+}
+
+static bool report(const Invocation *invocation, Store *store, int64_t sweep_id, Shard shard,
+                   Diag *diag)
 {
     // The file comes first, in case a reader of the table closes its pipe.
     const char *csv = invocation->flag[FLAG_CSV];
     FILE *out = batch_report_stream(invocation);
-    if ((csv && !sweep_write_csv(store, sweep_id, shard, csv, diag)) ||
-        !sweep_print(out, store, sweep_id, shard, stream_has_colour(out), diag))
-        return false;
-    if (configs->is_profile)
-        print_profile_notes(out, configs);
-    return true;
+    return (!csv || sweep_write_csv(store, sweep_id, shard, csv, diag)) &&
+           sweep_print(out, store, sweep_id, shard, stream_has_colour(out), diag);
 }
 
 static bool is_file_of(const Configs *configs, const char *setting, const char *path)
@@ -88,7 +101,7 @@ static bool check_result_path(const char *path, const Configs *configs, Shard sh
     return true;
 }
 
-static bool run_and_report(const Invocation *invocation, const Configs *configs, SweepKind kind,
+static bool run_and_report(const Invocation *invocation, Configs *configs, SweepKind kind,
                            Diag *diag)
 {
     RunOptions options;
@@ -98,14 +111,13 @@ static bool run_and_report(const Invocation *invocation, const Configs *configs,
         !check_result_path(invocation->flag[FLAG_CSV], configs, shard, diag))
         return false;
     if (configs->is_profile && !settings_find(&invocation->settings, "chip"))
-        diag_notice(
-            diag, "a profile does not name its chip, so the default is taken; choose with --chip");
+        choose_chip(configs, diag);
     Store *store = invocation_store(invocation, STORE_WRITE, diag);
     SweepTally tally = {0};
-    bool ok = store && sweep_run(configs, kind, shard, &options, store, &tally, diag);
+    bool ok = store && run_batch(invocation, configs, kind, shard, &options, store, &tally, diag);
     if (ok)
         tell_what_was_spared(&tally, diag);
-    ok = ok && report(invocation, configs, store, tally.sweep_id, shard, diag) &&
+    ok = ok && report(invocation, store, tally.sweep_id, shard, diag) &&
          sweep_succeeded(&tally, shard, store, diag);
     store_close(store);
     return ok;
@@ -142,9 +154,10 @@ static bool check_measurements(const CsvTable *csv, Diag *diag)
         measured += *text != '\0';
     }
     return measured ||
-           diag_invalid(diag, (Site){csv->path, csv->header.line},
-                        "there is nothing to compare with: give the measured times in a "
-                        "'measured_us' column, or use an op_summary file of msprof");
+           diag_invalid(
+               diag, (Site){csv->path, csv->header.line},
+               "there is nothing to compare with: give the measured times in a "
+               "'measured_us' column, or use a profile: op_summary_*.csv or kernel_details.csv");
 }
 
 static bool check_measured_over(const CsvTable *csv, Diag *diag)
@@ -213,7 +226,7 @@ const Command validate_command = {
     .operands = "FILE.csv",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_ENCODING) | FLAG_BIT(FLAG_CSV),
+    .flags = BATCH_FLAGS | FLAG_BIT(FLAG_ENCODING) | FLAG_BIT(FLAG_BUDGET) | FLAG_BIT(FLAG_CSV),
     .summary = "Compare simulated times with measured ones",
     .description =
         "Simulates each row of a configuration CSV that has a measured_us column, and gives the "
@@ -221,9 +234,11 @@ const Command validate_command = {
         "order. A row whose measured_over column says span is compared with span_us, and any other "
         "with time_us. Bundled operators take the vendor's schedule, tiling=library, unless a "
         "column or -D says otherwise.\n"
-        "FILE may also be an op_summary file of msprof. The ops that a bundled kernel can replay "
-        "are simulated, and the others are listed.",
+        "FILE may also be a profile: msprof's op_summary, or the kernel_details.csv of torch_npu. "
+        "Its ops are replayed in order with L2 carried along, unless --l2 is given. The report has "
+        "the share of time replayed, the error by op type, the largest types skipped, and the ops "
+        "that tiling=auto would speed up most. --budget bounds the launches, by default at 500.",
     .examples = "cubesim validate measured.csv --csv errors.csv\n"
-                "cubesim validate op_summary_0.csv --chip 910B3",
+                "cubesim validate kernel_details.csv --chip 910B3",
     .run = validate,
 };

@@ -101,6 +101,8 @@ bool shared_device_launch(SharedDevice *shared, const Program *program, const In
             places[tensor - program->tensors.items] =
                 place_in(find_or_add_block(shared, tensor, binding), binding);
     }
+    if (shared->place)
+        shared->place(shared->place_context, program, places);
     const bool ok = device_launch(shared->device, program, places, options, result, diag);
     free(places);
     return ok;

@@ -14,11 +14,15 @@ typedef struct {
     Device *device; // The first launch makes it, for its own chip.
     VEC(struct Block) blocks;
     BufferId last_id;
+
+    // A caller that has no host memory makes the device itself, and places the tensors with this.
+    void (*place)(void *context, const Program *program, TensorPlace *places);
+    void *place_context;
 } SharedDevice;
 
 static inline bool shared_device_is_cold(const SharedDevice *shared)
 {
-    return !shared->device || device_cycle(shared->device) == 0;
+    return !shared->place && (!shared->device || device_cycle(shared->device) == 0);
 }
 
 // Does what device_launch does, with the bound tensors in their blocks' buffers.

@@ -3,7 +3,7 @@
 #include "base/csv/read.h"
 #include "base/map.h"
 #include "driver/run/source/open.h"
-#include "driver/sweep/msprof.h"
+#include "driver/sweep/profile/msprof.h"
 #include "traces/runs.h"
 #include "traces/sweeps.h"
 
@@ -43,7 +43,7 @@ static const char *find_param(const Configs *configs, const char *header)
 static bool is_result(const Configs *configs, const char *name)
 {
     return column_role(name) == COLUMN_RESULT &&
-           !(metric_yields(metric_find(name)) && find_param(configs, name));
+           !(column_yields(name) && find_param(configs, name));
 }
 
 static bool is_known(const void *context, const char *header)
@@ -73,16 +73,7 @@ static bool read_csv(Configs *configs, const ConfigsRequest *request, Diag *diag
         return diag_invalid(diag, (Site){path, configs->csv.header.line},
                             "there are no rows below the header");
     configs->is_profile = msprof_recognise(&configs->csv);
-    if (configs->is_profile && !msprof_convert(&configs->csv, &configs->skipped_ops, diag))
-        return false;
-    if (configs->csv.rows.count)
-        return true;
-    const Table *skipped = &configs->skipped_ops;
-    diag_invalid(diag, (Site){path, 0}, "none of its ops can be replayed");
-    for (size_t row = 0; row < skipped->rows.count; row++)
-        diag_append(diag, "\n  skipped %s: %s", cell_text(table_get(skipped, row, "type")),
-                    cell_text(table_get(skipped, row, "reason")));
-    return false;
+    return !configs->is_profile || msprof_convert(&configs->csv, &configs->profile, diag);
 }
 
 static bool add_axis(Configs *configs, const Setting *setting, Diag *diag)
@@ -281,6 +272,12 @@ void configs_prefer_library(Configs *configs)
                                        signature_find_param(kernel->source->signature, "tiling");
 }
 
+void configs_set(Configs *configs, const char *name, const char *text)
+{
+    VEC_PUSH(&configs->axes, (GridAxis){.name = arena_string(&configs->arena, name)});
+    VEC_PUSH(&VEC_LAST(&configs->axes).alternatives, arena_string(&configs->arena, text));
+}
+
 static void add_default_tiling(const Configs *configs, Settings *cells)
 {
     VEC_EACH (kernel, &configs->kernels) {
@@ -320,7 +317,7 @@ void configs_lead_with(Configs *configs, int64_t index)
 void configs_free(Configs *configs)
 {
     csv_table_free(&configs->csv);
-    table_free(&configs->skipped_ops);
+    profile_free(&configs->profile);
     VEC_EACH (axis, &configs->axes)
         VEC_FREE(&axis->alternatives);
     VEC_FREE(&configs->axes);

@@ -5,6 +5,7 @@
 #include "base/csv/table.h"
 #include "base/settings.h"
 #include "driver/run/source/source.h"
+#include "driver/sweep/profile/profile.h"
 #include "traces/cell.h"
 
 enum { MAX_CONFIGS = 1000 * 1000 };
@@ -25,7 +26,7 @@ typedef struct {
 typedef struct {
     CsvTable csv;
     bool is_profile;            // the file came from msprof
-    Table skipped_ops;          // those of the profile that no kernel replays
+    Profile profile;            // all its ops, also those that no kernel replays
     const char *default_kernel; // for rows that name none; or NULL
     VEC(GridAxis) axes;         // the last varies fastest
     VEC(NamedSource) kernels;   // those that the configurations name and that load
@@ -52,6 +53,9 @@ bool configs_open(Configs *configs, const ConfigsRequest *request, Diag *diag);
 // Makes `library` the default tiling of the bundled operators, and gives every configuration a
 // `tiling` cell if any has one. A user's kernel may mean something else by the name.
 void configs_prefer_library(Configs *configs);
+
+// Gives every configuration a setting that the request did not have.
+void configs_set(Configs *configs, const char *name, const char *text);
 
 // Adds configuration `index` to `cells`: the same names each time, empty and carried ones too.
 void configs_cells(const Configs *configs, int64_t index, Settings *cells);

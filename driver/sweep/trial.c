@@ -11,8 +11,7 @@ Settings settings_among(const Settings *cells)
 {
     Settings settings = {0};
     VEC_EACH (cell, &cells->list)
-        if (*cell->text &&
-            (column_role(cell->name) == COLUMN_SETTING || metric_yields(metric_find(cell->name))))
+        if (*cell->text && (column_role(cell->name) == COLUMN_SETTING || column_yields(cell->name)))
             settings_set(&settings, cell->name, cell->text, cell->origin);
     return settings;
 }

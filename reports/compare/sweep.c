@@ -1,10 +1,12 @@
 #include "reports/compare/sweep.h"
 
 #include "base/file.h"
+#include "reports/compare/profile.h"
 #include "reports/compare/validation.h"
 #include "reports/format/table.h"
 #include "reports/verdict/edits.h"
 #include "reports/verdict/verdict.h"
+#include "traces/profiles.h"
 
 #include <inttypes.h>
 
@@ -198,12 +200,16 @@ static bool print_ranking(FILE *out, Ranking *ranking, const Census *census, boo
 
 static bool print_validation(FILE *out, Store *store, int64_t sweep_id, bool colour, Diag *diag)
 {
+    bool is_profile = false;
+    fputc('\n', out);
+    if (!store_is_profile(store, sweep_id, &is_profile, diag))
+        return false;
+    if (is_profile)
+        return profile_print(out, store, sweep_id, colour, diag);
     Table rows = {0};
     const bool ok = store_read_sweep(store, sweep_id, &rows, diag);
-    if (ok) {
-        fputc('\n', out);
+    if (ok)
         validation_print(out, &rows, colour);
-    }
     table_free(&rows);
     return ok;
 }

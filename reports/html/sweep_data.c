@@ -1,7 +1,9 @@
 // What the page of a sweep, a tune or a validation draws.
+#include "reports/compare/profile.h"
 #include "reports/compare/validation.h"
 #include "reports/html/data.h"
 #include "reports/verdict/verdict.h"
+#include "traces/profiles.h"
 #include "traces/sweeps.h"
 
 enum { MAX_PAGE_ROWS = 10000 };
@@ -73,7 +75,16 @@ static void put_validation(const PageData *data, const Table *rows)
     table_free(&pairs);
 }
 
-bool data_put_sweep(const PageData *data)
+static bool put_profile(const PageData *data)
+{
+    return data_put_query(data, "profile", profile_totals_sql) &&
+           data_put_query(data, "types", profile_types_sql) &&
+           data_put_query(data, "skipped", profile_skipped_sql) &&
+           data_put_query(data, "gains", profile_gains_sql) &&
+           data_put_query(data, "profile_operators", profile_operators_sql);
+}
+
+static bool put_rows(const PageData *data)
 {
     SweepKind kind = SWEEP_KIND_SWEEP;
     Table rows = {0};
@@ -90,4 +101,11 @@ bool data_put_sweep(const PageData *data)
     }
     table_free(&rows);
     return ok;
+}
+
+bool data_put_sweep(const PageData *data)
+{
+    bool is_profile = false;
+    return store_is_profile(data->store, data->id.integer, &is_profile, data->diag) &&
+           (is_profile ? put_profile(data) : put_rows(data));
 }

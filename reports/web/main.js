@@ -1,5 +1,6 @@
 // Sets the theme, and draws the kind of page that the data asks for.
 import {byId} from './dom.js';
+import {drawProfilePage} from './profile_page.js';
 import {drawRunPage} from './run_page.js';
 import {drawSweepPage} from './sweep_page.js';
 import {hideTip} from './tooltip.js';
@@ -22,6 +23,7 @@ function followTheme() {
 /** @param {import('./types.js').PageData} data */
 function drawPage(data) {
   if (data.kind === 'run') drawRunPage(data);
+  else if (data.profile) drawProfilePage(data);
   else if (data.kind === 'validate') drawValidationPage(data);
   else drawSweepPage(data);
 }

@@ -15,8 +15,13 @@ import {numberColumn, sortableTable, textColumn} from './table.js';
 const ERROR_BAND = 0.1;
 
 /**
+ * Gives what a row's tooltip says besides its times.
+ * @typedef {(row: Row) => [string, string | null][]} Facts
+ */
+
+/**
  * @typedef {object} Validation
- * @property {Sweep} sweep
+ * @property {Facts} facts
  * @property {Row[]} rows Those with both times.
  * @property {Map<string, string>} colours By the name of the set.
  */
@@ -44,7 +49,7 @@ function validationHeadline(sweep, sets, pairs) {
 /**
  * @param {Validation} validation @param {import('./plot.js').Plot} plot @param {string} upColumn
  */
-function plotMeasurements({sweep, rows, colours}, plot, upColumn) {
+function plotMeasurements({facts, rows, colours}, plot, upColumn) {
   for (const row of rows) {
     plotDot(plot, [row.measured_us, row[upColumn]], colours.get(setName(row)) || '', 4, () => ({
       title: rowName(row) || `run ${row.run_id}`,
@@ -53,16 +58,17 @@ function plotMeasurements({sweep, rows, colours}, plot, upColumn) {
         ['simulated', microsText(row.simulated_us)],
         ['error', changeText(row.relative_error)],
         ['set', row.set || null],
-        ...settingFacts(sweep, row),
+        ...facts(row),
       ],
     }));
   }
   return [plot.root, legend([...colours].map(([name, colour]) => keyed({name, colour})))];
 }
 
-/** @param {Validation} validation */
-function agreementCards(validation) {
-  const {rows} = validation;
+/** @param {Row[]} rows Those with both times. @param {Facts} facts */
+export function agreementCards(rows, facts) {
+  const colours = new Map([...new Set(rows.map(setName))].map((set, i) => [set, seriesColour(i)]));
+  const validation = {rows, colours, facts};
   const low = minOf(rows, (row) => Math.min(row.measured_us, row.simulated_us)) / 1.5;
   const high = maxOf(rows, (row) => Math.max(row.measured_us, row.simulated_us)) * 1.5;
   const measured = logAxis('Measured (µs)', low, high);
@@ -139,10 +145,9 @@ export function drawValidationPage(data) {
   const sweep = readSweep(data);
   const [sets, pairs] = [unpack(data.sets), unpack(data.pairs)];
   const rows = sweep.rows.filter((row) => row.relative_error !== null);
-  const colours = new Map([...new Set(rows.map(setName))].map((set, i) => [set, seriesColour(i)]));
+  const facts = (/** @type {Row} */ row) => settingFacts(sweep, row);
   addSection(null, [validationHeadline(sweep, sets, pairs)]);
-  if (rows.length > 0)
-    addSection('Agreement', [agreementCards({sweep, rows, colours}), setsCard(sets)]);
+  if (rows.length > 0) addSection('Agreement', [agreementCards(rows, facts), setsCard(sets)]);
   if (sweep.ranked.length > 0) addSection('Rows', [measurementsCard(sweep), pairsCard(pairs)]);
   addFailures(sweep);
 }

@@ -130,16 +130,24 @@ void memory_begin_launch(MemorySystem *memory, const Program *program, const int
     VEC_OF_ZEROS(&memory->stats.by_core, core_count(chip));
 }
 
-void memory_fill_dirty(MemorySystem *memory, int64_t end_line)
+void memory_hold(MemorySystem *memory, int64_t first_line, int64_t end_line, bool dirty)
 {
     L2 *l2 = &memory->l2;
-    const int64_t first = round_up(end_line, l2->sets), end = first + memory_l2_lines(memory->chip);
-    line_table_cover(&l2->lines, end);
-    for (int64_t line = first; line < end; line++) {
+    line_table_cover(&l2->lines, end_line);
+    for (int64_t line = first_line; line < end_line; line++) {
         LineState *state = line_table_at(&l2->lines, line);
-        l2_allocate(l2, line, state);
-        *state |= LINE_DIRTY;
+        if (*state & LINE_PRESENT)
+            l2_touch(l2, line, *state);
+        else
+            l2_allocate(l2, line, state);
+        *state |= dirty ? LINE_DIRTY : 0;
     }
+}
+
+void memory_fill_dirty(MemorySystem *memory, int64_t end_line)
+{
+    const int64_t first = round_up(end_line, memory->l2.sets);
+    memory_hold(memory, first, first + memory_l2_lines(memory->chip), true);
 }
 
 void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line)

@@ -257,6 +257,18 @@ const PAGES = {
     assert.match(await tipOf('#errors .mark'), /^m256.*error\+25\.0%/);
     await assertSorts('#measurements', 'Error');
   },
+
+  async profile() {
+    fs.writeFileSync(path.join(scratch, 'ops.csv'),
+      'OP Type,Input Shapes,Input Data Types,Task Duration(us)\n' +
+      'MatMul,"32,64;96,64",FLOAT16;FLOAT16,60\nExp,512,FLOAT,15\nConv2D,512,FLOAT,25\n');
+    cubesim('validate ops.csv');
+    await openReport('--sweep 1');
+    assert.equal(numbersIn(await text('.figures dd'))[0], 75);
+    assert.deepEqual(await (await column('#types', 'Type')).texts(), ['MatMul', 'Exp']);
+    assert.deepEqual(await (await column('#skipped', 'Type')).texts(), ['Conv2D']);
+    assert.match(await text('#gains'), /cubesim run matmul/);
+  },
 };
 
 /** A browser drops a declaration that it cannot read, and says nothing. */

@@ -5,6 +5,7 @@
 
 TRIAL_SUITE(reduce);
 TRIAL_SUITE(transpose);
+TRIAL_SUITE(columns);
 
 typedef struct {
     const char *op;
@@ -126,4 +127,31 @@ Test(transpose, refuses_what_is_no_order_of_the_axes)
     expect_refused("transpose", "perm=1x1", "each of 0 to 1 once");
     expect_refused("transpose", "perm=1x2", "each of 0 to 1 once");
     expect_refused("transpose", "shape=auto", "shape must list");
+}
+
+Test(columns, are_sliced)
+{
+    Trial *trial = trial_new("slice", "rows=7 cols=61 first=19 width=23");
+    const double *x = trial_input(trial, "x", DTYPE_FP16, SHAPE(7, 61), -9, 9);
+    double *out =
+        trial_output(trial, "out", DTYPE_FP16, SHAPE(7, 23), (Tolerance){.elementwise = true});
+    for (int i = 0; i < 7 * 23; i++)
+        out[i] = x[i / 23 * 61 + 19 + i % 23];
+    expect_golden(trial, "");
+    trial_free(trial);
+    expect_refused("slice", "first=800", "256 columns from column 800 do not lie within");
+}
+
+Test(columns, are_joined)
+{
+    Trial *trial = trial_new("concat", "rows=7 widths=19x4");
+    const double *left = trial_input(trial, "x0", DTYPE_FP16, SHAPE(7, 19), -9, 9);
+    const double *right = trial_input(trial, "x1", DTYPE_FP16, SHAPE(7, 4), -9, 9);
+    double *out =
+        trial_output(trial, "out", DTYPE_FP16, SHAPE(7, 23), (Tolerance){.elementwise = true});
+    for (int row = 0; row < 7; row++)
+        for (int col = 0; col < 23; col++)
+            out[row * 23 + col] = col < 19 ? left[row * 19 + col] : right[row * 4 + col - 19];
+    expect_golden(trial, "");
+    trial_free(trial);
 }

@@ -102,6 +102,60 @@ Test(elementwise, integers_stay_exact)
     trial_free(trial);
 }
 
+Test(elementwise, functions_of_one_operand)
+{
+    static const char *const names[] = {"abs",  "relu", "square", "sin",        "cos", "tanh",
+                                        "silu", "sqrt", "rsqrt",  "reciprocal", "ln"};
+    enum { FIRST_POSITIVE = 7, COUNT = 3 * 67 };
+    for (size_t op = 0; op < COUNT_OF(names); op++) {
+        Trial *trial = trial_new("elementwise", "op=%s rows=3 cols=67 dtype=fp32", names[op]);
+        const double *in =
+            trial_input(trial, "x", DTYPE_FP32, SHAPE(3, 67), op < FIRST_POSITIVE ? -4 : 0.1, 4);
+        double *out = trial_output(trial, "out", DTYPE_FP32, SHAPE(3, 67), WITHIN(1e-4, 1e-4));
+        for (int i = 0; i < COUNT; i++) {
+            const double x = in[i];
+            out[i] = (double[]){fabs(x),           fmax(x, 0), x * x,       sin(x), cos(x), tanh(x),
+                                x / (1 + exp(-x)), sqrt(x),    1 / sqrt(x), 1 / x,  log(x)}[op];
+        }
+        expect_golden(trial, "");
+        trial_free(trial);
+    }
+}
+
+Test(elementwise, operands_broadcast_and_differ_in_dtype)
+{
+    static const char *const names[] = {"sub", "div", "minimum"};
+    for (size_t op = 0; op < COUNT_OF(names); op++) {
+        Trial *trial = trial_new(
+            "elementwise", "op=%s shape=3x5x37 x_shape=3x1x37 y_shape=5x1 dtype=fp32 y_dtype=bf16",
+            names[op]);
+        const double *xs = trial_input(trial, "x", DTYPE_FP32, SHAPE(3, 1, 37), -4, 4);
+        const double *ys = trial_input(trial, "y", DTYPE_BF16, SHAPE(5, 1), 1, 4);
+        double *out = trial_output(trial, "out", DTYPE_FP32, SHAPE(3, 5, 37), WITHIN(1e-6, 1e-6));
+        for (int i = 0; i < 3 * 5 * 37; i++) {
+            const double x = xs[i / (5 * 37) * 37 + i % 37], y = ys[i / 37 % 5];
+            out[i] = (double[]){x - y, x / y, fmin(x, y)}[op];
+        }
+        expect_golden(trial, "");
+        trial_free(trial);
+    }
+    expect_refused("elementwise", "y_shape=3x1024", "does not broadcast to the result's 1024x1024");
+}
+
+Test(elementwise, fills_with_a_number_or_with_a_row)
+{
+    for (int copies = 0; copies <= 1; copies++) {
+        Trial *trial =
+            trial_new("elementwise", "shape=5x37 %s", copies ? "op=copy x_shape=37" : "op=fill");
+        const double *x = copies ? trial_input(trial, "x", DTYPE_FP16, SHAPE(37), -4, 4) : NULL;
+        double *out = trial_output(trial, "out", DTYPE_FP16, SHAPE(5, 37), WITHIN(1e-9, 1e-9));
+        for (int i = 0; i < 5 * 37; i++)
+            out[i] = x ? x[i % 37] : 2;
+        expect_golden(trial, "");
+        trial_free(trial);
+    }
+}
+
 typedef void RowGolden(Trial *trial, double *x, Shape shape, DType dtype);
 
 // One column, primes, and rows too long for the unified buffer.

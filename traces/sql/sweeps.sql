@@ -29,3 +29,23 @@ CREATE TABLE sweep_cells (
     value TEXT NOT NULL,           -- '' for an empty cell
     PRIMARY KEY (sweep_id, position, ordinal)
 ) WITHOUT ROWID;
+
+-- A replayed profile's operators, skipped ones too. Each stands for the ops of one type with the
+-- same shapes and dtypes, and its times are summed over them.
+CREATE TABLE profile_operators (
+    sweep_id INTEGER NOT NULL,
+    first_line INTEGER NOT NULL,   -- of its first op, in the profile
+    first_name TEXT NOT NULL,
+    type TEXT NOT NULL,
+    shapes TEXT NOT NULL,          -- of its inputs
+    is_communication INTEGER NOT NULL,
+    calls INTEGER NOT NULL,
+    launches INTEGER NOT NULL,     -- the calls that were simulated, and stand for the rest
+    measured_us REAL NOT NULL,
+    simulated_us REAL,             -- null if it was skipped
+    auto_us REAL,                  -- with tiling=auto, if that was tried
+    skip_reason TEXT,
+    note TEXT,                     -- what had to be assumed
+    command TEXT,                  -- runs it alone
+    PRIMARY KEY (sweep_id, first_line)
+) WITHOUT ROWID;

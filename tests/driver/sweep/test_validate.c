@@ -114,20 +114,21 @@ Test(validate, replays_an_msprof_summary)
         cli_ok("validate '" SOURCE_DIR "/tests/driver/sweep/op_summary.csv' --csv out.csv");
     const char *csv = file_text("out.csv");
     const char *expected[][2] = {
-        {"status", "ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok"},
+        {"status", "ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok|ok"},
         {"kernel", "matmul|matmul|matmul|matmul|matmul|matmul|matmul|elementwise|elementwise|"
-                   "elementwise|softmax|rmsnorm|swiglu|dynamic_quant"},
-        {"batch", "1|1|1|1|6|1|1|||||||"},
-        {"m", "32|32|32|16|16|48|20|||||||"},
-        {"n", "96|96|96|64|48|96|64|||||||"},
-        {"k", "64|64|64|64|32|64|128|||||||"},
-        {"a_layout", "row|row|col|row|row|row|row|||||||"},
-        {"b_layout", "row|col|row|row|col|row|nz|||||||"},
-        {"bias", "|true||||||||||||"},
-        {"dequant", "||||||token|||||||"},
-        {"op", "|||||||add|mul_scalar|cast||||"},
-        {"rows", "|||||||8|8|8|8|8|8|8"},
-        {"dtype", "fp16|bf16|fp32|fp16|fp16|fp16|int8|fp32|bf16|fp32|fp16|bf16|fp16|fp16"},
+                   "elementwise|softmax|rmsnorm|swiglu|dynamic_quant|elementwise|transpose"},
+        {"batch", "1|1|1|1|6|1|1|||||||||"},
+        {"m", "32|32|32|16|16|48|20|||||||||"},
+        {"n", "96|96|96|64|48|96|64|||||||||"},
+        {"k", "64|64|64|64|32|64|128|||||||||"},
+        {"a_layout", "row|row|col|row|row|row|row|||||||||"},
+        {"b_layout", "row|col|row|row|col|row|nz|||||||||"},
+        {"bias", "|true||||||||||||||"},
+        {"dequant", "||||||token|||||||||"},
+        {"op", "|||||||add|mul_scalar|cast|||||add|"},
+        {"rows", "|||||||8|8|8|8|8|8|8||"},
+        {"dtype",
+         "fp16|bf16|fp32|fp16|fp16|fp16|int8|fp32|bf16|fp32|fp16|bf16|fp16|fp16|fp16|fp16"},
     };
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         cr_expect_str_eq(column_of(csv, expected[i][0]), expected[i][1], "%s: %s", expected[i][0],
@@ -135,8 +136,6 @@ Test(validate, replays_an_msprof_summary)
     expect_contains(column_of(csv, "note"), "|||transposition is ambiguous");
     expect_contains(report, "square: transposition is ambiguous");
     const char *skipped = strstr(report, "skipped");
-    expect_contains(skipped, "Transpose");
-    expect_contains(skipped, "it broadcasts an operand");
     expect_contains(skipped, "no input shape");
 }
 

@@ -1,0 +1,11 @@
+// Describes ops that work element by element.
+#pragma once
+
+#include "driver/sweep/profile/mapping/describe.h"
+
+Describe describe_unary;
+Describe describe_binary;
+Describe describe_copy;
+Describe describe_cast;
+Describe describe_expand;
+Describe describe_fill;
