@@ -63,7 +63,7 @@ Test(stored_runs, new_settings_act_as_on_the_kernel)
     static const char *const settings[] = {
         "-D m=512",  "--chip 910B4",    "-D hbm.gb_per_s=100",  "--sched fifo",
         "--l2 warm", "-D cores.cube=3", "-D cube_tile=32x32x32"};
-    static const char first[] = "matmul -D m=256 -D n=256 -D k=64 -D cores.cube=2";
+    static const char first[] = "matmul -D m=256 -D n=512 -D k=1024 -D cores.cube=2";
     const double before = cycles_of(first);
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const double direct = cycles_of(short_printf("%s %s", first, settings[i]).text);
