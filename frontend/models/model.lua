@@ -15,8 +15,7 @@ local LOGIT_TOLERANCES = { bf16 = 0.1, fp16 = 0.02, fp32 = 0.001 }
 --- Refuses what cannot be run, and settles the parameters that were left at "auto".
 ---@param p table
 ---@param c table the configuration
----@param has_values boolean
-local function settle(p, c, has_values)
+local function settle(p, c)
   ops.ensure_choice(p, "phase", { "decode", "prefill" })
   ops.ensure_choice(p, "quant", { "none", "w8a8" })
   ops.ensure_choice(p, "tiling", { "library", "auto" })
@@ -34,8 +33,6 @@ local function settle(p, c, has_values)
     "tp is %d and ep is %d; one must divide the other", p.tp, p.ep)
   ops.ensure(p.ep == 1 or c.experts, "ep is %d, but this model has no experts; use tp", p.ep)
   ops.ensure(p.quant == "none" or p.dtype ~= "fp32", "quant=w8a8 needs a dtype of bf16 or fp16")
-  ops.ensure(not has_values or p.tp * p.ep == 1,
-    "only one rank is simulated, so tp=%d and ep=%d give no values; add --timing-only", p.tp, p.ep)
   ops.ensure(not c.window or p.context + p.tokens <= c.window,
     "this model attends to a sliding window of %s tokens, which is not modelled; keep context plus " ..
     "tokens within it", c.window)
@@ -166,11 +163,13 @@ function model.family(family)
     },
     launches = function(p, chip, sequence)
       local c = model_config.read(family, sequence)
-      settle(p, c, sequence.has_values)
       local function list(params, into)
+        settle(params, c)
         list_launches(family, { p = params, c = c, sequence = into })
       end
       model_memory.ensure_fit(p, chip, list)
+      ops.ensure(not sequence.has_values or p.tp * p.ep == 1,
+        "only one rank is simulated, so tp=%d and ep=%d give no values; add --timing-only", p.tp, p.ep)
       model_config.note_quantisation(c, p)
       sequence.describe { tokens = p.batch * p.tokens, all_layers = p.all_layers }
       list(p, sequence)

@@ -61,7 +61,8 @@ Test(chip, the_bundled_chips_have_their_published_figures)
     } chips[] = {{"910B1", 24, 1850, 192, 64, 1800},
                  {"910B2", 24, 1800, 192, 64, 1750},
                  {"910B3", 20, 1800, 192, 64, 1750},
-                 {"910B4", 20, 1650, 96, 32, 800}};
+                 {"910B4", 20, 1650, 96, 32, 800},
+                 {"A3", 24, 1800, 192, 64, 1750}};
     for (size_t i = 0; i < COUNT_OF(chips); i++) {
         ShortText name = chip_bundled_name(i);
         Chip chip = loaded(name.text);

@@ -206,5 +206,5 @@ Test(moe_mlp, refuses_more_experts_than_there_are)
 {
     expect_refused("moe_mlp", "experts=8 top_k=9", "top_k is 9, and cannot exceed experts");
     expect_refused("moe_mlp", "experts=8 local_experts=9", "local_experts is 9");
-    expect_refused("moe_mlp", "dtype=fp32", "bf16, fp16, int8");
+    expect_refused("moe_mlp", "dtype=int16", "bf16, fp16, fp32, int8");
 }

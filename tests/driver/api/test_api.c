@@ -52,8 +52,12 @@ Test(api, a_loaded_kernel_gives_the_command_lines_metrics)
     cr_assert(metric("check") == 1 && isnan(metric("run_id")));
 
     const char *json = cli_ok("run resolve --case ragged --chip 910B4 --json");
-    for (size_t i = 2; cubesim_metric_name(i); i++)
-        cr_assert_eq(metric(cubesim_metric_name(i)), json_field(json, cubesim_metric_name(i)));
+    for (size_t i = 2; cubesim_metric_name(i); i++) {
+        const char *name = cubesim_metric_name(i);
+        cr_assert(json_field_is_null(json, name) ? isnan(metric(name))
+                                                 : metric(name) == json_field(json, name),
+                  "%s", name);
+    }
     expect_success(cubesim_save(sim, "cubesim.db"));
     cr_assert_eq(metric("run_id"), 2);
     expect_contains(cli_ok("report 2 --table timeline"), "mmad");

@@ -104,7 +104,7 @@ Test(launch, a_sweep_gives_a_line_for_each_row)
     Cubesim *sim = cubesim_new();
     const char *text = NULL;
     cubesim_load(sim, "matmul");
-    cubesim_set(sim, "case", "tiny");
+    cubesim_set(sim, "m", "64");
     cubesim_set(sim, "cube_tile", "auto,7x7x7");
     cr_assert_eq(cubesim_sweep(sim, CUBESIM_TIMING_ONLY, NULL), CUBESIM_OK);
     cr_assert_eq(cubesim_report(sim, 0, CUBESIM_REPORT_JSON, &text), CUBESIM_OK);

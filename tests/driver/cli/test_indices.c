@@ -63,13 +63,17 @@ Test(indices, give_the_same_cycles_by_every_way_of_running)
                      "2|1");
     cli_ok("emit k.lua -o k.casm");
     cr_expect_eq(cycles_of("k.casm --timing-only"), cycles);
-    cr_expect_neq(cycles_of("k.lua --timing-only -D step=0"), cycles);
+
+    // Only a slow HBM lets so few rows show beside the runtime's rounds.
+    cr_expect_lt(cycles_of("k.lua --timing-only -D hbm.gb_per_s=10 -D step=0"),
+                 cycles_of("k.lua --timing-only -D hbm.gb_per_s=10"));
 
     // The kernel is so small that fetching its code and arguments would hide all that a warm L2
     // saves.
+    const double cold_cycles = cycles_of("k.lua -D icache.miss_cycles=0 -D scalar.miss_cycles=0");
     const double warm_cycles =
         cycles_of("k.lua --l2 warm -D icache.miss_cycles=0 -D scalar.miss_cycles=0");
-    cr_expect_lt(warm_cycles, cycles_of("k.lua -D icache.miss_cycles=0 -D scalar.miss_cycles=0"));
+    cr_expect_lt(warm_cycles, cold_cycles);
     cr_expect_eq(
         cycles_of("k.lua --l2 warm -D icache.miss_cycles=0 -D scalar.miss_cycles=0 --timing-only"),
         warm_cycles);

@@ -234,7 +234,7 @@ Test(locating, a_sign_planted_in_mla_decode_is_traced_to_its_line)
     static const struct {
         const char *file, *right, *wrong, *probe;
     } plants[] = {
-        {"mla.lua", "transpose(absorbed", "-transpose(absorbed", "'q_nope' in loop iteration (0)"},
+        {"mla.lua", "(t.absorb or", "-(t.absorb or", "'q_nope' in loop iteration (0)"},
         {"decode.lua", "matmul(q, k,", "matmul(j == 2 and -q or q, k,",
          "'scores' in loop iteration (0, 0, 2)"},
     };

@@ -95,7 +95,8 @@ Test(models, a_refusal_names_what_would_fit)
 {
     write_llama();
     // A sequence's caches take 2 * 6 * 128 * 2 bytes for each of 2^20 tokens, which is 3 GiB.
-    const char *error = cli_fails(2, RUN "-D context=1048575 -D batch=30");
+    const char *error =
+        cli_fails(2, "run config.json --timing-only -D context=1048575 -D batch=30");
     cr_assert(strstr(error, "cache 90.0") && strstr(error, "-D tp=2, or with -D batch=21"), "%s",
               error);
 }
@@ -133,9 +134,9 @@ Test(models, a_users_family_is_stored_with_its_run)
     shell_ok("rm plain.lua config.json");
     cr_assert_eq(json_field(cli_ok("run run:1 --timing-only --json"), "cycles"),
                  json_field(json, "cycles"));
-    cr_assert(strstr(cli_ok("sweep run:1 -D batch=1,2 --csv -"), "tokens_per_s"));
+    cr_assert(strstr(cli_ok("sweep run:1 -D batch=64,128 --csv -"), "tokens_per_s"));
     cr_assert(strstr(cli_ok("report run:1 --table launches"), "repeated"));
-    cr_assert(strstr(cli_ok("compare run:1 run:3"), "mix"));
+    cr_assert(strstr(cli_ok("compare 1 3"), "mix"));
 }
 
 static void write_two_launches(const char *second_dtype)
