@@ -8,7 +8,10 @@ local auto = {}
 
 local ROWS = { 16, 32, 48, 64, 96, 128, 256, 512 }
 local KEYS = { 128, 256, 512, 1024, 2048 }
-local MOST_SCORES = 512 * 512 -- per step, so that those under way on all the cores stay in L2
+local MIB = 1024 * 1024
+-- A core's steps under way hold about this much workspace for each score of one step. Those of all the
+-- cores must stay in L2, beside the keys and values.
+local WORKSPACE_BYTES_PER_SCORE, WORKSPACE_SHARE_OF_L2 = 36, 0.75
 local KEY_UNIT = 128 -- causal items end on a multiple of this, which keeps rows of scores aligned
 local SIDE = 128 -- of the blocks that keep the cube busiest
 local SHARED_ROWS = 256 -- a tile this high fills L0C, so taller steps load their keys again
@@ -133,16 +136,19 @@ local function fold_heads_first(p, rows)
 end
 
 ---@param p Problem
+---@param chip table
 ---@return Cut[]
-local function list_cuts(p)
+local function list_cuts(p, chip)
   local cuts, listed = {}, {}
+  local most_scores = math.max(ROWS[1] * KEYS[1],
+    WORKSPACE_SHARE_OF_L2 * chip.l2.size_mib * MIB / (chip.cores.cube * WORKSPACE_BYTES_PER_SCORE))
   for _, fold in ipairs { fold_heads_first, work.fold } do
     for _, rows in ipairs(ROWS) do
       local tokens, heads = fold(p, rows)
       for _, most_keys in ipairs(KEYS) do
         local keys = math.min(most_keys, p.longest)
         local name = table.concat({ tokens, heads, keys }, "x")
-        if not listed[name] and tokens * heads * keys <= MOST_SCORES then
+        if not listed[name] and tokens * heads * keys <= most_scores then
           cuts[#cuts + 1] = { tokens = tokens, heads = heads, keys = keys, key_unit = KEY_UNIT, depth = 2 }
           listed[name] = true
         end
@@ -157,7 +163,7 @@ end
 ---@return Schedule
 function auto.cut(p, chip)
   local cycles_of, best, lowest = step_table(p, chip), nil, math.huge
-  for _, cut in ipairs(list_cuts(p)) do
+  for _, cut in ipairs(list_cuts(p, chip)) do
     local cycles = math.min(estimate(p, chip, cut, cycles_of))
     if cycles < lowest then
       best, lowest = cut, cycles
