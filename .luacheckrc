@@ -22,6 +22,7 @@ stds.kernel = {
     -- docs/hand-schedules.md
     "routine", "task", "buffer", "slice", "overlay",
     "move", "indexed_move", "scopy", "mmad", "set_flag", "wait_flag", "barrier", "signal",
+    "fuse", "cross_set", "cross_wait",
     "soffsets", "vlookup", "sgather", "sscatter",
     "vadd", "vsub", "vmul", "vdiv", "vmax", "vmin", "vand", "vabs", "vexp", "vln", "vsqrt", "vrsqrt",
     "vmadd", "vround", "vor", "vnot", "vshl", "vshr",

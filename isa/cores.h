@@ -34,6 +34,17 @@ typedef enum {
     SPACE_COUNT,
 } Space;
 
+// A cross-core set advances counters on the cores that its mode reaches. The chip numbers the modes
+// so. A group is a cube core and its vector cores.
+typedef enum {
+    CROSS_SAME_KIND = 0,     // It reaches every core of its own kind, itself included.
+    CROSS_GROUP_VECTORS = 1, // It reaches the vector cores of its group, itself included.
+    CROSS_GROUP_KINDS = 2,   // It reaches the cores of the other kind in its group.
+    CROSS_MODE_COUNT
+} CrossMode;
+
+enum { MAX_COUNTER_IDS = 32 }; // An EnumSet can hold the ids of a core's cross-core counters.
+
 // An accumulator's strips are 16 elements, or 64 bytes, wide.
 enum { L0C_STRIP_COLS = 16 };
 

@@ -37,6 +37,8 @@ Pipe instr_pipe(const Instr *instr)
         return path_of(instr)->pipe;
     if (instr->op == OP_WAIT_FLAG)
         return instr->to_pipe;
+    if (instr->op == OP_CROSS_WAIT)
+        return PIPE_S;
     return opcode_orders(instr->op) ? instr->pipe : opcode_table[instr->op].pipe;
 }
 

@@ -108,7 +108,9 @@ typedef struct {
         Lookup lookup;
         struct { // The ordering instructions state these. See instr_pipe.
             Pipe pipe : 8, to_pipe : 8;
-            uint32_t id; // It names a flag or a signal. A routine numbers its signals 1, 2, ...
+            CrossMode mode : 8;
+            // It names a flag, a counter or a signal. A routine numbers its signals 1, 2, ...
+            uint32_t id;
         };
     };
     int64_t extent[DIM_COUNT];

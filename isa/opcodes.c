@@ -201,6 +201,16 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                    .orders = true,
                    .summary = "once the earlier work of the pipe, or of ALL, has ended, releases "
                               "the tasks that wait for this signal"},
+    [OP_CROSS_SET] = {.mnemonic = "cross_set",
+                      .form = OPERANDS_CROSS_SET,
+                      .orders = true,
+                      .summary = "once the earlier work of the pipe has ended, reports to counter "
+                                 "ID of the cores that the mode reaches"},
+    [OP_CROSS_WAIT] = {.mnemonic = "cross_wait",
+                       .form = OPERANDS_CROSS_WAIT,
+                       .orders = true,
+                       .summary = "stops all issue until the core's counter ID is above 0, then "
+                                  "takes 1 from it"},
 };
 
 const char *const modifier_names[MODIFIER_COUNT] = {

@@ -84,6 +84,10 @@ typedef enum {
     OP_WAIT_FLAG, // It holds `to_pipe` until that flag is set, and clears it.
     OP_BARRIER,   // Later work on `pipe` waits for the end of its earlier work.
     OP_SIGNAL,    // Once earlier work on `pipe` has ended, it releases the waiters for `id`.
+    // Once earlier work on `pipe` has ended, it reports to counter `id` of the cores that `mode`
+    // reaches. A counter goes up once each of the cores that reach it has reported.
+    OP_CROSS_SET,
+    OP_CROSS_WAIT, // It holds the scalar unit until its core's counter `id` can go down by one.
     OP_COUNT
 } Opcode;
 
@@ -130,6 +134,8 @@ typedef enum {
     OPERANDS_FLAG,       // It states `pipe`, `to_pipe` and `id`.
     OPERANDS_BARRIER,    // It states `pipe`.
     OPERANDS_SIGNAL,     // It states `pipe` and `id`.
+    OPERANDS_CROSS_SET,  // It states `mode`, `pipe` and `id`.
+    OPERANDS_CROSS_WAIT, // It states `id`.
 } OperandForm;
 
 // A modifier is one of the switches of an Instr.

@@ -45,6 +45,7 @@ void program_free(Program *program)
     VEC_FREE(&program->read_backs);
     VEC_FREE(&program->window_instances);
     VEC_FREE(&program->iterations);
+    VEC_FREE(&program->fused);
     VEC_FREE(&program->files);
     map_free(&program->site_index);
     map_free(&program->label_index);

@@ -80,8 +80,8 @@ typedef struct {
     uint32_t signal; // With 0, it waits for the task's end.
 } Dependency;
 
-// Tasks are ordered by their dependencies and windows, and by nothing else: two tasks that follow
-// each other on one core overlap.
+// Tasks are ordered by their dependencies and windows, and within a FusedTask by its counters.
+// Nothing else orders them: two tasks that follow each other on one core overlap.
 typedef struct {
     uint32_t routine, label, site;
     // It never decreases along the task list. A window starts when the last has ended.
@@ -128,6 +128,12 @@ typedef struct {
     uint32_t width; // It is from 1 to MAX_PARALLEL_WINDOWS.
 } ParallelIteration;
 
+// A fused task is neighbours in the task list, its parts, that run side by side on different cores.
+// They share cross-core counters, which start at 0 and order their instructions.
+typedef struct {
+    uint32_t first_task, part_count;
+} FusedTask;
+
 // These limit a program that is written by hand. Equal routines count once.
 enum { MAX_PROGRAM_INSTRS = 10000000, MAX_PROGRAM_TASKS = 20000000 };
 
@@ -151,6 +157,7 @@ typedef struct {
     VEC(IndexOrigin) index_origins;
     IndexVec window_instances; // Each window stitches so many loop instances, or 1 if absent.
     VEC(ParallelIteration) iterations; // They are in order of their tasks.
+    VEC(FusedTask) fused;              // So are these.
     VEC(const char *) files;           // The sites name these.
     int64_t instr_count;               // of the routines, each counted once
     MemoryBudget budget;

@@ -15,6 +15,7 @@ const char *const pipe_state_names[PIPE_STATE_COUNT] = {
     [PIPE_STATE_FLAG + PIPE_V] = "flag_v",
     [PIPE_STATE_FLAG + PIPE_MTE3] = "flag_mte3",
     [PIPE_STATE_FLAG + PIPE_S] = "scalar",
+    [PIPE_STATE_CROSS] = "other_core",
 };
 
 const char *const core_state_names[CORE_STATE_COUNT] = {

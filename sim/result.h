@@ -15,7 +15,8 @@ typedef enum {
     PIPE_STATE_BARRIER,  // A barrier waits for the other pipes.
     PIPE_STATE_PREVIOUS, // An earlier task of the core still uses the same local bytes.
     PIPE_STATE_FLAG,     // With a Pipe added, it waits for a flag from that pipe.
-    PIPE_STATE_COUNT = PIPE_STATE_FLAG + PIPE_COUNT
+    PIPE_STATE_CROSS = PIPE_STATE_FLAG + PIPE_COUNT, // The scalar unit waits for another core.
+    PIPE_STATE_COUNT
 } PipeState;
 
 // A core's state is what a core does in a cycle.
@@ -36,7 +37,7 @@ typedef enum {
     PATH_L2,          // A transfer waits for L2's bandwidth.
     PATH_HBM,         // A transfer waits for HBM.
     PATH_ISSUE,       // The scalar unit issues instructions.
-    PATH_SYNC,        // A dependency crosses cores, under the static scheduler.
+    PATH_SYNC,        // A flag or a dependency crosses cores, under the static scheduler.
     PATH_DISPATCH,    // The AICPU notices, resolves and dispatches.
     PATH_STITCH,      // The AICPU builds or switches a stitch window.
     PATH_LAUNCH,      // The kernel starts or ends.

@@ -1,6 +1,7 @@
 #include "isa/analysis/conflicts.h"
 
 #include "isa/analysis/footprint.h"
+#include "isa/fused.h"
 
 // Steps count the tasks in the order of the search from 1, so that 0 means never.
 typedef struct {
@@ -145,11 +146,11 @@ static bool follows_first_reader(const Search *search, const RangeReaders *reade
            met->follows(met->context, readers->first, readers->latest_task);
 }
 
-static bool search_access(Search *search, size_t step, const ArgAccess *access)
+static bool search_access(Search *search, size_t step, uint32_t task, const ArgAccess *access)
 {
     const Program *program = search->program;
     TaskAccess later = access->access;
-    later.task = task_at(search, step);
+    later.task = task;
     const Argument *arg = program_arg(program, &program->tasks.items[later.task], access->arg);
     TensorState *state = &search->tensors[arg->tensor];
     const bool needs_writer = search->audit &&
@@ -186,13 +187,9 @@ static bool search_access(Search *search, size_t step, const ArgAccess *access)
     return report_clashes(search, arg->tensor, later);
 }
 
-static bool search_task(Search *search, size_t step)
+static void drop_finished_histories(Search *search, size_t step)
 {
     const Task *task = &search->program->tasks.items[task_at(search, step)];
-    const ArgAccesses *accesses = task_accesses(search, task, step);
-    VEC_EACH (access, accesses)
-        if (!search_access(search, step, access))
-            return false;
     for (uint32_t arg = 0; arg < program_routine(search->program, task)->arg_count; arg++) {
         TensorState *state = arg_state(search, task, arg);
         if (state->last_use_step == step) {
@@ -200,6 +197,31 @@ static bool search_task(Search *search, size_t step)
             state->history = NULL;
         }
     }
+}
+
+// The accesses of all its parts are searched together, at the step of the first.
+static bool search_fused_task(Search *search, size_t step, const FusedTask *fused)
+{
+    if (task_at(search, step) != fused->first_task)
+        return true;
+    ArgAccesses accesses = fused_accesses(search->program, fused, search->footprints);
+    bool going = true;
+    VEC_EACH (access, &accesses)
+        going = going && search_access(search, step, access->access.task, access);
+    VEC_FREE(&accesses);
+    return going;
+}
+
+static bool search_task(Search *search, size_t step)
+{
+    const uint32_t task = task_at(search, step);
+    const FusedTask *fused = program_fused_task(search->program, task);
+    if (fused)
+        return search_fused_task(search, step, fused);
+    const ArgAccesses *accesses = task_accesses(search, &search->program->tasks.items[task], step);
+    VEC_EACH (access, accesses)
+        if (!search_access(search, step, task, access))
+            return false;
     return true;
 }
 
@@ -217,6 +239,7 @@ static bool run_search(Search search)
         if (step == window_end)
             window_end = open_window(&search, step);
         going = search_task(&search, step);
+        drop_finished_histories(&search, step);
     }
 
     for (size_t i = 0; i < program->routines.count; i++)

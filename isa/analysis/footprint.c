@@ -1,6 +1,7 @@
 #include "isa/analysis/footprint.h"
 
 #include "isa/analysis/order.h"
+#include "isa/analysis/order_fused.h"
 
 static int compare_places(const void *left, const void *right)
 {
@@ -89,4 +90,24 @@ void footprint_free(Footprint *footprint)
     VEC_FREE(&footprint->all);
     VEC_FREE(&footprint->brief);
     free(footprint->writes);
+}
+
+ArgAccesses fused_accesses(const Program *program, const FusedTask *fused,
+                           const Footprint *footprints)
+{
+    ArgAccesses accesses = {0};
+    PartSteps steps = fused_run_order(program, fused);
+    size_t *taken = MEM_NEW(size_t, fused->part_count);
+    VEC_EACH (step, &steps) {
+        const uint32_t task = fused->first_task + step->part;
+        const ArgAccesses *own = &footprints[program->tasks.items[task].routine].all;
+        for (size_t *next = &taken[step->part];
+             *next < own->count && own->items[*next].access.instr == step->instr; ++*next) {
+            VEC_PUSH(&accesses, own->items[*next]);
+            VEC_LAST(&accesses).access.task = task;
+        }
+    }
+    free(taken);
+    VEC_FREE(&steps);
+    return accesses;
 }

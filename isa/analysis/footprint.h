@@ -6,7 +6,7 @@
 
 typedef struct {
     uint32_t arg;
-    TaskAccess access; // It names no task.
+    TaskAccess access; // In a footprint, it names no task.
     Box box;
 } ArgAccess;
 
@@ -21,3 +21,8 @@ typedef struct {
 // The routine must be free of deadlock.
 Footprint routine_footprint(const Routine *routine);
 void footprint_free(Footprint *footprint);
+
+// Lists the accesses of a fused task's parts in an order in which they can run, each with its task.
+// Each routine has an entry of `footprints`. Release the list with VEC_FREE.
+ArgAccesses fused_accesses(const Program *program, const FusedTask *fused,
+                           const Footprint *footprints);

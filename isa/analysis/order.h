@@ -22,9 +22,16 @@ typedef struct {
 } Standstill;
 
 // Issues a routine's instructions into queues of the given depths (NULL for endless ones), and runs
-// each as soon as it can. Fills `order` if all of them run, and else `standstill`.
+// each as soon as it can. Fills `order` if all of them run, and else `standstill`. A cross_wait
+// passes at once, so what precedes it in `order` is all that can run without it.
 bool routine_play(const Routine *routine, const int64_t *queue_depth, uint32_t *order,
                   Standstill *standstill);
+
+// Tells whether the scalar unit issues nothing more until this wait has passed.
+static inline bool instr_is_scalar_wait(const Instr *instr)
+{
+    return instr->op == OP_CROSS_WAIT || (instr->op == OP_WAIT_FLAG && instr->to_pipe == PIPE_S);
+}
 
 // Numbers the flags that a routine uses from 0 to below routine_flag_count.
 size_t routine_flag_count(const Routine *routine);

@@ -4,14 +4,20 @@
 
 #include "base/host.h"
 #include "isa/analysis/order.h"
+#include "isa/analysis/order_fused.h"
 #include "isa/opcodes.h"
+
+typedef struct {
+    uint8_t *local[SPACE_COUNT];
+} CoreFlags;
 
 typedef struct {
     const Program *program;
     const RowLog *log;
     const Task *task;
-    HostTensor *gm; // A tensor that is only read has NULL bytes.
-    uint8_t *local[SPACE_COUNT];
+    HostTensor *gm;   // A tensor that is only read has NULL bytes.
+    CoreFlags *cores; // Each part of a fused task has one, and other tasks use the first.
+    CoreFlags *core;
     VEC(uint8_t) row;
 } Tracker;
 
@@ -35,7 +41,7 @@ static Flags flags_of(const Tracker *tracker, const Operand *operand)
         return (Flags){operand, NULL, value != trunc(value)};
     }
     if (operand->space != SPACE_GM)
-        return (Flags){operand, tracker->local[operand->space] + operand->address, 0};
+        return (Flags){operand, tracker->core->local[operand->space] + operand->address, 0};
     const Argument *arg = program_arg(tracker->program, tracker->task, operand->arg);
     uint8_t *bytes = tracker->gm[arg->tensor].bytes;
     return (Flags){operand, bytes ? bytes + arg->offset_bytes + operand->address : NULL,
@@ -180,21 +186,33 @@ static void track_rows(Tracker *tracker, uint32_t task, const Instr *move)
     }
 }
 
-static void track_tasks(Tracker *tracker, const uint32_t *task_order)
+static void track_step(Tracker *tracker, uint32_t first_task, PartStep step)
+{
+    const uint32_t task = first_task + step.part;
+    tracker->task = &tracker->program->tasks.items[task];
+    tracker->core = &tracker->cores[step.part];
+    const Instr *instr = &program_routine(tracker->program, tracker->task)->instrs[step.instr];
+    if (instr->op == OP_INDEXED_MOVE)
+        track_rows(tracker, task, instr);
+    else if (!opcode_orders(instr->op))
+        track_instr(tracker, instr);
+}
+
+static void track_task(Tracker *tracker, uint32_t task)
 {
     const Program *program = tracker->program;
-    for (size_t position = 0; position < program->tasks.count; position++) {
-        tracker->task = &program->tasks.items[task_order[position]];
-        const Routine *routine = program_routine(program, tracker->task);
+    const FusedTask *fused = program_fused_task(program, task);
+    if (!fused) {
+        const Routine *routine = program_routine(program, &program->tasks.items[task]);
         uint32_t *order = routine_run_order(routine);
-        for (uint32_t turn = 0; turn < routine->instr_count; turn++) {
-            const Instr *instr = &routine->instrs[order ? order[turn] : turn];
-            if (instr->op == OP_INDEXED_MOVE)
-                track_rows(tracker, task_order[position], instr);
-            else if (!opcode_orders(instr->op))
-                track_instr(tracker, instr);
-        }
+        for (uint32_t turn = 0; turn < routine->instr_count; turn++)
+            track_step(tracker, task, (PartStep){0, order ? order[turn] : turn});
         free(order);
+    } else if (task == fused->first_task) {
+        PartSteps steps = fused_run_order(program, fused);
+        VEC_EACH (step, &steps)
+            track_step(tracker, task, *step);
+        VEC_FREE(&steps);
     }
 }
 
@@ -209,20 +227,27 @@ bool program_rounded_elements(const Program *program, const RowLog *log, Rounded
                               Diag *diag)
 {
     VEC_OF_ZEROS(rounded, program->tensors.count);
-    Tracker tracker = {.program = program, .log = log, .gm = rounded->items};
-    for (Space space = 0; space < SPACE_COUNT; space++)
-        if (space_is_local(space))
-            tracker.local[space] = MEM_NEW(uint8_t, (size_t)program->chip.buffer_bytes[space]);
+    const uint32_t core_count = program_most_parts(program);
+    Tracker tracker = {.program = program,
+                       .log = log,
+                       .gm = rounded->items,
+                       .cores = MEM_NEW(CoreFlags, core_count)};
+    for (CoreFlags *core = tracker.cores; core < tracker.cores + core_count; core++)
+        for (Space space = 0; space < SPACE_COUNT; space++)
+            if (space_is_local(space))
+                core->local[space] = MEM_NEW(uint8_t, (size_t)program->chip.buffer_bytes[space]);
     uint32_t *task_order = program_task_order(program, diag);
     bool ok = task_order != NULL;
     for (size_t i = 0; ok && i < program->tensors.count; i++)
         ok = role_is_read_only(program->tensors.items[i].role) ||
              host_tensor_alloc(&tracker.gm[i], &program->tensors.items[i].type, diag);
-    if (ok)
-        track_tasks(&tracker, task_order);
+    for (size_t position = 0; ok && position < program->tasks.count; position++)
+        track_task(&tracker, task_order[position]);
 
-    for (Space space = 0; space < SPACE_COUNT; space++)
-        free(tracker.local[space]);
+    for (CoreFlags *core = tracker.cores; core < tracker.cores + core_count; core++)
+        for (Space space = 0; space < SPACE_COUNT; space++)
+            free(core->local[space]);
+    free(tracker.cores);
     free(task_order);
     VEC_FREE(&tracker.row);
     return ok;

@@ -2,6 +2,7 @@
 
 #include "isa/analysis/history.h"
 #include "isa/analysis/order.h"
+#include "isa/analysis/order_fused.h"
 
 #include <assert.h>
 
@@ -14,6 +15,11 @@ typedef struct {
 
 typedef VEC(GmStore) GmStores;
 
+static size_t stored_boxes(const Instr *instr, Box boxes[2])
+{
+    return instr->dst.space == SPACE_GM ? operand_boxes(instr, &instr->dst, boxes) : 0;
+}
+
 // Lists them in an order in which the routine can run. Boxes are relative to its arguments.
 static GmStores routine_stores(const Routine *routine)
 {
@@ -22,8 +28,7 @@ static GmStores routine_stores(const Routine *routine)
     for (uint32_t i = 0; i < routine->instr_count; i++) {
         const Instr *instr = &routine->instrs[order ? order[i] : i];
         Box boxes[2];
-        const size_t count =
-            instr->dst.space == SPACE_GM ? operand_boxes(instr, &instr->dst, boxes) : 0;
+        const size_t count = stored_boxes(instr, boxes);
         for (size_t box = 0; box < count; box++)
             VEC_PUSH(&stores, (GmStore){instr, boxes[box]});
     }
@@ -69,8 +74,23 @@ static void visit_store(const Program *program, const RowLog *log, uint32_t task
     }
 }
 
+static void visit_fused_stores(const Program *program, const RowLog *log, const FusedTask *fused,
+                               bool backwards, StoreVisitor *visit, void *context)
+{
+    PartSteps steps = fused_run_order(program, fused);
+    for (size_t i = 0; i < steps.count; i++) {
+        const PartStep step = steps.items[backwards ? steps.count - 1 - i : i];
+        const Instr *instr = &part_routine(program, fused, step.part)->instrs[step.instr];
+        Box boxes[2];
+        for (size_t box = 0, count = stored_boxes(instr, boxes); box < count; box++)
+            visit_store(program, log, fused->first_task + step.part, (GmStore){instr, boxes[box]},
+                        visit, context);
+    }
+    VEC_FREE(&steps);
+}
+
 // Visits every store into the `wanted` tensor (NO_INDEX for all outputs), and perhaps others. It
-// takes the tasks in `order` (NULL for the list's own), and the last store first if `backwards`.
+// takes the tasks in `order` (NULL for any), and the last store first if `backwards`.
 static void visit_stores(const Program *program, const RowLog *log, uint32_t wanted,
                          const uint32_t *order, bool backwards, StoreVisitor *visit, void *context)
 {
@@ -81,7 +101,11 @@ static void visit_stores(const Program *program, const RowLog *log, uint32_t wan
         const uint32_t index = order ? order[place] : (uint32_t)place;
         const Task *task = &program->tasks.items[index];
         GmStores *stores = &by_routine[task->routine];
-        if (!takes_tensor(program, task, wanted))
+        // Without an order, the visitor does not care which part stores first.
+        const FusedTask *fused = order ? program_fused_task(program, index) : NULL;
+        if (fused && index == fused->first_task)
+            visit_fused_stores(program, log, fused, backwards, visit, context);
+        if (fused || !takes_tensor(program, task, wanted))
             continue;
         if (!is_listed[task->routine])
             *stores = routine_stores(program_routine(program, task));

@@ -103,6 +103,12 @@ void append_instr(Text *out, const Instr *instr, const char *const *arg_names)
         append_operation(out, instr, arg_names);
         return;
     }
+    if (form == OPERANDS_CROSS_WAIT) {
+        text_printf(out, "%" PRIu32, instr->id);
+        return;
+    }
+    if (form == OPERANDS_CROSS_SET)
+        text_printf(out, "%d, ", (int)instr->mode);
     text_printf(out, "%s", pipe_names[instr->pipe]);
     if (form == OPERANDS_FLAG)
         text_printf(out, ", %s", pipe_names[instr->to_pipe]);
@@ -121,6 +127,14 @@ static Opcode read_mnemonic(Lexer *lexer)
 static void read_ordering(Lexer *lexer, Instr *instr)
 {
     const OperandForm form = opcode_table[instr->op].form;
+    if (form == OPERANDS_CROSS_WAIT) {
+        instr->id = (uint32_t)read_integer(lexer, "an id", 0, UINT32_MAX);
+        return;
+    }
+    if (form == OPERANDS_CROSS_SET) {
+        instr->mode = (uint8_t)read_integer(lexer, "a mode", 0, CROSS_MODE_COUNT - 1);
+        read_mark(lexer, ',');
+    }
     instr->pipe = (uint8_t)read_choice(lexer, "a pipe", pipe_names, PIPE_COUNT + 1);
     if (form == OPERANDS_FLAG) {
         read_mark(lexer, ',');

@@ -39,6 +39,8 @@ typedef struct {
 
     VEC(Argument) task_args;
     bool ended;
+    bool in_fuse;
+    uint32_t first_part; // The open .fuse starts at this task.
 } Parser;
 
 // Every line is a site of its own, so they need no index.
@@ -383,8 +385,28 @@ static void parse_after(Parser *parser)
     }
 }
 
+static void parse_fuse(Parser *parser)
+{
+    if (parser->in_fuse)
+        lexer_fail(&parser->lexer, ".fuse cannot come before the last one's .end_fuse");
+    parser->in_fuse = true;
+    parser->first_part = (uint32_t)parser->program->tasks.count;
+}
+
+static void parse_end_fuse(Parser *parser)
+{
+    const uint32_t part_count = (uint32_t)parser->program->tasks.count - parser->first_part;
+    if (!parser->in_fuse)
+        lexer_fail(&parser->lexer, ".end_fuse needs a .fuse before it");
+    else if (part_count > 0)
+        VEC_PUSH(&parser->program->fused, (FusedTask){parser->first_part, part_count});
+    parser->in_fuse = false;
+}
+
 static void parse_end_program(Parser *parser)
 {
+    if (parser->in_fuse)
+        lexer_fail(&parser->lexer, "the last .fuse has no .end_fuse");
     parser->ended = true;
 }
 
@@ -410,6 +432,8 @@ static const struct {
     {".read_back", parse_read_back, false},
     {".task", parse_task, false},
     {".after", parse_after, false},
+    {".fuse", parse_fuse, false},
+    {".end_fuse", parse_end_fuse, false},
     {".end_program", parse_end_program, false},
 };
 

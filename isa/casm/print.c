@@ -2,6 +2,7 @@
 // figures.
 #include "isa/casm/casm.h"
 #include "isa/casm/statements.h"
+#include "isa/fused.h"
 
 #include <inttypes.h>
 
@@ -248,7 +249,12 @@ static void print_tasks(Printer *printer)
             fprintf(printer->out, ".iteration instances=%" PRIu32 " width=%" PRIu32 "\n",
                     iteration->instances, iteration->width);
         }
+        const FusedTask *fused = program_fused_task(program, (uint32_t)i);
+        if (fused && i == fused->first_task)
+            fputs(".fuse\n", printer->out);
         print_task(printer, i);
+        if (fused && i + 1 == fused_end_task(fused))
+            fputs(".end_fuse\n", printer->out);
     }
     print_read_backs(printer, next_read, UINT32_MAX);
 }

@@ -51,6 +51,8 @@ static const FigureSpec specs[] = {
     WHOLE("cores.clock_mhz", clock_mhz, 1, 100000, "Clock of every core"),
     WHOLE("cores.cube", cores[CORE_CUBE], 1, 1024, "Cube cores"),
     WHOLE("cores.vector", cores[CORE_VECTOR], 1, 2048, "Vector cores"),
+    WHOLE("cores.vectors_per_cube", vectors_per_cube, 1, 2048,
+          "Vector cores in a cube core's group", DEFAULT(2)),
 
     KIBIBYTES("buffers.l1_kib", buffer_bytes[SPACE_L1], 1, 16384, "L1 of a cube core"),
     KIBIBYTES("buffers.l0a_kib", buffer_bytes[SPACE_L0A], 1, 16384, "The cube's left operand"),
@@ -75,7 +77,11 @@ static const FigureSpec specs[] = {
     WHOLE("sync.barrier_cycles", barrier_cycles, 0, MAX_DELAY,
           "From a pipe draining to its barrier passing"),
     WHOLE("sync.cross_core_cycles", cross_core_cycles, 0, MAX_DELAY,
-          "Delay of a dependency between cores under the static scheduler"),
+          "Delay of a cross-core flag, or of a dependency between cores under static"),
+    WHOLE("sync.counter_ids", counter_ids, 1, MAX_COUNTER_IDS, "Cross-core counters of each core",
+          DEFAULT(16)),
+    WHOLE("sync.counter_limit", counter_limit, 1, 65535, "The most that such a counter holds",
+          DEFAULT(15)),
 
     REAL("launch.start_ns", launch.start_ns, 0, MAX_DELAY,
          "From a launch on one core to its first instruction"),

@@ -47,6 +47,7 @@ typedef struct {
     int64_t flag_cycles;
     int64_t barrier_cycles;
     int64_t cross_core_cycles;
+    int64_t vectors_per_cube, counter_ids, counter_limit;
 
     // chip_start_cycles and chip_finish_cycles, in cost.h, combine these.
     struct {

@@ -2,6 +2,7 @@
 #include "isa/analysis/footprint.h"
 #include "isa/analysis/order.h"
 #include "isa/verify/ancestry.h"
+#include "isa/verify/fused_proof.h"
 #include "isa/verify/verify.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@ typedef struct {
     const Program *program;
     const RowLog *log;
     RoutineProof *proofs;
+    FusedProofs fused;
     Ancestry *ancestry;
     History **histories; // A tensor has one if it is followed. It holds only the stores.
     Encounters met;
@@ -21,9 +23,12 @@ static bool is_unordered_scatter(const Replay *replay, TaskAccess earlier, TaskA
     const Task *tasks = replay->program->tasks.items;
     const Instr *store =
         &program_routine(replay->program, &tasks[earlier.task])->instrs[earlier.instr];
-    return store->op == OP_INDEXED_MOVE && earlier.task != later.task &&
-           tasks[earlier.task].window == tasks[later.task].window &&
-           !ancestry_orders(replay->ancestry, earlier, later.task);
+    if (store->op != OP_INDEXED_MOVE || earlier.task == later.task ||
+        tasks[earlier.task].window != tasks[later.task].window)
+        return false;
+    if (tasks_are_fused(replay->program, earlier.task, later.task))
+        return !fused_orders(&replay->fused, earlier, later);
+    return !ancestry_orders(replay->ancestry, earlier, later.task);
 }
 
 static void look_for_repeat(Replay *replay, const Instr *instr, TaskAccess later, uint32_t tensor)
@@ -106,6 +111,23 @@ static bool open_histories(Replay *replay, const Footprint *footprints)
     return any;
 }
 
+static bool replay_task(Replay *replay, const Footprint *footprints, uint32_t task)
+{
+    const Program *program = replay->program;
+    const FusedTask *fused = program_fused_task(program, task);
+    bool ok = true;
+    if (!fused) {
+        VEC_EACH (stated, &footprints[program->tasks.items[task].routine].all)
+            ok = ok && replay_access(replay, task, stated);
+    } else if (task == fused->first_task) {
+        ArgAccesses accesses = fused_accesses(program, fused, footprints);
+        VEC_EACH (stated, &accesses)
+            ok = ok && replay_access(replay, stated->access.task, stated);
+        VEC_FREE(&accesses);
+    }
+    return ok;
+}
+
 static bool replay_tasks(Replay *replay, const Footprint *footprints, Diag *diag)
 {
     const Program *program = replay->program;
@@ -117,16 +139,17 @@ static bool replay_tasks(Replay *replay, const Footprint *footprints, Diag *diag
             .program = program, .routine = &program->routines.items[i], .diag = diag};
         ok = verify_instructions(proof) && verify_flags(proof);
     }
+    ok = ok && fused_prove(&replay->fused, program, replay->proofs, diag);
     uint32_t *order = ok ? program_task_order(program, diag) : NULL;
     ok = order != NULL;
     if (ok) {
         replay->ancestry = ancestry_new(program, replay->proofs, order);
         for (size_t step = 0; ok && step < program->tasks.count; step++)
-            VEC_EACH (stated, &footprints[program->tasks.items[order[step]].routine].all)
-                ok = ok && replay_access(replay, order[step], stated);
+            ok = replay_task(replay, footprints, order[step]);
         ancestry_free(replay->ancestry);
     }
     free(order);
+    fused_proofs_free(&replay->fused);
     for (size_t i = 0; i < program->routines.count; i++)
         proof_free(&replay->proofs[i]);
     free(replay->proofs);

@@ -105,19 +105,12 @@ static bool report_deadlock(const RoutineProof *proof, const Standstill *standst
     return false;
 }
 
-static void clock_merge(Clock *clock, const Clock *other)
-{
-    for (size_t pipe = 0; pipe < PIPE_COUNT; pipe++)
-        if (other->ended_below[pipe] > clock->ended_below[pipe])
-            clock->ended_below[pipe] = other->ended_below[pipe];
-}
-
 // Advances what the pipes know past one instruction, and returns the instruction's own clock.
 static Clock step_clocks(Clock known[PIPE_COUNT], const Instr *instr, uint32_t index,
                          const Clock *of_its_set)
 {
     const Pipe pipe = instr_pipe(instr);
-    Clock clock = {0};
+    Clock clock = {.cross_waits = known[PIPE_S].cross_waits};
     if (pipe == PIPE_ALL) {
         for (size_t p = 0; p < PIPE_COUNT; p++)
             clock.ended_below[p] = index;
@@ -129,9 +122,10 @@ static Clock step_clocks(Clock known[PIPE_COUNT], const Instr *instr, uint32_t i
         clock_merge(&known[pipe], of_its_set);
     if (instr->op == OP_BARRIER)
         known[pipe].ended_below[pipe] = index;
+    known[pipe].cross_waits += instr->op == OP_CROSS_WAIT;
     clock = known[pipe];
     // These fire late, without holding up what follows them on their own pipe.
-    if (instr->op == OP_SET_FLAG || instr->op == OP_SIGNAL)
+    if (instr->op == OP_SET_FLAG || instr->op == OP_SIGNAL || instr->op == OP_CROSS_SET)
         clock.ended_below[pipe] = index;
     return clock;
 }
@@ -156,7 +150,7 @@ static uint32_t *find_scalar_waits(const Routine *routine)
     uint32_t *waits = MEM_NEW(uint32_t, routine->instr_count), last = NO_INDEX;
     for (uint32_t i = 0; i < routine->instr_count; i++) {
         waits[i] = last;
-        if (routine->instrs[i].op == OP_WAIT_FLAG && routine->instrs[i].to_pipe == PIPE_S)
+        if (instr_is_scalar_wait(&routine->instrs[i]))
             last = i;
     }
     return waits;

@@ -32,6 +32,24 @@ static bool check_flag(const RoutineProof *proof, const Instr *instr)
                    instr->id, ids - 1);
 }
 
+static bool check_crossing(RoutineProof *proof, const Instr *instr)
+{
+    if (!proof->first_crossing)
+        proof->first_crossing = instr;
+    const int64_t ids = proof->program->chip.counter_ids;
+    if (instr->id >= ids)
+        return ILLEGAL("counter %" PRIu32 " does not exist: each core has ids 0 to %" PRId64,
+                       instr->id, ids - 1);
+    if (instr->op == OP_CROSS_WAIT)
+        return true;
+    if (instr->pipe == PIPE_S || instr->pipe == PIPE_ALL)
+        return ILLEGAL("the chip sets a cross-core flag from one pipe other than S; make such a "
+                       "pipe wait for the rest, and name it");
+    if (instr->mode == CROSS_GROUP_VECTORS && proof->routine->core_kind != CORE_VECTOR)
+        return ILLEGAL("mode 1 is among vector cores; a cube core reaches them with mode 2");
+    return check_pipe(proof, instr, instr->pipe);
+}
+
 static bool check_core(const RoutineProof *proof, const Instr *instr, CoreKind needed)
 {
     return proof->routine->core_kind == needed ||
@@ -347,6 +365,8 @@ static bool check_instr(RoutineProof *proof, const Instr *instr)
         return check_operation(proof, instr);
     if (opcode_table[instr->op].form == OPERANDS_FLAG)
         return check_flag(proof, instr);
+    if (instr->op == OP_CROSS_SET || instr->op == OP_CROSS_WAIT)
+        return check_crossing(proof, instr);
     if (instr->op == OP_BARRIER && instr->pipe == PIPE_S)
         return ILLEGAL("the scalar unit finishes each instruction before the next, and has no "
                        "barrier");

@@ -1,4 +1,5 @@
-// Races on GM: every conflict must be covered by flags within a task, or dependencies between two.
+#include "isa/verify/task_races.h"
+
 #include "isa/analysis/conflicts.h"
 #include "isa/analysis/footprint.h"
 #include "isa/analysis/row_log.h"
@@ -7,6 +8,7 @@
 typedef struct {
     const Program *program;
     const RoutineProof *proofs;
+    const FusedProofs *fused;
     Ancestry *ancestry;
     bool *is_indexed; // chosen_rows.c looks for unwritten reads of these tensors.
     Diag *diag;
@@ -51,13 +53,34 @@ static const Instr *culprit(const Program *program, TaskAccess access, const Con
     return instr;
 }
 
+// A part that reads too early finds nothing written, since the search has not reached the store.
+static bool cite_storing_part(const Audit *audit, const FusedTask *fused, const Conflict *conflict)
+{
+    const Program *program = audit->program;
+    for (uint32_t index = fused->first_task; index < fused_end_task(fused); index++) {
+        const Task *task = &program->tasks.items[index];
+        const Routine *routine = program_routine(program, task);
+        for (const Instr *instr = routine->instrs; instr != routine->instrs + routine->instr_count;
+             instr++)
+            if (index != conflict->later.task && instr->dst.space == SPACE_GM &&
+                touches_conflict(program, task, instr, conflict))
+                return diag_append(audit->diag,
+                                   "\n  %s: %s in %s writes it, and no cross_set after that "
+                                   "reaches a cross_wait before the read",
+                                   site_citation(program_site_at(program, instr->site)).text,
+                                   instr_title(instr).text, program_task_text(program, index).text);
+    }
+    return false;
+}
+
 static bool report_unwritten(const Audit *audit, const Conflict *conflict)
 {
     const Program *program = audit->program;
     const TaskAccess access = conflict->later;
-    return report_unwritten_workspace(task_proof(audit, access.task),
-                                      culprit(program, access, conflict), access, conflict->tensor,
-                                      conflict->offset_bytes);
+    report_unwritten_workspace(task_proof(audit, access.task), culprit(program, access, conflict),
+                               access, conflict->tensor, conflict->offset_bytes);
+    const FusedTask *fused = program_fused_task(program, access.task);
+    return fused && cite_storing_part(audit, fused, conflict);
 }
 
 static bool report_task_race(const Audit *audit, const Conflict *conflict)
@@ -73,6 +96,12 @@ static bool report_task_race(const Audit *audit, const Conflict *conflict)
                access_verb(later.kind), conflict_text(program, conflict).text,
                site_citation(program_site_at(program, first->site)).text, instr_title(first).text,
                program_task_text(program, earlier.task).text, access_verb(earlier.kind));
+    if (tasks_are_fused(program, earlier.task, later.task))
+        return diag_append(diag,
+                           "to order them, put a cross_set on pipe %s after the %s, and its "
+                           "cross_wait before the %s",
+                           pipe_names[earlier.by_scalar ? PIPE_MTE3 : instr_pipe(first)],
+                           instr_title(first).text, instr_title(second).text);
     diag_append(
         diag, "to order them, add a dependency: run t%" PRIu32 " (%s) after t%" PRIu32 " (%s)",
         later.task,
@@ -94,8 +123,11 @@ static bool check_conflict(void *context, const Conflict *conflict)
                report_unwritten(audit, conflict);
     if (accesses_commute(earlier.kind, later.kind))
         return true;
+    const bool is_fused = tasks_are_fused(audit->program, earlier.task, later.task);
+    if (is_fused && fused_orders(audit->fused, earlier, later))
+        return true;
     if (earlier.task != later.task)
-        return ancestry_orders(audit->ancestry, earlier, later.task) ||
+        return (!is_fused && ancestry_orders(audit->ancestry, earlier, later.task)) ||
                report_task_race(audit, conflict);
     const RoutineProof *proof = task_proof(audit, later.task);
     return proof_orders(proof, earlier, later) ||
@@ -105,14 +137,19 @@ static bool check_conflict(void *context, const Conflict *conflict)
 static bool follows_proxy(void *context, TaskAccess proxy, uint32_t later)
 {
     const Audit *audit = context;
-    return ancestry_orders(audit->ancestry, proxy, later);
+    return !tasks_are_fused(audit->program, proxy.task, later) &&
+           ancestry_orders(audit->ancestry, proxy, later);
 }
 
 bool verify_global_accesses(const Program *program, const RoutineProof *proofs,
-                            const uint32_t *order, Diag *diag)
+                            const FusedProofs *fused, const uint32_t *order, Diag *diag)
 {
-    Audit audit = {program, proofs, ancestry_new(program, proofs, order),
-                   program_indexed_tensors(program), diag};
+    Audit audit = {program,
+                   proofs,
+                   fused,
+                   ancestry_new(program, proofs, order),
+                   program_indexed_tensors(program),
+                   diag};
     const bool ok = program_audit_accesses(program, order, check_conflict, follows_proxy, &audit);
     free(audit.is_indexed);
     ancestry_free(audit.ancestry);

@@ -17,6 +17,7 @@
 #define FAULT_DEADLOCK "deadlock"
 #define FAULT_SET_TWICE "flag set twice"
 #define FAULT_LEFTOVER "leftover flag"
+#define FAULT_OVERFLOW "counter overflow"
 
 // This is far beyond any chip, and small enough that sums of a few cannot overflow.
 #define MAX_ADDRESS_BYTES (INT64_C(1) << 56)
@@ -25,7 +26,17 @@
 // certainly ended.
 typedef struct {
     uint32_t ended_below[PIPE_COUNT];
+    uint32_t cross_waits; // So many of the routine's cross_wait instructions have passed.
 } Clock;
+
+static inline void clock_merge(Clock *clock, const Clock *other)
+{
+    for (size_t pipe = 0; pipe < PIPE_COUNT; pipe++)
+        if (other->ended_below[pipe] > clock->ended_below[pipe])
+            clock->ended_below[pipe] = other->ended_below[pipe];
+    if (other->cross_waits > clock->cross_waits)
+        clock->cross_waits = other->cross_waits;
+}
 
 // A demand says what a routine asks of one argument. Each index is of the instruction that asks the
 // most.
@@ -42,13 +53,15 @@ typedef struct {
     Diag *diag;
     ArgDemand *demands; // Each argument has one.
     uint32_t *order;    // Its instructions can run in this order.
-    // Each instruction has one: at its start or, for set_flag and signal, as it fires.
+    // Each instruction has one: at its start or, for a set or a signal, as it fires.
     Clock *clocks;
-    Clock *issue_clocks; // The scalar unit knows this much as it issues an indexed move.
-    uint32_t *signals;   // These instructions give signals 1, 2, ...
+    Clock *issue_clocks;         // The scalar unit knows this much as it issues an indexed move.
+    uint32_t *signals;           // These instructions give signals 1, 2, ...
+    const Instr *first_crossing; // It is the first cross_set or cross_wait, or NULL.
 } RoutineProof;
 
-// instrs.c checks each instruction by itself, and fills `demands` and `signals`.
+// instrs.c checks each instruction by itself, and fills `demands`, `signals` and
+// `first_crossing`.
 bool verify_instructions(RoutineProof *proof);
 
 // placement.c checks the addresses, strides and overlaps of one instruction's operands.
@@ -63,14 +76,18 @@ bool verify_flag_reuse(const RoutineProof *proof);
 // local_races.c checks a routine's use of the core's own buffers.
 bool verify_local_accesses(const RoutineProof *proof);
 
-// task_races.c checks the tasks' use of GM. Each routine has an entry of `proofs`.
-bool verify_global_accesses(const Program *program, const RoutineProof *proofs,
-                            const uint32_t *order, Diag *diag);
-
 // Returns the pipe that makes an access.
 static inline Pipe proof_pipe(const RoutineProof *proof, TaskAccess access)
 {
     return access.by_scalar ? PIPE_S : instr_pipe(&proof->routine->instrs[access.instr]);
+}
+
+// Returns what has certainly ended when an access starts.
+static inline const Clock *proof_clock(const RoutineProof *proof, TaskAccess access)
+{
+    const bool at_issue =
+        access.by_scalar && proof->routine->instrs[access.instr].op == OP_INDEXED_MOVE;
+    return &(at_issue ? proof->issue_clocks : proof->clocks)[access.instr];
 }
 
 // Tells whether access `earlier` has certainly ended when `later` starts. The scalar unit does one
@@ -80,10 +97,7 @@ static inline bool proof_orders(const RoutineProof *proof, TaskAccess earlier, T
     if (earlier.by_scalar && (earlier.kind == ACCESS_READ || later.by_scalar) &&
         earlier.instr < later.instr)
         return true;
-    const bool at_issue =
-        later.by_scalar && proof->routine->instrs[later.instr].op == OP_INDEXED_MOVE;
-    const Clock *clock = &(at_issue ? proof->issue_clocks : proof->clocks)[later.instr];
-    return earlier.instr < clock->ended_below[proof_pipe(proof, earlier)];
+    return earlier.instr < proof_clock(proof, later)->ended_below[proof_pipe(proof, earlier)];
 }
 
 // An instruction that only orders others counts as a read by its pipe.

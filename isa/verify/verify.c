@@ -2,7 +2,8 @@
 #include "isa/verify/verify.h"
 
 #include "isa/analysis/order.h"
-#include "isa/verify/verifier.h"
+#include "isa/verify/fused_parts.h"
+#include "isa/verify/task_races.h"
 
 #include <assert.h>
 
@@ -26,7 +27,10 @@ static bool verify_routines(const Program *program, RoutineProof *proofs, Diag *
         RoutineProof *proof = &proofs[i];
         *proof = (RoutineProof){
             .program = program, .routine = &program->routines.items[i], .diag = diag};
-        if (!verify_instructions(proof) || !verify_flags(proof) || !verify_local_accesses(proof))
+        if (!verify_instructions(proof) || !verify_flags(proof))
+            return false;
+        // Other cores may order a part's own accesses, so those are checked with its fused task.
+        if (!proof->first_crossing && !verify_local_accesses(proof))
             return false;
     }
     return true;
@@ -120,23 +124,39 @@ static bool verify_tasks(const Program *program, const RoutineProof *proofs, Dia
     return true;
 }
 
-static bool verify_task_ordering(const Program *program, const RoutineProof *proofs, Diag *diag)
+static bool verify_task_ordering(const Program *program, const RoutineProof *proofs,
+                                 const FusedProofs *fused, Diag *diag)
 {
     uint32_t *order = program_task_order(program, diag);
-    const bool ok = order && verify_global_accesses(program, proofs, order, diag);
+    const bool ok = order && verify_global_accesses(program, proofs, fused, order, diag);
     free(order);
     return ok;
+}
+
+static bool verify_each_part(const FusedProofs *fused, bool (*verify)(const RoutineProof *))
+{
+    VEC_EACH (proof, &fused->distinct)
+        for (uint32_t part = 0; part < proof->fused->part_count; part++)
+            if (proof->parts[part].own.first_crossing && !verify(&proof->parts[part].own))
+                return false;
+    return true;
 }
 
 bool program_verify(const Program *program, Diag *diag)
 {
     RoutineProof *proofs = MEM_NEW(RoutineProof, program->routines.count);
+    FusedProofs fused = {0};
     bool ok = verify_tensors_fit(program, diag) && verify_routines(program, proofs, diag) &&
-              verify_tasks(program, proofs, diag) && verify_task_ordering(program, proofs, diag);
+              verify_tasks(program, proofs, diag) && verify_fused_parts(program, proofs, diag) &&
+              fused_prove(&fused, program, proofs, diag) &&
+              verify_each_part(&fused, verify_local_accesses) &&
+              verify_task_ordering(program, proofs, &fused, diag);
     // A missing pair of flags often causes this too, but the race that it leaves explains more.
     for (size_t i = 0; ok && i < program->routines.count; i++)
-        ok = verify_flag_reuse(&proofs[i]);
+        ok = proofs[i].first_crossing || verify_flag_reuse(&proofs[i]);
+    ok = ok && verify_each_part(&fused, verify_flag_reuse);
 
+    fused_proofs_free(&fused);
     for (size_t i = 0; i < program->routines.count; i++)
         proof_free(&proofs[i]);
     free(proofs);

@@ -24,6 +24,11 @@ ShortText instr_title(const Instr *instr)
         return short_printf("%s %s", mnemonic, pipe_names[instr->pipe]);
     case OPERANDS_SIGNAL:
         return short_printf("%s %s, %" PRIu32, mnemonic, pipe_names[instr->pipe], instr->id);
+    case OPERANDS_CROSS_SET:
+        return short_printf("%s %d, %s, %" PRIu32, mnemonic, (int)instr->mode,
+                            pipe_names[instr->pipe], instr->id);
+    case OPERANDS_CROSS_WAIT:
+        return short_printf("%s %" PRIu32, mnemonic, instr->id);
     default:
         return short_printf("%s", mnemonic);
     }

@@ -34,6 +34,7 @@ const PIPE_STATES = [
   {key: 'flag_v', name: 'flag from V', colour: HUES.teal},
   {key: 'flag_mte3', name: 'flag from MTE3', colour: HUES.brown},
   {key: 'scalar', name: 'waiting for the scalar unit', colour: HUES.olive},
+  {key: 'other_core', name: 'waiting for another core', colour: HUES.wine},
   {key: 'previous_task', name: 'previous task', colour: HUES.violet},
   {key: 'barrier', name: 'barrier', colour: HUES.lilac},
   {key: 'full_queue', name: 'another queue is full', colour: HUES.slate},

@@ -1,11 +1,5 @@
 #include "sim/timing/code_layout.h"
 
-static bool only_orders(const Instr *instr)
-{
-    return instr->op == OP_SET_FLAG || instr->op == OP_WAIT_FLAG || instr->op == OP_BARRIER ||
-           instr->op == OP_SIGNAL;
-}
-
 static void note_arguments(CodeLayout *layout, CodeStep *step, const Instr *instr, bool *is_used)
 {
     for (size_t i = 0; i <= MAX_SOURCES; i++) {
@@ -28,8 +22,8 @@ CodeLayout code_layout_of(const Routine *routine, const Chip *chip)
     int64_t bytes = 0;
     for (uint32_t index = 0; index < routine->instr_count; index++) {
         const Instr *instr = &routine->instrs[index];
-        bytes += only_orders(instr) ? chip->runtime.sync_bytes : op_bytes;
-        if (only_orders(instr))
+        bytes += opcode_orders(instr->op) ? chip->runtime.sync_bytes : op_bytes;
+        if (opcode_orders(instr->op))
             continue;
         layout.lines = (uint32_t)ceil_div(bytes, chip->icache.line_bytes);
         CodeStep step = {.instr = index, .end_line = layout.lines};

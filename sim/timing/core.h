@@ -38,7 +38,8 @@ typedef struct {
 // The scalar unit has been held up for this long, in all.
 typedef struct {
     int64_t queue_cycles, barrier_cycles;
-    int64_t own_cycles; // Its own instructions held it: loops, and waits for flags.
+    int64_t own_cycles;   // Its own instructions held it: loops, and waits for flags.
+    int64_t cross_cycles; // It waited for other cores.
 } IssueStalls;
 
 typedef struct {

@@ -130,6 +130,9 @@ static void decode_instr(Decoder *decoder, const Instr *instr, uint32_t index)
         decode_flag(decoder, instr, &uop);
     } else if (instr->op == OP_SIGNAL) {
         decode_signal(decoder, instr, &uop);
+    } else if (instr->op == OP_CROSS_SET || instr->op == OP_CROSS_WAIT) {
+        uop.kind = instr->op == OP_CROSS_SET ? UOP_CROSS_SET : UOP_CROSS_WAIT;
+        uop.pipe = instr_pipe(instr);
     } else if (instr->op == OP_BARRIER) {
         uop.kind = instr->pipe == PIPE_ALL ? UOP_BARRIER_ALL : UOP_BARRIER;
         uop.pipe = instr->pipe;

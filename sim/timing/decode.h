@@ -15,6 +15,8 @@ typedef enum {
     UOP_BARRIER,
     UOP_BARRIER_ALL, // It enters no queue, and holds the scalar unit.
     UOP_SIGNAL,      // A signal of all pipes is one such micro-op for each pipe in use.
+    UOP_CROSS_SET,
+    UOP_CROSS_WAIT, // It is the scalar unit's own, and so holds up all issue.
 } MicroOpKind;
 
 typedef struct {

@@ -18,6 +18,7 @@ typedef enum {
     EVENT_START,    // A core shows its thread that it has taken up a task.
     EVENT_WINDOW,   // The next stitch window opens.
     EVENT_THREAD,   // A scheduler thread acts.
+    EVENT_COUNTER,  // A cross-core counter of this core goes up.
     EVENT_CHUNK,    // A transfer goes on; the subject is core * PIPE_COUNT + pipe.
     EVENT_PREFETCH, // The prefetch goes on.
 } EventKind;
@@ -69,6 +70,7 @@ typedef struct {
     struct Core *cores; // The cube cores come first.
     uint32_t core_count;
     struct Aicpu *aicpu; // It is NULL under the static scheduler.
+    struct Counters *counters;
 
     TaskState *tasks;
     VEC(Release) releases; // One more closes the last one's waiters.

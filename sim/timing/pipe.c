@@ -1,5 +1,8 @@
 #include "sim/timing/pipe.h"
 
+#include "isa/cost/cost.h"
+#include "sim/timing/counters.h"
+
 // An execution is a micro-op as it leaves the queue.
 typedef struct {
     Engine *engine;
@@ -29,7 +32,11 @@ static inline __attribute__((always_inline)) void account_gap(const Execution *x
         const int64_t barrier_cycles = entry->stalls.barrier_cycles - unit->stalls.barrier_cycles;
         const int64_t queue_cycles = entry->stalls.queue_cycles - unit->stalls.queue_cycles;
         const int64_t own_cycles = entry->stalls.own_cycles - unit->stalls.own_cycles;
+        const int64_t cross_cycles = entry->stalls.cross_cycles - unit->stalls.cross_cycles;
         account(x, PIPE_STATE_IDLE, entry->resume_cycle);
+        if (cross_cycles)
+            account(x, PIPE_STATE_CROSS,
+                    min_i64(issue_cycle, unit->accounted_cycle + cross_cycles));
         account(x, PIPE_STATE_FLAG + PIPE_S,
                 min_i64(issue_cycle, unit->accounted_cycle + own_cycles));
         account(x, PIPE_STATE_BARRIER,
@@ -142,6 +149,21 @@ static const Instr *instr_of(const Execution *x)
     return &task_routine(x->engine, x->task->task)->instrs[x->uop->instr];
 }
 
+static bool await_counter(const Execution *x)
+{
+    Stamp raised;
+    if (!counters_take(x->engine, x->task->task, instr_of(x)->id, &raised))
+        return false;
+    const int64_t cycle = raised.cycle + chip_cross_core_cycles(x->engine->chip);
+    if (cycle > x->unit->free.cycle) {
+        // The flag is between cores, so no pipe is to blame.
+        const Blame blame = {x->task->owner, x->uop->site, PATH_SYNC, PIPE_ALL};
+        x->unit->free = stamp_until(&x->engine->paths, raised, cycle, blame);
+        account(x, PIPE_STATE_CROSS, cycle);
+    }
+    return true;
+}
+
 // Schedules the transfer that has just been prepared.
 static void send(const Execution *x)
 {
@@ -183,9 +205,9 @@ static bool run_head(const Execution *x, QueueEntry *entry)
     PipeUnit *unit = x->unit;
     account_gap(x, entry);
     unit->free = stamp_later(unit->free, entry->stamp);
-    if (x->uop->kind == UOP_WAIT_FLAG) {
+    if (x->uop->kind == UOP_WAIT_FLAG || x->uop->kind == UOP_CROSS_WAIT) {
         const int64_t reached_cycle = unit->free.cycle;
-        if (!await_flag(x))
+        if (!(x->uop->kind == UOP_WAIT_FLAG ? await_flag(x) : await_counter(x)))
             return false;
         entry->stamp = unit->free;
         finish(x, reached_cycle, unit->free);
@@ -209,6 +231,10 @@ static bool run_head(const Execution *x, QueueEntry *entry)
         break;
     case UOP_SET_FLAG:
         VEC_PUSH(&x->core->flags[x->uop->id], unit->done);
+        finish(x, unit->done.cycle, unit->done);
+        break;
+    case UOP_CROSS_SET:
+        counters_report(x->engine, x->task->task, instr_of(x), unit->done);
         finish(x, unit->done.cycle, unit->done);
         break;
     case UOP_BARRIER:

@@ -33,7 +33,11 @@ static bool await_own_queue(Engine *engine, Core *core)
     if (unit->count > 0 || unit->transferring)
         return false;
     if (unit->done.cycle > core->scalar.cycle) {
-        unit->stalls.own_cycles = core->stalls.own_cycles += unit->done.cycle - core->scalar.cycle;
+        const int64_t cycles = unit->done.cycle - core->scalar.cycle;
+        if (unit->queue->uop->kind == UOP_CROSS_WAIT)
+            unit->stalls.cross_cycles = core->stalls.cross_cycles += cycles;
+        else
+            unit->stalls.own_cycles = core->stalls.own_cycles += cycles;
         core->scalar = unit->done;
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include "isa/cost/cost.h"
 #include "sim/timing/aicpu.h"
+#include "sim/timing/counters.h"
 #include "sim/timing/issue.h"
 #include "sim/timing/pipe.h"
 #include "sim/timing/static_scheduler.h"
@@ -25,6 +26,7 @@ static void engine_start(Engine *engine)
     for (uint32_t core = 0; core < engine->core_count; core++)
         core_init(&engine->cores[core], core, &engine->result->cores.items[core]);
     tasks_init(engine);
+    engine->counters = counters_new();
     if (engine->program->scheduler == SCHED_STATIC)
         static_start(engine);
     else
@@ -39,6 +41,7 @@ static void engine_free(Engine *engine)
         core_free(engine, &engine->cores[core]);
     free(engine->cores);
     tasks_free(engine);
+    counters_free(engine->counters);
     overlaps_free(&engine->overlaps);
     paths_free(&engine->paths);
     VEC_FREE(&engine->events);
@@ -65,6 +68,9 @@ static void handle_event(Engine *engine, HeapItem event, IndexVec *scratch)
     switch ((EventKind)(event.index >> EVENT_SUBJECT_BITS)) {
     case EVENT_CHUNK:
         continue_transfer(engine, subject);
+        break;
+    case EVENT_COUNTER:
+        core_advance(engine, &engine->cores[subject]);
         break;
     case EVENT_PREFETCH:
         continue_prefetch(engine);
@@ -94,6 +100,7 @@ static void handle_event(Engine *engine, HeapItem event, IndexVec *scratch)
 static size_t collect_paths(Engine *engine)
 {
     tasks_hold_stamps(engine);
+    counters_hold_stamps(engine);
     for (uint32_t core = 0; core < engine->core_count; core++)
         core_hold_stamps(engine, &engine->cores[core]);
     paths_collect(&engine->paths);

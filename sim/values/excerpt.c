@@ -2,6 +2,7 @@
 
 #include "isa/analysis/history.h"
 #include "isa/analysis/order.h"
+#include "isa/fused.h"
 
 #include <assert.h>
 
@@ -143,21 +144,35 @@ static Cut cut_task(Cutter *cutter, const Task *task)
     return cutter->cuts.items[*index];
 }
 
-// A task may read back what it has written, so it is cut again until it needs nothing new.
-static const uint8_t *duties_of(Cutter *cutter, const Task *task)
+// Gives a task its duties. Returns whether they need a tensor that nothing has needed so far.
+static bool assign_duties(Cutter *cutter, uint32_t index)
 {
+    const Task *task = &cutter->program->tasks.items[index];
     const uint32_t arg_count = program_routine(cutter->program, task)->arg_count;
-    for (;;) {
-        const Cut cut = cut_task(cutter, task);
-        bool has_grown = false;
-        for (uint32_t arg = 0; cut.duties && arg < arg_count; arg++) {
-            bool *needs =
-                &cutter->excerpt->needs_tensor[program_arg(cutter->program, task, arg)->tensor];
-            has_grown |= cut.reads_arg[arg] && !*needs;
-            *needs |= cut.reads_arg[arg];
-        }
-        if (!has_grown)
-            return cut.duties;
+    const Cut cut = cut_task(cutter, task);
+    cutter->excerpt->duties[index] = cut.duties;
+    bool has_grown = false;
+    for (uint32_t arg = 0; cut.duties && arg < arg_count; arg++) {
+        bool *needs =
+            &cutter->excerpt->needs_tensor[program_arg(cutter->program, task, arg)->tensor];
+        has_grown |= cut.reads_arg[arg] && !*needs;
+        *needs |= cut.reads_arg[arg];
+    }
+    return has_grown;
+}
+
+// A task may read back what it has written, and a part what any other has. So they are cut again
+// until they need nothing new.
+static void settle_duties(Cutter *cutter, uint32_t index)
+{
+    const FusedTask *fused = program_fused_task(cutter->program, index);
+    if (fused && index != fused->first_task)
+        return;
+    const uint32_t end = fused ? fused_end_task(fused) : index + 1;
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (uint32_t task = index; task < end; task++)
+            has_grown |= assign_duties(cutter, task);
     }
 }
 
@@ -174,8 +189,7 @@ Excerpt excerpt_for_indices(const Program *program, uint32_t wanted)
     uint32_t *order = program_task_order(program, &(Diag){0});
     assert(order);
     for (size_t position = program->tasks.count; position-- > 0;)
-        excerpt.duties[order[position]] =
-            duties_of(&cutter, &program->tasks.items[order[position]]);
+        settle_duties(&cutter, order[position]);
 
     free(order);
     for (size_t i = 0; i < program->routines.count; i++) {

@@ -3,6 +3,7 @@
 #include "base/heap.h"
 #include "base/threads.h"
 #include "isa/analysis/conflicts.h"
+#include "isa/fused.h"
 
 #include <pthread.h>
 
@@ -21,7 +22,7 @@ typedef struct {
 typedef struct {
     const Program *program;
     const uint32_t *order;
-    uint32_t *position; // Each task has one.
+    uint32_t *position; // Each task has one. The parts of a fused task have that of the first.
     TaskBody *body;
     WindowHook *opening;
     void *context;
@@ -49,9 +50,10 @@ static void add_edge(Schedule *schedule, uint32_t earlier_task, uint32_t later_t
 
 static bool order_commuting_stores(void *context, const Conflict *conflict)
 {
+    Schedule *schedule = context;
     if (accesses_commute(conflict->earlier.kind, conflict->later.kind) &&
-        conflict->earlier.task != conflict->later.task)
-        add_edge(context, conflict->earlier.task, conflict->later.task);
+        schedule->position[conflict->earlier.task] != schedule->position[conflict->later.task])
+        add_edge(schedule, conflict->earlier.task, conflict->later.task);
     return true;
 }
 
@@ -82,6 +84,9 @@ static void link_tasks(Schedule *schedule)
         schedule->position[schedule->order[position]] = position;
         schedule->tasks[position].first_edge = NO_INDEX;
     }
+    VEC_EACH (fused, &program->fused)
+        for (uint32_t part = fused->first_task; part < fused_end_task(fused); part++)
+            schedule->position[part] = schedule->position[fused->first_task];
     for (uint32_t index = 0; index < count; index++) {
         const Task *task = &program->tasks.items[index];
         for (uint32_t i = 0; i < task->dep_count; i++)

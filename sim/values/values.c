@@ -1,11 +1,13 @@
 // A verified program gives the same bytes in every order that it permits. So a task runs whole, on
 // any host thread, with that thread's own local buffers, and flags and barriers need no work.
+// The parts of a fused task take turns on one thread, each with buffers of its own.
 #include "sim/values/values.h"
 
 #include "base/tensor/numeric.h"
 #include "base/threads.h"
 #include "isa/analysis/box.h"
 #include "isa/analysis/order.h"
+#include "isa/analysis/order_fused.h"
 #include "isa/opcodes.h"
 #include "sim/values/index_fault.h"
 #include "sim/values/indexed.h"
@@ -22,7 +24,7 @@ enum {
     LOOKAHEAD_INSTRS = 64,
 };
 
-// Each host thread has one of these, which stands in for a cube core and a vector core.
+// This stands in for a cube core and a vector core. Each host thread has one for each part.
 typedef struct {
     uint8_t *scratch; // It starts the one block that holds the buffers too.
     uint8_t *local[SPACE_COUNT];
@@ -38,9 +40,9 @@ typedef struct {
     uint32_t *task_order;
     uint32_t **instr_order; // Each routine has one, which is NULL for the list's own.
     uint8_t **gm;           // Each tensor has an entry.
-    int32_t workers;
+    int32_t core_count, cores_per_worker;
     Core *cores;
-    Watch *watches;
+    Watch *watches; // Each host thread has one.
     const RowLog *rows;
     Tracker *tracker; // It is NULL if nothing can be undefined.
     size_t next_read_back;
@@ -53,7 +55,10 @@ typedef struct {
 typedef struct {
     const Machine *machine;
     const Core *core;
-    int32_t worker;
+    int32_t core_index;
+    Watch *watch;
+    InstrPlace place;
+    bool is_skipped; // An excerpt needs nothing of it.
     const Task *task;
     const Routine *routine;
     const uint32_t *order;
@@ -85,7 +90,7 @@ static bool is_needed(const ValuesOptions *options, size_t tensor)
 int64_t values_memory_bytes(const Program *program, const ValuesOptions *options)
 {
     int64_t total = mul_saturating(parallel_workers(options->jobs, program->tasks.count),
-                                   core_bytes(&program->chip));
+                                   program_most_parts(program) * core_bytes(&program->chip));
     for (size_t i = 0; i < program->tensors.count; i++)
         if (is_needed(options, i))
             total = add_saturating(total, tensor_bytes(&program->tensors.items[i].type));
@@ -103,7 +108,7 @@ static bool no_room(const char *what, int64_t size_bytes, Diag *diag)
 static bool allocate_cores(Machine *machine, Diag *diag)
 {
     const Chip *chip = &machine->program->chip;
-    for (Core *core = machine->cores; core < machine->cores + machine->workers; core++) {
+    for (Core *core = machine->cores; core < machine->cores + machine->core_count; core++) {
         core->scratch = host_alloc_bulk(core_bytes(chip));
         if (!core->scratch)
             return no_room("on-chip buffers", core_bytes(chip), diag);
@@ -262,7 +267,8 @@ static bool has_undefined_index(Visit *visit, const BoundInstr *bound)
     const Instr *instr = bound->instr;
     for (uint32_t i = 0; tracker && i < opcode_table[instr->op].sources; i++)
         if (set_has(opcode_table[instr->op].index_sources, i) &&
-            meets_undefined_index(visit, tracker_search_source(tracker, visit->worker, bound, i)))
+            meets_undefined_index(visit,
+                                  tracker_search_source(tracker, visit->core_index, bound, i)))
             return true;
     return false;
 }
@@ -275,13 +281,13 @@ static bool has_undefined_block(Visit *visit, const BoundInstr *move, const Chos
     for (int64_t step = 0; step < indexed_move_rows(move->instr); step++)
         if (rows[step].row != ROW_SKIPPED &&
             meets_undefined_index(visit,
-                                  tracker_look_up(tracker, visit->worker, move, TABLE_SOURCE,
+                                  tracker_look_up(tracker, visit->core_index, move, TABLE_SOURCE,
                                                   step / move->extent.rows, rows[step].entry)))
             return true;
     return false;
 }
 
-static void run_instr(Visit *visit, const Instr *instr, InstrPlace place, Watch *watch)
+static void run_instr(Visit *visit, const Instr *instr)
 {
     const Machine *machine = visit->machine;
     uint64_t cells[OPERAND_COUNT];
@@ -290,16 +296,17 @@ static void run_instr(Visit *visit, const Instr *instr, InstrPlace place, Watch 
         return;
     // A NaN or a wrap among undefined elements explains nothing, so those are not watched.
     const bool is_marked =
-        machine->tracker && tracker_follow(machine->tracker, visit->worker, &bound);
+        machine->tracker && tracker_follow(machine->tracker, visit->core_index, &bound);
     if (machine->options->watch && !is_marked)
-        watch_instr(watch, machine->program, place, &bound, machine->execute);
+        watch_instr(visit->watch, machine->program, visit->place, &bound, machine->execute);
     else
         machine->execute(&bound);
 }
 
-static void run_indexed_move(Visit *visit, const Instr *move, InstrPlace place, Watch *watch)
+static void run_indexed_move(Visit *visit, const Instr *move)
 {
     const Machine *machine = visit->machine;
+    const InstrPlace place = visit->place;
     ChosenRow *rows = row_log_at(machine->rows, machine->program, place.task, place.instr);
     uint64_t cells[OPERAND_COUNT];
     const BoundInstr bound = bind(visit, move, cells);
@@ -310,13 +317,15 @@ static void run_indexed_move(Visit *visit, const Instr *move, InstrPlace place, 
         if (rows[step].row == ROW_SKIPPED)
             continue;
         const Instr plain = chosen_row_move(move, rows, step);
-        run_instr(visit, &plain, place, watch);
+        run_instr(visit, &plain);
     }
 }
 
 // Tasks before the faulting one still run, since one of them may have an earlier fault.
-static void keep_fault(Machine *machine, Core *core, const Visit *visit, InstrPlace place)
+static void keep_fault(Machine *machine, const Visit *visit)
 {
+    Core *core = &machine->cores[visit->core_index];
+    const InstrPlace place = visit->place;
     if (!core->fault.happened || place.position < core->fault_place.position) {
         core->fault = visit->fault;
         core->undefined_index = visit->undefined_index;
@@ -342,7 +351,7 @@ static bool report_fault(const Machine *machine, const Core *core, Diag *diag)
 
 static bool report_first_fault(const Machine *machine, Diag *diag)
 {
-    for (const Core *core = machine->cores; core < machine->cores + machine->workers; core++)
+    for (const Core *core = machine->cores; core < machine->cores + machine->core_count; core++)
         if (core->fault.happened && core->fault_place.position == machine->fault_position)
             return report_fault(machine, core, diag);
     return true;
@@ -394,45 +403,84 @@ static void check_read_backs(void *context, uint32_t window)
     }
 }
 
-static void run_task(void *context, uint32_t position, int32_t worker)
+static Visit start_visit(const Machine *machine, uint32_t position, int32_t worker, uint32_t part)
 {
-    Machine *machine = context;
     const Excerpt *excerpt = machine->options->excerpt;
     const Program *program = machine->program;
-    InstrPlace place = {.position = position, .task = machine->task_order[position]};
-    const Task *task = &program->tasks.items[place.task];
-    Visit visit = {
+    const uint32_t index = machine->task_order[position] + part;
+    const Task *task = &program->tasks.items[index];
+    const int32_t core_index = worker * machine->cores_per_worker + (int32_t)part;
+    const Visit visit = {
         .machine = machine,
-        .core = &machine->cores[worker],
-        .worker = worker,
+        .core = &machine->cores[core_index],
+        .core_index = core_index,
+        .watch = &machine->watches[worker],
+        .place = {.position = position, .task = index},
+        .is_skipped = excerpt && !excerpt->duties[index],
         .task = task,
         .routine = program_routine(program, task),
         .order = machine->instr_order[task->routine],
-        .duties = excerpt ? excerpt->duties[place.task] : NULL,
+        .duties = excerpt ? excerpt->duties[index] : NULL,
     };
-    if ((excerpt && !visit.duties) || position > machine->fault_position || machine->is_stale ||
-        is_cancelled(machine->options))
-        return;
-    if (machine->options->poison)
+    if (machine->options->poison && !visit.is_skipped)
         poison_buffers(visit.core, &program->chip, visit.routine->core_kind);
-    if (machine->tracker)
-        tracker_start_task(machine->tracker, worker, task);
+    if (machine->tracker && !visit.is_skipped)
+        tracker_start_task(machine->tracker, core_index, task);
+    return visit;
+}
 
-    for (uint32_t turn = 0; turn < visit.routine->instr_count; turn++) {
-        place.instr = instr_at_turn(&visit, turn);
-        const Instr *instr = &visit.routine->instrs[place.instr];
-        if (opcode_orders(instr->op) || duty_of(&visit, place.instr) == DUTY_SKIP)
+// Runs the visit's instructions from one turn up to another. Returns false at a fault.
+static bool run_turns(Machine *machine, Visit *visit, uint32_t turn, uint32_t end_turn)
+{
+    for (; turn < end_turn && !visit->is_skipped; turn++) {
+        visit->place.instr = instr_at_turn(visit, turn);
+        const Instr *instr = &visit->routine->instrs[visit->place.instr];
+        if (opcode_orders(instr->op) || duty_of(visit, visit->place.instr) == DUTY_SKIP)
             continue;
         if (instr->op == OP_MMAD)
-            look_ahead(&visit, turn);
+            look_ahead(visit, turn);
         if (instr->op == OP_INDEXED_MOVE)
-            run_indexed_move(&visit, instr, place, &machine->watches[worker]);
+            run_indexed_move(visit, instr);
         else
-            run_instr(&visit, instr, place, &machine->watches[worker]);
-        if (visit.fault.happened) {
-            keep_fault(machine, &machine->cores[worker], &visit, place);
-            return;
+            run_instr(visit, instr);
+        if (visit->fault.happened) {
+            keep_fault(machine, visit);
+            return false;
         }
+    }
+    return true;
+}
+
+static void run_fused_task(Machine *machine, const FusedTask *fused, uint32_t position,
+                           int32_t worker)
+{
+    Visit *visits = MEM_NEW(Visit, fused->part_count);
+    uint32_t *turns = MEM_NEW(uint32_t, fused->part_count);
+    for (uint32_t part = 0; part < fused->part_count; part++)
+        visits[part] = start_visit(machine, position, worker, part);
+    PartSteps steps = fused_run_order(machine->program, fused);
+    VEC_EACH (step, &steps) {
+        const uint32_t turn = turns[step->part]++;
+        if (!run_turns(machine, &visits[step->part], turn, turn + 1))
+            break;
+    }
+    VEC_FREE(&steps);
+    free(turns);
+    free(visits);
+}
+
+static void run_task(void *context, uint32_t position, int32_t worker)
+{
+    Machine *machine = context;
+    if (position > machine->fault_position || machine->is_stale || is_cancelled(machine->options))
+        return;
+    const uint32_t task = machine->task_order[position];
+    const FusedTask *fused = program_fused_task(machine->program, task);
+    if (!fused) {
+        Visit visit = start_visit(machine, position, worker, 0);
+        run_turns(machine, &visit, 0, visit.routine->instr_count);
+    } else if (task == fused->first_task) {
+        run_fused_task(machine, fused, position, worker);
     }
 }
 
@@ -444,7 +492,7 @@ static void release(Machine *machine)
             host_free_bulk(machine->gm[i]);
     for (size_t i = 0; i < program->routines.count; i++)
         free(machine->instr_order[i]);
-    for (int32_t i = 0; i < machine->workers; i++)
+    for (int32_t i = 0; i < machine->core_count; i++)
         host_free_bulk(machine->cores[i].scratch);
     tracker_free(machine->tracker);
     free(machine->task_order);
@@ -460,6 +508,8 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
     ValuesReport unwanted = {0};
     report = report ? report : &unwanted;
     const int32_t workers = parallel_workers(options->jobs, program->tasks.count);
+    const int32_t cores_per_worker = (int32_t)program_most_parts(program);
+    const int32_t core_count = workers * cores_per_worker;
     Machine machine = {
         .program = program,
         .options = options,
@@ -467,8 +517,9 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
         .task_order = program_task_order(program, diag),
         .instr_order = MEM_NEW(uint32_t *, program->routines.count),
         .gm = MEM_NEW(uint8_t *, program->tensors.count),
-        .workers = workers,
-        .cores = MEM_NEW(Core, (size_t)workers),
+        .core_count = core_count,
+        .cores_per_worker = cores_per_worker,
+        .cores = MEM_NEW(Core, (size_t)core_count),
         .watches = MEM_NEW(Watch, (size_t)workers),
         .rows = &report->rows,
         .diag = diag,
@@ -479,7 +530,7 @@ bool values_run(const Program *program, HostTensor *tensors, const ValuesOptions
     if (machine.task_order)
         machine.tracker =
             tracker_new(program, machine.task_order,
-                        options->excerpt ? options->excerpt->needs_tensor : NULL, workers);
+                        options->excerpt ? options->excerpt->needs_tensor : NULL, core_count);
 
     bool ok = machine.task_order && row_log_open(&report->rows, program, diag) &&
               bind_tensors(&machine, tensors, diag) && allocate_cores(&machine, diag);

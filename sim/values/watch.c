@@ -232,6 +232,8 @@ static int compare_sightings(const void *left, const void *right)
     const Sighting *a = left, *b = right;
     if (a->position != b->position)
         return compare_i64(a->position, b->position);
+    if (a->event.task != b->event.task)
+        return compare_i64(a->event.task, b->event.task);
     return compare_i64(a->event.instr, b->event.instr);
 }
 

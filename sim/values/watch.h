@@ -7,7 +7,7 @@
 
 // A place says where an instruction stands in the whole run.
 typedef struct {
-    uint32_t position; // Its task has this position in the task order.
+    uint32_t position; // Its task, or its fused task's first part, has this place in the order.
     uint32_t task, instr;
 } InstrPlace;
 

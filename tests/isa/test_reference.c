@@ -15,6 +15,8 @@ static void append_operands(Text *out, const OpcodeInfo *info)
 {
     if (info->form == OPERANDS_FLAG)
         text_printf(out, "FROM, TO, ID");
+    else if (info->form == OPERANDS_CROSS_SET || info->form == OPERANDS_CROSS_WAIT)
+        text_printf(out, "%sID", info->form == OPERANDS_CROSS_SET ? "MODE, PIPE, " : "");
     else if (info->form == OPERANDS_BARRIER || info->form == OPERANDS_SIGNAL)
         text_printf(out, "PIPE%s", info->form == OPERANDS_SIGNAL ? ", ID" : "");
     else

@@ -26,6 +26,7 @@ typedef struct {
     Text key;     // this, `args` and `deps` describe the task being made
     VEC(Argument) args;
     VEC(Dependency) deps;
+    bool is_fusing;                      // then `deps` are those of every part
     uint64_t submits_seen;               // holds Build.submit_count as of the last task
     uint32_t next_core[CORE_KIND_COUNT]; // serves static tasks that name no core
 } Hand;

@@ -254,6 +254,31 @@ static void read_operation(lua_State *lua, Instr *instr)
         fit_operand(lua, instr, &given[i]);
 }
 
+static uint32_t read_id(lua_State *lua, int index, const char *what)
+{
+    const int64_t id = arg_integer(lua, index, what);
+    if (id < 0 || id > UINT32_MAX)
+        arg_refuse(lua, index, what, "one of the chip's, which count from 0");
+    return (uint32_t)id;
+}
+
+// Reads the arguments of cross_set(mode, pipe, id) or cross_wait(id).
+static void read_crossing(lua_State *lua, Instr *instr)
+{
+    const int id = instr->op == OP_CROSS_SET ? 3 : 1;
+    arg_count(lua, opcode_mnemonic(instr->op), id);
+    if (instr->op == OP_CROSS_SET) {
+        const int64_t mode = arg_integer(lua, 1, "the mode");
+        if (mode < 0 || mode >= CROSS_MODE_COUNT)
+            arg_refuse(lua, 1, "the mode",
+                       "0 (all cores of a kind), 1 (a cube core's vector cores) or 2 (between a "
+                       "cube core and those)");
+        instr->mode = (uint8_t)mode;
+        instr->pipe = (uint8_t)arg_choice(lua, 2, "the pipe", pipe_names, PIPE_COUNT + 1);
+    }
+    instr->id = read_id(lua, id, "a counter's id");
+}
+
 // Reads the arguments of set_flag(from, to, id), wait_flag(from, to, id), barrier(pipe) or
 // signal(pipe).
 static void read_ordering(lua_State *lua, OpenRoutine *routine, Instr *instr)
@@ -266,10 +291,7 @@ static void read_ordering(lua_State *lua, OpenRoutine *routine, Instr *instr)
     if (form != OPERANDS_FLAG)
         return;
     instr->to_pipe = (uint8_t)arg_choice(lua, 2, "the waiting pipe", pipe_names, PIPE_COUNT + 1);
-    const int64_t id = arg_integer(lua, 3, "a flag's id");
-    if (id < 0 || id > UINT32_MAX)
-        arg_refuse(lua, 3, "a flag's id", "one of the chip's, which count from 0");
-    instr->id = (uint32_t)id;
+    instr->id = read_id(lua, 3, "a flag's id");
 }
 
 // Its upvalue is the opcode. A signal returns its number.
@@ -280,7 +302,9 @@ static int add_instruction(lua_State *lua)
     instr.op = (uint8_t)lua_tointeger(lua, lua_upvalueindex(1));
     OpenRoutine *routine = open_routine(lua, opcode_mnemonic(instr.op));
     script_charge(lua, STEPS_PER_INSTR);
-    if (opcode_orders(instr.op))
+    if (instr.op == OP_CROSS_SET || instr.op == OP_CROSS_WAIT)
+        read_crossing(lua, &instr);
+    else if (opcode_orders(instr.op))
         read_ordering(lua, routine, &instr);
     else
         read_operation(lua, &instr);

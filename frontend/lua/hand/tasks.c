@@ -6,6 +6,7 @@
 #include "frontend/lua/runtime/args.h"
 #include "frontend/lua/runtime/guard.h"
 #include "frontend/lua/vocabulary/build.h"
+#include "isa/fused.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -155,6 +156,20 @@ static Dependency read_dependency(lua_State *lua, const Program *program)
     return (Dependency){(uint32_t)pair[0], (uint32_t)pair[1]};
 }
 
+// A fused task ends when all of its parts have.
+static void add_dependency(lua_State *lua, Hand *hand)
+{
+    const Dependency dep = read_dependency(lua, hand->program);
+    const FusedTask *fused = dep.signal ? NULL : program_fused_task(hand->program, dep.task);
+    if (!fused) {
+        VEC_PUSH(&hand->deps, dep);
+        return;
+    }
+    script_charge(lua, STEPS_PER_ENTRY * (int64_t)fused->part_count);
+    for (uint32_t part = fused->first_task; part < fused_end_task(fused); part++)
+        VEC_PUSH(&hand->deps, (Dependency){part, 0});
+}
+
 // The list may have holes, as in {previous_a, previous_b} when one of them is nil.
 static void read_dependencies(lua_State *lua, Hand *hand, int after)
 {
@@ -163,7 +178,7 @@ static void read_dependencies(lua_State *lua, Hand *hand, int after)
         return;
     if (lua_isinteger(lua, after)) {
         lua_pushvalue(lua, after);
-        VEC_PUSH(&hand->deps, read_dependency(lua, hand->program));
+        add_dependency(lua, hand);
         return;
     }
     if (!lua_istable(lua, after))
@@ -173,7 +188,7 @@ static void read_dependencies(lua_State *lua, Hand *hand, int after)
             arg_refuse(lua, -2, "a key of after", "a position in a list");
         script_charge(lua, STEPS_PER_ENTRY);
         if (lua_toboolean(lua, -1))
-            VEC_PUSH(&hand->deps, read_dependency(lua, hand->program));
+            add_dependency(lua, hand);
     }
 }
 
@@ -215,7 +230,11 @@ static int task(lua_State *lua)
     Task made = {.routine = find_or_trace(lua, hand, object)};
     made.window = next_window(hand, build_of(lua));
     made.core = read_core(lua, hand, core, object->core_kind);
-    read_dependencies(lua, hand, after);
+    if (!hand->is_fusing)
+        read_dependencies(lua, hand, after);
+    else if (!lua_isnil(lua, after))
+        script_fail(lua, "the parts of a fused task start together: give after to fuse, and order "
+                         "the parts with cross_set and cross_wait");
     made.dep_count = (uint32_t)hand->deps.count;
     made.site = program_site(hand->program, script_site(lua));
     made.label = program_label(hand->program, builder_current_label(build_of(lua)->builder));
@@ -226,10 +245,38 @@ static int task(lua_State *lua)
     return 1;
 }
 
+// fuse(function, {after=}) makes one fused task of the tasks that the function starts. It returns
+// the number of the first, or nothing if there is none.
+static int fuse(lua_State *lua)
+{
+    static const char *const keys[] = {"after"};
+    arg_count(lua, "fuse", 2);
+    Hand *hand = active_hand(lua);
+    if (hand->open.serial || hand->is_fusing)
+        script_fail(lua, "fuse cannot be called within %s",
+                    hand->open.serial ? "a routine's function" : "another fuse");
+    if (!lua_isfunction(lua, 1))
+        arg_refuse(lua, 1, "what fuse runs", "a function that starts a task on each core");
+    read_dependencies(lua, hand, arg_fields(lua, 2, "fuse", keys, COUNT_OF(keys)));
+
+    Program *program = hand->program;
+    const uint32_t first = (uint32_t)program->tasks.count;
+    hand->is_fusing = true;
+    lua_pushvalue(lua, 1);
+    lua_call(lua, 0, 0);
+    hand->is_fusing = false;
+    if (program->tasks.count == first)
+        return 0;
+    VEC_PUSH(&program->fused, (FusedTask){first, (uint32_t)program->tasks.count - first});
+    lua_pushinteger(lua, first);
+    return 1;
+}
+
 void open_task_vocabulary(lua_State *lua)
 {
     lua_register(lua, "routine", routine);
     lua_register(lua, "task", task);
+    lua_register(lua, "fuse", fuse);
     luaL_newmetatable(lua, ROUTINE_METATABLE);
     lua_pushboolean(lua, false);
     lua_setfield(lua, -2, "__metatable");

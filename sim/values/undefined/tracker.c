@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-// These are the marks of one thread's buffers.
+// These are the marks of one set of buffers.
 typedef struct {
     const Task *task;
     Mark *local[SPACE_COUNT];
@@ -18,7 +18,7 @@ struct Tracker {
     _Atomic(Mark *) *gm;       // Each tensor has an entry.
     atomic_bool *stored_marks; // Each site has an entry.
     atomic_bool lacked_room;
-    int32_t workers;
+    int32_t core_count;
     CoreMarks *cores;
 };
 
@@ -40,7 +40,7 @@ static Mark *open_tensor(Tracker *tracker, uint32_t tensor)
 }
 
 Tracker *tracker_new(const Program *program, const uint32_t *order, const bool *needs_tensor,
-                     int32_t workers)
+                     int32_t core_count)
 {
     Origins origins = origins_find(program, order);
     if (origins.list.count == 0) {
@@ -52,8 +52,8 @@ Tracker *tracker_new(const Program *program, const uint32_t *order, const bool *
                          .origins = origins,
                          .gm = MEM_NEW(_Atomic(Mark *), program->tensors.count),
                          .stored_marks = MEM_NEW(atomic_bool, program->sites.count + 1),
-                         .workers = workers,
-                         .cores = MEM_NEW(CoreMarks, (size_t)workers)};
+                         .core_count = core_count,
+                         .cores = MEM_NEW(CoreMarks, (size_t)core_count)};
     for (uint32_t i = 0; i < program->tensors.count; i++) {
         const bool starts_marked = origins.of_tensor[i] && (!needs_tensor || needs_tensor[i]);
         Mark *marks = starts_marked ? open_tensor(tracker, i) : NULL;
@@ -70,7 +70,7 @@ void tracker_free(Tracker *tracker)
         return;
     for (size_t i = 0; i < tracker->program->tensors.count; i++)
         free(tracker->gm[i]);
-    for (int32_t i = 0; i < tracker->workers; i++)
+    for (int32_t i = 0; i < tracker->core_count; i++)
         for (Space space = 0; space < SPACE_COUNT; space++)
             free(tracker->cores[i].local[space]);
     origins_free(&tracker->origins);
@@ -80,9 +80,9 @@ void tracker_free(Tracker *tracker)
     free(tracker);
 }
 
-void tracker_start_task(Tracker *tracker, int32_t worker, const Task *task)
+void tracker_start_task(Tracker *tracker, int32_t core_index, const Task *task)
 {
-    CoreMarks *core = &tracker->cores[worker];
+    CoreMarks *core = &tracker->cores[core_index];
     core->task = task;
     for (Space space = 0; space < SPACE_COUNT; space++) {
         if (core->is_marked[space])
@@ -132,9 +132,9 @@ static View source_marks(const Tracker *tracker, const CoreMarks *core, const Bo
     return view_of_marks(bound->src[source], is_marked ? marks : NULL, operand);
 }
 
-bool tracker_follow(Tracker *tracker, int32_t worker, const BoundInstr *bound)
+bool tracker_follow(Tracker *tracker, int32_t core_index, const BoundInstr *bound)
 {
-    CoreMarks *core = &tracker->cores[worker];
+    CoreMarks *core = &tracker->cores[core_index];
     const Instr *instr = bound->instr;
     if (instr->op == OP_VUNDEF) {
         operand_set_marks(open_destination(tracker, core, instr), instr, &instr->dst,
@@ -167,10 +167,10 @@ static Mark undefined_or_clear(const View *view, int64_t plane, int64_t row, int
     return mark_is_undefined(mark) ? mark : 0;
 }
 
-Mark tracker_search_source(const Tracker *tracker, int32_t worker, const BoundInstr *bound,
+Mark tracker_search_source(const Tracker *tracker, int32_t core_index, const BoundInstr *bound,
                            size_t source)
 {
-    const View view = source_marks(tracker, &tracker->cores[worker], bound, source);
+    const View view = source_marks(tracker, &tracker->cores[core_index], bound, source);
     int64_t extent[DIM_COUNT];
     instr_operand_extent(bound->instr, &bound->instr->src[source], extent);
     Mark found = 0;
@@ -181,12 +181,12 @@ Mark tracker_search_source(const Tracker *tracker, int32_t worker, const BoundIn
     return found;
 }
 
-Mark tracker_look_up(const Tracker *tracker, int32_t worker, const BoundInstr *bound, size_t source,
-                     int64_t plane, int64_t col)
+Mark tracker_look_up(const Tracker *tracker, int32_t core_index, const BoundInstr *bound,
+                     size_t source, int64_t plane, int64_t col)
 {
     const Operand *operand = &bound->instr->src[source];
     const View view = view_of_marks(
-        bound->src[source], marks_under(tracker, &tracker->cores[worker], operand), operand);
+        bound->src[source], marks_under(tracker, &tracker->cores[core_index], operand), operand);
     return view.base ? undefined_or_clear(&view, plane, 0, col) : 0;
 }
 
