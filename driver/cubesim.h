@@ -81,7 +81,8 @@ enum {
     CUBESIM_TIMING_ONLY = 1,
     CUBESIM_CHECK = 2,
     CUBESIM_TIMELINE = 4,
-    CUBESIM_PROBES = 8, // computes the kernel's probes too, for cubesim_read
+    CUBESIM_PROBES = 8,  // computes the kernel's probes too, for cubesim_read
+    CUBESIM_ADVISE = 16, // simulates the verdict's suggestions too; only cubesim_run heeds it
 };
 
 // Compiles, verifies and simulates. `flags` is 0 or a sum of the above.

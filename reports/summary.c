@@ -2,6 +2,7 @@
 
 #include "reports/format/table.h"
 #include "reports/operators.h"
+#include "reports/verdict/advice.h"
 #include "reports/verdict/verdict.h"
 #include "traces/runs.h"
 
@@ -144,7 +145,7 @@ static void print_memory(const Summary *summary)
     fprintf(out, "workspace %s\n", figure(summary, "workspace_bytes").text);
 }
 
-static void print_figures(const Summary *summary, const Verdict *verdict)
+static void print_figures(const Summary *summary, const Verdict *verdict, const Advice *advice)
 {
     FILE *out = summary->out;
     const ShortText tasks = figure(summary, "tasks");
@@ -153,6 +154,7 @@ static void print_figures(const Summary *summary, const Verdict *verdict)
             summary->plain, tasks.text, text_equal(tasks.text, "1") ? "" : "s",
             figure(summary, "instructions").text);
     verdict_print(out, verdict, INDENT, summary->colour);
+    advice_print(out, advice, INDENT, summary->colour);
     fputc('\n', out);
     begin_line(summary, "span");
     print_part(summary, "", "span_us", " us from the first task's start to the last task's end\n");
@@ -255,21 +257,24 @@ bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *d
         .plain = colour ? "\033[0m" : "",
     };
     Verdict verdict;
+    Advice advice = {0};
     bool ok = read_summary(&summary, store, run_id, diag);
     const bool has_figures = ok && field(&summary, "cycles").kind != CELL_NULL;
-    ok = ok && (!has_figures || verdict_read(store, run_id, &verdict, diag));
+    ok = ok && (!has_figures || (verdict_read(store, run_id, &verdict, diag) &&
+                                 advice_read(store, run_id, &advice, diag)));
     if (ok) {
         print_title(&summary);
         if (summary.operators.rows.count)
             print_sequence(&summary, &verdict);
         else if (has_figures)
-            print_figures(&summary, &verdict);
+            print_figures(&summary, &verdict, &advice);
         else
             fprintf(out, "%*sThe outputs are wrong, so no timing is reported.\n", INDENT, "");
         print_checks(&summary);
         print_limits_of_pass(&summary);
         print_warnings(&summary);
     }
+    findings_free(&advice.findings);
     table_free(&summary.run);
     table_free(&summary.labels);
     table_free(&summary.checks);

@@ -58,6 +58,7 @@ typedef struct {
     int64_t tiles[CORE_KIND_COUNT];          // Its tasks were merged from this many.
     ShortText quicker_tile[CORE_KIND_COUNT]; // The planner suggests this tile, unless it is empty,
     double quicker_saving[CORE_KIND_COUNT];  // and expects it to save this share of the time.
+    bool is_planned[CORE_KIND_COUNT];        // The planner chose both its tile and its merging.
     int64_t like_tiles[CORE_KIND_COUNT];     // An instance has so many that could share a task.
 
     // The rest describe its ops as the kernel wrote them. Each text is empty if there is none.

@@ -112,6 +112,8 @@ static void insert_advice(Inserter *rows, const LabelRecord *label)
         insert_unless_empty(rows, columns[kind].tile, &label->quicker_tile[kind]);
         insert_cell(rows, columns[kind].saving, real_cell(label->quicker_saving[kind]));
     }
+    insert_integer(rows, "cube_is_planned", label->is_planned[CORE_CUBE]);
+    insert_integer(rows, "vector_is_planned", label->is_planned[CORE_VECTOR]);
     insert_integer(rows, "like_cube_tiles", label->like_tiles[CORE_CUBE]);
     insert_integer(rows, "like_vector_tiles", label->like_tiles[CORE_VECTOR]);
     insert_unless_empty(rows, "first_op", &label->first_op);

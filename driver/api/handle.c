@@ -174,6 +174,7 @@ void handle_drop_result(Cubesim *sim)
 {
     run_free(sim->run);
     sim->run = NULL;
+    findings_free(&sim->suggestions);
     store_close(sim->sweep.memory_store);
     free(sim->sweep.store_path);
     sim->sweep = (SweepPlace){0};
@@ -230,11 +231,24 @@ bool handle_simulate(Cubesim *sim)
     return ok;
 }
 
+// Suggestions are drawn from a store, so the run is put in one that lasts for the call.
+static void advise(Cubesim *sim, const RunOptions *options)
+{
+    Diag *diag = &sim->diag;
+    int64_t run_id = 0;
+    Store *store = store_open_in_memory(diag);
+    if (!store || !run_add_to_store(sim->run, store, &run_id, diag) ||
+        !simulate_suggestions(store, run_id, options, &sim->suggestions, diag))
+        handle_drop_result(sim);
+    store_close(store);
+}
+
 CubesimStatus cubesim_run(Cubesim *sim, unsigned flags)
 {
     RunOptions options;
-    if (handle_start(sim, flags, &options) && handle_open_run(sim, &options))
-        handle_simulate(sim);
+    if (handle_start(sim, flags, &options) && handle_open_run(sim, &options) &&
+        handle_simulate(sim) && (flags & CUBESIM_ADVISE))
+        advise(sim, &options);
     return handle_status(sim);
 }
 

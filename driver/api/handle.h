@@ -3,7 +3,7 @@
 
 #include "driver/api/graph.h"
 #include "driver/api/recording.h"
-#include "driver/run/run.h"
+#include "driver/run/advise.h"
 
 // A sweep lies in a store on disk, which is not held open, or in one in memory.
 typedef struct {
@@ -29,6 +29,7 @@ struct Cubesim {
     // At most one of these is set: the latest run or sweep that got as far as a result.
     Run *run;
     SweepPlace sweep;
+    Findings suggestions; // These were simulated for the run.
 
     char *verdict, *report; // These are the texts that were last handed out.
 };

@@ -7,6 +7,7 @@
 #include "reports/format/table.h"
 #include "reports/html/html.h"
 #include "reports/summary.h"
+#include "reports/verdict/advice.h"
 #include "reports/verdict/verdict.h"
 #include "traces/runs.h"
 
@@ -42,7 +43,8 @@ static bool open_subject(Cubesim *sim, int64_t run_id, Subject *subject)
         return false;
     subject->store = store_open_in_memory(diag);
     return subject->store &&
-           run_add_to_store(sim->run, subject->store, &subject->runs.run_id, diag);
+           run_add_to_store(sim->run, subject->store, &subject->runs.run_id, diag) &&
+           store_suggestions(subject->store, subject->runs.run_id, &sim->suggestions, diag);
 }
 
 static void close_subject(const Subject *subject)
@@ -89,6 +91,16 @@ static bool read_verdict(const Subject *subject, Verdict *verdict, Diag *diag)
            verdict_read(subject->store, subject->runs.run_id, verdict, diag);
 }
 
+static bool print_verdict(FILE *out, const Subject *subject, const Verdict *verdict, Diag *diag)
+{
+    Advice advice;
+    const bool ok = advice_read(subject->store, subject->runs.run_id, &advice, diag);
+    verdict_print(out, verdict, 0, false);
+    advice_print(out, &advice, 0, false);
+    findings_free(&advice.findings);
+    return ok;
+}
+
 static bool print_report(FILE *out, const Subject *subject, CubesimReport report, Diag *diag)
 {
     const RunChoice runs = subject->runs;
@@ -106,10 +118,9 @@ static bool print_report(FILE *out, const Subject *subject, CubesimReport report
     case CUBESIM_REPORT_BOUND:
         if (!read_verdict(subject, &verdict, diag))
             return false;
-        if (report == CUBESIM_REPORT_BOUND)
-            fputs(bound_names[verdict.bound], out);
-        else
-            verdict_print(out, &verdict, 0, false);
+        if (report == CUBESIM_REPORT_VERDICT)
+            return print_verdict(out, subject, &verdict, diag);
+        fputs(bound_names[verdict.bound], out);
         return true;
     }
     return diag_invalid(diag, NO_SITE, "%d is no kind of report", (int)report);
@@ -176,7 +187,7 @@ CubesimStatus cubesim_verdict(Cubesim *sim, const char **bound, const char **tex
     if (open_subject(sim, 0, &subject) && read_verdict(&subject, &verdict, &sim->diag)) {
         size_t size_bytes = 0;
         FILE *out = open_text(&sim->verdict, &size_bytes);
-        verdict_print(out, &verdict, 0, false);
+        print_verdict(out, &subject, &verdict, &sim->diag);
         fclose(out);
         if (bound)
             *bound = bound_names[verdict.bound];

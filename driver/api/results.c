@@ -106,8 +106,9 @@ CubesimStatus cubesim_read(Cubesim *sim, const char *tensor, void *data, size_t 
 CubesimStatus cubesim_save(Cubesim *sim, const char *store_path)
 {
     Store *store = handle_has_run(sim) ? store_open(store_path, STORE_WRITE, &sim->diag) : NULL;
-    if (store)
-        run_save(sim->run, store, &sim->diag);
+    if (store && run_save(sim->run, store, &sim->diag) && sim->suggestions.count)
+        store_suggestions(store, cell_integer(run_metrics(sim->run)->value[METRIC_RUN_ID]),
+                          &sim->suggestions, &sim->diag);
     store_close(store);
     return handle_status(sim);
 }

@@ -20,6 +20,7 @@ typedef enum {
     FLAG_OUTPUTS,
     FLAG_TIMELINE,
     FLAG_ALL_LAYERS,
+    FLAG_ADVISE,
     FLAG_JSON,
     FLAG_STAGE,
     FLAG_OUTPUT,

@@ -53,6 +53,8 @@ const FlagInfo flag_table[FLAG_COUNT] = {
     [FLAG_ALL_LAYERS] =
         {.name = "all-layers",
          .help = "Simulate every layer of a model, and repeat none; it sets all_layers"},
+    [FLAG_ADVISE] = {.name = "advise",
+                     .help = "Simulate each suggestion, and show only those that are faster"},
     [FLAG_JSON] = {.name = "json",
                    .help = "Print the settings and metrics as one JSON object instead"},
     [FLAG_STAGE] = {.name = "stage",

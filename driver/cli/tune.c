@@ -50,6 +50,8 @@ static bool print_json(Store *store, const TuneResult *result, const char *comma
         table_set(&table, 0, "default_cycles", integer_cell(result->start.cycles));
         table_set(&table, 0, "speedup", real_cell(speedup(result)));
         table_set(&table, 0, "command", text_cell(command));
+        if (result->when_static.cycles)
+            table_set(&table, 0, "static_cycles", integer_cell(result->when_static.cycles));
         if (edits.count)
             table_set(&table, 0, "edits", text_cell(edits.items));
         table_print_json(stdout, &table, 0);
@@ -66,6 +68,19 @@ static void add_result_row(Table *table, const char *name, TimedRun run, const V
     table_set(table, row, "run", integer_cell(run.run_id));
     table_set(table, row, "cycles", integer_cell(run.cycles));
     table_set(table, row, "bound", text_cell(bound_names[verdict->bound]));
+}
+
+static void print_static(const TuneResult *result)
+{
+    const TimedRun run = result->when_static;
+    if (run.cycles == 0)
+        return;
+    printf("With no AICPU, sched=static takes %s cycles, ", count_text(run.cycles).text);
+    if (run.time_us < result->best.time_us)
+        printf("a further speed-up of %.3fx (run %" PRId64 ").\n",
+               result->best.time_us / run.time_us, run.run_id);
+    else
+        printf("and so gains nothing.\n");
 }
 
 static bool print_summary(Store *store, const TuneResult *result, const char *command, Diag *diag)
@@ -91,6 +106,7 @@ static bool print_summary(Store *store, const TuneResult *result, const char *co
     else
         printf("\nSpeed-up %.3fx: %s.\n", speedup(result),
                verdict_difference(&winner, &start).text);
+    print_static(result);
     printf("\n%s\n", command);
     return edits_print(stdout, store, result->best.run_id, diag);
 }

@@ -3,6 +3,13 @@
 #include "driver/run/traced_work.h"
 #include "frontend/plan/advice.h"
 
+static bool is_planned(const Workload *workload, CoreKind kind)
+{
+    const MatmulPlan *asked = &workload->cube.asked;
+    return kind == CORE_CUBE ? !asked->tile.l0[DIM_M] && !asked->l1_reuse && asked->nbuffer <= 1
+                             : !workload->vector.is_stated && !workload->vector.merge;
+}
+
 LabelRecord *label_records(const Graph *graph, const Program *program, const Workloads *workloads)
 {
     if (workloads->count == 0)
@@ -13,6 +20,7 @@ LabelRecord *label_records(const Graph *graph, const Program *program, const Wor
         for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++) {
             const TileAdvice advice = advise_tile(&program->chip, &workloads->items[i], kind);
             records[i].tiles[kind] = workloads->items[i].tiles[kind];
+            records[i].is_planned[kind] = is_planned(&workloads->items[i], kind);
             records[i].like_tiles[kind] = workloads->items[i].like_tiles[kind];
             records[i].quicker_tile[kind] = advice.tile;
             records[i].quicker_saving[kind] = advice.saving;

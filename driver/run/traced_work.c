@@ -5,8 +5,8 @@
 
 typedef struct {
     const Graph *graph;
-    bool *is_live;       // By node: some write needs it.
-    bool *only_copied;   // By tensor: it is workspace, and nothing computed is written to it.
+    bool *is_live;     // By node: some write needs it.
+    bool *only_copied; // By tensor: it is workspace in use, and nothing computed is written to it.
     int64_t *run_length; // By instance: so many in a row come from its loop.
 } Survey;
 
@@ -34,13 +34,16 @@ static const Tensor *copied_argument(const Graph *graph, const Node *write)
     return tensor && tensor->role != ROLE_WORKSPACE ? tensor : NULL;
 }
 
-static Survey survey_of(const Graph *graph)
+static Survey survey_of(const Graph *graph, const Program *program)
 {
     const Survey survey = {graph, MEM_NEW(bool, graph->nodes.count),
                            MEM_NEW(bool, graph->tensors.count),
                            MEM_NEW(int64_t, graph->instances.count)};
-    for (size_t i = 0; i < graph->tensors.count; i++)
-        survey.only_copied[i] = graph->tensors.items[i].role == ROLE_WORKSPACE;
+    // Where the compiler has read the parts in place, no task touches the tensor.
+    VEC_EACH (argument, &program->args)
+        if (argument->tensor < graph->tensors.count)
+            survey.only_copied[argument->tensor] =
+                graph->tensors.items[argument->tensor].role == ROLE_WORKSPACE;
     for (size_t id = graph->nodes.count; id-- > 0;) {
         const Node *node = &graph->nodes.items[id];
         survey.is_live[id] |= node_is_write(node);
@@ -79,7 +82,8 @@ static bool works_on_column(const Graph *graph, const Node *node)
 static void note_op(const Survey *survey, const Chip *chip, const Node *node, LabelRecord *record)
 {
     const Graph *graph = survey->graph;
-    if (!*record->first_op.text)
+    const Tensor *source = copied_argument(graph, node);
+    if (!*record->first_op.text && !source)
         record->first_op = site_text(node->site);
     record->least_vector_cycles += least_vector_cycles(chip, graph, node);
     record->column_ops += works_on_column(graph, node);
@@ -91,7 +95,6 @@ static void note_op(const Survey *survey, const Chip *chip, const Node *node, La
         record->loop_unroll = instance->iterations;
     }
 
-    const Tensor *source = copied_argument(graph, node);
     if (source && survey->only_copied[node->tensor]) {
         if (record->copies++ == 0) {
             record->first_copy = site_text(node->site);
@@ -108,7 +111,7 @@ void survey_traced_work(const Graph *graph, const Program *program, LabelRecord 
         const char *name = program->labels.items[i].name;
         *map_entry(&by_name, name, strlen(name) + 1) = i;
     }
-    const Survey survey = survey_of(graph);
+    const Survey survey = survey_of(graph, program);
     uint32_t *next_instance = MEM_NEW(uint32_t, program->labels.count);
     VEC_EACH (node, &graph->nodes) {
         if (!survey.is_live[node - graph->nodes.items] || !node_is_op(node))

@@ -1,5 +1,4 @@
-// What a kernel asks for under each label, read from its graph as it was traced. No tile, merge or
-// scheduler changes any of it.
+// What a kernel asks for under each label, read from its graph as it was traced.
 #pragma once
 
 #include "frontend/graph/graph.h"

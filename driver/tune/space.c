@@ -1,5 +1,6 @@
 #include "driver/tune/space.h"
 
+#include "base/numbered.h"
 #include "driver/tune/tiles.h"
 
 #include <inttypes.h>
@@ -48,26 +49,45 @@ static bool is_of_family(const char *name, const char *family)
     return rest && (!*rest || *rest == '.');
 }
 
+// An unlabelled tile only says where to start.
+static bool holds_its_family(const GridAxis *axis)
+{
+    return axis->alternatives.count > 1 ||
+           !(text_equal(axis->name, "cube_tile") || text_equal(axis->name, "vec_tile"));
+}
+
 static bool is_held(const Survey *survey, const char *name)
 {
-    VEC_EACH (axis, &survey->given->axes) {
-        const bool is_start =
-            axis->alternatives.count == 1 &&
-            (text_equal(axis->name, "cube_tile") || text_equal(axis->name, "vec_tile"));
-        if (!is_start && is_of_family(name, axis->name))
+    VEC_EACH (axis, &survey->given->axes)
+        if (holds_its_family(axis) && is_of_family(name, axis->name))
             return true;
-    }
+    return false;
+}
+
+static void list_closed(const Survey *survey)
+{
+    SearchSpace *space = survey->space;
+    VEC_EACH (axis, &survey->given->axes)
+        if (holds_its_family(axis))
+            VEC_PUSH(&space->closed, arena_string(&space->strings, axis->name));
+    VEC_EACH (choice, &survey->signature->space)
+        VEC_PUSH(&space->closed, arena_string(&space->strings, choice->name));
+}
+
+// A setting for all labels, or a pattern, would also change one that is closed for a single label.
+static bool is_closed(const SearchSpace *space, const char *name)
+{
+    VEC_EACH (closed, &space->closed)
+        if (is_of_family(name, *closed) || is_of_family(*closed, name) ||
+            numbered_name_matches(*closed, name) || numbered_name_matches(name, *closed))
+            return true;
     return false;
 }
 
 // Tells whether we may choose the values to try for `family` under this label.
 static bool is_open(const Survey *survey, const char *family, const char *label)
 {
-    const ShortText name = short_printf("%s.%s", family, label);
-    VEC_EACH (choice, &survey->signature->space)
-        if (is_of_family(name.text, choice->name))
-            return false;
-    return !is_held(survey, name.text);
+    return !is_closed(survey->space, short_printf("%s.%s", family, label).text);
 }
 
 // Takes over the knob, whose first candidate is the start.
@@ -234,6 +254,7 @@ static void add_labels(const Survey *survey)
         }
     }
     if (is_compiled && program->scheduler != SCHED_STATIC) {
+        survey->space->may_go_static = true;
         add_options(survey, SCOPE_RUNTIME, NULL);
         add_schedulers(survey, program->scheduler);
     }
@@ -314,6 +335,7 @@ void search_space_build(SearchSpace *space, const Run *start, const Configs *giv
     int64_t seed = 0;
     parse_integer(settings_text(run_settings(start), "seed", "0"), &seed);
     const Survey survey = {space, start, given, run_source(start)->signature, (uint64_t)seed};
+    list_closed(&survey);
     add_declared(&survey);
     const Graph *graph = run_graph(start);
     if (graph && graph->controls.count)
@@ -322,10 +344,55 @@ void search_space_build(SearchSpace *space, const Run *start, const Configs *giv
         add_labels(&survey);
 }
 
+// A knob's name leaves out its label where no other label has such ops.
+static bool is_turned_by(const Knob *knob, const char *name)
+{
+    return numbered_name_matches(name, knob->name) ||
+           (knob->label && text_equal(name, short_printf("%s.%s", knob->name, knob->label).text));
+}
+
+static Move move_to(SearchSpace *space, uint32_t index, const char *text)
+{
+    Knob *knob = &space->knobs.items[index];
+    uint32_t candidate = 1;
+    while (candidate < knob->candidates.count &&
+           !text_equal(knob->candidates.items[candidate].text, text))
+        candidate++;
+    if (candidate == knob->candidates.count)
+        VEC_PUSH(&knob->candidates, (Candidate){.text = arena_string(&space->strings, text),
+                                                .feature = {FAR_AWAY * (double)candidate}});
+    return (Move){index, candidate};
+}
+
+Moves search_space_admit(SearchSpace *space, const Settings *suggestion)
+{
+    Moves moves = {0};
+    bool is_allowed =
+        !text_equal(settings_text(suggestion, "sched", ""), scheduler_names[SCHED_STATIC]);
+    VEC_EACH (setting, &suggestion->list)
+        is_allowed &= !is_closed(space, setting->name);
+    for (size_t i = 0; is_allowed && i < suggestion->list.count; i++) {
+        const Setting *setting = &suggestion->list.items[i];
+        const size_t known = moves.count;
+        for (uint32_t index = 0; index < space->knobs.count; index++)
+            if (is_turned_by(&space->knobs.items[index], setting->name))
+                VEC_PUSH(&moves, move_to(space, index, setting->text));
+        if (moves.count > known)
+            continue;
+        Knob knob = {.name = arena_string(&space->strings, setting->name), .spread = LISTED_SPREAD};
+        VEC_PUSH(&knob.candidates, (Candidate){0});
+        VEC_PUSH(&knob.observations, (Observation){0});
+        VEC_PUSH(&space->knobs, knob);
+        VEC_PUSH(&moves, move_to(space, (uint32_t)space->knobs.count - 1, setting->text));
+    }
+    return moves;
+}
+
 void search_space_free(SearchSpace *space)
 {
     VEC_EACH (knob, &space->knobs)
         knob_free(knob);
     VEC_FREE(&space->knobs);
+    VEC_FREE(&space->closed);
     arena_free(&space->strings);
 }

@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "driver/sweep/key.h"
 #include "driver/tune/space.h"
+#include "reports/verdict/advice.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,7 +19,8 @@ enum {
 // One configuration: a candidate for each knob.
 typedef struct {
     uint32_t *choices;
-    uint32_t knob; // This one differs from the best configuration; NO_INDEX if several do.
+    uint32_t knob;     // This one differs from the best configuration; NO_INDEX if several do.
+    bool is_suggested; // Then each knob that differs is credited with the whole outcome.
     Settings cells;
     Trial trial;
     Diag storing;
@@ -213,7 +215,7 @@ static void learn(Search *search, const Attempt *attempt)
         Knob *knob = &search->space.knobs.items[i];
         if (attempt->choices[i] == knob->current)
             continue;
-        if (attempt->knob == i && ok)
+        if ((attempt->knob == i || attempt->is_suggested) && ok)
             knob_observe(knob, attempt->choices[i], extra_cycles);
         else if (attempt->knob == i)
             knob_rule_out_larger(knob, attempt->choices[i]);
@@ -282,6 +284,40 @@ static bool play_start(Search *search, Diag *diag)
     return diag_ok(diag);
 }
 
+static void propose_moves(Search *search, const Moves *moves)
+{
+    uint32_t *choices = best_choices(search);
+    VEC_EACH (move, moves)
+        choices[move->knob] = move->candidate;
+    if (propose(search, choices, NO_INDEX))
+        VEC_LAST(&search->round).is_suggested = true;
+}
+
+// The first round tries the suggestions for the start, some of which help only as a whole.
+static bool play_advice(Search *search, int64_t budget, Diag *diag)
+{
+    Findings findings;
+    VEC(Moves) suggestions = {0};
+    bool ok = advice_propose(search->store, search->result->start.run_id, &findings, diag);
+    VEC_EACH (finding, &findings)
+        VEC_PUSH(&suggestions, search_space_admit(&search->space, &finding->settings));
+    findings_free(&findings);
+
+    // There may be more knobs now than when the start was noted.
+    uint32_t *start = best_choices(search);
+    *map_entry(&search->tried, start, choices_bytes(search)) = 0;
+    free(start);
+    VEC_EACH (moves, &suggestions) {
+        if (search->result->runs + (int64_t)search->round.count < budget)
+            propose_moves(search, moves);
+        VEC_FREE(moves);
+    }
+    VEC_FREE(&suggestions);
+    ok = ok && weigh_knobs(search, diag) && play_round(search, diag);
+    clear_round(search);
+    return ok;
+}
+
 static bool spend(Search *search, int64_t budget, Diag *diag)
 {
     const TuneResult *result = search->result;
@@ -301,6 +337,26 @@ static bool spend(Search *search, int64_t budget, Diag *diag)
     }
     diag_progress(diag, "runs", (uint64_t)budget, (uint64_t)budget);
     return diag_ok(diag);
+}
+
+// What suits an AICPU may not suit a static launch, so the start is tried beside the winner.
+static bool try_static(const Search *search, Diag *diag)
+{
+    TuneResult *result = search->result;
+    Settings tries[2] = {0};
+    configs_cells(search->given, 0, &tries[0]);
+    settings_merge(&tries[1], &result->winner);
+    bool ok = true;
+    for (Settings *cells = tries; cells < tries + COUNT_OF(tries); cells++) {
+        Trial trial = {0};
+        settings_set(cells, "sched", scheduler_names[SCHED_STATIC], NO_SITE);
+        ok = ok && trial_run(&trial, cells, search->options, search->store, diag);
+        if (trial.run.cycles &&
+            (!result->when_static.cycles || trial.run.time_us < result->when_static.time_us))
+            result->when_static = trial.run;
+        settings_free(cells);
+    }
+    return ok;
 }
 
 static Run *compile_config(const Configs *given, int64_t index, const RunOptions *options,
@@ -359,9 +415,11 @@ bool tune(Configs *given, int64_t budget, const RunOptions *options, Store *stor
     SweepRecord record = {SWEEP_KIND_TUNE, key.text, options->command, budget};
     bool ok = survey(given, options, &search.space, diag) &&
               store_add_sweep(store, &record, &result->sweep_id, diag) &&
-              play_start(&search, diag) && spend(&search, budget, diag);
+              play_start(&search, diag) && play_advice(&search, budget, diag) &&
+              spend(&search, budget, diag);
     record.row_count = result->runs + result->illegal;
     ok = ok && store_add_sweep(store, &record, &result->sweep_id, diag);
+    ok = ok && (!search.space.may_go_static || try_static(&search, diag));
     search_space_free(&search.space);
     map_free(&search.tried);
     return ok;

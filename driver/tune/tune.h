@@ -12,6 +12,9 @@ typedef struct {
     int64_t runs, illegal; // Only the runs count towards the budget.
     TimedRun start, best;
     Settings winner; // It holds what was given, and what the search changed.
+    // For a kernel that could leave its AICPU scheduler, this is the quicker of the start and the
+    // winner under `static`; otherwise it has no cycles. It is no part of the search.
+    TimedRun when_static;
 } TuneResult;
 
 // Starts from the first configuration of `given` that compiles, and moves it to the front; see

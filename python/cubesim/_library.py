@@ -30,6 +30,7 @@ class Flag(enum.IntFlag):
     CHECK = 2
     TIMELINE = 4
     PROBES = 8
+    ADVISE = 16
 
 
 class Report(enum.IntEnum):

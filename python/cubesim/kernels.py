@@ -46,6 +46,7 @@ def run(
     timing_only: bool = False,
     timeline: bool = False,
     probes: bool = True,
+    advise: bool = False,
     db: Path | None = None,
     jobs: int = 0,
     settings: Mapping[str, object] | None = None,
@@ -54,7 +55,8 @@ def run(
     """Simulates a bundled kernel, a file or run:ID. It changes no input.
 
     Other keywords are settings; `settings` takes those whose names cannot be keywords. The run is
-    stored only if `db` is given.
+    stored only if `db` is given. With `advise`, its verdict has only the suggestions that were
+    simulated to be faster.
 
     >>> import numpy as np
     >>> a, b = np.ones((64, 80), np.float16), np.ones((80, 48), np.float16)
@@ -63,7 +65,7 @@ def run(
     (80.0, 'pass')
     """
     flags = run_flags(check=check, timing_only=timing_only, timeline=timeline)
-    flags |= Flag.PROBES * probes
+    flags |= Flag.PROBES * probes | Flag.ADVISE * advise
     given = {**(settings or {}), **named_settings}
     texts = {name: setting_text(value) for name, value in given.items() if value is not None}
     simulator = _open(kernel, inputs, texts, db, jobs)

@@ -3,6 +3,7 @@
 #include "reports/format/table.h"
 #include "reports/html/data.h"
 #include "reports/operators.h"
+#include "reports/verdict/advice.h"
 #include "reports/verdict/verdict.h"
 
 #include <inttypes.h>
@@ -55,32 +56,30 @@ static bool put_tasks(const PageData *data)
            data_put_query(data, "tasks", count <= MAX_PAGE_TASKS ? tasks_sql : "SELECT ?1 WHERE 0");
 }
 
-static void put_findings(const PageData *data, const Verdict *verdict)
+static void put_findings(const PageData *data, const Advice *advice)
 {
     Table findings = {0};
-    for (size_t i = 0; i < verdict->finding_count; i++) {
-        const Finding *finding = &verdict->findings[i];
-        Text flags = {0};
-        finding_append_flags(&flags, finding);
-        table_add_row(&findings);
-        table_set(&findings, i, "cycles", integer_cell(finding->cycles));
-        table_set(&findings, i, "evidence", text_cell(finding->evidence.text));
-        table_set(&findings, i, "advice", text_cell(finding->advice.text));
-        table_set(&findings, i, "flags", text_cell(text_string(&flags)));
-        table_set(&findings, i, "edits", text_cell(finding->edits));
-        VEC_FREE(&flags);
+    VEC_EACH (finding, &advice->findings) {
+        const size_t row = table_add_row(&findings);
+        table_set(&findings, row, "cycles", integer_cell(finding->cycles));
+        table_set(&findings, row, "evidence", text_cell(finding->evidence.text));
+        table_set(&findings, row, "advice", text_cell(finding->advice.text));
+        table_set(&findings, row, "flags", text_cell(text_string(&finding->flags)));
+        table_set(&findings, row, "edits", text_cell(text_string(&finding->edits)));
+        table_set(&findings, row, "outcome", text_cell(advice_outcome(advice, finding).text));
     }
     data_put_table(data, "findings", &findings);
     table_free(&findings);
 }
 
-static void put_verdict(const PageData *data, const Verdict *verdict)
+static void put_verdict(const PageData *data, const Verdict *verdict, const Advice *advice)
 {
     Table words = {0}, parts = {0};
     table_add_row(&words);
     table_set(&words, 0, "reason", text_cell(verdict->reason.text));
-    table_set(&words, 0, "roofline", text_cell(verdict->roofline.text));
-    table_set(&words, 0, "roofline_cycles", integer_cell(verdict->roofline_cycles));
+    table_set(&words, 0, "roofline", text_cell(verdict->roofline.sentence.text));
+    table_set(&words, 0, "roofline_cycles", integer_cell(verdict->roofline.cycles));
+    table_set(&words, 0, "basis", text_cell(advice->basis.text));
     for (Spent spent = 0; spent < SPENT_COUNT; spent++) {
         table_add_row(&parts);
         table_set(&parts, spent, "name", text_cell(spent_names[spent]));
@@ -88,7 +87,7 @@ static void put_verdict(const PageData *data, const Verdict *verdict)
     }
     data_put_table(data, "verdict", &words);
     data_put_table(data, "spent", &parts);
-    put_findings(data, verdict);
+    put_findings(data, advice);
     table_free(&words);
     table_free(&parts);
 }
@@ -222,10 +221,14 @@ static bool put_operators(const PageData *data)
 static bool put_attribution(const PageData *data)
 {
     Verdict verdict;
-    if (!verdict_read(data->store, data->id.integer, &verdict, data->diag))
-        return false;
-    put_verdict(data, &verdict);
-    return put_path_sums(data) && put_path_lines(data) && put_path_stretches(data, verdict.cycles);
+    Advice advice = {0};
+    const bool ok = verdict_read(data->store, data->id.integer, &verdict, data->diag) &&
+                    advice_read(data->store, data->id.integer, &advice, data->diag);
+    if (ok)
+        put_verdict(data, &verdict, &advice);
+    findings_free(&advice.findings);
+    return ok && put_path_sums(data) && put_path_lines(data) &&
+           put_path_stretches(data, verdict.cycles);
 }
 
 bool data_put_run(const PageData *data)

@@ -49,6 +49,25 @@ static bool is_same_place(const Table *controls, size_t a, size_t b)
            table_field(controls, a, "line").integer == table_field(controls, b, "line").integer;
 }
 
+Places controls_governing(const Table *controls, const char *family, const char *label,
+                          const char *vec_tile)
+{
+    Places all = {0}, stating = {0};
+    for (size_t row = 0; row < controls->rows.count; row++) {
+        if (!text_equal(text_at(controls, row, "family"), family) ||
+            !text_equal(text_at(controls, row, "label"), label))
+            continue;
+        VEC_PUSH(&all, text_at(controls, row, "place"));
+        const char *rest = text_after(text_at(controls, row, "vec_tile"), vec_tile);
+        if (text_equal(family, "vec_tile") && rest && (!*rest || *rest == 'x'))
+            VEC_PUSH(&stating, VEC_LAST(&all));
+    }
+    if (stating.count == 0)
+        return all;
+    VEC_FREE(&all);
+    return stating;
+}
+
 static void begin_line(const Table *controls, size_t row, Text *lines)
 {
     text_printf(lines, "%s:%" PRId64 ": ", text_at(controls, row, "file"),
@@ -86,6 +105,8 @@ static void write_option(const Keyword *keyword, const char *value, bool in_deco
     ShortText spelt = short_printf("%s", value);
     if (keyword->is_merge_map)
         spelt = text_equal(value, "0") ? (ShortText){"{}"} : short_printf("{-1: %s}", value);
+    if (text_equal(keyword->family, "opt.combine_axis"))
+        spelt = short_printf("%s", text_equal(value, "0") ? "False" : "True");
     // Without the key -2, PyPTO merges only vector subgraphs that have a neighbour in common.
     if (text_equal(keyword->family, "opt.vec_nbuffer") && !text_equal(value, "0") &&
         !text_equal(value, "1"))
@@ -126,6 +147,8 @@ static void edit_call(const Table *controls, size_t first, size_t end, const Set
     begin_line(controls, first, lines);
     if (text_equal(family, "vec_tile"))
         write_vec_tile(setting->text, stated, lines);
+    else if (text_equal(family, "unroll"))
+        text_printf(lines, "pypto.loop(..., unroll_list=[%s, 1])", setting->text);
     else if (text_equal(family, "cube_tile"))
         write_cube_tile(setting->text, cell_integer(table_field(controls, first, "splits_k")),
                         lines);
@@ -133,6 +156,14 @@ static void edit_call(const Table *controls, size_t first, size_t end, const Set
         if (text_equal(family, keyword->family))
             write_option(keyword, setting->text, is_same_place(controls, first, 0), lines);
     text_printf(lines, "%s\n", reaches_further ? "  # this governs other labels too" : "");
+}
+
+static bool has_family(const Table *controls, const char *family)
+{
+    for (size_t row = 0; row < controls->rows.count; row++)
+        if (text_equal(text_at(controls, row, "family"), family))
+            return true;
+    return false;
 }
 
 // These have no call of their own to override, so they are cited at the decorator.
@@ -143,6 +174,14 @@ static void edit_kernel(const Table *controls, const Settings *settings, Text *l
             continue;
         begin_line(controls, 0, lines);
         text_printf(lines, "runtime_options={\"device_sched_mode\": %zu}\n", mode);
+    }
+    for (const Keyword *keyword = keywords; keyword < keywords + COUNT_OF(keywords); keyword++) {
+        const Setting *setting = settings_find(settings, keyword->family);
+        if (!setting || has_family(controls, keyword->family))
+            continue;
+        begin_line(controls, 0, lines);
+        write_option(keyword, setting->text, true, lines);
+        text_printf(lines, "\n");
     }
     VEC_EACH (setting, &settings->list) {
         const char *tensor = text_after(setting->name, "cache.");

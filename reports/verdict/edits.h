@@ -11,6 +11,13 @@
 // Reads a run's rows of the table `controls`. Only a PyPTO kernel has any.
 bool controls_read(Store *store, int64_t run_id, Table *controls, Diag *diag);
 
+typedef VEC(const char *) Places;
+
+// Lists the calls of a family that govern a label. Of several vector tiles, it keeps those that
+// begin as `vec_tile` does, if any do. Release the list with VEC_FREE.
+Places controls_governing(const Table *controls, const char *family, const char *label,
+                          const char *vec_tile);
+
 // Appends a line for each call that the settings override.
 void edits_append(const Table *controls, const Settings *settings, Text *lines);
 

@@ -38,6 +38,15 @@ const char *label_text(const Evidence *evidence, const LabelEvidence *label, con
     return cell_text(table_field(&evidence->label_rows, label->row, column));
 }
 
+Shape label_tile(const Evidence *evidence, const LabelEvidence *label, const char *column)
+{
+    Shape tile = {0};
+    size_t rank = 0;
+    if (parse_integer_list(label_text(evidence, label, column), tile.extent, MAX_RANK, &rank))
+        tile.rank = (int32_t)rank;
+    return tile;
+}
+
 int64_t label_option(const Evidence *evidence, const LabelEvidence *label, const char *name)
 {
     const ShortText prefix = short_printf("%s=", name);
@@ -78,6 +87,11 @@ ShortText label_title(const LabelEvidence *label)
 bool evidence_is_static(const Evidence *evidence)
 {
     return text_equal(cell_text(table_field(&evidence->totals, 0, "sched")), "static");
+}
+
+bool evidence_is_pypto(const Evidence *evidence)
+{
+    return evidence->controls.rows.count > 0;
 }
 
 int64_t launch_cycles_for(const Evidence *evidence, CoreUnit unit, int64_t cores)
@@ -290,14 +304,20 @@ static bool read_chip(Store *store, int64_t run_id, Evidence *evidence, Diag *di
         [CHIP_RESOLVE_NS] = "runtime.resolve_ns",
         [CHIP_SCHEDULE_NS] = "runtime.schedule_ns",
         [CHIP_MAX_THREADS] = "runtime.max_threads",
+        [CHIP_CUBE_ICACHE_KIB] = "icache.cube_kib",
+        [CHIP_VECTOR_ICACHE_KIB] = "icache.vector_kib",
+        [CHIP_CUBE_OP_BYTES] = "runtime.cube_op_bytes",
+        [CHIP_VECTOR_OP_BYTES] = "runtime.vector_op_bytes",
     };
     Settings figures = {0};
     bool ok = store_read_chip(store, run_id, &figures, diag);
     for (ChipFact fact = 0; ok && fact < CHIP_FACT_COUNT; fact++)
-        ok = parse_real(settings_text(&figures, names[fact], ""), &evidence->chip[fact]) ||
-             diag_invalid(diag, (Site){store_path(store), 0},
-                          "run %lld cannot be judged: its chip lacks the figure %s",
-                          (long long)run_id, names[fact]);
+        ok =
+            parse_real(settings_text(&figures, names[fact], fact < CHIP_CUBE_ICACHE_KIB ? "" : "0"),
+                       &evidence->chip[fact]) ||
+            diag_invalid(diag, (Site){store_path(store), 0},
+                         "run %lld cannot be judged: its chip lacks the figure %s",
+                         (long long)run_id, names[fact]);
     settings_free(&figures);
     return ok;
 }

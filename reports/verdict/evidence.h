@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
+#include "base/tensor/tensor.h"
 #include "reports/verdict/causes.h"
 #include "traces/store.h"
 
@@ -23,6 +24,11 @@ typedef enum {
     CHIP_RESOLVE_NS,
     CHIP_SCHEDULE_NS,
     CHIP_MAX_THREADS,
+    // Runs of a store of version 1 lack these, which then read as 0.
+    CHIP_CUBE_ICACHE_KIB,
+    CHIP_VECTOR_ICACHE_KIB,
+    CHIP_CUBE_OP_BYTES,
+    CHIP_VECTOR_OP_BYTES,
     CHIP_FACT_COUNT
 } ChipFact;
 
@@ -79,6 +85,9 @@ const char *label_text(const Evidence *evidence, const LabelEvidence *label, con
 int64_t tensor_figure(const Evidence *evidence, size_t row, const char *column);
 const char *tensor_text(const Evidence *evidence, size_t row, const char *column);
 
+// Reads a column that holds a tile. A null has rank 0.
+Shape label_tile(const Evidence *evidence, const LabelEvidence *label, const char *column);
+
 // Returns an option in effect under the label, or 0.
 int64_t label_option(const Evidence *evidence, const LabelEvidence *label, const char *name);
 
@@ -86,6 +95,9 @@ int64_t label_option(const Evidence *evidence, const LabelEvidence *label, const
 ShortText label_title(const LabelEvidence *label);
 
 bool evidence_is_static(const Evidence *evidence);
+
+// Its advice is edits of its calls, and must keep to what PyPTO can express.
+bool evidence_is_pypto(const Evidence *evidence);
 
 // Settings can change a compiled program, but neither a hand schedule nor a .casm file.
 bool evidence_is_compiled(const Evidence *evidence);

@@ -1,12 +1,28 @@
 #include "reports/verdict/finding.h"
 
+#include "base/arith.h"
 #include "reports/verdict/edits.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-// A finding with a smaller share of the run at stake is not worth a user's time.
-enum { NOTABLE_PERCENT = 5 };
+const char *const finding_kind_names[FINDING_KIND_COUNT] = {
+    [FINDING_IDLE_CORES] = "idle_cores",
+    [FINDING_SINGLE_BUFFER] = "single_buffer",
+    [FINDING_SMALL_TILES] = "small_tiles",
+    [FINDING_REREAD] = "reread",
+    [FINDING_LOST_HANDOFFS] = "lost_handoffs",
+    [FINDING_LARGE_WORKSPACE] = "large_workspace",
+    [FINDING_SHORT_ROWS] = "short_rows",
+    [FINDING_SMALL_TASKS] = "small_tasks",
+    [FINDING_STITCH_WINDOW] = "stitch_window",
+    [FINDING_RUNTIME] = "runtime",
+    [FINDING_SCALAR_LOOPS] = "scalar_loops",
+    [FINDING_COPIES] = "copies",
+    [FINDING_LONG_CODE] = "long_code",
+    [FINDING_QUEUED_WRITES] = "queued_writes",
+    [FINDING_COLUMNS] = "columns",
+};
 
 Sentence sentence_printf(const char *format, ...)
 {
@@ -18,60 +34,73 @@ Sentence sentence_printf(const char *format, ...)
     return sentence;
 }
 
-void finding_append_flags(Text *flags, const Finding *finding)
-{
-    for (size_t i = 0; i < finding->setting_count; i++) {
-        text_printf(flags, "%s-D ", i ? " " : "");
-        shell_quote(flags, finding->settings[i].text);
-    }
-}
-
 void finding_suggest(const Evidence *evidence, Finding *finding, const char *name,
                      const char *scope, const char *value)
 {
-    const ShortText setting = short_printf("%s%s%s=%s", name, *scope ? "." : "", scope, value);
-    const bool is_whole = strlen(setting.text) + 1 < sizeof setting.text;
-    if (*value && is_whole && evidence_is_compiled(evidence))
-        finding->settings[finding->setting_count++] = setting;
+    char *whole_name = mem_printf("%s%s%s", name, *scope ? "." : "", scope);
+    // The command line would read a name with = in it as a shorter one.
+    if (*value && !strchr(scope, '=') && evidence_is_compiled(evidence))
+        settings_set(&finding->settings, whole_name, value, NO_SITE);
+    free(whole_name);
 }
 
-void finding_write_edits(const Evidence *evidence, Finding *finding)
+void finding_suggest_for_label(const Evidence *evidence, Finding *finding, const char *name,
+                               const LabelEvidence *label, const char *value)
 {
-    Settings settings = {0};
-    Text lines = {0};
-    for (size_t i = 0; i < finding->setting_count; i++)
-        settings_assign(&settings, finding->settings[i].text, NO_SITE, &(Diag){0});
-    edits_append(&evidence->controls, &settings, &lines);
-    if (lines.count < sizeof finding->edits)
-        memcpy(finding->edits, text_string(&lines), lines.count + 1);
-    VEC_FREE(&lines);
-    settings_free(&settings);
+    Places places = controls_governing(&evidence->controls, name, label->name,
+                                       label_text(evidence, label, "vec_tile"));
+    VEC_EACH (place, &places)
+        finding_suggest(evidence, finding, name, *place, value);
+    // What a PyPTO kernel has not stated goes in its decorator, and so holds for all of it.
+    if (places.count == 0)
+        finding_suggest(evidence, finding, name, evidence_is_pypto(evidence) ? "" : label->name,
+                        value);
+    VEC_FREE(&places);
 }
 
-static bool change_one_setting(const Finding *a, const Finding *b)
+void finding_spell(const Evidence *evidence, Finding *finding)
 {
-    for (size_t i = 0; i < a->setting_count; i++) {
-        const size_t name_bytes = strcspn(a->settings[i].text, "=") + 1;
-        for (size_t j = 0; j < b->setting_count; j++)
-            if (strncmp(a->settings[i].text, b->settings[j].text, name_bytes) == 0)
-                return true;
+    VEC_EACH (setting, &finding->settings.list) {
+        char *assignment = mem_printf("%s=%s", setting->name, setting->text);
+        text_printf(&finding->flags, "%s-D ", finding->flags.count ? " " : "");
+        shell_quote(&finding->flags, assignment);
+        free(assignment);
     }
-    return false;
+    edits_append(&evidence->controls, &finding->settings, &finding->edits);
 }
 
-void shortlist_offer(const Evidence *evidence, Shortlist *list, const Finding *finding)
+void findings_offer(Findings *findings, Finding finding)
 {
-    if (finding->cycles <= evidence->cycles / 100 * NOTABLE_PERCENT)
-        return;
-    Finding *kept = list->items;
-    size_t at = 0; // It would take this place.
-    while (at < list->count && at + 1 < MAX_FINDINGS && !change_one_setting(&kept[at], finding))
-        at++;
-    if (at == list->count)
-        list->count++;
-    else if (kept[at].cycles >= finding->cycles)
-        return;
-    for (; at > 0 && kept[at - 1].cycles < finding->cycles; at--)
-        kept[at] = kept[at - 1];
-    kept[at] = *finding;
+    if (finding.cycles > 0)
+        VEC_PUSH(findings, finding);
+    else
+        finding_free(&finding);
+}
+
+static int compare_stakes(const void *first, const void *second)
+{
+    const Finding *a = first, *b = second;
+    if (a->cycles != b->cycles)
+        return compare_i64(b->cycles, a->cycles);
+    return a->kind != b->kind ? compare_i64(a->kind, b->kind)
+                              : strcmp(a->evidence.text, b->evidence.text);
+}
+
+void findings_sort(Findings *findings)
+{
+    VEC_SORT(findings, compare_stakes);
+}
+
+void finding_free(Finding *finding)
+{
+    settings_free(&finding->settings);
+    VEC_FREE(&finding->flags);
+    VEC_FREE(&finding->edits);
+}
+
+void findings_free(Findings *findings)
+{
+    VEC_EACH (finding, findings)
+        finding_free(finding);
+    VEC_FREE(findings);
 }

@@ -15,33 +15,42 @@ typedef enum {
     FINDING_STITCH_WINDOW,
     FINDING_RUNTIME,
     FINDING_SCALAR_LOOPS,
+    FINDING_COPIES,
+    FINDING_LONG_CODE,
+    FINDING_QUEUED_WRITES,
+    FINDING_COLUMNS,
     FINDING_KIND_COUNT
 } FindingKind;
 
-enum { MAX_FINDINGS = 3, MAX_FINDING_SETTINGS = 3, SENTENCE_BYTES = 320 };
+// The store knows them by these words.
+extern const char *const finding_kind_names[FINDING_KIND_COUNT];
+
+enum { SENTENCE_BYTES = 480 };
 
 typedef struct {
     char text[SENTENCE_BYTES];
 } Sentence;
 
+// Release it with finding_free.
 typedef struct {
     FindingKind kind;
     int64_t cycles;    // Roughly this much is at stake.
     Sentence evidence; // It says what was measured.
     Sentence advice;   // It says in words what to change.
-    // These NAME=VALUE go to -D together. There are none if no setting is known to make the change.
-    size_t setting_count;
-    ShortText settings[MAX_FINDING_SETTINGS];
-    // For a PyPTO kernel, these lines say the same as edits. They are left out if there are many.
-    char edits[3 * SENTENCE_BYTES];
+    Settings settings; // Together they make the change. There are none if no setting can.
     bool awaits_rerun; // The stored run lacks the advice that would give a setting.
+    // It concerns this label, or the whole run if this is NULL. It points into the evidence.
+    const LabelEvidence *label;
+
+    // finding_spell says the settings as they would be typed and, for a PyPTO kernel, as edits.
+    Text flags, edits;
+
+    // If it was simulated, the run with its settings took so long, or failed with this message.
+    int64_t simulated_cycles;
+    Sentence error;
 } Finding;
 
-// It holds the findings with the most at stake, the largest first.
-typedef struct {
-    size_t count;
-    Finding items[MAX_FINDINGS];
-} Shortlist;
+typedef VEC(Finding) Findings;
 
 Sentence sentence_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
@@ -49,10 +58,18 @@ Sentence sentence_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 void finding_suggest(const Evidence *evidence, Finding *finding, const char *name,
                      const char *scope, const char *value);
 
-void finding_write_edits(const Evidence *evidence, Finding *finding);
+// Does that for a tile or an option of a label. For a PyPTO kernel it names the calls that govern
+// the label, so that the setting does just what editing them would.
+void finding_suggest_for_label(const Evidence *evidence, Finding *finding, const char *name,
+                               const LabelEvidence *label, const char *value);
 
-// Appends its settings as they would be typed: "-D a=1 -D b=2".
-void finding_append_flags(Text *flags, const Finding *finding);
+void finding_spell(const Evidence *evidence, Finding *finding);
 
-// Of two findings that change the same setting, only the one with more at stake is kept.
-void shortlist_offer(const Evidence *evidence, Shortlist *list, const Finding *finding);
+// Takes over the finding, and keeps it if anything is at stake.
+void findings_offer(Findings *findings, Finding finding);
+
+// Puts the one with the most at stake first.
+void findings_sort(Findings *findings);
+
+void finding_free(Finding *finding);
+void findings_free(Findings *findings);

@@ -5,4 +5,4 @@
 #include "reports/verdict/finding.h"
 
 void findings_offer_for_label(const Evidence *evidence, const LabelEvidence *label,
-                              Shortlist *list);
+                              Findings *findings);

@@ -4,6 +4,8 @@
 #include "base/tensor/dtype.h"
 #include "reports/format/table.h"
 
+#include <math.h>
+
 enum {
     MAX_WINDOW_INSTANCES = 1024,
     MAX_WINDOW_GROWTH = 16,
@@ -21,7 +23,7 @@ static int64_t workspace_figure(const Evidence *evidence, const char *column)
 static Finding runtime_cost(const Evidence *evidence)
 {
     // PyPTO has no static launch, and a static run has nothing to gain.
-    if (evidence->controls.rows.count || evidence_is_static(evidence))
+    if (evidence_is_pypto(evidence) || evidence_is_static(evidence))
         return (Finding){.kind = FINDING_RUNTIME};
     const int64_t *spent = evidence->spent;
     const int64_t steering_cycles = spent[SPENT_DISPATCH] + spent[SPENT_STITCH];
@@ -90,13 +92,15 @@ static void advise_bypass(const Evidence *evidence, Finding *finding)
 }
 
 // Returns the rows of tiles whose part of A fills a third of L2, for a kernel's `swizzle`. Returns
-// 0 if there is no such parameter, if no two rows fit, or if that is about what it has.
+// 0 if it leaves the order to the planner, if no two rows fit, or if that is about what it has.
 static int64_t better_swizzle(const Evidence *evidence)
 {
     int64_t tile[6];
     size_t count = 0;
     const LabelEvidence *label = evidence->labels.items;
-    if (!settings_find(&evidence->settings, "swizzle") || !label ||
+    int64_t stated = 0;
+    parse_integer(settings_text(&evidence->settings, "swizzle", ""), &stated);
+    if (stated == 0 || !label ||
         !parse_integer_list(label_text(evidence, label, "cube_tile"), tile, COUNT_OF(tile), &count))
         return 0;
     int64_t element_bytes = 1;
@@ -166,6 +170,10 @@ static Finding lost_handoffs(const Evidence *evidence)
         .advice = {"Run consumers sooner after their producers"},
     };
     const char *scheduler = cell_text(table_field(&evidence->totals, 0, "sched"));
+    // Where each task finds a core at once, consumers already run as soon as they can.
+    if (evidence_total(evidence, "tasks") <
+        2 * (evidence->cores[UNIT_CUBE] + evidence->cores[UNIT_VECTOR]))
+        finding.cycles = 0;
     if (text_equal(scheduler, "fifo"))
         finding_suggest(evidence, &finding, "sched", "", "l2-affinity");
     else if (text_equal(scheduler, "fair"))
@@ -203,14 +211,90 @@ static Finding large_workspace(const Evidence *evidence)
     return finding;
 }
 
-void findings_offer_for_run(const Evidence *evidence, Shortlist *list)
+// PyPTO's compiler drops a copy that is read in the instance that makes it.
+static const char *instead_of_copies(const Evidence *evidence)
 {
-    for (size_t row = 0; row < evidence->tensors.rows.count; row++) {
-        const Finding finding = reread(evidence, row);
-        shortlist_offer(evidence, list, &finding);
+    if (evidence_is_pypto(evidence))
+        return "Assemble the pieces in the loop body that reads them, under a plain `range`, or "
+               "choose the rows with experimental.gather_in_l1";
+    return "Join the views with cat, or choose the rows with index_select";
+}
+
+// A copy's tasks take their share of the stitching and the dispatch, besides their own time.
+static Finding copies(const Evidence *evidence)
+{
+    const LabelEvidence *largest = NULL;
+    int64_t count = 0, bytes = 0, tasks = 0;
+    double cycles = 0;
+    VEC_EACH (label, &evidence->labels) {
+        const int64_t own_bytes = label_figure(evidence, label, "copied_bytes");
+        if (own_bytes == 0)
+            continue;
+        if (!largest || own_bytes > label_figure(evidence, largest, "copied_bytes"))
+            largest = label;
+        count += label_figure(evidence, label, "copies");
+        bytes += own_bytes;
+        const double moved_bytes = (double)(label_figure(evidence, label, "read_bytes") +
+                                            label_figure(evidence, label, "write_bytes"));
+        cycles += (double)label_figure(evidence, label, "critical_cycles") *
+                  fmin(1, 2 * (double)own_bytes / moved_bytes);
+        tasks += min_i64(label_figure(evidence, label, "copies"),
+                         label_figure(evidence, label, "vector_tasks"));
     }
-    const Finding of_run[] = {lost_handoffs(evidence), large_workspace(evidence),
-                              stitch_window(evidence), runtime_cost(evidence)};
-    for (size_t i = 0; i < COUNT_OF(of_run); i++)
-        shortlist_offer(evidence, list, &of_run[i]);
+    if (!largest)
+        return (Finding){.kind = FINDING_COPIES};
+    cycles += (double)evidence->spent[SPENT_STITCH] * (double)tasks /
+              (double)evidence_total(evidence, "tasks");
+    return (Finding){
+        .kind = FINDING_COPIES,
+        .cycles = (int64_t)cycles,
+        .evidence = sentence_printf(
+            "The kernel copies %s of its inputs into workspace unchanged, in %s piece%s, such as "
+            "those of '%s' at %s; that costs about %s of the run",
+            bytes_text(bytes).text, count_text(count).text, count == 1 ? "" : "s",
+            label_text(evidence, largest, "copied_tensor"),
+            label_text(evidence, largest, "first_copy"),
+            share_text(evidence, (int64_t)cycles).text),
+        .advice = sentence_printf("%s, so that they are read where they lie",
+                                  instead_of_copies(evidence)),
+    };
+}
+
+// Without `combine_axis`, a column is written out before it is broadcast, and moved row by row.
+static Finding columns(const Evidence *evidence)
+{
+    Finding finding = {.kind = FINDING_COLUMNS,
+                       .advice = {"Let the compiler treat a column as one row"}};
+    const char *name = "opt.combine_axis";
+    int64_t path_cycles = 0;
+    VEC_EACH (label, &evidence->labels) {
+        const Shape tile = label_tile(evidence, label, "vec_tile");
+        const bool has_rows = tile.rank > 1 && shape_elements(&tile) > shape_cols(&tile);
+        if (evidence_is_static(evidence) || !has_rows ||
+            label_figure(evidence, label, "column_ops") == 0 ||
+            !strstr(label_text(evidence, label, "options"), "combine_axis=0"))
+            continue;
+        path_cycles += label->task_cycles + label->spent[SPENT_WRITE_QUEUE];
+        finding.cycles += label->task_cycles / 4 + label->spent[SPENT_WRITE_QUEUE];
+        if (evidence_is_pypto(evidence) ||
+            settings_find(&evidence->settings, short_printf("%s.%s", name, label->name).text))
+            finding_suggest_for_label(evidence, &finding, name, label, "1");
+        else
+            finding_suggest(evidence, &finding, name, "", "1");
+    }
+    finding.evidence = sentence_printf("combine_axis is off, so columns go an element at a time in "
+                                       "labels that take %s of the run",
+                                       share_text(evidence, path_cycles).text);
+    return finding;
+}
+
+void findings_offer_for_run(const Evidence *evidence, Findings *findings)
+{
+    static Finding (*const judges[])(const Evidence *) = {
+        lost_handoffs, large_workspace, stitch_window, runtime_cost, copies, columns,
+    };
+    for (size_t row = 0; row < evidence->tensors.rows.count; row++)
+        findings_offer(findings, reread(evidence, row));
+    for (size_t i = 0; i < COUNT_OF(judges); i++)
+        findings_offer(findings, judges[i](evidence));
 }

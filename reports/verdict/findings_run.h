@@ -3,4 +3,4 @@
 
 #include "reports/verdict/finding.h"
 
-void findings_offer_for_run(const Evidence *evidence, Shortlist *list);
+void findings_offer_for_run(const Evidence *evidence, Findings *findings);

@@ -2,8 +2,6 @@
 
 #include "base/arith.h"
 #include "reports/format/table.h"
-#include "reports/verdict/findings_label.h"
-#include "reports/verdict/findings_run.h"
 #include "reports/verdict/shares.h"
 
 static ShortText aside(const LabelEvidence *label, Bound bound)
@@ -52,56 +50,6 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
                            label ? aside(label, bound).text : "");
 }
 
-// Inputs cross HBM once, and so do the outputs that L2 cannot keep; a warm L2 saves some of both.
-static int64_t compulsory_hbm_cycles(const Evidence *evidence)
-{
-    int64_t written_bytes = 0;
-    for (size_t row = 0; row < evidence->tensors.rows.count; row++)
-        if (!text_equal(tensor_text(evidence, row, "role"), "workspace"))
-            written_bytes += min_i64(tensor_figure(evidence, row, "hbm_write_bytes"),
-                                     tensor_figure(evidence, row, "size_bytes"));
-    return hbm_cycles_for(evidence,
-                          min_i64(evidence_total(evidence, "distinct_input_bytes"),
-                                  evidence_total(evidence, "hbm_read_bytes")),
-                          written_bytes);
-}
-
-static void find_roofline(const Evidence *evidence, Verdict *verdict)
-{
-    static const char *const roofs[] = {
-        [BOUND_CUBE] = "the cubes at their peak",
-        [BOUND_VECTOR] = "the vector units kept busy",
-        [BOUND_HBM] = "each byte crossing HBM once",
-    };
-    const int64_t floors[] = {
-        [BOUND_CUBE] =
-            evidence_total(evidence, "peak_cube_cycles") / max_i64(1, evidence->cores[UNIT_CUBE]),
-        [BOUND_VECTOR] = evidence->vector_work_cycles / max_i64(1, evidence->cores[UNIT_VECTOR]),
-        [BOUND_HBM] = compulsory_hbm_cycles(evidence),
-    };
-    for (Bound roof = 0; roof < COUNT_OF(floors); roof++)
-        if (floors[roof] > floors[verdict->roof])
-            verdict->roof = roof;
-    verdict->roofline_cycles = max_i64(1, floors[verdict->roof]);
-    const double factor = (double)evidence->cycles / (double)verdict->roofline_cycles;
-    verdict->roofline =
-        sentence_printf("%sx the roofline of %s cycles (%s)",
-                        short_printf("%.*f", factor < 10 ? 2 : 0, factor).text,
-                        count_text(verdict->roofline_cycles).text, roofs[verdict->roof]);
-}
-
-static void choose_findings(const Evidence *evidence, Verdict *verdict)
-{
-    Shortlist list = {0};
-    VEC_EACH (label, &evidence->labels)
-        findings_offer_for_label(evidence, label, &list);
-    findings_offer_for_run(evidence, &list);
-    for (size_t i = 0; i < list.count; i++)
-        finding_write_edits(evidence, &list.items[i]);
-    verdict->finding_count = list.count;
-    memcpy(verdict->findings, list.items, sizeof verdict->findings);
-}
-
 bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag)
 {
     *verdict = (Verdict){0};
@@ -113,9 +61,7 @@ bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag)
         memcpy(verdict->spent, evidence.spent, sizeof verdict->spent);
         verdict->bound = largest_share(&shares);
         verdict->reason = explain(&evidence, &shares, verdict->bound);
-        find_roofline(&evidence, verdict);
-        if (!evidence.is_sequence) // Its operators take their own settings, when they run alone.
-            choose_findings(&evidence, verdict);
+        verdict->roofline = roofline_of(&evidence);
     }
     evidence_free(&evidence);
     return ok;
@@ -154,22 +100,8 @@ void verdict_print(FILE *out, const Verdict *verdict, int indent, bool colour)
 {
     const char *bold = colour ? "\033[1m" : "", *plain = colour ? "\033[0m" : "";
     fprintf(out, "%*s%s%s.%s\n", indent, "", bold, verdict->reason.text, plain);
-    fprintf(out, "%*s%s.\n%*s", indent, "", verdict->roofline.text, indent, "");
+    fprintf(out, "%*s%s.\n%*s", indent, "", verdict->roofline.sentence.text, indent, "");
     print_path(out, verdict);
-    for (size_t i = 0; i < verdict->finding_count; i++) {
-        const Finding *finding = &verdict->findings[i];
-        fprintf(out, "%*s%zu. %s.\n", indent, "", i + 1, finding->evidence.text);
-        Text flags = {0};
-        if (!*finding->edits)
-            finding_append_flags(&flags, finding);
-        const char *lead_in = flags.count ? ": try " : *finding->edits ? ":" : ".";
-        fprintf(out, "%*s   %s%s%s%s%s\n", indent, "", finding->advice.text, lead_in, bold,
-                text_string(&flags), plain);
-        for (const char *line = finding->edits; *line; line = strchr(line, '\n') + 1)
-            fprintf(out, "%*s     %s%.*s%s\n", indent, "", bold, (int)strcspn(line, "\n"), line,
-                    plain);
-        VEC_FREE(&flags);
-    }
 }
 
 static const char *preposition(Spent spent)

@@ -1,8 +1,8 @@
-// What bounds a stored run, how far it is from the roofline, and what to try next.
+// What bounds a stored run, and how far it is from the roofline.
 // docs/verdict.md gives the rules.
 #pragma once
 
-#include "reports/verdict/finding.h"
+#include "reports/verdict/roofline.h"
 
 #include <stdio.h>
 
@@ -14,13 +14,7 @@ typedef struct {
     Bound bound;
     Sentence reason; // "Bound by the cube: ..."
 
-    // This much arithmetic and compulsory traffic could take no less on the whole chip.
-    Bound roof; // It is BOUND_CUBE, BOUND_VECTOR or BOUND_HBM.
-    int64_t roofline_cycles;
-    Sentence roofline; // "1.08x the roofline, ..."
-
-    size_t finding_count; // The one with the most at stake comes first.
-    Finding findings[MAX_FINDINGS];
+    Roofline roofline;
 } Verdict;
 
 // The run must have figures: its status is ok. It need not have kept its tasks.

@@ -46,6 +46,7 @@ function findingItem(finding) {
     html('p', {class: 'muted'}, [`${finding.evidence}.`]),
     finding.edits && html('code', {class: 'typed edits'}, [finding.edits]),
     !finding.edits && finding.flags && typedFlags(finding.flags),
+    finding.outcome && html('p', {}, [`${finding.outcome}.`]),
   ]);
 }
 
@@ -62,6 +63,7 @@ function verdictCard(run, verdict) {
     legend(run.spent.map((category, i) =>
       amounts[i] > 0 && keyed(category, percentText(amounts[i] / run.cycles)))),
     findings.length > 0 && html('ol', {class: 'findings'}, findings.map(findingItem)),
+    verdict.basis && note(`${verdict.basis}.`),
   ]);
 }
 

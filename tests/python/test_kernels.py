@@ -169,3 +169,12 @@ def test_ctrl_c_stops_it_and_the_package_still_works(python, call):
             assert process.communicate(timeout=120)[0] == "4096\n"
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_advice_is_simulated_on_request(tmp_path, is_stored):
+    db = tmp_path / "runs.db" if is_stored else None
+    settings = {**SMALL, "sched": "fifo", "timing_only": True, "db": db}
+    assert "not simulated" in cubesim.run("matmul", **settings).verdict
+    static = cubesim.run("matmul", **SMALL, timing_only=True).metrics["cycles"]
+    assert f"{static:,} cycles" in cubesim.run("matmul", **settings, advise=True).verdict

@@ -1,7 +1,9 @@
 // Kernels built to have one bottleneck get that verdict, and following a finding speeds them up.
 #include "driver/run/run.h"
+#include "reports/verdict/advice.h"
 #include "reports/verdict/verdict.h"
 #include "tests/support/cli.h"
+#include "traces/runs.h"
 
 #include <criterion/criterion.h>
 
@@ -31,8 +33,22 @@ static Verdict judge(const char *settings_text)
     for (Spent spent = 0; spent < SPENT_COUNT; spent++)
         spent_cycles += verdict.spent[spent];
     cr_assert_eq(spent_cycles, verdict.cycles);
-    cr_assert_leq(verdict.roofline_cycles, verdict.cycles, "%s", settings_text);
+    cr_assert_leq(verdict.roofline.cycles, verdict.cycles, "%s", settings_text);
     return verdict;
+}
+
+// The caller frees the findings.
+static Findings findings_of_latest_run(void)
+{
+    Diag diag = {0};
+    int64_t run_id = 0;
+    Advice advice;
+    Store *store = store_open("verdict.db", STORE_READ, &diag);
+    expect_ok(store && store_find_run(store, NULL, &run_id, &diag) &&
+                  advice_read(store, run_id, &advice, &diag),
+              &diag);
+    store_close(store);
+    return advice.findings;
 }
 
 static Verdict expect_bound(const char *settings, Bound bound)
@@ -46,17 +62,18 @@ static Verdict expect_bound(const char *settings, Bound bound)
 static void expect_advice_helps(const char *settings, FindingKind kind, const char *evidence)
 {
     const Verdict before = judge(settings);
-    const Finding *finding = before.findings;
-    while (finding < before.findings + before.finding_count && finding->kind != kind)
-        finding++;
-    cr_assert(finding < before.findings + before.finding_count, "%s: no finding %d, but \"%s\"",
-              settings, kind, before.findings[0].evidence.text);
+    Findings findings = findings_of_latest_run();
+    const Finding *finding = NULL;
+    VEC_EACH (each, &findings)
+        finding = !finding && each->kind == kind ? each : finding;
+    cr_assert(finding, "%s: no finding %s", settings, finding_kind_names[kind]);
     expect_contains(finding->evidence.text, evidence);
 
     Text text = {0};
     text_printf(&text, "%s", settings);
-    for (size_t i = 0; i < finding->setting_count; i++)
-        text_printf(&text, " %s", finding->settings[i].text);
+    VEC_EACH (setting, &finding->settings.list)
+        text_printf(&text, " %s=%s", setting->name, setting->text);
+    findings_free(&findings);
     const char *followed = text_string(&text);
     const Verdict after = judge(followed);
     cr_assert_lt(after.cycles, before.cycles / 10 * 9, "%s: %ld cycles, from %ld", followed,
@@ -86,21 +103,23 @@ static void write_exp_kernel(void)
 Test(verdict, a_large_product_is_bound_by_the_cube_and_needs_no_advice)
 {
     const Verdict verdict = expect_bound("kernel=matmul m=3072 n=2048 k=4096", BOUND_CUBE);
-    cr_assert_eq(verdict.roof, BOUND_CUBE);
-    cr_assert_eq(verdict.roofline_cycles, 3072LL * 2048 * 4096 / 4096 / 24);
-    cr_assert_eq(verdict.finding_count, 0, "%s", verdict.findings[0].evidence.text);
+    cr_assert_eq(verdict.roofline.roof, BOUND_CUBE);
+    cr_assert_eq(verdict.roofline.cycles, 3072LL * 2048 * 4096 / 4096 / 24);
+    cr_assert_eq(findings_of_latest_run().count, 0);
 }
 
 Test(verdict, a_long_stream_is_bound_by_hbm)
 {
-    cr_assert_eq(expect_bound("kernel=elementwise rows=4096 cols=4096", BOUND_HBM).roof, BOUND_HBM);
+    cr_assert_eq(expect_bound("kernel=elementwise rows=4096 cols=4096", BOUND_HBM).roofline.roof,
+                 BOUND_HBM);
     expect_bound("kernel=matmul m=16 n=8192 k=8192", BOUND_HBM);
 }
 
 Test(verdict, much_arithmetic_is_bound_by_the_vector_unit)
 {
     write_exp_kernel();
-    cr_assert_eq(expect_bound("kernel=exp.lua repeats=40", BOUND_VECTOR).roof, BOUND_VECTOR);
+    cr_assert_eq(expect_bound("kernel=exp.lua repeats=40", BOUND_VECTOR).roofline.roof,
+                 BOUND_VECTOR);
 }
 
 Test(verdict, next_to_no_work_is_bound_by_the_launch)
@@ -230,8 +249,10 @@ Test(verdict, intermediates_that_leave_l2_are_found)
 Test(verdict, a_hand_schedule_gets_evidence_and_no_setting)
 {
     const Verdict verdict = judge("kernel=add_pingpong cores.vector=2 buffers=1 l2=warm");
-    cr_assert_eq(verdict.findings[0].kind, FINDING_SINGLE_BUFFER);
-    cr_assert_eq(verdict.findings[0].setting_count, 0);
+    Findings findings = findings_of_latest_run();
+    cr_assert_eq(findings.items[0].kind, FINDING_SINGLE_BUFFER);
+    cr_assert_eq(findings.items[0].settings.list.count, 0);
+    findings_free(&findings);
     cr_assert_lt(judge("kernel=add_pingpong cores.vector=2 buffers=2 l2=warm").cycles,
                  verdict.cycles);
 }
@@ -251,4 +272,37 @@ Test(verdict, merging_that_a_cap_has_cut_short_is_undone_from_where_it_stopped)
     expect_advice_helps("kernel=matmul sched=fifo m=16 n=1536 k=8192 cube_tile=16x256x64 split_k=1 "
                         "opt.cube_l1_reuse=16 opt.mg_copyin_upper_bound=2621440",
                         FINDING_IDLE_CORES, "Only 12 of 24 cube cores");
+}
+
+Test(verdict, the_roofline_is_the_same_for_every_schedule_of_a_problem)
+{
+    static const char *const problems[] = {
+        "kernel=exp.lua rows=256 step=64 repeats=30",
+        "kernel=softmax rows=300 cols=1000 l2.size_mib=1",
+        "kernel=layernorm rows=100 cols=700 l2=warm",
+        "kernel=matmul m=500 n=700 k=900",
+        "kernel=matmul m=16 n=1000 k=2048 l2.size_mib=1 l2=warm",
+        "kernel=mla_decode case=tiny",
+    };
+    static const char *const schedules[] = {
+        "sched=static vec_tile=4x96 cube_tile=32x64x32",
+        "sched=fifo vec_tile=2x512 cube_tile=128x128x128 opt.vec_nbuffer=1 opt.combine_axis=0",
+        "sched=l2-affinity vec_tile=8x128 opt.vec_nbuffer=8 opt.cube_nbuffer=4 opt.cube_l1_reuse=2",
+    };
+    write_exp_kernel();
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        const Roofline first = judge(problems[i]).roofline;
+        for (size_t j = 0; j < COUNT_OF(schedules); j++) {
+            const ShortText settings = short_printf("%s %s", problems[i], schedules[j]);
+            cr_assert_eq(judge(settings.text).roofline.cycles, first.cycles, "%s", settings.text);
+        }
+    }
+}
+
+Test(verdict, the_vector_roofline_counts_each_element_once)
+{
+    // Each of 30 exponentials takes 256 * 1024 / 64 repeats of 2 cycles, shared among 48 cores.
+    write_exp_kernel();
+    cr_assert_eq(judge("kernel=exp.lua rows=256 step=256 repeats=30").roofline.cycles,
+                 30 * 4096 * 2 / 48);
 }

@@ -118,6 +118,7 @@ CREATE TABLE labels (
     quicker_cube_tile TEXT, quicker_tile_saving REAL,  -- by the compiler's estimate
     quicker_vec_tile TEXT, quicker_vec_tile_saving REAL,  -- null in runs of version 1
     like_cube_tiles INTEGER, like_vector_tiles INTEGER,   -- in one instance, so that they can merge
+    cube_is_planned INTEGER, vector_is_planned INTEGER,   -- its tile and merging were both auto
     first_op TEXT, column_ops INTEGER,                    -- FILE:LINE; ops that take a column
     instances INTEGER,
     loop TEXT, loop_instances INTEGER, loop_unroll INTEGER,  -- of the longest loop round its ops

@@ -76,3 +76,33 @@ Test(edits, advice_is_an_edit_and_never_a_static_launch)
     cr_assert_null(strstr(out, "static"));
     cr_assert_null(strstr(out, "-D "));
 }
+
+Test(edits, advice_is_simulated_as_its_edits_would_run)
+{
+    const char *out = cli_ok("run run:1 --timing-only --advise");
+    expect_contains(out, "models/mlp.py:");
+    expect_contains(out, "Simulated: ");
+    cr_assert_null(strstr(out, "static"));
+    // A setting for a label would leave the call's other labels as they were.
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) FROM advice WHERE edits = '' OR "
+                                            "instr(flags, 'first') OR instr(flags, 'second')"),
+                     "0");
+}
+
+Test(edits, a_loop_and_an_option_that_the_kernel_leaves_alone_have_edits_too)
+{
+    scratch_write("rows.calls", "cubesim calls 1\n"
+                                "@ rows.py 2\n"
+                                "follow_pypto\n"
+                                "input x fp32 [8,64]\n"
+                                "output y fp32 [8,64]\n"
+                                "vec_tile 8x64\n"
+                                "@ rows.py 4\n"
+                                "loop 0 1 unroll=[1]\n"
+                                "next_iteration 1\n"
+                                "assemble %0 [0,0] %1\n"
+                                "end_loop 1\n");
+    expect_contains(cli_ok("sweep rows.calls -D unroll.rows:4=8 -D opt.combine_axis=0"),
+                    "rows.py:2: operation_options={\"combine_axis\": False}\n"
+                    "rows.py:4: pypto.loop(..., unroll_list=[8, 1])\n");
+}

@@ -80,7 +80,9 @@ Test(memory, a_tune_and_a_validation_go_on_too)
     scratch_write("in.csv", "kernel,merged,measured_us\nk.lua," TOO_MANY ",3\nk.lua,8,3\n");
     cr_assert_str_eq(column_of(with_little_memory(0, "validate in.csv --csv -").out, "status"),
                      "illegal|ok");
-    with_little_memory(0, "tune k.lua -D merged=8," TOO_MANY " --budget 12 --db tune.db");
+    // The tile and the merging are pinned, or the search would shrink the task before it grew.
+    with_little_memory(0, "tune k.lua -D vec_tile=8,8 -D opt.vec_nbuffer=" TOO_MANY
+                          " -D merged=8," TOO_MANY " --budget 12 --db tune.db");
     cr_assert_str_eq(
         sql_text("tune.db", "SELECT count(*) > 0 FROM sweep_rows WHERE error LIKE '%%exhausted%%'"),
         "1");
