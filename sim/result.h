@@ -105,11 +105,19 @@ typedef struct {
     Traffic traffic;
 } TaskResult;
 
+// These are an instruction's part of four of its pipe's states. A wait for a flag or at a barrier
+// is an instruction itself.
+typedef struct {
+    int64_t l2_cycles, hbm_cycles;
+    int64_t previous_task_cycles, full_queue_cycles; // These pass before it starts.
+} InstrStalls;
+
 // A span is one executed instruction. A wait spans the time for which it held its pipe.
 typedef struct {
     uint32_t task, instr; // `instr` indexes the task's routine.
     Pipe pipe;            // A barrier or signal of all pipes has PIPE_ALL.
     int64_t start_cycle, end_cycle;
+    InstrStalls stalls;
 } InstrSpan;
 
 // Where tasks are kept, segments tile the run in order, except that the cycles of one visit to a

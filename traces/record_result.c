@@ -2,6 +2,7 @@
 
 #include "isa/cost/cost.h"
 #include "traces/inserter.h"
+#include "traces/record_timeline.h"
 
 static void insert_work(Inserter *rows, const Work *work)
 {
@@ -314,25 +315,6 @@ static void fill_samples(Inserter *rows, const RunRecord *record)
     }
 }
 
-static void fill_timeline(Inserter *rows, const RunRecord *record)
-{
-    const Program *program = record->program;
-    const SimResult *result = record->result;
-    VEC_EACH (span, &result->timeline) {
-        const Routine *routine = program_routine(program, &program->tasks.items[span->task]);
-        const Instr *instr = &routine->instrs[span->instr];
-        insert_integer(rows, "task", span->task);
-        insert_integer(rows, "instruction", span->instr);
-        insert_integer(rows, "core", result->tasks.items[span->task].core);
-        insert_text(rows, "pipe", pipe_names[span->pipe]);
-        insert_text(rows, "mnemonic", opcode_mnemonic(instr->op));
-        insert_index(rows, "site", instr->site);
-        insert_integer(rows, "start_cycle", span->start_cycle);
-        insert_integer(rows, "end_cycle", span->end_cycle);
-        inserter_end_row(rows);
-    }
-}
-
 static void fill_operators(Inserter *rows, const RunRecord *record)
 {
     for (uint32_t i = 0; record->operators && i < record->program->labels.count; i++) {
@@ -382,7 +364,8 @@ static const struct {
     {"tasks", fill_tasks},
     {"dependencies", fill_dependencies},
     {"samples", fill_samples},
-    {"timeline", fill_timeline},
+    {"timeline", timeline_fill_spans},
+    {"instructions", timeline_fill_instructions},
 };
 
 bool store_add_result(Store *store, int64_t run_id, const RunRecord *record, Diag *diag)

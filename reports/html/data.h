@@ -24,3 +24,6 @@ bool data_put_query(const PageData *data, const char *name, const char *sql);
 // Each prints the members of its kind of page.
 bool data_put_run(const PageData *data);
 bool data_put_sweep(const PageData *data);
+
+// Prints those that hold a run's instructions. Of too many, it keeps some tasks' and not others'.
+bool data_put_instructions(const PageData *data);

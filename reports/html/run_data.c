@@ -1,9 +1,10 @@
 // What the page of a run draws. Only the tasks grow with the run; the rest is summed here.
 #include "base/arith.h"
 #include "reports/format/table.h"
-#include "reports/html/data.h"
+#include "reports/html/command.h"
 #include "reports/operators.h"
 #include "reports/verdict/advice.h"
+#include "reports/verdict/shares.h"
 #include "reports/verdict/verdict.h"
 
 #include <inttypes.h>
@@ -45,7 +46,7 @@ static const char tasks_sql[] =
     "WITH names AS MATERIALIZED (SELECT label, position FROM labels WHERE run_id = ?1)"
     " SELECT position AS label, site, core, start_cycle, end_cycle - start_cycle AS cycles,"
     " start_cycle - ready_cycle AS wait_cycles, coalesce(task - released_by, 0) AS releaser_offset,"
-    " critical, instructions, read_bytes, hbm_read_bytes"
+    " critical, instructions, read_bytes, hbm_read_bytes, routine"
     " FROM tasks LEFT JOIN names USING (label) WHERE run_id = ?1 ORDER BY task";
 
 static bool put_tasks(const PageData *data)
@@ -56,8 +57,9 @@ static bool put_tasks(const PageData *data)
            data_put_query(data, "tasks", count <= MAX_PAGE_TASKS ? tasks_sql : "SELECT ?1 WHERE 0");
 }
 
-static void put_findings(const PageData *data, const Advice *advice)
+static bool put_findings(const PageData *data, const Advice *advice)
 {
+    bool ok = true;
     Table findings = {0};
     VEC_EACH (finding, &advice->findings) {
         const size_t row = table_add_row(&findings);
@@ -67,9 +69,16 @@ static void put_findings(const PageData *data, const Advice *advice)
         table_set(&findings, row, "flags", text_cell(text_string(&finding->flags)));
         table_set(&findings, row, "edits", text_cell(text_string(&finding->edits)));
         table_set(&findings, row, "outcome", text_cell(advice_outcome(advice, finding).text));
+        Text command = {0};
+        if (finding->flags.count)
+            ok = ok &&
+                 command_append_run(&command, data, data->id.integer, false, finding->flags.items);
+        table_set(&findings, row, "command", text_cell(text_string(&command)));
+        VEC_FREE(&command);
     }
     data_put_table(data, "findings", &findings);
     table_free(&findings);
+    return ok;
 }
 
 static void put_verdict(const PageData *data, const Verdict *verdict, const Advice *advice)
@@ -87,7 +96,6 @@ static void put_verdict(const PageData *data, const Verdict *verdict, const Advi
     }
     data_put_table(data, "verdict", &words);
     data_put_table(data, "spent", &parts);
-    put_findings(data, advice);
     table_free(&words);
     table_free(&parts);
 }
@@ -218,16 +226,56 @@ static bool put_operators(const PageData *data)
     return ok;
 }
 
+// Prints the shares of the run among which the verdict chose, each rounded as the verdict would be.
+static bool put_bound_shares(const PageData *data, const Verdict *verdict)
+{
+    Evidence evidence;
+    Table table = {0};
+    const bool ok = evidence_read(data->store, data->id.integer, &evidence, data->diag);
+    Shares shares = ok ? share_out(&evidence) : (Shares){0};
+    shares.cycles[BOUND_LAUNCH] = verdict->spent[SPENT_LAUNCH]; // The verdict may pass it over.
+    for (Bound bound = 0; ok && bound < BOUND_COUNT; bound++) {
+        table_add_row(&table);
+        table_set(&table, bound, "bound", text_cell(bound_names[bound]));
+        table_set(&table, bound, "cycles", integer_cell(shares.cycles[bound]));
+        table_set(&table, bound, "share",
+                  text_cell(share_text(&evidence, shares.cycles[bound]).text));
+        table_set(&table, bound, "is_verdict", integer_cell(bound == verdict->bound));
+    }
+    data_put_table(data, "shares", &table);
+    table_free(&table);
+    evidence_free(&evidence);
+    return ok;
+}
+
+// Prints the command that runs it again, and the option that other commands need to find it.
+static bool put_commands(const PageData *data)
+{
+    Text again = {0}, store = {0};
+    Table commands = {0};
+    const bool ok = command_append_run(&again, data, data->id.integer, false, "");
+    command_append_store(&store, data);
+    table_add_row(&commands);
+    table_set(&commands, 0, "again", text_cell(text_string(&again)));
+    table_set(&commands, 0, "store", text_cell(text_string(&store)));
+    data_put_table(data, "commands", &commands);
+    table_free(&commands);
+    VEC_FREE(&again);
+    VEC_FREE(&store);
+    return ok;
+}
+
 static bool put_attribution(const PageData *data)
 {
     Verdict verdict;
     Advice advice = {0};
     const bool ok = verdict_read(data->store, data->id.integer, &verdict, data->diag) &&
-                    advice_read(data->store, data->id.integer, &advice, data->diag);
+                    advice_read(data->store, data->id.integer, &advice, data->diag) &&
+                    put_findings(data, &advice);
     if (ok)
         put_verdict(data, &verdict, &advice);
     findings_free(&advice.findings);
-    return ok && put_path_sums(data) && put_path_lines(data) &&
+    return ok && put_bound_shares(data, &verdict) && put_path_sums(data) && put_path_lines(data) &&
            put_path_stretches(data, verdict.cycles);
 }
 
@@ -237,7 +285,9 @@ bool data_put_run(const PageData *data)
         if (!data_put_query(data, queries[i].name, queries[i].sql))
             return false;
     int64_t has_figures = 0;
-    return store_integer(data->store, "SELECT status = 'ok' FROM runs WHERE id = ?1",
+    return put_commands(data) &&
+           store_integer(data->store, "SELECT status = 'ok' FROM runs WHERE id = ?1",
                          CELLS(data->id), &has_figures, data->diag) &&
-           (!has_figures || (put_attribution(data) && put_operators(data) && put_tasks(data)));
+           (!has_figures || (put_attribution(data) && put_operators(data) && put_tasks(data) &&
+                             data_put_instructions(data)));
 }

@@ -1,9 +1,11 @@
 // What the page of a sweep, a tune or a validation draws.
+#include "base/map.h"
 #include "reports/compare/profile.h"
 #include "reports/compare/validation.h"
-#include "reports/html/data.h"
+#include "reports/html/command.h"
 #include "reports/verdict/verdict.h"
 #include "traces/profiles.h"
+#include "traces/runs.h"
 #include "traces/sweeps.h"
 
 enum { MAX_PAGE_ROWS = 10000 };
@@ -14,7 +16,8 @@ static const char sweep_sql[] =
     " WHERE sweep_id = ?1 AND status = 'ok')"
     " SELECT row_count, count(position) AS finished, (SELECT count(*) FROM times) AS ok,"
     " (SELECT max(time_us) FROM times) AS slowest_us,"
-    " (SELECT time_us FROM times ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM times))"
+    " (SELECT avg(time_us) FROM (SELECT time_us FROM times ORDER BY 1"
+    "  LIMIT (SELECT 2 - count(*) % 2 FROM times) OFFSET (SELECT (count(*) - 1) / 2 FROM times)))"
     " AS median_us FROM sweeps LEFT JOIN sweep_rows ON sweep_id = id WHERE id = ?1";
 
 // Selects the fastest ?2, in input order.
@@ -33,24 +36,58 @@ static bool read_rows(const PageData *data, int64_t limit, Table *rows)
     return query_close(&positions) && ok;
 }
 
-// Bounds get a table of their own, since a kernel may have a parameter of any name.
+// Runs solve the same problem if this is the same: the kernel and its case, the types of what goes
+// in and comes out, and the integers that shaped the program, such as the lengths of sequences.
+static const char problem_sql[] =
+    "SELECT json_array(kernel, \"case\","
+    " (SELECT group_concat(type) FROM (SELECT tensor || ' ' || dtype || shape AS type FROM tensors"
+    "  WHERE run_id = ?1 AND role IN ('input', 'output', 'inout') ORDER BY tensor)),"
+    " (SELECT group_concat(data) FROM (SELECT coalesce(hash, hex(contents)) AS data FROM inputs"
+    "  WHERE run_id = ?1 ORDER BY tensor))) FROM runs WHERE id = ?1";
+
+// Numbers the problems in the order in which they are met.
+static bool find_problem(const PageData *data, Cell run_id, Map *problems, int64_t *problem)
+{
+    Query query = query_open(data->store, problem_sql, CELLS(run_id), data->diag);
+    if (query_next(&query)) {
+        const char *description = cell_text(query_cell(&query, 0));
+        uint32_t *number = map_entry(problems, description, strlen(description));
+        if (*number == NO_INDEX)
+            *number = (uint32_t)problems->count - 1;
+        *problem = *number;
+    }
+    return query_close(&query);
+}
+
+// What is worked out for each run gets a table of its own, since a kernel may have a parameter of
+// any name.
 static bool put_bounds(const PageData *data, const Table *rows)
 {
     Table bounds = {0};
+    Map problems = {0};
     bool ok = true;
     for (size_t row = 0; ok && row < rows->rows.count; row++) {
         if (table_field(rows, row, "cycles").kind == CELL_NULL)
             continue;
         const Cell run_id = table_field(rows, row, "run_id");
         Verdict verdict;
-        ok = verdict_read(data->store, cell_integer(run_id), &verdict, data->diag);
+        int64_t problem = 0;
+        Text command = {0};
+        const bool from_store = names_stored_run(cell_text(table_get(rows, row, "kernel")));
+        ok = verdict_read(data->store, cell_integer(run_id), &verdict, data->diag) &&
+             find_problem(data, run_id, &problems, &problem) &&
+             command_append_run(&command, data, cell_integer(run_id), from_store, "");
         const size_t added = table_add_row(&bounds);
         table_set(&bounds, added, "run_id", run_id);
         table_set(&bounds, added, "bound", text_cell(bound_names[verdict.bound]));
         table_set(&bounds, added, "reason", text_cell(verdict.reason.text));
+        table_set(&bounds, added, "problem", integer_cell(problem));
+        table_set(&bounds, added, "command", text_cell(text_string(&command)));
+        VEC_FREE(&command);
     }
     data_put_table(data, "bounds", &bounds);
     table_free(&bounds);
+    map_free(&problems);
     return ok;
 }
 

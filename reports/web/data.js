@@ -56,6 +56,18 @@ export function firstPassing(items, passes) {
   return low;
 }
 
+/**
+ * Sets each one's `front`.
+ * @param {import('./types.js').Bar[]} bars Those of one lane, in order.
+ */
+export function queueUp(bars) {
+  let busyUntil = 0;
+  for (const bar of bars) {
+    bar.front = Math.max(bar.start, busyUntil);
+    busyUntil = Math.max(bar.end, busyUntil);
+  }
+}
+
 const collator = new Intl.Collator('en', {numeric: true});
 
 /**

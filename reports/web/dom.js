@@ -94,10 +94,31 @@ export function headline(figures) {
 }
 
 /**
- * Flags to copy to a shell; a line breaks only between two of them.
- * @param {string} flags
+ * It copies the text, and says so.
+ * @param {string} text @param {string} title
  */
-export function typedFlags(flags) {
-  return html('code', {class: 'typed'},
-    flags.split(/ (?=-D )/).flatMap((flag, i) => [i > 0 && ' ', html('span', {}, [flag])]));
+export function copyButton(text, title = 'Copy') {
+  const element = button(title, async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      element.textContent = 'Copied';
+    } catch (refusal) { // A page that is served without TLS has no clipboard.
+      window.prompt('Copy this command:', text);
+    }
+    setTimeout(() => { element.textContent = title; }, 1500);
+  }, {class: 'copy', title: text});
+  return element;
+}
+
+/**
+ * A whole command, to copy to a shell. Where it can, a line breaks between two options.
+ * @param {string} command
+ */
+export function commandBox(command) {
+  const words = command.split(/ (?=-|cubesim )/);
+  return html('div', {class: 'command'}, [
+    html('code', {class: 'typed'},
+      words.flatMap((word, i) => [i > 0 && ' ', html('span', {}, [word])])),
+    copyButton(command),
+  ]);
 }

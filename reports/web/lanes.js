@@ -1,214 +1,256 @@
-// The timeline's lanes of tasks, one for each core that has any.
-import {clamp, firstPassing, unpack} from './data.js';
-import {bytesText, countText} from './format.js';
-import {durationText, timeText} from './run.js';
+// Lanes of bars on a timeline: the tasks of each core, or the instructions of each pipe.
+import {clamp, firstPassing} from './data.js';
 import {drawName} from './tracks.js';
 import {cycleAtX, spanPixels, xOfCycle} from './view.js';
 
+/** @typedef {import('./types.js').Bar} Bar */
 /** @typedef {import('./types.js').Inks} Inks */
-/** @typedef {import('./types.js').Run} Run */
-/** @typedef {import('./types.js').Task} Task */
+/** @typedef {import('./types.js').Lane} Lane */
 /** @typedef {import('./types.js').View} View */
-/** @typedef {Map<number, {top: number, height: number}>} LanePlaces By core. */
 
-const NAMED_LANE_HEIGHT = 13;
-const WIDE_TASK_PIXELS = 3;
+export const NAMED_LANE_HEIGHT = 12;
+const WIDE_BAR_PIXELS = 3;
 
-/** @param {View} view @param {Task} task */
-function taskOpacity(view, task) {
-  const isOtherLabel = view.label && task.label !== view.label;
-  return isOtherLabel || (view.criticalOnly && !task.critical) ? 0.14 : 1;
+/** @param {View} view @param {Bar} bar */
+function barOpacity(view, bar) {
+  const isOtherLabel = view.label && bar.label !== view.label;
+  return isOtherLabel || (view.criticalOnly && !bar.critical) ? 0.14 : 1;
 }
 
 /**
- * The index of the last task to reach the front by then.
- * @param {Task[]} lane @param {number} cycle
+ * The index of the last bar to reach the front by then.
+ * @param {Bar[]} bars @param {number} cycle
  */
-function frontTaskAt(lane, cycle) {
-  return Math.max(0, firstPassing(lane, (task) => task.front > cycle) - 1);
+function frontBarAt(bars, cycle) {
+  return Math.max(0, firstPassing(bars, (bar) => bar.front > cycle) - 1);
 }
 
 /**
- * Where the lane has room, it is named, and its overlap with the task before is a thin line.
- * @param {CanvasRenderingContext2D} pen @param {View} view @param {Task} task
- * @param {number} top @param {number} height
+ * Where the lane has room, it is named, and its overlap with the bar before is a thin line.
+ * @param {CanvasRenderingContext2D} pen @param {View} view @param {Bar} bar @param {Lane} lane
  */
-function drawWideTask(pen, view, task, top, height) {
-  const [x, width] = spanPixels(view, task.front, task.end);
-  const [earlyX, earlyWidth] = spanPixels(view, task.start, task.front);
-  pen.globalAlpha = taskOpacity(view, task);
-  pen.fillStyle = task.label.colour;
-  pen.fillRect(x, top, width - 0.7, height);
-  if (height + 1 < NAMED_LANE_HEIGHT) return;
+function drawWideBar(pen, view, bar, {top, height}) {
+  const [x, width] = spanPixels(view, bar.front, bar.end);
+  const [earlyX, earlyWidth] = spanPixels(view, bar.start, bar.front);
+  pen.globalAlpha = barOpacity(view, bar);
+  pen.fillStyle = bar.label.colour;
+  const inset = bar.isWait ? height / 3 : 0;
+  pen.fillRect(x, top + inset, width - 0.7, height - 2 * inset);
+  if (height < NAMED_LANE_HEIGHT || bar.isWait) return;
   if (earlyWidth > 1) {
     pen.clearRect(earlyX, top + height - 3, earlyWidth, 3);
     pen.fillRect(earlyX, top + height - 2, earlyWidth, 2);
   }
-  if (width > 12 + 6.5 * task.label.name.length) {
+  let right = x + width - 0.7;
+  for (const {share, colour} of bar.parts || []) {
+    pen.fillStyle = colour;
+    pen.fillRect(right -= share * width, top, share * width, height);
+  }
+  if (width > 12 + 6.5 * bar.label.name.length) {
     pen.fillStyle = '#10141a';
-    pen.fillText(task.label.name, Math.max(x, 0) + 4, top + height / 2 + 0.5);
+    pen.fillText(bar.label.name, Math.max(x, 0) + 4, top + height / 2 + 0.5);
   }
 }
 
 /**
- * Narrow tasks are gathered by pixel, which takes the colour of the one that shows most and the
+ * Narrow bars are gathered by pixel, which takes the colour of the one that shows most and the
  * opacity of how much they cover. So a frame's cost is bounded by its pixels.
- * @param {CanvasRenderingContext2D} pen @param {View} view @param {Task[]} lane
- * @param {number} top @param {number} height
+ * @param {CanvasRenderingContext2D} pen @param {View} view @param {Lane} lane
  */
-function drawLane(pen, view, lane, top, height) {
+function drawLane(pen, view, lane) {
+  const {bars} = lane;
   const cover = new Float32Array(Math.ceil(view.width));
   const strongest = new Float32Array(cover.length);
   /** @type {string[]} */
   const colours = new Array(cover.length).fill('');
-  for (let i = frontTaskAt(lane, view.from); i < lane.length && lane[i].start < view.to; i++) {
-    const task = lane[i];
-    const [left, right] = [xOfCycle(view, task.front), xOfCycle(view, task.end)];
-    if (right - left >= WIDE_TASK_PIXELS) {
-      drawWideTask(pen, view, task, top, height);
-      continue;
-    }
+  for (let i = frontBarAt(bars, view.from); i < bars.length && bars[i].start < view.to; i++) {
+    const bar = bars[i];
+    const [left, right] = [xOfCycle(view, bar.front), xOfCycle(view, bar.end)];
+    if (right - left >= WIDE_BAR_PIXELS) drawWideBar(pen, view, bar, lane);
+    if (right - left >= WIDE_BAR_PIXELS || right <= left || bar.isWait) continue;
     for (let x = Math.max(0, Math.floor(left)); x < Math.min(right, cover.length); x++) {
-      const weight = (Math.min(right, x + 1) - Math.max(left, x)) * taskOpacity(view, task) ** 2;
+      const weight = (Math.min(right, x + 1) - Math.max(left, x)) * barOpacity(view, bar) ** 2;
       cover[x] += weight;
-      if (weight > strongest[x]) [strongest[x], colours[x]] = [weight, task.label.colour];
+      if (weight > strongest[x]) [strongest[x], colours[x]] = [weight, bar.label.colour];
     }
   }
-  // The root keeps a lone short task visible, and the steps let neighbours be drawn together.
+  // The root keeps a lone short bar visible, and the steps let neighbours be drawn together.
   const opacity = (/** @type {number} */ x) => Math.min(1, Math.ceil(6 * Math.sqrt(cover[x])) / 6);
   for (let x = 0, end = 1; x < cover.length; x = end++) {
     while (colours[end] === colours[x] && opacity(end) === opacity(x)) end++;
     if (!colours[x]) continue;
     pen.globalAlpha = opacity(x);
     pen.fillStyle = colours[x];
-    pen.fillRect(x, top, end - x, height);
-  }
-}
-
-/** @param {Run} run @returns {{places: LanePlaces, height: number}} */
-function placeLanes(run) {
-  const used = run.cores.filter((core) => run.lanes[core.core].length > 0);
-  const height = clamp(Math.floor(520 / used.length), 7, 22);
-  const places = new Map();
-  let top = 0;
-  used.forEach((core, i) => {
-    if (i > 0 && core.kind !== used[i - 1].kind) top += 8;
-    places.set(core.core, {top, height: height - 1});
-    top += height;
-  });
-  return {places, height: top};
-}
-
-/** @param {LanePlaces} places @param {View} view @param {Task} task */
-function taskBox(places, view, task) {
-  const {top, height} = places.get(task.core) || {top: 0, height: 0};
-  const [x, width] = spanPixels(view, task.start, task.end);
-  return {x, width, top, height, middle: top + height / 2};
-}
-
-/**
- * Adds a task's outline to the pen's path, and a line from the end of `earlier` to its start.
- * @param {CanvasRenderingContext2D} pen @param {LanePlaces} places @param {View} view
- * @param {Task} task @param {Task | undefined} earlier
- */
-function traceTask(pen, places, view, task, earlier) {
-  const box = taskBox(places, view, task);
-  pen.rect(box.x, box.top, box.width, box.height);
-  if (!earlier || earlier.core === task.core) return;
-  const from = taskBox(places, view, earlier);
-  pen.moveTo(Math.min(box.x, from.x + from.width), from.middle);
-  pen.lineTo(Math.min(box.x, from.x + from.width), box.middle);
-  pen.lineTo(box.x, box.middle);
-}
-
-/**
- * Tasks that start within a few pixels of the last one drawn are skipped, or they would be a blot.
- * @param {CanvasRenderingContext2D} pen @param {LanePlaces} places @param {View} view
- * @param {Task[]} path
- */
-function traceCriticalPath(pen, places, view, path) {
-  /** @type {Task | undefined} */
-  let earlier;
-  for (const task of path) {
-    const x = xOfCycle(view, task.start);
-    const isCrowded = earlier && xOfCycle(view, task.end) - xOfCycle(view, earlier.end) < 4;
-    if (isCrowded && x > 0) continue;
-    traceTask(pen, places, view, task, earlier);
-    if (x > view.width) break;
-    earlier = task;
+    pen.fillRect(x, lane.top, end - x, lane.height);
   }
 }
 
 /**
- * The nearest within a few pixels.
- * @param {Task[]} lane @param {View} view @param {number} x
+ * Of the bars that show, the nearest to a cycle, and how many cycles away it is.
+ * @param {Bar[]} bars @param {number} cycle @returns {[Bar, number]}
  */
-function taskNear(lane, view, x) {
-  const distance = (/** @type {Task} */ task) =>
-    Math.max(xOfCycle(view, task.front) - x, x - xOfCycle(view, task.end));
-  const index = frontTaskAt(lane, cycleAtX(view, x));
-  return lane.slice(index, index + 2).filter((task) => distance(task) < 3)
-    .sort((a, b) => distance(a) - distance(b))[0];
+function nearestBar(bars, cycle) {
+  const shows = (/** @type {number} */ i) => bars[i].end > bars[i].front;
+  const distance = (/** @type {Bar} */ bar) => Math.max(0, bar.front - cycle, cycle - bar.end);
+  let before = frontBarAt(bars, cycle);
+  let after = Math.min(before + 1, bars.length - 1);
+  while (before > 0 && !shows(before)) before--;
+  while (after < bars.length - 1 && !shows(after)) after++;
+  const bar = distance(bars[after]) < distance(bars[before]) ? bars[after] : bars[before];
+  return [bar, distance(bar)];
 }
 
 /**
- * @param {Run} run @param {Task} task @param {string | null} line
- * @returns {import('./types.js').Tip}
+ * A track.
+ * @template {Bar} B
  */
-function describeTask(run, task, line) {
-  const releaser = run.tasks[task.releaser];
-  return {title: task.label.name, facts: [
-    ['task', `${task.id} on ${run.cores[task.core].name}`],
-    ['critical path', task.critical ? 'on it' : null],
-    ['line', line],
-    ['starts at', timeText(run, task.start)],
-    ['lasts', durationText(run, task.end - task.start)],
-    ['waited when ready', timeText(run, task.waitCycles)],
-    ['released by', releaser === task ? null : `${releaser.label.name}, task ${releaser.id}`],
-    ['instructions', countText(task.instructions)],
-    ['reads', `${bytesText(task.readBytes)}, ${bytesText(task.hbmReadBytes)} from HBM`],
-  ]};
-}
+export class Lanes {
+  /**
+   * @param {Lane[]} lanes Each has some bars.
+   * @param {(bar: B) => import('./types.js').Tip} describe
+   * @param {(bar: B) => Bar | undefined} releaserOf
+   * @param {Bar[]} path These are outlined and joined.
+   */
+  constructor(lanes, describe, releaserOf, path = []) {
+    this.lanes = lanes;
+    this.byKey = new Map(lanes.map((lane) => [lane.key, lane]));
+    this.describe = describe;
+    this.releaserOf = releaserOf;
+    this.path = path;
+    /** @type {B | null} */
+    this.chosen = null;
+    this.height = lanes.reduce((_, {top, height}) => top + height + 1, 0);
+  }
 
-/** @param {Run} run @returns {import('./types.js').Track} */
-export function laneTrack(run) {
-  const {places, height} = placeLanes(run);
-  const path = run.tasks.filter((task) => task.critical).sort((a, b) => a.start - b.start);
-  const lines = new Map(unpack(run.data.sites).map((row) => [row.site, `${row.file}:${row.line}`]));
-  return {
-    height,
-    drawNames(pen, inks) {
-      for (const [core, place] of places) {
-        const {name, number} = run.cores[core];
-        if (place.height + 1 >= NAMED_LANE_HEIGHT || number % 4 === 0)
-          drawName(pen, inks.muted, name, place.top + place.height / 2 + 1);
-      }
-    },
-    draw(pen, inks, view) {
-      for (const [core, place] of places) {
-        pen.globalAlpha = 1;
-        pen.fillStyle = inks.well;
-        pen.fillRect(0, place.top, view.width, place.height);
-        drawLane(pen, view, run.lanes[core], place.top, place.height);
-      }
+  /** @param {Bar} bar */
+  laneOf(bar) {
+    return /** @type {Lane} */ (this.byKey.get(bar.lane));
+  }
+
+  /** @param {number} y */
+  laneAt(y) {
+    return this.lanes.find(({top, height}) => y >= top && y < top + height + 1);
+  }
+
+  /**
+   * The nearest within `reach` pixels.
+   * @param {View} view @param {number} x @param {number} y @param {number} reach
+   */
+  barAt(view, x, y, reach) {
+    const cycle = cycleAtX(view, x);
+    const found = this.lanes.map((lane) => {
+      const away = Math.max(0, lane.top - y, y - lane.top - lane.height - 1);
+      if (away >= reach) return {bar: null, pixels: away};
+      const [bar, cycles] = nearestBar(lane.bars, cycle);
+      return {bar, pixels: Math.hypot(away, xOfCycle(view, view.from + cycles))};
+    }).filter(({pixels}) => pixels < reach).sort((a, b) => a.pixels - b.pixels);
+    return found.length ? /** @type {B} */ (found[0].bar) : null;
+  }
+
+  /**
+   * The bar so many places later than the chosen one, or so many lanes below it. With none chosen,
+   * the first that the view shows.
+   * @param {View} view @param {number} later @param {number} below
+   */
+  neighbour(view, later, below) {
+    const {chosen, lanes} = this;
+    if (!chosen) return /** @type {B} */ (nearestBar(lanes[0].bars, view.from)[0]);
+    const lane = lanes[clamp(lanes.indexOf(this.laneOf(chosen)) + below, 0, lanes.length - 1)];
+    const {bars} = lane;
+    return /** @type {B} */ (lane.key === chosen.lane
+      ? bars[clamp(bars.indexOf(chosen) + later, 0, bars.length - 1)]
+      : nearestBar(bars, (chosen.start + chosen.end) / 2)[0]);
+  }
+
+  /** @param {View} view @param {Bar} bar */
+  boxOf(view, bar) {
+    const {top, height} = this.laneOf(bar);
+    const [x, width] = spanPixels(view, bar.start, bar.end);
+    return {x, width, top, height, middle: top + height / 2};
+  }
+
+  /**
+   * Adds a bar's outline to the pen's path, and a line from the end of `earlier` to it.
+   * @param {CanvasRenderingContext2D} pen @param {View} view @param {Bar} bar
+   * @param {Bar | undefined} earlier
+   */
+  trace(pen, view, bar, earlier) {
+    const box = this.boxOf(view, bar);
+    pen.rect(box.x, box.top, Math.max(0.5, box.width), box.height);
+    if (!earlier || earlier.lane === bar.lane) return;
+    const from = this.boxOf(view, earlier);
+    const x = Math.min(bar.isWait ? box.x + box.width : box.x, from.x + from.width);
+    pen.moveTo(x, from.middle);
+    pen.lineTo(x, box.middle);
+    pen.lineTo(Math.max(x, box.x), box.middle);
+  }
+
+  /**
+   * Bars that end within a few pixels of the last one drawn are skipped, or they would be a blot.
+   * @param {CanvasRenderingContext2D} pen @param {View} view
+   */
+  tracePath(pen, view) {
+    /** @type {Bar | undefined} */
+    let earlier;
+    for (const bar of this.path) {
+      const x = xOfCycle(view, bar.start);
+      const isCrowded = earlier && xOfCycle(view, bar.end) - xOfCycle(view, earlier.end) < 4;
+      if (isCrowded && x > 0) continue;
+      this.trace(pen, view, bar, earlier);
+      if (x > view.width) break;
+      earlier = bar;
+    }
+  }
+
+  /**
+   * Outlines it and what released it.
+   * @param {CanvasRenderingContext2D} pen @param {string} colour @param {View} view @param {B} bar
+   */
+  mark(pen, colour, view, bar) {
+    const releaser = this.releaserOf(bar);
+    pen.strokeStyle = colour;
+    pen.beginPath();
+    if (releaser) this.trace(pen, view, releaser, undefined);
+    this.trace(pen, view, bar, releaser);
+    pen.stroke();
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {Inks} inks */
+  drawNames(pen, inks) {
+    for (const {name, top, height} of this.lanes)
+      drawName(pen, inks.muted, name, top + height / 2 + 1);
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {Inks} inks @param {View} view */
+  draw(pen, inks, view) {
+    for (const lane of this.lanes) {
       pen.globalAlpha = 1;
-      pen.strokeStyle = inks.ink;
-      pen.lineWidth = 1.25;
-      pen.beginPath();
-      traceCriticalPath(pen, places, view, path);
-      pen.stroke();
-    },
-    hover(pen, inks, view, x, y) {
-      const lane = [...places].find(([, at]) => y >= at.top && y < at.top + at.height + 1);
-      const task = lane && taskNear(run.lanes[lane[0]], view, x);
-      if (!task) return null;
-      pen.strokeStyle = inks.ink;
-      pen.lineWidth = 2;
-      pen.beginPath();
-      traceTask(pen, places, view, run.tasks[task.releaser], undefined);
-      traceTask(pen, places, view, task, run.tasks[task.releaser]);
-      pen.stroke();
-      return describeTask(run, task, lines.get(task.site) || null);
-    },
-  };
+      pen.fillStyle = inks.well;
+      pen.fillRect(0, lane.top, view.width, lane.height);
+      drawLane(pen, view, lane);
+    }
+    pen.globalAlpha = 1;
+    pen.strokeStyle = inks.ink;
+    pen.lineWidth = 1.25;
+    pen.beginPath();
+    this.tracePath(pen, view);
+    pen.stroke();
+    if (!this.chosen) return;
+    pen.lineWidth = 6;
+    this.mark(pen, inks.card, view, this.chosen);
+    pen.lineWidth = 2.5;
+    this.mark(pen, inks.accent, view, this.chosen);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen @param {Inks} inks @param {View} view
+   * @param {number} x @param {number} y
+   */
+  hover(pen, inks, view, x, y) {
+    const bar = this.barAt(view, x, y, 3);
+    if (!bar) return null;
+    pen.lineWidth = 2;
+    this.mark(pen, inks.ink, view, bar);
+    return this.describe(bar);
+  }
 }

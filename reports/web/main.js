@@ -30,4 +30,5 @@ function drawPage(data) {
 
 followTheme();
 window.addEventListener('scroll', hideTip);
+window.addEventListener('pointerdown', hideTip);
 drawPage(JSON.parse(byId('data').textContent || ''));

@@ -1,6 +1,6 @@
 // The headline and the operators of a sequence of launches, such as a model's step.
 import {unpack} from './data.js';
-import {card, headline, html} from './dom.js';
+import {card, commandBox, headline} from './dom.js';
 import {bytesText, countText, microsText, percentText} from './format.js';
 import {timeText} from './run.js';
 import {numberColumn, sortableTable, textColumn} from './table.js';
@@ -44,7 +44,7 @@ export function operatorsCard(run) {
       numberColumn('Share', 'time_share', percentText),
       textColumn('Bound', 'bound'),
       {title: 'To run it alone', value: (operator) => operator.command, style: 'prose',
-        show: (command) => html('code', {class: 'typed'}, [command])},
+        show: commandBox},
     ], unpack(run.data.operators), 30),
   ]);
 }

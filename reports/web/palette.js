@@ -24,6 +24,18 @@ export function seriesColour(index) {
 }
 
 /**
+ * It follows from the name alone, so a label has one colour on every page. Steps of the golden
+ * ratio put names such as c1 and c2 far apart, and the seed parts those of the bundled kernels.
+ * @param {string} name @returns {string}
+ */
+export function nameColour(name) {
+  const hash = [...name].reduce((mixed, letter) =>
+    Math.imul(mixed ^ letter.charCodeAt(0), 0x9e3779b1) >>> 0, 6242);
+  const hue = name ? 360 * hash / 2 ** 32 : 255;
+  return `oklch(${[62, 72, 82][hash % 3]}% 0.12 ${hue.toFixed(0)})`;
+}
+
+/**
  * A heat map's cell, under the theme's own ink.
  * @param {number} share @returns {string}
  */

@@ -16,14 +16,14 @@ import {withTip} from './tooltip.js';
  * In the order in which data flows.
  * @type {Record<string, Record<string, string>>}
  */
-const PIPE_ROLES = {
+export const PIPE_ROLES = {
   cube: {S: 'scalar loops', MTE2: 'loads', MTE1: 'L1 to L0', M: 'cube', FIX: 'out of L0C',
     MTE3: 'stores'},
   vector: {S: 'scalar loops', MTE2: 'loads', V: 'vector unit', MTE3: 'stores'},
 };
 
 /** @type {State[]} */
-const PIPE_STATES = [
+export const PIPE_STATES = [
   {key: 'working', name: 'working', colour: HUES.blue},
   {key: 'l2', name: 'waiting for L2', colour: HUES.pink},
   {key: 'hbm', name: 'waiting for HBM', colour: HUES.red},

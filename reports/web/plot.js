@@ -1,6 +1,7 @@
 // Axes, and the frame of an SVG plot.
-import {svg} from './dom.js';
-import {tickText} from './format.js';
+import {maxOf} from './data.js';
+import {html, svg} from './dom.js';
+import {shortened, tickText} from './format.js';
 import {withTip} from './tooltip.js';
 
 /**
@@ -13,16 +14,8 @@ import {withTip} from './tooltip.js';
  * @property {(value: number) => string | null} text
  */
 
-/**
- * @typedef {object} Plot
- * @property {Element} root
- * @property {(value: number) => number} x
- * @property {(value: number) => number} y
- */
-
-// Widths at which plots are drawn to scale on a page of full width.
-export const WIDE_PLOT = 1222;
-export const HALF_PLOT = 583;
+// A letter of a plot is about this wide.
+export const LETTER_PIXELS = 6.6;
 
 /**
  * The least 1, 2 or 5 times a power of ten that is no smaller.
@@ -82,36 +75,81 @@ export function plotText(x, y, text, anchor, attributes = {}) {
   return svg('text', {x, y, dy: '0.35em', 'text-anchor': anchor, ...attributes}, [text]);
 }
 
+/** It is drawn anew for each width, so that its text keeps its size. */
+export class Plot {
+  /** @param {Axis} across @param {Axis} up @param {number} height */
+  constructor(across, up, height) {
+    this.across = across;
+    this.up = up;
+    this.height = height;
+    this.box = {left: 0, right: 0, top: 8, bottom: height - 42};
+    /** @type {(() => Element[])[]} Each gives its shapes for the box as it then is. */
+    this.layers = [];
+    this.root = html('div', {style: `height: ${height}px`});
+    new ResizeObserver(() => this.draw()).observe(this.root);
+  }
+
+  /** @param {number} value */
+  x(value) {
+    return this.box.left + this.across.share(value) * (this.box.right - this.box.left);
+  }
+
+  /** @param {number} value */
+  y(value) {
+    return this.box.bottom - this.up.share(value) * (this.box.bottom - this.box.top);
+  }
+
+  /** Every so many ticks, as there is room for their names. */
+  namedTicks() {
+    const {ticks, text} = this.across;
+    const half = (/** @type {number} */ tick) => LETTER_PIXELS * (text(tick) || '').length / 2 + 2;
+    for (let stride = 1; ; stride++) {
+      const kept = ticks.filter((_, i) => (ticks.length - 1 - i) % stride === 0);
+      const isClear = kept.slice(1).every((tick, i) =>
+        this.x(kept[i]) + half(kept[i]) < this.x(tick) - half(tick));
+      if (isClear) return kept;
+    }
+  }
+
+  draw() {
+    const {across, up, height, box} = this;
+    const width = this.root.clientWidth;
+    if (width === 0) return;
+    const letters = Math.min(Math.floor(width / 2 / LETTER_PIXELS),
+      maxOf(up.ticks, (tick) => (up.text(tick) || '').length));
+    box.left = (up.title ? 26 : 10) + LETTER_PIXELS * Math.max(0, letters);
+    box.right = width - 14;
+    const {left, right, top, bottom} = box;
+    const titleX = Math.min((left + right) / 2, width - 3 * across.title.length);
+    this.root.replaceChildren(svg('svg', {class: 'plot', viewBox: `0 0 ${width} ${height}`,
+      role: 'img', 'aria-label': `${up.title} against ${across.title}`}, [
+      ...across.ticks.map((tick) =>
+        svg('path', {class: 'grid', d: `M${this.x(tick)} ${top}V${bottom}`})),
+      ...this.namedTicks().map((tick) =>
+        plotText(this.x(tick), bottom + 13, across.text(tick), 'middle')),
+      ...up.ticks.flatMap((tick) => [
+        svg('path', {class: 'grid', d: `M${left} ${this.y(tick)}H${right}`}),
+        plotText(left - 7, this.y(tick), shortened(up.text(tick) || '', letters), 'end'),
+      ]),
+      plotText(titleX, height - 7, across.title, 'middle'),
+      plotText(-(top + bottom) / 2, 6, up.title, 'middle', {transform: 'rotate(-90)'}),
+      ...this.layers.flatMap((layer) => layer()),
+    ]));
+  }
+}
+
 /**
  * The grid, ticks and titles.
- * @param {Axis} across @param {Axis} up @returns {Plot}
+ * @param {Axis} across @param {Axis} up
  */
-export function plotFrame(across, up, height = 320, width = HALF_PLOT) {
-  const longest = Math.max(...up.ticks.map((tick) => (up.text(tick) || '').length));
-  const left = (up.title ? 28 : 10) + 7 * longest;
-  const [top, right, bottom] = [8, width - 14, height - 42];
-  const x = (/** @type {number} */ value) => left + across.share(value) * (right - left);
-  const y = (/** @type {number} */ value) => bottom - up.share(value) * (bottom - top);
-  const root = svg('svg', {class: 'plot', viewBox: `0 0 ${width} ${height}`, role: 'img',
-    'aria-label': `${up.title} against ${across.title}`}, [
-    ...across.ticks.flatMap((tick) => [
-      svg('path', {class: 'grid', d: `M${x(tick)} ${top}V${bottom}`}),
-      plotText(x(tick), bottom + 13, across.text(tick), 'middle'),
-    ]),
-    ...up.ticks.flatMap((tick) => [
-      svg('path', {class: 'grid', d: `M${left} ${y(tick)}H${right}`}),
-      plotText(left - 7, y(tick), up.text(tick), 'end'),
-    ]),
-    plotText((left + right) / 2, height - 7, across.title, 'middle'),
-    plotText(-(top + bottom) / 2, 6, up.title, 'middle', {transform: 'rotate(-90)'}),
-  ]);
-  return {root, x, y};
+export function plotFrame(across, up, height = 320) {
+  return new Plot(across, up, height);
 }
 
 /** @param {Plot} plot @param {number[][]} points @param {'guide' | 'band'} style */
 export function plotLine(plot, points, style = 'guide') {
-  const placed = points.map(([x, y]) => `${plot.x(x)},${plot.y(y)}`);
-  plot.root.append(svg('polyline', {class: style, points: placed.join(' ')}));
+  plot.layers.push(() => [svg('polyline',
+    {class: style, points: points.map(([x, y]) => `${plot.x(x)},${plot.y(y)}`).join(' ')})]);
 }
 
 /**
@@ -119,6 +157,6 @@ export function plotLine(plot, points, style = 'guide') {
  * @param {() => import('./types.js').Tip} describe
  */
 export function plotDot(plot, [x, y], fill, r, describe) {
-  const dot = svg('circle', {class: 'mark', cx: plot.x(x), cy: plot.y(y), r, fill});
-  plot.root.append(withTip(dot, describe));
+  plot.layers.push(() =>
+    [withTip(svg('circle', {class: 'mark', cx: plot.x(x), cy: plot.y(y), r, fill}), describe)]);
 }

@@ -1,6 +1,6 @@
 // The page of a replayed profile: how much was simulated, how well, and where time is to gain.
 import {unpack} from './data.js';
-import {addSection, card, headline, html} from './dom.js';
+import {addSection, card, commandBox, headline} from './dom.js';
 import {changeText, countText, microsText, percentText} from './format.js';
 import {numberColumn, sortableTable, textColumn} from './table.js';
 import {agreementCards} from './validation_page.js';
@@ -35,7 +35,7 @@ function proseColumn(title, key) {
 
 /** @returns {import('./table.js').Column} */
 function aloneColumn() {
-  return {...proseColumn('Run it alone', 'command'), show: (text) => html('code', {}, [text])};
+  return {...proseColumn('Run it alone', 'command'), show: commandBox};
 }
 
 function opTypeColumns() {

@@ -2,8 +2,10 @@
 // so that int8 products, fp16 products and vector work all stand under one roof.
 import {clamp, groupBy, maxOf, minOf} from './data.js';
 import {card} from './dom.js';
-import {bytesText, countText, percentText, rateText, shortened, tickText} from './format.js';
-import {HALF_PLOT, logAxis, plotDot, plotFrame, plotLine, plotText} from './plot.js';
+import {namedDots} from './dot_names.js';
+import {bytesText, countText, percentText, rateText, tickText} from './format.js';
+import {isSequence} from './operators.js';
+import {logAxis, plotFrame, plotLine, plotText} from './plot.js';
 import {gbPerSecond, timeText} from './run.js';
 
 /** @typedef {import('./types.js').Row} Row */
@@ -39,7 +41,8 @@ function roofPoints(run) {
   const tasksOf = groupBy(run.tasks, (task) => task.label);
   return run.labels.map((label) => {
     const tasks = tasksOf.get(label);
-    const cycles = tasks ? coveredCycles(tasks) : label.end_cycle - label.start_cycle;
+    const cycles = tasks ? coveredCycles(tasks)
+      : isSequence(run) ? label.critical_cycles : label.end_cycle - label.start_cycle;
     const cube = label.peak_cube_cycles / Math.max(1, totals.cube_cores);
     const vector = label.vector_work_cycles / Math.max(1, totals.vector_cores);
     const hbm = (label.hbm_read_bytes + label.hbm_write_bytes) / totals.hbm_bytes_per_cycle;
@@ -64,38 +67,22 @@ function describeRoofPoint(run, {label, unit, cycles, intensity, achieved}) {
   ]};
 }
 
-/**
- * Writes a name beside its dot, unless both sides are taken.
- * @param {import('./plot.js').Plot} plot @param {string} name
- * @param {{x: number, y: number, r: number}} dot
- * @param {{left: number, right: number, y: number}[]} taken
- */
-function nameDot(plot, name, {x, y, r}, taken) {
-  const width = 6.5 * name.length;
-  const level = taken.filter((box) => Math.abs(box.y - y) < 11);
-  const left = [x + r + 3, x - r - 3 - width].find((start) => start + width < HALF_PLOT &&
-    !level.some((box) => start < box.right && start + width > box.left));
-  if (left === undefined) return;
-  taken.push({left, right: left + width, y});
-  plot.root.append(left > x ? plotText(left, y, name, 'start', {class: 'name'})
-    : plotText(left + width, y, name, 'end', {class: 'name'}));
-}
-
 /** @param {RoofPoint[]} points */
 function rooflineFrame(points) {
   const finite = points.filter((point) => Number.isFinite(point.intensity));
   const left = Math.min(0.04, minOf(finite, (point) => point.intensity) / 2);
   const edge = 10 ** Math.ceil(Math.log10(Math.max(10, 2 * maxOf(finite, (p) => p.intensity))));
   const bottom = Math.min(left, minOf(points, (point) => point.achieved) / 2);
-  const across = logAxis('Arithmetic intensity: time at peak ÷ time for HBM traffic', left, edge);
+  const across = logAxis('Intensity: time at peak ÷ time for HBM traffic', left, edge);
   const up = logAxis('Share of the chip’s peak', bottom, 1.5);
   across.text = (tick) => (tick >= edge && finite.length < points.length ? '∞' : tickText(tick));
   up.text = (tick) => `${tickText(100 * tick)}%`;
   const plot = plotFrame(across, up, clamp(140 + 26 * points.length, 260, 430));
   plotLine(plot, [[left, left], [1, 1], [edge, 1]]);
-  plot.root.append(
+  plot.layers.push(() => [
     plotText(plot.x(edge), plot.y(1) - 9, 'arithmetic roof', 'end'),
-    plotText(plot.x(left ** 0.5) - 10, plot.y(left ** 0.5) - 6, 'HBM roof', 'end'));
+    plotText(plot.x(left ** 0.5) - 10, plot.y(left ** 0.5) - 6, 'HBM roof', 'end'),
+  ]);
   return {plot, edge};
 }
 
@@ -105,15 +92,16 @@ export function rooflineCard(run) {
   const title = 'Roofline by label';
   if (points.length === 0) return card('roofline', title, 'No label does arithmetic.', []);
   const {plot, edge} = rooflineFrame(points);
-  const dots = points.map((point) => {
-    const at = [Math.min(point.intensity, edge), point.achieved];
-    const r = 4 + 8 * Math.sqrt(point.label.critical_cycles / run.cycles);
-    plotDot(plot, at, point.label.colour, r, () => describeRoofPoint(run, point));
-    return {x: plot.x(at[0]), y: plot.y(at[1]), r};
-  });
-  const taken = dots.map(({x, y, r}) => ({left: x - r, right: x + r, y}));
-  dots.forEach((dot, i) => nameDot(plot, shortened(points[i].label.name, 20), dot, taken));
-  const period = run.tasks.length ? 'while it runs' : 'from its first task to its last';
+  plot.layers.push(() => namedDots(plot.box, points.map((point) => ({
+    x: plot.x(Math.min(point.intensity, edge)),
+    y: plot.y(point.achieved),
+    r: 4 + 8 * Math.sqrt(point.label.critical_cycles / run.cycles),
+    name: point.label.name,
+    colour: point.label.colour,
+    tip: describeRoofPoint(run, point),
+  }))));
+  const period = run.tasks.length || isSequence(run) ? 'while it runs'
+    : 'from its first task to its last';
   return card('roofline', title,
     `Each label’s pace ${period}. Larger dots hold more of the critical path.`, [plot.root]);
 }

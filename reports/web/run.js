@@ -1,7 +1,7 @@
 // A run's data, in the form that its charts share.
-import {unpack} from './data.js';
+import {queueUp, unpack} from './data.js';
 import {countText, microsText} from './format.js';
-import {SPENT_COLOURS, seriesColour} from './palette.js';
+import {SPENT_COLOURS, nameColour} from './palette.js';
 
 /** @typedef {import('./types.js').PageData} PageData */
 /** @typedef {import('./types.js').Row} Row */
@@ -13,10 +13,10 @@ function readTasks(data, labels) {
   const byPosition = new Map(labels.map((label) => [label.position, label]));
   return data.tasks.rows.map((cells, id) => {
     const [position, site, core, start, cycles, waitCycles, releaserOffset, critical, instructions,
-      readBytes, hbmReadBytes] = cells;
-    return {id, label: /** @type {Row} */ (byPosition.get(position)), site, core, start,
+      readBytes, hbmReadBytes, routine] = cells;
+    return {id, label: /** @type {Row} */ (byPosition.get(position)), site, lane: core, start,
       end: start + cycles, front: start, waitCycles, releaser: id - releaserOffset,
-      critical: critical === 1, instructions, readBytes, hbmReadBytes};
+      critical: critical === 1, instructions, readBytes, hbmReadBytes, routine};
   });
 }
 
@@ -26,14 +26,8 @@ function readTasks(data, labels) {
  */
 function sortIntoLanes(tasks, cores) {
   const lanes = cores.map(() => /** @type {Task[]} */ ([]));
-  for (const task of tasks) lanes[task.core].push(task);
-  for (const lane of lanes) {
-    let busyUntil = 0;
-    for (const task of lane.sort((a, b) => a.start - b.start)) {
-      task.front = Math.max(task.start, busyUntil);
-      busyUntil = Math.max(task.end, busyUntil);
-    }
-  }
+  for (const task of tasks) lanes[task.lane].push(task);
+  for (const lane of lanes) queueUp(lane.sort((a, b) => a.start - b.start));
   return lanes;
 }
 
@@ -41,8 +35,8 @@ function sortIntoLanes(tasks, cores) {
 export function readRun(data) {
   const [totals] = unpack(data.totals);
   const cores = unpack(data.cores).map((core) => ({...core, name: `${core.kind} ${core.number}`}));
-  const labels = unpack(data.labels).map((label, i) =>
-    ({...label, name: label.label || '(no label)', colour: seriesColour(i)}));
+  const labels = unpack(data.labels).map((label) =>
+    ({...label, name: label.label || '(no label)', colour: nameColour(label.label)}));
   const tasks = readTasks(data, labels);
   return {
     data, totals, cores, labels, tasks,
@@ -74,4 +68,25 @@ export function gbPerSecond(run, bytesPerCycle) {
 /** @param {Run} run @param {string} kind @returns {Row[]} */
 export function usedCores(run, kind) {
   return run.cores.filter((core) => core.kind === kind && core.tasks > 0);
+}
+
+/**
+ * It repeats the run with its tasks and instructions, and writes the new run's page.
+ * @param {Run} run
+ */
+export function rerunCommand(run) {
+  const [{store}] = unpack(run.data.commands);
+  return `cubesim rerun ${run.summary.run_id} --timeline${store} && ` +
+    `cubesim report --html timeline.html${store}`;
+}
+
+/**
+ * It writes the trace of a core between two cycles.
+ * @param {Run} run @param {Row} core @param {number} from @param {number} to
+ */
+export function traceCommand(run, core, from, to) {
+  const [{store}] = unpack(run.data.commands);
+  return `cubesim report ${run.summary.run_id} --trace part.json ` +
+    `--cores ${core.kind}${core.number} --from ${Math.floor(from / run.clockMhz)} ` +
+    `--to ${Math.ceil(to / run.clockMhz)}${store}`;
 }

@@ -1,9 +1,8 @@
 // The page of a run.
-import {keyed, legend, stackedBar} from './bars.js';
 import {pathByLabelCard, pathByLineCard} from './critical_path.js';
 import {unpack} from './data.js';
-import {addSection, card, factList, headline, html, note, panel, sideBySide,
-  typedFlags} from './dom.js';
+import {addSection, card, commandBox, factList, headline, html, note, panel,
+  sideBySide} from './dom.js';
 import {bytesText, countText, factorText, microsText, percentText, rateText} from './format.js';
 import {buffersCard, handoffsCard, tensorsCard} from './memory.js';
 import {isSequence, operatorsCard, sequenceHeadline} from './operators.js';
@@ -11,7 +10,8 @@ import {coreStatesCard, pipeStatesCard, pipeUseCard} from './pipes.js';
 import {rooflineCard} from './roofline.js';
 import {gbPerSecond, readRun, timeText, usedCores} from './run.js';
 import {sortableTable, textColumn} from './table.js';
-import {timelineCard} from './timeline.js';
+import {timelineCards} from './timeline_card.js';
+import {boundShares, pathShares} from './verdict.js';
 
 /** @typedef {import('./types.js').PageData} PageData */
 /** @typedef {import('./types.js').Row} Row */
@@ -45,23 +45,19 @@ function findingItem(finding) {
     html('h3', {}, [finding.advice]),
     html('p', {class: 'muted'}, [`${finding.evidence}.`]),
     finding.edits && html('code', {class: 'typed edits'}, [finding.edits]),
-    !finding.edits && finding.flags && typedFlags(finding.flags),
+    !finding.edits && finding.command && commandBox(finding.command),
     finding.outcome && html('p', {}, [`${finding.outcome}.`]),
   ]);
 }
 
 /** @param {Run} run @param {Row} verdict */
 function verdictCard(run, verdict) {
-  const amounts = unpack(run.data.spent).map((part) => part.cycles);
   const findings = unpack(run.data.findings);
-  const bar = stackedBar('The critical path', run.spent, amounts, run.cycles);
-  bar.classList.add('tall');
   return panel([
     html('p', {class: 'reason', id: 'verdict'}, [`${verdict.reason}.`]),
-    note(`${verdict.roofline}. The critical path is spent on:`),
-    bar,
-    legend(run.spent.map((category, i) =>
-      amounts[i] > 0 && keyed(category, percentText(amounts[i] / run.cycles)))),
+    note(`${verdict.roofline}.`),
+    boundShares(run),
+    pathShares(run),
     findings.length > 0 && html('ol', {class: 'findings'}, findings.map(findingItem)),
     verdict.basis && note(`${verdict.basis}.`),
   ]);
@@ -74,9 +70,9 @@ function checksCard(data) {
     'and one against the evaluator does not prove the kernel’s mathematics, which it shares.';
   return checks.length > 0 && card('checks', 'Checks', about, [
     sortableTable([
+      textColumn('Tensor', 'tensor'),
       {title: 'Result', value: (check) => check.passed,
         show: (passed) => html('b', {class: passed ? 'good' : 'bad'}, [passed ? 'pass' : 'fail'])},
-      textColumn('Tensor', 'tensor'),
       {title: 'Against', value: (check) => check.golden || 'the evaluator'},
       {...textColumn('Detail', 'detail'), style: 'prose'},
     ], checks),
@@ -86,7 +82,8 @@ function checksCard(data) {
 /** @param {PageData} data */
 function warningsPanel(data) {
   const warnings = unpack(data.warnings);
-  return warnings.length > 0 && panel(warnings.map(({text}) => html('p', {class: 'bad'}, [text])));
+  return warnings.length > 0 && html('div', {class: 'card', id: 'warnings'},
+    warnings.map(({text}) => html('p', {class: 'bad'}, [text])));
 }
 
 /** @param {PageData} data @param {Row} summary */
@@ -94,6 +91,8 @@ function settingsCards(data, summary) {
   const facts = (/** @type {import('./types.js').Packed} */ packed) =>
     factList(unpack(packed).map(({name, value}) => [name, value]));
   return [
+    card('again', 'To run it again', 'The kernel, with every setting that it was given.',
+      [commandBox(unpack(data.commands)[0].again)]),
     card('resolved', 'As resolved',
       `Simulated by cubesim ${summary.version}, build ${summary.build}.`, [facts(data.settings)]),
     html('details', {class: 'card'},
@@ -108,7 +107,7 @@ function drawFigures(run) {
   addSection(null, [figures, warningsPanel(run.data), verdictCard(run, verdict)]);
   if (run.totals.tasks === 0) return;
   if (isSequence(run)) addSection('Operators', [operatorsCard(run)]);
-  else addSection('Timeline', [timelineCard(run)]);
+  else addSection('Timeline', timelineCards(run));
   addSection('Where the time went', [
     sideBySide([pathByLabelCard(run), rooflineCard(run)]),
     !isSequence(run) && pathByLineCard(run),

@@ -14,7 +14,8 @@ import {sortableTable, textColumn} from './table.js';
  * @property {Row[]} ranked Those that ran, the fastest first.
  * @property {string[]} varying The settings that tell rows apart.
  * @property {string[]} fixed The other settings.
- * @property {Map<number, Row>} bounds Each run's `bound` and `reason`.
+ * @property {Map<number, Row>} bounds Each run's `bound`, `reason`, `problem` and `command`.
+ * @property {Map<number, Row[]>} problems The ranked rows of each. Only those of one are rivals.
  */
 
 /** @param {import('./types.js').PageData} data @returns {Sweep} */
@@ -22,13 +23,44 @@ export function readSweep(data) {
   const rows = unpack(data.rows);
   const names = unpack(data.settings).map(({name}) => name);
   const varying = names.filter((name) => groupBy(rows, (row) => row[name]).size > 1);
+  const ranked = rows.filter((row) => row.status === 'ok').sort((a, b) => a.time_us - b.time_us);
+  const bounds = new Map(unpack(data.bounds).map((row) => [row.run_id, row]));
+  const problemOf = (/** @type {Row} */ row) =>
+    (data.kind === 'tune' ? 0 : (bounds.get(row.run_id) || {}).problem);
   return {
-    rows, varying,
+    rows, varying, ranked, bounds,
     counts: unpack(data.sweep)[0],
-    ranked: rows.filter((row) => row.status === 'ok').sort((a, b) => a.time_us - b.time_us),
     fixed: names.filter((name) => !varying.includes(name)),
-    bounds: new Map(unpack(data.bounds).map((row) => [row.run_id, row])),
+    problems: new Map([...groupBy(ranked, problemOf)].sort(([a], [b]) => a - b)),
   };
+}
+
+/**
+ * What was worked out for a row that ran.
+ * @param {Sweep} sweep @param {Row} row @returns {Row}
+ */
+export function rowRun(sweep, row) {
+  return sweep.bounds.get(row.run_id) || {};
+}
+
+/**
+ * The rows that solve the same problem as one that ran, itself included, the fastest first.
+ * @param {Sweep} sweep @param {Row} row @returns {Row[]}
+ */
+export function rivalsOf(sweep, row) {
+  return sweep.problems.size === 1 ? sweep.ranked
+    : sweep.problems.get(rowRun(sweep, row).problem) || [];
+}
+
+/**
+ * The settings that tell problems apart, and no two rows of one.
+ * @param {Sweep} sweep
+ */
+export function problemSettings({varying, ranked, problems}) {
+  const isSame = (/** @type {Row[]} */ rows, /** @type {string} */ name) =>
+    rows.every((row) => row[name] === rows[0][name]);
+  return varying.filter((name) =>
+    !isSame(ranked, name) && [...problems.values()].every((rows) => isSame(rows, name)));
 }
 
 /** @param {Row} row @returns {string | null} */
@@ -38,7 +70,7 @@ export function rowName(row) {
 
 /** @param {Sweep} sweep @param {Row} row @returns {string | null} */
 export function rowBound(sweep, row) {
-  return (sweep.bounds.get(row.run_id) || {bound: null}).bound;
+  return rowRun(sweep, row).bound || null;
 }
 
 /** @param {Sweep} sweep @param {Row} row @returns {[string, string | null][]} */

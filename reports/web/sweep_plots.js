@@ -4,8 +4,8 @@ import {compareNaturally, groupBy, maxOf} from './data.js';
 import {card, html} from './dom.js';
 import {fixedText, microsText, shortened} from './format.js';
 import {HUES, heatColour} from './palette.js';
-import {WIDE_PLOT, linearAxis, logAxis, nameAxis, plotDot, plotFrame, plotLine} from './plot.js';
-import {describeRow} from './sweep.js';
+import {linearAxis, logAxis, nameAxis, plotDot, plotFrame, plotLine} from './plot.js';
+import {describeRow, problemSettings, rivalsOf} from './sweep.js';
 import {withTip} from './tooltip.js';
 
 /** @typedef {import('./types.js').Row} Row */
@@ -59,13 +59,15 @@ function plotRows(sweep, plot, rows, best, pointOf) {
 
 /** @param {Sweep} sweep @param {string} name @param {Row[]} best */
 function numberPlot(sweep, name, best) {
-  const values = best.sort((a, b) => a[name] - b[name]).map((row) => row[name]);
+  const values = [...new Set(best.sort((a, b) => a[name] - b[name]).map((row) => row[name]))];
   const across = fittingAxis(name, values[0], values[values.length - 1]);
   const gaps = values.slice(1).map((value, i) => across.share(value) - across.share(values[i]));
   if (gaps.every((gap) => gap > 0.08)) across.ticks = values;
   const plot = plotFrame(across, timeAxis(sweep), 260);
   const pointOf = (/** @type {Row} */ row) => [row[name], row.time_us];
-  plotLine(plot, best.map(pointOf));
+  const lines = values.length === best.length ? [best]
+    : groupBy(best, (row) => rivalsOf(sweep, row)).values();
+  for (const line of lines) plotLine(plot, line.map(pointOf));
   plotRows(sweep, plot, sweep.ranked, best, pointOf);
   return plot.root;
 }
@@ -75,24 +77,27 @@ function numberPlot(sweep, name, best) {
  * @param {Sweep} sweep @param {string} name @param {Row[]} best
  */
 function wordPlot(sweep, name, best) {
-  const values = best.map((row) => row[name]).reverse();
+  const values = [...new Set(best.map((row) => row[name]))].slice(0, MOST_VALUES).reverse();
   const up = nameAxis('', values.map((value) => shortened(valueText(value), 28)));
   const plot = plotFrame(timeAxis(sweep), up, 50 + Math.max(210, 20 * values.length));
-  plotRows(sweep, plot, sweep.ranked.filter((row) => values.includes(row[name])), best,
+  const isShown = (/** @type {Row} */ row) => values.includes(row[name]);
+  plotRows(sweep, plot, sweep.ranked.filter(isShown), best.filter(isShown),
     (row) => [row.time_us, values.indexOf(row[name])]);
   return plot.root;
 }
 
 /** @param {Sweep} sweep @param {string} name */
 export function settingCard(sweep, name) {
-  const best = [...groupBy(sweep.ranked, (row) => row[name]).values()].map((rows) => rows[0]);
+  const byValue = [...groupBy(sweep.ranked, (row) => row[name]).values()];
+  const best = byValue.flatMap((rows) =>
+    [...groupBy(rows, (row) => rivalsOf(sweep, row)).values()].map(([row]) => row));
   const isNumeric = best.every((row) => typeof row[name] === 'number');
-  const isCut = !isNumeric && best.length > MOST_VALUES;
-  const plot = isNumeric ? numberPlot(sweep, name, best)
-    : wordPlot(sweep, name, best.slice(0, MOST_VALUES));
+  const caption = best.length === sweep.ranked.length ? 'Each dot is a row.'
+    : `Blue is the best ${sweep.problems.size > 1 ? 'of each problem ' : ''}with each value.`;
+  const isCut = !isNumeric && byValue.length > MOST_VALUES;
   return card(`setting-${sweep.varying.indexOf(name)}`, name,
-    `Blue is the fastest with each value${isCut ? `, for the best ${MOST_VALUES} of them` : ''}.`,
-    [plot]);
+    caption + (isCut ? ` Only the ${MOST_VALUES} values with the least time are shown.` : ''),
+    [isNumeric ? numberPlot(sweep, name, best) : wordPlot(sweep, name, best)]);
 }
 
 /** @param {Sweep} sweep */
@@ -103,7 +108,7 @@ export function progressCard(sweep) {
   const records = [];
   for (const row of sweep.rows.filter(({status}) => status === 'ok'))
     if (records.every((record) => row.time_us < record.time_us)) records.push(row);
-  const plot = plotFrame(linearAxis('Trial', 0, trials.size, 1), timeAxis(sweep), 260, WIDE_PLOT);
+  const plot = plotFrame(linearAxis('Trial', 0, trials.size, 1), timeAxis(sweep), 260);
   const stepEnds = [...records.slice(1).map((row) => pointOf(row)[0]), trials.size];
   plotLine(plot, records.flatMap((row, i) => [pointOf(row), [stepEnds[i], row.time_us]]));
   plotRows(sweep, plot, sweep.ranked, records, pointOf);
@@ -115,20 +120,26 @@ function heatMap(sweep, across, down) {
   const [columns, lines] = [settingValues(sweep, across), settingValues(sweep, down)];
   const byLine = groupBy([...sweep.ranked, ...sweep.rows], (row) => row[down]);
   const cells = lines.map((line) =>
-    columns.map((column) => (byLine.get(line) || []).find((row) => row[across] === column)));
+    columns.map((column) => (byLine.get(line) || []).filter((row) => row[across] === column)));
   const bestUs = sweep.ranked[0].time_us;
-  const worstUs = maxOf(cells.flat(), (row) => (row && row.time_us) || bestUs);
+  const worstUs = maxOf(cells.flat(), ([row]) => (row && row.time_us) || bestUs);
   const decimals = worstUs < 100 ? 2 : worstUs < 1000 ? 1 : 0;
 
-  const cellOf = (/** @type {Row | undefined} */ row) => {
+  const cellOf = (/** @type {Row[]} */ [row, ...others]) => {
     if (!row) return html('div');
     if (row.status !== 'ok') {
       return withTip(html('div', {class: 'void'}, [row.status]),
         () => ({title: row.error, facts: []}));
     }
+    const rivals = rivalsOf(sweep, row);
+    if (others.some((other) => other.status === 'ok' && rivalsOf(sweep, other) !== rivals)) {
+      return withTip(html('div', {class: 'void'}, ['several']),
+        () => ({title: 'These rows are different problems.', facts: []}));
+    }
+    const isBest = row === rivals[0] && rivals.length > 1;
     const speed = 1 - (Math.log(row.time_us / bestUs) / Math.log(worstUs / bestUs) || 0);
     return withTip(html('div',
-      {class: row === sweep.ranked[0] ? 'best' : '', style: `background: ${heatColour(speed)}`},
+      {class: isBest ? 'best' : '', style: `background: ${heatColour(speed)}`},
       [fixedText(row.time_us, decimals)]), () => describeRow(sweep, row));
   };
   const style = `grid-template-columns: max-content repeat(${columns.length}, minmax(42px, 1fr))`;
@@ -146,12 +157,15 @@ function heatMap(sweep, across, down) {
 }
 
 /**
- * It starts with the two settings that have most values, the wordier down the side.
+ * It starts with the settings that tell problems apart, or else those that have most values. The
+ * wordier goes down the side.
  * @param {Sweep} sweep
  */
 export function heatMapCard(sweep) {
   const size = (/** @type {string} */ name) => settingValues(sweep, name).length;
-  const names = [...sweep.varying].sort((a, b) => size(b) - size(a));
+  const defining = problemSettings(sweep);
+  const names = [...sweep.varying].sort((a, b) =>
+    Number(defining.includes(b)) - Number(defining.includes(a)) || size(b) - size(a));
   const map = html('div');
   const longest = (/** @type {number} */ i) =>
     maxOf(settingValues(sweep, names[i]), (value) => valueText(value).length);

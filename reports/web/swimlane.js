@@ -11,14 +11,14 @@ const TRACK_GAP = 8;
 /** @returns {Inks} */
 function themeInks() {
   const style = getComputedStyle(document.documentElement);
-  const [ink, muted, rule, well, card] = ['ink', 'muted', 'rule', 'well', 'card']
+  const [ink, muted, rule, well, card, accent] = ['ink', 'muted', 'rule', 'well', 'card', 'accent']
     .map((name) => style.getPropertyValue(`--${name}`));
-  return {ink, muted, rule, well, card};
+  return {ink, muted, rule, well, card, accent};
 }
 
 export class Swimlane {
-  /** @param {Track[]} tracks @param {import('./types.js').View} view */
-  constructor(tracks, view) {
+  /** @param {Track[]} tracks @param {import('./types.js').View} view @param {string} summary */
+  constructor(tracks, view, summary) {
     this.view = view;
     this.height = 0;
     this.bands = tracks.map((track) => {
@@ -27,8 +27,13 @@ export class Swimlane {
     });
     this.picture = html('canvas', {style: `height: ${this.height}px`});
     this.overlay = html('canvas', {style: `height: ${this.height}px`});
-    this.root = html('div', {class: 'swimlane', tabindex: 0, role: 'img',
-      'aria-label': 'The tasks of each core over time'}, [this.picture, this.overlay]);
+    this.root = html('div', {class: 'swimlane', tabindex: 0, role: 'application',
+      'aria-label': summary}, [this.picture, this.overlay]);
+  }
+
+  /** @param {Track} track */
+  topOf(track) {
+    return this.bands.filter((band) => band.track === track)[0].top;
   }
 
   /**

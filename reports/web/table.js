@@ -11,7 +11,7 @@ import {countText} from './format.js';
  * @property {string} title
  * @property {(row: Row) => any} value What it sorts by; null for an empty cell.
  * @property {(value: any, row: Row) => Child} [show] The value as text, by default.
- * @property {'number' | 'wide' | 'prose'} [style]
+ * @property {'number' | 'wide' | 'prose' | 'code'} [style]
  */
 
 const MORE_ROWS = 500;
@@ -32,14 +32,15 @@ function isBlank(column, row) {
   return value === null || value === undefined;
 }
 
-/** @param {Column} column @param {Row} row */
-function tableCell(column, row) {
+/** @param {Column} column @param {Row} row @param {string} style */
+function tableCell(column, row, style) {
   const show = column.show || String;
   const content = isBlank(column, row) ? html('span', {class: 'muted'}, ['–'])
     : show(column.value(row), row);
-  const cell = html('td', {class: column.style || ''}, [content]);
+  const cell = html('td', {class: style},
+    [style.includes('names') ? html('div', {}, [content]) : content]);
   const text = cell.textContent || '';
-  if (text.length > 40 && column.style !== 'prose') cell.title = text; // it may be cut short
+  if (text.length > 40 && !/prose|code/.test(style)) cell.title = text; // it may be cut short
   return cell;
 }
 
@@ -54,11 +55,15 @@ function sortedBy(rows, column, sign) {
 }
 
 /**
- * A column in which every cell is empty is left out.
+ * A column in which every cell is empty is left out. The first that holds no number names the rows,
+ * and stays in view while the others scroll.
  * @param {Column[]} allColumns @param {Row[]} rows @param {number} firstRows
  */
 export function sortableTable(allColumns, rows, firstRows = 15) {
   const columns = allColumns.filter((column) => rows.some((row) => !isBlank(column, row)));
+  const names = columns.find((column) => column.style !== 'number');
+  const styleOf = (/** @type {Column} */ column) =>
+    [column.style, column === names && 'names'].filter(Boolean).join(' ');
   const body = html('tbody');
   let order = rows;
   let shown = rows.length <= firstRows + 3 ? rows.length : firstRows;
@@ -69,7 +74,7 @@ export function sortableTable(allColumns, rows, firstRows = 15) {
 
   function fill() {
     body.replaceChildren(...order.slice(0, shown).map((row) =>
-      html('tr', {}, columns.map((column) => tableCell(column, row)))));
+      html('tr', {}, columns.map((column) => tableCell(column, row, styleOf(column))))));
     const left = rows.length - shown;
     more.hidden = left <= 0;
     more.textContent = left > MORE_ROWS ? `Show ${MORE_ROWS} more of ${countText(left)}`
@@ -86,7 +91,7 @@ export function sortableTable(allColumns, rows, firstRows = 15) {
   }
 
   const headings = columns.map((column) => {
-    const heading = html('th', {class: column.style || '', scope: 'col'});
+    const heading = html('th', {class: styleOf(column), scope: 'col'});
     heading.append(button(column.title, () => sort(column, heading)));
     return heading;
   });

@@ -1,31 +1,60 @@
-// The timeline of a run: its controls, and what the pointer and the keys do to the view.
-import {keyed, legend} from './bars.js';
+// Tracks over one time axis: which part of it is shown, and which bar is chosen.
 import {clamp} from './data.js';
-import {button, html, note, panel} from './dom.js';
-import {countText} from './format.js';
-import {laneTrack} from './lanes.js';
+import {button, factList, html} from './dom.js';
+import {Gestures} from './gestures.js';
 import {timeText} from './run.js';
 import {Swimlane} from './swimlane.js';
-import {hideTip, showTip} from './tooltip.js';
-import {axisTrack, counterTracks, pathTrack} from './tracks.js';
-import {cycleAtX, moveView} from './view.js';
+import {hideTip} from './tooltip.js';
+import {NARROWEST_VIEW_CYCLES, cycleAtX, moveView} from './view.js';
 
-/** @typedef {import('./types.js').Run} Run */
-
-const MOST_LEGEND_LABELS = 60;
-
-class Timeline {
-  /** @param {Run} run */
-  constructor(run) {
+/** @template {import('./types.js').Bar} B */
+export class Timeline {
+  /**
+   * @param {import('./types.js').Run} run
+   * @param {import('./types.js').Track[]} tracks Those above the lanes.
+   * @param {import('./lanes.js').Lanes<B>} lanes
+   * @param {{first: number, last: number, item: string, lane: string}} scope Its cycles, and the
+   *     words for a bar and a lane.
+   */
+  constructor(run, tracks, lanes, {first, last, item, lane}) {
     this.run = run;
+    this.lanes = lanes;
     /** @type {import('./types.js').View} */
-    this.view = {from: 0, to: run.cycles, width: 1, label: null, criticalOnly: false};
-    this.swimlane = new Swimlane(
-      [axisTrack(run), pathTrack(run), ...counterTracks(run), laneTrack(run)], this.view);
-    this.range = html('output', {id: 'range', class: 'muted'});
+    this.view = {first, last, from: first, to: last, width: 1, label: null, criticalOnly: false};
+    this.swimlane = new Swimlane([...tracks, lanes], this.view,
+      `The ${item}s of each ${lane} over time. The arrow keys choose one.`);
+    this.range = html('output', {class: 'range muted'});
     this.frame = 0;
-    /** @type {{x: number, from: number, pans: boolean} | null} */
-    this.drag = null;
+
+    this.facts = html('div', {'aria-live': 'polite'});
+    this.buttons = html('div', {class: 'controls'}, [
+      button('‹', () => this.step(-1, 0), {'aria-label': `The ${item} before`}),
+      button('›', () => this.step(1, 0), {'aria-label': `The ${item} after`}),
+      button('˄', () => this.step(0, -1), {'aria-label': `The ${lane} above`}),
+      button('˅', () => this.step(0, 1), {'aria-label': `The ${lane} below`}),
+      button('×', () => this.choose(null), {'aria-label': 'Choose none'}),
+    ]);
+    /** It describes the chosen bar, for those who cannot hover. */
+    this.readout = html('div', {class: 'readout', hidden: ''}, [this.facts, this.buttons]);
+
+    /** @type {(bar: B) => void} */
+    this.onChoose = () => {};
+    /** @type {(lane: import('./types.js').Lane) => void} */
+    this.onChooseLane = () => {};
+    this.onOpen = () => {};
+
+    new Gestures(this).listen();
+    this.sizeWatch = new ResizeObserver(() => this.redraw());
+    this.sizeWatch.observe(this.swimlane.root);
+    this.themeWatch = new MutationObserver(() => this.redraw());
+    this.themeWatch.observe(document.documentElement, {attributeFilter: ['data-theme']});
+  }
+
+  /** Call it before taking the timeline off the page. */
+  close() {
+    this.sizeWatch.disconnect();
+    this.themeWatch.disconnect();
+    cancelAnimationFrame(this.frame);
   }
 
   /** At most once a frame, however many events ask. */
@@ -42,9 +71,15 @@ class Timeline {
     return this.view.to - this.view.from;
   }
 
+  /** @param {number} factor */
+  zoomedCycles(factor) {
+    const {first, last} = this.view;
+    return Math.min(last - first, Math.max(NARROWEST_VIEW_CYCLES, this.shownCycles / factor));
+  }
+
   /** @param {number} from @param {number} cycles */
   show(from, cycles) {
-    moveView(this.view, from, cycles, this.run.cycles);
+    moveView(this.view, from, cycles);
     hideTip();
     this.redraw();
   }
@@ -54,7 +89,7 @@ class Timeline {
    * @param {number} factor @param {number} x
    */
   zoom(factor, x = this.view.width / 2) {
-    const cycles = Math.min(this.run.cycles, this.shownCycles / factor);
+    const cycles = this.zoomedCycles(factor);
     this.show(cycleAtX(this.view, x) - cycles * x / this.view.width, cycles);
   }
 
@@ -64,140 +99,65 @@ class Timeline {
   }
 
   reset() {
-    this.show(0, this.run.cycles);
+    this.show(this.view.first, this.view.last - this.view.first);
   }
 
   /**
-   * The wheel scrolls the page until the timeline is clicked.
-   * @param {WheelEvent} event
+   * The view moves to it if it lies outside.
+   * @param {B | null} bar
    */
-  onWheel(event) {
-    const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
-    if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
-      this.pan((event.deltaX || event.deltaY) * pixels / this.view.width);
-    else if (event.ctrlKey || event.metaKey || document.activeElement === this.swimlane.root)
-      this.zoom(2 ** (-event.deltaY * pixels / 240), Math.max(0, this.swimlane.pointOf(event).x));
-    else
-      return;
-    event.preventDefault();
+  choose(bar) {
+    const {view, shownCycles} = this;
+    this.lanes.chosen = bar;
+    this.readout.hidden = !bar;
+    const isOutside = bar && (bar.end < view.from || bar.start > view.to);
+    this.show(bar && isOutside ? bar.start - shownCycles / 4 : view.from, shownCycles);
+    if (!bar) return;
+    const {title, facts} = this.lanes.describe(bar);
+    this.facts.replaceChildren(html('b', {}, [title]), factList(facts));
+    this.onChoose(bar);
   }
 
-  /** @param {KeyboardEvent} event */
-  onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (['w', '+', '='].includes(event.key)) this.zoom(1.5);
-    else if (['s', '-'].includes(event.key)) this.zoom(1 / 1.5);
-    else if (['a', 'ArrowLeft'].includes(event.key)) this.pan(-0.2);
-    else if (['d', 'ArrowRight'].includes(event.key)) this.pan(0.2);
-    else if (event.key === '0') this.reset();
-    else if (event.key === 'Escape') this.swimlane.root.blur();
+  /**
+   * Chooses the bar at a point, or the lane whose name is there. It tells whether there was one.
+   * @param {{x: number, y: number}} point @param {number} reach
+   */
+  chooseAt({x, y}, reach) {
+    const inLanes = y - this.swimlane.topOf(this.lanes);
+    const lane = x < 0 && this.lanes.laneAt(inLanes);
+    const bar = x >= 0 && this.lanes.barAt(this.view, x, inLanes, reach);
+    if (lane) this.onChooseLane(lane);
+    if (bar) this.choose(bar);
+    return Boolean(lane || bar);
   }
 
-  /** @param {PointerEvent} event */
-  onPress(event) {
-    if (event.button !== 0) return;
-    this.drag = {x: this.swimlane.pointOf(event).x, from: this.view.from, pans: event.shiftKey};
-    this.swimlane.root.setPointerCapture(event.pointerId);
-    hideTip();
+  /**
+   * Chooses a neighbour of the chosen bar, and scrolls the page so that its lane shows.
+   * @param {number} later @param {number} below
+   */
+  step(later, below) {
+    if (this.lanes.lanes.length === 0) return;
+    const bar = this.lanes.neighbour(this.view, later, below);
+    this.choose(bar);
+    const y = this.swimlane.root.getBoundingClientRect().top + this.swimlane.topOf(this.lanes) +
+      this.lanes.laneOf(bar).top;
+    const room = window.innerHeight - this.readout.offsetHeight;
+    window.scrollBy(0, y - clamp(y, room / 3, room - 40));
   }
 
-  /** @param {PointerEvent} event */
-  onMove(event) {
-    const {drag, shownCycles} = this;
-    const point = this.swimlane.pointOf(event);
-    if (!drag) {
-      const tip = this.swimlane.markPoint(point);
-      if (tip) showTip(event, tip);
-      else hideTip();
-    } else if (drag.pans) {
-      this.show(drag.from + (drag.x - point.x) / this.view.width * shownCycles, shownCycles);
-    } else {
-      this.swimlane.markRange(drag.x, point.x);
-    }
+  /** @param {import('./types.js').Child[]} more */
+  controls(more) {
+    return html('div', {class: 'controls'}, [
+      button('+', () => this.zoom(2), {class: 'zoom-in', 'aria-label': 'Zoom in'}),
+      button('−', () => this.zoom(0.5), {'aria-label': 'Zoom out'}),
+      button('←', () => this.pan(-0.5), {'aria-label': 'Earlier'}),
+      button('→', () => this.pan(0.5), {'aria-label': 'Later'}),
+      button('Show all', () => this.reset(), {class: 'zoom-reset'}),
+      ...more,
+      this.range,
+      html('span', {class: 'hint by-mouse'},
+        ['Drag or Ctrl-scroll to zoom, Shift-drag to pan. Click or use the arrow keys to choose.']),
+      html('span', {class: 'hint by-touch'}, ['Pinch to zoom, drag to pan, tap to choose.']),
+    ]);
   }
-
-  /** @param {PointerEvent} event */
-  onRelease(event) {
-    const {drag, view} = this;
-    const {x} = this.swimlane.pointOf(event);
-    this.drag = null;
-    if (!drag || drag.pans || Math.abs(x - drag.x) < 4) return;
-    const [a, b] = [drag.x, x].map((end) => cycleAtX(view, clamp(end, 0, view.width)));
-    this.show(Math.min(a, b), Math.abs(a - b));
-  }
-
-  onLeave() {
-    this.drag = null;
-    this.swimlane.clearMarks();
-    this.swimlane.root.blur();
-    hideTip();
-  }
-
-  listen() {
-    const {root} = this.swimlane;
-    root.addEventListener('wheel', (event) => this.onWheel(event), {passive: false});
-    root.addEventListener('keydown', (event) => this.onKey(event));
-    root.addEventListener('pointerdown', (event) => this.onPress(event));
-    root.addEventListener('pointermove', (event) => this.onMove(event));
-    root.addEventListener('pointerup', (event) => this.onRelease(event));
-    root.addEventListener('pointerleave', () => this.onLeave());
-    root.addEventListener('dblclick', () => this.reset());
-    new ResizeObserver(() => this.redraw()).observe(root);
-    new MutationObserver(() => this.redraw())
-      .observe(document.documentElement, {attributeFilter: ['data-theme']});
-  }
-}
-
-/** @param {Timeline} timeline */
-function timelineControls(timeline) {
-  const criticalOnly = html('input', {type: 'checkbox', id: 'critical-only'});
-  criticalOnly.addEventListener('change', () => {
-    timeline.view.criticalOnly = criticalOnly.checked;
-    timeline.redraw();
-  });
-  return html('div', {class: 'controls'}, [
-    button('+', () => timeline.zoom(2), {id: 'zoom-in', 'aria-label': 'Zoom in'}),
-    button('−', () => timeline.zoom(0.5), {'aria-label': 'Zoom out'}),
-    button('←', () => timeline.pan(-0.5), {'aria-label': 'Earlier'}),
-    button('→', () => timeline.pan(0.5), {'aria-label': 'Later'}),
-    button('Whole run', () => timeline.reset(), {id: 'zoom-reset'}),
-    html('label', {}, [criticalOnly, 'Only the critical path']),
-    timeline.range,
-    html('span', {class: 'hint'},
-      ['Drag or Ctrl-scroll to zoom, Shift-drag to pan. Critical tasks are outlined.']),
-  ]);
-}
-
-/**
- * Pressing a label picks out its tasks.
- * @param {Timeline} timeline
- */
-function labelLegend(timeline) {
-  const {run, view} = timeline;
-  const labels = run.labels.slice(0, MOST_LEGEND_LABELS);
-  const keys = labels.map((label) => button(keyed({name: label.name, colour: label.colour}), () => {
-    view.label = view.label === label ? null : label;
-    keys.forEach((key, i) => key.setAttribute('aria-pressed', String(labels[i] === view.label)));
-    timeline.redraw();
-  }, {'aria-pressed': 'false'}));
-  const unlisted = run.labels.length - labels.length;
-  return legend([...keys, unlisted > 0 && `and ${countText(unlisted)} more`]);
-}
-
-/** @param {Run} run */
-export function timelineCard(run) {
-  const {run_id: id, has_tasks: hasTasks} = run.summary;
-  if (!hasTasks) {
-    return panel([note('This run was stored without its tasks, as a sweep’s runs are. ' +
-      `“cubesim rerun ${id}” stores it with them.`)]);
-  }
-  const timeline = new Timeline(run);
-  timeline.listen();
-  return panel([
-    timelineControls(timeline),
-    timeline.swimlane.root,
-    run.tasks.length === run.totals.tasks ? labelLegend(timeline)
-      : note(`${countText(run.totals.tasks)} tasks are too many for a page. ` +
-        `“cubesim report ${id} --trace OUT --from US --to US” writes some for Perfetto.`),
-  ]);
 }

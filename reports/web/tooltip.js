@@ -11,7 +11,7 @@ export function showTip(event, tip) {
   box.hidden = false;
   /** @param {number} at @param {number} size @param {number} room */
   const place = (at, size, room) =>
-    `${at + gap + size < room ? at + gap : Math.max(0, at - gap - size)}px`;
+    `${at + gap + size < room ? at + gap : Math.max(4, at - gap - size)}px`;
   box.style.left = place(event.clientX, box.offsetWidth, document.documentElement.clientWidth);
   box.style.top = place(event.clientY, box.offsetHeight, window.innerHeight);
 }
@@ -20,10 +20,17 @@ export function hideTip() {
   byId('tooltip').hidden = true;
 }
 
-/** @template {Element} E @param {E} element @param {() => Tip} describe @returns {E} */
+/**
+ * A finger cannot hover, so what it taps stays described until the next tap.
+ * @template {Element} E @param {E} element @param {() => Tip} describe @returns {E}
+ */
 export function withTip(element, describe) {
-  element.addEventListener('pointermove', (event) =>
-    showTip(/** @type {MouseEvent} */ (event), describe()));
-  element.addEventListener('pointerleave', hideTip);
+  for (const type of ['pointermove', 'pointerup']) {
+    element.addEventListener(type,
+      (event) => showTip(/** @type {MouseEvent} */ (event), describe()));
+  }
+  element.addEventListener('pointerleave', (event) => {
+    if (/** @type {PointerEvent} */ (event).pointerType !== 'touch') hideTip();
+  });
   return element;
 }

@@ -14,7 +14,7 @@ import {cycleAtX, spanPixels, xOfCycle} from './view.js';
 /** @typedef {import('./types.js').View} View */
 /** @typedef {{start: number, end: number, amounts: number[]}} Slice */
 
-export const NAMES_WIDTH = 112;
+export const NAMES_WIDTH = 92;
 
 /**
  * @param {CanvasRenderingContext2D} pen @param {string} colour @param {string} text
@@ -26,18 +26,20 @@ export function drawName(pen, colour, text, y, indent = 0) {
 }
 
 /** @param {Run} run @returns {Track} */
-export function axisTrack(run) {
+export function axisTrack(run, inCycles = false) {
+  const unitCycles = inCycles ? 1 : run.clockMhz;
   return {
     height: 16,
-    drawNames: (pen, inks) => drawName(pen, inks.muted, 'µs', 6),
+    drawNames: (pen, inks) => drawName(pen, inks.muted, inCycles ? 'cycles' : 'µs', 6),
     draw(pen, inks, view) {
-      const [fromUs, toUs] = [view.from / run.clockMhz, view.to / run.clockMhz];
+      const [from, to] = [view.from / unitCycles, view.to / unitCycles];
       pen.fillStyle = inks.muted;
-      for (const us of multiplesWithin(fromUs, toUs, roundUp((toUs - fromUs) * 80 / view.width))) {
-        const x = Math.round(xOfCycle(view, us * run.clockMhz));
+      const step = Math.max(1 / unitCycles, (to - from) * 70 / view.width);
+      for (const tick of multiplesWithin(from, to, roundUp(step))) {
+        const x = Math.round(xOfCycle(view, tick * unitCycles));
         pen.fillRect(x, 0, 1, 16);
-        if (x + 5 + pen.measureText(tickText(us)).width < view.width)
-          pen.fillText(tickText(us), x + 5, 6);
+        if (x + 5 + pen.measureText(tickText(tick)).width < view.width)
+          pen.fillText(tickText(tick), x + 5, 6);
       }
     },
     hover: () => null,
@@ -139,8 +141,8 @@ function counterTrack(run, {title, series, amounts, text, limit, height}) {
       drawName(pen, inks.ink, title, 7);
       series.forEach(({name, colour}, i) => {
         pen.fillStyle = colour;
-        pen.fillRect(48 * i - NAMES_WIDTH, 19, 7, 7);
-        drawName(pen, inks.muted, name, 23, 48 * i + 10);
+        pen.fillRect(42 * i - NAMES_WIDTH, 19, 7, 7);
+        drawName(pen, inks.muted, name, 23, 42 * i + 10);
       });
     },
     draw(pen, inks, view) {

@@ -11,8 +11,10 @@
  */
 
 /**
- * All that a page is given: its `kind`, the `stretches` of a run, and a Packed for each other name.
- * @typedef {{kind: string, stretches: number[][]} & Record<string, Packed>} PageData
+ * All that a page is given: its `kind`; a run's `stretches`, its `spans` by task and its `code` by
+ * routine; and a Packed for each other name.
+ * @typedef {{kind: string, stretches: number[][]} &
+ *     Record<'spans' | 'code', Record<number, number[][]>> & Record<string, Packed>} PageData
  */
 
 /** @typedef {Node | string | null | undefined | false} Child */
@@ -28,20 +30,51 @@
  */
 
 /**
- * @typedef {object} Task
- * @property {number} id
- * @property {Row} label
- * @property {number} site
- * @property {number} core
+ * A task or an instruction, as a lane draws it.
+ * @typedef {object} Bar
+ * @property {number | string} lane
+ * @property {Row} label It has a `name` and a `colour`.
  * @property {number} start
  * @property {number} end
- * @property {number} front When it became its core's oldest task; before that, it overlaps another.
+ * @property {number} front When it became its lane's oldest; before that, it overlaps another.
+ * @property {boolean} [critical]
+ * @property {boolean} [isWait]
+ * @property {{share: number, colour: string}[]} [parts] They are drawn over its end.
+ */
+
+/**
+ * @typedef {{key: number | string, name: string, top: number, height: number, bars: Bar[]}} Lane
+ */
+
+/**
+ * @typedef {object} TaskFigures
+ * @property {number} id
+ * @property {number} lane Its core.
+ * @property {number} site
+ * @property {number} routine
  * @property {number} waitCycles From ready to started.
  * @property {number} releaser The task that it waited for last, or its own id.
- * @property {boolean} critical
  * @property {number} instructions
  * @property {number} readBytes
  * @property {number} hbmReadBytes
+ * @typedef {Bar & TaskFigures} Task
+ */
+
+/**
+ * An instruction, as one task executed it.
+ * @typedef {object} SpanFigures
+ * @property {Task} task
+ * @property {number} index In its routine.
+ * @property {string} text
+ * @property {string} mnemonic
+ * @property {string | null} line
+ * @property {string} pipe
+ * @property {Category} state Working, or what it waits for.
+ * @property {(Category & {cycles: number})[]} stalls
+ * @property {{share: number, colour: string}[]} parts
+ * @property {Span} [setter] It set the flag that this waits for.
+ * @property {Span} [workBefore] The last that the task gave this pipe to do.
+ * @typedef {Bar & SpanFigures} Span
  */
 
 /**
@@ -64,6 +97,8 @@
 /**
  * The part of the run that the timeline shows, and how.
  * @typedef {object} View
+ * @property {number} first It can show no cycle before this,
+ * @property {number} last nor after this.
  * @property {number} from
  * @property {number} to
  * @property {number} width In CSS pixels, without the names at the left.
@@ -73,7 +108,7 @@
 
 /**
  * The theme's colours, for a canvas.
- * @typedef {Record<'ink' | 'muted' | 'rule' | 'well' | 'card', string>} Inks
+ * @typedef {Record<'ink' | 'muted' | 'rule' | 'well' | 'card' | 'accent', string>} Inks
  */
 
 /**

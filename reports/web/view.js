@@ -3,7 +3,7 @@ import {clamp} from './data.js';
 
 /** @typedef {import('./types.js').View} View */
 
-const NARROWEST_VIEW_CYCLES = 20;
+export const NARROWEST_VIEW_CYCLES = 20;
 
 /** @param {View} view @param {number} cycle */
 export function xOfCycle(view, cycle) {
@@ -26,10 +26,10 @@ export function spanPixels(view, start, end) {
 
 /**
  * Shows as nearly as it can `cycles` from `from` on.
- * @param {View} view @param {number} from @param {number} cycles @param {number} runCycles
+ * @param {View} view @param {number} from @param {number} cycles
  */
-export function moveView(view, from, cycles, runCycles) {
-  const shown = Math.min(runCycles, Math.max(NARROWEST_VIEW_CYCLES, cycles));
-  view.from = clamp(from - (shown - cycles) / 2, 0, runCycles - shown);
+export function moveView(view, from, cycles) {
+  const shown = Math.min(view.last - view.first, Math.max(NARROWEST_VIEW_CYCLES, cycles));
+  view.from = clamp(from - (shown - cycles) / 2, view.first, view.last - shown);
   view.to = view.from + shown;
 }

@@ -74,6 +74,8 @@ typedef struct {
     bool transfer_is_last; // It ends its instruction.
     MemoryWait transfer_wait;
     GmTransfer transfer;
+
+    InstrStalls recorded; // The timeline has given so many cycles to its instructions.
 } PipeUnit;
 
 // These are the sets of one flag that have yet to be waited for, oldest first. There can be

@@ -89,13 +89,31 @@ static bool await_flag(const Execution *x)
     return true;
 }
 
+// The instruction gets the stalls that its pipe has counted since the one before.
+static void record_span(const Execution *x, int64_t start_cycle, int64_t end_cycle)
+{
+    const InstrStalls before = x->unit->recorded;
+    const InstrStalls now = {.l2_cycles = x->state_cycles[PIPE_STATE_L2],
+                             .hbm_cycles = x->state_cycles[PIPE_STATE_HBM],
+                             .previous_task_cycles = x->state_cycles[PIPE_STATE_PREVIOUS],
+                             .full_queue_cycles = x->state_cycles[PIPE_STATE_QUEUE]};
+    core_record_span(x->engine, x->task, x->uop, start_cycle, end_cycle);
+    VEC_LAST(&x->engine->result->timeline).stalls = (InstrStalls){
+        .l2_cycles = now.l2_cycles - before.l2_cycles,
+        .hbm_cycles = now.hbm_cycles - before.hbm_cycles,
+        .previous_task_cycles = now.previous_task_cycles - before.previous_task_cycles,
+        .full_queue_cycles = now.full_queue_cycles - before.full_queue_cycles,
+    };
+    x->unit->recorded = now;
+}
+
 static inline void finish(const Execution *x, int64_t start_cycle, Stamp end)
 {
     x->unit->done = stamp_later(x->unit->done, end);
     if (x->uop->mark != NO_INDEX)
         x->task->marks.items[x->uop->mark] = x->unit->done;
     if (x->engine->options->timeline)
-        core_record_span(x->engine, x->task, x->uop, start_cycle, end.cycle);
+        record_span(x, start_cycle, end.cycle);
     core_retire_uop(x->engine, x->task, end);
 }
 

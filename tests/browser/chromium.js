@@ -6,8 +6,8 @@ const {once} = require('events');
 const fs = require('fs');
 const {pathToFileURL} = require('url');
 
-const WIDTH = 1320;
-const HEIGHT = 1000;
+const DESK = {width: 1320, height: 800, mobile: false, suffix: ''};
+const PHONE = {width: 375, height: 600, mobile: true, suffix: '-phone'};
 const MODIFIERS = {ctrl: 2, shift: 8};
 
 class Chromium {
@@ -64,7 +64,6 @@ class Chromium {
     const {targetId} = await this.send('Target.createTarget', {url: 'about:blank'});
     this.session = (await this.send('Target.attachToTarget', {targetId, flatten: true})).sessionId;
     for (const domain of ['Page', 'Runtime', 'Log', 'Network']) await this.send(`${domain}.enable`);
-    await this.resize(WIDTH, HEIGHT);
   }
 
   async stop() {
@@ -73,9 +72,12 @@ class Chromium {
     await this.exited;
   }
 
-  resize(width, height) {
-    return this.send('Emulation.setDeviceMetricsOverride',
-      {width, height, deviceScaleFactor: 1, mobile: false});
+  async use(screen) {
+    const {width, height, mobile} = this.screen = screen;
+    await this.send('Emulation.setDeviceMetricsOverride',
+      {width, height, mobile, deviceScaleFactor: 1});
+    await this.send('Emulation.setTouchEmulationEnabled', {enabled: mobile, maxTouchPoints: 2});
+    await this.settle();
   }
 
   async open(path) {
@@ -143,19 +145,54 @@ class Chromium {
   }
 
   async press(key) {
-    await this.send('Input.dispatchKeyEvent', {type: 'keyDown', key});
+    await this.send('Input.dispatchKeyEvent',
+      {type: 'keyDown', key, windowsVirtualKeyCode: key === 'Tab' ? 9 : 0});
     await this.settle();
+  }
+
+  /** Each finger is the point at which it lands and, if it moves, that at which it lifts. */
+  async touch(...fingers) {
+    const steps = fingers.some((finger) => finger.length > 1) ? 4 : 0;
+    for (let step = 0; step <= steps; step++) {
+      const touchPoints = fingers.map(([from, to = from], id) =>
+        ({id, x: from.x + (to.x - from.x) * step / (steps || 1), y: from.y}));
+      await this.send('Input.dispatchTouchEvent',
+        {type: step ? 'touchMove' : 'touchStart', touchPoints});
+      await this.settle();
+    }
+    await this.send('Input.dispatchTouchEvent', {type: 'touchEnd', touchPoints: []});
+    await this.settle();
+  }
+
+  async select(selector, value) {
+    await this.call((query, wanted) => {
+      const menu = document.querySelector(query);
+      menu.value = wanted;
+      menu.dispatchEvent(new Event('change'));
+    }, selector, value);
+    await this.settle();
+  }
+
+  /** Tells whether all of it is in the window, with nothing over its middle. */
+  isOnScreen(selector) {
+    return this.call((query) => {
+      const element = document.querySelector(query);
+      const {top, bottom, left, right} = element.getBoundingClientRect();
+      return top >= 0 && bottom <= window.innerHeight + 1 &&
+        element.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
+    }, selector);
   }
 
   /** Of the whole page. */
   async screenshot(path) {
-    await this.resize(WIDTH, await this.call(() => document.body.scrollHeight));
+    const {screen} = this;
+    await this.use({...screen, height: await this.call(() => document.body.scrollHeight)});
     await this.call(() => window.scrollTo(0, 0));
     await this.settle();
     const {data} = await this.send('Page.captureScreenshot');
     fs.writeFileSync(path, data, 'base64');
-    await this.resize(WIDTH, HEIGHT);
+    await this.use(screen);
   }
 }
 
-module.exports = {Chromium};
+module.exports = {Chromium, DESK, PHONE};

@@ -1,94 +1,23 @@
 // Uses each kind of page as a reader would. Any console message, exception or request fails it.
-// Usage: node pages.js CUBESIM [SCREENSHOT_FOLDER]
+// Usage: node pages.js CUBESIM [SCREENSHOT_FOLDER [TEST...]]
 'use strict';
 
 const assert = require('assert').strict;
-const {spawnSync} = require('child_process');
 const fs = require('fs');
-const os = require('os');
 const path = require('path');
-const {Chromium} = require('./chromium.js');
+const {DESK, PHONE} = require('./chromium.js');
+const {AWKWARD, BANDS, MATMUL, assertNear, assertRedraws, assertSorts, browser, column, cubesim,
+  numbersIn, openReport, paste, pointOfTime, scratch, shownUs, storedRows, text,
+  tipOf} = require('./reader.js');
+const {assertSound} = require('./soundness.js');
 
-const [cubesimPath, screenshotFolder] = process.argv.slice(2).map((arg) => path.resolve(arg));
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'cubesim-browser-'));
-const pageFile = path.join(scratch, 'page.html');
-const browser = new Chromium(path.join(scratch, 'profile'));
-
-const BANDS = path.join(__dirname, 'bands.lua');
-const AWKWARD = '</script><!--<b id=stray>"é&amp;{{data}}';
-const MATMUL = 'matmul -D m=512 -D n=512 -D k=512';
-const MAX_PAGE_BYTES = 10 * 2 ** 20;
-
-/** `words` are split at spaces, and `exact` are not. */
-function cubesim(words, exact = [], status = 0) {
-  const result = spawnSync(cubesimPath, [...words.split(' '), ...exact],
-    {cwd: scratch, encoding: 'utf8'});
-  assert.equal(result.status, status, result.stderr);
-  return result.stdout;
-}
-
-async function openReport(choice = '') {
-  cubesim(`report --html page.html ${choice}`.trim());
-  assert(fs.statSync(pageFile).size < MAX_PAGE_BYTES);
-  await browser.open(pageFile);
-}
-
-async function text(selector) {
-  return (await browser.texts(selector)).join('\n');
-}
-
-function numbersIn(words) {
-  return (words.replace(/,/g, '').replace(/−/g, '-').match(/-?\d+(\.\d+)?/g) || []).map(Number);
-}
-
-function assertNear(actual, expected, tolerance) {
-  assert(Math.abs(actual - expected) <= tolerance, `${actual} is not near ${expected}`);
-}
-
-async function column(card, title) {
-  const index = (await browser.texts(`${card} th`)).indexOf(title) + 1;
-  assert(index > 0, `${card} has no column ${title}`);
-  return {
-    sort: () => browser.click(`${card} th:nth-child(${index}) button`),
-    texts: () => browser.texts(`${card} td:nth-child(${index})`),
-    async numbers() { return (await this.texts()).map((cell) => numbersIn(cell)[0]); },
-  };
-}
-
-async function assertSorts(card, title) {
-  const cells = await column(card, title);
-  for (const sign of [1, -1]) {
-    await cells.sort();
-    const numbers = await cells.numbers();
-    assert(new Set(numbers).size > 1);
-    assert.deepEqual(numbers, [...numbers].sort((a, b) => sign * (a - b)));
-  }
-}
-
-async function shownUs() {
-  return numbersIn(await text('#range'));
-}
-
-async function assertRedraws(act) {
-  const picture = () => browser.call(() => document.querySelector('canvas').toDataURL());
-  const before = await picture();
-  await act();
-  assert(await picture() !== before, `nothing was redrawn by ${act}`);
-}
-
-/** The point of the swimlane at which it shows that share of its time. */
-async function pointOfTime(share, down) {
-  const namesWidth = 112;
-  const left = await browser.pointIn('.swimlane', 0, down);
-  const right = await browser.pointIn('.swimlane', 1, down);
-  return {x: left.x + namesWidth + share * (right.x - left.x - namesWidth), y: left.y};
-}
+const [screenshotFolder, ...wanted] = process.argv.slice(3);
 
 async function assertZooms(runUs) {
   const assertShown = async (from, to) => (await shownUs()).forEach((us, end) =>
     assertNear(us, [from, to][end] * runUs, 0.002 * runUs + 0.01));
   await assertShown(0, 1);
-  await assertRedraws(() => browser.click('#zoom-in'));
+  await assertRedraws(() => browser.click('.zoom-in'));
   await assertShown(0.25, 0.75);
   await browser.drag(await pointOfTime(0.5, 0.5), await pointOfTime(0.9, 0.5));
   await assertShown(0.5, 0.7);
@@ -96,22 +25,19 @@ async function assertZooms(runUs) {
   await assertShown(0.4, 0.6);
   await browser.press('d');
   await assertShown(0.44, 0.64);
-  await browser.click('#zoom-reset');
+  await browser.click('.zoom-reset');
   await browser.mouse('mouseWheel', await pointOfTime(0.2, 0.5),
     {deltaX: 0, deltaY: -240, held: 'ctrl'});
   await assertShown(0.1, 0.6);
-  await browser.click('#zoom-reset');
+  await browser.click('.zoom-reset');
   await assertShown(0, 1);
 }
 
 /** Hovers over the middle of the first core's longest task, as the store has it. */
 async function assertHoversTask(run) {
-  const [heading, ...rows] = cubesim('report --table tasks --csv -').trim().split(/\r?\n/)
-    .map((line) => line.split(','));
-  const [task] = rows.map((cells) => Object.fromEntries(heading.map((name, i) => [name, cells[i]])))
-    .filter(({core}) => core === '0')
+  const [task] = storedRows('--table tasks').filter(({core}) => core === 0)
     .sort((a, b) => (b.end_cycle - b.start_cycle) - (a.end_cycle - a.start_cycle));
-  const middle = (Number(task.start_cycle) + Number(task.end_cycle)) / 2;
+  const middle = (task.start_cycle + task.end_cycle) / 2;
   const top = await pointOfTime(middle / run.cycles, 0);
   const tips = [];
   for (let y = 30; y < 190; y += 6) tips.push(await browser.hover({x: top.x, y: top.y + y}));
@@ -120,8 +46,50 @@ async function assertHoversTask(run) {
     assert(tips.some((tip) => tip.startsWith(start)), `no tooltip starts with ${start}`);
 }
 
-async function tipOf(selector) {
-  return browser.hover(await browser.pointIn(selector));
+/** The verdict's percentage is the first part of the bar under it, and the parts make a whole. */
+async function assertVerdictMatchesBar() {
+  const [percent] = (await text('#verdict')).match(/\d+%/);
+  assert((await text('#bounds .legend b')).endsWith(` ${percent}`));
+  const widths = await browser.call(() =>
+    [...document.querySelectorAll('#bounds .bar i')].map((part) => parseFloat(part.style.width)));
+  assertNear(widths[0], parseFloat(percent), 0.5);
+  assertNear(widths.reduce((sum, width) => sum + width), 100, 0.1);
+  assert.match(await text('#spent'), /The shares differ/);
+}
+
+/** Each name is joined to a dot of its label's colour, covers no other, and describes its label. */
+async function assertDotsKeepTheirNames() {
+  const names = await browser.texts('#roofline .of-dot');
+  const [boxes, leaders, dots] = await browser.call(() => {
+    const all = (query) => [...document.querySelectorAll(`#roofline ${query}`)];
+    const cells = (names) => (shape) => names.map((name) => shape.getAttribute(name)).join();
+    return [all('.of-dot').map((name) => name.getBoundingClientRect().toJSON()),
+      all('.leader').map(cells(['x1', 'y1', 'stroke'])),
+      all('.mark').map(cells(['cx', 'cy', 'fill']))];
+  });
+  assert.deepEqual([...leaders].sort(), dots.sort());
+  const colours = await labelColours();
+  const tips = [];
+  for (const [i, name] of names.entries()) {
+    assert(leaders[i].endsWith(colours[name]));
+    assert(!boxes.some((box, other) => other !== i && Math.abs(box.y - boxes[i].y) < 11 &&
+      box.left < boxes[i].right && boxes[i].left < box.right), `${name} is covered`);
+    tips.push(await tipOf(`#roofline .of-dot:nth-last-child(${names.length - i})`));
+    assert(tips[i].startsWith(`${name}of the`));
+  }
+  assert(tips.some((tip) => tip.includes('overlaps')), 'no dots overlap, so this tried nothing');
+}
+
+function labelColours() {
+  return browser.call(() => Object.fromEntries([...document.querySelectorAll('#labels .swatch')]
+    .map((swatch) => [swatch.parentNode.textContent, swatch.getAttribute('style').slice(12)])));
+}
+
+async function assertTensorsByHbmTraffic() {
+  const traffic = (await (await column('#tensors', 'HBM traffic')).texts()).map((cell) =>
+    numbersIn(cell)[0] * 1024 ** ['B', 'KiB', 'MiB', 'GiB'].indexOf(cell.split(' ')[1]));
+  assert(traffic[0] > traffic[traffic.length - 1]);
+  assert.deepEqual(traffic, [...traffic].sort((a, b) => b - a));
 }
 
 /** The median of some redraws of the whole run. It is reported, not judged: machines differ. */
@@ -131,7 +99,7 @@ function redrawMs() {
     for (let i = 0; i < 7; i++) {
       let start = 0;
       requestAnimationFrame(() => { start = performance.now(); });
-      document.getElementById('zoom-reset').click();
+      document.querySelector('.zoom-reset').click();
       await new Promise(requestAnimationFrame);
       times.push(performance.now() - start);
     }
@@ -150,7 +118,7 @@ const PAGES = {
     await assertHoversTask(run);
     await assertRedraws(() => browser.click('#critical-only'));
     await browser.click('#critical-only');
-    for (const id of ['#timeline .legend button', '#theme']) {
+    for (const id of ['#labels button', '#theme']) {
       await assertRedraws(() => browser.click(id));
       await browser.click(id);
     }
@@ -162,7 +130,28 @@ const PAGES = {
     assert.match(await text('#handoffs'), /L2 holds 192 MiB/);
     assert.match(await text('#buffers'), /L1 of 512 KiB/);
     await assertSorts('#path-by-label', 'Time');
+    await assertVerdictMatchesBar();
+    await assertDotsKeepTheirNames();
+    await assertTensorsByHbmTraffic();
+    for (const block of ['start', 'end']) {
+      await browser.call((at) => document.querySelector('.swimlane').scrollIntoView({block: at}),
+        block);
+      assert(await browser.isOnScreen('#labels'), 'the legend is off the screen');
+    }
     return `redraws in ${(await redrawMs()).toFixed(0)} ms`;
+  },
+
+  async colours_of_two_runs() {
+    const coloursOf = async (settings) => {
+      cubesim(`run mla_decode --case tiny --timing-only ${settings}`);
+      await openReport();
+      await assertVerdictMatchesBar();
+      return labelColours();
+    };
+    const [first, second] = [await coloursOf('--sched static'), await coloursOf('--sched fifo')];
+    assert.notDeepEqual(Object.keys(first), Object.keys(second)); // They start in another order.
+    assert.deepEqual(first, second);
+    assert.equal(new Set(Object.values(first)).size, Object.keys(first).length);
   },
 
   async large_run() {
@@ -178,7 +167,7 @@ const PAGES = {
     fs.copyFileSync(BANDS, path.join(scratch, file));
     cubesim('run --check --sched static -D cores.vector=1', [file, '-D', `first=${AWKWARD}`]);
     await openReport();
-    assert.equal((await browser.texts('#timeline .legend button'))[0], AWKWARD);
+    assert.equal((await browser.texts('#labels button'))[0], AWKWARD);
     assert((await text('#command')).includes(AWKWARD));
     assert((await text('#path-by-line')).includes(`${file}:10assemble(view(x`));
     assert.match(await text('#checks'), /pass/);
@@ -202,17 +191,15 @@ const PAGES = {
     assertNear(numbersIn(await text('#heat-map .best'))[0], times[0], 0.06);
     assert.match(await tipOf('#heat-map .void'), /does not fit/);
     assert.match(await tipOf('#setting-1 .mark:last-of-type'), /cores.cube24/);
-    await browser.call(() => {
-      const across = document.querySelectorAll('#heat-map select')[1];
-      across.value = 'l2';
-      across.dispatchEvent(new Event('change'));
-    });
+    await browser.select('#heat-map label:last-child select', 'l2');
     assert.deepEqual(await browser.texts('#heat-map .top'), ['cold', 'warm']);
     await browser.click('#ranked .more');
     assert.equal((await browser.texts('#ranked tbody tr')).length, 24);
     const all = await (await column('#ranked', 'Time (µs)')).numbers();
     const figures = (await browser.texts('.figures dd')).map((figure) => numbersIn(figure)[0]);
-    assert.deepEqual(figures.slice(0, 3), [all[0], all[12], all[23]]);
+    assert.deepEqual([figures[0], figures[2]], [all[0], all[23]]);
+    assert(all[12] - all[11] > 0.03);
+    assertNear(figures[1], (all[11] + all[12]) / 2, 0.011);
     await assertSorts('#ranked', 'cores.cube');
     await assertSorts('#ranked', 'Time (µs)');
   },
@@ -243,7 +230,7 @@ const PAGES = {
     const sizes = [256, 512, 1024, 2048];
     const errors = [0.25, -0.2, 0.05, -0.1];
     const lines = sizes.map((m, i) => {
-      const run = JSON.parse(cubesim(`run ${MATMUL} -D m=${m} --timing-only --json`));
+      const run = JSON.parse(cubesim(`run ${MATMUL} -D m=${m} -D tiling=library --json`));
       const set = i % 2 ? 'plain' : `"${AWKWARD.replace('"', '""')}"`;
       return `m${m},${set},all,matmul,${m},512,512,${run.time_us / (1 + errors[i])}\n`;
     });
@@ -267,33 +254,29 @@ const PAGES = {
     assert.equal(numbersIn(await text('.figures dd'))[0], 75);
     assert.deepEqual(await (await column('#types', 'Type')).texts(), ['MatMul', 'Exp']);
     assert.deepEqual(await (await column('#skipped', 'Type')).texts(), ['Conv2D']);
-    assert.match(await text('#gains'), /cubesim run matmul/);
+    const [command] = await browser.texts('#gains .typed');
+    assert.match(command, /^cubesim run matmul/);
+    const times = await Promise.all(['Simulated', 'Auto'].map(async (title) =>
+      (await (await column('#gains', title)).numbers())[0]));
+    const {time_us: us} = JSON.parse(paste(`${command} --json`));
+    assert(times.some((shown) => Math.abs(shown - us) < 0.01), `${us} is none of ${times}`);
   },
+
+  ...require('./instructions.js'),
+  ...require('./commands.js'),
 };
-
-/** A browser drops a declaration that it cannot read, and says nothing. */
-function unreadableDeclarations() {
-  const sheet = document.querySelector('style').textContent.replace(/\/\*.*?\*\/|!important/g, '');
-  return [...sheet.matchAll(/\{([^{}]*)\}/g)].flatMap(([, block]) => block.split(';'))
-    .filter((declaration) => declaration.trim() && !CSS.supports(declaration));
-}
-
-async function assertSound() {
-  assert.deepEqual(await browser.call(unreadableDeclarations), []);
-  assert.deepEqual(await browser.texts('#stray'), []);
-  assert.doesNotMatch(await text('main'), /\b(NaN|undefined|null|Infinity)\b/);
-  assert(await browser.call(() => document.body.scrollWidth <= window.innerWidth), 'it overflows');
-}
 
 async function tryPage(name) {
   fs.rmSync(path.join(scratch, 'cubesim.db'), {force: true});
   let remark = '';
   try {
+    await browser.use(DESK);
     remark = await PAGES[name]() || '';
-    await assertSound();
-    if (screenshotFolder) {
-      await browser.open(pageFile);
-      await browser.screenshot(path.join(screenshotFolder, `${name}.png`));
+    for (const screen of [DESK, PHONE]) {
+      await browser.use(screen);
+      if (screenshotFolder)
+        await browser.screenshot(path.join(screenshotFolder, `${name}${screen.suffix}.png`));
+      await assertSound();
     }
   } catch (error) {
     browser.problems.push(error.stack);
@@ -307,7 +290,7 @@ async function main() {
   if (screenshotFolder) fs.mkdirSync(screenshotFolder, {recursive: true});
   try {
     await browser.start();
-    for (const name of Object.keys(PAGES)) await tryPage(name);
+    for (const name of wanted.length ? wanted : Object.keys(PAGES)) await tryPage(name);
   } finally {
     await browser.stop();
     fs.rmSync(scratch, {recursive: true, force: true, maxRetries: 5});

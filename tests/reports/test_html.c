@@ -87,6 +87,61 @@ Test(html, its_parts_add_up_to_the_run)
     cr_assert_eq(column_sum("spent", "cycles"), json_field(run, "cycles"));
 }
 
+static const json_t *listed(const char *lists, json_int_t id)
+{
+    return json_object_get(json_object_get(data, lists), short_printf("%lld", id).text);
+}
+
+static json_int_t item(const json_t *row, size_t index)
+{
+    return json_integer_value(json_array_get(row, index));
+}
+
+static const char *word(json_int_t number)
+{
+    return json_string_value(cell_of("words", (size_t)number, "word"));
+}
+
+Test(html, instructions_hold_their_pipes_stalls)
+{
+    static const char *const stalls[] = {"l2_cycles", "hbm_cycles", "previous_task_cycles",
+                                         "full_queue_cycles"};
+    cli_ok("run matmul -D m=512 -D n=512 -D k=1024 -D cube_tile=64x64x64 -D cores.cube=8 "
+           "--timing-only --timeline");
+    cli_ok("run " BANDS " --sched static -D cores.vector=1 --timeline");
+    for (size_t stall = 0; stall < COUNT_OF(stalls); stall++) {
+        read_page(text_equal(stalls[stall], "previous_task_cycles") ? "2" : "1");
+        json_int_t cycles = 0;
+        for (json_int_t task = 0; task < (json_int_t)json_array_size(rows_of("tasks")); task++)
+            for (size_t i = 0; i < json_array_size(listed("spans", task)); i++)
+                cycles += item(json_array_get(listed("spans", task), i), 4 + stall);
+        cr_expect_gt(cycles, 0, "%s", stalls[stall]);
+        cr_expect_eq((double)cycles, column_sum("pipes", stalls[stall]), "%s", stalls[stall]);
+    }
+}
+
+Test(html, equal_routines_are_listed_once)
+{
+    cli_ok("run " BANDS " --timeline");
+    read_page("");
+    cr_assert_eq(json_object_size(json_object_get(data, "spans")), 16);
+    cr_assert_eq(json_object_size(json_object_get(data, "code")), 2);
+    const json_t *load = json_array_get(listed("code", 0), 0);
+    const json_t *wait = json_array_get(listed("code", 0), 2);
+    cr_assert_str_eq(word(item(load, 0)), "move       [1, 64] ub@0 fp32, $x@0 fp32");
+    expect_contains(word(item(load, 1)), "bands.lua:10");
+    cr_assert_str_eq(word(item(wait, 0)), "wait_flag  MTE2, V, 0");
+    cr_assert_eq(item(wait, 2), 1);
+}
+
+Test(html, a_timeline_of_version_1_gives_its_mnemonics)
+{
+    sql_text("cubesim.db", "%s", file_text(SOURCE_DIR "/tests/fixtures/store_v1.sql"));
+    read_page("1");
+    cr_assert_eq(json_array_size(listed("spans", 0)), 7);
+    cr_assert_str_eq(word(item(json_array_get(listed("code", 0), 3), 0)), "vmul");
+}
+
 Test(html, names_stay_text)
 {
     cli_ok("run " BANDS " -D 'first=</script><!--<b>\"&{{data}}'");

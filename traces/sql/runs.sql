@@ -192,7 +192,7 @@ CREATE TABLE launches (
     PRIMARY KEY (run_id, launch)
 ) WITHOUT ROWID;
 
--- The next three are filled where runs.has_tasks, and the last where runs.has_timeline.
+-- The next three are filled where runs.has_tasks, and the last two where runs.has_timeline.
 
 CREATE TABLE tasks (
     run_id INTEGER, task INTEGER, label TEXT, routine INTEGER, site INTEGER, stitch_window INTEGER,
@@ -217,6 +217,17 @@ CREATE TABLE samples (
 
 CREATE TABLE timeline (
     run_id INTEGER, task INTEGER, instruction INTEGER, core INTEGER, pipe TEXT, mnemonic TEXT,
-    site INTEGER, start_cycle INTEGER, end_cycle INTEGER
+    site INTEGER, start_cycle INTEGER, end_cycle INTEGER,
+    -- Its part of its pipe's stalls; null in runs of version 1. The last two precede its start.
+    l2_cycles INTEGER, hbm_cycles INTEGER, previous_task_cycles INTEGER, full_queue_cycles INTEGER
 );
 CREATE INDEX timeline_by_run ON timeline (run_id);
+
+-- The code of each tasks.routine. Runs of version 1 have none.
+CREATE TABLE instructions (
+    run_id INTEGER, routine INTEGER, instruction INTEGER,
+    text TEXT NOT NULL,            -- as in a .casm file
+    site INTEGER,
+    set_by INTEGER,                -- of a wait_flag: the instruction that sets its flag
+    PRIMARY KEY (run_id, routine, instruction)
+) WITHOUT ROWID;
