@@ -112,12 +112,17 @@ typedef struct {
     int64_t previous_task_cycles, full_queue_cycles; // These pass before it starts.
 } InstrStalls;
 
+typedef struct {
+    uint32_t task, instr; // `instr` indexes the task's routine.
+} InstrPlace;
+
 // A span is one executed instruction. A wait spans the time for which it held its pipe.
 typedef struct {
     uint32_t task, instr; // `instr` indexes the task's routine.
     Pipe pipe;            // A barrier or signal of all pipes has PIPE_ALL.
     int64_t start_cycle, end_cycle;
     InstrStalls stalls;
+    InstrPlace raiser; // Only a cross_wait has one: the last cross_set that its counter needed.
 } InstrSpan;
 
 // Where tasks are kept, segments tile the run in order, except that the cycles of one visit to a

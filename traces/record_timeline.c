@@ -23,6 +23,9 @@ void timeline_fill_spans(Inserter *rows, const RunRecord *record)
         insert_integer(rows, "hbm_cycles", span->stalls.hbm_cycles);
         insert_integer(rows, "previous_task_cycles", span->stalls.previous_task_cycles);
         insert_integer(rows, "full_queue_cycles", span->stalls.full_queue_cycles);
+        const bool was_raised = instr->op == OP_CROSS_WAIT;
+        insert_index(rows, "raiser_task", was_raised ? span->raiser.task : NO_INDEX);
+        insert_index(rows, "raiser_instruction", was_raised ? span->raiser.instr : NO_INDEX);
         inserter_end_row(rows);
     }
 }

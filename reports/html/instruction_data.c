@@ -18,8 +18,8 @@ static const char priority_sql[] =
 static const char spans_sql[] =
     "SELECT task, pipe, instruction, timeline.start_cycle - tasks.start_cycle,"
     " timeline.end_cycle - timeline.start_cycle, l2_cycles, hbm_cycles, previous_task_cycles,"
-    " full_queue_cycles FROM timeline JOIN tasks USING (run_id, task) WHERE run_id = ?1"
-    " ORDER BY timeline.rowid";
+    " full_queue_cycles, raiser_task, raiser_instruction"
+    " FROM timeline JOIN tasks USING (run_id, task) WHERE run_id = ?1 ORDER BY timeline.rowid";
 enum { SPAN_TASK, SPAN_PIPE, SPAN_INSTRUCTION, SPAN_START, SPAN_CYCLES };
 
 static const char code_sql[] =
@@ -119,7 +119,7 @@ static bool choose_tasks(Listing *listing)
     return query_close(&tasks);
 }
 
-// Stalls of no cycles are left off the end of a row.
+// Zeros and nulls are left off the end of a row.
 static bool read_spans(Listing *listing)
 {
     const PageData *data = listing->data;

@@ -24,7 +24,7 @@ function pipeState(key) {
  */
 function spanState({mnemonic, setter}) {
   if (mnemonic === 'barrier') return pipeState('barrier');
-  if (mnemonic === 'cross_wait') return pipeState('cross_core');
+  if (mnemonic === 'cross_wait') return pipeState('other_core');
   if (mnemonic !== 'wait_flag') return pipeState('working');
   const from = setter ? setter.pipe.toLowerCase() : '';
   return pipeState(from === 's' ? 'scalar' : `flag_${from}`);
@@ -42,9 +42,10 @@ export function hasSpans(run, task) {
 export function readSpans(run, task) {
   const word = (/** @type {number} */ number) => run.data.words.rows[number][0];
   const code = run.data.code[task.routine];
-  const spans = run.data.spans[task.id].map(([pipe, index, after, cycles, ...stalls]) => {
+  const spans = run.data.spans[task.id].map(([pipe, index, after, cycles, ...rest]) => {
     const text = word(code[index][0]).replace(/ +/, ' ');
     const start = task.start + after;
+    const [raiserTask = 0, raiserIndex = 0] = rest.slice(STALL_KEYS.length);
     return /** @type {Span} */ ({
       task, index, text, start,
       mnemonic: text.split(' ')[0],
@@ -52,7 +53,10 @@ export function readSpans(run, task) {
       pipe: word(pipe),
       lane: word(pipe),
       end: start + cycles,
-      stalls: stalls.map((amount, i) => ({...pipeState(STALL_KEYS[i]), cycles: amount})),
+      stalls: rest.slice(0, STALL_KEYS.length)
+        .map((amount, i) => ({...pipeState(STALL_KEYS[i]), cycles: amount})),
+      raiser: text.startsWith('cross_wait') ? {task: run.tasks[raiserTask], index: raiserIndex,
+        core: run.cores[run.tasks[raiserTask].lane].name} : undefined,
     });
   });
   const byIndex = new Map(spans.map((span) => [span.index, span]));
@@ -81,10 +85,14 @@ export function stallsOf(span) {
 }
 
 /**
- * Which flag it waited for, and the work that had to end before that was set.
+ * Which counter it waited for, or which flag, and the work that had to end before that was set.
  * @param {Span} span
  */
-export function awaitedText({setter}) {
+export function awaitedText({text, setter, raiser}) {
+  if (raiser) {
+    return `counter ${text.split(' ')[1]}, raised by #${raiser.index} of task ${raiser.task.id} ` +
+      `on ${raiser.core}`;
+  }
   if (!setter) return null;
   const work = setter.workBefore;
   return `${setter.text.replace(/^\S+ (\w+), (\w+), /, '$1→$2 flag ')}, set by #${setter.index}` +

@@ -44,14 +44,12 @@ function stateLegend(spans) {
 
 /**
  * In the order of the code. Pressing an instruction's number finds it in the pipes.
- * @param {Span[]} spans @param {Timeline<Span>} timeline @param {boolean} namesTasks
+ * @param {Span[]} spans @param {boolean} namesTasks
+ * @param {(place: {task: Task, index: number}) => void} find
  */
-function instructionTable(spans, timeline, namesTasks) {
-  /** @param {string | null} text @param {Span | undefined} span */
-  const link = (text, span) => button(text, () => {
-    timeline.choose(span || null);
-    timeline.swimlane.root.focus();
-  }, {class: 'link'});
+function instructionTable(spans, namesTasks, find) {
+  /** @param {string | null} text @param {Span} place */
+  const link = (text, place) => button(text, () => find(place), {class: 'link'});
   const rows = [...spans].sort((a, b) => a.task.start - b.task.start || a.index - b.index)
     .map((span) => ({...span, span, stalled: sumOf(stallsOf(span), ({cycles}) => cycles) || null}));
   return sortableTable([
@@ -64,7 +62,7 @@ function instructionTable(spans, timeline, namesTasks) {
     {title: 'Stalls', value: ({stalled}) => stalled, show: (_, {span}) => html('div', {},
       stallsOf(span).map((stall) => html('div', {}, [keyed(stall, countText(stall.cycles))])))},
     {title: 'Waited for', value: ({span}) => awaitedText(span), style: 'code',
-      show: (text, {setter}) => link(text, setter.workBefore || setter)},
+      show: (text, {setter, raiser}) => link(text, raiser || setter.workBefore || setter)},
     textColumn('Line', 'line'),
   ], rows, 20);
 }
@@ -79,8 +77,24 @@ export class PipeView {
       : this.withoutTimeline());
     this.heading = html('div', {class: 'controls titled'}, [this.title]);
     this.root = html('div', {class: 'card', id: 'pipes', tabindex: -1}, [this.heading, this.body]);
+    /** @type {Span[]} */
+    this.spans = [];
     /** @type {Timeline<Span> | null} */
     this.timeline = null;
+    /** @type {(task: Task) => void} It is asked to have a task of another core shown. */
+    this.onWanted = () => {};
+  }
+
+  /**
+   * Chooses an instruction, after opening its task if that is not shown.
+   * @param {{task: Task, index: number}} place
+   */
+  find({task, index}) {
+    if (!this.spans.some((span) => span.task === task)) this.onWanted(task);
+    if (!this.timeline) return;
+    this.timeline.choose(
+      this.spans.find((span) => span.task === task && span.index === index) || null);
+    this.timeline.swimlane.root.focus();
   }
 
   withoutTimeline() {
@@ -105,7 +119,7 @@ export class PipeView {
 
   /** @param {Row} core @param {Task[]} tasks */
   pipesOf(core, tasks) {
-    const spans = tasks.flatMap((task) => readSpans(this.run, task));
+    const spans = this.spans = tasks.flatMap((task) => readSpans(this.run, task));
     if (spans.length === 0) return [];
     const timeline = new Timeline(this.run, [axisTrack(this.run, true)], pipeLanes(core, spans), {
       first: minOf(tasks, ({start}) => start),
@@ -129,7 +143,7 @@ export class PipeView {
       timeline.swimlane.root,
       stateLegend(spans),
       timeline.readout,
-      instructionTable(spans, timeline, tasks.length > 1),
+      instructionTable(spans, tasks.length > 1, (place) => this.find(place)),
     ];
   }
 

@@ -65,6 +65,7 @@ function connectPipes(timeline, pipes) {
     showCore();
     pipes.visit();
   };
+  pipes.onWanted = (task) => timeline.choose(task);
   timeline.onOpen = () => pipes.visit();
   timeline.buttons.append(button('Its pipes ↓', timeline.onOpen, {id: 'open-pipes'}));
   return html('label', {}, ['Show', menu]);

@@ -73,6 +73,7 @@
  * @property {(Category & {cycles: number})[]} stalls
  * @property {{share: number, colour: string}[]} parts
  * @property {Span} [setter] It set the flag that this waits for.
+ * @property {{task: Task, index: number, core: string}} [raiser] The last cross_set that it needed.
  * @property {Span} [workBefore] The last that the task gave this pipe to do.
  * @typedef {Bar & SpanFigures} Span
  */

@@ -85,5 +85,5 @@ void core_record_span(Engine *engine, const RunningTask *task, const MicroOp *uo
                           ? task_routine(engine, task->task)->instrs[uop->instr].pipe
                           : uop->pipe;
     VEC_PUSH(&engine->result->timeline,
-             (InstrSpan){task->task, uop->instr, pipe, start_cycle, end_cycle, {0}});
+             (InstrSpan){task->task, uop->instr, pipe, start_cycle, end_cycle, {0}, {0}});
 }

@@ -75,6 +75,7 @@ typedef struct {
     MemoryWait transfer_wait;
     GmTransfer transfer;
 
+    InstrPlace raiser;    // It ended the latest cross_wait.
     InstrStalls recorded; // The timeline has given so many cycles to its instructions.
 } PipeUnit;
 

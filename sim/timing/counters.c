@@ -6,6 +6,7 @@
 typedef struct {
     Stamp latest;
     uint32_t senders_left;
+    InstrPlace raiser; // It fired at `latest`.
 } Round;
 
 // This is what one part has done with one id.
@@ -72,6 +73,7 @@ void counters_report(Engine *engine, uint32_t task, const Instr *set, Stamp stam
 {
     const Program *program = engine->program;
     const FusedTask *fused = program_fused_task(program, task);
+    const InstrPlace place = {task, (uint32_t)(set - task_routine(engine, task)->instrs)};
     const uint32_t nth = counter_of(engine->counters, task, set->id)->sent[set->mode]++;
     for (uint32_t part = fused->first_task; part < fused_end_task(fused); part++) {
         if (!reaches(program, set->mode, task, part))
@@ -79,21 +81,24 @@ void counters_report(Engine *engine, uint32_t task, const Instr *set, Stamp stam
         Counter *counter = counter_of(engine->counters, part, set->id);
         if (nth - counter->taken == counter->rounds.count)
             VEC_PUSH(&counter->rounds,
-                     (Round){stamp, count_senders(program, fused, set->mode, part)});
+                     (Round){stamp, count_senders(program, fused, set->mode, part), place});
         Round *round = &counter->rounds.items[nth - counter->taken];
+        if (stamp.cycle > round->latest.cycle)
+            round->raiser = place;
         round->latest = stamp_later(round->latest, stamp);
         if (--round->senders_left == 0)
             engine_schedule(engine, round->latest.cycle, EVENT_COUNTER, engine->tasks[part].core);
     }
 }
 
-bool counters_take(Engine *engine, uint32_t task, uint32_t id, Stamp *raised)
+bool counters_take(Engine *engine, uint32_t task, uint32_t id, Stamp *raised, InstrPlace *raiser)
 {
     Counter *counter = counter_of(engine->counters, task, id);
     Round *oldest = counter->rounds.items;
     if (counter->rounds.count == 0 || oldest->senders_left > 0)
         return false;
     *raised = oldest->latest;
+    *raiser = oldest->raiser;
     counter->taken++;
     memmove(oldest, oldest + 1, --counter->rounds.count * sizeof *oldest);
     return true;

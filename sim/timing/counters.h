@@ -14,6 +14,6 @@ void counters_hold_stamps(Engine *engine);
 // then heard from all its senders.
 void counters_report(Engine *engine, uint32_t task, const Instr *set, Stamp stamp);
 
-// Takes 1 from a part's counter, and finds when its last sender fired for that. Returns false if
-// this is not yet known.
-bool counters_take(Engine *engine, uint32_t task, uint32_t id, Stamp *raised);
+// Takes 1 from a part's counter, and finds when and where its last sender fired for that. Returns
+// false if this is not yet known.
+bool counters_take(Engine *engine, uint32_t task, uint32_t id, Stamp *raised, InstrPlace *raiser);

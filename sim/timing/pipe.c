@@ -98,7 +98,10 @@ static void record_span(const Execution *x, int64_t start_cycle, int64_t end_cyc
                              .previous_task_cycles = x->state_cycles[PIPE_STATE_PREVIOUS],
                              .full_queue_cycles = x->state_cycles[PIPE_STATE_QUEUE]};
     core_record_span(x->engine, x->task, x->uop, start_cycle, end_cycle);
-    VEC_LAST(&x->engine->result->timeline).stalls = (InstrStalls){
+    InstrSpan *span = &VEC_LAST(&x->engine->result->timeline);
+    if (x->uop->kind == UOP_CROSS_WAIT)
+        span->raiser = x->unit->raiser;
+    span->stalls = (InstrStalls){
         .l2_cycles = now.l2_cycles - before.l2_cycles,
         .hbm_cycles = now.hbm_cycles - before.hbm_cycles,
         .previous_task_cycles = now.previous_task_cycles - before.previous_task_cycles,
@@ -170,7 +173,7 @@ static const Instr *instr_of(const Execution *x)
 static bool await_counter(const Execution *x)
 {
     Stamp raised;
-    if (!counters_take(x->engine, x->task->task, instr_of(x)->id, &raised))
+    if (!counters_take(x->engine, x->task->task, instr_of(x)->id, &raised, &x->unit->raiser))
         return false;
     const int64_t cycle = raised.cycle + chip_cross_core_cycles(x->engine->chip);
     if (cycle > x->unit->free.cycle) {

@@ -97,6 +97,21 @@ module.exports = {
     assert.match(await text('#pipes .readout'), /on MTE1/);
   },
 
+  async fused_task() {
+    cubesim('run attention_pingpong --case ragged --timing-only --timeline');
+    await openReport();
+    await browser.select('#core', '0');
+    await showAllRows();
+    const [texts, awaited] = await Promise.all(['Instruction', 'Waited for'].map(async (title) =>
+      (await column('#pipes', title)).texts()));
+    const row = texts.findIndex((words) => words.startsWith('cross_wait'));
+    const [, id, task] = awaited[row].match(/^counter (\d+), .* of task (\d+) on vector [01]$/);
+    assert.equal(texts[row], `cross_wait ${id}`);
+    await browser.click(`#pipes tr:nth-child(${row + 1}) td.code .link`);
+    assert.match(await text('#pipes h3'), new RegExp(`^Pipes of task ${task} `));
+    assert.match(await text('#pipes .readout b'), new RegExp(`^cross_set 2, \\w+, ${id}$`));
+  },
+
   async without_a_timeline() {
     cubesim('run --timing-only --db', ['my store.db', BANDS]);
     cubesim('report --html page.html --db', ['my store.db']);

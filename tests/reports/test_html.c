@@ -134,6 +134,18 @@ Test(html, equal_routines_are_listed_once)
     cr_assert_eq(item(wait, 2), 1);
 }
 
+Test(html, a_cross_wait_ends_a_fixed_time_after_its_raiser)
+{
+    cli_ok("run attention_pingpong --case ragged --timing-only --timeline");
+    cr_assert_str_eq(
+        sql_text("cubesim.db",
+                 "SELECT count(DISTINCT w.end_cycle - s.end_cycle) || min(s.mnemonic) ||"
+                 " max(s.mnemonic) || min(s.core != w.core) FROM timeline w JOIN timeline s"
+                 " ON s.task = w.raiser_task AND s.instruction = w.raiser_instruction"
+                 " WHERE w.end_cycle > w.start_cycle"),
+        "1cross_setcross_set1");
+}
+
 Test(html, a_timeline_of_version_1_gives_its_mnemonics)
 {
     sql_text("cubesim.db", "%s", file_text(SOURCE_DIR "/tests/fixtures/store_v1.sql"));

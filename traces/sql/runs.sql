@@ -219,7 +219,8 @@ CREATE TABLE timeline (
     run_id INTEGER, task INTEGER, instruction INTEGER, core INTEGER, pipe TEXT, mnemonic TEXT,
     site INTEGER, start_cycle INTEGER, end_cycle INTEGER,
     -- Its part of its pipe's stalls; null in runs of version 1. The last two precede its start.
-    l2_cycles INTEGER, hbm_cycles INTEGER, previous_task_cycles INTEGER, full_queue_cycles INTEGER
+    l2_cycles INTEGER, hbm_cycles INTEGER, previous_task_cycles INTEGER, full_queue_cycles INTEGER,
+    raiser_task INTEGER, raiser_instruction INTEGER  -- of a cross_wait: the last set that it needed
 );
 CREATE INDEX timeline_by_run ON timeline (run_id);
 
