@@ -12,6 +12,7 @@ bool emit_tasks(const FusedGraph *fused, const Subgraphs *subgraphs, Program *pr
     for (size_t i = 0; ok && i < roots->count; i++) {
         const Cluster *cluster = cluster_at(fused, roots->items[i]);
         const RootSubgraphs *own = &subgraphs->of_cluster.items[roots->items[i]];
+        emitter.root = roots->items[i];
         if (cluster->core_kind == CORE_CUBE)
             ok = emit_cube_tasks(&emitter, cluster, own);
         else if (!own->is_follower)

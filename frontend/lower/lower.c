@@ -7,6 +7,7 @@
 #include "frontend/lower/emit.h"
 #include "frontend/lower/fuse/fuse.h"
 #include "frontend/lower/fuse/limits.h"
+#include "frontend/lower/join/join.h"
 #include "frontend/lower/merge/kinds.h"
 #include "frontend/lower/rewrite/assembled.h"
 #include "frontend/lower/rewrite/dead_ops.h"
@@ -36,14 +37,15 @@ static bool rewrite(const Target *target, const Graph *graph, Arena *arena, Prod
     Dataflow folded = fold_views(graph, arena);
 
     // This leaves only nodes that some write needs.
-    Dataflow live = drop_dead_ops(&folded, arena);
+    Dataflow live = drop_dead_ops(&folded, TEMPORARIES_KEPT, arena);
     dataflow_free(&folded);
 
-    // This needs dead reads gone, or they would keep a temporary alive.
+    // This leaves no write to a temporary that nothing reads any more.
     if (target->traits->forwards_assembles && has_workspace(graph)) {
         Dataflow forwarded = forward_assembles(&live, arena);
         dataflow_free(&live);
-        live = drop_dead_ops(&forwarded, arena);
+        live = drop_dead_ops(
+            &forwarded, target->is_prefix ? TEMPORARIES_KEPT : TEMPORARIES_KEPT_IF_READ, arena);
         dataflow_free(&forwarded);
     }
 
@@ -104,6 +106,10 @@ static bool make_tasks(const Target *target, const Products *products, const Low
     // This leaves finished routines, and tasks that have no window,
     // dependency or core yet, and whose arguments may name scratches.
     ok = ok && emit_tasks(&fused, &subgraphs, program, table, diag);
+
+    // This may reorder an instance's tasks, and leaves fewer.
+    if (ok && target->traits->joins_tasks)
+        ok = join_tasks(table, program, diag);
     if (ok)
         *workloads = describe_labels(&fused, &subgraphs, table, program);
 
@@ -217,6 +223,7 @@ Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
         .graph = graph, .scheduler = scheduler, .target = target_for(chip, scheduler)};
     job.target.choices = options->choices ? options->choices : &own;
     job.target.is_warm = options->is_warm;
+    job.target.is_prefix = options->is_prefix;
     job.target.is_open_ended = options->is_prefix || graph->read_backs.count;
 
     const bool may_try = options->judge && !job.target.is_open_ended;

@@ -16,6 +16,7 @@ static const CompileTraits aicpu_traits = {
     .bursts_by_row = true,
     .computes_by_row = true,
     .merges_by_likeness = true,
+    .joins_tasks = true,
     .min_vector_tasks = 48, // PyPTO's mg_vec_parallel_lb is the same on every chip.
     .min_tasks_per_cube = 2,
     .max_window_tasks = 60000,

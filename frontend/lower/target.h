@@ -23,6 +23,7 @@ typedef struct {
     // Like subgraphs of an instance merge by its rules, across unrolled iterations too. Otherwise
     // those of one cluster merge, as far as that keeps the cores in balance.
     bool merges_by_likeness;
+    bool joins_tasks; // Tasks that depend on each other become one where its subgraphs would.
     int64_t min_vector_tasks;   // Unless a count is stated, merging leaves this many of a kind...
     int64_t min_tasks_per_cube; // ...and this many for each cube core.
     int64_t max_window_tasks;   // A stitch window ends before the instance that would pass this.
@@ -36,6 +37,7 @@ typedef struct {
     // The graph reads back a value, or is the part of one that leads up to that. The value must be
     // summed in one order in both, so no plan may depend on what else the launch holds.
     bool is_open_ended;
+    bool is_prefix; // It is such a part, so any of its tensors may be read afterwards.
 } Target;
 
 // The result borrows the chip.

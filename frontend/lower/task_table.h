@@ -12,6 +12,9 @@ typedef struct {
     // It has the tiles of a product that come after the last task's, and the plan counts on that
     // order to find its operands in L2.
     bool keeps_order;
+    uint32_t root;    // It was made with the other tasks of this cluster.
+    uint64_t sequel;  // This is its lead's.
+    int64_t scope_id; // It is NO_SCOPE if the task lies in none.
 } TaskFacts;
 
 // A scratch is an intermediate in GM that has no address yet. Until it gets one, the tasks'

@@ -37,6 +37,10 @@ OLD_SPELLINGS: Mapping[str, str] = {
 # Tensors now come first.
 _COMPRESSOR_EDITS = {r"(\w*ratio),(\s+)(\w*start_pos\w*),": r"\3,\2\1,"}
 
+# The pictures' T of 8192 counts both sequences, as the test's T does. Without unrolling they show
+# three windows of 128 instances, and twice the tokens would make at least four.
+_DELTA_RULE_EDITS = {r'"T": 1024 \* 16, "B": 2, "Nqk": 2': '"T": 8192, "B": 2, "Nqk": 2'}
+
 
 def _starting_at(position: int) -> Recipe:
     return Recipe(
@@ -70,9 +74,11 @@ RECIPES: Mapping[str, Recipe] = {
     r"v4-compressor-": _starting_at(8191),
     r"v4-hc-pre": Recipe(arguments=lambda: {"t": 128}),
     r"qwen3-next-gdr-no-unroll": Recipe(
-        launched="kernel", kernel_edits={r", unroll_list=\[16, 1\]": ""}
+        launched="kernel",
+        test_edits=_DELTA_RULE_EDITS,
+        kernel_edits={r", unroll_list=\[16, 1\]": ""},
     ),
-    r"qwen3-next-gdr": Recipe(launched="kernel"),
+    r"qwen3-next-gdr": Recipe(launched="kernel", test_edits=_DELTA_RULE_EDITS),
     r"ling-recurrent-kda": Recipe(
         arguments=_one_token_each, kernel_edits={r"torch.empty\(0,": "torch.zeros(1,"}
     ),

@@ -29,6 +29,7 @@ typedef struct {
 // The clusters of a scope have one level and one root, and each has bands of its own. Bands that
 // pass values to each other form one subgraph.
 typedef struct {
+    int64_t id;
     IndexVec clusters; // Producers come first.
     bool merges_parallel, merges_outside;
 } Scope;
@@ -42,6 +43,7 @@ typedef struct {
     Shape tile;           // A vector op cuts its domain so. Rank 0 means not chosen.
     bool is_eager;        // Its tiles are computed with their band, and not when they are needed.
     uint64_t structure;   // It is a hash of the ops of its instance that lead up to it.
+    uint64_t sequel;      // It is a hash of those that follow from it.
 } FusedOp;
 
 typedef struct {

@@ -182,7 +182,8 @@ static void list_scoped_ops(Fuser *fuser, ScopedOps *ops)
         const bool is_scoped = scope_id(fuser->fused, id) != NO_SCOPE;
         if (is_scoped && sets_find(grouping.sets, *index) == *index)
             VEC_PUSH(&fuser->fusion->scopes,
-                     (Scope){.merges_parallel = option[OPTION_SG_MERGE_PARALLEL] != 0,
+                     (Scope){.id = option[OPTION_SG_SET_SCOPE],
+                             .merges_parallel = option[OPTION_SG_MERGE_PARALLEL] != 0,
                              .merges_outside = option[OPTION_SG_MERGE_OUTSIDE] != 0});
         if (needs_cluster(fuser->fused, id))
             VEC_PUSH(ops, (ScopedOp){id, is_scoped ? (uint32_t)fuser->fusion->scopes.count - 1

@@ -30,4 +30,9 @@ void find_structures(const FusedGraph *fused, FusedOp *ops)
                 ops[id].structure =
                     structure_with(ops[id].structure, ops[edge->producer].structure);
     }
+    for (NodeId id = (NodeId)fused->flow->nodes.count; id-- > 0;)
+        EACH_EDGE (edge, fused->edges, id)
+            if (node_at(fused->flow, edge->producer)->instance ==
+                node_at(fused->flow, id)->instance)
+                ops[edge->producer].sequel += structure_with(ops[id].sequel, ops[id].structure);
 }

@@ -14,5 +14,5 @@ static inline uint64_t structure_with(uint64_t structure, uint64_t word)
     return mixed ^ mixed >> 29;
 }
 
-// Fills in the `structure` of each of `ops`.
+// Fills in the `structure` and the `sequel` of each of `ops`.
 void find_structures(const FusedGraph *fused, FusedOp *ops);

@@ -18,13 +18,13 @@ typedef struct {
     Writes writes;
     uint32_t instance;
     const Shape *shape;
-    bool was_forwarded, is_still_read;
 } History;
 
 typedef struct {
     Rewriter rw;
     History *histories; // Each tensor has one.
     IndexVec nesting;   // Each new node names elements through this many forwarded reads.
+    Map stored_fills;   // It gives the copy of a `full` in an instance.
 } Forwarder;
 
 // A tensor in another layout was asked for in order to have that layout.
@@ -127,6 +127,23 @@ static bool is_current(const History *history, const Graph *graph, const Node *a
            shape_equal(history->shape, node_tensor_shape(graph, access));
 }
 
+// The cube can load no `full`. Storing that part alone spares a copy of all the others.
+static NodeId stored_part(Forwarder *forwarder, NodeId value)
+{
+    Rewriter *rw = &forwarder->rw;
+    if (node_at(&rw->flow, value)->kind != NODE_FULL)
+        return value;
+    const uint32_t key[] = {value, rw->original.instance};
+    NodeId *copy = map_entry(&forwarder->stored_fills, key, sizeof key);
+    if (*copy == NO_INDEX) {
+        Node stored = derived_node(rw, NODE_COPY, value, &value, 1);
+        stored.site = node_at(&rw->flow, value)->site;
+        stored.tuning = node_at(&rw->flow, value)->tuning;
+        *copy = add_untiled(rw, stored);
+    }
+    return *copy;
+}
+
 static void note_write(Forwarder *forwarder, History *history)
 {
     const Graph *graph = forwarder->rw.flow.graph;
@@ -138,7 +155,8 @@ static void note_write(Forwarder *forwarder, History *history)
     history->instance = write->instance;
     history->shape = node_tensor_shape(graph, write);
     if (is_plain)
-        VEC_PUSH(&history->writes, (Write){region_of(write), write->inputs[0]});
+        VEC_PUSH(&history->writes,
+                 (Write){region_of(write), stored_part(forwarder, write->inputs[0])});
 }
 
 // It returns NO_INDEX if the read must stay.
@@ -155,21 +173,7 @@ static NodeId forward_read(Forwarder *forwarder, History *history)
         const uint32_t deeper = nesting_of(forwarder, id) + 1;
         forwarder->nesting.items[id] = deeper;
     }
-    history->was_forwarded |= id != NO_INDEX;
-    history->is_still_read |= id == NO_INDEX;
     return id;
-}
-
-static Dataflow drop_unread_writes(const Dataflow *flow, const History *histories, Arena *arena)
-{
-    Rewriter rw = rewriter_of(flow, arena);
-    while (rewriter_next(&rw)) {
-        const History *history =
-            node_is_write(&rw.original) ? &histories[rw.original.tensor] : NULL;
-        if (!history || !history->was_forwarded || history->is_still_read)
-            rewriter_replace(&rw, add_node(&rw, &rw.original));
-    }
-    return rewriter_finish(&rw);
 }
 
 Dataflow forward_assembles(const Dataflow *flow, Arena *arena)
@@ -177,8 +181,6 @@ Dataflow forward_assembles(const Dataflow *flow, Arena *arena)
     const Graph *graph = flow->graph;
     Forwarder forwarder = {.rw = rewriter_of(flow, arena),
                            .histories = MEM_NEW(History, graph->tensors.count)};
-    VEC_EACH (read_back, &graph->read_backs)
-        forwarder.histories[read_back->tensor].is_still_read = true;
     Rewriter *rw = &forwarder.rw;
     while (rewriter_next(rw)) {
         const Node *node = &rw->original;
@@ -191,12 +193,10 @@ Dataflow forward_assembles(const Dataflow *flow, Arena *arena)
         }
         rewriter_replace(rw, id == NO_INDEX ? add_node(rw, node) : id);
     }
-    Dataflow forwarded = rewriter_finish(rw);
-    const Dataflow result = drop_unread_writes(&forwarded, forwarder.histories, arena);
-    dataflow_free(&forwarded);
     for (size_t i = 0; i < graph->tensors.count; i++)
         VEC_FREE(&forwarder.histories[i].writes);
     free(forwarder.histories);
     VEC_FREE(&forwarder.nesting);
-    return result;
+    map_free(&forwarder.stored_fills);
+    return rewriter_finish(rw);
 }

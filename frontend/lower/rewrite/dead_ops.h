@@ -8,4 +8,7 @@
 
 #include "frontend/lower/dataflow.h"
 
-Dataflow drop_dead_ops(const Dataflow *flow, Arena *arena);
+// This says whether a write to workspace counts even if nothing reads that tensor afterwards.
+typedef enum { TEMPORARIES_KEPT, TEMPORARIES_KEPT_IF_READ } Temporaries;
+
+Dataflow drop_dead_ops(const Dataflow *flow, Temporaries temporaries, Arena *arena);

@@ -9,6 +9,7 @@ typedef struct {
     NodeId last_use; // This node is the last to touch its elements; a write touches its own.
     bool starts_segment;
     bool needs_snapshot; // Elements that it only names are overwritten before its last use.
+    NodeId last_user;    // This node is the last to want those elements, or their snapshot.
     bool is_rewritten;   // It is a read whose elements a write replaces in the same segment.
 } NodeOrder;
 
@@ -78,6 +79,7 @@ static void find_last_uses(const Dataflow *flow, NodeOrder *order)
             order[id].last_use = next_write[node->tensor] = next_write[any_tensor] = id;
         order[id].needs_snapshot = node->kind == NODE_INDEX_SELECT && sources[id] != NO_INDEX &&
                                    next_write[sources[id]] <= order[id].last_use;
+        order[id].last_user = order[id].last_use;
         const NodeId use =
             is_loaded_late(node) && !order[id].needs_snapshot ? order[id].last_use : id;
         for (uint32_t i = 0; i < node->input_count; i++)
@@ -219,6 +221,15 @@ static NodeId add_read(Rewriter *rw, Map *reads)
     return *latest;
 }
 
+// A read states no options, so its copy enters the scope of the op that wants it.
+static NodeId add_snapshot(Rewriter *rw, NodeId id, const Node *user)
+{
+    Node copy = derived_node(rw, NODE_COPY, id, &id, 1);
+    if (user->instance == copy.instance && user->tuning->option[OPTION_SG_SET_SCOPE] != NO_SCOPE)
+        copy.tuning = user->tuning;
+    return add_untiled(rw, copy);
+}
+
 Dataflow cut_segments(const Dataflow *flow, Arena *arena)
 {
     NodeOrder *order = find_memory_order(flow);
@@ -231,7 +242,9 @@ Dataflow cut_segments(const Dataflow *flow, Arena *arena)
             rw.original.kind == NODE_READ ? add_read(&rw, &reads) : add_node(&rw, &rw.original);
         if (order[rw.old_id].is_rewritten)
             rw.flow.nodes.items[id].is_rewritten = true;
-        rewriter_replace(&rw, order[rw.old_id].needs_snapshot ? add_copy(&rw, id) : id);
+        const NodeOrder *own = &order[rw.old_id];
+        rewriter_replace(
+            &rw, own->needs_snapshot ? add_snapshot(&rw, id, node_at(flow, own->last_user)) : id);
     }
     map_free(&reads);
     free(order);

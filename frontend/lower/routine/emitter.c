@@ -115,6 +115,15 @@ static uint32_t add_index_origins(Emitter *emitter, const Arguments *args)
     return (uint32_t)first;
 }
 
+// An op may state a scope that its cluster could not enter, or enter one that it does not state.
+static int64_t scope_id_of(const FusedGraph *fused, NodeId lead)
+{
+    const Cluster *cluster = cluster_of(fused, lead);
+    if (cluster->core_kind == CORE_CUBE)
+        return node_at(fused->flow, lead)->tuning->option[OPTION_SG_SET_SCOPE];
+    return cluster->scope == NO_INDEX ? NO_SCOPE : scope_of(fused, cluster)->id;
+}
+
 bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
 {
     const Node *node = node_at(emitter->fused->flow, lead);
@@ -134,7 +143,9 @@ bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args)
                        .first_index_origin = add_index_origins(emitter, args)};
     program_add_task(emitter->program, &task, args->list.items, NULL);
     VEC_PUSH(&table->tasks,
-             (TaskFacts){node->instance, NO_INDEX, node->tuning, .cycles = facts->cycles});
+             (TaskFacts){node->instance, NO_INDEX, node->tuning, .cycles = facts->cycles,
+                         .root = emitter->root, .sequel = op_at(emitter->fused, lead)->sequel,
+                         .scope_id = scope_id_of(emitter->fused, lead)});
     emitter->program->labels.items[citation->label].single_buffered |= facts->single_buffered;
     return program_fits_host(emitter->program, node->site, emitter->diag);
 }

@@ -19,6 +19,7 @@ typedef struct {
     Program *program;
     Diag *diag;
     TaskTable table;
+    uint32_t root; // This cluster's tasks are being made, with those of its followers.
     VEC(RoutineFacts) routines;
     Map routine_index;
     Map index_names; // It numbers the nodes that hold indices among the program's names.

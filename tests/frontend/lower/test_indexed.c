@@ -187,9 +187,9 @@ Test(indexed, many_readers_of_a_computed_table_follow_the_first)
         HELPERS "vec_tile(1, 8) local t = inout('t', 'fp32', {200, 8}) "
                 "assemble(input('x', 'fp32', {200, 8}), {0, 0}, t) "
                 "put(index_select(t, 0, among(200, {500}))) assemble(full({1, 8}, 0), {7, 0}, t) "
-                "put(index_select(t, 0, among(200, {1})))";
+                "put(index_select(t, 0, among(200, {2})))";
     const Program *program = run_program(compiled(body, "opt.vec_nbuffer=1"));
-    cr_assert_eq(program->tasks.count, 200 + 500 + 2);
+    cr_assert_eq(program->tasks.count, 200 + 500 + 1 + 2);
     cr_expect_eq(program->tasks.items[200 + 63].dep_count, 200);
     cr_expect_eq(program->tasks.items[200 + 64].dep_count, 1);
     cr_expect_geq(program->tasks.items[700].dep_count, 500, "a store still waits for them all");

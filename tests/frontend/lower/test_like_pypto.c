@@ -209,6 +209,39 @@ Test(like_pypto, values_that_outlast_their_instance_end_the_window)
     cr_assert_eq(run_program(compiled(body, "opt.max_workspace_kb=2"))->window_instances.count, 3);
 }
 
+Test(like_pypto, a_temporary_that_nothing_reads_is_not_computed)
+{
+    const char *const body = X(
+        16, 64) "local t, u = tensor('fp32', {16, 64}), tensor('fp32', {16, 64})\n"
+                "assemble(exp(x), {0, 0}, t) submit() assemble(sqrt(t), {0, 0}, u)" STORE("abs(x)");
+    cr_assert_eq(count_ops(compiled(body, ""), OP_VEXP), 0);
+    cr_assert_eq(count_ops(compiled(body, "sched=static"), OP_VEXP), 1);
+}
+
+Test(like_pypto, but_one_that_is_read_back_is)
+{
+    const Run *run = compiled(X(16, 64) "local t = tensor('int32', {1, 8})\n"
+                                        "assemble(full({1, 8}, 3, 'int32'), {0, 0}, t) assemble(t "
+                                        "+ 1, {0, 0}, output('u', 'int32', {1, 8}))\n"
+                                        "for i = 1, at(t, 0, 0) do x = abs(x) end" STORE("x"),
+                              "");
+    cr_assert_eq(count_ops(run, OP_VABS), 3);
+}
+
+Test(like_pypto, of_an_assembled_operand_only_the_constant_parts_are_stored)
+{
+    const Run *run =
+        compiled("local a, t = input('a', 'fp16', {16, 16}), tensor('fp16', {32, 32})\n"
+                 "local zeros = full({16, 16}, 0, 'fp16') cube_tile {16, 32, 32}\n"
+                 "assemble(a, {0, 0}, t) assemble(zeros, {0, 16}, t)\n"
+                 "assemble(zeros, {16, 0}, t) assemble(a, {16, 16}, t)" STORE(
+                     "matmul(input('q', 'fp16', {16, 32}), t, 'fp32')"),
+                 "");
+    cr_assert_eq(count_ops(run, OP_VFILL), 1);
+    cr_assert_eq(count_moves(run, SPACE_GM, SPACE_UB), 0);
+    cr_assert_eq(count_moves(run, SPACE_GM, SPACE_L1), 1 + 4);
+}
+
 Test(like_pypto, a_temporary_that_is_assembled_and_read_is_never_stored)
 {
     const char *const body =
