@@ -220,7 +220,8 @@ static const char *instead_of_copies(const Evidence *evidence)
     return "Join the views with cat, or choose the rows with index_select";
 }
 
-// A copy's tasks take their share of the stitching and the dispatch, besides their own time.
+// The input must be read anyway, so only the writes are at stake, and the tasks' share of the
+// stitching.
 static Finding copies(const Evidence *evidence)
 {
     const LabelEvidence *largest = NULL;
@@ -236,8 +237,8 @@ static Finding copies(const Evidence *evidence)
         bytes += own_bytes;
         const double moved_bytes = (double)(label_figure(evidence, label, "read_bytes") +
                                             label_figure(evidence, label, "write_bytes"));
-        cycles += (double)label_figure(evidence, label, "critical_cycles") *
-                  fmin(1, 2 * (double)own_bytes / moved_bytes);
+        cycles += (double)label_figure(evidence, label, "critical_cycles") * (double)own_bytes /
+                  fmax(moved_bytes, 1);
         tasks += min_i64(label_figure(evidence, label, "copies"),
                          label_figure(evidence, label, "vector_tasks"));
     }
@@ -250,11 +251,10 @@ static Finding copies(const Evidence *evidence)
         .cycles = (int64_t)cycles,
         .evidence = sentence_printf(
             "The kernel copies %s of its inputs into workspace unchanged, in %s piece%s, such as "
-            "those of '%s' at %s; that costs about %s of the run",
+            "those of '%s' at %s",
             bytes_text(bytes).text, count_text(count).text, count == 1 ? "" : "s",
             label_text(evidence, largest, "copied_tensor"),
-            label_text(evidence, largest, "first_copy"),
-            share_text(evidence, (int64_t)cycles).text),
+            label_text(evidence, largest, "first_copy")),
         .advice = sentence_printf("%s, so that they are read where they lie",
                                   instead_of_copies(evidence)),
     };
