@@ -13,8 +13,9 @@
 local ops = require "ops"
 local rings = require "rings"
 
-local GROUP_MODE = 2                   -- between a cube core and its vector cores
+local GROUP_MODE = 2                     -- between a cube core and its vector cores
 local SCORES, WEIGHTS, PRODUCT = 0, 1, 2 -- the cross-core counters
+local MOST_SETS = 15                     -- that one of them holds
 local TILE = 128                         -- an mmad has at most this m, k and n
 local CHUNK = 8192                       -- the vector unit takes so many scores at a time
 local ITEMS_PER_TASK = 256               -- each takes three of a task's arguments
@@ -338,6 +339,7 @@ local function settle(p, chip)
   p.cores = ops.count_or(p, "cores", math.max(math.min(chip.cores.cube, chip.cores.vector // 2), 1))
   ops.ensure(p.q_heads % p.kv_heads == 0, "q_heads must be a multiple of kv_heads")
   ops.ensure(p.q_len >= 2, "q_len must be 2 or more, a row for each vector core; `attention` can decode")
+  ops.ensure(p.depth <= MOST_SETS, "depth must be at most %d, which a cross-core counter holds", MOST_SETS)
   ops.ensure(p.dim <= TILE, "dim must be at most %d", TILE)
   ops.ensure(p.q_block % 32 == 0 and p.q_block <= 2 * TILE,
     "q_block must be a multiple of 32, up to %d", 2 * TILE)

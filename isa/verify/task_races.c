@@ -53,34 +53,42 @@ static const Instr *culprit(const Program *program, TaskAccess access, const Con
     return instr;
 }
 
-// A part that reads too early finds nothing written, since the search has not reached the store.
-static bool cite_storing_part(const Audit *audit, const FusedTask *fused, const Conflict *conflict)
+// Returns an instruction of a task that writes the byte at issue, or NULL.
+static const Instr *find_store(const Program *program, uint32_t index, const Conflict *conflict)
 {
-    const Program *program = audit->program;
-    for (uint32_t index = fused->first_task; index < fused_end_task(fused); index++) {
-        const Task *task = &program->tasks.items[index];
-        const Routine *routine = program_routine(program, task);
-        for (const Instr *instr = routine->instrs; instr != routine->instrs + routine->instr_count;
-             instr++)
-            if (index != conflict->later.task && instr->dst.space == SPACE_GM &&
-                touches_conflict(program, task, instr, conflict))
-                return diag_append(audit->diag,
-                                   "\n  %s: %s in %s writes it, and no cross_set after that "
-                                   "reaches a cross_wait before the read",
-                                   site_citation(program_site_at(program, instr->site)).text,
-                                   instr_title(instr).text, program_task_text(program, index).text);
-    }
-    return false;
+    const Task *task = &program->tasks.items[index];
+    const Routine *routine = program_routine(program, task);
+    for (const Instr *instr = routine->instrs; instr != routine->instrs + routine->instr_count;
+         instr++)
+        if (instr->dst.space == SPACE_GM && touches_conflict(program, task, instr, conflict))
+            return instr;
+    return NULL;
 }
 
+// A part that reads too early finds nothing written, since the search has yet to reach the store.
 static bool report_unwritten(const Audit *audit, const Conflict *conflict)
 {
     const Program *program = audit->program;
     const TaskAccess access = conflict->later;
-    report_unwritten_workspace(task_proof(audit, access.task), culprit(program, access, conflict),
-                               access, conflict->tensor, conflict->offset_bytes);
+    const RoutineProof *proof = task_proof(audit, access.task);
+    const Instr *read = culprit(program, access, conflict);
     const FusedTask *fused = program_fused_task(program, access.task);
-    return fused && cite_storing_part(audit, fused, conflict);
+    for (uint32_t part = 0; fused && part < fused->part_count; part++) {
+        const uint32_t task = fused->first_task + part;
+        const Instr *store = task == access.task ? NULL : find_store(program, task, conflict);
+        if (store)
+            return instr_fault(
+                proof, read, FAULT_UNWRITTEN,
+                "%s %s workspace %s, and nothing makes it wait for\n  %s: %s in %s, which writes "
+                "it\n  to order them, put a cross_set after the store, and its cross_wait before "
+                "the %s",
+                program_task_text(program, access.task).text, access_verb(access.kind),
+                conflict_text(program, conflict).text,
+                site_citation(program_site_at(program, store->site)).text, instr_title(store).text,
+                program_task_text(program, task).text, instr_title(read).text);
+    }
+    return report_unwritten_workspace(proof, read, access, conflict->tensor,
+                                      conflict->offset_bytes);
 }
 
 static bool report_task_race(const Audit *audit, const Conflict *conflict)

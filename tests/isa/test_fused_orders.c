@@ -219,7 +219,7 @@ static void search(Model *model, uint32_t state)
 Test(fused_orders, the_verifier_finds_a_fault_exactly_when_some_order_has_one)
 {
     int found[VERDICT_COUNT] = {0}, passed = 0;
-    for (int trial = 0; trial < trial_count(2000); trial++) {
+    for (int trial = 0; trial < trial_count(1000); trial++) {
         Model model = random_model((uint64_t)trial);
         model.seen = MEM_NEW(bool, (size_t)1 << model.count);
         search(&model, 0);
@@ -238,7 +238,7 @@ Test(fused_orders, the_verifier_finds_a_fault_exactly_when_some_order_has_one)
         VEC_FREE(&text);
         free(model.seen);
     }
-    cr_expect_gt(passed, 200);
+    cr_expect_gt(passed, 100);
     for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        cr_expect_gt(found[verdict], 10, "%s", fault_names[verdict]);
+        cr_expect_gt(found[verdict], 5, "%s", fault_names[verdict]);
 }

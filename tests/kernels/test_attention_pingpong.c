@@ -66,6 +66,7 @@ Test(attention_pingpong, takes_several_fused_tasks)
 Test(attention_pingpong, refuses_what_it_cannot_schedule)
 {
     expect_refused("attention_pingpong", "q_len=1", "`attention` can decode");
+    expect_refused("attention_pingpong", "depth=16", "at most 15");
     expect_refused("attention_pingpong", "dim=192", "dim must be at most 128");
     expect_refused("attention_pingpong", "q_block=40", "multiple of 32");
     expect_refused("attention_pingpong", "q_heads=1 sched=fifo", "needs sched=static");
