@@ -83,6 +83,7 @@ enum {
     CUBESIM_TIMELINE = 4,
     CUBESIM_PROBES = 8,  // computes the kernel's probes too, for cubesim_read
     CUBESIM_ADVISE = 16, // simulates the verdict's suggestions too; only cubesim_run heeds it
+    CUBESIM_STRICT = 32, // makes a fault of any instruction that the chip lacks
 };
 
 // Compiles, verifies and simulates. `flags` is 0 or a sum of the above.

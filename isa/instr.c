@@ -146,6 +146,7 @@ EnumSet instr_modifiers(const Instr *instr)
            (EnumSet)instr->saturate << MODIFIER_SATURATE |
            (EnumSet)instr->skip_negative << MODIFIER_SKIP_NEGATIVE |
            (EnumSet)instr->multiply << MODIFIER_MULTIPLY |
+           (EnumSet)instr->padded << MODIFIER_PADDED |
            (EnumSet)instr->unit_flag << MODIFIER_UNIT_FLAG |
            (EnumSet)instr->by_row << MODIFIER_BY_ROW | (EnumSet)instr->serial << MODIFIER_SERIAL;
 }
@@ -159,6 +160,7 @@ void instr_set_modifier(Instr *instr, Modifier modifier)
     instr->saturate |= modifier == MODIFIER_SATURATE;
     instr->skip_negative |= modifier == MODIFIER_SKIP_NEGATIVE;
     instr->multiply |= modifier == MODIFIER_MULTIPLY;
+    instr->padded |= modifier == MODIFIER_PADDED;
     instr->unit_flag |= modifier == MODIFIER_UNIT_FLAG;
     instr->by_row |= modifier == MODIFIER_BY_ROW;
     instr->serial |= modifier == MODIFIER_SERIAL;

@@ -18,6 +18,10 @@ enum {
 // FixPipe keeps the sign, the exponent and ten fraction bits of an fp32 scale.
 #define FIXPIPE_SCALE_MASK 0xFFFFE000U
 
+// The chip keeps each scale in a word of this size, beside an offset and a mode that go unused
+// here.
+enum { SCALE_ENTRY_BYTES = 8 };
+
 // Element (p, r, c) lies at address + p * stride[PLANE] + r * stride[ROW] + column(c), where
 //   column(c) = c * stride[COL]                          in ND order, and
 //   column(c) = c / W * stride[COL] + c % W * its size   in NZ order, W = stride[ROW] / its size.
@@ -100,7 +104,7 @@ typedef struct {
     Opcode op : 8;
     Rounding rounding : 8;
     bool saturate : 1, transpose : 1, relu : 1, atomic_add : 1, accumulate : 1, skip_negative : 1,
-        multiply : 1, unit_flag : 1;
+        multiply : 1, unit_flag : 1, padded : 1;
     bool by_row : 1, serial : 1; // These change only the cost. See cost/by_row.h.
     uint32_t site;               // It indexes the program's sites.
     union {

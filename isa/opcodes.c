@@ -96,7 +96,8 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
                  .sources = 2,
                  .optional_source = "bias",
                  .dtypes = FACTORS,
-                 .modifiers = SET_OF(MODIFIER_ACCUMULATE) | SET_OF(MODIFIER_UNIT_FLAG),
+                 .modifiers = SET_OF(MODIFIER_ACCUMULATE) | SET_OF(MODIFIER_UNIT_FLAG) |
+                              SET_OF(MODIFIER_PADDED),
                  .summary = "dst[m, n] = a[m, k] * b[k, n], added to dst if accumulating, "
                             "else to the bias row"},
     [OP_VADD] = VECTOR_OP("vadd", OPERANDS_UNIFORM, 2, NUMBERS, FOLDS, "dst = a + b"),
@@ -219,4 +220,5 @@ const char *const modifier_names[MODIFIER_COUNT] = {
     [MODIFIER_SATURATE] = "saturate",     [MODIFIER_SKIP_NEGATIVE] = "skip_negative",
     [MODIFIER_MULTIPLY] = "multiply",     [MODIFIER_UNIT_FLAG] = "unit_flag",
     [MODIFIER_BY_ROW] = "by_row",         [MODIFIER_SERIAL] = "serial",
+    [MODIFIER_PADDED] = "padded",
 };

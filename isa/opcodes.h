@@ -27,7 +27,8 @@ typedef enum {
     OP_SGATHER,
     OP_SSCATTER,
     // dst[m, n] = start + src0[m, k] * src1[k, n], in ascending k, all three in NZ order. `start`
-    // is dst if `accumulate`, else the row src2 of the bias table if present, else 0.
+    // is dst if `accumulate`, else the row src2 of the bias table if present, else 0. With
+    // `padded`, the chip is given m in whole fractals, and nothing uses the rows that this adds.
     OP_MMAD,
 
     // Vector operations work on UB in ND order. Rows start on BLOCK_BYTES boundaries and columns
@@ -150,6 +151,7 @@ typedef enum {
     MODIFIER_UNIT_FLAG,
     MODIFIER_BY_ROW,
     MODIFIER_SERIAL,
+    MODIFIER_PADDED,
     MODIFIER_COUNT
 } Modifier;
 

@@ -187,6 +187,7 @@ bool handle_start(Cubesim *sim, unsigned flags, RunOptions *options)
     *options = (RunOptions){
         .timing_only = flags & CUBESIM_TIMING_ONLY,
         .check = flags & CUBESIM_CHECK,
+        .strict = flags & CUBESIM_STRICT,
         .keep_tasks = true,
         .keep_timeline = flags & CUBESIM_TIMELINE,
         .keep_probes = flags & CUBESIM_PROBES,

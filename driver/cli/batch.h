@@ -4,8 +4,9 @@
 #include "driver/cli/cli.h"
 #include "driver/sweep/configs.h"
 
-#define BATCH_FLAGS \
-    (SETTING_FLAGS | FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) | FLAG_BIT(FLAG_JOBS))
+#define BATCH_FLAGS                                                                              \
+    (SETTING_FLAGS | FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) | FLAG_BIT(FLAG_STRICT) | \
+     FLAG_BIT(FLAG_JOBS))
 
 // A batch computes values only to compare them. From here on it runs in a supervised child process,
 // so call this before the store is opened. The first Ctrl-C or SIGTERM cancels the work through

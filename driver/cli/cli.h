@@ -16,6 +16,7 @@ typedef enum {
     FLAG_INPUTS,
     FLAG_TIMING_ONLY,
     FLAG_CHECK,
+    FLAG_STRICT,
     FLAG_GOLDEN,
     FLAG_OUTPUTS,
     FLAG_TIMELINE,

@@ -33,7 +33,8 @@ const Command emit_command = {
     .operands = "KERNEL",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = SETTING_FLAGS | FLAG_BIT(FLAG_STAGE) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JOBS),
+    .flags = SETTING_FLAGS | FLAG_BIT(FLAG_STRICT) | FLAG_BIT(FLAG_STAGE) | FLAG_BIT(FLAG_OUTPUT) |
+             FLAG_BIT(FLAG_JOBS),
     .summary = "Print a stage of the compiler, or the program as a .casm file",
     .description =
         "Prints what the compiler makes of a kernel: its graph of ops, their tiles, the tasks "

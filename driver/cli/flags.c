@@ -43,6 +43,8 @@ const FlagInfo flag_table[FLAG_COUNT] = {
                           .help = "Compute no values; the cycles are the same"},
     [FLAG_CHECK] = {.name = "check",
                     .help = "Compare the outputs with a naive evaluation of the kernel"},
+    [FLAG_STRICT] = {.name = "strict",
+                     .help = "Make a fault of any instruction that the chip lacks"},
     [FLAG_GOLDEN] = {.name = "golden",
                      .argument = "DIR",
                      .help = "Compare outputs and probes with this folder or file"},
@@ -265,6 +267,7 @@ bool invocation_run_options(const Invocation *invocation, RunOptions *options, D
     *options = (RunOptions){
         .timing_only = flag[FLAG_TIMING_ONLY] != NULL,
         .check = flag[FLAG_CHECK] != NULL,
+        .strict = flag[FLAG_STRICT] != NULL,
         .golden_dir = flag[FLAG_GOLDEN],
         .outputs_dir = flag[FLAG_OUTPUTS],
         .keep_timeline = flag[FLAG_TIMELINE] != NULL,

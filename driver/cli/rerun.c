@@ -93,8 +93,9 @@ const Command rerun_command = {
     .operands = "RUN",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) | FLAG_BIT(FLAG_GOLDEN) |
-             FLAG_BIT(FLAG_OUTPUTS) | FLAG_BIT(FLAG_TIMELINE) | FLAG_BIT(FLAG_JOBS),
+    .flags = FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) | FLAG_BIT(FLAG_STRICT) |
+             FLAG_BIT(FLAG_GOLDEN) | FLAG_BIT(FLAG_OUTPUTS) | FLAG_BIT(FLAG_TIMELINE) |
+             FLAG_BIT(FLAG_JOBS),
     .summary = "Repeat a run from the store alone, and name what differs",
     .description =
         "Repeats a run with the kernel text, settings, chip figures and program-shaping inputs "

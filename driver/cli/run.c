@@ -88,8 +88,9 @@ const Command run_command = {
     .min_operands = 1,
     .max_operands = 1,
     .flags = SETTING_FLAGS | FLAG_BIT(FLAG_TIMING_ONLY) | FLAG_BIT(FLAG_CHECK) |
-             FLAG_BIT(FLAG_GOLDEN) | FLAG_BIT(FLAG_OUTPUTS) | FLAG_BIT(FLAG_TIMELINE) |
-             FLAG_BIT(FLAG_ADVISE) | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_JOBS),
+             FLAG_BIT(FLAG_STRICT) | FLAG_BIT(FLAG_GOLDEN) | FLAG_BIT(FLAG_OUTPUTS) |
+             FLAG_BIT(FLAG_TIMELINE) | FLAG_BIT(FLAG_ADVISE) | FLAG_BIT(FLAG_JSON) |
+             FLAG_BIT(FLAG_JOBS),
     .summary = "Compile, verify and simulate a kernel, store the run and explain it",
     .description =
         "Compiles a kernel, proves it free of races and deadlock, simulates it, stores the run "

@@ -16,6 +16,7 @@
 #include "driver/run/source/open.h"
 #include "frontend/graph/print.h"
 #include "isa/casm/casm.h"
+#include "isa/verify/chip_rules.h"
 #include "isa/verify/verify.h"
 #include "sim/device.h"
 #include "traces/counters.h"
@@ -274,7 +275,8 @@ static bool compile(Run *run, LowerOptions options, Diag *diag)
     KernelTrace *traced = &run->trace;
     if (run->is_verified)
         return true;
-    ProgramCache *cache = traced->program ? NULL : run->options.programs;
+    const bool is_by_hand = traced->program != NULL;
+    ProgramCache *cache = is_by_hand ? NULL : run->options.programs;
     const ShortText key = cache ? cache_key(run) : (ShortText){0};
     if (cache)
         take_cached(run, key);
@@ -286,6 +288,9 @@ static bool compile(Run *run, LowerOptions options, Diag *diag)
         source_explain_fault(run->source, &run->setup, diag);
         return false;
     }
+    if ((is_by_hand || run->options.strict) &&
+        !program_check_chip_rules(traced->program, run->options.strict, diag))
+        return false;
     if (cache && !run->cached)
         run->cached = program_cache_add(cache, key, traced->program, run->label_records);
     run->is_verified = true;
@@ -490,6 +495,7 @@ static Run *execute_launch(const Run *run, const Launch *launch, HostBuffers *bu
         return NULL;
     const RunOptions options = {.timing_only = run->options.timing_only,
                                 .check = run->options.check,
+                                .strict = run->options.strict,
                                 .jobs = run->options.jobs,
                                 .bindings = buffers->bindings.items,
                                 .binding_count = buffers->bindings.count,

@@ -27,6 +27,7 @@ typedef struct {
     Aim aim;
     bool timing_only;
     bool check;              // against the naive evaluator
+    bool strict;             // what the chip lacks is a fault, and not a notice
     const char *golden_dir;  // or NULL
     const char *outputs_dir; // or NULL
     bool keep_tasks;         // store every task, its dependencies and the series over time

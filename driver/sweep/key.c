@@ -91,7 +91,7 @@ ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *op
     for (size_t i = 0; i < options->binding_count; i++)
         hash = hash_text(hash_text(hash, options->bindings[i].tensor),
                          binding_hash(&options->bindings[i]).text);
-    return short_printf("%s%s%s/%016" PRIx64 "/%s", sweep_kind_names[kind],
-                        options->check ? "+check" : "", options->golden_dir ? "+golden" : "", hash,
-                        cubesim_build_text);
+    return short_printf("%s%s%s%s/%016" PRIx64 "/%s", sweep_kind_names[kind],
+                        options->check ? "+check" : "", options->golden_dir ? "+golden" : "",
+                        options->strict ? "+strict" : "", hash, cubesim_build_text);
 }

@@ -58,6 +58,9 @@ bool may_blame_memory(const char *error)
 // Golden files are no part of a run's key, so a comparison with them is always made afresh.
 static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store *store, Diag *diag)
 {
+    // A stored run does not say whether it kept the chip's rules.
+    if (options->strict && !run_compile(run, &trial->outcome))
+        return true;
     Metrics metrics = {0};
     if (!options->golden_dir &&
         !store_find_key(store, run_key(run), options->check, &trial->run.run_id, diag))

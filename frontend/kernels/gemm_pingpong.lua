@@ -110,7 +110,8 @@ local function make_tile(p, a, b, c)
   for step = 0, steps - 1 do
     local id, k = step % copies, step * p.l0_k
     local count = math.min(p.l0_k, p.k - k)
-    local a_step, b_step = slice(l0a[id], { m, count }), slice(l0b[id], { count, n })
+    -- A short last step is packed afresh, since mmad takes no strides.
+    local a_step, b_step = overlay(l0a[id], p.dtype, { m, count }), overlay(l0b[id], p.dtype, { count, n })
 
     if step >= copies then wait_flag("M", "MTE1", id) end
     load_step(left, a_step, k, count, false, copies)
@@ -119,7 +120,7 @@ local function make_tile(p, a, b, c)
 
     wait_flag("MTE1", "M", id)
     if step > 0 and not chains and copies > 1 then barrier "M" end
-    mmad(sums, a_step, b_step, { accumulate = step > 0 })
+    mmad(sums, a_step, b_step, { accumulate = step > 0, padded = m == 1 })
     if step + copies < steps then set_flag("M", "MTE1", id) end
   end
   set_flag("M", "FIX", 0)

@@ -72,6 +72,7 @@ static const FigureSpec specs[] = {
 
     WHOLE("sync.issue_cycles", issue_cycles, 0, MAX_DELAY, "Scalar work for each instruction"),
     WHOLE("sync.flag_ids", flag_ids, 2, 32, "Flags for each pair of pipes"),
+    WHOLE("sync.reserved_flag_ids", reserved_flag_ids, 0, 30, "The last of those, which kernels leave to the runtime", DEFAULT(2)),
     WHOLE("sync.flag_cycles", flag_cycles, 0, MAX_DELAY,
           "From a flag being set to its wait passing"),
     WHOLE("sync.barrier_cycles", barrier_cycles, 0, MAX_DELAY,

@@ -40,6 +40,7 @@ typedef struct {
     int64_t cores[CORE_KIND_COUNT];
     int64_t buffer_bytes[SPACE_COUNT]; // Each core has this much of a local space.
     int64_t flag_ids;                  // Each pair of pipes has so many, and at least 2.
+    int64_t reserved_flag_ids;         // The last so many of them are not for kernels.
     int64_t hbm_bytes, l2_bytes;       // They follow from hbm.size_gib and l2.size_mib.
 
     int64_t queue_depth[PIPE_COUNT];

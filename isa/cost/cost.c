@@ -89,7 +89,9 @@ static int64_t local_move_cycles(const Chip *chip, const Instr *move, const Rout
 {
     bool fractals = move->dst.space == SPACE_L0A || move->dst.space == SPACE_L0B;
     int64_t rows = round_up(move->extent[DIM_ROW], fractals ? FRACTAL_ROWS : 1);
-    int64_t row_bytes = round_up(move->extent[DIM_COL] * dtype_bytes(move->dst.dtype), BLOCK_BYTES);
+    bool scales = move->dst.space == SPACE_SCALE && move->dst.dtype == DTYPE_FP32;
+    int64_t element_bytes = scales ? SCALE_ENTRY_BYTES : dtype_bytes(move->dst.dtype);
+    int64_t row_bytes = round_up(move->extent[DIM_COL] * element_bytes, BLOCK_BYTES);
     double bytes = (double)(move->extent[DIM_PLANE] * rows * row_bytes);
     int64_t cycles = route->setup_cycles + (int64_t)ceil(bytes / route->bytes_per_cycle);
     return max_i64(cycles, move_min_cycles(chip, move));

@@ -51,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     values = parser.add_mutually_exclusive_group().add_argument
     values("--check", action="store_true", help="compare each launch with the naive evaluator")
     values("--timing-only", action="store_true", help="compute no values, so write no outputs")
+    add("--strict", action="store_true", help="fail on any instruction that the chip lacks")
     add("--timeline", action="store_true", help="store every instruction's times")
     add("-j", "--jobs", type=int, default=0, metavar="N", help="host threads (default all)")
     add("--version", action="version", version=f"cubesim {__version__}")
@@ -65,6 +66,7 @@ def _device(options: argparse.Namespace) -> Device:
         settings=dict(options.settings) | {k: v for k, v in shorthands.items() if v is not None},
         db=options.db,
         check=options.check,
+        strict=options.strict,
         timing_only=options.timing_only,
         timeline=options.timeline,
         jobs=options.jobs,

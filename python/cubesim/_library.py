@@ -31,6 +31,7 @@ class Flag(enum.IntFlag):
     TIMELINE = 4
     PROBES = 8
     ADVISE = 16
+    STRICT = 32
 
 
 class Report(enum.IntEnum):

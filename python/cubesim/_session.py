@@ -66,7 +66,8 @@ def note_run() -> None:
     if not session:
         return
     _journal.Journal(session["journal"]).add_run()
-    if any(session["options"][name] for name in ("settings", "check", "timing_only", "timeline")):
+    names = ("settings", "check", "strict", "timing_only", "timeline")
+    if any(session["options"][name] for name in names):
         notice("the options of `python -m cubesim` are for launches; run and sweep take their own")
 
 
@@ -74,7 +75,7 @@ def begin(device: Device) -> None:
     """Starts a session on this device. The table of its launches is printed at exit."""
     descriptor, path = tempfile.mkstemp(prefix="cubesim-", suffix=".jsonl")
     os.close(descriptor)
-    names = ("settings", "db", "check", "timing_only", "timeline", "jobs")
+    names = ("settings", "db", "check", "strict", "timing_only", "timeline", "jobs")
     options = {name: getattr(device, name) for name in names}
     os.environ[_VARIABLE] = json.dumps({"journal": path, "options": options})
     journal = _journal.Journal(path)

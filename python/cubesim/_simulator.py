@@ -38,10 +38,15 @@ def setting_text(value: object) -> str:
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
-def run_flags(*, check: bool, timing_only: bool, timeline: bool = False) -> Flag:
+def run_flags(*, check: bool, timing_only: bool, strict: bool, timeline: bool = False) -> Flag:
     if check and timing_only:
         raise InvalidError("a check needs values, and a timing-only run skips them")
-    return Flag(check * Flag.CHECK + timing_only * Flag.TIMING_ONLY + timeline * Flag.TIMELINE)
+    return Flag(
+        check * Flag.CHECK
+        + timing_only * Flag.TIMING_ONLY
+        + strict * Flag.STRICT
+        + timeline * Flag.TIMELINE
+    )
 
 
 class Simulator(Owner):

@@ -93,6 +93,7 @@ class Device:
         settings: Mapping[str, object] | None = None,
         db: Path = DEFAULT_DB,
         check: bool = False,
+        strict: bool = False,
         timing_only: bool = False,
         timeline: bool = False,
         jobs: int = 0,
@@ -104,6 +105,7 @@ class Device:
             self.settings["chip"] = os.path.abspath(self.settings["chip"])
         self.db = os.path.abspath(db)
         self.check = check
+        self.strict = strict
         self.timing_only = timing_only
         self.timeline = timeline
         self.jobs = jobs
@@ -119,7 +121,10 @@ class Device:
 
     def _flags(self, *, timeline: bool = False) -> Flag:
         return Flag.PROBES | run_flags(
-            check=self.check, timing_only=self.timing_only, timeline=self.timeline or timeline
+            check=self.check,
+            timing_only=self.timing_only,
+            strict=self.strict,
+            timeline=self.timeline or timeline,
         )
 
     def _new_simulator(self) -> Simulator:

@@ -43,6 +43,7 @@ def run(
     inputs: Inputs | None = None,
     *,
     check: bool = False,
+    strict: bool = False,
     timing_only: bool = False,
     timeline: bool = False,
     probes: bool = True,
@@ -64,7 +65,7 @@ def run(
     >>> float(result.outputs["c"][0, 0]), result.metrics["check"]
     (80.0, 'pass')
     """
-    flags = run_flags(check=check, timing_only=timing_only, timeline=timeline)
+    flags = run_flags(check=check, timing_only=timing_only, strict=strict, timeline=timeline)
     flags |= Flag.PROBES * probes | Flag.ADVISE * advise
     given = {**(settings or {}), **named_settings}
     texts = {name: setting_text(value) for name, value in given.items() if value is not None}
@@ -98,6 +99,7 @@ def sweep(
     inputs: Inputs | None = None,
     *,
     check: bool = False,
+    strict: bool = False,
     db: Path | None = None,
     jobs: int = 0,
     settings: Mapping[str, object] | None = None,
@@ -112,7 +114,7 @@ def sweep(
     >>> [(row["m"], row["status"]) for row in rows]
     [(128, 'ok'), (128, 'illegal'), (256, 'ok'), (256, 'illegal')]
     """
-    flags = run_flags(check=check, timing_only=not check)
+    flags = run_flags(check=check, timing_only=not check, strict=strict)
     given = {**(settings or {}), **named_settings}
     texts = {
         name: _alternatives_text(name, value) for name, value in given.items() if value is not None

@@ -2,6 +2,7 @@
 // with CUBESIM_UPDATE_DOCS set.
 #include "base/file.h"
 #include "isa/opcodes.h"
+#include "isa/verify/chip_rules.h"
 #include "tests/support/casm_text.h"
 #include "tests/support/expect.h"
 
@@ -99,6 +100,14 @@ static void append_spaces(Text *out)
                         (int)space_table[space].alignment_bytes);
 }
 
+static void append_chip_rules(Text *out)
+{
+    text_printf(out, "\n| [On the chip](#the-chips-rules) | The legal form | Page of the reference "
+                     "|\n|---|---|---|\n");
+    for (const ChipRule *rule = chip_rules; rule < chip_rules + chip_rule_count; rule++)
+        text_printf(out, "| %s | %s | %s |\n", rule->fact, rule->legal_form, rule->source);
+}
+
 static Text read_page(void)
 {
     Text page = {0};
@@ -117,6 +126,7 @@ Test(reference, page_is_current)
     append_paths(&wanted);
     append_fixpipe(&wanted);
     append_spaces(&wanted);
+    append_chip_rules(&wanted);
     text_printf(&wanted, "\n%s", end);
     if (getenv("CUBESIM_UPDATE_DOCS")) {
         FILE *file = fopen(PAGE, "w");

@@ -140,7 +140,8 @@ static bool run_checked(const char *kernel, const char *words, const char *outpu
     free(copy);
 
     Run *run =
-        run_open(&settings, &(RunOptions){.check = true, .outputs_dir = outputs_folder}, diag);
+        run_open(&settings,
+                 &(RunOptions){.check = true, .strict = true, .outputs_dir = outputs_folder}, diag);
     const bool ok = run && run_simulate(run, diag);
     if (run)
         run_free(run);

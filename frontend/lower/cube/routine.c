@@ -4,6 +4,7 @@
 #include "frontend/lower/cube/moves.h"
 #include "frontend/lower/cube/regions.h"
 #include "frontend/lower/layout/matrices.h"
+#include "isa/verify/chip_rules.h"
 
 // A slot of L0A or L0B holds this fragment of the current stretch.
 typedef struct {
@@ -124,8 +125,10 @@ static Operand fill_table(Writer *writer, Operand row, Space table, int64_t col,
 // One use of the table covers this many columns.
 static int64_t table_cols(const Writer *writer, const Operand *row, Space table, int64_t cols)
 {
-    const int64_t entries =
-        writer->fused->target->chip->buffer_bytes[table] / dtype_bytes(DTYPE_FP32);
+    const Chip *chip = writer->fused->target->chip;
+    const int64_t entries = table == SPACE_SCALE
+                                ? chip_scale_entries(chip)
+                                : chip->buffer_bytes[table] / dtype_bytes(DTYPE_FP32);
     const int64_t grain = cube_tile_grain(&writer->shape->problem);
     return row->space == SPACE_L1 ? max_i64(grain, round_down(entries, grain)) : cols;
 }
@@ -247,6 +250,7 @@ static void multiply_blocks(Writer *writer, const Progress *progress,
                       .site = writer->site};
         for (int32_t dim = 0; dim < DIM_COUNT; dim++)
             mmad.extent[dim] = min_i64(l0[dim], size[dim] - origin[dim]);
+        mmad.padded = mmad.extent[DIM_M] == 1;
         for (Side side = SIDE_A; side < SIDE_COUNT; side++)
             mmad.src[side] = load_fragment(writer, side, &blocks[side], origin, mmad.extent);
         mmad.dst = nz_operand(

@@ -66,6 +66,10 @@ static VectorOp vector_op_of(const FusedGraph *fused, NodeId id)
     for (uint32_t i = 0; i < operand_count; i++)
         if (node_at(fused->flow, node->inputs[i])->kind != NODE_SCALAR)
             op.operands[op.operand_count++] = operand_value(fused->flow, node->inputs[i]);
+    if (node->kind == NODE_REDUCE && node->dtype == DTYPE_INT32) { // It is folded in halves.
+        op.scratch = op.operands[0];
+        op.scratch.extent.extent[node->axis] = ceil_div(op.domain.extent[node->axis], 2);
+    }
     if (op.is_row_op)
         row_ops[node->kind].describe(node, &op);
     return op;

@@ -94,6 +94,7 @@ static NodeId derive_elementwise(Rewriter *rw, Opcode op, DType dtype, const Nod
     Node node = derived_node(rw, NODE_ELEMENTWISE, inputs[0], inputs, count);
     node.op = op;
     node.dtype = dtype;
+    node.in_formula = rw->original.kind == NODE_ELEMENTWISE && rw->original.in_formula;
     for (uint32_t i = 1; i < count; i++) {
         const Shape other = extent_of(rw, inputs[i]);
         if (node.extent.rank == 0)

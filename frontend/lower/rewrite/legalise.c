@@ -2,6 +2,7 @@
 
 #include "frontend/lower/layout/matrices.h"
 #include "frontend/lower/rewrite/indexed.h"
+#include "frontend/lower/rewrite/integers.h"
 
 // The vector unit has no bf16 arithmetic, and sums are kept in fp32.
 static bool needs_widening(const Dataflow *flow, const Node *node)
@@ -59,6 +60,8 @@ static NodeId add_legal(Rewriter *rw, const Target *target)
         return add_legal_indexed(rw, target);
     if (rw->original.kind == NODE_MATMUL)
         return add_loadable_product(rw);
+    if (is_missing_integer_op(&rw->flow, &rw->original))
+        return add_integer_sequence(rw);
     return needs_widening(&rw->flow, &rw->original) ? add_widened(rw) : add_node(rw, &rw->original);
 }
 

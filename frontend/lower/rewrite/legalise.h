@@ -1,6 +1,6 @@
 // Rewrites ops into ones that the chip has. Arithmetic in bf16 and sums in fp16 become casts around
 // fp32, and an operand that the cube cannot load where it lies gets a copy. indexed.h has the rules
-// for the ops that are driven by indices.
+// for the ops that are driven by indices, and integers.h those for int32.
 //
 //                                   %1 = cast %0 : fp32
 //     %1 = exp %0 : bf16      =>    %2 = exp %1 : fp32

@@ -5,6 +5,7 @@
 #include "frontend/lower/routine/sync.h"
 
 #include "frontend/lower/routine/hazards.h"
+#include "isa/verify/chip_rules.h"
 
 #include <assert.h>
 
@@ -175,7 +176,7 @@ void synchronise(InstrVec *instrs, const Chip *chip, uint32_t spill_arg, bool sc
     FlagPlan *plans = plan_flags(instrs, hazards);
     uint32_t *new_number = MEM_NEW(uint32_t, instrs->count);
     Syncer *sync = MEM_NEW(Syncer, 1);
-    sync->news_id = (uint32_t)min_i64(chip->flag_ids, MAX_IDS_USED) - 1;
+    sync->news_id = (uint32_t)min_i64(chip_free_flag_ids(chip), MAX_IDS_USED) - 1;
 
     for (uint32_t i = 0; i < instrs->count; i++) {
         const Instr *instr = &instrs->items[i];

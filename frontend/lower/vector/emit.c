@@ -4,6 +4,7 @@
 #include "frontend/lower/merge/vector_tasks.h"
 #include "frontend/lower/vector/ops.h"
 #include "frontend/lower/vector/place.h"
+#include "frontend/lower/vector/widths.h"
 
 #include <inttypes.h>
 
@@ -131,6 +132,7 @@ static bool finish_task(Emitter *emitter, const Cluster *cluster, NodeId lead, V
         InstrVec placed = {0};
         RoutineFacts facts = {0};
         const Instr *misfit = NULL;
+        legalise_widths(draft);
         if (place_buffers(draft, prefer_half, &placed, &facts, &misfit))
             routine = add_routine(emitter, &key, lead, &placed, &draft->args, facts);
         else

@@ -61,13 +61,48 @@ void emit_op(VectorDraft *draft, Instr instr, const Shape *extent,
     mark_row_loops(draft, first);
 }
 
-// The hardware reduces along rows only. Any other axis is folded in half until nothing is left.
-// PyPTO's library combines as many rows, but one at a time.
+// Combines the upper part of each row with the lower. Up to a block, the upper part is gathered;
+// beyond that, it starts on one.
+static Tile fold_rows_once(VectorDraft *draft, Opcode combining, const Tile *tile)
+{
+    const DType dtype = tile->start.dtype;
+    const int32_t last = tile->extent.rank - 1;
+    const int64_t cols = shape_cols(&tile->extent), block_cols = BLOCK_BYTES / dtype_bytes(dtype);
+    const int64_t kept = round_up(ceil_div(cols, 2), cols > block_cols ? block_cols : 1);
+    Shape lower = tile->extent, paired = tile->extent, unpaired = tile->extent;
+    lower.extent[last] = kept;
+    paired.extent[last] = cols - kept;
+    const Strided from = strided(tile);
+    Strided upper = shifted(from, last, kept);
+    if (cols <= block_cols) {
+        const Tile gathered = new_tile(draft, dtype, &paired);
+        emit_op(draft, (Instr){.op = OP_VGATHER}, &paired,
+                (Strided[OPERAND_COUNT]){strided(&gathered), upper});
+        upper = strided(&gathered);
+    }
+    const Tile result = new_tile(draft, dtype, &lower);
+    const Strided to = strided(&result);
+    if (cols < 2 * kept) { // The copy starts on a block, and the pairs then overwrite their share.
+        const int64_t first = round_down(cols - kept, block_cols);
+        unpaired.extent[last] = kept - first;
+        emit_op(draft, (Instr){.op = OP_VCOPY}, &unpaired,
+                (Strided[OPERAND_COUNT]){shifted(to, last, first), shifted(from, last, first)});
+    }
+    emit_op(draft, (Instr){.op = combining}, &paired, (Strided[OPERAND_COUNT]){to, from, upper});
+    return result;
+}
+
+// The hardware reduces only floats, and along rows only. Anything else is folded in half until
+// nothing is left. PyPTO's library combines as many rows, but one at a time.
 Tile fold_tile(VectorDraft *draft, Opcode reduction, int32_t axis, Tile tile)
 {
     while (tile.extent.extent[axis] > 1) {
         const int64_t length = tile.extent.extent[axis], pairs = length / 2;
         const bool along_rows = axis == tile.extent.rank - 1;
+        if (along_rows && tile.start.dtype == DTYPE_INT32 && reduction != OP_VPROD) {
+            tile = fold_rows_once(draft, opcode_combining(reduction), &tile);
+            continue;
+        }
         Shape extent = tile.extent;
         extent.extent[axis] = along_rows ? 1 : length - pairs;
         const Tile result = new_tile(draft, tile.start.dtype, &extent);

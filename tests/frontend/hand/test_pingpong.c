@@ -8,7 +8,7 @@ TestSuite(pingpong, .init = scratch_enter, .fini = scratch_leave);
 
 static double checked_cycles(const char *arguments)
 {
-    const char *json = cli_ok("run %s --check --json --jobs 1", arguments);
+    const char *json = cli_ok("run %s --check --strict --json --jobs 1", arguments);
     cr_assert_str_eq(json_field_text(json, "check"), "pass", "%s", arguments);
     return json_field(json, "cycles");
 }
@@ -34,6 +34,11 @@ Test(pingpong, gemm_takes_every_dtype_and_layout_on_prime_shapes)
             short_printf("gemm_pingpong -D m=131 -D n=97 -D k=523 -D tile_n=64 -D dtype=%s",
                          variants[i])
                 .text);
+}
+
+Test(pingpong, gemm_takes_a_last_tile_of_one_row)
+{
+    checked_cycles("gemm_pingpong -D m=17 -D n=50 -D k=70 -D tile_m=16");
 }
 
 Test(pingpong, add_takes_0_to_5_trips)

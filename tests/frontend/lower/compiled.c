@@ -25,7 +25,8 @@ static Run *attempt(const char *body, const char *text)
         expect_ok(settings_assign(&settings, word, NO_SITE, &diag), &diag);
     free(words);
 
-    static const RunOptions options = {.check = true, .keep_tasks = true, .jobs = 1};
+    static const RunOptions options = {
+        .check = true, .strict = true, .keep_tasks = true, .jobs = 1};
     Run *run = run_open(&settings, &options, &diag);
     settings_free(&settings);
     cr_assert_lt(run_count, MAX_RUNS);

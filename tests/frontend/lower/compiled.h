@@ -5,7 +5,8 @@
 #include "tests/support/scratch.h"
 
 // The kernel whose build(p) has this body, which starts on line 1 of k.lua, under `settings`
-// (NAME=VALUE, separated by spaces). Its values must pass --check. It lasts until the test ends.
+// (NAME=VALUE, separated by spaces). Its values must pass --check, and its code
+// --strict. It lasts until the test ends.
 const Run *compiled(const char *body, const char *settings);
 
 // The message with which that kernel is refused, with status 2.

@@ -67,7 +67,7 @@ Test(growth, views_of_a_long_cat_compute_only_the_parts_that_they_cover)
         const Routine *routine = program_routine(run_program(run), task);
         for (const Instr *instr = routine->instrs; instr < routine->instrs + routine->instr_count;
              instr++)
-            if (instr->op == OP_VABS)
+            if (instr->op == OP_VMAX) // Each abs of int32 ends in one.
                 elements +=
                     instr->extent[DIM_PLANE] * instr->extent[DIM_ROW] * instr->extent[DIM_COL];
     }
@@ -99,7 +99,7 @@ Test(growth, a_cat_that_grows_at_both_ends_becomes_one)
         "joined = cat(i % 3 == 0 and {part, joined} or {joined, part}, 0) end "
         "assemble(view(joined, {3, 8}, {32, 0}), {0, 0}, y)",
         "");
-    cr_assert_eq(count_ops(run, OP_VABS), 3);
+    cr_assert_eq(count_ops(run, OP_VMAX), 3); // Each abs of int32 ends in one.
     cr_assert_leq(run_program(run)->tasks.count, 4);
 }
 

@@ -4,6 +4,7 @@
 #include "base/tensor/numeric.h"
 #include "frontend/eval/eval.h"
 #include "frontend/lower/lower.h"
+#include "isa/verify/chip_rules.h"
 #include "isa/verify/verify.h"
 #include "sim/device.h"
 #include "sim/values/values.h"
@@ -142,6 +143,7 @@ static Outcome attempt(const char *kernel_text, const char *more_settings, Diag 
                 : NULL;
         ValuesReport report = {0};
         const bool ok = program && program_verify(program, diag) &&
+                        program_check_chip_rules(program, true, diag) &&
                         values_match(graph, program, &report, diag) &&
                         simulates(program, &report.rows, diag);
         values_report_free(&report);
