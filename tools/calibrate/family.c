@@ -22,6 +22,7 @@ const FamilyInfo families[FAMILY_COUNT] = {
     [FAMILY_SPANS] = {"spans", BASIS_PYPTO, .ceiling_percent = 17, .pair_gap_percent = 25,
                       .pairs_right_percent = 100},
     [FAMILY_PROFILES] = {"profiles", BASIS_PYPTO, .ceiling_percent = 9},
+    [FAMILY_COLLECTIVES] = {"collectives", BASIS_FORMULA, .holds_out = true, .ceiling_percent = 20},
 };
 
 const char *const basis_headings[BASIS_COUNT] = {
@@ -29,4 +30,5 @@ const char *const basis_headings[BASIS_COUNT] = {
     [BASIS_KNOWN_SCHEDULE] = "Known schedules",
     [BASIS_LIBRARY] = "The vendor's library",
     [BASIS_PYPTO] = "PyPTO under its AICPU runtime",
+    [BASIS_FORMULA] = "Estimated by a formula",
 };

@@ -19,6 +19,7 @@ typedef enum {
     FAMILY_TASKS,
     FAMILY_SPANS,
     FAMILY_PROFILES,
+    FAMILY_COLLECTIVES,
     FAMILY_COUNT
 } Family;
 
@@ -28,6 +29,7 @@ typedef enum {
     BASIS_KNOWN_SCHEDULE, // The error is the machine model's.
     BASIS_LIBRARY,        // The error mixes the machine model's with that of `tiling=library`.
     BASIS_PYPTO,          // It mixes in those of our copies of PyPTO's compiler and runtime.
+    BASIS_FORMULA,        // Nothing is simulated.
     BASIS_COUNT
 } Basis;
 

@@ -1,6 +1,7 @@
 #include "tools/calibrate/load.h"
 
 #include "base/csv/read.h"
+#include "tools/calibrate/collectives.h"
 #include "tools/calibrate/ladders.h"
 #include "tools/calibrate/micro.h"
 #include "tools/calibrate/pypto.h"
@@ -44,6 +45,7 @@ static const struct {
     {"runtime/runtime.csv", FAMILY_SPANS, repeat_pypto_kernel, "span"},
     {"runtime/runtime.csv", FAMILY_PROFILES, repeat_pypto_kernel, "task"},
     {"runtime/dispatch.csv", FAMILY_TASKS, repeat_pypto_tasks, NULL},
+    {"comm/collectives.csv", FAMILY_COLLECTIVES, repeat_collective, NULL},
 };
 
 // A source that names only a core count was measured on a 20-core A2 or A3. The swimlanes
@@ -51,7 +53,7 @@ static const struct {
 static const char *chip_of(Row row)
 {
     if (!*row_text(row, "chip"))
-        return "910B1";
+        return *row_text(row, "system") ? row_text(row, "system") : "910B1";
     return text_ends_with(row_text(row, "chip"), "-20c") ? "910B3" : row_text(row, "chip");
 }
 
@@ -82,8 +84,9 @@ static bool load_row(Measurements *all, Row row, Family family, RowReader *read,
         all->skipped++;
         return true;
     }
-    // PyPTO's rows are too few to leave any out.
-    if (measurement.program || families[family].basis == BASIS_PYPTO || all->longest_us == 0 ||
+    // PyPTO's rows are too few to leave any out, and a long collective costs nothing.
+    if (measurement.program || measurement.collective.ranks ||
+        families[family].basis == BASIS_PYPTO || all->longest_us == 0 ||
         measurement.measured <= all->longest_us)
         VEC_PUSH(&all->list, measurement);
     else

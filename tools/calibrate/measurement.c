@@ -65,7 +65,7 @@ void figures_of_chip(const Settings *figures, const char *chip, Settings *own)
 
 static bool compile(const Measurements *all, Measurement *measurement, Diag *diag)
 {
-    if (measurement->program)
+    if (measurement->program || measurement->collective.ranks)
         return true;
     const RunOptions options = {.timing_only = true, .jobs = 1};
     run_free(measurement->run);
@@ -167,8 +167,24 @@ static int64_t simulate(const Program *original, const Settings *figures, Measur
     return cycles;
 }
 
+static double collective_us(const Measurement *measurement, const Settings *figures)
+{
+    const char *name = settings_text(&measurement->settings, "chip", "");
+    Chip chip;
+    Settings own = {0};
+    figures_of_chip(figures, name, &own);
+    const bool ok = chip_load(&chip, name, &own, &(Diag){0});
+    assert(ok);
+    settings_free(&own);
+    return collective_ns(&chip, measurement->collective) / 1000;
+}
+
 static void repeat(Measurement *measurement, const Settings *figures)
 {
+    if (measurement->collective.ranks) {
+        measurement->simulated = collective_us(measurement, figures);
+        return;
+    }
     const Program *program =
         measurement->run ? run_program(measurement->run) : measurement->program;
     int64_t cycles = simulate(program, figures, measurement);

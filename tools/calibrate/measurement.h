@@ -3,6 +3,7 @@
 
 #include "base/csv/table.h"
 #include "driver/run/run.h"
+#include "isa/cost/collective.h"
 #include "isa/program.h"
 #include "tools/calibrate/family.h"
 
@@ -33,6 +34,8 @@ typedef struct {
     Settings settings; // of a bundled kernel, which `run` compiles
     Run *run;
     bool warm_l2;
+
+    Collective collective; // If it has ranks, there is no program.
 
     double measured_ratios[2], simulated_ratios[2]; // of the main unit and of MTE2; 0 if unknown
 

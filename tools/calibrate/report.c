@@ -66,7 +66,7 @@ void print_rows(const Measurements *all)
     VEC_EACH (measurement, &all->list) {
         printf("%c%-57s%11.2f%11.2f%+7.1f%%", measurement->held_out ? '*' : ' ', measurement->id,
                measurement->measured, measurement->simulated, 100 * relative_error(measurement));
-        for (size_t i = 0; i < 2 && !measurement->repeats; i++) {
+        for (size_t i = 0; i < 2 && !measurement->repeats && !measurement->collective.ranks; i++) {
             printf("  %.2f", measurement->simulated_ratios[i]);
             if (measurement->measured_ratios[i] > 0)
                 printf("/%.2f", measurement->measured_ratios[i]);
