@@ -8,8 +8,9 @@ local function identity(x)
   return x
 end
 
--- `apply` gets x, then y if the op is `binary`, or the parameter if it takes a `scalar`. An `exact` op
--- rounds once at most, so widening its operands to fp32 would change nothing but the time it takes.
+-- `apply` gets x, then y if the op is `binary`, then the parameter if it takes a `scalar`. An `exact` op
+-- rounds once at most, so widening its operands to fp32 would change nothing but the time it takes. One
+-- that `compares` gives bools, and one that `masks` takes them in y.
 local FUNCTIONS = {
   { name = "add", binary = true, exact = true, apply = function(x, y) return x + y end },
   { name = "sub", binary = true, exact = true, apply = function(x, y) return x - y end },
@@ -17,6 +18,13 @@ local FUNCTIONS = {
   { name = "div", binary = true, apply = function(x, y) return x / y end },
   { name = "maximum", binary = true, exact = true, apply = maximum },
   { name = "minimum", binary = true, exact = true, apply = minimum },
+  { name = "axpy", binary = true, scalar = true, apply = function(x, y, scalar) return x + y * scalar end },
+  { name = "less", binary = true, compares = true, apply = lt },
+  { name = "equal", binary = true, compares = true, apply = eq },
+  {
+    name = "masked_fill", binary = true, scalar = true, masks = true,
+    apply = function(x, y, scalar) return where(y, scalar, x) end,
+  },
   { name = "add_scalar", scalar = true, apply = function(x, scalar) return x + scalar end },
   { name = "mul_scalar", scalar = true, apply = function(x, scalar) return x * scalar end },
   { name = "abs", exact = true, apply = abs },
@@ -51,7 +59,8 @@ end
 local function working_dtype(op, p)
   local is_uniform = p.dtype == p.out_dtype and (not op.binary or p.dtype == p.y_dtype)
   local stays_exact = op.exact and is_uniform and p.dtype ~= "int8"
-  return (op.apply == identity or stays_exact) and p.dtype or "fp32"
+  local only_chooses = op.apply == identity or op.compares and p.dtype == p.y_dtype
+  return (only_chooses or stays_exact) and p.dtype or "fp32"
 end
 
 --- The least and the greatest of an operand's generated values.
@@ -67,7 +76,8 @@ end
 
 --- Settles the shapes and dtypes that were left to follow others.
 ---@param p table
-local function settle(p)
+---@param op table an entry of FUNCTIONS
+local function settle(p, op)
   p.shape = #p.shape > 0 and p.shape or { p.rows, p.cols }
   p.broadcasts = #p.x_shape > 0 or #p.y_shape > 0
   for _, name in ipairs { "x_shape", "y_shape" } do
@@ -79,8 +89,8 @@ local function settle(p)
         table.concat(p.shape, "x"))
     end
   end
-  p.y_dtype = p.y_dtype == "auto" and p.dtype or p.y_dtype
-  p.out_dtype = p.out_dtype == "auto" and p.dtype or p.out_dtype
+  p.y_dtype = p.y_dtype == "auto" and (op.masks and "bool" or p.dtype) or p.y_dtype
+  p.out_dtype = p.out_dtype == "auto" and (op.compares and "bool" or p.dtype) or p.out_dtype
 end
 
 ---@param p table
@@ -99,10 +109,12 @@ local function compute(p, op)
   end
   local function operand(name, dtype)
     local x = input(name, dtype, p[name .. "_shape"], { init = { uniform = input_range(op, dtype) } })
-    return cast(is_flat and reshape(x, { elements }) or x, working_dtype(op, p))
+    x = is_flat and reshape(x, { elements }) or x
+    return op.masks and x or cast(x, working_dtype(op, p))
   end
   local operands = { operand("x", p.dtype) }
-  operands[2] = op.binary and operand("y", p.y_dtype) or op.scalar and p.scalar or nil
+  operands[#operands + 1] = op.binary and operand("y", p.y_dtype) or nil
+  operands[#operands + 1] = op.scalar and p.scalar or nil
   local result = cast(op.apply(table.unpack(operands)), p.out_dtype)
   return p.broadcasts and expand(result, p.shape) or result
 end
@@ -121,10 +133,11 @@ return kernel {
     ops.ensure_counts(p, "rows", "cols")
     ops.ensure_choice(p, "op", NAMES)
     tiling.check(p) -- The vendor's tiling is not published, so `library` is the compiler's too.
-    settle(p)
+    local op = BY_NAME[p.op]
+    settle(p, op)
 
     label(p.op)
-    local result, origin = compute(p, BY_NAME[p.op]), {}
+    local result, origin = compute(p, op), {}
     for axis = 1, #p.shape do
       origin[axis] = 0
     end

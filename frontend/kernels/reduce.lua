@@ -1,4 +1,4 @@
--- The sum, the mean or an extreme along the middle axis, or where that extreme is.
+-- The sum, the mean, the Euclidean norm or an extreme along the middle axis, or where that extreme is.
 local ops = require "ops"
 local tiling = require "tiling"
 
@@ -11,9 +11,15 @@ local function mean(x, axis)
   return wide_sum(x, axis) / x:dim(axis)
 end
 
+local function norm(x, axis)
+  local wide = cast(x, "fp32")
+  return sqrt(sum(wide * wide, axis))
+end
+
 local REDUCTIONS = {
   { name = "sum", value = wide_sum },
-  { name = "mean", value = mean },
+  { name = "mean", value = mean, needs_floats = true },
+  { name = "norm", value = norm, needs_floats = true },
   { name = "max", value = amax },
   { name = "min", value = amin },
   { name = "argmax", index = argmax },
@@ -38,9 +44,9 @@ return kernel {
   build = function(p)
     ops.ensure_counts(p, "outer", "length", "inner")
     ops.ensure_choice(p, "op", NAMES)
-    ops.ensure_choice(p, "dtype", p.op == "mean" and ops.FLOATS or { "fp16", "bf16", "fp32", "int32" })
-    tiling.check(p)
     local op, shape = BY_NAME[p.op], { p.outer, p.inner }
+    ops.ensure_choice(p, "dtype", op.needs_floats and ops.FLOATS or { "fp16", "bf16", "fp32", "int32" })
+    tiling.check(p)
     local x = input("x", p.dtype, { p.outer, p.length, p.inner })
 
     label(p.op)

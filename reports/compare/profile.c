@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { SHOWN_TYPES = 8, SHOWN_SKIPS = 5, SHOWN_GAINS = 3, SHOWN_NOTES = 3, MAX_SHOWN_LETTERS = 72 };
+enum { SHOWN_TYPES = 7, SHOWN_SKIPS = 4, SHOWN_GAINS = 3, SHOWN_NOTES = 2, MAX_SHOWN_LETTERS = 72 };
 
 #define OPERATORS " FROM profile_operators WHERE sweep_id = ?1"
 #define COMPUTE OPERATORS " AND NOT is_communication"
@@ -68,6 +68,13 @@ static double total(const Summary *summary, const char *column)
     return cell_real(table_field(&summary->totals, 0, column));
 }
 
+static ShortText counted(const Summary *summary, const char *column, const char *one,
+                         const char *many)
+{
+    const int64_t count = cell_integer(table_field(&summary->totals, 0, column));
+    return short_printf("%s %s", count_text(count).text, count == 1 ? one : many);
+}
+
 static ShortText time_text(double time_us)
 {
     return time_us < 1000 ? short_printf("%.2f us", time_us)
@@ -92,12 +99,11 @@ static void print_totals(const Summary *summary)
     const double replayed_us = total(summary, "replayed_us");
     const char *chip = cell_text(table_field(&summary->totals, 0, "chip")),
                *l2 = cell_text(table_field(&summary->totals, 0, "l2"));
-    fprintf(summary->out, "Profile    %s ops: %s of compute, and %s of communication\n",
-            count_text((int64_t)total(summary, "ops")).text,
-            time_text(total(summary, "compute_us")).text,
+    fprintf(summary->out, "Profile    %s: %s of compute, and %s of communication\n",
+            counted(summary, "ops", "op", "ops").text, time_text(total(summary, "compute_us")).text,
             time_text(total(summary, "communication_us")).text);
-    fprintf(summary->out, "Replayed   %s ops: %s, which is %s of compute and %s of device time\n",
-            count_text((int64_t)total(summary, "replayed_ops")).text, time_text(replayed_us).text,
+    fprintf(summary->out, "Replayed   %s: %s, which is %s of compute and %s of device time\n",
+            counted(summary, "replayed_ops", "op", "ops").text, time_text(replayed_us).text,
             percent_text(replayed_us / total(summary, "compute_us")).text,
             percent_text(replayed_us / total(summary, "device_us")).text);
     if (replayed_us > 0)
@@ -106,9 +112,10 @@ static void print_totals(const Summary *summary)
                 time_text(total(summary, "simulated_us")).text,
                 change_text(total(summary, "simulated_us") / replayed_us - 1).text,
                 percent_text(total(summary, "missed_us") / replayed_us).text);
-    fprintf(summary->out, "Method     %s launches on %s%s, tiling=%s, %s%s\n",
-            count_text((int64_t)total(summary, "launches")).text, *chip ? "a " : "the default chip",
-            chip, cell_text(table_field(&summary->totals, 0, "tiling")),
+    fprintf(summary->out, "Method     %s on %s%s, tiling=%s, %s%s\n",
+            counted(summary, "launches", "launch", "launches").text,
+            *chip ? "a " : "the default chip", chip,
+            cell_text(table_field(&summary->totals, 0, "tiling")),
             *l2 ? "each alone with L2 " : "L2 carried from op to op", l2);
 }
 

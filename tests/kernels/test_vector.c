@@ -124,7 +124,7 @@ Test(elementwise, functions_of_one_operand)
 
 Test(elementwise, operands_broadcast_and_differ_in_dtype)
 {
-    static const char *const names[] = {"sub", "div", "minimum"};
+    static const char *const names[] = {"sub", "div", "minimum", "axpy"};
     for (size_t op = 0; op < COUNT_OF(names); op++) {
         Trial *trial = trial_new(
             "elementwise", "op=%s shape=3x5x37 x_shape=3x1x37 y_shape=5x1 dtype=fp32 y_dtype=bf16",
@@ -134,12 +134,36 @@ Test(elementwise, operands_broadcast_and_differ_in_dtype)
         double *out = trial_output(trial, "out", DTYPE_FP32, SHAPE(3, 5, 37), WITHIN(1e-6, 1e-6));
         for (int i = 0; i < 3 * 5 * 37; i++) {
             const double x = xs[i / (5 * 37) * 37 + i % 37], y = ys[i / 37 % 5];
-            out[i] = (double[]){x - y, x / y, fmin(x, y)}[op];
+            out[i] = (double[]){x - y, x / y, fmin(x, y), x + 2 * y}[op];
         }
         expect_golden(trial, "");
         trial_free(trial);
     }
     expect_refused("elementwise", "y_shape=3x1024", "does not broadcast to the result's 1024x1024");
+}
+
+Test(elementwise, compares_and_masks)
+{
+    const Tolerance exact = {.elementwise = true};
+    for (int is_equal = 0; is_equal <= 1; is_equal++) {
+        Trial *trial =
+            trial_new("elementwise", "op=%s shape=99 dtype=int32", is_equal ? "equal" : "less");
+        const double *x = trial_input(trial, "x", DTYPE_INT32, SHAPE(99), -2, 2);
+        const double *y = trial_input(trial, "y", DTYPE_INT32, SHAPE(99), -2, 2);
+        double *out = trial_output(trial, "out", DTYPE_BOOL, SHAPE(99), exact);
+        for (int i = 0; i < 99; i++)
+            out[i] = is_equal ? x[i] == y[i] : x[i] < y[i];
+        expect_golden(trial, "");
+        trial_free(trial);
+    }
+    Trial *trial = trial_new("elementwise", "op=masked_fill shape=3x37 y_shape=37 dtype=bf16");
+    const double *x = trial_input(trial, "x", DTYPE_BF16, SHAPE(3, 37), -1, 1);
+    const double *mask = trial_input(trial, "y", DTYPE_BOOL, SHAPE(37), 0, 1);
+    double *out = trial_output(trial, "out", DTYPE_BF16, SHAPE(3, 37), exact);
+    for (int i = 0; i < 3 * 37; i++)
+        out[i] = mask[i % 37] != 0 ? 2 : x[i];
+    expect_golden(trial, "");
+    trial_free(trial);
 }
 
 Test(elementwise, fills_with_a_number_or_with_a_row)

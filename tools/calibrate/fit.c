@@ -96,13 +96,13 @@ static const FitStage stages[] = {
      {{"runtime.start_ns",                 29000, FAMILY(PROFILES), 0}}},
     {"the links between chips",
      {[FAMILY_COLLECTIVES] = {1, INFINITY, 0}},
-     {{"A3:links.pair_gb_per_s",           115,  FAMILY(COLLECTIVES), 0},
-      {"A3:links.port_gb_per_s",           190,  FAMILY(COLLECTIVES), 0},
-      {"A3:links.step_ns",                 1500, FAMILY(COLLECTIVES), 0},
-      {"A3:links.short_efficiency",        0.55, FAMILY(COLLECTIVES), 0},
-      {"A3:links.bulk_start_ns",           100000, FAMILY(COLLECTIVES), 0},
-      {"A3:links.all_to_all_ns",           10000, FAMILY(COLLECTIVES), 0},
-      {"A3:links.all_to_all_efficiency",   0.65, FAMILY(COLLECTIVES), 0}}},
+     {{"A3:links.pair_gb_per_s",           113,  FAMILY(COLLECTIVES), 0},
+      {"A3:links.port_gb_per_s",           205,  FAMILY(COLLECTIVES), 0},
+      {"A3:links.step_ns",                 1450, FAMILY(COLLECTIVES), 0},
+      {"A3:links.short_efficiency",        0.385, FAMILY(COLLECTIVES), 0},
+      {"A3:links.bulk_start_ns",           68400, FAMILY(COLLECTIVES), 0},
+      {"A3:links.all_to_all_ns",           8620, FAMILY(COLLECTIVES), 0},
+      {"A3:links.all_to_all_efficiency",   0.646, FAMILY(COLLECTIVES), 0}}},
 };
 // clang-format on
 

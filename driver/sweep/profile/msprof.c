@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "driver/sweep/profile/mapping/mapping.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { MAX_REASONS_LISTED = 10 };
@@ -310,6 +311,21 @@ static bool refuse_all_skipped(const Profile *profile, const char *path, Diag *d
     return false;
 }
 
+// Such a row is missing from every total, so the report alone would hide it.
+static void warn_of_missing_durations(const Profile *profile, const char *path, const Diag *diag)
+{
+    size_t count = 0;
+    uint32_t first_line = 0;
+    VEC_EACH (op, &profile->ops)
+        if (op->duration_us == 0 && !count++)
+            first_line = op->line;
+    if (count)
+        diag_notice(diag,
+                    "%s:%" PRIu32 ": the duration is not a time above 0, so the op is "
+                    "skipped; rows like it: %zu",
+                    path, first_line, count);
+}
+
 bool msprof_convert(CsvTable *table, Profile *profile, Diag *diag)
 {
     Reader reader = {.table = table, .profile = profile};
@@ -322,5 +338,6 @@ bool msprof_convert(CsvTable *table, Profile *profile, Diag *diag)
     VEC_FREE(&records);
     map_free(&reader.operators);
     keep_used_columns(table);
+    warn_of_missing_durations(profile, table->path, diag);
     return table->rows.count || refuse_all_skipped(profile, table->path, diag);
 }

@@ -94,6 +94,10 @@ Test(profiles, map_arithmetic)
          "elementwise op=cast rows=2 cols=9 dtype=int64 out_dtype=int32"},
         {"Cast", "8", "BOOL", "8", H,
          "elementwise op=cast rows=1 cols=8 dtype=bool out_dtype=fp16"},
+        {"Greater", "8;", "FLOAT;FLOAT", "8", "BOOL",
+         "elementwise op=less dtype=fp32 out_dtype=bool shape=8 x_shape=8 y_shape=1"},
+        {"MaskedFill", "4,8,8;1,8,8;", H ";BOOL;" H, "4,8,8", H,
+         "elementwise op=masked_fill dtype=fp16 shape=4x64 x_shape=4x64 y_shape=1x64"},
         {"BroadcastTo", "1,1,64;3", H ";INT64", "2,4,64", H,
          "elementwise op=copy dtype=fp16 shape=8x64 x_shape=1x64"},
         {"Fill", "2;", "INT64;FLOAT", "8,64", "FLOAT",
@@ -179,19 +183,26 @@ Test(profiles, map_attention_only_where_its_work_shows)
          SIZES(1) "qk_dim=64 v_dim=64 input_layout=bsnd"},
         {"IncreFlashAttention", "2,1,512;2,48,256;2,48,256", HHH, "2,1,512", H,
          SIZES(1) "qk_dim=128 v_dim=128 input_layout=bsnd"},
-        {"FusedInferAttentionScore", "48,4,64;48,2,64;48,2,64;;2048,2048;1;1", HHH, "48,4,64", H,
+        {"FusedInferAttentionScore", "48,4,64;48,2,64;48,2,64;;2048,2048;1;1",
+         HHH ";;BOOL;INT64;INT64", "48,4,64", H,
          "attention batch=1 dtype=fp16 q_heads=4 kv_heads=2 q_len=48 kv_len=48 qk_dim=64 v_dim=64 "
          "causal=true input_layout=tnd"},
-        {"FusedInferAttentionScore", "48,4,64;48,2,64;48,2,64;;2048,2048;3;3", HHH, "48,4,64", H,
-         "its work depends on the sequences' lengths"},
-        {"FusedInferAttentionScore", "2,4,64;9,128,128;9,128,128;;;2;2;;;;;;;;2,4", HHH, "2,4,64",
-         H, "its work depends on how full"},
+        {"FusedInferAttentionScore", "48,4,64;48,2,64;48,2,64;;2048,2048;3;3",
+         HHH ";;BOOL;INT64;INT64", "48,4,64", H, "its work depends on the sequences' lengths"},
+        {"FusedInferAttentionScore", "2,4,64;9,128,128;9,128,128;;;2;2;;;;;;;;2,4",
+         HHH ";;;INT64;INT64;;;;;;;;INT32", "2,4,64", H, "its work depends on how full"},
         {"PromptFlashAttention", "2,4,16,64;2,2,48,64;2,2,48,64;;16,48", HHH, "2,4,16,64", H,
          "its work depends on what its mask hides"},
         {"PromptFlashAttention", "2,16,512;2,48,256;2,48,256", HHH, "2,16,512", H,
          "its shapes do not show its heads"},
-        {"FlashAttentionScore", "48,2,256;48,2,128;48,2,128;;2304", HHH, "2,4,48,8", "FLOAT",
-         "the kernel has no dropout"},
+        {"FlashAttentionScore", "48,2,256;48,2,128;48,2,128;;2304", HHH ";;UINT8", "2,4,48,8",
+         "FLOAT", "the kernel has no dropout"},
+        // This one has no gaps for the inputs that it lacks, and the next is MLA's prefill.
+        {"FlashAttentionScore", "2,4,48,64;2,2,48,64;2,2,48,64;2048,2048", HHH ";BOOL", "2,4,48,8",
+         "FLOAT", SIZES(48) "qk_dim=64 v_dim=64 causal=true input_layout=bsnd"},
+        {"FusedInferAttentionScore",
+         "2,4,48,64;2,2,48,64;2,2,48,64;;;;;;;;;;;;;;;;;;;;;;2,4,48,32;2,2,48,32", HHH, "2,4,48,64",
+         H, SIZES(48) "qk_dim=96 v_dim=64 input_layout=bsnd rope_dim=32"},
     };
     expect_mapped(ops, COUNT_OF(ops));
 }
@@ -295,4 +306,12 @@ Test(profiles, without_shapes_say_how_to_take_them)
     expect_contains(cli_fails(2, "validate p.csv"), "skipped Conv2D: no bundled kernel");
     scratch_write("p.csv", "OP Type,Core Type,Count,Total Time(us)\nAdd,AI_CORE,3,12\n");
     expect_contains(cli_fails(2, "validate p.csv"), "a row for each op");
+}
+
+Test(profiles, name_a_row_whose_duration_is_no_time)
+{
+    scratch_write("p.csv", HEADER "a,Exp,8,FLOAT,8,FLOAT,5\nb,Exp,8,FLOAT,8,FLOAT,#REF!\n");
+    const ShellResult result = shell("cubesim validate p.csv");
+    expect_contains(result.err, "p.csv:3: the duration is not a time");
+    expect_contains(result.out, "Replayed   1 op");
 }

@@ -13,7 +13,18 @@ static const char *set_out_dtype(Description *op, const OpTensor *x)
     if (out->dtype == DTYPE_COUNT || out->dtype == x->dtype)
         return NULL;
     set_text(op, "out_dtype", dtype_names[out->dtype]);
-    return holds_floats(out) ? NULL : LACKS_TYPES;
+    return holds_floats(out) || out->dtype == DTYPE_BOOL ? NULL : LACKS_TYPES;
+}
+
+static void set_shapes(Description *op, const OpTensor *x, const Broadcast *shapes)
+{
+    if (shapes->rank == 1 && shapes->x[0] == shapes->y[0]) {
+        set_rows(op, x);
+        return;
+    }
+    set_list(op, "shape", shapes->result, shapes->rank);
+    set_list(op, "x_shape", shapes->x, shapes->rank);
+    set_list(op, "y_shape", shapes->y, shapes->rank);
 }
 
 const char *describe_unary(Description *op)
@@ -43,14 +54,25 @@ const char *describe_binary(Description *op)
         return LACKS_TYPES;
     if (y->dtype != x->dtype)
         set_text(op, "y_dtype", dtype_names[y->dtype]);
-    if (shapes.rank == 1 && shapes.x[0] == shapes.y[0]) {
-        set_rows(op, x);
-    } else {
-        set_list(op, "shape", shapes.result, shapes.rank);
-        set_list(op, "x_shape", shapes.x, shapes.rank);
-        set_list(op, "y_shape", shapes.y, shapes.rank);
-    }
+    set_shapes(op, x, &shapes);
     return set_out_dtype(op, x);
+}
+
+const char *describe_comparison(Description *op)
+{
+    return output_of(op, 0)->dtype == DTYPE_BOOL ? describe_binary(op) : LACKS_TYPES;
+}
+
+const char *describe_masked_fill(Description *op)
+{
+    const OpTensor *x = input_of(op, 0), *mask = input_of(op, 1);
+    Broadcast shapes;
+    if (!holds_floats(x) || mask->dtype != DTYPE_BOOL)
+        return LACKS_TYPES;
+    if (!broadcast_of(x, mask, &shapes))
+        return "its shapes do not broadcast";
+    set_shapes(op, x, &shapes);
+    return NULL;
 }
 
 const char *describe_copy(Description *op)

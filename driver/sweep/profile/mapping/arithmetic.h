@@ -5,6 +5,8 @@
 
 Describe describe_unary;
 Describe describe_binary;
+Describe describe_comparison;
+Describe describe_masked_fill;
 Describe describe_copy;
 Describe describe_cast;
 Describe describe_expand;

@@ -9,16 +9,51 @@ enum {
 };
 
 // All four operators start so.
-enum { QUERY, KEY, VALUE, POSITION_BIAS };
+enum { QUERY, KEY, VALUE, FIRST_OPTIONAL };
 
 #define UNKNOWN_LENGTHS "its work depends on the sequences' lengths, which a profile lacks"
-#define PAGED "its work depends on how full the paged cache was, which a profile lacks"
+#define HIDDEN_HEADS "its shapes do not show its heads"
+
+// These are the optional inputs that an op has.
+typedef struct {
+    const OpTensor *mask, *query_rope; // Each may be NULL.
+    int64_t lengths;                   // Its longest list of lengths has so many.
+    bool has_dropout, is_paged, has_others;
+} Extras;
 
 typedef struct {
     int64_t batch, q_len, kv_len;
     int64_t q_heads; // It is 0 until it is known.
     bool is_packed;  // The tokens of all sequences lie along one axis.
 } Sizes;
+
+// Some profiles leave a gap for an absent input and others close up, so inputs are told by their
+// types. Only a mask of floats and MLA's rotary parts need their places.
+static Extras find_extras(const Description *op, size_t mask_index)
+{
+    enum { QUERY_ROPE = 24, KEY_ROPE };
+    Extras extras = {0};
+    for (size_t i = FIRST_OPTIONAL; i < op->device->inputs.count; i++) {
+        const OpTensor *input = input_of(op, i);
+        const bool is_bytes =
+            input->dtype == DTYPE_BOOL || input->dtype == DTYPE_INT8 || input->dtype == DTYPE_UINT8;
+        if (!input->elements || i == KEY_ROPE)
+            continue;
+        if (input->dtype == DTYPE_INT64)
+            extras.lengths = max_i64(extras.lengths, input->elements);
+        else if (input->dtype == DTYPE_INT32 && input->rank == 2)
+            extras.is_paged = true;
+        else if (input->dtype == DTYPE_UINT8 && input->rank == 1)
+            extras.has_dropout = true;
+        else if (is_bytes || i == mask_index)
+            extras.mask = input;
+        else if (i == QUERY_ROPE)
+            extras.query_rope = input;
+        else
+            extras.has_others = true;
+    }
+    return extras;
+}
 
 // Of [batch, heads, length, dim] and [batch, length, heads, dim], the one is taken whose heads can
 // be grouped. If both can, it is the one with fewer.
@@ -58,7 +93,7 @@ static Sizes one_packed_sequence(const Description *op)
 // A mask of the scores' own shape may have let the operator skip any share of them.
 static const char *describe_mask(Description *op, const OpTensor *mask, const Sizes *sizes)
 {
-    if (!mask->elements || sizes->q_len == 1)
+    if (!mask || sizes->q_len == 1)
         return NULL;
     if (mask->elements != (int64_t)CAUSAL_MASK_SIDE * CAUSAL_MASK_SIDE ||
         operand_from_end(mask, 0) != CAUSAL_MASK_SIDE || sizes->q_len > sizes->kv_len)
@@ -68,7 +103,7 @@ static const char *describe_mask(Description *op, const OpTensor *mask, const Si
     return NULL;
 }
 
-static const char *describe_sizes(Description *op, const Sizes *sizes, const OpTensor *mask)
+static const char *describe_sizes(Description *op, const Sizes *sizes, const Extras *extras)
 {
     const OpTensor *q = input_of(op, QUERY), *k = input_of(op, KEY), *v = input_of(op, VALUE);
     const int64_t dim = q->elements / sizes->batch / sizes->q_len / sizes->q_heads;
@@ -82,66 +117,76 @@ static const char *describe_sizes(Description *op, const Sizes *sizes, const OpT
     set_integer(op, "kv_heads", kv_heads);
     set_integer(op, "q_len", sizes->q_len);
     set_integer(op, "kv_len", sizes->kv_len);
-    set_integer(op, "qk_dim", dim);
+    const int64_t rope_dim =
+        extras->query_rope ? extras->query_rope->elements / (q->elements / dim) : 0;
+    set_integer(op, "qk_dim", add_saturating(dim, rope_dim));
+    if (rope_dim)
+        set_integer(op, "rope_dim", rope_dim);
     set_integer(op, "v_dim", v->elements / (k->elements / dim));
     set_text(op, "input_layout", sizes->is_packed ? "tnd" : "bsnd");
-    return describe_mask(op, mask, sizes);
+    return describe_mask(op, extras->mask, sizes);
 }
 
-static const char *check_operands(const Description *op)
+static const char *check_operands(const Description *op, const Extras *extras)
 {
     const OpTensor *q = input_of(op, QUERY), *k = input_of(op, KEY), *v = input_of(op, VALUE);
+    if (extras->is_paged)
+        return "its work depends on how full the paged cache was, which a profile lacks";
     if (!holds_floats(q) || k->dtype != q->dtype || v->dtype != q->dtype)
         return LACKS_TYPES;
-    if (q->rank < 3 || q->rank > 4 || k->rank != q->rank || !k->elements || !v->elements)
+    if (q->rank < 3 || q->rank > 4 || k->rank != q->rank || !k->elements || !v->elements ||
+        q->elements == INT64_MAX || k->elements == INT64_MAX)
         return ODD_SHAPES;
-    return has_input(op, POSITION_BIAS) ? "the kernel adds no bias to the scores" : NULL;
+    if (extras->has_dropout)
+        return "the kernel has no dropout";
+    return extras->has_others ? "it has a bias, scales or other inputs that the kernel lacks"
+                              : NULL;
 }
 
-// Its first output, the rows' maxima, is [batch, heads, length, 8], or [tokens, heads, 8] if
-// packed.
+// One length is that of the whole tensor only if the sequences are packed, with no padding.
+static bool is_one_packed_sequence(const OpTensor *q, const Extras *extras)
+{
+    return q->rank == 3 && extras->lengths == 1 && q->axes[0] > 1 && q->axes[1] <= MAX_HEADS &&
+           q->axes[2] <= MAX_HEAD_DIM;
+}
+
+// Unless its sequences are packed, its first output, the rows' maxima, is [batch, heads, length,
+// 8].
 const char *describe_training_attention(Description *op)
 {
-    enum { DROP_MASK = 4, PADDING_MASK, MASK, PREFIX, Q_LENGTHS };
+    enum { MASK = 6 };
     const OpTensor *q = input_of(op, QUERY), *maxima = output_of(op, 0);
-    const char *reason = check_operands(op);
+    const Extras extras = find_extras(op, MASK);
+    const char *reason = check_operands(op, &extras);
     if (reason)
         return reason;
-    if (has_input(op, DROP_MASK))
-        return "the kernel has no dropout";
-    if (has_input(op, PADDING_MASK) || has_input(op, PREFIX) ||
-        input_of(op, Q_LENGTHS)->elements > 1)
-        return UNKNOWN_LENGTHS;
     const bool shows_heads = maxima->rank == 4 && maxima->axes[3] == STATISTIC_COPIES;
     Sizes sizes = {.q_heads = shows_heads ? maxima->axes[1] : 0};
-    if (q->rank == 3 && has_input(op, Q_LENGTHS))
+    if (!shows_heads && is_one_packed_sequence(q, &extras))
         sizes = one_packed_sequence(op);
+    else if (extras.lengths)
+        return UNKNOWN_LENGTHS;
     else if (q->rank == 3 && !sizes.q_heads)
-        return "its shapes do not show its heads";
+        return HIDDEN_HEADS;
     else if (q->rank == 3 ? !read_joined_heads(op, q->axes[0] != maxima->axes[0], &sizes)
                           : !read_four_axes(op, &sizes))
         return ODD_SHAPES;
-    add_note(op, "it is replayed on the schedule of FusedInferAttentionScore");
-    return describe_sizes(op, &sizes, input_of(op, MASK));
+    add_note(op, "replayed on the schedule of FusedInferAttentionScore");
+    return describe_sizes(op, &sizes, &extras);
 }
 
-// The inference operators differ in how many inputs hold lengths, and where the block table is.
-enum { INFERENCE_MASK = 4, FIRST_LENGTHS };
-
-static const char *describe_inference(Description *op, size_t last_lengths)
+const char *describe_inference_attention(Description *op)
 {
-    const OpTensor *q = input_of(op, QUERY), *lengths = input_of(op, FIRST_LENGTHS);
-    const char *reason = check_operands(op);
+    enum { MASK = 4 };
+    const OpTensor *q = input_of(op, QUERY);
+    const Extras extras = find_extras(op, MASK);
+    const char *reason = check_operands(op, &extras);
     if (reason)
         return reason;
-    if (has_any_input(op, last_lengths + 1, op->device->inputs.count))
-        return "it has inputs that the kernel lacks";
     Sizes sizes = {0};
-    // One length is that of the whole tensor only if the sequences are packed, with no padding.
-    if (q->rank == 3 && lengths->elements == 1 && q->axes[0] > 1 && q->axes[1] <= MAX_HEADS &&
-        q->axes[2] <= MAX_HEAD_DIM)
+    if (is_one_packed_sequence(q, &extras))
         sizes = one_packed_sequence(op);
-    else if (has_any_input(op, FIRST_LENGTHS, last_lengths))
+    else if (extras.lengths)
         return UNKNOWN_LENGTHS;
     else if (q->rank == 3 ? !read_joined_heads(op, 0, &sizes) : !read_four_axes(op, &sizes))
         return ODD_SHAPES;
@@ -149,27 +194,9 @@ static const char *describe_inference(Description *op, size_t last_lengths)
         // A decoding step moves the same bytes however they are cut into heads.
         if (sizes.q_len > 1 || input_of(op, KEY)->axes[2] % USUAL_HEAD_DIM ||
             q->axes[2] % USUAL_HEAD_DIM)
-            return "its shapes do not show its heads";
+            return HIDDEN_HEADS;
         sizes.q_heads = q->axes[2] / USUAL_HEAD_DIM;
         add_note(op, "its heads are taken to have 128 features");
     }
-    return describe_sizes(op, &sizes, input_of(op, INFERENCE_MASK));
-}
-
-const char *describe_fused_attention(Description *op)
-{
-    enum { KV_LENGTHS = 6, BLOCK_TABLE = 14 };
-    return has_input(op, BLOCK_TABLE) ? PAGED : describe_inference(op, KV_LENGTHS);
-}
-
-const char *describe_prompt_attention(Description *op)
-{
-    enum { KV_LENGTHS = 6 };
-    return describe_inference(op, KV_LENGTHS);
-}
-
-const char *describe_decode_attention(Description *op)
-{
-    enum { BLOCK_TABLE = 13 };
-    return has_input(op, BLOCK_TABLE) ? PAGED : describe_inference(op, FIRST_LENGTHS);
+    return describe_sizes(op, &sizes, &extras);
 }

@@ -4,6 +4,4 @@
 #include "driver/sweep/profile/mapping/describe.h"
 
 Describe describe_training_attention;
-Describe describe_fused_attention;
-Describe describe_prompt_attention;
-Describe describe_decode_attention;
+Describe describe_inference_attention;

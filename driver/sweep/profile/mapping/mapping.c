@@ -21,6 +21,7 @@ const char *const mapped_names[] = {
     "widths", "width", "outer", "length", "inner", "q_heads", "kv_heads", "k_heads", "q_len",
     "kv_len", "qk_dim", "v_dim", "dim", "causal", "input_layout", "layout", "mode", "per_sequence",
     "beta", "quant", "tokens", "table_rows", "experts", "top_k", "score", "finished",
+    "rope_dim",
 };
 
 // A type that is not here is looked up again without a last D, and then without a version, so
@@ -33,9 +34,8 @@ static const Mapping mappings[] = {
     {"GroupedMatmul", describe_grouped_matmul, "grouped_matmul", .weights = ALL_BUT_FIRST},
 
     {"FlashAttentionScore", describe_training_attention, .kernel = "attention"},
-    {"FusedInferAttentionScore", describe_fused_attention, .kernel = "attention"},
-    {"PromptFlashAttention", describe_prompt_attention, .kernel = "attention"},
-    {"IncreFlashAttention", describe_decode_attention, .kernel = "attention"},
+    {"FusedInferAttentionScore PromptFlashAttention IncreFlashAttention",
+     describe_inference_attention, .kernel = "attention"},
 
     {"Add", describe_binary, "elementwise", "add", .scalar_op = "add_scalar"},
     {"Sub", describe_binary, "elementwise", "sub", .scalar_op = "add_scalar"},
@@ -43,6 +43,10 @@ static const Mapping mappings[] = {
     {"RealDiv Div", describe_binary, "elementwise", .op = "div"},
     {"Maximum", describe_binary, "elementwise", .op = "maximum"},
     {"Minimum", describe_binary, "elementwise", .op = "minimum"},
+    {"Axpy", describe_binary, "elementwise", .op = "axpy"},
+    {"Less LessEqual Greater GreaterEqual", describe_comparison, "elementwise", .op = "less"},
+    {"Equal NotEqual", describe_comparison, "elementwise", .op = "equal"},
+    {"MaskedFill", describe_masked_fill, "elementwise", .op = "masked_fill"},
     {"Adds", describe_unary, "elementwise", .op = "add_scalar"},
     {"Muls Neg", describe_unary, "elementwise", .op = "mul_scalar"},
     {"Abs", describe_unary, "elementwise", .op = "abs"},
@@ -84,6 +88,8 @@ static const Mapping mappings[] = {
 
     {"ReduceSum", describe_reduction, "reduce", .op = "sum"},
     {"ReduceMean", describe_reduction, "reduce", .op = "mean"},
+    {"LpNorm LpNormReduce", describe_reduction, "reduce", "norm",
+     .assumption = "taken to be the Euclidean norm"},
     {"ReduceMax", describe_reduction, "reduce", .op = "max"},
     {"ReduceMin", describe_reduction, "reduce", .op = "min"},
     {"ArgMax", describe_reduction, "reduce", .op = "argmax"},
