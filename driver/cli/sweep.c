@@ -237,7 +237,7 @@ const Command validate_command = {
         "FILE may also be a profile: msprof's op_summary, or the kernel_details.csv of torch_npu. "
         "Its ops are replayed in order with L2 carried along, unless --l2 is given. The report has "
         "the share of time replayed, the error by op type, the largest types skipped, and the ops "
-        "that tiling=auto would speed up most. --budget bounds the launches, by default at 500.",
+        "that tiling=auto would speed up most. --budget bounds the launches, by default at 400.",
     .examples = "cubesim validate measured.csv --csv errors.csv\n"
                 "cubesim validate kernel_details.csv --chip 910B3",
     .run = validate,

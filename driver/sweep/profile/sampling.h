@@ -25,7 +25,7 @@ typedef struct {
 } Sampling;
 
 // A launch costs 1 of the budget, and 1 more for each of these that it took on the device.
-enum { BUDGET_UNIT_US = 200, DEFAULT_PROFILE_BUDGET = 500 };
+enum { BUDGET_UNIT_US = 200, DEFAULT_PROFILE_BUDGET = 400 };
 
 // With no `sharing`, every op runs alone, and an operator has one sample.
 Sampling sampling_choose(const Profile *profile, const Sharing *sharing, const Chip *chip,
