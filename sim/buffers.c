@@ -228,6 +228,20 @@ LineRange buffers_locate(DeviceBuffers *buffers, BufferId id, int64_t size_bytes
     return (LineRange){first_line, first_line + lines_of(buffers, size_bytes)};
 }
 
+DeviceBuffers buffers_copy(const DeviceBuffers *buffers, const Chip *chip)
+{
+    DeviceBuffers copy = {.chip = chip,
+                          .workspace = buffers->workspace,
+                          .named_bytes = buffers->named_bytes,
+                          .next_line = buffers->next_line,
+                          .end_line = buffers->end_line};
+    VEC_EACH (buffer, &buffers->named)
+        VEC_PUSH(&copy.named, *buffer);
+    VEC_EACH (range, &buffers->taken)
+        VEC_PUSH(&copy.taken, *range);
+    return copy;
+}
+
 void buffers_release(DeviceBuffers *buffers, BufferId id)
 {
     const DeviceBuffer *buffer = find_named(buffers, id);

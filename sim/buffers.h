@@ -58,5 +58,8 @@ void buffers_end_launch(DeviceBuffers *buffers, LaunchLayout *layout);
 LineRange buffers_locate(DeviceBuffers *buffers, BufferId id, int64_t size_bytes,
                          LaunchLayout *layout);
 
+// The copy borrows `chip`.
+DeviceBuffers buffers_copy(const DeviceBuffers *buffers, const Chip *chip);
+
 void buffers_release(DeviceBuffers *buffers, BufferId id);
 void buffers_free(DeviceBuffers *buffers);

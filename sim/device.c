@@ -26,6 +26,15 @@ Device *device_new(const Chip *chip)
     return device_with(chip, true);
 }
 
+Device *device_copy(const Device *device)
+{
+    Device *copy = device_with(&device->chip, false);
+    copy->buffers = buffers_copy(&device->buffers, &copy->chip);
+    memory_copy_l2(copy->memory, device->memory);
+    copy->cycle = device->cycle;
+    return copy;
+}
+
 void device_free(Device *device)
 {
     if (!device)

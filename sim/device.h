@@ -12,6 +12,9 @@ typedef struct Device Device;
 Device *device_new(const Chip *chip);
 void device_free(Device *device);
 
+// Makes a second device in the same state, on which to try another launch.
+Device *device_copy(const Device *device);
+
 // Simulates a verified program for the device's chip, from where the last launch ended. `places`
 // has an entry for each of its tensors; NULL means that all have NO_BUFFER. The device keeps no
 // pointer to either, and reports progress to `diag`, in tasks.

@@ -11,9 +11,26 @@ local function mean(x, axis)
   return wide_sum(x, axis) / x:dim(axis)
 end
 
-local function norm(x, axis)
+local PIECE = 4096 -- elements
+
+local function sum_of_squares(x, axis)
   local wide = cast(x, "fp32")
-  return sqrt(sum(wide * wide, axis))
+  return sum(wide * wide, axis)
+end
+
+-- The squares of a line too long for UB would pass through GM, so it is summed in pieces first.
+local function norm(x, axis)
+  local lines, length = x:dim(0), x:dim(axis)
+  if #x.shape > 2 or length <= 2 * PIECE then
+    return sqrt(sum_of_squares(x, axis))
+  end
+  local whole = length // PIECE * PIECE
+  local pieces = sum_of_squares(reshape(view(x, { lines, whole }), { lines, -1, PIECE }), 2)
+  local total = sum(reshape(pieces, { lines, -1 }), axis)
+  if whole < length then
+    total = total + sum_of_squares(view(x, { lines, length - whole }, { 0, whole }), axis)
+  end
+  return sqrt(total)
 end
 
 local REDUCTIONS = {

@@ -1,5 +1,7 @@
 #include "sim/memory/l2.h"
 
+#include <string.h>
+
 L2 l2_new(const Chip *chip, bool may_evict)
 {
     L2 l2 = {
@@ -13,6 +15,18 @@ L2 l2_new(const Chip *chip, bool may_evict)
         l2.tags = MEM_NEW(int64_t, (size_t)(l2.sets * l2.ways));
     }
     return l2;
+}
+
+L2 l2_copy(const L2 *l2)
+{
+    L2 copy = *l2;
+    copy.lines = line_table_copy(&l2->lines);
+    if (l2->recency) {
+        const size_t sets = (size_t)l2->sets, lines = sets * (size_t)l2->ways;
+        copy.recency = memcpy(MEM_NEW(uint64_t, sets), l2->recency, sets * sizeof *l2->recency);
+        copy.tags = memcpy(MEM_NEW(int64_t, lines), l2->tags, lines * sizeof *l2->tags);
+    }
+    return copy;
 }
 
 void l2_free(L2 *l2)

@@ -50,6 +50,7 @@ static inline int64_t l2_set_count(const Chip *chip)
 
 // The caller makes `lines` cover the addresses that it will use.
 L2 l2_new(const Chip *chip, bool may_evict);
+L2 l2_copy(const L2 *l2);
 void l2_free(L2 *l2);
 
 // Forgets the cycles and sectors of the last launch, and keeps the lines.

@@ -53,6 +53,18 @@ uint64_t *line_table_open_page(LineTable table, int64_t page)
     return table.pages[page] = *stored;
 }
 
+LineTable line_table_copy(const LineTable *table)
+{
+    LineTable copy = line_table_new();
+    const PageStore *store = table->store;
+    line_table_cover(&copy, (int64_t)store->pages.count * PAGE_LINES);
+    for (size_t page = 0; page < store->pages.count; page++)
+        if (store->pages.items[page])
+            memcpy(line_table_open_page(copy, (int64_t)page), store->pages.items[page],
+                   PAGE_LINES * sizeof(uint64_t));
+    return copy;
+}
+
 // Returns whether any bit is left.
 static bool mask_page(uint64_t *words, uint64_t kept)
 {

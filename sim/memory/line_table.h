@@ -16,6 +16,7 @@ typedef struct {
 } LineTable;
 
 LineTable line_table_new(void);
+LineTable line_table_copy(const LineTable *table);
 void line_table_free(LineTable *table);
 
 // Makes room for the lines before `end_line`.

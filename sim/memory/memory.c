@@ -130,6 +130,12 @@ void memory_begin_launch(MemorySystem *memory, const Program *program, const int
     VEC_OF_ZEROS(&memory->stats.by_core, core_count(chip));
 }
 
+void memory_copy_l2(MemorySystem *memory, const MemorySystem *other)
+{
+    l2_free(&memory->l2);
+    memory->l2 = l2_copy(&other->l2);
+}
+
 void memory_hold(MemorySystem *memory, int64_t first_line, int64_t end_line, bool dirty)
 {
     L2 *l2 = &memory->l2;

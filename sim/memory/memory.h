@@ -40,6 +40,9 @@ void memory_begin_launch(MemorySystem *memory, const Program *program, const int
 // Fills an empty L2, which may evict, with dirty lines from somewhere past `end_line`.
 void memory_fill_dirty(MemorySystem *memory, int64_t end_line);
 
+// Gives L2 the lines that another's holds, between launches.
+void memory_copy_l2(MemorySystem *memory, const MemorySystem *other);
+
 // Makes lines the newest in L2, between launches. What they displace is gone at no cost.
 void memory_hold(MemorySystem *memory, int64_t first_line, int64_t end_line, bool dirty);
 

@@ -74,14 +74,16 @@ Test(reduce, few_long_lines)
 
 Test(reduce, gives_the_euclidean_norm)
 {
-    Trial *trial = trial_new("reduce", "op=norm outer=1 length=301 dtype=fp32");
-    const double *x = trial_input(trial, "x", DTYPE_FP32, SHAPE(1, 301, 1), -3, 3);
-    double *out = trial_output(trial, "out", DTYPE_FP32, SHAPE(1, 1), WITHIN(1e-5, 1e-5));
-    *out = 0;
-    for (int i = 0; i < 301; i++)
-        *out = hypot(*out, x[i]);
-    expect_golden(trial, "");
-    trial_free(trial);
+    for (int64_t length = 301; length < 13000; length += 12000) {
+        Trial *trial = trial_new("reduce", "op=norm outer=2 length=%ld dtype=fp32", length);
+        const double *x = trial_input(trial, "x", DTYPE_FP32, SHAPE(2, length, 1), -3, 3);
+        double *out = trial_output(trial, "out", DTYPE_FP32, SHAPE(2, 1), WITHIN(1e-5, 1e-5));
+        out[0] = out[1] = 0;
+        for (int64_t i = 0; i < 2 * length; i++)
+            out[i / length] = hypot(out[i / length], x[i]);
+        expect_golden(trial, "");
+        trial_free(trial);
+    }
 }
 
 static ShortText list_text(const Shape *list)

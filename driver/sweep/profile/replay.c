@@ -67,19 +67,19 @@ static bool simulate(Replay *replay, const Settings *cells, const RunOptions *op
     return ok;
 }
 
-static bool launch(Replay *replay, Pass pass, uint32_t sample, const RunOptions *options)
+static bool launch(Replay *replay, Attempt attempt, uint32_t sample, const RunOptions *options)
 {
     const OpSample *chosen = &replay->sampling.samples.items[sample];
-    SampleResult *result = &replay->results.by_pass[pass][sample];
+    SampleResult *result = &replay->results.by_attempt[attempt][sample];
     Settings cells = {0};
     configs_cells(replay->configs, replay->configs->profile.ops.items[sample_op(chosen)].position,
                   &cells);
-    if (pass == PASS_AUTO)
+    if (attempt == ATTEMPT_AUTO)
         settings_set(&cells, "tiling", "auto", NO_SITE);
     Diag outcome = {0};
     Turn turn;
     bool ok = true;
-    const uint64_t key = (uint64_t)chosen->operator_index * PASS_COUNT + pass + 1;
+    const uint64_t key = (uint64_t)chosen->operator_index * ATTEMPT_COUNT + attempt + 1;
     if (supervisor_enter(options->supervisor, key, true, &turn, &outcome)) {
         ok = simulate(replay, &cells, options, result, &outcome);
         supervisor_leave(options->supervisor, turn);
@@ -91,25 +91,45 @@ static bool launch(Replay *replay, Pass pass, uint32_t sample, const RunOptions 
     return ok && (!run_is_cancelled(options) || diag_invalid(replay->diag, NO_SITE, "interrupted"));
 }
 
-static bool run_pass(Replay *replay, Pass pass)
+// `auto` is tried on a copy of the device, so that both tilings find L2 the same.
+static bool launch_in_stream(Replay *replay, OpStream *stream, uint32_t index, RunOptions options)
+{
+    const OpSample *sample = &replay->sampling.samples.items[index];
+    stream_seek(stream, sample_op(sample));
+    bool ok = true;
+    if (sample->chosen[ATTEMPT_AUTO]) {
+        SharedDevice fork = stream_fork(stream);
+        options.device = &fork;
+        ok = launch(replay, ATTEMPT_AUTO, index, &options);
+        shared_device_free(&fork);
+    }
+    options.device = &stream->shared;
+    ok = ok && launch(replay, ATTEMPT_MEASURED, index, &options);
+    if (ok && !replay->results.by_attempt[ATTEMPT_MEASURED][index].error)
+        stream_note_launch(stream);
+    return ok;
+}
+
+static bool launch_alone(Replay *replay, uint32_t index, const RunOptions *options)
+{
+    return launch(replay, ATTEMPT_MEASURED, index, options) &&
+           (!replay->sampling.samples.items[index].chosen[ATTEMPT_AUTO] ||
+            launch(replay, ATTEMPT_AUTO, index, options));
+}
+
+static bool launch_samples(Replay *replay)
 {
     ProgramCache programs = {0};
     OpStream stream;
     stream_open(&stream, &replay->sharing, &replay->chip);
     RunOptions options = *replay->options;
     options.programs = &programs;
-    options.device = replay->is_shared ? &stream.shared : NULL;
     bool ok = true;
     for (size_t op = 0; ok && op < replay->configs->profile.ops.count; op++) {
         const uint32_t index = replay->sampling.stand_ins.items[op];
-        const OpSample *sample = index == NO_INDEX ? NULL : &replay->sampling.samples.items[index];
-        if (!sample || sample_op(sample) != op || !sample->chosen[pass])
-            continue;
-        if (replay->is_shared)
-            stream_seek(&stream, op);
-        ok = launch(replay, pass, index, &options);
-        if (replay->is_shared && !replay->results.by_pass[pass][index].error)
-            stream_note_launch(&stream);
+        if (index != NO_INDEX && sample_op(&replay->sampling.samples.items[index]) == op)
+            ok = replay->is_shared ? launch_in_stream(replay, &stream, index, options)
+                                   : launch_alone(replay, index, &options);
     }
     stream_close(&stream);
     program_cache_free(&programs);
@@ -125,13 +145,13 @@ static bool replay_and_store(Replay *replay, int64_t budget, const SweepRecord *
     replay->sampling =
         sampling_choose(profile, replay->is_shared ? &replay->sharing : NULL, chip, budget);
     replay->results = (ReplayResults){.configs = replay->configs, .sampling = &replay->sampling};
-    for (Pass pass = 0; pass < PASS_COUNT; pass++) {
-        replay->results.by_pass[pass] =
+    for (Attempt attempt = 0; attempt < ATTEMPT_COUNT; attempt++) {
+        replay->results.by_attempt[attempt] =
             ARENA_NEW(&replay->arena, SampleResult, replay->sampling.samples.count);
         VEC_EACH (sample, &replay->sampling.samples)
-            replay->launch_count += sample->chosen[pass];
+            replay->launch_count += sample->chosen[attempt];
     }
-    return run_pass(replay, PASS_MEASURED) && run_pass(replay, PASS_AUTO) &&
+    return launch_samples(replay) &&
            store_add_sweep(replay->store, record, sweep_id, replay->diag) &&
            results_store(&replay->results, *sweep_id, replay->store, replay->diag);
 }

@@ -7,17 +7,17 @@
 static const SampleResult over_budget = {
     .status = STATUS_INVALID, .error = "it did not fit the budget of launches; raise --budget"};
 
-static const SampleResult *result_of(const ReplayResults *results, Pass pass, size_t op)
+static const SampleResult *result_of(const ReplayResults *results, Attempt attempt, size_t op)
 {
     const uint32_t sample = results->sampling->stand_ins.items[op];
-    return sample == NO_INDEX ? &over_budget : &results->by_pass[pass][sample];
+    return sample == NO_INDEX ? &over_budget : &results->by_attempt[attempt][sample];
 }
 
 static bool store_row(const ReplayResults *results, size_t op, int64_t sweep_id, Store *store,
                       Diag *diag)
 {
-    const SampleResult *result = result_of(results, PASS_MEASURED, op);
-    const double auto_us = result_of(results, PASS_AUTO, op)->time_us;
+    const SampleResult *result = result_of(results, ATTEMPT_MEASURED, op);
+    const double auto_us = result_of(results, ATTEMPT_AUTO, op)->time_us;
     const int64_t position = results->configs->profile.ops.items[op].position;
     Settings cells = {0};
     configs_cells(results->configs, position, &cells);
@@ -68,11 +68,11 @@ static OperatorTotals start_totals(const Configs *configs, const ProfileOp *op, 
 static void add_to_totals(const ReplayResults *results, size_t op, OperatorTotals *totals)
 {
     const uint32_t stand_in = results->sampling->stand_ins.items[op];
-    const SampleResult *result = result_of(results, PASS_MEASURED, op);
+    const SampleResult *result = result_of(results, ATTEMPT_MEASURED, op);
     totals->calls++;
     totals->measured_us += results->configs->profile.ops.items[op].duration_us;
     totals->simulated_us += result->time_us;
-    totals->auto_us += result_of(results, PASS_AUTO, op)->time_us;
+    totals->auto_us += result_of(results, ATTEMPT_AUTO, op)->time_us;
     totals->launches +=
         stand_in != NO_INDEX && sample_op(&results->sampling->samples.items[stand_in]) == op;
     if (!totals->skip_reason)

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const Configs *configs;
     const Sampling *sampling;
-    SampleResult *by_pass[PASS_COUNT]; // Each follows the samples.
+    SampleResult *by_attempt[ATTEMPT_COUNT]; // Each follows the samples.
 } ReplayResults;
 
 // Adds the sweep's rows, and the totals of each operator.

@@ -150,7 +150,7 @@ static void choose_measured(const Candidates *candidates, int64_t budget)
 {
     double spent = 0;
     VEC_EACH (candidate, candidates)
-        candidate->sample->chosen[PASS_MEASURED] = afford(candidate->sample, budget, &spent);
+        candidate->sample->chosen[ATTEMPT_MEASURED] = afford(candidate->sample, budget, &spent);
 }
 
 // An operator is tried on all of its chosen samples, so that the two times compare.
@@ -158,13 +158,13 @@ static void choose_auto(Sampling *sampling, const Candidates *candidates)
 {
     size_t tried = 0;
     VEC_EACH (candidate, candidates) {
-        if (!candidate->is_main || !candidate->sample->chosen[PASS_MEASURED] ||
+        if (!candidate->is_main || !candidate->sample->chosen[ATTEMPT_MEASURED] ||
             tried++ >= MAX_AUTO_OPERATORS)
             continue;
         OpSample *samples = sampling->samples.items;
         for (uint32_t i = sampling->first_samples.items[candidate->sample->operator_index];
              i != NO_INDEX; i = samples[i].next)
-            samples[i].chosen[PASS_AUTO] = samples[i].chosen[PASS_MEASURED];
+            samples[i].chosen[ATTEMPT_AUTO] = samples[i].chosen[ATTEMPT_MEASURED];
     }
 }
 
@@ -174,7 +174,7 @@ static uint32_t nearest_chosen(const Sampling *sampling, const OpSample *sample)
     uint32_t nearest = NO_INDEX;
     for (uint32_t i = sampling->first_samples.items[sample->operator_index]; i != NO_INDEX;
          i = samples[i].next)
-        if (samples[i].chosen[PASS_MEASURED] &&
+        if (samples[i].chosen[ATTEMPT_MEASURED] &&
             (nearest == NO_INDEX ||
              distance(&samples[i], sample) < distance(&samples[nearest], sample)))
             nearest = i;

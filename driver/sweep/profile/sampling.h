@@ -6,16 +6,16 @@
 
 #include "driver/sweep/profile/sharing.h"
 
-// The first pass takes the tiling that was asked for, and the second `auto`.
-typedef enum { PASS_MEASURED, PASS_AUTO, PASS_COUNT } Pass;
+// A sample is launched with the tiling that was asked for, and may also be tried with `auto`.
+typedef enum { ATTEMPT_MEASURED, ATTEMPT_AUTO, ATTEMPT_COUNT } Attempt;
 
 typedef struct {
     uint32_t operator_index;
     int32_t found_quarters, dirty_halves;
     IndexVec ops;
-    double measured_us;      // It is summed over those ops.
-    uint32_t next;           // This is the operator's next sample, or NO_INDEX.
-    bool chosen[PASS_COUNT]; // Each pass simulates the samples that it has chosen.
+    double measured_us; // It is summed over those ops.
+    uint32_t next;      // This is the operator's next sample, or NO_INDEX.
+    bool chosen[ATTEMPT_COUNT];
 } OpSample;
 
 typedef struct {

@@ -84,6 +84,13 @@ void stream_seek(OpStream *stream, size_t op)
     stream->op = stream->next_op = op;
 }
 
+SharedDevice stream_fork(const OpStream *stream)
+{
+    SharedDevice fork = stream->shared;
+    fork.device = device_copy(stream->shared.device);
+    return fork;
+}
+
 void stream_note_launch(OpStream *stream)
 {
     finish_op(stream, stream->op);

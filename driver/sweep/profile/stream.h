@@ -19,6 +19,9 @@ void stream_open(OpStream *stream, const Sharing *sharing, const Chip *chip);
 // Leaves L2 as the ops before `op` would, which must come after the one sought last.
 void stream_seek(OpStream *stream, size_t op);
 
+// Returns a device that the sought op would find just the same. The caller frees it.
+SharedDevice stream_fork(const OpStream *stream);
+
 // Says that the op has been launched. Otherwise it passes like any other.
 void stream_note_launch(OpStream *stream);
 

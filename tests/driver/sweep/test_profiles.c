@@ -255,6 +255,17 @@ Test(profiles, carry_l2_through_replayed_and_skipped_ops)
     cr_expect_str_eq(hbm_reads(), "131072|131072");
 }
 
+// `elementwise` has one schedule, so any gain would come from a difference in L2.
+Test(profiles, try_auto_from_the_same_l2)
+{
+    write_ops(layer, COUNT_OF(layer), 1);
+    cli_ok("validate p.csv -D l2.size_mib=0.5");
+    cr_expect_str_eq(sql_text("cubesim.db",
+                              "SELECT type, auto_us = simulated_us FROM"
+                              " profile_operators WHERE command LIKE '%%elementwise%%'"),
+                     "Exp|1\nAdd|1");
+}
+
 Test(profiles, simulate_few_of_many_equal_ops)
 {
     write_ops(layer, COUNT_OF(layer), 100);
