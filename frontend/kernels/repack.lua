@@ -10,7 +10,7 @@ repack.CHOICES = { "auto", "none", "a", "b", "both" }
 
 local TILE_SIDE = 128         -- An operand is read about once for this much of the other's width.
 local READS_IN_A_REWRITE = 2  -- A rewrite takes as long as this many slow reads lose.
-local LEAST_BYTES = 512 << 10 -- of slow reads for each core, to pay for starting the vector cores
+local LEAST_BYTES = 3 << 20   -- of slow reads for each core, to pay for starting the vector cores
 
 --- Which operands are worth rewriting, as one of CHOICES.
 ---@param a Tensor

@@ -43,11 +43,11 @@ Test(library, only_large_unaligned_operands_are_rewritten_first)
 
 Test(library, auto_rewrites_an_unaligned_operand_that_is_read_often)
 {
-    // A is 2 MB, and is read 16 times for n = 2048, or twice for 256.
+    // A is 2 MB, and is read 64 times for n = 8192, or twice for 256.
     const char *request = "emit matmul -D m=1000 -D k=1000 --stage graph";
-    expect_contains(cli_ok("%s -D n=2048", request), " nz");
-    static const char *const plain[] = {"-D n=256", "-D n=2048 -D repack=none",
-                                        "-D n=2048 -D cube_tile=128x64x128"};
+    expect_contains(cli_ok("%s -D n=8192", request), " nz");
+    static const char *const plain[] = {"-D n=256", "-D n=8192 -D repack=none",
+                                        "-D n=8192 -D cube_tile=128x64x128"};
     for (size_t i = 0; i < COUNT_OF(plain); i++)
         cr_assert_null(strstr(cli_ok("%s %s", request, plain[i]), " nz"));
 }
