@@ -19,6 +19,7 @@ static const char run_heading_sql[] =
 // A sweep in which nothing ran knows its kernels only as they were typed.
 static const char sweep_heading_sql[] =
     "SELECT kind, iif(kind = 'validate', 'validation', kind) || ' ' || id AS subject, coalesce("
+    " (SELECT 'A profile' FROM profile_operators WHERE sweep_id = ?1),"
     " (SELECT group_concat(kernel, ', ') FROM (SELECT DISTINCT kernel FROM runs JOIN sweep_rows"
     "  ON run_id = runs.id WHERE sweep_id = ?1 ORDER BY kernel)),"
     " (SELECT group_concat(value, ', ') FROM (SELECT DISTINCT value FROM sweep_cells"
