@@ -151,7 +151,7 @@ static const char counting[] =
     "return kernel { params = {rounds = 1, known = false, last = 0}, build = function(p)\n"
     "  local x = input('x', 'fp32', {4, 16}, {init = function(r, c) return c - r end})\n"
     "  local y = output('y', 'fp32', {p.rounds * 4, 16})\n"
-    "  local counts = tensor('int32', {5, 1})\n"
+    "  local counts = p.known and output('counts', 'int32', {5, 1}) or tensor('int32', {5, 1})\n"
     "  print('tracing')\n"
     "  for round = 0, p.rounds - 1 do\n"
     "    local count = cast(sum(cast(gt(x, round % 8), 'fp32')), 'int32')\n"
