@@ -56,6 +56,19 @@ def test_torch_tensors_give_torch_tensors():
         cubesim.run("matmul", {"a": a.to("meta")}, **SMALL)
 
 
+def test_strict_refuses_what_the_chip_lacks(tmp_path):
+    program = tmp_path / "bytes.casm"
+    program.write_text(
+        ".casm 1\n.chip 910B1\n.tensor y output int8 [32]\n.routine r vector ($y)\n"
+        "vfill [32] ub@0 int8, 7 int8\nbarrier ALL\nmove [32] $y@0 int8, ub@0 int8\n"
+        ".end\n.task t r (y)\n.end_program\n"
+    )
+    assert (cubesim.run(program).outputs["y"] == 7).all()
+    with pytest.raises(cubesim.FaultError, match="not on the chip: vfill"):
+        cubesim.run(program, strict=True)
+    assert [row["status"] for row in cubesim.sweep(program, strict=True)] == ["fault"]
+
+
 @pytest.mark.parametrize(
     ("keywords", "words"),
     [

@@ -7,6 +7,7 @@
 #include "frontend/lower/cube/regions.h"
 #include "frontend/lower/cube/routine.h"
 #include "frontend/lower/layout/matrices.h"
+#include "frontend/lower/routine/distant_rows.h"
 
 // When the compiler chooses, at most this many tiles share a block.
 enum { MAX_AUTO_REUSE = 8 };
@@ -245,11 +246,13 @@ static bool emit_task(Emitter *emitter, const CubeTask *task)
     if (routine == NO_INDEX) {
         if (instrs.count == 0)
             facts = write_cube_routine(fused, task, &args, &instrs);
-        routine = add_routine(emitter, &key, lead, &instrs, &args, facts);
+        if (check_task_length(emitter, count_after_splitting_rows(&instrs), lead))
+            routine = add_routine(emitter, &key, lead, &instrs, &args, facts);
     }
     VEC_FREE(&instrs);
-    const bool ok = add_task(emitter, routine, lead, &args);
-    VEC_LAST(&emitter->table.tasks).core = task->tiles[0].core;
+    const bool ok = routine != NO_INDEX && add_task(emitter, routine, lead, &args);
+    if (ok)
+        VEC_LAST(&emitter->table.tasks).core = task->tiles[0].core;
     VEC_FREE(&key);
     arguments_free(&args);
     return ok;

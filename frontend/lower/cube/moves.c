@@ -1,7 +1,7 @@
 #include "frontend/lower/cube/moves.h"
 
 #include "frontend/lower/routine/axes.h"
-#include "isa/verify/chip_rules.h"
+#include "isa/opcodes.h"
 
 #include <assert.h>
 
@@ -37,22 +37,6 @@ Operand part_of(Operand operand, int64_t row, int64_t col)
     if (space_is_memory(operand.space))
         operand.address += offset_in(&operand, row, col);
     return operand;
-}
-
-// Rows that lie too far apart for one conversion are converted one by one.
-static void emit_within_nz_pitch(Instr move, InstrAxes axes, InstrVec *out)
-{
-    if (!move_exceeds_nz_pitch(&move)) {
-        emit_over_axes(move, axes, out);
-        return;
-    }
-    const int64_t rows = move.extent[DIM_ROW];
-    move.extent[DIM_ROW] = 1;
-    for (int64_t row = 0; row < rows; row++) {
-        emit_over_axes(move, axes, out);
-        move.dst.address += move.dst.stride_bytes[DIM_ROW];
-        move.src[0].address += move.src[0].stride_bytes[DIM_ROW];
-    }
 }
 
 void emit_piece_move(Instr move, const Nest *nest, int64_t row_step, bool may_load_strips,
@@ -92,7 +76,7 @@ void emit_piece_move(Instr move, const Nest *nest, int64_t row_step, bool may_lo
         move.dst.nz = false;
         move.dst.stride_bytes[DIM_COL] = element_bytes;
     }
-    emit_within_nz_pitch(move, axes, out);
+    emit_over_axes(move, axes, out);
 }
 
 void emit_chosen_rows(const IndexedMover *mover, const Piece *piece, int64_t row_step)

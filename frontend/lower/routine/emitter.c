@@ -2,6 +2,7 @@
 
 #include "frontend/graph/indexed.h"
 #include "frontend/graph/ops.h"
+#include "frontend/lower/routine/distant_rows.h"
 #include "frontend/lower/routine/sync.h"
 #include "isa/cost/cost.h"
 
@@ -80,6 +81,7 @@ uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, Instr
                 kind == CORE_VECTOR && tuning->option[OPTION_SCALAR_REDUCTIONS]);
     const uint32_t signal_count =
         add_signals(instrs, tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING], spill_arg);
+    split_distant_rows(instrs);
     const ShortText name =
         short_printf("%s%zu", core_kind_names[kind], emitter->program->routines.count);
     const Routine routine = {

@@ -14,7 +14,7 @@ TestSuite(fused, .init = scratch_enter, .fini = scratch_leave);
 
 static const char *checked_run(const char *arguments)
 {
-    const char *json = cli_ok("run %s --check --json --jobs 1", arguments);
+    const char *json = cli_ok("run %s --check --strict --json --jobs 1", arguments);
     cr_assert_str_eq(json_field_text(json, "check"), "pass", "%s", arguments);
     return json;
 }
