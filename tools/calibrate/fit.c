@@ -83,7 +83,6 @@ static const FitStage stages[] = {
       {"l2.same_line_cycles",              30,   CUBE_ROWS | FAMILY(COPY), 0},
       {"l2.same_slice_cycles",             4,    FAMILY(TILES) | FAMILY(MATMUL), 0},
       {"hbm.read_efficiency",              0.81, ALL_ROWS, 0},
-      {"hbm.write_efficiency",             0.58, VECTOR_ROWS, 0},
       {"hbm.latency_ns",                   235,  ALL_ROWS, 0},
       {"hbm.load_latency_ns",              80,   ALL_ROWS, 0},
       {"hbm.jump_bytes",                   50,   ALL_ROWS, 0},
