@@ -38,12 +38,16 @@ static bool read_rows(const PageData *data, int64_t limit, Table *rows)
 
 // Runs solve the same problem if this is the same: the kernel and its case, the types of what goes
 // in and comes out, and the integers that shaped the program, such as the lengths of sequences.
+// A model's tensors do not show its step's size, so its settings must.
 static const char problem_sql[] =
     "SELECT json_array(kernel, \"case\","
     " (SELECT group_concat(type) FROM (SELECT tensor || ' ' || dtype || shape AS type FROM tensors"
     "  WHERE run_id = ?1 AND role IN ('input', 'output', 'inout') ORDER BY tensor)),"
     " (SELECT group_concat(data) FROM (SELECT coalesce(hash, hex(contents)) AS data FROM inputs"
-    "  WHERE run_id = ?1 ORDER BY tensor))) FROM runs WHERE id = ?1";
+    "  WHERE run_id = ?1 ORDER BY tensor)),"
+    " (SELECT group_concat(value) FROM settings WHERE run_id = ?1"
+    "  AND name IN ('batch', 'context', 'tokens')"
+    "  AND EXISTS (SELECT * FROM operators WHERE run_id = ?1))) FROM runs WHERE id = ?1";
 
 // Numbers the problems in the order in which they are met.
 static bool find_problem(const PageData *data, Cell run_id, Map *problems, int64_t *problem)

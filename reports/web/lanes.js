@@ -239,7 +239,7 @@ export class Lanes {
     pen.lineWidth = 6;
     this.mark(pen, inks.card, view, this.chosen);
     pen.lineWidth = 2.5;
-    this.mark(pen, inks.accent, view, this.chosen);
+    this.mark(pen, inks.ink, view, this.chosen);
   }
 
   /**

@@ -38,10 +38,12 @@ export function operatorsCard(run) {
   return card('operators', 'Time by operator', method.text, [
     sortableTable([
       textColumn('Operator', 'operator'),
-      textColumn('Kernel', 'kernel'),
-      numberColumn('Calls', 'calls', countText),
       numberColumn('Time', 'time_us', microsText),
       numberColumn('Share', 'time_share', percentText),
+      numberColumn('Calls', 'calls', countText),
+      {title: 'Each', value: ({time_us: us, calls}) => us / calls, show: microsText,
+        style: 'number'},
+      textColumn('Kernel', 'kernel'),
       textColumn('Bound', 'bound'),
       {title: 'To run it alone', value: (operator) => operator.command, style: 'prose',
         show: commandBox},

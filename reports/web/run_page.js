@@ -91,7 +91,8 @@ function settingsCards(data, summary) {
   const facts = (/** @type {import('./types.js').Packed} */ packed) =>
     factList(unpack(packed).map(({name, value}) => [name, value]));
   return [
-    card('again', 'To run it again', 'The kernel, with every setting that it was given.',
+    card('again', 'To run it again', 'The kernel, with every setting that it was given.' +
+      (summary.l2 === 'inherited' ? ' Alone it finds L2 cold, so its time may differ.' : ''),
       [commandBox(unpack(data.commands)[0].again)]),
     card('resolved', 'As resolved',
       `Simulated by cubesim ${summary.version}, build ${summary.build}.`, [facts(data.settings)]),

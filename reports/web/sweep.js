@@ -15,23 +15,51 @@ import {sortableTable, textColumn} from './table.js';
  * @property {string[]} varying The settings that tell rows apart.
  * @property {string[]} fixed The other settings.
  * @property {Map<number, Row>} bounds Each run's `bound`, `reason`, `problem` and `command`.
- * @property {Map<number, Row[]>} problems The ranked rows of each. Only those of one are rivals.
+ * @property {Row[][]} problems The ranked rows of each. Only those of one are rivals.
+ * @property {Map<Row, Row[]>} rivals Each ranked row's problem.
  */
+
+/** These say where and how a problem is run, as do those with a dot in their names. */
+const MEANS = ['kernel', 'chip', 'sched', 'l2', 'tiling', 'cube_tile', 'vec_tile', 'all_layers'];
+
+/**
+ * A parameter that is a word, such as `op` or `causal`, may change the mathematics and no tensor's
+ * shape. One that can be `auto` does not.
+ * @param {string} name @param {Row[]} rows
+ */
+function mayChangeMathematics(name, rows) {
+  return !MEANS.includes(name) && !name.includes('.') &&
+    rows.some((row) => row[name] !== null && /^[a-z]/i.test(row[name])) &&
+    rows.every((row) => row[name] !== 'auto');
+}
+
+/**
+ * In the order of the input.
+ * @param {Row[]} rows Those that ran. @param {string[]} varying @param {Map<number, Row>} bounds
+ */
+function sortIntoProblems(rows, varying, bounds) {
+  const words = varying.filter((name) => mayChangeMathematics(name, rows));
+  const problems = groupBy(rows, (row) =>
+    JSON.stringify([(bounds.get(row.run_id) || {}).problem, words.map((name) => row[name])]));
+  return [...problems.values()];
+}
 
 /** @param {import('./types.js').PageData} data @returns {Sweep} */
 export function readSweep(data) {
   const rows = unpack(data.rows);
   const names = unpack(data.settings).map(({name}) => name);
   const varying = names.filter((name) => groupBy(rows, (row) => row[name]).size > 1);
-  const ranked = rows.filter((row) => row.status === 'ok').sort((a, b) => a.time_us - b.time_us);
+  const ran = rows.filter((row) => row.status === 'ok');
   const bounds = new Map(unpack(data.bounds).map((row) => [row.run_id, row]));
-  const problemOf = (/** @type {Row} */ row) =>
-    (data.kind === 'tune' ? 0 : (bounds.get(row.run_id) || {}).problem);
+  const byTime = (/** @type {Row[]} */ some) => [...some].sort((a, b) => a.time_us - b.time_us);
+  const problems = (data.kind === 'tune' ? [ran] : sortIntoProblems(ran, varying, bounds))
+    .map(byTime);
   return {
-    rows, varying, ranked, bounds,
+    rows, varying, bounds, problems,
+    ranked: byTime(ran),
+    rivals: new Map(problems.flatMap((rivals) => rivals.map((row) => [row, rivals]))),
     counts: unpack(data.sweep)[0],
     fixed: names.filter((name) => !varying.includes(name)),
-    problems: new Map([...groupBy(ranked, problemOf)].sort(([a], [b]) => a - b)),
   };
 }
 
@@ -48,8 +76,7 @@ export function rowRun(sweep, row) {
  * @param {Sweep} sweep @param {Row} row @returns {Row[]}
  */
 export function rivalsOf(sweep, row) {
-  return sweep.problems.size === 1 ? sweep.ranked
-    : sweep.problems.get(rowRun(sweep, row).problem) || [];
+  return sweep.rivals.get(row) || [];
 }
 
 /**
@@ -60,7 +87,7 @@ export function problemSettings({varying, ranked, problems}) {
   const isSame = (/** @type {Row[]} */ rows, /** @type {string} */ name) =>
     rows.every((row) => row[name] === rows[0][name]);
   return varying.filter((name) =>
-    !isSame(ranked, name) && [...problems.values()].every((rows) => isSame(rows, name)));
+    !isSame(ranked, name) && problems.every((rows) => isSame(rows, name)));
 }
 
 /** @param {Row} row @returns {string | null} */

@@ -20,9 +20,9 @@ function sweepHeadline(sweep, isTune) {
   const figure = (name, us) =>
     [name, microsText(us), `${factorText(us / ranked[0].time_us)} the fastest`];
   if (ranked.length === 0) return headline([countFigure(sweep)]);
-  if (sweep.problems.size > 1) {
+  if (sweep.problems.length > 1) {
     return headline([
-      ['Problems', countText(sweep.problems.size), 'whose times do not compare'],
+      ['Problems', countText(sweep.problems.length), 'each is ranked alone'],
       countFigure(sweep),
     ]);
   }
@@ -47,13 +47,13 @@ function winnerCard(sweep) {
 
 /** @param {Sweep} sweep */
 function hasRivals({problems, ranked}) {
-  return problems.size === 1 || problems.size < ranked.length;
+  return problems.length === 1 || problems.length < ranked.length;
 }
 
 /** @param {Sweep} sweep */
 function problemsCard(sweep) {
-  const why = 'Rows are different problems if their kernels, their cases, or the shapes or types ' +
-    'of their inputs and outputs differ.';
+  const why = 'Rows count as different problems if they differ in kernel, in case, in the shapes ' +
+    'or types of inputs and outputs, or in a parameter that is a word or a switch.';
   if (!hasRivals(sweep))
     return panel([html('p', {class: 'reason'}, ['Each row is a problem of its own']), note(why)]);
   return card('problems', 'The best of each problem', why, [sortableTable([
@@ -62,7 +62,7 @@ function problemsCard(sweep) {
     numberColumn('Time', 'time_us', microsText),
     {title: 'Command', value: (row) => rowRun(sweep, row).command, show: commandBox,
       style: 'prose'},
-  ], [...sweep.problems.values()].map(([best]) => best), 8)]);
+  ], sweep.problems.map(([best]) => best), 8)]);
 }
 
 /**
@@ -70,8 +70,7 @@ function problemsCard(sweep) {
  * @param {Sweep} sweep
  */
 function rankingCard(sweep) {
-  const {ranked, rows, counts} = sweep;
-  const problems = [...sweep.problems.values()];
+  const {ranked, rows, counts, problems} = sweep;
   const ranks = new Map(problems.flatMap((rivals) =>
     rivals.map((row, i) => [row, rivals.length > 1 ? i + 1 : null])));
   const gapOf = (/** @type {Row} */ row) =>
@@ -103,7 +102,7 @@ export function drawSweepPage(data) {
   const {ranked, rows, varying, fixed} = sweep;
   const isTune = data.kind === 'tune';
   addSection(null, [sweepHeadline(sweep, isTune),
-    sweep.problems.size > 1 ? problemsCard(sweep) : winnerCard(sweep)]);
+    sweep.problems.length > 1 ? problemsCard(sweep) : winnerCard(sweep)]);
   if (ranked.length > 0) addSection(hasRivals(sweep) ? 'Ranking' : 'Rows', [rankingCard(sweep)]);
   if (ranked.length > 0 && varying.length > 0) {
     addSection('Time against settings', [

@@ -93,7 +93,7 @@ export function settingCard(sweep, name) {
     [...groupBy(rows, (row) => rivalsOf(sweep, row)).values()].map(([row]) => row));
   const isNumeric = best.every((row) => typeof row[name] === 'number');
   const caption = best.length === sweep.ranked.length ? 'Each dot is a row.'
-    : `Blue is the best ${sweep.problems.size > 1 ? 'of each problem ' : ''}with each value.`;
+    : `Blue is the best ${sweep.problems.length > 1 ? 'of each problem ' : ''}with each value.`;
   const isCut = !isNumeric && byValue.length > MOST_VALUES;
   return card(`setting-${sweep.varying.indexOf(name)}`, name,
     caption + (isCut ? ` Only the ${MOST_VALUES} values with the least time are shown.` : ''),

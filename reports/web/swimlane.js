@@ -11,9 +11,9 @@ const TRACK_GAP = 8;
 /** @returns {Inks} */
 function themeInks() {
   const style = getComputedStyle(document.documentElement);
-  const [ink, muted, rule, well, card, accent] = ['ink', 'muted', 'rule', 'well', 'card', 'accent']
+  const [ink, muted, rule, well, card] = ['ink', 'muted', 'rule', 'well', 'card']
     .map((name) => style.getPropertyValue(`--${name}`));
-  return {ink, muted, rule, well, card, accent};
+  return {ink, muted, rule, well, card};
 }
 
 export class Swimlane {

@@ -109,7 +109,7 @@
 
 /**
  * The theme's colours, for a canvas.
- * @typedef {Record<'ink' | 'muted' | 'rule' | 'well' | 'card' | 'accent', string>} Inks
+ * @typedef {Record<'ink' | 'muted' | 'rule' | 'well' | 'card', string>} Inks
  */
 
 /**

@@ -86,6 +86,19 @@ module.exports = {
     assert.equal((await rowCommands()).length, 6);
   },
 
+  async problems_of_one_shape() {
+    const count = async (sweep, id) => {
+      cubesim(`sweep ${sweep}`);
+      await openReport(`--sweep ${id}`);
+      return text('.figures div');
+    };
+    fs.writeFileSync(path.join(scratch, 'small.json'), JSON.stringify(SMALL_MODEL));
+    assert.match(await count('small.json -D context=500,510', 1), /^Problems2each/);
+    const attention = 'attention -D q_len=128 -D kv_len=256 -D tiling=auto,library';
+    assert.match(await count(attention, 2), /^Fastest/);
+    assert.match(await count(`${attention} -D causal=true,false`, 3), /^Problems2each/);
+  },
+
   async model() {
     fs.writeFileSync(path.join(scratch, 'small.json'), JSON.stringify(SMALL_MODEL));
     const run = JSON.parse(cubesim('run small.json -D batch=4 -D context=512 -D tp=2 ' +
