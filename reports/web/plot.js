@@ -117,7 +117,7 @@ export class Plot {
     if (width === 0) return;
     const letters = Math.min(Math.floor(width / 2 / LETTER_PIXELS),
       maxOf(up.ticks, (tick) => (up.text(tick) || '').length));
-    box.left = (up.title ? 26 : 10) + LETTER_PIXELS * Math.max(0, letters);
+    box.left = (up.title ? 32 : 10) + LETTER_PIXELS * Math.max(0, letters);
     box.right = width - 14;
     const {left, right, top, bottom} = box;
     const titleX = Math.min((left + right) / 2, width - 3 * across.title.length);
