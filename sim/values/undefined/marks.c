@@ -74,7 +74,7 @@ void marks_store_line(const View *view, const Line *line, const Mark *marks)
 
 static bool box_has_marks(const Mark *start, const Box *box, int32_t dim)
 {
-    if (dim == box->dims)
+    if (dim == box->dims || dim == (int32_t)COUNT_OF(box->count))
         return !marks_are_clear(start, box->run_bytes);
     for (int64_t i = 0; i < box->count[dim]; i++)
         if (box_has_marks(start + i * box->stride_bytes[dim], box, dim + 1))
@@ -94,7 +94,7 @@ bool operand_has_marks(const Mark *marks, const Instr *instr, const Operand *ope
 
 static void box_set_marks(Mark *start, const Box *box, int32_t dim, Mark mark)
 {
-    if (dim == box->dims) {
+    if (dim == box->dims || dim == (int32_t)COUNT_OF(box->count)) {
         memset(start, mark, (size_t)box->run_bytes);
         return;
     }
