@@ -33,7 +33,8 @@ Test(peers, line_breaks_change_nothing)
 
 Test(peers, products_that_cannot_overlap_are_each_planned_for_the_whole_chip)
 {
-    const int64_t after_submits = cube_tasks("0", " submit() ");
-    cr_assert_gt(after_submits, PRODUCTS);
-    cr_assert_eq(cube_tasks("i - 1", " "), after_submits);
+    // Trials choose the tile, so the two kernels need not get the same one.
+    enum { LEAST_TASKS_EACH = 8 };
+    cr_assert_geq(cube_tasks("0", " submit() "), LEAST_TASKS_EACH * PRODUCTS);
+    cr_assert_geq(cube_tasks("i - 1", " "), LEAST_TASKS_EACH * PRODUCTS);
 }
