@@ -158,6 +158,18 @@ local function list_cuts(p, chip)
   return cuts
 end
 
+--- Keys that are read once, and are too many to stay for the next launch, should pass L2 by. It would
+--- fetch a whole line for a head that fills part of one, and lose the rest before its neighbour asks.
+---@param p Problem
+---@param chip table
+---@param cut Cut
+---@return boolean
+local function should_stream(p, chip, cut)
+  local is_read_once = not p.shared_kv and cut.tokens == p.q_len and cut.heads == p.q_heads // p.kv_heads
+  local bytes = 1.0 * p.batch * p.longest * p.kv_heads * (p.qk_dim + p.v_dim) * ops.BYTES[p.dtype]
+  return is_read_once and bytes > chip.l2.size_mib * MIB
+end
+
 ---@param p Problem
 ---@param chip table
 ---@return Schedule
@@ -169,6 +181,7 @@ function auto.cut(p, chip)
       best, lowest = cut, cycles
     end
   end
+  best.streams = should_stream(p, chip, best)
   return best
 end
 

@@ -265,7 +265,8 @@ static bool add_bundled(Kernel *kernel, const char *name, Diag *diag)
     }
     diag_invalid(
         diag, NO_SITE,
-        "'%s' is no bundled kernel (`cubesim list kernels` names them), and no .lua or .casm file",
+        "'%s' is no bundled kernel (`cubesim list kernels` names them), and no .lua or .casm file, "
+        "or model's config.json",
         name);
     return suggestion_append(&suggestion, diag);
 }

@@ -11,6 +11,7 @@ return model.family {
     routed_scaling_factor = 2.5,
   },
   configure = function(c)
+    c.num_key_value_heads = c.num_attention_heads
     model_config.ensure_sizes(c, "experts", "q_lora_rank", "kv_lora_rank", "qk_nope_head_dim",
       "qk_rope_head_dim", "v_head_dim")
     model_config.ensure(c, not c.attention_bias and c.rope_interleave ~= false,

@@ -5,6 +5,9 @@ local model_mlp = require "model_mlp"
 
 return model.family {
   architecture = "LlamaForCausalLM",
+  configure = function(c)
+    c.num_key_value_heads = c.num_key_value_heads or c.num_attention_heads
+  end,
   layer = function(step, x)
     local bias = step.c.attention_bias
     x = model_attention.grouped(step, x, { qkv_bias = bias, out_bias = bias })

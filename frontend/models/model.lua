@@ -22,6 +22,8 @@ local function settle(p, c)
   ops.ensure_choice(p, "dtype", { "auto", "bf16", "fp16", "fp32" })
   ops.ensure_counts(p, "batch", "tp", "ep", "block_size")
   local is_decode = p.phase == "decode"
+  model_config.ensure(c, p.dtype ~= "auto" or c.dtype, "its dtype is none of bfloat16, float16 and " ..
+    "float32; choose one with -D dtype")
   p.dtype = p.dtype == "auto" and c.dtype or p.dtype
   p.tokens = ops.count_or(p, "tokens", is_decode and 1 or PREFILL_TOKENS)
   if p.context == "auto" then
@@ -29,9 +31,13 @@ local function settle(p, c)
   end
   ops.ensure(math.type(p.context) == "integer" and p.context >= 0,
     "context is %s; it must be a whole number, 0 or more", p.context)
+  ops.ensure(p.ep == 1 or c.experts, "ep is %d, but this model has no experts; use tp", p.ep)
   ops.ensure(math.max(p.tp, p.ep) % math.min(p.tp, p.ep) == 0,
     "tp is %d and ep is %d; one must divide the other", p.tp, p.ep)
-  ops.ensure(p.ep == 1 or c.experts, "ep is %d, but this model has no experts; use tp", p.ep)
+  local groups = math.max(1, p.ep // p.tp)
+  ops.ensure(p.batch % groups == 0,
+    "ep=%d and tp=%d make %d groups of ranks, which share out the batch; make batch a multiple of %d, " ..
+    "or raise tp", p.ep, p.tp, groups, groups)
   ops.ensure(p.quant == "none" or p.dtype ~= "fp32", "quant=w8a8 needs a dtype of bf16 or fp16")
   ops.ensure(not c.window or p.context + p.tokens <= c.window,
     "this model attends to a sliding window of %s tokens, which is not modelled; keep context plus " ..
@@ -170,6 +176,8 @@ function model.family(family)
       model_memory.ensure_fit(p, chip, list)
       ops.ensure(not sequence.has_values or p.tp * p.ep == 1,
         "only one rank is simulated, so tp=%d and ep=%d give no values; add --timing-only", p.tp, p.ep)
+      print(("each of %d sequences has %d tokens cached and %d new, in %s"):format(p.batch, p.context,
+        p.tokens, p.dtype))
       model_config.note_quantisation(c, p)
       sequence.describe { tokens = p.batch * p.tokens, all_layers = p.all_layers }
       list(p, sequence)

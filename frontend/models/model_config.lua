@@ -18,8 +18,9 @@ end
 ---@param ... string keys that must hold a size
 function model_config.ensure_sizes(c, ...)
   for _, key in ipairs { ... } do
+    local shown = type(c[key]) == "string" and ("the text %q"):format(c[key]) or c[key] or "missing"
     model_config.ensure(c, math.type(c[key]) == "integer" and c[key] >= 1,
-      "%s is %s; it must be a whole number, 1 or more", key, c[key] == nil and "missing" or c[key])
+      "%s is %s; it must be a whole number, 1 or more", key, shown)
   end
 end
 
@@ -36,7 +37,7 @@ local function rope_parameters(c)
 end
 
 --- Gives the configuration with every default filled in, and with these keys of our own: `path`,
---- `dtype` in our spelling, `rope`, and for some models `experts` and `window`.
+--- `dtype` in our spelling or nil, `rope`, and for some models `experts` and `window`.
 ---@param family Family
 ---@param sequence table
 ---@return table
@@ -55,25 +56,23 @@ function model_config.read(family, sequence)
   end
 
   model_config.ensure_sizes(c, "vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
-  c.num_key_value_heads = c.num_key_value_heads or c.num_attention_heads
   c.head_dim = c.head_dim or c.hidden_size // c.num_attention_heads
+  c.experts = c.num_experts or c.num_local_experts or c.n_routed_experts
+  if family.configure then
+    family.configure(c)
+  end
   model_config.ensure_sizes(c, "num_key_value_heads", "head_dim", "intermediate_size")
   model_config.ensure(c, c.num_hidden_layers <= MOST_LAYERS, "num_hidden_layers is %d, and the limit is %d",
     c.num_hidden_layers, MOST_LAYERS)
   model_config.ensure(c, (c.hidden_act or "silu") == "silu", "hidden_act is %s; only silu is supported",
     c.hidden_act)
 
-  c.dtype = DTYPES[c.dtype or c.torch_dtype] or "bf16"
+  c.dtype = DTYPES[c.dtype or c.torch_dtype or "bfloat16"]
   c.rms_norm_eps = c.rms_norm_eps or 1e-6
   c.rope = rope_parameters(c)
   c.window = c.use_sliding_window ~= false and c.sliding_window or nil
-  c.experts = c.num_experts or c.num_local_experts or c.n_routed_experts
   if c.experts then
-    c.moe_intermediate_size = c.moe_intermediate_size or c.intermediate_size
     model_config.ensure_sizes(c, "experts", "num_experts_per_tok", "moe_intermediate_size")
-  end
-  if family.configure then
-    family.configure(c)
   end
   return c
 end

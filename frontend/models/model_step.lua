@@ -35,7 +35,7 @@ Step.__index = Step
 function Step.new(shared, context, tokens, untimed_name)
   local p = shared.p
   -- Where the experts span more ranks than a matrix does, groups of tp ranks share out the batch.
-  local batch = ops.ceil_div(p.batch, math.max(1, p.ep // p.tp))
+  local batch = p.batch // math.max(1, p.ep // p.tp)
   return setmetatable({
     p = p, c = shared.c, sequence = shared.sequence, weights = shared.weights,
     batch = batch, context = context, tokens = tokens, rows = batch * tokens,

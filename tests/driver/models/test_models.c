@@ -91,6 +91,17 @@ Test(models, ranks_share_the_weights_and_pay_for_collectives)
                      "4|2048");
 }
 
+Test(models, the_busiest_rank_is_simulated)
+{
+    // One token keeps at most two of four ranks busy, and an expert has three matrices.
+    write_config("mixtral", "MixtralForCausalLM", ", \"num_local_experts\": 8");
+    cli_ok(RUN "-D tp=4 -D ep=4 -D seed=1");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT min(macs) >= 3 * 256 * 512 FROM launches"
+                                            " WHERE operator = 'experts'"),
+                     "1");
+    cr_assert(strstr(cli_fails(2, RUN "-D ep=4 -D batch=3"), "make batch a multiple of 4"));
+}
+
 Test(models, a_refusal_names_what_would_fit)
 {
     write_llama();
