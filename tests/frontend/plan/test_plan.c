@@ -88,7 +88,7 @@ Test(plan, vector_advice_is_for_stated_tiles_that_can_be_beaten)
 {
     // Four subgraphs leave 44 cores idle, and a row for each core leaves none. The cores start
     // for nothing here, so that all are worth using.
-    chip.launch.doubling_ns[CORE_VECTOR] = 0;
+    chip.launch.start_ns = chip.launch.doubling_ns[CORE_VECTOR] = 0;
     Workload workload = exp_plus(48, 2048, matrix(12, 2048));
     cr_assert_str_eq(advise_tile(&chip, &workload, CORE_VECTOR).tile.text, "1x2048");
     cr_assert_gt(advise_tile(&chip, &workload, CORE_VECTOR).saving, 0.5);
