@@ -148,7 +148,10 @@ def test_a_sweep_with_nothing_to_show_says_why(capsys):
 
 # The other thread can speak only if the GIL is free, and either call would outlast the suite.
 ENDLESS = """
-import cubesim, threading, time
+import cubesim, signal, threading, time
+
+# A job that a shell started in the background inherits an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def speak():
     while threading.active_count() < 3:
