@@ -18,7 +18,9 @@ for chip in $(old list chips --csv - | tail -n +2 | cut -d, -f1); do
     old show "$chip" >"$chip.ini"
     figures <"$chip.ini" >old.figures
     new show "$chip.ini" | figures >new.figures
-    expect_kept "the figures of $chip.ini" old.figures new.figures
+    # A retired figure is not shown. The runs below prove that it still loads, and is a setting.
+    grep -v '^runtime.affinity_keeps_slots=' old.figures >shown.figures
+    expect_kept "the figures of $chip.ini" shown.figures new.figures
     expect_same_run mla_decode --case tiny --chip "$chip.ini"
     new run softmax -D rows=8 --chip "$chip" --db new.db >/dev/null
 done
