@@ -57,7 +57,10 @@ async function assertVerdictMatchesBar() {
   assert.match(await text('#spent'), /The shares differ/);
 }
 
-/** Each name is joined to a dot of its label's colour, covers no other, and describes its label. */
+/**
+ * Each name is joined to a dot of its label's colour, covers no other, and describes its label.
+ * Gives those descriptions.
+ */
 async function assertDotsKeepTheirNames() {
   const names = await browser.texts('#roofline .of-dot');
   const [boxes, leaders, dots] = await browser.call(() => {
@@ -77,7 +80,7 @@ async function assertDotsKeepTheirNames() {
     tips.push(await tipOf(`#roofline .of-dot:nth-last-child(${names.length - i})`));
     assert(tips[i].startsWith(`${name}of the`));
   }
-  assert(tips.some((tip) => tip.includes('overlaps')), 'no dots overlap, so this tried nothing');
+  return tips;
 }
 
 function labelColours() {
@@ -260,6 +263,13 @@ const PAGES = {
       (await (await column('#gains', title)).numbers())[0]));
     const {time_us: us} = JSON.parse(paste(`${command} --json`));
     assert(times.some((shown) => Math.abs(shown - us) < 0.01), `${us} is none of ${times}`);
+  },
+
+  async overlapping_dots() {
+    cubesim('run --timing-only', [path.join(__dirname, 'twins.lua')]);
+    await openReport();
+    const tips = await assertDotsKeepTheirNames();
+    assert(tips.some((tip) => tip.includes('overlaps')), 'no dots overlap, so this tried nothing');
   },
 
   ...require('./instructions.js'),
