@@ -178,13 +178,14 @@ static void list_scoped_ops(Fuser *fuser, ScopedOps *ops)
     }
     VEC_EACH (index, &order) {
         const NodeId id = fuser->first + *index;
-        const int64_t *option = options_of(fuser->fused, id);
         const bool is_scoped = scope_id(fuser->fused, id) != NO_SCOPE;
-        if (is_scoped && sets_find(grouping.sets, *index) == *index)
+        if (is_scoped && sets_find(grouping.sets, *index) == *index) {
+            const int64_t *option = options_of(fuser->fused, id);
             VEC_PUSH(&fuser->fusion->scopes,
                      (Scope){.id = option[OPTION_SG_SET_SCOPE],
                              .merges_parallel = option[OPTION_SG_MERGE_PARALLEL] != 0,
                              .merges_outside = option[OPTION_SG_MERGE_OUTSIDE] != 0});
+        }
         if (needs_cluster(fuser->fused, id))
             VEC_PUSH(ops, (ScopedOp){id, is_scoped ? (uint32_t)fuser->fusion->scopes.count - 1
                                                    : NO_INDEX});
