@@ -189,6 +189,14 @@ static bool await_counter(const Execution *x)
 static void send(const Execution *x)
 {
     PipeUnit *unit = x->unit;
+    // Under the unit flag a product starts before the last store ends, which is known only late.
+    // A move that waits for a short product may then be overdue, and memory cannot go back in time.
+    if (unit->free.cycle < x->engine->now) {
+        assert(x->core->result->kind == CORE_CUBE);
+        unit->free = stamp_linger(&x->engine->paths, unit->free, x->engine->now,
+                                  blame_uop(x->task, x->uop, PATH_LATENCY));
+        account(x, PIPE_STATE_WORKING, unit->free.cycle);
+    }
     unit->transferring = true;
     unit->transfer_uop = x->uop;
     unit->transfer_task = x->task;

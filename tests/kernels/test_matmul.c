@@ -196,3 +196,12 @@ Test(resolve, base_equals_its_closed_form)
     expect_golden(trial, "");
     trial_free(trial);
 }
+
+Test(matmul, short_products_under_the_unit_flag_keep_time_in_order)
+{
+    // Each block is one mmad, so the loads of later blocks come due while a store is under way.
+    const char *json = cli_ok("run matmul --chip 910B2 -D m=1536 -D n=6280 -D k=96 -D dtype=bf16"
+                              " -D a_layout=col -D b_layout=col -D swizzle=4 -D opt.cube_l1_reuse=4"
+                              " -D cube_tile=112x112x96x96x144x288 --timing-only --json");
+    cr_assert_gt(json_field(json, "cycles"), 1536.0 * 6280 * 96 / (24 * 16 * 16 * 16));
+}
