@@ -1,5 +1,6 @@
 // matmul and resolve against their definitions.
 #include "tests/kernels/maths.h"
+#include "tests/support/cli.h"
 
 #include <criterion/criterion.h>
 
