@@ -1,5 +1,6 @@
 #include "driver/run/sequence/operators.h"
 
+#include "driver/run/command.h"
 #include "frontend/graph/overrides.h"
 
 bool sequence_check_settings(const Setup *setup, Diag *diag)
@@ -30,19 +31,10 @@ void operator_settings(const Operator *op, const Setup *setup, Settings *setting
 static const char *command_for(const Operator *op, const Setup *setup, Arena *arena)
 {
     Settings settings = {0};
-    Text command = {0};
     operator_settings(op, setup, &settings);
-    text_printf(&command, "cubesim run %s", settings_text(&settings, "kernel", ""));
-    VEC_EACH (setting, &settings.list) {
-        if (text_equal(setting->name, "kernel"))
-            continue;
-        text_printf(&command, " -D ");
-        shell_quote(&command, arena_printf(arena, "%s=%s", setting->name, setting->text));
-    }
-    const char *kept = arena_printf(arena, "%s --timing-only", command.items);
-    VEC_FREE(&command);
+    const char *command = timing_command(&settings, "", arena);
     settings_free(&settings);
-    return kept;
+    return command;
 }
 
 const OperatorRecord *operator_records(const Sequence *sequence, const Setup *setup, Arena *arena)

@@ -1,5 +1,6 @@
 #include "driver/sweep/profile/results.h"
 
+#include "driver/run/command.h"
 #include "driver/sweep/trial.h"
 #include "traces/profiles.h"
 #include "traces/sweeps.h"
@@ -34,20 +35,10 @@ static const char *command_for(const Configs *configs, int64_t position, Arena *
     Settings cells = {0};
     configs_cells(configs, position, &cells);
     Settings settings = settings_among(&cells);
-    Text command = {0};
-    text_printf(&command, "cubesim run ");
-    shell_quote(&command, settings_text(&settings, "kernel", ""));
-    VEC_EACH (setting, &settings.list) {
-        if (text_equal(setting->name, "kernel") || text_equal(setting->name, "tiling"))
-            continue;
-        text_printf(&command, " -D ");
-        shell_quote(&command, arena_printf(arena, "%s=%s", setting->name, setting->text));
-    }
-    const char *kept = arena_printf(arena, "%s --timing-only", command.items);
-    VEC_FREE(&command);
+    const char *command = timing_command(&settings, "tiling", arena);
     settings_free(&settings);
     settings_free(&cells);
-    return kept;
+    return command;
 }
 
 static OperatorTotals start_totals(const Configs *configs, const ProfileOp *op, Arena *arena)
