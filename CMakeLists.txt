@@ -40,7 +40,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/embed.cmake)
 embed_files(embedded_chips isa/chip/*.ini)
-embed_files(embedded_kernels frontend/kernels/*.lua frontend/models/*.lua)
+embed_files(embedded_kernels frontend/kernels/*/*.lua frontend/models/*.lua)
 embed_files(embedded_lua frontend/lua/runtime/*.lua)
 embed_files(embedded_sql traces/sql/*.sql)
 embed_files(embedded_web reports/web/*.html reports/web/*.css reports/web/*.js)

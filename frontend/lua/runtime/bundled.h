@@ -1,5 +1,5 @@
 // The binary holds the Lua files of frontend/kernels/ and frontend/models/. Names here have no
-// extension.
+// folder and no extension.
 #pragma once
 
 #include "base/text.h"

@@ -1,7 +1,10 @@
+#include "base/embedded.h"
 #include "driver/run/prefix_runs.h"
 #include "tests/support/kernel.h"
 
 #include <criterion/criterion.h>
+
+extern const EmbeddedFile embedded_kernels[];
 
 static void expect_traces(const char *name, const char *case_name)
 {
@@ -40,4 +43,11 @@ Test(bundled, every_case_of_every_kernel_traces_without_a_notice)
         kernel_free(kernel);
     }
     arena_free(&arena);
+}
+
+// A second file of one name, in another folder, would be hidden by the first.
+Test(bundled, names_are_sorted_and_distinct_across_the_folders)
+{
+    for (const EmbeddedFile *file = embedded_kernels; file[1].name; file++)
+        cr_assert_lt(strcmp(file[0].name, file[1].name), 0, "%s", file[1].name);
 }

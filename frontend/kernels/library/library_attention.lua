@@ -70,19 +70,12 @@ end
 local GENERAL_ROWS = 512
 local LATENT_ROWS = 256
 
----@param a integer
----@param b integer
----@return integer
-local function greatest_common_divisor(a, b)
-  return b == 0 and a or greatest_common_divisor(b, a % b)
-end
-
 --- Latent attention takes fewer rows if equal items then fill whole rounds of the cores.
 ---@param p Problem
 ---@param cores integer
 ---@return integer
 local function latent_rows(p, cores)
-  local parts = cores // greatest_common_divisor(p.batch * p.kv_heads, cores)
+  local parts = cores // gcd(p.batch * p.kv_heads, cores)
   local rows = p.q_len * p.q_heads // p.kv_heads
   local fits = parts > 1 and rows % parts == 0 and rows // parts >= SIDE and rows // parts <= LATENT_ROWS
   return fits and p.shortest == p.longest and rows // parts or LATENT_ROWS

@@ -4,7 +4,7 @@
 -- to L0 in steps.
 local ops = require "ops"
 
-local ELEMENT_BYTES = { fp16 = 2, bf16 = 2, fp32 = 4, int8 = 1 }
+local LEAST_CHAINED = 10 -- mmads onto fewer fractals than this need a barrier between them
 
 --- One operand's way through L1.
 ---@class Stream
@@ -100,7 +100,7 @@ local function make_tile(p, a, b, c)
   local l0a = copies_of("a_l0_", "l0a", p.dtype, { m, p.l0_k }, copies)
   local l0b = copies_of("b_l0_", "l0b", p.dtype, { p.l0_k, n }, copies)
   local sums = buffer("sums", "l0c", p.dtype == "int8" and "int32" or "fp32", c.shape)
-  local chains = ops.ceil_div(m, 16) * ops.ceil_div(n, 16) >= 10 -- else mmads need a barrier
+  local chains = ops.ceil_div(m, 16) * ops.ceil_div(n, 16) >= LEAST_CHAINED
 
   for index = 0, copies - 1 do
     load_chunk(left, index, copies)
@@ -136,7 +136,7 @@ local function settle(p, chip)
   ops.ensure_choice(p, "dtype", { "fp16", "bf16", "fp32", "int8" })
   ops.ensure_choice(p, "b_layout", { "row", "col", "nz" })
   ops.ensure_choice(p, "buffers", { 1, 2 })
-  local strip = 32 // ELEMENT_BYTES[p.dtype]
+  local strip = 32 // ops.BYTES[p.dtype]
   p.cores = ops.count_or(p, "cores", chip.cores.cube)
   p.l0_k = ops.count_or(p, "l0_k", 4 * strip)
   p.grid_n = ops.count_or(p, "grid_n", math.max(p.cores // p.grid_m, 1))
