@@ -2,6 +2,7 @@
 // tables. A missed target is marked but is no failure, since a busy machine misses them all.
 #include "base/text.h"
 #include "base/threads.h"
+#include "tests/bench/levels.h"
 #include "tests/bench/measure.h"
 #include "tests/bench/planning.h"
 
@@ -9,29 +10,33 @@
 
 enum { REPEATS = 3, USUAL_SHAPES = 40 };
 
-#define MATMUL_4096 "matmul -D m=4096 -D n=4096 -D k=4096"
+// With its tile stated, a product is the same program in every release.
+#define MATMUL(side)                                   \
+    "matmul -D m=" #side " -D n=" #side " -D k=" #side \
+    " -D cube_tile=128x128x64x256x256x256 -D split_k=1"
 #define MLA_HIGH "mla_decode --case high"
 
+// A target of 0 is none.
 typedef struct {
     const char *title, *arguments;
-    double target_g, target_mib;
+    double target_g, target_mib, target_speed_up;
 } SpeedRow;
 
 static const SpeedRow speed_rows[] = {
-    {"matmul 4096^3, timing-only", MATMUL_4096 " --timing-only", 0.15, 64},
-    {"matmul 16384^3, timing-only", "matmul -D m=16384 -D n=16384 -D k=16384 --timing-only", 10,
-     256},
-    {"mla_decode high, timing-only", MLA_HIGH " --timing-only", 1, 256},
-    {"matmul 4096^3 fp16, with values", MATMUL_4096, 1.6, 400},
-    {"mla_decode high, with values", MLA_HIGH, 5, 1200},
+    {"matmul 4096^3, timing-only", "run " MATMUL(4096) " --timing-only", 0, 32, 2},
+    {"matmul 16384^3, timing-only", "run " MATMUL(16384) " --timing-only", 0, 128, 3},
+    {"mla_decode high, timing-only", "run " MLA_HIGH " --timing-only", 0, 96, 1.5},
+    {"matmul 4096^3 fp16, with values", "run " MATMUL(4096), 0.95, 200, 1.1},
+    {"mla_decode high, with values", "run " MLA_HIGH, 0, 700, 1.1},
+    {"tune mla_decode high, 40 runs", "tune " MLA_HIGH " --budget 40", 0, 0, 3},
 };
 
 // The configurations have the published sizes of the two models.
 static const SpeedRow model_rows[] = {
-    {"Qwen3-8B, decode", "qwen3_8b.json -D batch=16 -D context=4096", 2, 1024},
+    {"Qwen3-8B, decode", "qwen3_8b.json -D batch=16 -D context=4096", 2, 1024, 0},
     {"DeepSeek-V3, decode",
-     "deepseek_v3.json -D batch=32 -D context=4096 -D tp=16 -D ep=16 -D quant=w8a8", 3, 1024},
-    {"Qwen3-8B, prefill of 2048", "qwen3_8b.json -D phase=prefill -D tokens=2048", 6, 1024},
+     "deepseek_v3.json -D batch=32 -D context=4096 -D tp=16 -D ep=16 -D quant=w8a8", 3, 1024, 0},
+    {"Qwen3-8B, prefill of 2048", "qwen3_8b.json -D phase=prefill -D tokens=2048", 6, 1024, 0},
 };
 
 static Usage measure_run(const char *arguments, int jobs, int repeats)
@@ -43,39 +48,60 @@ static Usage measure_run(const char *arguments, int jobs, int repeats)
 }
 
 // Returns G in seconds.
-static double print_speed_heading(void)
+static double print_g(void)
 {
     const Usage g = measure_sgemm(REPEATS);
     printf("G = %.3f s (%.3f s of CPU): one OpenBLAS sgemm of 4096^3, %s kernels, one thread\n\n",
            g.wall_s, g.cpu_s, sgemm_description());
-    printf("| %-31s | Seconds | CPU s | Time in G (target) | Peak MiB (target) |\n"
-           "|---|---|---|---|---|\n",
-           "Run, one thread");
     return g.wall_s;
 }
 
-static void print_speed(const SpeedRow *row, const char *arguments, double g_s)
+static void print_cell(int decimals, double figure, double target, bool met)
 {
-    const Usage used = measure_run(arguments, 1, REPEATS);
+    printf(" %.*f", decimals, figure);
+    if (target > 0)
+        printf(" (%g)%s", target, mark(met));
+    printf(" |");
+}
+
+#define USAGE_HEADING " Seconds | CPU s | Time in G (target) | Peak MiB (target) |"
+
+static void print_usage(const SpeedRow *row, Usage used, double g_s)
+{
     const double in_g = used.wall_s / g_s;
-    printf("| %-31s | %7.3f | %5.2f | %.3f (%g)%s | %.0f (%g)%s |\n", row->title, used.wall_s,
-           used.cpu_s, in_g, row->target_g, mark(in_g <= row->target_g), used.peak_mib,
-           row->target_mib, mark(used.peak_mib <= row->target_mib));
+    printf("| %-31s | %7.3f | %5.2f |", row->title, used.wall_s, used.cpu_s);
+    print_cell(3, in_g, row->target_g, in_g <= row->target_g);
+    print_cell(0, used.peak_mib, row->target_mib, used.peak_mib <= row->target_mib);
 }
 
 static void bench_speed(void)
 {
-    const double g_s = print_speed_heading();
-    for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++)
-        print_speed(row, row->arguments, g_s);
+    const char *release = getenv("CUBESIM_RELEASE");
+    require(release != NULL, "CUBESIM_RELEASE must name release 1's program, as ./dev has it");
+    const double g_s = print_g();
+    printf("| %-31s |" USAGE_HEADING " Release 1, s | Its MiB | Faster by (target) |\n"
+           "|---|---|---|---|---|---|---|---|\n",
+           "Run, one thread");
+    for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++) {
+        char *arguments = mem_printf("%s --json --jobs 1", row->arguments);
+        const Rivals used = measure_beside(release, arguments, REPEATS);
+        const double speed_up = used.release.wall_s / used.today.wall_s;
+        print_usage(row, used.today, g_s);
+        printf(" %.3f | %.0f |", used.release.wall_s, used.release.peak_mib);
+        print_cell(2, speed_up, row->target_speed_up, speed_up >= row->target_speed_up);
+        putchar('\n');
+        free(arguments);
+    }
 }
 
 static void bench_models(void)
 {
-    const double g_s = print_speed_heading();
+    const double g_s = print_g();
+    printf("| %-31s |" USAGE_HEADING "\n|---|---|---|---|---|\n", "Run, one thread");
     for (const SpeedRow *row = model_rows; row < model_rows + COUNT_OF(model_rows); row++) {
         char *arguments = mem_printf("%s/%s --timing-only", MODELS_PATH, row->arguments);
-        print_speed(row, arguments, g_s);
+        print_usage(row, measure_run(arguments, 1, REPEATS), g_s);
+        putchar('\n');
         free(arguments);
     }
 }
@@ -96,11 +122,14 @@ static void print_speed_up(const char *title, Usage one, Usage two, double targe
 
 static void bench_threads(void)
 {
+    static const char *const rows[][2] = {
+        {"matmul 4096^3 fp16, with values", MATMUL(4096)},
+        {"mla_decode high, with values", MLA_HIGH},
+    };
     print_speed_up_heading();
-    for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++)
-        if (!strstr(row->arguments, "--timing-only"))
-            print_speed_up(row->title, measure_run(row->arguments, 1, REPEATS),
-                           measure_run(row->arguments, 2, REPEATS), 1.6);
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        print_speed_up(rows[i][0], measure_run(rows[i][1], 1, REPEATS),
+                       measure_run(rows[i][1], 2, REPEATS), 1.6);
 }
 
 // Timing follows the instructions, and values follow the multiply-adds. Weights do not grow with a
@@ -215,7 +244,7 @@ int main(int count, char **arguments)
         void (*run)(void);
     } parts[] = {
         {"speed", bench_speed},     {"models", bench_models}, {"threads", bench_threads},
-        {"scaling", bench_scaling}, {"sweep", bench_sweep},
+        {"scaling", bench_scaling}, {"sweep", bench_sweep},   {"simd", bench_levels},
     };
     bool ran = false;
     int64_t shapes = USUAL_SHAPES, seed = 0;
@@ -233,7 +262,7 @@ int main(int count, char **arguments)
             ran = true;
         }
     if (!ran)
-        fputs("usage: ./dev bench [speed|models|threads|scaling|sweep|python|planner [SHAPES "
+        fputs("usage: ./dev bench [speed|models|threads|scaling|sweep|simd|python|planner [SHAPES "
               "[SEED]]]\n",
               stderr);
     return ran ? 0 : 2;

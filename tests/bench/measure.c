@@ -9,12 +9,11 @@
 #include <math.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { SGEMM_SIDE = 4096, MAX_ARGUMENTS = 64 };
 
-static void require(bool ok, const char *what)
+void require(bool ok, const char *what)
 {
     if (!ok) {
         fprintf(stderr, "bench: failed: %s\n", what);
@@ -22,7 +21,7 @@ static void require(bool ok, const char *what)
     }
 }
 
-static double clock_s(clockid_t clock)
+double clock_s(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -71,13 +70,13 @@ const char *sgemm_description(void)
     return openblas_get_corename();
 }
 
-_Noreturn static void become_cubesim(const char *folder, const char *arguments)
+_Noreturn static void become_cubesim(const char *program, const char *folder, const char *arguments)
 {
-    char *words[MAX_ARGUMENTS + 1] = {CUBESIM_PATH}, *rest = mem_string(arguments);
+    char *words[MAX_ARGUMENTS + 1] = {mem_string(program)}, *rest = mem_string(arguments);
     for (int count = 1; rest && count < MAX_ARGUMENTS; count++)
         words[count] = strsep(&rest, " ");
     if (chdir(folder) == 0 && freopen("stdout", "w", stdout) && freopen("stderr", "w", stderr))
-        execv(CUBESIM_PATH, words);
+        execv(program, words);
     _exit(127);
 }
 
@@ -100,7 +99,7 @@ static void remove_folder(const char *folder)
     rmdir(folder);
 }
 
-static Usage run_once(const char *arguments)
+static Usage run_once(const char *program, const char *arguments)
 {
     char folder[] = "/tmp/cubesim-bench-XXXXXX";
     require(mkdtemp(folder) != NULL, "making a folder in /tmp");
@@ -108,7 +107,7 @@ static Usage run_once(const char *arguments)
     const double start = clock_s(CLOCK_MONOTONIC);
     const pid_t child = fork();
     if (child == 0)
-        become_cubesim(folder, arguments);
+        become_cubesim(program, folder, arguments);
     int status = -1;
     struct rusage used = {0};
     require(child > 0 && wait4(child, &status, 0, &used) == child, "starting cubesim");
@@ -124,14 +123,28 @@ static Usage run_once(const char *arguments)
     return usage;
 }
 
+static void keep_best(Usage *best, Usage again)
+{
+    best->wall_s = fmin(best->wall_s, again.wall_s);
+    best->cpu_s = fmin(best->cpu_s, again.cpu_s);
+    best->peak_mib = fmax(best->peak_mib, again.peak_mib);
+}
+
 Usage measure_cubesim(const char *arguments, int repeats)
 {
-    Usage best = run_once(arguments);
+    Usage best = run_once(CUBESIM_PATH, arguments);
+    for (int i = 1; i < repeats; i++)
+        keep_best(&best, run_once(CUBESIM_PATH, arguments));
+    return best;
+}
+
+Rivals measure_beside(const char *release, const char *arguments, int repeats)
+{
+    Rivals best = {.release = run_once(release, arguments)};
+    best.today = run_once(CUBESIM_PATH, arguments);
     for (int i = 1; i < repeats; i++) {
-        const Usage again = run_once(arguments);
-        best.wall_s = fmin(best.wall_s, again.wall_s);
-        best.cpu_s = fmin(best.cpu_s, again.cpu_s);
-        best.peak_mib = fmax(best.peak_mib, again.peak_mib);
+        keep_best(&best.release, run_once(release, arguments));
+        keep_best(&best.today, run_once(CUBESIM_PATH, arguments));
     }
     return best;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <time.h>
 
 typedef struct {
     double wall_s, cpu_s, peak_mib;
@@ -15,6 +16,19 @@ const char *sgemm_description(void);
 // The fastest of `repeats` runs of cubesim, each in an empty folder, and so with an empty store.
 // `arguments` are separated by spaces.
 Usage measure_cubesim(const char *arguments, int repeats);
+
+typedef struct {
+    Usage release, today;
+} Rivals;
+
+// Does the same for this build and the program at `release`, an absolute path. They take turns, so
+// that a slow spell of the host falls on both.
+Rivals measure_beside(const char *release, const char *arguments, int repeats);
+
+double clock_s(clockid_t clock);
+
+// Ends the benchmark unless `ok`.
+void require(bool ok, const char *what);
 
 // Returns what follows a figure in a table.
 static inline const char *mark(bool met)

@@ -7,7 +7,6 @@
 #include "tests/support/shapes.h"
 
 #include <math.h>
-#include <time.h>
 
 enum { TUNE_BUDGET = 60, REPEATS = 2 };
 
@@ -21,13 +20,6 @@ typedef struct {
     double growth_sum, worst_growth; // Planning multiplies the time of a long run by this.
 } Tally;
 
-static double cpu_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 // Compiles and simulates as a run does, and then again with the plans known. Returns the
 // difference.
 static double planning_s(const Graph *graph, const Setup *setup, const RowLog *rows)
@@ -38,7 +30,7 @@ static double planning_s(const Graph *graph, const Setup *setup, const RowLog *r
     const LowerOptions options = {.is_warm = setup->l2_start == L2_WARM, .choices = &choices};
     double seconds[2];
     for (int is_known = 0; is_known < 2; is_known++) {
-        const double start = cpu_s();
+        const double start = clock_s(CLOCK_PROCESS_CPUTIME_ID);
         SimResult result = {0};
         Diag diag = {0};
         Program *program =
@@ -48,7 +40,7 @@ static double planning_s(const Graph *graph, const Setup *setup, const RowLog *r
             device_launch_alone(program, setup->l2_start, &timing, &result, &diag);
         sim_result_free(&result);
         program_free(program);
-        seconds[is_known] = cpu_s() - start;
+        seconds[is_known] = clock_s(CLOCK_PROCESS_CPUTIME_ID) - start;
     }
     choices_free(&choices);
     return seconds[0] - seconds[1];
@@ -58,10 +50,7 @@ static double measure_planning(const Settings *settings)
 {
     Diag diag = {0};
     Run *run = run_open(settings, &(RunOptions){.timing_only = true, .jobs = 1}, &diag);
-    if (!run || !run_compile(run, &diag) || !run_find_indices(run, &diag)) {
-        fprintf(stderr, "bench: %s\n", diag.message);
-        exit(2);
-    }
+    require(run && run_compile(run, &diag) && run_find_indices(run, &diag), diag.message);
     const Setup setup = {
         .chip = run_program(run)->chip,
         .scheduler = run_program(run)->scheduler,
