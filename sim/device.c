@@ -142,9 +142,9 @@ bool device_launch_alone(const Program *program, L2Start start, const TimingOpti
 
     bool ok = true;
     if (start == L2_WARM) {
-        ok = launch(device, &decoded, places,
-                    &(TimingOptions){.rows = options->rows, .cancel = options->cancel}, result,
-                    diag);
+        const TimingOptions warming = {
+            .rows = options->rows, .skips_path = true, .cancel = options->cancel};
+        ok = launch(device, &decoded, places, &warming, result, diag);
         sim_result_free(result);
     }
     ok = ok && launch(device, &decoded, places, options, result, diag);

@@ -143,6 +143,7 @@ typedef struct {
 
 typedef struct {
     int64_t cycles;
+    bool exceeds_limit; // The launch failed for TimingOptions.limit_cycles. All else is zero.
     Work work;
     int64_t workspace_bytes;
     int64_t windows, largest_window; // The latter counts loop instances.

@@ -2,6 +2,7 @@
 
 #include "sim/timing/control_cpu.h"
 #include "sim/timing/issue.h"
+#include "sim/timing/limit.h"
 #include "sim/timing/slots.h"
 #include "sim/timing/tasks.h"
 
@@ -136,6 +137,7 @@ static void post(Aicpu *aicpu, Thread *thread, uint32_t task, uint32_t core)
     thread->posted_in_round = true;
     thread->unreported_posts++;
     engine->tasks[task].dispatch_cycle = engine->now + thread->busy_cycles;
+    limit_post_task(engine, task);
     core_assign(engine, &engine->cores[core], task);
     core_advance(engine, &engine->cores[core]);
 }

@@ -71,6 +71,8 @@ typedef struct {
     uint32_t core_count;
     struct Aicpu *aicpu; // It is NULL under the static scheduler.
     struct Counters *counters;
+    struct Limit *limit;
+    int64_t least_end_cycle; // The last task is known to end no sooner.
 
     TaskState *tasks;
     VEC(Release) releases; // One more closes the last one's waiters.
@@ -86,6 +88,11 @@ static inline void engine_schedule(Engine *engine, int64_t cycle, EventKind kind
 {
     assert(cycle >= engine->now);
     heap_push(&engine->events, cycle, (uint32_t)kind << EVENT_SUBJECT_BITS | subject);
+}
+
+static inline void engine_ends_after(Engine *engine, int64_t cycle)
+{
+    engine->least_end_cycle = max_i64(engine->least_end_cycle, cycle);
 }
 
 static inline const Routine *task_routine(const Engine *engine, uint32_t task)

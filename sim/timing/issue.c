@@ -1,5 +1,6 @@
 #include "sim/timing/issue.h"
 
+#include "sim/timing/limit.h"
 #include "sim/timing/overheads.h"
 #include "sim/timing/pipe.h"
 #include "sim/timing/scalar.h"
@@ -97,6 +98,7 @@ static bool start_next_task(Engine *engine, Core *core)
     } else {
         state->dispatch_cycle = state->start_cycle;
         data_cache_empty(&core->cache);
+        limit_start_task(engine, task);
     }
     return true;
 }

@@ -14,9 +14,9 @@ typedef struct {
     Map newest;     // It leads from a blame to the last kept node that bears it.
 } Collector;
 
-void paths_init(Paths *paths, bool by_task)
+void paths_init(Paths *paths, bool by_task, bool is_skipped)
 {
-    *paths = (Paths){.by_task = by_task};
+    *paths = (Paths){.by_task = by_task, .is_skipped = is_skipped};
     VEC_PUSH(&paths->nodes, (PathNode){.blame = no_blame});
 }
 

@@ -29,11 +29,12 @@ typedef VEC(PathNode) PathNodes;
 
 typedef struct {
     bool by_task;
+    bool is_skipped; // Every stamp then stays at node 0.
     PathNodes nodes; // A parent comes before its children; node 0 is the launch.
     VEC(Stamp *) held;
 } Paths;
 
-void paths_init(Paths *paths, bool by_task);
+void paths_init(Paths *paths, bool by_task, bool is_skipped);
 void paths_free(Paths *paths);
 
 // The first wins a tie.
@@ -47,6 +48,8 @@ static inline Stamp stamp_until(Paths *paths, Stamp stamp, int64_t cycle, Blame 
 {
     if (cycle <= stamp.cycle)
         return stamp;
+    if (paths->is_skipped)
+        return (Stamp){cycle, 0};
     const Blame *last = &paths->nodes.items[stamp.node].blame;
     if (last->cause == blame.cause && last->site == blame.site && last->pipe == blame.pipe &&
         last->owner == blame.owner)

@@ -302,7 +302,8 @@ void tally_finish(Engine *engine, Stamp end)
         if (tensor->role == ROLE_WORKSPACE)
             result->workspace_bytes += tensor_bytes(&tensor->type);
     tally_cores(engine);
-    tally_critical_path(engine, end);
+    if (!engine->paths.is_skipped)
+        tally_critical_path(engine, end);
 
     MemoryStats stats = memory_take_stats(engine->memory);
     tally_traffic(result, &stats);

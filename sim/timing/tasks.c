@@ -105,6 +105,7 @@ void tasks_hold_stamps(Engine *engine)
 void tasks_report(Engine *engine, uint32_t task, uint32_t signal, Stamp stamp)
 {
     const uint32_t release = engine->tasks[task].first_release + signal;
+    engine_ends_after(engine, stamp.cycle);
     if (signal == 0)
         engine->tasks[task].end_cycle = stamp.cycle;
     else if (!release_has_waiters(engine, release))

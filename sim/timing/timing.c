@@ -4,10 +4,13 @@
 #include "sim/timing/aicpu.h"
 #include "sim/timing/counters.h"
 #include "sim/timing/issue.h"
+#include "sim/timing/limit.h"
 #include "sim/timing/pipe.h"
 #include "sim/timing/static_scheduler.h"
 #include "sim/timing/tally.h"
 #include "sim/timing/tasks.h"
+
+#include <inttypes.h>
 
 enum {
     EVENTS_PER_GLANCE = 16 * 1024, // A glance reads the cancel flag and reports progress.
@@ -21,12 +24,13 @@ static void engine_start(Engine *engine)
     engine->core_count = (uint32_t)(chip->cores[CORE_CUBE] + chip->cores[CORE_VECTOR]);
     engine->cores = MEM_NEW(Core, engine->core_count);
     engine->finish_cycles = chip_finish_cycles(chip);
-    paths_init(&engine->paths, engine->options->keep_tasks);
+    paths_init(&engine->paths, engine->options->keep_tasks, engine->options->skips_path);
     tally_begin(engine);
     for (uint32_t core = 0; core < engine->core_count; core++)
         core_init(&engine->cores[core], core, &engine->result->cores.items[core]);
     tasks_init(engine);
     engine->counters = counters_new();
+    engine->limit = limit_new(engine);
     if (engine->program->scheduler == SCHED_STATIC)
         static_start(engine);
     else
@@ -42,6 +46,7 @@ static void engine_free(Engine *engine)
     free(engine->cores);
     tasks_free(engine);
     counters_free(engine->counters);
+    limit_free(engine->limit);
     overlaps_free(&engine->overlaps);
     paths_free(&engine->paths);
     VEC_FREE(&engine->events);
@@ -135,6 +140,12 @@ static bool report_deadlock(const Engine *engine, Diag *diag)
                       "task %u waits for a task that cannot start until it has ended", task);
 }
 
+static bool exceeds_limit(const Engine *engine)
+{
+    return engine->limit &&
+           engine->least_end_cycle + engine->finish_cycles > engine->options->limit_cycles;
+}
+
 static bool run_events(Engine *engine, Diag *diag)
 {
     const size_t task_count = engine->program->tasks.count;
@@ -150,6 +161,8 @@ static bool run_events(Engine *engine, Diag *diag)
             diag_progress(diag, "timing", engine->tasks_ended, task_count);
         }
         handle_event(engine, heap_pop(&engine->events), &scratch);
+        if (exceeds_limit(engine))
+            break;
         if (engine->paths.nodes.count >= collect_at)
             collect_at = collect_paths(engine);
     }
@@ -157,7 +170,8 @@ static bool run_events(Engine *engine, Diag *diag)
     if (interrupted)
         return diag_invalid(diag, NO_SITE, "interrupted");
     diag_progress(diag, "timing", engine->tasks_ended, task_count);
-    return engine->tasks_ended == task_count || report_deadlock(engine, diag);
+    return engine->tasks_ended == task_count || exceeds_limit(engine) ||
+           report_deadlock(engine, diag);
 }
 
 // The kernel is complete once its tasks have ended, HBM has served them, and that is reported.
@@ -165,6 +179,7 @@ static Stamp completion(Engine *engine)
 {
     const Stamp drained = stamp_until(&engine->paths, engine->window_edge,
                                       memory_drained_cycle(engine->memory), blame_run(PATH_HBM));
+    engine_ends_after(engine, drained.cycle);
     return stamp_after(&engine->paths, drained, engine->finish_cycles, blame_run(PATH_LAUNCH));
 }
 
@@ -178,11 +193,17 @@ bool timing_simulate(const DecodedProgram *decoded, MemorySystem *memory,
                      .memory = memory,
                      .routines = decoded->routines};
     engine_start(&engine);
-    const bool ok = run_events(&engine, diag);
+    bool ok = run_events(&engine, diag);
+    const Stamp end = completion(&engine);
+    const bool is_too_long = ok && exceeds_limit(&engine);
+    if (is_too_long)
+        ok = diag_invalid(diag, NO_SITE, "'%s' takes more than %" PRId64 " cycles",
+                          engine.program->name, options->limit_cycles);
     if (ok)
-        tally_finish(&engine, completion(&engine));
+        tally_finish(&engine, end);
     else
         sim_result_free(result);
+    result->exceeds_limit = is_too_long;
     engine_free(&engine);
     return ok;
 }

@@ -169,6 +169,51 @@ Test(random_programs, cycles_add_up_and_order_holds)
     }
 }
 
+// Returns the cycles, or 0 if the launch was abandoned.
+static int64_t cycles_within(const Program *program, int64_t limit_cycles, Diag *diag)
+{
+    SimResult result;
+    const TimingOptions options = {.limit_cycles = limit_cycles, .skips_path = true};
+    const bool ok = device_launch_alone(program, L2_COLD, &options, &result, diag);
+    cr_assert(ok != result.exceeds_limit && result.critical_path.count == 0);
+    const int64_t cycles = result.cycles;
+    sim_result_free(&result);
+    return cycles;
+}
+
+Test(random_programs, a_limit_stops_just_the_launches_that_pass_it)
+{
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        Program *program = random_program(seed, seed % SCHED_COUNT, 1 + seed % 61);
+        SimResult result = toy_run(program);
+        cr_assert(cycles_within(program, result.cycles, &(Diag){0}) == result.cycles &&
+                      (result.cycles < 2 || !cycles_within(program, result.cycles - 1, &(Diag){0})),
+                  "seed %lu", seed);
+        toy_free(program, &result);
+    }
+}
+
+static void note_tasks_ended(void *context, const char *phase, uint64_t done, uint64_t total)
+{
+    (void)phase, (void)total;
+    *(uint64_t *)context = done;
+}
+
+Test(random_programs, a_launch_with_too_much_work_stops_before_any_task_ends)
+{
+    for (Scheduler scheduler = 0; scheduler < SCHED_COUNT; scheduler++) {
+        Program *program = toy_program(scheduler, 2);
+        const uint32_t tile = toy_tile(program, LOW);
+        for (uint32_t task = 0; task < 100; task++)
+            toy_task(program, tile, task % 2);
+        uint64_t ended = 1;
+        Diag diag = {.progress = note_tasks_ended, .context = &ended};
+        cr_assert_eq(cycles_within(program, 50 * 60 - 1, &diag), 0);
+        cr_assert_eq(ended, 0);
+        program_free(program);
+    }
+}
+
 Test(random_programs, overlapping_tasks_never_share_bytes)
 {
     for (uint64_t seed = 1; seed <= 60; seed++) {
