@@ -122,16 +122,6 @@ static void add_terms(Sum *sum, const Box *box)
     }
 }
 
-static int64_t gcd(int64_t a, int64_t b)
-{
-    while (b) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): one level per term
 static bool sum_lands(const Term *term, int64_t low, int64_t high)
 {
@@ -159,7 +149,7 @@ bool boxes_overlap(const Box *a, const Box *b)
     for (int32_t t = sum.count - 1; t >= 0; t--) {
         Term *term = &sum.term[t];
         term->reach = term->stride * term->most + term[1].reach;
-        term->divisor = gcd(term->stride, term[1].divisor);
+        term->divisor = gcd_i64(term->stride, term[1].divisor);
     }
     // Counting b's runs backwards from its last makes every term positive.
     const int64_t gap_bytes = b_end_bytes - b->run_bytes - a->offset_bytes;

@@ -149,9 +149,9 @@ static bool follows_first_reader(const Search *search, const RangeReaders *reade
 static bool search_access(Search *search, size_t step, uint32_t task, const ArgAccess *access)
 {
     const Program *program = search->program;
-    TaskAccess later = access->access;
-    later.task = task;
-    const Argument *arg = program_arg(program, &program->tasks.items[later.task], access->arg);
+    const TaskAccess later = {task, access->access.instr, access->access.kind,
+                              access->access.by_scalar};
+    const Argument *arg = program_arg(program, &program->tasks.items[task], access->arg);
     TensorState *state = &search->tensors[arg->tensor];
     const bool needs_writer = search->audit &&
                               (later.kind == ACCESS_READ || later.kind == ACCESS_ATOMIC) &&

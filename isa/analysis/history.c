@@ -4,7 +4,10 @@
 
 #include "base/arith.h"
 
-enum { PAGE_SLABS = 128, NO_LINK = 0 };
+enum { PAGE_SLABS = 64 };
+
+// PAST_WRITE stands for any write of a window that has been forgotten.
+enum { NO_LINK, PAST_WRITE, FIRST_LINK };
 
 // Lists of accesses never change, so cells share them and their tails.
 typedef struct {
@@ -23,29 +26,37 @@ typedef struct {
     uint32_t batch, batch_before;
 } Cell;
 
+// Most slabs are never cut, and keep their one cell in place.
 typedef struct {
     int64_t first_row;
-    VEC(Cell) cells; // The first starts at column 0.
+    uint32_t cell_count, capacity; // The first cell starts at column 0.
+    union {
+        Cell only;  // It is used while the capacity is 1.
+        Cell *many;
+    };
 } Slab;
 
 // Slabs are kept sorted in pages, so that making one moves few others. No page is empty.
 typedef VEC(Slab) Page;
+typedef VEC(Page) Pages;
+
+typedef struct {
+    size_t page, slab;
+} SlabCursor;
 
 struct History {
     int64_t pitch_bytes;
-    VEC(Page) pages;
+    Pages pages;
+    SlabCursor latest; // The last access ended here, and the next one often starts nearby.
     VEC(Link) links;
     uint32_t first_open_link; // The links before it belong to windows that have ended.
     uint32_t serial;          // This numbers the access in progress.
+    size_t past_cell_count;   // So many cells were left when windows were last forgotten.
 };
 
 typedef struct {
     int64_t first_row, end_row, first_col, end_col;
 } Rect;
-
-typedef struct {
-    size_t page, slab;
-} SlabCursor;
 
 typedef struct {
     History *history;
@@ -68,44 +79,53 @@ void pitch_vote(PitchVote *vote, const Box *box)
     for (int32_t d = 1; d < box->dims; d++)
         if (box->count[d] > box->count[longest])
             longest = d;
-    const int64_t runs = box_bytes(box) / box->run_bytes;
-    const int64_t runs_saved = runs - runs / box->count[longest];
+    int64_t runs_saved = 1;
+    for (int32_t d = 0; d < box->dims; d++)
+        runs_saved *= box->count[d] - (d == longest);
     vote->lead += vote->stride_bytes == box->stride_bytes[longest] ? runs_saved : -runs_saved;
     if (vote->lead < 0)
         *vote = (PitchVote){box->stride_bytes[longest], -vote->lead};
 }
 
-void history_end_window(History *history)
+// ---- Slabs and cells
+
+static Cell *cells_of(Slab *slab)
 {
-    history->first_open_link = (uint32_t)history->links.count;
+    return slab->capacity == 1 ? &slab->only : slab->many;
 }
 
-History *history_new(const PitchVote *vote)
+// Gives a slab cells of its own, with room for `capacity`, and returns them.
+static Cell *copy_cells(Slab *slab, const Cell *cells, uint32_t capacity)
 {
-    History *history = MEM_NEW(History, 1);
-    history->pitch_bytes = max_i64(vote->stride_bytes, 1);
-    Slab everything = {0};
-    Page page = {0};
-    VEC_PUSH(&everything.cells, (Cell){0});
-    VEC_PUSH(&page, everything);
-    VEC_PUSH(&history->pages, page);
-    VEC_PUSH(&history->links, (Link){0}); // No real link may be NO_LINK.
-    history_end_window(history);
-    return history;
+    if (capacity == 1)
+        slab->only = cells[0];
+    else
+        slab->many = memcpy(mem_resize(NULL, capacity, sizeof *cells), cells,
+                            slab->cell_count * sizeof *cells);
+    slab->capacity = capacity;
+    return cells_of(slab);
 }
 
-void history_free(History *history)
+static void slab_free(Slab *slab)
 {
-    if (!history)
-        return;
-    VEC_EACH (page, &history->pages) {
-        VEC_EACH (slab, page)
-            VEC_FREE(&slab->cells);
-        VEC_FREE(page);
-    }
-    VEC_FREE(&history->pages);
-    VEC_FREE(&history->links);
-    free(history);
+    if (slab->capacity > 1)
+        free(slab->many);
+}
+
+static bool cells_alike(const Cell *a, const Cell *b)
+{
+    return a->writer == b->writer && a->batch == b->batch && a->batch_before == b->batch_before;
+}
+
+static bool slabs_alike(Slab *a, Slab *b)
+{
+    if (a->cell_count != b->cell_count)
+        return false;
+    const Cell *x = cells_of(a), *y = cells_of(b);
+    for (uint32_t i = 0; i < a->cell_count; i++)
+        if (x[i].first_col != y[i].first_col || !cells_alike(&x[i], &y[i]))
+            return false;
+    return true;
 }
 
 // Sets `index` to the last of `count` ascending keys that is at most `key`; the first must be.
@@ -121,19 +141,28 @@ void history_free(History *history)
 
 static SlabCursor find_slab(const History *history, int64_t row)
 {
-    SlabCursor at = {0};
     const Page *pages = history->pages.items;
-    FIND_LAST_AT_MOST(at.page, history->pages.count, pages[at.page].items[0].first_row, row);
+    SlabCursor at = history->latest;
+    if (row < pages[at.page].items[0].first_row ||
+        (at.page + 1 < history->pages.count && row >= pages[at.page + 1].items[0].first_row)) {
+        FIND_LAST_AT_MOST(at.page, history->pages.count, pages[at.page].items[0].first_row, row);
+        at.slab = 0;
+    }
     const Page *page = &pages[at.page];
+    for (const size_t end = at.slab + 2;
+         at.slab < end && at.slab < page->count && page->items[at.slab].first_row <= row; at.slab++)
+        if (at.slab + 1 == page->count || row < page->items[at.slab + 1].first_row)
+            return at;
     FIND_LAST_AT_MOST(at.slab, page->count, page->items[at.slab].first_row, row);
     return at;
 }
 
-static size_t find_cell(const Slab *slab, int64_t col)
+static uint32_t find_cell(Slab *slab, int64_t col)
 {
+    const Cell *cells = cells_of(slab);
     size_t at = 0;
-    FIND_LAST_AT_MOST(at, slab->cells.count, slab->cells.items[at].first_col, col);
-    return at;
+    FIND_LAST_AT_MOST(at, slab->cell_count, cells[at].first_col, col);
+    return (uint32_t)at;
 }
 
 static void halve_page(History *history, size_t index)
@@ -141,42 +170,110 @@ static void halve_page(History *history, size_t index)
     VEC_OPEN_GAP(&history->pages, index);
     Page *lower = &history->pages.items[index], *upper = lower + 1;
     const size_t kept = lower->count / 2;
-    *upper = (Page){0};
-    for (size_t i = kept; i < lower->count; i++)
-        VEC_PUSH(upper, lower->items[i]);
+    *upper = (Page){.count = lower->count - kept};
+    VEC_RESERVE(upper, PAGE_SLABS + 2);
+    memcpy(upper->items, &lower->items[kept], upper->count * sizeof(Slab));
     lower->count = kept;
 }
 
-// Returns the slab that now starts at `row`.
-static SlabCursor cut_rows(History *history, int64_t row)
+// The rows of a slab from `row` on become the next slab.
+static void cut_rows(Page *page, size_t at, int64_t row)
 {
-    SlabCursor at = find_slab(history, row);
-    Page *page = &history->pages.items[at.page];
-    if (page->items[at.slab].first_row == row)
-        return at;
-    VEC_OPEN_GAP(page, at.slab);
-    const Slab *whole = &page->items[at.slab++];
-    Slab rest = {.first_row = row};
-    VEC_RESERVE(&rest.cells, whole->cells.count);
-    rest.cells.count = whole->cells.count;
-    memcpy(rest.cells.items, whole->cells.items, whole->cells.count * sizeof(Cell));
-    page->items[at.slab] = rest;
-    if (page->count <= PAGE_SLABS)
-        return at;
-    halve_page(history, at.page);
-    return find_slab(history, row);
+    VEC_OPEN_GAP(page, at);
+    Slab *rest = &page->items[at + 1];
+    rest->first_row = row;
+    copy_cells(rest, cells_of(&page->items[at]), rest->cell_count);
 }
 
-// Returns the cell that now starts at `col`.
-static size_t cut_cols(Slab *slab, int64_t col)
+// The columns of a cell from `col` on become the next cell. Returns the slab's cells.
+static Cell *cut_cols(Slab *slab, uint32_t at, int64_t col)
 {
-    const size_t at = find_cell(slab, col);
-    if (slab->cells.items[at].first_col == col)
-        return at;
-    VEC_OPEN_GAP(&slab->cells, at);
-    slab->cells.items[at + 1].first_col = col;
-    return at + 1;
+    if (slab->cell_count == slab->capacity) {
+        Slab full = *slab;
+        copy_cells(slab, cells_of(&full), 2 * full.capacity + 2);
+        slab_free(&full);
+    }
+    Cell *cells = slab->many;
+    memmove(&cells[at + 1], &cells[at], (slab->cell_count++ - at) * sizeof *cells);
+    cells[at + 1].first_col = col;
+    return cells;
 }
+
+// ---- A history's life
+
+History *history_new(const PitchVote *vote)
+{
+    History *history = MEM_NEW(History, 1);
+    history->pitch_bytes = max_i64(vote->stride_bytes, 1);
+    Page page = {0};
+    VEC_PUSH(&page, (Slab){.cell_count = 1, .capacity = 1, .only = {0}});
+    VEC_PUSH(&history->pages, page);
+    VEC_OF_ZEROS(&history->links, FIRST_LINK);
+    history->first_open_link = FIRST_LINK;
+    return history;
+}
+
+void history_free(History *history)
+{
+    if (!history)
+        return;
+    VEC_EACH (page, &history->pages) {
+        VEC_EACH (slab, page)
+            slab_free(slab);
+        VEC_FREE(page);
+    }
+    VEC_FREE(&history->pages);
+    VEC_FREE(&history->links);
+    free(history);
+}
+
+static void forget_in_slab(Slab *slab)
+{
+    Cell *cells = cells_of(slab);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < slab->cell_count; i++) {
+        const Cell past = {.first_col = cells[i].first_col,
+                           .writer = cells[i].writer == NO_LINK ? NO_LINK : PAST_WRITE};
+        if (kept == 0 || !cells_alike(&cells[kept - 1], &past))
+            cells[kept++] = past;
+    }
+    slab->cell_count = kept;
+}
+
+// Keeps only which bytes are written. A tensor that is written whole becomes one cell again.
+static void forget_windows(History *history)
+{
+    Pages old = history->pages, *pages = &history->pages;
+    *pages = (Pages){0};
+    history->past_cell_count = 0;
+    VEC_EACH (page, &old) {
+        VEC_EACH (slab, page) {
+            forget_in_slab(slab);
+            if (pages->count && slabs_alike(&VEC_LAST(&VEC_LAST(pages)), slab)) {
+                slab_free(slab);
+                continue;
+            }
+            if (!pages->count || VEC_LAST(pages).count == PAGE_SLABS)
+                VEC_PUSH(pages, (Page){0});
+            VEC_PUSH(&VEC_LAST(pages), *slab);
+            history->past_cell_count += slab->cell_count;
+        }
+        VEC_FREE(page);
+    }
+    VEC_FREE(&old);
+    history->latest = (SlabCursor){0};
+    history->links.count = FIRST_LINK;
+}
+
+void history_end_window(History *history)
+{
+    // Forgetting walks every cell, so it waits until there have been as many accesses again.
+    if (history->links.count - FIRST_LINK > history->past_cell_count)
+        forget_windows(history);
+    history->first_open_link = (uint32_t)history->links.count;
+}
+
+// ---- One access
 
 static void list_clash(Visit *visit, const Link *link, int64_t offset_bytes)
 {
@@ -252,84 +349,98 @@ static uint32_t link_before(Visit *visit, uint32_t tail)
     return visit->newest_link;
 }
 
-static void record_in_slab(Visit *visit, Slab *slab, const Rect *rect)
+// The cells from `first` to `end` are those that the rectangle meets.
+static void record_in_slab(Visit *visit, Slab *slab, uint32_t first, uint32_t end, const Rect *rect)
 {
-    const size_t first = cut_cols(slab, rect->first_col);
-    const size_t end = rect->end_col == visit->history->pitch_bytes ? slab->cells.count
-                                                                    : cut_cols(slab, rect->end_col);
-    Cell *cells = slab->cells.items;
-    if (visit->access.kind == ACCESS_WRITE) {
-        cells[first] = (Cell){.first_col = rect->first_col, .writer = link_before(visit, NO_LINK)};
-        memmove(&cells[first + 1], &cells[end], (slab->cells.count - end) * sizeof *cells);
-        slab->cells.count -= end - first - 1;
+    Cell *cells = cells_of(slab);
+    if (rect->end_col < (end < slab->cell_count ? cells[end].first_col : visit->history->pitch_bytes))
+        cells = cut_cols(slab, end - 1, rect->end_col);
+    if (cells[first].first_col < rect->first_col) {
+        cells = cut_cols(slab, first++, rect->first_col);
+        end++;
+    }
+    if (visit->access.kind != ACCESS_WRITE) {
+        for (Cell *cell = &cells[first]; cell != &cells[end]; cell++) {
+            if (!joins_batch(visit, cell)) {
+                cell->batch_before = cell->batch;
+                cell->batch = NO_LINK;
+            }
+            cell->batch = link_before(visit, cell->batch);
+        }
         return;
     }
-    for (Cell *cell = &cells[first]; cell != &cells[end]; cell++) {
-        if (!joins_batch(visit, cell)) {
-            cell->batch_before = cell->batch;
-            cell->batch = NO_LINK;
-        }
-        cell->batch = link_before(visit, cell->batch);
-    }
+    cells[first] = (Cell){.first_col = rect->first_col, .writer = link_before(visit, NO_LINK)};
+    if (end > first + 1)
+        memmove(&cells[first + 1], &cells[end], (slab->cell_count - end) * sizeof *cells);
+    slab->cell_count -= end - first - 1;
 }
 
 static void visit_slab(Visit *visit, Slab *slab, const Rect *rect)
 {
     const int64_t row_offset_bytes =
         max_i64(slab->first_row, rect->first_row) * visit->history->pitch_bytes;
-    for (size_t at = find_cell(slab, rect->first_col);
-         at < slab->cells.count && slab->cells.items[at].first_col < rect->end_col; at++) {
-        const Cell *cell = &slab->cells.items[at];
-        meet_cell(visit, cell, row_offset_bytes + max_i64(cell->first_col, rect->first_col));
-    }
+    const Cell *cells = cells_of(slab);
+    const uint32_t first = find_cell(slab, rect->first_col);
+    uint32_t end = first;
+    for (; end < slab->cell_count && cells[end].first_col < rect->end_col; end++)
+        meet_cell(visit, &cells[end],
+                  row_offset_bytes + max_i64(cells[end].first_col, rect->first_col));
     if (visit->remember)
-        record_in_slab(visit, slab, rect);
+        record_in_slab(visit, slab, first, end, rect);
 }
 
-static bool slabs_alike(const Slab *a, const Slab *b)
-{
-    if (a->cells.count != b->cells.count)
-        return false;
-    for (size_t i = 0; i < a->cells.count; i++) {
-        const Cell *x = &a->cells.items[i], *y = &b->cells.items[i];
-        if (x->first_col != y->first_col || x->writer != y->writer || x->batch != y->batch ||
-            x->batch_before != y->batch_before)
-            return false;
-    }
-    return true;
-}
-
-static void join_alike_slabs(Page *page, size_t first, size_t end)
+// Returns the new end of those slabs.
+static size_t join_alike_slabs(Page *page, size_t first, size_t end)
 {
     size_t kept = first + 1;
     for (size_t at = kept; at < end; at++) {
         if (slabs_alike(&page->items[kept - 1], &page->items[at]))
-            VEC_FREE(&page->items[at].cells);
+            slab_free(&page->items[at]);
         else
             page->items[kept++] = page->items[at];
     }
     memmove(&page->items[kept], &page->items[end], (page->count - end) * sizeof *page->items);
     page->count -= end - kept;
+    return kept;
 }
 
-static void visit_rect(Visit *visit, Rect rect)
+// Visits the rectangle's slabs in one page, from `at` on. Tells whether the next page has more.
+static bool visit_page(Visit *visit, SlabCursor at, const Rect *rect)
 {
     History *history = visit->history;
-    if (rect.first_row >= rect.end_row || rect.first_col >= rect.end_col)
-        return;
-    if (visit->remember)
-        cut_rows(history, rect.end_row);
-    SlabCursor at =
-        visit->remember ? cut_rows(history, rect.first_row) : find_slab(history, rect.first_row);
-    for (bool more = true; more; at = (SlabCursor){at.page + 1, 0}) {
-        Page *page = &history->pages.items[at.page];
-        size_t end = at.slab;
-        for (; end < page->count && page->items[end].first_row < rect.end_row; end++)
-            visit_slab(visit, &page->items[end], &rect);
-        more = end == page->count && at.page + 1 < history->pages.count;
-        if (visit->access.kind == ACCESS_WRITE && end > at.slab + 1)
-            join_alike_slabs(page, at.slab, end);
+    Page *page = &history->pages.items[at.page];
+    size_t end = at.slab + 1;
+    while (end < page->count && page->items[end].first_row < rect->end_row)
+        end++;
+    int64_t next_row = at.page + 1 < history->pages.count ? page[1].items[0].first_row : INT64_MAX;
+    if (end < page->count)
+        next_row = page->items[end].first_row;
+    if (visit->remember && rect->end_row < next_row)
+        cut_rows(page, end - 1, rect->end_row);
+    if (visit->remember && page->items[at.slab].first_row < rect->first_row) {
+        cut_rows(page, at.slab++, rect->first_row);
+        end++;
     }
+    for (size_t i = at.slab; i < end; i++)
+        visit_slab(visit, &page->items[i], rect);
+    if (visit->access.kind == ACCESS_WRITE && end > at.slab + 1)
+        end = join_alike_slabs(page, at.slab, end);
+    history->latest = (SlabCursor){at.page, end - 1};
+    return next_row < rect->end_row;
+}
+
+static void visit_rect(Visit *visit, const Rect *rect)
+{
+    History *history = visit->history;
+    const SlabCursor first = find_slab(history, rect->first_row);
+    SlabCursor at = first;
+    while (visit_page(visit, at, rect))
+        at = (SlabCursor){at.page + 1, 0};
+    // Only the two ends can have been cut. Halving the last leaves the first in its place.
+    if (history->pages.items[at.page].count > PAGE_SLABS)
+        halve_page(history, at.page);
+    if (history->pages.items[first.page].count > PAGE_SLABS)
+        halve_page(history, first.page);
 }
 
 // Visits `rows` runs, a pitch apart. A run that is longer than the pitch comes alone.
@@ -339,15 +450,17 @@ static void visit_runs(Visit *visit, int64_t offset_bytes, int64_t run_bytes, in
     int64_t row = offset_bytes / pitch;
     const int64_t col = offset_bytes % pitch;
     if (col > 0 || run_bytes <= pitch) {
-        visit_rect(visit, (Rect){row, row + rows, col, min_i64(col + run_bytes, pitch)});
+        visit_rect(visit, &(Rect){row, row + rows, col, min_i64(col + run_bytes, pitch)});
         run_bytes -= pitch - col;
         row++;
     }
     if (run_bytes <= 0)
         return;
     const int64_t last_row = row + run_bytes / pitch;
-    visit_rect(visit, (Rect){row, last_row, 0, pitch});
-    visit_rect(visit, (Rect){last_row, last_row + rows, 0, run_bytes % pitch});
+    if (last_row > row)
+        visit_rect(visit, &(Rect){row, last_row, 0, pitch});
+    if (run_bytes % pitch)
+        visit_rect(visit, &(Rect){last_row, last_row + rows, 0, run_bytes % pitch});
 }
 
 static void visit_box(Visit *visit, const Box *box, int32_t dim, int64_t offset_bytes, int64_t rows)
@@ -399,12 +512,12 @@ Boxes history_unwritten(const History *history, int64_t end_bytes)
     Rect rect = {.first_row = INT64_MAX};
     for (size_t page = history->pages.count; page-- > 0;) {
         for (size_t at = history->pages.items[page].count; at-- > 0;) {
-            const Slab *slab = &history->pages.items[page].items[at];
+            Slab *slab = &history->pages.items[page].items[at];
             rect = (Rect){slab->first_row, rect.first_row, history->pitch_bytes, 0};
-            for (size_t cell = slab->cells.count; cell-- > 0;) {
+            for (size_t cell = slab->cell_count; cell-- > 0;) {
                 rect.end_col = rect.first_col;
-                rect.first_col = slab->cells.items[cell].first_col;
-                if (slab->cells.items[cell].writer == NO_LINK)
+                rect.first_col = cells_of(slab)[cell].first_col;
+                if (cells_of(slab)[cell].writer == NO_LINK)
                     add_clipped(&boxes, rect, history->pitch_bytes, end_bytes);
             }
         }

@@ -172,7 +172,6 @@ static void walk_box(const ElementWalk *walk, const Box *box, int32_t dim, int64
 // ---- Unwritten elements
 
 typedef struct {
-    const Program *program;
     PitchVote *votes;    // by tensor
     History **histories; // by tensor; NULL but for outputs
     Encounters encounters;
