@@ -98,13 +98,11 @@ static const ArgAccesses *task_accesses(Search *search, const Task *task, size_t
 
 static bool report_clashes(Search *search, uint32_t tensor, TaskAccess later)
 {
-    const Task *tasks = search->program->tasks.items;
     VEC_EACH (clash, &search->encounters.clashes) {
         const TaskAccess earlier = clash->earlier;
-        const bool wanted = earlier.task == later.task
-                                ? search->audit && (earlier.instr != later.instr ||
-                                                    earlier.by_scalar != later.by_scalar)
-                                : tasks[earlier.task].window == tasks[later.task].window;
+        const bool wanted =
+            earlier.task != later.task || (search->audit && (earlier.instr != later.instr ||
+                                                             earlier.by_scalar != later.by_scalar));
         if (wanted && !search->visit(search->context,
                                      &(Conflict){tensor, earlier, later, clash->offset_bytes}))
             return false;

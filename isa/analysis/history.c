@@ -31,7 +31,7 @@ typedef struct {
     int64_t first_row;
     uint32_t cell_count, capacity; // The first cell starts at column 0.
     union {
-        Cell only;  // It is used while the capacity is 1.
+        Cell only; // It is used while the capacity is 1.
         Cell *many;
     };
 } Slab;
@@ -295,7 +295,7 @@ static void list_clashes(Visit *visit, uint32_t first_link, int64_t offset_bytes
 
 static bool joins_batch(const Visit *visit, const Cell *cell)
 {
-    return cell->batch != NO_LINK &&
+    return cell->batch >= visit->history->first_open_link &&
            visit->history->links.items[cell->batch].access.kind == visit->access.kind;
 }
 
@@ -353,7 +353,8 @@ static uint32_t link_before(Visit *visit, uint32_t tail)
 static void record_in_slab(Visit *visit, Slab *slab, uint32_t first, uint32_t end, const Rect *rect)
 {
     Cell *cells = cells_of(slab);
-    if (rect->end_col < (end < slab->cell_count ? cells[end].first_col : visit->history->pitch_bytes))
+    if (rect->end_col <
+        (end < slab->cell_count ? cells[end].first_col : visit->history->pitch_bytes))
         cells = cut_cols(slab, end - 1, rect->end_col);
     if (cells[first].first_col < rect->first_col) {
         cells = cut_cols(slab, first++, rect->first_col);

@@ -110,12 +110,18 @@ static void check_history(uint64_t *seed, int64_t pitch)
 {
     History *history = history_new(&(PitchVote){.stride_bytes = pitch});
     ByteHistory *bytes = MEM_NEW(ByteHistory, SPAN);
+    bool written[SPAN] = {false};
     Encounters met = {0};
     for (uint32_t id = 0; id < 64; id++) {
         Box box = random_box(seed);
         box_normalise(&box);
         if (box_overlaps_itself(&box))
             continue;
+        if (roll(seed, 0, 15) == 0) {
+            history_end_window(history);
+            for (size_t i = 0; i < SPAN; i++)
+                bytes[i] = (ByteHistory){0};
+        }
         const AccessKind kind = (AccessKind)roll(seed, 0, 2);
         uint8_t touched[SPAN] = {0};
         paint(&box, 0, box.offset_bytes, touched);
@@ -123,7 +129,8 @@ static void check_history(uint64_t *seed, int64_t pitch)
         bool unwritten = false, placed = true;
         for (size_t i = 0; i < SPAN; i++)
             if (touched[i]) {
-                unwritten |= !bytes[i].writer;
+                unwritten |= !written[i];
+                written[i] |= kind == ACCESS_WRITE;
                 expected |= step_byte(&bytes[i], kind, UINT64_C(1) << id);
             }
         history_access(history, &box, (TaskAccess){.task = id, .kind = kind}, true, &met);
