@@ -157,3 +157,11 @@ bool text_decode(Text *text, const char *encoding, const char *path, Diag *diag)
     normalise_lines(text);
     return true;
 }
+
+size_t utf8_prefix_bytes(const char *text, size_t most_bytes)
+{
+    size_t length = strnlen(text, most_bytes);
+    while (length && (text[length] & 0xC0) == 0x80)
+        length--;
+    return length;
+}

@@ -10,3 +10,7 @@ bool text_normalise(Text *text, const char *path, const char *advice, Diag *diag
 
 // Guesses nothing: `encoding` is a name that iconv knows.
 bool text_decode(Text *text, const char *encoding, const char *path, Diag *diag);
+
+// Returns the length of the longest start of UTF-8 text that has at most `most_bytes`, and splits
+// no character.
+size_t utf8_prefix_bytes(const char *text, size_t most_bytes);

@@ -1,9 +1,9 @@
 #include "base/csv/numbers.h"
 
+#include "base/numbered.h"
+
 // This is the set of characters that may be the decimal mark.
 typedef enum { MARK_NONE, MARK_POINT, MARK_COMMA, MARK_EITHER } Marks;
-
-static const char DIGITS[] = "0123456789";
 
 // Returns the length of any digit-group separator at `text`, given the decimal mark.
 static size_t separator_length(const char *text, Marks mark)

@@ -1,98 +1,16 @@
 // The parser reads .casm text, one statement a line. Nothing in a file states a count of lines, so
 // a line can be deleted or added and the verifier will say what that broke.
 #include "isa/casm/casm.h"
-#include "isa/casm/statements.h"
-#include "isa/opcodes.h"
+#include "isa/casm/parse_tasks.h"
 
 #include <inttypes.h>
 
 // Run lengths let a short file ask for any amount of data.
 enum { MAX_DATA_BYTES = GIB };
 
-// A dependency may name a task further down, so names are looked up at the end.
-typedef struct {
-    uint32_t dep, line;
-    const char *name;
-} ForwardName;
-
-typedef struct {
-    Lexer lexer;
-    Program *program;
-    const char *file; // This is the program's copy of the path.
-    Map tensors, routines, tasks;
-    VEC(ForwardName) forward_names;
-    Arena names;
-
-    const char *chip_name;
-    Site chip_site;
-    Settings figures;
-
-    uint8_t *data; // It belongs to the last tensor, until its .data lines end.
-    int64_t data_filled, data_total_bytes;
-
-    bool in_routine;
-    Routine routine;
-    Map routine_args;
-    VEC(Instr) instrs;
-    VEC(NamedBuffer) buffers;
-    size_t instr_total;
-
-    VEC(Argument) task_args;
-    bool ended;
-    bool in_fuse;
-    uint32_t first_part; // The open .fuse starts at this task.
-} Parser;
-
-// Every line is a site of its own, so they need no index.
-static uint32_t this_site(Parser *parser)
-{
-    VEC_PUSH(&parser->program->sites, (Site){parser->file, parser->lexer.site.line});
-    return (uint32_t)parser->program->sites.count - 1;
-}
-
-static const char *define_name(Parser *parser, Map *names, const char *kind)
-{
-    const char *name = read_name(&parser->lexer, short_printf("the %s's name", kind).text);
-    const uint32_t index = (uint32_t)names->count;
-    uint32_t *entry = map_entry(names, name, strlen(name));
-    if (*entry != NO_INDEX)
-        lexer_fail(&parser->lexer, "there is already a %s named '%.80s'", kind, name);
-    *entry = index;
-    return arena_string(&parser->names, name);
-}
-
-static uint32_t read_defined_name(Parser *parser, const Map *names, const char *kind)
-{
-    const char *name = read_name(&parser->lexer, short_printf("a %s's name", kind).text);
-    const uint32_t index = map_get(names, name, strlen(name));
-    if (index != NO_INDEX || !diag_ok(parser->lexer.diag))
-        return index;
-    Suggestion suggestion = {.typed = name};
-    if (names == &parser->tensors)
-        VEC_EACH (tensor, &parser->program->tensors)
-            suggestion_offer(&suggestion, tensor->name);
-    else
-        VEC_EACH (routine, &parser->program->routines)
-            suggestion_offer(&suggestion, routine->name);
-    lexer_fail(&parser->lexer, "no %s named '%.80s' comes before this line", kind, name);
-    suggestion_append(&suggestion, parser->lexer.diag);
-    return NO_INDEX;
-}
-
 static const char *read_kept_name(Parser *parser, const char *what)
 {
     return arena_string(&parser->program->arena, read_name(&parser->lexer, what));
-}
-
-// Moves through "(ITEM, ITEM)", and returns true while there is an item to read.
-static bool next_in_list(Lexer *lexer, size_t items_read)
-{
-    if (items_read == 0)
-        read_mark(lexer, '(');
-    if (accept_mark(lexer, ')'))
-        return false;
-    return (items_read == 0 || accept_mark(lexer, ',') || lexer_expected(lexer, "',' or ')'")) &&
-           diag_ok(lexer->diag);
 }
 
 static void parse_program(Parser *parser)
@@ -102,19 +20,13 @@ static void parse_program(Parser *parser)
 
 static void parse_chip(Parser *parser)
 {
-    parser->chip_site = parser->lexer.site;
-    parser->chip_name = read_kept_name(parser, "a chip's name");
+    parser->chip.site = parser->lexer.site;
+    parser->chip.name = read_kept_name(parser, "a chip's name");
 }
 
 static void parse_figure(Parser *parser)
 {
-    Lexer *lexer = &parser->lexer;
-    const char *names[CHIP_MAX_FIGURES];
-    for (size_t i = 0; i < chip_figure_count(); i++)
-        names[i] = chip_figure_name(i);
-    const char *name = names[read_choice(lexer, "a chip figure", names, chip_figure_count())];
-    read_mark(lexer, '=');
-    settings_set(&parser->figures, name, read_name(lexer, "a value"), lexer->site);
+    read_figure(&parser->lexer, &parser->chip);
 }
 
 static void parse_scheduler(Parser *parser)
@@ -133,6 +45,15 @@ static void parse_tiling_data(Parser *parser)
     parser->program->takes_tiling_data = true;
 }
 
+static void notice_unused_contents(const Lexer *lexer, const Tensor *tensor)
+{
+    const bool has_contents = tensor->init.kind != INIT_CONSTANT || tensor->init.value.bits != 0;
+    if (has_contents && (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE))
+        diag_notice(lexer->diag,
+                    "%s: the contents given for %s '%.80s' are not used; declare it as inout",
+                    site_citation(lexer->site).text, role_names[tensor->role], tensor->name);
+}
+
 static void parse_tensor(Parser *parser)
 {
     Lexer *lexer = &parser->lexer;
@@ -144,6 +65,7 @@ static void parse_tensor(Parser *parser)
                    tensor.name);
     if (!diag_ok(lexer->diag))
         return;
+    notice_unused_contents(lexer, &tensor);
     program_add_tensor(program, &tensor);
     if (tensor.init.kind != INIT_DATA)
         return;
@@ -268,141 +190,6 @@ static void parse_end(Parser *parser)
     parser->in_routine = false;
 }
 
-static void parse_window(Parser *parser)
-{
-    Lexer *lexer = &parser->lexer;
-    IndexVec *instances = &parser->program->window_instances;
-    if (parser->program->tasks.count > 0 && instances->count == 0)
-        VEC_PUSH(instances, 1); // Those tasks were in a window too.
-    const int64_t count =
-        accept_key(lexer, "instances") ? read_integer(lexer, "instances", 0, MAX_PROGRAM_TASKS) : 1;
-    VEC_PUSH(instances, (uint32_t)count);
-}
-
-static void parse_iteration(Parser *parser)
-{
-    Lexer *lexer = &parser->lexer;
-    Program *program = parser->program;
-    ParallelIteration iteration = {(uint32_t)program->tasks.count, 1, MAX_PARALLEL_WINDOWS};
-    if (accept_key(lexer, "instances"))
-        iteration.instances = (uint32_t)read_integer(lexer, "instances", 0, MAX_PROGRAM_TASKS);
-    if (accept_key(lexer, "width"))
-        iteration.width = (uint32_t)read_integer(lexer, "width", 1, MAX_PARALLEL_WINDOWS);
-    if (program->iterations.count &&
-        VEC_LAST(&program->iterations).first_task == iteration.first_task)
-        lexer_fail(lexer, "the .iteration before this one has no task");
-    VEC_PUSH(&program->iterations, iteration);
-}
-
-// A read-back ends the window of the tasks above it, whatever follows.
-static void parse_read_back(Parser *parser)
-{
-    Lexer *lexer = &parser->lexer;
-    Program *program = parser->program;
-    ReadBack read = {.tensor = read_defined_name(parser, &parser->tensors, "tensor"),
-                     .before = program->tasks.count ? VEC_LAST(&program->tasks).window + 1 : 0,
-                     .site = program_site_at(program, this_site(parser))};
-    if (!diag_ok(lexer->diag))
-        return;
-    const TensorType *type = &program->tensors.items[read.tensor].type;
-    if (dtype_is_float(type->dtype))
-        lexer_fail(lexer, "only integers are read back, and this tensor is %s",
-                   dtype_names[type->dtype]);
-    read_mark(lexer, '[');
-    read.index = read_integer(lexer, "an element's place", 0, shape_elements(&type->shape) - 1);
-    read_mark(lexer, ']');
-    read_mark(lexer, '=');
-    read.value = read_integer(lexer, "a value", INT64_MIN, INT64_MAX);
-    program_add_read_back(program, read);
-}
-
-static void read_task_arguments(Parser *parser, const Routine *routine)
-{
-    Lexer *lexer = &parser->lexer;
-    for (parser->task_args.count = 0; next_in_list(lexer, parser->task_args.count);) {
-        Argument arg = {.tensor = read_defined_name(parser, &parser->tensors, "tensor")};
-        if (accept_mark(lexer, '@'))
-            arg.offset_bytes = read_integer(lexer, "an offset", INT64_MIN, INT64_MAX);
-        VEC_PUSH(&parser->task_args, arg);
-    }
-    if (parser->task_args.count != routine->arg_count)
-        lexer_fail(lexer, "routine '%.80s' takes %" PRIu32 " arguments, not %zu", routine->name,
-                   routine->arg_count, parser->task_args.count);
-}
-
-static void parse_task(Parser *parser)
-{
-    Lexer *lexer = &parser->lexer;
-    Program *program = parser->program;
-    define_name(parser, &parser->tasks, "task");
-    Task task = {.routine = read_defined_name(parser, &parser->routines, "routine"),
-                 .label = NO_INDEX,
-                 .site = this_site(parser),
-                 .window = (uint32_t)max_i64((int64_t)program->window_instances.count - 1, 0),
-                 .core = NO_INDEX};
-    if (!diag_ok(lexer->diag))
-        return;
-    if (program->read_backs.count && VEC_LAST(&program->read_backs).before > task.window)
-        lexer_fail(lexer, "a task that follows a .read_back needs a .window between the two");
-    read_task_arguments(parser, program_routine(program, &task));
-    while (lexer_has_more(lexer)) {
-        if (accept_key(lexer, "core"))
-            task.core = (uint32_t)read_integer(lexer, "a core", 0, INT32_MAX);
-        else if (accept_key(lexer, "label"))
-            task.label = program_label(program, read_name(lexer, "a label"));
-        else
-            lexer_expected(lexer, "core= or label=");
-    }
-    if (task.label == NO_INDEX)
-        task.label = program_label(program, "");
-    if (program->tasks.count == MAX_PROGRAM_TASKS)
-        lexer_fail(lexer, "the program is over the limit of %d tasks", MAX_PROGRAM_TASKS);
-    if (!diag_ok(lexer->diag))
-        return;
-    program_add_task(program, &task, parser->task_args.items, NULL);
-    program_fits_host(program, program_site_at(program, task.site), lexer->diag);
-}
-
-static void parse_after(Parser *parser)
-{
-    Lexer *lexer = &parser->lexer;
-    Program *program = parser->program;
-    if (!program->tasks.count) {
-        lexer_fail(lexer, ".after must follow the .task that is to wait");
-        return;
-    }
-    for (bool more = lexer_has_more(lexer); more; more = accept_mark(lexer, ',')) {
-        const char *name = read_name(lexer, "a task's name");
-        Dependency dep = {.task = map_get(&parser->tasks, name, strlen(name))};
-        if (dep.task == NO_INDEX)
-            VEC_PUSH(&parser->forward_names,
-                     (ForwardName){(uint32_t)program->deps.count, lexer->site.line,
-                                   arena_string(&parser->names, name)});
-        if (accept_mark(lexer, ':'))
-            dep.signal = (uint32_t)read_integer(lexer, "a signal", 1, UINT32_MAX);
-        VEC_PUSH(&program->deps, dep);
-        VEC_LAST(&program->tasks).dep_count++;
-    }
-}
-
-static void parse_fuse(Parser *parser)
-{
-    if (parser->in_fuse)
-        lexer_fail(&parser->lexer, ".fuse cannot come before the last one's .end_fuse");
-    parser->in_fuse = true;
-    parser->first_part = (uint32_t)parser->program->tasks.count;
-}
-
-static void parse_end_fuse(Parser *parser)
-{
-    const uint32_t part_count = (uint32_t)parser->program->tasks.count - parser->first_part;
-    if (!parser->in_fuse)
-        lexer_fail(&parser->lexer, ".end_fuse needs a .fuse before it");
-    else if (part_count > 0)
-        VEC_PUSH(&parser->program->fused, (FusedTask){parser->first_part, part_count});
-    parser->in_fuse = false;
-}
-
 static void parse_end_program(Parser *parser)
 {
     if (parser->in_fuse)
@@ -482,47 +269,16 @@ static void parse_version(Lexer *lexer)
                    version, CASM_VERSION);
 }
 
-static bool resolve_forward_names(const Parser *parser)
-{
-    VEC_EACH (forward, &parser->forward_names) {
-        const uint32_t task = map_get(&parser->tasks, forward->name, strlen(forward->name));
-        if (task == NO_INDEX)
-            return diag_invalid(parser->lexer.diag, (Site){parser->file, forward->line},
-                                "there is no task named '%.80s'", forward->name);
-        parser->program->deps.items[forward->dep].task = task;
-    }
-    return true;
-}
-
-// A chip of another name has only the figures that the text gives; no file is opened for it.
-static bool load_written_chip(const Parser *parser, Chip *chip, Diag *diag)
-{
-    if (chip_is_bundled(parser->chip_name))
-        return chip_load(chip, parser->chip_name, &parser->figures, diag);
-    for (size_t i = 0; i < chip_figure_count(); i++)
-        if (!chip_figure(chip, i).has_default &&
-            !settings_find(&parser->figures, chip_figure_name(i)))
-            return diag_invalid(
-                diag, parser->chip_site,
-                "'%.80s' is not a bundled chip (`cubesim list chips` names them), so "
-                "every figure must be given, and there is no `.figure %s=...`",
-                parser->chip_name, chip_figure_name(i));
-    if (strlen(parser->chip_name) >= sizeof chip->name)
-        return diag_invalid(diag, parser->chip_site, "a chip's name has at most %zu bytes",
-                            sizeof chip->name - 1);
-    memcpy(chip->name, parser->chip_name, strlen(parser->chip_name) + 1);
-    return chip_apply(chip, &parser->figures, diag);
-}
-
 static bool load_chip(const Parser *parser, const Settings *settings, Diag *diag)
 {
     Chip *chip = &parser->program->chip;
     const Setting *chosen = settings ? settings_find(settings, "chip") : NULL;
     if (chosen)
         return chip_load(chip, chosen->text, settings, diag);
-    if (!parser->chip_name)
+    if (!parser->chip.name)
         return diag_invalid(diag, (Site){parser->file, 0}, "no chip is named; add `.chip 910B1`");
-    return load_written_chip(parser, chip, diag) && (!settings || chip_apply(chip, settings, diag));
+    return load_written_chip(&parser->chip, chip, diag) &&
+           (!settings || chip_apply(chip, settings, diag));
 }
 
 static void parser_free(Parser *parser)
@@ -536,7 +292,7 @@ static void parser_free(Parser *parser)
     VEC_FREE(&parser->instrs);
     VEC_FREE(&parser->buffers);
     VEC_FREE(&parser->task_args);
-    settings_free(&parser->figures);
+    settings_free(&parser->chip.figures);
     arena_free(&parser->names);
 }
 

@@ -225,8 +225,9 @@ static size_t print_read_backs(Printer *printer, size_t first, uint32_t window)
         const ReadBack *read = &program->read_backs.items[first];
         if (read->before > window)
             break;
-        fprintf(printer->out, ".read_back %s[%" PRId64 "]=%" PRId64 "\n",
-                printer->tensor_names[read->tensor], read->index, read->value);
+        start_line(printer, ".read_back", printer->tensor_names[read->tensor]);
+        text_printf(&printer->line, "[%" PRId64 "]=%" PRId64, read->index, read->value);
+        end_line(printer);
     }
     return first;
 }
@@ -259,23 +260,6 @@ static void print_tasks(Printer *printer)
     print_read_backs(printer, next_read, UINT32_MAX);
 }
 
-// A figure at its default is left out if the parser would give it that value anyway, so that a
-// program which needs nothing new still opens in an older cubesim.
-static void print_figures(const Printer *printer)
-{
-    const Chip *chip = &printer->program->chip;
-    Chip named = *chip;
-    if (chip_is_bundled(chip->name))
-        chip_load(&named, chip->name, NULL, &(Diag){0});
-    fputs("\n# The chip's figures. Any that is left out is the bundled chip's.\n", printer->out);
-    for (size_t i = 0; i < chip_figure_count(); i++) {
-        const ChipFigure figure = chip_figure(chip, i);
-        if (figure.is_retired || (figure.is_default && chip_figure(&named, i).is_default))
-            continue;
-        fprintf(printer->out, ".figure %s=%s\n", figure.name, figure.text.text);
-    }
-}
-
 void casm_print(const Program *program, FILE *out)
 {
     Printer printer = {.program = program, .out = out};
@@ -286,7 +270,7 @@ void casm_print(const Program *program, FILE *out)
         print_label(&printer, label);
     print_routines(&printer);
     print_tasks(&printer);
-    print_figures(&printer);
+    print_figures(&program->chip, out);
     fputs(".end_program\n", out);
     VEC_FREE(&printer.line);
     arena_free(&printer.arena);

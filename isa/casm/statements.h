@@ -1,5 +1,5 @@
-// Instructions and tensors are the two involved kinds of .casm statement. Each has a file that both
-// reads and writes it, so that the two directions agree.
+// Instructions, tensors and the chip are the involved parts of a .casm file. Each has a file that
+// both reads and writes it, so that the two directions agree.
 #pragma once
 
 #include "isa/casm/lexer.h"
@@ -13,6 +13,23 @@ void append_instr(Text *out, const Instr *instr, const char *const *arg_names);
 
 // Reads a whole line. `args` maps the routine's argument names to their indices.
 Instr read_instr(Lexer *lexer, const Map *args);
+
+// The next three are in chip_text.c.
+
+// This holds a file's .chip and .figure lines. Zero-initialise it, and free its figures.
+typedef struct {
+    const char *name;
+    Site site;
+    Settings figures;
+} WrittenChip;
+
+void print_figures(const Chip *chip, FILE *out);
+
+// Reads what follows `.figure`.
+void read_figure(Lexer *lexer, WrittenChip *written);
+
+// `chip` must be zeroed, and the file must have named one.
+bool load_written_chip(const WrittenChip *written, Chip *chip, Diag *diag);
 
 // The rest are in tensor_text.c.
 

@@ -1,6 +1,7 @@
 #include "isa/chip/chip.h"
 
 #include "base/embedded.h"
+#include "base/encoding.h"
 #include "base/file.h"
 
 #include <ctype.h>
@@ -31,15 +32,10 @@ typedef struct {
 
 static bool parse_chip(Chip *chip, const char *path, const char *text, Diag *diag);
 
-// Shortens `text` to fit, without splitting a UTF-8 character.
 static void copy_clipped(char *out, size_t capacity, const char *text)
 {
-    size_t length = strlen(text);
-    if (length >= capacity)
-        for (length = capacity - 1; length && (text[length] & 0xC0) == 0x80;)
-            length--;
     memset(out, 0, capacity);
-    snprintf(out, capacity, "%.*s", (int)length, text);
+    memcpy(out, text, utf8_prefix_bytes(text, capacity - 1));
 }
 
 static size_t section_length(const char *name)
@@ -164,6 +160,20 @@ static void trim(const char **start, const char **end)
         --*end;
 }
 
+// inih would drop it without a word.
+static void notice_text_after_section(const ChipFile *file, const char *start, const char *end)
+{
+    const char *rest = *start == '[' ? memchr(start, ']', (size_t)(end - start)) : NULL;
+    if (!rest)
+        return;
+    rest++;
+    trim(&rest, &end);
+    if (rest < end)
+        diag_notice(file->update.diag,
+                    "%s:%" PRIu32 ": '%.*s' is ignored; put it on the line below its [section]",
+                    file->site.file, file->site.line, (int)(end - rest), rest);
+}
+
 // Feeds inih one line at a time. inih counts no lines, drops comments, splits long lines and takes
 // an indented one for a continuation, so it gets each line trimmed and without its comment.
 static char *next_line(char *buffer, int capacity, void *context)
@@ -182,11 +192,10 @@ static char *next_line(char *buffer, int capacity, void *context)
     trim(&comment, &line_end);
     if (end - start >= capacity - 2) {
         diag_invalid(file->update.diag, file->site,
-                     "a line may have at most %d characters before "
-                     "its comment",
-                     capacity - 3);
+                     "a line may have at most %d characters before its comment", capacity - 3);
         return NULL;
     }
+    notice_text_after_section(file, start, end);
     file->comment = short_printf("%.*s", (int)(line_end - comment), comment);
     memcpy(buffer, start, (size_t)(end - start));
     buffer[end - start] = '\0';

@@ -8,6 +8,7 @@
 #include "isa/chip/figures.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <math.h>
 
 typedef struct {
@@ -367,7 +368,8 @@ ChipFigure chip_figure(const Chip *chip, size_t index)
         .has_default = specs[index].has_default,
         .is_default = specs[index].has_default && value == specs[index].default_value,
         .is_retired = specs[index].is_retired,
-        .text = specs[index].whole_unit ? short_printf("%.0f", value) : real_text(value),
+        .text =
+            specs[index].whole_unit ? short_printf("%" PRId64, (int64_t)value) : real_text(value),
     };
 }
 

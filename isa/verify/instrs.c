@@ -8,8 +8,6 @@
 // No buffer holds as much. They bound the work that one line can ask of the simulator.
 enum { MAX_INSTR_ROWS = 1 << 20, MAX_INSTR_ELEMENTS = 1 << 28 };
 
-#define ILLEGAL(...) instr_fault(proof, instr, FAULT_ILLEGAL, __VA_ARGS__)
-
 static bool check_pipe(const RoutineProof *proof, const Instr *instr, Pipe pipe)
 {
     const CoreKind kind = proof->routine->core_kind;
@@ -103,15 +101,6 @@ static bool check_modifiers(const RoutineProof *proof, const Instr *instr, EnumS
     const EnumSet others = instr_modifiers(instr) & ~allowed;
     return !others || ILLEGAL("it does not offer %s",
                               enum_set_text(others, modifier_names, MODIFIER_COUNT).text);
-}
-
-static bool check_dtype(const RoutineProof *proof, const Instr *instr, const Operand *operand,
-                        EnumSet allowed)
-{
-    return operand->space == SPACE_NONE || set_has(allowed, operand->dtype) ||
-           ILLEGAL("%s is %s, and must be %s", operand_title(instr, operand),
-                   dtype_names[operand->dtype],
-                   enum_set_text(allowed, dtype_names, DTYPE_COUNT).text);
 }
 
 static bool check_space(const RoutineProof *proof, const Instr *instr, const Operand *operand,

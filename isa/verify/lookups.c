@@ -1,16 +1,11 @@
 #include "isa/verify/lookups.h"
 
-#define ILLEGAL(...) instr_fault(proof, instr, FAULT_ILLEGAL, __VA_ARGS__)
-
 static bool check_operand(const RoutineProof *proof, const Instr *instr, const Operand *operand,
                           EnumSet dtypes, bool may_be_number)
 {
     if (operand->space == SPACE_IMMEDIATE && !may_be_number)
         return ILLEGAL("%s must be in UB, not a number", operand_title(instr, operand));
-    return set_has(dtypes, operand->dtype) ||
-           ILLEGAL("%s is %s, and must be %s", operand_title(instr, operand),
-                   dtype_names[operand->dtype],
-                   enum_set_text(dtypes, dtype_names, DTYPE_COUNT).text);
+    return check_dtype(proof, instr, operand, dtypes);
 }
 
 static bool check_range(const RoutineProof *proof, const Instr *instr)

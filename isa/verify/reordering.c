@@ -1,7 +1,5 @@
 #include "isa/verify/reordering.h"
 
-#define ILLEGAL(...) instr_fault(proof, instr, FAULT_ILLEGAL, __VA_ARGS__)
-
 static bool check_whole_rows(const RoutineProof *proof, const Instr *instr, const Operand *source)
 {
     const bool repeats = instr->extent[DIM_COL] > 1 && source->stride_bytes[DIM_COL] == 0;

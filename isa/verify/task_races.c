@@ -104,12 +104,15 @@ static bool report_task_race(const Audit *audit, const Conflict *conflict)
                access_verb(later.kind), conflict_text(program, conflict).text,
                site_citation(program_site_at(program, first->site)).text, instr_title(first).text,
                program_task_text(program, earlier.task).text, access_verb(earlier.kind));
-    if (tasks_are_fused(program, earlier.task, later.task))
-        return diag_append(diag,
-                           "to order them, put a cross_set on pipe %s after the %s, and its "
-                           "cross_wait before the %s",
-                           pipe_names[earlier.by_scalar ? PIPE_MTE3 : instr_pipe(first)],
-                           instr_title(first).text, instr_title(second).text);
+    if (tasks_are_fused(program, earlier.task, later.task)) {
+        diag_append(diag,
+                    "to order them, put a cross_set on pipe %s after the %s, and its cross_wait "
+                    "before the %s",
+                    pipe_names[earlier.by_scalar ? PIPE_MTE3 : instr_pipe(first)],
+                    instr_title(first).text, instr_title(second).text);
+        return earlier.by_scalar && earlier.kind != ACCESS_READ &&
+               diag_append(diag, "; pipe MTE3 must first wait for a flag from S");
+    }
     diag_append(
         diag, "to order them, add a dependency: run t%" PRIu32 " (%s) after t%" PRIu32 " (%s)",
         later.task,

@@ -140,6 +140,13 @@ ShortText local_bytes_text(const Routine *routine, Space space, int64_t first, i
 bool instr_fault(const RoutineProof *proof, const Instr *instr, const char *kind,
                  const char *format, ...) PRINTF_LIKE(4, 5);
 
+// It is for a function that has a `proof` and an `instr`.
+#define ILLEGAL(...) instr_fault(proof, instr, FAULT_ILLEGAL, __VA_ARGS__)
+
+// Refuses an operand that is present and has none of these dtypes.
+bool check_dtype(const RoutineProof *proof, const Instr *instr, const Operand *operand,
+                 EnumSet allowed);
+
 // Records a race between two instructions of a routine, and what would order them. Returns false.
 bool report_instr_race(const RoutineProof *proof, TaskAccess earlier, TaskAccess later,
                        const char *bytes);

@@ -85,6 +85,15 @@ bool instr_fault(const RoutineProof *proof, const Instr *instr, const char *kind
                       instr_title(instr).text, message);
 }
 
+bool check_dtype(const RoutineProof *proof, const Instr *instr, const Operand *operand,
+                 EnumSet allowed)
+{
+    return operand->space == SPACE_NONE || set_has(allowed, operand->dtype) ||
+           ILLEGAL("%s is %s, and must be %s", operand_title(instr, operand),
+                   dtype_names[operand->dtype],
+                   enum_set_text(allowed, dtype_names, DTYPE_COUNT).text);
+}
+
 bool report_instr_race(const RoutineProof *proof, TaskAccess earlier, TaskAccess later,
                        const char *bytes)
 {

@@ -1,6 +1,7 @@
 // The text form: what it keeps, and what it refuses.
 #include "base/tensor/numeric.h"
 #include "isa/casm/casm.h"
+#include "tests/isa/notices.h"
 #include "tests/support/casm_text.h"
 #include "tests/support/expect.h"
 
@@ -113,6 +114,53 @@ Test(casm, takes_another_chip_or_figure_from_settings)
     cr_assert(program->chip.hbm.gb_per_s == 100 && program->chip.l2_bytes == 192 * MIB);
     program_free(program);
     settings_free(&settings);
+}
+
+#define LINES(lines) ".casm 1\n.chip 910B1\n" lines "\n.end_program\n"
+
+// An empty `part` expects no notice.
+static void expect_notice(const char *text, const char *part)
+{
+    Text notices = {0};
+    Diag diag = {.notice = keep_notice, .context = &notices};
+    Program *program = casm_parse(text, CASM_PATH, NULL, &diag);
+    expect_ok(program != NULL, &diag);
+    expect_contains(text_string(&notices), part);
+    cr_assert(*part || !notices.count, "%s", notices.items);
+    program_free(program);
+    VEC_FREE(&notices);
+}
+
+Test(casm, says_when_an_edit_has_no_effect)
+{
+    Program *program = program_of_text(everything);
+    char *text = text_of_program(program);
+    expect_notice(text, "");
+    strstr(text, ".chip 910B4")[strlen(".chip 910B")] = '1';
+    expect_notice(text, ":4: the .figure lines replace the figures of the 910B1, and are more like "
+                        "the 910B4's");
+    free(text);
+    program_free(program);
+
+    expect_notice(LINES(".figure cores.cube=20\n.figure cores.vector=40\n"
+                        ".figure cores.clock_mhz=1800\n.figure cores.cube=20"),
+                  "");
+    expect_notice(LINES(".figure cores.cube=4\n.figure cores.cube=24"),
+                  ":4: cores.cube=24 replaces the 4 of line 3");
+    expect_notice(LINES(".tensor y output int32 [4] fill=7"),
+                  ":3: the contents given for output 'y' are not used");
+    expect_notice(LINES(".tensor y inout int32 [4] fill=7\n.tensor w workspace int32 [4] fill=0"),
+                  "");
+}
+
+Test(casm, prints_a_read_back_of_any_name)
+{
+    Program *program =
+        program_of_text(LINES(".tensor \"n (1)\" workspace int32 [4]\n.read_back \"n (1)\"[2]=5"));
+    char *text = text_of_program(program);
+    expect_contains(text, ".read_back \"n (1)\"[2]=5\n");
+    free(text);
+    program_free(program);
 }
 
 static void refuses_text(const char *text, const char *message)

@@ -1,6 +1,7 @@
 #include "isa/chip/chip.h"
 
 #include "base/file.h"
+#include "tests/isa/notices.h"
 #include "tests/support/casm_text.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
@@ -167,6 +168,19 @@ Test(chip, a_file_reads_the_same_however_it_is_saved)
         Chip chip = from_text(texts[i]);
         expect_same_figures(&clean, &chip);
     }
+}
+
+Test(chip, a_figure_on_the_line_of_its_section_draws_a_notice)
+{
+    Chip chip;
+    Text notices = {0};
+    Diag diag = {.notice = keep_notice, .context = &notices};
+    scratch_write("my.ini", HEADER "[cores] ; fewer\n[hbm] gb_per_s = 100\n");
+    expect_ok(chip_load(&chip, "my.ini", NULL, &diag), &diag);
+    cr_assert_str_eq(
+        text_string(&notices),
+        "my.ini:5: 'gb_per_s = 100' is ignored; put it on the line below its [section]\n");
+    VEC_FREE(&notices);
 }
 
 Test(chip, a_bad_file_is_refused_with_its_line)
