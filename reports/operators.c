@@ -9,20 +9,18 @@ static const char operators_sql[] =
     "SELECT operator, kernel, calls, time_us, time_share, 'links (estimate)' AS bound, command"
     " FROM (" OPERATORS_SQL ") WHERE run_id = ?1 ORDER BY time_us DESC, operator";
 
-bool operators_read(Store *store, int64_t run_id, Table *operators, Diag *diag)
+bool operators_read(const Evidence *evidence, Store *store, Table *operators, Diag *diag)
 {
-    if (!store_table(store, operators_sql, CELLS(integer_cell(run_id)), operators, diag))
-        return false;
-    if (operators->rows.count == 0)
+    if (!evidence->is_sequence)
         return true;
-    Evidence evidence;
-    const bool ok = evidence_read(store, run_id, &evidence, diag);
-    VEC_EACH (label, &evidence.labels)
+    if (!store_table(store, operators_sql, CELLS(integer_cell(evidence_total(evidence, "run_id"))),
+                     operators, diag))
+        return false;
+    VEC_EACH (label, &evidence->labels)
         for (size_t row = 0; row < operators->rows.count; row++)
             if (text_equal(label->name, cell_text(table_field(operators, row, "operator"))))
                 table_set(operators, row, "bound", text_cell(bound_names[operator_bound(label)]));
-    evidence_free(&evidence);
-    return ok;
+    return true;
 }
 
 bool operators_read_method(Store *store, int64_t run_id, Text *method, Diag *diag)
@@ -65,7 +63,8 @@ void operators_print(FILE *out, const Table *operators, int indent, bool colour)
     table_free(&shown);
 
     fprintf(out,
-            "\n%*sThese run the longest alone; `cubesim report --table operators` has them all:\n",
+            "\n%*sTo run a long operator by itself (`cubesim report --table operators` has them "
+            "all):\n",
             indent, "");
     for (size_t row = 0, count = 0; row < operators->rows.count && count < MAX_COMMANDS; row++) {
         const char *command = cell_text(table_field(operators, row, "command"));

@@ -1,7 +1,7 @@
 // The operators of a stored sequence, such as a model's step.
 #pragma once
 
-#include "traces/store.h"
+#include "reports/verdict/evidence.h"
 
 #include <stdio.h>
 
@@ -16,7 +16,7 @@
 
 // Fills an empty table with a row for each operator, the longest first: operator, kernel, calls,
 // time_us, time_share, bound and command. A run of one kernel has none.
-bool operators_read(Store *store, int64_t run_id, Table *operators, Diag *diag);
+bool operators_read(const Evidence *evidence, Store *store, Table *operators, Diag *diag);
 
 // Says how the layers were timed, and what is an estimate. The text may be empty.
 bool operators_read_method(Store *store, int64_t run_id, Text *method, Diag *diag);

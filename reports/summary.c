@@ -19,6 +19,8 @@ typedef struct {
     Table operators; // Only a sequence has these two.
     Text method;
     Settings given;
+    Verdict verdict; // Only a run with figures has these two.
+    Advice advice;
 } Summary;
 
 static const char run_sql[] =
@@ -145,16 +147,17 @@ static void print_memory(const Summary *summary)
     fprintf(out, "workspace %s\n", figure(summary, "workspace_bytes").text);
 }
 
-static void print_figures(const Summary *summary, const Verdict *verdict, const Advice *advice)
+static void print_figures(const Summary *summary)
 {
     FILE *out = summary->out;
-    const ShortText tasks = figure(summary, "tasks");
-    fprintf(out, "%*s%s%s us, %s cycles%s (%s task%s, %s instructions)\n", INDENT, "",
+    const ShortText tasks = figure(summary, "tasks"),
+                    instructions = figure(summary, "instructions");
+    fprintf(out, "%*s%s%s us, %s cycles%s (%s task%s, %s instruction%s)\n", INDENT, "",
             summary->bold, figure(summary, "time_us").text, figure(summary, "cycles").text,
-            summary->plain, tasks.text, text_equal(tasks.text, "1") ? "" : "s",
-            figure(summary, "instructions").text);
-    verdict_print(out, verdict, INDENT, summary->colour);
-    advice_print(out, advice, INDENT, summary->colour);
+            summary->plain, tasks.text, text_equal(tasks.text, "1") ? "" : "s", instructions.text,
+            text_equal(instructions.text, "1") ? "" : "s");
+    verdict_print(out, &summary->verdict, INDENT, summary->colour);
+    advice_print(out, &summary->advice, INDENT, summary->colour);
     fputc('\n', out);
     begin_line(summary, "span");
     print_part(summary, "", "span_us", " us from the first task's start to the last task's end\n");
@@ -168,7 +171,7 @@ static void print_figures(const Summary *summary, const Verdict *verdict, const 
                 hidden);
 }
 
-static void print_sequence(const Summary *summary, const Verdict *verdict)
+static void print_sequence(const Summary *summary)
 {
     FILE *out = summary->out;
     fprintf(out, "%*s%s%s us", INDENT, "", summary->bold, figure(summary, "time_us").text);
@@ -176,7 +179,7 @@ static void print_sequence(const Summary *summary, const Verdict *verdict)
     fprintf(out, "%s (%s launches, %s cycles)\n", summary->plain,
             count_text(cell_integer(field(summary, "launch_count"))).text,
             figure(summary, "cycles").text);
-    verdict_print(out, verdict, INDENT, summary->colour);
+    verdict_print(out, &summary->verdict, INDENT, summary->colour);
     for (const char *line = text_string(&summary->method); *line; line += *line == '\n') {
         const int length = (int)strcspn(line, "\n");
         fprintf(out, "%*s%.*s\n", INDENT, "", length, line);
@@ -240,9 +243,22 @@ static bool read_summary(Summary *summary, Store *store, int64_t run_id, Diag *d
                CELLS(id), &summary->checks, diag) &&
            store_table(store, "SELECT text FROM run_warnings WHERE run_id = ? ORDER BY position",
                        CELLS(id), &summary->warnings, diag) &&
-           operators_read(store, run_id, &summary->operators, diag) &&
-           operators_read_method(store, run_id, &summary->method, diag) &&
            store_read_settings(store, run_id, SETTINGS_GIVEN, &summary->given, diag);
+}
+
+// The run must have figures.
+static bool read_judgement(Summary *summary, Store *store, int64_t run_id, Diag *diag)
+{
+    Evidence evidence;
+    const bool ok =
+        evidence_read(store, run_id, &evidence, diag) &&
+        advice_of(&evidence, store, &summary->advice, diag) &&
+        operators_read(&evidence, store, &summary->operators, diag) &&
+        (!evidence.is_sequence || operators_read_method(store, run_id, &summary->method, diag));
+    if (ok)
+        summary->verdict = verdict_of(&evidence);
+    evidence_free(&evidence);
+    return ok;
 }
 
 bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *diag)
@@ -256,25 +272,22 @@ bool summary_print(FILE *out, Store *store, int64_t run_id, bool colour, Diag *d
         .bad = colour ? "\033[31m" : "",
         .plain = colour ? "\033[0m" : "",
     };
-    Verdict verdict;
-    Advice advice = {0};
     bool ok = read_summary(&summary, store, run_id, diag);
     const bool has_figures = ok && field(&summary, "cycles").kind != CELL_NULL;
-    ok = ok && (!has_figures || (verdict_read(store, run_id, &verdict, diag) &&
-                                 advice_read(store, run_id, &advice, diag)));
+    ok = ok && (!has_figures || read_judgement(&summary, store, run_id, diag));
     if (ok) {
         print_title(&summary);
         if (summary.operators.rows.count)
-            print_sequence(&summary, &verdict);
+            print_sequence(&summary);
         else if (has_figures)
-            print_figures(&summary, &verdict, &advice);
+            print_figures(&summary);
         else
             fprintf(out, "%*sThe outputs are wrong, so no timing is reported.\n", INDENT, "");
         print_checks(&summary);
         print_limits_of_pass(&summary);
         print_warnings(&summary);
     }
-    findings_free(&advice.findings);
+    findings_free(&summary.advice.findings);
     table_free(&summary.run);
     table_free(&summary.labels);
     table_free(&summary.checks);

@@ -1,5 +1,6 @@
 #include "reports/compare/profile.h"
 
+#include "base/encoding.h"
 #include "reports/format/table.h"
 
 #include <inttypes.h>
@@ -85,9 +86,8 @@ static ShortText time_text(double time_us)
 static ShortText one_line(const char *text)
 {
     const size_t length = strcspn(text, "\n");
-    size_t kept = length <= MAX_SHOWN_LETTERS + 3 ? length : MAX_SHOWN_LETTERS;
-    while ((text[kept] & 0xC0) == 0x80 && kept > 0)
-        kept--;
+    const size_t kept =
+        length <= MAX_SHOWN_LETTERS + 3 ? length : utf8_prefix_bytes(text, MAX_SHOWN_LETTERS);
     ShortText line = short_printf("%.*s%s", (int)kept, text, kept < length ? "..." : "");
     for (char *letter = line.text; *letter; letter++)
         *letter = (char)((unsigned char)*letter < ' ' ? ' ' : *letter);
@@ -114,7 +114,7 @@ static void print_totals(const Summary *summary)
                 percent_text(total(summary, "missed_us") / replayed_us).text);
     fprintf(summary->out, "Method     %s on %s%s, tiling=%s, %s%s\n",
             counted(summary, "launches", "launch", "launches").text,
-            *chip ? "a " : "the default chip", chip,
+            *chip ? "the " : "the default chip", chip,
             cell_text(table_field(&summary->totals, 0, "tiling")),
             *l2 ? "each alone with L2 " : "L2 carried from op to op", l2);
 }

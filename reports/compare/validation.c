@@ -98,17 +98,19 @@ void validation_by_set(const Table *rows, Table *sets)
     classes_free(&all);
 }
 
-static void add_pair(const Table *rows, size_t faster, size_t slower, Table *pairs)
+typedef struct {
+    size_t row;
+    double measured_us, simulated_us;
+} Timed;
+
+static void list_pair(const Table *rows, const Timed *faster, const Timed *slower, Table *pairs)
 {
-    const double measured =
-        real_of(rows, slower, "measured_us") / real_of(rows, faster, "measured_us");
-    const double simulated =
-        real_of(rows, slower, "simulated_us") / real_of(rows, faster, "simulated_us");
+    const double simulated = slower->simulated_us / faster->simulated_us;
     const size_t row = table_add_row(pairs);
-    table_set(pairs, row, "group", table_field(rows, faster, "group"));
-    table_set(pairs, row, "faster", text_cell(row_name(rows, faster).text));
-    table_set(pairs, row, "slower", text_cell(row_name(rows, slower).text));
-    table_set(pairs, row, "measured_gap", real_cell(measured - 1));
+    table_set(pairs, row, "group", table_field(rows, faster->row, "group"));
+    table_set(pairs, row, "faster", text_cell(row_name(rows, faster->row).text));
+    table_set(pairs, row, "slower", text_cell(row_name(rows, slower->row).text));
+    table_set(pairs, row, "measured_gap", real_cell(slower->measured_us / faster->measured_us - 1));
     table_set(pairs, row, "simulated_gap", real_cell(simulated - 1));
     table_set(pairs, row, "order",
               text_cell(simulated > 1   ? "right"
@@ -116,18 +118,43 @@ static void add_pair(const Table *rows, size_t faster, size_t slower, Table *pai
                                         : "tied"));
 }
 
-void validation_pairs(const Table *rows, Table *pairs)
+static void count_pair(const Timed *faster, const Timed *slower, PairCounts *counts)
 {
-    Classes groups = classify(rows, "group");
-    VEC_EACH (members, &groups) {
-        if (!*tag_of(rows, members->items[0], "group"))
-            continue;
-        VEC_EACH (faster, members)
-            VEC_EACH (slower, members)
-                if (real_of(rows, *faster, "measured_us") < real_of(rows, *slower, "measured_us"))
-                    add_pair(rows, *faster, *slower, pairs);
+    const bool is_right = slower->simulated_us > faster->simulated_us;
+    const bool is_clear = slower->measured_us / faster->measured_us - 1 > CLEAR_GAP;
+    counts->all++;
+    counts->right += is_right;
+    counts->clear += is_clear;
+    counts->clear_right += is_right && is_clear;
+}
+
+static void pair_group(const Table *rows, const IndexVec *members, Table *pairs, PairCounts *counts)
+{
+    VEC(Timed) group = {0};
+    VEC_EACH (row, members)
+        VEC_PUSH(&group, (Timed){*row, real_of(rows, *row, "measured_us"),
+                                 real_of(rows, *row, "simulated_us")});
+    VEC_EACH (faster, &group) {
+        VEC_EACH (slower, &group) {
+            if (faster->measured_us >= slower->measured_us)
+                continue;
+            count_pair(faster, slower, counts);
+            if (pairs->rows.count < MAX_LISTED_PAIRS)
+                list_pair(rows, faster, slower, pairs);
+        }
     }
+    VEC_FREE(&group);
+}
+
+PairCounts validation_pairs(const Table *rows, Table *pairs)
+{
+    PairCounts counts = {0};
+    Classes groups = classify(rows, "group");
+    VEC_EACH (members, &groups)
+        if (*tag_of(rows, members->items[0], "group"))
+            pair_group(rows, members, pairs, &counts);
     classes_free(&groups);
+    return counts;
 }
 
 // measured_X stands beside the metric X or aic_X, as "simulated / measured".
@@ -186,22 +213,16 @@ static void print_failures(FILE *out, const Table *rows)
 static void print_pairs(FILE *out, const Table *rows, bool colour)
 {
     Table pairs = {0};
-    validation_pairs(rows, &pairs);
-    size_t right = 0, clear = 0, clear_right = 0;
-    for (size_t pair = 0; pair < pairs.rows.count; pair++) {
-        const bool is_right = text_equal(text_of(&pairs, pair, "order"), "right");
-        const bool is_clear = real_of(&pairs, pair, "measured_gap") > CLEAR_GAP;
-        right += is_right;
-        clear += is_clear;
-        clear_right += is_right && is_clear;
-    }
-    if (pairs.rows.count) {
+    const PairCounts counts = validation_pairs(rows, &pairs);
+    if (counts.all) {
         fprintf(out,
                 "\nPairs of one group: %zu of %zu in the measured order; %zu of the %zu that "
                 "differ by over %.0f%%\n",
-                right, pairs.rows.count, clear_right, clear, 100 * CLEAR_GAP);
+                counts.right, counts.all, counts.clear_right, counts.clear, 100 * CLEAR_GAP);
         table_print(out, &pairs, 2, colour);
     }
+    if (counts.all > pairs.rows.count)
+        fprintf(out, "  and %zu more\n", counts.all - pairs.rows.count);
     table_free(&pairs);
 }
 

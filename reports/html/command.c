@@ -1,14 +1,19 @@
 #include "reports/html/command.h"
 
+#include "reports/format/run_command.h"
+#include "reports/verdict/finding.h"
 #include "traces/runs.h"
 
 #include <inttypes.h>
 
 // A kernel can be named only if it was named to cubesim itself, and came from no stored run. A
-// graph that a script built has no file, and a stored run's file may be gone or changed.
+// graph that a script built has no file, and a stored run's file may be gone or changed. Inputs
+// from files may have shaped the program or chosen its rows, and only the stored run has those.
 static const char origin_sql[] =
     "SELECT has_values, command GLOB 'cubesim *' AND command NOT GLOB 'cubesim rerun *'"
-    " AND command NOT GLOB '*[ =,'']" STORED_RUN_PREFIX "[0-9]*' FROM runs WHERE id = ?1";
+    " AND command NOT GLOB '*[ =,'']" STORED_RUN_PREFIX
+    "[0-9]*' AND NOT EXISTS (SELECT 1 FROM inputs"
+    " WHERE run_id = ?1 AND path NOT NULL AND contents NOT NULL) FROM runs WHERE id = ?1";
 
 void command_append_store(Text *command, const PageData *data)
 {
@@ -32,24 +37,21 @@ static bool flags_set(const char *flags, const char *name, size_t length)
 // As for a stored run, a tile or an option for all labels also replaces that for each one.
 static bool is_replaced(const char *name, const char *flags)
 {
-    const char *option = text_after(name, "opt.");
-    const bool may_have_label =
-        option || text_after(name, "cube_tile.") || text_after(name, "vec_tile.");
-    const char *dot = strchr(option ? option : name, '.');
+    const char *label = setting_label(name);
     return flags_set(flags, name, strlen(name)) ||
-           (may_have_label && dot && flags_set(flags, name, (size_t)(dot - name)));
+           (label && flags_set(flags, name, (size_t)(label - 1 - name)));
 }
 
-static void append_settings(Text *command, const Settings *settings, const char *flags)
+static void append_unreplaced(Text *command, const char *kernel, const Settings *given,
+                              const char *flags)
 {
-    VEC_EACH (setting, &settings->list) {
-        if (text_equal(setting->name, "kernel") || is_replaced(setting->name, flags))
-            continue;
-        char *assignment = mem_printf("%s=%s", setting->name, setting->text);
-        text_printf(command, " -D ");
-        shell_quote(command, assignment);
-        free(assignment);
-    }
+    Settings settings = {0};
+    VEC_EACH (setting, &given->list)
+        if (!is_replaced(setting->name, flags))
+            settings_set(&settings, setting->name, setting->text, NO_SITE);
+    settings_set(&settings, "kernel", kernel, NO_SITE);
+    spell_run_command(command, &settings);
+    settings_free(&settings);
 }
 
 bool command_append_run(Text *command, const PageData *data, int64_t run_id, bool from_store,
@@ -64,9 +66,8 @@ bool command_append_run(Text *command, const PageData *data, int64_t run_id, boo
                     (!is_named || store_read_settings(data->store, run_id, SETTINGS_GIVEN,
                                                       &settings, data->diag));
     const ShortText stored = short_printf(STORED_RUN_PREFIX "%" PRId64, run_id);
-    text_printf(command, "cubesim run ");
-    shell_quote(command, is_named ? settings_text(&settings, "kernel", "") : stored.text);
-    append_settings(command, &settings, flags);
+    append_unreplaced(command, is_named ? settings_text(&settings, "kernel", "") : stored.text,
+                      &settings, flags);
     if (*flags)
         text_printf(command, " %s", flags);
     if (!has_values)

@@ -211,11 +211,11 @@ static bool put_path_lines(const PageData *data)
     return ok;
 }
 
-static bool put_operators(const PageData *data)
+static bool put_operators(const PageData *data, const Evidence *evidence)
 {
     Table operators = {0}, words = {0};
     Text method = {0};
-    const bool ok = operators_read(data->store, data->id.integer, &operators, data->diag) &&
+    const bool ok = operators_read(evidence, data->store, &operators, data->diag) &&
                     operators_read_method(data->store, data->id.integer, &method, data->diag);
     table_set(&words, table_add_row(&words), "text", text_cell(text_string(&method)));
     data_put_table(data, "operators", &operators);
@@ -227,25 +227,21 @@ static bool put_operators(const PageData *data)
 }
 
 // Prints the shares of the run among which the verdict chose, each rounded as the verdict would be.
-static bool put_bound_shares(const PageData *data, const Verdict *verdict)
+static void put_bound_shares(const PageData *data, const Evidence *evidence, const Verdict *verdict)
 {
-    Evidence evidence;
     Table table = {0};
-    const bool ok = evidence_read(data->store, data->id.integer, &evidence, data->diag);
-    Shares shares = ok ? share_out(&evidence) : (Shares){0};
+    Shares shares = share_out(evidence);
     shares.cycles[BOUND_LAUNCH] = verdict->spent[SPENT_LAUNCH]; // The verdict may pass it over.
-    for (Bound bound = 0; ok && bound < BOUND_COUNT; bound++) {
+    for (Bound bound = 0; bound < BOUND_COUNT; bound++) {
         table_add_row(&table);
         table_set(&table, bound, "bound", text_cell(bound_names[bound]));
         table_set(&table, bound, "cycles", integer_cell(shares.cycles[bound]));
         table_set(&table, bound, "share",
-                  text_cell(share_text(&evidence, shares.cycles[bound]).text));
+                  text_cell(share_text(evidence, shares.cycles[bound]).text));
         table_set(&table, bound, "is_verdict", integer_cell(bound == verdict->bound));
     }
     data_put_table(data, "shares", &table);
     table_free(&table);
-    evidence_free(&evidence);
-    return ok;
 }
 
 // Prints the command that runs it again, and the option that other commands need to find it.
@@ -265,18 +261,27 @@ static bool put_commands(const PageData *data)
     return ok;
 }
 
-static bool put_attribution(const PageData *data)
+static bool put_attribution(const PageData *data, const Evidence *evidence)
 {
-    Verdict verdict;
-    Advice advice = {0};
-    const bool ok = verdict_read(data->store, data->id.integer, &verdict, data->diag) &&
-                    advice_read(data->store, data->id.integer, &advice, data->diag) &&
-                    put_findings(data, &advice);
-    if (ok)
-        put_verdict(data, &verdict, &advice);
+    const Verdict verdict = verdict_of(evidence);
+    Advice advice;
+    const bool ok =
+        advice_of(evidence, data->store, &advice, data->diag) && put_findings(data, &advice);
+    put_verdict(data, &verdict, &advice);
+    put_bound_shares(data, evidence, &verdict);
     findings_free(&advice.findings);
-    return ok && put_bound_shares(data, &verdict) && put_path_sums(data) && put_path_lines(data) &&
+    return ok && put_path_sums(data) && put_path_lines(data) &&
            put_path_stretches(data, verdict.cycles);
+}
+
+static bool put_figures(const PageData *data)
+{
+    Evidence evidence;
+    const bool ok = evidence_read(data->store, data->id.integer, &evidence, data->diag) &&
+                    put_attribution(data, &evidence) && put_operators(data, &evidence) &&
+                    put_tasks(data) && data_put_instructions(data);
+    evidence_free(&evidence);
+    return ok;
 }
 
 bool data_put_run(const PageData *data)
@@ -288,6 +293,5 @@ bool data_put_run(const PageData *data)
     return put_commands(data) &&
            store_integer(data->store, "SELECT status = 'ok' FROM runs WHERE id = ?1",
                          CELLS(data->id), &has_figures, data->diag) &&
-           (!has_figures || (put_attribution(data) && put_operators(data) && put_tasks(data) &&
-                             data_put_instructions(data)));
+           (!has_figures || put_figures(data));
 }

@@ -107,13 +107,18 @@ static void put_setting_names(const PageData *data, const Table *rows)
 
 static void put_validation(const PageData *data, const Table *rows)
 {
-    Table sets = {0}, pairs = {0};
+    Table sets = {0}, pairs = {0}, totals = {0};
     validation_by_set(rows, &sets);
-    validation_pairs(rows, &pairs);
+    const PairCounts counts = validation_pairs(rows, &pairs);
+    table_add_row(&totals);
+    table_set(&totals, 0, "all", integer_cell((int64_t)counts.all));
+    table_set(&totals, 0, "right", integer_cell((int64_t)counts.right));
+    data_put_table(data, "pair_counts", &totals);
     data_put_table(data, "sets", &sets);
     data_put_table(data, "pairs", &pairs);
     table_free(&sets);
     table_free(&pairs);
+    table_free(&totals);
 }
 
 static bool put_profile(const PageData *data)

@@ -90,14 +90,19 @@ static Finding stored_finding(const Table *trials, size_t row)
     return finding;
 }
 
-static Sentence simulated_basis(int64_t simulated, int64_t faster)
+static Sentence simulated_basis(int64_t tried, int64_t failed, int64_t faster)
 {
-    if (simulated == 1)
+    if (tried == 1 && failed)
+        return (Sentence){"One suggestion was tried, and could not be run; the store's table "
+                          "`advice` says why"};
+    if (tried == 1)
         return sentence_printf("One suggestion was simulated, and it was %s",
                                faster ? "faster" : "no faster");
     const ShortText count = faster ? count_text(faster) : (ShortText){"none"};
-    return sentence_printf("Of %lld suggestions, each simulated alone, %s %s faster",
-                           (long long)simulated, count.text, faster > 1 ? "were" : "was");
+    const ShortText failures = short_printf(", and %lld could not be run", (long long)failed);
+    return sentence_printf("Of %lld suggestions, each %s alone, %s %s faster%s", (long long)tried,
+                           failed ? "tried" : "simulated", count.text, faster > 1 ? "were" : "was",
+                           failed ? failures.text : "");
 }
 
 static bool read_simulated(Store *store, int64_t run_id, Advice *advice, Diag *diag)
@@ -106,18 +111,33 @@ static bool read_simulated(Store *store, int64_t run_id, Advice *advice, Diag *d
     const bool ok =
         store_table(store, "SELECT * FROM advice WHERE run_id = ? ORDER BY cycles, position",
                     CELLS(integer_cell(run_id)), &trials, diag);
-    int64_t faster = 0;
+    int64_t faster = 0, failed = 0;
     for (size_t row = 0; row < trials.rows.count; row++) {
         const int64_t cycles = cell_integer(table_field(&trials, row, "cycles"));
         const bool is_faster = cycles && 100 * cycles <= (100 - FASTER_PERCENT) * advice->cycles;
+        failed += cycles == 0;
         if (is_faster && faster++ < MAX_SHOWN)
             VEC_PUSH(&advice->findings, stored_finding(&trials, row));
     }
     advice->simulated_count = (int64_t)trials.rows.count;
     if (trials.rows.count)
-        advice->basis = simulated_basis(advice->simulated_count, faster);
+        advice->basis = simulated_basis(advice->simulated_count, failed, faster);
     table_free(&trials);
     return ok;
+}
+
+static const char *advising_command(const Evidence *evidence)
+{
+    return evidence_is_pypto(evidence) ? "`cubesim run run:ID --advise`" : "--advise";
+}
+
+// Tells whether --advise would have something to try.
+static bool has_proposal(const Evidence *evidence, const Findings *findings)
+{
+    VEC_EACH (finding, findings)
+        if (finding->settings.list.count && is_notable(evidence, finding, PROPOSED_PERCENT))
+            return true;
+    return false;
 }
 
 // Of two that change the same setting, only the one with more at stake is kept. Once suggestions
@@ -125,6 +145,9 @@ static bool read_simulated(Store *store, int64_t run_id, Advice *advice, Diag *d
 static void add_estimated(const Evidence *evidence, Advice *advice)
 {
     Findings all = find_all(evidence), *shown = &advice->findings;
+    if (!advice->simulated_count && has_proposal(evidence, &all))
+        advice->basis = sentence_printf("Some settings may save a few percent; %s tries them",
+                                        advising_command(evidence));
     const size_t limit = shown->count + MAX_SHOWN;
     VEC_EACH (finding, &all) {
         if (shown->count == limit || !is_notable(evidence, finding, SHOWN_PERCENT))
@@ -135,24 +158,28 @@ static void add_estimated(const Evidence *evidence, Advice *advice)
         if (has_settings)
             advice->basis = sentence_printf(
                 "These suggestions are estimates that were not simulated; %s simulates them",
-                evidence_is_pypto(evidence) ? "`cubesim run run:ID --advise`" : "--advise");
+                advising_command(evidence));
         finding_spell(evidence, finding);
         keep(shown, finding);
     }
     findings_free(&all);
 }
 
+bool advice_of(const Evidence *evidence, Store *store, Advice *advice, Diag *diag)
+{
+    *advice =
+        (Advice){.cycles = evidence->cycles, .clock_mhz = evidence_total(evidence, "clock_mhz")};
+    const bool ok = read_simulated(store, evidence_total(evidence, "run_id"), advice, diag);
+    add_estimated(evidence, advice);
+    return ok;
+}
+
 bool advice_read(Store *store, int64_t run_id, Advice *advice, Diag *diag)
 {
     *advice = (Advice){0};
     Evidence evidence;
-    bool ok = evidence_read(store, run_id, &evidence, diag);
-    if (ok) {
-        advice->cycles = evidence.cycles;
-        advice->clock_mhz = evidence_total(&evidence, "clock_mhz");
-        ok = read_simulated(store, run_id, advice, diag);
-        add_estimated(&evidence, advice);
-    }
+    const bool ok =
+        evidence_read(store, run_id, &evidence, diag) && advice_of(&evidence, store, advice, diag);
     evidence_free(&evidence);
     return ok;
 }

@@ -20,6 +20,9 @@ typedef struct {
 // If the run's suggestions were simulated, it gives only those that were faster.
 bool advice_read(Store *store, int64_t run_id, Advice *advice, Diag *diag);
 
+// Does the same for a run whose evidence has been read.
+bool advice_of(const Evidence *evidence, Store *store, Advice *advice, Diag *diag);
+
 // Says what simulating a finding showed, or that it could not be simulated; or nothing.
 Sentence advice_outcome(const Advice *advice, const Finding *finding);
 

@@ -1,6 +1,7 @@
 #include "reports/verdict/evidence.h"
 
 #include "base/arith.h"
+#include "base/encoding.h"
 #include "base/map.h"
 #include "reports/format/table.h"
 #include "reports/verdict/edits.h"
@@ -81,7 +82,10 @@ bool evidence_windows_are_full(const Evidence *evidence)
 
 ShortText label_title(const LabelEvidence *label)
 {
-    return *label->name ? short_printf("'%.60s'", label->name) : short_printf("the kernel");
+    enum { MOST_BYTES = 60 };
+    if (!*label->name)
+        return (ShortText){"the kernel"};
+    return short_printf("'%.*s'", (int)utf8_prefix_bytes(label->name, MOST_BYTES), label->name);
 }
 
 bool evidence_is_static(const Evidence *evidence)

@@ -1,6 +1,7 @@
 #include "reports/verdict/finding.h"
 
 #include "base/arith.h"
+#include "reports/format/run_command.h"
 #include "reports/verdict/edits.h"
 
 #include <stdarg.h>
@@ -34,6 +35,15 @@ Sentence sentence_printf(const char *format, ...)
     return sentence;
 }
 
+const char *setting_label(const char *name)
+{
+    const char *option = text_after(name, "opt.");
+    const char *dot = strchr(option ? option : name, '.');
+    const bool takes_label =
+        option || text_after(name, "cube_tile.") || text_after(name, "vec_tile.");
+    return takes_label && dot ? dot + 1 : NULL;
+}
+
 void finding_suggest(const Evidence *evidence, Finding *finding, const char *name,
                      const char *scope, const char *value)
 {
@@ -60,12 +70,12 @@ void finding_suggest_for_label(const Evidence *evidence, Finding *finding, const
 
 void finding_spell(const Evidence *evidence, Finding *finding)
 {
-    VEC_EACH (setting, &finding->settings.list) {
-        char *assignment = mem_printf("%s=%s", setting->name, setting->text);
-        text_printf(&finding->flags, "%s-D ", finding->flags.count ? " " : "");
-        shell_quote(&finding->flags, assignment);
-        free(assignment);
-    }
+    Text flags = {0};
+    VEC_EACH (setting, &finding->settings.list)
+        spell_setting(&flags, setting);
+    if (flags.count)
+        text_printf(&finding->flags, "%s", text_after(flags.items, " "));
+    VEC_FREE(&flags);
     edits_append(&evidence->controls, &finding->settings, &finding->edits);
 }
 

@@ -54,6 +54,9 @@ typedef VEC(Finding) Findings;
 
 Sentence sentence_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
+// Returns where the label starts in the name of a tile or an option, or NULL.
+const char *setting_label(const char *name);
+
 // Adds NAME=VALUE, or NAME.SCOPE=VALUE, unless `value` is empty or the run's program is fixed.
 void finding_suggest(const Evidence *evidence, Finding *finding, const char *name,
                      const char *scope, const char *value);

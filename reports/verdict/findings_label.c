@@ -48,9 +48,11 @@ static Sentence idle_cores_evidence(const Subject *s)
             "Only %lld of %lld %s cores %s work in %s, which takes %s of the run",
             (long long)label->cores_used, (long long)label->cores, kind,
             label->cores_used == 1 ? "has" : "have", s->title.text, share.text);
-    return sentence_printf(
-        "The %lld tasks of %s do not divide evenly among %lld %s cores, and take %s of the run",
-        (long long)label->tasks, s->title.text, (long long)label->cores, kind, share.text);
+    const char *fault = label->tasks % label->cores ? "do not divide evenly among"
+                                                    : "do not start and end together on";
+    return sentence_printf("The %lld tasks of %s %s %lld %s cores, and take %s of the run",
+                           (long long)label->tasks, s->title.text, fault, (long long)label->cores,
+                           kind, share.text);
 }
 
 static Finding idle_cores(const Subject *s)
@@ -129,11 +131,12 @@ static Finding small_tiles(const Subject *s)
     if (label->unit == UNIT_CUBE) {
         const int64_t waiting_cycles = label->task_cycles - label->spent[SPENT_CUBE];
         finding.cycles = waiting_cycles - label->uneven_cycles - label->serial_cycles;
-        finding.evidence = sentence_printf(
-            "With the tile %s, %s loads %s into L1, and the cube waits for its operands for %s of "
-            "the run",
-            subject_tile(s), s->title.text, bytes_text(subject_figure(s, "l1_load_bytes")).text,
-            share_text(s->evidence, waiting_cycles).text);
+        finding.evidence = sentence_printf("With the tile %s, %s loads %s into L1, and transfers "
+                                           "rather than the cube set the pace "
+                                           "for %s of the run",
+                                           subject_tile(s), s->title.text,
+                                           bytes_text(subject_figure(s, "l1_load_bytes")).text,
+                                           share_text(s->evidence, waiting_cycles).text);
         finding.advice = (Sentence){"Use a tile that feeds it faster"};
         suggest_tile(s, &finding, 0);
     } else if (evidence_is_static(s->evidence) && could_double(s)) {

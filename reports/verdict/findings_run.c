@@ -36,8 +36,10 @@ static Finding runtime_cost(const Evidence *evidence)
         .kind = FINDING_RUNTIME,
         .cycles = steering_cycles / 3 + fixed_cycles / 2 - launch_cycles,
         .evidence = sentence_printf(
-            "Starting the AICPUs, and their handing out of tasks, take %s of the run",
-            share_text(evidence, steering_cycles + fixed_cycles).text),
+            "The AICPUs' start and their handing out of tasks take %s of the run, and the tasks' "
+            "own arguments and code %s",
+            share_text(evidence, steering_cycles + spent[SPENT_LAUNCH]).text,
+            share_text(evidence, fixed_cycles - spent[SPENT_LAUNCH]).text),
         .advice = {"Give each core its tasks beforehand"},
     };
     finding_suggest(evidence, &finding, "sched", "", "static");
@@ -165,7 +167,7 @@ static Finding lost_handoffs(const Evidence *evidence)
         .kind = FINDING_LOST_HANDOFFS,
         .cycles = 4 * lost_bytes > bytes ? refetch_cycles(evidence, lost_bytes, 0) : 0,
         .evidence =
-            sentence_printf("Tasks write %s for each other, and must fetch %s of it back from HBM",
+            sentence_printf("Tasks write %s for each other, and must fetch %s back from HBM",
                             bytes_text(bytes).text, bytes_text(lost_bytes).text),
         .advice = {"Run consumers sooner after their producers"},
     };

@@ -66,22 +66,12 @@ static void add_to_group(Group *group, Finding *finding)
     finding_free(finding);
 }
 
-// Returns where the label starts in the name of a tile or an option, or NULL.
-static const char *label_in(const char *name)
-{
-    const char *option = text_after(name, "opt.");
-    const char *dot = strchr(option ? option : name, '.');
-    const bool takes_label =
-        option || text_after(name, "cube_tile.") || text_after(name, "vec_tile.");
-    return takes_label && dot ? dot + 1 : NULL;
-}
-
 // Tells whether several labels match the pattern, and `settings` gives each of them this value. A
 // setting of the user's for one of them could win over the pattern.
 static bool holds_for_all(const Evidence *evidence, const Settings *settings,
                           const Setting *setting, const char *pattern)
 {
-    const int family_bytes = (int)(label_in(setting->name) - setting->name);
+    const int family_bytes = (int)(setting_label(setting->name) - setting->name);
     int64_t matches = 0;
     VEC_EACH (label, &evidence->labels) {
         if (!numbered_name_matches(pattern + family_bytes, label->name))
@@ -101,7 +91,7 @@ static bool holds_for_all(const Evidence *evidence, const Settings *settings,
 static void add_shortened(const Evidence *evidence, const Settings *settings,
                           const Setting *setting, Settings *shortened)
 {
-    const char *number = label_in(setting->name);
+    const char *number = setting_label(setting->name);
     while (number && (number = strpbrk(number, DIGITS))) {
         const char *rest = number + strspn(number, DIGITS);
         char *pattern = mem_printf("%.*s#%s", (int)(number - setting->name), setting->name, rest);

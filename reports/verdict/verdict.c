@@ -50,19 +50,22 @@ static Sentence explain(const Evidence *evidence, const Shares *shares, Bound bo
                            label ? aside(label, bound).text : "");
 }
 
+Verdict verdict_of(const Evidence *evidence)
+{
+    const Shares shares = share_out(evidence);
+    Verdict verdict = {.cycles = evidence->cycles,
+                       .bound = largest_share(&shares),
+                       .roofline = roofline_of(evidence)};
+    memcpy(verdict.spent, evidence->spent, sizeof verdict.spent);
+    verdict.reason = explain(evidence, &shares, verdict.bound);
+    return verdict;
+}
+
 bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag)
 {
-    *verdict = (Verdict){0};
     Evidence evidence;
     const bool ok = evidence_read(store, run_id, &evidence, diag);
-    if (ok) {
-        const Shares shares = share_out(&evidence);
-        verdict->cycles = evidence.cycles;
-        memcpy(verdict->spent, evidence.spent, sizeof verdict->spent);
-        verdict->bound = largest_share(&shares);
-        verdict->reason = explain(&evidence, &shares, verdict->bound);
-        verdict->roofline = roofline_of(&evidence);
-    }
+    *verdict = ok ? verdict_of(&evidence) : (Verdict){0};
     evidence_free(&evidence);
     return ok;
 }

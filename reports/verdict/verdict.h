@@ -17,6 +17,8 @@ typedef struct {
     Roofline roofline;
 } Verdict;
 
+Verdict verdict_of(const Evidence *evidence);
+
 // The run must have figures: its status is ok. It need not have kept its tasks.
 bool verdict_read(Store *store, int64_t run_id, Verdict *verdict, Diag *diag);
 

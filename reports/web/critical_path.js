@@ -57,7 +57,8 @@ export function pathByLineCard(run) {
   const rows = unpack(run.data.lines).map((line) =>
     ({name: place(line), text: line.text, ...sumPath(run, parts.get(place(line)) || [])}));
   return rows.length > 0 && card('path-by-line', 'Critical path by kernel line',
-    'The lines that hold most of it.',
+    'The lines that hold most of it. What a whole task costs, such as its dispatch, goes to the ' +
+    'line of its first op.',
     pathTable(run, [
       textColumn('Line', 'name'),
       {...textColumn('Source', 'text'), show: (text) => html('code', {}, [text])},

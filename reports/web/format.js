@@ -47,3 +47,11 @@ export function tickText(value) {
 export function shortened(text, length) {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
+
+/**
+ * A line cannot break within it.
+ * @param {string | null} text
+ */
+export function unbroken(text) {
+  return text && text.replace(/ /g, '\u00a0');
+}

@@ -3,7 +3,8 @@ import {pathByLabelCard, pathByLineCard} from './critical_path.js';
 import {unpack} from './data.js';
 import {addSection, card, commandBox, factList, headline, html, note, panel,
   sideBySide} from './dom.js';
-import {bytesText, countText, factorText, microsText, percentText, rateText} from './format.js';
+import {bytesText, countText, factorText, microsText, percentText, rateText,
+  unbroken} from './format.js';
 import {buffersCard, handoffsCard, tensorsCard} from './memory.js';
 import {isSequence, operatorsCard, sequenceHeadline} from './operators.js';
 import {coreStatesCard, pipeStatesCard, pipeUseCard} from './pipes.js';
@@ -25,7 +26,7 @@ function runHeadline(run, verdict) {
     .map((kind) => `${usedCores(run, kind).length} ${kind}`).join(' + ');
   return headline([
     [`Time on ${summary.chip}`, timeText(run, run.cycles),
-      `${countText(run.cycles)} cycles; span ${microsText(summary.span_us)}`],
+      `${countText(run.cycles)} cycles; span ${unbroken(microsText(summary.span_us))}`],
     ['Against the roofline', factorText(run.cycles / verdict.roofline_cycles),
       `which is ${timeText(run, verdict.roofline_cycles)}`],
     totals.macs

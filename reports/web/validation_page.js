@@ -31,17 +31,17 @@ function setName(row) {
   return row.set || '(no set)';
 }
 
-/** @param {Sweep} sweep @param {Row[]} sets @param {Row[]} pairs */
-function validationHeadline(sweep, sets, pairs) {
+/** @param {Sweep} sweep @param {Row[]} sets @param {Row} pairCounts */
+function validationHeadline(sweep, sets, pairCounts) {
   const all = sets[sets.length - 1];
   if (!all) return headline([countFigure(sweep)]);
-  const right = pairs.filter((pair) => pair.order === 'right').length;
   return headline([
     ['Mean error', percentText(all.mean_error), `absolute, over ${countText(all.rows)} rows`],
     ['Median error', percentText(all.median_error), 'absolute'],
     ['Worst error', percentText(all.worst_error), all.worst_row],
     ['Bias', changeText(all.signed_error), 'the mean with its sign'],
-    ['Pairs in order', pairs.length ? `${right} of ${pairs.length}` : null, 'within groups'],
+    ['Pairs in order', pairCounts.all ? `${pairCounts.right} of ${pairCounts.all}` : null,
+      'within groups'],
     countFigure(sweep),
   ]);
 }
@@ -126,10 +126,12 @@ function measurementsCard(sweep) {
     ], [...sweep.ranked].sort((a, b) => size(b) - size(a)))]);
 }
 
-/** @param {Row[]} pairs */
-function pairsCard(pairs) {
+/** @param {Row[]} pairs @param {Row} pairCounts */
+function pairsCard(pairs, pairCounts) {
+  const cut = pairs.length < pairCounts.all
+    ? ` These are the first ${countText(pairs.length)}.` : '';
   return pairs.length > 0 && card('pairs', 'Pairs of one group',
-    'Whether the simulation picks the one that was measured to be faster.', [sortableTable([
+    `Whether the simulation picks the one that was measured to be faster.${cut}`, [sortableTable([
       textColumn('Group', 'group'),
       textColumn('Faster', 'faster'),
       textColumn('Slower', 'slower'),
@@ -143,11 +145,12 @@ function pairsCard(pairs) {
 /** @param {import('./types.js').PageData} data */
 export function drawValidationPage(data) {
   const sweep = readSweep(data);
-  const [sets, pairs] = [unpack(data.sets), unpack(data.pairs)];
+  const [sets, pairs, [pairCounts]] = [data.sets, data.pairs, data.pair_counts].map(unpack);
   const rows = sweep.rows.filter((row) => row.relative_error !== null);
   const facts = (/** @type {Row} */ row) => settingFacts(sweep, row);
-  addSection(null, [validationHeadline(sweep, sets, pairs)]);
+  addSection(null, [validationHeadline(sweep, sets, pairCounts)]);
   if (rows.length > 0) addSection('Agreement', [agreementCards(rows, facts), setsCard(sets)]);
-  if (sweep.ranked.length > 0) addSection('Rows', [measurementsCard(sweep), pairsCard(pairs)]);
+  if (sweep.ranked.length > 0)
+    addSection('Rows', [measurementsCard(sweep), pairsCard(pairs, pairCounts)]);
   addFailures(sweep);
 }

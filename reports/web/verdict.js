@@ -50,9 +50,11 @@ export function boundShares(run) {
     run.cycles);
   bar.classList.add('tall');
   const larger = shares.find(({cycles}) => cycles > shares[0].cycles);
-  const whyNot = larger && (['buffering', 'imbalance'].includes(shares[0].bound)
-    ? 'Time that is lost to idle cores or pipes counts one and a half times in the verdict.'
-    : 'No edit of the kernel shortens the launch, so the verdict passes over it.');
+  const passesOverLaunch = larger && larger.bound === 'launch' && run.summary.sched !== 'static' &&
+    2 * larger.cycles < run.cycles;
+  const whyNot = larger && (passesOverLaunch
+    ? 'No edit of the kernel shortens the AICPUs’ start, so the verdict passes over the launch.'
+    : 'Time that is lost to idle cores or pipes counts one and a half times in the verdict.');
   return html('div', {id: 'bounds'}, [
     bar,
     legend(shares.map(({share, is_verdict: isVerdict}, i) => share !== '0%' &&
@@ -65,9 +67,9 @@ export function boundShares(run) {
 export function pathShares(run) {
   const amounts = unpack(run.data.spent).map((part) => part.cycles);
   return html('div', {id: 'spent'}, [
-    note('What the critical path was doing. The shares differ from those above, which set apart ' +
-      'what balanced cores and overlapping pipes would save, and give the rest of a label’s time ' +
-      'to its busiest pipe or the memory behind it.'),
+    note('The bar above says what would have to change to save time. This one says what the ' +
+      'critical path was doing. The shares differ: loads that are long because few cores have ' +
+      'work count as loads here, and as load imbalance above.'),
     stackedBar('The critical path', run.spent, amounts, run.cycles),
     legend(run.spent.map((category, i) =>
       amounts[i] >= run.cycles / 2000 && keyed(category, percentText(amounts[i] / run.cycles)))),

@@ -8,6 +8,7 @@ const {pathToFileURL} = require('url');
 
 const DESK = {width: 1320, height: 800, mobile: false, suffix: ''};
 const PHONE = {width: 375, height: 600, mobile: true, suffix: '-phone'};
+const NIGHT = {...DESK, isDark: true, suffix: '-dark'};
 const MODIFIERS = {ctrl: 2, shift: 8};
 
 class Chromium {
@@ -73,7 +74,9 @@ class Chromium {
   }
 
   async use(screen) {
-    const {width, height, mobile} = this.screen = screen;
+    const {width, height, mobile, isDark} = this.screen = screen;
+    await this.send('Emulation.setEmulatedMedia',
+      {features: [{name: 'prefers-color-scheme', value: isDark ? 'dark' : 'light'}]});
     await this.send('Emulation.setDeviceMetricsOverride',
       {width, height, mobile, deviceScaleFactor: 1});
     await this.send('Emulation.setTouchEmulationEnabled', {enabled: mobile, maxTouchPoints: 2});
@@ -195,4 +198,4 @@ class Chromium {
   }
 }
 
-module.exports = {Chromium, DESK, PHONE};
+module.exports = {Chromium, DESK, NIGHT, PHONE};

@@ -5,7 +5,7 @@
 const assert = require('assert').strict;
 const fs = require('fs');
 const path = require('path');
-const {DESK, PHONE} = require('./chromium.js');
+const {DESK, NIGHT, PHONE} = require('./chromium.js');
 const {AWKWARD, BANDS, MATMUL, assertNear, assertRedraws, assertSorts, browser, column, cubesim,
   numbersIn, openReport, paste, pointOfTime, scratch, shownUs, storedRows, text,
   tipOf} = require('./reader.js');
@@ -282,7 +282,7 @@ async function tryPage(name) {
   try {
     await browser.use(DESK);
     remark = await PAGES[name]() || '';
-    for (const screen of [DESK, PHONE]) {
+    for (const screen of screenshotFolder ? [DESK, NIGHT, PHONE] : [DESK, PHONE]) {
       await browser.use(screen);
       if (screenshotFolder)
         await browser.screenshot(path.join(screenshotFolder, `${name}${screen.suffix}.png`));

@@ -68,7 +68,7 @@ Test(advice, what_was_not_simulated_says_so_and_what_was_no_faster_is_not_shown)
     sql_text("cubesim.db", "UPDATE advice SET cycles = iif(position = 0, NULL, (SELECT cycles FROM "
                            "totals WHERE run_id = 2))");
     const char *out = cli_ok("report 2");
-    expect_contains(out, "none was faster");
+    expect_contains(out, "none was faster, and 1 could not be run");
     cr_assert_null(strstr(out, "-D "));
 }
 

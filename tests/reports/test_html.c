@@ -69,6 +69,20 @@ Test(html, names_its_origin_and_needs_no_other_file)
     cr_assert(file_exists("a.json") && file_exists("a.csv"));
 }
 
+Test(html, its_command_keeps_the_indices_that_a_file_gave)
+{
+    scratch_write("ones.casm", ".casm 1\n.chip 910B1\n.tensor index inout int32 [1024] fill=1\n"
+                               ".end_program\n");
+    cli_ok("run ones.casm --outputs ones");
+    const char *json = cli_ok("run embedding -D cols=64 --inputs ones --timing-only --json");
+    const double cycles = json_field(json, "cycles");
+    read_page("");
+    const char *again = text_after(json_string_value(cell_of("commands", 0, "again")), "cubesim ");
+    cr_assert_eq(json_field(cli_ok("%s --json", again), "cycles"), cycles);
+    cr_assert_neq(json_field(cli_ok("run embedding -D cols=64 --timing-only --json"), "cycles"),
+                  cycles);
+}
+
 Test(html, its_parts_add_up_to_the_run)
 {
     const char *run = cli_ok("run mla_decode --case tiny --timing-only --json");

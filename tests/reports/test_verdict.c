@@ -189,7 +189,7 @@ Test(verdict, a_cube_tile_that_fills_l0_is_single_buffered)
 Test(verdict, small_tiles_starve_their_unit)
 {
     expect_advice_helps("kernel=matmul m=1024 n=1536 k=1024 cube_tile=32x256x32 b_layout=col",
-                        FINDING_SMALL_TILES, "the cube waits for its operands");
+                        FINDING_SMALL_TILES, "transfers rather than the cube set the pace");
     write_exp_kernel();
     expect_advice_helps("kernel=exp.lua cores.vector=4 rows=256 vec_tile=1x256 opt.vec_nbuffer=1",
                         FINDING_SMALL_TILES, "fills only");

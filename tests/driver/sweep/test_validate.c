@@ -49,6 +49,25 @@ Test(validate, statistics_match_a_count_by_hand)
     table_free(&pairs);
 }
 
+Test(validate, counts_every_pair_of_a_large_group_and_lists_some)
+{
+    enum { ROWS = 200 };
+    Table table = {0}, pairs = {0};
+    for (size_t i = 0; i < ROWS; i++) {
+        table_add_row(&table);
+        table_set(&table, i, "group", text_cell("g"));
+        table_set(&table, i, "measured_us", real_cell((double)i + 1));
+        table_set(&table, i, "simulated_us", real_cell(i ? (double)i + 1 : 1000));
+        table_set(&table, i, "relative_error", real_cell(i ? 0 : 999));
+    }
+    const PairCounts counts = validation_pairs(&table, &pairs);
+    cr_assert_eq(counts.all, ROWS * (ROWS - 1) / 2);
+    cr_assert_eq(counts.right, counts.all - (ROWS - 1));
+    cr_assert_eq(pairs.rows.count, MAX_LISTED_PAIRS);
+    table_free(&table);
+    table_free(&pairs);
+}
+
 Test(validate, sets_each_simulated_time_against_its_measurement)
 {
     const double time_us = json_field(
