@@ -1,6 +1,7 @@
-// Runs the examples in the README and the manual, each page from top to bottom in an empty folder:
+// Runs the examples in the reference, each page from top to bottom in an empty folder. The README
+// and the guide are left to tests/python/test_guide.py.
 //   - a ```lua block that holds `return kernel` must pass --check;
-//   - in a ```sh block, each line that starts with `cubesim ` (or `build/cubesim `) must exit 0;
+//   - in a ```sh block, each line that starts with `cubesim ` must exit 0;
 //   - a block whose fence names a file, as ```lua ffn.lua does, is saved for the lines that follow.
 #include "base/text.h"
 #include "tests/support/cli.h"
@@ -19,8 +20,8 @@ typedef struct {
 // Each page is a test of its own, so that they run side by side.
 ParameterizedTestParameters(examples, work_as_written)
 {
-    static Page pages[64] = {{"README.md"}};
-    size_t count = file_exists(SOURCE_DIR "/README.md");
+    static Page pages[64];
+    size_t count = 0;
     glob_t found = {0};
     glob(SOURCE_DIR "/docs/*.md", 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc && count < COUNT_OF(pages); i++)
@@ -41,11 +42,9 @@ static void run_commands(const Page *page, char *block)
 {
     for (char *joint; (joint = strstr(block, "\\\n"));)
         joint[0] = joint[1] = ' ';
-    for (char *line; (line = strsep(&block, "\n"));) {
-        const char *command = text_after(line, "build/") ? text_after(line, "build/") : line;
-        if (text_after(command, "cubesim "))
-            run_example(page, command);
-    }
+    for (char *line; (line = strsep(&block, "\n"));)
+        if (text_after(line, "cubesim "))
+            run_example(page, line);
 }
 
 static void try_block(const Page *page, char *fence, char *block)

@@ -50,11 +50,15 @@ Test(reference, the_commands_page_names_every_command_and_flag)
         "");
 }
 
-Test(reference, links_lead_to_files)
+// A heading's anchor is its text in lower case, without punctuation, and with hyphens for spaces.
+Test(reference, links_lead_to_files_and_headings)
 {
     cr_assert_str_empty(shell_ok(
-        "cd '" SOURCE_DIR "' && for page in *.md docs/*.md; do\n"
-        "  grep -soP '\\]\\((?!\\w+:)\\K[^)#]+(?=[^)]*\\))' $page | while read -r target; do\n"
-        "    test -e \"$(dirname $page)/$target\" || echo \"$page: $target\"; done\n"
-        "done; true"));
+        "cd '" SOURCE_DIR "' && export LC_ALL=C && for page in *.md docs/*.md docs/*/*.md; do\n"
+        "  grep -oP '\\]\\((?!\\w+:)\\K[^)]+' $page | sort -u | while IFS=# read -r file part; do\n"
+        "    target=${page%%${page##*/}}${file:-${page##*/}}\n"
+        "    test -e \"$target\" && { test -z \"$part\" ||\n"
+        "      sed -nE '/^#+ /{s///; s/[^[:alnum:]_ -]//g; y/ /-/; p}' \"$target\" |\n"
+        "      grep -qixF -e \"$part\"; } || echo \"$page: $file#$part\"; done\n"
+        "done"));
 }

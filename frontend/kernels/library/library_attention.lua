@@ -1,4 +1,4 @@
--- The schedules of the vendor's FusedInferAttentionScore. docs/vendor-transformer.md cites the sources.
+-- The schedules of the vendor's FusedInferAttentionScore. docs/vendor-library.md cites the sources.
 --
 -- The operator has one kernel for the packed batches of a serving engine, and a general one.
 local ops = require "ops"

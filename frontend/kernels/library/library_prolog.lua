@@ -1,4 +1,4 @@
--- The schedule of the vendor's MlaProlog. docs/vendor-transformer.md cites the sources.
+-- The schedule of the vendor's MlaProlog. docs/vendor-library.md cites the sources.
 --
 -- It takes a band of tokens through all the steps before the next band. In each product a core has
 -- all of K and one stretch of the columns.
