@@ -289,8 +289,12 @@ static void add_variants(const CubeJob *job, const MatmulPlan *asked, const Matm
 Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
 {
     Shortlist blocks = {0}, list = {0};
+    if (asked->tile.l0[DIM_M] && asked->split_k) {
+        add_in_order(job, (PricedPlan){.cube = *asked}, &list);
+        return list;
+    }
     if (asked->tile.l0[DIM_M]) {
-        add_splits(job, asked, asked->tile, &blocks);
+add_splits(job, asked, asked->tile, &blocks);
         add_in_order(job, blocks.items[0], &list);
         VEC_FREE(&blocks);
         return list;

@@ -33,12 +33,3 @@ Region result_region(const Dataflow *flow, const ResultTile *tile)
     return matrix_region(node_at(flow, tile->product), tile->batch,
                          (int64_t[]){tile->row, tile->col}, (int64_t[]){tile->rows, tile->cols});
 }
-
-NodeId next_sink(const FusedGraph *fused, NodeId product, NodeId sink)
-{
-    const NodeEdges *of_node = fused->edges->of_node;
-    if (sink == NO_INDEX && op_at(fused, product)->scratch != NO_INDEX)
-        return product;
-    return sink == NO_INDEX || sink == product ? of_node[product].first_write
-                                               : of_node[sink].next_write;
-}

@@ -9,6 +9,3 @@
 Region input_region(const Dataflow *flow, const ResultTile *tile, uint32_t index, int64_t k_first,
                     int64_t k_count);
 Region result_region(const Dataflow *flow, const ResultTile *tile);
-
-// Steps through the places to which a product is stored. Start from NO_INDEX, and stop at it.
-NodeId next_sink(const FusedGraph *fused, NodeId product, NodeId sink);

@@ -210,7 +210,7 @@ static void store_accumulator(Writer *writer, const Progress *progress, const In
                       .site = writer->site};
         move.src[0] = part_of(mmad->dst, 0, col);
         move.src[1] = fill_table(writer, *scales, SPACE_SCALE, origin[DIM_N] + col, part.cols);
-        for (NodeId sink = NO_INDEX; (sink = next_sink(fused, part.product, sink)) != NO_INDEX;) {
+        EACH_SINK (sink, fused, part.product) {
             move.atomic_add = sink != part.product && node_at(fused->flow, sink)->atomic_add;
             pieces.count = 0;
             find_result_pieces(fused->flow, part.product, sink, &region, &pieces);

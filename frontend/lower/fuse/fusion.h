@@ -113,12 +113,27 @@ static inline int64_t band_count(const Cluster *cluster)
     return tile_count(&cluster->domain, &cluster->band);
 }
 
+
+
+// Steps through the places to which an op is stored: itself, for its scratch or its own tensor, and
+// then the assembles that are forwarded to it. Start from NO_INDEX, and stop at it.
+static inline NodeId next_sink(const FusedGraph *fused, NodeId id, NodeId sink)
+{
+    const NodeEdges *of_node = fused->edges->of_node;
+    if (sink == NO_INDEX &&
+        (op_at(fused, id)->scratch != NO_INDEX || node_is_write(node_at(fused->flow, id))))
+        return id;
+    return sink == NO_INDEX || sink == id ? of_node[id].first_write : of_node[sink].next_write;
+}
+
+// Declares `sink` as each of those places.
+#define EACH_SINK(sink, fused, id) \
+    for (NodeId sink = next_sink(fused, id, NO_INDEX); sink != NO_INDEX; sink = next_sink(fused, id, sink))
+
 // Tells whether anything outside its task needs the value.
 static inline bool op_is_stored(const FusedGraph *fused, NodeId id)
 {
-    return op_at(fused, id)->scratch != NO_INDEX ||
-           fused->edges->of_node[id].first_write != NO_INDEX ||
-           node_is_write(node_at(fused->flow, id));
+    return next_sink(fused, id, NO_INDEX) != NO_INDEX;
 }
 
 static inline bool op_is_pinned(const FusedGraph *fused, NodeId id)

@@ -23,15 +23,17 @@ static Nest matrix_nest(const Dataflow *flow, NodeId id, const Region *region)
 void find_operand_pieces(const Dataflow *flow, NodeId id, const Region *region, PieceVec *out)
 {
     const Nest nest = matrix_nest(flow, id, region);
-    PieceVec pieces = {0};
-    find_pieces(flow, id, &nest, &pieces);
-    VEC_EACH (piece, &pieces) {
-        if (node_at(flow, piece->source)->kind == NODE_INDEX_SELECT)
-            VEC_PUSH(out, *piece);
+    const size_t first = out->count;
+    find_pieces(flow, id, &nest, out);
+    const size_t end = out->count;
+    for (size_t i = first; i < end; i++) {
+        const Piece piece = out->items[i];
+        if (node_at(flow, piece.source)->kind == NODE_INDEX_SELECT)
+            VEC_PUSH(out, piece);
         else
-            locate_piece(flow, piece, out);
+            locate_piece(flow, &piece, out);
     }
-    VEC_FREE(&pieces);
+    drop_pieces(out, first, end);
 }
 
 void find_result_pieces(const Dataflow *flow, NodeId product, NodeId sink, const Region *region,

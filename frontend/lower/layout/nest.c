@@ -198,6 +198,43 @@ static void map_axes(Walk walk, const IndexMap *map, int32_t axes, NestVec *out)
     }
 }
 
+// Takes the innermost coordinate off an index. Most need no division.
+static int64_t peel(int64_t *index, int64_t extent)
+{
+    const int64_t whole = *index;
+    *index = whole < extent ? 0 : whole / extent;
+    return whole - *index * extent;
+}
+
+bool nest_map_uncut(Nest *nest, const IndexMap *map)
+{
+    const IndexMap joined = fewest_axes(map);
+    int64_t offset = nest->source_offset, mapped = joined.offset;
+    int64_t steps[NEST_MAX_MODES], mapped_steps[NEST_MAX_MODES];
+    for (int32_t i = 0; i < nest->mode_count; i++) {
+        steps[i] = nest->mode[i].source_step;
+        mapped_steps[i] = 0;
+    }
+    for (int32_t inner = joined.rank; inner-- > 0;) {
+        const struct MapAxis *axis = &joined.axis[inner];
+        const int64_t first = peel(&offset, axis->extent) - axis->first;
+        int64_t last = first;
+        for (int32_t i = 0; i < nest->mode_count; i++) {
+            const int64_t step = peel(&steps[i], axis->extent);
+            last += (nest->mode[i].count - 1) * step;
+            mapped_steps[i] += step * axis->stride;
+        }
+        if (first < 0 || last >= axis->count)
+            return false;
+        mapped += first * axis->stride;
+    }
+    nest->source_offset = mapped;
+    for (int32_t i = 0; i < nest->mode_count; i++)
+        nest->mode[i].source_step = mapped_steps[i];
+    nest_normalise(nest);
+    return true;
+}
+
 void nest_map(const Nest *nest, const IndexMap *map, NestVec *out)
 {
     const IndexMap joined = fewest_axes(map);
@@ -224,18 +261,39 @@ int64_t nest_source_span(const Nest *nest)
     return span;
 }
 
+// Finds the bounds in the usual case, where no step carries from one axis into the next.
+static bool find_plain_bounds(const Nest *nest, Region *bounds)
+{
+    int64_t offset = nest->source_offset, steps[NEST_MAX_MODES];
+    for (int32_t i = 0; i < nest->mode_count; i++)
+        steps[i] = nest->mode[i].source_step;
+    for (int32_t axis = bounds->extent.rank; axis-- > 0;) {
+        const int64_t extent = bounds->extent.extent[axis];
+        int64_t count = 1;
+        for (int32_t i = 0; i < nest->mode_count; i++)
+            count += (nest->mode[i].count - 1) * peel(&steps[i], extent);
+        bounds->origin[axis] = peel(&offset, extent);
+        bounds->extent.extent[axis] = count;
+        if (bounds->origin[axis] + count > extent)
+            return false;
+    }
+    return true;
+}
+
 Region nest_bounds(const Nest *nest, const Shape *shape)
 {
     Region bounds = {.extent = *shape};
+    if (find_plain_bounds(nest, &bounds))
+        return bounds;
+
     NestVec parts = {0};
     for (int32_t axis = 0; axis < shape->rank; axis++) {
-        if (shape->extent[axis] == 1)
-            continue;
         int64_t strides[MAX_RANK] = {0};
         strides[axis] = 1;
         const IndexMap coordinate = index_map(shape, strides, 0);
         parts.count = 0;
         nest_map(nest, &coordinate, &parts);
+
         int64_t low = INT64_MAX, high = 0;
         VEC_EACH (part, &parts) {
             low = min_i64(low, part->source_offset);

@@ -44,6 +44,10 @@ IndexMap index_map(const Shape *shape, const int64_t *strides, int64_t offset);
 // Appends the nests that together pair the same elements of the tile with their mapped places.
 void nest_map(const Nest *nest, const IndexMap *map, NestVec *out);
 
+// Maps the nest in place, if the map drops none of it and none of its steps carries from one axis
+// into the next. That is the usual case. Otherwise it returns false, and leaves the nest alone.
+bool nest_map_uncut(Nest *nest, const IndexMap *map);
+
 // Returns the smallest region of `shape` that holds the source offsets, read as row-major indices.
 Region nest_bounds(const Nest *nest, const Shape *shape);
 

@@ -1,5 +1,7 @@
 #include "frontend/lower/layout/pieces.h"
 
+#include <string.h>
+
 Nest nest_of_node(const Dataflow *flow, NodeId id, const Region *region,
                   const int64_t *tile_strides)
 {
@@ -43,8 +45,12 @@ static IndexMap box_map(const Node *node, const Shape *whole)
     return index_map(&node->extent, strides, offset);
 }
 
-static IndexMap expand_map(const Node *node, const Shape *input)
+// Maps an index into a view or an expand to an index into its input.
+static IndexMap view_map(const Dataflow *flow, const Node *node)
 {
+    const Shape *input = &node_at(flow, node->inputs[0])->extent;
+    if (node->kind == NODE_VIEW)
+        return box_map(node, input);
     int64_t strides[MAX_RANK];
     row_major_strides(input, strides);
     for (int32_t axis = 0; axis < input->rank; axis++)
@@ -53,13 +59,28 @@ static IndexMap expand_map(const Node *node, const Shape *input)
     return index_map(&node->extent, strides, 0);
 }
 
+// The nest must not lie in `out`.
 static void push_mapped(const Nest *nest, const IndexMap *map, NodeId source, PieceVec *out)
 {
+    VEC_RESERVE(out, out->count + 1);
+    Piece *whole = &out->items[out->count];
+    whole->source = source;
+    whole->nest = *nest;
+    if (nest_map_uncut(&whole->nest, map)) {
+        out->count++;
+        return;
+    }
     NestVec parts = {0};
     nest_map(nest, map, &parts);
     VEC_EACH (part, &parts)
         VEC_PUSH(out, (Piece){source, *part});
     VEC_FREE(&parts);
+}
+
+void drop_pieces(PieceVec *pieces, size_t first, size_t end)
+{
+    memmove(&pieces->items[first], &pieces->items[end], (pieces->count - end) * sizeof(Piece));
+    pieces->count -= end - first;
 }
 
 static void split_cat(const Dataflow *flow, const Node *cat, const Nest *nest, PieceVec *out)
@@ -88,9 +109,7 @@ static void see_through(const Dataflow *flow, const Piece *piece, PieceVec *out)
     } else if (node->kind == NODE_CAT) {
         split_cat(flow, node, &piece->nest, out);
     } else {
-        const Shape *whole = &node_at(flow, input)->extent;
-        const IndexMap map =
-            node->kind == NODE_VIEW ? box_map(node, whole) : expand_map(node, whole);
+        const IndexMap map = view_map(flow, node);
         push_mapped(&piece->nest, &map, input, out);
     }
 }
@@ -129,30 +148,32 @@ int64_t count_pieces(const Dataflow *flow, NodeId id, int64_t limit)
     return count;
 }
 
-// Maps a row-major index into a tensor to a byte offset.
-static void push_laid_out(const TensorType *type, const Piece *piece, PieceVec *out)
+static void scale_to_bytes(Nest *nest, DType dtype)
 {
-    const int64_t element_bytes = dtype_bytes(type->dtype);
-    if (type->layout == LAYOUT_ND) {
-        VEC_PUSH(out, *piece);
-        Nest *nest = &VEC_LAST(out).nest;
-        nest->source_offset *= element_bytes;
-        for (int32_t i = 0; i < nest->mode_count; i++)
-            nest->mode[i].source_step *= element_bytes;
-        return;
-    }
+    const int64_t element_bytes = dtype_bytes(dtype);
+    nest->source_offset *= element_bytes;
+    for (int32_t i = 0; i < nest->mode_count; i++)
+        nest->mode[i].source_step *= element_bytes;
+}
+
+// Maps a row-major index into an NZ tensor to a byte offset.
+static void push_in_strips(const TensorType *type, Piece piece, PieceVec *out)
+{
     const NzGeometry nz = nz_geometry(type);
     const int64_t strips = ceil_div(nz.cols, nz.strip_cols);
     const IndexMap pad = index_map(&(Shape){2, {nz.matrices * nz.rows, nz.cols}},
                                    (int64_t[]){strips * nz.strip_cols, 1}, 0);
-    const IndexMap to_bytes =
-        index_map(&(Shape){4, {nz.matrices, nz.rows, strips, nz.strip_cols}},
-                  (int64_t[]){nz.matrix_bytes, BLOCK_BYTES, nz.strip_bytes, element_bytes}, 0);
-    NestVec padded = {0};
-    nest_map(&piece->nest, &pad, &padded);
-    VEC_EACH (part, &padded)
-        push_mapped(part, &to_bytes, piece->source, out);
-    VEC_FREE(&padded);
+    const IndexMap to_bytes = index_map(
+        &(Shape){4, {nz.matrices, nz.rows, strips, nz.strip_cols}},
+        (int64_t[]){nz.matrix_bytes, BLOCK_BYTES, nz.strip_bytes, dtype_bytes(type->dtype)}, 0);
+    const size_t first = out->count;
+    push_mapped(&piece.nest, &pad, piece.source, out);
+    const size_t end = out->count;
+    for (size_t i = first; i < end; i++) {
+        const Nest padded = out->items[i].nest;
+        push_mapped(&padded, &to_bytes, piece.source, out);
+    }
+    drop_pieces(out, first, end);
 }
 
 // Maps an index into a scatter's rows to an index into its tensor.
@@ -175,15 +196,27 @@ TensorType storage_type(const Dataflow *flow, NodeId id)
                                    : (TensorType){node->dtype, LAYOUT_ND, scratch_shape(flow, id)};
 }
 
+// Maps an index into a read, an assemble or a computed value to an index into its storage.
+static IndexMap storage_map(const Dataflow *flow, NodeId id)
+{
+    const Node *node = node_at(flow, id);
+    if (node_names_tensor(node))
+        return box_map(node, node_tensor_shape(flow->graph, node));
+    const Shape padded = scratch_shape(flow, id);
+    int64_t strides[MAX_RANK];
+    row_major_strides(&padded, strides);
+    return index_map(&node->extent, strides, 0);
+}
+
 void place_in_storage(const Dataflow *flow, const Piece *piece, PieceVec *out)
 {
     const Node *node = node_at(flow, piece->source);
-    if (!node_names_tensor(node) || node->kind == NODE_INDEXED_STORE) {
+    if (node->kind == NODE_INDEXED_STORE) {
         VEC_PUSH(out, *piece);
     } else if (node->kind == NODE_SCATTER) {
         push_scattered(node, piece, out);
     } else {
-        const IndexMap map = box_map(node, node_tensor_shape(flow->graph, node));
+        const IndexMap map = storage_map(flow, piece->source);
         push_mapped(&piece->nest, &map, piece->source, out);
     }
 }
@@ -191,20 +224,36 @@ void place_in_storage(const Dataflow *flow, const Piece *piece, PieceVec *out)
 void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out)
 {
     const TensorType type = storage_type(flow, piece->source);
-    const Node *node = node_at(flow, piece->source);
-    const bool is_scratch = !node_names_tensor(node);
-    if (is_scratch && shape_equal(&type.shape, &node->extent)) {
-        push_laid_out(&type, piece, out);
+    const size_t first = out->count;
+    place_in_storage(flow, piece, out);
+    const size_t end = out->count;
+    if (type.layout == LAYOUT_ND) {
+        for (size_t i = first; i < end; i++)
+            scale_to_bytes(&out->items[i].nest, type.dtype);
         return;
     }
-    PieceVec in_tensor = {0};
-    if (is_scratch) {
-        const IndexMap padded = index_map(&node->extent, (int64_t[]){type.shape.extent[1], 1}, 0);
-        push_mapped(&piece->nest, &padded, piece->source, &in_tensor);
-    } else {
-        place_in_storage(flow, piece, &in_tensor);
+    for (size_t i = first; i < end; i++)
+        push_in_strips(&type, out->items[i], out);
+    drop_pieces(out, first, end);
+}
+
+bool locate_uncut(const Dataflow *flow, Piece *piece)
+{
+    const Node *node = node_at(flow, piece->source);
+    for (; node_is_view(node) && node->kind != NODE_CAT; node = node_at(flow, piece->source)) {
+        piece->source = node->inputs[0];
+        if (node->kind == NODE_RESHAPE)
+            continue;
+        const IndexMap map = view_map(flow, node);
+        if (!nest_map_uncut(&piece->nest, &map))
+            return false;
     }
-    VEC_EACH (part, &in_tensor)
-        push_laid_out(&type, part, out);
-    VEC_FREE(&in_tensor);
+    if (node->kind == NODE_CAT || node->kind == NODE_SCATTER || node->kind == NODE_INDEX_SELECT ||
+        node->kind == NODE_INDEXED_STORE || storage_type(flow, piece->source).layout != LAYOUT_ND)
+        return false;
+    const IndexMap map = storage_map(flow, piece->source);
+    if (!nest_map_uncut(&piece->nest, &map))
+        return false;
+    scale_to_bytes(&piece->nest, node->dtype);
+    return true;
 }

@@ -40,3 +40,10 @@ TensorType storage_type(const Dataflow *flow, NodeId id);
 
 // Appends the piece's places in GM. Its source is a read, a write or a computed value.
 void locate_piece(const Dataflow *flow, const Piece *piece, PieceVec *out);
+
+// Follows the piece through views to its place in GM. It fails unless that is in ND order, and
+// every step on the way leaves the nest whole. A generated value counts as lying in a scratch.
+bool locate_uncut(const Dataflow *flow, Piece *piece);
+
+// Removes the pieces from `first` up to `end`, and keeps the order of the rest.
+void drop_pieces(PieceVec *pieces, size_t first, size_t end);

@@ -19,6 +19,7 @@ uint32_t argument_for(Arguments *args, const FusedGraph *fused, NodeId id, uint3
     if (*index == NO_INDEX) {
         *index = (uint32_t)args->list.count;
         VEC_PUSH(&args->list, (Argument){storage_of(fused, id), offset_bytes});
+VEC_PUSH(&args->nodes, id);
     }
     Argument *arg = &args->list.items[*index];
     arg->offset_bytes = min_i64(arg->offset_bytes, offset_bytes);
@@ -34,9 +35,16 @@ void make_addresses_relative(const Arguments *args, Instr *instr)
     }
 }
 
+void arguments_clear(Arguments *args)
+{
+    args->list.count = args->nodes.count = args->index_uses.count = 0;
+    map_free(&args->index);
+}
+
 void arguments_free(Arguments *args)
 {
     VEC_FREE(&args->list);
+    VEC_FREE(&args->nodes);
     VEC_FREE(&args->index_uses);
     map_free(&args->index);
 }

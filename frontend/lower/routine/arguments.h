@@ -14,7 +14,8 @@ typedef struct {
 // only in where they work come out as the same routine.
 typedef struct {
     VEC(Argument) list;
-    Map index;
+    IndexVec nodes; // Each argument stands for this node's storage.
+ Map index;
     VEC(IndexUse) index_uses; // Each instruction for which instr_has_index_origin has one.
 } Arguments;
 
@@ -29,4 +30,6 @@ uint32_t argument_for(Arguments *args, const FusedGraph *fused, NodeId id, uint3
 // Makes the instruction's GM addresses count from their arguments, once those are final.
 void make_addresses_relative(const Arguments *args, Instr *instr);
 
+// Empties them for the next task.
+void arguments_clear(Arguments *args);
 void arguments_free(Arguments *args);

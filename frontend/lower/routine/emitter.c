@@ -25,33 +25,56 @@ Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag)
 TaskTable emitter_finish(Emitter *emitter)
 {
     VEC_FREE(&emitter->routines);
+VEC_FREE(&emitter->key);
     map_free(&emitter->routine_index);
     map_free(&emitter->index_names);
     return emitter->table;
 }
 
-void push_instr_words(RoutineKey *key, const Instr *instr)
+static bool waits_for_reductions(const Emitter *emitter, NodeId lead)
 {
-    const int64_t modes = instr->op | instr->rounding << 8 | (int64_t)instr_modifiers(instr) << 16;
-    VEC_PUSH(key, modes | (int64_t)instr->site << 32);
-    if (opcode_table[instr->op].index_sources) {
-        const Indexing *indexing = &instr->indexing; // A lookup's fields lie within these.
-        VEC_PUSH(key, indexing->range_rows | (int64_t)indexing->page_rows << 32);
-        VEC_PUSH(key, indexing->block_rows | (int64_t)indexing->table_entries << 32);
-    }
-    for (int32_t dim = 0; dim < DIM_COUNT; dim++)
-        VEC_PUSH(key, instr->extent[dim]);
-    for (int32_t i = 0; i < OPERAND_COUNT && operand_of(instr, i)->space != SPACE_NONE; i++) {
-        const Operand *operand = operand_of(instr, i);
-        VEC_PUSH(key, operand->space | operand->dtype << 8 | (int64_t)operand->arg << 16);
-        VEC_PUSH(key, operand->address); // An immediate keeps its bits here.
-        for (int32_t dim = 0; dim < DIM_COUNT; dim++)
-            VEC_PUSH(key, operand->stride_bytes[dim]);
-    }
+    return cluster_of(emitter->fused, lead)->core_kind == CORE_VECTOR &&
+           node_at(emitter->fused->flow, lead)->tuning->option[OPTION_SCALAR_REDUCTIONS];
 }
 
-uint32_t find_routine(const Emitter *emitter, const RoutineKey *key)
+RoutineKey *start_routine_key(Emitter *emitter, NodeId lead)
 {
+    const Tuning *tuning = node_at(emitter->fused->flow, lead)->tuning;
+    RoutineKey *key = &emitter->key;
+    key->count = 0;
+    VEC_PUSH(key, cluster_of(emitter->fused, lead)->core_kind);
+    VEC_PUSH(key, tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING]);
+    VEC_PUSH(key, waits_for_reductions(emitter, lead));
+    return key;
+}
+
+void push_instr_words(RoutineKey *key, const Instr *instr)
+{
+    enum { MOST_WORDS = 3 + DIM_COUNT + OPERAND_COUNT * (2 + DIM_COUNT) };
+    VEC_RESERVE(key, key->count + MOST_WORDS);
+    int64_t *word = key->items + key->count;
+    const int64_t modes = instr->op | instr->rounding << 8 | (int64_t)instr_modifiers(instr) << 16;
+    *word++ = modes | (int64_t)instr->site << 32;
+    if (opcode_table[instr->op].index_sources) {
+        const Indexing *indexing = &instr->indexing; // A lookup's fields lie within these.
+        *word++ = indexing->range_rows | (int64_t)indexing->page_rows << 32;
+        *word++ = indexing->block_rows | (int64_t)indexing->table_entries << 32;
+    }
+    for (int32_t dim = 0; dim < DIM_COUNT; dim++)
+        *word++ = instr->extent[dim];
+    for (int32_t i = 0; i < OPERAND_COUNT && operand_of(instr, i)->space != SPACE_NONE; i++) {
+        const Operand *operand = operand_of(instr, i);
+        *word++ = operand->space | operand->dtype << 8 | (int64_t)operand->arg << 16;
+        *word++ = operand->address; // An immediate keeps its bits here.
+        for (int32_t dim = 0; dim < DIM_COUNT; dim++)
+            *word++ = operand->stride_bytes[dim];
+    }
+    key->count = (size_t)(word - key->items);
+}
+
+uint32_t find_routine(const Emitter *emitter)
+{
+const RoutineKey *key = &emitter->key;
     return map_get(&emitter->routine_index, key->items, key->count * sizeof *key->items);
 }
 
@@ -69,7 +92,7 @@ static int64_t estimate_cycles(const Chip *chip, const InstrVec *instrs)
     return longest;
 }
 
-uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, InstrVec *instrs,
+uint32_t add_routine(Emitter *emitter, NodeId lead, InstrVec *instrs,
                      const Arguments *args, RoutineFacts facts)
 {
     const uint32_t spill_arg = (uint32_t)args->list.count;
@@ -78,7 +101,7 @@ uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, Instr
     const CoreKind kind = cluster_of(emitter->fused, lead)->core_kind;
     facts.cycles = estimate_cycles(chip, instrs);
     synchronise(instrs, chip, spill_arg,
-                kind == CORE_VECTOR && tuning->option[OPTION_SCALAR_REDUCTIONS]);
+                waits_for_reductions(emitter, lead));
     const uint32_t signal_count =
         add_signals(instrs, tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING], spill_arg);
     split_distant_rows(instrs);
@@ -94,6 +117,7 @@ uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, Instr
     };
     const uint32_t index = program_add_routine(emitter->program, &routine);
     VEC_PUSH(&emitter->routines, facts);
+const RoutineKey *key = &emitter->key;
     *map_entry(&emitter->routine_index, key->items, key->count * sizeof *key->items) = index;
     return index;
 }

@@ -14,32 +14,36 @@ typedef struct {
     bool single_buffered;
 } RoutineFacts;
 
+// A key lists, as words, all that decides a routine's instructions. Equal keys share one routine.
+typedef VEC(int64_t) RoutineKey;
+
 typedef struct {
-    const FusedGraph *fused;
+const FusedGraph *fused;
     Program *program;
     Diag *diag;
     TaskTable table;
     uint32_t root; // This cluster's tasks are being made, with those of its followers.
     VEC(RoutineFacts) routines;
-    Map routine_index;
+    RoutineKey key; // It describes the task that is being made.
+Map routine_index;
     Map index_names; // It numbers the nodes that hold indices among the program's names.
 } Emitter;
 
 Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag);
 TaskTable emitter_finish(Emitter *emitter);
 
-// A key lists, as words, all that decides a routine's instructions. Equal keys share one routine.
-typedef VEC(int64_t) RoutineKey;
+// Starts the key of the next task, with what its lead's options decide. The emitter keeps it.
+RoutineKey *start_routine_key(Emitter *emitter, NodeId lead);
 
 // Appends all that an instruction which does not order others is.
 void push_instr_words(RoutineKey *key, const Instr *instr);
 
-// It returns NO_INDEX if no routine has this key yet.
-uint32_t find_routine(const Emitter *emitter, const RoutineKey *key);
+// It returns NO_INDEX if no routine has the emitter's key yet.
+uint32_t find_routine(const Emitter *emitter);
 
-// Makes a routine of placed instructions: orders them, and adds flags, barriers and signals. The
-// spill area is the argument after `args`.
-uint32_t add_routine(Emitter *emitter, const RoutineKey *key, NodeId lead, InstrVec *instrs,
+// Makes the key's routine of placed instructions: orders them, and adds flags, barriers and signals.
+// The spill area is the argument after `args`.
+uint32_t add_routine(Emitter *emitter, NodeId lead, InstrVec *instrs,
                      const Arguments *args, RoutineFacts facts);
 
 // Fails if the program has outgrown the host's memory.

@@ -7,10 +7,11 @@
 #include "frontend/lower/vector/widths.h"
 
 #include <inttypes.h>
+#include "frontend/lower/vector/patterns.h"
 
 typedef struct {
-    int64_t
-        end[MAX_RANK]; // It ends here in the domain, or at the band's end along an axis it lacks.
+// It ends here in the domain, or at the band's end along an axis that it lacks.
+int64_t end[MAX_RANK];
     NodeId id;
     Region region;
 } StoredTile;
@@ -106,41 +107,40 @@ static bool report_misfit(const Emitter *emitter, const Cluster *cluster, const 
                        kernel_vec_tile_text(node, &fitting).text);
 }
 
-static bool finish_task(Emitter *emitter, const Cluster *cluster, NodeId lead, VectorDraft *draft,
-                        int64_t subgraphs)
+// Returns the routine of a finished draft, which is made only if it is new, or NO_INDEX after an
+// error.
+static uint32_t routine_of_draft(Emitter *emitter, VectorTask *task, NodeId lead, size_t subgraphs)
 {
     const FusedGraph *fused = emitter->fused;
+    VectorDraft *draft = &task->draft;
     if (!check_task_length(emitter, (int64_t)draft->instrs.count, lead))
-        return false;
+        return NO_INDEX;
     VEC_EACH (instr, &draft->instrs)
         make_addresses_relative(&draft->args, instr);
-    const bool prefer_half = fused->target->traits->overlaps_tasks && subgraphs == 1;
-    RoutineKey key = {0};
-    VEC_PUSH(&key, CORE_VECTOR);
-    VEC_PUSH(&key, prefer_half);
-    VEC_PUSH(&key, node_at(fused->flow, lead)->tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING]);
-    VEC_PUSH(&key, node_at(fused->flow, lead)->tuning->option[OPTION_SCALAR_REDUCTIONS]);
-    VEC_EACH (instr, &draft->instrs)
-        push_instr_words(&key, instr);
-    VEC_EACH (buffer, &draft->buffers) {
-        VEC_PUSH(&key, buffer->rows);
-        VEC_PUSH(&key, buffer->row_bytes);
-    }
 
-    uint32_t routine = find_routine(emitter, &key);
-    if (routine == NO_INDEX) {
-        InstrVec placed = {0};
-        RoutineFacts facts = {0};
-        const Instr *misfit = NULL;
-        legalise_widths(draft);
-        if (place_buffers(draft, prefer_half, &placed, &facts, &misfit))
-            routine = add_routine(emitter, &key, lead, &placed, &draft->args, facts);
-        else
-            report_misfit(emitter, cluster, draft, misfit);
-        VEC_FREE(&placed);
+    const bool prefer_half = fused->target->traits->overlaps_tasks && subgraphs == 1;
+    RoutineKey *key = start_routine_key(emitter, lead);
+    VEC_PUSH(key, prefer_half);
+    VEC_EACH (instr, &draft->instrs)
+        push_instr_words(key, instr);
+    VEC_EACH (buffer, &draft->buffers) {
+        VEC_PUSH(key, buffer->rows);
+        VEC_PUSH(key, buffer->row_bytes);
     }
-    VEC_FREE(&key);
-    return routine != NO_INDEX && add_task(emitter, routine, lead, &draft->args);
+    uint32_t routine = find_routine(emitter);
+    if (routine != NO_INDEX)
+        return routine;
+
+    InstrVec placed = {0};
+    RoutineFacts facts = {0};
+    const Instr *misfit = NULL;
+    legalise_widths(draft);
+    if (place_buffers(draft, prefer_half, &placed, &facts, &misfit))
+        routine = add_routine(emitter, lead, &placed, &draft->args, facts);
+    else
+        report_misfit(emitter, cluster_at(fused, task->root), draft, misfit);
+    VEC_FREE(&placed);
+    return routine;
 }
 
 static void emit_subgraph(VectorTask *task, const Subgraphs *subgraphs, Subgraph subgraph)
@@ -155,24 +155,55 @@ static void emit_subgraph(VectorTask *task, const Subgraphs *subgraphs, Subgraph
     }
 }
 
+typedef struct {
+    Emitter *emitter;
+    const Subgraphs *subgraphs;
+    VEC(Subgraph) dealt; // The next task has these.
+    VectorTask task;
+    Patterns patterns;
+} TaskMaker;
+
+// Subgraphs that store nothing make no task.
+static bool make_task(TaskMaker *maker, NodeId lead)
+{
+    VectorTask *task = &maker->task;
+    Arguments *args = &task->draft.args;
+    vector_task_clear(task);
+    uint32_t routine = follow_pattern(&maker->patterns, maker->dealt.items, maker->dealt.count, args);
+    if (routine == NO_INDEX) {
+        VEC_EACH (subgraph, &maker->dealt)
+            emit_subgraph(task, maker->subgraphs, *subgraph);
+        if (task->draft.instrs.count == 0)
+            return true;
+        routine = routine_of_draft(maker->emitter, task, lead, maker->dealt.count);
+        if (routine == NO_INDEX)
+            return false;
+        note_pattern(&maker->patterns, routine, args);
+    }
+    return add_task(maker->emitter, routine, lead, args);
+}
+
 bool emit_vector_tasks(Emitter *emitter, const Subgraphs *subgraphs, uint32_t root)
 {
     const FusedGraph *fused = emitter->fused;
     const size_t first_task = emitter->program->tasks.count;
     Dealer dealer = dealer_for(fused, subgraphs, root);
     count_tiles(emitter, subgraphs->of_cluster.items[root].lead, dealer.total);
+
+    TaskMaker maker = {emitter, subgraphs, .task.draft.fused = fused,
+                       .patterns = patterns_start(fused)};
     bool ok = true;
     for (int64_t count; ok && (count = deal_task(&dealer)) > 0;) {
-        VectorTask task = {.draft = {.fused = fused}};
-        for (int64_t i = 0; i < count; i++)
-            emit_subgraph(&task, subgraphs, take_subgraph(&dealer));
-        const NodeId lead = subgraphs->of_cluster.items[task.root].lead;
-        ok = task.draft.instrs.count == 0 ||
-             (finish_task(emitter, cluster_at(fused, task.root), lead, &task.draft, count) &&
-              check_room_for_cluster(emitter, lead, first_task, dealer.total - dealer.left,
-                                     dealer.left));
-        vector_task_free(&task);
+        for (maker.dealt.count = 0; count > 0; count--)
+            VEC_PUSH(&maker.dealt, take_subgraph(&dealer));
+        const NodeId lead = subgraphs->of_cluster.items[VEC_LAST(&maker.dealt).root].lead;
+        ok = make_task(&maker, lead) &&
+             check_room_for_cluster(emitter, lead, first_task, dealer.total - dealer.left,
+                                    dealer.left);
     }
+    patterns_free(&maker.patterns);
+    vector_task_free(&maker.task);
+    VEC_FREE(&maker.dealt);
     dealer_free(&dealer);
     return ok;
 }

@@ -6,14 +6,6 @@
 #include "frontend/lower/vector/row_ops.h"
 #include "frontend/plan/vector_tile.h"
 
-// A part is some elements that are already in UB, and where they go in a new tile.
-typedef struct {
-    Operand from;
-    Nest nest;
-} Part;
-
-typedef VEC(Part) Parts;
-
 static Tile fetch(VectorTask *task, NodeId id, const Region *region);
 
 // Returns the index of this region of `id` among the tiles. One not made yet has rank 0.
@@ -63,7 +55,7 @@ static bool is_own_tile(const VectorTask *task, NodeId id, const Region *region)
 }
 
 // Computes the tiles of the piece's source that it touches, and notes what to copy from each.
-static void fetch_parts(VectorTask *task, const Piece *piece, Parts *parts)
+static void fetch_parts(VectorTask *task, const Piece *piece)
 {
     const Node *source = node_of(task, piece->source);
     const Shape *shape = &source->extent, *tile = &op_at(task->draft.fused, piece->source)->tile;
@@ -79,11 +71,11 @@ static void fetch_parts(VectorTask *task, const Piece *piece, Parts *parts)
             into_tile.axis[axis].count = region.extent.extent[axis];
         }
         nests.count = 0;
-        nest_map(&piece->nest, &into_tile, &nests);
-        VEC_EACH (nest, &nests) {
-            const Part part = {fetch(task, piece->source, &region).start, *nest};
-            VEC_PUSH(parts, part);
-        }
+nest_map(&piece->nest, &into_tile, &nests);
+VEC_EACH (nest, &nests) {
+const Part part = {fetch(task, piece->source, &region).start, *nest};
+VEC_PUSH(&task->parts, part);
+}
     }
     VEC_FREE(&nests);
 }
@@ -111,11 +103,10 @@ static void load_piece(VectorTask *task, const Piece *piece, Operand to)
         draft_generate(&task->draft, &piece->nest, to, source);
         return;
     }
-    PieceVec stored = {0};
-    locate_piece(task->draft.fused->flow, piece, &stored);
-    VEC_EACH (place, &stored)
-        draft_load(&task->draft, &place->nest, to, piece->source);
-    VEC_FREE(&stored);
+    task->places.count = 0;
+locate_piece(task->draft.fused->flow, piece, &task->places);
+VEC_EACH (place, &task->places)
+draft_load(&task->draft, &place->nest, to, piece->source);
 }
 
 // Beside a row op, an op may take its rows in parts because they would not fit UB whole. The first
@@ -133,29 +124,33 @@ static Tile collect(VectorTask *task, NodeId id, const Nest *nest, const Shape *
 {
     const uint32_t site = task->draft.site;
     const Node *op = task->draft.op;
-    PieceVec pieces = {0};
-    Parts parts = {0};
-    find_pieces(task->draft.fused->flow, id, nest, &pieces);
-    VEC_EACH (piece, &pieces)
-        if (is_computed_here(task, piece->source))
-            fetch_parts(task, piece, &parts);
+    const size_t first_piece = task->pieces.count, first_part = task->parts.count;
+    find_pieces(task->draft.fused->flow, id, nest, &task->pieces);
+    for (size_t i = first_piece; i < task->pieces.count; i++) {
+        const Piece piece = task->pieces.items[i]; // Fetching may move the stack.
+        if (is_computed_here(task, piece.source))
+            fetch_parts(task, &piece);
+    }
     task->draft.site = site;
     task->draft.op = op;
 
+    const Piece *pieces = task->pieces.items;
+    const Part *parts = task->parts.items;
     Tile tile = {.extent = *extent};
-    if (pieces.count == 1 && parts.count == 1 && is_in_place(&parts.items[0].nest) &&
-        !holds_longer_row(task, pieces.items[0].source, parts.items[0].from, extent)) {
-        tile.start = parts.items[0].from;
+    if (task->pieces.count == first_piece + 1 && task->parts.count == first_part + 1 &&
+        is_in_place(&parts[first_part].nest) &&
+        !holds_longer_row(task, pieces[first_piece].source, parts[first_part].from, extent)) {
+        tile.start = parts[first_part].from;
     } else {
         tile = new_tile(&task->draft, node_of(task, id)->dtype, extent);
-        VEC_EACH (part, &parts)
-            draft_copy(&task->draft, &part->nest, tile.start, part->from);
-        VEC_EACH (piece, &pieces)
-            if (!is_computed_here(task, piece->source))
-                load_piece(task, piece, tile.start);
+        for (size_t i = first_part; i < task->parts.count; i++)
+            draft_copy(&task->draft, &parts[i].nest, tile.start, parts[i].from);
+        for (size_t i = first_piece; i < task->pieces.count; i++)
+            if (!is_computed_here(task, pieces[i].source))
+                load_piece(task, &pieces[i], tile.start);
     }
-    VEC_FREE(&parts);
-    VEC_FREE(&pieces);
+    task->pieces.count = first_piece;
+    task->parts.count = first_part;
     return tile;
 }
 
@@ -359,12 +354,11 @@ static Tile fetch(VectorTask *task, NodeId id, const Region *region)
 
 static void store_tile(VectorTask *task, const Tile *tile, const Nest *nest, NodeId sink)
 {
-    PieceVec places = {0};
-    locate_piece(task->draft.fused->flow, &(Piece){sink, *nest}, &places);
-    cite(task, sink);
-    VEC_EACH (place, &places)
-        draft_store(&task->draft, &place->nest, tile->start, sink);
-    VEC_FREE(&places);
+    task->places.count = 0;
+locate_piece(task->draft.fused->flow, &(Piece){sink, *nest}, &task->places);
+cite(task, sink);
+VEC_EACH (place, &task->places)
+draft_store(&task->draft, &place->nest, tile->start, sink);
 }
 
 // Loads the indices of the region's slices, as one row.
@@ -403,14 +397,22 @@ void emit_stored_tile(VectorTask *task, NodeId id, const Region *region)
     cite(task, id);
     const Tile tile = fetch(task, id, region);
     const Nest nest = nest_of_node(fused->flow, id, region, strided(&tile).stride_bytes);
-    if (op_at(fused, id)->scratch != NO_INDEX || node_is_write(node_of(task, id)))
-        store_tile(task, &tile, &nest, id);
-    EACH_FORWARDED_WRITE (write, fused->edges, id)
-        store_tile(task, &tile, &nest, write);
+    EACH_SINK (sink, fused, id)
+store_tile(task, &tile, &nest, sink);
+}
+
+void vector_task_clear(VectorTask *task)
+{
+    task->draft.instrs.count = task->draft.buffers.count = task->tiles.count = 0;
+    arguments_clear(&task->draft.args);
+    map_free(&task->tile_index);
 }
 
 void vector_task_free(VectorTask *task)
 {
+    VEC_FREE(&task->pieces);
+    VEC_FREE(&task->parts);
+    VEC_FREE(&task->places);
     VEC_FREE(&task->draft.instrs);
     VEC_FREE(&task->draft.buffers);
     arguments_free(&task->draft.args);
