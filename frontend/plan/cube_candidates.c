@@ -1,5 +1,6 @@
 #include "frontend/plan/cube_candidates.h"
 
+#include "frontend/plan/cube_moves.h"
 #include "frontend/plan/cube_plan.h"
 #include "frontend/plan/sizes.h"
 
@@ -19,9 +20,10 @@ static Sizes useful_sizes(int64_t length, int64_t grain, int64_t limit)
     return sizes;
 }
 
-CubeCandidate cube_candidate(const Chip *chip, const CubeWorkload *work, const CubeTile *tile)
+static CubeCandidate priced(const Chip *chip, const CubeWorkload *work, const CubeTile *tile,
+                            KnownPrices *known)
 {
-    const CubeJob job = {chip, &work->problem, chip->cores[CORE_CUBE], 1, work->conditions};
+    const CubeJob job = {chip, &work->problem, chip->cores[CORE_CUBE], 1, work->conditions, known};
     MatmulPlan asked = work->asked;
     asked.tile = *tile;
     if (!asked.split_k && tile->l0[DIM_M] && !work->may_split_stated_tile)
@@ -30,6 +32,11 @@ CubeCandidate cube_candidate(const Chip *chip, const CubeWorkload *work, const C
     const CubeCandidate candidate = {plans.items[0].cube, plans.items[0].cycles};
     VEC_FREE(&plans);
     return candidate;
+}
+
+CubeCandidate cube_candidate(const Chip *chip, const CubeWorkload *work, const CubeTile *tile)
+{
+    return priced(chip, work, tile, NULL);
 }
 
 static int compare_candidates(const void *first, const void *second)
@@ -59,7 +66,7 @@ static bool are_alike(const MatmulProblem *problem, const MatmulPlan *a, const M
 
 // Tries the depths along K for a tile whose other extents are set.
 static void add_depths(const Chip *chip, const CubeWorkload *work, CubeTile tile,
-                       CubeCandidates *found)
+                       KnownPrices *known, CubeCandidates *found)
 {
     const int64_t k = work->problem.extent[DIM_K], grain = cube_tile_grain(&work->problem);
     const int64_t whole_k = round_up(k, grain);
@@ -71,7 +78,7 @@ static void add_depths(const Chip *chip, const CubeWorkload *work, CubeTile tile
              pieces = next_step(pieces)) {
             tile.l1[DIM_K] = k1 = k0 * min_i64(pieces, ceil_div(k, k0));
             if (cube_tile_fits(chip, &work->problem, &tile))
-                VEC_PUSH(found, cube_candidate(chip, work, &tile));
+                VEC_PUSH(found, priced(chip, work, &tile, known));
         }
     }
 }
@@ -81,7 +88,7 @@ static const int64_t cuts[][2] = {{1, 1}, {1, 2}, {2, 1}, {1, 4}, {4, 1}};
 
 // Tries the first `cut_count` cuts of a block, and keeps the best of each kind.
 static void add_block(const Chip *chip, const CubeWorkload *work, int64_t rows, int64_t cols,
-                      size_t cut_count, CubeCandidates *kept)
+                      size_t cut_count, KnownPrices *known, CubeCandidates *kept)
 {
     CubeCandidates found = {0};
     for (size_t i = 0; i < cut_count; i++) {
@@ -89,7 +96,7 @@ static void add_block(const Chip *chip, const CubeWorkload *work, int64_t rows, 
                                .l1 = {[DIM_M] = rows, [DIM_N] = cols}};
         if (rows % (cube_tile_row_grain(&work->problem) * cuts[i][0]) == 0 &&
             cols % (cube_tile_grain(&work->problem) * cuts[i][1]) == 0)
-            add_depths(chip, work, tile, &found);
+            add_depths(chip, work, tile, known, &found);
     }
     VEC_SORT(&found, compare_candidates);
     const size_t first = kept->count;
@@ -111,9 +118,11 @@ static CubeCandidates list_candidates(const Chip *chip, const CubeWorkload *work
     Sizes heights = useful_sizes(problem->extent[DIM_M], cube_tile_row_grain(problem), longest);
     Sizes widths = useful_sizes(problem->extent[DIM_N], cube_tile_grain(problem), longest);
     CubeCandidates candidates = {0};
+    KnownPrices known = {0};
     VEC_EACH (rows, &heights)
         VEC_EACH (cols, &widths)
-            add_block(chip, work, *rows, *cols, cut_count, &candidates);
+            add_block(chip, work, *rows, *cols, cut_count, &known, &candidates);
+    known_prices_free(&known);
     VEC_SORT(&candidates, compare_candidates);
     candidates.count = (size_t)min_i64((int64_t)candidates.count, MAX_CANDIDATES);
     VEC_FREE(&heights);

@@ -11,4 +11,7 @@ typedef struct {
     int64_t cores;
     int64_t peers; // So many like products run side by side, itself included.
     Conditions conditions;
+    // It keeps the prices of instructions, which a search meets again and again. Searches for one
+    // product may share it; matmul_shortlist supplies one if it is NULL.
+    struct KnownPrices *known;
 } CubeJob;

@@ -55,8 +55,8 @@ static int64_t alignment_of(const Chip *chip, int64_t bytes)
     return bytes & -bytes;
 }
 
-BlockLoad block_load_of(const CubeJob *job, int32_t dim, int64_t side, int64_t block_k,
-                        int64_t part_k)
+static BlockLoad price_load(const CubeJob *job, int32_t dim, int64_t side, int64_t block_k,
+                            int64_t part_k)
 {
     const Chip *chip = job->chip;
     const MatmulProblem *p = job->problem;
@@ -98,7 +98,7 @@ BlockLoad block_load_of(const CubeJob *job, int32_t dim, int64_t side, int64_t b
     };
 }
 
-CubeStep cube_step_of(const CubeJob *job, int64_t m, int64_t k, int64_t n)
+static CubeStep price_step(const CubeJob *job, int64_t m, int64_t k, int64_t n)
 {
     const DType dtype = job->problem->dtype;
     Instr mmad = move_of(SPACE_L0A, SPACE_L0C, dtype, k, n);
@@ -115,7 +115,7 @@ CubeStep cube_step_of(const CubeJob *job, int64_t m, int64_t k, int64_t n)
 }
 
 // Prices the store of a row's second tile: unlike the first, it may start in mid-request.
-TileStore tile_store_of(const CubeJob *job, int64_t m, int64_t n, DType dtype)
+static TileStore price_store(const CubeJob *job, int64_t m, int64_t n, DType dtype)
 {
     const MatmulProblem *p = job->problem;
     Instr store = move_of(SPACE_L0C, SPACE_GM, dtype_accumulator(p->dtype), m, n);
@@ -124,4 +124,57 @@ TileStore tile_store_of(const CubeJob *job, int64_t m, int64_t n, DType dtype)
     const GmMoveCost cost = gm_move_cost(job->chip, &store);
     return (TileStore){cost.busy_cycles, (double)instr_latency_cycles(job->chip, &store),
                        cost.l2_cycles};
+}
+
+typedef enum { ASKS_LOAD, ASKS_STEP, ASKS_STORE } Topic;
+
+typedef struct {
+    int64_t topic, words[4];
+} Question;
+
+// Returns the place of the answer in its list, which is `count` if the question is new.
+static size_t place_of(KnownPrices *known, Question question, size_t count)
+{
+    uint32_t *place = map_entry(&known->index, &question, sizeof question);
+    if (*place == NO_INDEX)
+        *place = (uint32_t)count;
+    return *place;
+}
+
+BlockLoad block_load_of(const CubeJob *job, int32_t dim, int64_t side, int64_t block_k,
+                        int64_t part_k)
+{
+    KnownPrices *known = job->known;
+    const size_t place =
+        place_of(known, (Question){ASKS_LOAD, {dim, side, block_k, part_k}}, known->loads.count);
+    if (place == known->loads.count)
+        VEC_PUSH(&known->loads, price_load(job, dim, side, block_k, part_k));
+    return known->loads.items[place];
+}
+
+CubeStep cube_step_of(const CubeJob *job, int64_t m, int64_t k, int64_t n)
+{
+    KnownPrices *known = job->known;
+    const size_t place = place_of(known, (Question){ASKS_STEP, {m, k, n}}, known->steps.count);
+    if (place == known->steps.count)
+        VEC_PUSH(&known->steps, price_step(job, m, k, n));
+    return known->steps.items[place];
+}
+
+TileStore tile_store_of(const CubeJob *job, int64_t m, int64_t n, DType dtype)
+{
+    KnownPrices *known = job->known;
+    const size_t place =
+        place_of(known, (Question){ASKS_STORE, {m, n, dtype}}, known->stores.count);
+    if (place == known->stores.count)
+        VEC_PUSH(&known->stores, price_store(job, m, n, dtype));
+    return known->stores.items[place];
+}
+
+void known_prices_free(KnownPrices *known)
+{
+    VEC_FREE(&known->loads);
+    VEC_FREE(&known->steps);
+    VEC_FREE(&known->stores);
+    map_free(&known->index);
 }

@@ -1,6 +1,8 @@
 // Prices the instructions of which a product's tasks are made.
 #pragma once
 
+#include "base/map.h"
+#include "base/vec.h"
 #include "frontend/plan/cube_job.h"
 
 // This describes the load of one block of an operand into L1.
@@ -33,3 +35,14 @@ typedef struct {
 } TileStore;
 
 TileStore tile_store_of(const CubeJob *job, int64_t m, int64_t n, DType dtype);
+
+// These are the answers so far to the three questions above, for one product on one chip.
+// Zero-initialise it.
+typedef struct KnownPrices {
+    VEC(BlockLoad) loads;
+    VEC(CubeStep) steps;
+    VEC(TileStore) stores;
+    Map index;
+} KnownPrices;
+
+void known_prices_free(KnownPrices *known);

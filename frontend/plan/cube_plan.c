@@ -5,6 +5,7 @@
 
 #include "frontend/plan/sizes.h"
 
+#include "frontend/plan/cube_moves.h"
 #include <math.h>
 
 enum {
@@ -286,7 +287,7 @@ static void add_variants(const CubeJob *job, const MatmulPlan *asked, const Matm
     VEC_FREE(&variants);
 }
 
-Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
+static Shortlist search(const CubeJob *job, const MatmulPlan *asked)
 {
     Shortlist blocks = {0}, list = {0};
     if (asked->tile.l0[DIM_M] && asked->split_k) {
@@ -294,7 +295,7 @@ Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
         return list;
     }
     if (asked->tile.l0[DIM_M]) {
-add_splits(job, asked, asked->tile, &blocks);
+        add_splits(job, asked, asked->tile, &blocks);
         add_in_order(job, blocks.items[0], &list);
         VEC_FREE(&blocks);
         return list;
@@ -318,5 +319,15 @@ add_splits(job, asked, asked->tile, &blocks);
     VEC_FREE(&heights);
     VEC_FREE(&widths);
     VEC_FREE(&blocks);
+    return list;
+}
+
+Shortlist matmul_shortlist(const CubeJob *job, const MatmulPlan *asked)
+{
+    KnownPrices own = {0};
+    CubeJob with_prices = *job;
+    with_prices.known = job->known ? job->known : &own;
+    const Shortlist list = search(&with_prices, asked);
+    known_prices_free(&own);
     return list;
 }

@@ -1,14 +1,13 @@
 #include "frontend/lower/cube/emit.h"
 
-
 #include "frontend/lower/cube/like_tiles.h"
 #include "frontend/lower/cube/order.h"
 #include "frontend/lower/cube/panels.h"
 #include "frontend/lower/cube/regions.h"
+#include "frontend/lower/cube/reuse.h"
 #include "frontend/lower/cube/routine.h"
 #include "frontend/lower/layout/matrices.h"
 #include "frontend/lower/routine/distant_rows.h"
-#include "frontend/lower/cube/reuse.h"
 
 static CubeShape shape_of(const PlannedMatmul *planned)
 {
@@ -42,10 +41,20 @@ static CubeShape shape_of(const PlannedMatmul *planned)
 typedef struct {
     Emitter *emitter;
     Arguments args;
-    PieceVec pieces;     // The task's tiles load and store these,
-    IndexVec piece_args; // through these arguments.
+    InputPieces inputs[MATMUL_INPUTS];
+    PieceVec pieces;      // The task's tiles load and store these,
+    IndexVec piece_args;  // through these arguments.
     bool has_chosen_rows; // Pieces that indices choose were left out.
 } TaskMaker;
+
+static void task_maker_free(TaskMaker *maker)
+{
+    arguments_free(&maker->args);
+    for (uint32_t index = 0; index < MATMUL_INPUTS; index++)
+        VEC_FREE(&maker->inputs[index].pieces);
+    VEC_FREE(&maker->pieces);
+    VEC_FREE(&maker->piece_args);
+}
 
 // Notes the arguments of the pieces from `first` on, whose starts are not final yet.
 static void note_pieces(TaskMaker *maker, size_t first, uint32_t role)
@@ -56,10 +65,9 @@ static void note_pieces(TaskMaker *maker, size_t first, uint32_t role)
         const Piece *piece = &pieces->items[i];
         const bool is_chosen = is_chosen_by_indices(fused, piece);
         maker->has_chosen_rows |= is_chosen;
-        VEC_PUSH(&maker->piece_args,
-                 is_chosen ? NO_INDEX
-                           : argument_for(&maker->args, fused, piece->source, role,
-                                          piece->nest.source_offset));
+        VEC_PUSH(&maker->piece_args, is_chosen ? NO_INDEX
+                                               : argument_for(&maker->args, fused, piece->source,
+                                                              role, piece->nest.source_offset));
     }
     VEC_PUSH(&maker->emitter->key, (int64_t)(pieces->count - first));
 }
@@ -81,8 +89,11 @@ static void describe_tile(TaskMaker *maker, const CubeShape *shape, const Result
     for (uint32_t index = 0; index < MATMUL_INPUTS; index++) {
         const NodeId input = product->inputs[index];
         const size_t first = maker->pieces.count;
-        if (product_loads_input(fused->flow, product, index))
-            find_input_pieces(fused, shape, tile, index, &maker->pieces);
+        if (product_loads_input(fused->flow, product, index)) {
+            find_input_pieces(fused, shape, tile, index, &maker->inputs[index]);
+            VEC_EACH (piece, &maker->inputs[index].pieces)
+                VEC_PUSH(&maker->pieces, *piece);
+        }
         note_pieces(maker, first, index);
         const Node *node = input == NO_INDEX ? NULL : node_at(fused->flow, input);
         VEC_PUSH(key, node ? node->dtype : DTYPE_COUNT);
@@ -116,7 +127,8 @@ static void describe_task(TaskMaker *maker, const CubeTask *task)
         if (arg == NO_INDEX)
             continue;
         VEC_PUSH(key, arg);
-        push_nest_words(key, &maker->pieces.items[i].nest, maker->args.list.items[arg].offset_bytes);
+        push_nest_words(key, &maker->pieces.items[i].nest,
+                        maker->args.list.items[arg].offset_bytes);
     }
 }
 
@@ -214,8 +226,8 @@ bool emit_cube_tasks(Emitter *emitter, const Cluster *cluster, const RootSubgrap
 
     const size_t first_task = emitter->program->tasks.count;
     TaskMaker maker = {.emitter = emitter};
-bool ok = true;
-for (size_t first = 0, end = 0; ok && first < tiles.count; first = end) {
+    bool ok = true;
+    for (size_t first = 0, end = 0; ok && first < tiles.count; first = end) {
         for (end++; end < tiles.count && !tiles.items[end].starts_task;)
             end++;
         ok = make_task(&maker, &(CubeTask){&shape, side, tiles.items + first, end - first}) &&
@@ -225,9 +237,7 @@ for (size_t first = 0, end = 0; ok && first < tiles.count; first = end) {
             VEC_LAST(&emitter->table.tasks).keeps_order =
                 tiles.items[first - 1].product == tiles.items[first].product;
     }
-    arguments_free(&maker.args);
-VEC_FREE(&maker.pieces);
-VEC_FREE(&maker.piece_args);
-VEC_FREE(&tiles);
-return ok;
+    task_maker_free(&maker);
+    VEC_FREE(&tiles);
+    return ok;
 }

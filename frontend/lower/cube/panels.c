@@ -16,11 +16,16 @@ void push_nest_words(RoutineKey *key, const Nest *nest, int64_t base_bytes)
 }
 
 void find_input_pieces(const FusedGraph *fused, const CubeShape *shape, const ResultTile *tile,
-                       uint32_t index, PieceVec *out)
+                       uint32_t index, InputPieces *found)
 {
+    const NodeId input = node_at(fused->flow, tile->product)->inputs[index];
     const Region region = input_region(fused->flow, tile, index, 0, shape->problem.extent[DIM_K]);
-    find_operand_pieces(fused->flow, node_at(fused->flow, tile->product)->inputs[index], &region,
-                        out);
+    if (input == found->input && regions_equal(&region, &found->region))
+        return;
+    found->input = input;
+    found->region = region;
+    found->pieces.count = 0;
+    find_operand_pieces(fused->flow, input, &region, &found->pieces);
 }
 
 bool is_chosen_by_indices(const FusedGraph *fused, const Piece *piece)
@@ -33,12 +38,12 @@ Panels find_panels(const FusedGraph *fused, const CubeShape *shape, const Result
 {
     Panels panels = {0};
     Map index = {0};
-    PieceVec pieces = {0};
+    InputPieces input = {0};
     RoutineKey key = {0};
     VEC_EACH (tile, tiles) {
-        pieces.count = key.count = 0;
-        find_input_pieces(fused, shape, tile, side, &pieces);
-        VEC_EACH (piece, &pieces) {
+        key.count = 0;
+        find_input_pieces(fused, shape, tile, side, &input);
+        VEC_EACH (piece, &input.pieces) {
             VEC_PUSH(&key, is_chosen_by_indices(fused, piece) ? -1 - (int64_t)piece->source
                                                               : storage_of(fused, piece->source));
             push_nest_words(&key, &piece->nest, 0);
@@ -49,7 +54,7 @@ Panels find_panels(const FusedGraph *fused, const CubeShape *shape, const Result
         VEC_PUSH(&panels.panel_of, *panel);
     }
     VEC_FREE(&key);
-    VEC_FREE(&pieces);
+    VEC_FREE(&input.pieces);
     map_free(&index);
     return panels;
 }

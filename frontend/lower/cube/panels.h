@@ -17,9 +17,17 @@ Panels find_panels(const FusedGraph *fused, const CubeShape *shape, const Result
 
 int64_t panel_bytes(const CubeShape *shape, Side side);
 
-// Appends the pieces of input `index` (MATMUL_A, ...) that the tile uses over all of K.
+// Neighbouring tiles often use the same part of an input, so its pieces are kept. Zero-initialise
+// it, and free `pieces`.
+typedef struct {
+    NodeId input;
+    Region region;
+    PieceVec pieces;
+} InputPieces;
+
+// Finds the pieces of input `index` (MATMUL_A, ...) that the tile uses over all of K.
 void find_input_pieces(const FusedGraph *fused, const CubeShape *shape, const ResultTile *tile,
-                       uint32_t index, PieceVec *out);
+                       uint32_t index, InputPieces *found);
 
 bool is_chosen_by_indices(const FusedGraph *fused, const Piece *piece);
 

@@ -64,7 +64,7 @@ static void gather_sharers(ResultTiles *tiles, const Panels *panels, int64_t lim
 
 // Merges on the side that saves more bytes, and returns it.
 static Side share_better_side(const FusedGraph *fused, const CubeShape *shape, NodeId lead,
-                               ResultTiles *tiles)
+                              ResultTiles *tiles)
 {
     const Tuning *tuning = node_at(fused->flow, lead)->tuning;
 

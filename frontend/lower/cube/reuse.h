@@ -1,7 +1,8 @@
-// Merges a cluster's tiles into tasks, where the compiler is free to make the best code that it can.
+// Merges a cluster's tiles into tasks, where the compiler is free to make the best code that it
+// can.
 //
-// First, tiles that load the same panel of one side become a subgraph. Then `cube_nbuffer` subgraphs
-// in a row make a task.
+// First, tiles that load the same panel of one side become a subgraph. Then `cube_nbuffer`
+// subgraphs in a row make a task.
 //
 //     2 x 4 tiles, cube_l1_reuse = 4    =>    two subgraphs, each of one row of tiles
 #pragma once

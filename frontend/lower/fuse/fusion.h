@@ -113,8 +113,6 @@ static inline int64_t band_count(const Cluster *cluster)
     return tile_count(&cluster->domain, &cluster->band);
 }
 
-
-
 // Steps through the places to which an op is stored: itself, for its scratch or its own tensor, and
 // then the assembles that are forwarded to it. Start from NO_INDEX, and stop at it.
 static inline NodeId next_sink(const FusedGraph *fused, NodeId id, NodeId sink)
@@ -127,8 +125,9 @@ static inline NodeId next_sink(const FusedGraph *fused, NodeId id, NodeId sink)
 }
 
 // Declares `sink` as each of those places.
-#define EACH_SINK(sink, fused, id) \
-    for (NodeId sink = next_sink(fused, id, NO_INDEX); sink != NO_INDEX; sink = next_sink(fused, id, sink))
+#define EACH_SINK(sink, fused, id)                                       \
+    for (NodeId sink = next_sink(fused, id, NO_INDEX); sink != NO_INDEX; \
+         sink = next_sink(fused, id, sink))
 
 // Tells whether anything outside its task needs the value.
 static inline bool op_is_stored(const FusedGraph *fused, NodeId id)

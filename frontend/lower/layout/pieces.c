@@ -156,6 +156,23 @@ static void scale_to_bytes(Nest *nest, DType dtype)
         nest->mode[i].source_step *= element_bytes;
 }
 
+// Rows that cover whole strips get a mode for those, so that the map to bytes need not cut them.
+static void fold_into_strips(Nest *nest, int64_t strip_cols)
+{
+    if (nest->mode_count == 0 || nest->mode_count == NEST_MAX_MODES ||
+        nest->source_offset % strip_cols != 0)
+        return;
+    Mode *cols = &nest->mode[nest->mode_count - 1];
+    if (cols->source_step != 1 || cols->count % strip_cols != 0)
+        return;
+    for (const Mode *mode = nest->mode; mode < cols; mode++)
+        if (mode->source_step % strip_cols != 0)
+            return;
+    nest->mode[nest->mode_count++] =
+        (Mode){cols->count / strip_cols, cols->tile_step * strip_cols, strip_cols};
+    cols->count = strip_cols;
+}
+
 // Maps a row-major index into an NZ tensor to a byte offset.
 static void push_in_strips(const TensorType *type, Piece piece, PieceVec *out)
 {
@@ -170,7 +187,8 @@ static void push_in_strips(const TensorType *type, Piece piece, PieceVec *out)
     push_mapped(&piece.nest, &pad, piece.source, out);
     const size_t end = out->count;
     for (size_t i = first; i < end; i++) {
-        const Nest padded = out->items[i].nest;
+        Nest padded = out->items[i].nest;
+        fold_into_strips(&padded, nz.strip_cols);
         push_mapped(&padded, &to_bytes, piece.source, out);
     }
     drop_pieces(out, first, end);

@@ -1,6 +1,7 @@
 #include "frontend/lower/layout/region.h"
 
 #include "base/arith.h"
+#include <string.h>
 
 bool region_next_tile(const Region *bounds, const Shape *size, Region *tile)
 {
@@ -56,4 +57,10 @@ bool regions_overlap(const Region *a, const Region *b)
             b->origin[axis] >= a->origin[axis] + a->extent.extent[axis])
             return false;
     return true;
+}
+
+bool regions_equal(const Region *a, const Region *b)
+{
+    return shape_equal(&a->extent, &b->extent) &&
+           memcmp(a->origin, b->origin, (size_t)a->extent.rank * sizeof *a->origin) == 0;
 }

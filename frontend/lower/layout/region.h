@@ -20,3 +20,4 @@ Region region_round_out(const Region *region, const Shape *size, const Shape *sh
 Region region_hull(const Region *a, const Region *b);
 
 bool regions_overlap(const Region *a, const Region *b);
+bool regions_equal(const Region *a, const Region *b);

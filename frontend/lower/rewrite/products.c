@@ -54,8 +54,9 @@ static uint32_t plan_for(Splitter *splitter, const Node *node, MatmulPlan plan)
     const MatmulProblem p = problem_of(flow, node);
     const int64_t cores = cores_within_reach(splitter->target, instance_of(flow, node), CORE_CUBE);
     const int64_t peers = splitter->peers[splitter->rw.old_id];
-    const CubeJob job = {chip, &p, cores, peers,
-                         product_conditions(splitter->target, &splitter->census, peers)};
+    const CubeJob job = {
+        chip, &p, cores, peers, product_conditions(splitter->target, &splitter->census, peers),
+        NULL};
     const bool stated = plan.tile.l0[DIM_M] != 0;
     const struct {
         MatmulPlan plan;

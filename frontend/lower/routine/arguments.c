@@ -19,7 +19,7 @@ uint32_t argument_for(Arguments *args, const FusedGraph *fused, NodeId id, uint3
     if (*index == NO_INDEX) {
         *index = (uint32_t)args->list.count;
         VEC_PUSH(&args->list, (Argument){storage_of(fused, id), offset_bytes});
-VEC_PUSH(&args->nodes, id);
+        VEC_PUSH(&args->nodes, id);
     }
     Argument *arg = &args->list.items[*index];
     arg->offset_bytes = min_i64(arg->offset_bytes, offset_bytes);

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     VEC(Argument) list;
     IndexVec nodes; // Each argument stands for this node's storage.
- Map index;
+    Map index;
     VEC(IndexUse) index_uses; // Each instruction for which instr_has_index_origin has one.
 } Arguments;
 

@@ -25,7 +25,7 @@ Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag)
 TaskTable emitter_finish(Emitter *emitter)
 {
     VEC_FREE(&emitter->routines);
-VEC_FREE(&emitter->key);
+    VEC_FREE(&emitter->key);
     map_free(&emitter->routine_index);
     map_free(&emitter->index_names);
     return emitter->table;
@@ -74,7 +74,7 @@ void push_instr_words(RoutineKey *key, const Instr *instr)
 
 uint32_t find_routine(const Emitter *emitter)
 {
-const RoutineKey *key = &emitter->key;
+    const RoutineKey *key = &emitter->key;
     return map_get(&emitter->routine_index, key->items, key->count * sizeof *key->items);
 }
 
@@ -92,16 +92,15 @@ static int64_t estimate_cycles(const Chip *chip, const InstrVec *instrs)
     return longest;
 }
 
-uint32_t add_routine(Emitter *emitter, NodeId lead, InstrVec *instrs,
-                     const Arguments *args, RoutineFacts facts)
+uint32_t add_routine(Emitter *emitter, NodeId lead, InstrVec *instrs, const Arguments *args,
+                     RoutineFacts facts)
 {
     const uint32_t spill_arg = (uint32_t)args->list.count;
     const Chip *chip = emitter->fused->target->chip;
     const Tuning *tuning = node_at(emitter->fused->flow, lead)->tuning;
     const CoreKind kind = cluster_of(emitter->fused, lead)->core_kind;
     facts.cycles = estimate_cycles(chip, instrs);
-    synchronise(instrs, chip, spill_arg,
-                waits_for_reductions(emitter, lead));
+    synchronise(instrs, chip, spill_arg, waits_for_reductions(emitter, lead));
     const uint32_t signal_count =
         add_signals(instrs, tuning->option[OPTION_COPYOUT_RESOLVE_COALESCING], spill_arg);
     split_distant_rows(instrs);
@@ -117,7 +116,7 @@ uint32_t add_routine(Emitter *emitter, NodeId lead, InstrVec *instrs,
     };
     const uint32_t index = program_add_routine(emitter->program, &routine);
     VEC_PUSH(&emitter->routines, facts);
-const RoutineKey *key = &emitter->key;
+    const RoutineKey *key = &emitter->key;
     *map_entry(&emitter->routine_index, key->items, key->count * sizeof *key->items) = index;
     return index;
 }

@@ -18,14 +18,14 @@ typedef struct {
 typedef VEC(int64_t) RoutineKey;
 
 typedef struct {
-const FusedGraph *fused;
+    const FusedGraph *fused;
     Program *program;
     Diag *diag;
     TaskTable table;
     uint32_t root; // This cluster's tasks are being made, with those of its followers.
     VEC(RoutineFacts) routines;
     RoutineKey key; // It describes the task that is being made.
-Map routine_index;
+    Map routine_index;
     Map index_names; // It numbers the nodes that hold indices among the program's names.
 } Emitter;
 
@@ -41,10 +41,10 @@ void push_instr_words(RoutineKey *key, const Instr *instr);
 // It returns NO_INDEX if no routine has the emitter's key yet.
 uint32_t find_routine(const Emitter *emitter);
 
-// Makes the key's routine of placed instructions: orders them, and adds flags, barriers and signals.
-// The spill area is the argument after `args`.
-uint32_t add_routine(Emitter *emitter, NodeId lead, InstrVec *instrs,
-                     const Arguments *args, RoutineFacts facts);
+// Makes the key's routine of placed instructions: orders them, and adds flags, barriers and
+// signals. The spill area is the argument after `args`.
+uint32_t add_routine(Emitter *emitter, NodeId lead, InstrVec *instrs, const Arguments *args,
+                     RoutineFacts facts);
 
 // Fails if the program has outgrown the host's memory.
 bool add_task(Emitter *emitter, uint32_t routine, NodeId lead, Arguments *args);

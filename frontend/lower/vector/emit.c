@@ -6,12 +6,12 @@
 #include "frontend/lower/vector/place.h"
 #include "frontend/lower/vector/widths.h"
 
-#include <inttypes.h>
 #include "frontend/lower/vector/patterns.h"
+#include <inttypes.h>
 
 typedef struct {
-// It ends here in the domain, or at the band's end along an axis that it lacks.
-int64_t end[MAX_RANK];
+    // It ends here in the domain, or at the band's end along an axis that it lacks.
+    int64_t end[MAX_RANK];
     NodeId id;
     Region region;
 } StoredTile;
@@ -169,7 +169,8 @@ static bool make_task(TaskMaker *maker, NodeId lead)
     VectorTask *task = &maker->task;
     Arguments *args = &task->draft.args;
     vector_task_clear(task);
-    uint32_t routine = follow_pattern(&maker->patterns, maker->dealt.items, maker->dealt.count, args);
+    uint32_t routine =
+        follow_pattern(&maker->patterns, maker->dealt.items, maker->dealt.count, args);
     if (routine == NO_INDEX) {
         VEC_EACH (subgraph, &maker->dealt)
             emit_subgraph(task, maker->subgraphs, *subgraph);

@@ -71,11 +71,11 @@ static void fetch_parts(VectorTask *task, const Piece *piece)
             into_tile.axis[axis].count = region.extent.extent[axis];
         }
         nests.count = 0;
-nest_map(&piece->nest, &into_tile, &nests);
-VEC_EACH (nest, &nests) {
-const Part part = {fetch(task, piece->source, &region).start, *nest};
-VEC_PUSH(&task->parts, part);
-}
+        nest_map(&piece->nest, &into_tile, &nests);
+        VEC_EACH (nest, &nests) {
+            const Part part = {fetch(task, piece->source, &region).start, *nest};
+            VEC_PUSH(&task->parts, part);
+        }
     }
     VEC_FREE(&nests);
 }
@@ -104,9 +104,9 @@ static void load_piece(VectorTask *task, const Piece *piece, Operand to)
         return;
     }
     task->places.count = 0;
-locate_piece(task->draft.fused->flow, piece, &task->places);
-VEC_EACH (place, &task->places)
-draft_load(&task->draft, &place->nest, to, piece->source);
+    locate_piece(task->draft.fused->flow, piece, &task->places);
+    VEC_EACH (place, &task->places)
+        draft_load(&task->draft, &place->nest, to, piece->source);
 }
 
 // Beside a row op, an op may take its rows in parts because they would not fit UB whole. The first
@@ -355,10 +355,10 @@ static Tile fetch(VectorTask *task, NodeId id, const Region *region)
 static void store_tile(VectorTask *task, const Tile *tile, const Nest *nest, NodeId sink)
 {
     task->places.count = 0;
-locate_piece(task->draft.fused->flow, &(Piece){sink, *nest}, &task->places);
-cite(task, sink);
-VEC_EACH (place, &task->places)
-draft_store(&task->draft, &place->nest, tile->start, sink);
+    locate_piece(task->draft.fused->flow, &(Piece){sink, *nest}, &task->places);
+    cite(task, sink);
+    VEC_EACH (place, &task->places)
+        draft_store(&task->draft, &place->nest, tile->start, sink);
 }
 
 // Loads the indices of the region's slices, as one row.
@@ -398,7 +398,7 @@ void emit_stored_tile(VectorTask *task, NodeId id, const Region *region)
     const Tile tile = fetch(task, id, region);
     const Nest nest = nest_of_node(fused->flow, id, region, strided(&tile).stride_bytes);
     EACH_SINK (sink, fused, id)
-store_tile(task, &tile, &nest, sink);
+        store_tile(task, &tile, &nest, sink);
 }
 
 void vector_task_clear(VectorTask *task)

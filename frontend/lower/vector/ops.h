@@ -2,9 +2,9 @@
 // from the tiles that it needs, and no tile is made twice in one task.
 #pragma once
 
+#include "frontend/lower/layout/pieces.h"
 #include "frontend/lower/layout/region.h"
 #include "frontend/lower/vector/tiles.h"
-#include "frontend/lower/layout/pieces.h"
 
 // A part is some elements that are already in UB, and where they go in a new tile.
 typedef struct {
@@ -19,7 +19,8 @@ typedef struct {
     VEC(Tile) tiles;
     Map tile_index;
 
-    // These are stacks. A tile that is being collected has its entries below those of the tiles that it waits for.
+    // These are stacks. A tile that is being collected has its entries below those of the tiles
+    // that it waits for.
     PieceVec pieces;
     VEC(Part) parts;
     PieceVec places; // One piece lies here in GM.

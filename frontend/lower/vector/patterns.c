@@ -130,7 +130,8 @@ static bool describe_bands(Patterns *patterns, const Subgraph *subgraphs, size_t
     for (size_t i = 0; i < count; i++) {
         if (subgraphs[i].root != patterns->root)
             return false;
-        const Region band = band_region(patterns->fused, (Band){patterns->root, subgraphs[i].index});
+        const Region band =
+            band_region(patterns->fused, (Band){patterns->root, subgraphs[i].index});
         if (i == 0)
             patterns->first_band = band;
         for (int32_t axis = 0; axis < band.extent.rank; axis++) {
