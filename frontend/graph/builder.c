@@ -1,6 +1,7 @@
 #include "frontend/graph/builder.h"
 
 #include "frontend/graph/call_text.h"
+#include "frontend/graph/rules/adaptation.h"
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/probes.h"
 #include "frontend/graph/rules/read_back.h"
@@ -143,9 +144,7 @@ static void log_call(Builder *builder, const Call *call, const Results *results)
     Text *log = builder->request.log;
     const Site site = builder->site;
     if (site.file != builder->logged_site.file || site.line != builder->logged_site.line) {
-        text_append(log, "@ ", 2);
-        word_print(site.file ? site.file : "", log);
-        text_printf(log, " %" PRIu32 "\n", site.line);
+        site_print(site, log);
         builder->logged_site = site;
     }
     call_print(call, results, log);
@@ -159,6 +158,8 @@ Results builder_call(Builder *builder, const Call *call)
     Results results = call->op->rule(builder, call);
     if (!builder_ok(builder))
         return NO_RESULTS;
+    if (call->op->only_moves && moves_only_flags(call))
+        results.items->value = as_flag(results.items->value);
     for (size_t i = 0; i < MAX_OP_RESULTS; i++)
         if (results.items[i].type == ARG_VALUE)
             results.items[i].value.serial = builder->value_count++;

@@ -20,7 +20,7 @@ uint32_t op_positional_count(const OpInfo *op)
 uint32_t op_find_param(const OpInfo *op, const char *name)
 {
     for (uint32_t i = 0; op->params[i].name; i++)
-        if (text_equal(op->params[i].name, name))
+        if (name_is(op->params[i].name, name))
             return i;
     return NO_INDEX;
 }

@@ -95,8 +95,15 @@ struct OpInfo {
     BinaryFormula *binary;  // or if it has two
     const char *metamethod; // if Lua writes it as an operator
     bool is_only_in_c;      // Lua has syntax of its own for it
+    bool only_moves;        // it gives elements of its first argument, and perhaps its number
     bool steers;            // the caller may branch on its result, so a replay must get the same
 };
+
+// Every call looks up its op and its parameters by name, and most names differ at once.
+static inline bool name_is(const char *known, const char *name)
+{
+    return known[0] == name[0] && text_equal(known, name);
+}
 
 // Starts a call with every argument left out.
 void call_start(Call *call, const OpInfo *op);

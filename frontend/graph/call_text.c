@@ -2,7 +2,7 @@
 
 #include "base/settings.h"
 
-#include <inttypes.h>
+#include <math.h>
 
 #define EMPTY_WORD "\"\""
 
@@ -30,6 +30,30 @@ static void append(Text *out, const char *text)
     text_append(out, text, strlen(text));
 }
 
+// A log holds several integers for each op, and printf would take longer than the op's rule does.
+static void print_integer(const char *lead, int64_t integer, Text *out)
+{
+    char digits[sizeof "-9223372036854775808"], *first = digits + sizeof digits;
+    uint64_t rest = integer < 0 ? 0 - (uint64_t)integer : (uint64_t)integer;
+    do {
+        *--first = (char)('0' + rest % 10);
+    } while (rest /= 10);
+    if (integer < 0)
+        *--first = '-';
+    append(out, lead);
+    text_append(out, first, (size_t)(digits + sizeof digits - first));
+}
+
+// A whole real of up to 15 digits reads as the integer does, but for -0.
+static void print_number(Number number, Text *out)
+{
+    const double real = number_real(number);
+    if (real != 0 && fabs(real) < 1e15 && real == trunc(real))
+        print_integer("", (int64_t)real, out);
+    else
+        append(out, number_text(number).text);
+}
+
 static void print_byte(uint8_t byte, Text *out)
 {
     text_append(out, (const char[]){hex_digits[byte >> 4], hex_digits[byte & 15]}, 2);
@@ -44,19 +68,41 @@ static bool parse_byte(const char *text, uint8_t *byte)
     return low != NULL;
 }
 
-void word_print(const char *word, Text *out)
+static bool is_plain(char character)
+{
+    return (uint8_t)character > ' ' && character != '\\' && character != '"' && character != '=';
+}
+
+static void print_escaped(char character, Text *out)
+{
+    append(out, "\\");
+    print_byte((uint8_t)character, out);
+}
+
+// Escapes spaces, control characters and the log's own signs as \XX.
+static void print_word(const char *word, Text *out)
 {
     if (!*word)
         append(out, EMPTY_WORD);
-    for (const char *at = word; *at; at++) {
-        const bool is_sign = at == word && (text_equal(word, "_") || text_equal(word, "->"));
-        if ((uint8_t)*at > ' ' && !strchr("\\\"=", *at) && !is_sign) {
-            text_append(out, at, 1);
-        } else {
-            append(out, "\\");
-            print_byte((uint8_t)*at, out);
-        }
+    if (text_equal(word, "_") || text_equal(word, "->"))
+        print_escaped(*word++, out);
+    while (*word) {
+        size_t length = 0;
+        while (is_plain(word[length]))
+            length++;
+        text_append(out, word, length);
+        word += length;
+        if (*word)
+            print_escaped(*word++, out);
     }
+}
+
+void site_print(Site site, Text *out)
+{
+    append(out, "@ ");
+    print_word(site.file ? site.file : "", out);
+    print_integer(" ", site.line, out);
+    append(out, "\n");
 }
 
 bool word_unescape(char *word)
@@ -79,16 +125,16 @@ static void print_integers(const int64_t *items, size_t count, Text *out)
 {
     append(out, "[");
     for (size_t i = 0; i < count; i++)
-        text_printf(out, i ? ",%" PRId64 : "%" PRId64, items[i]);
+        print_integer(i ? "," : "", items[i], out);
     append(out, "]");
 }
 
 static void print_value(const Value *value, Text *out)
 {
     if (value->kind == VALUE_NUMBER)
-        append(out, number_text(value->number).text);
+        print_number(value->number, out);
     else
-        text_printf(out, "%%%" PRIu32, value->serial);
+        print_integer("%", value->serial, out);
 }
 
 static void print_init(const InitRecipe *init, size_t data_bytes, Text *out)
@@ -127,14 +173,14 @@ void arg_print(const OpParam *param, const Arg *arg, Text *out)
         }
         break;
     case ARG_NUMBER:
-        append(out, number_text(arg->number).text);
+        print_number(arg->number, out);
         break;
     case ARG_INTEGER:
     case ARG_COUNT:
         if (arg->type == ARG_COUNT && arg->integer == 0)
             append(out, "auto");
         else
-            text_printf(out, "%" PRId64, arg->integer);
+            print_integer("", arg->integer, out);
         break;
     case ARG_FLAG:
         append(out, arg->integer ? "true" : "false");
@@ -152,7 +198,7 @@ void arg_print(const OpParam *param, const Arg *arg, Text *out)
         append(out, param->choices[arg->integer]);
         break;
     case ARG_TEXT:
-        word_print(arg->text, out);
+        print_word(arg->text, out);
         break;
     case ARG_INIT:
         print_init(&arg->init.recipe, arg->init.data_bytes, out);
@@ -168,12 +214,13 @@ void call_print(const Call *call, const Results *results, Text *out)
     append(out, call->op->name);
     const Arg *arg = call->args;
     for (const OpParam *param = call->op->params; param->name; param++, arg++) {
-        if (param->passing != PASS_NAMED)
-            append(out, " ");
-        else if (arg->type != ARG_NONE)
-            text_printf(out, " %s=", param->name);
-        else
+        if (param->passing == PASS_NAMED && arg->type == ARG_NONE)
             continue;
+        append(out, " ");
+        if (param->passing == PASS_NAMED) {
+            append(out, param->name);
+            append(out, "=");
+        }
         arg_print(param, arg, out);
     }
     for (size_t i = 0; i < MAX_OP_RESULTS && results->items[i].type != ARG_NONE; i++) {

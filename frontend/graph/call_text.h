@@ -7,11 +7,12 @@
 #define LOG_HEADING "cubesim calls"
 enum { LOG_VERSION = 1 };
 
-// Appends a word, with spaces, control characters and the log's own signs escaped as \XX.
-void word_print(const char *word, Text *out);
-
-// Undoes that in place. Returns false on a malformed escape.
+// A log writes spaces, control characters and its own signs within a word as \XX. This undoes that
+// in place, and returns false on a malformed escape.
 bool word_unescape(char *word);
+
+// Appends a line such as `@ gate.py 12`.
+void site_print(Site site, Text *out);
 
 void arg_print(const OpParam *param, const Arg *arg, Text *out);
 

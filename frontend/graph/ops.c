@@ -55,6 +55,7 @@ enum {
 #define DECLARATION PARAMS(NEEDS(name, TEXT), NEEDS(dtype, DTYPE), NEEDS(shape, SHAPE), STORAGE, \
                            NAMED(init, INIT), TOLERANCES)
 
+#define MOVES .only_moves = true
 #define ALONG_AXIS PARAMS(NEEDS(x, VALUE), MAYBE(axis, INTEGER))
 #define ORDERING PARAMS(NEEDS(x, VALUE), NAMED(descending, FLAG), NAMED(axis, INTEGER))
 
@@ -91,25 +92,25 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(count, INTEGER), MAYBE(dtype, DTYPE), NAMED(start, NUMBER), NAMED(step, NUMBER))},
 
     // Moving data
-    {"view", "A window", rule_view,
+    {"view", "A window", rule_view, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE), MAYBE(offsets, SHAPE), MAYBE(valid, SHAPE))},
-    {"reshape", "The same row-major order in another shape", rule_reshape,
+    {"reshape", "The same row-major order in another shape", rule_reshape, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE), MAYBE(valid, SHAPE))},
-    {"transpose", "Two axes swapped", rule_transpose,
+    {"transpose", "Two axes swapped", rule_transpose, MOVES,
         PARAMS(NEEDS(x, VALUE), MAYBE(axis, INTEGER), MAYBE(other_axis, INTEGER))},
-    {"cat", "The valid parts, joined", rule_cat,
+    {"cat", "The valid parts, joined", rule_cat, MOVES,
         PARAMS(NEEDS(parts, VALUES), MAYBE(axis, INTEGER), MAYBE(valid, SHAPE))},
-    {"expand", "Axes of length 1, repeated", rule_expand,
+    {"expand", "Axes of length 1, repeated", rule_expand, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE), MAYBE(valid, SHAPE))},
-    {"fill_padding", "A number in place of the padding", rule_fill_padding,
+    {"fill_padding", "A number in place of the padding", rule_fill_padding, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(value, NUMBER))},
     {"allow_undefined", "Lets padding and unwritten workspace be read", rule_allow_undefined,
         NO_PARAMS},
-    {"permute", "The axes in another order", rule_permute,
+    {"permute", "The axes in another order", rule_permute, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(axes, SHAPE))},
-    {"pad", "Axes continued with one value", rule_pad,
+    {"pad", "Axes continued with one value", rule_pad, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(shape, SHAPE), MAYBE(value, NUMBER))},
-    {"copy", "The same elements, by way of UB", rule_copy, PARAMS(NEEDS(x, VALUE))},
+    {"copy", "The same elements, by way of UB", rule_copy, MOVES, PARAMS(NEEDS(x, VALUE))},
     {"triu", "The elements on and above a diagonal", rule_triu,
         PARAMS(NEEDS(x, VALUE), MAYBE(diagonal, INTEGER))},
     {"tril", "The elements on and below a diagonal", rule_tril,
@@ -118,10 +119,10 @@ const OpInfo op_table[] = {
         PARAMS(NEEDS(x, VALUE), NEEDS(offsets, SHAPE), NEEDS(destination, VALUE), NAMED(add, FLAG))},
 
     // Driven by indices
-    {"index_select", "Whole slices, by their indices along an axis", rule_index_select,
+    {"index_select", "Whole slices, by their indices along an axis", rule_index_select, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(axis, INTEGER), NEEDS(index, VALUE),
                NAMED(block_table, VALUE), NAMED(block_size, INTEGER))},
-    {"gather", "Single elements, by their indices along an axis", rule_gather,
+    {"gather", "Single elements, by their indices along an axis", rule_gather, MOVES,
         PARAMS(NEEDS(x, VALUE), NEEDS(axis, INTEGER), NEEDS(index, VALUE))},
     {"scatter_elements", "A value with single elements replaced or combined", rule_scatter_elements,
         PARAMS(NEEDS(x, VALUE), NEEDS(axis, INTEGER), NEEDS(index, VALUE), NEEDS(source, OPERAND),
@@ -230,7 +231,8 @@ const OpInfo op_table[] = {
     {FORMULA_OF_TWO(bitwise_and, "The bits of both", BITS), .opcode = OP_VAND},
     {FORMULA_OF_TWO(bitwise_or, "The bits of either", BITS), .opcode = OP_VOR},
     {FORMULA_OF_TWO(bitwise_xor, "The bits of just one", BITS)},
-    {FORMULA_OF_ONE(bitwise_not, "The other bits", BITS), .opcode = OP_VNOT},
+    {"bitwise_not", "The other bits", rule_bitwise_not, PARAMS(NEEDS(x, OPERAND)), OP_VNOT, BITS,
+        .unary = formula_bitwise_not},
     {FORMULA_OF_TWO(shift_left, "a, shifted left by b", SHIFTED), .opcode = OP_VSHL},
     {FORMULA_OF_TWO(shift_right, "a, shifted right by b", SHIFTED), .opcode = OP_VSHR},
     {FORMULA_OF_ONE(logical_not, "Whether x is 0", ANY)},
@@ -293,7 +295,7 @@ const OpInfo op_table[] = {
 const OpInfo *op_find(const char *name)
 {
     for (const OpInfo *op = op_table; op->name; op++)
-        if (op->name[0] == name[0] && text_equal(op->name, name))
+        if (name_is(op->name, name))
             return op;
     return NULL;
 }

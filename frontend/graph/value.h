@@ -17,7 +17,8 @@ typedef enum {
     ADAPTS_TO_ANY, // it holds whole numbers
 } Adapts;
 
-// Bounds what comes of comparisons and integers alone, to tell whether fp32 holds it exactly.
+// Bounds what comes of comparisons and integers alone, to tell whether fp32 holds it exactly. Where
+// other numbers took part it is not known, and the bounds are a guess that serves only to warn.
 typedef struct {
     bool is_known;
     double low, high;
@@ -58,11 +59,16 @@ static inline bool value_is_empty(const Value *value)
     return shape_elements(&value->valid) == 0;
 }
 
+static inline bool number_is_flag(Number number)
+{
+    return number_real(number) == 0 || number_real(number) == 1;
+}
+
 // A flag is a comparison's result, or a number that could be one.
 static inline bool value_is_flag(const Value *x)
 {
     return x->kind == VALUE_NUMBER
-               ? number_real(x->number) == 0 || number_real(x->number) == 1
+               ? number_is_flag(x->number)
                : x->dtype == DTYPE_INT8 && x->adapts != ADAPTS_NEVER && x->range.is_known &&
                      x->range.low >= 0 && x->range.high <= 1;
 }

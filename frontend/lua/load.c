@@ -59,19 +59,6 @@ static bool add_from_lua(Literal *literal, lua_State *lua, int index, int32_t de
     return literal->tokens.count <= MAX_LITERAL_TOKENS;
 }
 
-// Pushes the table's keys, which must all be names. nil has none.
-static const char **push_names(lua_State *lua, int table, const char *what, size_t *count)
-{
-    *count = 0;
-    if (lua_isnil(lua, table))
-        return NULL;
-    if (!lua_istable(lua, table))
-        arg_refuse(lua, table, what, "a table of names and values");
-    for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1))
-        arg_string(lua, -2, short_printf("each key of %s", what).text);
-    return push_sorted_keys(lua, table, count);
-}
-
 // Pops a value, and returns it as a setting's text, which lasts until the next call.
 static const char *pop_as_text(lua_State *lua, Loading *loading, const char *name)
 {

@@ -181,6 +181,7 @@ function model.family(family)
       model_config.note_quantisation(c, p)
       sequence.describe { tokens = p.batch * p.tokens, all_layers = p.all_layers }
       list(p, sequence)
+      model_config.note_unused_keys(c)
     end,
   }
 end

@@ -5,6 +5,18 @@ local model_config = {}
 
 local MOST_LAYERS = 1024
 local DTYPES = { bfloat16 = "bf16", float16 = "fp16", float32 = "fp32" }
+local SWITCHES = {
+  "attention_bias", "mlp_bias", "norm_topk_prob", "rope_interleave", "tie_word_embeddings",
+  "use_sliding_window",
+}
+
+-- Keys that match these change nothing in a step, or else are read only where they would.
+local IDLE_KEYS = {
+  "^_", "_token_id$", "dropout$", "^output_", "^return_", "_version$", "_coef$", "dtype$", "^rope_",
+  "^aux", "^seq_aux$", "^auto_map$", "^model_type$", "^initializer_range$", "^use_cache$", "^pretraining_tp$",
+  "^ep_size$", "^max_position_embeddings$", "^sliding_window$", "^max_window_layers$", "^layer_types$",
+  "^num_nextn_predict_layers$", "^qk_head_dim$", "^num_local_experts$", "^n_routed_experts$",
+}
 
 --- Refuses a configuration, with its path.
 ---@param c table
@@ -36,6 +48,55 @@ local function rope_parameters(c)
   return rope
 end
 
+--- Python counts 0 as false, and Lua would count it, and the text "false", as true.
+---@param c table
+local function settle_switches(c)
+  for _, key in ipairs(SWITCHES) do
+    local value = c[key]
+    model_config.ensure(c, not value or value == true or value == 0 or value == 1,
+      "%s is %s; it must be true or false, with no quotes", key, value)
+    c[key] = value and value ~= 0
+  end
+end
+
+---@param key string
+---@return boolean
+local function is_idle(key)
+  for _, pattern in ipairs(IDLE_KEYS) do
+    if key:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+--- Holds back each key that may matter until it is first used, so that those never used can be named.
+---@param c table
+local function watch_keys(c)
+  local unused = {}
+  for key, value in pairs(c) do
+    if value and value ~= 0 and not is_idle(key) then
+      unused[key], c[key] = value, nil
+    end
+  end
+  local function use(_, key, value)
+    rawset(c, key, value)
+    unused[key] = nil
+    return value
+  end
+  setmetatable(c, {
+    unused = unused,
+    __index = function(_, key) return use(c, key, unused[key]) end,
+    __newindex = use,
+    __pairs = function()
+      for key, value in pairs(unused) do
+        use(c, key, value)
+      end
+      return next, c
+    end,
+  })
+end
+
 --- Gives the configuration with every default filled in, and with these keys of our own: `path`,
 --- `dtype` in our spelling or nil, `rope`, and for some models `experts` and `window`.
 ---@param family Family
@@ -44,7 +105,9 @@ end
 function model_config.read(family, sequence)
   ops.ensure(sequence.config, "this is a family of models; run a model's config.json")
   local c = sequence.config
+  watch_keys(c)
   c.path = sequence.config_path
+  settle_switches(c)
   local architecture = type(c.architectures) == "table" and c.architectures[1] or family.architecture
   model_config.ensure(c, architecture == family.architecture,
     "the architecture %s is not supported; of model_type '%s', only %s is", architecture, c.model_type,
@@ -84,6 +147,19 @@ function model_config.note_quantisation(c, p)
   if type(c.quantization_config) == "table" and p.quant == "none" then
     print(("%s declares %s weights, which are not modelled: they run as %s, or as int8 with -D quant=w8a8")
       :format(c.path, c.quantization_config.quant_method or "quantised", p.dtype))
+  end
+end
+
+--- Names the keys that listing the launches never used. Any of them may change a real step's work.
+---@param c table
+function model_config.note_unused_keys(c)
+  local keys = {}
+  for key in pairs(getmetatable(c).unused) do
+    keys[#keys + 1] = key
+  end
+  if #keys > 0 then
+    print(("%s has keys that are not modelled, and the run ignores them: %s"):format(c.path,
+      table.concat(keys, ", ")))
   end
 end
 

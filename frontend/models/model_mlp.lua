@@ -136,6 +136,9 @@ function model_mlp.experts(step, x, mixture)
   local whole = step:value("mixture", x.cols)
   if mixture.shared_width then
     local shared = gated(step, x, mixture.path .. ".shared_experts", mixture.shared_width)
+    if out.rows < x.rows then
+      step:collective("shared_experts", "reduce_scatter", p.tp, out)
+    end
     step:launch("shared_experts.add", "elementwise",
       { op = "add", rows = out.rows, cols = x.cols, dtype = x.dtype }, { x = out, y = shared, out = whole })
     out = whole

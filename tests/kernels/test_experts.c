@@ -202,6 +202,16 @@ Test(moe_mlp, gives_zeros_if_every_token_goes_to_another_chip)
     trial_free(layer.trial);
 }
 
+Test(moe_mlp, refuses_a_negative_expert)
+{
+    Trial *trial = trial_new("moe_mlp", "case=tiny routed=true");
+    double *ids = trial_input(trial, "expert_ids", DTYPE_INT32, SHAPE(4, 2), 0, 4);
+    expect_golden(trial, "");
+    ids[7] = -1;
+    expect_failure(trial, "", STATUS_INVALID, "expert_ids[3, 1] is -1");
+    trial_free(trial);
+}
+
 Test(moe_mlp, refuses_more_experts_than_there_are)
 {
     expect_refused("moe_mlp", "experts=8 top_k=9", "top_k is 9, and cannot exceed experts");

@@ -33,6 +33,13 @@ Test(library, a_stated_tile_wins)
     expect_contains(tiles_of("rmsnorm -D cols=4096 -D vec_tile=2x4096"), "2x4096");
 }
 
+Test(library, a_stated_swizzle_wins_over_a_split_of_k)
+{
+    const char *request = "emit matmul -D tiling=library -D m=256 -D n=256 -D k=9216 --stage graph";
+    expect_contains(cli_ok("%s", request), "workspace");
+    expect_contains(cli_ok("%s -D swizzle=2", request), "split_k 1 swizzle 2");
+}
+
 Test(library, only_large_unaligned_operands_are_rewritten_first)
 {
     const char *rewrite = "copy";

@@ -100,6 +100,19 @@ Test(elementwise, integers_stay_exact)
         elementwise_trial(ADD, DTYPE_INT32, DTYPE_INT32, 1e9, tolerance_default(DTYPE_INT32));
     expect_golden(trial, "");
     trial_free(trial);
+
+    static const char *const names[] = {"add_scalar", "mul_scalar", "axpy"};
+    for (size_t op = 0; op < COUNT_OF(names); op++) {
+        trial = trial_new("elementwise", "op=%s shape=9 dtype=int32 scalar=3", names[op]);
+        const double *x = trial_input(trial, "x", DTYPE_INT32, SHAPE(9), -5e8, 5e8);
+        const double *y = op < 2 ? x : trial_input(trial, "y", DTYPE_INT32, SHAPE(9), -5e8, 5e8);
+        double *out =
+            trial_output(trial, "out", DTYPE_INT32, SHAPE(9), (Tolerance){.elementwise = true});
+        for (int i = 0; i < 9; i++)
+            out[i] = (double[]){x[i] + 3, x[i] * 3, x[i] + y[i] * 3}[op];
+        expect_golden(trial, "");
+        trial_free(trial);
+    }
 }
 
 Test(elementwise, functions_of_one_operand)

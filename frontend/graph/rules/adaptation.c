@@ -32,13 +32,6 @@ static double magnitude(IntegerRange range)
     return range.is_known ? fmax(-range.low, range.high) : 0;
 }
 
-// A flag is a comparison's result, or a number that could be one.
-static bool is_flag(const Value *x)
-{
-    return x->kind == VALUE_NUMBER ? number_real(x->number) == 0 || number_real(x->number) == 1
-                                   : x->dtype == DTYPE_INT8;
-}
-
 static bool is_exact_in_fp32(const Value *x)
 {
     return x->kind == VALUE_NUMBER
@@ -48,16 +41,17 @@ static bool is_exact_in_fp32(const Value *x)
 
 static IntegerRange result_range(Opcode op, IntegerRange a, IntegerRange b)
 {
-    if (!a.is_known || !b.is_known || op == OP_VDIV)
+    const bool is_known = a.is_known && b.is_known;
+    if (op == OP_VDIV)
         return (IntegerRange){0};
     if (op == OP_VADD)
-        return (IntegerRange){true, a.low + b.low, a.high + b.high};
+        return (IntegerRange){is_known, a.low + b.low, a.high + b.high};
     if (op == OP_VSUB)
-        return (IntegerRange){true, a.low - b.high, a.high - b.low};
+        return (IntegerRange){is_known, a.low - b.high, a.high - b.low};
     if (op != OP_VMUL)
-        return (IntegerRange){true, fmin(a.low, b.low), fmax(a.high, b.high)};
+        return (IntegerRange){is_known, fmin(a.low, b.low), fmax(a.high, b.high)};
     const double p = a.low * b.low, q = a.low * b.high, r = a.high * b.low, s = a.high * b.high;
-    return (IntegerRange){true, fmin(fmin(p, q), fmin(r, s)), fmax(fmax(p, q), fmax(r, s))};
+    return (IntegerRange){is_known, fmin(fmin(p, q), fmin(r, s)), fmax(fmax(p, q), fmax(r, s))};
 }
 
 static bool fp32_would_round(Opcode op, const Value *a, const Value *b, double bound)
@@ -86,10 +80,11 @@ Adaptation adaptation_of(Opcode op, const Value *a, const Value *b)
     }
     const bool is_whole = of_a == ADAPTS_TO_ANY && of_b == ADAPTS_TO_ANY && op != OP_VDIV &&
                           is_exact_in_fp32(a) && is_exact_in_fp32(b);
-    const bool selects_flags = op == OP_VSELECT && is_flag(a) && is_flag(b) &&
+    const bool selects_flags = op == OP_VSELECT && value_is_flag(a) && value_is_flag(b) &&
                                (a->kind != VALUE_NUMBER || b->kind != VALUE_NUMBER);
-    return (Adaptation){selects_flags ? DTYPE_INT8 : DTYPE_FP32,
-                        is_whole ? ADAPTS_TO_ANY : ADAPTS_TO_FLOATS, range};
+    return selects_flags
+               ? (Adaptation){DTYPE_INT8, ADAPTS_TO_ANY, FLAG_RANGE}
+               : (Adaptation){DTYPE_FP32, is_whole ? ADAPTS_TO_ANY : ADAPTS_TO_FLOATS, range};
 }
 
 Adaptation adaptation_of_sum(const Value *x, int64_t terms)
@@ -99,4 +94,14 @@ Adaptation adaptation_of_sum(const Value *x, int64_t terms)
     const bool counts = x->dtype == DTYPE_INT8 ||
                         (magnitude(range) > FP32_WHOLE_LIMIT && magnitude(range) <= INT32_MAX);
     return (Adaptation){counts ? DTYPE_INT32 : x->dtype, x->adapts, range};
+}
+
+bool moves_only_flags(const Call *call)
+{
+    const Arg *moved = &call->args[0], *filler = &call->args[op_positional_count(call->op) - 1];
+    const bool is_list = moved->type == ARG_VALUES;
+    for (size_t i = 0; i < (is_list ? moved->values.count : 1); i++)
+        if (!value_is_flag(is_list ? &moved->values.items[i] : &moved->value))
+            return false;
+    return filler->type != ARG_NUMBER || number_is_flag(filler->number);
 }

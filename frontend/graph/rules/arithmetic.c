@@ -163,10 +163,22 @@ static bool check_range(Builder *builder, IntegerRange range, DType dtype)
     return true;
 }
 
+// A mask of -1e9 that meets fp16 scores draws the warning that the number alone would.
+static void warn_of_overflow(Builder *builder, IntegerRange range, DType dtype)
+{
+    const double extreme = -range.low > range.high ? range.low : range.high;
+    if (dtype_is_float(dtype) && isfinite(extreme) &&
+        isinf(number_real(number_round(real_number(extreme), dtype))))
+        builder_warn(builder, WARNING_OVERFLOW,
+                     "a value that may reach %g meets %s, in which that is infinite", extreme,
+                     dtype_names[dtype]);
+}
+
 Value builder_adapt(Builder *builder, Value x, DType dtype)
 {
     if (!adapts_to(&x, dtype) || x.dtype == dtype)
         return x;
+    warn_of_overflow(builder, x.range, dtype);
     return check_range(builder, x.range, dtype) ? widen(builder, x, dtype) : NO_VALUE;
 }
 
@@ -175,10 +187,7 @@ static Value as_counted(Builder *builder, Value x)
 {
     if (x.kind == VALUE_NUMBER || x.dtype != DTYPE_BOOL)
         return x;
-    Value flag = builder_retype(builder, x, DTYPE_INT8);
-    flag.adapts = ADAPTS_TO_ANY;
-    flag.range = FLAG_RANGE;
-    return flag;
+    return as_flag(builder_retype(builder, x, DTYPE_INT8));
 }
 
 // Gives the operands that adapt the dtype of their result.

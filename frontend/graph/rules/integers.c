@@ -67,13 +67,19 @@ static bool refuse_computed(Builder *builder, const char *user, const char *what
                         user, what);
 }
 
-// `when` is the place in the node list at which the tensor is read.
+// `when` is the place in the node list at which the tensor is read, here and below.
+static bool is_given(const Builder *builder, uint32_t tensor, NodeId when)
+{
+    const Role role = builder->graph->tensors.items[tensor].role;
+    return role != ROLE_OUTPUT && role != ROLE_WORKSPACE &&
+           builder->tensors.items[tensor].first_write >= when;
+}
+
 static bool read_tensor(Builder *builder, const char *user, uint32_t index, NodeId when,
                         int64_t element_index, IntegerRead *read)
 {
     Tensor *tensor = &builder->graph->tensors.items[index];
-    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE ||
-        builder->tensors.items[index].first_write < when)
+    if (!is_given(builder, index, when))
         return refuse_computed(builder, user, short_printf("'%s'", tensor->name).text);
     if (!pin_contents(builder, tensor))
         return false;
@@ -156,15 +162,9 @@ bool builder_integer_is_given(const Builder *builder, NodeId id, int64_t index)
 {
     const Graph *graph = builder->graph;
     int64_t at[MAX_RANK] = {0};
-    row_major_coordinates(&graph->nodes.items[id].extent, index, at);
-    for (NodeId next = id; next != NO_INDEX; next = follow(graph, &graph->nodes.items[id], at))
-        id = next;
+    id = find_origin(graph, id, index, at);
     const Node *node = &graph->nodes.items[id];
-    if (node->kind != NODE_READ)
-        return false;
-    const Role role = graph->tensors.items[node->tensor].role;
-    return role != ROLE_OUTPUT && role != ROLE_WORKSPACE &&
-           builder->tensors.items[node->tensor].first_write >= id;
+    return node->kind == NODE_READ && is_given(builder, node->tensor, id);
 }
 
 ShortText integer_read_text(const Builder *builder, const IntegerRead *read)

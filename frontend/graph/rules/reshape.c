@@ -1,5 +1,6 @@
 #include "frontend/graph/rules/reshape.h"
 
+#include "frontend/graph/indexed.h"
 #include "frontend/graph/rules/checks.h"
 #include "frontend/graph/rules/padding.h"
 #include "frontend/graph/rules/undefined.h"
@@ -114,6 +115,36 @@ static Value reshape_to_stated(Builder *builder, const Value *x, const Shape *sh
     return builder_view(builder, reshape_box(builder, &filled, shape, shape), shape, NULL, valid);
 }
 
+// Returns the outermost axis of `to` that `axis` of `from` becomes, or is merged into.
+static int32_t matching_axis(const Shape *from, int32_t axis, const Shape *to)
+{
+    const AxisSplit source = split_at_axis(from, axis);
+    for (int32_t other = 0; other < to->rank; other++) {
+        const AxisSplit target = split_at_axis(to, other);
+        if (target.inner < source.length * source.inner ||
+            (source.length == 1 && target.length == 1 && target.inner == source.inner))
+            return other;
+    }
+    return 0;
+}
+
+// An empty value stays empty along the same axes, so that reducing those still gives a result.
+static Shape empty_box(const Value *x, const Shape *shape)
+{
+    Shape filled = x->valid, box;
+    for (int32_t axis = 0; axis < filled.rank; axis++)
+        if (filled.extent[axis] == 0)
+            filled.extent[axis] = x->shape.extent[axis];
+    if (shape_elements(shape) == 0)
+        return *shape;
+    if (!find_same_box(&filled, &x->shape, shape, &box))
+        box = *shape;
+    for (int32_t axis = 0; axis < filled.rank; axis++)
+        if (x->valid.extent[axis] == 0)
+            box.extent[matching_axis(&x->shape, axis, shape)] = 0;
+    return box;
+}
+
 Value builder_reshape(Builder *builder, Value x, const Shape *shape, const Shape *valid)
 {
     Shape complete;
@@ -126,7 +157,7 @@ Value builder_reshape(Builder *builder, Value x, const Shape *shape, const Shape
                    ? reshape_to_stated(builder, &x, &complete, &inferred)
                    : NO_VALUE;
     if (value_is_empty(&x))
-        inferred.extent[0] = 0;
+        inferred = empty_box(&x, &complete);
     else if (!find_same_box(&x.valid, &x.shape, &complete, &inferred))
         return BUILDER_REFUSE(builder,
                               "reshape: the valid elements of %s form no box in %s; say which are "

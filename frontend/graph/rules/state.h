@@ -62,7 +62,8 @@ typedef enum {
     WARNING_IDLE_ROUNDING,
     WARNING_SHRINKING_TOTAL,
     WARNING_CLIPPED_STORE,
-    WARNING_PAST_TABLE
+    WARNING_PAST_TABLE,
+    WARNING_INVERTED_COUNT
 } Warning;
 
 // Tells where each part of the stated tuning was set.

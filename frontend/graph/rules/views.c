@@ -146,7 +146,15 @@ static bool check_joinable(Builder *builder, const Value *first, const Value *pa
                         value_text(builder, first).text, value_text(builder, part).text, axis);
 }
 
-// Across the axis, the result is valid where every part that contributes is.
+static void cut_across(Shape *valid, const Value *part, int32_t axis)
+{
+    for (int32_t other = 0; other < valid->rank; other++)
+        if (other != axis)
+            valid->extent[other] = min_i64(valid->extent[other], part->valid.extent[other]);
+}
+
+// Across the axis, the result is valid where every part that contributes is; or, if none does,
+// where all are.
 static bool joined_shapes(Builder *builder, const Value *parts, size_t count, int32_t axis,
                           Shape *shape, Shape *valid)
 {
@@ -158,10 +166,10 @@ static bool joined_shapes(Builder *builder, const Value *parts, size_t count, in
             return false;
         shape->extent[axis] = add_saturating(shape->extent[axis], part->shape.extent[axis]);
         valid->extent[axis] = add_saturating(valid->extent[axis], part->valid.extent[axis]);
-        for (int32_t other = 0; other < shape->rank; other++)
-            if (other != axis && part->valid.extent[axis] > 0)
-                valid->extent[other] = min_i64(valid->extent[other], part->valid.extent[other]);
     }
+    for (const Value *part = parts; part < parts + count; part++)
+        if (part->valid.extent[axis] > 0 || valid->extent[axis] == 0)
+            cut_across(valid, part, axis);
     return builder_check_shape(builder, "cat", shape);
 }
 

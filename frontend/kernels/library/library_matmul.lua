@@ -208,7 +208,9 @@ end
 
 local function with_own_tile(p, a, b, out_dtype, options, may_repack)
   local may_split = not is_stated(options.split_k)
-  local schedule = library.schedule(p, may_split and can_sum_in_gm(a, b, out_dtype, options))
+  local has_own_order = not is_stated(options.swizzle) -- A split goes through regions, and has no swizzle.
+  local schedule = library.schedule(p,
+    may_split and has_own_order and can_sum_in_gm(a, b, out_dtype, options))
   local block, plan = schedule.block, schedule.split
   a, b = repack.operands(a, b, may_repack and repacked(p, a, b, plan and plan.parts) or "none")
   if plan then

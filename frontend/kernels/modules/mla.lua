@@ -22,6 +22,7 @@ function mla.check(p)
   ops.ensure_choice(p, "dtype", ops.FLOATS)
   ops.ensure(p.qk_rope_head_dim % 2 == 0, "qk_rope_head_dim is %d; it must be even",
     p.qk_rope_head_dim)
+  ops.ensure((p.eps or 0) >= 0, "eps is %s; it must be 0 or more", p.eps)
 end
 
 --- Declares the prolog's inputs and caches, all but `cache_index`.

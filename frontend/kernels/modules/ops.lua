@@ -140,7 +140,7 @@ end
 ---@param default integer
 ---@return fun(i: integer): integer
 function ops.listed(p, name, count, default)
-  local list = p[name]
+  local list = p[name] == "auto" and {} or p[name]
   return function(i)
     ops.ensure(#list <= 1 or #list == count, "%s lists %d values; give %d, or one for all",
       name, #list, count)
@@ -328,6 +328,9 @@ function ops.weight(names, dtype, shape, options)
       cache = options.cache == "bypass" and "bypass" or nil, init = ops.int8_scales(sigma),
     })
     weight.smooth = options.smooth and input(names.smooth, "fp32", { 1, k }, { init = ops.around(1) })
+  elseif options.smooth then
+    print(("%s is not used: smoothing is a step of quantising, and %s is not quantised"):format(names.smooth,
+      names.matrix))
   end
   return weight
 end

@@ -1,7 +1,8 @@
--- Generates which experts tokens go to, when no router decides.
+-- Which experts tokens go to, when no router decides.
 local routing = {}
 
 local MOST_DRAWS, MOST_DRAWN_PAIRS = 63, 1 << 14
+local LARGEST_ID = (1 << 31) - 1 -- any id beyond this chip's experts is another chip's
 
 ---@class Draw
 ---@field experts integer[] top_k different ones for each token, row-major
@@ -46,6 +47,24 @@ function routing.typical(p)
   return function(token, slot)
     return (median.experts[token * p.top_k + slot + 1] - median.chip * p.local_experts) % p.experts
   end
+end
+
+--- Declares `expert_ids`. A negative id from a file would sort ahead of the first expert's, and so shift
+--- every expert's rows.
+---@param p table
+---@return Tensor
+function routing.declare(p)
+  local typical, is_generated = routing.typical(p), false
+  local ids = input("expert_ids", "int32", { p.tokens, p.top_k }, {
+    init = function(token, slot)
+      is_generated = true
+      return typical(token, slot)
+    end,
+  })
+  for pair = 0, is_generated and -1 or p.tokens * p.top_k - 1 do
+    at_within(0, LARGEST_ID, ids, pair // p.top_k, pair % p.top_k)
+  end
+  return ids
 end
 
 return routing

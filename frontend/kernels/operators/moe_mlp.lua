@@ -63,7 +63,7 @@ end
 local function route(p, t)
   if p.routed then
     local shape = { p.tokens, p.top_k }
-    return input("expert_ids", "int32", shape, { init = routing.typical(p) }),
+    return routing.declare(p),
       input("expert_weights", "fp32", shape, { init = { uniform = { 0, 2 / p.top_k } } })
   end
   local w_router = ops.weight({ matrix = "w_router" }, p.dtype, { p.hidden, p.experts }, { nz = p.nz }).matrix

@@ -5,6 +5,7 @@
 #include "frontend/lua/hand/slices.h"
 #include "frontend/lua/runtime/args.h"
 #include "frontend/lua/runtime/guard.h"
+#include "frontend/lua/vocabulary/values.h"
 #include "isa/opcodes.h"
 
 #include <inttypes.h>
@@ -52,8 +53,7 @@ static void read_source(lua_State *lua, int index, Given *given)
         return;
     }
     given->operand->space = SPACE_IMMEDIATE;
-    given->number = lua_isinteger(lua, index) ? integer_number(lua_tointeger(lua, index))
-                                              : real_number(lua_tonumber(lua, index));
+    given->number = arg_exact_number(lua, index, "an operand");
 }
 
 static DType number_dtype(const Instr *instr, size_t source)

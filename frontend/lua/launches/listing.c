@@ -135,14 +135,6 @@ static int add_buffer(lua_State *lua)
 
 // ---- Launches
 
-// Pushes the keys of a table of names, sorted.
-static const char **push_names(lua_State *lua, int table, const char *what, size_t *count)
-{
-    if (!lua_istable(lua, table))
-        arg_refuse(lua, table, what, "a table of names and values");
-    return push_sorted_keys(lua, table, count);
-}
-
 // Spells the value on top of the stack as the command line would.
 static ShortText setting_text(lua_State *lua, const char *name)
 {

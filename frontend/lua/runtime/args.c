@@ -70,10 +70,16 @@ bool arg_boolean(lua_State *lua, int index, const char *what)
     return lua_toboolean(lua, index);
 }
 
+// C would cut a string short at a NUL.
+static bool is_name(lua_State *lua, int index)
+{
+    return lua_type(lua, index) == LUA_TSTRING &&
+           strlen(lua_tostring(lua, index)) == lua_rawlen(lua, index);
+}
+
 const char *arg_string(lua_State *lua, int index, const char *what)
 {
-    if (lua_type(lua, index) != LUA_TSTRING ||
-        strlen(lua_tostring(lua, index)) != lua_rawlen(lua, index))
+    if (!is_name(lua, index))
         arg_refuse(lua, index, what, "a string");
     return lua_tostring(lua, index);
 }
@@ -113,12 +119,23 @@ DType arg_dtype(lua_State *lua, int index, const char *what)
     return (DType)arg_choice(lua, index, what, dtype_names, DTYPE_COUNT);
 }
 
+static bool has_fields(lua_State *lua, int table)
+{
+    lua_pushnil(lua);
+    const bool has_any = lua_next(lua, table);
+    lua_pop(lua, has_any ? 2 : 0);
+    return has_any;
+}
+
 size_t arg_integers(lua_State *lua, int index, const char *what, int64_t *items, size_t capacity)
 {
     index = lua_absindex(lua, index);
     if (!lua_istable(lua, index))
         arg_refuse(lua, index, what, "a list of integers, such as {4, 128}");
     const size_t count = lua_rawlen(lua, index);
+    if (count == 0 && has_fields(lua, index))
+        script_fail(lua, "%s must list integers in order, such as {4, 128}, and not name them",
+                    what);
     if (count > capacity)
         script_fail(lua, "%s has %zu entries, but the limit is %zu%s", what, count, capacity,
                     capacity == MAX_RANK ? " axes" : "");
@@ -199,6 +216,19 @@ const char **push_sorted_keys(lua_State *lua, int index, size_t *count)
             keys[(*count)++] = lua_tostring(lua, -2);
     qsort((void *)keys, *count, sizeof *keys, compare_strings);
     return keys;
+}
+
+const char **push_names(lua_State *lua, int table, const char *what, size_t *count)
+{
+    *count = 0;
+    if (lua_isnil(lua, table))
+        return NULL;
+    if (!lua_istable(lua, table))
+        arg_refuse(lua, table, what, "a table of names and values");
+    for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1))
+        if (!is_name(lua, -2))
+            arg_refuse(lua, -2, short_printf("each key of %s", what).text, "a string");
+    return push_sorted_keys(lua, table, count);
 }
 
 void suggest_keys(lua_State *lua, int index, Suggestion *suggestion)

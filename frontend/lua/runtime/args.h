@@ -39,3 +39,6 @@ void suggest_keys(lua_State *lua, int index, Suggestion *suggestion);
 
 // Pushes the table's string keys, sorted, as a userdata array. The table keeps the strings alive.
 const char **push_sorted_keys(lua_State *lua, int index, size_t *count);
+
+// Does the same for a table whose keys must all be strings. nil has none, and pushes nothing.
+const char **push_names(lua_State *lua, int table, const char *what, size_t *count);

@@ -17,6 +17,13 @@ static int dim(lua_State *lua)
     return 1;
 }
 
+static void refuse_method(lua_State *lua, const char *name)
+{
+    const OpInfo *op = op_find(name);
+    if (op && !op->metamethod && !op->is_only_in_c)
+        script_fail(lua, "ops are functions, not methods: write %s(x, ...)", name);
+}
+
 static int read_field(lua_State *lua)
 {
     enum { DTYPE, SHAPE, VALID, DIM };
@@ -24,10 +31,13 @@ static int read_field(lua_State *lua)
     const Value x = arg_value(lua, 1, "what is indexed");
     if (lua_type(lua, 2) != LUA_TSTRING)
         script_fail(lua, "a tensor cannot be indexed; use view(), or at() for an integer input");
-    const OpInfo *op = op_find(lua_tostring(lua, 2));
-    if (op && !op->metamethod && !op->is_only_in_c)
-        script_fail(lua, "ops are functions, not methods: write %s(x, ...)", lua_tostring(lua, 2));
-    const size_t field = arg_choice(lua, 2, "a tensor's field", fields, COUNT_OF(fields));
+    size_t field = 0;
+    while (field < COUNT_OF(fields) && !name_is(fields[field], lua_tostring(lua, 2)))
+        field++;
+    if (field == COUNT_OF(fields)) {
+        refuse_method(lua, lua_tostring(lua, 2));
+        field = arg_choice(lua, 2, "a tensor's field", fields, COUNT_OF(fields));
+    }
     if (field == DTYPE)
         lua_pushstring(lua, dtype_names[x.dtype]);
     else if (field == DIM)

@@ -72,10 +72,12 @@ static void push_magnitude(lua_State *lua)
         lua_pushinteger(lua, llabs(x.integer)); // A double would lose its low bits.
 }
 
+// A NaN wins, as it does among tensors.
 static void push_extreme(lua_State *lua)
 {
-    lua_pushvalue(lua,
-                  lua_compare(lua, 1, 2, LUA_OPLT) == (own_op(lua)->opcode == OP_VMAX) ? 2 : 1);
+    const bool takes_second = lua_compare(lua, 1, 2, LUA_OPLT) == (own_op(lua)->opcode == OP_VMAX);
+    const bool has_nan = isnan(lua_tonumber(lua, 1)) || isnan(lua_tonumber(lua, 2));
+    lua_pushvalue(lua, (has_nan ? isnan(lua_tonumber(lua, 2)) : takes_second) ? 2 : 1);
 }
 
 // Rounds to the nearest multiple of 10^digits, and to the even one in a tie.
@@ -125,15 +127,9 @@ static void push_gcd(lua_State *lua)
 
 static const NumberFunction *function_named(const char *name)
 {
-#define OF_ONE(function)                \
-    {                                   \
-#function, .of_one = (function) \
-    }
-#define OF_TWO(function)                \
-    {                                   \
-#function, .of_two = (function) \
-    }
     // clang-format off
+#define OF_ONE(function) {#function, .of_one = (function)}
+#define OF_TWO(function) {#function, .of_two = (function)}
     static const NumberFunction functions[] = {
         OF_ONE(exp), OF_ONE(exp2), OF_ONE(expm1), OF_ONE(log2), OF_ONE(log10), OF_ONE(log1p),
         OF_ONE(sqrt), OF_ONE(cbrt), OF_ONE(erf), OF_ONE(erfc),
@@ -159,7 +155,7 @@ static const NumberFunction *function_named(const char *name)
     };
     // clang-format on
     for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (text_equal(functions[i].name, name))
+        if (name_is(functions[i].name, name))
             return &functions[i];
     return NULL;
 }

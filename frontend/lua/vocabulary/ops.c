@@ -23,6 +23,17 @@ static int spell_transpose(lua_State *lua)
     return plain_op(lua);
 }
 
+// In cat { a, b, axis = 0 } the axis is a field of the list, where it would be passed over.
+static int spell_cat(lua_State *lua)
+{
+    static const char *const misplaced[] = {"axis", "dim", "valid"};
+    for (size_t i = 0; lua_istable(lua, 1) && i < COUNT_OF(misplaced); i++, lua_pop(lua, 1))
+        if (lua_getfield(lua, 1, misplaced[i]) != LUA_TNIL)
+            script_fail(lua, "cat's list has a field '%s'; write cat({a, b}, axis, valid)",
+                        misplaced[i]);
+    return plain_op(lua);
+}
+
 static int spell_where(lua_State *lua)
 {
     if (!arg_value_or_null(lua, 1))
@@ -41,10 +52,10 @@ static lua_CFunction function_of(const OpInfo *op)
         {"where", spell_where},          {"loop", spell_loop},
         {"submit", spell_submit},        {"label", spell_label},
         {"cube_tile", spell_cube_tile},  {"vec_tile", spell_vec_tile},
-        {"option", spell_option},
+        {"option", spell_option},        {"cat", spell_cat},
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (text_equal(spellings[i].name, op->name))
+        if (name_is(spellings[i].name, op->name))
             return spellings[i].func;
     const lua_CFunction with_numbers = spelling_with_numbers(op);
     return with_numbers ? with_numbers : plain_op;

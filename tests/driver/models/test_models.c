@@ -1,6 +1,7 @@
 // Models without values: their launches, memory, collectives and refusals.
 #include "base/text.h"
 #include "tests/support/cli.h"
+#include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
 
@@ -89,6 +90,37 @@ Test(models, ranks_share_the_weights_and_pay_for_collectives)
     cr_assert_str_eq(sql_text("cubesim.db", "SELECT DISTINCT ranks, message_bytes FROM operators"
                                             " WHERE kernel = 'all_to_all'"),
                      "4|2048");
+}
+
+#define DEEPSEEK                                                                             \
+    ", \"n_routed_experts\": 8, \"num_experts_per_tok\": 2, \"moe_intermediate_size\": 64, " \
+    "\"n_group\": 1, \"topk_group\": 1, \"first_k_dense_replace\": 1, \"q_lora_rank\": 64, " \
+    "\"kv_lora_rank\": 64, \"qk_nope_head_dim\": 32, \"qk_rope_head_dim\": 32, \"v_head_dim\": 32"
+
+Test(models, shared_experts_are_summed_over_the_ranks_that_divide_them)
+{
+    write_config("deepseek_v3", "DeepseekV3ForCausalLM", DEEPSEEK ", \"moe_layer_freq\": 2");
+    cli_ok(RUN "-D batch=8 -D tp=2 -D ep=4");
+    // Layers 2 and 4 have experts. A rank keeps the sums of two of its group's four tokens.
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT layer, message_bytes FROM launches"
+                                            " JOIN operators USING (run_id, operator)"
+                                            " WHERE kernel = 'reduce_scatter' ORDER BY layer"),
+                     "2|1024\n4|1024");
+    write_config("deepseek_v3", "DeepseekV3ForCausalLM", DEEPSEEK ", \"topk_method\": \"greedy\"");
+    cr_assert(strstr(cli_fails(2, RUN), "topk_method is greedy"));
+}
+
+Test(models, no_key_that_may_matter_is_ignored_without_a_word)
+{
+    write_config("llama", "LlamaForCausalLM",
+                 ", \"quantize\": \"w8a8\", \"attention_chunk_size\": 64, \"eos_token_id\": 2, "
+                 "\"use_qk_norm\": false, \"tie_word_embeddings\": 0");
+    expect_contains(shell_ok("cubesim " RUN "2>&1"), "them: attention_chunk_size, quantize\n");
+    // The head is a second table, since 0 is false.
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT weight_bytes FROM metrics"),
+                     short_printf("%d", 2 * (6 * 256 * (2304 + 2) + 2 * 1000 * 256 + 256)).text);
+    write_config("llama", "LlamaForCausalLM", ", \"mlp_bias\": \"false\"");
+    cr_assert(strstr(cli_fails(2, RUN), "mlp_bias is false; it must be true or false, with no"));
 }
 
 Test(models, the_busiest_rank_is_simulated)

@@ -117,6 +117,22 @@ Test(warnings, tell_of_a_rounding_mode_that_does_nothing)
     cr_expect_not(warns("put(cast(count('fp32', {2}), 'fp32', {mode = 'rint'}))", "warning"));
 }
 
+Test(warnings, tell_of_a_mask_that_becomes_infinite)
+{
+#define SCORES "local x = count('fp16', {2}) local hidden = gt(x, 0) "
+    cr_expect(warns(SCORES "put(x + where(hidden, -1e9, 0))", "may reach -1e+09 meets fp16"));
+    cr_expect(warns(SCORES "put(x + (1 - hidden) * 1e5)", "may reach 100000 meets fp16"));
+    cr_expect_not(warns(SCORES "put(x + where(hidden, -65504, 0))", "warning"));
+    cr_expect_not(warns(SCORES "put(x + where(hidden, -math.huge, 0))", "warning"));
+}
+
+Test(warnings, tell_of_a_number_that_is_inverted_as_if_it_were_a_flag)
+{
+    cr_expect(warns(SCORES "put(~(hidden * hidden))", "use logical_not"));
+    cr_expect(warns(SCORES "put(~amax(hidden))", "use logical_not"));
+    cr_expect_not(warns(SCORES "put(~(hidden & hidden)) put(~sum(hidden))", "warning"));
+}
+
 Test(shared_module, follows_axis_valid_and_dtype)
 {
     expect_result("put(require('ops').softmax(full({2, 1}, 3), 0))", "[2, 1] 0.5 0.5");
@@ -149,6 +165,21 @@ Test(reduction, of_nothing_leaves_a_running_result_alone)
     const char *x = "local x = count('fp32', {2, 3}) local none = view(x, {2, 3}, {0, 3}) ";
     expect_result(short_printf("%s put(sum(x) + sum(none))", x).text, "[2, 1] 3 12");
     expect_result(short_printf("%s put(maximum(amax(-x), amax(none)))", x).text, "[2, 1] -0 -3");
+}
+
+Test(reduction, of_nothing_keeps_its_rows_through_a_reshape_or_a_cat)
+{
+    static const char *const cases[][2] = {
+        {"sum(reshape(view(x, {3, 4}, {0, 4}), {1, 3, 4}))", "[1, 3, 1] 0 0 0"},
+        {"sum(reshape(view(x, {3, 4}, {1, 4}), {3, 2, 2}), 1)", "[2, 1, 2] 0 0 0 0"},
+        {"sum(reshape(view(x, {3, 4}, {3, 2}), {1, 3, 4}), 1)", "[1, 1, 2] 0 0"},
+        {"sum(reshape(view(x, {1, 4}, {3, 0}), {1, 2, 2}), 0)", "[1, 2, 2] 0 0 0 0"},
+        {"sum(reshape(view(x, {3, 4}, {0, 4}), {12}))", "[1] 0"},
+        {"sum(cat({view(x, {3, 4}, {1, 4}), view(x, {3, 1}, {1, 4})}))", "[2, 1] 0 0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_result(short_printf("local x = count('fp32', {3, 4}) put(%s)", cases[i][0]).text,
+                      cases[i][1]);
 }
 
 #define OPERANDS(dtype) "local a, b = count('" dtype "', {2, 2}), count('" dtype "', {2, 2}) "

@@ -56,6 +56,26 @@ Test(conditions, combine_by_operators_and_stay_flags)
                   "[4] 0 0 1 1");
 }
 
+// a is 0 0 1 1. As a plain int8, its other bits would be -1 and -2.
+Test(conditions, stay_flags_when_they_are_moved)
+{
+    static const char *const moves[][2] = {
+        {"view(a, {2}, {1})", "[2] 1 0"},
+        {"transpose(reshape(a, {2, 2}))", "[2, 2] 1 0 1 0"},
+        {"permute(expand(copy(a), {1, 4}), {1, 0})", "[4, 1] 1 1 0 0"},
+        {"cat({a, ~a})", "[8] 1 1 0 0 0 0 1 1"},
+        {"pad(a, {5})", "[5] 1 1 0 0 1"},
+        {"fill_padding(view(a, {2}, {3}), 1)", "[2] 0 0"},
+        {"gather(index_select(a, 0, 3 - arange(4)), 0, arange(3))", "[3] 0 0 1"},
+        {"where(a, ~a, 1.0)", "[4] 0 0 1 1"},
+        {"pad(a, {5}, 2)", "[5] -1 -1 -2 -2 -3"},
+        {"cat({a, count('int8', {1})})", "[5] -1 -1 -2 -2 -1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(moves); i++)
+        expect_result(short_printf("%s put(~%s)", CONDITIONS, moves[i][0]).text, moves[i][1]);
+    expect_result(CONDITIONS "put(reshape(x, {2, 2}) * reshape(a, {2, 2}))", "[2, 2] 0 0 2 3");
+}
+
 Test(conditions, of_dtype_bool_count_as_flags)
 {
     expect_result(CONDITIONS "put(x * cast(a, 'bool'))", "[4] 0 0 2 3");
@@ -86,6 +106,7 @@ Test(numbers, alone_give_numbers)
         "assert(trunc(math.maxinteger) == math.maxinteger and floor(1e300) == 1e300) "
         "assert(round(2.5) == 2 and round(1250, {decimals = -2}) == 1200) "
         "assert(round(0.375, {decimals = 2}) == 0.38 and sign(-3) == -1) "
+        "for _, x in ipairs {maximum(1, 0 / 0), minimum(1, 0 / 0)} do assert(x ~= x) end "
         "assert(ceil_div(7, 2) == 4 and ceil_div(-7, 2) == -3 and gcd(-12, 18) == 6)");
 }
 

@@ -109,3 +109,19 @@ Test(log, replays_to_the_graph_that_the_kernel_gives_under_the_same_settings)
     expect_replay_like_trace(body, "");
     expect_replay_like_trace(body, "cube_tile._=32x32x32 opt.cube_nbuffer=4 cache.a=prefetch");
 }
+
+Test(log, spells_numbers_and_words_in_full)
+{
+    Text log = {0};
+    Traced traced = {.request.log = &log};
+    expect_ok(trace_body(&traced,
+                         "label '->' label 'a=\\\\b' loop(math.mininteger, math.maxinteger) "
+                         "local x = ((full({10}, -20.0) * -0.0) + 1e15) / 0.5"),
+              &traced.diag);
+    expect_contains(log.items, "label \\2d>\nlabel a\\3d\\5cb\n"
+                               "loop -9223372036854775808 9223372036854775807 _ -> 1\n"
+                               "full [10] -20 _ _ -> %0\n* %0 -0 -> %1\n+ %1 1e+15 -> %2\n"
+                               "/ %2 0.5 -> %3\n");
+    VEC_FREE(&log);
+    traced_free(&traced);
+}

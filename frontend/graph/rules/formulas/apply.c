@@ -133,6 +133,17 @@ Results rule_formula(Builder *builder, const Call *call)
     return finish(&app, op->unary ? op->unary(first) : op->binary(first, widened(app.terms[1])));
 }
 
+// A product or a maximum of flags is a number, whose other bits are -1 or -2: true either way.
+Results rule_bitwise_not(Builder *builder, const Call *call)
+{
+    const Value x = call_value(call, "x");
+    if (x.range.is_known && x.range.low == 0 && x.range.high == 1 && !value_is_flag(&x))
+        builder_warn(builder, WARNING_INVERTED_COUNT,
+                     "'~' turns every bit of this number, which is 0 or 1, and so never gives 0; "
+                     "for a condition, use logical_not");
+    return rule_formula(builder, call);
+}
+
 Results rule_round(Builder *builder, const Call *call)
 {
     enum { FP32_DIGITS = 38, INT32_DIGITS = 9 }; // These are the largest powers of ten they hold.

@@ -7,4 +7,4 @@
 // It applies the formula in the op's row. Narrow floats are widened to fp32 first.
 OpRule rule_formula;
 
-OpRule rule_round, rule_multiply_add, rule_logical_and, rule_power;
+OpRule rule_bitwise_not, rule_round, rule_multiply_add, rule_logical_and, rule_power;
