@@ -3,6 +3,8 @@
 #include "traces/metrics.h"
 
 #include <criterion/criterion.h>
+#include <ctype.h>
+#include <glob.h>
 
 TestSuite(reference, .init = scratch_enter, .fini = scratch_leave);
 
@@ -51,14 +53,44 @@ Test(reference, the_commands_page_names_every_command_and_flag)
 }
 
 // A heading's anchor is its text in lower case, without punctuation, and with hyphens for spaces.
+static bool has_anchor(const char *page, const char *anchor)
+{
+    for (const char *at = page; (at = strstr(at, "# "));) {
+        const char *wanted = anchor;
+        bool matches = true;
+        for (at += strlen("# "); matches && *at && *at != '\n'; at++)
+            if (isalnum((unsigned char)*at) || strchr(" -_", *at))
+                matches = *wanted++ == (*at == ' ' ? '-' : tolower(*at));
+        if (matches && !*wanted)
+            return true;
+    }
+    return false;
+}
+
+static void expect_links_to_lead(const char *path)
+{
+    const int folder_length = (int)(strrchr(path, '/') - path);
+    for (char *rest = file_text(path); (rest = strstr(rest, "]("));) {
+        rest += strlen("](");
+        char *anchor = strsep(&rest, ")");
+        cr_assert(rest, "%s: a link is never closed", path);
+        const char *file = strsep(&anchor, "#");
+        if (strstr(file, "://"))
+            continue;
+        char *target =
+            *file ? mem_printf("%.*s/%s", folder_length, path, file) : mem_printf("%s", path);
+        cr_assert(file_exists(target), "%s: there is no %s", path, file);
+        cr_expect(!anchor || has_anchor(file_text(target), anchor), "%s: no heading for %s#%s",
+                  path, file, anchor);
+        free(target);
+    }
+}
+
 Test(reference, links_lead_to_files_and_headings)
 {
-    cr_assert_str_empty(shell_ok(
-        "cd '" SOURCE_DIR "' && export LC_ALL=C && for page in *.md docs/*.md docs/*/*.md; do\n"
-        "  grep -oP '\\]\\((?!\\w+:)\\K[^)]+' $page | sort -u | while IFS=# read -r file part; do\n"
-        "    target=${page%%${page##*/}}${file:-${page##*/}}\n"
-        "    test -e \"$target\" && { test -z \"$part\" ||\n"
-        "      sed -nE '/^#+ /{s///; s/[^[:alnum:]_ -]//g; y/ /-/; p}' \"$target\" |\n"
-        "      grep -qixF -e \"$part\"; } || echo \"$page: $file#$part\"; done\n"
-        "done"));
+    glob_t pages = {0};
+    cr_assert_eq(glob(SOURCE_DIR "/{.,docs,docs/guide}/*.md", GLOB_BRACE, NULL, &pages), 0);
+    for (size_t i = 0; i < pages.gl_pathc; i++)
+        expect_links_to_lead(pages.gl_pathv[i]);
+    globfree(&pages);
 }
