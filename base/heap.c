@@ -2,10 +2,9 @@
 
 #include <assert.h>
 
-// It has no branch, since no processor could predict which of two children comes first.
 static bool precedes(HeapItem a, HeapItem b)
 {
-    return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index));
+    return a.key != b.key ? a.key < b.key : a.index < b.index;
 }
 
 void heap_push(Heap *heap, int64_t key, uint32_t index)
@@ -25,8 +24,8 @@ HeapItem heap_pop(Heap *heap)
     const HeapItem sinking = VEC_POP(heap);
     size_t at = 0;
     for (size_t child = 1; child < heap->count; child = 2 * at + 1) {
-        if (child + 1 < heap->count)
-            child += precedes(heap->items[child + 1], heap->items[child]);
+        if (child + 1 < heap->count && precedes(heap->items[child + 1], heap->items[child]))
+            child++;
         if (!precedes(heap->items[child], sinking))
             break;
         heap->items[at] = heap->items[child];

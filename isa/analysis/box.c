@@ -41,20 +41,21 @@ void box_normalise(Box *box)
         box->count[d] = box->stride_bytes[d] = 0;
 }
 
-// Each row has `runs` runs, a column stride apart.
-static Box operand_box(const Operand *operand, const int64_t extent[DIM_COUNT], int64_t first_piece,
-                       int64_t runs, int64_t run_bytes)
+// Each row has `runs` runs, a column stride apart. The simulator asks for a box at every move, so
+// it is built in place, and with its columns joined if they touch.
+static void fill_box(Box *box, const Operand *operand, const int64_t extent[DIM_COUNT],
+                     int64_t first_piece, int64_t runs, int64_t run_bytes)
 {
     const int64_t *stride = operand->stride_bytes;
-    Box box = {
-        .offset_bytes = operand->address + (first_piece ? first_piece * stride[DIM_COL] : 0),
-        .run_bytes = run_bytes,
-        .dims = DIM_COUNT,
-        .count = {extent[DIM_PLANE], extent[DIM_ROW], runs},
-        .stride_bytes = {stride[DIM_PLANE], stride[DIM_ROW], stride[DIM_COL]},
-    };
-    box_normalise(&box);
-    return box;
+    const bool runs_touch = stride[DIM_COL] == run_bytes;
+    box->offset_bytes = operand->address + (first_piece ? first_piece * stride[DIM_COL] : 0);
+    box->run_bytes = runs_touch && runs > 1 ? runs * run_bytes : run_bytes;
+    box->dims = runs_touch ? DIM_COL : DIM_COUNT;
+    for (Dim dim = 0; dim < DIM_COUNT; dim++) {
+        box->count[dim] = dim == DIM_COL ? runs : extent[dim];
+        box->stride_bytes[dim] = stride[dim];
+    }
+    box_normalise(box);
 }
 
 size_t operand_boxes(const Instr *instr, const Operand *operand, Box boxes[2])
@@ -65,7 +66,7 @@ size_t operand_boxes(const Instr *instr, const Operand *operand, Box boxes[2])
     instr_operand_extent(instr, operand, extent);
     const int64_t element_bytes = dtype_bytes(operand->dtype);
     if (!operand->nz) {
-        boxes[0] = operand_box(operand, extent, 0, extent[DIM_COL], element_bytes);
+        fill_box(&boxes[0], operand, extent, 0, extent[DIM_COL], element_bytes);
         return 1;
     }
     const int64_t strip_width_bytes = operand->stride_bytes[DIM_ROW];
@@ -74,9 +75,9 @@ size_t operand_boxes(const Instr *instr, const Operand *operand, Box boxes[2])
                   rest_bytes = row_bytes % strip_width_bytes;
     size_t count = 0;
     if (strips)
-        boxes[count++] = operand_box(operand, extent, 0, strips, strip_width_bytes);
+        fill_box(&boxes[count++], operand, extent, 0, strips, strip_width_bytes);
     if (rest_bytes)
-        boxes[count++] = operand_box(operand, extent, strips, 1, rest_bytes);
+        fill_box(&boxes[count++], operand, extent, strips, 1, rest_bytes);
     return count;
 }
 
