@@ -86,12 +86,12 @@ static const char *shown_text(const Table *table, size_t row, size_t column, Sho
     return figure->text;
 }
 
-// It counts characters, not bytes.
+// Counts a terminal's columns. Chinese, Japanese and Korean characters, from U+3000 on, take two.
 static int text_width(const char *text)
 {
     int width = 0;
-    for (; *text; text++)
-        width += (*text & 0xC0) != 0x80;
+    for (const uint8_t *byte = (const uint8_t *)text; *byte; byte++)
+        width += ((*byte & 0xC0) != 0x80) + (*byte >= 0xE3 && *byte <= 0xED);
     return width;
 }
 

@@ -50,8 +50,8 @@ export function shortened(text, length) {
 
 /**
  * A line cannot break within it.
- * @param {string | null} text
+ * @param {string} text
  */
 export function unbroken(text) {
-  return text && text.replace(/ /g, '\u00a0');
+  return text.replace(/ /g, '\u00a0');
 }

@@ -26,7 +26,7 @@ function runHeadline(run, verdict) {
     .map((kind) => `${usedCores(run, kind).length} ${kind}`).join(' + ');
   return headline([
     [`Time on ${summary.chip}`, timeText(run, run.cycles),
-      `${countText(run.cycles)} cycles; span ${unbroken(microsText(summary.span_us))}`],
+      `${countText(run.cycles)} cycles; ${unbroken(`span ${microsText(summary.span_us)}`)}`],
     ['Against the roofline', factorText(run.cycles / verdict.roofline_cycles),
       `which is ${timeText(run, verdict.roofline_cycles)}`],
     totals.macs

@@ -160,3 +160,12 @@ Test(advice, columns_that_go_by_element_are_found)
                   "-D opt.combine_axis=0 --sched fifo --timing-only",
                   "columns");
 }
+
+Test(advice, a_chinese_label_is_cut_between_characters_and_takes_two_columns_for_each)
+{
+    write_layers("i < 24 and 'x' .. string.rep('\\u{5C42}', 30) or 'last'");
+    const char *out = cli_ok("run layers.lua --timing-only");
+    expect_contains(out, "\xe5\xb1\x82' take");
+    // The first column is 61 wide, and two spaces part it from the next.
+    expect_contains(out, short_printf("  %-61s  critical_share", "label").text);
+}
