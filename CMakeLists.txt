@@ -42,6 +42,7 @@ include(cmake/embed.cmake)
 embed_files(embedded_chips isa/chip/*.ini)
 embed_files(embedded_kernels frontend/kernels/*/*.lua frontend/models/*.lua)
 embed_files(embedded_lua frontend/lua/runtime/*.lua)
+embed_bytecode(frontend/kernels/*/*.lua frontend/models/*.lua frontend/lua/runtime/*.lua)
 embed_files(embedded_sql traces/sql/*.sql)
 embed_files(embedded_web reports/web/*.html reports/web/*.css reports/web/*.js)
 

@@ -33,3 +33,19 @@ function(embed_files symbol)
     VERBATIM)
   set(EMBEDDED_SOURCES ${EMBEDDED_SOURCES} ${output} PARENT_SCOPE)
 endfunction()
+
+# embed_bytecode(GLOB...) does the same for what Lua files compile to; see precompile_lua.c.
+function(embed_bytecode)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(output ${PROJECT_BINARY_DIR}/embedded/embedded_bytecode.c)
+  add_executable(precompile_lua ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/precompile_lua.c)
+  target_link_libraries(precompile_lua PRIVATE PkgConfig::DEPS)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/embedded)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND precompile_lua ${output} ${files}
+    DEPENDS precompile_lua ${files}
+    COMMENT "Embedding embedded_bytecode"
+    VERBATIM)
+  set(EMBEDDED_SOURCES ${EMBEDDED_SOURCES} ${output} PARENT_SCOPE)
+endfunction()

@@ -1,6 +1,7 @@
 #include "frontend/lua/runtime/library.h"
 
 #include "base/embedded.h"
+#include "frontend/lua/runtime/chunks.h"
 #include "frontend/lua/runtime/guard.h"
 #include "frontend/lua/runtime/key_order.h"
 
@@ -79,9 +80,7 @@ void open_library(lua_State *lua)
     }
     lua_register(lua, "print", print_as_notice);
 
-    const EmbeddedFile *changes = embedded_find(embedded_lua, LIBRARY_FILE);
-    if (luaL_loadbufferx(lua, changes->text, changes->size_bytes, "=" LIBRARY_FILE, "t") != LUA_OK)
-        lua_error(lua);
+    push_compiled(lua, embedded_find(embedded_lua, LIBRARY_FILE)->text, "=" LIBRARY_FILE);
     lua_pushcfunction(lua, priced);
     lua_pushcfunction(lua, key_before);
     lua_pushcfunction(lua, key_after);

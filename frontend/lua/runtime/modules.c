@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "frontend/lua/runtime/args.h"
 #include "frontend/lua/runtime/bundled.h"
+#include "frontend/lua/runtime/chunks.h"
 
 #include <unistd.h>
 
@@ -31,8 +32,7 @@ static void push_chunk(lua_State *lua, KernelSource source, bool is_bundled_modu
     if (text_after(text, ".casm"))
         script_fail(lua, "%s is a saved program; to run it, give it a name that ends in .casm",
                     source_file(&source));
-    if (luaL_loadbufferx(lua, text, strlen(text), name, "t") != LUA_OK)
-        lua_error(lua);
+    push_compiled(lua, text, name);
     lua_remove(lua, -2);
     if (is_bundled_module) {
         push_bundled_environment(lua);
