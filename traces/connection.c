@@ -1,6 +1,17 @@
 #include "traces/connection.h"
 
+#include "base/memory.h"
+
 #include <string.h>
+
+Store *store_new(const char *path)
+{
+    Store *store = MEM_NEW(Store, 1);
+    *store = (Store){.lock = sqlite3_mutex_alloc(SQLITE_MUTEX_RECURSIVE), .path = mem_string(path)};
+    if (!store->lock)
+        mem_exhausted();
+    return store;
+}
 
 static const char *way_out(int code)
 {

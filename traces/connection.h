@@ -6,11 +6,17 @@
 #include <sqlite3.h>
 
 typedef struct Store {
-    sqlite3 *db; // its own mutex, which nests, is held through a query or a transaction
+    sqlite3 *db;
+    // It nests, and is held through a query or a transaction. So SQLite need take none at each
+    // call.
+    sqlite3_mutex *lock;
     char *path;
     int depth;   // of store_begin calls
     bool doomed; // an inner store_end did not keep its work
 } Store;
+
+// Returns one that has no connection yet. Release it with store_close.
+Store *store_new(const char *path);
 
 // Records SQLite's latest error, with a way out where there is one. Returns false.
 bool store_fail(const Store *store, Diag *diag);

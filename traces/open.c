@@ -72,7 +72,7 @@ static bool switch_to_copy(Store *store, Diag *diag)
 {
     sqlite3 *original = store->db;
     sqlite3_backup *backup = NULL;
-    if (sqlite3_open_v2("", &store->db, SQLITE_OPEN_FULLMUTEX | SQLITE_OPEN_READWRITE, NULL) ==
+    if (sqlite3_open_v2("", &store->db, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE, NULL) ==
         SQLITE_OK)
         backup = sqlite3_backup_init(store->db, "main", original, "main");
     const bool copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
@@ -149,7 +149,7 @@ static bool connect(Store *store, StoreMode mode, Diag *diag)
         text_printf(&uri, strchr("%?#", *c) ? "%%%02X" : "%c", *c);
     if (mode != STORE_WRITE && is_frozen(store->path))
         text_printf(&uri, "?immutable=1");
-    const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_FULLMUTEX | SQLITE_OPEN_READWRITE |
+    const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE |
                       (mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0);
     const int code = sqlite3_open_v2(text_string(&uri), &store->db, flags, NULL);
     VEC_FREE(&uri);
@@ -175,12 +175,16 @@ static bool check_path(const char *path, StoreMode mode, Diag *diag)
                                   strerror(cause));
 }
 
+void store_skip_statistics(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
+}
+
 Store *store_open(const char *path, StoreMode mode, Diag *diag)
 {
     if (!check_path(path, mode, diag))
         return NULL;
-    Store *store = MEM_NEW(Store, 1);
-    store->path = mem_string(path);
+    Store *store = store_new(path);
     if (connect(store, mode, diag) && prepare(store, mode, diag))
         return store;
     if (store->db)
@@ -191,8 +195,7 @@ Store *store_open(const char *path, StoreMode mode, Diag *diag)
 
 Store *store_open_in_memory(Diag *diag)
 {
-    Store *store = MEM_NEW(Store, 1);
-    store->path = mem_string(":memory:");
+    Store *store = store_new(":memory:");
     if ((sqlite3_open(store->path, &store->db) == SQLITE_OK || store_fail(store, diag)) &&
         upgrade(store, diag))
         return store;

@@ -36,7 +36,7 @@ static void query_bind(Query *query, Cells cells, sqlite3_destructor_type lifeti
 Query query_open(Store *store, const char *sql, Cells cells, Diag *diag)
 {
     Query query = {.store = store, .diag = diag};
-    sqlite3_mutex_enter(sqlite3_db_mutex(store->db));
+    sqlite3_mutex_enter(store->lock);
     // Some errors end a transaction by themselves; what follows must not be stored without it.
     if (store->depth > 0 && sqlite3_get_autocommit(store->db))
         query.failed = true;
@@ -66,7 +66,7 @@ bool query_repeat(Query *query, Cells cells)
 bool query_close(Query *query)
 {
     sqlite3_finalize(query->statement);
-    sqlite3_mutex_leave(sqlite3_db_mutex(query->store->db));
+    sqlite3_mutex_leave(query->store->lock);
     return !query->failed;
 }
 

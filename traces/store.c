@@ -8,6 +8,7 @@ void store_close(Store *store)
     if (!store)
         return;
     sqlite3_close(store->db);
+    sqlite3_mutex_free(store->lock);
     free(store->path);
     free(store);
 }
@@ -19,9 +20,9 @@ const char *store_path(const Store *store)
 
 bool store_begin(Store *store, Diag *diag)
 {
-    sqlite3_mutex_enter(sqlite3_db_mutex(store->db));
+    sqlite3_mutex_enter(store->lock);
     if (store->depth == 0 && !store_script(store, "BEGIN IMMEDIATE", diag)) {
-        sqlite3_mutex_leave(sqlite3_db_mutex(store->db));
+        sqlite3_mutex_leave(store->lock);
         return false;
     }
     store->depth++;
@@ -38,6 +39,6 @@ bool store_end(Store *store, bool keep, Diag *diag)
             sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
         store->doomed = false;
     }
-    sqlite3_mutex_leave(sqlite3_db_mutex(store->db));
+    sqlite3_mutex_leave(store->lock);
     return kept;
 }

@@ -14,6 +14,10 @@ typedef enum {
     STORE_WRITE,   // it is made if absent, and upgraded if old
 } StoreMode;
 
+// Spares SQLite the lock that it takes to count each allocation. It changes the whole process, so
+// only a program's main may call it.
+void store_skip_statistics(void);
+
 // Whatever the mode, the store reads as one of today's version. A file that is not a store, or that
 // comes from a newer cubesim, is refused and left untouched.
 Store *store_open(const char *path, StoreMode mode, Diag *diag);

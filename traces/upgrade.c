@@ -39,26 +39,31 @@ static bool lay_out(Store *store, Diag *diag)
     return run_and_free(store, sql.items, diag);
 }
 
+static bool has_name(const Table *names, const char *name)
+{
+    for (size_t row = 0; row < names->rows.count; row++)
+        if (text_equal_any_case(cell_text(table_at(names, row, 0)), name))
+            return true;
+    return false;
+}
+
 static bool add_missing_columns(Store *store, Store *model, const char *table, Diag *diag)
 {
-    Query columns = query_open(
-        model,
-        "SELECT name, type || coalesce(' DEFAULT ' || dflt_value, '') FROM pragma_table_info(?)",
-        CELLS(text_cell(table)), diag);
-    bool ok = true;
-    while (ok && query_next(&columns)) {
-        const Cell name = query_cell(&columns, 0);
-        int64_t present = 0;
-        ok =
-            store_integer(store, "SELECT 1 FROM pragma_table_info(?) WHERE name = ? COLLATE NOCASE",
-                          CELLS(text_cell(table), name), &present, diag) &&
-            (present ||
-             run_and_free(store,
-                          mem_printf("ALTER TABLE [%s] ADD COLUMN [%s] %s", table, cell_text(name),
-                                     cell_text(query_cell(&columns, 1))),
-                          diag));
+    static const char columns_sql[] =
+        "SELECT name, type || coalesce(' DEFAULT ' || dflt_value, '') FROM pragma_table_info(?)";
+    Table present = {0};
+    bool ok = store_table(store, columns_sql, CELLS(text_cell(table)), &present, diag);
+    Query wanted = query_open(model, columns_sql, CELLS(text_cell(table)), diag);
+    while (ok && query_next(&wanted)) {
+        const char *name = cell_text(query_cell(&wanted, 0));
+        if (!has_name(&present, name))
+            ok = run_and_free(store,
+                              mem_printf("ALTER TABLE [%s] ADD COLUMN [%s] %s", table, name,
+                                         cell_text(query_cell(&wanted, 1))),
+                              diag);
     }
-    return query_close(&columns) && ok;
+    table_free(&present);
+    return query_close(&wanted) && ok;
 }
 
 // Describes tables, views and indexes. A table's `identity` includes its primary key, which tells
@@ -95,20 +100,20 @@ static bool match_object(Store *store, Store *model, const Table *wanted, size_t
 
 static bool match_model(Store *store, Diag *diag)
 {
-    Store model = {.path = store->path};
+    Store *model = store_new(store->path);
     Table wanted = {0};
-    bool ok = (sqlite3_open(":memory:", &model.db) == SQLITE_OK || store_fail(&model, diag)) &&
-              lay_out(&model, diag) &&
-              store_table(&model, OBJECTS_SQL " WHERE sql IS NOT NULL", NO_CELLS, &wanted, diag);
+    bool ok = (sqlite3_open(":memory:", &model->db) == SQLITE_OK || store_fail(model, diag)) &&
+              lay_out(model, diag) &&
+              store_table(model, OBJECTS_SQL " WHERE sql IS NOT NULL", NO_CELLS, &wanted, diag);
     for (size_t row = 0; ok && row < wanted.rows.count; row++) {
         Table found = {0};
         ok = store_table(store, OBJECTS_SQL " WHERE name = ? COLLATE NOCASE",
                          CELLS(table_get(&wanted, row, "name")), &found, diag) &&
-             match_object(store, &model, &wanted, row, &found, diag);
+             match_object(store, model, &wanted, row, &found, diag);
         table_free(&found);
     }
     table_free(&wanted);
-    sqlite3_close(model.db);
+    store_close(model);
     return ok;
 }
 

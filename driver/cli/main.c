@@ -32,6 +32,7 @@ int main(int argc, char **argv)
     // A write past a file-size limit then fails like one to a full disk, and is cleaned up.
     signal(SIGXFSZ, SIG_IGN);
     host_fit_heaps_to_limit();
+    store_skip_statistics();
     Diag diag = {0};
     Console console;
     console_open(&console, &diag);

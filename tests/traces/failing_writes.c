@@ -64,3 +64,8 @@ void remove_store(const char *path)
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         unlink(short_printf("%s%s", path, endings[i]).text);
 }
+
+int write_step(void)
+{
+    return getenv("CUBESIM_FULL") ? 1 : 5;
+}

@@ -15,3 +15,6 @@ bool empty_disk(void);
 
 // Removes a store with its logs.
 void remove_store(const char *path);
+
+// A test fails at every so many writes. The step is odd, since the log takes two for each page.
+int write_step(void);

@@ -53,11 +53,6 @@ static bool save_quietly(void *run)
     return save(run, &(Diag){0});
 }
 
-static int write_step(void)
-{
-    return getenv("CUBESIM_FULL") ? 1 : 5;
-}
-
 Test(store, a_kill_in_any_write_leaves_only_whole_runs)
 {
     Run *run = finished_run();

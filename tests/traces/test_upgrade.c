@@ -79,7 +79,7 @@ Test(upgrade, a_kill_in_any_write_leaves_the_old_store_or_the_new)
     for (size_t i = 0; i < COUNT_OF(journals); i++) {
         sql_text("v1.db", "PRAGMA journal_mode = %s", journals[i]);
         int writes = 0;
-        for (bool killed = true; killed; writes++) {
+        for (bool killed = true; killed; writes += write_step()) {
             Diag diag = {0};
             remove_store("s.db");
             shell_ok("cp v1.db s.db");
@@ -94,6 +94,19 @@ Test(upgrade, a_kill_in_any_write_leaves_the_old_store_or_the_new)
         }
         cr_assert_gt(writes, 10);
     }
+}
+
+// SQLite counts the transactions that changed a file in these bytes of its header. With only one,
+// there is no write after which the store could be half upgraded.
+Test(upgrade, is_one_transaction)
+{
+    static const char count[] = "od -An -j24 -N4 -tu4 --endian=big s.db";
+    sql_text("s.db", "PRAGMA journal_mode = DELETE");
+    const long before = strtol(shell_ok(count), NULL, 10);
+    Diag diag = {0};
+    expect_ok(open_and_close(&diag), &diag);
+    cr_assert_eq(version_of("s.db"), STORE_VERSION);
+    cr_assert_eq(strtol(shell_ok(count), NULL, 10), before + 1);
 }
 
 Test(upgrade, a_full_disk_leaves_the_old_store)
