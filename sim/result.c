@@ -44,6 +44,28 @@ const char *const path_cause_names[PATH_CAUSE_COUNT] = {
     [PATH_LINK] = "link_estimate",
 };
 
+static void *copy_of(const void *items, size_t count, size_t item_bytes)
+{
+    return count ? memcpy(mem_resize(NULL, count, item_bytes), items, count * item_bytes) : NULL;
+}
+
+#define UNSHARE(vec)                                                           \
+    ((vec)->items = copy_of((vec)->items, (vec)->count, sizeof *(vec)->items), \
+     (void)((vec)->capacity = (vec)->count))
+
+SimResult sim_result_copy(const SimResult *result)
+{
+    SimResult copy = *result;
+    UNSHARE(&copy.cores);
+    UNSHARE(&copy.labels);
+    UNSHARE(&copy.tensors);
+    UNSHARE(&copy.tasks);
+    UNSHARE(&copy.timeline);
+    UNSHARE(&copy.critical_path);
+    UNSHARE(&copy.samples);
+    return copy;
+}
+
 void sim_result_free(SimResult *result)
 {
     VEC_FREE(&result->cores);

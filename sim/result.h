@@ -162,6 +162,9 @@ typedef struct {
     int64_t sample_cycles;
 } SimResult;
 
+// The copy owns its own lists.
+SimResult sim_result_copy(const SimResult *result);
+
 // Leaves it zeroed.
 void sim_result_free(SimResult *result);
 

@@ -33,8 +33,8 @@ bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag
 bool store_find_key(Store *store, const char *key, bool checked, int64_t *run_id, Diag *diag)
 {
     return store_integer(store,
-                         "SELECT max(id) FROM runs JOIN metrics ON run_id = id"
-                         " WHERE key = ?1 AND status = 'ok' AND (NOT ?2 OR \"check\" = 'pass')",
+                         "SELECT max(id) FROM runs WHERE key = ?1 AND status = 'ok' AND (NOT ?2 OR"
+                         " EXISTS (SELECT * FROM checks WHERE run_id = id AND golden IS NULL))",
                          CELLS(text_cell(key), integer_cell(checked)), run_id, diag);
 }
 

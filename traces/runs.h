@@ -16,7 +16,7 @@ bool names_stored_run(const char *kernel);
 bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag);
 
 // Finds the latest successful run with this key, or gives 0. With `checked`, the run must have
-// passed a check.
+// passed the naive evaluator's check.
 bool store_find_key(Store *store, const char *key, bool checked, int64_t *run_id, Diag *diag);
 
 bool store_read_metrics(Store *store, int64_t run_id, Metrics *metrics, Diag *diag);

@@ -83,8 +83,8 @@ bool store_add_sweep_row(Store *store, int64_t sweep_id, const SweepRowRecord *r
     const bool ok =
         store_execute(store,
                       "INSERT OR REPLACE INTO sweep_rows VALUES (?1, ?2, ?3, ?4, nullif(?5, 0))",
-                      CELLS(sweep, position, text_cell(status_name(row->status)),
-                            text_cell(row->error), integer_cell(row->run_id)),
+                      CELLS(sweep, position, text_cell(row->status), text_cell(row->error),
+                            integer_cell(row->run_id)),
                       diag) &&
         add_cells(store, sweep, position, row->cells, diag);
     return store_end(store, ok, diag);

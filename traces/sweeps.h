@@ -13,6 +13,9 @@ extern const char *const sweep_kind_names[SWEEP_KIND_COUNT];
 // Spells the `status` column: ok, fault or illegal.
 const char *status_name(Status status);
 
+// A tune gives this status to a configuration that it stopped, since that could not win.
+#define ABANDONED_STATUS "abandoned"
+
 // What a column of a configuration or result CSV is for.
 typedef enum {
     COLUMN_SETTING,
@@ -51,7 +54,7 @@ bool store_add_sweep(Store *store, const SweepRecord *sweep, int64_t *sweep_id, 
 
 typedef struct {
     int64_t position; // in the whole sweep, from 0
-    Status status;
+    const char *status;
     const char *error;     // or NULL
     int64_t run_id;        // or 0
     const Settings *cells; // its own columns in order, empty ones too

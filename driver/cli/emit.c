@@ -16,6 +16,8 @@ static bool emit(const Invocation *invocation, Diag *diag)
     if (is_same_file(path, options.store_path))
         return diag_invalid(diag, (Site){path, 0}, "-o would overwrite the store");
     options.timing_only = stage != STAGE_ISA; // only a .casm file holds inputs' contents
+    options.why_no_sequence = "this is a sequence of launches, and no one program; its report "
+                              "gives the settings with which to emit each operator";
 
     Settings settings = {0};
     invocation_settings(invocation, &settings);

@@ -40,7 +40,8 @@ const FlagInfo flag_table[FLAG_COUNT] = {
                      .is_setting = true,
                      .help = "Read inputs from this folder, or .safetensors or .npz file"},
     [FLAG_TIMING_ONLY] = {.name = "timing-only",
-                          .help = "Compute no values; the cycles are the same"},
+                          .help = "Compute no values; the cycles are the same. Sweeps, tunes and "
+                                  "validations do so anyway, unless they compare outputs"},
     [FLAG_CHECK] = {.name = "check",
                     .help = "Compare the outputs with a naive evaluation of the kernel"},
     [FLAG_STRICT] = {.name = "strict",

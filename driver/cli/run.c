@@ -95,7 +95,8 @@ const Command run_command = {
     .description =
         "Compiles a kernel, proves it free of races and deadlock, simulates it, stores the run "
         "and prints a summary. KERNEL is a bundled name (`cubesim list kernels`), a .lua file, "
-        "a .casm file, a model's config.json, or run:ID for a stored run, whose settings are then "
+        "a .casm file, a model's config.json or its folder, or run:ID for a stored run, whose "
+        "settings are then "
         "the defaults.\n"
         "Inputs that --inputs does not supply are generated. A run that fails reports no time.",
     .examples = "cubesim run mla_decode --case low --check\n"

@@ -2,17 +2,15 @@
 // comment that lists its parameters and cases.
 #include "base/embedded.h"
 #include "driver/cli/cli.h"
+#include "driver/run/source/formats.h"
 #include "driver/run/source/open.h"
 
 extern const EmbeddedFile embedded_kernels[];
 
 static bool is_chip(const char *name)
 {
-    for (size_t i = 0; chip_bundled_name(i).text[0]; i++)
-        if (text_equal_any_case(name, chip_bundled_name(i).text))
-            return true;
     const char *extension = strrchr(name, '.');
-    return (extension && text_equal_any_case(extension, ".ini")) ||
+    return chip_is_bundled(name) || (extension && text_equal_any_case(extension, ".ini")) ||
            (*name >= '0' && *name <= '9' && !strchr(name, '.'));
 }
 
@@ -31,13 +29,9 @@ static bool show_chip(const char *name, Diag *diag)
 // Returns NULL unless the name is that of a bundled file that is no kernel.
 static const EmbeddedFile *find_module(const char *name)
 {
-    Arena arena = {0};
-    const NameList kernels = bundled_kernel_names(&arena);
-    bool is_kernel = false;
-    for (size_t i = 0; i < kernels.count; i++)
-        is_kernel |= text_equal(kernels.names[i], name);
-    arena_free(&arena);
-    return is_kernel ? NULL : embedded_find(embedded_kernels, short_printf("%s.lua", name).text);
+    return is_bundled_kernel(name)
+               ? NULL
+               : embedded_find(embedded_kernels, short_printf("%s.lua", name).text);
 }
 
 static bool show(const Invocation *invocation, Diag *diag)

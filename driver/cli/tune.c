@@ -2,6 +2,7 @@
 #include "driver/tune/tune.h"
 #include "driver/cli/batch.h"
 #include "driver/cli/console.h"
+#include "reports/format/run_command.h"
 #include "reports/format/table.h"
 #include "reports/verdict/edits.h"
 #include "reports/verdict/verdict.h"
@@ -14,16 +15,7 @@ enum { DEFAULT_BUDGET = 100 };
 static Text winning_command(const Invocation *invocation, const Settings *winner)
 {
     Text command = {0};
-    text_printf(&command, "cubesim run ");
-    shell_quote(&command, settings_text(winner, "kernel", ""));
-    VEC_EACH (setting, &winner->list) {
-        if (text_equal(setting->name, "kernel"))
-            continue;
-        char *assignment = mem_printf("%s=%s", setting->name, setting->text);
-        text_printf(&command, " -D ");
-        shell_quote(&command, assignment);
-        free(assignment);
-    }
+    spell_run_command(&command, winner);
     if (invocation->flag[FLAG_CHECK])
         text_printf(&command, " --check");
     if (invocation->flag[FLAG_DB] && names_stored_run(settings_text(winner, "kernel", ""))) {
@@ -91,6 +83,8 @@ static bool print_summary(Store *store, const TuneResult *result, const char *co
         return false;
     printf("tune %" PRId64 ": %" PRId64 " run%s", result->sweep_id, result->runs,
            result->runs == 1 ? "" : "s");
+    if (result->abandoned)
+        printf(" (%" PRId64 " abandoned as too slow)", result->abandoned);
     if (result->illegal)
         printf(", and %" PRId64 " that did not compile", result->illegal);
     printf("\n\n");

@@ -1,8 +1,7 @@
-// Spells settings as a command that a user can paste into a shell.
+// The command that times one operator of a model or a profile alone.
 #pragma once
 
 #include "base/settings.h"
 
-// Returns the timing-only run of the kernel that `settings` name, in `arena`. It leaves out the
-// setting `omitted`, which may be "".
-const char *timing_command(const Settings *settings, const char *omitted, Arena *arena);
+// `settings` name the kernel. The command lives in `arena`.
+const char *timing_command(const Settings *settings, Arena *arena);

@@ -249,6 +249,36 @@ static bool is_known_to_matter(const Inputs *inputs, const Tensor *tensor)
            inputs_were_read(inputs, tensor);
 }
 
+static bool is_lost(Supply supply)
+{
+    return supply.stored && !has_contents(supply);
+}
+
+static void tell_of_lost(const char *names, const char *origin, const Diag *diag)
+{
+    diag_notice(diag,
+                "the stored run read %s from %s, which is not here, so generated data stand in",
+                names, origin ? origin : "memory");
+}
+
+// All that a host program bound are gone together, so they share a line.
+static void tell_of_lost_inputs(const Inputs *inputs, TensorList tensors, const Diag *diag)
+{
+    Text bound = {0};
+    VEC_EACH (tensor, &tensors) {
+        const Supply supply = find_supply(inputs, tensor);
+        if (!is_lost(supply) || !is_known_to_matter(inputs, tensor))
+            continue;
+        if (supply.stored->path)
+            tell_of_lost(short_printf("'%s'", tensor->name).text, supply.stored->path, diag);
+        else
+            text_printf(&bound, "%s'%s'", bound.count ? ", " : "", tensor->name);
+    }
+    if (bound.count)
+        tell_of_lost(bound.items, NULL, diag);
+    VEC_FREE(&bound);
+}
+
 static bool record_input(Inputs *inputs, const Tensor *tensor, bool is_read, Diag *diag)
 {
     const Supply supply = find_supply(inputs, tensor);
@@ -256,10 +286,6 @@ static bool record_input(Inputs *inputs, const Tensor *tensor, bool is_read, Dia
         VEC_PUSH(&inputs->records, *supply.stored);
         return true;
     }
-    if (supply.stored && !supply.file)
-        diag_notice(diag, "the stored run read '%s' from %s, which is not here, so it is generated",
-                    tensor->name, supply.stored->path ? supply.stored->path : "memory");
-
     InputRecord record = {.tensor = tensor->name, .path = supply.file ? supply.file->path : NULL};
     if (!hash_input(inputs, supply, tensor, &record, diag))
         return false;
@@ -356,6 +382,7 @@ bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *dia
         if (!inputs->request.bindings[i].is_buffer &&
             !check_bound_name(&inputs->request.bindings[i], tensors, diag))
             return false;
+    tell_of_lost_inputs(inputs, tensors, diag);
     VEC_EACH (tensor, &tensors)
         if (role_is_input(tensor->role) &&
             !record_input(inputs, tensor, is_known_to_matter(inputs, tensor), diag))
@@ -372,6 +399,8 @@ bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag)
     const Supply supply = find_supply(inputs, tensor);
     if (!supply.stored || has_stored_contents(supply) || is_known_to_matter(inputs, tensor))
         return true;
+    if (is_lost(supply))
+        tell_of_lost(short_printf("'%s'", tensor->name).text, supply.stored->path, diag);
     size_t kept = 0;
     VEC_EACH (record, &inputs->records)
         if (!text_equal(record->tensor, tensor->name))

@@ -143,8 +143,9 @@ bool probes_compile(Probes *probes, const KernelSources *texts, const BuildReque
     // A probe should have the bits that the timed program computes, so it takes that one's plans.
     Choices choices = {0};
     const LowerOptions options = {.is_warm = setup->l2_start == L2_WARM, .choices = &choices};
-    program_free(
-        lower_with_trials(probes->graph, setup, options, (TimingOptions){0}, NULL, NULL, &quiet));
+    Judging judging = {setup, .timing = {.skips_path = true}};
+    program_free(lower_with_trials(probes->graph, &judging, options, NULL, &quiet));
+    sim_result_free(&judging.best);
     diag_clear(&quiet);
 
     Settings loosened = with_auto_vector_tiles(request->settings);

@@ -1,58 +1,21 @@
 // One configuration, from its settings to its metrics. Runs share nothing, so each thread may have
 // its own. A failure's status and message are in the Diag.
 //
-//     run_open       resolves the settings, traces the source and matches the inputs
-//     run_compile    lowers and verifies: a tile that cannot fit fails here, with nothing simulated
-//     run_simulate   timing, then values and checks as the options ask
-//     run_save       stores it, in one transaction
+//     run_open       (open.c) resolves the settings, traces the source and matches the inputs
+//     run_compile    (compile.c) lowers and verifies, so a tile that cannot fit fails here
+//     run_simulate   (simulate.c) does the timing, then values and checks as the options ask
+//     run_save       (save.c) stores it, in one transaction
 #pragma once
 
-#include "driver/run/kept_inputs.h"
+#include "driver/run/options.h"
 #include "driver/run/probes.h"
-#include "driver/run/program_cache.h"
-#include "driver/run/shared_device.h"
 #include "driver/run/source/source.h"
+#include "driver/run/version.h"
 #include "frontend/plan/workload.h"
 #include "isa/analysis/row_log.h"
 #include "sim/result.h"
 #include "traces/metrics.h"
 #include "traces/store.h"
-
-#include <stdatomic.h>
-
-enum { MAX_JOBS = 1024 };
-
-// Zero-initialised, it computes values on all threads, and stores totals but no tasks.
-typedef struct {
-    Aim aim;
-    bool timing_only;
-    bool check;              // against the naive evaluator
-    bool strict;             // what the chip lacks is a fault, and not a notice
-    const char *golden_dir;  // or NULL
-    const char *outputs_dir; // or NULL
-    bool keep_tasks;         // store every task, its dependencies and the series over time
-    bool keep_timeline;      // and every instruction
-    bool keep_probes;        // compute the probes' values, for run_probes
-    uint32_t jobs;           // host threads; 0 for all
-    const char *command;     // as typed, for the record; or NULL
-    const char *store_path;  // where run:ID is looked up; NULL for the default store
-
-    const Binding *bindings; // these take the place of files in `inputs`
-    size_t binding_count;
-
-    // A host program's launches share these three. Each may be NULL.
-    SharedDevice *device;
-    KeptInputs *kept_inputs;
-    ProgramCache *programs; // It also keeps a program's later runs from storing their tasks.
-
-    // Once it is set, the phase under way fails soon, as STATUS_INVALID. May be NULL.
-    const atomic_bool *cancel;
-
-    // A sweep or a tune passes this on to its trials, and the run itself ignores it. May be NULL.
-    struct Supervisor *supervisor;
-} RunOptions;
-
-bool run_is_cancelled(const RunOptions *options);
 
 typedef struct Run Run;
 
@@ -80,6 +43,9 @@ const RowLog *run_rows(const Run *run);
 
 // Compiles first, if that is still to do.
 bool run_simulate(Run *run, Diag *diag);
+
+// Tells whether it failed only because it would have taken longer than `limit_us`.
+bool run_was_abandoned(const Run *run);
 
 // Tells whether there is anything to store: the run succeeded, or it ended and failed its check.
 // Such a run is stored with its error and without its figures.
@@ -118,6 +84,3 @@ const SimResult *run_result(const Run *run);
 
 // Returns the final contents of the program's tensor `index`, or NULL if they were not computed.
 const HostTensor *run_tensor(const Run *run, uint32_t index);
-
-// These say which cubesim this is: its version, and a hash of its sources.
-extern const char cubesim_version_text[], cubesim_build_text[];

@@ -125,6 +125,17 @@ bool setup_for_program(Setup *setup, const Program *program, const Settings *giv
     return read_own_settings(setup, diag);
 }
 
+void setup_settle(Setup *setup, const Settings *settled)
+{
+    Settings given = {0};
+    VEC_EACH (setting, &setup->given.list)
+        if (!settings_find(settled, setting->name))
+            settings_set(&given, setting->name, setting->text, setting->origin);
+    settings_free(&setup->given);
+    setup->given = given;
+    settings_merge(&setup->resolved, settled);
+}
+
 void setup_free(Setup *setup)
 {
     settings_free(&setup->given);

@@ -30,6 +30,10 @@ bool setup_for_kernel(Setup *setup, const Signature *signature, const Settings *
 // Resolves `given` for a compiled program, which has its chip already.
 bool setup_for_program(Setup *setup, const Program *program, const Settings *given, Diag *diag);
 
+// Puts the values that `auto` came to in its place. They count as defaults, even where the user
+// spelt `auto` out.
+void setup_settle(Setup *setup, const Settings *settled);
+
 void setup_free(Setup *setup);
 
 // Tells whether every kernel takes a setting of this name.

@@ -2,6 +2,7 @@
 
 #include "base/csv/read.h"
 #include "base/map.h"
+#include "driver/run/source/formats.h"
 #include "driver/run/source/open.h"
 #include "driver/sweep/profile/msprof.h"
 #include "traces/runs.h"
@@ -149,7 +150,9 @@ static bool load_kernels(Configs *configs, const char *store_path, Diag *diag)
         Source *source =
             source_open(*name, store_path, names_stored_run(*name) ? diag : &(Diag){0});
         if (source)
-            VEC_PUSH(&configs->kernels, (NamedSource){.name = *name, .source = source});
+            VEC_PUSH(&configs->kernels, (NamedSource){.name = *name,
+                                                      .source = source,
+                                                      .is_bundled = is_bundled_kernel(*name)});
     }
     VEC_FREE(&names);
     return diag_ok(diag);
@@ -265,11 +268,9 @@ static void add_row_cells(const Configs *configs, const CsvRow *row, Settings *c
 
 void configs_prefer_library(Configs *configs)
 {
-    const NameList bundled = bundled_kernel_names(&configs->arena);
     VEC_EACH (kernel, &configs->kernels)
-        for (size_t i = 0; i < bundled.count; i++)
-            kernel->prefers_library |= text_equal(kernel->name, bundled.names[i]) &&
-                                       signature_find_param(kernel->source->signature, "tiling");
+        kernel->prefers_library =
+            kernel->is_bundled && signature_find_param(kernel->source->signature, "tiling");
 }
 
 void configs_set(Configs *configs, const char *name, const char *text)

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     const char *name; // as the configurations give it
     Source *source;
+    bool is_bundled;
     bool prefers_library; // its rows take tiling=library unless they state a tiling
 } NamedSource;
 

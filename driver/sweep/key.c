@@ -55,14 +55,23 @@ static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *se
     return hash;
 }
 
+// A script of the user's may require modules, and a model has its family.
+static bool reads_other_files(const Configs *configs, const char *name)
+{
+    VEC_EACH (kernel, &configs->kernels)
+        if (text_equal(kernel->name, name))
+            return kernel->source->is_script && !kernel->is_bundled && !kernel->source->run_uid;
+    return false;
+}
+
 // Only tracing tells which modules and input files a kernel reads; a run's key then covers them.
 // `traces` counts the tries for each kernel and folder.
-static uint64_t hash_traced(uint64_t hash, const Settings *cells, const RunOptions *options,
-                            Map *traces)
+static uint64_t hash_traced(uint64_t hash, const Configs *configs, const Settings *cells,
+                            const RunOptions *options, Map *traces)
 {
     const char *kernel = settings_text(cells, "kernel", ""),
                *inputs = settings_text(cells, "inputs", "");
-    if (!text_ends_with(kernel, ".lua") && !*inputs)
+    if (!*inputs && !reads_other_files(configs, kernel))
         return hash;
     const uint64_t pair = hash_text(hash_text(0, kernel), inputs);
     uint32_t *tries = map_entry(traces, &pair, sizeof pair);
@@ -84,7 +93,7 @@ ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *op
     for (int64_t index = 0; index < configs->count; index++) {
         Settings cells = {0};
         configs_cells(configs, index, &cells);
-        hash = hash_traced(hash, &cells, options, &traces);
+        hash = hash_traced(hash, configs, &cells, options, &traces);
         settings_free(&cells);
     }
     map_free(&traces);

@@ -5,6 +5,7 @@
 #include "driver/sweep/resume.h"
 
 #include "base/map.h"
+#include "driver/run/source/formats.h"
 #include "driver/sweep/trial.h"
 
 // A kernel's inputs are listed even if they had no file, since one may have appeared.
@@ -42,8 +43,8 @@ static bool may_read_other_files(const Survey *survey, int64_t position)
 {
     Settings cells = {0};
     configs_cells(survey->configs, position, &cells);
-    const bool may =
-        strpbrk(settings_text(&cells, "kernel", ""), "./:") || *settings_text(&cells, "inputs", "");
+    const bool may = !is_bundled_kernel(settings_text(&cells, "kernel", "")) ||
+                     *settings_text(&cells, "inputs", "");
     settings_free(&cells);
     return may;
 }

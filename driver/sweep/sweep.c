@@ -45,7 +45,7 @@ static void count_trial(Sweep *sweep, const Trial *trial, const Diag *storing)
     if (!diag_ok(storing)) {
         diag_invalid(sweep->diag, NO_SITE, "%s", storing->message);
         atomic_store(&sweep->store_failed, true);
-    } else if (!trial->abandoned) {
+    } else if (!trial->was_cancelled) {
         tally->finished++;
         tally->ok += trial->outcome.status == STATUS_OK;
         tally->faults += trial->outcome.status == STATUS_FAULT;
@@ -73,7 +73,7 @@ static void run_row(void *context, size_t index, int32_t worker)
     configs_cells(sweep->configs, position, &cells);
     Trial trial = {.outcome = {.notice = notice_once, .context = sweep}};
     Diag storing = {0};
-    if (trial_run(&trial, &cells, sweep->options, sweep->store, &storing) && !trial.abandoned)
+    if (trial_run(&trial, &cells, sweep->options, sweep->store, &storing) && !trial.was_cancelled)
         trial_record(&trial, &cells, sweep->tally->sweep_id, position, sweep->store, &storing);
     count_trial(sweep, &trial, &storing);
     settings_free(&cells);
@@ -114,9 +114,11 @@ bool sweep_run(const Configs *configs, SweepKind kind, Shard shard, const RunOpt
         return false;
 
     RowState *states = MEM_NEW(RowState, (size_t)tally->total);
+    RunOptions of_rows = *options;
+    of_rows.results = result_cache_new();
     Sweep sweep = {.configs = configs,
                    .shard = shard,
-                   .options = options,
+                   .options = &of_rows,
                    .store = store,
                    .states = states,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -129,6 +131,7 @@ bool sweep_run(const Configs *configs, SweepKind kind, Shard shard, const RunOpt
         diag_progress(diag, "configurations", (uint64_t)tally->finished, (uint64_t)tally->total);
         parallel_for((int32_t)options->jobs, (size_t)tally->total, run_row, &sweep);
     }
+    result_cache_free(of_rows.results);
     map_free(&sweep.notices);
     free(states);
     return ok &&

@@ -55,14 +55,19 @@ bool may_blame_memory(const char *error)
     return strstr(error, "memory") != NULL;
 }
 
-// Golden files are no part of a run's key, so a comparison with them is always made afresh.
+// Golden files are no part of a run's key, and a stored run does not say whether it kept the
+// chip's rules. Compiling settles that for a kernel, but a sequence compiles as it goes.
+static bool may_reuse(const Run *run, const RunOptions *options)
+{
+    return !options->golden_dir && !(options->strict && run_is_sequence(run));
+}
+
 static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store *store, Diag *diag)
 {
-    // A stored run does not say whether it kept the chip's rules.
     if (options->strict && !run_compile(run, &trial->outcome))
         return true;
     Metrics metrics = {0};
-    if (!options->golden_dir &&
+    if (may_reuse(run, options) &&
         !store_find_key(store, run_key(run), options->check, &trial->run.run_id, diag))
         return false;
     trial->reused = trial->run.run_id != 0;
@@ -70,6 +75,9 @@ static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store 
         return false;
     if (!trial->reused) {
         run_simulate(run, &trial->outcome);
+        trial->was_abandoned = run_was_abandoned(run);
+        if (trial->was_abandoned)
+            diag_clear(&trial->outcome);
         if (!run_has_record(run))
             return true;
         if (!run_save(run, store, diag))
@@ -140,17 +148,19 @@ bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, S
         trial->run = (TimedRun){0};
         diag_clear(&trial->outcome);
     }
-    trial->abandoned = trial->outcome.status == STATUS_INVALID && run_is_cancelled(options);
+    trial->was_cancelled = trial->outcome.status == STATUS_INVALID && run_is_cancelled(options);
     return ok;
 }
 
 bool trial_record(const Trial *trial, const Settings *cells, int64_t sweep_id, int64_t position,
                   Store *store, Diag *diag)
 {
+    const char *error = diag_ok(&trial->outcome) ? NULL : trial->outcome.message;
     const SweepRowRecord row = {
         .position = position,
-        .status = trial->outcome.status,
-        .error = diag_ok(&trial->outcome) ? NULL : trial->outcome.message,
+        .status = trial->was_abandoned ? ABANDONED_STATUS : status_name(trial->outcome.status),
+        .error = trial->was_abandoned ? "it fell too far behind the best so far, and was stopped"
+                                      : error,
         .run_id = trial->run.run_id,
         .cells = cells,
     };

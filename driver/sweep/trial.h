@@ -27,8 +27,9 @@ typedef struct {
 typedef struct {
     Diag outcome;
     TimedRun run;
-    bool reused;    // the store had it already
-    bool abandoned; // cancelled part way, which says nothing about the configuration
+    bool reused;        // The store had it already.
+    bool was_cancelled; // It was stopped part way, which says nothing about the configuration.
+    bool was_abandoned; // It is sound, but would have passed `limit_us`, and so has no run.
 } Trial;
 
 // Runs the settings among `cells` on the calling thread. Returns false only if the store fails.

@@ -51,6 +51,12 @@ void knob_observe(Knob *knob, uint32_t candidate, double extra_cycles)
         VEC_PUSH(&knob->observations, observation);
 }
 
+// The last cycle covers rounding.
+double knob_worst_extra_cycles(const Knob *knob)
+{
+    return knob->governed_cycles * (Sleef_cinz_exp2d1_u10purec(WORST_LEVEL) - 1) + 1;
+}
+
 uint32_t knob_favourite(const Knob *knob)
 {
     Observation best = {knob->current, level_of(knob, knob->current)};

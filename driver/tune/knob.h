@@ -44,6 +44,9 @@ double portable_log2(double value);
 // Notes that `candidate` in place of the current value made the kernel `extra_cycles` slower.
 void knob_observe(Knob *knob, uint32_t candidate, double extra_cycles);
 
+// All losses of this many cycles or more are observed as the same.
+double knob_worst_extra_cycles(const Knob *knob);
+
 // Returns the value with the lowest level observed; the current one wins a tie.
 uint32_t knob_favourite(const Knob *knob);
 

@@ -1,9 +1,8 @@
 #include "driver/tune/tune.h"
 
-#include "base/map.h"
 #include "base/threads.h"
 #include "driver/sweep/key.h"
-#include "driver/tune/space.h"
+#include "driver/tune/search.h"
 #include "reports/verdict/advice.h"
 
 #include <inttypes.h>
@@ -16,206 +15,103 @@ enum {
     MAX_STARTS = 200,    // This many are tried in search of one that compiles.
 };
 
-// One configuration: a candidate for each knob.
-typedef struct {
-    uint32_t *choices;
-    uint32_t knob;     // This one differs from the best configuration; NO_INDEX if several do.
-    bool is_suggested; // Then each knob that differs is credited with the whole outcome.
-    Settings cells;
-    Trial trial;
-    Diag storing;
-} Attempt;
+// A trial that comes within this share of the best is always finished, for its figures' sake.
+static const double NEAR_SHARE = 0.1;
 
 typedef struct {
-    const Configs *given;
-    const RunOptions *options;
+    Search search;
+    RunOptions options;
     Store *store;
-    SearchSpace space;
-    Map tried; // Its keys are the choices.
-    int64_t next_unexplored;
-    VEC(Attempt) round;
     TuneResult *result;
-} Search;
+} Tuner;
 
-static size_t choices_bytes(const Search *search)
+static bool teaches(const Attempt *attempt, uint32_t knob)
 {
-    return search->space.knobs.count * sizeof(uint32_t);
+    return attempt->knob == knob || attempt->is_suggested;
 }
 
-static uint32_t *best_choices(const Search *search)
+// Returns a time beyond which all teach the search the same, or 0 if the attempt must finish: the
+// first has nothing to beat, and a check may yet find a fault in any.
+static double time_limit_us(const Tuner *tuner, const Attempt *attempt)
 {
-    uint32_t *choices = MEM_NEW(uint32_t, search->space.knobs.count);
-    for (size_t i = 0; i < search->space.knobs.count; i++)
-        choices[i] = search->space.knobs.items[i].current;
-    return choices;
-}
-
-static bool was_tried(const Search *search, const uint32_t *choices)
-{
-    return map_get(&search->tried, choices, choices_bytes(search)) != NO_INDEX;
-}
-
-// Every attempt has a cell for every knob, so that they make one table.
-static void spell(const Search *search, const uint32_t *choices, Settings *cells)
-{
-    configs_cells(search->given, 0, cells);
-    for (size_t i = 0; i < search->space.knobs.count; i++) {
-        const Knob *knob = &search->space.knobs.items[i];
-        const char *text = knob->candidates.items[choices[i]].text;
-        if (text || !settings_find(cells, knob->name))
-            settings_set(cells, knob->name, text ? text : "", NO_SITE);
+    const TimedRun best = tuner->result->best;
+    if (!best.cycles || !tuner->options.timing_only)
+        return 0;
+    double extra_cycles = NEAR_SHARE * (double)best.cycles;
+    for (uint32_t i = 0; i < tuner->search.space.knobs.count; i++) {
+        const Knob *knob = &tuner->search.space.knobs.items[i];
+        if (attempt->choices[i] != knob->current && teaches(attempt, i))
+            extra_cycles = fmax(extra_cycles, knob_worst_extra_cycles(knob));
     }
-}
-
-// Adds the configuration to the round unless it was tried. Takes over `choices`.
-static bool propose(Search *search, uint32_t *choices, uint32_t knob)
-{
-    if (was_tried(search, choices)) {
-        free(choices);
-        return false;
-    }
-    *map_entry(&search->tried, choices, choices_bytes(search)) = 0;
-    VEC_PUSH(&search->round, (Attempt){.choices = choices, .knob = knob});
-    spell(search, choices, &VEC_LAST(&search->round).cells);
-    return true;
-}
-
-static bool propose_favourites(Search *search)
-{
-    uint32_t *choices = best_choices(search);
-    for (size_t i = 0; i < search->space.knobs.count; i++)
-        choices[i] = knob_favourite(&search->space.knobs.items[i]);
-    return propose(search, choices, NO_INDEX);
-}
-
-static void appraise(Search *search, uint32_t knob)
-{
-    IndexVec pending = {0};
-    VEC_EACH (attempt, &search->round)
-        if (attempt->knob == knob)
-            VEC_PUSH(&pending, attempt->choices[knob]);
-    knob_appraise(&search->space.knobs.items[knob], &pending);
-    VEC_FREE(&pending);
-}
-
-static bool propose_most_promising(Search *search, int64_t round_size)
-{
-    uint32_t *choices = best_choices(search), best_knob = NO_INDEX, best_candidate = 0;
-    double best_cycles = -1;
-    for (uint32_t i = 0; i < search->space.knobs.count; i++) {
-        const Knob *knob = &search->space.knobs.items[i];
-        for (choices[i] = 0; choices[i] < knob->candidates.count; choices[i]++) {
-            const Candidate *candidate = &knob->candidates.items[choices[i]];
-            const double cycles = candidate->promise * knob->governed_cycles;
-            if (cycles > best_cycles && !candidate->ruled_out && !was_tried(search, choices)) {
-                best_cycles = cycles;
-                best_knob = i;
-                best_candidate = choices[i];
-            }
-        }
-        choices[i] = knob->current;
-    }
-    if (best_knob != NO_INDEX)
-        choices[best_knob] = best_candidate;
-    if (!propose(search, choices, best_knob))
-        return false;
-    if ((int64_t)search->round.count < round_size)
-        appraise(search, best_knob);
-    return true;
-}
-
-// Once every single change has been tried, the space is small: go through the rest of it.
-static bool propose_unexplored(Search *search)
-{
-    for (;;) {
-        uint32_t *choices = best_choices(search);
-        int64_t rest = search->next_unexplored++;
-        for (size_t i = 0; i < search->space.knobs.count; i++) {
-            const int64_t count = (int64_t)search->space.knobs.items[i].candidates.count;
-            choices[i] = (uint32_t)(rest % count);
-            rest /= count;
-        }
-        if (rest) {
-            free(choices);
-            return false;
-        }
-        if (propose(search, choices, NO_INDEX))
-            return true;
-    }
-}
-
-static void plan_round(Search *search, int64_t size)
-{
-    for (uint32_t knob = 0; knob < search->space.knobs.count; knob++)
-        appraise(search, knob);
-    propose_favourites(search);
-    while ((int64_t)search->round.count < size && propose_most_promising(search, size))
-        ;
-    const bool is_exhausted = search->round.count == 0;
-    while (is_exhausted && (int64_t)search->round.count < size && propose_unexplored(search))
-        ;
+    return best.time_us * (1 + extra_cycles / (double)best.cycles);
 }
 
 static void run_attempt(void *context, size_t index, int32_t worker)
 {
     (void)worker;
-    const Search *search = context;
-    Attempt *attempt = &search->round.items[index];
-    trial_run(&attempt->trial, &attempt->cells, search->options, search->store, &attempt->storing);
+    const Tuner *tuner = context;
+    Attempt *attempt = &tuner->search.round.items[index];
+    RunOptions options = tuner->options;
+    options.limit_us = time_limit_us(tuner, attempt);
+    trial_run(&attempt->trial, &attempt->cells, &options, tuner->store, &attempt->storing);
+}
+
+static double figure_of_kind(const Table *labels, size_t row, CoreKind kind, const char *name)
+{
+    return cell_real(
+        table_field(labels, row, short_printf("%s_%s", core_kind_names[kind], name).text));
 }
 
 // Returns the mean of the label's part of the critical path and of its cores' load. Where it has
 // tasks of both kinds, they share its part of the path by how long each keeps a core.
-static double label_cycles(const Table *label, CoreKind kind)
+static double label_cycles(const Table *labels, size_t row, CoreKind kind)
 {
     double per_core[CORE_KIND_COUNT], load = 0;
     for (CoreKind each = 0; each < CORE_KIND_COUNT; each++) {
-        const char *name = core_kind_names[each];
-        const double cycles =
-            cell_real(table_field(label, 0, short_printf("%s_task_cycles", name).text));
-        per_core[each] =
-            cycles /
-            fmax(cell_real(table_field(label, 0, short_printf("%s_cores_used", name).text)), 1);
+        const double cycles = figure_of_kind(labels, row, each, "task_cycles");
+        per_core[each] = cycles / fmax(figure_of_kind(labels, row, each, "cores_used"), 1);
         if (each == kind)
-            load = cycles / cell_real(table_field(label, 0, short_printf("%s_cores", name).text));
+            load = cycles / figure_of_kind(labels, row, each, "cores");
     }
     const double share = per_core[kind] / fmax(per_core[CORE_CUBE] + per_core[CORE_VECTOR], 1);
-    return (share * cell_real(table_field(label, 0, "critical_cycles")) + load) / 2;
+    return (share * cell_real(table_field(labels, row, "critical_cycles")) + load) / 2;
 }
 
 // No label is so small that its knobs govern nothing: it may yet hold up another.
-static bool weigh_knobs(Search *search, Diag *diag)
+static bool weigh_knobs(Tuner *tuner, Diag *diag)
 {
-    const TuneResult *result = search->result;
-    bool ok = true;
-    VEC_EACH (knob, &search->space.knobs) {
-        Table label = {0};
-        ok = ok &&
-             store_table(
-                 search->store,
-                 "SELECT labels.*, cube_cores, vector_cores FROM labels JOIN totals USING (run_id)"
-                 " WHERE run_id = ? AND label = ?",
-                 CELLS(integer_cell(result->best.run_id), text_cell(knob->label)), &label, diag);
-        knob->governed_cycles = (double)result->best.cycles * (knob->label ? 0.01 : 1);
-        if (label.rows.count)
-            knob->governed_cycles += label_cycles(&label, knob->core_kind);
-        table_free(&label);
+    const TimedRun best = tuner->result->best;
+    Table labels = {0};
+    const bool ok =
+        store_table(tuner->store,
+                    "SELECT label, critical_cycles, cube_task_cycles, cube_cores_used, cube_cores,"
+                    " vector_task_cycles, vector_cores_used, vector_cores"
+                    " FROM labels JOIN totals USING (run_id) WHERE run_id = ?",
+                    CELLS(integer_cell(best.run_id)), &labels, diag);
+    VEC_EACH (knob, &tuner->search.space.knobs) {
+        knob->governed_cycles = (double)best.cycles * (knob->label ? 0.01 : 1);
+        for (size_t row = 0; knob->label && row < labels.rows.count; row++)
+            if (text_equal(cell_text(table_field(&labels, row, "label")), knob->label))
+                knob->governed_cycles += label_cycles(&labels, row, knob->core_kind);
     }
+    table_free(&labels);
     return ok;
 }
 
-static void learn(Search *search, const Attempt *attempt)
+static void learn(Tuner *tuner, const Attempt *attempt)
 {
     const bool ok = diag_ok(&attempt->trial.outcome);
     // Runs are compared by time, since alternative chips may differ in their clocks.
-    const TimedRun best = search->result->best;
+    const TimedRun best = tuner->result->best;
     const double extra_cycles =
-        round((attempt->trial.run.time_us / best.time_us - 1) * (double)best.cycles);
-    for (uint32_t i = 0; i < search->space.knobs.count; i++) {
-        Knob *knob = &search->space.knobs.items[i];
+        attempt->trial.was_abandoned
+            ? INFINITY
+            : round((attempt->trial.run.time_us / best.time_us - 1) * (double)best.cycles);
+    for (uint32_t i = 0; i < tuner->search.space.knobs.count; i++) {
+        Knob *knob = &tuner->search.space.knobs.items[i];
         if (attempt->choices[i] == knob->current)
             continue;
-        if ((attempt->knob == i || attempt->is_suggested) && ok)
+        if (teaches(attempt, i) && ok)
             knob_observe(knob, attempt->choices[i], extra_cycles);
         else if (attempt->knob == i)
             knob_rule_out_larger(knob, attempt->choices[i]);
@@ -224,114 +120,94 @@ static void learn(Search *search, const Attempt *attempt)
     }
 }
 
-static void adopt(Search *search, const Attempt *attempt)
+static void adopt(Tuner *tuner, const Attempt *attempt)
 {
-    TuneResult *result = search->result;
+    TuneResult *result = tuner->result;
     result->best = attempt->trial.run;
     settings_free(&result->winner);
     result->winner = settings_among(&attempt->cells);
-    for (size_t i = 0; i < search->space.knobs.count; i++)
-        search->space.knobs.items[i].current = attempt->choices[i];
+    for (size_t i = 0; i < tuner->search.space.knobs.count; i++)
+        tuner->search.space.knobs.items[i].current = attempt->choices[i];
 }
 
 // Runs the round, stores its rows, and moves on to its best configuration if that is an advance.
-static bool play_round(Search *search, Diag *diag)
+static bool play_round(Tuner *tuner, Diag *diag)
 {
-    TuneResult *result = search->result;
-    parallel_for((int32_t)search->options->jobs, search->round.count, run_attempt, search);
+    TuneResult *result = tuner->result;
+    parallel_for((int32_t)tuner->options.jobs, tuner->search.round.count, run_attempt, tuner);
     const Attempt *best = NULL;
-    VEC_EACH (attempt, &search->round) {
+    VEC_EACH (attempt, &tuner->search.round) {
         const Trial *trial = &attempt->trial;
         if (!diag_ok(&attempt->storing))
             return diag_invalid(diag, NO_SITE, "%s", attempt->storing.message);
-        if (trial->abandoned)
+        if (trial->was_cancelled)
             continue;
         if (!trial_record(trial, &attempt->cells, result->sweep_id, result->runs + result->illegal,
-                          search->store, diag))
+                          tuner->store, diag))
             return false;
         ++*(trial->outcome.status == STATUS_INVALID ? &result->illegal : &result->runs);
-        learn(search, attempt);
-        if (diag_ok(&trial->outcome) &&
+        result->abandoned += trial->was_abandoned;
+        learn(tuner, attempt);
+        if (diag_ok(&trial->outcome) && !trial->was_abandoned &&
             trial->run.time_us < (best ? best->trial.run : result->best).time_us)
             best = attempt;
     }
     if (best)
-        adopt(search, best);
-    return !best || weigh_knobs(search, diag);
+        adopt(tuner, best);
+    return !best || weigh_knobs(tuner, diag);
 }
 
-static void clear_round(Search *search)
+static bool play_start(Tuner *tuner, Diag *diag)
 {
-    VEC_EACH (attempt, &search->round) {
-        free(attempt->choices);
-        settings_free(&attempt->cells);
-    }
-    VEC_FREE(&search->round);
-}
-
-static bool play_start(Search *search, Diag *diag)
-{
-    TuneResult *result = search->result;
+    TuneResult *result = tuner->result;
     result->best.time_us = INFINITY;
-    propose(search, best_choices(search), NO_INDEX);
-    const Diag *outcome = &search->round.items[0].trial.outcome;
-    if (play_round(search, diag) && !diag_ok(outcome)) {
+    propose_start(&tuner->search);
+    const Diag *outcome = &tuner->search.round.items[0].trial.outcome;
+    if (play_round(tuner, diag) && !diag_ok(outcome)) {
         diag_invalid(diag, NO_SITE, "%s", outcome->message);
         diag->status = outcome->status;
     }
-    clear_round(search);
+    search_clear_round(&tuner->search);
     result->start = result->best;
     return diag_ok(diag);
 }
 
-static void propose_moves(Search *search, const Moves *moves)
-{
-    uint32_t *choices = best_choices(search);
-    VEC_EACH (move, moves)
-        choices[move->knob] = move->candidate;
-    if (propose(search, choices, NO_INDEX))
-        VEC_LAST(&search->round).is_suggested = true;
-}
-
 // The first round tries the suggestions for the start, some of which help only as a whole.
-static bool play_advice(Search *search, int64_t budget, Diag *diag)
+static bool play_advice(Tuner *tuner, int64_t budget, Diag *diag)
 {
     Findings findings;
     VEC(Moves) suggestions = {0};
-    bool ok = advice_propose(search->store, search->result->start.run_id, &findings, diag);
+    bool ok = advice_propose(tuner->store, tuner->result->start.run_id, &findings, diag);
     VEC_EACH (finding, &findings)
-        VEC_PUSH(&suggestions, search_space_admit(&search->space, &finding->settings));
+        VEC_PUSH(&suggestions, search_space_admit(&tuner->search.space, &finding->settings));
     findings_free(&findings);
 
-    // There may be more knobs now than when the start was noted.
-    uint32_t *start = best_choices(search);
-    *map_entry(&search->tried, start, choices_bytes(search)) = 0;
-    free(start);
+    search_note_best(&tuner->search);
     VEC_EACH (moves, &suggestions) {
-        if (search->result->runs + (int64_t)search->round.count < budget)
-            propose_moves(search, moves);
+        if (tuner->result->runs + (int64_t)tuner->search.round.count < budget)
+            propose_moves(&tuner->search, moves);
         VEC_FREE(moves);
     }
     VEC_FREE(&suggestions);
-    ok = ok && weigh_knobs(search, diag) && play_round(search, diag);
-    clear_round(search);
+    ok = ok && weigh_knobs(tuner, diag) && play_round(tuner, diag);
+    search_clear_round(&tuner->search);
     return ok;
 }
 
-static bool spend(Search *search, int64_t budget, Diag *diag)
+static bool spend(Tuner *tuner, int64_t budget, Diag *diag)
 {
-    const TuneResult *result = search->result;
+    const TuneResult *result = tuner->result;
     const int64_t round_size = clamp_i64(budget / MIN_ROUNDS, 2, MAX_ROUND_SIZE);
     while (result->runs < budget && result->illegal < ILLEGAL_PER_RUN * budget) {
-        if (run_is_cancelled(search->options))
+        if (run_is_cancelled(&tuner->options))
             return diag_invalid(diag, NO_SITE,
                                 "interrupted after %" PRId64 " of %" PRId64
                                 " runs; they are stored, and the same command will go on from them",
                                 result->runs, budget);
         diag_progress(diag, "runs", (uint64_t)result->runs, (uint64_t)budget);
-        plan_round(search, min_i64(round_size, budget - result->runs));
-        const bool went_on = search->round.count > 0 && play_round(search, diag);
-        clear_round(search);
+        propose_round(&tuner->search, min_i64(round_size, budget - result->runs));
+        const bool went_on = tuner->search.round.count > 0 && play_round(tuner, diag);
+        search_clear_round(&tuner->search);
         if (!went_on)
             break;
     }
@@ -339,23 +215,34 @@ static bool spend(Search *search, int64_t budget, Diag *diag)
     return diag_ok(diag);
 }
 
-// What suits an AICPU may not suit a static launch, so the start is tried beside the winner.
-static bool try_static(const Search *search, Diag *diag)
+// Keeps the run in `when_static`, unless that has a quicker one.
+static bool try_static(const Tuner *tuner, const Settings *settings, Diag *diag)
 {
-    TuneResult *result = search->result;
-    Settings tries[2] = {0};
-    configs_cells(search->given, 0, &tries[0]);
-    settings_merge(&tries[1], &result->winner);
-    bool ok = true;
-    for (Settings *cells = tries; cells < tries + COUNT_OF(tries); cells++) {
-        Trial trial = {0};
-        settings_set(cells, "sched", scheduler_names[SCHED_STATIC], NO_SITE);
-        ok = ok && trial_run(&trial, cells, search->options, search->store, diag);
-        if (trial.run.cycles &&
-            (!result->when_static.cycles || trial.run.time_us < result->when_static.time_us))
-            result->when_static = trial.run;
-        settings_free(cells);
-    }
+    TimedRun *quickest = &tuner->result->when_static;
+    RunOptions options = tuner->options;
+    options.limit_us = quickest->time_us;
+    Settings cells = {0};
+    settings_merge(&cells, settings);
+    settings_set(&cells, "sched", scheduler_names[SCHED_STATIC], NO_SITE);
+    Trial trial = {0};
+    const bool ok = trial_run(&trial, &cells, &options, tuner->store, diag);
+    if (trial.run.cycles && (!quickest->cycles || trial.run.time_us <= quickest->time_us))
+        *quickest = trial.run;
+    settings_free(&cells);
+    return ok && (!trial.was_cancelled ||
+                  diag_invalid(diag, NO_SITE,
+                               "interrupted after the search; its runs are stored, and the same "
+                               "command will go on from them"));
+}
+
+// What suits an AICPU may not suit a static launch, so the start is tried after the winner.
+static bool compare_with_static(const Tuner *tuner, Diag *diag)
+{
+    Settings start = {0};
+    configs_cells(tuner->search.given, 0, &start);
+    const bool ok =
+        try_static(tuner, &tuner->result->winner, diag) && try_static(tuner, &start, diag);
+    settings_free(&start);
     return ok;
 }
 
@@ -366,11 +253,7 @@ static Run *compile_config(const Configs *given, int64_t index, const RunOptions
     configs_cells(given, index, &cells);
     Run *run = run_open_cells(&cells, options, diag);
     settings_free(&cells);
-    if (run && run_is_sequence(run))
-        diag_invalid(diag, NO_SITE,
-                     "a sequence of launches has nothing of its own to tune; run it, and tune an "
-                     "operator with the settings that `cubesim report --table operators` gives");
-    else if (run && run_compile(run, diag))
+    if (run && run_compile(run, diag))
         return run;
     run_free(run);
     return NULL;
@@ -394,7 +277,11 @@ static Run *compile_start(Configs *given, const RunOptions *options, Diag *diag)
 // The start shows the kernel's labels, and the tiles in effect.
 static bool survey(Configs *given, const RunOptions *options, SearchSpace *space, Diag *diag)
 {
-    Run *start = compile_start(given, options, diag);
+    RunOptions of_kernel = *options;
+    of_kernel.why_no_sequence =
+        "a sequence of launches has nothing of its own to tune; run it, and tune an operator with "
+        "the settings that `cubesim report --table operators` gives";
+    Run *start = compile_start(given, &of_kernel, diag);
     if (!start)
         return false;
     search_space_build(space, start, given);
@@ -409,18 +296,19 @@ bool tune(Configs *given, int64_t budget, const RunOptions *options, Store *stor
           TuneResult *result, Diag *diag)
 {
     *result = (TuneResult){0};
-    Search search = {.given = given, .options = options, .store = store, .result = result};
+    Tuner tuner = {{.given = given}, *options, store, result};
+    tuner.options.results = result_cache_new();
     const ShortText key =
         short_printf("%s/%" PRId64, sweep_key(SWEEP_KIND_TUNE, given, options).text, budget);
     SweepRecord record = {SWEEP_KIND_TUNE, key.text, options->command, budget};
-    bool ok = survey(given, options, &search.space, diag) &&
+    bool ok = survey(given, &tuner.options, &tuner.search.space, diag) &&
               store_add_sweep(store, &record, &result->sweep_id, diag) &&
-              play_start(&search, diag) && play_advice(&search, budget, diag) &&
-              spend(&search, budget, diag);
+              play_start(&tuner, diag) && play_advice(&tuner, budget, diag) &&
+              spend(&tuner, budget, diag);
     record.row_count = result->runs + result->illegal;
     ok = ok && store_add_sweep(store, &record, &result->sweep_id, diag);
-    ok = ok && (!search.space.may_go_static || try_static(&search, diag));
-    search_space_free(&search.space);
-    map_free(&search.tried);
+    ok = ok && (!tuner.search.space.may_go_static || compare_with_static(&tuner, diag));
+    search_free(&tuner.search);
+    result_cache_free(tuner.options.results);
     return ok;
 }

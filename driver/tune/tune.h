@@ -10,6 +10,7 @@
 typedef struct {
     int64_t sweep_id;
     int64_t runs, illegal; // Only the runs count towards the budget.
+    int64_t abandoned;     // So many of the runs were stopped, since they could not win.
     TimedRun start, best;
     Settings winner; // It holds what was given, and what the search changed.
     // For a kernel that could leave its AICPU scheduler, this is the quicker of the start and the

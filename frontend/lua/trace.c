@@ -167,6 +167,21 @@ static void add_config(lua_State *lua, Tracing *tracing)
     }
 }
 
+// A sequence settles a parameter that is `auto` by putting a whole number or a word in its place.
+static void read_settled(lua_State *lua, int params, Tracing *tracing)
+{
+    const Settings *settings = build_of(lua)->request->settings;
+    VEC_EACH (param, &tracing->kernel->signature.params) {
+        const char *text = settings ? settings_text(settings, param->name, "") : param->text;
+        const bool is_word = lua_getfield(lua, params, param->name) == LUA_TSTRING;
+        if (text_equal(text, "auto") && (is_word || lua_isinteger(lua, -1)) &&
+            !text_equal(lua_tostring(lua, -1), text))
+            settings_set(&tracing->trace->sequence->settled, param->name, lua_tostring(lua, -1),
+                         NO_SITE);
+        lua_pop(lua, 1);
+    }
+}
+
 // Calls launches(p, chip, sequence).
 static void trace_launches(lua_State *lua, int definition, void *context)
 {
@@ -177,12 +192,15 @@ static void trace_launches(lua_State *lua, int definition, void *context)
     trace->program = program_new(build->name, build->request->chip, SCHED_STATIC);
     tracing->listing = (Listing){trace->sequence, trace->program,
                                  .has_values = !build->request->timing_only, .layer = NO_INDEX};
-    lua_getfield(lua, definition, "launches");
     push_params(lua, tracing);
+    const int params = lua_gettop(lua);
+    lua_getfield(lua, definition, "launches");
+    lua_pushvalue(lua, params);
     push_chip(lua);
     push_listing(lua, &tracing->listing);
     add_config(lua, tracing);
     lua_call(lua, 3, 0);
+    read_settled(lua, params, tracing);
 }
 
 bool kernel_trace(const Kernel *kernel, const BuildRequest *request, KernelTrace *trace, Diag *diag)

@@ -176,8 +176,8 @@ function model.family(family)
       model_memory.ensure_fit(p, chip, list)
       ops.ensure(not sequence.has_values or p.tp * p.ep == 1,
         "only one rank is simulated, so tp=%d and ep=%d give no values; add --timing-only", p.tp, p.ep)
-      print(("each of %d sequences has %d tokens cached and %d new, in %s"):format(p.batch, p.context,
-        p.tokens, p.dtype))
+      local subject = p.batch == 1 and "the sequence" or ("each of %d sequences"):format(p.batch)
+      print(("%s has %d tokens cached and %d new, in %s"):format(subject, p.context, p.tokens, p.dtype))
       model_config.note_quantisation(c, p)
       sequence.describe { tokens = p.batch * p.tokens, all_layers = p.all_layers }
       list(p, sequence)

@@ -126,6 +126,7 @@ void sequence_free(Sequence *sequence)
         return;
     VEC_EACH (op, &sequence->operators)
         settings_free(&op->settings);
+    settings_free(&sequence->settled);
     VEC_FREE(&sequence->operators);
     VEC_FREE(&sequence->launches);
     VEC_FREE(&sequence->placements);

@@ -38,6 +38,7 @@ typedef struct {
     VEC(Placement) placements;
     int64_t tokens, weight_bytes, cache_bytes;
     bool simulates_all_layers;
+    Settings settled; // The parameters that were `auto` came to these values.
     Map operator_index;
     Arena arena;
 } Sequence;

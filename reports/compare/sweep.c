@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "reports/compare/profile.h"
+#include "reports/compare/standings.h"
 #include "reports/compare/validation.h"
 #include "reports/format/table.h"
 #include "reports/verdict/edits.h"
@@ -68,49 +69,76 @@ static Text setting_text(const Table *rows, size_t row, const char *name)
     return text;
 }
 
-static bool add_ranked(const Ranking *ranking, const Table *rows, size_t row, Table *shown)
+static void add_settings(const Ranking *ranking, const Table *stored, Table *shown, size_t row)
 {
-    const Cell time_us = table_field(rows, row, "time_us");
-    const double best_us = cell_real(table_field(rows, 0, "time_us"));
-    table_add_row(shown);
-    table_set(shown, row, "rank", integer_cell((int64_t)row + 1));
-    table_set(shown, row, "run", table_field(rows, row, "run_id"));
     for (size_t i = 0; i < ranking->varying.rows.count; i++) {
         const char *name = cell_text(table_at(&ranking->varying, i, 0));
-        Text text = setting_text(rows, row, name);
+        Text text = setting_text(stored, 0, name);
         if (is_shown(name) && (text.count || row == 0))
             table_set(shown, row, name, text_cell(text.count ? text.items : NULL));
         VEC_FREE(&text);
     }
-    table_set(shown, row, "cycles", table_field(rows, row, "cycles"));
-    table_set(shown, row, "time_us", time_us);
-    table_set(shown, row, "gap", ratio_cell(cell_real(time_us) - best_us, best_us));
+}
+
+// A problem's number is shown only where there are several, and ranks only where there are rivals.
+static bool add_ranked(const Ranking *ranking, const Query *standing, int64_t total, Table *shown)
+{
+    const int64_t problems = cell_integer(query_cell(standing, STANDING_PROBLEM_COUNT));
+    const bool has_rivals = problems < total || problems == 1;
+    const double best_us = cell_real(query_cell(standing, STANDING_BEST_US));
+    const Cell run_id = query_cell(standing, STANDING_RUN_ID);
+    Table stored = {0};
     Verdict verdict;
-    if (!verdict_read(ranking->store, cell_integer(table_field(rows, row, "run_id")), &verdict,
-                      ranking->diag))
-        return false;
-    table_set(shown, row, "bound", text_cell(bound_names[verdict.bound]));
-    return true;
+    const bool ok = store_read_sweep_row(ranking->store, ranking->sweep_id,
+                                         cell_integer(query_cell(standing, STANDING_POSITION)),
+                                         &stored, ranking->diag) &&
+                    verdict_read(ranking->store, cell_integer(run_id), &verdict, ranking->diag);
+    if (ok) {
+        const size_t row = table_add_row(shown);
+        const Cell time_us = table_field(&stored, 0, "time_us");
+        if (has_rivals && problems > 1)
+            table_set(shown, row, "problem", query_cell(standing, STANDING_PROBLEM));
+        if (has_rivals)
+            table_set(shown, row, "rank", query_cell(standing, STANDING_RANK));
+        table_set(shown, row, "run", run_id);
+        add_settings(ranking, &stored, shown, row);
+        table_set(shown, row, "cycles", table_field(&stored, 0, "cycles"));
+        table_set(shown, row, "time_us", time_us);
+        if (has_rivals)
+            table_set(shown, row, "gap", ratio_cell(cell_real(time_us) - best_us, best_us));
+        table_set(shown, row, "bound", text_cell(bound_names[verdict.bound]));
+    }
+    table_free(&stored);
+    return ok;
 }
 
 static bool print_ranked(FILE *out, const Ranking *ranking, int64_t total, bool colour)
 {
-    Table rows = {0}, shown = {0};
-    bool ok = read_rows(ranking,
-                        "SELECT position FROM sweep_rows JOIN metrics USING (run_id)" IN_SHARD
-                        " AND status = 'ok' ORDER BY time_us, position LIMIT ?4",
-                        RANKED_ROWS, &rows);
-    for (size_t row = 0; ok && row < rows.rows.count; row++)
-        ok = add_ranked(ranking, &rows, row, &shown);
+    Table shown = {0};
+    int64_t problems = 0, first_run_id = 0;
+    Query standings = standings_open(ranking->store, ranking->sweep_id, ranking->shard, RANKED_ROWS,
+                                     ranking->diag);
+    bool ok = true;
+    while (ok && query_next(&standings)) {
+        if (!first_run_id)
+            first_run_id = cell_integer(query_cell(&standings, STANDING_RUN_ID));
+        problems = cell_integer(query_cell(&standings, STANDING_PROBLEM_COUNT));
+        ok = add_ranked(ranking, &standings, total, &shown);
+    }
+    ok = query_close(&standings) && ok;
     if (ok && total) {
+        const int64_t hidden = total - (int64_t)shown.rows.count;
+        if (problems > 1)
+            fprintf(out,
+                    "They are %s different problems, which are not ranked against each other.\n",
+                    count_text(problems).text);
         fputc('\n', out);
         table_print(out, &shown, 2, colour);
-        if (total > (int64_t)rows.rows.count)
-            fprintf(out, "  and %s slower\n", count_text(total - (int64_t)rows.rows.count).text);
-        ok = edits_print(out, ranking->store, cell_integer(table_field(&rows, 0, "run_id")),
-                         ranking->diag);
+        if (hidden)
+            fprintf(out, "  and %s %s\n", count_text(hidden).text,
+                    problems > 1 ? "more" : "slower");
+        ok = problems > 1 || edits_print(out, ranking->store, first_run_id, ranking->diag);
     }
-    table_free(&rows);
     table_free(&shown);
     return ok;
 }
@@ -134,7 +162,8 @@ static bool print_failed(FILE *out, const Ranking *ranking, int64_t total)
     Table rows = {0};
     const bool ok = read_rows(ranking,
                               "SELECT position FROM sweep_rows" IN_SHARD
-                              " AND status != 'ok' ORDER BY status, position LIMIT ?4",
+                              " AND status != 'ok' ORDER BY status = '" ABANDONED_STATUS
+                              "', status, position LIMIT ?4",
                               FAILED_ROWS, &rows);
     const int64_t shown = (int64_t)rows.rows.count;
     if (shown)
@@ -150,7 +179,7 @@ static bool print_failed(FILE *out, const Ranking *ranking, int64_t total)
 typedef struct {
     SweepKind kind;
     int64_t planned; // This counts all shards.
-    int64_t ok, illegal, faults;
+    int64_t ok, illegal, faults, abandoned;
 } Census;
 
 static bool take_census(Store *store, int64_t sweep_id, Shard shard, Census *census, Diag *diag)
@@ -160,19 +189,21 @@ static bool take_census(Store *store, int64_t sweep_id, Shard shard, Census *cen
         "SELECT (SELECT row_count FROM sweeps WHERE id = ?1),"
         "       count(*) FILTER (WHERE status = 'ok'),"
         "       count(*) FILTER (WHERE status = 'illegal'),"
-        "       count(*) FILTER (WHERE status = 'fault') FROM sweep_rows" IN_SHARD,
+        "       count(*) FILTER (WHERE status = 'fault'),"
+        "       count(*) FILTER (WHERE status = '" ABANDONED_STATUS "') FROM sweep_rows" IN_SHARD,
         CELLS(integer_cell(sweep_id), integer_cell(shard.index), integer_cell(shard.count)), diag);
     if (query_next(&query))
         *census = (Census){.planned = cell_integer(query_cell(&query, 0)),
                            .ok = cell_integer(query_cell(&query, 1)),
                            .illegal = cell_integer(query_cell(&query, 2)),
-                           .faults = cell_integer(query_cell(&query, 3))};
+                           .faults = cell_integer(query_cell(&query, 3)),
+                           .abandoned = cell_integer(query_cell(&query, 4))};
     return query_close(&query) && store_sweep_kind(store, sweep_id, &census->kind, diag);
 }
 
 static void print_heading(FILE *out, int64_t sweep_id, const Census *census)
 {
-    const int64_t finished = census->ok + census->illegal + census->faults;
+    const int64_t finished = census->ok + census->illegal + census->faults + census->abandoned;
     fprintf(out, "%s %" PRId64 ": ", sweep_kind_names[census->kind], sweep_id);
     if (finished < census->planned)
         fprintf(out, "%s of ", count_text(finished).text);
@@ -182,6 +213,8 @@ static void print_heading(FILE *out, int64_t sweep_id, const Census *census)
         fprintf(out, ", %s illegal", count_text(census->illegal).text);
     if (census->faults)
         fprintf(out, ", %s faulty", count_text(census->faults).text);
+    if (census->abandoned)
+        fprintf(out, ", %s abandoned", count_text(census->abandoned).text);
     fputc('\n', out);
 }
 
@@ -193,7 +226,7 @@ static bool print_ranking(FILE *out, Ranking *ranking, const Census *census, boo
                     " HAVING min(value) != max(value) ORDER BY min(ordinal)",
                     CELLS(integer_cell(ranking->sweep_id)), &ranking->varying, ranking->diag) &&
         print_ranked(out, ranking, census->ok, colour) &&
-        print_failed(out, ranking, census->illegal + census->faults);
+        print_failed(out, ranking, census->illegal + census->faults + census->abandoned);
     table_free(&ranking->varying);
     return ok;
 }

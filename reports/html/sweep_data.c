@@ -1,6 +1,7 @@
 // What the page of a sweep, a tune or a validation draws.
 #include "base/map.h"
 #include "reports/compare/profile.h"
+#include "reports/compare/standings.h"
 #include "reports/compare/validation.h"
 #include "reports/html/command.h"
 #include "reports/verdict/verdict.h"
@@ -36,29 +37,14 @@ static bool read_rows(const PageData *data, int64_t limit, Table *rows)
     return query_close(&positions) && ok;
 }
 
-// Runs solve the same problem if this is the same: the kernel and its case, the types of what goes
-// in and comes out, and the integers that shaped the program, such as the lengths of sequences.
-// A model's tensors do not show its step's size, so its settings must.
-static const char problem_sql[] =
-    "SELECT json_array(kernel, \"case\","
-    " (SELECT group_concat(type) FROM (SELECT tensor || ' ' || dtype || shape AS type FROM tensors"
-    "  WHERE run_id = ?1 AND role IN ('input', 'output', 'inout') ORDER BY tensor)),"
-    " (SELECT group_concat(data) FROM (SELECT coalesce(hash, hex(contents)) AS data FROM inputs"
-    "  WHERE run_id = ?1 ORDER BY tensor)),"
-    " (SELECT group_concat(value) FROM settings WHERE run_id = ?1"
-    "  AND name IN ('batch', 'context', 'tokens')"
-    "  AND EXISTS (SELECT * FROM operators WHERE run_id = ?1))) FROM runs WHERE id = ?1";
-
-// Numbers the problems in the order in which they are met.
-static bool find_problem(const PageData *data, Cell run_id, Map *problems, int64_t *problem)
+// Maps each run's id to the number of its problem.
+static bool number_problems(const PageData *data, Map *problems)
 {
-    Query query = query_open(data->store, problem_sql, CELLS(run_id), data->diag);
-    if (query_next(&query)) {
-        const char *description = cell_text(query_cell(&query, 0));
-        uint32_t *number = map_entry(problems, description, strlen(description));
-        if (*number == NO_INDEX)
-            *number = (uint32_t)problems->count - 1;
-        *problem = *number;
+    Query query = standings_open(data->store, data->id.integer, WHOLE_SWEEP, -1, data->diag);
+    while (query_next(&query)) {
+        const int64_t run_id = cell_integer(query_cell(&query, STANDING_RUN_ID));
+        *map_entry(problems, &run_id, sizeof run_id) =
+            (uint32_t)cell_integer(query_cell(&query, STANDING_PROBLEM));
     }
     return query_close(&query);
 }
@@ -69,17 +55,16 @@ static bool put_bounds(const PageData *data, const Table *rows)
 {
     Table bounds = {0};
     Map problems = {0};
-    bool ok = true;
+    bool ok = number_problems(data, &problems);
     for (size_t row = 0; ok && row < rows->rows.count; row++) {
         if (table_field(rows, row, "cycles").kind == CELL_NULL)
             continue;
         const Cell run_id = table_field(rows, row, "run_id");
         Verdict verdict;
-        int64_t problem = 0;
+        const uint32_t problem = map_get(&problems, &run_id.integer, sizeof run_id.integer);
         Text command = {0};
         const bool from_store = names_stored_run(cell_text(table_get(rows, row, "kernel")));
         ok = verdict_read(data->store, cell_integer(run_id), &verdict, data->diag) &&
-             find_problem(data, run_id, &problems, &problem) &&
              command_append_run(&command, data, cell_integer(run_id), from_store, "");
         const size_t added = table_add_row(&bounds);
         table_set(&bounds, added, "run_id", run_id);

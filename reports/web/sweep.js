@@ -19,31 +19,6 @@ import {sortableTable, textColumn} from './table.js';
  * @property {Map<Row, Row[]>} rivals Each ranked row's problem.
  */
 
-/** These say where and how a problem is run, as do those with a dot in their names. */
-const MEANS = ['kernel', 'chip', 'sched', 'l2', 'tiling', 'cube_tile', 'vec_tile', 'all_layers'];
-
-/**
- * A parameter that is a word, such as `op` or `causal`, may change the mathematics and no tensor's
- * shape. One that can be `auto` does not.
- * @param {string} name @param {Row[]} rows
- */
-function mayChangeMathematics(name, rows) {
-  return !MEANS.includes(name) && !name.includes('.') &&
-    rows.some((row) => row[name] !== null && /^[a-z]/i.test(row[name])) &&
-    rows.every((row) => row[name] !== 'auto');
-}
-
-/**
- * In the order of the input.
- * @param {Row[]} rows Those that ran. @param {string[]} varying @param {Map<number, Row>} bounds
- */
-function sortIntoProblems(rows, varying, bounds) {
-  const words = varying.filter((name) => mayChangeMathematics(name, rows));
-  const problems = groupBy(rows, (row) =>
-    JSON.stringify([(bounds.get(row.run_id) || {}).problem, words.map((name) => row[name])]));
-  return [...problems.values()];
-}
-
 /** @param {import('./types.js').PageData} data @returns {Sweep} */
 export function readSweep(data) {
   const rows = unpack(data.rows);
@@ -52,8 +27,7 @@ export function readSweep(data) {
   const ran = rows.filter((row) => row.status === 'ok');
   const bounds = new Map(unpack(data.bounds).map((row) => [row.run_id, row]));
   const byTime = (/** @type {Row[]} */ some) => [...some].sort((a, b) => a.time_us - b.time_us);
-  const problems = (data.kind === 'tune' ? [ran] : sortIntoProblems(ran, varying, bounds))
-    .map(byTime);
+  const problems = [...groupBy(ran, (row) => bounds.get(row.run_id)?.problem).values()].map(byTime);
   return {
     rows, varying, bounds, problems,
     ranked: byTime(ran),
@@ -118,11 +92,19 @@ export function settingColumns(sweep) {
   return [{title: 'Name', value: rowName}, ...sweep.varying.map((name) => textColumn(name, name))];
 }
 
+/** @param {Row} row */
+function isAbandoned(row) {
+  return row.status === 'abandoned';
+}
+
 /** @param {Sweep} sweep @returns {[string, string | null, string]} */
-export function countFigure({counts}) {
-  const [failed, waiting] = [counts.finished - counts.ok, counts.row_count - counts.finished];
+export function countFigure({counts, rows}) {
+  const abandoned = rows.filter(isAbandoned).length;
+  const failed = counts.finished - counts.ok - abandoned;
+  const waiting = counts.row_count - counts.finished;
   const asides = [
     failed && `${countText(failed)} failed`,
+    abandoned && `${countText(abandoned)} abandoned`,
     waiting && `${countText(waiting)} not run`,
   ];
   return ['Configurations', countText(counts.row_count),
@@ -133,8 +115,9 @@ export function countFigure({counts}) {
 export function addFailures(sweep) {
   const failed = sweep.rows.filter((row) => row.status !== 'ok');
   if (failed.length === 0) return;
-  addSection('Failures', [card('failed', 'Not timed',
-    'An illegal configuration was refused; one with a fault ran wrongly.', [sortableTable([
+  addSection(failed.every(isAbandoned) ? 'Abandoned' : 'Failures', [card('failed', 'Not timed',
+    'An illegal configuration was refused; one with a fault ran wrongly.' +
+    (failed.some(isAbandoned) ? ' An abandoned one was too slow to win.' : ''), [sortableTable([
       ...settingColumns(sweep),
       textColumn('Status', 'status'),
       {...textColumn('Error', 'error'), style: 'prose'},

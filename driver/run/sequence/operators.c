@@ -32,7 +32,7 @@ static const char *command_for(const Operator *op, const Setup *setup, Arena *ar
 {
     Settings settings = {0};
     operator_settings(op, setup, &settings);
-    const char *command = timing_command(&settings, "", arena);
+    const char *command = timing_command(&settings, arena);
     settings_free(&settings);
     return command;
 }

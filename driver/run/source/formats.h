@@ -3,7 +3,9 @@
 
 #include "driver/run/source/source.h"
 
-// Reads a file, or a bundled kernel. Returns NULL on failure.
+bool is_bundled_kernel(const char *name);
+
+// Reads a bundled kernel, a file or a model's folder. Returns NULL on failure.
 Source *source_read(const char *name, Diag *diag);
 
 // Makes a source again from the texts that its trace gave, and opens no file.

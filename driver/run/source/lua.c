@@ -52,7 +52,8 @@ static Source *lua_source_of(Kernel *kernel)
                            .signature = &kernel->signature,
                            .comment_mark = "--",
                            .why_no_graph = "this hand-scheduled kernel has no `reference`",
-                           .is_script = true};
+                           .is_script = true,
+                           .is_sequence = kernel->has_launches};
     return &lua->source;
 }
 

@@ -35,6 +35,7 @@ struct Source {
     // Its code runs at each trace, so other settings may give it other integer inputs. The other
     // kinds hold only for the integers that they were made with.
     bool is_script;
+    bool is_sequence; // It traces to a sequence of launches.
 };
 
 // Fills a zeroed `setup` from `given`, which holds `kernel`. If `chip` is not NULL, it takes the

@@ -45,13 +45,21 @@ static bool followed_other_launches(const StoredSource *stored)
     return text_equal(settings_text(&stored->resolved, "l2", ""), L2_INHERITED);
 }
 
+// What `auto` came to may not suit the new settings, so it is settled again.
+static bool was_settled(const StoredSource *stored, const char *name)
+{
+    const KernelParam *param = signature_find_param(stored->source.signature, name);
+    return param && text_equal(param->text, "auto") && !settings_find(&stored->given, name);
+}
+
 // Tells whether a stored setting still holds. A new case takes the place of the old one, and with
 // it of every default: what remains is what the user gave and the new case does not set.
 static bool is_inherited(const StoredSource *stored, const Settings *given, const char *name)
 {
     if (text_equal(name, "kernel"))
         return true;
-    if (replaces(given, name) || (text_equal(name, "l2") && followed_other_launches(stored)))
+    if (replaces(given, name) || was_settled(stored, name) ||
+        (text_equal(name, "l2") && followed_other_launches(stored)))
         return false;
     const KernelCase *chosen = new_case(stored, given);
     return !settings_find(given, "case") ||

@@ -23,7 +23,8 @@ static bool store_row(const ReplayResults *results, size_t op, int64_t sweep_id,
     Settings cells = {0};
     configs_cells(results->configs, position, &cells);
     settings_set(&cells, AUTO_TIME_COLUMN, auto_us > 0 ? real_text(auto_us).text : "", NO_SITE);
-    const SweepRowRecord row = {position, result->status, result->error, result->run_id, &cells};
+    const SweepRowRecord row = {position, status_name(result->status), result->error,
+                                result->run_id, &cells};
     const bool ok = store_add_sweep_row(store, sweep_id, &row, diag);
     settings_free(&cells);
     return ok;
@@ -34,8 +35,9 @@ static const char *command_for(const Configs *configs, int64_t position, Arena *
 {
     Settings cells = {0};
     configs_cells(configs, position, &cells);
+    settings_set(&cells, "tiling", "", NO_SITE);
     Settings settings = settings_among(&cells);
-    const char *command = timing_command(&settings, "tiling", arena);
+    const char *command = timing_command(&settings, arena);
     settings_free(&settings);
     settings_free(&cells);
     return command;

@@ -1,5 +1,6 @@
 // What a comparison lets pass, from the kernel to the exit status.
 #include "base/text.h"
+#include "driver/run/run.h"
 #include "tests/support/cli.h"
 
 #include <criterion/criterion.h>
@@ -20,16 +21,46 @@ static void write_kernel(const char *body)
     VEC_FREE(&text);
 }
 
-// The statuses when each element of the 8-bit y in turn is expected to be larger by one.
-static const char *statuses_off_by_one(const char *kernel, int elements)
+// The runs are many, so they are made in this process. `assignment` may be NULL.
+static Status status_of(const char *kernel, const char *assignment, RunOptions options)
 {
-    cli_ok("run %s --outputs out", kernel);
-    return shell_ok(
-        "mkdir -p want && for at in $(seq %d); do"
-        "  n=0; for byte in $(tail -c %d out/y.npy | od -An -v -tu1); do n=$((n + 1));"
-        "    printf \"\\\\$(printf %%o $(((byte + (n == at)) %% 256)))\"; done >want/y.bin;"
-        "  cubesim run %s --golden want >/dev/null 2>&1; printf $?; done",
-        elements, elements, kernel);
+    Diag diag = {0};
+    Settings settings = {0};
+    settings_set(&settings, "kernel", kernel, NO_SITE);
+    expect_ok(!assignment || settings_assign(&settings, assignment, NO_SITE, &diag), &diag);
+    options.jobs = 1;
+    Run *run = run_open(&settings, &options, &diag);
+    cr_assert(run && (run_simulate(run, &diag) || run_has_record(run)), "%s", diag.message);
+    run_free(run);
+    settings_free(&settings);
+    return diag.status;
+}
+
+// The statuses when each element of the 8-bit y in turn is expected to be larger by one.
+static ShortText statuses_with(const char *kernel, const char *assignment, size_t elements)
+{
+    cr_assert_eq(status_of(kernel, assignment, (RunOptions){.outputs_dir = "out"}), STATUS_OK);
+    uint8_t bytes[4];
+    FILE *file = fopen("out/y.npy", "rb");
+    cr_assert(file && fseek(file, -(long)elements, SEEK_END) == 0 &&
+              fread(bytes, 1, elements, file) == elements && fclose(file) == 0);
+    ShortText statuses = {""};
+    for (size_t at = 0; at < elements; at++) {
+        bytes[at]++;
+        file = fopen("y.bin", "wb");
+        cr_assert(file && fwrite(bytes, 1, elements, file) == elements && fclose(file) == 0);
+        bytes[at]--;
+        statuses.text[at] =
+            (char)('0' + status_of(kernel, assignment, (RunOptions){.golden_dir = "y.bin"}));
+    }
+    return statuses;
+}
+
+static void expect_off_by_one(const char *kernel, const char *assignment, const char *expected)
+{
+    const ShortText statuses = statuses_with(kernel, assignment, strlen(expected));
+    cr_expect_str_eq(statuses.text, expected, "%s, and not %s, for %s", statuses.text, expected,
+                     file_text("k.lua"));
 }
 
 Test(exactness, int8_may_be_off_by_one_only_where_a_float_was_rounded)
@@ -59,7 +90,7 @@ Test(exactness, int8_may_be_off_by_one_only_where_a_float_was_rounded)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         write_kernel(short_printf("assemble(%s, {0}, output('y', 'int8', {4}))", cases[i][0]).text);
-        cr_expect_str_eq(statuses_off_by_one("k.lua", 4), cases[i][1], "%s", cases[i][0]);
+        expect_off_by_one("k.lua", NULL, cases[i][1]);
     }
 }
 
@@ -69,37 +100,37 @@ Test(exactness, rounding_is_followed_through_workspace_into_part_of_a_cache)
                  "assemble(cast(x, 'int8'), {0}, w)\n"
                  "assemble(view(w, {3}, {0}), {1}, y)\n"
                  "assemble(view(gt(x, 0), {1}, {0}), {2}, y)");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1010");
+    expect_off_by_one("k.lua", NULL, "1010");
     cli_ok("emit k.lua >k.casm");
     expect_contains(file_text("k.casm"), "int8 [4] rtol=0 atol=1");
-    cr_expect_str_eq(statuses_off_by_one("k.casm", 4), "1010");
+    expect_off_by_one("k.casm", NULL, "1010");
 }
 
 Test(exactness, a_probe_is_judged_element_by_element)
 {
     write_kernel("probe('y', cat({view(i, {1}, {0}), view(cast(x, 'int8'), {3}, {0})}))\n"
                  "assemble(x, {0}, output('z', 'fp32', {4}))");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1000");
+    expect_off_by_one("k.lua", NULL, "1000");
     write_kernel("probe('y', view(cast(x, 'int8'), {2}, {0}))\n"
                  "probe('y', cat({view(i, {1}, {0}), view(cast(x, 'int8'), {1}, {0})}))\n"
                  "assemble(x, {0}, output('z', 'fp32', {4}))");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "0010");
+    expect_off_by_one("k.lua", NULL, "0010");
 }
 
 Test(exactness, an_integer_quotient_stays_exact_in_a_casm_file)
 {
     write_kernel("assemble(floor_div(i, 2), {0}, output('y', 'int8', {4}))");
     cli_ok("emit k.lua >k.casm");
-    cr_expect_str_eq(statuses_off_by_one("k.casm", 4), "1111");
+    expect_off_by_one("k.casm", NULL, "1111");
 }
 
 Test(exactness, a_stated_tolerance_holds_everywhere)
 {
     write_kernel("assemble(i, {0}, output('y', 'int8', {4}, {atol = 1}))");
     cli_ok("emit k.lua >k.casm");
-    cr_expect_str_eq(statuses_off_by_one("k.casm", 4), "0000");
+    expect_off_by_one("k.casm", NULL, "0000");
     write_kernel("assemble(i, {0}, output('y', 'int8', {4}))");
-    cr_expect_str_eq(statuses_off_by_one("k.lua -D tol.y=1", 4), "0000");
+    expect_off_by_one("k.lua", "tol.y=1", "0000");
 }
 
 static void write_hand_kernel(const char *dtype, const char *instruction)
@@ -122,9 +153,9 @@ static void write_hand_kernel(const char *dtype, const char *instruction)
 Test(exactness, a_hand_schedule_is_judged_by_its_instructions)
 {
     write_hand_kernel("int8", "vgt(b, a, 0)");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 2), "11");
+    expect_off_by_one("k.lua", NULL, "11");
     write_hand_kernel("int8", "vcast(b, a)");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 2), "00");
+    expect_off_by_one("k.lua", NULL, "00");
 }
 
 Test(exactness, a_mask_value_hides_no_error)
@@ -182,11 +213,11 @@ Test(exactness, the_simulator_and_the_evaluator_cast_long_integers_exactly)
 Test(exactness, uint8_is_judged_as_int8_is_and_bool_exactly)
 {
     write_kernel("assemble(cast(abs(x), 'uint8'), {0}, output('y', 'uint8', {4}))");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "0000");
+    expect_off_by_one("k.lua", NULL, "0000");
     write_kernel("assemble(cast(i, 'uint8'), {0}, output('y', 'uint8', {4}))");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1111");
+    expect_off_by_one("k.lua", NULL, "1111");
     write_kernel("assemble(cast(x * 0, 'bool'), {0}, output('y', 'bool', {4}))");
-    cr_expect_str_eq(statuses_off_by_one("k.lua", 4), "1111");
+    expect_off_by_one("k.lua", NULL, "1111");
 }
 
 Test(exactness, narrow_and_unsigned_integers_give_the_values_of_c)

@@ -39,17 +39,22 @@ static void expect_evaluator_faults(const char *kernel, const char *message)
     traced_free(&traced);
 }
 
-static void expect_fault(const char *op, const char *details)
+static void expect_fault_with(const char *tile, const char *op, const char *details)
 {
     char *kernel = mem_printf(KERNEL, op);
     const ShortText message = short_printf("k.lua:2: index out of range: %s", details);
     FILE *file = fopen("k.lua", "w");
     cr_assert(file && fputs(kernel, file) >= 0 && fclose(file) == 0);
     expect_contains(cli_fails(1, "run k.lua"), message.text);
-    expect_contains(cli_fails(1, "run k.lua --timing-only --sched static -D vec_tile=3x8"),
+    expect_contains(cli_fails(1, "run k.lua --timing-only --sched static -D vec_tile=%s", tile),
                     message.text);
     expect_evaluator_faults(kernel, message.text);
     free(kernel);
+}
+
+static void expect_fault(const char *op, const char *details)
+{
+    expect_fault_with("3x8", op, details);
 }
 
 Test(index_faults, name_the_element_of_an_input)
@@ -89,8 +94,9 @@ Test(index_faults, are_found_along_axes_longer_than_ub)
         "put(scatter_elements(input('w', 'fp32', {40, 60000}), 1, i * 100, 1))",
     };
     for (size_t i = 0; i < COUNT_OF(ops); i++)
-        expect_fault(ops[i],
-                     "element [37, 5] of the computed indices is 90000, and must be 0 to 59999");
+        expect_fault_with(
+            "3x1000", ops[i],
+            "element [37, 5] of the computed indices is 90000, and must be 0 to 59999");
 }
 
 Test(index_faults, include_negative_indices_and_bad_blocks)

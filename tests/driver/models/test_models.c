@@ -160,7 +160,8 @@ Test(models, what_cannot_be_modelled_is_refused_by_name)
     cr_assert(strstr(cli_fails(2, "run config.json -D tp=2"), "add --timing-only"));
     cr_assert(strstr(cli_fails(2, RUN "-D cube_tile=16x16x16"), "is for one kernel"));
     cr_assert(strstr(cli_fails(2, RUN "--sched fifo"), "is for one kernel"));
-    cr_assert(strstr(cli_fails(2, "emit config.json"), "sequence of launches"));
+    const char *refusal = cli_fails(2, "emit config.json");
+    cr_assert(strstr(refusal, "sequence of launches") && !strchr(refusal, '\n')[1], "%s", refusal);
     cr_assert(strstr(cli_fails(2, "tune config.json"), "sequence of launches"));
 }
 
@@ -180,6 +181,29 @@ Test(models, a_users_family_is_stored_with_its_run)
     cr_assert(strstr(cli_ok("sweep run:1 -D batch=64,128 --csv -"), "tokens_per_s"));
     cr_assert(strstr(cli_ok("report run:1 --table launches"), "repeated"));
     cr_assert(strstr(cli_ok("compare 1 3"), "mix"));
+}
+
+Test(models, a_run_shows_what_auto_came_to_and_settles_it_again_when_repeated)
+{
+    write_config("llama", "LlamaForCausalLM", ", \"torch_dtype\": \"float16\"");
+    shell_ok("mkdir tiny && mv config.json tiny");
+    const char *json = cli_ok("run tiny -D tokens=auto -D tiling=auto --timing-only --json");
+    cr_assert_eq(json_field(json, "context"), 4096);
+    cr_assert_eq(json_field(json, "tokens"), 1);
+    cr_assert_str_eq(json_field_text(json, "dtype"), "fp16");
+    cr_assert_str_eq(json_field_text(json, "tiling"), "auto");
+    json = cli_ok("run run:1 -D phase=prefill -D tokens=8 -D tiling=library --timing-only --json");
+    cr_assert_eq(json_field(json, "context"), 0);
+}
+
+Test(models, a_strict_sweep_takes_no_stored_run_on_trust)
+{
+    write_llama();
+    cli_ok(RUN "&& cubesim sweep config.json -D context=200");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) FROM runs"), "1");
+    for (int attempt = 0; attempt < 2; attempt++)
+        cli_ok("sweep config.json -D context=200 --strict");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT count(*) FROM runs"), "2");
 }
 
 static void write_two_launches(const char *second_dtype)

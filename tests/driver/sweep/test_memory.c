@@ -88,9 +88,10 @@ Test(memory, a_tune_and_a_validation_go_on_too)
         "1");
 }
 
+// A bundled kernel's failures are final, but for this one. The larger table takes 117 MiB.
 Test(memory, a_row_is_tried_again_once_there_is_more)
 {
-    const char *sweep = "sweep k.lua -D merged=8," TOO_MANY " --csv -";
+    const char *sweep = "sweep embedding -D tokens=4 -D table_rows=8,60000 --check --csv -";
     cr_assert_str_eq(column_of(with_little_memory(0, sweep).out, "status"), "ok|illegal");
     cr_assert_str_eq(column_of(cli_ok("%s", sweep), "status"), "ok|ok");
 }

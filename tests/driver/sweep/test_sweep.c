@@ -251,3 +251,27 @@ Test(sweep, resuming_sees_files_that_only_later_rows_read)
         cr_assert_str_eq(column_of(csv, "hbm_read_bytes"), steps[i][1], "after %s", steps[i][0]);
     }
 }
+
+// Prints the first `count` columns of the table's rows.
+static const char *ranking(int count, const char *arguments)
+{
+    return cli_ok("sweep %s --jobs 1 | sed -n '/^$/,$p' | awk 'NF {NF = %d; print}'", arguments,
+                  count);
+}
+
+Test(sweep, ranks_a_row_only_against_those_of_its_problem)
+{
+    cr_assert_str_eq(ranking(4, "softmax -D rows=512,8 --l2 cold,warm"),
+                     "problem rank run rows\n1 1 2 512\n1 2 1 512\n2 1 4 8\n2 2 3 8\n");
+    cr_assert_str_eq(ranking(2, "elementwise -D rows=8 -D op=tanh,abs"), "run op\n5 tanh\n6 abs\n");
+    cr_assert_str_eq(ranking(3, "softmax -D rows=8 --l2 cold,warm"),
+                     "rank run l2\n1 4 warm\n2 3 cold\n");
+}
+
+Test(sweep, a_pass_against_files_does_not_stand_in_for_a_check)
+{
+    const char *kernel = "softmax -D rows=8 -D cols=64";
+    cli_ok("run %s --outputs g && cubesim run %s --golden g", kernel, kernel);
+    cli_ok("sweep %s --check", kernel);
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT run_id FROM checks WHERE golden IS NULL"), "3");
+}

@@ -152,3 +152,34 @@ Test(tune, goes_by_time_where_clocks_differ)
     cr_assert_gt(json_field(best, "cycles"), json_field(best, "default_cycles"));
     cr_assert_gt(json_field(best, "speedup"), 1);
 }
+
+// Each unit of `waste` is another pass over x, so 200 of them are far behind 0, and 1 is close.
+Test(tune, abandons_what_cannot_win_and_gives_it_no_figures)
+{
+    scratch_write("k.lua", "return kernel { sched = 'static', params = { waste = 0 },\n"
+                           "build = function(p) local x = input('x', 'fp32', {4, 1024})\n"
+                           "  label 'main' for _ = 0, p.waste do x = abs(x) end\n"
+                           "  assemble(x, {0, 0}, output('y', 'fp32', {4, 1024})) end }");
+    const char *tune = "tune k.lua -D waste=0,1,200 -D vec_tile.main=4x1024 --budget 30";
+    expect_contains(cli_ok("%s", tune), " abandoned as too slow)");
+    const char *rows =
+        "SELECT DISTINCT value, status, run_id NOT NULL FROM sweep_rows"
+        " JOIN sweep_cells USING (sweep_id, position) WHERE name = 'waste' ORDER BY 1";
+    cr_assert_str_eq(sql_text("cubesim.db", "%s", rows), "0|ok|1\n1|ok|1\n200|abandoned|0");
+    expect_contains(cli_ok("report --sweep 1"), "\nNot ranked\n  abandoned waste=200");
+    cr_assert_str_eq(cli_ok("report --sweep 1 --csv - | grep abandoned | grep -c 'stopped\",,*$'"),
+                     cli_ok("report --sweep 1 --csv - | grep -c abandoned"));
+    cli_ok("report --sweep 1 --html page.html");
+}
+
+// A check must see every trial through, so it shows what the search does with all their times.
+Test(tune, goes_the_same_way_as_if_it_abandoned_nothing)
+{
+    const char *tune = "tune softmax -D rows=96 -D cols=512 -D vec_tile=2x512,1x16 --budget 10";
+    const char *cells = "SELECT position, name, value FROM sweep_cells";
+    cli_ok("%s --db quick.db && cubesim %s --check --db whole.db", tune, tune);
+    cr_assert_str_eq(sql_text("quick.db", "%s", cells), sql_text("whole.db", "%s", cells));
+    const char *any = "SELECT max(status = 'abandoned') FROM sweep_rows";
+    cr_assert_str_eq(sql_text("quick.db", "%s", any), "1");
+    cr_assert_str_eq(sql_text("whole.db", "%s", any), "0");
+}
