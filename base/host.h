@@ -31,8 +31,10 @@ SimdLevel host_simd_level(void);
 
 #ifdef __x86_64__
 #define TARGET_AVX2 __attribute__((target("avx2,fma,f16c")))
+#define TARGET_AVX512 __attribute__((target("avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")))
 #else
 #define TARGET_AVX2
+#define TARGET_AVX512
 #endif
 
 // This marks a loop that is written once and compiled into each target's function.

@@ -1,8 +1,10 @@
 # Options for the files that loop over tensor elements. None of them changes a result. The same
 # bytes are read there as several types, hence no strict aliasing.
 file(GLOB_RECURSE element_loops CONFIGURE_DEPENDS sim/values/*.c)
+list(APPEND element_loops base/tensor/numeric.c base/tensor/random_block.c frontend/eval/elementwise.c
+     frontend/eval/matmul.c frontend/eval/watch.c)
 string(COMPARE NOTEQUAL "${CUBESIM_SANITIZE}" "" sanitized)
-set_property(SOURCE base/tensor/numeric.c base/tensor/generate.c ${element_loops} APPEND PROPERTY COMPILE_OPTIONS
+set_property(SOURCE ${element_loops} APPEND PROPERTY COMPILE_OPTIONS
              $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${sanitized}>>>:-O3>
              -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 

@@ -94,6 +94,23 @@ TARGET_AVX2 static void store_avx2(uint8_t *bytes, DType dtype, const float *val
     store_each(bytes + 2 * done, dtype, values + done, count - done);
 }
 
+// The tail goes to the narrower loops.
+TARGET_AVX512 static void store_fp16_avx512(uint8_t *bytes, const float *values, size_t count)
+{
+    size_t done = 0;
+#ifdef __x86_64__
+    const __m512 canonical = _mm512_set1_ps(float_from_bits(FP32_NAN_BITS));
+    for (; done + 16 <= count; done += 16) {
+        const __m512 raw = _mm512_loadu_ps(values + done);
+        const __m512 clean =
+            _mm512_mask_blend_ps(_mm512_cmp_ps_mask(raw, raw, _CMP_UNORD_Q), raw, canonical);
+        _mm256_storeu_si256((void *)(bytes + 2 * done),
+                            _mm512_maskz_cvtps_ph(UINT16_MAX, clean, _MM_FROUND_TO_NEAREST_INT));
+    }
+#endif
+    store_avx2(bytes + 2 * done, DTYPE_FP16, values + done, count - done);
+}
+
 void floats_load(float *values, const void *elements, DType dtype, size_t count)
 {
     assert(dtype_is_float(dtype));
@@ -106,7 +123,10 @@ void floats_load(float *values, const void *elements, DType dtype, size_t count)
 void floats_store(void *elements, DType dtype, const float *values, size_t count)
 {
     assert(dtype_is_float(dtype));
-    if (host_simd_level() >= SIMD_AVX2)
+    const SimdLevel level = host_simd_level();
+    if (level >= SIMD_AVX512 && dtype == DTYPE_FP16)
+        store_fp16_avx512(elements, values, count);
+    else if (level >= SIMD_AVX2)
         store_avx2(elements, dtype, values, count);
     else
         store_each(elements, dtype, values, count);

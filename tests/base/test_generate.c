@@ -1,5 +1,6 @@
 #include "base/tensor/generate.h"
 #include "base/tensor/numeric.h"
+#include "base/tensor/random_block.h"
 #include "base/threads.h"
 
 #include <criterion/criterion.h>
@@ -39,6 +40,25 @@ Test(generate, layout_and_threads_change_nothing)
         }
         host_tensor_free(&plain);
     }
+}
+
+Test(generate, every_simd_level_gives_the_same_bits)
+{
+    enum { COUNT = RANDOM_BLOCK_ELEMENTS - 3 };
+    const InitRecipe recipes[] = {
+        {.kind = INIT_NORMAL, .sigma = 30},
+        {.kind = INIT_UNIFORM, .low = real_number(-99.5), .high = integer_number(70000)},
+    };
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        for (const InitRecipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++)
+            for (SimdLevel level = SIMD_AVX2; level <= host_simd_level(); level++) {
+                uint8_t portable[COUNT * sizeof(int64_t)] = {0}, fast[sizeof portable] = {0};
+                const uint64_t key = UINT64_C(0x0123456789ABCDEF) * (dtype + 1U);
+                random_block(portable, dtype, recipe, key, COUNT, SIMD_PORTABLE);
+                random_block(fast, dtype, recipe, key, COUNT, level);
+                cr_expect_eq(memcmp(fast, portable, sizeof fast), 0, "%s at level %d",
+                             dtype_names[dtype], level);
+            }
 }
 
 // Each bound is some five standard errors.
