@@ -11,30 +11,37 @@ typedef struct {
     EvalEvent *wrapped; // for each share of the work
 } Elementwise;
 
+// An op ignores the operands that it lacks, so the first stands in for them.
+static uint32_t operand_or_first(const Node *node, uint32_t operand)
+{
+    return operand < node->input_count ? operand : 0;
+}
+
 static void compute_floats(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
 {
     const Node *node = work->node;
-    float operands[MAX_SOURCES][EVAL_CHUNK] = {0};
+    float operands[MAX_SOURCES][EVAL_CHUNK], results[EVAL_CHUNK];
     for (uint32_t i = 0; i < node->input_count; i++)
         eval_fetch_floats(work->evaluator, node->inputs[i], &node->extent, first, count,
                           operands[i]);
+    const float *b = operands[operand_or_first(node, 1)], *c = operands[operand_or_first(node, 2)];
+    const Opcode op = node->op;
     for (int64_t i = 0; i < count; i++)
-        operands[0][i] = float_canonical(
-            float_op(node->op, node->rounding, operands[0][i], operands[1][i], operands[2][i]));
-    floats_store(out, node->dtype, operands[0], (size_t)count);
+        results[i] = float_op(op, node->rounding, operands[0][i], b[i], c[i]);
+    floats_store(out, node->dtype, results, (size_t)count);
 }
 
 static void compute_integers(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
 {
     const Node *node = work->node;
-    Number operands[2][EVAL_CHUNK] = {0};
+    Number operands[2][EVAL_CHUNK];
     for (uint32_t i = 0; i < node->input_count; i++)
         eval_fetch_numbers(work->evaluator, node->inputs[i], &node->extent, first, count,
                            operands[i]);
+    const Number *b = operands[operand_or_first(node, 1)];
     for (int64_t i = 0; i < count; i++)
-        number_store(
-            out + i * dtype_bytes(node->dtype), node->dtype,
-            integer_wrap(integer_op(node->op, operands[0][i], operands[1][i]), node->dtype));
+        number_store(out + i * dtype_bytes(node->dtype), node->dtype,
+                     integer_wrap(integer_op(node->op, operands[0][i], b[i]), node->dtype));
 }
 
 static void compute_cast(const Elementwise *work, int64_t first, int64_t count, uint8_t *out)
@@ -56,15 +63,17 @@ static void compute_bits(const Elementwise *work, int64_t first, int64_t count, 
 {
     const Node *node = work->node;
     const int64_t element_bytes = dtype_bytes(node->dtype);
-    uint8_t operands[MAX_SOURCES][EVAL_CHUNK * sizeof(int64_t)] = {0};
+    uint8_t operands[MAX_SOURCES][EVAL_CHUNK * sizeof(int64_t)];
     for (uint32_t i = 0; i < node->input_count; i++)
         eval_fetch(work->evaluator, node->inputs[i], &node->extent, first, count, operands[i]);
-    for (int64_t byte = 0; byte < count * element_bytes; byte++) {
-        if (node->op == OP_VSELECT)
-            out[byte] = operands[0][byte / element_bytes] ? operands[1][byte] : operands[2][byte];
-        else
-            out[byte] = (uint8_t)bits_op(node->op, operands[0][byte], operands[1][byte]);
-    }
+    const uint8_t *b = operands[operand_or_first(node, 1)],
+                  *c = operands[operand_or_first(node, 2)];
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t byte = i * element_bytes; byte < (i + 1) * element_bytes; byte++)
+            if (node->op == OP_VSELECT)
+                out[byte] = operands[0][i] ? b[byte] : c[byte];
+            else
+                out[byte] = (uint8_t)bits_op(node->op, operands[0][byte], b[byte]);
 }
 
 typedef void ComputeChunk(const Elementwise *work, int64_t first, int64_t count, uint8_t *out);

@@ -19,14 +19,9 @@ static void array_free(Array *array)
 static void add_elements(const HostTensor *tensor, int64_t first, int64_t count, uint8_t *sums)
 {
     const DType dtype = tensor->type.dtype;
-    for (int64_t i = 0; i < count; i++) {
-        uint8_t *sum = sums + i * dtype_bytes(dtype);
-        const uint8_t *old = tensor->bytes + tensor_offset_bytes(&tensor->type, first + i);
-        const Number a = number_load(old, dtype), b = number_load(sum, dtype);
-        number_store(sum, dtype,
-                     dtype_is_float(dtype) ? real_number((float)a.real + (float)b.real)
-                                           : integer_wrap(a.bits + b.bits, dtype));
-    }
+    for (int64_t i = 0; i < count; i++)
+        eval_combine(OP_VADD, dtype, sums + i * dtype_bytes(dtype),
+                     tensor->bytes + tensor_offset_bytes(&tensor->type, first + i));
 }
 
 // Writes up to EVAL_CHUNK of the node's elements, from `source` on, to its tensor at `first`.

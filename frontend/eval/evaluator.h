@@ -68,6 +68,10 @@ void eval_matmul(const Evaluator *evaluator, const Node *node, uint8_t *result);
 // Does the same for an index_select, a gather or a scatter_elements, any of which may fault.
 bool eval_indexed(const Evaluator *evaluator, const Node *node, uint8_t *result, Diag *diag);
 
+// Replaces an element with an update, or with their sum or product, as `op` says. A float is
+// rounded to the dtype, and an integer wraps.
+void eval_combine(Opcode op, DType dtype, uint8_t *element, const uint8_t *update);
+
 // Returns the places, along an axis of this length, that the node's indices name; those to be
 // skipped are negative. One out of range is a fault, and gives NULL. Release them with free().
 int64_t *eval_indices(const Evaluator *evaluator, const Node *node, int64_t length, Diag *diag);

@@ -2,6 +2,7 @@
 #include "base/tensor/numeric.h"
 #include "base/tensor/tensor_order.h"
 #include "frontend/eval/evaluator.h"
+#include "frontend/graph/indexed.h"
 
 #include <assert.h>
 
@@ -90,9 +91,7 @@ static void walk_view(const Walk *walk, const Node *node, Range range)
 
 static void walk_cat(const Walk *walk, const Node *node, Range range)
 {
-    int64_t inner = 1;
-    for (int32_t axis = node->axis + 1; axis < node->extent.rank; axis++)
-        inner *= node->extent.extent[axis];
+    const int64_t inner = split_at_axis(&node->extent, node->axis).inner;
     const int64_t joined = node->extent.extent[node->axis] * inner;
     const int64_t outer = range.first / joined;
 

@@ -84,8 +84,7 @@ static bool choose(const Evaluator *evaluator, const Node *node, const int64_t *
     return true;
 }
 
-// Each step is rounded to the dtype, and integers wrap.
-static void combine(Opcode op, DType dtype, uint8_t *element, const uint8_t *update)
+void eval_combine(Opcode op, DType dtype, uint8_t *element, const uint8_t *update)
 {
     const Number a = number_load(element, dtype), b = number_load(update, dtype);
     if (op == OP_VCOPY)
@@ -112,7 +111,7 @@ static void apply_updates(const Evaluator *evaluator, const Node *node, const in
             (outer * node->range + indices[at]) * updates.inner + at % updates.inner;
         uint8_t update[sizeof(int64_t)];
         eval_fetch(evaluator, node->inputs[INDEXED_UPDATES], shape, at, 1, update);
-        combine(node->op, node->dtype, result + place * dtype_bytes(node->dtype), update);
+        eval_combine(node->op, node->dtype, result + place * dtype_bytes(node->dtype), update);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "base/tensor/numeric.h"
 #include "base/threads.h"
 #include "frontend/eval/evaluator.h"
+#include "frontend/graph/indexed.h"
 
 // The input is seen as [outer, length, inner], and the result as [outer, result_length, inner].
 typedef struct {
@@ -192,12 +193,10 @@ void eval_lines(const Evaluator *evaluator, const Node *node, uint8_t *result)
         .input_dtype = source->dtype,
         .length = source->extent.extent[node->axis],
         .result_length = node->extent.extent[node->axis],
-        .inner = 1,
+        .inner = split_at_axis(&node->extent, node->axis).inner,
         .input = input,
     };
     work.result = result;
-    for (int32_t axis = node->axis + 1; axis < node->extent.rank; axis++)
-        work.inner *= node->extent.extent[axis];
     work.line_count = elements / work.length;
     work.lines_per_share = ceil_div(EVAL_SHARE, work.length);
     parallel_for(evaluator->jobs, (size_t)ceil_div(work.line_count, work.lines_per_share),

@@ -5,7 +5,7 @@
 #include "base/threads.h"
 #include "frontend/eval/evaluator.h"
 
-enum { BLOCK = 256, STRIP = 64 };
+enum { BLOCK = 256, PATCH_ROWS = 4, PATCH_COLS = 16 };
 
 // int8 products are summed a block at a time in floats, where they are exact.
 _Static_assert(BLOCK * 128 * 128 <= 1 << 24, "a block's int8 sum must fit an fp32 significand");
@@ -51,22 +51,30 @@ static void load_block(const Product *product, uint32_t operand, bool transposed
     }
 }
 
-// sums += a * b. A strip of one row stays in vector registers; columns past `cols` are junk.
+// Adds a * b to one patch of the sums, which stays in vector registers meanwhile.
+ALWAYS_INLINE void accumulate_patch(Scratch *scratch, int64_t row, int64_t col, int64_t depth)
+{
+    float sums[PATCH_ROWS][PATCH_COLS];
+    for (int32_t i = 0; i < PATCH_ROWS; i++)
+        for (int32_t j = 0; j < PATCH_COLS; j++)
+            sums[i][j] = scratch->sums[row + i][col + j];
+    for (int64_t k = 0; k < depth; k++)
+#pragma GCC unroll 4
+        for (int32_t i = 0; i < PATCH_ROWS; i++)
+#pragma GCC unroll 4
+            for (int32_t j = 0; j < PATCH_COLS; j++)
+                sums[i][j] += scratch->a[row + i][k] * scratch->b[k][col + j];
+    for (int32_t i = 0; i < PATCH_ROWS; i++)
+        for (int32_t j = 0; j < PATCH_COLS; j++)
+            scratch->sums[row + i][col + j] = sums[i][j];
+}
+
+// What lies past `rows` and `cols` is junk.
 ALWAYS_INLINE void accumulate(Scratch *scratch, int64_t rows, int64_t depth, int64_t cols)
 {
-    for (int64_t col = 0; col < cols; col += STRIP) {
-        for (int64_t i = 0; i < rows; i++) {
-            float sums[STRIP];
-            memcpy(sums, &scratch->sums[i][col], sizeof sums);
-            for (int64_t k = 0; k < depth; k++) {
-                const float a = scratch->a[i][k], *b = &scratch->b[k][col];
-#pragma GCC unroll 16
-                for (int32_t j = 0; j < STRIP; j++)
-                    sums[j] += a * b[j];
-            }
-            memcpy(&scratch->sums[i][col], sums, sizeof sums);
-        }
-    }
+    for (int64_t col = 0; col < cols; col += PATCH_COLS)
+        for (int64_t row = 0; row < rows; row += PATCH_ROWS)
+            accumulate_patch(scratch, row, col, depth);
 }
 
 TARGET_AVX2 static void accumulate_avx2(Scratch *scratch, int64_t rows, int64_t depth, int64_t cols)
@@ -89,11 +97,15 @@ static void start_sums(const Product *product, Window window, Scratch *scratch)
 {
     Number bias[BLOCK];
     load_row(product, MATMUL_BIAS, window, bias);
-    for (int64_t i = 0; i < window.rows; i++) {
-        for (int64_t j = 0; j < window.cols; j++) {
-            scratch->sums[i][j] = product->is_integer ? 0 : (float)number_real(bias[j]);
-            scratch->integer_sums[i][j] = product->is_integer ? (int32_t)bias[j].integer : 0;
-        }
+    for (int64_t j = 0; j < window.cols; j++) {
+        scratch->sums[0][j] = product->is_integer ? 0 : (float)number_real(bias[j]);
+        scratch->integer_sums[0][j] = product->is_integer ? (int32_t)bias[j].integer : 0;
+    }
+    for (int64_t i = 1; i < window.rows; i++) {
+        memcpy(scratch->sums[i], scratch->sums[0], (size_t)window.cols * sizeof(float));
+        if (product->is_integer)
+            memcpy(scratch->integer_sums[i], scratch->integer_sums[0],
+                   (size_t)window.cols * sizeof(int32_t));
     }
 }
 
@@ -108,26 +120,35 @@ static void bank_integer_sums(Window window, Scratch *scratch)
     }
 }
 
-// The epilogue: scale, ReLU, and one rounding to the result's dtype.
+// The epilogue is a scale, a ReLU, and one rounding to the result's dtype.
 static void store_sums(const Product *product, Window window, const Scratch *scratch)
 {
     const Node *node = product->node;
+    const bool is_scaled = node->inputs[MATMUL_SCALE] != NO_INDEX;
+    // Then a whole row can be rounded at once.
+    const bool gives_floats = dtype_is_float(node->dtype) && (is_scaled || !product->is_integer);
+    const double cut_off = node->matmul.relu ? 0 : NAN; // No value is at or below a NaN.
     Number scale[BLOCK];
     load_row(product, MATMUL_SCALE, window, scale);
     for (int64_t i = 0; i < window.rows; i++) {
         const int64_t first =
             (window.batch * product->m + window.row + i) * product->n + window.col;
+        uint8_t *out = product->result + first * dtype_bytes(node->dtype);
+        float floats[BLOCK];
         for (int64_t j = 0; j < window.cols; j++) {
             double value = product->is_integer ? (double)scratch->integer_sums[i][j]
                                                : (double)scratch->sums[i][j];
-            if (node->inputs[MATMUL_SCALE] != NO_INDEX)
+            if (is_scaled)
                 value = (float)value *
                         float_from_bits(float_bits((float)scale[j].real) & FIXPIPE_SCALE_MASK);
-            if (node->matmul.relu && value <= 0)
-                value = 0;
-            element_store(product->result + (first + j) * dtype_bytes(node->dtype), node->dtype,
-                          value);
+            value = value <= cut_off ? 0 : value;
+            if (gives_floats)
+                floats[j] = (float)value;
+            else
+                element_store(out + j * dtype_bytes(node->dtype), node->dtype, value);
         }
+        if (gives_floats)
+            floats_store(out, node->dtype, floats, (size_t)window.cols);
     }
 }
 

@@ -80,12 +80,17 @@ static void count_non_finite(void *context, const Span *span)
         const int64_t count = min_i64(EVAL_CHUNK, span->count - done);
         tensor_read_elements(array, span->array_first + done, count, elements);
         floats_load(values, elements, array->type.dtype, (size_t)count);
-        for (int64_t i = 0; i < count; i++) {
-            if (!isfinite(values[i]) && search->event.count++ == 0) {
-                search->event.value = real_number(values[i]);
-                search->source = span->node;
-            }
+        int32_t found = 0;
+        for (int64_t i = 0; i < count; i++)
+            found += !isfinite(values[i]);
+        if (found && search->event.count == 0) {
+            const float *first = values;
+            while (isfinite(*first))
+                first++;
+            search->event.value = real_number(*first);
+            search->source = span->node;
         }
+        search->event.count += found;
     }
 }
 

@@ -99,6 +99,29 @@ Test(eval, reductions_broadcast_back_along_either_axis)
                   -1, 52, 72, 35, 55, 75);
 }
 
+// Element (i, j, k) is 111 i + 37 j + k.
+#define COUNTING_2_3_37 "local x = reshape(counting('x', 6, 37), {2, 3, 37})\n"
+
+Test(eval, a_reduction_of_a_middle_axis_keeps_its_lines_apart)
+{
+    expect_ok(evaluate(COUNTING_2_3_37
+                       "local y = sum(x, 1) + cast(amax(cast(x, 'int32'), 1), 'fp32') * 1000\n"
+                       "assemble(y, {0, 0, 0}, output('y', 'fp32', {2, 1, 37}))"),
+              &diag);
+    for (int i = 0; i < 2; i++)
+        for (int k = 0; k < 37; k++)
+            cr_expect_eq(result_at(37 * i + k), 3 * (111 * i + 37 + k) + (111 * i + 74 + k) * 1000);
+}
+
+Test(eval, transposes_of_three_axes_find_their_elements)
+{
+    expect_ok(evaluate(COUNTING_2_3_37 "local y = transpose(transpose(x, 0, 1), 0, 2)\n"
+                                       "assemble(y, {0, 0, 0}, output('y', 'fp32', {37, 2, 3}))"),
+              &diag);
+    for (int at = 0; at < 37 * 2 * 3; at++)
+        cr_expect_eq(result_at(at), 111 * (at / 3 % 2) + 37 * (at % 3) + at / 6);
+}
+
 Test(eval, every_op_rounds_to_its_dtype)
 {
     EXPECT_VALUES("local x = full({1}, 2048, 'fp16')\n"
