@@ -14,6 +14,13 @@ typedef struct {
 // Returns false to stop the search.
 typedef bool ConflictVisitor(void *context, const Conflict *conflict);
 
+// This ProxyTest suits a search of a program that is verified already.
+static inline bool accept_any_proxy(void *context, TaskAccess proxy, uint32_t later)
+{
+    (void)context, (void)proxy, (void)later;
+    return true;
+}
+
 // Takes the tasks in `order` (NULL for the list's own) and reports, later task by later task, each
 // overlap with the bytes' last writers and, for a write, with their readers since. Accesses that
 // commute are reported too, each against the one before, although they need no ordering. Tasks of

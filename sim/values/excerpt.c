@@ -1,15 +1,10 @@
 #include "sim/values/excerpt.h"
 
-#include "isa/analysis/history.h"
 #include "isa/analysis/order.h"
 #include "isa/fused.h"
+#include "sim/values/flows.h"
 
 #include <assert.h>
-
-// One operand of `reader` reads local bytes that `writer` wrote last.
-typedef struct {
-    uint32_t reader, operand, writer;
-} Flow;
 
 // This is what a routine must do when certain of the arguments that it writes are needed.
 typedef struct {
@@ -22,7 +17,7 @@ typedef struct {
     bool *writes_arg;
     bool has_flows;
     uint32_t *order; // It is NULL for the list's own.
-    VEC(Flow) flows; // Their readers come in that order.
+    Flows flows;
 } RoutineFacts;
 
 typedef struct {
@@ -37,51 +32,16 @@ typedef struct {
 static void study(RoutineFacts *facts, const Routine *routine)
 {
     facts->is_studied = true;
-    facts->writes_arg = MEM_NEW(bool, routine->arg_count);
-    for (uint32_t i = 0; i < routine->instr_count; i++) {
-        const Instr *instr = &routine->instrs[i];
-        facts->checks_indices |= opcode_table[instr->op].index_sources != 0;
-        if (instr->dst.space == SPACE_GM)
-            facts->writes_arg[instr->dst.arg] = true;
-    }
-}
-
-static void follow_operand(RoutineFacts *facts, History **histories, const Instr *instr,
-                           uint32_t index, uint32_t number, Encounters *met)
-{
-    const Operand *operand = instr_operand(instr, number);
-    const TaskAccess access = {.instr = index,
-                               .kind = operand == &instr->dst ? ACCESS_WRITE : ACCESS_READ};
-    Box boxes[2];
-    const size_t count = space_is_local(operand->space) ? operand_boxes(instr, operand, boxes) : 0;
-    for (const Box *box = boxes; box != boxes + count; box++) {
-        History **history = &histories[operand->space];
-        if (!*history) {
-            PitchVote vote = {0};
-            pitch_vote(&vote, box);
-            *history = history_new(&vote);
-        }
-        history_access(*history, box, access, access.kind == ACCESS_WRITE, met);
-        if (access.kind == ACCESS_READ || instr_keeps_dst(instr))
-            VEC_EACH (clash, &met->clashes)
-                VEC_PUSH(&facts->flows, (Flow){index, number, clash->earlier.instr});
-    }
+    facts->writes_arg = routine_written_args(routine);
+    for (uint32_t i = 0; i < routine->instr_count; i++)
+        facts->checks_indices |= opcode_table[routine->instrs[i].op].index_sources != 0;
 }
 
 static void find_flows(RoutineFacts *facts, const Routine *routine)
 {
-    History *histories[SPACE_COUNT] = {0};
-    Encounters met = {0};
     facts->has_flows = true;
     facts->order = routine_run_order(routine);
-    for (uint32_t turn = 0; turn < routine->instr_count; turn++) {
-        const uint32_t index = facts->order ? facts->order[turn] : turn;
-        for (uint32_t number = 0; number < OPERAND_COUNT; number++)
-            follow_operand(facts, histories, &routine->instrs[index], index, number, &met);
-    }
-    for (Space space = 0; space < SPACE_COUNT; space++)
-        history_free(histories[space]);
-    VEC_FREE(&met.clashes);
+    facts->flows = routine_flows(routine, facts->order);
 }
 
 static bool needs_operand(const Instr *instr, Duty duty, uint32_t number)
@@ -103,7 +63,7 @@ static Cut cut_routine(Cutter *cutter, RoutineFacts *facts, const Routine *routi
 
     size_t flow = facts->flows.count;
     for (uint32_t turn = routine->instr_count; turn-- > 0;) {
-        const uint32_t index = facts->order ? facts->order[turn] : turn;
+        const uint32_t index = instr_at_turn(facts->order, turn);
         const Instr *instr = &routine->instrs[index];
         if (instr->dst.space == SPACE_GM && needs_arg[instr->dst.arg])
             duties[index] = DUTY_RUN;

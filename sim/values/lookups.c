@@ -26,8 +26,7 @@ void gather_row(const BoundInstr *bound, int64_t plane, int64_t row)
     }
 }
 
-// Floats are rounded to the dtype at each step, and integers wrap.
-static void combine(uint8_t *element, const uint8_t *update, DType dtype, bool multiplies)
+void update_element(uint8_t *element, const uint8_t *update, DType dtype, bool multiplies)
 {
     if (dtype_is_float(dtype)) {
         const float a = (float)element_load(element, dtype), b = (float)element_load(update, dtype);
@@ -52,7 +51,7 @@ void scatter_row(const BoundInstr *bound, int64_t plane, int64_t row)
         uint8_t *element = view_at(&bound->dst, plane, row, place);
         const uint8_t *update = view_at(&bound->src[0], plane, row, col);
         if (instr->accumulate || instr->multiply)
-            combine(element, update, bound->dst.dtype, instr->multiply);
+            update_element(element, update, bound->dst.dtype, instr->multiply);
         else
             memcpy(element, update, (size_t)bound->dst.element_bytes);
     }

@@ -57,15 +57,6 @@ static bool order_commuting_stores(void *context, const Conflict *conflict)
     return true;
 }
 
-// The verifier has seen to the order of reads and adds, so no batch need be listed.
-static bool accept_proxy(void *context, TaskAccess proxy, uint32_t later)
-{
-    (void)context;
-    (void)proxy;
-    (void)later;
-    return true;
-}
-
 static bool has_commuting_stores(const Program *program)
 {
     VEC_EACH (routine, &program->routines)
@@ -92,8 +83,9 @@ static void link_tasks(Schedule *schedule)
         for (uint32_t i = 0; i < task->dep_count; i++)
             add_edge(schedule, program_dep(program, task, i)->task, index);
     }
+    // The verifier has seen to the order of reads and adds, so no batch need be listed.
     if (has_commuting_stores(program))
-        program_find_conflicts(program, schedule->order, order_commuting_stores, accept_proxy,
+        program_find_conflicts(program, schedule->order, order_commuting_stores, accept_any_proxy,
                                schedule);
     for (uint32_t position = 0; position < count; position++)
         if (schedule->tasks[position].awaited == 0)

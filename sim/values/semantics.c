@@ -207,22 +207,6 @@ static void fixpipe(const At *at, uint8_t *out)
     element_store(out, bound->dst.dtype, value);
 }
 
-// Adds src into dst. Integers wrap.
-static void add_element(uint8_t *dst, const uint8_t *src, DType dtype)
-{
-    const size_t size = (size_t)dtype_bytes(dtype);
-    if (dtype_is_float(dtype)) {
-        element_store(dst, dtype,
-                      (float)element_load(dst, dtype) + (float)element_load(src, dtype));
-        return;
-    }
-    uint64_t sum = 0, term = 0;
-    memcpy(&sum, dst, size);
-    memcpy(&term, src, size);
-    sum += term;
-    memcpy(dst, &sum, size);
-}
-
 static void move(const At *at, uint8_t *out)
 {
     const Instr *instr = at->bound->instr;
@@ -237,7 +221,7 @@ static void move(const At *at, uint8_t *out)
         copy(at, moved);
 
     if (instr->atomic_add)
-        add_element(out, moved, instr->dst.dtype);
+        update_element(out, moved, instr->dst.dtype, false);
     else
         memcpy(out, moved, (size_t)at->bound->dst.element_bytes);
 }

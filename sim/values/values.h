@@ -19,9 +19,9 @@ typedef struct {
     const Excerpt *excerpt;
     bool allows_leaks; // Undefined elements in outputs are only reported, as in an excerpt.
 
-    // The rest are for tests.
+    // The rest are for tests and benchmarks.
     bool poison;     // Workspace, and local buffers before each task, hold NaN.
-    bool scalar;     // It uses the element-by-element definitions instead of the vectorised code.
+    bool scalar;     // It executes every instruction as it stands, by its definition.
     bool limit_simd; // It uses nothing above `simd`.
     SimdLevel simd;
 } ValuesOptions;

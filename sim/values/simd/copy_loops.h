@@ -19,8 +19,8 @@ ALWAYS_INLINE void copy_sized_runs(uint8_t *to, int64_t to_stride, const uint8_t
 }
 
 // The usual sizes are spelled out, so that each run is copied inline.
-static inline void copy_runs(uint8_t *to, int64_t to_stride, const uint8_t *from,
-                             int64_t from_stride, int64_t count, int64_t run_bytes)
+NEVER_INLINE void copy_runs(uint8_t *to, int64_t to_stride, const uint8_t *from,
+                            int64_t from_stride, int64_t count, int64_t run_bytes)
 {
     if (to_stride == run_bytes && from_stride == run_bytes)
         memcpy(to, from, (size_t)(count * run_bytes));
@@ -165,8 +165,8 @@ ALWAYS_INLINE void transpose_sized(View to, View from, int64_t rows, int64_t col
 {
     const int64_t side = SQUARE_BYTES / size;
     const int64_t whole_rows = round_down(rows, side), whole_cols = round_down(cols, side);
-    for (int64_t row = 0; row < whole_rows; row += side)
-        for (int64_t col = 0; col < whole_cols; col += side)
+    for (int64_t col = 0; col < whole_cols; col += side)
+        for (int64_t row = 0; row < whole_rows; row += side)
             transpose_square(view_at(&to, 0, row, col), to.row_bytes, view_at(&from, 0, col, row),
                              from.row_bytes, size);
     for (int64_t row = 0; row < rows; row++)

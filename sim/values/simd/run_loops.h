@@ -12,8 +12,8 @@ enum { RUN_ELEMENTS = 1024 };
     statement
 
 // Unary operations ignore `b`. `out` may be `a`.
-static inline void combine_floats(Opcode op, float *out, const float *a, const float *b,
-                                  int64_t count)
+NEVER_INLINE void combine_floats(Opcode op, float *out, const float *a, const float *b,
+                                 int64_t count)
 {
     if (op == OP_VADD)
         EACH(out[i] = a[i] + b[i]);
@@ -37,8 +37,8 @@ static inline void combine_floats(Opcode op, float *out, const float *a, const f
         exp_or_ln(out, a, count, op == OP_VEXP);
 }
 
-static inline void combine_integers(Opcode op, int32_t *out, const int32_t *a, const int32_t *b,
-                                    int64_t count)
+NEVER_INLINE void combine_integers(Opcode op, int32_t *out, const int32_t *a, const int32_t *b,
+                                   int64_t count)
 {
     if (op == OP_VADD)
         EACH(out[i] = int32_wrap((int64_t)a[i] + b[i]));
@@ -104,7 +104,7 @@ static inline void widen_integers(int32_t *out, const void *in, DType from, int6
 }
 
 // Keeps the low bits, or for bool whether any bit is set.
-static inline void narrow_integers(void *out, DType to, const int32_t *in, int64_t count)
+NEVER_INLINE void narrow_integers(void *out, DType to, const int32_t *in, int64_t count)
 {
     if (to == DTYPE_BOOL)
         EACH(((uint8_t *)out)[i] = in[i] != 0);
@@ -117,7 +117,7 @@ static inline void narrow_integers(void *out, DType to, const int32_t *in, int64
 }
 
 // It returns false, having written nothing, for rounding to odd.
-static inline bool round_floats(float *whole, const float *in, int64_t count, Rounding rounding)
+NEVER_INLINE bool round_floats(float *whole, const float *in, int64_t count, Rounding rounding)
 {
     if (rounding == ROUND_RINT)
         EACH(whole[i] = rintf(in[i]));
@@ -210,8 +210,8 @@ static inline bool cast_integers(void *out, DType to, const int32_t *in, int64_t
 }
 
 // Applies value_cast to each, from `wide`, which is fp32 or int32, to a dtype that fits a run.
-static inline void cast_run(void *out, DType to, const void *in, DType wide, int64_t count,
-                            Rounding rounding, bool saturate)
+NEVER_INLINE void cast_run(void *out, DType to, const void *in, DType wide, int64_t count,
+                           Rounding rounding, bool saturate)
 {
     assert(count <= RUN_ELEMENTS);
     const bool done = wide == DTYPE_FP32 ? cast_floats(out, to, in, count, rounding, saturate)

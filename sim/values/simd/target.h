@@ -10,17 +10,20 @@
 #include <sleef.h>
 #endif
 
-// TILE_ROWS rows of two registers of sums stay in registers. A 32-bit word of packed int8 operands
-// holds INT8_PER_WORD successive k.
+// A panel of B is PANEL_VECTORS registers wide, and as long as BLOCK_WORDS, so that it stays in the
+// host's first cache. A 32-bit word of packed int8 operands holds INT8_PER_WORD successive k.
 #if defined(__AVX512VNNI__)
-enum { LANES = 16, TILE_ROWS = 8, INT8_PER_WORD = 4 };
+enum { LANES = 16, PANEL_VECTORS = 4, BLOCK_WORDS = 64, INT8_PER_WORD = 4 };
 #elif defined(__AVX512F__)
-enum { LANES = 16, TILE_ROWS = 8, INT8_PER_WORD = 2 };
+enum { LANES = 16, PANEL_VECTORS = 4, BLOCK_WORDS = 64, INT8_PER_WORD = 2 };
 #elif defined(__AVX2__)
-enum { LANES = 8, TILE_ROWS = 6, INT8_PER_WORD = 2 };
+enum { LANES = 8, PANEL_VECTORS = 2, BLOCK_WORDS = 128, INT8_PER_WORD = 2 };
 #else
-enum { LANES = 4, TILE_ROWS = 4, INT8_PER_WORD = 1 };
+enum { LANES = 4, PANEL_VECTORS = 2, BLOCK_WORDS = 128, INT8_PER_WORD = 1 };
 #endif
+
+// This marks a loop that is long once vectorised. A copy at each call would only slow the build.
+#define NEVER_INLINE __attribute__((noinline, unused)) static
 
 typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef uint32_t Words __attribute__((vector_size(4 * LANES), aligned(4)));
@@ -51,29 +54,29 @@ ALWAYS_INLINE Words add_field_products(Words sum, Words a, Words b)
 #endif
 }
 
-// Operands are unpacked an octet at a time: the widest that lies within an NZ strip of any dtype.
-enum { OCTET = 8 };
-typedef uint32_t OctetWords __attribute__((vector_size(4 * OCTET), aligned(4)));
-
-// Widens one octet to the bits of fp32 or int32.
-ALWAYS_INLINE void widen_octet(OctetWords *out, const uint8_t *elements, DType dtype)
+// Widens LANES elements of fp16 or bf16 to the bits of fp32, or of int8 to those of int32.
+ALWAYS_INLINE Words widen_lanes(const void *from, DType dtype)
 {
-#ifdef __AVX2__
-    const void *from = elements;
+#if defined(__AVX512F__)
     if (dtype == DTYPE_FP16)
-        *out = (OctetWords)_mm256_cvtph_ps(_mm_loadu_si128(from));
-    else if (dtype == DTYPE_BF16)
-        *out = (OctetWords)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)) << 16;
-    else if (dtype == DTYPE_INT8)
-        *out = (OctetWords)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from));
-    else
-        *out = (OctetWords)_mm256_loadu_si256(from);
+        return (Words)_mm512_cvtph_ps(_mm256_loadu_si256(from));
+    if (dtype == DTYPE_BF16)
+        return (Words)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)) << 16;
+    return (Words)_mm512_cvtepi8_epi32(_mm_loadu_si128(from));
+#elif defined(__AVX2__)
+    if (dtype == DTYPE_FP16)
+        return (Words)_mm256_cvtph_ps(_mm_loadu_si128(from));
+    if (dtype == DTYPE_BF16)
+        return (Words)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)) << 16;
+    return (Words)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from));
 #else
+    Words words = {0};
     if (dtype == DTYPE_INT8)
-        for (int32_t i = 0; i < OCTET; i++)
-            (*out)[i] = (uint32_t)(int32_t)(int8_t)elements[i];
+        for (int32_t i = 0; i < LANES; i++)
+            words[i] = (uint32_t)(int32_t)((const int8_t *)from)[i];
     else
-        floats_load((float *)out, elements, dtype, OCTET);
+        floats_load((float *)&words, from, dtype, LANES);
+    return words;
 #endif
 }
 

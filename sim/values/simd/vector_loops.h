@@ -17,8 +17,8 @@ typedef struct {
 } RunBuffers;
 
 // Returns `count` elements of a row as fp32 or int32: in `buffer`, unless they already are.
-static inline const void *widened(void *buffer, const View *view, const uint8_t *first,
-                                  int64_t count)
+NEVER_INLINE const void *widened(void *buffer, const View *view, const uint8_t *first,
+                                 int64_t count)
 {
     const bool repeats = view->strip_bytes == 0;
     const int64_t distinct = repeats ? 1 : count;

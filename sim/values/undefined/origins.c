@@ -35,18 +35,12 @@ static bool note_unwritten_read(void *context, const Conflict *conflict)
     return true;
 }
 
-static bool accept_proxy(void *context, TaskAccess proxy, uint32_t later)
-{
-    (void)context, (void)proxy, (void)later;
-    return true;
-}
-
 // Which rows an indexed move reads or writes is not known yet, so its tensor is always suspect.
 static void find_unwritten_workspace(const Program *program, const uint32_t *order,
                                      Origins *origins)
 {
     bool *is_suspect = program_indexed_tensors(program);
-    program_audit_accesses(program, order, note_unwritten_read, accept_proxy, is_suspect);
+    program_audit_accesses(program, order, note_unwritten_read, accept_any_proxy, is_suspect);
     for (size_t i = 0; i < program->tensors.count; i++) {
         const Tensor *tensor = &program->tensors.items[i];
         if (is_suspect[i] && tensor->role == ROLE_WORKSPACE)

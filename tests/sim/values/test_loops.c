@@ -12,7 +12,8 @@ enum { OPERANDS = 1 + MAX_SOURCES };
 
 typedef struct {
     uint64_t random;
-    bool wild; // any bit pattern, rather than numbers of moderate size
+    bool wild;    // any bit pattern, rather than numbers of moderate size
+    int exponent; // Those numbers are multiplied by this power of two.
     Instr instr;
     View views[OPERANDS];          // dst, then the sources
     int64_t block_bytes[OPERANDS]; // each has a block of its own, so that ASan sees overruns
@@ -48,8 +49,8 @@ static void fill(Trial *trial, uint8_t *bytes, int64_t size_bytes, DType dtype)
                                      65520, 0x1p31, 0x1p-20, INFINITY, NAN};
     uint8_t pool[64][8];
     for (size_t i = 0; i < COUNT_OF(pool); i++) {
-        element_store(pool[i], dtype,
-                      (double)(below(trial, 4001) - 2000) / (below(trial, 2) ? 14 : 8));
+        const double value = (double)(below(trial, 4001) - 2000) / (below(trial, 2) ? 14 : 8);
+        element_store(pool[i], dtype, ldexp(value, trial->exponent));
         if (trial->wild && i % 4 == 0)
             element_store(pool[i], dtype, special[below(trial, COUNT_OF(special))]);
         for (int j = 0; trial->wild && i % 4 == 1 && j < 8; j++)
@@ -107,11 +108,18 @@ static void make_mmad(Trial *trial)
     const int64_t long_dim = below(trial, 12);
     for (int dim = 0; dim < DIM_COUNT; dim++)
         instr->extent[dim] =
-            dim == long_dim ? 256 + below(trial, 300) : length(trial, long_dim < 3 ? 9 : 40, 40);
+            dim == long_dim ? 256 + below(trial, 300) : length(trial, long_dim < 3 ? 9 : 40, 64);
     instr->accumulate = below(trial, 2);
     add_operand(trial, 0, SPACE_L0C, wide, IN_NZ);
-    add_operand(trial, 1, SPACE_L0A, dtype, IN_NZ);
-    add_operand(trial, 2, SPACE_L0B, dtype, IN_NZ);
+    // Products of bf16 that underflow or overflow must be rounded before they are added.
+    if (dtype == DTYPE_BF16 && below(trial, 2))
+        trial->exponent = below(trial, 2) ? -78 : 57;
+    // A forwarded operand has whole strips, and may lie in rows.
+    const int64_t width = BLOCK_BYTES / dtype_bytes(dtype);
+    const bool a_in_rows = instr->extent[DIM_K] % width == 0 && below(trial, 2);
+    const bool b_in_rows = instr->extent[DIM_N] % width == 0 && below(trial, 2);
+    add_operand(trial, 1, a_in_rows ? SPACE_GM : SPACE_L0A, dtype, a_in_rows ? PLAIN : IN_NZ);
+    add_operand(trial, 2, b_in_rows ? SPACE_GM : SPACE_L0B, dtype, b_in_rows ? PLAIN : IN_NZ);
     if (!instr->accumulate && below(trial, 2))
         add_operand(trial, 3, SPACE_BIAS, wide, PLAIN);
 }
