@@ -22,6 +22,7 @@ def device(tmp_path):
 def python(tmp_path, pytestconfig):
     """Runs Python in the test's folder, as a user who has installed the package would."""
     environment = {**PLAIN_ENVIRONMENT, "PYTHONPATH": str(pytestconfig.rootpath / "python")}
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # Other packages' plugins take seconds.
     for name in ("CUBESIM_SESSION", "TILE_FWK_DEVICE_ID", "PYTEST_XDIST_WORKER"):
         environment.pop(name, None)
 

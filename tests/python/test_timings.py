@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+corpus = pytest.importorskip("corpus.__main__")
+
 PROGRAM = """
 import pypto
 import torch
@@ -30,7 +32,7 @@ def commit(folder, rows):
     return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
 
 
-def test_each_row_runs_at_its_commit_and_a_failure_is_reported(tmp_path, python, pytestconfig):
+def test_each_row_runs_at_its_commit_and_a_failure_is_reported(tmp_path, monkeypatch, capfd):
     checkout = tmp_path / "checkout"
     (checkout / "models").mkdir(parents=True)
     commits = {"older": commit(checkout, 16), "lost": "0123abc"}
@@ -40,9 +42,12 @@ def test_each_row_runs_at_its_commit_and_a_failure_is_reported(tmp_path, python,
         for name, sha in commits.items()
     ]
     (tmp_path / "table.csv").write_text("\n".join([COLUMNS, *rows]))
-    (tmp_path / "corpus").symlink_to(pytestconfig.rootpath / "tools" / "corpus")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["corpus", "--timings", "table.csv", str(checkout)])
+    monkeypatch.setattr("corpus.timings.preload", lambda: None)
 
-    lines = python("-m", "corpus", "--timings", "table.csv", checkout, status=1).stdout.splitlines()
+    assert corpus.main() == 1
+    lines = capfd.readouterr().out.splitlines()
 
     name, _, _, span_us, _, error, tasks, stated = lines[1].split()
     assert (name, tasks, stated) == ("older", "4", "5")

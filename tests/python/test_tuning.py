@@ -2,8 +2,11 @@
 
 import json
 import re
+import runpy
 
 import pytest
+
+import cubesim
 
 pytest.importorskip("torch")
 
@@ -41,12 +44,16 @@ def edited(script, edits):
     return "\n".join(lines)
 
 
-def test_the_edits_give_the_promised_time(tmp_path, python, command):
-    (tmp_path / "gate.py").write_text(SCRIPT)
-    python("-m", "cubesim", "gate.py")
+def run_script(path, text, db):
+    path.write_text(text)
+    with cubesim.use_device(cubesim.Device(db=path.with_name(db))):
+        runpy.run_path(str(path))
+
+
+def test_the_edits_give_the_promised_time(tmp_path, command):
+    run_script(tmp_path / "gate.py", SCRIPT, "cubesim.db")
     best = json.loads(command("tune", "run:1", "--budget", 24, "--json").stdout)
     assert best["speedup"] > 1.2
 
-    (tmp_path / "gate.py").write_text(edited(SCRIPT, best["edits"]))
-    python("-m", "cubesim", "--db", "edited.db", "gate.py")
+    run_script(tmp_path / "gate.py", edited(SCRIPT, best["edits"]), "edited.db")
     assert f" {best['cycles']:,} cycles" in command("report", "--db", "edited.db").stdout
