@@ -4,6 +4,8 @@ import struct
 
 import pytest
 
+import cubesim
+
 torch = pytest.importorskip("torch")
 torch_npu = pytest.importorskip("torch_npu")
 
@@ -181,3 +183,32 @@ def test_norms_and_rotations_follow_their_definitions():
     quarter_turn = torch.tensor([1.0, 2, 3, 4]), torch.zeros(4), torch.ones(4)
     assert torch_npu.npu_rotary_mul(*quarter_turn).tolist() == [-3, -4, 1, 2]
     assert torch_npu.npu_rotary_mul(*quarter_turn, "interleave").tolist() == [-2, 1, -4, 3]
+
+
+def test_a_saved_tensor_comes_back_to_its_device_or_to_the_one_named(tmp_path):
+    torch.save([torch.ones(2), torch.ones(2).npu()], tmp_path / "pair.pt")
+    for location, on_device in ((None, [False, True]), ("npu", [True] * 2), ("cpu", [False] * 2)):
+        pair = torch.load(tmp_path / "pair.pt", map_location=location)
+        assert [x.is_npu for x in pair] == on_device
+        assert [x.tolist() for x in pair] == [[1, 1]] * 2
+
+
+def test_the_devices_properties_are_the_chips():
+    with cubesim.use_device(cubesim.Device("910B3")):
+        found = torch.npu.get_device_properties(0)
+    assert found == ("Ascend910B3", 64 << 30, 20, 40, 192 << 20)
+
+
+def test_activations_and_gating_follow_their_definitions():
+    x = torch.tensor([-1.0, 0, 2])
+    assert torch_npu.npu_silu(x).tolist() == pytest.approx([-0.26894, 0, 1.76159], abs=1e-5)
+    assert torch.ops.npu.npu_gelu(x).tolist() == pytest.approx([-0.15866, 0, 1.95450], abs=1e-5)
+    assert torch_npu.npu_fast_gelu(x).tolist() == pytest.approx([-0.15420, 0, 1.93566], abs=1e-5)
+    assert torch_npu.npu_gemma_rms_norm(torch.ones(3), x, 0)[0].tolist() == [0, 1, 3]
+    turned = torch_npu.npu_interleave_rope(torch.arange(1.0, 5), torch.zeros(4), torch.ones(4))
+    assert turned.tolist() == [-2, -4, 1, 3]
+
+    logits, finished = torch.tensor([[1.0, 5, 2], [2, 3, 3]]).log(), torch.tensor([False, True])
+    shares, experts, places = torch_npu.npu_moe_gating_top_k_softmax(logits, finished, 2)
+    torch.testing.assert_close(shares * 8, torch.tensor([[5.0, 2], [3, 3]]))
+    assert (experts.tolist(), places.tolist()) == ([[1, 2], [3, 3]], [[0, 2], [1, 3]])

@@ -83,25 +83,33 @@ def _product(function: Function, on_device: bool, *args: Any, **kwargs: Any) -> 
 
 
 def _topk(
-    input: torch.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+    input: torch.Tensor,
+    k: int,
+    dim: int = -1,
+    largest: bool = True,
+    sorted: bool = True,
+    *,
+    axis: int | None = None,
 ) -> Any:
     """The device's result is always sorted, with the lower index first among equals."""
+    dim = dim if axis is None else axis
     order = torch.sort(input, dim=dim, descending=largest, stable=True)
     values, indices = (part.narrow(dim, 0, k).contiguous() for part in order)
     return torch.return_types.topk((values, indices))
 
 
-def _rand(*size: Any, dtype: torch.dtype | None = None, **kwargs: Any) -> torch.Tensor:
+def _drawn(draw: Function, *size: Any, dtype: torch.dtype | None = None, **kwargs: Any) -> Any:
     """The device accepts an integer dtype, and truncates."""
     if dtype is None or dtype.is_floating_point or dtype.is_complex:
-        return torch.rand(*size, dtype=dtype, **kwargs)
-    return torch.rand(*size, **kwargs).to(dtype)
+        return draw(*size, dtype=dtype, **kwargs)
+    return draw(*size, **kwargs).to(dtype)
 
 
 _ON_DEVICE: dict[object, Function] = {
     torch.topk: _topk,
     torch.Tensor.topk: _topk,
-    torch.rand: _rand,
+    torch.rand: functools.partial(_drawn, torch.rand),
+    torch.randn: functools.partial(_drawn, torch.randn),
 }
 
 

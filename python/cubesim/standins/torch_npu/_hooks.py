@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from . import npu
-from ._marks import is_on_device
+from ._marks import is_marked, is_on_device, mark_storage
 from ._mode import DeviceMode, is_npu
 
 Function = Callable[..., Any]
@@ -81,6 +81,18 @@ class _Generator(torch.Generator, metaclass=_AnyGenerator):
         return torch._C.Generator("cpu" if is_npu(device) else device)  # type: ignore[arg-type]
 
 
+def _saved_location(storage: Any) -> str | None:
+    return "npu:0" if is_marked(storage) else None
+
+
+def _loaded(storage: Any, location: str) -> Any:
+    """Gives None for a location that is another device's."""
+    if location.partition(":")[0] != "npu":
+        return None
+    mark_storage(storage)
+    return storage
+
+
 def install() -> None:
     torch.utils.backend_registration.rename_privateuse1_backend("npu")
     torch._register_device_module("npu", npu)
@@ -88,6 +100,7 @@ def install() -> None:
     additions = [
         (torch.Tensor, "npu", _to_npu),
         (torch.Tensor, "is_npu", property(is_on_device)),
+        (torch.Tensor, "record_stream", npu.synchronize),
         (torch.nn.Module, "npu", _to_npu),
         (torch, "compile", _compile),
         (torch, "Generator", _Generator),
@@ -96,6 +109,10 @@ def install() -> None:
     for owner, name, value in additions:
         setattr(owner, name, value)
     _register_npu_operators_for_cpu()
+    if hasattr(torch, "accelerator"):
+        torch.accelerator.synchronize = npu.synchronize
+    # A priority below the CPU's 10 puts these first.
+    torch.serialization.register_package(5, _saved_location, _loaded)
 
     # The mode is never left. It holds in the thread that imports this package.
     contextlib.ExitStack().enter_context(DeviceMode())

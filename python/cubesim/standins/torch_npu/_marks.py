@@ -11,6 +11,7 @@ _MARK = "cubesim_npu_format"
 
 
 class Format(enum.IntEnum):
+    NCHW = 0
     ND = 2
     FRACTAL_NZ = 29
 
@@ -47,9 +48,14 @@ def mark(tensor: torch.Tensor, layout: Format = Format.ND) -> torch.Tensor:
 
 
 def get_npu_format(tensor: torch.Tensor) -> Format:
-    return device_format(tensor) or Format.ND
+    found = device_format(tensor)
+    return Format.ND if found is None else found
 
 
 def npu_format_cast(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
     """Gives a copy with the same logical contents, which the device holds in that format."""
     return mark(tensor.clone(memory_format=torch.contiguous_format), Format(acl_format))
+
+
+def npu_format_cast_(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
+    return mark(tensor, Format(acl_format))

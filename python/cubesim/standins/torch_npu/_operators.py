@@ -10,9 +10,14 @@ _SIGNED_RESULT = 1 << 46
 
 
 def npu_dynamic_quant(
-    x: torch.Tensor, *, smooth_scales: torch.Tensor | None = None
+    x: torch.Tensor,
+    *,
+    smooth_scales: torch.Tensor | None = None,
+    dst_type: torch.dtype | None = None,
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Gives each row scaled to fill int8, and the scale that undoes it."""
+    if dst_type not in (None, torch.int8):
+        raise NotImplementedError(f"cubesim's npu_dynamic_quant gives torch.int8, not {dst_type}")
     wide = x.float() if smooth_scales is None else x.float() * smooth_scales.float()
     scale = wide.abs().amax(-1, keepdim=True) / 127
     return torch.round(wide / scale).nan_to_num(0).to(torch.int8), scale.squeeze(-1)
@@ -69,6 +74,36 @@ def npu_swiglu(x: torch.Tensor, dim: int = -1) -> torch.Tensor:
     return (torch.nn.functional.silu(gate) * up).to(x.dtype)
 
 
+def npu_dtype_cast(input: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    return input.to(dtype)
+
+
+def npu_silu(input: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.silu(input.float()).to(input.dtype)
+
+
+def npu_gelu(input: torch.Tensor, approximate: str = "none") -> torch.Tensor:
+    return torch.nn.functional.gelu(input.float(), approximate=approximate).to(input.dtype)
+
+
+def npu_fast_gelu(input: torch.Tensor) -> torch.Tensor:
+    return (input.float() * torch.sigmoid(1.702 * input.float())).to(input.dtype)
+
+
+def npu_moe_gating_top_k_softmax(
+    x: torch.Tensor, finished: torch.Tensor | None = None, k: int = 1
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Gives the k largest shares, their experts, and the place of each when they go by rank.
+
+    A finished row's experts are the number of experts.
+    """
+    shares, experts = (y[..., :k] for y in x.float().softmax(-1).sort(stable=True, descending=True))
+    if finished is not None:
+        experts = experts.masked_fill(finished.unsqueeze(-1), x.shape[-1])
+    places = torch.arange(experts.numel(), dtype=torch.int32, device=x.device)
+    return shares.to(x.dtype), experts.int(), places.view(k, -1).t().reshape(experts.shape)
+
+
 def npu_rms_norm(
     x: torch.Tensor, gamma: torch.Tensor, epsilon: float = 1e-6
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -76,6 +111,12 @@ def npu_rms_norm(
     wide = x.float()
     factor = torch.rsqrt(wide.square().mean(tuple(range(-gamma.dim(), 0)), keepdim=True) + epsilon)
     return (wide * factor * gamma.float()).to(x.dtype), factor
+
+
+def npu_gemma_rms_norm(
+    x: torch.Tensor, gamma: torch.Tensor, epsilon: float = 1e-6
+) -> tuple[torch.Tensor, torch.Tensor]:
+    return npu_rms_norm(x, gamma.float() + 1, epsilon)
 
 
 def npu_add_rms_norm(
@@ -96,6 +137,11 @@ def npu_rotary_mul(
     first, second = input.float().unflatten(-1, pairs).unbind(axis)
     turned = torch.stack([-second, first], axis).flatten(-2)
     return (input.float() * r1.float() + turned * r2.float()).to(input.dtype)
+
+
+def npu_interleave_rope(x: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+    """Takes pairs that are neighbours, and leaves them half a row apart."""
+    return npu_rotary_mul(torch.cat([x[..., ::2], x[..., 1::2]], -1), cos, sin)
 
 
 def npu_trans_quant_param(scale: torch.Tensor) -> torch.Tensor:

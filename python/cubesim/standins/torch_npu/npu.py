@@ -1,8 +1,11 @@
 """Stands in for `torch.npu`. There is one device, and a launch has ended when its call returns."""
 
 import contextlib
+import functools
+import os
 import types
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import torch
 
@@ -12,6 +15,8 @@ import cubesim
 _SOC_VERSION = 220
 
 config = types.SimpleNamespace(allow_internal_format=False)
+matmul, conv = (types.SimpleNamespace(allow_hf32=False) for _ in range(2))
+amp = types.SimpleNamespace(autocast=functools.partial(torch.autocast, "npu"))
 
 # The device's clock runs only during launches.
 _clock = types.SimpleNamespace(time_us=0.0)
@@ -23,6 +28,9 @@ def is_available() -> bool:
 
 def is_initialized() -> bool:
     return True
+
+
+is_bf16_supported = is_available
 
 
 def device_count() -> int:
@@ -39,7 +47,28 @@ def get_soc_version() -> int:
 
 def get_device_name(device: object = None) -> str:
     chip = cubesim.current_device().settings.get("chip", "")
-    return f"Ascend{chip.upper() if chip.startswith('910') else '910B1'}"
+    return f"Ascend{os.path.splitext(os.path.basename(chip))[0].upper() or '910B1'}"
+
+
+class DeviceProperties(NamedTuple):
+    name: str
+    total_memory: int
+    cube_core_num: int
+    vector_core_num: int
+    L2_cache_size: int
+
+
+def get_device_properties(device: object = None) -> DeviceProperties:
+    with contextlib.closing(cubesim.Graph("properties")) as asked:
+        names = ("hbm.size_gib", "cores.cube", "cores.vector", "l2.size_mib")
+        hbm_gib, cubes, vectors, l2_mib = (int(asked.call("chip_figure", name)) for name in names)
+    return DeviceProperties(get_device_name(), hbm_gib << 30, cubes, vectors, l2_mib << 20)
+
+
+def mem_get_info(device: object = None) -> tuple[int, int]:
+    """Gives the free bytes and all of them, which are the same, as tensors lie on the host."""
+    total_bytes = get_device_properties().total_memory
+    return total_bytes, total_bytes
 
 
 def memory_reserved(device: object = None) -> int:
@@ -71,6 +100,8 @@ def _do_nothing(*args: object, **kwargs: object) -> None:
 
 set_device = synchronize = empty_cache = manual_seed = manual_seed_all = _do_nothing
 init = set_compile_mode = set_option = reset_peak_memory_stats = _do_nothing
+reset_max_memory_allocated = seed = seed_all = set_stream = _do_nothing
+initial_seed = torch.initial_seed
 
 
 def _is_in_bad_fork() -> bool:
@@ -84,6 +115,14 @@ class Stream:
 
     def __init__(self, device: object = None, priority: int = 0) -> None:
         self.device = device
+
+    def query(self) -> bool:
+        return True
+
+    def record_event(self, event: "Event | None" = None) -> "Event":
+        recorded = event or Event()
+        recorded.record(self)
+        return recorded
 
 
 def current_stream(device: object = None) -> Stream:
@@ -114,8 +153,7 @@ class Event:
         return (end_event._time_us - self._time_us) / 1000
 
 
-def stream(chosen: Stream | None) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext()
+stream = device
 
 
 class NPUGraph:
