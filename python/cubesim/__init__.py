@@ -1,6 +1,7 @@
 """Simulate kernels for Ascend-style NPUs. docs/python.md is the manual."""
 
 from . import _library
+from ._failures import hint
 from ._session import current_device, use_device, use_standins
 from ._sites import caller_site, notice
 from .device import Device
@@ -22,6 +23,7 @@ __all__ = [
     "Value",
     "caller_site",
     "current_device",
+    "hint",
     "launch",
     "notice",
     "run",

@@ -6,10 +6,8 @@ import os
 import runpy
 import sys
 from collections.abc import Sequence
-from types import TracebackType
 
-from . import __version__, _session
-from ._sites import user_files
+from . import __version__, _failures, _session
 from .device import DEFAULT_DB, Device
 from .errors import Error
 
@@ -88,16 +86,6 @@ def _run_script(script: str, arguments: list[str]) -> None:
     runpy.run_path(os.path.abspath(script), run_name="__main__")
 
 
-def _from_the_script(traceback: TracebackType | None) -> TracebackType | None:
-    """Leaves out the frames that only started it."""
-    while traceback is not None and (
-        user_files[traceback.tb_frame.f_code.co_filename] is None
-        or traceback.tb_frame.f_globals is vars(runpy)
-    ):
-        traceback = traceback.tb_next
-    return traceback
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
@@ -116,9 +104,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     _session.use_standins()
     try:
         (_run_module if options.is_module else _run_script)(target, arguments)
+    except SystemExit as ending:
+        if ending.code:
+            _failures.print_failure(ending)
+        raise
     except Exception as error:
-        traceback = _from_the_script(error.__traceback__)
-        sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        _failures.print_failure(error)
         return error.status if isinstance(error, Error) else 1
     return 0
 

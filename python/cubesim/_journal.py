@@ -46,7 +46,7 @@ class Journal:
         metrics = result.metrics
         self._append(_Launch(result.kernel, metrics["run_id"], metrics["time_us"], settings))
 
-    def add_run(self) -> None:
+    def add_attempt(self) -> None:
         self._append(None)
 
     def print_and_remove(self, device: Device, folder: str) -> None:

@@ -84,8 +84,10 @@ SHAPE_ARGS = [
 ARG_HEAD = struct.Struct("=i4xQ")
 HANDLE = "I"
 
-# A CubesimResult is a CubesimArg, then a dtype's address, a shape and a valid shape.
-RESULT = struct.Struct("=i12xI52x Q i4x6q i4x6q")
+# A CubesimType is a dtype's address, a shape and a valid shape. It follows the CubesimArg in a
+# CubesimResult, and is left packed there, since few differ.
+TYPE = struct.Struct("=Q i4x6q i4x6q")
+RESULT = struct.Struct(f"=i12xI52x{TYPE.size}s")
 
 # Each row gives the result's type, then those of the parameters.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {

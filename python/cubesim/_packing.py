@@ -22,6 +22,7 @@ from ._library import (
     REAL_ARG,
     RESULT,
     SHAPE_ARGS,
+    TYPE,
     VALUE_ARG,
 )
 
@@ -31,12 +32,12 @@ _Type = tuple[str, tuple[int, ...], tuple[int, ...]]
 class Value:
     """A tensor or an op's result. `valid` is the leading part of `shape` that holds data."""
 
-    __slots__ = ("_handle", "_packer", "dtype", "shape", "valid")
+    __slots__ = ("_packed", "_packer", "dtype", "shape", "valid")
 
     dtype: str
     shape: tuple[int, ...]
     valid: tuple[int, ...]
-    _handle: int
+    _packed: bytes  # It is the CubesimArg that names this value.
     _packer: "Packer"
 
     def __repr__(self) -> str:
@@ -54,7 +55,8 @@ class Packer:
         self.results = _library.new_results()
         self._addresses: dict[str, int] = {}
         self._kept: list[bytes] = []
-        self._types: dict[tuple[int, ...], _Type] = {}
+        self._types: dict[bytes, _Type] = {}
+        self._named: dict[tuple[str, bytes], bytes] = {}
 
     def _keep(self, data: bytes) -> int:
         self._kept.append(data)
@@ -66,15 +68,14 @@ class Packer:
             address = self._addresses[text] = self._keep(_library.to_c(text))
         return address
 
-    def _handle(self, value: object) -> int:
+    def _value(self, value: object) -> bytes:
         if not isinstance(value, Value) or value._packer is not self:
             raise TypeError(f"{value!r} is not a value of this graph")
-        return value._handle
+        return value._packed
 
-    def _value(self, value: Value) -> bytes:
-        return VALUE_ARG.pack(
-            ARG_VALUE, value._handle if value._packer is self else self._handle(value)
-        )
+    def _handle(self, value: object) -> int:
+        handle: int = VALUE_ARG.unpack(self._value(value))[1]
+        return handle
 
     def _none(self, _: None) -> bytes:
         return NONE_ARG
@@ -107,23 +108,26 @@ class Packer:
 
     def named(self, name: str, argument: object) -> bytes:
         packed = packers[type(argument)](self, argument)
-        kind, _ = ARG_HEAD.unpack_from(packed)
-        return ARG_HEAD.pack(kind, self._address(name)) + packed[ARG_HEAD.size :]
+        with_name = self._named.get((name, packed))
+        if with_name is None:
+            kind, _ = ARG_HEAD.unpack_from(packed)
+            with_name = ARG_HEAD.pack(kind, self._address(name)) + packed[ARG_HEAD.size :]
+            self._named[name, packed] = with_name
+        return with_name
 
     def result(self, offset: int = 0) -> Any:
         """Unpacks the result that starts at this byte of `results`."""
-        fields = RESULT.unpack_from(self.results, offset)
-        if fields[0] != ARG_VALUE:
-            return self._plain_result(fields[0], offset)
+        kind, handle, key = RESULT.unpack_from(self.results, offset)
+        if kind != ARG_VALUE:
+            return self._plain_result(kind, offset)
         value = Value()
         value._packer = self
-        value._handle = fields[1]
-        key = fields[2:]
+        value._packed = VALUE_ARG.pack(ARG_VALUE, handle)
         value.dtype, value.shape, value.valid = self._types.get(key) or self._new_type(key)
         return value
 
-    def _new_type(self, key: tuple[int, ...]) -> _Type:
-        dtype, rank, *extents = key
+    def _new_type(self, key: bytes) -> _Type:
+        dtype, rank, *extents = TYPE.unpack(key)
         shape, valid = extents[:rank], extents[MAX_RANK + 1 :][:rank]
         self._types[key] = (_library.text_at(dtype) if dtype else "", tuple(shape), tuple(valid))
         return self._types[key]

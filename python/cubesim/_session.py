@@ -25,6 +25,7 @@ from .errors import InvalidError
 _VARIABLE = "CUBESIM_SESSION"
 _STANDINS_FOLDER = str(PACKAGE_FOLDER / "standins")
 _STANDINS = ("pypto", "torch_npu", "torchair")
+_LAUNCH_OPTIONS = ("settings", "check", "strict", "timing_only", "timeline")
 
 
 @dataclass
@@ -60,14 +61,16 @@ def use_device(device: Device) -> Iterator[Device]:
         _current.device = previous
 
 
+def note_attempt() -> None:
+    """Tells the session of a run, a sweep or a failed launch, none of which the table lists."""
+    if session := _session():
+        _journal.Journal(session["journal"]).add_attempt()
+
+
 def note_run() -> None:
-    """Tells the session that the script simulated something, though not by a launch."""
+    note_attempt()
     session = _session()
-    if not session:
-        return
-    _journal.Journal(session["journal"]).add_run()
-    names = ("settings", "check", "strict", "timing_only", "timeline")
-    if any(session["options"][name] for name in names):
+    if session and any(session["options"][name] for name in _LAUNCH_OPTIONS):
         notice("the options of `python -m cubesim` are for launches; run and sweep take their own")
 
 
@@ -75,8 +78,7 @@ def begin(device: Device) -> None:
     """Starts a session on this device. The table of its launches is printed at exit."""
     descriptor, path = tempfile.mkstemp(prefix="cubesim-", suffix=".jsonl")
     os.close(descriptor)
-    names = ("settings", "db", "check", "strict", "timing_only", "timeline", "jobs")
-    options = {name: getattr(device, name) for name in names}
+    options = {name: getattr(device, name) for name in (*_LAUNCH_OPTIONS, "db", "jobs")}
     os.environ[_VARIABLE] = json.dumps({"journal": path, "options": options})
     journal = _journal.Journal(path)
     device.listener = journal.add_launch

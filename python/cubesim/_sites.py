@@ -48,4 +48,4 @@ def notice(text: str, site: tuple[str, int] | None = None, *, once: bool = True)
         return
     _noticed.add(text)
     file, line = site or caller_site()
-    print(f"{file}:{line}: warning: {text}", file=sys.stderr)
+    print(f"cubesim: {file}:{line}: warning: {text}", file=sys.stderr)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from . import _arrays
 from ._library import RESULT, call_at, from_c, lib, to_c
 from ._packing import Packer, Value, packers
-from ._session import current_device
+from ._session import current_device, note_attempt
 from ._simulator import setting_text
 from ._sites import caller_site, user_files
 from .device import Device
@@ -65,9 +65,20 @@ class Graph:
         It gives a Value, a number, a shape, None, or a tuple if the op has several results. The
         first error ends the graph, so every later call raises it again.
         """
+        return self.apply(op, args, named, site, 1)
+
+    def apply(
+        self,
+        op: str,
+        args: Sequence[object],
+        named: Mapping[str, object],
+        site: tuple[str, int] | None = None,
+        own_frames: int = 0,
+    ) -> Any:
+        """Does as `call`. The search for the user's line passes over `own_frames` callers."""
         # This is the whole cost of tracing, so it calls no helper that it can do without.
         if site is None:
-            frame = sys._getframe(1)
+            frame = sys._getframe(own_frames + 1)
             while (file := user_files[frame.f_code.co_filename]) is None and frame.f_back:
                 frame = frame.f_back
             line = frame.f_lineno or 0
@@ -78,7 +89,10 @@ class Graph:
         packed = b""
         try:
             for argument in args:
-                packed += packers[type(argument)](packer, argument)
+                if type(argument) is Value and argument._packer is packer:
+                    packed += argument._packed
+                else:
+                    packed += packers[type(argument)](packer, argument)
             for name in named:
                 packed += packer.named(name, named[name])
         except (TypeError, ValueError) as error:
@@ -163,8 +177,12 @@ class Graph:
         missing = [name for name, buffer in buffers.items() if buffer is None]
         if missing:
             raise InvalidError(f"the launch of '{self.name}' has no data for {', '.join(missing)}")
-        with self._simulator.lock:
-            return self.device._launch(self.name, self._simulator, buffers, timeline=timeline)
+        try:
+            with self._simulator.lock:
+                return self.device._launch(self.name, self._simulator, buffers, timeline=timeline)
+        except Error:
+            note_attempt()
+            raise
 
     def close(self) -> None:
         """Frees the graph, which can then be neither extended nor launched."""

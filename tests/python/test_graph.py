@@ -140,5 +140,5 @@ def test_an_element_cannot_be_read_before_it_exists(graph):
 def test_a_notice_is_given_once_with_the_line(capsys):
     for _ in range(2):
         cubesim.notice("this test's option has no effect")
-    expected = f"{__file__}:{this_line() - 1}: warning: this test's option has no effect\n"
+    expected = f"cubesim: {__file__}:{this_line() - 1}: warning: this test's option has no effect\n"
     assert capsys.readouterr().err == expected

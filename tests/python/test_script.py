@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from cubesim.__main__ import main
+
 KERNEL = """
 import cubesim, numpy as np
 
@@ -17,6 +19,7 @@ def double(name="double", rows=8):
     return graph.launch()
 """
 
+HINT = "import cubesim; cubesim.hint('it', lambda: ['look here'])"
 FIND_TORCHAIR = "import importlib.util as u; print(u.find_spec('torchair').origin)"
 
 
@@ -58,9 +61,10 @@ def test_a_script_gets_its_arguments_and_a_table_whose_command_works(python, com
 def test_a_script_that_launches_nothing_says_so_and_keeps_its_status(
     python, tmp_path, text, status
 ):
-    (tmp_path / "script.py").write_text(text)
+    (tmp_path / "script.py").write_text(f"{HINT}\n{text}")
     done = python("-m", "cubesim", "script.py", status=status)
     assert "no kernel was launched" in done.stderr
+    assert ("cubesim: hint: look here" in done.stderr) == bool(status)
     assert "runpy" not in done.stderr
     assert not (tmp_path / "cubesim.db").exists()
 
@@ -69,6 +73,14 @@ def test_an_error_of_ours_sets_the_status(python, tmp_path):
     (tmp_path / "script.py").write_text("import kernel\nkernel.double(rows=0)")
     done = python("-m", "cubesim", "script.py", status=2)
     assert re.search(r"InvalidError: \S*kernel\.py:7: ", done.stderr)
+    assert re.findall(r'File ".*/(.*)"', done.stderr) == ["script.py", "kernel.py"]
+
+
+def test_a_launch_that_fails_is_still_a_launch(python, tmp_path):
+    (tmp_path / "script.py").write_text("import kernel\nkernel.double(rows=4096)")
+    done = python("-m", "cubesim", "-D", "vec_tile=4096x64", "script.py", status=2)
+    assert "UB" in done.stderr
+    assert "no kernel was launched" not in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -82,8 +94,11 @@ def test_an_error_of_ours_sets_the_status(python, tmp_path):
         (["--check", "--timing-only", "kernel.py"], "not allowed"),
     ],
 )
-def test_a_wrong_command_runs_nothing(python, arguments, words):
-    assert words in python("-m", "cubesim", *arguments, status=2).stderr
+def test_a_wrong_command_runs_nothing(tmp_path, monkeypatch, capsys, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="2"):
+        sys.exit(main(arguments))
+    assert words in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -95,9 +110,15 @@ def test_pytest_and_its_workers_share_the_options_and_the_table(python, command,
         "def test_it(rows):\n"
         "    assert 'standins' in importlib.util.find_spec('torchair').origin\n"
         "    assert (kernel.double(rows=rows).outputs['x'] == 2).all()\n"
+        f"def test_hinted(): {HINT}; assert False\n"
+        "def test_unhinted(): assert False\n"
+        "def test_refused(): kernel.double(rows=0)\n"
     )
-    done = python("-m", "cubesim", "--sched", "static", "-m", "pytest", "-n", workers)
-    assert "3 passed" in done.stdout
+    pytest_arguments = ["-m", "pytest", "-p", "xdist.plugin", "-n", workers]
+    done = python("-m", "cubesim", "--sched", "static", *pytest_arguments, status=1)
+    assert "3 failed, 3 passed" in done.stdout
+    assert done.stdout.count("cubesim: hint: look here") == 1
+    assert "kernel.py:7: InvalidError" in done.stdout
     assert rows_of(done.stderr)["double"][0] == "3"
     assert done.stderr.count("cubesim:") == 1
     assert "sched static" in command("report", 3).stdout

@@ -25,13 +25,9 @@ class Recipe:
 # These bring a program from before OLD_UNTIL to today's PyPTO, wherever they match.
 OLD_UNTIL = "2026-05-01"
 OLD_SPELLINGS: Mapping[str, str] = {
-    r"set_operation_config\(": "set_operation_options(",
-    r"infer_controlflow_shape *= *[\w.]+,?": "",
     r"pypto\.ceil\((\w+, \w+)\)": r"pypto.ceildiv(\1)",
     # A cube tile's fourth argument asked for loads of whole L1 blocks, which are now the rule.
-    r"enable_multi_data_load=True,?": "",
     r"(set_cube_tile_shapes\(\s*\[.*\]), (?:True|False)": r"\1",
-    r"pg_skip_partition=True": "sg_set_scope=(0, True, False)",
 }
 
 # Tensors now come first.
@@ -79,9 +75,7 @@ RECIPES: Mapping[str, Recipe] = {
         kernel_edits={r", unroll_list=\[16, 1\]": ""},
     ),
     r"qwen3-next-gdr": Recipe(launched="kernel", test_edits=_DELTA_RULE_EDITS),
-    r"ling-recurrent-kda": Recipe(
-        arguments=_one_token_each, kernel_edits={r"torch.empty\(0,": "torch.zeros(1,"}
-    ),
+    r"ling-recurrent-kda": Recipe(arguments=_one_token_each),
     r"glm-attention-stitch-1\b": _windows_of(1),
     r"glm-attention-stitch-512": _windows_of(512),
     r"v32-indexer-prolog": Recipe(combines_axis=False),

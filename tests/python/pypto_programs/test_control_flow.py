@@ -31,7 +31,9 @@ def test_kinds_of_scalar():
         (s.is_immediate(), s.is_symbol(), s.is_expression()) for s in (constant, named, named + 1)
     ]
     assert kinds == [(True, False, False), (False, True, False), (False, False, True)]
-    assert (named, pypto.SymbolicScalar("nobody"), pypto.SymbolicScalar("n", 5)) == (count, 0, 5)
+    assert (named, pypto.SymbolicScalar("n", 5)) == (count, 5)
+    with pypto.function("counting"):
+        assert pypto.SymbolicScalar("nobody") == 0
 
 
 def test_only_dynamic_extents_are_scalars_and_builtins_keep_them():

@@ -37,6 +37,7 @@ def kernel_taking(annotation):
 @pytest.mark.parametrize(
     "annotation",
     [
+        Tensor,
         Tensor(),
         Tensor([]),
         Tensor[...],
@@ -62,7 +63,7 @@ def test_annotations_that_fit(annotation):
         (Tensor([..., 8]), "only come last"),
         (Tensor([4, 8], pypto.DT_BF16), "does not match the dtype"),
         (Tensor[[4, 8]], "DT_FP32"),
-        (Tensor, "not annotated as one"),
+        (torch.Tensor, "not annotated as one"),
     ],
 )
 def test_annotations_that_do_not_fit(annotation, message):
@@ -267,6 +268,8 @@ def test_a_vector_tile_lines_up_from_the_front(results):
         ({"DEFAULT": 1, "Step 1": 4}, 2),
         ({-1: 2, 0: 8, -2: 1}, 1),
         ({-1: 2, 1: 8, -2: 1}, 4),
+        ({"DEFAULT": 2, "func8_0": 8}, 1),
+        ({"DEFAULT": 2, "func8_0": 8, "func9_0": 8}, 4),
     ],
 )
 def test_merge_settings(results, setting, tasks):
@@ -327,6 +330,13 @@ def test_runtime_options_are_read_at_each_call(device):
     assert schedulers == ["fifo", "l2-affinity", "fair", "l2-affinity+fair"]
 
 
+def test_a_thread_limit_of_0_is_no_limit(results):
+    for limit in (0, 7):
+        kernel = pypto.jit(increment, runtime_options={"launch_sched_aicpu_num": limit})
+        kernel(torch.ones(64, 16), torch.ones(64, 16))
+    assert results[0].metrics["tasks"] == results[1].metrics["tasks"] > 0
+
+
 def test_options_are_scoped_and_keep_a_functions_signature():
     @pypto.options(pass_options={"sg_set_scope": 3}, vec_tile_shapes=[2, 4])
     def inner(a, b=2):
@@ -351,9 +361,9 @@ def test_an_option_with_no_effect_says_so_once_at_its_line(capsys):
     for _ in range(2):
         kernel(torch.ones(2, 16), torch.ones(2, 16))
     assert capsys.readouterr().err.splitlines() == [
-        f"{__file__}:{line}: warning: the option enable_slice has no effect in cubesim",
-        f"{__file__}:{line}: warning: cubesim knows no option vec_nbufer_setting, and ignores it; "
-        "did you mean vec_nbuffer_setting?",
+        f"cubesim: {__file__}:{line}: warning: the option enable_slice has no effect in cubesim",
+        f"cubesim: {__file__}:{line}: warning: cubesim knows no option vec_nbufer_setting, "
+        "and ignores it; did you mean vec_nbuffer_setting?",
     ]
 
 

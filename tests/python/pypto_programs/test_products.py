@@ -93,7 +93,7 @@ def test_l0_extents_cut_the_result_and_are_clamped_to_it(results, tile, tasks):
 
 def test_split_k():
     a, b, c = operand(16, 256), operand(256, 16), torch.empty(16, 16)
-    tile = [16, 16], [64, 64], [16, 16], True
+    tile = [16, 16], [64, 64], [16, 16], False, True
     tiled(a, b, c, tile)
     assert torch.equal(c, a.float() @ b.float())
     with pytest.raises(pypto.error.FeError, match="gives fp32 or int32"):

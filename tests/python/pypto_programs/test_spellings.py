@@ -73,6 +73,11 @@ def too_large(x):
         (lambda x: x.erf(), "use pypto.erf"),
         (lambda x: x.sum(), r"^sum\(\) missing"),
         (lambda x: pypto.max(x, 0), "maximum or amax"),
+        (lambda x: pypto.reduce_max(x), "no 'reduce_max'; use amax"),
+        (lambda x: pypto.sigmod(x), "use pypto.sigmoid"),
+        (lambda x: pypto.exp(x, x), "precision_type is Tensor"),
+        (lambda x: pypto.div(x, x, "floor"), "precision_type is 'floor'"),
+        (lambda x: pypto.cast(x, pypto.DT_INT32, satmode=True), "SaturationMode.ON"),
         (torch.exp, "PyTorch's exp was given a pypto.Tensor"),
     ],
 )
@@ -112,3 +117,10 @@ def test_events_time_the_launches_between_them(results):
     assert (x == 16).all()
     timed_us = sum(result.metrics["time_us"] for result in results[1:])
     assert start.elapsed_time(end) == pytest.approx(timed_us / 1000)
+
+
+def test_a_printed_tensor_shows_what_is_valid():
+    x = pypto.tensor([5, 8], name="x")
+    with pypto.function("printing", [x]):
+        assert str(x) == "Tensor([5, 8], DataType.DT_FP32, 'x')"
+        assert str(x[4:8]) == "Tensor([4, 8], DataType.DT_FP32, '', valid_shape=[1, 8])"

@@ -121,6 +121,10 @@ _methods.install()
 tensor, element, symbolic_scalar, data_type = Tensor, Element, SymbolicScalar, DataType
 min, max = scalar_min, scalar_max
 
+# PyPTO 0.1 had these names.
+LReLU = operation.lrelu
+set_operation_config = set_operation_options = experimental.set_operation_options
+
 DYN = DYNAMIC = StatusType.DYNAMIC
 STATIC = StatusType.STATIC
 ROUND_UP, ROUND_DOWN = DequantScaleRoundingMode.ROUND_UP, DequantScaleRoundingMode.ROUND_DOWN
@@ -150,3 +154,7 @@ DT_FP4_E2M1X2 = DataType.DT_FP4_E2M1X2
 DT_FP4_E1M2 = DataType.DT_FP4_E1M2
 DT_FP4_E1M2X2 = DataType.DT_FP4_E1M2X2
 DT_BOTTOM = DataType.DT_BOTTOM
+
+
+def __getattr__(name: str) -> object:
+    raise _methods.missing_function(name, [known for known in globals() if known[0] != "_"])

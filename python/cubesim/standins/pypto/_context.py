@@ -1,5 +1,6 @@
 """The package's only state, and the calls through which operations reach the open graph."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ class Context:
     scope: Scope = field(default_factory=Scope)
     trace: Trace | None = None  # This kernel is being traced.
     recorded: Trace | None = None  # `pypto.function` traced this one last.
+    on_declaration: Callable[[Any], None] | None = None  # It is given each Tensor that is declared.
 
 
 context = Context()
@@ -37,15 +39,22 @@ def open_trace() -> Trace:
     return context.trace
 
 
-def call(op: str, *args: Any, **named: Any) -> Any:
-    """Calls a row of cubesim's table of ops, under the tiles and options in force."""
+def apply(op: str, args: Sequence[Any], named: Mapping[str, Any]) -> Any:
+    """Calls a row of cubesim's table of ops, under the tiles and options in force.
+
+    The user's code lies at least three frames out: this one, its caller, and an operation.
+    """
     trace = context.trace or open_trace()
     try:
         if context.scope is not trace.scope:
             trace.state(context.scope)
-        return trace.graph.call(op, *args, **named)
+        return trace.graph.apply(op, args, named, None, 3)
     except cubesim.Error as error:
         raise as_pypto_error(error, FeError) from None
+
+
+def call(op: str, *args: Any, **named: Any) -> Any:
+    return apply(op, args, named)
 
 
 def check_vec_tile(rank: int) -> None:

@@ -15,8 +15,14 @@ class LoopIndex(Symbol):
     is_first = is_last = False
 
 
+_BOUND_KEYWORDS = {"start", "stop", "end", "step"}
+_NAME_KEYWORDS = {"name", "idx_name"}
+
+
 def _with_keywords(bounds: tuple[int, ...], named: Mapping[str, Any]) -> tuple[int, ...]:
-    if not named.keys() & {"start", "stop", "end", "step"}:
+    for keyword in sorted(named.keys() - _BOUND_KEYWORDS - _NAME_KEYWORDS):
+        notice(f"a loop has no keyword {keyword}, and ignores it, as in PyPTO")
+    if not named.keys() & _BOUND_KEYWORDS:
         return bounds
     notice("PyPTO takes a loop's start, stop and step by position, and may ignore their keywords")
     stop = named.get("stop", named.get("end"))

@@ -52,12 +52,13 @@ _SIMULATED = (
 )
 _NAMES = {dtype: name for dtype, name, _ in _SIMULATED}
 DTYPE_OF_NAME = {name: dtype for dtype, name, _ in _SIMULATED}
-_DTYPE_OF_TORCH = {torch_dtype: dtype for dtype, _, torch_dtype in _SIMULATED} | {
+_TORCH_DTYPES = {name: torchs for _, name, torchs in _SIMULATED}
+_DTYPE_OF_TORCH = {torchs: dtype for dtype, _, torchs in _SIMULATED} | {
     torch.float64: DataType.DT_DOUBLE,
     torch.float8_e4m3fn: DataType.DT_FP8E4M3,
     torch.float8_e5m2: DataType.DT_FP8E5M2,
 }
-_BYTES = {dtype: torch_dtype.itemsize for torch_dtype, dtype in _DTYPE_OF_TORCH.items()}
+_BYTES = {dtype: torchs.itemsize for torchs, dtype in _DTYPE_OF_TORCH.items()}
 
 FLOATS = frozenset({"fp16", "bf16", "fp32"})
 
@@ -73,10 +74,20 @@ def dtype_name(dtype: DataType) -> str:
     return name
 
 
+def check_member(name: str, given: object, kind: type[Enum]) -> None:
+    if not isinstance(given, kind):
+        members = " or ".join(f"pypto.{kind.__name__}.{member.name}" for member in kind)
+        raise FeError(f"{name} is {given!r}, but must be {members}")
+
+
 def dtype_of_torch(dtype: torch.dtype) -> DataType:
     if dtype not in _DTYPE_OF_TORCH:
         raise FeError(f"{dtype} is not supported: the Atlas A2 has no such dtype")
     return _DTYPE_OF_TORCH[dtype]
+
+
+def torch_dtype(dtype: DataType) -> torch.dtype:
+    return _TORCH_DTYPES[dtype_name(dtype)]
 
 
 def bytes_of(dtype: DataType) -> int:

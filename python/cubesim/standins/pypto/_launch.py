@@ -1,6 +1,7 @@
 """What both forms of launch share: opening a trace, binding its arguments, and running it."""
 
 import contextlib
+import functools
 import math
 import os
 from collections.abc import Iterator, Mapping
@@ -13,11 +14,12 @@ import cubesim
 import torch_npu
 
 from ._context import as_pypto_error, call, context
+from ._coverage import describe_gaps
 from ._enums import CompStage, RunMode, bytes_of, dtype_name
 from ._numbers import integers
 from ._options import option_value
 from ._scope import Scope
-from ._tensor import LAYOUTS, Contents, Memory, Tensor, cache_of, symbolic_extents
+from ._tensor import LAYOUTS, Contents, Memory, Tensor, cache_of, in_memory, never_empty
 from ._trace import Trace
 from .error import FeError, PassError, Site
 
@@ -59,11 +61,12 @@ def bind(trace: Trace, x: Tensor) -> None:
             f"'{name}' has a dynamic extent, but cubesim traces with every extent known; declare "
             "it with pypto.from_torch(data, dynamic_axis=[...])"
         )
+    extents = never_empty(plain)
+    data = x.data if extents == plain else bytearray(math.prod(extents) * bytes_of(x.dtype))
     value = trace.graph.argument(
-        name, dtype_name(x.dtype), plain, data=x.data, layout=LAYOUTS[x.format], cache=cache_of(x)
+        name, dtype_name(x.dtype), extents, data=data, layout=LAYOUTS[x.format], cache=cache_of(x)
     )
-    extents = symbolic_extents(shape, plain)
-    x.contents = Contents(trace, value, x.format, extents, memory=Memory(value, name))
+    x.contents = in_memory(Memory(value, name), x.format, shape)
     x.stores_moves = True
 
 
@@ -113,16 +116,20 @@ def launch(trace: Trace, buffers: Mapping[str, torch.Tensor] | None = None) -> N
             result = trace.graph.launch(buffers, timeline=timeline_folder is not None)
         except cubesim.Error as error:
             raise as_pypto_error(error, PassError) from None
-        if trace.has_computed and not result.metrics["tasks"]:
+        name = trace.graph.name
+        if not trace.graph.device.timing_only:
+            stores = {x: its for x, its in trace.stores.items() if trace.argument_bytes[x]}
+            cubesim.hint(name, functools.partial(describe_gaps, name, stores))
+        if trace.has_computed and not result.metrics["tasks"] and not trace.stores:
             cubesim.notice(
-                f"{trace.graph.name} stores nothing that it computes: `y = v` and `y += v` only "
+                f"{name} stores nothing that it computes: `y = v` and `y += v` only "
                 "rebind the name, and `y[:] = v` stores",
                 site=trace.site,
             )
         if timeline_folder:
             result.write_swimlane(_made(timeline_folder) / "merged_swimlane.json")
-        for name, values in result.probes.items():
-            _save_probe(name, torch.as_tensor(values))
+        for probe, values in result.probes.items():
+            _save_probe(probe, torch.as_tensor(values))
         return float(result.metrics["time_us"])
 
     torch_npu.npu.run_launch(run)

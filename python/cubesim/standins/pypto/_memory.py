@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from cubesim import Value
 
 from ._context import call
-from ._tensor import Contents, Memory, Tensor, contents_of, holding, read, symbolic_extents
+from ._coverage import Store
+from ._tensor import (
+    Contents,
+    Memory,
+    Tensor,
+    contents_of,
+    holding,
+    new_workspace,
+    read,
+    symbolic_extents,
+)
 
 
 def _whole_view(x: Value) -> Value:
@@ -34,6 +44,17 @@ def writable(x: Tensor) -> Contents:
     return held
 
 
+def _note(into: Contents, store: Store | None) -> None:
+    if into.memory and into.memory.argument_name:
+        into.trace.stores[into.memory.argument_name].append(store)
+
+
+def writable_by_indices(x: Tensor) -> Value:
+    into = writable(x)
+    _note(into, None)
+    return into.value
+
+
 def updated(x: Tensor) -> Tensor:
     """Gives the result of an op that changed x in place."""
     result = holding(contents_of(x))
@@ -44,6 +65,8 @@ def updated(x: Tensor) -> Tensor:
 def alias(x: Tensor, shape: Sequence[int], plain_shape: Sequence[int]) -> Tensor:
     """Gives another name for x, which is memory."""
     held = contents_of(x)
+    if 0 in plain_shape and 0 in x.shape:
+        return holding(new_workspace(x, shape))
     value = call("alias", held.value, plain_shape)
     extents = symbolic_extents(shape, value.shape)
     result = holding(Contents(held.trace, value, held.format, extents, memory=held.memory))
@@ -62,6 +85,7 @@ def store(source: Tensor, offsets: Sequence[int], destination: Tensor, add: bool
     value, into = read(source), writable(destination)
     held = contents_of(source)
     is_there = held.memory is into.memory and value.shape == into.value.shape
+    _note(into, Store(into.value.shape, offsets, value.valid))
     if is_there and not add and not any(offsets):
         return
     if held.columns and held.memory is None and len(offsets) == len(value.shape):
@@ -84,7 +108,9 @@ def _store_whole(source: Tensor, into: Contents) -> None:
     is_reshaped = value.shape != memory.shape and math.prod(value.shape) == math.prod(memory.shape)
     if is_reshaped and not lines_up:
         memory = call("alias", memory, value.shape)
-    call("assemble", value, [0] * len(memory.shape), memory)
+    origin = [0] * len(memory.shape)
+    call("assemble", value, origin, memory)
+    _note(into, Store(memory.shape, origin, value.valid))
 
 
 def move(destination: Tensor, source: Tensor) -> None:

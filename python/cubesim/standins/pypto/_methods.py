@@ -1,6 +1,7 @@
 """Gives `Tensor` its operators and methods. They are the operations, which need the class first."""
 
-from collections.abc import Callable, Sequence
+import difflib
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 from cubesim import notice
@@ -26,7 +27,7 @@ _FUNCTIONS = """
 """
 _UNSUPPORTED = "sort32 mrgsort quant_mx"
 
-# Users reach for these attributes of PyTorch's tensors.
+# Users reach for these names of PyTorch's.
 _INSTEAD = {
     **dict.fromkeys(("to", "float", "half", "bfloat16", "int"), "pypto.cast(x, dtype)"),
     **dict.fromkeys(("T", "t", "mT"), "pypto.transpose, or matmul's a_trans and b_trans"),
@@ -37,6 +38,12 @@ _INSTEAD = {
     "squeeze": "reshape",
     "expand": "expand_clone",
     "clamp": "pypto.clip",
+    "cat": "pypto.concat",
+    "stack": "pypto.unsqueeze and concat",
+    "silu": "x * pypto.sigmoid(x)",
+    "square": "x * x",
+    "empty": "pypto.tensor(shape, dtype)",
+    **dict.fromkeys(("mm", "bmm", "dot"), "pypto.matmul"),
 }
 
 
@@ -82,6 +89,14 @@ def _missing(x: Tensor, name: str) -> NoReturn:
     instead = _INSTEAD.get(name, f"pypto.{name}" if name in op.__all__ else None)
     advice = f"; use {instead}" if instead else ""
     raise AttributeError(f"a pypto.Tensor has no '{name}'{advice}", name=name, obj=x)
+
+
+def missing_function(name: str, known: Iterable[str]) -> AttributeError:
+    near = [f"pypto.{x}" for x in difflib.get_close_matches(name, known, n=1, cutoff=0.75)]
+    instead = _INSTEAD.get(name.removeprefix("reduce_"), "".join(near))
+    if name.removeprefix("reduce_") in op.__all__:
+        instead = f"pypto.{name.removeprefix('reduce_')}"
+    return AttributeError(f"pypto has no '{name}'" + (f"; use {instead}" if instead else ""))
 
 
 def _truth(x: Tensor) -> bool:

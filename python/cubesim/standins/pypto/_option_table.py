@@ -1,7 +1,7 @@
 """PyPTO's options: the group and default of each, and what it does to a cubesim graph."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import cubesim
@@ -15,7 +15,7 @@ _SCHEDULERS = ("fifo", "l2-affinity", "fair", "l2-affinity+fair")
 
 # A merge map's key may number a kind of like subgraphs, in every function or in one of PyPTO's own.
 _NUMBERED_KINDS = 32
-_FUNCTION_KEY = re.compile(r"func\d+_\d+")
+_FUNCTION_KEY = re.compile(r"func(\d+)_(\d+)")
 
 
 def _no_effect(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
@@ -44,9 +44,10 @@ def _scheduler(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
 
 
 def _thread_limit(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
-    if not isinstance(value, int) or value < 1:
-        raise FeError(f"{name} is {value!r}, but must be 1 or more", *site)
-    if value < graph.call("chip_figure", "runtime.max_threads"):
+    """Any number out of range leaves the choice to the runtime."""
+    if not isinstance(value, int):
+        raise FeError(f"{name} is {value!r}, but must be an integer", *site)
+    if 0 < value < graph.call("chip_figure", "runtime.max_threads"):
         graph.set_default("runtime.max_threads", value)
 
 
@@ -64,6 +65,20 @@ def _merge_count(name: str, entry: Any, site: Site) -> Any:
     return count
 
 
+def _numbered(name: str, counts: Mapping[Any, Any], site: Site) -> Mapping[Any, Any]:
+    """Drops the function from keys that all name the same one, which is the one that was tuned."""
+    matches = {key: found for key in counts if (found := _FUNCTION_KEY.fullmatch(str(key)))}
+    functions = {found[1] for found in matches.values()}
+    if len(functions) != 1:
+        return counts
+    cubesim.notice(
+        f"cubesim cannot tell which loop body is func{functions.pop()} in {name}, so it applies "
+        "those keys to every body",
+        site=site,
+    )
+    return {int(matches[key][2]) if key in matches else key: n for key, n in counts.items()}
+
+
 def _merge_map(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
     if not isinstance(value, Mapping):
         raise FeError(f"{name} is {value!r}, but must be a dict such as {{-1: 4}}", *site)
@@ -72,7 +87,7 @@ def _merge_map(graph: cubesim.Graph, name: str, value: Any, site: Site) -> None:
     graph.call("option", option, counts.get("DEFAULT", counts.get(-1, 0)), site=site)
     if option == "vec_nbuffer":
         graph.call("option", "vec_nbuffer_reach", _reach(counts), site=site)
-    for key, count in counts.items():
+    for key, count in _numbered(name, counts, site).items():
         if key in (-1, -2, "DEFAULT"):
             continue
         if isinstance(key, int) and 0 <= key < _NUMBERED_KINDS:
@@ -114,6 +129,12 @@ class OptionInfo(NamedTuple):
     default: Any = None
     effect: Effect = _no_effect
 
+
+_OLDER_FOR_TIMING = """
+    pg_upper_bound mg_vec_parallel_lb stitch_function_inner_memory stitch_function_outcast_memory
+    stitch_function_num_initial stitch_function_num_step stitch_function_size stitch_cfgcache_size
+    cfgcache_device_task_num cfgcache_root_task_num cfgcache_leaf_task_num
+"""
 
 OPTIONS: Mapping[str, OptionInfo] = {
     "device_sched_mode": OptionInfo("runtime", 0, _scheduler),
@@ -158,6 +179,18 @@ OPTIONS: Mapping[str, OptionInfo] = {
     "runtime_debug_mode": OptionInfo("debug", 0, _read_at_launch),
     "dump_pass_graph": OptionInfo("debug"),
     "combine_axis": OptionInfo("operation", True, _switch),
+    **dict.fromkeys(_OLDER_FOR_TIMING.split(), OptionInfo("older", effect=_not_modelled)),
+    **dict.fromkeys(("only_codegen", "codegen_expression_fusion"), OptionInfo("older")),
+}
+
+# Older releases had these switches. Each value stands for today's options, unless those are set.
+_UNMERGED = {-1: 1}
+OLDER_SWITCHES: Mapping[str, Sequence[Mapping[str, Any]]] = {
+    "vec_nbuffer_mode": ({"vec_nbuffer_setting": _UNMERGED}, {}, {}),
+    "cube_l1_reuse_mode": ({"cube_l1_reuse_setting": _UNMERGED}, {}),
+    "cube_nbuffer_mode": ({}, {"cube_nbuffer_setting": {}}),
+    "pg_skip_partition": ({}, {"sg_set_scope": (0, True, False)}),
+    "force_combine_axis": ({}, {"combine_axis": True}),
 }
 
 # `cubesim tune` varies these, so a trace states each even where the program leaves it alone.

@@ -8,7 +8,7 @@ from typing import Any
 from cubesim import caller_site
 
 from ._context import context
-from ._option_table import OPTIONS
+from ._option_table import OLDER_SWITCHES, OPTIONS
 from ._scope import Scope
 from ._tiles import cube_tile, vec_tile
 from .error import Site
@@ -19,6 +19,10 @@ Options = Mapping[str, Any] | None
 def with_groups(scope: Scope, groups: Sequence[Options], site: Site) -> Scope:
     """Scripts change their dicts afterwards, so the scope takes a copy."""
     values = {name: copy.copy(value) for group in groups if group for name, value in group.items()}
+    for name, meanings in OLDER_SWITCHES.items():
+        if values.get(name) in range(len(meanings)):
+            meant = meanings[values.pop(name)]
+            values = {key: meant[key] for key in meant.keys() - scope.options.keys()} | values
     return scope.with_options(values, site)
 
 

@@ -18,6 +18,7 @@ class CubeTile(NamedTuple):
     n: tuple[int, ...]  # L0 and L1
     splits_k: bool
     site: Site
+    is_ambiguous: bool = False  # `splits_k` came fourth, where PyPTO 0.1 had another flag.
 
 
 class Option(NamedTuple):

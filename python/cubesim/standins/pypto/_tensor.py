@@ -13,7 +13,7 @@ from ._enums import DTYPE_OF_NAME, CachePolicy, DataType, TileOpFormat, dtype_na
 from ._numbers import integers, type_name
 from ._trace import Trace
 from .error import FeError
-from .symbolic_scalar import Expression, SymbolicScalar
+from .symbolic_scalar import Expression, Scalar, SymbolicScalar
 
 LAYOUTS = {TileOpFormat.TILEOP_ND: "nd", TileOpFormat.TILEOP_NZ: "nz"}
 
@@ -87,6 +87,8 @@ class Tensor:
         self.declared_dtype = dtype
         self.name = name
         self.declared_format = format
+        if context.on_declaration:
+            context.on_declaration(self)
 
     def __class_getitem__(cls, key: Any) -> "Tensor":
         """Makes an annotation from items in any order, each known by its type."""
@@ -100,7 +102,9 @@ class Tensor:
         return cls(**parts)
 
     def __repr__(self) -> str:
-        return f"Tensor({self.shape}, {self.dtype}, {self.name!r})"
+        is_partial = self.contents is not None and self.valid_shape != self.shape
+        valid = f", valid_shape={self.valid_shape}" if is_partial else ""
+        return f"Tensor({self.shape}, {self.dtype}, {self.name!r}{valid})"
 
     def __iter__(self) -> Any:
         raise TypeError("a pypto.Tensor is not iterable; index it within pypto.loop")
@@ -181,30 +185,48 @@ def holding(contents: Contents) -> Tensor:
 def wrap(value: Value, format: TileOpFormat = TileOpFormat.TILEOP_ND) -> Tensor:
     trace = context.trace or open_trace()
     trace.has_computed = True
-    return holding(Contents(trace, value, format))
+    x = object.__new__(Tensor)
+    x.contents = Contents(trace, value, format)
+    return x
 
 
 def symbolic_extents(shape: Sequence[Any], actual: Sequence[int]) -> list[int]:
     """Gives the actual extents, as scalars wherever `shape` has what a device learns only late."""
     return [
-        stated if isinstance(stated, SymbolicScalar) and not stated.IS_IMMEDIATE else extent
+        stated.current() if isinstance(stated, Scalar) and not stated.IS_IMMEDIATE else extent
         for stated, extent in zip(shape, actual, strict=True)
     ]
 
 
+def never_empty(shape: Sequence[int]) -> list[int]:
+    """cubesim has no empty tensor, so one of these is padding and nothing else."""
+    return [extent or 1 for extent in shape]
+
+
+def in_memory(memory: Memory, format: TileOpFormat, shape: Sequence[Any]) -> Contents:
+    plain = integers(shape, "a tensor's shape")
+    valid = tuple(plain) if 0 in plain else None
+    extents = symbolic_extents(shape, plain)
+    return Contents(open_trace(), memory.value, format, extents, memory=memory, valid=valid)
+
+
+def new_workspace(like: Tensor, shape: Sequence[Any]) -> Contents:
+    extents = never_empty(integers(shape, "a temporary's shape"))
+    layout, cache = LAYOUTS[like.format], cache_of(like)
+    value = call("tensor", dtype_name(like.dtype), extents, layout=layout, cache=cache)
+    return in_memory(Memory(value), like.format, shape)
+
+
 def _make_workspace(x: Tensor) -> Contents:
     """A temporary that is used before anything is moved into it is memory."""
-    trace = open_trace()
+    open_trace()
     title = f"the tensor '{x.name}'" if x.name else "this tensor"
     if x.data is not None or x.stores_moves or (x.contents and not x.declared_shape):
         raise FeError(f"{title} comes from outside the kernel; pass it as an argument")
     if not x.declared_shape:
         raise FeError(f"{title} has no shape yet; declare it with one, or move a value into it")
-    shape = integers(x.declared_shape, "a temporary's shape")
     x.contents = None
-    value = call("tensor", dtype_name(x.dtype), shape, layout=LAYOUTS[x.format], cache=cache_of(x))
-    extents = symbolic_extents(x.declared_shape, shape)
-    x.contents = Contents(trace, value, x.format, extents, memory=Memory(value))
+    x.contents = new_workspace(x, x.declared_shape)
     return x.contents
 
 

@@ -60,9 +60,20 @@ def get_vec_tile_shapes() -> list[int]:
 
 
 def set_cube_tile_shapes(
-    m: Sequence[int], k: Sequence[int], n: Sequence[int], enable_split_k: bool = False
+    m: Sequence[int],
+    k: Sequence[int],
+    n: Sequence[int],
+    *flags: bool,
+    enable_split_k: bool | None = None,
+    enable_multi_data_load: bool | None = None,
 ) -> None:
-    tile = cube_tile(caller_site(), m, k, n, enable_split_k)
+    """In PyPTO 0.1, `enable_multi_data_load` came fourth. Its loads are now the rule."""
+    if len(flags) > 2:
+        raise FeError("set_cube_tile_shapes takes m, k, n and enable_split_k")
+    splits_k = bool(flags and flags[-1]) if enable_split_k is None else enable_split_k
+    tile = cube_tile(caller_site(), m, k, n, splits_k)
+    if len(flags) == 1 and enable_split_k is None:
+        tile = tile._replace(is_ambiguous=True)
     context.scope = context.scope._replace(cube_tile=tile)
 
 

@@ -1,11 +1,13 @@
 """One kernel, while it is traced into a cubesim graph."""
 
+import collections
 import contextlib
 import difflib
 import re
 
 import cubesim
 
+from ._coverage import Store
 from ._option_table import OPTIONS, TUNED_OPTIONS
 from ._scope import CubeTile, Option, Scope
 from .error import Site
@@ -31,6 +33,8 @@ class Trace:
         self.instance = 0  # It changes wherever one instance ends and the next begins.
         self.has_computed = False  # Some op has given a tensor.
         self.argument_bytes: dict[str, int] = {}  # The names are in the order of the call.
+        self.stores: dict[str, list[Store | None]] = collections.defaultdict(list)  # By argument.
+        self.named_extents: dict[str, list[int]] = collections.defaultdict(list)
         self._cube_tile: CubeTile | None = None
 
         self.graph.call("follow_pypto", site=site)

@@ -25,6 +25,7 @@ _REWORDINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     rf'\bcast\((\w+), "({"|".join(DTYPE_OF_NAME)})"\)': _cast,
     r"try vec_tile=([\dx]+)": _vec_tile,
     r"try cube_tile=([\dx]+), or auto": _cube_tile,
+    r"^cube tile ([\dx]+) does": r"cube tile \1 (m, k and n, cut down to the matrices) does",
     r"give its data where it is declared": "give pypto.function a tensor from pypto.from_torch",
     r"trans_a or trans_b": "a_trans or b_trans",
     r"\bfill_padding\b": "fillpad",

@@ -12,11 +12,15 @@ __all__ = [
     "nop",
     "online_softmax",
     "online_softmax_update",
+    "set_operation_config",
     "set_operation_options",
     "shmem_load",
     "shmem_store",
     "transposed_batchmatmul",
 ]
+
+# PyPTO 0.1 had this name.
+set_operation_config = set_operation_options
 
 online_softmax = unsupported("experimental.online_softmax", NEEDS_950)
 online_softmax_update = unsupported("experimental.online_softmax_update", NEEDS_950)

@@ -28,7 +28,9 @@ def function(
     name: str, *tensors: object, **ignored: object
 ) -> contextlib.AbstractContextManager[range]:
     """Records the `with` block as a kernel, whose arguments are the tensors among `tensors`."""
-    return _recording(name, caller_site(), [x for x in tensors if isinstance(x, Tensor)])
+    lists = (given if isinstance(given, (list, tuple)) else [given] for given in tensors)
+    arguments = [x for items in lists for x in items if isinstance(x, Tensor)]
+    return _recording(name, caller_site(), arguments)
 
 
 def _leading_bytes(x: object, size_bytes: int) -> torch.Tensor:
@@ -46,7 +48,8 @@ def _device_run_once_data_from_host(*tensors: Tensor) -> None:
     sizes = trace.argument_bytes
     if len(tensors) != len(sizes):
         raise FeError(f"the kernel has {len(sizes)} tensors, but was given {len(tensors)}")
-    launch(trace, dict(zip(sizes, map(_leading_bytes, tensors, sizes.values()), strict=True)))
+    pairs = zip(sizes.items(), tensors, strict=True)
+    launch(trace, {name: _leading_bytes(x, size) for (name, size), x in pairs if size})
 
 
 def _do_nothing() -> None:

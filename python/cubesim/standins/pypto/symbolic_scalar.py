@@ -11,6 +11,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
+from cubesim import notice
+
+from ._context import context
 from .error import FeError
 
 
@@ -29,6 +32,8 @@ def _remainder(a: int, b: int) -> int:
 def _operator(compute: Callable[[int, int], int], *, compares: bool = False) -> Callable[..., Any]:
     def method(self: "SymbolicScalar", other: object) -> Any:
         if not isinstance(other, int):
+            if isinstance(other, NamedExtent):
+                return NotImplemented
             if isinstance(other, numbers.Integral):
                 other = int(other)
             elif isinstance(other, numbers.Real) and not compares:
@@ -41,16 +46,52 @@ def _operator(compute: Callable[[int, int], int], *, compares: bool = False) -> 
     return method
 
 
-class SymbolicScalar(int):
+class Scalar:
+    """These are the questions that any scalar answers, whether or not it has a value yet."""
+
+    IS_IMMEDIATE: ClassVar[bool] = False
+
+    def current(self) -> "SymbolicScalar":
+        """Gives its value in the kernel that is being traced."""
+        raise NotImplementedError
+
+    def concrete(self) -> int:
+        return int(self.current())
+
+    def is_immediate(self) -> bool:
+        return self.IS_IMMEDIATE
+
+    is_concrete = is_immediate
+
+    def is_symbol(self) -> bool:
+        return isinstance(self, Symbol)
+
+    def is_expression(self) -> bool:
+        return not (self.IS_IMMEDIATE or self.is_symbol())
+
+    def simplify(self) -> "Scalar":
+        return self
+
+    def as_variable(self) -> None:
+        """This is a hint to PyPTO's code generator."""
+
+
+class SymbolicScalar(int, Scalar):
     """This class itself holds a constant. Its subclasses hold what a device learns as it runs."""
 
     IS_IMMEDIATE: ClassVar[bool] = True
 
-    def __new__(cls, value: int | str = 0, named_value: int | None = None) -> "SymbolicScalar":
+    def __new__(cls, value: Any = 0, named_value: int | None = None) -> Any:
         if isinstance(value, str):
             # PyPTO carries variables round a loop by name, so a name means the caller's variable.
             known = sys._getframe(1).f_locals.get(value) if named_value is None else named_value
-            return int.__new__(Symbol, known if isinstance(known, int) else 0)
+            if isinstance(known, int):
+                return int.__new__(Symbol, known)
+            if context.trace is None or value in context.trace.named_extents:
+                return named_extent(value)
+            return int.__new__(Symbol, 0)
+        if isinstance(value, NamedExtent):
+            value = value.current()
         if isinstance(value, SymbolicScalar) and cls is SymbolicScalar:
             return value
         if not isinstance(value, numbers.Integral):
@@ -89,29 +130,12 @@ class SymbolicScalar(int):
     def __invert__(self) -> Any:
         return self == 0
 
-    def concrete(self) -> int:
-        return int(self)
-
-    def is_immediate(self) -> bool:
-        return self.IS_IMMEDIATE
-
-    is_concrete = is_immediate
-
-    def is_symbol(self) -> bool:
-        return isinstance(self, Symbol)
-
-    def is_expression(self) -> bool:
-        return isinstance(self, Expression)
-
-    def simplify(self) -> "SymbolicScalar":
+    def current(self) -> "SymbolicScalar":
         return self
-
-    def as_variable(self) -> None:
-        """This is a hint to PyPTO's code generator."""
 
     @staticmethod
     def tenary(condition: int, if_true: int, if_false: int) -> "SymbolicScalar":
-        return Expression(if_true if condition else if_false)
+        return int.__new__(Expression, if_true if condition else if_false)
 
 
 class Symbol(SymbolicScalar):
@@ -122,16 +146,86 @@ class Expression(SymbolicScalar):
     IS_IMMEDIATE = False
 
 
+class NamedExtent(Scalar):
+    """A name that is declared outside any kernel, or arithmetic on one.
+
+    It is no `int`, since each call of a kernel gives it a value: the extent of the axis that an
+    annotation marks with it.
+    """
+
+    def __init__(self, evaluate: Callable[[], SymbolicScalar], name: str | None = None) -> None:
+        self._evaluate = evaluate
+        self.name = name
+
+    def current(self) -> SymbolicScalar:
+        return self._evaluate()
+
+    def is_symbol(self) -> bool:
+        return self.name is not None
+
+    def __index__(self) -> int:
+        return self.concrete()
+
+    def __bool__(self) -> bool:
+        return bool(self.concrete())
+
+    def __repr__(self) -> str:
+        return self.name or "DYNAMIC"
+
+
+def _deferred(name: str) -> Callable[..., Any]:
+    """Gives the method of that name, which waits for a kernel if none is being traced."""
+
+    def method(self: NamedExtent, *others: Any) -> Any:
+        if not all(isinstance(other, numbers.Real) for other in others):
+            return NotImplemented
+
+        def evaluate() -> Any:
+            values = (x.current() if isinstance(x, NamedExtent) else x for x in others)
+            return getattr(self.current(), name)(*values)
+
+        return evaluate() if context.trace else NamedExtent(evaluate)
+
+    return method
+
+
+_OPERATORS = """
+    add radd sub rsub mul rmul truediv rtruediv floordiv rfloordiv mod rmod and rand or ror
+    eq ne lt le gt ge neg pos invert
+"""
+for _name in ("min", "max", *(f"__{word}__" for word in _OPERATORS.split())):
+    setattr(NamedExtent, _name, _deferred(_name))
+numbers.Integral.register(NamedExtent)
+
+
+def named_extent(name: str) -> NamedExtent:
+    def evaluate() -> SymbolicScalar:
+        extents = context.trace.named_extents.get(name) if context.trace else None
+        if not extents:
+            raise FeError(
+                f"the dynamic extent '{name}' has a value only within a kernel that has it in the "
+                "shape of a parameter"
+            )
+        if len(set(extents)) > 1:
+            notice(f"the axes that are named '{name}' have extents {extents}; it takes the first")
+        return int.__new__(Symbol, extents[0])
+
+    return NamedExtent(evaluate, name)
+
+
 SymInt = int | SymbolicScalar
 
 
 def _of_two_scalars(name: str) -> Callable[[int, int], SymbolicScalar]:
-    def choose(*operands: int, **named: object) -> SymbolicScalar:
+    def choose(*operands: int, **named: object) -> Any:
         if named or [isinstance(x, numbers.Integral) for x in operands] != [True, True]:
             raise FeError(
                 f"pypto.{name} takes two integers; for tensors, use {name}imum or a{name}"
             )
-        return SymbolicScalar(getattr(SymbolicScalar(operands[0]), name)(operands[1]))
+        first, second = operands
+        if isinstance(second, NamedExtent):
+            first, second = second, first
+        return getattr(first if isinstance(first, Scalar) else SymbolicScalar(first), name)(second)
 
     return choose
 
@@ -146,7 +240,9 @@ def ceildiv(a: int, b: int) -> int:
 def _keeping_scalars(builtin: Callable[..., Any]) -> Callable[..., Any]:
     def choose(*args: Any, **named: Any) -> Any:
         chosen = builtin(*args, **named)
-        if type(chosen) is int and any(isinstance(arg, SymbolicScalar) for arg in args):
+        if isinstance(chosen, NamedExtent):
+            return chosen.current()
+        if type(chosen) is int and any(isinstance(arg, Scalar) for arg in args):
             return Expression(chosen)
         return chosen
 

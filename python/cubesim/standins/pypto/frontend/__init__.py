@@ -8,10 +8,10 @@ from typing import Any
 
 from cubesim import caller_site
 
-from .._enums import StatusType
 from .._options import Options
 from .._tensor import Tensor
-from ._annotations import check_argument, tensor_annotations
+from ..symbolic_scalar import named_extent
+from ._annotations import check_argument, result_annotation, tensor_annotations
 from ._kernel import Kernel
 
 __all__ = ["dynamic", "function", "jit"]
@@ -34,13 +34,15 @@ def jit(
     debug_options: Options = None,
     new_ir: bool = True,
     create_new_logical_tensor: bool = False,
+    infer_controlflow_shape: object = None,
 ) -> Any:
-    """Makes a kernel. The last two parameters choose among PyPTO's parsers, and we need none."""
+    """Makes a kernel. The last three parameters steer PyPTO's parsers, and we need none."""
     site, variables = caller_site(), _callers_variables()
     groups = (host_options, codegen_options, pass_options, runtime_options, verify_options)
 
     def decorate(body: Function) -> Kernel:
-        return Kernel(body, tensor_annotations(body, variables), (*groups, debug_options), site)
+        annotations = tensor_annotations(body, variables), result_annotation(body, variables)
+        return Kernel(body, *annotations, (*groups, debug_options), site)
 
     return decorate if func is None else decorate(func)
 
@@ -64,5 +66,4 @@ def function(func: Function | None = None) -> Function:
     return decorate if func is None else decorate(func)
 
 
-def dynamic(name: str) -> StatusType:
-    return StatusType.DYNAMIC
+dynamic = named_extent

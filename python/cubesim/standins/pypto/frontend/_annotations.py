@@ -1,36 +1,51 @@
 """Which parameters of a kernel are tensors, and whether an argument is what its annotation says."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import typing
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .._enums import StatusType
 from .._tensor import Tensor
 from ..error import FeError
-from ..symbolic_scalar import Symbol
+from ..symbolic_scalar import NamedExtent, Symbol
+
+
+def _evaluated(annotation: Any, function: Callable[..., Any], scope: Mapping[str, Any]) -> Any:
+    """An annotation that was left as text is evaluated among the variables of `scope`."""
+    if isinstance(annotation, str):
+        try:
+            annotation = eval(annotation, inspect.unwrap(function).__globals__, dict(scope))
+        except NameError:
+            # Other annotations may name types that only a type checker imports.
+            if "tensor" in annotation.lower():
+                raise
+    return _as_instance(annotation)
+
+
+def _as_instance(annotation: Any) -> Any:
+    return Tensor() if annotation is Tensor else annotation
 
 
 def tensor_annotations(function: Callable[..., Any], scope: Mapping[str, Any]) -> dict[str, Tensor]:
-    """An annotation that was left as text is evaluated among the variables of `scope`."""
-    found = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        annotation = parameter.annotation
-        if isinstance(annotation, str):
-            try:
-                annotation = eval(annotation, inspect.unwrap(function).__globals__, dict(scope))
-            except NameError:
-                # Other parameters may name types that only a type checker imports.
-                if "tensor" in annotation.lower():
-                    raise
-        if isinstance(annotation, Tensor):
-            found[name] = annotation
-    return found
+    parameters = inspect.signature(function).parameters
+    found = {name: _evaluated(x.annotation, function, scope) for name, x in parameters.items()}
+    return {
+        name: annotation for name, annotation in found.items() if isinstance(annotation, Tensor)
+    }
+
+
+def result_annotation(function: Callable[..., Any], scope: Mapping[str, Any]) -> list[Tensor]:
+    """Gives the tensors that the function says it returns."""
+    annotation = _evaluated(inspect.signature(function).return_annotation, function, scope)
+    items = annotation if isinstance(annotation, (tuple, list)) else typing.get_args(annotation)
+    return [x for x in map(_as_instance, items or [annotation]) if isinstance(x, Tensor)]
 
 
 def _is_dynamic(item: object) -> bool:
-    return (
-        item is StatusType.DYNAMIC or isinstance(item, Symbol) or (type(item) is int and item == -1)
-    )
+    if isinstance(item, (Symbol, NamedExtent)):
+        return True
+    return item is StatusType.DYNAMIC or (type(item) is int and item == -1)
 
 
 def _is_fixed(item: object) -> bool:
@@ -39,6 +54,12 @@ def _is_fixed(item: object) -> bool:
 
 def dynamic_axes(annotation: Tensor, rank: int) -> list[int]:
     return [axis for axis, item in enumerate(annotation.declared_shape[:rank]) if _is_dynamic(item)]
+
+
+def named_extents(annotation: Tensor, shape: list[int]) -> Iterator[tuple[str, int]]:
+    for item, extent in zip(annotation.declared_shape, shape, strict=False):
+        if isinstance(item, NamedExtent) and item.name:
+            yield item.name, int(extent)
 
 
 def _shape_text(annotation: Tensor) -> str:

@@ -1,8 +1,7 @@
 """Conversion between dtypes, and the quantisation that is made of it."""
 
-from .._enums import CastMode, DataType, SaturationMode, dtype_name
+from .._enums import CastMode, DataType, SaturationMode, check_member, dtype_name
 from .._tensor import Tensor, read, wrap
-from ..error import FeError
 from ._elementwise import ceil, copysign, floor, round, trunc
 from ._moving import unsqueeze
 from ._values import as_dtype, dtype_of, vector
@@ -37,8 +36,8 @@ def cast(
     satmode: SaturationMode = SaturationMode.OFF,
 ) -> Tensor:
     """A pair of dtypes that lacks the mode takes its default. fp32 to fp32 gives whole numbers."""
-    if mode not in _MODE_NAMES:
-        raise FeError(f"{mode!r} is not a pypto.CastMode")
+    check_member("mode", mode, CastMode)
+    check_member("satmode", satmode, SaturationMode)
     x, rounding = read(input), _MODE_NAMES[mode]
     pair = x.dtype, dtype_name(dtype)
     if pair[0] == pair[1]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cubesim import Value
 
 from .._context import call
-from .._enums import FLOATS, LogBaseType, PrecisionType, dtype_name
+from .._enums import FLOATS, LogBaseType, PrecisionType, check_member, dtype_name
 from .._memory import move
 from .._numbers import Element, Number, number
 from .._tensor import Tensor, read, wrap
@@ -25,6 +25,12 @@ from ._values import (
 )
 
 Precision = PrecisionType | None
+
+
+def _check_precision(given: object) -> None:
+    if given is not None:
+        check_member("precision_type", given, PrecisionType)
+
 
 # Arithmetic
 
@@ -66,18 +72,22 @@ def _as_float(x: Operand) -> Operand:
 
 def div(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
     """Integers give fp32."""
+    _check_precision(precision_type)
     return arithmetic("/", _as_float(input), _as_float(other))
 
 
 def reciprocal(input: Tensor, precision_type: Precision = None) -> Tensor:
+    _check_precision(precision_type)
     return arithmetic("reciprocal", _as_float(input))
 
 
 def fmod(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
+    _check_precision(precision_type)
     return widening("fmod", input, other)
 
 
 def remainder(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
+    _check_precision(precision_type)
     return arithmetic("remainder", input, other)
 
 
@@ -91,6 +101,7 @@ def axpy_(y: Tensor, x: Tensor, alpha: Number = 1.0) -> Tensor:
 
 def _of_one(op: str) -> Callable[..., Tensor]:
     def apply(input: Tensor, precision_type: Precision = None) -> Tensor:
+        _check_precision(precision_type)
         return arithmetic(op, input)
 
     return apply
@@ -145,6 +156,7 @@ def log(
     input: Tensor, base: LogBaseType | Precision = None, precision_type: Precision = None
 ) -> Tensor:
     """The precision may also come second, with no base."""
+    _check_precision(precision_type)
     if base in (LogBaseType.LOG_2, LogBaseType.LOG_10):
         return log2(input) if base is LogBaseType.LOG_2 else log10(input)
     if not isinstance(base, LogBaseType | PrecisionType | None):
@@ -153,6 +165,7 @@ def log(
 
 
 def rsqrt(input: Tensor, precision_type: Precision = None) -> Tensor:
+    _check_precision(precision_type)
     return in_fp32(lambda x: _full_like(x, 1) / sqrt(x), input)
 
 
@@ -205,6 +218,7 @@ def _promoted(dtypes: set[str]) -> str:
 
 def pow(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
     """This is the one operation that promotes its operands."""
+    _check_precision(precision_type)
     if isinstance(input, Tensor) and isinstance(other, Tensor):
         dtype = _promoted({dtype_of(input), dtype_of(other)})
         return arithmetic("pow", as_dtype(input, dtype), as_dtype(other, dtype))

@@ -6,7 +6,7 @@ from cubesim import Value
 
 from .._context import call
 from .._enums import ScatterMode
-from .._memory import copied_to_workspace, move, updated, writable
+from .._memory import copied_to_workspace, move, updated, writable_by_indices
 from .._numbers import Number, number
 from .._tensor import Tensor, read, wrap
 from ..error import FeError
@@ -131,7 +131,7 @@ def scatter_update(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tenso
     if dim != -2:
         raise FeError(f"scatter_update writes rows, so its dim must be -2, not {dim}")
     slots, rows = _slots_and_rows(_indices(index), read(src))
-    call("scatter", writable(input).value, slots, rows, skip_negative=True)
+    call("scatter", writable_by_indices(input), slots, rows, skip_negative=True)
     return updated(input)
 
 
@@ -141,7 +141,7 @@ def index_put_(
     slices = read(values)
     whole_slices = with_valid(slices, [slices.valid[0], *slices.shape[1:]])
     lists = [_indices(index) for index in indices]
-    call("index_put", writable(input).value, lists, whole_slices, add=bool(accumulate))
+    call("index_put", writable_by_indices(input), lists, whole_slices, add=bool(accumulate))
 
 
 def _add_slices(memory: Value, dim: int, index: Tensor, source: Tensor, alpha: Number) -> None:
@@ -156,7 +156,7 @@ def _add_slices(memory: Value, dim: int, index: Tensor, source: Tensor, alpha: N
 def index_add_(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
-    _add_slices(writable(input).value, dim, index, source, alpha)
+    _add_slices(writable_by_indices(input), dim, index, source, alpha)
     return input
 
 

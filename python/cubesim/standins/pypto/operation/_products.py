@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cubesim import Value, notice
 
 from .._context import call, context, open_trace
-from .._enums import DataType, ReLuType, TileOpFormat, TransMode, bytes_of, dtype_name
+from .._enums import DataType, ReLuType, TileOpFormat, TransMode, bytes_of, check_member, dtype_name
 from .._numbers import number
 from .._tensor import Tensor, contents_of, read, wrap
 from .._tiles import check_cube_tile
@@ -43,7 +43,9 @@ def _epilogue(params: Mapping[str, Any]) -> tuple[Value | None, Value | float | 
                 "torch_npu.npu_trans_quant_param gives it"
             )
         scale = call("bitcast", converted(packed, "int32"), "fp32")
-    return bias, scale, params.get("relu_type") is ReLuType.RELU
+    relu_type = params.get("relu_type") or ReLuType.NO_RELU
+    check_member("relu_type", relu_type, ReLuType)
+    return bias, scale, relu_type is ReLuType.RELU
 
 
 def _state_tile(a: Tensor, a_trans: bool, out_dtype: str, has_epilogue: bool) -> None:
@@ -53,9 +55,14 @@ def _state_tile(a: Tensor, a_trans: bool, out_dtype: str, has_epilogue: bool) ->
     else:
         check_cube_tile(tile, bytes_of(a.dtype), a_trans, a.format is TileOpFormat.TILEOP_NZ)
         if tile.splits_k and (has_epilogue or out_dtype not in ("fp32", "int32")):
-            raise FeError(
-                "with enable_split_k, a product gives fp32 or int32 and takes no extend_params"
+            rule = "with enable_split_k, a product gives fp32 or int32 and takes no extend_params"
+            if not tile.is_ambiguous:
+                raise FeError(rule)
+            notice(
+                f"{rule}, so this True is taken for PyPTO 0.1's enable_multi_data_load",
+                site=tile.site,
             )
+            tile = tile._replace(splits_k=False)
     open_trace().state_cube_tile(tile)
 
 

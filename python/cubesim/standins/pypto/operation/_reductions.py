@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from .._context import call, check_vec_tile
-from .._enums import FLOATS, TopKAlgo
+from .._enums import FLOATS, TopKAlgo, check_member
 from .._numbers import integers
 from .._tensor import Tensor, read, wrap
 from .._unsupported import NEEDS_950
@@ -107,6 +107,7 @@ def topk(
     algo: TopKAlgo = TopKAlgo.MERGE_SORT,
 ) -> list[Tensor]:
     """Gives values and indices. All k places are valid, though fewer elements may have competed."""
+    check_member("algo", algo, TopKAlgo)
     if algo is TopKAlgo.RADIX_SELECT:
         raise FeError(f"TopKAlgo.RADIX_SELECT is not supported: {NEEDS_950}")
     x = read(input)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from cubesim import Value
 
-from .._context import call, check_vec_tile, open_trace
+from .._context import apply, call, check_vec_tile, open_trace
 from .._enums import FLOATS
 from .._numbers import Number, number
 from .._tensor import Contents, Tensor, contents_of, holding, read, wrap
@@ -39,7 +39,7 @@ def also_spelt(**ours: str) -> Callable[[_Function], _Function]:
 
 def vector(op: str, *args: Any, **named: Any) -> Value:
     """Calls an op that the vector tile cuts."""
-    value: Value = call(op, *args, **named)
+    value: Value = apply(op, args, named)
     check_vec_tile(len(value.shape))
     return value
 
@@ -75,12 +75,15 @@ def _widened(x: Tensor) -> Value:
 
 def arithmetic(op: str, *operands: Operand, widens: Container[str] = BF16, **named: Any) -> Tensor:
     """Applies a vector op, in fp32 if the operands' dtype is among `widens`."""
-    values = list(map(value_or_number, operands))
+    values = [read(x) if isinstance(x, Tensor) else number(x) for x in operands]
     dtype = values[0].dtype if isinstance(values[0], Value) else dtype_of(*operands)
     if dtype not in FLOATS and any(isinstance(value, float) for value in values):
         raise FeError(f"a float cannot meet a tensor of {dtype}; write an int, or cast the tensor")
     if dtype not in widens or any(isinstance(x, Value) and x.dtype != dtype for x in values):
-        return wrap(vector(op, *values, **named))
+        # Most ops of a trace end here, so this does the work of `vector` without calling it.
+        result = apply(op, values, named)
+        check_vec_tile(len(result.shape))
+        return wrap(result)
 
     wide_of = {id(x): x for x in operands if isinstance(x, Tensor)}
     wide_values = {key: _widened(x) for key, x in wide_of.items()}
