@@ -2,6 +2,7 @@
 
 #include "base/numbered.h"
 #include "driver/api/graph.h"
+#include "driver/run/input_records.h"
 #include "driver/run/prefix_runs.h"
 #include "driver/run/source/kinds.h"
 #include "frontend/graph/overrides.h"

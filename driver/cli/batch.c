@@ -1,8 +1,10 @@
 #include "driver/cli/batch.h"
 
 #include "base/file.h"
+#include "base/host.h"
 #include "driver/sweep/supervisor.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -36,6 +38,16 @@ static _Noreturn void end_as_the_child_did(int wait_status)
     _Exit(WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : STATUS_INVALID);
 }
 
+// glibc would give the heap's pages back after each run, and the next would fault them in again.
+static void keep_freed_memory(void)
+{
+    enum { KEPT_BYTES = 64 * MIB, LARGEST_KEPT_BLOCK_BYTES = 16 * MIB, AMPLE_BYTES = GIB };
+    if (host_memory_bytes() < AMPLE_BYTES)
+        return;
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK_BYTES);
+}
+
 bool batch_options(const Invocation *invocation, Aim aim, RunOptions *options, Diag *diag)
 {
     if (!invocation_run_options(invocation, options, diag))
@@ -45,6 +57,7 @@ bool batch_options(const Invocation *invocation, Aim aim, RunOptions *options, D
     options->aim = aim;
     options->supervisor = supervisor;
     options->cancel = supervisor_cancel_flag(supervisor);
+    keep_freed_memory();
     catch_interrupts();
     int wait_status = 0;
     if (!supervisor_fork(supervisor, &wait_status))

@@ -233,7 +233,7 @@ const Command validate_command = {
         "error by row and by `set`, and whether the rows of each `group` come out in the measured "
         "order. A row whose measured_over column says span is compared with span_us, and any other "
         "with time_us. Bundled operators take the vendor's schedule, tiling=library, unless a "
-        "column or -D says otherwise.\n"
+        "column or -D says otherwise. Runs are timing-only unless --check is given.\n"
         "FILE may also be a profile: msprof's op_summary, or the kernel_details.csv of torch_npu. "
         "Its ops are replayed in order with L2 carried along, unless --l2 is given. The report has "
         "the share of time replayed, the error by op type, the largest types skipped, and the ops "

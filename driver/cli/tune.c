@@ -142,7 +142,7 @@ const Command tune_command = {
         "Searches each label's tiles and options, and the kernel's own `space`, spending its runs "
         "where the time is. The budget is 100 runs by default; tiles that cannot fit cost none of "
         "it. The result is never slower than the default, and depends on --seed but not on "
-        "--jobs.\n"
+        "--jobs. A configuration that falls far behind the best is abandoned, and has no time.\n"
         "A setting with alternatives, as in -D step=16,32,64, is searched among them. Any other "
         "setting is held, except that cube_tile and vec_tile without a label only say where to "
         "start.\n"

@@ -36,8 +36,7 @@ static bool check_array(const Binding *binding, const Tensor *tensor, Diag *diag
 bool binding_check(const Binding *binding, const Tensor *tensor, Diag *diag)
 {
     const TensorType *type = &tensor->type;
-    const size_t needed_bytes =
-        (size_t)mul_saturating(shape_elements(&type->shape), dtype_bytes(type->dtype));
+    const size_t needed_bytes = row_major_bytes(type);
     if (binding->dtype)
         return check_array(binding, tensor, diag);
     return binding->size_bytes == needed_bytes ||

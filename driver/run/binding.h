@@ -23,6 +23,12 @@ typedef struct {
     size_t block_bytes;
 } Binding;
 
+// Gives the size of a tensor on the host, where no layout pads it.
+static inline size_t row_major_bytes(const TensorType *type)
+{
+    return (size_t)mul_saturating(shape_elements(&type->shape), dtype_bytes(type->dtype));
+}
+
 // Tells whether the binding suits the tensor: in size, or in dtype and shape.
 bool binding_check(const Binding *binding, const Tensor *tensor, Diag *diag);
 

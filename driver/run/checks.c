@@ -1,6 +1,7 @@
 #include "driver/run/checks.h"
 
 #include "base/file.h"
+#include "driver/run/input_records.h"
 #include "driver/run/locate.h"
 #include "isa/analysis/rounded.h"
 #include "isa/analysis/stores.h"
@@ -33,11 +34,6 @@ static bool check_all_or_no_inputs(const Inputs *inputs, TensorList tensors, Dia
     return ok;
 }
 
-static void append_name(Text *list, const char *name)
-{
-    text_printf(list, "%s%s", list->count ? ", " : "", name);
-}
-
 // How a loop cuts up its work decides the shape of the probes in it, so an expected file from other
 // settings may not fit although the outputs do.
 static void find_probe_goldens(Checks *checks, Text *found, const Diag *diag)
@@ -54,7 +50,7 @@ static void find_probe_goldens(Checks *checks, Text *found, const Diag *diag)
             continue;
         }
         VEC_PUSH(&checks->probe_goldens, (ProbeGolden){stack, golden});
-        append_name(found, golden->place);
+        append_to_list(found, golden->place);
     }
 }
 
@@ -74,9 +70,9 @@ static bool find_goldens(Checks *checks, TensorList tensors, Diag *diag)
     VEC_EACH (tensor, &tensors) {
         const TensorEntry *golden = golden_of(checks, tensor);
         if (golden)
-            append_name(&found, golden->place);
+            append_to_list(&found, golden->place);
         else if (role_is_result(tensor->role))
-            append_name(&lacking, tensor->name);
+            append_to_list(&lacking, tensor->name);
     }
     if (found.count)
         diag_notice(diag, "comparing with %s", found.items);

@@ -1,6 +1,6 @@
 // Compiling a run: lowering its graph, or taking the program from a cache, and verifying that.
-#include "driver/run/advice.h"
 #include "driver/run/judge.h"
+#include "driver/run/label_records.h"
 #include "driver/run/run.h"
 #include "driver/run/state.h"
 #include "frontend/graph/print.h"

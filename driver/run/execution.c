@@ -1,6 +1,7 @@
 #include "driver/run/execution.h"
 
 #include "base/host.h"
+#include "driver/run/input_records.h"
 #include "driver/run/outputs.h"
 #include "driver/run/partial.h"
 #include "driver/run/refill.h"

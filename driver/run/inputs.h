@@ -29,15 +29,34 @@ typedef struct {
 // Lists the files. The tensors are not known yet, since tracing may ask for some of them.
 bool inputs_open(Inputs *inputs, const InputsRequest *request, Diag *diag);
 
+// Where one tensor's contents come from. With none of the three, they are generated.
+typedef struct {
+    const Binding *binding;
+    const TensorEntry *file;
+    const InputRecord *stored; // This may also have led to `file`.
+} Supply;
+
+Supply inputs_supply_of(const Inputs *inputs, const Tensor *tensor);
+
+static inline bool supply_is_stored(Supply supply)
+{
+    return supply.stored && supply.stored->contents;
+}
+
+static inline bool supply_has_contents(Supply supply)
+{
+    return supply.binding || supply.file || supply_is_stored(supply);
+}
+
 // This is an InputSupplier whose context is an Inputs.
 bool inputs_supply(void *context, const Tensor *tensor, HostTensor *contents, Diag *diag);
 
-// Checks the files and bindings against the tensors, warns of those that go unused, and records
-// the others. Files that supply no input at all are refused.
-bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *diag);
-
 // Allocates any tensor, with the contents that it has before the run.
 bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *contents, Diag *diag);
+
+// Allocates a tensor, and fills it by a recipe.
+bool inputs_generate(const Inputs *inputs, const Tensor *tensor, const InitRecipe *recipe,
+                     HostTensor *contents, Diag *diag);
 
 typedef VEC(HostTensor) HostTensors;
 
@@ -58,21 +77,7 @@ const Binding *inputs_binding_of(const Inputs *inputs, const Tensor *tensor);
 // Tells whether a tensor has only the data that its kernel withheld.
 bool inputs_lack(const Inputs *inputs, const Tensor *tensor);
 
-// A run without values takes a stored run's record of an input on trust. This looks at the file
-// itself, for an input that turns out to matter.
-bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag);
-
-// Says the same of an input, before inputs_match.
-void inputs_note_read(Inputs *inputs, const Tensor *tensor);
-bool inputs_were_read(const Inputs *inputs, const Tensor *tensor);
-
 // Returns the file that supplies a tensor, or NULL.
 const char *inputs_path_of(const Inputs *inputs, const Tensor *tensor);
-
-// Tells whether the user meant to supply any input.
-bool inputs_are_given(const Inputs *inputs);
-
-// Appends the names of the inputs that are generated.
-void inputs_list_generated(const Inputs *inputs, TensorList tensors, Text *names);
 
 void inputs_free(Inputs *inputs);

@@ -1,6 +1,7 @@
 #include "driver/run/kept_inputs.h"
 
 #include "base/tensor/tensor_order.h"
+#include "driver/run/input_records.h"
 #include "isa/analysis/row_log.h"
 #include "sim/values/excerpt.h"
 
@@ -32,7 +33,7 @@ bool keep_input(KeptInputs *kept, Inputs *inputs, const Tensor *tensor, Diag *di
     if (!record || record->contents)
         return true;
     const int64_t elements = shape_elements(&tensor->type.shape);
-    const size_t size_bytes = (size_t)(elements * dtype_bytes(tensor->type.dtype));
+    const size_t size_bytes = row_major_bytes(&tensor->type);
     if (!admit(kept, record->hash, (int64_t)size_bytes)) {
         diag_notice(diag,
                     "warning: indices are computed from '%s', which is not stored, since such "

@@ -1,6 +1,7 @@
 // Opening a run: its settings, its trace, its inputs and what it will be checked against.
 #include "driver/run/source/open.h"
 #include "base/file.h"
+#include "driver/run/input_records.h"
 #include "driver/run/outputs.h"
 #include "driver/run/refill.h"
 #include "driver/run/run.h"

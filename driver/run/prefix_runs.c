@@ -1,5 +1,6 @@
 #include "driver/run/prefix_runs.h"
 
+#include "driver/run/input_records.h"
 #include "frontend/lower/lower.h"
 #include "isa/analysis/stores.h"
 

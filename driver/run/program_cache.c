@@ -1,5 +1,7 @@
 #include "driver/run/program_cache.h"
 
+#include "driver/run/binding.h"
+
 enum { MAX_PROGRAMS = 256, MAX_TASKS_AND_INSTRUCTIONS = 1 << 20 };
 
 ShortText program_key(RunOrigin origin, const Tensor *tensors, size_t tensor_count)
@@ -7,11 +9,9 @@ ShortText program_key(RunOrigin origin, const Tensor *tensors, size_t tensor_cou
     InputRecords shaping = {0};
     for (const Tensor *tensor = tensors; tensor < tensors + tensor_count; tensor++)
         if (tensor->shaped_program)
-            VEC_PUSH(&shaping,
-                     (InputRecord){.tensor = tensor->name,
-                                   .contents = tensor->init.data,
-                                   .size_bytes = (size_t)(shape_elements(&tensor->type.shape) *
-                                                          dtype_bytes(tensor->type.dtype))});
+            VEC_PUSH(&shaping, (InputRecord){.tensor = tensor->name,
+                                             .contents = tensor->init.data,
+                                             .size_bytes = row_major_bytes(&tensor->type)});
     origin.inputs = &shaping;
     const ShortText key = origin_key(&origin);
     VEC_FREE(&shaping);

@@ -1,5 +1,5 @@
 // Storing a run that has ended.
-#include "driver/run/advice.h"
+#include "driver/run/label_records.h"
 #include "driver/run/run.h"
 #include "driver/run/state.h"
 

@@ -18,7 +18,7 @@ static bool was_tried(const Search *search, const uint32_t *choices)
     return map_get(&search->tried, choices, choices_bytes(search)) != NO_INDEX;
 }
 
-// Every attempt has a cell for every knob, so that they make one table.
+// An attempt has a cell for every knob, even one that it leaves alone.
 static void spell(const Search *search, const uint32_t *choices, Settings *cells)
 {
     configs_cells(search->given, 0, cells);

@@ -15,22 +15,34 @@ enum { RANKED_ROWS = 50, FAILED_ROWS = 10 };
 
 #define IN_SHARD " WHERE sweep_id = ?1 AND position % ?3 = ?2"
 
-bool sweep_write_csv(Store *store, int64_t sweep_id, Shard shard, const char *path, Diag *diag)
+// Rows may differ in their cells: a tune gains settings to turn after its first run.
+static bool write_rows(FILE *out, Store *store, int64_t sweep_id, Shard shard, Diag *diag)
 {
-    OutputFile file;
-    if (!output_open(&file, path, diag))
-        return false;
+    Table names = {0};
+    bool ok = store_table(
+        store,
+        "SELECT name FROM sweep_cells WHERE sweep_id = ? GROUP BY name ORDER BY min(ordinal)",
+        CELLS(integer_cell(sweep_id)), &names, diag);
     Query positions = store_sweep_positions(store, sweep_id, shard, diag);
-    bool ok = true;
     for (bool first = true; ok && query_next(&positions); first = false) {
         Table row = {0};
+        for (size_t i = 0; i < names.rows.count; i++)
+            table_column(&row, cell_text(table_at(&names, i, 0)));
         ok = store_read_sweep_row(store, sweep_id, cell_integer(query_cell(&positions, 0)), &row,
                                   diag);
         if (ok)
-            table_print_csv(file.stream, &row, first);
+            table_print_csv(out, &row, first);
         table_free(&row);
     }
-    return output_close(&file, query_close(&positions) && ok, diag);
+    table_free(&names);
+    return query_close(&positions) && ok;
+}
+
+bool sweep_write_csv(Store *store, int64_t sweep_id, Shard shard, const char *path, Diag *diag)
+{
+    OutputFile file;
+    return output_open(&file, path, diag) &&
+           output_close(&file, write_rows(file.stream, store, sweep_id, shard, diag), diag);
 }
 
 typedef struct {
@@ -222,8 +234,9 @@ static bool print_ranking(FILE *out, Ranking *ranking, const Census *census, boo
 {
     const bool ok =
         store_table(ranking->store,
-                    "SELECT name FROM sweep_cells WHERE sweep_id = ? GROUP BY name"
-                    " HAVING min(value) != max(value) ORDER BY min(ordinal)",
+                    "SELECT name FROM sweep_cells WHERE sweep_id = ?1 GROUP BY name"
+                    " HAVING min(value) != max(value) OR (max(value) != '' AND count(*) <"
+                    " (SELECT count(*) FROM sweep_rows WHERE sweep_id = ?1)) ORDER BY min(ordinal)",
                     CELLS(integer_cell(ranking->sweep_id)), &ranking->varying, ranking->diag) &&
         print_ranked(out, ranking, census->ok, colour) &&
         print_failed(out, ranking, census->illegal + census->faults + census->abandoned);

@@ -2,6 +2,7 @@
 
 #include "base/tensor/tensor_order.h"
 #include "driver/run/execution.h"
+#include "driver/run/input_records.h"
 
 static const Placement *placement_at(const HostBuffers *buffers, const Launch *launch, uint32_t i)
 {

@@ -1,5 +1,6 @@
 #include "driver/run/sequence/timer.h"
 
+#include "driver/run/binding.h"
 #include "driver/run/sequence/totals.h"
 
 #include <math.h>
@@ -131,7 +132,7 @@ static TensorPlace place_of(const Tensor *tensor, const Placement *placement, co
 {
     const int64_t size_bytes = tensor_bytes(&tensor->type);
     const BufferId id = (BufferId)placement->buffer + 1;
-    if (size_bytes != shape_elements(&tensor->type.shape) * dtype_bytes(tensor->type.dtype))
+    if (size_bytes != (int64_t)row_major_bytes(&tensor->type))
         return (TensorPlace){.buffer = id | (BufferId)size_bytes << 24};
     return (TensorPlace){id, placement->offset_bytes, tensor_bytes(&buffer->type)};
 }

@@ -183,3 +183,19 @@ Test(tune, goes_the_same_way_as_if_it_abandoned_nothing)
     cr_assert_str_eq(sql_text("quick.db", "%s", any), "1");
     cr_assert_str_eq(sql_text("whole.db", "%s", any), "0");
 }
+
+// The advice adds `cache.w` to the settings after the first row is stored.
+Test(tune, its_csv_has_every_figure_under_its_name)
+{
+    scratch_write("k.lua",
+                  "return kernel { sched = 'static', build = function()\n"
+                  "  local a = input('a', 'fp16', {1024, 256})\n"
+                  "  local w = input('w', 'fp16', {256, 1024}, {cache = 'bypass'})\n"
+                  "  cube_tile {64, 64, 64}\n"
+                  "  assemble(matmul(a, w, 'fp16'), {0, 0}, output('y', 'fp16', {1024, 1024}))\n"
+                  "end }");
+    cli_ok("tune k.lua --budget 3");
+    const char *csv = cli_ok("report --sweep 1 --csv -");
+    expect_contains(column_of(csv, "cache.w"), "default");
+    cr_assert_str_eq(column_of(csv, "macs"), "268435456|268435456|268435456");
+}

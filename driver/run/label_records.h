@@ -1,4 +1,5 @@
-// Reports read only the store, so the planner's advice is stored with each run.
+// Reports read only the store, so what the compiler knows of each label, and the planner's advice
+// for it, are stored with each run.
 #pragma once
 
 #include "frontend/graph/graph.h"

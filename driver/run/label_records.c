@@ -1,4 +1,4 @@
-#include "driver/run/advice.h"
+#include "driver/run/label_records.h"
 
 #include "driver/run/traced_work.h"
 #include "frontend/plan/advice.h"
