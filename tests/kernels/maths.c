@@ -1,5 +1,8 @@
 #include "tests/kernels/maths.h"
 
+// The goldens spend their time in two loops, which hold no code under test.
+#define INNER_LOOP __attribute__((no_sanitize("address", "undefined")))
+
 Weight trial_weight(Trial *trial, const char *name, DType dtype, Shape shape, const char *scale,
                     const char *smooth)
 {
@@ -47,7 +50,7 @@ void linear(const double *x, Weight weight, double *out)
     free(y);
 }
 
-double dot(const double *a, const double *b, int64_t count)
+INNER_LOOP double dot(const double *a, const double *b, int64_t count)
 {
     double sum = 0;
     for (int64_t i = 0; i < count; i++)
@@ -96,7 +99,7 @@ double silu(double x)
     return x / (1 + exp(-x));
 }
 
-void add_scaled(double *out, double weight, const double *x, int64_t count)
+INNER_LOOP void add_scaled(double *out, double weight, const double *x, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
         out[i] += weight * x[i];

@@ -7,22 +7,33 @@ TRIAL_SUITE(sorting);
 
 #define EXACTLY ((Tolerance){.elementwise = true})
 
-// Picks the best that is left, k times. Elements lie `stride` apart, in the results too.
+typedef struct {
+    double key;
+    int64_t index;
+} Ranked;
+
+static int compare_ranked(const void *first, const void *second)
+{
+    const Ranked *a = first, *b = second;
+    if (a->key != b->key)
+        return a->key < b->key ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+// Gives the k best, the lower index first in a tie. Elements lie `stride` apart, in the results
+// too.
 static void pick_best(const double *x, int64_t length, int64_t stride, int64_t k, bool largest,
                       double *values, double *indices)
 {
-    bool *taken = MEM_NEW(bool, (size_t)length);
+    Ranked *ranked = MEM_NEW(Ranked, (size_t)length);
+    for (int64_t i = 0; i < length; i++)
+        ranked[i] = (Ranked){largest ? -x[i * stride] : x[i * stride], i};
+    qsort(ranked, (size_t)length, sizeof *ranked, compare_ranked);
     for (int64_t rank = 0; rank < k; rank++) {
-        int64_t best = -1;
-        for (int64_t i = 0; i < length; i++)
-            if (!taken[i] && (best < 0 || (largest ? x[i * stride] > x[best * stride]
-                                                   : x[i * stride] < x[best * stride])))
-                best = i;
-        taken[best] = true;
-        values[rank * stride] = x[best * stride];
-        indices[rank * stride] = (double)best;
+        values[rank * stride] = x[ranked[rank].index * stride];
+        indices[rank * stride] = (double)ranked[rank].index;
     }
-    free(taken);
+    free(ranked);
 }
 
 static Trial *top_k_trial(int outer, int length, int inner, int k, bool largest, DType dtype)

@@ -101,6 +101,7 @@ Test(elementwise, integers_stay_exact)
     expect_golden(trial, "");
     trial_free(trial);
 
+    expect_checks("elementwise", "shape=9 dtype=uint8");
     static const char *const names[] = {"add_scalar", "mul_scalar", "axpy"};
     for (size_t op = 0; op < COUNT_OF(names); op++) {
         trial = trial_new("elementwise", "op=%s shape=9 dtype=int32 scalar=3", names[op]);

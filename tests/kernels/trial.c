@@ -6,18 +6,22 @@
 #include <criterion/criterion.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 typedef struct {
     const char *name;
     TensorType type;
     double *values;
     Tolerance tolerance;
+    HostTensor tensor; // It holds the values that had this hash, once they have been converted.
+    uint64_t hash;
 } Data;
 
 struct Trial {
     const char *kernel, *settings, *inputs_folder, *outputs_folder;
     VEC(Data) inputs, outputs;
     uint64_t random;
+    bool was_checked;
     Arena arena;
 };
 
@@ -40,6 +44,10 @@ Trial *trial_new(const char *kernel, const char *settings, ...)
 
 void trial_free(Trial *trial)
 {
+    VEC_EACH (input, &trial->inputs)
+        host_tensor_free(&input->tensor);
+    VEC_EACH (output, &trial->outputs)
+        host_tensor_free(&output->tensor);
     VEC_FREE(&trial->inputs);
     VEC_FREE(&trial->outputs);
     arena_free(&trial->arena);
@@ -65,12 +73,18 @@ double *trial_input(Trial *trial, const char *name, DType dtype, Shape shape, do
     return values;
 }
 
-double *trial_find_input(Trial *trial, const char *name)
+static Data *find_input(Trial *trial, const char *name)
 {
     VEC_EACH (input, &trial->inputs)
         if (text_equal(input->name, name))
-            return input->values;
+            return input;
     return NULL;
+}
+
+double *trial_find_input(Trial *trial, const char *name)
+{
+    const Data *input = find_input(trial, name);
+    return input ? input->values : NULL;
 }
 
 double *trial_output(Trial *trial, const char *name, DType dtype, Shape shape, Tolerance tolerance)
@@ -79,44 +93,53 @@ double *trial_output(Trial *trial, const char *name, DType dtype, Shape shape, T
     const double *before = trial_find_input(trial, name);
     if (before)
         memcpy(values, before, (size_t)shape_elements(&shape) * sizeof *values);
-    VEC_PUSH(&trial->outputs, (Data){name, {dtype, LAYOUT_ND, shape}, values, tolerance});
+    VEC_PUSH(&trial->outputs,
+             (Data){name, {dtype, LAYOUT_ND, shape}, values, .tolerance = tolerance});
     return values;
 }
 
-static HostTensor tensor_of(const TensorType *type, const double *values)
+// Converts the values, unless they are as at the last run. Returns whether it did.
+static bool refresh(Data *data)
 {
+    const int64_t count = shape_elements(&data->type.shape);
+    const uint64_t hash = XXH3_64bits(data->values, (size_t)count * sizeof *data->values);
+    if (data->tensor.bytes && hash == data->hash)
+        return false;
     Diag diag = {0};
-    HostTensor tensor;
-    expect_ok(host_tensor_alloc(&tensor, type, &diag), &diag);
-    for (int64_t i = 0; values && i < shape_elements(&type->shape); i++)
-        element_store(tensor.bytes + i * dtype_bytes(type->dtype), type->dtype, values[i]);
-    return tensor;
+    host_tensor_free(&data->tensor);
+    expect_ok(host_tensor_alloc(&data->tensor, &data->type, &diag), &diag);
+    const DType dtype = data->type.dtype;
+    for (int64_t i = 0; i < count; i++)
+        element_store(data->tensor.bytes + i * dtype_bytes(dtype), dtype, data->values[i]);
+    data->hash = hash;
+    return true;
 }
 
 static void write_inputs(Trial *trial)
 {
     VEC_EACH (input, &trial->inputs) {
         Diag diag = {0};
-        HostTensor tensor = tensor_of(&input->type, input->values);
         const char *path =
             arena_printf(&trial->arena, "%s/%s.npy", trial->inputs_folder, input->name);
-        expect_ok(tensor_file_write(path, &tensor, &diag), &diag);
-        host_tensor_free(&tensor);
+        if (refresh(input))
+            expect_ok(tensor_file_write(path, &input->tensor, &diag), &diag);
     }
 }
 
-static bool output_matches(Trial *trial, const Data *output, Diag *diag)
+static bool output_matches(Trial *trial, Data *output, Diag *diag)
 {
-    HostTensor actual;
+    HostTensor actual, zeros;
     const char *path =
         arena_printf(&trial->arena, "%s/%s.npy", trial->outputs_folder, output->name);
     expect_ok(tensor_file_read(path, &output->type, &actual, NULL, diag), diag);
-    HostTensor expected = tensor_of(&output->type, output->values);
-    HostTensor previous = tensor_of(&output->type, trial_find_input(trial, output->name));
-    const Acceptance result = acceptance_judge(&(AcceptanceInput){.actual = &actual,
-                                                                  .expected = &expected,
-                                                                  .previous = &previous,
-                                                                  .tolerance = output->tolerance});
+    expect_ok(host_tensor_alloc(&zeros, &output->type, diag), diag);
+    refresh(output);
+    const Data *before = find_input(trial, output->name);
+    const Acceptance result =
+        acceptance_judge(&(AcceptanceInput){.actual = &actual,
+                                            .expected = &output->tensor,
+                                            .previous = before ? &before->tensor : &zeros,
+                                            .tolerance = output->tolerance});
     if (!result.passed) {
         Text why = {0};
         acceptance_describe(&result, output->name, &output->type.shape, &why);
@@ -124,13 +147,11 @@ static bool output_matches(Trial *trial, const Data *output, Diag *diag)
         VEC_FREE(&why);
     }
     host_tensor_free(&actual);
-    host_tensor_free(&expected);
-    host_tensor_free(&previous);
+    host_tensor_free(&zeros);
     return result.passed;
 }
 
-static bool run_checked(const char *kernel, const char *words, const char *outputs_folder,
-                        Diag *diag)
+static bool run_kernel(const char *kernel, const char *words, RunOptions options, Diag *diag)
 {
     Settings settings = {0};
     settings_set(&settings, "kernel", kernel, NO_SITE);
@@ -139,9 +160,8 @@ static bool run_checked(const char *kernel, const char *words, const char *outpu
         expect_ok(settings_assign(&settings, word, NO_SITE, diag), diag);
     free(copy);
 
-    Run *run =
-        run_open(&settings,
-                 &(RunOptions){.check = true, .strict = true, .outputs_dir = outputs_folder}, diag);
+    options.strict = true;
+    Run *run = run_open(&settings, &options, diag);
     const bool ok = run && run_simulate(run, diag);
     if (run)
         run_free(run);
@@ -154,7 +174,9 @@ bool trial_run(Trial *trial, const char *settings, Diag *diag)
     write_inputs(trial);
     const char *words = arena_printf(&trial->arena, "%s inputs=%s %s", trial->settings,
                                      trial->inputs_folder, settings);
-    bool ok = run_checked(trial->kernel, words, trial->outputs_folder, diag);
+    const RunOptions options = {.check = !trial->was_checked, .outputs_dir = trial->outputs_folder};
+    bool ok = run_kernel(trial->kernel, words, options, diag);
+    trial->was_checked = ok && trial->outputs.count > 0;
     VEC_EACH (output, &trial->outputs)
         ok = ok && output_matches(trial, output, diag);
     return ok;
@@ -197,13 +219,13 @@ void expect_failure(Trial *trial, const char *settings, Status status, const cha
 void expect_checks(const char *kernel, const char *settings)
 {
     Diag diag = {0};
-    const bool ok = run_checked(kernel, settings, NULL, &diag);
+    const bool ok = run_kernel(kernel, settings, (RunOptions){.check = true}, &diag);
     cr_expect(ok, "%s %s: %s", kernel, settings, diag.message);
 }
 
 void expect_refused(const char *kernel, const char *settings, const char *part)
 {
     Diag diag = {0};
-    run_checked(kernel, settings, NULL, &diag);
+    run_kernel(kernel, settings, (RunOptions){.check = true}, &diag);
     expect_status(settings, &diag, STATUS_INVALID, part);
 }

@@ -29,7 +29,8 @@ double *trial_output(Trial *trial, const char *name, DType dtype, Shape shape, T
 double *trial_array(Trial *trial, int64_t count);
 double *trial_find_input(Trial *trial, const char *name);
 
-// Runs with further settings, and with --check. A mismatch with the golden is a fault.
+// Runs with further settings. A mismatch with the golden is a fault. The first run has --check too,
+// which thereby holds the evaluator to the golden; evaluating again would only repeat that answer.
 bool trial_run(Trial *trial, const char *settings, Diag *diag);
 
 void expect_golden(Trial *trial, const char *settings);

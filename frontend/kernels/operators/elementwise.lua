@@ -60,7 +60,7 @@ local function working_dtype(op, p)
   local is_uniform = p.dtype == p.out_dtype and (not op.binary or p.dtype == p.y_dtype)
   local is_exact = op.exact or op.scalar and p.dtype == "int32" and p.scalar % 1 == 0 and abs(p.scalar) < 2^31
   local only_chooses = op.apply == identity or op.compares and p.dtype == p.y_dtype
-  return (only_chooses or is_exact and is_uniform and p.dtype ~= "int8") and p.dtype or "fp32"
+  return (only_chooses or is_exact and is_uniform and not p.dtype:find "int8") and p.dtype or "fp32"
 end
 
 --- The least and the greatest of an operand's generated values.

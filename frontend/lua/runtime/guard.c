@@ -85,5 +85,6 @@ lua_State *guard_new_state(Script *script)
         mem_exhausted();
     *(Script **)lua_getextraspace(lua) = script;
     lua_sethook(lua, count_steps, LUA_MASKCOUNT, STEPS_PER_HOOK);
+    lua_gc(lua, LUA_GCGEN, 0, 0); // Most of a trace's shapes and values die at once.
     return lua;
 }
