@@ -158,7 +158,7 @@ static void print_init(const InitRecipe *init, size_t data_bytes, Text *out)
     }
 }
 
-void arg_print(const OpParam *param, const Arg *arg, Text *out)
+void arg_print(const Arg *arg, Text *out)
 {
     switch (arg->type) {
     case ARG_VALUE:
@@ -194,9 +194,6 @@ void arg_print(const OpParam *param, const Arg *arg, Text *out)
     case ARG_DTYPE:
         append(out, dtype_names[arg->integer]);
         break;
-    case ARG_CHOICE:
-        append(out, param->choices[arg->integer]);
-        break;
     case ARG_TEXT:
         print_word(arg->text, out);
         break;
@@ -221,11 +218,14 @@ void call_print(const Call *call, const Results *results, Text *out)
             append(out, param->name);
             append(out, "=");
         }
-        arg_print(param, arg, out);
+        if (arg->type == ARG_CHOICE)
+            append(out, param->choices[arg->integer]);
+        else
+            arg_print(arg, out);
     }
     for (size_t i = 0; i < MAX_OP_RESULTS && results->items[i].type != ARG_NONE; i++) {
         append(out, i ? " " : " -> ");
-        arg_print(NULL, &results->items[i], out);
+        arg_print(&results->items[i], out);
     }
     append(out, "\n");
 }

@@ -14,7 +14,8 @@ bool word_unescape(char *word);
 // Appends a line such as `@ gate.py 12`.
 void site_print(Site site, Text *out);
 
-void arg_print(const OpParam *param, const Arg *arg, Text *out);
+// Takes a result, or any argument but a choice, whose words only its parameter knows.
+void arg_print(const Arg *arg, Text *out);
 
 // Appends a line such as `matmul %3 %4 fp32 relu=true -> %5`.
 void call_print(const Call *call, const Results *results, Text *out);

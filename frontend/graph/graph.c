@@ -1,5 +1,7 @@
 #include "frontend/graph/graph.h"
 
+#include <assert.h>
+
 #define ROW_OP .does_work = true, .is_row_op = true, .core_kind = CORE_VECTOR
 
 const char *const tile_order_names[ORDER_COUNT] = {[ORDER_SWIZZLE] = "swizzle",
@@ -94,6 +96,7 @@ GraphLabels graph_labels(const Graph *graph)
             *index = (uint32_t)labels.count;
             VEC_PUSH(&labels, (GraphLabel){.name = name});
         }
+        assert(*index < labels.count);
         labels.items[*index].has_matmul |= is_matmul;
         labels.items[*index].has_vector_op |= !is_matmul;
     }

@@ -78,7 +78,7 @@ static bool read_args(Replay *replay, Call *call, char **words)
 static bool check_steering(Replay *replay, const OpInfo *op, const Arg *result, const char *logged)
 {
     replay->result.count = 0;
-    arg_print(NULL, result, &replay->result);
+    arg_print(result, &replay->result);
     return text_equal(text_string(&replay->result), logged) ||
            diag_invalid(replay->diag, builder_site(replay->builder),
                         "%s gives %s, but gave %.60s when this graph was recorded, and the graph "

@@ -3,6 +3,8 @@
 #include "frontend/graph/rules/pypto.h"
 #include "frontend/graph/rules/sticky.h"
 
+#include <assert.h>
+
 enum { MAX_DEPTH = 64 };
 
 uint32_t builder_instance(Builder *builder, bool computes)
@@ -61,6 +63,7 @@ static bool read_options(Builder *builder, const Call *call, OpenLoop *loop)
 // The count is unsigned, since the distance between two int64 bounds may not fit one.
 static uint64_t trip_count(int64_t from, int64_t to, int64_t step)
 {
+    assert(step != 0);
     if (step > 0 ? from >= to : from <= to)
         return 0;
     const uint64_t distance =

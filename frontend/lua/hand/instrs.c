@@ -8,6 +8,7 @@
 #include "frontend/lua/vocabulary/values.h"
 #include "isa/opcodes.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 // An instruction takes memory outside Lua, which this price keeps below the script's limit.
@@ -232,17 +233,19 @@ static void fit_operand(lua_State *lua, const Instr *instr, const Given *given)
 static void read_operation(lua_State *lua, Instr *instr)
 {
     const OpcodeInfo *info = &opcode_table[instr->op];
-    const int options = (int)info->sources + 2;
+    const uint32_t sources = info->sources;
+    assert(sources <= MAX_SOURCES);
+    const int options = (int)sources + 2;
     const bool has_options = info->modifiers || info->rounds || instr->op == OP_SOFFSETS;
     arg_count(lua, info->mnemonic, has_options ? options : options - 1);
     Given given[OPERAND_COUNT] = {{.operand = &instr->dst}};
     for (size_t i = 0; i < MAX_SOURCES; i++)
         given[1 + i] = (Given){.operand = &instr->src[i], .extent = {1, 1, 1}};
     read_place(lua, 1, &given[0]);
-    for (uint32_t i = 1; i <= info->sources; i++)
+    for (uint32_t i = 1; i <= sources; i++)
         read_source(lua, (int)i + 1, &given[i]);
     if (has_options && !opcode_looks_up(instr->op))
-        read_options(lua, options, instr, &given[1 + info->sources]);
+        read_options(lua, options, instr, &given[1 + sources]);
     type_numbers(instr, &given[1]);
     if (instr->op == OP_INDEXED_MOVE)
         choose_indexed_extent(lua, instr, given);
