@@ -13,6 +13,14 @@ ALWAYS_INLINE uint32_t random_bits(uint64_t key, uint32_t index)
     return bits ^ bits >> 16;
 }
 
+// Each step has a loop of its own. In one loop, the chain of dependent operations would be too long
+// for the host to overlap.
+ALWAYS_INLINE void draw_bits(uint32_t *bits, uint64_t key, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        bits[i] = random_bits(key, i);
+}
+
 // For 0 < p < 1, within 1e-5: the exponent, and the series of 2 atanh for the fraction.
 ALWAYS_INLINE float rough_ln(float p)
 {
@@ -22,13 +30,9 @@ ALWAYS_INLINE float rough_ln(float p)
     return (float)exponent * 0.69314718F + z * (2 + z2 * (2.0F / 3 + z2 * 0.4F));
 }
 
-// The normal quantile, by formula 26.2.23 of Abramowitz and Stegun: within 5e-4. As one loop, its
-// chain of dependent operations would be too long for the host to overlap.
-ALWAYS_INLINE void normal_floats(float *values, float sigma, uint64_t key, uint32_t count)
+// The normal quantile, by formula 26.2.23 of Abramowitz and Stegun: within 5e-4.
+ALWAYS_INLINE void normal_floats(float *values, float sigma, const uint32_t *bits, uint32_t count)
 {
-    uint32_t bits[RANDOM_BLOCK_ELEMENTS];
-    for (uint32_t i = 0; i < count; i++)
-        bits[i] = random_bits(key, i);
     for (uint32_t i = 0; i < count; i++)
         values[i] = -2 * rough_ln(((float)(int32_t)(bits[i] >> 1) + 0.5F) * 0x1p-32F);
     for (uint32_t i = 0; i < count; i++)
@@ -44,14 +48,16 @@ ALWAYS_INLINE void normal_floats(float *values, float sigma, uint64_t key, uint3
 ALWAYS_INLINE void random_floats(float *values, const InitRecipe *recipe, uint64_t key,
                                  uint32_t count)
 {
+    uint32_t bits[RANDOM_BLOCK_ELEMENTS];
+    draw_bits(bits, key, count);
     if (recipe->kind == INIT_NORMAL) {
-        normal_floats(values, (float)recipe->sigma, key, count);
+        normal_floats(values, (float)recipe->sigma, bits, count);
         return;
     }
     const double low = number_real(recipe->low), high = number_real(recipe->high);
     const float middle = (float)(low / 2 + high / 2), radius = (float)(high / 2 - low / 2);
     for (uint32_t i = 0; i < count; i++)
-        values[i] = middle + radius * ((float)((int32_t)random_bits(key, i) >> 7 | 1) * 0x1p-24F);
+        values[i] = middle + radius * ((float)((int32_t)bits[i] >> 7 | 1) * 0x1p-24F);
 }
 
 // One of 0..span. Up to 2^53, where a double counts exactly, 32 random bits are spread over the
@@ -82,8 +88,10 @@ ALWAYS_INLINE void uniform_integers(uint8_t *out, DType dtype, const InitRecipe 
     const size_t size = (size_t)dtype_bytes(dtype);
     if (size == 1) {
         const uint32_t first = (uint32_t)low.bits, choices = (uint32_t)span + 1;
+        uint32_t bits[RANDOM_BLOCK_ELEMENTS];
+        draw_bits(bits, key, count);
         for (uint32_t i = 0; i < count; i++)
-            out[i] = (uint8_t)(first + ((random_bits(key, i) >> 8) * choices >> 24));
+            out[i] = (uint8_t)(first + ((bits[i] >> 8) * choices >> 24));
         return;
     }
     for (uint32_t i = 0; i < count; i++)

@@ -47,11 +47,33 @@ static int64_t strip_cols(const Operand *operand)
     return BLOCK_BYTES / dtype_bytes(operand->dtype);
 }
 
-static bool is_plain_load(const Instr *instr)
+static bool has_dense_rows(const Operand *operand)
 {
-    const Operand *from = &instr->src[0];
-    return instr->op == OP_MOVE && !instr->transpose && instr->dst.nz && from->space == SPACE_GM &&
-           (from->nz || from->stride_bytes[DIM_COL] == dtype_bytes(from->dtype));
+    return operand->nz || operand->stride_bytes[DIM_COL] == dtype_bytes(operand->dtype);
+}
+
+static bool has_planes_for_strips(const Instr *move, const Operand *operand)
+{
+    return !operand->nz && has_dense_rows(operand) &&
+           move->extent[DIM_COL] == strip_cols(operand) &&
+           operand->stride_bytes[DIM_ROW] == BLOCK_BYTES;
+}
+
+// Tells whether the instruction copies GM to NZ order, and spells it so. A paged cache is loaded
+// in ND order, with a plane for each strip.
+static bool spell_as_nz_load(const Instr *instr, Instr *load)
+{
+    if (instr->op != OP_MOVE || instr->transpose || instr->src[0].space != SPACE_GM)
+        return false;
+    *load = *instr;
+    if (has_planes_for_strips(instr, &instr->dst) && has_planes_for_strips(instr, &instr->src[0])) {
+        load->extent[DIM_COL] *= instr->extent[DIM_PLANE];
+        load->extent[DIM_PLANE] = 1;
+        load->dst.nz = load->src[0].nz = true;
+        load->dst.stride_bytes[DIM_COL] = instr->dst.stride_bytes[DIM_PLANE];
+        load->src[0].stride_bytes[DIM_COL] = instr->src[0].stride_bytes[DIM_PLANE];
+    }
+    return load->dst.nz && has_dense_rows(&load->src[0]);
 }
 
 // An mmad reads whole strips, which in GM could run past the tensor's end.
@@ -100,13 +122,14 @@ static bool find_in_gm(const Instr *load, const Operand *matrix, const int64_t *
 static bool forward_flow(const Instr **instrs, const Flow *flow, const bool *may_change,
                          Arena *arena)
 {
-    const Instr *reader = instrs[flow->reader], *load = instrs[flow->writer];
+    const Instr *reader = instrs[flow->reader];
     const Operand *operand = instr_operand(reader, flow->operand);
     int64_t extent[DIM_COUNT];
     instr_operand_extent(reader, operand, extent);
+    Instr load;
     Operand in_gm;
-    if (!is_plain_load(load) || may_change[load->src[0].arg] ||
-        !can_read_gm(reader, operand, extent) || !find_in_gm(load, operand, extent, &in_gm))
+    if (!spell_as_nz_load(instrs[flow->writer], &load) || may_change[load.src[0].arg] ||
+        !can_read_gm(reader, operand, extent) || !find_in_gm(&load, operand, extent, &in_gm))
         return false;
     Instr *forwarded = arena_copy(arena, reader, 1, sizeof *reader);
     forwarded->src[flow->operand] = in_gm;

@@ -90,6 +90,20 @@ static Operand packed(Space space, DType dtype, bool nz, int64_t address, const 
     return operand;
 }
 
+// Moves the same bytes in ND order, as the load of a paged cache does.
+static Instr with_planes_for_strips(Instr load, int64_t width)
+{
+    load.extent[DIM_PLANE] = load.extent[DIM_COL] / width;
+    load.extent[DIM_COL] = width;
+    Operand *const sides[] = {&load.dst, &load.src[0]};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        sides[i]->nz = false;
+        sides[i]->stride_bytes[DIM_PLANE] = sides[i]->stride_bytes[DIM_COL];
+        sides[i]->stride_bytes[DIM_COL] = BLOCK_BYTES / width;
+    }
+    return load;
+}
+
 static Operand add_load(Draft *draft, Space space, int64_t address, const int64_t *extent)
 {
     const Instr load = {
@@ -98,7 +112,9 @@ static Operand add_load(Draft *draft, Space space, int64_t address, const int64_
         .dst = packed(space, draft->dtype, true, address, extent),
         .src = {packed(SPACE_GM, draft->dtype, below(draft, 2), 32 * below(draft, 64), extent)},
     };
-    VEC_PUSH(&draft->instrs, load);
+    const bool is_paged = load.src[0].nz && extent[DIM_PLANE] == 1 &&
+                          extent[DIM_COL] % draft->width == 0 && below(draft, 2);
+    VEC_PUSH(&draft->instrs, is_paged ? with_planes_for_strips(load, draft->width) : load);
     return load.dst;
 }
 
