@@ -94,6 +94,12 @@ static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *
 
 // Nodes that are kept ---------------------------------------------------------------------------
 
+static bool works_on_lines(const Node *node)
+{
+    return node->kind == NODE_SORT || node->kind == NODE_ARGSORT || node->kind == NODE_ARG_REDUCE ||
+           node->kind == NODE_PROD || node->kind == NODE_SCAN;
+}
+
 static void copy_written_flags(void *context, const Span *span)
 {
     uint8_t *flags = context;
@@ -133,13 +139,6 @@ static void fill_array(const Evaluator *evaluator, NodeId id, Array *array, Eval
     case NODE_REDUCE:
         eval_reduce(evaluator, node, bytes);
         break;
-    case NODE_SORT:
-    case NODE_ARGSORT:
-    case NODE_ARG_REDUCE:
-    case NODE_PROD:
-    case NODE_SCAN:
-        eval_lines(evaluator, node, bytes);
-        break;
     case NODE_COMPACT:
         eval_compact(evaluator, node, bytes);
         break;
@@ -166,6 +165,8 @@ static bool keep_node(const Evaluator *evaluator, NodeId id, Evaluation *evaluat
     bool ok = true;
     if (node_is_indexed(node))
         ok = eval_indexed(evaluator, node, array.values.bytes, diag);
+    else if (works_on_lines(node))
+        eval_lines(evaluator, node, array.values.bytes);
     else
         fill_array(evaluator, id, &array, &wrapped);
     evaluator->nodes[id] = array;
@@ -274,6 +275,19 @@ static int64_t array_bytes(const Node *node)
     return mul_saturating(shape_elements(&node->extent), dtype_bytes(node->dtype) + flag_bytes);
 }
 
+// While it runs, an indexed op holds its indices as int64, and an op on lines a copy of its input.
+static int64_t working_bytes(const Graph *graph, const Node *node)
+{
+    const Node *nodes = graph->nodes.items;
+    if (node_is_indexed(node) || node->kind == NODE_INDEXED_STORE)
+        return mul_saturating(shape_elements(&nodes[node->inputs[INDEXED_INDICES]].extent),
+                              sizeof(int64_t));
+    if (!works_on_lines(node))
+        return 0;
+    const Node *input = &nodes[node->inputs[0]];
+    return mul_saturating(shape_elements(&input->extent), dtype_bytes(input->dtype));
+}
+
 static int64_t changing_tensor_bytes(const Graph *graph)
 {
     int64_t total = 0;
@@ -298,7 +312,7 @@ int64_t evaluation_peak_bytes(const Graph *graph)
     for (NodeId id = 0; id < graph->nodes.count && peak < INT64_MAX; id++) {
         if (lifetimes[id].kept)
             held = add_saturating(held, array_bytes(&graph->nodes.items[id]));
-        peak = max_i64(peak, held);
+        peak = max_i64(peak, add_saturating(held, working_bytes(graph, &graph->nodes.items[id])));
         for (NodeId old = lifetimes[id].first_freed; old != NO_INDEX; old = lifetimes[old].sibling)
             held -= array_bytes(&graph->nodes.items[old]);
     }

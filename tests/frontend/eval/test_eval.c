@@ -265,3 +265,16 @@ Test(eval, values_are_freed_after_their_last_use)
                "assemble(x + 1, {0}, output('y', 'fp32', {1000}))");
     cr_expect_eq(evaluation_peak_bytes(trace.graph), 4001 + 2 * 4000 + 4);
 }
+
+// Both have an output of 1024 by 64, with a flag for each row, and one result of that size.
+Test(eval, the_peak_counts_what_an_op_holds_while_it_runs)
+{
+    enum { ELEMENTS = 1024 * 64, HELD_BYTES = 2 * 4 * ELEMENTS + 1024 };
+    trace_body("local x = input('x', 'fp32', {1024, 64})\n"
+               "assemble(cumsum(x, 1), {0, 0}, output('y', 'fp32', {1024, 64}))");
+    cr_expect_eq(evaluation_peak_bytes(trace.graph), HELD_BYTES + 4 * ELEMENTS);
+    kernel_trace_free(&trace);
+    trace_body("local x, at = input('x', 'fp32', {1024, 64}), input('at', 'int32', {1024, 64})\n"
+               "assemble(gather(x, 1, at), {0, 0}, output('y', 'fp32', {1024, 64}))");
+    cr_expect_eq(evaluation_peak_bytes(trace.graph), HELD_BYTES + 8 * ELEMENTS);
+}
