@@ -135,7 +135,8 @@ NEVER_INLINE bool round_floats(float *whole, const float *in, int64_t count, Rou
     return true;
 }
 
-// The casts below return false, having written nothing, for values that need the general rule.
+// The casts below return false, with the destination unchanged, for values that need the general
+// rule.
 
 static inline bool cast_floats_to_integers(void *out, DType to, const float *in, int64_t count,
                                            Rounding rounding, bool saturate)
@@ -167,6 +168,33 @@ static inline bool cast_floats_to_integers(void *out, DType to, const float *in,
     return true;
 }
 
+// Rounds to a float dtype's last place, by scaling that place to 1. All the steps but the
+// rounding are exact, while the value neither overflows nor is so tiny that its last place is
+// subnormal.
+static inline bool round_to_last_place(float *out, DType to, const float *in, int64_t count,
+                                       Rounding rounding)
+{
+    const DTypeInfo *format = dtype_info(to);
+    const float largest = (float)format->largest, tiny = 0x1p-100F;
+    int32_t misfits = 0;
+    EACH(misfits += in[i] != 0 && !(fabsf(in[i]) >= tiny && fabsf(in[i]) <= largest));
+    if (misfits)
+        return false;
+    const float least_normal = fmaxf(ldexpf(1, format->min_exponent), tiny);
+    const float epsilon = ldexpf(1, -format->fraction_bits);
+    float last_place[RUN_ELEMENTS];
+    assert(count >= 1);
+    for (int64_t i = 0; i < count; i++) {
+        const float power = float_from_bits(float_bits(in[i]) & float_bits(INFINITY));
+        last_place[i] = (power > least_normal ? power : least_normal) * epsilon;
+        out[i] = in[i] / last_place[i];
+    }
+    if (!round_floats(out, out, count, rounding))
+        return false;
+    EACH(out[i] *= last_place[i]);
+    return true;
+}
+
 static inline bool cast_floats(void *out, DType to, const float *in, int64_t count,
                                Rounding rounding, bool saturate)
 {
@@ -176,9 +204,11 @@ static inline bool cast_floats(void *out, DType to, const float *in, int64_t cou
     }
     if (!dtype_is_float(to))
         return cast_floats_to_integers(out, to, in, count, rounding, saturate);
-    if (saturate || (rounding != ROUND_RINT && to != DTYPE_FP32))
+    const bool is_plain = !saturate && (rounding == ROUND_RINT || to == DTYPE_FP32);
+    float rounded[RUN_ELEMENTS];
+    if (!is_plain && !round_to_last_place(rounded, to, in, count, rounding))
         return false;
-    floats_store(out, to, in, (size_t)count);
+    floats_store(out, to, is_plain ? in : rounded, (size_t)count);
     return true;
 }
 

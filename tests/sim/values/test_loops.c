@@ -170,6 +170,9 @@ static void make_vector_op(Trial *trial)
         dtypes[0] = (DType)below(trial, DTYPE_COUNT);
         instr->rounding = (Rounding)below(trial, ROUND_COUNT);
         instr->saturate = below(trial, 2);
+        // These reach the subnormals of fp16, its largest numbers, and the subnormals of bf16.
+        if (dtype == DTYPE_FP32 && below(trial, 2))
+            trial->exponent = (const int[]){-21, 8, -132}[below(trial, 3)];
     }
     const bool immediate = info->form == OPERANDS_FILL || info->form == OPERANDS_IOTA;
     const Arrangement sources = immediate                       ? REPEATS
