@@ -106,9 +106,11 @@ static bool open_member(Member *member, zip_t *archive, uint64_t index, SavedArr
     zip_stat_t status;
     if (zip_stat_index(archive, index, 0, &status) == 0)
         member->file = zip_fopen_index(archive, index, 0);
-    if (!member->file)
-        return diag_invalid(member->diag, member->site, "cannot unpack the array (%s)",
-                            zip_strerror(archive));
+    if (!member->file) {
+        diag_invalid(member->diag, member->site, "cannot unpack the array (%s)",
+                     zip_strerror(archive));
+        return false;
+    }
     member->size_bytes = status.size > INT64_MAX ? INT64_MAX : (int64_t)status.size;
     member->start_bytes = min_i64(member->size_bytes, NPY_HEADER_LIMIT_BYTES);
     member->start = mem_alloc((size_t)member->start_bytes, 1);

@@ -3,8 +3,8 @@
 
 #include "sim/values/core.h"
 #include "sim/values/forwarding.h"
+#include "sim/values/options.h"
 #include "sim/values/undefined/tracker.h"
-#include "sim/values/values.h"
 
 typedef struct {
     const Program *program;
