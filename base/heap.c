@@ -2,9 +2,10 @@
 
 #include <assert.h>
 
+// It has no branch, since no processor could predict which of two children comes first.
 static bool precedes(HeapItem a, HeapItem b)
 {
-    return a.key != b.key ? a.key < b.key : a.index < b.index;
+    return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index));
 }
 
 void heap_push(Heap *heap, int64_t key, uint32_t index)
@@ -17,20 +18,27 @@ void heap_push(Heap *heap, int64_t key, uint32_t index)
     heap->items[at] = item;
 }
 
+void heap_replace_top(Heap *heap, int64_t key, uint32_t index)
+{
+    const HeapItem sinking = {key, index};
+    HeapItem *items = heap->items;
+    const size_t count = heap->count;
+    size_t at = 0;
+    for (size_t child = 1; child < count; child = 2 * at + 1) {
+        if (child + 1 < count)
+            child += precedes(items[child + 1], items[child]);
+        if (!precedes(items[child], sinking))
+            break;
+        items[at] = items[child];
+        at = child;
+    }
+    items[at] = sinking;
+}
+
 HeapItem heap_pop(Heap *heap)
 {
     assert(heap->count > 0);
-    const HeapItem top = heap->items[0];
-    const HeapItem sinking = VEC_POP(heap);
-    size_t at = 0;
-    for (size_t child = 1; child < heap->count; child = 2 * at + 1) {
-        if (child + 1 < heap->count && precedes(heap->items[child + 1], heap->items[child]))
-            child++;
-        if (!precedes(heap->items[child], sinking))
-            break;
-        heap->items[at] = heap->items[child];
-        at = child;
-    }
-    heap->items[at] = sinking;
+    const HeapItem top = heap->items[0], last = VEC_POP(heap);
+    heap_replace_top(heap, last.key, last.index);
     return top;
 }

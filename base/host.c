@@ -4,14 +4,13 @@
 
 #include <limits.h>
 #include <malloc.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-enum { HUGE_PAGE_BYTES = 2 * MIB };
 
 // Reads a file of the control-group tree. Returns INT64_MAX if it is absent or says "max".
 static int64_t limit_in_file(const char *root, const char *group, const char *name)
@@ -85,28 +84,25 @@ void host_fit_heaps_to_limit(void)
 }
 
 // Only calloc gets fresh pages without clearing them again, so the block is aligned within a larger
-// one, and the byte before it says how far in it starts.
+// one, whose address is kept just before it.
 void *host_alloc_bulk(int64_t size_bytes)
 {
-    uint8_t *whole = calloc((size_t)size_bytes + CACHE_LINE_BYTES, 1);
+    const bool is_huge = size_bytes >= 2 * (int64_t)HUGE_PAGE_BYTES;
+    const size_t alignment = is_huge ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES;
+    uint8_t *whole = calloc((size_t)size_bytes + alignment, 1);
     if (!whole)
         return NULL;
-    uint8_t *block = whole + CACHE_LINE_BYTES - (uintptr_t)whole % CACHE_LINE_BYTES;
-    block[-1] = (uint8_t)(block - whole);
-    if (size_bytes >= 2 * (int64_t)HUGE_PAGE_BYTES) {
-        // This advice saves most of the time that first touching the pages would take.
-        const int64_t skipped = (int64_t)(-(uintptr_t)block % HUGE_PAGE_BYTES);
-        madvise(block + skipped, (size_t)round_down(size_bytes - skipped, HUGE_PAGE_BYTES),
-                MADV_HUGEPAGE);
-    }
+    uint8_t *block = whole + alignment - (uintptr_t)whole % alignment;
+    ((void **)block)[-1] = whole;
+    if (is_huge) // This saves most of the time that first touching the pages would take.
+        madvise(block, (size_t)round_down(size_bytes, HUGE_PAGE_BYTES), MADV_HUGEPAGE);
     return block;
 }
 
 void host_free_bulk(void *block)
 {
-    uint8_t *start = block;
-    if (start)
-        free(start - start[-1]);
+    if (block)
+        free(((void **)block)[-1]);
 }
 
 SimdLevel host_simd_level(void)

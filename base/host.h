@@ -11,10 +11,10 @@ int64_t host_memory_bytes(void);
 // whole process, so only a program's main may call it.
 void host_fit_heaps_to_limit(void);
 
-enum { CACHE_LINE_BYTES = 64 };
+enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
 
 // Returns zeroed memory for bulk data, or NULL if there is no room. It starts on a cache line, and
-// lies on huge pages where the host has them.
+// lies on huge pages if it fills two and the host has them.
 void *host_alloc_bulk(int64_t size_bytes);
 void host_free_bulk(void *block);
 

@@ -130,6 +130,11 @@ static bool check_consistent(const Update *update)
                             "l2.size_mib gives %" PRId64 " bytes, too few for one set of %" PRId64
                             " lines of %" PRId64 "; raise it, or lower l2.ways",
                             chip->l2_bytes, chip->l2.ways, chip->l2.line_bytes);
+    // The simulator's tags have 32 bits.
+    if (chip->hbm_bytes / (chip->l2_bytes / chip->l2.ways) > GIB / 2)
+        return diag_invalid(update->diag, origin_of(update, "l2.size_mib"),
+                            "HBM is more than 2^29 times one way of L2; raise l2.size_mib, or "
+                            "lower hbm.size_gib");
     return true;
 }
 

@@ -1,32 +1,31 @@
 // A line table holds a 64-bit word for every line of the address space, which is zero until
 // written.
 //
-// Its pages are made on first use. Between launches it sweeps the pages that were used and frees
-// those left empty, so neither its size nor the cost of a launch grows with the device's past.
+// Its pages are made on first use, and used again once it is cleared. So neither its size nor the
+// cost of a launch grows with the device's past.
 #pragma once
 
+#include "base/host.h"
 #include "base/vec.h"
 
 enum { PAGE_LINE_BITS = 11, PAGE_LINES = 1 << PAGE_LINE_BITS };
 
 // The hot loops work on a copy, which stays valid until line_table_cover is called.
 typedef struct {
-    uint64_t **pages; // An entry is NULL unless its page has been used since the last sweep.
+    uint64_t **pages; // An entry is NULL unless its page has been used since the table was cleared.
     struct PageStore *store;
 } LineTable;
 
 LineTable line_table_new(void);
-LineTable line_table_copy(const LineTable *table);
 void line_table_free(LineTable *table);
 
 // Makes room for the lines before `end_line`.
 void line_table_cover(LineTable *table, int64_t end_line);
 
-// Keeps only these bits of every word that has been used since the last sweep.
-void line_table_sweep(LineTable *table, uint64_t kept);
+void line_table_clear(LineTable *table);
 
-// Returns the first line from `line` on whose word may be other than zero, or else `end_line`.
-int64_t line_table_skip_empty(const LineTable *table, int64_t line, int64_t end_line);
+// Keeps only these bits of every word.
+void line_table_mask(LineTable *table, uint64_t kept);
 
 // Only line_table_at calls this.
 uint64_t *line_table_open_page(LineTable table, int64_t page);
@@ -39,12 +38,11 @@ static inline int64_t index_in_page(int64_t line)
 }
 
 // Unless it is inlined first, GCC finds that this has no effect and drops the call.
-__attribute__((always_inline)) static inline void line_table_prefetch(const LineTable *table,
-                                                                      int64_t line)
+ALWAYS_INLINE void line_table_prefetch(const LineTable *table, int64_t line)
 {
     const uint64_t *page = table->pages[line >> PAGE_LINE_BITS];
     if (page)
-        __builtin_prefetch(page + index_in_page(line), 1);
+        __builtin_prefetch(page + index_in_page(line));
 }
 
 static inline uint64_t *line_table_at(const LineTable *table, int64_t line)

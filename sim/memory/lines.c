@@ -1,381 +1,375 @@
-// A chunk goes through L2 line by line, meeting hits, fills, write-backs, handoffs and first reads.
+// A chunk goes through its lines in turn, waiting for those that come from HBM and for other
+// readers. One that reads a band does it all in one step.
 #include "sim/memory/lines.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#include "sim/memory/fills.h"
 
-// A writer's record is its task plus one, under the L2 traffic so far in these units.
-enum { STAMP_SHIFT = 12 };
-
-// The host is asked for the lines' records this far ahead.
-enum { PREFETCHED_BURSTS = 16 };
+enum { MIN_BAND_PARTS = 4 };
 
 // Each kind of access gets a copy of the loop over lines, with the others' branches folded away.
-typedef enum {
-    READ_CONSTANT, // It reads a tensor that no task writes.
-    READ_VARIABLE,
-    WRITE_PLAIN,
-    ANY_ACCESS, // It covers the rest: bypassing L2, and atomic adds.
-} LineAccess;
+typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC_ADD } Access;
 
 // A visit holds the state of a chunk under way, apart so that the compiler can keep it in
 // registers.
 typedef struct {
-    MemorySystem *memory;
-    GmTransfer *transfer;
-    L2 l2;
-    Chunk chunk;
-    int64_t cycle, miss_cycles, same_line_cycles;
-    int32_t line_shift;
-    bool reads, writes, bypasses;
-    int64_t bytes, missed_bytes, last_fetched_line;
+    const MemorySystem *memory;
+    Outcome outcome;
+    int64_t cycle, miss_cycles, same_line_cycles, line_bytes;
+    int64_t hbm_start_cycle; // HBM has served its backlog by then.
+    int64_t missed_bytes, first_read_bytes, last_fetched_line;
     int64_t turn_line, turn_wait; // It read this line last, and waited this long for it.
 } Visit;
 
-// A burst covers this part of one line.
+// This sums up some lines' states. A bit that differs between its two words differs among them.
 typedef struct {
-    int64_t line, address, bytes;
-    int64_t requests, request_bytes;
-} LinePart;
+    LineState in_any, in_all;
+} Likeness;
 
-// Returns NO_INDEX if the line belongs to none of the launch's tensors.
-static uint32_t tensor_of_line(const MemorySystem *memory, int64_t line)
+ALWAYS_INLINE Visit begin_visit(const MemorySystem *memory, int64_t cycle,
+                                int64_t last_fetched_line)
 {
-    const TensorSpan *owners = memory->owners.items;
-    size_t low = 0;
-    size_t high = memory->owners.count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(owners[middle].first_line <= line ? &low : &high) = middle;
+    return (Visit){
+        .memory = memory,
+        .cycle = cycle,
+        .miss_cycles = memory->miss_cycles,
+        .same_line_cycles = memory->chip->l2.same_line_cycles,
+        .line_bytes = memory->chip->l2.line_bytes,
+        .hbm_start_cycle = max_i64(cycle, (int64_t)memory->hbm_free_cycle),
+        .last_fetched_line = last_fetched_line,
+        .turn_line = NO_LINE,
+    };
+}
+
+ALWAYS_INLINE Outcome end_visit(const Visit *visit, GmTransfer *transfer)
+{
+    Traffic *traffic = &transfer->traffic;
+    transfer->last_fetched_line = visit->last_fetched_line;
+    traffic->hbm_read_bytes += visit->outcome.hbm_read_bytes;
+    traffic->hbm_write_bytes += visit->outcome.hbm_write_bytes;
+    traffic->l2_hit_bytes -= visit->missed_bytes;
+    traffic->distinct_input_bytes += transfer->span->is_input ? visit->first_read_bytes : 0;
+    return visit->outcome;
+}
+
+ALWAYS_INLINE Likeness liken(Likeness likeness, LineState state)
+{
+    return (Likeness){likeness.in_any | state, likeness.in_all & state};
+}
+
+static bool are_alike(Likeness likeness)
+{
+    return line_cycle(likeness.in_any) == line_cycle(likeness.in_all) &&
+           !(likeness.in_any & LINE_FETCHING);
+}
+
+static Use take_uses(MemorySystem *memory, int32_t count)
+{
+    if (!l2_has_uses_left(&memory->l2, count)) {
+        bands_dissolve_all(&memory->bands);
+        l2_renumber(&memory->l2);
     }
-    return owners[low].first_line <= line && line < owners[low].end_line ? owners[low].tensor
-                                                                         : NO_INDEX;
+    return l2_take_uses(&memory->l2, count);
 }
 
-static void count_writeback(MemorySystem *memory, int64_t line)
+ALWAYS_INLINE LineState unbanded(MemorySystem *memory, const LineState *state)
 {
-    const int64_t line_bytes = INT64_C(1) << memory->line_shift;
-    const uint32_t tensor = tensor_of_line(memory, line);
-    if (tensor == NO_INDEX) {
-        memory->stats.inherited_writeback_bytes += line_bytes;
-        return;
+    if (__builtin_expect(!!(*state & LINE_BANDED), false))
+        bands_dissolve(&memory->bands, band_of(&memory->bands, *state));
+    return *state;
+}
+
+// Returns the bytes of a tensor in these sectors, of which the outer two may stick out of it.
+static int64_t sectors_bytes(const MemorySystem *memory, const TensorSpan *span, int64_t line,
+                             uint32_t sectors)
+{
+    const int64_t sector_bytes = memory->chip->l2.line_bytes / LINE_SECTORS;
+    const int64_t address = line << memory->line_shift;
+    const int64_t start = address + __builtin_ctz(sectors) * sector_bytes;
+    const int64_t end = address + (32 - __builtin_clz(sectors)) * sector_bytes;
+    return __builtin_popcount(sectors) * sector_bytes - max_i64(0, span->start - start) -
+           max_i64(0, end - span->end);
+}
+
+ALWAYS_INLINE LineState mark_read(Visit *visit, const TensorSpan *span, int64_t line, LinePart part,
+                                  LineState state)
+{
+    const uint16_t fresh = part.sectors & ~line_sectors(state);
+    if (fresh) {
+        const bool is_inside = line > span->first_line && line + 1 < span->end_line;
+        visit->first_read_bytes += fresh == part.sectors && is_inside
+                                       ? part.sector_count * (visit->line_bytes >> LINE_SECTOR_BITS)
+                                       : sectors_bytes(visit->memory, span, line, fresh);
     }
-    memory->stats.by_tensor.items[tensor].hbm_write_bytes += line_bytes;
-    memory->stats.by_tensor.items[tensor].writeback_bytes += line_bytes;
+    return line_with_sectors(state, fresh) | LINE_READ;
 }
 
-static uint64_t traffic_stamp(const MemorySystem *memory)
+ALWAYS_INLINE LineState arrive(Visit *visit, LineState state, bool writes_back)
 {
-    return (uint64_t)memory->l2_traffic_bytes >> STAMP_SHIFT & UINT32_MAX;
-}
-
-static void count_handoff(MemorySystem *memory, GmTransfer *transfer, int64_t line, int64_t bytes,
-                          bool hit)
-{
-    uint64_t writer = *line_table_at(&memory->writers, line);
-    if (!writer || (uint32_t)writer == transfer->task + 1)
-        return;
-    uint64_t between_bytes = ((traffic_stamp(memory) - (writer >> 32)) & UINT32_MAX) << STAMP_SHIFT;
-    uint64_t first_buckets = between_bytes / HANDOFF_FIRST_BUCKET_BYTES;
-    int64_t index = first_buckets ? 64 - __builtin_clzll(first_buckets) : 0;
-    HandoffBucket *bucket = &memory->stats.handoffs[min_i64(index, HANDOFF_BUCKETS - 1)];
-    bucket->bytes += bytes;
-    bucket->hit_bytes += hit ? bytes : 0;
-    transfer->traffic.handoff_bytes += bytes;
-    transfer->traffic.handoff_hit_bytes += hit ? bytes : 0;
-}
-
-static void count_first_read(const MemorySystem *memory, GmTransfer *transfer, int64_t line,
-                             uint64_t sectors)
-{
-    const Tensor *tensor = &memory->program->tensors.items[transfer->tensor];
-    if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE)
-        return;
-    int64_t sector_bytes = (INT64_C(1) << memory->line_shift) / LINE_SECTORS;
-    int64_t count = sectors == LINE_SECTORS_MASK ? LINE_SECTORS : __builtin_popcountll(sectors);
-    transfer->traffic.distinct_input_bytes += count * sector_bytes;
-    const TensorSpan *span = &memory->spans.items[transfer->tensor];
-    if (line > span->first_line && line + 1 < span->end_line)
-        return;
-    // The sectors at the tensor's two ends may stick out of it.
-    int64_t address = line << memory->line_shift;
-    int64_t start = address + (__builtin_ctzll(sectors) - LINE_SECTORS_SHIFT) * sector_bytes;
-    int64_t end = address + (64 - __builtin_clzll(sectors) - LINE_SECTORS_SHIFT) * sector_bytes;
-    transfer->traffic.distinct_input_bytes -=
-        max_i64(0, span->start - start) + max_i64(0, end - span->end);
-}
-
-ALWAYS_INLINE void mark_sectors(Visit *visit, LinePart part, LineState *state)
-{
-    if ((*state & LINE_SECTORS_MASK) == LINE_SECTORS_MASK)
-        return;
-    int32_t sector_shift = visit->line_shift - __builtin_ctz(LINE_SECTORS);
-    int64_t first = (part.address >> sector_shift) % LINE_SECTORS;
-    int64_t last = ((part.address + part.bytes - 1) >> sector_shift) % LINE_SECTORS;
-    uint64_t sectors = ((UINT64_C(2) << last) - (UINT64_C(1) << first)) << LINE_SECTORS_SHIFT;
-    if (visit->reads && (sectors & ~*state))
-        count_first_read(visit->memory, visit->transfer, part.line, sectors & ~*state);
-    *state |= sectors;
-}
-
-ALWAYS_INLINE LineState with_cycle(LineState state, int64_t cycle)
-{
-    return (state & ~LINE_CYCLE_MASK) | (uint64_t)min_i64(cycle, (int64_t)LINE_CYCLE_MASK);
-}
-
-ALWAYS_INLINE void allocate(Visit *visit, int64_t line, LineState *state)
-{
-    int64_t dirty_victim = l2_allocate(&visit->l2, line, state);
-    if (dirty_victim >= 0) {
-        visit->chunk.hbm_write_bytes += INT64_C(1) << visit->line_shift;
-        count_writeback(visit->memory, dirty_victim);
-    }
+    visit->outcome.hbm_write_bytes += writes_back ? visit->line_bytes : 0;
+    return (state & LINE_SECTORS_MASK) | LINE_PRESENT;
 }
 
 ALWAYS_INLINE void read_hbm(Visit *visit, int64_t line, int64_t bytes)
 {
-    visit->chunk.hbm_read_bytes += bytes;
-    visit->chunk.hbm_jumps += (uint64_t)(line - visit->last_fetched_line) > 1;
+    visit->outcome.hbm_read_bytes += bytes;
+    visit->outcome.hbm_jumps += (uint64_t)(line - visit->last_fetched_line) > 1;
     visit->last_fetched_line = line;
 }
 
 // The line arrives once HBM has served its backlog and this chunk so far.
-ALWAYS_INLINE void fetch(Visit *visit, int64_t line, LineState *state)
+ALWAYS_INLINE LineState fetch(Visit *visit, int64_t line, LineState state)
 {
-    const MemorySystem *memory = visit->memory;
-    allocate(visit, line, state);
-    read_hbm(visit, line, INT64_C(1) << visit->line_shift);
-    double service_cycles = hbm_service_cycles(memory, &visit->chunk);
-    int64_t served_cycle =
-        max_i64(visit->cycle, (int64_t)memory->hbm_free_cycle) + (int64_t)service_cycles;
-    *state = with_cycle(*state, served_cycle + visit->miss_cycles) | LINE_FETCHING;
+    read_hbm(visit, line, visit->line_bytes);
+    const int64_t served_cycle =
+        visit->hbm_start_cycle + (int64_t)hbm_service_cycles(visit->memory, &visit->outcome);
+    return line_with_cycle(state, served_cycle + visit->miss_cycles) | LINE_FETCHING;
 }
 
 // Readers take turns at a line, from its arrival on. Short rows of one line share a turn.
-ALWAYS_INLINE int64_t take_turn(Visit *visit, int64_t line, LineState *state)
+ALWAYS_INLINE LineState take_turn(Visit *visit, int64_t line, LineState state)
 {
-    if (line != visit->turn_line) {
-        int64_t turn_cycle = max_i64((int64_t)(*state & LINE_CYCLE_MASK), visit->cycle);
-        visit->turn_line = line;
-        visit->turn_wait = turn_cycle - visit->cycle;
-        *state = with_cycle(visit->turn_wait ? *state : *state & ~LINE_FETCHING,
-                            turn_cycle + visit->same_line_cycles);
-    }
-    return visit->turn_wait;
+    if (line == visit->turn_line)
+        return state;
+    const int64_t turn_cycle = max_i64(line_cycle(state), visit->cycle);
+    visit->turn_line = line;
+    visit->turn_wait = turn_cycle - visit->cycle;
+    return line_with_cycle(visit->turn_wait ? state : state & ~LINE_FETCHING,
+                           turn_cycle + visit->same_line_cycles);
 }
 
-// Returns whether the line was present.
-ALWAYS_INLINE bool read_line(Visit *visit, LinePart part, LineState *state)
+ALWAYS_INLINE LineState read_absent(Visit *visit, int64_t line, LinePart part, LineState state)
 {
-    Chunk *chunk = &visit->chunk;
-    if (!(*state & LINE_PRESENT)) {
-        fetch(visit, part.line, state);
-        take_turn(visit, part.line, state);
-        chunk->fetch_wait_sum += part.requests * visit->miss_cycles;
-        visit->missed_bytes += part.bytes;
-        return false;
-    }
-    l2_touch(&visit->l2, part.line, *state);
-    int64_t wait = take_turn(visit, part.line, state);
-    if (*state & LINE_FETCHING) {
-        chunk->fetch_wait_sum += part.requests * min_i64(wait, visit->miss_cycles);
-        chunk->longest_fetch_wait = max_i64(chunk->longest_fetch_wait, wait);
+    visit->outcome.fetch_wait_sum += part.requests * visit->miss_cycles;
+    return take_turn(visit, line, fetch(visit, line, state));
+}
+
+ALWAYS_INLINE LineState read_present(Visit *visit, int64_t line, LinePart part, LineState state)
+{
+    Outcome *outcome = &visit->outcome;
+    state = take_turn(visit, line, state);
+    if (state & LINE_FETCHING) {
+        outcome->fetch_wait_sum += part.requests * min_i64(visit->turn_wait, visit->miss_cycles);
+        outcome->longest_fetch_wait = max_i64(outcome->longest_fetch_wait, visit->turn_wait);
     } else {
-        chunk->line_wait_sum += part.requests * wait;
+        outcome->line_wait_sum += part.requests * visit->turn_wait;
     }
-    return true;
+    return state;
 }
 
 // L2 must read a block to change part of it, so each such burst takes a turn of its own at the
 // line.
-ALWAYS_INLINE void queue_short_write(Visit *visit, LineState *state)
+ALWAYS_INLINE LineState write_part(Visit *visit, LinePart part, LineState state)
 {
     const int64_t turn_cycles = visit->memory->chip->l2.short_write_cycles;
-    if (turn_cycles == 0)
-        return;
-    const int64_t turn_cycle = max_i64((int64_t)(*state & LINE_CYCLE_MASK), visit->cycle);
-    *state = with_cycle(*state, turn_cycle + turn_cycles);
-    visit->chunk.longest_write_wait =
-        max_i64(visit->chunk.longest_write_wait, turn_cycle - visit->cycle);
+    state = line_with_sectors(state, part.sectors) & ~LINE_READ;
+    if (part.bytes >= BLOCK_BYTES || turn_cycles == 0)
+        return state;
+    const int64_t turn_cycle = max_i64(line_cycle(state), visit->cycle);
+    visit->outcome.longest_write_wait =
+        max_i64(visit->outcome.longest_write_wait, turn_cycle - visit->cycle);
+    return line_with_cycle(state, turn_cycle + turn_cycles);
 }
 
-ALWAYS_INLINE void write_line(Visit *visit, LinePart part, LineState *state)
+// Finds all the states first, so that the host can fetch them at once.
+ALWAYS_INLINE void locate_states(const MemorySystem *memory, LineList lines)
 {
-    if (*state & LINE_PRESENT)
-        l2_touch(&visit->l2, part.line, *state);
-    else
-        allocate(visit, part.line, state);
-    *state |= LINE_DIRTY;
-    if (part.bytes < BLOCK_BYTES)
-        queue_short_write(visit, state);
-}
-
-ALWAYS_INLINE void bypass_line(Visit *visit, LinePart part, LineState *state)
-{
-    if (visit->reads || visit->transfer->atomic) {
-        read_hbm(visit, part.line, part.request_bytes);
-        visit->chunk.fetch_wait_sum += part.requests * visit->miss_cycles;
-        visit->chunk.line_wait_sum += part.requests * take_turn(visit, part.line, state);
+    const LineTable table = memory->lines;
+    LineState **states = memory->states;
+    for (int32_t i = 0; i < lines.count; i++) {
+        states[i] = line_table_at(&table, lines.first_line + lines.offsets[i]);
+        __builtin_prefetch(states[i], 1);
     }
-    if (visit->writes)
-        visit->chunk.hbm_write_bytes += part.request_bytes;
 }
 
-ALWAYS_INLINE void access_part(Visit *visit, LinePart part, LineAccess access)
+// Lines that are all alike, or that all have a queue, were last read together, and probably will be
+// again. `before` is how the chunk found them.
+static void consider_band(MemorySystem *memory, const Chunk *chunk, LineList lines, Use first_use,
+                          Likeness before)
 {
-    LineState *state = line_table_at(&visit->l2.lines, part.line);
-    bool hit = false;
-    if (visit->bypasses)
-        bypass_line(visit, part, state);
-    else if (access != WRITE_PLAIN)
-        hit = read_line(visit, part, state);
-    if (visit->writes && !visit->bypasses)
-        write_line(visit, part, state);
-    mark_sectors(visit, part, state);
-
-    MemorySystem *memory = visit->memory;
-    if (visit->writes)
-        *line_table_at(&memory->writers, part.line) =
-            traffic_stamp(memory) << 32 | (visit->transfer->task + 1);
-    else if (access != READ_CONSTANT)
-        count_handoff(memory, visit->transfer, part.line, part.bytes, hit);
-    visit->chunk.requests += part.requests;
-    visit->chunk.request_bytes += part.request_bytes;
-    visit->bytes += part.bytes;
+    const uint16_t sectors = line_sectors(before.in_all);
+    if (lines.is_kept && lines.ascends && lines.count >= MIN_BAND_PARTS &&
+        before.in_all & LINE_READ && !(chunk->sectors & ~sectors) &&
+        (are_alike(before) || before.in_all & LINE_FETCHING))
+        bands_form(&memory->bands,
+                   (Band){.lines = lines, .first_use = first_use, .sectors = sectors},
+                   memory->states, are_alike(before));
 }
 
-// Goes through a burst from `address` until its end or the chunk's, and returns where it stopped.
-ALWAYS_INLINE int64_t access_burst(Visit *visit, int64_t start, int64_t address, int64_t end,
-                                   LineAccess access)
+ALWAYS_INLINE Outcome visit_lines(MemorySystem *memory, GmTransfer *transfer, LineList lines,
+                                  int64_t cycle, Access access, bool may_evict)
 {
-    const Chip *chip = visit->memory->chip;
-    do {
-        int64_t line = address >> visit->line_shift;
-        int64_t stop = min_i64(end, (line + 1) << visit->line_shift);
-        LineRequests requests = line_requests(chip, &visit->transfer->rules, start, address, stop);
-        visit->transfer->splits += requests.splits;
-        LinePart part = {line, address, stop - address, requests.count, requests.bytes};
-        access_part(visit, part, access);
-        address = stop;
-    } while (address < end && visit->chunk.requests < chip->dma.chunk_requests);
-    return address;
-}
+    const Use first_use = take_uses(memory, lines.count);
+    locate_states(memory, lines);
+    if (may_evict)
+        fill_lines(memory, lines, first_use | (access == ACCESS_READ ? 0 : USE_DIRTY));
 
-// Takes the usual case, which is worth a loop of its own: bursts that are whole lines. Returns how
-// many of the row's bursts it took, which may be none.
-ALWAYS_INLINE int64_t access_whole_lines(Visit *visit, int64_t start, BurstRow row, int64_t room,
-                                         LineAccess access)
-{
-    int64_t line_bytes = INT64_C(1) << visit->line_shift;
-    if ((start | row.stride_bytes | row.bytes) & (line_bytes - 1))
-        return 0;
-    int64_t burst_lines = row.bytes >> visit->line_shift;
-    int64_t stride_lines = row.stride_bytes >> visit->line_shift;
-    int64_t count = min_i64(row.count, room / burst_lines);
-    int64_t first = start >> visit->line_shift;
-    for (int64_t burst = 0; burst < count; burst++, first += stride_lines) {
-        if (burst + PREFETCHED_BURSTS < row.count)
-            line_table_prefetch(&visit->l2.lines, first + PREFETCHED_BURSTS * stride_lines);
-        for (int64_t line = first; line < first + burst_lines; line++)
-            access_part(visit, (LinePart){line, 0, line_bytes, 1, line_bytes}, access);
-    }
-    return count;
-}
-
-ALWAYS_INLINE void access_bursts(Visit *visit, LineAccess access)
-{
-    BurstWalk *walk = &visit->transfer->walk;
-    int64_t limit = visit->memory->chip->dma.chunk_requests;
-    while (!walk_finished(walk) && visit->chunk.requests < limit) {
-        BurstRow row = walk_row(walk);
-        int64_t count = 0;
-        if (walk->address == walk->start)
-            count =
-                access_whole_lines(visit, walk->start, row, limit - visit->chunk.requests, access);
-        if (count == 0) {
-            int64_t end = walk->start + row.bytes;
-            walk->address = access_burst(visit, walk->start, walk->address, end, access);
-            if (walk->address < end)
-                return;
-            count = 1;
+    const LinePart *parts = transfer->chunk->parts;
+    const TensorSpan span = *transfer->span;
+    Visit visit = begin_visit(memory, cycle, transfer->last_fetched_line);
+    Likeness before = {0, ~UINT64_C(0)};
+    for (int32_t i = 0; i < lines.count; i++) {
+        const int64_t line = lines.first_line + lines.offsets[i];
+        LineState *place = memory->states[i];
+        LineState state = may_evict ? *place : unbanded(memory, place);
+        if (may_evict ? memory->hits[i] : (memory->hits[i] = state & LINE_PRESENT)) {
+            if (access == ACCESS_READ && line != visit.turn_line)
+                before = liken(before, state);
+            if (access != ACCESS_WRITE)
+                state = read_present(&visit, line, parts[i], state);
+        } else {
+            state = arrive(&visit, state, may_evict && memory->writebacks[i]);
+            if (access != ACCESS_WRITE)
+                state = read_absent(&visit, line, parts[i], state);
+            visit.missed_bytes += access == ACCESS_READ ? parts[i].bytes : 0;
         }
-        visit->transfer->traffic.bursts += count;
-        walk_skip(walk, count);
+        *place = access == ACCESS_READ ? mark_read(&visit, &span, line, parts[i], state)
+                                       : write_part(&visit, parts[i], state);
     }
+    if (access == ACCESS_READ && visit.missed_bytes == 0)
+        consider_band(memory, transfer->chunk, lines, first_use, before);
+    transfer->traffic.writeback_bytes += visit.outcome.hbm_write_bytes;
+    return end_visit(&visit, transfer);
 }
 
-ALWAYS_INLINE Visit begin_visit(MemorySystem *memory, int64_t cycle)
+__attribute__((noinline)) static Outcome read_lines(MemorySystem *memory, GmTransfer *transfer,
+                                                    LineList lines, int64_t cycle)
 {
-    return (Visit){
-        .memory = memory,
-        .l2 = memory->l2,
-        .cycle = cycle,
-        .miss_cycles = memory->miss_cycles,
-        .same_line_cycles = memory->chip->l2.same_line_cycles,
-        .line_shift = memory->line_shift,
-    };
+    return memory->l2.sets ? visit_lines(memory, transfer, lines, cycle, ACCESS_READ, true)
+                           : visit_lines(memory, transfer, lines, cycle, ACCESS_READ, false);
 }
 
-ALWAYS_INLINE Chunk visit_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle,
-                                LineAccess access)
+__attribute__((noinline)) static Outcome write_lines(MemorySystem *memory, GmTransfer *transfer,
+                                                     LineList lines, int64_t cycle)
 {
-    Visit visit = begin_visit(memory, cycle);
-    visit.transfer = transfer;
-    visit.turn_line = NO_LINE;
-    visit.last_fetched_line = transfer->last_fetched_line;
-    visit.writes = access == ANY_ACCESS ? transfer->writes : access == WRITE_PLAIN;
-    visit.reads = !visit.writes;
-    visit.bypasses = access == ANY_ACCESS &&
-                     memory->program->tensors.items[transfer->tensor].cache == CACHE_BYPASS;
-    access_bursts(&visit, access);
-    memory->l2.span = visit.l2.span;
-    transfer->last_fetched_line = visit.last_fetched_line;
+    const bool may_evict = memory->l2.sets;
+    if (transfer->shape->atomic)
+        return visit_lines(memory, transfer, lines, cycle, ACCESS_ATOMIC_ADD, may_evict);
+    return visit_lines(memory, transfer, lines, cycle, ACCESS_WRITE, may_evict);
+}
 
-    Traffic *traffic = &transfer->traffic;
-    *(visit.writes ? &traffic->write_bytes : &traffic->read_bytes) += visit.bytes;
-    traffic->request_bytes += visit.chunk.request_bytes;
-    traffic->hbm_read_bytes += visit.chunk.hbm_read_bytes;
-    traffic->hbm_write_bytes += visit.chunk.hbm_write_bytes;
-    if (visit.bypasses)
-        return visit.chunk;
-    memory->l2_traffic_bytes += visit.chunk.request_bytes;
-    traffic->writeback_bytes += visit.chunk.hbm_write_bytes;
-    if (visit.reads) {
-        traffic->l2_read_bytes += visit.bytes;
-        traffic->l2_hit_bytes += visit.bytes - visit.missed_bytes;
+__attribute__((noinline)) static Outcome bypass_lines(MemorySystem *memory, GmTransfer *transfer,
+                                                      LineList lines, int64_t cycle)
+{
+    const TransferShape *shape = transfer->shape;
+    Visit visit = begin_visit(memory, cycle, transfer->last_fetched_line);
+    locate_states(memory, lines);
+    for (int32_t i = 0; i < lines.count; i++) {
+        const LinePart part = transfer->chunk->parts[i];
+        const int64_t line = lines.first_line + lines.offsets[i];
+        LineState state = unbanded(memory, memory->states[i]);
+        if (!shape->writes || shape->atomic) {
+            read_hbm(&visit, line, part.request_bytes);
+            state = take_turn(&visit, line, state);
+            visit.outcome.fetch_wait_sum += part.requests * visit.miss_cycles;
+            visit.outcome.line_wait_sum += part.requests * visit.turn_wait;
+        }
+        visit.outcome.hbm_write_bytes += shape->writes ? part.request_bytes : 0;
+        memory->hits[i] = false;
+        *memory->states[i] = shape->writes ? line_with_sectors(state, part.sectors)
+                                           : mark_read(&visit, transfer->span, line, part, state);
     }
-    return visit.chunk;
+    return end_visit(&visit, transfer);
 }
 
-Chunk access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
+// Returns the band that has just these lines, if reading them shows no new sector. Else NULL.
+static Band *find_band(const MemorySystem *memory, LineList lines, uint16_t sectors)
 {
-    const Tensor *tensor = &memory->program->tensors.items[transfer->tensor];
-    if (tensor->cache == CACHE_BYPASS || transfer->atomic)
-        return visit_lines(memory, transfer, cycle, ANY_ACCESS);
-    if (transfer->writes)
-        return visit_lines(memory, transfer, cycle, WRITE_PLAIN);
-    if (role_is_read_only(tensor->role))
-        return visit_lines(memory, transfer, cycle, READ_CONSTANT);
-    return visit_lines(memory, transfer, cycle, READ_VARIABLE);
+    const LineState state = *line_table_at(&memory->lines, lines.first_line);
+    if (!(state & LINE_BANDED))
+        return NULL;
+    Band *band = band_of(&memory->bands, state);
+    const bool matches = band->lines.first_line == lines.first_line &&
+                         band->lines.offsets == lines.offsets && !(sectors & ~band->sectors);
+    return matches ? band : NULL;
 }
 
-Chunk prefetch_lines(MemorySystem *memory, int64_t cycle)
+__attribute__((noinline)) static Outcome read_arriving_band(const MemorySystem *memory, Band *band,
+                                                            const LinePart *parts, int64_t cycle)
 {
-    Visit visit = begin_visit(memory, cycle);
+    const LineList lines = band->lines;
+    LineState *states = band->arriving, state = 0;
+    Visit visit = begin_visit(memory, cycle, NO_LINE);
+    Likeness after = {0, ~UINT64_C(0)};
+    for (int32_t i = 0; i < lines.count; i++) {
+        const int64_t offset = lines.offsets[i];
+        states[i] = state =
+            read_present(&visit, offset, parts[i], offset == visit.turn_line ? state : states[i]);
+        after = liken(after, state);
+    }
+    if (are_alike(after)) {
+        band->cycle = line_cycle(state);
+        band->arriving = NULL;
+        free(states);
+    }
+    return visit.outcome;
+}
+
+static Outcome read_band(MemorySystem *memory, Band *band, const Chunk *chunk, int64_t cycle)
+{
+    band->first_use = l2_take_uses(&memory->l2, band->lines.count);
+    if (band->arriving)
+        return read_arriving_band(memory, band, chunk->parts, cycle);
+    const int64_t turn_cycle = max_i64(band->cycle, cycle);
+    band->cycle = turn_cycle + memory->chip->l2.same_line_cycles;
+    return (Outcome){.line_wait_sum = chunk->requests * (turn_cycle - cycle)};
+}
+
+static Outcome read_chunk(MemorySystem *memory, GmTransfer *transfer, LineList lines, int64_t cycle)
+{
+    const Chunk *chunk = transfer->chunk;
+    transfer->traffic.l2_read_bytes += chunk->bytes;
+    transfer->traffic.l2_hit_bytes += chunk->bytes;
+    Band *band = find_band(memory, lines, chunk->sectors);
+    return band && l2_has_uses_left(&memory->l2, lines.count)
+               ? read_band(memory, band, chunk, cycle)
+               : read_lines(memory, transfer, lines, cycle);
+}
+
+Outcome access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
+{
+    const Chunk *chunk = transfer->chunk;
+    const TensorSpan *span = transfer->span;
+    const bool writes = transfer->shape->writes;
+    LineList lines = chunk->lines;
+    lines.first_line += transfer->line;
+    const Outcome outcome = span->bypasses ? bypass_lines(memory, transfer, lines, cycle)
+                            : writes       ? write_lines(memory, transfer, lines, cycle)
+                                           : read_chunk(memory, transfer, lines, cycle);
+    Handoffs *handoffs = &memory->handoffs;
+    if (writes)
+        handoffs_note_write(handoffs, lines, transfer->task);
+    else if (span->has_handoffs)
+        handoffs_count(handoffs, lines, chunk->parts, outcome.hbm_read_bytes ? memory->hits : NULL,
+                       transfer->task, &transfer->traffic, memory->stats.handoffs);
+    handoffs->l2_traffic_bytes += span->bypasses ? 0 : chunk->request_bytes;
+    return outcome;
+}
+
+// Returns false if L2 has the line already, which then becomes no newer.
+static bool prefetch_line(MemorySystem *memory, Visit *visit, int64_t line)
+{
+    L2 *l2 = &memory->l2;
+    LineState *state = line_table_at(&memory->lines, line);
+    if (l2->sets ? l2_look_up(l2, l2_home(l2, line)).hits : *state & LINE_PRESENT)
+        return false;
+    if (l2->sets)
+        fill_lines(memory, (LineList){.first_line = line, .offsets = (int64_t[]){0}, .count = 1},
+                   take_uses(memory, 1));
+    *state = fetch(visit, line, arrive(visit, *state, l2->sets && memory->writebacks[0]));
+    return true;
+}
+
+Outcome prefetch_lines(MemorySystem *memory, int64_t cycle)
+{
     const TensorSpan *span = &memory->spans.items[memory->prefetch_tensor];
     int64_t line = span->first_line + memory->prefetched_lines;
-    visit.last_fetched_line = line - 1;
-    for (; line < span->end_line && visit.chunk.requests < memory->chip->dma.chunk_requests;
-         line++) {
-        LineState *state = line_table_at(&visit.l2.lines, line);
-        if (!(*state & LINE_PRESENT)) {
-            fetch(&visit, line, state);
-            visit.chunk.requests++;
-        }
-    }
+    Visit visit = begin_visit(memory, cycle, line - 1);
+    for (int64_t room = memory->chip->dma.chunk_requests; room > 0 && line < span->end_line; line++)
+        room -= prefetch_line(memory, &visit, line);
     memory->prefetched_lines = line - span->first_line;
     Traffic *traffic = &memory->stats.by_tensor.items[memory->prefetch_tensor];
-    traffic->hbm_read_bytes += visit.chunk.hbm_read_bytes;
-    traffic->prefetch_bytes += visit.chunk.hbm_read_bytes;
-    memory->l2_traffic_bytes += visit.chunk.hbm_read_bytes;
-    return visit.chunk;
+    traffic->hbm_read_bytes += visit.outcome.hbm_read_bytes;
+    traffic->prefetch_bytes += visit.outcome.hbm_read_bytes;
+    memory->handoffs.l2_traffic_bytes += visit.outcome.hbm_read_bytes;
+    return visit.outcome;
 }

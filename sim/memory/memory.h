@@ -5,9 +5,30 @@
 #pragma once
 
 #include "isa/program.h"
-#include "sim/memory/transfer.h"
+#include "sim/memory/footprint.h"
 
 typedef struct MemorySystem MemorySystem;
+
+// This is a shape in its place.
+typedef struct {
+    TransferShape *shape;
+    uint32_t tensor;
+    int64_t offset_bytes;
+} GmMove;
+
+// A transfer is a move that is under way. Only its first two fields are for the caller.
+typedef struct {
+    Traffic traffic;            // It is complete once the last chunk has gone.
+    int64_t write_queue_cycles; // Its short writes have waited this long for their lines.
+
+    const TransferShape *shape;
+    const Chunk *chunk, *end; // These are still to go.
+    int64_t line;             // Their lines count from this one.
+    int64_t last_fetched_line;
+    const struct TensorSpan *span;
+    struct Port *port;
+    uint32_t task, core;
+} GmTransfer;
 
 // These parts of a stretch of time are waiting, and the rest is working.
 typedef struct {
@@ -49,23 +70,13 @@ void memory_hold(MemorySystem *memory, int64_t first_line, int64_t end_line, boo
 // Drops lines from L2, with no write-back, because a new buffer has taken their addresses.
 void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line);
 
-// Prepares a move of `task`, whose arguments place it. `core` counts cube cores, then vector cores.
-void memory_start(const MemorySystem *memory, GmTransfer *transfer, const Instr *move, Pipe pipe,
-                  uint32_t task, uint32_t core);
-
-// A part is one row of an indexed move, or one line of a scalar unit's data cache.
-typedef struct {
-    uint32_t tensor;
-    bool writes;
-    int64_t address, bytes;
-} GmPart;
-
 // Returns the addresses at which a tensor of the launch starts and ends.
 void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, int64_t *end);
 
-// Prepares one part of `instr`, as memory_start does a move. On PIPE_S, it is a line of the cache.
-void memory_start_part(const MemorySystem *memory, GmTransfer *transfer, const Instr *instr,
-                       GmPart part, Pipe pipe, uint32_t task, uint32_t core);
+// Prepares a transfer of `task`, whose shape must last until the launch has ended. `core` counts
+// cube cores, then vector cores. Each pipe has one transfer at a time.
+void memory_start(const MemorySystem *memory, GmTransfer *transfer, GmMove move, Pipe pipe,
+                  uint32_t task, uint32_t core);
 
 // Issues the next chunk at `cycle`.
 ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle);
@@ -77,5 +88,6 @@ int64_t memory_prefetch(MemorySystem *memory, int64_t cycle);
 // Returns when HBM will have served all that was asked of it. A run may not end sooner.
 int64_t memory_drained_cycle(const MemorySystem *memory);
 
-// Ends the launch and hands its counters over. Release them with memory_stats_free.
-MemoryStats memory_take_stats(MemorySystem *memory);
+// Ends the launch, complete or not, and hands its counters over. Release them with
+// memory_stats_free.
+MemoryStats memory_end_launch(MemorySystem *memory);

@@ -1,41 +1,52 @@
-// The two halves of the memory system share this state: lines.c finds out what a chunk's requests
-// meet in L2, and memory.c turns that into time.
+// The parts of the memory system share this state. memory.c keeps it from launch to launch, fills.c
+// brings a chunk's lines into L2, lines.c finds how long each must wait, and queues.c turns that
+// into the chunk's time.
 #pragma once
 
 #include "isa/program.h"
-#include "sim/memory/l2.h"
-#include "sim/traffic.h"
+#include "sim/memory/bands.h"
+#include "sim/memory/handoffs.h"
 
 // A port is one pipe's way to GM.
-typedef struct {
+typedef struct Port {
     double window_cycle; // The requests that it has in flight will all have returned by then.
     double hbm_share;    // This much of its latest delay was HBM's, and the rest L2's.
     int64_t complete_cycle;
+    FootprintDraft draft;
 } Port;
 
 enum { NO_LINE = -2 }; // No line is next to this one.
 
 // A span says where a tensor lies. A slice may start and end inside a line.
-typedef struct {
+typedef struct TensorSpan {
     int64_t start, end; // These are addresses.
     int64_t first_line, end_line;
     uint32_t tensor;
+    bool bypasses;
+    bool is_input;     // Its bytes come from outside the launch, so their first reads are counted.
+    bool has_handoffs; // Its reads may be of lines that a task wrote.
 } TensorSpan;
 
 typedef struct MemorySystem {
     const Chip *chip;
     int32_t line_shift;
-    double l2_cycles_per_byte, hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
+    double hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
     int64_t idle_miss_cycles, load_miss_cycles;
-    RouteCost scalar_route; // A scalar unit fetches one line at a time.
     L2 l2;
+
+    // These are scratch space, with an entry for each part of a chunk.
+    LineState **states;
+    Home *homes;
+    bool *hits, *writebacks; // A miss may displace a dirty line.
+    int64_t *victims;        // It lists those lines.
 
     // The rest starts afresh with each launch.
     const Program *program;
     VEC(TensorSpan) spans;  // They are in the program's order.
     VEC(TensorSpan) owners; // The same are sorted by address, and their lines cut not to overlap.
-    LineTable writers; // It holds the last task to write each line, and `l2_traffic_bytes` then.
-    int64_t l2_traffic_bytes;
+    LineTable lines;        // It holds their states.
+    Bands bands;
+    Handoffs handoffs;
 
     int64_t miss_cycles;      // A miss adds this much at present.
     int64_t period_end_cycle; // The load is being measured until then.

@@ -8,8 +8,8 @@
 
 // A step is the code of one op, with that of the flags and barriers before it.
 typedef struct {
-    uint32_t instr;
-    uint32_t end_line; // The routine's code has filled so many lines of the cache by its end.
+    uint32_t instr, uop; // The decoder fills in the instruction's first micro-op.
+    uint32_t end_line;   // The routine's code has filled so many lines of the cache by its end.
     uint32_t new_args[MAX_SOURCES + 1], new_arg_count; // No earlier op uses these arguments.
 } CodeStep;
 

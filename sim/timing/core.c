@@ -10,21 +10,26 @@ void core_init(Core *core, uint32_t index, CoreResult *result)
                    .cache_window = NO_INDEX};
 }
 
-// This waits until a core gets work, since many never do.
-static void allocate_queues(const Chip *chip, Core *core)
+void core_prepare(const Engine *engine, Core *core, const DecodedRoutine *code)
 {
-    core->flags = MEM_NEW(FlagSets, core_flag_count(chip));
+    if (!core->flags)
+        core->flags = MEM_NEW(FlagSets, engine->flag_count);
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
+        PipeUnit *unit = &core->pipes[pipe];
+        if (unit->queue || !(pipe == PIPE_S || code->pipes_used >> pipe & 1))
+            continue;
         // The scalar unit hands itself one thing at a time.
-        core->pipes[pipe].depth = pipe == PIPE_S ? 1 : (uint32_t)chip->queue_depth[pipe];
-        core->pipes[pipe].queue = MEM_NEW(QueueEntry, core->pipes[pipe].depth);
+        unit->depth = pipe == PIPE_S ? 1 : (uint32_t)engine->chip->queue_depth[pipe];
+        unit->head = unit->tail = unit->queue = MEM_NEW(QueueEntry, unit->depth);
+        unit->queue_end = unit->queue + unit->depth;
+        unit->state_cycles = core->result->pipes[pipe].cycles;
     }
 }
 
 void core_free(const Engine *engine, Core *core)
 {
-    for (size_t i = 0; core->flags && i < core_flag_count(engine->chip); i++)
-        VEC_FREE(&core->flags[i]);
+    for (size_t i = 0; core->flags && i < engine->flag_count; i++)
+        VEC_FREE(&core->flags[i].others);
     free(core->flags);
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
         free(core->pipes[pipe].queue);
@@ -42,9 +47,12 @@ void core_hold_stamps(Engine *engine, Core *core)
 {
     Paths *paths = &engine->paths;
     paths_hold(paths, &core->scalar);
-    for (size_t i = 0; core->flags && i < core_flag_count(engine->chip); i++)
-        VEC_EACH (set, &core->flags[i])
+    for (size_t i = 0; core->flags && i < engine->flag_count; i++) {
+        if (core->flags[i].count > 0)
+            paths_hold(paths, &core->flags[i].oldest);
+        VEC_EACH (set, &core->flags[i].others)
             paths_hold(paths, set);
+    }
     for (PipeUnit *unit = core->pipes; unit < core->pipes + PIPE_COUNT; unit++) {
         paths_hold(paths, &unit->free);
         paths_hold(paths, &unit->done);
@@ -62,12 +70,10 @@ void core_hold_stamps(Engine *engine, Core *core)
 
 void core_assign(Engine *engine, Core *core, uint32_t task)
 {
-    if (core->first_task == NO_INDEX) {
-        allocate_queues(engine->chip, core);
+    if (core->first_task == NO_INDEX)
         core->first_task = task;
-    } else {
+    else
         engine->tasks[core->last_task].next_on_core = task;
-    }
     core->last_task = task;
     engine->tasks[task].core = core->index;
 }

@@ -21,10 +21,11 @@ typedef struct {
 
 // This task has started.
 typedef struct {
-    uint32_t task, owner; // `owner` is as in Blame.
+    uint32_t task;
+    Blame issue_blame; // Its micro-ops' blames have the same owner.
     const DecodedRoutine *code;
     Placement placement;
-    uint32_t uops_left; // It counts those in the queues, plus 1 until all are issued.
+    uint32_t uops_left; // It counts those that have yet to end, plus 1 until all are issued.
     Stamp end;          // It is the latest end so far.
     VEC(Stamp) marks;   // The cycle is negative until it is known.
     VEC(SignalState) signals;
@@ -37,38 +38,43 @@ typedef struct {
 
 // The scalar unit has been held up for this long, in all.
 typedef struct {
-    int64_t queue_cycles, barrier_cycles;
-    int64_t own_cycles;   // Its own instructions held it: loops, and waits for flags.
-    int64_t cross_cycles; // It waited for other cores.
+    int64_t queue_cycles;
+    struct {
+        int64_t barrier_cycles;
+        int64_t own_cycles;   // Its own instructions held it: loops, and waits for flags.
+        int64_t cross_cycles; // It waited for other cores.
+        int64_t resume_cycle; // It last waited for a task until then.
+    } rare;
 } IssueStalls;
 
 typedef struct {
     const MicroOp *uop;
     RunningTask *task;
-    Stamp stamp;          // It says when the entry came into the queue and, later, when it left.
-    int64_t resume_cycle; // The scalar unit had last waited for a task until then.
-    IssueStalls stalls;   // They count up to its issue.
+    Stamp stamp;        // It says when the entry came into the queue and, later, when it left.
+    IssueStalls stalls; // They count up to its issue.
 } QueueEntry;
 
-// A loop or an indexed move goes through a queue in parcels. One with no bytes moves nothing.
+// A loop or an indexed move goes through a queue in parcels. One with no shape moves nothing.
 typedef struct {
-    GmPart part;
+    GmMove move;
     bool is_first, is_last;
 } Parcel;
 
 typedef struct {
-    QueueEntry *queue; // It is a ring.
-    Parcel *parcels;   // Each entry has one, which only UOP_LOOP and UOP_ROWS use.
-    uint32_t depth, head, tail, count;
+    QueueEntry *head, *tail;
+    QueueEntry *queue, *queue_end; // It is a ring, made when a task first needs it.
+    uint32_t depth, count;
+    bool transferring;
     Stamp free; // Its next instruction may start then.
     Stamp done; // All that it has started will have ended then, and never before `free`.
     int64_t accounted_cycle; // The cycles before it have been given a PipeState.
     IssueStalls stalls;      // They are those of the last entry to leave the queue.
+    int64_t *state_cycles;   // They are in the core's result, by PipeState.
 
+    Parcel *parcels;            // Each entry has one, which only UOP_LOOP and UOP_ROWS use.
     int64_t first_parcel_cycle; // The instruction that is going through in parcels started then.
 
     // While `transferring`, `free` is the transfer's start.
-    bool transferring;
     const MicroOp *transfer_uop;
     RunningTask *transfer_task;
     bool transfer_is_last; // It ends its instruction.
@@ -81,7 +87,11 @@ typedef struct {
 
 // These are the sets of one flag that have yet to be waited for, oldest first. There can be
 // several, because pipes run ahead, and because each task has flags of its own.
-typedef VEC(Stamp) FlagSets;
+typedef struct {
+    Stamp oldest;
+    size_t count;
+    VEC(Stamp) others;
+} FlagSets;
 
 // The phases of one step of a loop lie between those that open and close the instruction.
 typedef enum {
@@ -113,10 +123,11 @@ typedef struct Core {
     uint32_t first_task, last_task, last_started; // They are in its list, or are NO_INDEX.
 
     Stamp scalar;
-    int64_t resume_cycle;
     IssueStalls stalls;
     RunningTask *issuing; // It is NULL between tasks.
-    uint32_t next_uop;
+    const MicroOp *next_uop;
+    const PipeUnit *full_unit; // Issue last stopped for want of room here, unless this is NULL.
+    uint32_t awake_pipes;      // A pipe without its bit here cannot get anywhere.
     uint32_t started_count;
     uint32_t upper_halves; // Each space has a bit for the half that is next in turn.
     RunningTask running[RUNNING_RING];
@@ -141,33 +152,41 @@ void core_hold_stamps(Engine *engine, Core *core);
 // Appends a task to the core's list. It starts in its turn, once it is ready.
 void core_assign(Engine *engine, Core *core, uint32_t task);
 
+// Makes the queues that a routine needs.
+void core_prepare(const Engine *engine, Core *core, const DecodedRoutine *code);
+
 // Sets when the core can first issue.
 void core_launch(Engine *engine, Core *core, int64_t cycle);
 
 // The scalar unit and the pipes report that a part of the task is over at `end`.
-static inline void core_retire_uop(Engine *engine, RunningTask *task, Stamp end)
+ALWAYS_INLINE void core_retire_uop(Engine *engine, RunningTask *task, Stamp end)
 {
-    task->end = stamp_later(task->end, end);
-    if (--task->uops_left == 0)
+    stamp_raise(&task->end, end);
+    if (__builtin_expect(--task->uops_left == 0, false))
         tasks_report(engine, task->task, 0, task->end);
 }
 
-// Issues a micro-op into its queue, once that has room. Returns false if it is not yet known when.
-static inline bool core_enqueue(Core *core, const MicroOp *uop)
+ALWAYS_INLINE QueueEntry *queue_next(const PipeUnit *unit, QueueEntry *entry)
 {
-    PipeUnit *unit = &core->pipes[uop->pipe];
-    if (unit->count == unit->depth)
-        return false;
-    QueueEntry *entry = &unit->queue[unit->tail];
-    if (entry->stamp.cycle > core->scalar.cycle) { // Its last holder has yet to leave.
-        core->stalls.queue_cycles += entry->stamp.cycle - core->scalar.cycle;
-        core->scalar = entry->stamp;
+    return entry + 1 == unit->queue_end ? unit->queue : entry + 1;
+}
+
+// Issues a micro-op into a queue that will have room. `scalar` moves on to when it has.
+ALWAYS_INLINE void core_enqueue(Core *core, PipeUnit *unit, const MicroOp *uop, Stamp *scalar)
+{
+    QueueEntry *entry = unit->tail;
+    if (entry->stamp.cycle > scalar->cycle) { // Its last holder has yet to leave.
+        core->stalls.queue_cycles += entry->stamp.cycle - scalar->cycle;
+        *scalar = stamp_at(&entry->stamp);
     }
-    *entry = (QueueEntry){uop, core->issuing, core->scalar, core->resume_cycle, core->stalls};
-    unit->tail = unit->tail + 1 == unit->depth ? 0 : unit->tail + 1;
-    unit->count++;
-    core->issuing->uops_left++;
-    return true;
+    entry->uop = uop;
+    entry->task = core->issuing;
+    entry->stamp = stamp_at(scalar);
+    entry->stalls.queue_cycles = core->stalls.queue_cycles;
+    entry->stalls.rare = core->stalls.rare;
+    unit->tail = queue_next(unit, entry);
+    if (unit->count++ == 0)
+        core->awake_pipes |= 1U << uop->pipe;
 }
 
 // Adds to the timeline.
@@ -181,7 +200,7 @@ static inline uint32_t core_next_task(const Engine *engine, const Core *core)
                                           : engine->tasks[core->last_started].next_on_core;
 }
 
-static inline Blame blame_uop(const RunningTask *task, const MicroOp *uop, PathCause cause)
+ALWAYS_INLINE Blame blame_uop(const RunningTask *task, const MicroOp *uop, PathCause cause)
 {
-    return (Blame){task->owner, uop->site, (uint16_t)cause, (uint16_t)uop->pipe};
+    return blame_of(task->issue_blame.owner, uop->site, cause, uop->pipe);
 }

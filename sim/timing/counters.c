@@ -85,7 +85,7 @@ void counters_report(Engine *engine, uint32_t task, const Instr *set, Stamp stam
         Round *round = &counter->rounds.items[nth - counter->taken];
         if (stamp.cycle > round->latest.cycle)
             round->raiser = place;
-        round->latest = stamp_later(round->latest, stamp);
+        stamp_raise(&round->latest, stamp);
         if (--round->senders_left == 0)
             engine_schedule(engine, round->latest.cycle, EVENT_COUNTER, engine->tasks[part].core);
     }

@@ -4,11 +4,17 @@
 #include "isa/cost/cost.h"
 #include "isa/cost/scalar.h"
 
+// Footprints beyond this are worked out each time that they are needed.
+enum { KEPT_FOOTPRINT_BYTES = 8 * MIB };
+
 typedef struct {
-    DecodedRoutine *code;
+    DecodedProgram *decoded;
     const Chip *chip;
+    uint32_t *flag_numbers; // Each flag of the chip has its number in the program plus one, or 0.
+
+    // These concern the routine in hand.
+    DecodedRoutine *code;
     CoreKind core_kind;
-    uint32_t pipes_used; // It has a bit for each pipe used so far.
     Map range_index;
 } Decoder;
 
@@ -79,6 +85,13 @@ static void decode_work(Decoder *decoder, const Instr *instr, MicroOp *uop)
     uop->busy_cycles = instr_busy_cycles(chip, instr);
     uop->latency_cycles = (int32_t)min_i64(instr_latency_cycles(chip, instr), INT32_MAX);
     work->pipe_cycles[decoder->core_kind][uop->pipe] += uop->busy_cycles;
+    if (uop->kind == UOP_TRANSFER || uop->kind == UOP_ROWS) {
+        const Operand *gm = instr_gm_operand(instr);
+        uop->id = (uint32_t)decoder->code->moves.count;
+        VEC_PUSH(&decoder->code->moves,
+                 (DecodedMove){footprints_move_shape(decoder->decoded->footprints, instr), gm->arg,
+                               gm->address});
+    }
 
     for (size_t i = 0; i < MAX_SOURCES; i++)
         note_access(decoder, instr, &instr->src[i]);
@@ -99,15 +112,18 @@ static void decode_flag(const Decoder *decoder, const Instr *instr, MicroOp *uop
 {
     uop->kind = instr->op == OP_SET_FLAG ? UOP_SET_FLAG : UOP_WAIT_FLAG;
     uop->pipe = instr_pipe(instr);
-    uop->from_pipe = instr->pipe;
+    uop->other_pipe = instr->op == OP_SET_FLAG ? instr->to_pipe : instr->pipe;
     const uint32_t pair = (uint32_t)instr->pipe * PIPE_COUNT + (uint32_t)instr->to_pipe;
-    uop->id = pair * (uint32_t)decoder->chip->flag_ids + instr->id;
+    uint32_t *number = &decoder->flag_numbers[pair * (uint32_t)decoder->chip->flag_ids + instr->id];
+    if (*number == 0)
+        *number = ++decoder->decoded->flag_count;
+    uop->id = *number - 1;
 }
 
 // Adds all of a signal's micro-ops but the last, which is left in `uop`.
 static void decode_signal(Decoder *decoder, const Instr *instr, MicroOp *uop)
 {
-    uint32_t pipes = instr->pipe == PIPE_ALL ? decoder->pipes_used : 1U << instr->pipe;
+    uint32_t pipes = instr->pipe == PIPE_ALL ? decoder->code->pipes_used : 1U << instr->pipe;
     if (pipes == 0)
         pipes = 1U << PIPE_MTE2;
     VEC_PUSH(&decoder->code->signal_uops, (uint32_t)__builtin_popcount(pipes));
@@ -116,16 +132,19 @@ static void decode_signal(Decoder *decoder, const Instr *instr, MicroOp *uop)
     for (;;) {
         uop->pipe = (Pipe)__builtin_ctz(pipes);
         pipes &= pipes - 1;
-        uop->continues = pipes != 0;
-        if (!uop->continues)
+        if (pipes == 0)
             break;
         VEC_PUSH(&decoder->code->uops, *uop);
+        VEC_LAST(&decoder->code->uops).issue_cycles = 0;
     }
 }
 
 static void decode_instr(Decoder *decoder, const Instr *instr, uint32_t index)
 {
-    MicroOp uop = {.instr = index, .site = instr->site, .mark = NO_INDEX};
+    MicroOp uop = {.instr = index,
+                   .site = instr->site,
+                   .issue_cycles = (int32_t)decoder->chip->issue_cycles,
+                   .mark = NO_INDEX};
     if (instr->op == OP_SET_FLAG || instr->op == OP_WAIT_FLAG) {
         decode_flag(decoder, instr, &uop);
     } else if (instr->op == OP_SIGNAL) {
@@ -140,15 +159,15 @@ static void decode_instr(Decoder *decoder, const Instr *instr, uint32_t index)
         decode_work(decoder, instr, &uop);
     }
     if (uop.pipe != PIPE_ALL)
-        decoder->pipes_used |= 1U << uop.pipe;
+        decoder->code->pipes_used |= 1U << uop.pipe;
     VEC_PUSH(&decoder->code->uops, uop);
 }
 
 // Gives each wait_flag the lead between the work before its set_flag and the work after itself.
-static void find_leads(DecodedRoutine *code, const Chip *chip)
+static void find_leads(DecodedRoutine *code, uint32_t flag_count)
 {
     const MicroOp *last_work[PIPE_COUNT] = {0};
-    const MicroOp **set_after = MEM_NEW(const MicroOp *, core_flag_count(chip));
+    const MicroOp **set_after = MEM_NEW(const MicroOp *, flag_count);
     struct {
         MicroOp *wait;
         const MicroOp *awaited;
@@ -174,17 +193,29 @@ static void find_leads(DecodedRoutine *code, const Chip *chip)
 }
 
 // The scalar unit must work out an mmad's addresses, unless it repeats the last one.
-static void find_control(DecodedRoutine *code, const Routine *routine)
+static void find_control(DecodedRoutine *code, const Routine *routine, const Chip *chip)
 {
     const Instr *last = NULL;
     VEC_EACH (uop, &code->uops) {
         const Instr *instr = &routine->instrs[uop->instr];
         if (instr->op != OP_MMAD)
             continue;
-        uop->needs_control = !last || instr->dst.address != last->dst.address ||
-                             instr->src[0].address != last->src[0].address ||
-                             instr->src[1].address != last->src[1].address;
+        if (!last || instr->dst.address != last->dst.address ||
+            instr->src[0].address != last->src[0].address ||
+            instr->src[1].address != last->src[1].address)
+            uop->issue_cycles += (int32_t)chip->cube.control_cycles;
         last = instr;
+    }
+}
+
+static void lay_out_code(DecodedRoutine *code, const Routine *routine, const Chip *chip)
+{
+    code->layout = code_layout_of(routine, chip);
+    uint32_t uop = 0;
+    VEC_EACH (step, &code->layout.steps) {
+        while (uop < code->uops.count && code->uops.items[uop].instr < step->instr)
+            uop++;
+        step->uop = uop;
     }
 }
 
@@ -221,41 +252,53 @@ static void measure_buffers(DecodedRoutine *code, const Chip *chip)
             code->half_spaces |= 1U << space;
 }
 
-static void decode_routine(DecodedRoutine *code, const Routine *routine, const Chip *chip)
+static void decode_routine(Decoder *decoder, DecodedRoutine *code, const Routine *routine)
 {
     *code = (DecodedRoutine){.work = {.tasks = 1, .instructions = routine->instr_count}};
-    Decoder decoder = {.code = code, .chip = chip, .core_kind = routine->core_kind};
+    decoder->code = code;
+    decoder->core_kind = routine->core_kind;
     VEC_RESERVE(&code->uops, routine->instr_count);
     for (uint32_t i = 0; i < routine->instr_count; i++)
-        decode_instr(&decoder, &routine->instrs[i], i);
+        decode_instr(decoder, &routine->instrs[i], i);
+    map_free(&decoder->range_index);
+    VEC_EACH (uop, &code->uops)
+        code->queued_count += uop->pipe < PIPE_S && uop->kind != UOP_ROWS;
     if (routine->core_kind == CORE_CUBE)
-        find_leads(code, chip);
+        find_leads(code, decoder->decoded->flag_count);
     mark_ranges(code);
-    measure_buffers(code, chip);
-    map_free(&decoder.range_index);
+    measure_buffers(code, decoder->chip);
+    if (decoder->decoded->program->scheduler == SCHED_STATIC)
+        find_control(code, routine, decoder->chip);
+    else
+        lay_out_code(code, routine, decoder->chip);
 }
 
 DecodedProgram decode_program(const Program *program)
 {
-    DecodedRoutine *routines = MEM_NEW(DecodedRoutine, program->routines.count);
-    for (size_t i = 0; i < program->routines.count; i++) {
-        decode_routine(&routines[i], &program->routines.items[i], &program->chip);
-        if (program->scheduler == SCHED_STATIC)
-            find_control(&routines[i], &program->routines.items[i]);
-        else
-            routines[i].layout = code_layout_of(&program->routines.items[i], &program->chip);
-    }
-    return (DecodedProgram){program, routines};
+    const Chip *chip = &program->chip;
+    DecodedProgram decoded = {.program = program,
+                              .routines = MEM_NEW(DecodedRoutine, program->routines.count),
+                              .footprints = footprints_new(chip, KEPT_FOOTPRINT_BYTES)};
+    Decoder decoder = {.decoded = &decoded,
+                       .chip = chip,
+                       .flag_numbers =
+                           MEM_NEW(uint32_t, (size_t)chip->flag_ids * PIPE_COUNT * PIPE_COUNT)};
+    for (size_t i = 0; i < program->routines.count; i++)
+        decode_routine(&decoder, &decoded.routines[i], &program->routines.items[i]);
+    free(decoder.flag_numbers);
+    return decoded;
 }
 
 void decoded_program_free(DecodedProgram *decoded)
 {
     for (size_t i = 0; i < decoded->program->routines.count; i++) {
         VEC_FREE(&decoded->routines[i].uops);
+        VEC_FREE(&decoded->routines[i].moves);
         VEC_FREE(&decoded->routines[i].ranges);
         VEC_FREE(&decoded->routines[i].signal_uops);
         VEC_FREE(&decoded->routines[i].skipping);
         VEC_FREE(&decoded->routines[i].layout.steps);
     }
     free(decoded->routines);
+    footprints_free(decoded->footprints);
 }

@@ -2,6 +2,7 @@
 // timing pass needs to know of an instruction.
 #pragma once
 
+#include "sim/memory/footprint.h"
 #include "sim/result.h"
 #include "sim/timing/code_layout.h"
 
@@ -26,14 +27,14 @@ typedef struct {
         int32_t lead_cycles; // A wait_flag ends this much early. See unit_flag_lead_cycles.
     };
     uint32_t instr, site;
-    uint32_t id;   // It names a signal, or a flag among those of all pairs of pipes.
+    int32_t issue_cycles; // An instruction's last micro-op holds the scalar unit for this long.
+    uint32_t id;          // It names a signal, a flag among those that the program uses, or a move.
     uint32_t mark; // Its end is noted here for later tasks to wait on, unless this is NO_INDEX.
     MicroOpKind kind : 8;
-    Pipe pipe : 8, from_pipe : 8; // It enters the first one's queue. A flag comes from the second.
-    bool first_touch : 1;         // It may have to wait for an earlier task.
-    bool unit_flag : 1;           // It goes through an accumulator block by block.
-    bool needs_control : 1;       // It holds the scalar unit for `cube.control_cycles` more.
-    bool continues : 1;           // The next micro-op belongs to the same instruction.
+    Pipe pipe : 8,
+        other_pipe : 8;   // It enters the first one's queue. A flag joins it to the second.
+    bool first_touch : 1; // It may have to wait for an earlier task.
+    bool unit_flag : 1;   // It goes through an accumulator block by block.
 } MicroOp;
 
 // A range is the span of a local buffer that some of one pipe's instructions read, or write.
@@ -45,20 +46,32 @@ typedef struct {
     uint32_t first_uop, last_uop;
 } LocalRange;
 
+// This is the GM side of a move, or of each row of an indexed move.
+typedef struct {
+    TransferShape *shape;
+    uint32_t arg;
+    int64_t offset_bytes;
+} DecodedMove;
+
 typedef struct {
     VEC(MicroOp) uops;
+    VEC(DecodedMove) moves;
     VEC(LocalRange) ranges; // They are sorted by space, then by low_byte.
     IndexVec signal_uops;   // So many micro-ops make up each signal.
     IndexVec skipping;      // These indexed moves may skip rows, which `work` counts.
     uint32_t mark_count;
-    uint32_t half_spaces; // It has a bit for each space that it uses, but only in the lower half.
-    CodeLayout layout;    // It is empty under the static scheduler.
+    uint32_t queued_count; // So many micro-ops go into a queue whole, and not into pipe S's.
+    uint32_t pipes_used;   // It has a bit for each.
+    uint32_t half_spaces;  // It has a bit for each space that it uses, but only in the lower half.
+    CodeLayout layout;     // It is empty under the static scheduler.
     Work work;
 } DecodedRoutine;
 
 typedef struct {
     const Program *program; // It is borrowed.
     DecodedRoutine *routines;
+    Footprints *footprints;
+    uint32_t flag_count;
 } DecodedProgram;
 
 DecodedProgram decode_program(const Program *program);
@@ -75,9 +88,4 @@ static inline int32_t unit_flag_lead_cycles(const MicroOp *earlier, const MicroO
     const int64_t unawaited_cycles = earlier->pipe == PIPE_FIX ? earlier->latency_cycles : 0;
     return (int32_t)min_i64(min_i64(earlier->busy_cycles, later->busy_cycles) + unawaited_cycles,
                             INT32_MAX);
-}
-
-static inline size_t core_flag_count(const Chip *chip)
-{
-    return (size_t)chip->flag_ids * PIPE_COUNT * PIPE_COUNT;
 }

@@ -61,9 +61,12 @@ typedef struct {
     SimResult *result;
     MemorySystem *memory;           // It is borrowed.
     const DecodedRoutine *routines; // They are borrowed, and follow Program.routines.
+    Footprints *footprints;         // They are borrowed too.
+    uint32_t flag_count;
 
     int64_t now;
     Heap events;
+    bool is_top_spent; // The first event is being handled, and the next new one takes its place.
     Paths paths;
     Overlaps overlaps;
 
@@ -87,7 +90,12 @@ typedef struct {
 static inline void engine_schedule(Engine *engine, int64_t cycle, EventKind kind, uint32_t subject)
 {
     assert(cycle >= engine->now);
-    heap_push(&engine->events, cycle, (uint32_t)kind << EVENT_SUBJECT_BITS | subject);
+    const uint32_t event = (uint32_t)kind << EVENT_SUBJECT_BITS | subject;
+    if (engine->is_top_spent)
+        heap_replace_top(&engine->events, cycle, event);
+    else
+        heap_push(&engine->events, cycle, event);
+    engine->is_top_spent = false;
 }
 
 static inline void engine_ends_after(Engine *engine, int64_t cycle)
@@ -100,6 +108,14 @@ static inline const Routine *task_routine(const Engine *engine, uint32_t task)
     return program_routine(engine->program, &engine->program->tasks.items[task]);
 }
 
+// Places a shape so many bytes into one of a task's arguments.
+static inline GmMove task_move(const Engine *engine, uint32_t task, DecodedMove move)
+{
+    const Program *program = engine->program;
+    const Argument *arg = program_arg(program, &program->tasks.items[task], move.arg);
+    return (GmMove){move.shape, arg->tensor, arg->offset_bytes + move.offset_bytes};
+}
+
 static inline uint32_t engine_core_index(const Engine *engine, CoreKind kind, uint32_t index)
 {
     return kind == CORE_CUBE ? index : (uint32_t)engine->chip->cores[CORE_CUBE] + index;
@@ -109,11 +125,10 @@ static inline uint32_t engine_core_index(const Engine *engine, CoreKind kind, ui
 static inline Blame blame_task(const Engine *engine, uint32_t task, PathCause cause)
 {
     const Task *stated = &engine->program->tasks.items[task];
-    return (Blame){engine->paths.by_task ? task : stated->label, stated->site, (uint16_t)cause,
-                   PIPE_ALL};
+    return blame_of(engine->paths.by_task ? task : stated->label, stated->site, cause, PIPE_ALL);
 }
 
 static inline Blame blame_run(PathCause cause)
 {
-    return (Blame){NO_INDEX, NO_INDEX, (uint16_t)cause, PIPE_ALL};
+    return blame_of(NO_INDEX, NO_INDEX, cause, PIPE_ALL);
 }

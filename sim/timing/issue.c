@@ -23,7 +23,7 @@ static Stamp dispatched_start(Engine *engine, uint32_t task, const RunningTask *
     if (previous) {
         const int64_t gap_cycles = chip_ns_to_cycles(chip, chip->runtime.task_gap_ns);
         cycle = max_i64(cycle, previous->end.cycle + gap_cycles);
-        cause = stamp_later(cause, previous->end);
+        stamp_raise(&cause, previous->end);
     }
     return stamp_until(&engine->paths, cause, cycle, blame_task(engine, task, PATH_DISPATCH));
 }
@@ -49,10 +49,10 @@ static RunningTask *begin_running(Engine *engine, Core *core, uint32_t task)
     const uint32_t routine = engine->program->tasks.items[task].routine;
     const DecodedRoutine *code = &engine->routines[routine];
     running->task = task;
-    running->owner = blame_task(engine, task, PATH_ISSUE).owner;
+    running->issue_blame = blame_task(engine, task, PATH_ISSUE);
     running->code = code;
     running->placement = (Placement){.routine = routine};
-    running->uops_left = 1;
+    running->uops_left = code->queued_count + 1;
     running->end = core->scalar;
     running->marks.count = running->signals.count = 0;
     running->earlier_count = 0;
@@ -63,6 +63,7 @@ static RunningTask *begin_running(Engine *engine, Core *core, uint32_t task)
     if (!engine->aicpu)
         overlap_earlier_tasks(engine, core, running);
     core->started_count++;
+    core_prepare(engine, core, code);
     return running;
 }
 
@@ -80,16 +81,16 @@ static bool start_next_task(Engine *engine, Core *core)
     if (engine->aicpu)
         start = dispatched_start(engine, task, must_end);
     else if (must_end)
-        start = stamp_later(start, must_end->end);
+        stamp_raise(&start, must_end->end);
     if (start.cycle > core->scalar.cycle) {
         core->scalar = start;
-        core->resume_cycle = start.cycle;
+        core->stalls.rare.resume_cycle = start.cycle;
     }
     state->ready.node = 0;
     state->start_cycle = core->scalar.cycle;
     core->last_started = task;
-    core->next_uop = 0;
     core->issuing = begin_running(engine, core, task);
+    core->next_uop = core->issuing->code->uops.items;
     if (engine->aicpu) {
         const int64_t shown_cycles =
             chip_ns_to_cycles(engine->chip, engine->chip->runtime.finish_ns);
@@ -109,14 +110,46 @@ static bool pass_barrier(Engine *engine, Core *core, const MicroOp *uop)
     for (const PipeUnit *unit = core->pipes; unit < core->pipes + PIPE_COUNT; unit++) {
         if (unit->count > 0 || unit->transferring)
             return false;
-        drained = stamp_later(drained, unit->done);
+        stamp_raise(&drained, unit->done);
     }
     drained = stamp_after(&engine->paths, drained, engine->chip->barrier_cycles,
                           blame_uop(core->issuing, uop, PATH_LATENCY));
     if (engine->options->timeline)
         core_record_span(engine, core->issuing, uop, core->scalar.cycle, drained.cycle);
-    core->stalls.barrier_cycles += drained.cycle - core->scalar.cycle;
+    core->stalls.rare.barrier_cycles += drained.cycle - core->scalar.cycle;
     core->scalar = drained;
+    return true;
+}
+
+// Issues micro-ops into their queues, until one is of another sort, has a step of code before it,
+// or finds no room. It is the hottest loop of issue, and keeps the scalar unit's stamp to itself.
+static void issue_plain(Engine *engine, Core *core, const MicroOp *end)
+{
+    const Blame blame = core->issuing->issue_blame;
+    const MicroOp *uop = core->next_uop;
+    Stamp scalar = stamp_at(&core->scalar);
+    for (; uop < end && uop->pipe < PIPE_S; uop++) {
+        PipeUnit *unit = &core->pipes[uop->pipe];
+        if (unit->count == unit->depth) {
+            core->full_unit = unit;
+            break;
+        }
+        core_enqueue(core, unit, uop, &scalar);
+        scalar = stamp_after(&engine->paths, scalar, uop->issue_cycles, blame);
+    }
+    core->scalar = scalar;
+    core->next_uop = uop;
+}
+
+// Returns false if the micro-op, which holds the scalar unit, waits for something not yet known.
+static bool issue_own(Engine *engine, Core *core, const MicroOp *uop)
+{
+    if (!(uop->pipe == PIPE_S ? scalar_execute(engine, core, uop)
+                              : pass_barrier(engine, core, uop)))
+        return false;
+    core->scalar =
+        stamp_after(&engine->paths, core->scalar, uop->issue_cycles, core->issuing->issue_blame);
+    core->next_uop++;
     return true;
 }
 
@@ -127,23 +160,21 @@ static bool issue(Engine *engine, Core *core)
     RunningTask *task = core->issuing;
     if (!task)
         return false;
-    const uint32_t first_uop = core->next_uop;
-    const int64_t issue_cycles = engine->chip->issue_cycles;
-    const int64_t control_cycles = issue_cycles + engine->chip->cube.control_cycles;
-    const Blame blame = blame_task(engine, task->task, PATH_ISSUE);
-    for (; core->next_uop < task->code->uops.count; core->next_uop++) {
-        const MicroOp *uop = &task->code->uops.items[core->next_uop];
-        if (core->next_step && core->next_step->instr == uop->instr)
+    const MicroOp *const uops = task->code->uops.items, *const end = uops + task->code->uops.count;
+    const MicroOp *const first = core->next_uop;
+    core->full_unit = NULL;
+    while (core->next_uop < end) {
+        if (core->next_step && core->next_uop == uops + core->next_step->uop)
             overheads_take_step(engine, core);
-        const bool issued = uop->pipe < PIPE_S    ? core_enqueue(core, uop)
-                            : uop->pipe == PIPE_S ? scalar_execute(engine, core, uop)
-                                                  : pass_barrier(engine, core, uop);
-        if (!issued)
-            return started || core->next_uop > first_uop;
-        if (!uop->continues)
-            core->scalar = stamp_after(&engine->paths, core->scalar,
-                                       uop->needs_control ? control_cycles : issue_cycles, blame);
+        if (core->next_uop->pipe < PIPE_S)
+            issue_plain(engine, core, core->next_step ? uops + core->next_step->uop : end);
+        else if (!issue_own(engine, core, core->next_uop))
+            break;
+        if (core->full_unit)
+            break;
     }
+    if (core->next_uop < end)
+        return started || core->next_uop > first;
     core->issuing = NULL;
     core_retire_uop(engine, task, core->scalar);
     return true;
@@ -152,9 +183,8 @@ static bool issue(Engine *engine, Core *core)
 void core_advance(Engine *engine, Core *core)
 {
     for (bool moved = true; moved;) {
-        moved = issue(engine, core);
-        for (Pipe pipe = 0; pipe < PIPE_S; pipe++) // Issue has advanced pipe S already.
-            if (core->pipes[pipe].count > 0 && !core->pipes[pipe].transferring)
-                moved |= pipe_advance(engine, core, pipe);
+        const PipeUnit *full = core->full_unit;
+        moved = (!full || full->count < full->depth) && issue(engine, core);
+        moved |= pipes_advance(engine, core);
     }
 }

@@ -7,7 +7,7 @@ static void hold_scalar(Engine *engine, Core *core, int64_t cycles, PathCause ca
 {
     const Blame blame = blame_task(engine, core->issuing->task, cause);
     core->scalar = stamp_after(&engine->paths, core->scalar, cycles, blame);
-    core->stalls.own_cycles += cycles;
+    core->stalls.rare.own_cycles += cycles;
     core->result->scalar_cycles += cycles;
 }
 

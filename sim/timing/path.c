@@ -3,7 +3,8 @@
 // These say how many stamps and live children lead back to a node.
 enum { USED_BY_NONE, USED_BY_ONE_CHILD, USED_WIDELY };
 
-static const Blame no_blame = {NO_INDEX, NO_INDEX, PATH_CAUSE_COUNT, PIPE_ALL};
+// No stamp merges with such a node.
+static const PathNode blameless = {.reason = PATH_CAUSE_COUNT, .owner = NO_INDEX};
 
 typedef struct {
     const Paths *paths;
@@ -17,7 +18,12 @@ typedef struct {
 void paths_init(Paths *paths, bool by_task, bool is_skipped)
 {
     *paths = (Paths){.by_task = by_task, .is_skipped = is_skipped};
-    VEC_PUSH(&paths->nodes, (PathNode){.blame = no_blame});
+    VEC_PUSH(&paths->nodes, blameless);
+}
+
+void paths_grow(Paths *paths)
+{
+    VEC_RESERVE(&paths->nodes, paths->nodes.count + 1);
 }
 
 void paths_free(Paths *paths)
@@ -32,19 +38,18 @@ void paths_hold(Paths *paths, Stamp *stamp)
         VEC_PUSH(&paths->held, stamp);
 }
 
+// Follows each stamp's chain back until it joins another.
 static void count_uses(const Paths *paths, uint8_t *use)
 {
     const PathNode *nodes = paths->nodes.items;
     use[0] = USED_WIDELY;
-    VEC_EACH (stamp, &paths->held)
-        use[(*stamp)->node] = USED_WIDELY;
-    for (size_t node = paths->nodes.count - 1; node > 0; node--) {
-        if (use[node] == USED_BY_NONE)
-            continue;
-        const uint32_t parent = nodes[node].parent;
-        const bool leaves_task =
-            paths->by_task && nodes[parent].blame.owner != nodes[node].blame.owner;
-        use[parent] = use[parent] == USED_BY_NONE && !leaves_task ? USED_BY_ONE_CHILD : USED_WIDELY;
+    VEC_EACH (stamp, &paths->held) {
+        uint32_t node = (*stamp)->node;
+        for (bool is_shared = true; use[node] == USED_BY_NONE; node = nodes[node].parent) {
+            use[node] = is_shared ? USED_WIDELY : USED_BY_ONE_CHILD;
+            is_shared = paths->by_task && nodes[nodes[node].parent].owner != nodes[node].owner;
+        }
+        use[node] = USED_WIDELY;
     }
 }
 
@@ -55,14 +60,12 @@ static void sum_chain(Collector *collector)
     const size_t first = collector->kept.count;
     for (size_t i = collector->chain.count - 1; i > 0; i--) {
         const PathNode *node = &nodes[collector->chain.items[i]];
-        Blame key = node->blame;
-        if (collector->paths->by_task)
-            // It is the same throughout a chain, so leaving it out keeps the map small.
-            key.owner = 0;
-        uint32_t *sum = map_entry(&collector->newest, &key, sizeof key);
+        // A task is the same throughout a chain, so leaving it out keeps the map small.
+        const uint64_t key[] = {node->reason, collector->paths->by_task ? 0 : node->owner};
+        uint32_t *sum = map_entry(&collector->newest, key, sizeof key);
         if (*sum == NO_INDEX || *sum < first) {
             *sum = (uint32_t)collector->kept.count;
-            VEC_PUSH(&collector->kept, (PathNode){.blame = node->blame});
+            VEC_PUSH(&collector->kept, (PathNode){.reason = node->reason, .owner = node->owner});
         }
         const int64_t end_cycle = nodes[collector->chain.items[i - 1]].start_cycle;
         collector->kept.items[*sum].start_cycle += end_cycle - node->start_cycle;
@@ -82,7 +85,8 @@ static void keep_node(Collector *collector, uint32_t node)
 
     const size_t first = collector->kept.count;
     sum_chain(collector);
-    VEC_PUSH(&collector->kept, (PathNode){.blame = nodes[node].blame});
+    VEC_PUSH(&collector->kept,
+             (PathNode){.reason = nodes[node].reason, .owner = nodes[node].owner});
 
     uint32_t parent = collector->renamed[ancestor];
     int64_t cycle = nodes[VEC_LAST(&collector->chain)].start_cycle;
@@ -100,13 +104,16 @@ static void keep_node(Collector *collector, uint32_t node)
 void paths_collect(Paths *paths)
 {
     const size_t count = paths->nodes.count;
-    Collector collector = {
-        .paths = paths, .use = MEM_NEW(uint8_t, count), .renamed = MEM_NEW(uint32_t, count)};
+    Collector collector = {.paths = paths,
+                           .use = MEM_NEW(uint8_t, count),
+                           .renamed = mem_resize(NULL, count, sizeof(uint32_t))};
+    collector.renamed[0] = 0;
     count_uses(paths, collector.use);
     VEC_PUSH(&collector.kept, paths->nodes.items[0]);
-    for (uint32_t node = 1; node < count; node++)
-        if (collector.use[node] == USED_WIDELY)
-            keep_node(&collector, node);
+    const uint8_t *const end = collector.use + count;
+    for (const uint8_t *use = collector.use;
+         (use = memchr(use + 1, USED_WIDELY, (size_t)(end - use - 1)));)
+        keep_node(&collector, (uint32_t)(use - collector.use));
 
     VEC_EACH (stamp, &paths->held)
         (*stamp)->node = collector.renamed[(*stamp)->node];
@@ -124,8 +131,20 @@ void paths_collect(Paths *paths)
 void paths_keep_only(Paths *paths, Stamp end)
 {
     const uint32_t marker = (uint32_t)paths->nodes.count;
-    VEC_PUSH(&paths->nodes, (PathNode){end.cycle, end.node, no_blame});
+    VEC_PUSH(&paths->nodes, (PathNode){end.cycle, blameless.reason, blameless.owner, end.node});
     Stamp last = {end.cycle, marker};
     paths_hold(paths, &last);
     paths_collect(paths);
+}
+
+PathSegment paths_segment(const Paths *paths, size_t node)
+{
+    const PathNode *from = &paths->nodes.items[node];
+    return (PathSegment){.task = NO_INDEX,
+                         .label = from->owner,
+                         .site = (uint32_t)(from->reason >> REASON_SITE_SHIFT),
+                         .cause = reason_cause(from->reason),
+                         .pipe = (uint8_t)(from->reason >> REASON_PIPE_SHIFT),
+                         .start_cycle = from->start_cycle,
+                         .cycles = from[1].start_cycle - from->start_cycle};
 }

@@ -2,6 +2,7 @@
 // Stamp, which remembers the chain of causes that led to it. The last stamp's chain is the path.
 #pragma once
 
+#include "base/host.h"
 #include "sim/result.h"
 
 // A zeroed stamp is the launch.
@@ -11,18 +12,29 @@ typedef struct {
 } Stamp;
 
 typedef struct {
+    uint64_t reason; // It packs a site, a pipe and a cause, so that they compare in one step.
     // It is a task if the path is kept by task, else a label, or NO_INDEX for neither.
     uint32_t owner;
-    uint32_t site;
-    uint16_t cause, pipe;
 } Blame;
+
+enum { REASON_PIPE_SHIFT = 8, REASON_SITE_SHIFT = 32 };
+
+static inline Blame blame_of(uint32_t owner, uint32_t site, PathCause cause, Pipe pipe)
+{
+    return (Blame){(uint64_t)site << REASON_SITE_SHIFT | pipe << REASON_PIPE_SHIFT | cause, owner};
+}
+
+static inline PathCause reason_cause(uint64_t reason)
+{
+    return (uint8_t)reason;
+}
 
 // It lasts from `start_cycle` until its child starts, or until the cycle of a stamp that names it.
 // So a stamp that moves on for the same cause needs no new node.
 typedef struct {
     int64_t start_cycle;
-    uint32_t parent;
-    Blame blame;
+    uint64_t reason;
+    uint32_t owner, parent;
 } PathNode;
 
 typedef VEC(PathNode) PathNodes;
@@ -30,43 +42,57 @@ typedef VEC(PathNode) PathNodes;
 typedef struct {
     bool by_task;
     bool is_skipped; // Every stamp then stays at node 0.
-    PathNodes nodes; // A parent comes before its children; node 0 is the launch.
+    // A parent comes before its children, and node 0 is the launch. There is room for one more.
+    PathNodes nodes;
     VEC(Stamp *) held;
 } Paths;
 
 void paths_init(Paths *paths, bool by_task, bool is_skipped);
 void paths_free(Paths *paths);
 
-// The first wins a tie.
-static inline Stamp stamp_later(Stamp a, Stamp b)
+// Copies a stamp field by field. A processor that has just written the fields stalls on reading
+// them as one.
+ALWAYS_INLINE Stamp stamp_at(const Stamp *stamp)
 {
-    return b.cycle > a.cycle ? b : a;
+    return (Stamp){stamp->cycle, stamp->node};
 }
 
+// Moves a stamp on to another, if that is later.
+ALWAYS_INLINE void stamp_raise(Stamp *stamp, Stamp other)
+{
+    if (other.cycle > stamp->cycle) {
+        stamp->cycle = other.cycle;
+        stamp->node = other.node;
+    }
+}
+
+// Only stamp_until calls this.
+__attribute__((cold)) void paths_grow(Paths *paths);
+
 // Moves a stamp on to `cycle`, unless it is there already.
-static inline Stamp stamp_until(Paths *paths, Stamp stamp, int64_t cycle, Blame blame)
+ALWAYS_INLINE Stamp stamp_until(Paths *paths, Stamp stamp, int64_t cycle, Blame blame)
 {
     if (cycle <= stamp.cycle)
         return stamp;
-    if (paths->is_skipped)
-        return (Stamp){cycle, 0};
-    const Blame *last = &paths->nodes.items[stamp.node].blame;
-    if (last->cause == blame.cause && last->site == blame.site && last->pipe == blame.pipe &&
-        last->owner == blame.owner)
+    const PathNode *last = &paths->nodes.items[stamp.node];
+    if ((last->reason == blame.reason && last->owner == blame.owner) || paths->is_skipped)
         return (Stamp){cycle, stamp.node};
-    VEC_PUSH(&paths->nodes, (PathNode){stamp.cycle, stamp.node, blame});
-    return (Stamp){cycle, (uint32_t)paths->nodes.count - 1};
+    const size_t node = paths->nodes.count++;
+    paths->nodes.items[node] = (PathNode){stamp.cycle, blame.reason, blame.owner, stamp.node};
+    if (__builtin_expect(node + 1 == paths->nodes.capacity, false))
+        paths_grow(paths);
+    return (Stamp){cycle, (uint32_t)node};
 }
 
 // Does the same, but if the stamp's last cause is of this kind already, that one takes the blame.
-static inline Stamp stamp_linger(Paths *paths, Stamp stamp, int64_t cycle, Blame blame)
+ALWAYS_INLINE Stamp stamp_linger(Paths *paths, Stamp stamp, int64_t cycle, Blame blame)
 {
-    if (paths->nodes.items[stamp.node].blame.cause == blame.cause)
+    if (reason_cause(paths->nodes.items[stamp.node].reason) == reason_cause(blame.reason))
         return (Stamp){cycle, stamp.node};
     return stamp_until(paths, stamp, cycle, blame);
 }
 
-static inline Stamp stamp_after(Paths *paths, Stamp stamp, int64_t cycles, Blame blame)
+ALWAYS_INLINE Stamp stamp_after(Paths *paths, Stamp stamp, int64_t cycles, Blame blame)
 {
     return stamp_until(paths, stamp, stamp.cycle + cycles, blame);
 }
@@ -88,3 +114,6 @@ void paths_collect(Paths *paths);
 // Collects all but the chain of `end`, which is left as nodes 1, 2, ... The last node has no
 // length: it marks the end.
 void paths_keep_only(Paths *paths, Stamp end);
+
+// Returns one of the nodes that are then left, but for the last. Its owner is in `label`.
+PathSegment paths_segment(const Paths *paths, size_t node);

@@ -8,32 +8,32 @@ typedef struct {
     Engine *engine;
     Core *core;
     PipeUnit *unit;
-    int64_t *state_cycles; // They are the pipe's, by PipeState.
     const MicroOp *uop;
     RunningTask *task;
 } Execution;
 
 // Gives `state` the cycles before `cycle` that no older instruction has claimed.
-static inline void account(const Execution *x, PipeState state, int64_t cycle)
+ALWAYS_INLINE void account(Execution x, PipeState state, int64_t cycle)
 {
-    if (cycle > x->unit->accounted_cycle) {
-        x->state_cycles[state] += cycle - x->unit->accounted_cycle;
-        x->unit->accounted_cycle = cycle;
+    if (cycle > x.unit->accounted_cycle) {
+        x.unit->state_cycles[state] += cycle - x.unit->accounted_cycle;
+        x.unit->accounted_cycle = cycle;
     }
 }
 
 // The pipe was empty until the micro-op was issued: what was the scalar unit doing?
-static inline __attribute__((always_inline)) void account_gap(const Execution *x,
-                                                              const QueueEntry *entry)
+ALWAYS_INLINE void account_gap(Execution x, const QueueEntry *entry)
 {
-    PipeUnit *unit = x->unit;
+    PipeUnit *unit = x.unit;
     const int64_t issue_cycle = entry->stamp.cycle;
     if (issue_cycle > unit->accounted_cycle) {
-        const int64_t barrier_cycles = entry->stalls.barrier_cycles - unit->stalls.barrier_cycles;
+        const int64_t barrier_cycles =
+            entry->stalls.rare.barrier_cycles - unit->stalls.rare.barrier_cycles;
         const int64_t queue_cycles = entry->stalls.queue_cycles - unit->stalls.queue_cycles;
-        const int64_t own_cycles = entry->stalls.own_cycles - unit->stalls.own_cycles;
-        const int64_t cross_cycles = entry->stalls.cross_cycles - unit->stalls.cross_cycles;
-        account(x, PIPE_STATE_IDLE, entry->resume_cycle);
+        const int64_t own_cycles = entry->stalls.rare.own_cycles - unit->stalls.rare.own_cycles;
+        const int64_t cross_cycles =
+            entry->stalls.rare.cross_cycles - unit->stalls.rare.cross_cycles;
+        account(x, PIPE_STATE_IDLE, entry->stalls.rare.resume_cycle);
         if (cross_cycles)
             account(x, PIPE_STATE_CROSS,
                     min_i64(issue_cycle, unit->accounted_cycle + cross_cycles));
@@ -48,25 +48,25 @@ static inline __attribute__((always_inline)) void account_gap(const Execution *x
 }
 
 // Holds the pipe until `lead_cycles` before `stamp`, and for the time that a flag takes to pass.
-static inline void await(const Execution *x, Stamp stamp, int32_t lead_cycles, PipeState state)
+ALWAYS_INLINE void await(Execution x, Stamp stamp, int32_t lead_cycles, PipeState state)
 {
-    const int64_t cycle = stamp.cycle - lead_cycles + x->engine->chip->flag_cycles;
-    if (cycle <= x->unit->free.cycle)
+    const int64_t cycle = stamp.cycle - lead_cycles + x.engine->chip->flag_cycles;
+    if (cycle <= x.unit->free.cycle)
         return;
     if (lead_cycles)
-        stamp = stamp_before(&x->engine->paths, stamp, lead_cycles);
-    x->unit->free =
-        stamp_linger(&x->engine->paths, stamp, cycle, blame_uop(x->task, x->uop, PATH_LATENCY));
+        stamp = stamp_before(&x.engine->paths, stamp, lead_cycles);
+    x.unit->free =
+        stamp_linger(&x.engine->paths, stamp, cycle, blame_uop(x.task, x.uop, PATH_LATENCY));
     account(x, state, cycle);
 }
 
 // Returns false if an access that it must wait for has yet to be timed; it then tries again later.
-static bool await_earlier_tasks(const Execution *x)
+ALWAYS_INLINE bool await_earlier_tasks(Execution x)
 {
-    RunningTask *task = x->task;
-    const uint32_t uop = (uint32_t)(x->uop - task->code->uops.items);
+    RunningTask *task = x.task;
+    const uint32_t uop = (uint32_t)(x.uop - task->code->uops.items);
     for (uint32_t i = 0; i < task->earlier_count; i++) {
-        const MarkWait **next = &task->earlier[i].waits.by_pipe[x->uop->pipe];
+        const MarkWait **next = &task->earlier[i].waits.by_pipe[x.uop->pipe];
         for (; (*next)->uop == uop; (*next)++) {
             const Stamp mark = task->earlier[i].marks[(*next)->mark];
             if (mark.cycle < 0)
@@ -77,248 +77,274 @@ static bool await_earlier_tasks(const Execution *x)
     return true;
 }
 
-static bool await_flag(const Execution *x)
+ALWAYS_INLINE bool await_flag(Execution x)
 {
-    FlagSets *sets = &x->core->flags[x->uop->id];
-    if (sets->count == 0)
+    FlagSets *sets = &x.core->flags[x.uop->id];
+    if (sets->count == 0) {
+        x.core->awake_pipes &= ~(1U << x.uop->pipe);
         return false;
-    await(x, sets->items[0], x->uop->lead_cycles, PIPE_STATE_FLAG + x->uop->from_pipe);
-    sets->count--;
-    for (size_t i = 0; i < sets->count; i++)
-        sets->items[i] = sets->items[i + 1];
+    }
+    await(x, stamp_at(&sets->oldest), x.uop->lead_cycles, PIPE_STATE_FLAG + x.uop->other_pipe);
+    if (__builtin_expect(--sets->count > 0, false)) {
+        sets->oldest = sets->others.items[0];
+        memmove(sets->others.items, sets->others.items + 1, --sets->others.count * sizeof(Stamp));
+    }
     return true;
 }
 
-// The instruction gets the stalls that its pipe has counted since the one before.
-static void record_span(const Execution *x, int64_t start_cycle, int64_t end_cycle)
+ALWAYS_INLINE void set_flag(Execution x, Stamp stamp)
 {
-    const InstrStalls before = x->unit->recorded;
-    const InstrStalls now = {.l2_cycles = x->state_cycles[PIPE_STATE_L2],
-                             .hbm_cycles = x->state_cycles[PIPE_STATE_HBM],
-                             .previous_task_cycles = x->state_cycles[PIPE_STATE_PREVIOUS],
-                             .full_queue_cycles = x->state_cycles[PIPE_STATE_QUEUE]};
-    core_record_span(x->engine, x->task, x->uop, start_cycle, end_cycle);
-    InstrSpan *span = &VEC_LAST(&x->engine->result->timeline);
-    if (x->uop->kind == UOP_CROSS_WAIT)
-        span->raiser = x->unit->raiser;
+    FlagSets *sets = &x.core->flags[x.uop->id];
+    if (__builtin_expect(sets->count++ == 0, true))
+        sets->oldest = stamp;
+    else
+        VEC_PUSH(&sets->others, stamp);
+    x.core->awake_pipes |= 1U << x.uop->other_pipe;
+}
+
+// The instruction gets the stalls that its pipe has counted since the one before.
+__attribute__((cold)) static void record_span(Engine *engine, PipeUnit *unit,
+                                              const RunningTask *task, const MicroOp *uop,
+                                              int64_t start_cycle, int64_t end_cycle)
+{
+    const InstrStalls before = unit->recorded;
+    const InstrStalls now = {.l2_cycles = unit->state_cycles[PIPE_STATE_L2],
+                             .hbm_cycles = unit->state_cycles[PIPE_STATE_HBM],
+                             .previous_task_cycles = unit->state_cycles[PIPE_STATE_PREVIOUS],
+                             .full_queue_cycles = unit->state_cycles[PIPE_STATE_QUEUE]};
+    core_record_span(engine, task, uop, start_cycle, end_cycle);
+    InstrSpan *span = &VEC_LAST(&engine->result->timeline);
+    if (uop->kind == UOP_CROSS_WAIT)
+        span->raiser = unit->raiser;
     span->stalls = (InstrStalls){
         .l2_cycles = now.l2_cycles - before.l2_cycles,
         .hbm_cycles = now.hbm_cycles - before.hbm_cycles,
         .previous_task_cycles = now.previous_task_cycles - before.previous_task_cycles,
         .full_queue_cycles = now.full_queue_cycles - before.full_queue_cycles,
     };
-    x->unit->recorded = now;
+    unit->recorded = now;
 }
 
-static inline void finish(const Execution *x, int64_t start_cycle, Stamp end)
+ALWAYS_INLINE void finish(Execution x, int64_t start_cycle, Stamp end)
 {
-    x->unit->done = stamp_later(x->unit->done, end);
-    if (x->uop->mark != NO_INDEX)
-        x->task->marks.items[x->uop->mark] = x->unit->done;
-    if (x->engine->options->timeline)
-        record_span(x, start_cycle, end.cycle);
-    core_retire_uop(x->engine, x->task, end);
+    stamp_raise(&x.unit->done, end);
+    if (x.uop->mark != NO_INDEX)
+        x.task->marks.items[x.uop->mark] = stamp_at(&x.unit->done);
+    if (__builtin_expect(x.engine->options->timeline, false))
+        record_span(x.engine, x.unit, x.task, x.uop, start_cycle, end.cycle);
+    core_retire_uop(x.engine, x.task, end);
 }
 
 // Only its last parcel ends an instruction.
-static void finish_parcel(const Execution *x, bool is_last, Stamp end)
+static void finish_parcel(Execution x, bool is_last, Stamp end)
 {
-    if (is_last) {
-        finish(x, x->unit->first_parcel_cycle, stamp_later(x->unit->done, end));
-        return;
-    }
-    x->unit->done = stamp_later(x->unit->done, end);
-    core_retire_uop(x->engine, x->task, end);
+    stamp_raise(&x.unit->done, end);
+    if (is_last)
+        finish(x, x.unit->first_parcel_cycle, x.unit->done);
+    else
+        core_retire_uop(x.engine, x.task, end);
 }
 
-static void execute(const Execution *x)
+ALWAYS_INLINE void execute(Execution x)
 {
-    Paths *paths = &x->engine->paths;
-    const Stamp start = x->unit->free;
-    x->unit->free =
-        stamp_after(paths, start, x->uop->busy_cycles, blame_uop(x->task, x->uop, PATH_WORK));
-    const Stamp end = stamp_after(paths, x->unit->free, x->uop->latency_cycles,
-                                  blame_uop(x->task, x->uop, PATH_LATENCY));
+    Paths *paths = &x.engine->paths;
+    const Stamp start = stamp_at(&x.unit->free);
+    const Stamp free =
+        stamp_after(paths, start, x.uop->busy_cycles, blame_uop(x.task, x.uop, PATH_WORK));
+    const Stamp end =
+        stamp_after(paths, free, x.uop->latency_cycles, blame_uop(x.task, x.uop, PATH_LATENCY));
+    x.unit->free = free;
     account(x, PIPE_STATE_WORKING, end.cycle);
     finish(x, start.cycle, end);
 }
 
-static void drain(const Execution *x)
+ALWAYS_INLINE void drain(Execution x)
 {
-    PipeUnit *unit = x->unit;
+    PipeUnit *unit = x.unit;
     const int64_t start_cycle = unit->free.cycle;
-    unit->free = stamp_after(&x->engine->paths, unit->done, x->engine->chip->barrier_cycles,
-                             blame_uop(x->task, x->uop, PATH_LATENCY));
+    unit->free =
+        stamp_after(&x.engine->paths, stamp_at(&unit->done), x.engine->chip->barrier_cycles,
+                    blame_uop(x.task, x.uop, PATH_LATENCY));
     account(x, PIPE_STATE_BARRIER, unit->free.cycle);
-    finish(x, start_cycle, unit->free);
+    finish(x, start_cycle, stamp_at(&unit->free));
 }
 
-static void reach_signal(const Execution *x)
+static void reach_signal(Execution x)
 {
-    SignalState *signal = &x->task->signals.items[x->uop->id - 1];
-    signal->stamp = stamp_later(signal->stamp, x->unit->done);
+    SignalState *signal = &x.task->signals.items[x.uop->id - 1];
+    stamp_raise(&signal->stamp, x.unit->done);
     if (--signal->uops_left == 0) {
-        tasks_report(x->engine, x->task->task, x->uop->id, signal->stamp);
-        if (x->engine->options->timeline)
-            core_record_span(x->engine, x->task, x->uop, signal->stamp.cycle, signal->stamp.cycle);
+        tasks_report(x.engine, x.task->task, x.uop->id, signal->stamp);
+        if (x.engine->options->timeline)
+            core_record_span(x.engine, x.task, x.uop, signal->stamp.cycle, signal->stamp.cycle);
     }
-    core_retire_uop(x->engine, x->task, x->unit->done);
+    core_retire_uop(x.engine, x.task, x.unit->done);
 }
 
-static const Instr *instr_of(const Execution *x)
+static const Instr *instr_of(Execution x)
 {
-    return &task_routine(x->engine, x->task->task)->instrs[x->uop->instr];
+    return &task_routine(x.engine, x.task->task)->instrs[x.uop->instr];
 }
 
-static bool await_counter(const Execution *x)
+static bool await_counter(Execution x)
 {
     Stamp raised;
-    if (!counters_take(x->engine, x->task->task, instr_of(x)->id, &raised, &x->unit->raiser))
+    if (!counters_take(x.engine, x.task->task, instr_of(x)->id, &raised, &x.unit->raiser))
         return false;
-    const int64_t cycle = raised.cycle + chip_cross_core_cycles(x->engine->chip);
-    if (cycle > x->unit->free.cycle) {
+    const int64_t cycle = raised.cycle + chip_cross_core_cycles(x.engine->chip);
+    if (cycle > x.unit->free.cycle) {
         // The flag is between cores, so no pipe is to blame.
-        const Blame blame = {x->task->owner, x->uop->site, PATH_SYNC, PIPE_ALL};
-        x->unit->free = stamp_until(&x->engine->paths, raised, cycle, blame);
+        const Blame blame = blame_of(x.task->issue_blame.owner, x.uop->site, PATH_SYNC, PIPE_ALL);
+        x.unit->free = stamp_until(&x.engine->paths, raised, cycle, blame);
         account(x, PIPE_STATE_CROSS, cycle);
     }
     return true;
 }
 
-// Schedules the transfer that has just been prepared.
-static void send(const Execution *x)
+// Prepares a transfer, and schedules its first chunk.
+static void send(Execution x, GmMove move)
 {
-    PipeUnit *unit = x->unit;
+    PipeUnit *unit = x.unit;
+    memory_start(x.engine->memory, &unit->transfer, move, x.uop->pipe, x.task->task, x.core->index);
     // Under the unit flag a product starts before the last store ends, which is known only late.
     // A move that waits for a short product may then be overdue, and memory cannot go back in time.
-    if (unit->free.cycle < x->engine->now) {
-        assert(x->core->result->kind == CORE_CUBE);
-        unit->free = stamp_linger(&x->engine->paths, unit->free, x->engine->now,
-                                  blame_uop(x->task, x->uop, PATH_LATENCY));
+    if (unit->free.cycle < x.engine->now) {
+        assert(x.core->result->kind == CORE_CUBE);
+        unit->free = stamp_linger(&x.engine->paths, unit->free, x.engine->now,
+                                  blame_uop(x.task, x.uop, PATH_LATENCY));
         account(x, PIPE_STATE_WORKING, unit->free.cycle);
     }
     unit->transferring = true;
-    unit->transfer_uop = x->uop;
-    unit->transfer_task = x->task;
+    unit->transfer_uop = x.uop;
+    unit->transfer_task = x.task;
     unit->transfer_wait = (MemoryWait){0};
-    engine_schedule(x->engine, unit->free.cycle, EVENT_CHUNK,
-                    x->core->index * PIPE_COUNT + x->uop->pipe);
+    engine_schedule(x.engine, unit->free.cycle, EVENT_CHUNK,
+                    x.core->index * PIPE_COUNT + x.uop->pipe);
 }
 
-static void start_transfer(const Execution *x)
+static void start_transfer(Execution x)
 {
-    memory_start(x->engine->memory, &x->unit->transfer, instr_of(x), x->uop->pipe, x->task->task,
-                 x->core->index);
-    send(x);
+    send(x, task_move(x.engine, x.task->task, x.task->code->moves.items[x.uop->id]));
 }
 
-static void start_parcel(const Execution *x, const Parcel *parcel)
+static void start_parcel(Execution x, const Parcel *parcel)
 {
-    PipeUnit *unit = x->unit;
+    PipeUnit *unit = x.unit;
     if (parcel->is_first)
         unit->first_parcel_cycle = unit->free.cycle;
-    if (parcel->part.bytes == 0) {
+    if (!parcel->move.shape) {
         finish_parcel(x, parcel->is_last, unit->free);
         return;
     }
-    memory_start_part(x->engine->memory, &unit->transfer, instr_of(x), parcel->part, x->uop->pipe,
-                      x->task->task, x->core->index);
     unit->transfer_is_last = parcel->is_last;
-    send(x);
+    send(x, parcel->move);
 }
 
-// Runs the micro-op at the head of the queue, unless it waits for something still unknown. Whatever
-// it has waited for by then stays done.
-static bool run_head(const Execution *x, QueueEntry *entry)
+// These kinds are too rare to be worth a place in the loop over a queue.
+__attribute__((noinline)) static void start_other(Engine *engine, Core *core, PipeUnit *unit)
 {
-    PipeUnit *unit = x->unit;
-    account_gap(x, entry);
-    unit->free = stamp_later(unit->free, entry->stamp);
-    if (x->uop->kind == UOP_WAIT_FLAG || x->uop->kind == UOP_CROSS_WAIT) {
-        const int64_t reached_cycle = unit->free.cycle;
-        if (!(x->uop->kind == UOP_WAIT_FLAG ? await_flag(x) : await_counter(x)))
-            return false;
-        entry->stamp = unit->free;
-        finish(x, reached_cycle, unit->free);
-        return true;
-    }
-    if (x->uop->first_touch && !await_earlier_tasks(x))
-        return false;
-    entry->stamp = unit->free;
-    unit->done = stamp_later(unit->done, unit->free);
-
-    switch (x->uop->kind) {
-    case UOP_EXECUTE:
-        execute(x);
-        break;
+    const Execution x = {engine, core, unit, unit->head->uop, unit->head->task};
+    switch (x.uop->kind) {
     case UOP_TRANSFER:
         start_transfer(x);
         break;
     case UOP_LOOP:
     case UOP_ROWS:
-        start_parcel(x, &unit->parcels[entry - unit->queue]);
-        break;
-    case UOP_SET_FLAG:
-        VEC_PUSH(&x->core->flags[x->uop->id], unit->done);
-        finish(x, unit->done.cycle, unit->done);
+        start_parcel(x, &unit->parcels[unit->head - unit->queue]);
         break;
     case UOP_CROSS_SET:
-        counters_report(x->engine, x->task->task, instr_of(x), unit->done);
+        counters_report(engine, x.task->task, instr_of(x), unit->done);
         finish(x, unit->done.cycle, unit->done);
-        break;
-    case UOP_BARRIER:
-        drain(x);
         break;
     default:
         reach_signal(x);
     }
+}
+
+// Runs the micro-op at the head of the queue, unless it waits for something still unknown. Whatever
+// it has waited for by then stays done.
+ALWAYS_INLINE bool run_head(Execution x, QueueEntry *entry, bool is_scalar)
+{
+    PipeUnit *unit = x.unit;
+    const MicroOpKind kind = x.uop->kind;
+    account_gap(x, entry);
+    stamp_raise(&unit->free, stamp_at(&entry->stamp));
+    if (kind == UOP_WAIT_FLAG || (is_scalar && kind == UOP_CROSS_WAIT)) {
+        const int64_t reached_cycle = unit->free.cycle;
+        if (!(kind == UOP_WAIT_FLAG ? await_flag(x) : await_counter(x)))
+            return false;
+        entry->stamp = stamp_at(&unit->free);
+        finish(x, reached_cycle, stamp_at(&unit->free));
+        return true;
+    }
+    if (x.uop->first_touch && !await_earlier_tasks(x))
+        return false;
+    entry->stamp = stamp_at(&unit->free);
+    stamp_raise(&unit->done, stamp_at(&unit->free));
+
+    if (kind == UOP_SET_FLAG) {
+        const Stamp done = stamp_at(&unit->done);
+        set_flag(x, done);
+        finish(x, done.cycle, done);
+    } else if (kind == UOP_EXECUTE) {
+        execute(x);
+    } else if (kind == UOP_BARRIER) {
+        drain(x);
+    } else {
+        start_other(x.engine, x.core, unit);
+    }
     return true;
 }
 
-static Execution execution_on(Engine *engine, Core *core, Pipe pipe)
+ALWAYS_INLINE bool advance(Engine *engine, Core *core, Pipe pipe, bool is_scalar)
 {
-    return (Execution){.engine = engine,
-                       .core = core,
-                       .unit = &core->pipes[pipe],
-                       .state_cycles = core->result->pipes[pipe].cycles};
-}
-
-bool pipe_advance(Engine *engine, Core *core, Pipe pipe)
-{
-    Execution x = execution_on(engine, core, pipe);
-    PipeUnit *unit = x.unit;
+    PipeUnit *unit = &core->pipes[pipe];
     const uint32_t queued = unit->count;
-    while (unit->count > 0 && !unit->transferring) {
-        QueueEntry *entry = &unit->queue[unit->head];
-        x.uop = entry->uop;
-        x.task = entry->task;
-        if (!run_head(&x, entry))
-            break;
-        unit->head = unit->head + 1 == unit->depth ? 0 : unit->head + 1;
-        unit->count--;
+    for (; unit->count > 0 && !unit->transferring; unit->count--) {
+        QueueEntry *entry = unit->head;
+        if (!run_head((Execution){engine, core, unit, entry->uop, entry->task}, entry, is_scalar))
+            return unit->count < queued;
+        unit->head = queue_next(unit, entry);
     }
+    core->awake_pipes &= ~(1U << pipe);
     return unit->count < queued;
 }
 
-// Moves a stamp on to `cycle`, blaming the memory system for its waits and `rest` for the rest.
-static Stamp stamp_through_memory(const Execution *x, Stamp stamp, int64_t cycle, MemoryWait wait,
-                                  PathCause rest)
+bool pipes_advance(Engine *engine, Core *core)
 {
-    Paths *paths = &x->engine->paths;
-    stamp = stamp_after(paths, stamp, wait.hbm_cycles, blame_uop(x->task, x->uop, PATH_HBM));
-    const int64_t queue_cycles = min_i64(wait.l2_cycles, x->unit->transfer.write_queue_cycles);
-    x->unit->transfer.write_queue_cycles -= queue_cycles;
-    stamp = stamp_after(paths, stamp, queue_cycles, blame_uop(x->task, x->uop, PATH_WRITE_QUEUE));
-    stamp = stamp_after(paths, stamp, wait.l2_cycles - queue_cycles,
-                        blame_uop(x->task, x->uop, PATH_L2));
-    return stamp_until(paths, stamp, cycle, blame_uop(x->task, x->uop, rest));
+    bool moved = false;
+    for (uint32_t left = (1U << PIPE_S) - 1; core->awake_pipes & left;) {
+        const Pipe pipe = (Pipe)__builtin_ctz(core->awake_pipes & left);
+        left &= ~1U << pipe;
+        moved |= advance(engine, core, pipe, false);
+    }
+    return moved;
+}
+
+void pipe_advance_own(Engine *engine, Core *core)
+{
+    advance(engine, core, PIPE_S, true);
+}
+
+// Moves a stamp on to `cycle`, blaming the memory system for its waits and `rest` for the rest.
+ALWAYS_INLINE Stamp stamp_through_memory(Execution x, Stamp stamp, int64_t cycle, MemoryWait wait,
+                                         PathCause rest)
+{
+    Paths *paths = &x.engine->paths;
+    stamp = stamp_after(paths, stamp, wait.hbm_cycles, blame_uop(x.task, x.uop, PATH_HBM));
+    const int64_t queue_cycles = min_i64(wait.l2_cycles, x.unit->transfer.write_queue_cycles);
+    x.unit->transfer.write_queue_cycles -= queue_cycles;
+    stamp = stamp_after(paths, stamp, queue_cycles, blame_uop(x.task, x.uop, PATH_WRITE_QUEUE));
+    stamp =
+        stamp_after(paths, stamp, wait.l2_cycles - queue_cycles, blame_uop(x.task, x.uop, PATH_L2));
+    return stamp_until(paths, stamp, cycle, blame_uop(x.task, x.uop, rest));
 }
 
 // Older transfers have claimed the cycles that this one overlapped with them. What a stream of
 // transfers hides is each one's tail, so the cycles that are left go to its sending first.
-static void account_transfer(const Execution *x, int64_t start_cycle, const ChunkTiming *last)
+static void account_transfer(Execution x, int64_t start_cycle, const ChunkTiming *last)
 {
-    const MemoryWait wait = x->unit->transfer_wait, tail = last->tail_wait;
+    const MemoryWait wait = x.unit->transfer_wait, tail = last->tail_wait;
     const int64_t end_cycle = last->complete_cycle;
     const struct {
         PipeState state;
@@ -330,28 +356,27 @@ static void account_transfer(const Execution *x, int64_t start_cycle, const Chun
         {PIPE_STATE_L2, tail.l2_cycles},
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        account(x, parts[i].state, min_i64(end_cycle, x->unit->accounted_cycle + parts[i].cycles));
+        account(x, parts[i].state, min_i64(end_cycle, x.unit->accounted_cycle + parts[i].cycles));
     account(x, PIPE_STATE_WORKING, end_cycle);
 }
 
 static void finish_transfer(Engine *engine, Core *core, Pipe pipe, const ChunkTiming *last)
 {
-    Execution x = execution_on(engine, core, pipe);
-    PipeUnit *unit = x.unit;
-    x.uop = unit->transfer_uop;
-    x.task = unit->transfer_task;
-    const Stamp start = unit->free;
+    PipeUnit *unit = &core->pipes[pipe];
+    const Execution x = {engine, core, unit, unit->transfer_uop, unit->transfer_task};
+    const Stamp start = stamp_at(&unit->free);
     unit->transferring = false;
-    unit->free = stamp_through_memory(&x, start, last->next_cycle, unit->transfer_wait, PATH_WORK);
+    core->awake_pipes |= 1U << pipe;
+    unit->free = stamp_through_memory(x, start, last->next_cycle, unit->transfer_wait, PATH_WORK);
     const Stamp end =
-        stamp_through_memory(&x, unit->free, last->complete_cycle, last->tail_wait, PATH_LATENCY);
-    account_transfer(&x, start.cycle, last);
+        stamp_through_memory(x, unit->free, last->complete_cycle, last->tail_wait, PATH_LATENCY);
+    account_transfer(x, start.cycle, last);
     if (engine->options->keep_tasks)
         traffic_add(&engine->result->tasks.items[x.task->task].traffic, &unit->transfer.traffic);
     if (x.uop->kind == UOP_TRANSFER)
-        finish(&x, start.cycle, end);
+        finish(x, start.cycle, end);
     else
-        finish_parcel(&x, unit->transfer_is_last, end);
+        finish_parcel(x, unit->transfer_is_last, end);
 }
 
 bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe)
@@ -369,12 +394,10 @@ bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe)
 
 void pipe_work_in_loop(Engine *engine, Core *core, const MicroOp *loop, int64_t cycles)
 {
-    const Execution x = execution_on(engine, core, PIPE_S);
-    account_gap(&x, &(QueueEntry){.stamp = core->scalar,
-                                  .resume_cycle = core->resume_cycle,
-                                  .stalls = core->stalls});
+    const Execution x = {engine, core, &core->pipes[PIPE_S], loop, core->issuing};
+    account_gap(x, &(QueueEntry){.stamp = core->scalar, .stalls = core->stalls});
     core->scalar = stamp_after(&engine->paths, core->scalar, cycles,
                                blame_uop(core->issuing, loop, PATH_WORK));
-    account(&x, PIPE_STATE_WORKING, core->scalar.cycle);
-    x.unit->stalls.own_cycles = core->stalls.own_cycles += cycles;
+    account(x, PIPE_STATE_WORKING, core->scalar.cycle);
+    x.unit->stalls.rare.own_cycles = core->stalls.rare.own_cycles += cycles;
 }

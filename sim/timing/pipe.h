@@ -3,8 +3,12 @@
 
 #include "sim/timing/core.h"
 
-// Works through the queue as far as is known. Returns whether it got anywhere.
-bool pipe_advance(Engine *engine, Core *core, Pipe pipe);
+// Each pipe but S in turn works through its queue, as far as is known. Returns whether any got
+// anywhere.
+bool pipes_advance(Engine *engine, Core *core);
+
+// Pipe S does the same.
+void pipe_advance_own(Engine *engine, Core *core);
 
 // Sends the next chunk of the pipe's transfer, now. Returns whether that was the last.
 bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe);

@@ -12,11 +12,22 @@ typedef struct {
     int64_t steps;
 } ScalarLoop;
 
+// Returns false if it is not yet known when the queue will have room.
+static bool enqueue(Core *core, const MicroOp *uop)
+{
+    PipeUnit *unit = &core->pipes[uop->pipe];
+    if (unit->count == unit->depth)
+        return false;
+    core_enqueue(core, unit, uop, &core->scalar);
+    core->issuing->uops_left++;
+    return true;
+}
+
 static bool enqueue_parcel(Core *core, const MicroOp *uop, Parcel parcel)
 {
     PipeUnit *unit = &core->pipes[uop->pipe];
-    const uint32_t slot = unit->tail;
-    if (!core_enqueue(core, uop))
+    const ptrdiff_t slot = unit->tail - unit->queue;
+    if (!enqueue(core, uop))
         return false;
     if (!unit->parcels)
         unit->parcels = MEM_NEW(Parcel, unit->depth);
@@ -29,48 +40,40 @@ static bool await_own_queue(Engine *engine, Core *core)
 {
     PipeUnit *unit = &core->pipes[PIPE_S];
     if (unit->count > 0)
-        pipe_advance(engine, core, PIPE_S);
+        pipe_advance_own(engine, core);
     if (unit->count > 0 || unit->transferring)
         return false;
     if (unit->done.cycle > core->scalar.cycle) {
         const int64_t cycles = unit->done.cycle - core->scalar.cycle;
         if (unit->queue->uop->kind == UOP_CROSS_WAIT)
-            unit->stalls.cross_cycles = core->stalls.cross_cycles += cycles;
+            unit->stalls.rare.cross_cycles = core->stalls.rare.cross_cycles += cycles;
         else
-            unit->stalls.own_cycles = core->stalls.own_cycles += cycles;
+            unit->stalls.rare.own_cycles = core->stalls.rare.own_cycles += cycles;
         core->scalar = unit->done;
     }
     return true;
 }
 
-// Places bytes that count from the start of an operand's argument.
-static GmPart part_at(const ScalarLoop *loop, const Operand *operand, int64_t offset_bytes,
-                      int64_t bytes)
+// A miss transfers as much of the cache's line as lies within the tensor.
+static void pass_cache(const ScalarLoop *loop, const Operand *operand, int64_t offset_bytes)
 {
-    const Program *program = loop->engine->program;
-    const Argument *arg =
-        program_arg(program, &program->tasks.items[loop->core->issuing->task], operand->arg);
-    int64_t start = 0, end = 0;
-    memory_locate(loop->engine->memory, arg->tensor, &start, &end);
-    return (GmPart){.tensor = arg->tensor,
-                    .writes = operand == &loop->instr->dst,
-                    .address = start + arg->offset_bytes + offset_bytes,
-                    .bytes = bytes};
-}
-
-static void pass_cache(const ScalarLoop *loop, GmPart access)
-{
+    const Engine *engine = loop->engine;
     Core *core = loop->core;
-    const int64_t line_bytes = loop->engine->chip->scalar.cache_line_bytes;
-    const int64_t line = access.address / line_bytes;
-    if (!data_cache_misses(&core->cache, loop->engine->chip, line, access.writes))
+    const bool writes = operand == &loop->instr->dst;
+    GmMove move = task_move(engine, core->issuing->task,
+                            (DecodedMove){.arg = operand->arg, .offset_bytes = offset_bytes});
+    int64_t start = 0, end = 0;
+    memory_locate(engine->memory, move.tensor, &start, &end);
+    const int64_t line_bytes = engine->chip->scalar.cache_line_bytes;
+    const int64_t line = (start + move.offset_bytes) / line_bytes;
+    if (!data_cache_misses(&core->cache, engine->chip, line, writes))
         return;
 
-    int64_t start = 0, end = 0;
-    memory_locate(loop->engine->memory, access.tensor, &start, &end);
-    access.address = max_i64(start, line * line_bytes);
-    access.bytes = min_i64(end, (line + 1) * line_bytes) - access.address;
-    enqueue_parcel(core, loop->uop, (Parcel){.part = access});
+    const int64_t from = max_i64(start, line * line_bytes);
+    const int64_t to = min_i64(end, (line + 1) * line_bytes);
+    move.offset_bytes = from - start;
+    move.shape = footprints_cache_line_shape(engine->footprints, to - from, writes);
+    enqueue_parcel(core, loop->uop, (Parcel){.move = move});
 }
 
 static void access_element(const ScalarLoop *loop, const Operand *operand, int64_t plane,
@@ -85,7 +88,7 @@ static void access_element(const ScalarLoop *loop, const Operand *operand, int64
     const int64_t *stride = operand->stride_bytes;
     const int64_t offset_bytes = operand->address + plane * stride[DIM_PLANE] +
                                  row * stride[DIM_ROW] + col * stride[DIM_COL];
-    pass_cache(loop, part_at(loop, operand, offset_bytes, dtype_bytes(operand->dtype)));
+    pass_cache(loop, operand, offset_bytes);
 }
 
 // A step of a copy loads an element and stores it. A step of an indexed move loads an index, and
@@ -110,11 +113,12 @@ static bool send_row(const ScalarLoop *loop, LoopState *state)
     Parcel parcel = {.is_first = !state->has_sent, .is_last = state->step + 1 == loop->steps};
     if (is_skipped && !parcel.is_last)
         return true;
-    const Instr *move = loop->instr;
-    if (!is_skipped)
-        parcel.part =
-            part_at(loop, instr_gm_operand(move), chosen_row_address(move, loop->rows, state->step),
-                    move->extent[DIM_COL] * dtype_bytes(move->dst.dtype));
+    if (!is_skipped) {
+        const RunningTask *task = loop->core->issuing;
+        DecodedMove row = task->code->moves.items[loop->uop[1].id];
+        row.offset_bytes = chosen_row_address(loop->instr, loop->rows, state->step);
+        parcel.move = task_move(loop->engine, task->task, row);
+    }
     if (!enqueue_parcel(loop->core, loop->uop + 1, parcel))
         return false;
     state->has_sent = true;
@@ -172,7 +176,7 @@ bool scalar_execute(Engine *engine, Core *core, const MicroOp *uop)
         if (!run_loop(engine, core, uop))
             return false;
     } else if (core->loop.phase == LOOP_OPEN) {
-        core_enqueue(core, uop);
+        enqueue(core, uop);
         core->loop.phase = LOOP_OVER;
     }
     if (!await_own_queue(engine, core))

@@ -208,18 +208,10 @@ static void tally_critical_path(Engine *engine, Stamp end)
 {
     SimResult *result = engine->result;
     paths_keep_only(&engine->paths, end);
-    const PathNodes *nodes = &engine->paths.nodes;
-    for (size_t i = 1; i + 1 < nodes->count; i++) {
-        const PathNode *node = &nodes->items[i];
-        PathSegment segment = {.task = NO_INDEX,
-                               .label = node->blame.owner,
-                               .site = node->blame.site,
-                               .cause = node->blame.cause,
-                               .pipe = node->blame.pipe,
-                               .start_cycle = node->start_cycle,
-                               .cycles = node[1].start_cycle - node->start_cycle};
-        if (engine->paths.by_task && node->blame.owner != NO_INDEX) {
-            segment.task = node->blame.owner;
+    for (size_t node = 1; node + 1 < engine->paths.nodes.count; node++) {
+        PathSegment segment = paths_segment(&engine->paths, node);
+        if (engine->paths.by_task && segment.label != NO_INDEX) {
+            segment.task = segment.label;
             segment.label = engine->program->tasks.items[segment.task].label;
             result->tasks.items[segment.task].critical = true;
         }
@@ -291,7 +283,7 @@ static void sample_ready_tasks(const Engine *engine, CoreKind kind)
     free(changes);
 }
 
-void tally_finish(Engine *engine, Stamp end)
+void tally_finish(Engine *engine, Stamp end, const MemoryStats *stats)
 {
     SimResult *result = engine->result;
     result->cycles = end.cycle;
@@ -304,11 +296,8 @@ void tally_finish(Engine *engine, Stamp end)
     tally_cores(engine);
     if (!engine->paths.is_skipped)
         tally_critical_path(engine, end);
-
-    MemoryStats stats = memory_take_stats(engine->memory);
-    tally_traffic(result, &stats);
-    sample_hbm(result, &stats);
-    memory_stats_free(&stats);
+    tally_traffic(result, stats);
+    sample_hbm(result, stats);
     for (CoreKind kind = 0; kind < CORE_KIND_COUNT; kind++)
         sample_ready_tasks(engine, kind);
 }

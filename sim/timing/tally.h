@@ -6,5 +6,5 @@
 // Sizes the result's tables, before the run fills any of them.
 void tally_begin(const Engine *engine);
 
-// The kernel is reported complete at `end`. Takes the memory system's counters.
-void tally_finish(Engine *engine, Stamp end);
+// The kernel is reported complete at `end`.
+void tally_finish(Engine *engine, Stamp end, const MemoryStats *stats);

@@ -171,7 +171,7 @@ bool tasks_release(Engine *engine, uint32_t release, IndexVec *ready)
     }
     if (!release_is_end(engine, release))
         return false;
-    engine->window_edge = stamp_later(engine->window_edge, stamp);
+    stamp_raise(&engine->window_edge, stamp);
     engine->tasks_ended++;
     Window *windows = engine->windows.items;
     windows[tasks_open_window_of(engine, from->task)].unended--;

@@ -66,10 +66,12 @@ static void continue_prefetch(Engine *engine)
         engine_schedule(engine, next_cycle, EVENT_PREFETCH, 0);
 }
 
-static void handle_event(Engine *engine, HeapItem event, IndexVec *scratch)
+static void handle_next_event(Engine *engine, IndexVec *scratch)
 {
+    const HeapItem event = {engine->events.items->key, engine->events.items->index};
     const uint32_t subject = event.index & ((1U << EVENT_SUBJECT_BITS) - 1);
     engine->now = event.key;
+    engine->is_top_spent = true;
     switch ((EventKind)(event.index >> EVENT_SUBJECT_BITS)) {
     case EVENT_CHUNK:
         continue_transfer(engine, subject);
@@ -99,6 +101,9 @@ static void handle_event(Engine *engine, HeapItem event, IndexVec *scratch)
             static_open_window(engine, scratch);
         break;
     }
+    if (engine->is_top_spent)
+        heap_pop(&engine->events);
+    engine->is_top_spent = false;
 }
 
 // Returns the number of nodes at which to do it again: enough to pay for visiting every stamp.
@@ -118,7 +123,7 @@ static bool report_deadlock(const Engine *engine, Diag *diag)
     const Program *program = engine->program;
     for (const Core *core = engine->cores; core < engine->cores + engine->core_count; core++) {
         for (const PipeUnit *unit = core->pipes; unit < core->pipes + PIPE_COUNT; unit++) {
-            const QueueEntry *head = unit->count > 0 ? &unit->queue[unit->head] : NULL;
+            const QueueEntry *head = unit->count > 0 ? unit->head : NULL;
             if (!head || head->uop->kind != UOP_WAIT_FLAG)
                 continue;
             const Instr *wait = &task_routine(engine, head->task->task)->instrs[head->uop->instr];
@@ -160,7 +165,7 @@ static bool run_events(Engine *engine, Diag *diag)
                 break;
             diag_progress(diag, "timing", engine->tasks_ended, task_count);
         }
-        handle_event(engine, heap_pop(&engine->events), &scratch);
+        handle_next_event(engine, &scratch);
         if (exceeds_limit(engine))
             break;
         if (engine->paths.nodes.count >= collect_at)
@@ -191,7 +196,9 @@ bool timing_simulate(const DecodedProgram *decoded, MemorySystem *memory,
                      .options = options,
                      .result = result,
                      .memory = memory,
-                     .routines = decoded->routines};
+                     .routines = decoded->routines,
+                     .footprints = decoded->footprints,
+                     .flag_count = decoded->flag_count};
     engine_start(&engine);
     bool ok = run_events(&engine, diag);
     const Stamp end = completion(&engine);
@@ -199,10 +206,12 @@ bool timing_simulate(const DecodedProgram *decoded, MemorySystem *memory,
     if (is_too_long)
         ok = diag_invalid(diag, NO_SITE, "'%s' takes more than %" PRId64 " cycles",
                           engine.program->name, options->limit_cycles);
+    MemoryStats stats = memory_end_launch(memory);
     if (ok)
-        tally_finish(&engine, end);
+        tally_finish(&engine, end, &stats);
     else
         sim_result_free(result);
+    memory_stats_free(&stats);
     result->exceeds_limit = is_too_long;
     engine_free(&engine);
     return ok;

@@ -1,7 +1,6 @@
 // The memory system by itself, on a chip of round numbers.
 #include "sim/memory/memory.h"
 
-#include "sim/memory/l2.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
@@ -12,6 +11,7 @@ enum { INPUT, WORKSPACE, TENSOR_BYTES = 8 * MIB };
 
 static Program *program;
 static MemorySystem *memory;
+static Footprints *footprints;
 static MemoryStats stats;
 
 static void make_program(void)
@@ -50,6 +50,8 @@ static void free_all(void)
 {
     memory_stats_free(&stats);
     memory_free(memory);
+    if (memory)
+        footprints_free(footprints);
     program_free(program);
     memory = NULL;
 }
@@ -84,8 +86,10 @@ static Instr store(int64_t address, int64_t bytes)
 
 static void begin_launch(void)
 {
-    if (!memory)
+    if (!memory) {
         memory = memory_new(&program->chip, true);
+        footprints = footprints_new(&program->chip, MIB);
+    }
     memory_begin_launch(memory, program, (const int64_t[]){0, TENSOR_BYTES});
 }
 
@@ -95,7 +99,10 @@ static ChunkTiming run(Instr move, uint32_t core, int64_t cycle)
     if (!memory)
         begin_launch();
     GmTransfer transfer;
-    memory_start(memory, &transfer, &move, instr_pipe(&move), core, core);
+    const Operand *gm = instr_gm_operand(&move);
+    memory_start(memory, &transfer,
+                 (GmMove){footprints_move_shape(footprints, &move), gm->arg, gm->address},
+                 instr_pipe(&move), core, core);
     for (;;) {
         ChunkTiming timing = memory_advance(memory, &transfer, cycle);
         cr_assert_gt(timing.next_cycle, cycle);
@@ -116,7 +123,8 @@ static int64_t duration(Instr move, uint32_t core)
 
 static Traffic total(void)
 {
-    stats = memory_take_stats(memory);
+    memory_stats_free(&stats);
+    stats = memory_end_launch(memory);
     return stats.total;
 }
 
@@ -389,66 +397,11 @@ Test(memory, the_next_launch_keeps_the_lines_and_nothing_else)
 {
     duration(load(INPUT, 0, 4 * LINE), 0);
     duration(store(0, LINE), 0);
+    total();
     begin_launch();
     cr_assert_eq(run(load(INPUT, 0, 4 * LINE), 0, 0).complete_cycle, 4 * 4 + HIT_CYCLES);
     duration(load(WORKSPACE, 0, LINE), 1);
     cr_assert_eq(total().hbm_read_bytes, 0);
     cr_assert_eq(stats.total.distinct_input_bytes, 4 * LINE);
     cr_assert_eq(stats.total.handoff_bytes, 0);
-}
-
-// The obvious LRU: each set is a list of lines, newest first. Returns whether the line was there.
-static bool list_access(int64_t *set, int64_t ways, int64_t line)
-{
-    int64_t place = 0;
-    while (place < ways - 1 && set[place] != line + 1)
-        place++;
-    bool hit = set[place] == line + 1;
-    memmove(set + 1, set, (size_t)place * sizeof *set);
-    set[0] = line + 1;
-    return hit;
-}
-
-static void list_discard(int64_t *set, int64_t ways, int64_t line)
-{
-    int64_t kept = 0;
-    for (int64_t place = 0; place < ways; place++)
-        if (set[place] != line + 1)
-            set[kept++] = set[place];
-    if (kept < ways)
-        set[kept] = 0;
-}
-
-Test(memory, l2_agrees_with_a_plain_lru)
-{
-    enum { SETS = 7 };
-    for (int64_t ways = 1; ways <= CHIP_MAX_L2_WAYS; ways++) {
-        program->chip.l2.ways = ways;
-        program->chip.l2_bytes = SETS * ways * LINE;
-        L2 l2 = l2_new(&program->chip, true);
-        line_table_cover(&l2.lines, 2 * SETS * ways);
-        int64_t lists[SETS][CHIP_MAX_L2_WAYS] = {{0}};
-        uint64_t random = 1;
-        int64_t differences = 0;
-        for (int i = 0; i < 5000; i++) {
-            random = random * 6364136223846793005U + 1442695040888963407U;
-            int64_t line = (int64_t)(random >> 33) % (2 * SETS * ways);
-            if (i % 100 == 0)
-                l2_begin_launch(&l2);
-            if (i % 7 == 0) {
-                l2_discard(&l2, line, line + 1);
-                list_discard(lists[l2_set_of(&l2, line)], ways, line);
-                continue;
-            }
-            LineState *state = line_table_at(&l2.lines, line);
-            bool present = *state & LINE_PRESENT;
-            differences += present != list_access(lists[l2_set_of(&l2, line)], ways, line);
-            if (present)
-                l2_touch(&l2, line, *state);
-            else
-                l2_allocate(&l2, line, state);
-        }
-        cr_assert_eq(differences, 0, "%d ways", (int)ways);
-        l2_free(&l2);
-    }
 }

@@ -1,0 +1,34 @@
+// A handoff is a read of a line that another task of the launch wrote last. Handoffs are counted by
+// how much passed through L2 in between, and affect no time.
+#pragma once
+
+#include "sim/memory/footprint.h"
+#include "sim/memory/line_table.h"
+
+// Its low half is a task plus one, and its high half says how much had passed through L2 by then.
+typedef uint64_t Writer;
+
+typedef struct {
+    LineList lines;
+    Writer writer;
+} Write;
+
+typedef struct {
+    int64_t l2_traffic_bytes; // The caller adds to this.
+    LineTable writers;
+    VEC(Write)
+    unfiled; // These go into the table only once something is read, which is often never.
+} Handoffs;
+
+Handoffs handoffs_new(void);
+void handoffs_free(Handoffs *handoffs);
+
+// The launch will use the lines before `end_line`.
+void handoffs_begin_launch(Handoffs *handoffs, int64_t end_line);
+
+void handoffs_note_write(Handoffs *handoffs, LineList lines, uint32_t task);
+
+// Adds a read's handoffs to `traffic` and `buckets`. `hits` says which parts L2 held; NULL means
+// all.
+void handoffs_count(Handoffs *handoffs, LineList lines, const LinePart *parts, const bool *hits,
+                    uint32_t task, Traffic *traffic, HandoffBucket *buckets);
