@@ -177,6 +177,8 @@ static bool take_args(CubesimGraph *graph, const CubesimArg *args, size_t count,
             return GRAPH_FAIL(graph, "%s takes at most %u argument%s by position", op->name,
                               positional, positional == 1 ? "" : "s");
         const OpParam *param = &op->params[position];
+        if (call->args[position].type != ARG_NONE)
+            return GRAPH_FAIL(graph, "%s is given its %s twice", op->name, param->name);
         if (!take_arg(graph, op, param, given, &call->args[position]))
             return GRAPH_FAIL(graph, "%s's %s must be %s", op->name, param->name,
                               arg_type_phrases[param->type]);

@@ -104,7 +104,7 @@ static bool print_verdict(FILE *out, const Subject *subject, const Verdict *verd
 static bool print_report(FILE *out, const Subject *subject, CubesimReport report, Diag *diag)
 {
     const RunChoice runs = subject->runs;
-    Verdict verdict;
+    Verdict verdict = {0};
     switch (report) {
     case CUBESIM_REPORT_JSON:
         return print_json(out, subject, diag);
@@ -183,7 +183,7 @@ CubesimStatus cubesim_verdict(Cubesim *sim, const char **bound, const char **tex
 {
     diag_clear(&sim->diag);
     Subject subject = {0};
-    Verdict verdict;
+    Verdict verdict = {0};
     if (open_subject(sim, 0, &subject) && read_verdict(&subject, &verdict, &sim->diag)) {
         size_t size_bytes = 0;
         FILE *out = open_text(&sim->verdict, &size_bytes);

@@ -103,6 +103,11 @@ def test_a_wrong_argument_is_named_at_its_line(graph, op, arguments, words):
     assert (raised.value.file, raised.value.line) == (__file__, this_line() - 1)
 
 
+def test_an_argument_by_position_and_by_name_is_refused(graph):
+    with pytest.raises(cubesim.InvalidError, match="sum is given its axis twice"):
+        graph.call("sum", graph.argument("x", "fp32", (4, 4)), 0, axis=1)
+
+
 def test_a_value_of_another_graph_is_refused(graph):
     graph.argument("x", "fp32", (4,))
     stranger = cubesim.Graph("other").argument("x", "fp32", (4,))

@@ -25,6 +25,10 @@ def assembled(x):
         (lambda x: pypto.pad(x, pad=(0, 2)), lambda x: torch.nn.functional.pad(x, (0, 2))),
         (lambda x: pypto.view(x, [4, 4], [2, 4], [2, 4]), lambda x: x[2:, 4:]),
         (lambda x: pypto.reshape(x, [8, 4], [2, 4]), lambda x: x[0].view(2, 4)),
+        (
+            lambda x: x[:, 4:12].fillpad("constant", "-inf").exp()[:, 3:5],
+            lambda x: x[:, 7:].exp() * torch.tensor([1, 0]),
+        ),
         (assembled, lambda x: torch.cat([x, -x])),
     ],
 )
@@ -67,6 +71,8 @@ def too_large(x):
     ("body", "words"),
     [
         (lambda x: x + pypto.cast(x, pypto.DT_FP16), r"pypto.cast\(x, pypto.DT_FP32\)"),
+        (lambda x: pypto.cast(x, pypto.DT_INT64) + 1, r"pypto.cast\(x, pypto.DT_INT32\)"),
+        (lambda x: x[0, 0], "element can be read only from integers"),
         (lambda x: x @ x, "a_trans or b_trans"),
         (too_large, r"try pypto.set_vec_tile_shapes\(\d+, \d+\)"),
         (lambda x: x.to(pypto.DT_FP16), "no 'to'; use pypto.cast"),

@@ -183,13 +183,13 @@ OPTIONS: Mapping[str, OptionInfo] = {
     **dict.fromkeys(("only_codegen", "codegen_expression_fusion"), OptionInfo("older")),
 }
 
-# Older releases had these switches. Each value stands for today's options, unless those are set.
+# Older releases had these switches. Each value stands for some of today's options.
 _UNMERGED = {-1: 1}
 OLDER_SWITCHES: Mapping[str, Sequence[Mapping[str, Any]]] = {
     "vec_nbuffer_mode": ({"vec_nbuffer_setting": _UNMERGED}, {}, {}),
     "cube_l1_reuse_mode": ({"cube_l1_reuse_setting": _UNMERGED}, {}),
     "cube_nbuffer_mode": ({}, {"cube_nbuffer_setting": {}}),
-    "pg_skip_partition": ({}, {"sg_set_scope": (0, True, False)}),
+    "pg_skip_partition": ({"sg_set_scope": -1}, {"sg_set_scope": (0, True, False)}),
     "force_combine_axis": ({}, {"combine_axis": True}),
 }
 

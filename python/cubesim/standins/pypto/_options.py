@@ -22,7 +22,9 @@ def with_groups(scope: Scope, groups: Sequence[Options], site: Site) -> Scope:
     for name, meanings in OLDER_SWITCHES.items():
         if values.get(name) in range(len(meanings)):
             meant = meanings[values.pop(name)]
-            values = {key: meant[key] for key in meant.keys() - scope.options.keys()} | values
+            # A merge map wins over its mode, whichever is set first.
+            maps = {key for key in scope.options if key.endswith("_setting")}
+            values = {key: meant[key] for key in meant.keys() - maps} | values
     return scope.with_options(values, site)
 
 

@@ -22,6 +22,8 @@ def _cube_tile(match: re.Match[str]) -> str:
 
 
 _REWORDINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r'(not .*\bint64 \[.*cast\(\w+), "fp32"': r'\1, "int32"',
+    r"^at reads integers, not": "a single element can be read only from integers, not from",
     rf'\bcast\((\w+), "({"|".join(DTYPE_OF_NAME)})"\)': _cast,
     r"try vec_tile=([\dx]+)": _vec_tile,
     r"try cube_tile=([\dx]+), or auto": _cube_tile,

@@ -120,9 +120,10 @@ def _check_constant(mode: str) -> None:
         raise FeError(f"the only mode of padding is 'constant', not {mode!r}")
 
 
-def fillpad(input: Tensor, mode: str = "constant", value: Number = 0) -> Tensor:
+def fillpad(input: Tensor, mode: str = "constant", value: Number | str = 0) -> Tensor:
     _check_constant(mode)
-    return wrap(vector("fill_padding", read(input), number(value)))
+    fill = float(str(value)) if value in ("inf", "-inf") else number(value)
+    return wrap(vector("fill_padding", read(input), fill))
 
 
 @also_spelt(pad="padding")
