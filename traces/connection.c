@@ -13,6 +13,14 @@ Store *store_new(const char *path)
     return store;
 }
 
+void store_drop_statements(Store *store)
+{
+    VEC_EACH (statement, &store->statements)
+        sqlite3_finalize(*statement);
+    VEC_FREE(&store->statements);
+    map_free(&store->statement_index);
+}
+
 static const char *way_out(int code)
 {
     switch (code) {

@@ -70,6 +70,7 @@ static bool upgrade(Store *store, Diag *diag)
 // Swaps the connection for one to a temporary copy, which SQLite deletes when it is closed.
 static bool switch_to_copy(Store *store, Diag *diag)
 {
+    store_drop_statements(store);
     sqlite3 *original = store->db;
     sqlite3_backup *backup = NULL;
     if (sqlite3_open_v2("", &store->db, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE, NULL) ==

@@ -33,14 +33,32 @@ static void query_bind(Query *query, Cells cells, sqlite3_destructor_type lifeti
             query_fail(query);
 }
 
+enum { MAX_KEPT_STATEMENTS = 256 };
+
+// Most of a single run's SQL comes only once, so the first use of any merely reserves its place.
+static bool prepare(Query *query, const char *sql)
+{
+    Store *store = query->store;
+    query->place = map_get(&store->statement_index, sql, strlen(sql));
+    if (query->place != NO_INDEX) {
+        query->statement = store->statements.items[query->place];
+        store->statements.items[query->place] = NULL;
+    } else if (store->statements.count < MAX_KEPT_STATEMENTS) {
+        *map_entry(&store->statement_index, sql, strlen(sql)) = (uint32_t)store->statements.count;
+        VEC_PUSH(&store->statements, NULL);
+    }
+    return query->statement ||
+           sqlite3_prepare_v2(store->db, sql, -1, &query->statement, NULL) == SQLITE_OK;
+}
+
 Query query_open(Store *store, const char *sql, Cells cells, Diag *diag)
 {
-    Query query = {.store = store, .diag = diag};
+    Query query = {.store = store, .place = NO_INDEX, .diag = diag};
     sqlite3_mutex_enter(store->lock);
     // Some errors end a transaction by themselves; what follows must not be stored without it.
     if (store->depth > 0 && sqlite3_get_autocommit(store->db))
         query.failed = true;
-    else if (sqlite3_prepare_v2(store->db, sql, -1, &query.statement, NULL) != SQLITE_OK)
+    else if (!prepare(&query, sql))
         query_fail(&query);
     query_bind(&query, cells, SQLITE_TRANSIENT);
     return query;
@@ -65,7 +83,14 @@ bool query_repeat(Query *query, Cells cells)
 
 bool query_close(Query *query)
 {
-    sqlite3_finalize(query->statement);
+    sqlite3_stmt **statements = query->store->statements.items;
+    if (query->statement && query->place != NO_INDEX && !statements[query->place]) {
+        sqlite3_reset(query->statement);
+        sqlite3_clear_bindings(query->statement);
+        statements[query->place] = query->statement;
+    } else {
+        sqlite3_finalize(query->statement);
+    }
     sqlite3_mutex_leave(query->store->lock);
     return !query->failed;
 }

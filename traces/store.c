@@ -7,6 +7,7 @@ void store_close(Store *store)
 {
     if (!store)
         return;
+    store_drop_statements(store);
     sqlite3_close(store->db);
     sqlite3_mutex_free(store->lock);
     free(store->path);

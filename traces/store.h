@@ -53,6 +53,7 @@ bool store_integer(Store *store, const char *sql, Cells cells, int64_t *integer,
 typedef struct {
     Store *store;
     struct sqlite3_stmt *statement;
+    uint32_t place; // The store keeps the statement here afterwards, unless it is NO_INDEX.
     Diag *diag;
     bool failed;
 } Query;

@@ -103,12 +103,12 @@ bool inputs_load(const Inputs *inputs, const Tensor *tensor, HostTensor *content
     const Supply supply = inputs_supply_of(inputs, tensor);
     if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_WORKSPACE)
         return host_tensor_alloc(contents, &tensor->type, diag);
-    if (!supply_has_contents(supply))
-        return inputs_generate(inputs, tensor, &tensor->init, contents, diag);
     if (supply.file)
         return tensor_entry_read(supply.file, &tensor->type, contents, NULL, diag);
     if (supply.binding)
         return binding_read(supply.binding, tensor, contents, diag);
+    if (!supply.stored || !supply.stored->contents)
+        return inputs_generate(inputs, tensor, &tensor->init, contents, diag);
     const InitRecipe copy = {.kind = INIT_DATA, .data = supply.stored->contents};
     return check_stored_size(supply.stored, tensor, diag) &&
            inputs_generate(inputs, tensor, &copy, contents, diag);

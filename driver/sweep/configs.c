@@ -32,8 +32,9 @@ static const char *find_param(const Configs *configs, const char *header)
     const ShortText plain = plain_name(header);
     const char *in_other_case = NULL;
     VEC_EACH (kernel, &configs->kernels) {
-        if (signature_find_param(kernel->source->signature, header))
-            return header;
+        const KernelParam *exact = signature_find_param(kernel->source->signature, header);
+        if (exact)
+            return exact->name;
         VEC_EACH (param, &kernel->source->signature->params)
             if (!in_other_case && text_equal_any_case(param->name, plain.text))
                 in_other_case = param->name;
@@ -133,11 +134,12 @@ Texts configs_values(const Configs *configs, const char *name)
     return texts;
 }
 
-static void free_kernels(Configs *configs)
+const NamedSource *configs_find_kernel(const Configs *configs, const char *name)
 {
     VEC_EACH (kernel, &configs->kernels)
-        source_free(kernel->source);
-    VEC_FREE(&configs->kernels);
+        if (text_equal(kernel->name, name))
+            return kernel;
+    return NULL;
 }
 
 // A kernel that does not load is left for its rows to report. A stored run must be there already,
@@ -145,10 +147,11 @@ static void free_kernels(Configs *configs)
 static bool load_kernels(Configs *configs, const char *store_path, Diag *diag)
 {
     Texts names = configs_values(configs, "kernel");
-    free_kernels(configs);
     VEC_EACH (name, &names) {
-        Source *source =
-            source_open(*name, store_path, names_stored_run(*name) ? diag : &(Diag){0});
+        if (configs_find_kernel(configs, *name))
+            continue;
+        Diag lenient = {.notice = diag->notice, .context = diag->context};
+        Source *source = source_open(*name, store_path, names_stored_run(*name) ? diag : &lenient);
         if (source)
             VEC_PUSH(&configs->kernels, (NamedSource){.name = *name,
                                                       .source = source,
@@ -322,6 +325,8 @@ void configs_free(Configs *configs)
     VEC_EACH (axis, &configs->axes)
         VEC_FREE(&axis->alternatives);
     VEC_FREE(&configs->axes);
-    free_kernels(configs);
+    VEC_EACH (kernel, &configs->kernels)
+        source_free(kernel->source);
+    VEC_FREE(&configs->kernels);
     arena_free(&configs->arena);
 }

@@ -61,6 +61,9 @@ void configs_set(Configs *configs, const char *name, const char *text);
 // Adds configuration `index` to `cells`: the same names each time, empty and carried ones too.
 void configs_cells(const Configs *configs, int64_t index, Settings *cells);
 
+// Returns NULL unless the configurations name this kernel, and it loads.
+const NamedSource *configs_find_kernel(const Configs *configs, const char *name);
+
 // Lists the values that a setting takes anywhere, each once. The caller frees the list.
 Texts configs_values(const Configs *configs, const char *name);
 

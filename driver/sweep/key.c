@@ -18,10 +18,8 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 // A stored run counts by its uid, which stays the same when a merge gives it another id.
 static uint64_t hash_cell(uint64_t hash, const Configs *configs, const char *text)
 {
-    for (size_t i = 0; names_stored_run(text) && i < configs->kernels.count; i++)
-        if (text_equal(configs->kernels.items[i].name, text))
-            return hash_text(hash, configs->kernels.items[i].source->run_uid);
-    return hash_text(hash, text);
+    const NamedSource *kernel = names_stored_run(text) ? configs_find_kernel(configs, text) : NULL;
+    return hash_text(hash, kernel ? kernel->source->run_uid : text);
 }
 
 static uint64_t hash_configs(const Configs *configs)
@@ -58,10 +56,8 @@ static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *se
 // A script of the user's may require modules, and a model has its family.
 static bool reads_other_files(const Configs *configs, const char *name)
 {
-    VEC_EACH (kernel, &configs->kernels)
-        if (text_equal(kernel->name, name))
-            return kernel->source->is_script && !kernel->is_bundled && !kernel->source->run_uid;
-    return false;
+    const NamedSource *kernel = configs_find_kernel(configs, name);
+    return kernel && kernel->source->is_script && !kernel->is_bundled && !kernel->source->run_uid;
 }
 
 // Only tracing tells which modules and input files a kernel reads; a run's key then covers them.
@@ -79,7 +75,7 @@ static uint64_t hash_traced(uint64_t hash, const Configs *configs, const Setting
         return hash;
     const RunOptions timing = {
         .timing_only = true, .store_path = options->store_path, .supervisor = options->supervisor};
-    const ShortText key = trial_run_key(cells, &timing);
+    const ShortText key = trial_run_key(configs, cells, &timing);
     *tries = *key.text ? MAX_TRACES : *tries == NO_INDEX ? 1 : *tries + 1;
     return *key.text ? hash_text(hash, key.text) : hash;
 }

@@ -32,7 +32,7 @@ static bool still_has_key(const Survey *survey, int64_t position, const char *ke
 {
     Settings cells = {0};
     configs_cells(survey->configs, position, &cells);
-    const bool same = text_equal(trial_run_key(&cells, survey->options).text, key);
+    const bool same = text_equal(trial_run_key(survey->configs, &cells, survey->options).text, key);
     settings_free(&cells);
     return same;
 }

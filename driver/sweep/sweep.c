@@ -73,7 +73,8 @@ static void run_row(void *context, size_t index, int32_t worker)
     configs_cells(sweep->configs, position, &cells);
     Trial trial = {.outcome = {.notice = notice_once, .context = sweep}};
     Diag storing = {0};
-    if (trial_run(&trial, &cells, sweep->options, sweep->store, &storing) && !trial.was_cancelled)
+    if (trial_run(&trial, sweep->configs, &cells, sweep->options, sweep->store, &storing) &&
+        !trial.was_cancelled)
         trial_record(&trial, &cells, sweep->tally->sweep_id, position, sweep->store, &storing);
     count_trial(sweep, &trial, &storing);
     settings_free(&cells);

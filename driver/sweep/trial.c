@@ -27,10 +27,14 @@ static const Setting *find_remark(const Settings *settings, const Source *source
     return NULL;
 }
 
-static Run *open_row(const Settings *settings, const RunOptions *options, Diag *outcome)
+static Run *open_row(const Configs *configs, const Settings *settings, const RunOptions *options,
+                     Diag *outcome)
 {
-    Source *source =
-        source_open(settings_text(settings, "kernel", ""), options->store_path, outcome);
+    const char *name = settings_text(settings, "kernel", "");
+    const NamedSource *loaded = configs_find_kernel(configs, name);
+    Source *source = loaded ? source_borrow(loaded->source) : NULL;
+    if (!source)
+        source = source_open(name, options->store_path, outcome);
     const Setting *remark = source ? find_remark(settings, source) : NULL;
     Run *run = run_open_source(source, settings, options, outcome);
     if (!run && remark && strstr(outcome->message, short_printf("'%s'", remark->name).text))
@@ -38,12 +42,13 @@ static Run *open_row(const Settings *settings, const RunOptions *options, Diag *
     return run;
 }
 
-Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome)
+Run *run_open_cells(const Configs *configs, const Settings *cells, const RunOptions *options,
+                    Diag *outcome)
 {
     Settings settings = settings_among(cells);
     Run *run = NULL;
     if (settings_find(&settings, "kernel"))
-        run = open_row(&settings, options, outcome);
+        run = open_row(configs, &settings, options, outcome);
     else
         diag_invalid(outcome, cells->list.items[0].origin, "the row names no kernel");
     settings_free(&settings);
@@ -103,25 +108,25 @@ static uint64_t supervision_key(Purpose purpose, const Settings *cells)
     return hash;
 }
 
-ShortText trial_run_key(const Settings *cells, const RunOptions *options)
+ShortText trial_run_key(const Configs *configs, const Settings *cells, const RunOptions *options)
 {
     Turn turn;
     if (!supervisor_enter(options->supervisor, supervision_key(PURPOSE_OPEN, cells), true, &turn,
                           &(Diag){0}))
         return (ShortText){""};
-    Run *run = run_open_cells(cells, options, &(Diag){0});
+    Run *run = run_open_cells(configs, cells, options, &(Diag){0});
     const ShortText key = short_printf("%s", run ? run_key(run) : "");
     run_free(run);
     supervisor_leave(options->supervisor, turn);
     return key;
 }
 
-static bool run_once(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
-                     Diag *diag)
+static bool run_once(Trial *trial, const Configs *configs, const Settings *cells,
+                     const RunOptions *options, Store *store, Diag *diag)
 {
     RunOptions one_thread = *options;
     one_thread.jobs = 1;
-    Run *run = run_open_cells(cells, &one_thread, &trial->outcome);
+    Run *run = run_open_cells(configs, cells, &one_thread, &trial->outcome);
     const bool ok = !run || finish_run(trial, run, options, store, diag);
     run_free(run);
     if (ok || !may_blame_memory(diag->message))
@@ -132,14 +137,14 @@ static bool run_once(Trial *trial, const Settings *cells, const RunOptions *opti
     return true;
 }
 
-bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
-               Diag *diag)
+bool trial_run(Trial *trial, const Configs *configs, const Settings *cells,
+               const RunOptions *options, Store *store, Diag *diag)
 {
     const uint64_t key = supervision_key(PURPOSE_RUN, cells);
     Turn turn = {.is_alone = options->jobs == 1};
     bool ok = true;
     while (supervisor_enter(options->supervisor, key, turn.is_alone, &turn, &trial->outcome)) {
-        ok = run_once(trial, cells, options, store, diag);
+        ok = run_once(trial, configs, cells, options, store, diag);
         supervisor_leave(options->supervisor, turn);
         if (turn.is_alone || !may_blame_memory(trial->outcome.message))
             break;

@@ -3,15 +3,17 @@
 #pragma once
 
 #include "driver/run/run.h"
+#include "driver/sweep/configs.h"
 
 // Returns a row of a sweep without its empty and carried cells. The caller frees it.
 Settings settings_among(const Settings *cells);
 
-// Opens a run with those settings.
-Run *run_open_cells(const Settings *cells, const RunOptions *options, Diag *outcome);
+// Opens a run with those settings. It may borrow its kernel from `configs`.
+Run *run_open_cells(const Configs *configs, const Settings *cells, const RunOptions *options,
+                    Diag *outcome);
 
 // Returns the key that their run would have, or "" if it cannot be opened.
-ShortText trial_run_key(const Settings *cells, const RunOptions *options);
+ShortText trial_run_key(const Configs *configs, const Settings *cells, const RunOptions *options);
 
 // Tells whether an error may be due to the host's memory, so that another try could succeed. Lua
 // and SQLite word such errors themselves. A wrong yes costs only that try.
@@ -34,8 +36,8 @@ typedef struct {
 
 // Runs the settings among `cells` on the calling thread. Returns false only if the store fails.
 // Listeners in trial->outcome are kept.
-bool trial_run(Trial *trial, const Settings *cells, const RunOptions *options, Store *store,
-               Diag *diag);
+bool trial_run(Trial *trial, const Configs *configs, const Settings *cells,
+               const RunOptions *options, Store *store, Diag *diag);
 
 // Stores it as a row of a sweep.
 bool trial_record(const Trial *trial, const Settings *cells, int64_t sweep_id, int64_t position,

@@ -53,7 +53,8 @@ static void run_attempt(void *context, size_t index, int32_t worker)
     Attempt *attempt = &tuner->search.round.items[index];
     RunOptions options = tuner->options;
     options.limit_us = time_limit_us(tuner, attempt);
-    trial_run(&attempt->trial, &attempt->cells, &options, tuner->store, &attempt->storing);
+    trial_run(&attempt->trial, tuner->search.given, &attempt->cells, &options, tuner->store,
+              &attempt->storing);
 }
 
 static double figure_of_kind(const Table *labels, size_t row, CoreKind kind, const char *name)
@@ -225,7 +226,7 @@ static bool try_static(const Tuner *tuner, const Settings *settings, Diag *diag)
     settings_merge(&cells, settings);
     settings_set(&cells, "sched", scheduler_names[SCHED_STATIC], NO_SITE);
     Trial trial = {0};
-    const bool ok = trial_run(&trial, &cells, &options, tuner->store, diag);
+    const bool ok = trial_run(&trial, tuner->search.given, &cells, &options, tuner->store, diag);
     if (trial.run.cycles && (!quickest->cycles || trial.run.time_us <= quickest->time_us))
         *quickest = trial.run;
     settings_free(&cells);
@@ -251,7 +252,7 @@ static Run *compile_config(const Configs *given, int64_t index, const RunOptions
 {
     Settings cells = {0};
     configs_cells(given, index, &cells);
-    Run *run = run_open_cells(&cells, options, diag);
+    Run *run = run_open_cells(given, &cells, options, diag);
     settings_free(&cells);
     if (run && run_compile(run, diag))
         return run;

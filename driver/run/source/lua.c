@@ -4,6 +4,7 @@
 typedef struct {
     Source source;
     Kernel *kernel;
+    bool is_borrowed;
 } LuaSource;
 
 static bool trace(Source *source, const BuildRequest *request, KernelTrace *traced, Diag *diag)
@@ -35,11 +36,24 @@ static void print(const Source *source, FILE *out)
 
 static void release(Source *source)
 {
-    kernel_free(((LuaSource *)source)->kernel);
+    LuaSource *lua = (LuaSource *)source;
+    if (!lua->is_borrowed)
+        kernel_free(lua->kernel);
 }
 
-static const SourceKind lua_kind = {
-    .resolve = resolve_by_signature, .trace = trace, .print = print, .release = release};
+static Source *borrow(const Source *source)
+{
+    LuaSource *lua = MEM_NEW(LuaSource, 1);
+    *lua = *(const LuaSource *)source;
+    lua->is_borrowed = true;
+    return &lua->source;
+}
+
+static const SourceKind lua_kind = {.resolve = resolve_by_signature,
+                                    .trace = trace,
+                                    .print = print,
+                                    .release = release,
+                                    .borrow = borrow};
 
 // Takes over the kernel, which is NULL if it did not load.
 static Source *lua_source_of(Kernel *kernel)

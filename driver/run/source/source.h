@@ -19,7 +19,8 @@ typedef struct {
     void (*print)(const Source *source, FILE *out);
     void (*release)(Source *source); // all that it owns, but not the block that holds it
 
-    // These two may be NULL.
+    // These may be NULL.
+    Source *(*borrow)(const Source *source);
     bool (*check)(const Source *source, Diag *diag);
     void (*explain_fault)(const Source *source, const Setup *setup, Diag *diag);
 } SourceKind;
@@ -58,6 +59,13 @@ static inline bool source_trace(Source *source, const BuildRequest *request, Ker
 static inline void source_print(const Source *source, FILE *out)
 {
     source->kind->print(source, out);
+}
+
+// Returns a second source, for another thread, that needs no loading and must be freed first; or
+// NULL if this kind has none.
+static inline Source *source_borrow(const Source *source)
+{
+    return source->kind->borrow ? source->kind->borrow(source) : NULL;
 }
 
 // Finds the errors in its text that opening it left for a run to find.

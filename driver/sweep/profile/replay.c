@@ -58,7 +58,7 @@ static bool load_chip(Replay *replay)
 static bool simulate(Replay *replay, const Settings *cells, const RunOptions *options,
                      SampleResult *result, Diag *outcome)
 {
-    Run *run = run_open_cells(cells, options, outcome);
+    Run *run = run_open_cells(replay->configs, cells, options, outcome);
     if (run && run_simulate(run, outcome))
         result->time_us = cell_real(run_metrics(run)->value[METRIC_TIME_US]);
     const bool ok = !run || !run_has_record(run) ||

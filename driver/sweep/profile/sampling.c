@@ -66,7 +66,7 @@ static int32_t distance(const OpSample *a, const OpSample *b)
 static OpSample *find_or_add_sample(Sampling *sampling, OpSample wanted)
 {
     uint32_t *first = &sampling->first_samples.items[wanted.operator_index];
-    for (uint32_t i = *first; i != NO_INDEX; i = sampling->samples.items[i].next)
+    for (uint32_t i = *first; i < sampling->samples.count; i = sampling->samples.items[i].next)
         if (distance(&sampling->samples.items[i], &wanted) == 0)
             return &sampling->samples.items[i];
     wanted.next = *first;
@@ -183,8 +183,9 @@ static uint32_t nearest_chosen(const Sampling *sampling, const OpSample *sample)
 
 static void fill_with_no_index(IndexVec *indices, size_t count)
 {
-    while (indices->count < count)
-        VEC_PUSH(indices, NO_INDEX);
+    VEC_OF_ZEROS(indices, count);
+    for (size_t i = 0; i < count; i++)
+        indices->items[i] = NO_INDEX;
 }
 
 Sampling sampling_choose(const Profile *profile, const Sharing *sharing, const Chip *chip,
