@@ -73,6 +73,21 @@ static inline NodeId before_reshapes(const Dataflow *flow, NodeId id)
     return id;
 }
 
+// Follows views to what they show, and a cat to its first part.
+static inline const Node *viewed_node(const Dataflow *flow, NodeId id)
+{
+    const Node *node = node_at(flow, id);
+    while (node_is_view(node))
+        node = node_at(flow, node->inputs[0]);
+    return node;
+}
+
+// Tells whether a task of the launch makes the value, so that it is in L2 when it is loaded.
+static inline bool is_computed(const Dataflow *flow, NodeId id)
+{
+    return node_does_work(viewed_node(flow, id));
+}
+
 // It saturates at INT64_MAX.
 static inline int64_t node_bytes(const Node *node)
 {

@@ -48,16 +48,13 @@ static CubeWorkload cube_workload(const FusedGraph *fused, const Work *work)
 {
     const Node *node = node_at(fused->flow, work->largest);
     const PlannedMatmul *part = plan_of(fused->products, work->largest);
+    const PlannedMatmul *whole = unsplit_plan_of(fused->products, work->largest);
     CubeWorkload workload = {
-        .problem = *unsplit_problem_of(fused->products, work->largest),
-        .asked = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle,
-                  node->tuning->option[OPTION_CUBE_L1_REUSE],
-                  node->tuning->option[OPTION_CUBE_NBUFFER]},
+        .problem = whole->problem,
+        .asked = stated_plan(node),
         .plan = part->plan,
         .may_split_stated_tile = node->matmul.may_split_stated_tile,
-        .conditions =
-            fused->products->plans.items[fused->products->of_node.items[work->largest].unsplit]
-                .conditions,
+        .conditions = whole->conditions,
     };
     workload.plan.split_k = ceil_div(workload.problem.extent[DIM_K], part->problem.extent[DIM_K]);
     workload.problem.batch *=

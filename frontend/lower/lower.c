@@ -166,9 +166,11 @@ typedef struct {
     Scheduler scheduler;
     Target target;
     Compiled best, latest;
+    uint32_t
+        misfit_choice; // The latest run of the passes failed on this choice, or it is NO_INDEX.
 } Compilation;
 
-static Compiled run_passes(const Compilation *job, const LowerOptions *dumps, Diag *diag)
+static Compiled run_passes(Compilation *job, const LowerOptions *dumps, Diag *diag)
 {
     const Target *target = &job->target;
     const Graph *graph = job->graph;
@@ -180,7 +182,7 @@ static Compiled run_passes(const Compilation *job, const LowerOptions *dumps, Di
 
     Arena arena = {0};
     Products products = {0};
-    TaskTable table = {0};
+    TaskTable table = {.misfit_choice = NO_INDEX};
     Compiled compiled = {.program = program};
     const bool ok =
         rewrite(target, graph, &arena, &products, diag) &&
@@ -189,12 +191,25 @@ static Compiled run_passes(const Compilation *job, const LowerOptions *dumps, Di
     if (ok && dumps->tasks)
         dump_tasks(program, dumps->tasks);
 
+    job->misfit_choice = table.misfit_choice;
     task_table_free(&table);
     products_free(&products);
     arena_free(&arena);
     if (!ok)
         compiled_free(&compiled);
     return compiled;
+}
+
+// A tile that the planner chose is no fault of the kernel's, so a smaller one gets a turn.
+static Compiled compile_favourites(Compilation *job, Diag *diag)
+{
+    for (;;) {
+        const Compiled compiled = run_passes(job, &(LowerOptions){0}, diag);
+        if (job->misfit_choice == NO_INDEX ||
+            !withdraw_vector_plan(job->target.choices, job->misfit_choice))
+            return compiled;
+        diag_clear(diag);
+    }
 }
 
 static const Program *compile_rival(void *context)
@@ -226,16 +241,15 @@ Program *lower_graph(const Graph *graph, const Chip *chip, Scheduler scheduler,
     job.target.is_prefix = options->is_prefix;
     job.target.is_open_ended = options->is_prefix || graph->read_backs.count;
 
-    const bool may_try = options->judge && !job.target.is_open_ended;
-    job.best = run_passes(&job, may_try ? &none : options, diag);
-    if (may_try && job.best.program) {
+    job.best = compile_favourites(&job, diag);
+    if (options->judge && !job.target.is_open_ended && job.best.program) {
         const Contestants contestants = {compile_rival, adopt_rival, &job,
                                          (int64_t)graph->nodes.count, options->is_warm};
         hold_trials(job.target.choices, job.best.program, &contestants, options->judge);
         compiled_free(&job.latest);
     }
     // Only the plans that stand are printed, and as far as they compile.
-    if (may_try && (options->tiles || options->tasks)) {
+    if (options->tiles || options->tasks) {
         job.latest = run_passes(&job, options, &(Diag){0});
         compiled_free(&job.latest);
     }

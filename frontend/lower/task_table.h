@@ -36,6 +36,9 @@ typedef struct {
     VEC(TaskFacts) tasks;
     VEC(Scratch) scratches;
     VEC(TileCounts) tiles_of_label;
+    // If emitting failed on a tile of the planner's that does not fit UB, this choice gave it.
+    // Otherwise this is NO_INDEX.
+    uint32_t misfit_choice;
 } TaskTable;
 
 static inline void task_table_free(TaskTable *table)

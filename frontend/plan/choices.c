@@ -66,8 +66,8 @@ static void push_value(Key *key, const VectorValue *value, IndexVec *seen)
     push_shape(key, &value->extent);
 }
 
-VectorPlan choose_vector_plan(Choices *choices, const Chip *chip, const VectorProblem *problem,
-                              int64_t merge)
+uint32_t choose_vector_plan(Choices *choices, const Chip *chip, const VectorProblem *problem,
+                            int64_t merge)
 {
     const int64_t words[] = {CORE_VECTOR,          merge,
                              problem->cores,       problem->reduced_axes,
@@ -91,7 +91,30 @@ VectorPlan choose_vector_plan(Choices *choices, const Chip *chip, const VectorPr
     if (choice->plans.count == 0)
         choice->plans = vector_shortlist(chip, problem, merge);
     choice->weight += (double)problem->cores / (double)chip->cores[CORE_VECTOR];
-    return choice->plans.items[choice->taken].vector;
+    choice->whole_axes = problem->whole_axes;
+    return (uint32_t)(choice - choices->list.items);
+}
+
+bool withdraw_vector_plan(Choices *choices, uint32_t choice)
+{
+    Choice *own = &choices->list.items[choice];
+    PricedPlan halved = own->plans.items[own->taken];
+    const int64_t too_many = shape_elements(&halved.vector.tile);
+    if (!vec_tile_halve(&halved.vector.tile, own->whole_axes))
+        return false;
+
+    // A tile that is only a little smaller would most likely fail too.
+    size_t kept = 0;
+    VEC_EACH (plan, &own->plans)
+        if (4 * shape_elements(&plan->vector.tile) <= 3 * too_many)
+            own->plans.items[kept++] = *plan;
+    if (kept == 0)
+        own->plans.items[kept++] = halved;
+    own->plans.count = kept;
+    own->taken = 0;
+    VEC_EACH (any, &choices->list)
+        any->weight = 0;
+    return true;
 }
 
 void choices_free(Choices *choices)

@@ -6,8 +6,6 @@
 
 enum { MAX_CANDIDATES = 2000, EVERY_SIZE_UP_TO = 256, ALIGNED_SIZE = 64, MAX_PIECES_IN_L1 = 16 };
 
-typedef VEC(int64_t) Sizes;
-
 // Lists multiples of `grain`: all the small ones, and then those that leave no slack in the last
 // tile or that keep transfers aligned.
 static Sizes useful_sizes(int64_t length, int64_t grain, int64_t limit)

@@ -6,6 +6,7 @@
 #include "frontend/plan/sizes.h"
 
 #include "frontend/plan/cube_moves.h"
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -24,8 +25,6 @@ enum {
 
 // A block whose floor is this far above the best price is not priced.
 static const double HOPELESS = 1.15;
-
-typedef VEC(int64_t) Sizes;
 
 static bool fits_twice(const CubeJob *job, const CubeTile *tile)
 {
@@ -118,10 +117,7 @@ static PricedPlan priced(const CubeJob *job, MatmulPlan plan)
 
 static int64_t tile_count_of(const CubeJob *job, const CubeTile *tile)
 {
-    const MatmulProblem *p = job->problem;
-    return mul_saturating(mul_saturating(p->batch, job->peers),
-                          ceil_div(p->extent[DIM_M], tile->l1[DIM_M]) *
-                              ceil_div(p->extent[DIM_N], tile->l1[DIM_N]));
+    return mul_saturating(job->peers, matmul_tile_count(job->problem, tile));
 }
 
 static bool may_merge(const CubeJob *job, const MatmulPlan *asked)
@@ -265,6 +261,7 @@ static void add_variants(const CubeJob *job, const MatmulPlan *asked, const Matm
     const int64_t usual_k = usual->tile.l1[DIM_K];
     Shortlist variants = {0};
     add_merges(job, asked, *usual, &variants);
+    assert(variants.count > 0);
     const MatmulPlan merged = variants.items[0].cube;
     if (plans_nbuffer(job, asked) && merged.nbuffer == 1) {
         MatmulPlan paired = merged;

@@ -38,6 +38,12 @@ int64_t cube_tile_row_grain(const MatmulProblem *problem)
     return problem->trans_a ? cube_tile_grain(problem) : FRACTAL_ROWS;
 }
 
+int64_t matmul_tile_count(const MatmulProblem *problem, const CubeTile *tile)
+{
+    return mul_saturating(problem->batch, ceil_div(problem->extent[DIM_M], tile->l1[DIM_M]) *
+                                              ceil_div(problem->extent[DIM_N], tile->l1[DIM_N]));
+}
+
 int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan)
 {
     const int64_t share = ceil_div(problem->extent[DIM_K], plan->split_k);

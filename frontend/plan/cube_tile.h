@@ -39,6 +39,9 @@ static inline bool cube_block_is_cut(const CubeTile *tile)
     return tile->l0[DIM_M] != tile->l1[DIM_M] || tile->l0[DIM_N] != tile->l1[DIM_N];
 }
 
+// Returns how many tiles a product's result has, over its whole batch. It saturates at INT64_MAX.
+int64_t matmul_tile_count(const MatmulProblem *problem, const CubeTile *tile);
+
 // Returns the length of each part of a split K; the last may be shorter.
 int64_t matmul_part_k(const MatmulProblem *problem, const MatmulPlan *plan);
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "base/arith.h"
+#include "base/vec.h"
+
+typedef VEC(int64_t) Sizes;
 
 // Returns the smallest multiple of `grain` that cuts the axis into no more tiles than `size` does.
 static inline int64_t balanced_size(int64_t length, int64_t size, int64_t grain)

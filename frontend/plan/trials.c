@@ -13,7 +13,7 @@ enum {
     STEPS_PER_TASK = 80,
     STEPS_PER_COMPILED_INSTR = 6,
     STEPS_PER_SIMULATED_INSTR = 3,
-    STEPS_PER_DRAFTED_INSTR = 6, // Each vector task is written out before it is seen to be a copy.
+    STEPS_PER_DRAFTED_INSTR = 6, // A vector task may be written out before it is seen to be a copy.
 
     // Any run takes this long to start, trace its kernel and store its results, beyond what the
     // shortlists take.

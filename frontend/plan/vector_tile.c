@@ -41,6 +41,17 @@ Shape vec_tile_made_whole(const VectorProblem *problem, const Shape *tile)
     return subgraph_extent(&problem->domain, problem->whole_axes, tile);
 }
 
+bool vec_tile_halve(Shape *tile, uint32_t whole_axes)
+{
+    for (int32_t axis = 0; axis < tile->rank; axis++) {
+        if (tile->extent[axis] > 1 && !(whole_axes >> axis & 1)) {
+            tile->extent[axis] = ceil_div(tile->extent[axis], 2);
+            return true;
+        }
+    }
+    return false;
+}
+
 int64_t tile_count(const Shape *shape, const Shape *tile)
 {
     int64_t count = 1;

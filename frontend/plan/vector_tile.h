@@ -58,6 +58,9 @@ Shape subgraph_extent(const Shape *domain, uint32_t reduced_axes, const Shape *t
 // Returns the tile as the problem's row ops would take it.
 Shape vec_tile_made_whole(const VectorProblem *problem, const Shape *tile);
 
+// Halves the first extent above 1, leaving out the whole axes. It returns false if there is none.
+bool vec_tile_halve(Shape *tile, uint32_t whole_axes);
+
 // It saturates at INT64_MAX.
 int64_t tile_count(const Shape *shape, const Shape *tile);
 

@@ -180,10 +180,7 @@ static bool make_task(TaskMaker *maker, const CubeTask *task)
 // A cluster's tiles are all listed before its first task is made, in a list that grows by doubling.
 static bool tiles_fit_host(Emitter *emitter, const CubeShape *shape, NodeId product, size_t listed)
 {
-    const int64_t count =
-        (int64_t)listed + shape->problem.batch *
-                              ceil_div(shape->problem.extent[DIM_M], shape->tile.l1[DIM_M]) *
-                              ceil_div(shape->problem.extent[DIM_N], shape->tile.l1[DIM_N]);
+    const int64_t count = (int64_t)listed + matmul_tile_count(&shape->problem, &shape->tile);
     return memory_budget_allows(&emitter->program->budget, count * 2 * (int64_t)sizeof(ResultTile),
                                 node_at(emitter->fused->flow, product)->site,
                                 "a product of so many tiles", "use a larger cube_tile",

@@ -12,27 +12,26 @@ typedef VEC(Member) Members;
 // Returns the number of groups.
 static uint32_t join_groups(const Panels panels[SIDE_COUNT], int64_t limit, Members *members)
 {
-    IndexVec sizes = {0};
+    uint32_t *sizes = MEM_NEW(uint32_t, members->count), count = 0;
     uint32_t *latest[SIDE_COUNT]; // Each panel has its latest group's number plus 1, or 0.
     for (Side side = SIDE_A; side < SIDE_COUNT; side++)
         latest[side] = MEM_NEW(uint32_t, panels[side].count);
     VEC_EACH (member, members) {
-        member->group = (uint32_t)sizes.count;
-        for (Side side = SIDE_A; side < SIDE_COUNT && member->group == sizes.count; side++) {
+        member->group = count;
+        for (Side side = SIDE_A; side < SIDE_COUNT && member->group == count; side++) {
             const uint32_t loader = latest[side][panels[side].panel_of.items[member->tile]];
-            if (loader && sizes.items[loader - 1] < limit)
+            if (loader && sizes[loader - 1] < limit)
                 member->group = loader - 1;
         }
-        if (member->group == sizes.count)
-            VEC_PUSH(&sizes, 0);
-        sizes.items[member->group]++;
+        count += member->group == count;
+        sizes[member->group]++;
         for (Side side = SIDE_A; side < SIDE_COUNT; side++)
             latest[side][panels[side].panel_of.items[member->tile]] = member->group + 1;
     }
-    const uint32_t count = (uint32_t)sizes.count;
+
     for (Side side = SIDE_A; side < SIDE_COUNT; side++)
         free(latest[side]);
-    VEC_FREE(&sizes);
+    free(sizes);
     return count;
 }
 

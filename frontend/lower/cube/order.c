@@ -70,9 +70,9 @@ static void list_patches(const Lister *lister, const Patch *whole, const MatmulO
     const int64_t rows = options->patch_rows, cols = options->patch_cols;
     const int64_t across = ceil_div(whole->cols, cols), down = ceil_div(whole->rows, rows);
     for (int64_t i = 0; i < whole->batches * down * across; i++) {
-        const int64_t band = i / across % down;
-        const int64_t row = band * rows;
-        const int64_t col = (band % 2 ? across - 1 - i % across : i % across) * cols;
+        const int64_t patch_row = i / across % down;
+        const int64_t row = patch_row * rows;
+        const int64_t col = (patch_row % 2 ? across - 1 - i % across : i % across) * cols;
         const Patch patch = {.first_batch = i / (down * across),
                              .first_row = row,
                              .first_col = col,

@@ -119,7 +119,8 @@ void compute_at_consumer_or_root(Fuser *fuser, uint32_t index)
         cluster->root = root;
         fuser->fusion->clusters.items[root].member_count += cluster->member_count;
     } else if (is_auto) {
-        VectorPlan plan = auto_vector_plan(fused, cluster);
+        cluster->choice = choose_cluster_plan(fused, cluster);
+        VectorPlan plan = taken_vector_plan(fused->target->choices, cluster->choice);
         EACH_MEMBER (id, fused, cluster)
             if (cluster->scope != NO_INDEX && node_at(fused->flow, id)->kind == NODE_COPY)
                 plan.tile = tile_in_half_ub(fused, plan.tile, node_at(fused->flow, id)->dtype);

@@ -49,9 +49,8 @@ bool both_tiles_fit(const FusedGraph *fused, const Use *use)
 Shape tile_in_half_ub(const FusedGraph *fused, Shape tile, DType dtype)
 {
     const int64_t half_bytes = fused->target->chip->buffer_bytes[SPACE_UB] / 2;
-    for (int32_t axis = 0; axis < tile.rank; axis++)
-        while (tile.extent[axis] > 1 && ub_bytes(&tile, dtype) > half_bytes)
-            tile.extent[axis] = ceil_div(tile.extent[axis], 2);
+    while (ub_bytes(&tile, dtype) > half_bytes && vec_tile_halve(&tile, 0))
+        continue;
     return tile;
 }
 

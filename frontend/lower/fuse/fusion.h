@@ -23,7 +23,8 @@ typedef struct {
     uint32_t scope;      // It indexes the scopes, or is NO_INDEX.
     // A member reads what the segment overwrites, so no tile of the cluster may be computed twice.
     bool computes_once;
-    int64_t merge; // The planner gives a task this many subgraphs, or leaves that open with 0.
+    int64_t merge;   // The planner gives a task this many subgraphs, or leaves that open with 0.
+    uint32_t choice; // This choice of the planner's gave its tile, unless this is NO_INDEX.
 } Cluster;
 
 // The clusters of a scope have one level and one root, and each has bands of its own. Bands that

@@ -179,6 +179,7 @@ void join_cluster(Fuser *fuser, NodeId id, uint32_t scope)
         .reduced_axes = node->kind == NODE_REDUCE || node_is_row_op(node) ? 1U << node->axis : 0,
         .whole_axes = node_is_row_op(node) ? 1U << node->axis : 0,
         .scope = scope,
+        .choice = NO_INDEX,
         .computes_once = reads_what_is_rewritten(fused->flow, node),
     };
     EACH_EDGE (edge, fused->edges, id)

@@ -160,14 +160,14 @@ Shape fitting_vec_tile(const FusedGraph *fused, const Cluster *cluster, const Sh
     return fitting;
 }
 
-VectorPlan auto_vector_plan(const FusedGraph *fused, const Cluster *cluster)
+uint32_t choose_cluster_plan(const FusedGraph *fused, const Cluster *cluster)
 {
     VectorProblem problem = vector_problem_of(fused, cluster);
     const Tuning *tuning = node_at(fused->flow, cluster->first_member)->tuning;
-    const VectorPlan plan = choose_vector_plan(fused->target->choices, fused->target->chip,
+    const uint32_t choice = choose_vector_plan(fused->target->choices, fused->target->chip,
                                                &problem, tuning->option[OPTION_VEC_NBUFFER]);
     VEC_FREE(&problem.ops);
-    return plan;
+    return choice;
 }
 
 int64_t band_cycles(const FusedGraph *fused, const Cluster *cluster)

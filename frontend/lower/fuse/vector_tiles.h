@@ -21,7 +21,7 @@ Shape band_of(const Cluster *cluster, const Shape *tile);
 VectorProblem vector_problem_of(const FusedGraph *fused, const Cluster *cluster);
 
 // These put a question about the cluster to the planner, whose headers explain the answers.
-VectorPlan auto_vector_plan(const FusedGraph *fused, const Cluster *cluster);
+uint32_t choose_cluster_plan(const FusedGraph *fused, const Cluster *cluster);
 Shape fitting_vec_tile(const FusedGraph *fused, const Cluster *cluster, const Shape *tile);
 bool cluster_tile_leaves_room(const FusedGraph *fused, const Cluster *cluster, const Shape *tile);
 

@@ -196,9 +196,7 @@ bool indexed_piece_is_rows(const IndexedPiece *piece, int64_t tile_unit, int64_t
 
 int64_t elements_per_index(const Dataflow *flow, NodeId id)
 {
-    const Node *node = node_at(flow, id);
-    while (node_is_view(node))
-        node = node_at(flow, node->inputs[0]);
+    const Node *node = viewed_node(flow, id);
     if (node->kind != NODE_INDEX_SELECT)
         return 0;
     return node->per_element ? 1 : split_at_axis(&node->extent, node->axis).inner;

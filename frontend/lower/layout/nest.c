@@ -183,6 +183,7 @@ static void map_axes(Walk walk, const IndexMap *map, int32_t axes, NestVec *out)
             return;
         }
         const int64_t count = walk.nest.mode[reach.widest].count, step = reach.widest_step;
+        assert(step > 0); // Only a step can carry, since the start lies within the axis.
         const int64_t end = reach.start + reach.others_span;
         int64_t taken = end < extent ? (extent - 1 - end) / step + 1 : 1;
         if (extent % step == 0 && end < step && walk.nest.mode_count < NEST_MAX_MODES) {

@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+Region region_of_access(const Node *access)
+{
+    Region region = {.extent = access->extent};
+    memcpy(region.origin, access->offset, sizeof region.origin);
+    return region;
+}
+
 Nest nest_of_node(const Dataflow *flow, NodeId id, const Region *region,
                   const int64_t *tile_strides)
 {

@@ -14,6 +14,9 @@ typedef struct {
 
 typedef VEC(Piece) PieceVec;
 
+// Returns the box of its tensor that a read or an assemble names.
+Region region_of_access(const Node *access);
+
 // Pairs a tile laid out by `tile_strides` with a region of node `id`.
 Nest nest_of_node(const Dataflow *flow, NodeId id, const Region *region,
                   const int64_t *tile_strides);
@@ -32,7 +35,7 @@ void find_pieces(const Dataflow *flow, NodeId id, const Nest *nest, PieceVec *ou
 int64_t count_pieces(const Dataflow *flow, NodeId id, int64_t limit);
 
 // Appends the piece with source offsets that are row-major indices into its storage: the tensor
-// that its source names, or else that computed value. An indexed store's are such already.
+// that its source names, or else its scratch. An indexed store's are such already.
 void place_in_storage(const Dataflow *flow, const Piece *piece, PieceVec *out);
 
 // Returns the type of that storage.

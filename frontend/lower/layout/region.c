@@ -64,3 +64,14 @@ bool regions_equal(const Region *a, const Region *b)
     return shape_equal(&a->extent, &b->extent) &&
            memcmp(a->origin, b->origin, (size_t)a->extent.rank * sizeof *a->origin) == 0;
 }
+
+uint32_t *region_entry(Map *map, uint32_t owner, const Region *region)
+{
+    int64_t key[1 + 2 * MAX_RANK] = {owner};
+    const int32_t rank = region->extent.rank;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        key[1 + 2 * axis] = region->origin[axis];
+        key[2 + 2 * axis] = region->extent.extent[axis];
+    }
+    return map_entry(map, key, (size_t)(1 + 2 * rank) * sizeof *key);
+}

@@ -1,6 +1,7 @@
 // Boxes inside a shape, and the tiles that cover them.
 #pragma once
 
+#include "base/map.h"
 #include "base/tensor/tensor.h"
 
 // A region is a box inside a shape of equal rank.
@@ -21,3 +22,6 @@ Region region_hull(const Region *a, const Region *b);
 
 bool regions_overlap(const Region *a, const Region *b);
 bool regions_equal(const Region *a, const Region *b);
+
+// Returns the map's entry for a region of something that `owner` names.
+uint32_t *region_entry(Map *map, uint32_t owner, const Region *region);

@@ -50,12 +50,7 @@ bool next_band(const Cluster *cluster, const Region *box, Region *cell, int64_t 
 
 bool note_region(Map *seen, uint32_t owner, const Region *region)
 {
-    int64_t key[1 + 2 * MAX_RANK] = {owner};
-    for (int32_t axis = 0; axis < region->extent.rank; axis++) {
-        key[1 + 2 * axis] = region->origin[axis];
-        key[2 + 2 * axis] = region->extent.extent[axis];
-    }
-    uint32_t *entry = map_entry(seen, key, sizeof key);
+    uint32_t *entry = region_entry(seen, owner, region);
     const bool is_new = *entry == NO_INDEX;
     *entry = 0;
     return is_new;

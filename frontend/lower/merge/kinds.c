@@ -2,6 +2,7 @@
 
 #include "frontend/lower/fuse/structure.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 // An instance with more kinds than this on one type of core has none numbered.
@@ -68,6 +69,7 @@ static void add_to_kind(Sorter *sorter, uint32_t root, Map *kind_index)
         *index = (uint32_t)sorter->kinds.count;
         VEC_PUSH(&sorter->kinds, (Kind){core_kind, .ordinal = sorter->kind_count[core_kind]++});
     }
+    assert(*index < sorter->kinds.count);
     sorter->kind_of[root] = *index;
     Kind *kind = &sorter->kinds.items[*index];
     kind->subgraph_count += sorter->subgraphs->of_cluster.items[root].count;

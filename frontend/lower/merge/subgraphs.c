@@ -77,9 +77,7 @@ static void cut_scope(const FusedGraph *fused, const Scope *scope, Subgraphs *su
 static int64_t count_result_tiles(const FusedGraph *fused, const Cluster *cluster)
 {
     const PlannedMatmul *planned = plan_of(fused->products, cluster->first_member);
-    const int64_t *extent = planned->problem.extent, *tile = planned->plan.tile.l1;
-    return cluster->member_count * planned->problem.batch * ceil_div(extent[DIM_M], tile[DIM_M]) *
-           ceil_div(extent[DIM_N], tile[DIM_N]);
+    return cluster->member_count * matmul_tile_count(&planned->problem, &planned->plan.tile);
 }
 
 typedef struct {

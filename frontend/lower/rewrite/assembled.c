@@ -1,6 +1,6 @@
 #include "frontend/lower/rewrite/assembled.h"
 
-#include "frontend/lower/layout/region.h"
+#include "frontend/lower/layout/pieces.h"
 #include "frontend/lower/rewrite/derive.h"
 
 // These keep the work in proportion to the kernel, and views quick to see through.
@@ -31,13 +31,6 @@ typedef struct {
 static bool is_plain_workspace(const Tensor *tensor)
 {
     return tensor->role == ROLE_WORKSPACE && tensor->type.layout == LAYOUT_ND;
-}
-
-static Region region_of(const Node *access)
-{
-    Region region = {.extent = access->extent};
-    memcpy(region.origin, access->offset, sizeof region.origin);
-    return region;
 }
 
 static int64_t end_along(const Region *region, int32_t axis)
@@ -156,14 +149,14 @@ static void note_write(Forwarder *forwarder, History *history)
     history->shape = node_tensor_shape(graph, write);
     if (is_plain)
         VEC_PUSH(&history->writes,
-                 (Write){region_of(write), stored_part(forwarder, write->inputs[0])});
+                 (Write){region_of_access(write), stored_part(forwarder, write->inputs[0])});
 }
 
 // It returns NO_INDEX if the read must stay.
 static NodeId forward_read(Forwarder *forwarder, History *history)
 {
     Rewriter *rw = &forwarder->rw;
-    const Region region = region_of(&rw->original);
+    const Region region = region_of_access(&rw->original);
     const size_t first_added = rw->flow.nodes.count;
     int64_t parts_left = MAX_WRITES_KEPT;
     const NodeId id = is_current(history, rw->flow.graph, &rw->original)

@@ -36,20 +36,6 @@ Conditions product_conditions(const Target *target, const Census *census, int64_
 // A chain that does most of the work counts as alone: the rest is such as a cast of its weights.
 Conditions chain_conditions(const Target *target, const Census *census, int64_t elements)
 {
-    return conditions_of(
-        target,
-        elements<census->vector_elements - census->vector_elements / 4, census->products> 0);
-}
-
-const Node *viewed_node(const Dataflow *flow, NodeId id)
-{
-    const Node *node = node_at(flow, id);
-    while (node_is_view(node))
-        node = node_at(flow, node->inputs[0]);
-    return node;
-}
-
-bool is_computed(const Dataflow *flow, NodeId id)
-{
-    return node_does_work(viewed_node(flow, id));
+    const int64_t most = census->vector_elements - census->vector_elements / 4;
+    return conditions_of(target, elements < most, census->products != 0);
 }

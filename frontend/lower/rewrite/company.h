@@ -20,9 +20,3 @@ Conditions chain_conditions(const Target *target, const Census *census, int64_t 
 
 // Returns the node's part of `vector_elements`.
 int64_t vector_elements_of(const Dataflow *flow, const Node *node);
-
-// Follows views to what they show.
-const Node *viewed_node(const Dataflow *flow, NodeId id);
-
-// Tells whether a task of the launch makes the value, so that it is in L2 when it is loaded.
-bool is_computed(const Dataflow *flow, NodeId id);

@@ -105,10 +105,22 @@ static NodeId add_flattened_cat(Rewriter *rw, const bool *is_inner)
     return id;
 }
 
+// The inner reshape has been shortened already, so no chain is left longer than two.
+static NodeId add_shortened_reshape(Rewriter *rw)
+{
+    Node reshape = rw->original;
+    const Node *inner = node_at(&rw->flow, reshape.inputs[0]);
+    if (inner->kind == NODE_RESHAPE && node_at(&rw->flow, inner->inputs[0])->kind == NODE_RESHAPE)
+        reshape.inputs = inner->inputs;
+    return add_node(rw, &reshape);
+}
+
 static NodeId add_folded(Rewriter *rw, const bool *is_inner)
 {
     if (rw->original.kind == NODE_VIEW)
         return add_folded_view(rw);
+    if (rw->original.kind == NODE_RESHAPE)
+        return add_shortened_reshape(rw);
     if (rw->original.kind == NODE_CAT && !is_inner[rw->old_id])
         return add_flattened_cat(rw, is_inner);
     return add_node(rw, &rw->original);

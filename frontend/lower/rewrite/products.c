@@ -1,8 +1,8 @@
 #include "frontend/lower/rewrite/products.h"
 
 #include "frontend/lower/layout/indexed.h"
+#include "frontend/lower/rewrite/derive.h"
 #include "frontend/lower/rewrite/peers.h"
-#include "frontend/lower/rewrite/rewriter.h"
 
 typedef struct {
     const Target *target;
@@ -96,12 +96,8 @@ static NodeId add_planned(Splitter *splitter, const Node *node, Product product)
 static NodeId add_k_range(Rewriter *rw, NodeId operand, bool k_is_last, int64_t first,
                           int64_t count)
 {
-    Node view = derived_node(rw, NODE_VIEW, operand, &operand, 1);
-    const int32_t axis = view.extent.rank - (k_is_last ? 1 : 2);
-    memset(view.offset, 0, sizeof view.offset);
-    view.offset[axis] = first;
-    view.extent.extent[axis] = count;
-    return add_node(rw, &view);
+    return derive_slice(rw, operand, extent_of(rw, operand).rank - (k_is_last ? 1 : 2), first,
+                        count);
 }
 
 static NodeId add_binary(Rewriter *rw, Opcode op, NodeId a, NodeId b)
@@ -186,9 +182,7 @@ static NodeId add_split_product(Splitter *splitter, uint32_t unsplit)
 static NodeId add_product(Splitter *splitter)
 {
     const Node *node = &splitter->rw.original;
-    MatmulPlan request = {node->tuning->cube_tile, node->matmul.split_k, node->matmul.swizzle,
-                          node->tuning->option[OPTION_CUBE_L1_REUSE],
-                          node->tuning->option[OPTION_CUBE_NBUFFER]};
+    MatmulPlan request = stated_plan(node);
     if (!request.split_k && request.tile.l0[DIM_M] && !node->matmul.may_split_stated_tile)
         request.split_k = 1;
     if (node->matmul.order != ORDER_SWIZZLE) { // The planner's merging would undo that order.

@@ -35,12 +35,20 @@ bool plan_products(const Target *target, const Dataflow *flow, Arena *arena, Pro
 
 void products_free(Products *products);
 
+// Returns what the kernel and the settings state of a product, with 0 for `auto`.
+static inline MatmulPlan stated_plan(const Node *product)
+{
+    const Tuning *tuning = product->tuning;
+    return (MatmulPlan){tuning->cube_tile, product->matmul.split_k, product->matmul.swizzle,
+                        tuning->option[OPTION_CUBE_L1_REUSE], tuning->option[OPTION_CUBE_NBUFFER]};
+}
+
 static inline const PlannedMatmul *plan_of(const Products *products, NodeId id)
 {
     return &products->plans.items[products->of_node.items[id].plan];
 }
 
-static inline const MatmulProblem *unsplit_problem_of(const Products *products, NodeId id)
+static inline const PlannedMatmul *unsplit_plan_of(const Products *products, NodeId id)
 {
-    return &products->plans.items[products->of_node.items[id].unsplit].problem;
+    return &products->plans.items[products->of_node.items[id].unsplit];
 }

@@ -1,6 +1,6 @@
 #include "frontend/lower/rewrite/segments.h"
 
-#include "frontend/lower/layout/nest.h"
+#include "frontend/lower/layout/pieces.h"
 #include "frontend/lower/layout/region_set.h"
 #include "frontend/lower/rewrite/in_place.h"
 #include "frontend/lower/rewrite/rewriter.h"
@@ -100,8 +100,7 @@ static Region region_touched(const Dataflow *flow, const Node *node, const Shape
 {
     if (node->kind == NODE_SCATTER || node->kind == NODE_INDEXED_STORE)
         return (Region){.extent = *frame};
-    Region region = {.extent = node->extent};
-    memcpy(region.origin, node->offset, sizeof region.origin);
+    const Region region = region_of_access(node);
     const Shape *shape = node_tensor_shape(flow->graph, node);
     if (shape_equal(shape, frame))
         return region;

@@ -8,8 +8,10 @@
 
 Emitter emitter_start(const FusedGraph *fused, Program *program, Diag *diag)
 {
-    Emitter emitter = {
-        .fused = fused, .program = program, .diag = diag, .table.graph = fused->flow->graph};
+    Emitter emitter = {.fused = fused,
+                       .program = program,
+                       .diag = diag,
+                       .table = {.graph = fused->flow->graph, .misfit_choice = NO_INDEX}};
     VEC_OF_ZEROS(&emitter.table.tiles_of_label, program->labels.count);
     VEC_EACH (id, &fused->fusion->handoffs) {
         const Node *node = node_at(fused->flow, *id);

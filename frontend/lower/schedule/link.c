@@ -6,19 +6,29 @@ typedef struct {
     Program *program;
     uint32_t *dep_of; // Each task names its latest entry among the dependencies, plus 1.
     TaskPairs atomic_order;
+    IndexVec
+        *next_signals; // Each routine that has signals gives the next for each instruction, or 0.
 } Linker;
+
+static IndexVec find_next_signals(const Routine *routine)
+{
+    IndexVec next = {0};
+    if (routine->signal_count == 0)
+        return next;
+    VEC_OF_ZEROS(&next, (size_t)routine->instr_count + 1);
+    for (uint32_t i = routine->instr_count; i-- > 0;)
+        next.items[i] =
+            routine->instrs[i].op == OP_SIGNAL ? routine->instrs[i].id : next.items[i + 1];
+    return next;
+}
 
 // Returns the first signal that follows the access, or 0 for the task's end. Signals report stores
 // only.
-static uint32_t signal_after(const Program *program, const TaskAccess *access)
+static uint32_t signal_after(const Linker *linker, const TaskAccess *access)
 {
-    const Routine *routine = program_routine(program, &program->tasks.items[access->task]);
-    if (routine->signal_count == 0 || access->kind == ACCESS_READ)
-        return 0;
-    for (uint32_t i = access->instr; i < routine->instr_count; i++)
-        if (routine->instrs[i].op == OP_SIGNAL)
-            return routine->instrs[i].id;
-    return 0;
+    const IndexVec *next =
+        &linker->next_signals[linker->program->tasks.items[access->task].routine];
+    return next->count && access->kind != ACCESS_READ ? next->items[access->instr] : 0;
 }
 
 // The dependencies of one task must be added together.
@@ -28,7 +38,7 @@ static void add_dependency(Linker *linker, TaskAccess earlier, uint32_t later)
     Task *task = &program->tasks.items[later];
     if (task->dep_count == 0)
         task->first_dep = (uint32_t)program->deps.count;
-    const uint32_t signal = signal_after(program, &earlier);
+    const uint32_t signal = signal_after(linker, &earlier);
     if (linker->dep_of[earlier.task] > task->first_dep) {
         Dependency *dep = &program->deps.items[linker->dep_of[earlier.task] - 1];
         if (dep->signal != 0 && (signal == 0 || signal > dep->signal))
@@ -61,8 +71,15 @@ static bool follow_proxy(void *context, TaskAccess proxy, uint32_t later)
 
 TaskPairs link_tasks(Program *program)
 {
-    Linker linker = {.program = program, .dep_of = MEM_NEW(uint32_t, program->tasks.count)};
+    Linker linker = {.program = program,
+                     .dep_of = MEM_NEW(uint32_t, program->tasks.count),
+                     .next_signals = MEM_NEW(IndexVec, program->routines.count)};
+    for (size_t i = 0; i < program->routines.count; i++)
+        linker.next_signals[i] = find_next_signals(&program->routines.items[i]);
     program_find_conflicts(program, NULL, resolve_conflict, follow_proxy, &linker);
+    for (size_t i = 0; i < program->routines.count; i++)
+        VEC_FREE(&linker.next_signals[i]);
+    free(linker.next_signals);
     free(linker.dep_of);
     return linker.atomic_order;
 }

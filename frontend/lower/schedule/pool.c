@@ -44,10 +44,18 @@ static void add_up_scratches(const Target *target, const TaskTable *table, const
     free(tenancies);
 }
 
+// A launch has one pool, so the first op that states a limit speaks for all.
+static int64_t stated_limit_bytes(const TaskTable *table)
+{
+    VEC_EACH (facts, &table->tasks)
+        if (facts->tuning->option[OPTION_MAX_WORKSPACE_KB])
+            return facts->tuning->option[OPTION_MAX_WORKSPACE_KB] * KIB;
+    return 0;
+}
+
 WorkspacePool size_pool(const Target *target, const TaskTable *table, const Program *program)
 {
-    const int64_t limit_bytes =
-        table->tasks.count ? facts_of(table, 0)->tuning->option[OPTION_MAX_WORKSPACE_KB] * KIB : 0;
+    const int64_t limit_bytes = stated_limit_bytes(table);
     if (!target->traits->limits_windows || limit_bytes == 0)
         return (WorkspacePool){0};
     WorkspacePool pool = {.of_instance = MEM_NEW(PoolUse, table->graph->instances.count)};

@@ -13,11 +13,11 @@ typedef struct {
     Tenancy latest;
 } Slot;
 
-// A pool lists the slots of one size that one core set uses, oldest occupant first.
+// A queue lists the slots of one size that one core set uses, oldest occupant first.
 typedef struct {
     VEC(Slot) slots;
     size_t oldest;
-} Pool;
+} SlotQueue;
 
 typedef struct {
     const Target *target;
@@ -25,8 +25,8 @@ typedef struct {
     const Pin *pins;
     const PoolUse *uses; // It may be NULL.
     Program *program;
-    VEC(Pool) pools;
-    Map pool_index, tensor_index, names;
+    VEC(SlotQueue) queues;
+    Map queue_index, tensor_index, names;
 } Workspace;
 
 // Names a tensor after the label and the line, as a plain identifier that no other tensor has.
@@ -98,33 +98,34 @@ static Argument place(Workspace *ws, const Scratch *scratch, Tenancy tenancy)
     const uint32_t tensor = tensor_for(ws, scratch);
     const int64_t size_bytes = round_up(scratch->size_bytes, ws->target->chip->l2.line_bytes);
     const int64_t key[] = {tensor, size_bytes, ws->pins[tenancy.first_task].core_set};
-    uint32_t *index = map_entry(&ws->pool_index, key, sizeof key);
+    uint32_t *index = map_entry(&ws->queue_index, key, sizeof key);
     if (*index == NO_INDEX) {
-        *index = (uint32_t)ws->pools.count;
-        VEC_PUSH(&ws->pools, (Pool){0});
+        *index = (uint32_t)ws->queues.count;
+        VEC_PUSH(&ws->queues, (SlotQueue){0});
     }
-    Pool *pool = &ws->pools.items[*index];
+    SlotQueue *queue = &ws->queues.items[*index];
 
     Slot slot = {-1, tenancy};
-    for (int32_t tried = 0; tried < MAX_SLOTS_TRIED && pool->oldest < pool->slots.count; tried++) {
-        const Slot oldest = pool->slots.items[pool->oldest];
+    for (int32_t tried = 0; tried < MAX_SLOTS_TRIED && queue->oldest < queue->slots.count;
+         tried++) {
+        const Slot oldest = queue->slots.items[queue->oldest];
         if (is_free(ws, &oldest, tenancy.first_task)) {
             slot.offset_bytes = oldest.offset_bytes;
-            pool->oldest++;
+            queue->oldest++;
             break;
         }
         if (facts_of(ws->table, oldest.latest.last_task)->instance <=
             facts_of(ws->table, tenancy.first_task)->instance)
             break;
-        pool->oldest++;
-        VEC_PUSH(&pool->slots, oldest);
+        queue->oldest++;
+        VEC_PUSH(&queue->slots, oldest);
     }
     if (slot.offset_bytes < 0) {
         int64_t *elements = &ws->program->tensors.items[tensor].type.shape.extent[0];
         slot.offset_bytes = mul_saturating(*elements, dtype_bytes(scratch->dtype));
         *elements = add_saturating(*elements, size_bytes / dtype_bytes(scratch->dtype));
     }
-    VEC_PUSH(&pool->slots, slot);
+    VEC_PUSH(&queue->slots, slot);
     return (Argument){tensor, slot.offset_bytes};
 }
 
@@ -174,10 +175,10 @@ bool place_workspace(const Target *target, const TaskTable *table, const Pin *pi
     free(placed);
     free(places);
     free(tenancies);
-    VEC_EACH (own, &ws.pools)
+    VEC_EACH (own, &ws.queues)
         VEC_FREE(&own->slots);
-    VEC_FREE(&ws.pools);
-    map_free(&ws.pool_index);
+    VEC_FREE(&ws.queues);
+    map_free(&ws.queue_index);
     map_free(&ws.tensor_index);
     map_free(&ws.names);
     return check_hbm_limit(program, diag);

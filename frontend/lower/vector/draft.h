@@ -6,6 +6,9 @@
 #include "frontend/lower/routine/arguments.h"
 #include "frontend/lower/routine/instrs.h"
 
+// However little room a tile leaves, no copy is cut into parts that need less scratch than this.
+enum { MIN_SCRATCH_BYTES = 1024 };
+
 // Its rows are padded to whole blocks.
 typedef struct {
     int64_t rows, row_bytes;

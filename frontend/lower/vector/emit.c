@@ -1,13 +1,12 @@
 #include "frontend/lower/vector/emit.h"
 
-#include "frontend/lower/fuse/vector_tiles.h"
 #include "frontend/lower/merge/vector_tasks.h"
+#include "frontend/lower/vector/misfit.h"
 #include "frontend/lower/vector/ops.h"
 #include "frontend/lower/vector/place.h"
 #include "frontend/lower/vector/widths.h"
 
 #include "frontend/lower/vector/patterns.h"
-#include <inttypes.h>
 
 typedef struct {
     // It ends here in the domain, or at the band's end along an axis that it lacks.
@@ -66,47 +65,6 @@ static void emit_band(VectorTask *task, const Cluster *cluster, const Region *ba
     VEC_FREE(&tiles);
 }
 
-// Finds the op, in this cluster or one computed at it, that the instruction comes from.
-static NodeId culprit_of(const FusedGraph *fused, const Cluster *cluster, const Instr *instr)
-{
-    NodeId culprit = cluster->first_member;
-    int64_t largest = 0;
-    for (NodeId id = 0; id < fused->flow->nodes.count; id++) {
-        if (root_of(fused, id) == cluster->root && fused->citations[id].site == instr->site &&
-            shape_elements(&op_at(fused, id)->tile) > largest) {
-            culprit = id;
-            largest = shape_elements(&op_at(fused, id)->tile);
-        }
-    }
-    return culprit;
-}
-
-static bool report_misfit(const Emitter *emitter, const Cluster *cluster, const VectorDraft *draft,
-                          const Instr *misfit)
-{
-    const FusedGraph *fused = emitter->fused;
-    const NodeId culprit = culprit_of(fused, cluster, misfit);
-    const Node *node = node_at(fused->flow, culprit);
-    const Shape *tile = &op_at(fused, culprit)->tile;
-    diag_invalid(emitter->diag, program_site_at(emitter->program, misfit->site),
-                 "vector tile %s does not fit UB, which holds %" PRId64 " bytes: %s needs",
-                 kernel_vec_tile_text(node, tile).text, fused->target->chip->buffer_bytes[SPACE_UB],
-                 opcode_mnemonic(misfit->op));
-    const char *separator = "";
-    for (int32_t i = OPERAND_COUNT - 1; i >= 0; i--) {
-        const Operand *operand = operand_of(misfit, i);
-        if (operand->space != SPACE_UB)
-            continue;
-        diag_append(emitter->diag, "%s %" PRId64 " bytes for %s %s", separator,
-                    buffer_bytes(&draft->buffers.items[operand->arg]),
-                    i ? "an operand in" : "its result in", dtype_names[operand->dtype]);
-        separator = ",";
-    }
-    const Shape fitting = fitting_vec_tile(fused, cluster_of(fused, culprit), tile);
-    return diag_append(emitter->diag, "; try vec_tile=%s",
-                       kernel_vec_tile_text(node, &fitting).text);
-}
-
 // Returns the routine of a finished draft, which is made only if it is new, or NO_INDEX after an
 // error.
 static uint32_t routine_of_draft(Emitter *emitter, VectorTask *task, NodeId lead, size_t subgraphs)
@@ -138,7 +96,7 @@ static uint32_t routine_of_draft(Emitter *emitter, VectorTask *task, NodeId lead
     if (place_buffers(draft, prefer_half, &placed, &facts, &misfit))
         routine = add_routine(emitter, lead, &placed, &draft->args, facts);
     else
-        report_misfit(emitter, cluster_at(fused, task->root), draft, misfit);
+        report_misfit(emitter, task->root, draft, misfit);
     VEC_FREE(&placed);
     return routine;
 }

@@ -74,7 +74,7 @@ static void transfer(VectorDraft *draft, IndexedMover mover, const IndexedPiece 
     IndexedPiece rows = *piece;
     Nest staged;
     const Buffer shape = plan_staging(&rows, element_bytes, &staged);
-    if (buffer_bytes(&shape) > staging_limit_bytes(draft)) {
+    if (staging_is_too_large(draft, buffer_bytes(&shape), tile)) {
         IndexedPiece halves[2];
         halve(piece, halves);
         transfer(draft, mover, &halves[0]);

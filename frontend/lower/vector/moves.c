@@ -4,8 +4,8 @@
 #include "frontend/lower/vector/row_loops.h"
 
 enum {
-    STAGING_SHARE =
-        8, // A staging buffer takes at most this share of UB; larger copies go in parts.
+    // A staging buffer takes at most this share of UB, and a larger copy goes in parts.
+    STAGING_SHARE = 8,
     MIN_ROWS_PACKED = 8,
 };
 
@@ -169,6 +169,13 @@ int64_t staging_limit_bytes(const VectorDraft *draft)
     return max_i64(BLOCK_BYTES, draft->fused->target->chip->buffer_bytes[SPACE_UB] / STAGING_SHARE);
 }
 
+bool staging_is_too_large(const VectorDraft *draft, int64_t bytes, Operand tile)
+{
+    const int64_t spare_bytes = draft->fused->target->chip->buffer_bytes[SPACE_UB] -
+                                buffer_bytes(&draft->buffers.items[tile.arg]);
+    return bytes > min_i64(staging_limit_bytes(draft), max_i64(spare_bytes, MIN_SCRATCH_BYTES));
+}
+
 // `move` goes between the tile and GM, either way.
 static void transfer(VectorDraft *draft, const Nest *nest, Instr move)
 {
@@ -183,7 +190,8 @@ static void transfer(VectorDraft *draft, const Nest *nest, Instr move)
         move_rows(draft, nest, move);
         return;
     }
-    if (buffer_bytes(&shape) > staging_limit_bytes(draft)) {
+    const bool loads = move.src[0].space == SPACE_GM;
+    if (staging_is_too_large(draft, buffer_bytes(&shape), loads ? move.dst : move.src[0])) {
         Nest halves[2];
         nest_halve(nest, halves);
         transfer(draft, &halves[0], move);
@@ -192,7 +200,7 @@ static void transfer(VectorDraft *draft, const Nest *nest, Instr move)
     }
     const Operand staging =
         draft_buffer(draft, move.dst.dtype, shape.rows, shape.row_bytes / element_bytes);
-    if (move.src[0].space == SPACE_GM) {
+    if (loads) {
         const Operand tile = move.dst;
         move.dst = staging;
         move_rows(draft, &to_gm, move);
@@ -234,7 +242,7 @@ void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node
     const bool counts = source->kind == NODE_ARANGE;
     const int64_t element_bytes = dtype_bytes(to.dtype);
     const int64_t cols = counts ? nest_source_span(nest) + 1 : 1;
-    if (cols * element_bytes > staging_limit_bytes(draft)) {
+    if (staging_is_too_large(draft, cols * element_bytes, to)) {
         Nest halves[2];
         nest_halve(nest, halves);
         draft_generate(draft, &halves[0], to, source);

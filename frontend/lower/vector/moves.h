@@ -13,6 +13,10 @@ void draft_store(VectorDraft *draft, const Nest *nest, Operand from, NodeId sink
 // A staging buffer takes at most this much of UB.
 int64_t staging_limit_bytes(const VectorDraft *draft);
 
+// Tells whether a staging buffer is past that limit, or would not fit UB beside the tile that it
+// serves.
+bool staging_is_too_large(const VectorDraft *draft, int64_t bytes, Operand tile);
+
 // Makes elements of a `full` or an `arange`. Here the nest's source offsets count elements.
 void draft_generate(VectorDraft *draft, const Nest *nest, Operand to, const Node *source);
 

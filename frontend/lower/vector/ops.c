@@ -11,13 +11,7 @@ static Tile fetch(VectorTask *task, NodeId id, const Region *region);
 // Returns the index of this region of `id` among the tiles. One not made yet has rank 0.
 static uint32_t tile_slot(VectorTask *task, NodeId id, const Region *region)
 {
-    int64_t key[1 + 2 * MAX_RANK] = {id};
-    const int32_t rank = region->extent.rank;
-    for (int32_t axis = 0; axis < rank; axis++) {
-        key[1 + 2 * axis] = region->origin[axis];
-        key[2 + 2 * axis] = region->extent.extent[axis];
-    }
-    uint32_t *slot = map_entry(&task->tile_index, key, (size_t)(1 + 2 * rank) * sizeof *key);
+    uint32_t *slot = region_entry(&task->tile_index, id, region);
     if (*slot == NO_INDEX) {
         *slot = (uint32_t)task->tiles.count;
         VEC_PUSH(&task->tiles, (Tile){0});

@@ -3,9 +3,6 @@
 #include "frontend/lower/vector/moves.h"
 #include "isa/verify/chip_rules.h"
 
-// With less room than this beside its operands, a copy of bytes is left to the scalar unit.
-enum { MIN_SCRATCH_BYTES = 1024 };
-
 static int64_t width_of(const Instr *instr)
 {
     return dtype_bytes(instr->dst.dtype);
@@ -394,6 +391,7 @@ static void add_parts(const VectorDraft *draft, const Instr *instr, InstrVec *pa
         VEC_PUSH(parts, *instr);
         return;
     }
+    // With next to no room beside its operands, a copy of bytes is left to the scalar unit.
     const int64_t spare = spare_bytes(draft, instr);
     const bool copies = instr->op == OP_VGATHER || instr->op == OP_VCOPY;
     if (copies && width_of(instr) == 1 && spare < MIN_SCRATCH_BYTES)

@@ -243,3 +243,19 @@ Test(code, nothing_runs_ahead_past_the_end_of_a_drain_loop)
     cr_assert_str_eq(cube_order("false").text, "sssosososooo");
     cr_assert_str_eq(cube_order("true").text, "sssooosssooo");
 }
+
+// With one core and these shapes, the planner's favourite tile all but fills UB.
+Test(code, an_auto_tile_is_never_refused_for_buffers_that_the_planner_does_not_count)
+{
+    static const char *const values[] = {
+        "x = input('x', 'fp32', {96, 5, 1})", // Its short rows go through a staging buffer.
+        "x = amax(input('x', 'fp32', {1, 55, 64}), 1)", // Its halves are folded into a new tile.
+
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        char *body = mem_printf("local %s\nassemble(x, {0, 0, 0}, output('y', x.dtype, x.shape))",
+                                values[i]);
+        compiled(body, "sched=fifo cores.cube=1 cores.vector=1 buffers.ub_kib=16");
+        free(body);
+    }
+}

@@ -200,6 +200,15 @@ Test(like_pypto, an_instance_waits_for_the_one_whose_workspace_it_takes)
                  2);
 }
 
+Test(like_pypto, a_limit_on_workspace_holds_wherever_the_kernel_states_it)
+{
+    char *body = mem_printf("assemble(full({8}, 1), {0}, output('first', 'fp32', {8}))\n"
+                            "option('max_workspace_kb', 2) %s",
+                            looped);
+    cr_assert_eq(run_result(compiled(body, ""))->workspace_bytes, 2048);
+    free(body);
+}
+
 Test(like_pypto, values_that_outlast_their_instance_end_the_window)
 {
     // Five of six instances hand on 1 KiB, and the pool has room for two.

@@ -15,6 +15,8 @@ local function loop_options()
   if chance(0.3) then options[#options + 1] = "unroll = " .. pick { "{2, 1}", "{4, 2, 1}", "{3}" } end
   if chance(0.4) then options[#options + 1] = "group = " .. pick { "true", "true", 2 } end
   if chance(0.4) then options[#options + 1] = "depth = " .. random(3) - 1 end
+  if chance(0.15) then options[#options + 1] = "drain = true" end
+  if chance(0.3) then options[#options + 1] = "parallel = true" end
   return text(options)
 end
 

@@ -23,7 +23,12 @@ local function epilogue(dtype, m, n, exact)
     options[#options + 1] = "scale = " .. scale
   end
   if chance(0.2) then options[#options + 1] = "relu = true" end
-  if chance(0.3) then options[#options + 1] = "swizzle = " .. random(4) end
+  if chance(0.3) then
+    options[#options + 1] = "swizzle = " .. random(4)
+  elseif chance(0.3) then
+    options[#options + 1] = ('order = "%s"'):format(pick { "diagonal", "rows", "columns" })
+    if chance(0.5) then options[#options + 1] = ("patch = {%d, %d}"):format(random(3), random(3)) end
+  end
   options[#options + 1] = "split_k = " .. (exact and pick { '"auto"', '"auto"', 2, 3, 5 } or 1)
   return table.concat(options, ", ")
 end

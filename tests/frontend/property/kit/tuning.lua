@@ -38,7 +38,7 @@ local OPTIONS = {
   { "mg_copyin_upper_bound", 0, 4096, 1 << 20 }, { "sg_parallel_num", 1, 2, 20 },
   { "sg_pg_lower_bound", 0, 512, 100000 }, { "copyout_resolve_coalescing", 0, 1, 10 },
   { "stitch_function_max_num", 1, 2, 128 }, { "max_workspace_kb", 1, 16, 256 }, { "combine_axis", 0, 1 },
-  { "vec_nbuffer_reach", 1, 2 },
+  { "vec_nbuffer_reach", 1, 2 }, { "scalar_reductions", 0, 1 },
 }
 
 local function retune()
@@ -65,6 +65,7 @@ local function settings()
     list[#list + 1] = "buffers.l1_kib=32 buffers.l0a_kib=8 buffers.l0b_kib=8 buffers.l0c_kib=16"
   end
   if chance(0.2) then list[#list + 1] = "sync.flag_ids=" .. random(2, 3) end
+  if chance(0.4) then list[#list + 1] = "opt.device_sched_parallelism=" .. pick { 2, 3, 8 } end
   return table.concat(list, " ")
 end
 
