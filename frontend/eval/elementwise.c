@@ -14,6 +14,7 @@ typedef struct {
 // An op ignores the operands that it lacks, so the first stands in for them.
 static uint32_t operand_or_first(const Node *node, uint32_t operand)
 {
+    assert(node->input_count > 0);
     return operand < node->input_count ? operand : 0;
 }
 
