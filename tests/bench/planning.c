@@ -31,14 +31,14 @@ static double planning_s(const Graph *graph, const Setup *setup, const RowLog *r
     double seconds[2];
     for (int is_known = 0; is_known < 2; is_known++) {
         const double start = clock_s(CLOCK_PROCESS_CPUTIME_ID);
-        SimResult result = {0};
+        Judging judging = {.setup = setup, .timing = timing};
         Diag diag = {0};
         Program *program =
             is_known ? lower_graph(graph, &setup->chip, setup->scheduler, &options, NULL, &diag)
-                     : lower_with_trials(graph, setup, options, timing, &result, NULL, &diag);
-        if (!result.cycles)
-            device_launch_alone(program, setup->l2_start, &timing, &result, &diag);
-        sim_result_free(&result);
+                     : lower_with_trials(graph, &judging, options, NULL, &diag);
+        if (!judging.best.cycles)
+            device_launch_alone(program, setup->l2_start, &timing, &judging.best, &diag);
+        sim_result_free(&judging.best);
         program_free(program);
         seconds[is_known] = clock_s(CLOCK_PROCESS_CPUTIME_ID) - start;
     }
