@@ -22,7 +22,8 @@ static void add_bytes(XXH3_state_t *state, const void *bytes, size_t size_bytes)
 static void add_tensor(XXH3_state_t *state, const Tensor *tensor)
 {
     const TensorType *type = &tensor->type;
-    ADD_NUMBERS(state, tensor->role, tensor->cache, type->dtype, type->layout);
+    ADD_NUMBERS(state, tensor->role, tensor->cache, tensor->shaped_program, type->dtype,
+                type->layout);
     add_bytes(state, type->shape.extent, (size_t)type->shape.rank * sizeof *type->shape.extent);
 }
 

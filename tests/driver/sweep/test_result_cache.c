@@ -60,3 +60,20 @@ Test(result_cache, heeds_the_state_of_l2_and_the_limit)
     cr_expect_eq(cycles_with("l2=cold", (RunOptions){.results = cached.results, .limit_us = 1}), 0);
     result_cache_free(cached.results);
 }
+
+// The two programs have the same instructions, but only the AICPU can follow one that reads an
+// input.
+Test(result_cache, tells_a_program_that_an_input_shaped_from_its_twin)
+{
+    scratch_write("k.lua",
+                  "return kernel { params = { reads = false }, build = function(p)\n"
+                  "  local n = input('n', 'int32', {1}, {init = 8})\n"
+                  "  local shape = {p.reads and at(n, 0) or 8}\n"
+                  "  assemble(full(shape, 1, 'fp32'), {0}, output('y', 'fp32', shape)) end }");
+    cli_ok("sweep k.lua -D reads=false,true --jobs 1");
+    cli_ok("run k.lua -D reads=false && cubesim run k.lua -D reads=true");
+    cr_assert_str_eq(
+        sql_text("cubesim.db",
+                 "SELECT group_concat(run_id) FROM metrics GROUP BY cycles ORDER BY 1"),
+        "1,3\n2,4");
+}
