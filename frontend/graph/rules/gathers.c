@@ -74,6 +74,11 @@ static NodeId run_to_end(Builder *builder, NodeId id, int32_t axis)
     const int64_t length = shape->extent[axis] - view.offset[axis];
     if (length == view.extent.extent[axis])
         return id;
+    if (base->kind == NODE_READ && builder->tensors.items[base->tensor].last_write > whole)
+        builder_warn(builder, WARNING_STALE_VIEW,
+                     "index_select: a block table reaches past this view, so it reads '%s' as it "
+                     "is now, although that was written after the view was taken",
+                     graph->tensors.items[base->tensor].name);
     view.extent.extent[axis] = length;
     return builder_add_node(builder, &view);
 }

@@ -22,6 +22,7 @@ enum {
 typedef struct {
     void *data;            // what Tensor.init.data points to, if the builder may fill it
     NodeId first_write;    // NO_INDEX until it is written
+    NodeId last_write;     // 0 until then
     bool adopted;          // complete as it came from a hand-scheduled program
     bool is_argument;      // It is an inout until the trace ends, and stays one if it was written.
     bool is_read_back;     // `at` has read what the kernel wrote in it.
@@ -63,7 +64,8 @@ typedef enum {
     WARNING_SHRINKING_TOTAL,
     WARNING_CLIPPED_STORE,
     WARNING_PAST_TABLE,
-    WARNING_INVERTED_COUNT
+    WARNING_INVERTED_COUNT,
+    WARNING_STALE_VIEW
 } Warning;
 
 // Tells where each part of the stated tuning was set.

@@ -31,6 +31,7 @@ bool builder_add_store(Builder *builder, const Node *node)
     TensorState *state = &builder->tensors.items[node->tensor];
     if (state->first_write == NO_INDEX)
         state->first_write = id;
+    state->last_write = id;
     return id != NO_INDEX;
 }
 

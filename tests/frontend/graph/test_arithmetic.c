@@ -133,6 +133,16 @@ Test(warnings, tell_of_a_number_that_is_inverted_as_if_it_were_a_flag)
     cr_expect_not(warns(SCORES "put(~(hidden & hidden)) put(~sum(hidden))", "warning"));
 }
 
+Test(warnings, tell_of_a_view_that_a_block_table_reads_afresh)
+{
+#define CACHE "local cache, zero = inout('c', 'fp32', {4}), full({1}, 0, 'int32') "
+#define WRITE "assemble(full({4}, 9), {0}, cache) "
+#define VIEW "local block = view(cache, {2}) "
+#define SELECT "put(index_select(block, 0, zero, {block_table = zero, block_size = 2}))"
+    cr_expect(warns(CACHE VIEW WRITE SELECT, "reads 'c' as it is now"));
+    cr_expect_not(warns(CACHE WRITE VIEW SELECT, "warning"));
+}
+
 Test(shared_module, follows_axis_valid_and_dtype)
 {
     expect_result("put(require('ops').softmax(full({2, 1}, 3), 0))", "[2, 1] 0.5 0.5");
