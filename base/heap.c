@@ -2,10 +2,9 @@
 
 #include <assert.h>
 
-// It has no branch, since no processor could predict which of two children comes first.
 static bool precedes(HeapItem a, HeapItem b)
 {
-    return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index));
+    return a.key != b.key ? a.key < b.key : a.index < b.index;
 }
 
 void heap_push(Heap *heap, int64_t key, uint32_t index)

@@ -16,25 +16,31 @@ typedef struct {
     LineList lines; // A spare band has none.
 
     // Lines arrive from HBM one by one, and differ until the readers that queued for them have
-    // gone. Until then this has each part's state. Afterwards it is NULL, and they share `cycle`.
+    // gone. Until then this has the LINE_TURN_MASK of each. Afterwards it is NULL, and they share
+    // `cycle`.
     LineState *arriving;
     int64_t cycle;
 
+    Use **last_uses;  // It points into the sets, if L2 has any.
     Use first_use;    // The lines were last used in turn, from this use on.
     uint16_t sectors; // This launch has touched at least these of each line.
 } Band;
 
 // Set the first two, and zero the rest.
 typedef struct {
-    L2 *l2;
+    const L2 *l2;
     const LineTable *states;
     VEC(Band) list;
     IndexVec spare;
 } Bands;
 
-// The lines must be present and ascend, and their list be kept. `states` points to theirs, and
-// `band` takes its cycles from there.
-void bands_form(Bands *bands, Band band, LineState *const *states, bool are_alike);
+// Makes a band of lines that have just been read with no miss, where `states` and `homes` say.
+// Their list must be kept and must not scatter; unless they are alike, it must rise.
+void bands_form(Bands *bands, Band band, LineState *const *states, const Home *homes,
+                bool are_alike);
+
+// A band's arriving lines have become alike.
+void band_arrive(Band *band);
 
 static inline Band *band_of(const Bands *bands, LineState state)
 {

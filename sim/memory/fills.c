@@ -30,58 +30,72 @@ static void count_writebacks(MemorySystem *memory, const int64_t *lines, int32_t
     }
 }
 
-// Takes a way that has a banded line out of doubt, and returns the way that it should be.
-__attribute__((noinline)) static Found look_past_bands(MemorySystem *memory, Home home,
-                                                       int64_t line)
+// A banded line may be newer than it seems. Returns the way that truly is the oldest.
+__attribute__((noinline)) static Found look_past_bands(MemorySystem *memory, const Home *home)
 {
-    Bands *bands = &memory->bands;
-    const LineState state = *line_table_at(&memory->lines, line);
-    if (state & LINE_BANDED)
-        bands_dissolve(bands, band_of(bands, state));
     for (;;) {
-        const Found found = l2_look_up(&memory->l2, home);
-        if (!(home.set->last_uses[found.way] & USE_BANDED))
+        const Found found = l2_look_up(&memory->l2, *home);
+        if (!(home->set->last_uses[found.way] & USE_BANDED))
             return found;
-        bands_expose(bands, home.set, found.way);
+        bands_expose(&memory->bands, home->set, found.way);
     }
 }
 
-// Returns how many dirty victims it has listed.
-ALWAYS_INLINE int32_t fill(MemorySystem *memory, LineList lines, Use use)
+typedef struct {
+    int32_t misses, victims;
+} Fills;
+
+// Finds all the sets first, so that the host can fetch them at once.
+ALWAYS_INLINE void find_homes(MemorySystem *memory, LineList lines)
 {
     L2 l2 = memory->l2;
     Home *homes = memory->homes;
-    bool *hits = memory->hits, *writebacks = memory->writebacks;
     for (int32_t i = 0; i < lines.count; i++) {
         homes[i] = l2_home(&l2, lines.first_line + lines.offsets[i]);
         l2_prefetch(homes[i]);
     }
     memory->l2.span = l2.span;
+}
 
-    int32_t victim_count = 0;
-    for (int32_t i = 0; i < lines.count; i++, use += USE_STEP) {
-        const Home home = homes[i];
+ALWAYS_INLINE Fills fill(MemorySystem *memory, int32_t count, Use use)
+{
+    const L2 l2 = memory->l2;
+    Home *const homes = memory->homes;
+    Meeting *const meetings = memory->meetings;
+    Fills fills = {0};
+    for (int32_t i = 0; i < count; i++, use += USE_STEP) {
+        const Home home = {homes[i].set, homes[i].tag, 0};
         Found found = l2_look_up(&l2, home);
-        if (__builtin_expect(home.set->last_uses[found.way] & USE_BANDED, false))
-            found = look_past_bands(memory, home, lines.first_line + lines.offsets[i]);
-        const bool writes_back = !found.hits && home.set->last_uses[found.way] & USE_DIRTY;
-        if (writes_back)
-            memory->victims[victim_count++] = l2_line_in(&l2, home.set, found.way);
+        if (found.hits) {
+            homes[i].way = found.way;
+            l2_use(home, found, use);
+            continue;
+        }
+        meetings[i] = MEETS_CLEAN;
+        fills.misses++;
+        if (home.set->last_uses[found.way] & (USE_BANDED | USE_DIRTY)) {
+            if (home.set->last_uses[found.way] & USE_BANDED)
+                found.way = look_past_bands(memory, &homes[i]).way;
+            if (home.set->last_uses[found.way] & USE_DIRTY) {
+                meetings[i] = MEETS_DIRTY;
+                memory->victims[fills.victims++] = l2_line_in(&l2, home.set, found.way);
+            }
+        }
         l2_use(home, found, use);
-        hits[i] = found.hits;
-        writebacks[i] = writes_back;
     }
-    return victim_count;
+    return fills;
 }
 
-TARGET_AVX2 static int32_t fill_avx2(MemorySystem *memory, LineList lines, Use first_use)
+TARGET_AVX2 static Fills fill_avx2(MemorySystem *memory, int32_t count, Use first_use)
 {
-    return fill(memory, lines, first_use);
+    return fill(memory, count, first_use);
 }
 
-void fill_lines(MemorySystem *memory, LineList lines, Use first_use)
+int32_t fill_lines(MemorySystem *memory, LineList lines, Use first_use)
 {
-    const int32_t victim_count =
-        memory->l2.has_avx2 ? fill_avx2(memory, lines, first_use) : fill(memory, lines, first_use);
-    count_writebacks(memory, memory->victims, victim_count);
+    find_homes(memory, lines);
+    const Fills fills = memory->l2.has_avx2 ? fill_avx2(memory, lines.count, first_use)
+                                            : fill(memory, lines.count, first_use);
+    count_writebacks(memory, memory->victims, fills.victims);
+    return fills.misses;
 }

@@ -164,8 +164,17 @@ static Chunk *chunk_with_room(Cutter *cutter, int64_t line)
             return last;
         price_chunk(cutter, last, 0);
     }
-    VEC_PUSH(&draft->chunks, (Chunk){.lines = {.first_line = line, .ascends = true}});
+    VEC_PUSH(&draft->chunks, (Chunk){.lines = {.first_line = line}});
     return &VEC_LAST(&draft->chunks);
+}
+
+static void note_step(Chunk *chunk, int64_t last_line, int64_t line)
+{
+    chunk->jumps += is_jump(last_line, line);
+    if (line < last_line)
+        chunk->lines.order = LINES_SCATTER;
+    else if (line == last_line && chunk->lines.order == LINES_RISE)
+        chunk->lines.order = LINES_REPEAT;
 }
 
 // Adds the bytes [from, to) of one line, in a burst that began at `start`.
@@ -186,11 +195,12 @@ static void add_part(Cutter *cutter, int64_t start, int64_t from, int64_t to)
 
     Chunk *chunk = chunk_with_room(cutter, from >> line_shift);
     const int64_t offset = (from >> line_shift) - chunk->lines.first_line;
-    if (chunk->lines.count++ > 0 && offset < VEC_LAST(&draft->offsets))
-        chunk->lines.ascends = false;
+    if (chunk->lines.count++ > 0)
+        note_step(chunk, VEC_LAST(&draft->offsets), offset);
     VEC_PUSH(&draft->offsets, offset);
     VEC_PUSH(&draft->parts, part);
     chunk->sectors |= part.sectors;
+    chunk->sector_count += part.sector_count;
     chunk->bytes += part.bytes;
     chunk->requests += part.requests;
     chunk->request_bytes += part.request_bytes;

@@ -16,19 +16,33 @@ typedef struct {
     uint8_t sector_count, requests;
 } LinePart;
 
+typedef enum __attribute__((packed)) {
+    LINES_RISE,    // Each line is past the one before.
+    LINES_REPEAT,  // Some are the same as the one before.
+    LINES_SCATTER, // Some are before it.
+} LineOrder;
+
+// HBM takes longer for a line that is neither the last that it read nor the next.
+static inline bool is_jump(int64_t last_line, int64_t line)
+{
+    return (uint64_t)(line - last_line) > 1;
+}
+
 // A list names the line of each of a chunk's parts. Short rows may name one line several times.
 typedef struct {
     int64_t first_line;
     const int64_t *offsets; // They count from first_line, so the first is 0.
     int32_t count;
     bool is_kept; // The offsets last for the launch, and equal ones have one address.
-    bool ascends; // No offset is below the one before it.
+    LineOrder order;
 } LineList;
 
 typedef struct {
     LineList lines; // They count from the line of the move's address.
     const LinePart *parts;
-    uint16_t sectors; // Some part reaches each of these.
+    uint16_t sectors;     // Some part reaches each of these.
+    int32_t jumps;        // They are those from one part's line to the next.
+    int32_t sector_count; // This and the next three are sums over the parts.
     int64_t bytes, requests, request_bytes;
 
     int64_t port_cycles;

@@ -14,6 +14,7 @@ void handoffs_free(Handoffs *handoffs)
 {
     line_table_free(&handoffs->writers);
     VEC_FREE(&handoffs->unfiled);
+    VEC_FREE(&handoffs->found);
 }
 
 void handoffs_begin_launch(Handoffs *handoffs, int64_t end_line)
@@ -56,29 +57,44 @@ static int64_t bucket_of(const Handoffs *handoffs, Writer writer)
     return first_buckets ? min_i64(32 - __builtin_clz(first_buckets), HANDOFF_BUCKETS - 1) : 0;
 }
 
-void handoffs_count(Handoffs *handoffs, LineList lines, const LinePart *parts, const bool *hits,
-                    uint32_t task, Traffic *traffic, HandoffBucket *buckets)
+// Puts the writers of the lines in `found`, and returns whether they are all the same.
+static bool find_writers(Handoffs *handoffs, const LineList *list, int64_t first_line)
+{
+    const LineTable writers = handoffs->writers;
+    const LineList lines = *list;
+    Writer *found = VEC_RESERVE(&handoffs->found, (size_t)lines.count);
+    Writer in_any = 0, in_all = ~in_any;
+    for (int32_t i = 0; i < lines.count; i++) {
+        found[i] = *line_table_at(&writers, first_line + lines.offsets[i]);
+        in_any |= found[i];
+        in_all &= found[i];
+    }
+    return in_any == in_all;
+}
+
+void handoffs_count(Handoffs *handoffs, const Chunk *chunk, int64_t first_line,
+                    const Meeting *meetings, uint32_t task, Traffic *traffic,
+                    HandoffBucket *buckets)
 {
     file_writes(handoffs);
-    const LineTable writers = handoffs->writers;
-    Writer next = *line_table_at(&writers, lines.first_line);
+    const bool is_one_run = find_writers(handoffs, &chunk->lines, first_line);
+    const Writer *found = handoffs->found.items;
+    const int32_t count = chunk->lines.count;
     // Neighbouring lines mostly have one writer, so they are summed in runs.
-    for (int32_t i = 0; i < lines.count;) {
-        const Writer writer = next;
-        HandoffBucket run = {0};
-        while (next == writer) {
-            run.bytes += parts[i].bytes;
-            run.hit_bytes += !hits || hits[i] ? parts[i].bytes : 0;
-            if (++i == lines.count)
-                break;
-            next = *line_table_at(&writers, lines.first_line + lines.offsets[i]);
-        }
+    for (int32_t first = 0, end = 0; first < count; first = end) {
+        const Writer writer = found[first];
+        int64_t bytes = is_one_run ? chunk->bytes : 0;
+        for (end = is_one_run ? count : first; end < count && found[end] == writer; end++)
+            bytes += chunk->parts[end].bytes;
         if (!writer || (uint32_t)writer == task + 1)
             continue;
+        int64_t hit_bytes = bytes;
+        for (int32_t i = first; meetings && i < end; i++)
+            hit_bytes -= meetings[i] == MEETS_LINE ? 0 : chunk->parts[i].bytes;
         HandoffBucket *bucket = &buckets[bucket_of(handoffs, writer)];
-        bucket->bytes += run.bytes;
-        bucket->hit_bytes += run.hit_bytes;
-        traffic->handoff_bytes += run.bytes;
-        traffic->handoff_hit_bytes += run.hit_bytes;
+        bucket->bytes += bytes;
+        bucket->hit_bytes += hit_bytes;
+        traffic->handoff_bytes += bytes;
+        traffic->handoff_hit_bytes += hit_bytes;
     }
 }

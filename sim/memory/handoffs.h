@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sim/memory/footprint.h"
+#include "sim/memory/line_state.h"
 #include "sim/memory/line_table.h"
 
 // Its low half is a task plus one, and its high half says how much had passed through L2 by then.
@@ -17,7 +18,8 @@ typedef struct {
     int64_t l2_traffic_bytes; // The caller adds to this.
     LineTable writers;
     VEC(Write)
-    unfiled; // These go into the table only once something is read, which is often never.
+    unfiled;           // These go into the table only once something is read, which is often never.
+    VEC(Writer) found; // It is scratch space.
 } Handoffs;
 
 Handoffs handoffs_new(void);
@@ -28,7 +30,7 @@ void handoffs_begin_launch(Handoffs *handoffs, int64_t end_line);
 
 void handoffs_note_write(Handoffs *handoffs, LineList lines, uint32_t task);
 
-// Adds a read's handoffs to `traffic` and `buckets`. `hits` says which parts L2 held; NULL means
-// all.
-void handoffs_count(Handoffs *handoffs, LineList lines, const LinePart *parts, const bool *hits,
-                    uint32_t task, Traffic *traffic, HandoffBucket *buckets);
+// Adds a read's handoffs to `traffic` and `buckets`. `meetings` may be NULL if every part hit.
+void handoffs_count(Handoffs *handoffs, const Chunk *chunk, int64_t first_line,
+                    const Meeting *meetings, uint32_t task, Traffic *traffic,
+                    HandoffBucket *buckets);

@@ -82,6 +82,7 @@ static inline SetSpan l2_span(int64_t set_count, int64_t number)
 typedef struct {
     L2Set *set;
     uint32_t tag;
+    int32_t way; // Only fill_lines sets it.
 } Home;
 
 ALWAYS_INLINE Home l2_home(L2 *l2, int64_t line)
@@ -89,7 +90,7 @@ ALWAYS_INLINE Home l2_home(L2 *l2, int64_t line)
     if (__builtin_expect((uint64_t)(line - l2->span.first_line) >= (uint64_t)l2->set_count, false))
         l2->span = l2_span(l2->set_count, line / l2->set_count);
     const int64_t set = line - l2->span.first_line + l2->span.first_set;
-    return (Home){&l2->sets[set < l2->set_count ? set : set - l2->set_count], l2->span.tag};
+    return (Home){&l2->sets[set < l2->set_count ? set : set - l2->set_count], l2->span.tag, 0};
 }
 
 ALWAYS_INLINE void l2_prefetch(Home home)

@@ -16,6 +16,12 @@ enum { LINE_SECTORS_SHIFT = 44 };
 #define LINE_FETCHING (UINT64_C(1) << 62) // Readers have queued for it ever since it was fetched.
 #define LINE_BANDED (UINT64_C(1) << 63)   // See bands.h.
 
+// These bits say how a reader must wait.
+#define LINE_TURN_MASK (LINE_CYCLE_MASK | LINE_FETCHING)
+
+// This is what a part of a chunk meets in L2: its line, or else a way that is clean or dirty.
+typedef enum __attribute__((packed)) { MEETS_LINE, MEETS_CLEAN, MEETS_DIRTY } Meeting;
+
 static inline int64_t line_cycle(LineState state)
 {
     return (int64_t)(state & LINE_CYCLE_MASK);

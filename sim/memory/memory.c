@@ -30,12 +30,12 @@ MemorySystem *memory_new(const Chip *chip, bool may_evict)
         .handoffs = handoffs_new(),
         .hbm_read_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.read_efficiency),
         .hbm_write_cycles_per_byte = 1 / (peak_bytes_per_cycle * chip->hbm.write_efficiency),
+        .hbm_jump_bytes = chip->hbm.jump_bytes,
         .idle_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.latency_ns),
         .load_miss_cycles = chip_ns_to_cycles(chip, chip->hbm.load_latency_ns),
         .states = MEM_NEW(LineState *, parts),
         .homes = MEM_NEW(Home, parts),
-        .hits = MEM_NEW(bool, parts),
-        .writebacks = MEM_NEW(bool, parts),
+        .meetings = MEM_NEW(Meeting, parts),
         .victims = MEM_NEW(int64_t, parts),
         .ports = MEM_NEW(Port, core_count(chip) * PIPE_COUNT),
     };
@@ -53,8 +53,7 @@ void memory_free(MemorySystem *memory)
     handoffs_free(&memory->handoffs);
     free((void *)memory->states);
     free(memory->homes);
-    free(memory->hits);
-    free(memory->writebacks);
+    free(memory->meetings);
     free(memory->victims);
     VEC_FREE(&memory->spans);
     VEC_FREE(&memory->owners);

@@ -1,6 +1,6 @@
-// The parts of the memory system share this state. memory.c keeps it from launch to launch, fills.c
-// brings a chunk's lines into L2, lines.c finds how long each must wait, and queues.c turns that
-// into the chunk's time.
+// The parts of the memory system share this state. memory.c keeps it from launch to launch. lines.c
+// takes a chunk through L2, with fills.c for its sets and turns.c for the waits at each line, and
+// queues.c turns the outcome into time.
 #pragma once
 
 #include "isa/program.h"
@@ -31,14 +31,14 @@ typedef struct MemorySystem {
     const Chip *chip;
     int32_t line_shift;
     double hbm_read_cycles_per_byte, hbm_write_cycles_per_byte;
-    int64_t idle_miss_cycles, load_miss_cycles;
+    int64_t hbm_jump_bytes, idle_miss_cycles, load_miss_cycles;
     L2 l2;
 
     // These are scratch space, with an entry for each part of a chunk.
     LineState **states;
     Home *homes;
-    bool *hits, *writebacks; // A miss may displace a dirty line.
-    int64_t *victims;        // It lists those lines.
+    Meeting *meetings;
+    int64_t *victims; // It lists the dirty lines that they displace.
 
     // The rest starts afresh with each launch.
     const Program *program;

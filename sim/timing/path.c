@@ -42,6 +42,9 @@ void paths_hold(Paths *paths, Stamp *stamp)
 static void count_uses(const Paths *paths, uint8_t *use)
 {
     const PathNode *nodes = paths->nodes.items;
+    // Each step back waits for the one before, so the host had better fetch all the nodes first.
+    for (size_t node = 0; node < paths->nodes.count; node += CACHE_LINE_BYTES / sizeof *nodes)
+        __builtin_prefetch(&nodes[node]);
     use[0] = USED_WIDELY;
     VEC_EACH (stamp, &paths->held) {
         uint32_t node = (*stamp)->node;
