@@ -40,6 +40,9 @@ function(embed_bytecode)
   set(output ${PROJECT_BINARY_DIR}/embedded/embedded_bytecode.c)
   add_executable(precompile_lua ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/precompile_lua.c)
   target_link_libraries(precompile_lua PRIVATE PkgConfig::DEPS)
+  # The build itself runs it, also on hosts where a sanitizer cannot start unaided.
+  target_compile_options(precompile_lua PRIVATE -fno-sanitize=all)
+  target_link_options(precompile_lua PRIVATE -fno-sanitize=all)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/embedded)
   add_custom_command(
     OUTPUT ${output}
