@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -9,6 +10,9 @@ import cubesim
 # Each test has a device and a store of its own, so one table at exit would say nothing.
 PLAIN_ENVIRONMENT = dict(os.environ)
 cubesim.use_standins(table=False)
+
+# PyTorch and transformers load a million objects, which frequent collections would keep scanning.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(autouse=True)
