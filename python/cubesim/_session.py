@@ -91,12 +91,26 @@ def begin(device: Device) -> None:
             journal.print_and_remove(device, folder)
 
 
+def _with_torch_npu(spec: Any) -> Any:
+    """Makes `import torch` load `torch_npu` too, as it does where that is installed."""
+    if spec is None or spec.loader is None:
+        return None
+    load_torch = spec.loader.exec_module
+
+    def load_both(module: object) -> None:
+        load_torch(module)
+        importlib.import_module("torch_npu")
+
+    spec.loader.exec_module = load_both
+    return spec
+
+
 class _StandinFinder(importlib.abc.MetaPathFinder):
     """Finds the stand-ins first, whatever a script or pytest later puts on the path."""
 
-    def find_spec(
-        self, fullname: str, path: Sequence[str] | None, target: object = None
-    ) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(self, fullname: str, path: Sequence[str] | None, target: object = None) -> Any:
+        if fullname == "torch":
+            return _with_torch_npu(importlib.machinery.PathFinder.find_spec(fullname))
         if fullname not in _STANDINS:
             return None
         return importlib.machinery.PathFinder.find_spec(fullname, [_STANDINS_FOLDER])
@@ -124,7 +138,7 @@ def use_standins(*, table: bool = True) -> None:
     _pass_on_to_children()
     # Without this, the vendor's examples print a hint and run nothing.
     os.environ.setdefault("TILE_FWK_DEVICE_ID", "0")
-    # Otherwise `import torch` would load an installed torch_npu's entry point, and find ours.
+    # Otherwise `import torch` would call an installed torch_npu's entry point, which ours lacks.
     os.environ.setdefault("TORCH_DEVICE_BACKEND_AUTOLOAD", "0")
     if table and _session() is None:
         begin(current_device())

@@ -143,5 +143,17 @@ def test_an_installed_package_is_hidden_only_on_request(python, tmp_path):
     assert "imported already" in python("-c", "import torchair; " + asked, status=1).stderr
 
 
+def test_importing_torch_brings_the_device(python, tmp_path):
+    # The real PyTorch takes seconds to load, so this one only tells who imports it.
+    (tmp_path / "torch.py").write_text(
+        "import sys\n"
+        "def __getattr__(name):\n"
+        "    if 'torch_npu' in sys.modules: sys.exit('torch_npu is loading')\n"
+        "    raise AttributeError(name)\n"
+    )
+    (tmp_path / "script.py").write_text("import torch")
+    assert "torch_npu is loading" in python("-m", "cubesim", "script.py", status=1).stderr
+
+
 def test_the_package_does_not_import_torch(python):
     python("-c", "import kernel, sys; kernel.double(); assert 'torch' not in sys.modules")
