@@ -157,11 +157,12 @@ static void forward_flows(const Instr **instrs, Flows *flows, const bool *may_ch
 }
 
 // Going backwards, all that reads an instruction's result comes before its own flows.
-static void drop_unread_moves(const Instr **instrs, uint32_t count, const Flows *flows)
+static void drop_idle_instrs(const Instr **instrs, uint32_t count, const Flows *flows)
 {
     bool *is_needed = MEM_NEW(bool, count);
     for (uint32_t i = 0; i < count; i++)
-        is_needed[i] = instrs[i]->op != OP_MOVE || instrs[i]->dst.space == SPACE_GM;
+        is_needed[i] = instrs[i]->op == OP_MOVE ? instrs[i]->dst.space == SPACE_GM
+                                                : !opcode_orders(instrs[i]->op);
     for (size_t i = flows->count; i-- > 0;)
         is_needed[flows->items[i].writer] |= is_needed[flows->items[i].reader];
     for (uint32_t i = 0; i < count; i++)
@@ -178,7 +179,7 @@ static const Instr **forward_routine(const Routine *routine, const uint32_t *ord
         instrs[i] = &routine->instrs[i];
     Flows flows = routine_flows(routine, order);
     forward_flows(instrs, &flows, may_change, arena);
-    drop_unread_moves(instrs, routine->instr_count, &flows);
+    drop_idle_instrs(instrs, routine->instr_count, &flows);
     VEC_FREE(&flows);
     return instrs;
 }

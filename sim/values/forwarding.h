@@ -14,7 +14,7 @@
 // Zero-initialised, it forwards nothing.
 typedef struct {
     // Each routine has NULL, or an entry for each instruction: what to execute in its place, which
-    // is NULL for a move that nothing reads any more.
+    // is NULL for a move that nothing reads any more, and for what only orders others.
     const Instr ***of_routine;
     Arena arena;
 } Forwarding;

@@ -70,13 +70,20 @@ ALWAYS_INLINE Words widen_lanes(const void *from, DType dtype)
         return (Words)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)) << 16;
     return (Words)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from));
 #else
-    Words words = {0};
-    if (dtype == DTYPE_INT8)
-        for (int32_t i = 0; i < LANES; i++)
-            words[i] = (uint32_t)(int32_t)((const int8_t *)from)[i];
-    else
-        floats_load((float *)&words, from, dtype, LANES);
-    return words;
+    if (dtype == DTYPE_INT8) {
+        const int8_t *bytes = from;
+        return (Words){(uint32_t)(int32_t)bytes[0], (uint32_t)(int32_t)bytes[1],
+                       (uint32_t)(int32_t)bytes[2], (uint32_t)(int32_t)bytes[3]};
+    }
+    uint16_t __attribute__((vector_size(2 * LANES))) halves;
+    memcpy(&halves, from, sizeof halves);
+    const Words upper = __builtin_convertvector(halves, Words) << 16;
+    if (dtype == DTYPE_BF16)
+        return upper;
+    // With its fields in fp32's places, a finite fp16 is too small by the difference of the biases.
+    const Words fields = upper << 1 >> 4;
+    const Words special = (Words)(fields >= 0x1FU << 23) & float_bits(INFINITY);
+    return (upper & float_bits(-0.0F)) | special | (Words)((Floats)fields * 0x1p112F);
 #endif
 }
 
