@@ -48,6 +48,7 @@ static Classes classify(const Table *rows, const char *column)
             *entry = (uint32_t)classes.count;
             VEC_PUSH(&classes, (IndexVec){0});
         }
+        assert(classes.items && *entry < classes.count);
         VEC_PUSH(&classes.items[*entry], row);
     }
     map_free(&index);

@@ -21,7 +21,7 @@ static bool parse_range(char *text, int64_t *low, int64_t *high)
 
 static bool choose_item(const char *item, const CoreGroup *group, bool *chosen, Diag *diag)
 {
-    while (!text_after(item, group->prefix))
+    while (*group->prefix && !text_after(item, group->prefix))
         group++;
     ShortText range = short_printf("%s", text_after(item, group->prefix));
     const bool is_whole_group = *group->prefix && !*range.text;
