@@ -141,7 +141,8 @@ static const char *describe_parts(Description *op, const OpTensor *whole, OpTens
 {
     int64_t widths[MAX_PARTS], total = 0, rows = 0;
     size_t count = 0;
-    for (const OpTensor *part = parts.items; part < parts.items + parts.count; part++) {
+    for (size_t i = 0; i < parts.count; i++) {
+        const OpTensor *part = &parts.items[i];
         if (!part->elements || part->dtype != whole->dtype || total == whole->elements)
             continue;
         const int32_t axis = differing_axis(whole, part);
