@@ -4,6 +4,7 @@
 #include "base/median.h"
 #include "reports/format/table.h"
 
+#include <assert.h>
 #include <math.h>
 
 // Two measurements of one kernel differ by a few percent, so closer pairs prove little.
