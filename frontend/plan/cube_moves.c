@@ -3,6 +3,7 @@
 #include "isa/cost/cost.h"
 #include "isa/cost/scalar.h"
 
+#include "isa/verify/chip_rules.h"
 #include <math.h>
 
 static Instr move_of(Space from, Space to, DType dtype, int64_t rows, int64_t cols)
@@ -55,6 +56,20 @@ static int64_t alignment_of(const Chip *chip, int64_t bytes)
     return bytes & -bytes;
 }
 
+// Rows that lie too far apart for one move each get their own.
+static GmMoveCost load_cost(const Chip *chip, Instr load)
+{
+    if (!move_exceeds_nz_pitch(&load))
+        return gm_move_cost(chip, &load);
+    const double rows = (double)load.extent[DIM_ROW];
+    load.extent[DIM_ROW] = 1;
+    const GmMoveCost row = gm_move_cost(chip, &load);
+    return (GmMoveCost){.busy_cycles = rows * row.busy_cycles,
+                        .requests = rows * row.requests,
+                        .conflict_cycles = rows * row.conflict_cycles,
+                        .l2_cycles = rows * row.l2_cycles};
+}
+
 static BlockLoad price_load(const CubeJob *job, int32_t dim, int64_t side, int64_t block_k,
                             int64_t part_k)
 {
@@ -73,7 +88,7 @@ static BlockLoad price_load(const CubeJob *job, int32_t dim, int64_t side, int64
             line_bytes;
 
     const RouteCost *route = &chip->routes[move_route(&load)];
-    const GmMoveCost cost = gm_move_cost(chip, &load);
+    const GmMoveCost cost = load_cost(chip, load);
     const int64_t issue_cycles = load.op == OP_INDEXED_MOVE ? scalar_busy_cycles(chip, &load) : 0;
     const double bytes = (double)(side * block_k * element_bytes);
     // A row touches lines of so many bytes, on average.

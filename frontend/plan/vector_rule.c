@@ -79,11 +79,20 @@ static int64_t shortest_worthwhile(const Chip *chip, const VectorProblem *proble
     return min_i64(by_size, ceil_div(SMALLEST_WORTHWHILE_CYCLES * length, cycles));
 }
 
+static bool reduces_down_columns(const VectorProblem *problem)
+{
+    return problem->reduced_axes && !problem->whole_axes &&
+           !(problem->reduced_axes >> (problem->domain.rank - 1) & 1);
+}
+
 // Shortens the tile along `axis` so that its subgraphs fill whole rounds of the cores.
 static void balance_axis(const Chip *chip, const VectorProblem *problem, int32_t axis, Shape *tile)
 {
     const int64_t length = problem->domain.extent[axis];
     const bool is_last = axis == tile->rank - 1;
+    // Narrow columns are not shared out, since each core would load a few bytes of every row.
+    if (is_last && length < BLOCK_BYTES && reduces_down_columns(problem))
+        return;
     const int64_t grain = !is_last                             ? 1
                           : tile->extent[axis] >= COLUMN_GRAIN ? COLUMN_GRAIN
                           : tile->extent[axis] >= BLOCK_BYTES  ? BLOCK_BYTES

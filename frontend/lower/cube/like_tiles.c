@@ -2,6 +2,7 @@
 
 #include "frontend/lower/cube/buffers.h"
 #include "frontend/lower/cube/panels.h"
+#include <assert.h>
 
 typedef struct {
     uint32_t group, panel, tile;
@@ -119,6 +120,7 @@ Side merge_like_tiles(const FusedGraph *fused, const RootSubgraphs *root, const 
         VEC_FREE(&panels[SIDE_B].panel_of);
     }
 
+    assert(group_count > 0); // A product has a tile.
     const int64_t most = max_i64(1, tiles_in_bound / ceil_div((int64_t)tiles->count, group_count));
     const int64_t stated = root->merge_count[OPTION_CUBE_NBUFFER];
     ResultTiles merged = {0};

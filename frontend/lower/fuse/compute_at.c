@@ -89,42 +89,93 @@ static void set_tile(Fuser *fuser, Cluster *cluster, const Shape *tile)
     cluster->band = band_of(cluster, tile);
 }
 
+// Tells whether the consumer has an `auto` tile, and reduces just what it demands down its columns.
+static bool reduces_demand_downwards(const FusedGraph *fused, NodeId consumer, const Shape *demand)
+{
+    const Cluster *cluster = cluster_of(fused, consumer);
+    const int32_t rows = cluster->band.rank - 2;
+    return demand->rank >= 2 && rows >= 0 && cluster->choice != NO_INDEX && !cluster->whole_axes &&
+           cluster->reduced_axes == 1U << rows &&
+           node_at(fused->flow, consumer)->kind == NODE_REDUCE &&
+           demand->extent[demand->rank - 2] == cluster->band.extent[rows] &&
+           shape_cols(demand) == shape_cols(&cluster->band);
+}
+
+// Under `auto`, the producer's tile is whatever one subgraph of the consumer needs, if UB has room
+// for that. Rank 0 means that no tile will do.
+static Shape tile_for_demand(const FusedGraph *fused, const Cluster *cluster, const Use *use)
+{
+    Shape tile = first_demand(fused, use).extent;
+    if (tile.rank == 0 || cluster->reduced_axes)
+        return (Shape){0};
+    if (cluster_tile_leaves_room(fused, cluster, &tile))
+        return tile;
+
+    const Shape *part = &op_at(fused, use->consumer)->tile;
+    if (shape_elements(&tile) == shape_cols(&tile)) {
+        // A long row, such as one of weights, goes in the consumer's parts.
+        tile = vec_tile_within(part, &tile);
+    } else if (reduces_demand_downwards(fused, use->consumer, &tile)) {
+        // Tall columns go in equal parts, so that no tile lies across two subgraphs.
+        int64_t *height = &tile.extent[tile.rank - 2];
+        const int64_t whole = *height;
+        for (*height = part->extent[part->rank - 2]; whole % *height != 0;)
+            --*height;
+        if (2 * *height <= part->extent[part->rank - 2])
+            return (Shape){0};
+    }
+    return cluster_tile_leaves_room(fused, cluster, &tile) ? tile : (Shape){0};
+}
+
+// A reduction that takes its producer's tiles as they are need not copy them into its own.
+static void match_height(Fuser *fuser, const Use *use)
+{
+    const FusedGraph *fused = fuser->fused;
+    const Shape demand = first_demand(fused, use).extent,
+                *made = &op_at(fused, use->producer)->tile;
+    if (!reduces_demand_downwards(fused, use->consumer, &demand) || shape_equal(made, &demand))
+        return;
+    Shape tile = op_at(fused, use->consumer)->tile;
+    tile.extent[tile.rank - 2] = made->extent[made->rank - 2];
+    set_tile(fuser, &fuser->fusion->clusters.items[op_at(fused, use->consumer)->cluster], &tile);
+}
+
+static void plan_root(Fuser *fuser, Cluster *cluster)
+{
+    const FusedGraph *fused = fuser->fused;
+    cluster->choice = choose_cluster_plan(fused, cluster);
+    VectorPlan plan = taken_vector_plan(fused->target->choices, cluster->choice);
+    EACH_MEMBER (id, fused, cluster)
+        if (cluster->scope != NO_INDEX && node_at(fused->flow, id)->kind == NODE_COPY)
+            plan.tile = tile_in_half_ub(fused, plan.tile, node_at(fused->flow, id)->dtype);
+    set_tile(fuser, cluster, &plan.tile);
+    cluster->merge = plan.merge;
+}
+
 void compute_at_consumer_or_root(Fuser *fuser, uint32_t index)
 {
     const FusedGraph *fused = fuser->fused;
     Cluster *cluster = &fuser->fusion->clusters.items[index];
     Uses leaving = uses_leaving(fuser, index, TOWARDS_CONSUMERS);
     const uint32_t root = only_consumer(fused, cluster, &leaving);
-    bool pays = root != NO_INDEX;
-
-    // Under `auto`, the producer's tile is whatever one subgraph of the consumer needs.
     const bool is_auto = cluster->band.rank == 0;
+    bool pays = root != NO_INDEX;
     if (pays && is_auto) {
-        const Use *use = &leaving.items[0];
-        Shape tile = first_demand(fused, use).extent;
-        // A row that is too long for that, such as one of weights, goes in the consumer's parts.
-        if (tile.rank && shape_elements(&tile) == shape_cols(&tile) &&
-            !cluster_tile_leaves_room(fused, cluster, &tile))
-            tile = vec_tile_within(&op_at(fused, use->consumer)->tile, &tile);
-        pays = tile.rank != 0 && !cluster->reduced_axes &&
-               cluster_tile_leaves_room(fused, cluster, &tile);
+        const Shape tile = tile_for_demand(fused, cluster, &leaving.items[0]);
+        pays = tile.rank != 0;
         if (pays)
             set_tile(fuser, cluster, &tile);
     }
     VEC_EACH (use, &leaving)
         pays = pays && pays_along(fused, use);
-    VEC_FREE(&leaving);
 
     if (pays) {
         cluster->root = root;
         fuser->fusion->clusters.items[root].member_count += cluster->member_count;
+        if (is_auto)
+            match_height(fuser, &leaving.items[0]);
     } else if (is_auto) {
-        cluster->choice = choose_cluster_plan(fused, cluster);
-        VectorPlan plan = taken_vector_plan(fused->target->choices, cluster->choice);
-        EACH_MEMBER (id, fused, cluster)
-            if (cluster->scope != NO_INDEX && node_at(fused->flow, id)->kind == NODE_COPY)
-                plan.tile = tile_in_half_ub(fused, plan.tile, node_at(fused->flow, id)->dtype);
-        set_tile(fuser, cluster, &plan.tile);
-        cluster->merge = plan.merge;
+        plan_root(fuser, cluster);
     }
+    VEC_FREE(&leaving);
 }

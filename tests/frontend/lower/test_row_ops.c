@@ -99,3 +99,15 @@ Test(row_ops, a_long_sort_takes_work_in_proportion)
     const Run *longer = applied("1, 40000", "argsort(x)", "buffers.ub_kib=16");
     cr_assert_lt(count_ops(longer, OP_VSORT32), 3 * count_ops(shorter, OP_VSORT32));
 }
+
+// Six parts of 16,384 elements get a core each, with all the columns. Only their sums are handed
+// on.
+Test(row_ops, a_cast_is_computed_where_a_part_of_its_columns_is_summed)
+{
+    const Run *run =
+        compiled("local x = input('x', 'fp16', {4096, 24})\n"
+                 "assemble(sum(cast(x, 'fp32'), 0), {0, 0}, output('y', 'fp32', {1, 24}))",
+                 "sched=static buffers.ub_kib=64");
+    cr_assert_eq(tasks_on(run, CORE_VECTOR), 6 + 1);
+    cr_assert_eq(run_result(run)->workspace_bytes, round_up(6 * 24 * 4, 512));
+}
