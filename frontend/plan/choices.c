@@ -69,9 +69,13 @@ static void push_value(Key *key, const VectorValue *value, IndexVec *seen)
 uint32_t choose_vector_plan(Choices *choices, const Chip *chip, const VectorProblem *problem,
                             int64_t merge)
 {
-    const int64_t words[] = {CORE_VECTOR,          merge,
-                             problem->cores,       problem->reduced_axes,
-                             problem->whole_axes,  problem->transposes_rows,
+    const int64_t words[] = {CORE_VECTOR,
+                             merge,
+                             problem->cores,
+                             problem->reduced_axes,
+                             problem->whole_axes,
+                             problem->transposes_rows,
+                             problem->stores_strips,
                              problem->product_cols};
     Key key = {0};
     IndexVec seen = {0};

@@ -14,6 +14,9 @@ enum {
     COLUMN_GRAIN = 512,
     // Rows this long still move well, for tiles that must be tall: transposed, or summed downwards.
     NARROW_COLUMNS = 128,
+    // In NZ order a tile is stored in bursts of its height, and UB holds too few rows that are
+    // longer than this.
+    WIDEST_ROWS_FOR_STRIPS = 8192,
 };
 
 // A reduction down the columns takes whole columns, so only cutting the rows can feed the cores.
@@ -37,6 +40,8 @@ Shape vec_tile_limit(const VectorProblem *problem)
         *cols = min_i64(*cols, columns_per_core(problem));
     if (problem->transposes_rows)
         *cols = min_i64(*cols, NARROW_COLUMNS);
+    if (problem->stores_strips && *cols > WIDEST_ROWS_FOR_STRIPS && shape_elements(&limit) > *cols)
+        *cols = 2 * (int64_t)COLUMN_GRAIN;
     // Tiles that line up with a product's let the vector cores start on each block as it ends.
     if (problem->product_cols)
         *cols = min_i64(*cols, round_up(problem->product_cols, COLUMN_GRAIN / 2));

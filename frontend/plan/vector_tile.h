@@ -35,6 +35,7 @@ typedef struct {
     uint32_t reduced_axes; // Each axis of a reduction or a row op sets a bit.
     uint32_t whole_axes;   // No tile cuts these, the row ops' axes. The domain has their longest.
     bool transposes_rows;  // Some op swaps the last axis with another.
+    bool stores_strips;    // Some result goes to a tensor in NZ order.
     int64_t product_cols;  // Products feed it in blocks at least this wide; 0 if none does.
     int64_t cores;
     Conditions conditions;

@@ -2,6 +2,7 @@
 
 #include "frontend/graph/indexed.h"
 #include "frontend/lower/layout/indexed.h"
+#include "frontend/lower/layout/pieces.h"
 #include "frontend/lower/vector/row_ops.h"
 #include "frontend/plan/vector_costs.h"
 
@@ -137,6 +138,8 @@ VectorProblem vector_problem_of(const FusedGraph *fused, const Cluster *cluster)
         VEC_PUSH(&problem.ops, vector_op_of(fused, id));
         problem.transposes_rows |=
             node->kind == NODE_TRANSPOSE && (node->axis == last) != (node->other_axis == last);
+        EACH_SINK (sink, fused, id)
+            problem.stores_strips |= storage_type(fused->flow, sink).layout != LAYOUT_ND;
         if (!op_is_pinned(fused, id))
             note_feeding_products(fused, id, &problem);
     }

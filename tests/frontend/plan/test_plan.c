@@ -145,3 +145,12 @@ Test(plan, rows_too_far_apart_for_one_move_make_a_narrow_block_dearer)
     work.problem.extent[DIM_N] += 512;
     cr_assert_gt(cube_candidate(&chip, &work, &tile).cycles, 1.5 * near);
 }
+
+// One row would go out in bursts of 32 bytes. Eight make each burst two whole requests.
+Test(plan, wide_rows_are_stored_in_nz_order_by_tall_tiles)
+{
+    Workload workload = exp_plus(768, 50000, matrix(1, 64));
+    workload.vector.problem.stores_strips = true;
+    cr_assert_geq(vec_tile_by_rule(&chip, &workload.vector.problem).extent[0], 8);
+    VEC_FREE(&workload.vector.problem.ops);
+}
