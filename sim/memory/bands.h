@@ -21,9 +21,9 @@ typedef struct {
     LineState *arriving;
     int64_t cycle;
 
-    Use **last_uses;  // It points into the sets, if L2 has any.
     Use first_use;    // The lines were last used in turn, from this use on.
     uint16_t sectors; // This launch has touched at least these of each line.
+    Use **last_uses;  // It points into the sets, if L2 has any.
 } Band;
 
 // Set the first two, and zero the rest.

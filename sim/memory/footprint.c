@@ -148,6 +148,7 @@ static void price_chunk(Cutter *cutter, Chunk *chunk, int64_t least_port_cycles)
         requests * (double)route->latency_cycles / window +
         (double)(so_far->bursts - cutter->earlier_bursts) * shape->conflict_cycles;
     cutter->earlier_bursts = so_far->bursts;
+    chunk->working_cycles = max_i64(chunk->port_cycles, whole_cycles(chunk->window_cycles));
     chunk->window_share = requests < window ? requests / window : 1;
     chunk->l2_cycles = l2_turn_bytes(chip, requests, (double)chunk->request_bytes) *
                        (1 / chip_l2_bytes_per_cycle(chip)) *

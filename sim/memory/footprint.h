@@ -46,9 +46,10 @@ typedef struct {
     int64_t bytes, requests, request_bytes;
 
     int64_t port_cycles;
-    double window_cycles; // The port's window allows it this long, if all hit.
-    double window_share;  // It fills this much of that window, at most 1.
-    double l2_cycles;     // It takes this long of L2, which all cores share.
+    int64_t working_cycles; // It is the longer of those and of the next.
+    double window_cycles;   // The port's window allows it this long, if all hit.
+    double window_share;    // It fills this much of that window, at most 1.
+    double l2_cycles;       // It takes this long of L2, which all cores share.
 } Chunk;
 
 typedef struct {

@@ -65,7 +65,7 @@ static bool find_writers(Handoffs *handoffs, const LineList *list, int64_t first
     Writer *found = VEC_RESERVE(&handoffs->found, (size_t)lines.count);
     Writer in_any = 0, in_all = ~in_any;
     for (int32_t i = 0; i < lines.count; i++) {
-        found[i] = *line_table_at(&writers, first_line + lines.offsets[i]);
+        found[i] = line_table_get(&writers, first_line + lines.offsets[i]);
         in_any |= found[i];
         in_all &= found[i];
     }

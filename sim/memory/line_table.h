@@ -5,7 +5,6 @@
 // cost of a launch grows with the device's past.
 #pragma once
 
-#include "base/host.h"
 #include "base/vec.h"
 
 enum { PAGE_LINE_BITS = 11, PAGE_LINES = 1 << PAGE_LINE_BITS };
@@ -37,12 +36,11 @@ static inline int64_t index_in_page(int64_t line)
     return (line ^ (line >> PAGE_LINE_BITS << 3)) & (PAGE_LINES - 1);
 }
 
-// Unless it is inlined first, GCC finds that this has no effect and drops the call.
-ALWAYS_INLINE void line_table_prefetch(const LineTable *table, int64_t line)
+// Reads a word, and makes no page for it.
+static inline uint64_t line_table_get(const LineTable *table, int64_t line)
 {
     const uint64_t *page = table->pages[line >> PAGE_LINE_BITS];
-    if (page)
-        __builtin_prefetch(page + index_in_page(line));
+    return page ? page[index_in_page(line)] : 0;
 }
 
 static inline uint64_t *line_table_at(const LineTable *table, int64_t line)

@@ -199,7 +199,7 @@ static void bypass_lines(MemorySystem *memory, GmTransfer *transfer, Visit *visi
 // Returns the band that has just the chunk's lines, if reading them shows no new sector. Else NULL.
 static Band *find_band(const MemorySystem *memory, const Chunk *chunk, int64_t first_line)
 {
-    const LineState state = *line_table_at(&memory->lines, first_line);
+    const LineState state = line_table_get(&memory->lines, first_line);
     if (!(state & LINE_BANDED) || !l2_has_uses_left(&memory->l2, chunk->lines.count))
         return NULL;
     Band *band = band_of(&memory->bands, state);
@@ -250,7 +250,7 @@ __attribute__((noinline)) static Outcome visit_lines(MemorySystem *memory, GmTra
     return visit.outcome;
 }
 
-Outcome access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
+void access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle, Outcome *outcome)
 {
     const Chunk *chunk = transfer->chunk;
     const TensorSpan *span = transfer->span;
@@ -262,16 +262,30 @@ Outcome access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
         transfer->traffic.l2_hit_bytes += chunk->bytes;
         band = find_band(memory, chunk, first_line);
     }
-    const Outcome outcome =
-        band && !band->arriving
-            ? (Outcome){.line_wait_sum = chunk->requests * read_band(memory, band, cycle)}
-            : visit_lines(memory, transfer, band, cycle);
+    if (band && !band->arriving)
+        *outcome = (Outcome){.line_wait_sum = chunk->requests * read_band(memory, band, cycle)};
+    else
+        *outcome = visit_lines(memory, transfer, band, cycle);
     if (reads && span->has_handoffs)
         handoffs_count(&memory->handoffs, chunk, first_line,
-                       outcome.hbm_read_bytes ? memory->meetings : NULL, transfer->task,
+                       outcome->hbm_read_bytes ? memory->meetings : NULL, transfer->task,
                        &transfer->traffic, memory->stats.handoffs);
     memory->handoffs.l2_traffic_bytes += span->bypasses ? 0 : chunk->request_bytes;
-    return outcome;
+}
+
+void foresee_bands(const MemorySystem *memory, const GmTransfer *transfer)
+{
+    if (memory->bands.list.count == 0)
+        return;
+    for (const Chunk *chunk = transfer->chunk; chunk < transfer->end; chunk++) {
+        const LineState state =
+            line_table_get(&memory->lines, transfer->line + chunk->lines.first_line);
+        if (!(state & LINE_BANDED))
+            return;
+        const Band *band = band_of(&memory->bands, state);
+        __builtin_prefetch(band);
+        __builtin_prefetch(&band->sectors);
+    }
 }
 
 // Returns false if L2 has the line already, which then becomes no newer.

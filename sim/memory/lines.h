@@ -5,13 +5,10 @@
 #include "sim/memory/turns.h"
 
 // Looks up the lines of the transfer's next chunk, and counts them in its traffic.
-Outcome access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle);
+void access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle, Outcome *outcome);
 
-// The host fetches the state that access_lines will look at first, while other events go by.
-ALWAYS_INLINE void foresee_chunk(const MemorySystem *memory, const GmTransfer *transfer)
-{
-    line_table_prefetch(&memory->lines, transfer->line + transfer->chunk->lines.first_line);
-}
+// The host fetches the bands that a new transfer will read, while other events go by.
+void foresee_bands(const MemorySystem *memory, const GmTransfer *transfer);
 
 // Fetches a chunk of the prefetched tensor's next absent lines, if it has any.
 Outcome prefetch_lines(MemorySystem *memory, int64_t cycle);

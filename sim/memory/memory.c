@@ -159,17 +159,19 @@ void memory_start(const MemorySystem *memory, GmTransfer *transfer, GmMove move,
     const int64_t address = span->start + move.offset_bytes;
     Port *port = &memory->ports[(size_t)core * PIPE_COUNT + pipe];
     const Footprint *footprint = footprint_at(move.shape, address, &port->draft);
-    *transfer = (GmTransfer){.traffic = footprint->traffic,
-                             .shape = move.shape,
-                             .chunk = footprint->chunks,
-                             .end = footprint->end,
-                             .line = address >> memory->line_shift,
-                             .last_fetched_line = NO_LINE,
-                             .span = span,
-                             .port = port,
-                             .task = task,
-                             .core = core};
-    foresee_chunk(memory, transfer);
+    transfer->shape = move.shape;
+    transfer->chunk = footprint->chunks;
+    transfer->end = footprint->end;
+    transfer->line = address >> memory->line_shift;
+    transfer->last_fetched_line = NO_LINE;
+    transfer->span = span;
+    transfer->port = port;
+    transfer->task = task;
+    transfer->core = core;
+    transfer->wait = transfer->tail_wait = (MemoryWait){0};
+    transfer->write_queue_cycles = 0;
+    transfer->traffic = footprint->traffic;
+    foresee_bands(memory, transfer);
 }
 
 void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, int64_t *end)

@@ -16,11 +16,13 @@ typedef struct {
     int64_t offset_bytes;
 } GmMove;
 
-// A transfer is a move that is under way. Only its first two fields are for the caller.
+// These parts of a stretch of time are waiting, and the rest is working.
 typedef struct {
-    Traffic traffic;            // It is complete once the last chunk has gone.
-    int64_t write_queue_cycles; // Its short writes have waited this long for their lines.
+    int64_t l2_cycles, hbm_cycles;
+} MemoryWait;
 
+// A transfer is a move that is under way.
+typedef struct {
     const TransferShape *shape;
     const Chunk *chunk, *end; // These are still to go.
     int64_t line;             // Their lines count from this one.
@@ -28,23 +30,19 @@ typedef struct {
     const struct TensorSpan *span;
     struct Port *port;
     uint32_t task, core;
+
+    // The rest is for the caller, once the last chunk has gone.
+    MemoryWait wait;        // It lies between the first chunk and the cycle that the last returned.
+    MemoryWait tail_wait;   // It lies between that cycle and the next field.
+    int64_t complete_cycle; // The data has arrived, and so has that of the pipe's earlier moves.
+    int64_t write_queue_cycles; // Its short writes have waited this long for their lines.
+    Traffic traffic;
 } GmTransfer;
 
-// These parts of a stretch of time are waiting, and the rest is working.
-typedef struct {
-    int64_t l2_cycles, hbm_cycles;
-} MemoryWait;
-
-typedef struct {
-    bool finished;      // That was the last chunk.
-    int64_t next_cycle; // The next chunk or instruction may go then, which is later than `cycle`.
-    MemoryWait wait;    // It lies within [cycle, next_cycle).
-
-    // Once it has finished, the data has arrived by then. That is never before next_cycle, nor
-    // before the arrival of an earlier move on the same pipe.
-    int64_t complete_cycle;
-    MemoryWait tail_wait; // It lies within [next_cycle, complete_cycle).
-} ChunkTiming;
+static inline bool transfer_is_sent(const GmTransfer *transfer)
+{
+    return transfer->chunk == transfer->end;
+}
 
 // Returns how many lines L2 holds. Consecutive lines from address 0 fill it with no eviction.
 int64_t memory_l2_lines(const Chip *chip);
@@ -78,8 +76,8 @@ void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, 
 void memory_start(const MemorySystem *memory, GmTransfer *transfer, GmMove move, Pipe pipe,
                   uint32_t task, uint32_t core);
 
-// Issues the next chunk at `cycle`.
-ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle);
+// Issues the next chunk at `cycle`. Returns the later cycle at which the pipe's next may go.
+int64_t memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle);
 
 // Fetches the next chunk of the tensors marked for prefetch. Call it at cycle 0 and then at each
 // cycle that it returns, until that is negative or the last task has ended.

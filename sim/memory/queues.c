@@ -97,11 +97,13 @@ static void follow_load(MemorySystem *memory, int64_t cycle)
     memory->period_hbm_cycles = memory->period_l2_cycles = 0;
 }
 
-static MemoryWait split_wait(const Port *port, int64_t span_cycles, int64_t working_cycles)
+static void add_wait(MemoryWait *wait, const Port *port, int64_t cycles)
 {
-    int64_t waiting = max_i64(0, span_cycles - working_cycles);
-    int64_t hbm_cycles = (int64_t)((double)waiting * port->hbm_share + 0.5);
-    return (MemoryWait){.l2_cycles = waiting - hbm_cycles, .hbm_cycles = hbm_cycles};
+    if (cycles <= 0)
+        return;
+    const int64_t hbm_cycles = (int64_t)((double)cycles * port->hbm_share + 0.5);
+    wait->hbm_cycles += hbm_cycles;
+    wait->l2_cycles += cycles - hbm_cycles;
 }
 
 static void count_transfer(MemorySystem *memory, const GmTransfer *transfer)
@@ -125,12 +127,24 @@ typedef struct {
     double last_served_cycle;     // By then the last of its data is in L2 and has had its turn.
 } Delay;
 
+static bool outcome_is_calm(const Outcome *outcome)
+{
+    return !(outcome->fetch_wait_sum | outcome->line_wait_sum | outcome->longest_fetch_wait |
+             outcome->longest_write_wait | outcome->hbm_read_bytes | outcome->hbm_write_bytes);
+}
+
 static Delay meet_queues(MemorySystem *memory, const Chunk *chunk, const Outcome *outcome,
                          double window, double cycle)
 {
     const double requests = (double)chunk->requests, window_share = chunk->window_share;
     Passage l2 = pass_queue(&memory->l2_free_cycle, cycle, chunk->l2_cycles);
     memory->period_l2_cycles += chunk->l2_cycles;
+    const double crowding_cycles = (double)memory->crowding_cycles;
+    if (outcome_is_calm(outcome)) // It is the same as below, without the terms that are then zero.
+        return (Delay){.l2_cycles =
+                           requests * crowding_cycles / window + window_share * l2.backlog_cycles,
+                       .mean_cycles = crowding_cycles,
+                       .last_served_cycle = l2.served_cycle};
     Passage hbm = pass_hbm(memory, outcome, cycle);
     if (outcome->hbm_read_bytes)
         hbm.served_cycle += (double)memory->miss_cycles;
@@ -141,29 +155,32 @@ static Delay meet_queues(MemorySystem *memory, const Chunk *chunk, const Outcome
     return (Delay){
         .hbm_cycles = (double)outcome->fetch_wait_sum / window + window_share * hbm_backlog,
         .l2_cycles =
-            requests * (double)memory->crowding_cycles / window +
+            requests * crowding_cycles / window +
             window_share * ((double)outcome->line_wait_sum / requests + l2.backlog_cycles) +
             (double)outcome->longest_write_wait,
-        .mean_cycles = (double)memory->crowding_cycles +
-                       (double)(outcome->fetch_wait_sum + outcome->line_wait_sum) / requests,
+        .mean_cycles =
+            crowding_cycles + (double)(outcome->fetch_wait_sum + outcome->line_wait_sum) / requests,
         .last_served_cycle = larger(
             larger(l2.served_cycle, hbm.served_cycle),
             cycle + (double)max_i64(outcome->longest_fetch_wait, outcome->longest_write_wait)),
     };
 }
 
-ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
+int64_t memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle)
 {
     const RouteCost *route = &transfer->shape->route;
     const Chunk *chunk = transfer->chunk;
     Port *port = transfer->port;
     follow_load(memory, cycle);
-    const Outcome outcome = access_lines(memory, transfer, cycle);
+    Outcome outcome;
+    access_lines(memory, transfer, cycle, &outcome);
     const Delay delay =
         meet_queues(memory, chunk, &outcome, route->outstanding_requests, (double)cycle);
     transfer->write_queue_cycles += outcome.longest_write_wait;
-    if (delay.hbm_cycles + delay.l2_cycles > 0)
+    if (delay.hbm_cycles > 0)
         port->hbm_share = delay.hbm_cycles / (delay.hbm_cycles + delay.l2_cycles);
+    else if (delay.l2_cycles > 0)
+        port->hbm_share = 0;
     else if (outcome.hbm_write_bytes)
         port->hbm_share = 1;
 
@@ -173,25 +190,21 @@ ChunkTiming memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t c
     port->window_cycle = larger(port->window_cycle, (double)cycle) + chunk->window_cycles +
                          delay.hbm_cycles + delay.l2_cycles;
     const int64_t sent_cycle = cycle + chunk->port_cycles;
-    ChunkTiming timing = {
-        .finished = ++transfer->chunk == transfer->end,
-        .next_cycle = max_i64(sent_cycle, whole_cycles(port->window_cycle - latency_cycles)),
-    };
-    timing.wait = split_wait(port, timing.next_cycle - cycle,
-                             max_i64(chunk->port_cycles, whole_cycles(chunk->window_cycles)));
+    const int64_t next_cycle =
+        max_i64(sent_cycle, whole_cycles(port->window_cycle - latency_cycles));
+    add_wait(&transfer->wait, port, next_cycle - cycle - chunk->working_cycles);
 
-    double arrival_cycle = larger(larger((double)sent_cycle + latency_cycles, port->window_cycle),
-                                  delay.last_served_cycle + hit_cycles);
-    port->complete_cycle = max_i64(port->complete_cycle, whole_cycles(arrival_cycle));
-    if (timing.finished) {
-        timing.complete_cycle = port->complete_cycle;
-        timing.tail_wait =
-            split_wait(port, timing.complete_cycle - timing.next_cycle, route->latency_cycles);
+    const double arrival_cycle =
+        larger(larger((double)sent_cycle + latency_cycles, port->window_cycle),
+               delay.last_served_cycle + hit_cycles);
+    port->arrival_cycle = larger(port->arrival_cycle, arrival_cycle);
+    if (++transfer->chunk == transfer->end) {
+        transfer->complete_cycle = whole_cycles(port->arrival_cycle);
+        add_wait(&transfer->tail_wait, port,
+                 transfer->complete_cycle - next_cycle - route->latency_cycles);
         count_transfer(memory, transfer);
-    } else {
-        foresee_chunk(memory, transfer);
     }
-    return timing;
+    return next_cycle;
 }
 
 int64_t memory_prefetch(MemorySystem *memory, int64_t cycle)

@@ -9,9 +9,9 @@
 
 // A port is one pipe's way to GM.
 typedef struct Port {
-    double window_cycle; // The requests that it has in flight will all have returned by then.
-    double hbm_share;    // This much of its latest delay was HBM's, and the rest L2's.
-    int64_t complete_cycle;
+    double window_cycle;  // The requests that it has in flight will all have returned by then.
+    double hbm_share;     // This much of its latest delay was HBM's, and the rest L2's.
+    double arrival_cycle; // All that it has sent for will have arrived by then.
     FootprintDraft draft;
 } Port;
 

@@ -20,7 +20,7 @@ void core_prepare(const Engine *engine, Core *core, const DecodedRoutine *code)
             continue;
         // The scalar unit hands itself one thing at a time.
         unit->depth = pipe == PIPE_S ? 1 : (uint32_t)engine->chip->queue_depth[pipe];
-        unit->head = unit->tail = unit->queue = MEM_NEW(QueueEntry, unit->depth);
+        unit->head = unit->tail = unit->queue = MEM_NEW(QueueEntry, unit->depth + FORESEEN_ENTRIES);
         unit->queue_end = unit->queue + unit->depth;
         unit->state_cycles = core->result->pipes[pipe].cycles;
     }

@@ -12,6 +12,9 @@ enum {
     OVERLAPPED_TASKS = 3,
     // This is enough to keep a task's marks until every task that may wait for them has ended.
     RUNNING_RING = 2 * (OVERLAPPED_TASKS + 1),
+    // The host fetches a queue's entries this far ahead, since all the queues outgrow its first
+    // cache.
+    FORESEEN_ENTRIES = 2,
 };
 
 typedef struct {
@@ -78,7 +81,6 @@ typedef struct {
     const MicroOp *transfer_uop;
     RunningTask *transfer_task;
     bool transfer_is_last; // It ends its instruction.
-    MemoryWait transfer_wait;
     GmTransfer transfer;
 
     InstrPlace raiser;    // It ended the latest cross_wait.
@@ -175,6 +177,7 @@ ALWAYS_INLINE QueueEntry *queue_next(const PipeUnit *unit, QueueEntry *entry)
 ALWAYS_INLINE void core_enqueue(Core *core, PipeUnit *unit, const MicroOp *uop, Stamp *scalar)
 {
     QueueEntry *entry = unit->tail;
+    __builtin_prefetch(entry + FORESEEN_ENTRIES, 1);
     if (entry->stamp.cycle > scalar->cycle) { // Its last holder has yet to leave.
         core->stalls.queue_cycles += entry->stamp.cycle - scalar->cycle;
         *scalar = stamp_at(&entry->stamp);

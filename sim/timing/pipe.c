@@ -21,30 +21,29 @@ ALWAYS_INLINE void account(Execution x, PipeState state, int64_t cycle)
     }
 }
 
-// The pipe was empty until the micro-op was issued: what was the scalar unit doing?
-ALWAYS_INLINE void account_gap(Execution x, const QueueEntry *entry)
+// Gives it so many more, but none from `end_cycle` on.
+ALWAYS_INLINE void account_some(Execution x, PipeState state, int64_t cycles, int64_t end_cycle)
 {
-    PipeUnit *unit = x.unit;
-    const int64_t issue_cycle = entry->stamp.cycle;
-    if (issue_cycle > unit->accounted_cycle) {
-        const int64_t barrier_cycles =
-            entry->stalls.rare.barrier_cycles - unit->stalls.rare.barrier_cycles;
-        const int64_t queue_cycles = entry->stalls.queue_cycles - unit->stalls.queue_cycles;
-        const int64_t own_cycles = entry->stalls.rare.own_cycles - unit->stalls.rare.own_cycles;
-        const int64_t cross_cycles =
-            entry->stalls.rare.cross_cycles - unit->stalls.rare.cross_cycles;
-        account(x, PIPE_STATE_IDLE, entry->stalls.rare.resume_cycle);
-        if (cross_cycles)
-            account(x, PIPE_STATE_CROSS,
-                    min_i64(issue_cycle, unit->accounted_cycle + cross_cycles));
-        account(x, PIPE_STATE_FLAG + PIPE_S,
-                min_i64(issue_cycle, unit->accounted_cycle + own_cycles));
-        account(x, PIPE_STATE_BARRIER,
-                min_i64(issue_cycle, unit->accounted_cycle + barrier_cycles));
-        account(x, PIPE_STATE_QUEUE, min_i64(issue_cycle, unit->accounted_cycle + queue_cycles));
+    if (cycles > 0)
+        account(x, state, min_i64(end_cycle, x.unit->accounted_cycle + cycles));
+}
+
+// The pipe was empty until the micro-op was issued: what was the scalar unit doing?
+ALWAYS_INLINE void account_gap(Execution x, int64_t issue_cycle, const IssueStalls *stalls)
+{
+    IssueStalls *before = &x.unit->stalls;
+    if (issue_cycle > x.unit->accounted_cycle) {
+        account(x, PIPE_STATE_IDLE, stalls->rare.resume_cycle);
+        account_some(x, PIPE_STATE_CROSS, stalls->rare.cross_cycles - before->rare.cross_cycles,
+                     issue_cycle);
+        account_some(x, PIPE_STATE_FLAG + PIPE_S, stalls->rare.own_cycles - before->rare.own_cycles,
+                     issue_cycle);
+        account_some(x, PIPE_STATE_BARRIER,
+                     stalls->rare.barrier_cycles - before->rare.barrier_cycles, issue_cycle);
+        account_some(x, PIPE_STATE_QUEUE, stalls->queue_cycles - before->queue_cycles, issue_cycle);
         account(x, PIPE_STATE_IDLE, issue_cycle);
     }
-    unit->stalls = entry->stalls;
+    *before = *stalls;
 }
 
 // Holds the pipe until `lead_cycles` before `stamp`, and for the time that a flag takes to pass.
@@ -217,7 +216,6 @@ static void send(Execution x, GmMove move)
     unit->transferring = true;
     unit->transfer_uop = x.uop;
     unit->transfer_task = x.task;
-    unit->transfer_wait = (MemoryWait){0};
     engine_schedule(x.engine, unit->free.cycle, EVENT_CHUNK,
                     x.core->index * PIPE_COUNT + x.uop->pipe);
 }
@@ -267,7 +265,7 @@ ALWAYS_INLINE bool run_head(Execution x, QueueEntry *entry, bool is_scalar)
 {
     PipeUnit *unit = x.unit;
     const MicroOpKind kind = x.uop->kind;
-    account_gap(x, entry);
+    account_gap(x, entry->stamp.cycle, &entry->stalls);
     stamp_raise(&unit->free, stamp_at(&entry->stamp));
     if (kind == UOP_WAIT_FLAG || (is_scalar && kind == UOP_CROSS_WAIT)) {
         const int64_t reached_cycle = unit->free.cycle;
@@ -302,6 +300,7 @@ ALWAYS_INLINE bool advance(Engine *engine, Core *core, Pipe pipe, bool is_scalar
     const uint32_t queued = unit->count;
     for (; unit->count > 0 && !unit->transferring; unit->count--) {
         QueueEntry *entry = unit->head;
+        __builtin_prefetch(entry + FORESEEN_ENTRIES, 1);
         if (!run_head((Execution){engine, core, unit, entry->uop, entry->task}, entry, is_scalar))
             return unit->count < queued;
         unit->head = queue_next(unit, entry);
@@ -342,35 +341,30 @@ ALWAYS_INLINE Stamp stamp_through_memory(Execution x, Stamp stamp, int64_t cycle
 
 // Older transfers have claimed the cycles that this one overlapped with them. What a stream of
 // transfers hides is each one's tail, so the cycles that are left go to its sending first.
-static void account_transfer(Execution x, int64_t start_cycle, const ChunkTiming *last)
+ALWAYS_INLINE void account_transfer(Execution x, int64_t sending_cycles)
 {
-    const MemoryWait wait = x.unit->transfer_wait, tail = last->tail_wait;
-    const int64_t end_cycle = last->complete_cycle;
-    const struct {
-        PipeState state;
-        int64_t cycles;
-    } parts[] = {
-        {PIPE_STATE_WORKING, last->next_cycle - start_cycle - wait.l2_cycles - wait.hbm_cycles},
-        {PIPE_STATE_L2, wait.l2_cycles},
-        {PIPE_STATE_HBM, wait.hbm_cycles + tail.hbm_cycles},
-        {PIPE_STATE_L2, tail.l2_cycles},
-    };
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        account(x, parts[i].state, min_i64(end_cycle, x.unit->accounted_cycle + parts[i].cycles));
+    const GmTransfer *transfer = &x.unit->transfer;
+    const int64_t l2_cycles = transfer->wait.l2_cycles, hbm_cycles = transfer->wait.hbm_cycles;
+    const int64_t end_cycle = transfer->complete_cycle;
+    account_some(x, PIPE_STATE_WORKING, sending_cycles - l2_cycles - hbm_cycles, end_cycle);
+    account_some(x, PIPE_STATE_L2, l2_cycles, end_cycle);
+    account_some(x, PIPE_STATE_HBM, hbm_cycles + transfer->tail_wait.hbm_cycles, end_cycle);
+    account_some(x, PIPE_STATE_L2, transfer->tail_wait.l2_cycles, end_cycle);
     account(x, PIPE_STATE_WORKING, end_cycle);
 }
 
-static void finish_transfer(Engine *engine, Core *core, Pipe pipe, const ChunkTiming *last)
+__attribute__((noinline)) static void finish_transfer(Engine *engine, Core *core, Pipe pipe,
+                                                      int64_t free_cycle)
 {
     PipeUnit *unit = &core->pipes[pipe];
     const Execution x = {engine, core, unit, unit->transfer_uop, unit->transfer_task};
     const Stamp start = stamp_at(&unit->free);
     unit->transferring = false;
     core->awake_pipes |= 1U << pipe;
-    unit->free = stamp_through_memory(x, start, last->next_cycle, unit->transfer_wait, PATH_WORK);
-    const Stamp end =
-        stamp_through_memory(x, unit->free, last->complete_cycle, last->tail_wait, PATH_LATENCY);
-    account_transfer(x, start.cycle, last);
+    unit->free = stamp_through_memory(x, start, free_cycle, unit->transfer.wait, PATH_WORK);
+    const Stamp end = stamp_through_memory(x, stamp_at(&unit->free), unit->transfer.complete_cycle,
+                                           unit->transfer.tail_wait, PATH_LATENCY);
+    account_transfer(x, free_cycle - start.cycle);
     if (engine->options->keep_tasks)
         traffic_add(&engine->result->tasks.items[x.task->task].traffic, &unit->transfer.traffic);
     if (x.uop->kind == UOP_TRANSFER)
@@ -382,20 +376,19 @@ static void finish_transfer(Engine *engine, Core *core, Pipe pipe, const ChunkTi
 bool pipe_send_chunk(Engine *engine, Core *core, Pipe pipe)
 {
     PipeUnit *unit = &core->pipes[pipe];
-    const ChunkTiming chunk = memory_advance(engine->memory, &unit->transfer, engine->now);
-    unit->transfer_wait.l2_cycles += chunk.wait.l2_cycles;
-    unit->transfer_wait.hbm_cycles += chunk.wait.hbm_cycles;
-    if (chunk.finished)
-        finish_transfer(engine, core, pipe, &chunk);
-    else
-        engine_schedule(engine, chunk.next_cycle, EVENT_CHUNK, core->index * PIPE_COUNT + pipe);
-    return chunk.finished;
+    const int64_t next_cycle = memory_advance(engine->memory, &unit->transfer, engine->now);
+    if (!transfer_is_sent(&unit->transfer)) {
+        engine_schedule(engine, next_cycle, EVENT_CHUNK, core->index * PIPE_COUNT + pipe);
+        return false;
+    }
+    finish_transfer(engine, core, pipe, next_cycle);
+    return true;
 }
 
 void pipe_work_in_loop(Engine *engine, Core *core, const MicroOp *loop, int64_t cycles)
 {
     const Execution x = {engine, core, &core->pipes[PIPE_S], loop, core->issuing};
-    account_gap(x, &(QueueEntry){.stamp = core->scalar, .stalls = core->stalls});
+    account_gap(x, core->scalar.cycle, &core->stalls);
     core->scalar = stamp_after(&engine->paths, core->scalar, cycles,
                                blame_uop(core->issuing, loop, PATH_WORK));
     account(x, PIPE_STATE_WORKING, core->scalar.cycle);

@@ -93,8 +93,13 @@ static void begin_launch(void)
     memory_begin_launch(memory, program, (const int64_t[]){0, TENSOR_BYTES});
 }
 
-// Core i runs task i. Returns the last chunk's timing.
-static ChunkTiming run(Instr move, uint32_t core, int64_t cycle)
+typedef struct {
+    int64_t next_cycle, complete_cycle;
+    MemoryWait wait, tail_wait;
+} Timing;
+
+// Core i runs task i.
+static Timing run(Instr move, uint32_t core, int64_t cycle)
 {
     if (!memory)
         begin_launch();
@@ -103,14 +108,14 @@ static ChunkTiming run(Instr move, uint32_t core, int64_t cycle)
     memory_start(memory, &transfer,
                  (GmMove){footprints_move_shape(footprints, &move), gm->arg, gm->address},
                  instr_pipe(&move), core, core);
-    for (;;) {
-        ChunkTiming timing = memory_advance(memory, &transfer, cycle);
-        cr_assert_gt(timing.next_cycle, cycle);
-        cr_assert_leq(timing.wait.l2_cycles + timing.wait.hbm_cycles, timing.next_cycle - cycle);
-        if (timing.finished)
-            return timing;
-        cycle = timing.next_cycle;
+    const int64_t start_cycle = cycle;
+    while (!transfer_is_sent(&transfer)) {
+        const int64_t next_cycle = memory_advance(memory, &transfer, cycle);
+        cr_assert_gt(next_cycle, cycle);
+        cr_assert_leq(transfer.wait.l2_cycles + transfer.wait.hbm_cycles, next_cycle - start_cycle);
+        cycle = next_cycle;
     }
+    return (Timing){cycle, transfer.complete_cycle, transfer.wait, transfer.tail_wait};
 }
 
 // Long after everything before it.
@@ -142,7 +147,7 @@ Test(memory, a_lone_move_takes_its_bytes_and_one_latency)
 
 Test(memory, the_wait_for_a_miss_is_put_down_to_hbm)
 {
-    ChunkTiming timing = run(load(INPUT, 0, 16 * LINE), 0, 0);
+    Timing timing = run(load(INPUT, 0, 16 * LINE), 0, 0);
     cr_assert_eq(timing.next_cycle, 16 * 4);
     cr_assert_eq(timing.tail_wait.hbm_cycles, MISS_CYCLES);
     cr_assert_eq(timing.tail_wait.l2_cycles + timing.wait.l2_cycles + timing.wait.hbm_cycles, 0);
@@ -162,7 +167,7 @@ Test(memory, cores_queue_for_hbm_and_for_l2)
                      max_i64(64 * 4, (core + 1) * 64 * 2) + HIT_CYCLES + MISS_CYCLES);
     cr_assert_eq(memory_drained_cycle(memory), CORES * 64 * 2);
     for (uint32_t core = 0; core < CORES; core++) {
-        ChunkTiming timing = run(load(INPUT, core * MIB, 64 * LINE), core, 5000);
+        Timing timing = run(load(INPUT, core * MIB, 64 * LINE), core, 5000);
         cr_assert_eq(timing.complete_cycle, 5000 + max_i64(64 * 4, (core + 1) * 64) + HIT_CYCLES);
         cr_assert_eq(timing.tail_wait.hbm_cycles, 0);
     }
@@ -246,7 +251,7 @@ Test(memory, scattered_reads_take_more_of_hbm)
 Test(memory, a_read_waits_for_a_line_that_another_is_fetching)
 {
     run(load(INPUT, 0, LINE), 0, 0);
-    ChunkTiming timing = run(load(INPUT, 0, LINE), 1, 50);
+    Timing timing = run(load(INPUT, 0, LINE), 1, 50);
     cr_assert_eq(timing.complete_cycle, 2 + MISS_CYCLES + 4 + HIT_CYCLES);
     cr_assert_eq(total().hbm_read_bytes, LINE);
     cr_assert_eq(stats.by_core.items[1].l2_hit_bytes, LINE);

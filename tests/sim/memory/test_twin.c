@@ -138,7 +138,8 @@ static void send_chunk(Trial *trial, uint32_t port)
     }
     note_band(trial->memory, transfer);
     const Outcome plain = plain_access(&trial->plain, trial->memory, twin, trial->cycle);
-    const Outcome outcome = access_lines(trial->memory, transfer, trial->cycle);
+    Outcome outcome;
+    access_lines(trial->memory, transfer, trial->cycle, &outcome);
     EXPECT_SAME(trial, outcome, plain);
     const bool ends = ++transfer->chunk == transfer->end;
     const bool plain_ends = twin->next_piece == twin->pieces.count;
