@@ -1,6 +1,7 @@
 #include "base/host.h"
 
 #include "base/arith.h"
+#include "base/memory.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -96,6 +97,14 @@ void *host_alloc_bulk(int64_t size_bytes)
     ((void **)block)[-1] = whole;
     if (is_huge) // This saves most of the time that first touching the pages would take.
         madvise(block, (size_t)round_down(size_bytes, HUGE_PAGE_BYTES), MADV_HUGEPAGE);
+    return block;
+}
+
+void *host_need_bulk(int64_t size_bytes)
+{
+    void *block = host_alloc_bulk(size_bytes);
+    if (!block)
+        mem_exhausted();
     return block;
 }
 

@@ -10,16 +10,38 @@ static void file_uses(const Band *band, Use flags)
         *last_uses[i] = use | (*last_uses[i] & USE_DIRTY);
 }
 
-void bands_form(Bands *bands, Band band, LineState *const *states, const Home *homes,
-                bool are_alike)
+// A long chunk may have displaced some of its own lines. Then this returns NULL.
+static Use **mark_ways(const Home *homes, size_t count)
 {
-    const size_t count = (size_t)band.lines.count;
-    if (bands->l2->sets) {
-        band.last_uses = (Use **)mem_resize(NULL, count, sizeof(Use *));
-        for (size_t i = 0; i < count; i++)
-            *(band.last_uses[i] = &homes[i].set->last_uses[homes[i].way]) |= USE_BANDED;
+    for (const Home *home = homes; home < homes + count; home++)
+        if (home->set->tags[home->way] != home->tag)
+            return NULL;
+    Use **last_uses = (Use **)mem_resize(NULL, count, sizeof(Use *));
+    for (size_t i = 0; i < count; i++)
+        *(last_uses[i] = &homes[i].set->last_uses[homes[i].way]) |= USE_BANDED;
+    return last_uses;
+}
+
+void bands_form(Bands *bands, LineList lines, Use first_use, bool bypasses,
+                LineState *const *states, const Home *homes)
+{
+    const size_t count = (size_t)lines.count;
+    LineState in_any = 0, in_all = ~in_any;
+    for (size_t i = 0; i < count; i++) {
+        in_any |= *states[i];
+        in_all &= *states[i];
     }
-    band.cycle = line_cycle(*states[0]);
+    const bool are_alike = (in_any & LINE_TURN_MASK) == (in_all & LINE_CYCLE_MASK);
+    Band band = {.lines = lines,
+                 .cycle = line_cycle(in_all),
+                 .first_use = first_use,
+                 .sectors = line_sectors(in_all),
+                 .is_even = line_sectors(in_any) == line_sectors(in_all),
+                 .bypasses = bypasses};
+    if (!are_alike && lines.order != LINES_RISE)
+        return;
+    if (bands->l2->sets && !bypasses && !(band.last_uses = mark_ways(homes, count)))
+        return;
     if (!are_alike) {
         band.arriving = mem_resize(NULL, count, sizeof(LineState));
         for (size_t i = 0; i < count; i++)
@@ -57,8 +79,8 @@ void bands_dissolve(Bands *bands, Band *band)
     const LineState turn = line_with_cycle(0, gone.cycle);
     for (int32_t i = 0; i < gone.lines.count; i++) {
         LineState *state = line_table_at(&states, gone.lines.first_line + gone.lines.offsets[i]);
-        *state =
-            (*state & ~(LINE_TURN_MASK | LINE_BANDED)) | (gone.arriving ? gone.arriving[i] : turn);
+        *state = (line_with_sectors(*state, gone.sectors) & ~(LINE_TURN_MASK | LINE_BANDED)) |
+                 (gone.arriving ? gone.arriving[i] : turn);
     }
     file_uses(band, 0);
     band_free(band);

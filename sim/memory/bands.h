@@ -23,7 +23,9 @@ typedef struct {
 
     Use first_use;    // The lines were last used in turn, from this use on.
     uint16_t sectors; // This launch has touched at least these of each line.
-    Use **last_uses;  // It points into the sets, if L2 has any.
+    bool is_even;     // It has touched no others.
+    bool bypasses;    // Its readers bypass L2.
+    Use **last_uses;  // It points into the sets, unless L2 has none or is bypassed.
 } Band;
 
 // Set the first two, and zero the rest.
@@ -34,10 +36,10 @@ typedef struct {
     IndexVec spare;
 } Bands;
 
-// Makes a band of lines that have just been read with no miss, where `states` and `homes` say.
-// Their list must be kept and must not scatter; unless they are alike, it must rise.
-void bands_form(Bands *bands, Band band, LineState *const *states, const Home *homes,
-                bool are_alike);
+// Makes a band, if it can, of lines that have just been read where `states` and `homes` say. Their
+// list must be kept, and must not scatter.
+void bands_form(Bands *bands, LineList lines, Use first_use, bool bypasses,
+                LineState *const *states, const Home *homes);
 
 // A band's arriving lines have become alike.
 void band_arrive(Band *band);

@@ -67,8 +67,8 @@ ALWAYS_INLINE Fills fill(MemorySystem *memory, int32_t count, Use use)
         const Home home = {homes[i].set, homes[i].tag, 0};
         Found found = l2_look_up(&l2, home);
         if (found.hits) {
-            homes[i].way = found.way;
             l2_use(home, found, use);
+            homes[i].way = found.way;
             continue;
         }
         meetings[i] = MEETS_CLEAN;
@@ -82,6 +82,7 @@ ALWAYS_INLINE Fills fill(MemorySystem *memory, int32_t count, Use use)
             }
         }
         l2_use(home, found, use);
+        homes[i].way = found.way;
     }
     return fills;
 }

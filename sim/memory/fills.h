@@ -5,6 +5,6 @@
 #include "sim/memory/state.h"
 
 // Uses the lines, of which none is banded, in turn from `first_use` on, which may have USE_DIRTY.
-// It sets memory->homes for each hit, and memory->meetings for each miss. Returns the number of
+// It sets memory->homes for each, and memory->meetings for each miss. Returns the number of
 // misses.
 int32_t fill_lines(MemorySystem *memory, LineList lines, Use first_use);

@@ -241,6 +241,9 @@ static void draft_footprint(FootprintDraft *draft, const TransferShape *shape, i
         chunk->lines.first_line -= phase_bytes / chip->l2.line_bytes;
         chunk->lines.offsets = draft->offsets.items + first_part;
         chunk->parts = draft->parts.items + first_part;
+        chunk->is_even =
+            chunk->lines.order == LINES_RISE &&
+            chunk->sector_count == __builtin_popcount(chunk->sectors) * chunk->lines.count;
         first_part += chunk->lines.count;
         bytes += chunk->bytes;
     }

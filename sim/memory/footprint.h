@@ -37,10 +37,16 @@ typedef struct {
     LineOrder order;
 } LineList;
 
+static inline int64_t list_last_line(LineList lines)
+{
+    return lines.first_line + lines.offsets[lines.count - 1];
+}
+
 typedef struct {
     LineList lines; // They count from the line of the move's address.
     const LinePart *parts;
     uint16_t sectors;     // Some part reaches each of these.
+    bool is_even;         // Every part reaches them all, in a line of its own.
     int32_t jumps;        // They are those from one part's line to the next.
     int32_t sector_count; // This and the next three are sums over the parts.
     int64_t bytes, requests, request_bytes;

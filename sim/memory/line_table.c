@@ -9,7 +9,7 @@
 // enough to lie on the host's huge pages.
 enum {
     PAGE_BYTES = PAGE_LINES * sizeof(uint64_t),
-    FIRST_SLAB_PAGES = HUGE_PAGE_BYTES / PAGE_BYTES / 2,
+    FIRST_SLAB_PAGES = 16,
     SLAB_PAGES = 2 * HUGE_PAGE_BYTES / PAGE_BYTES,
 };
 
@@ -51,9 +51,7 @@ void line_table_cover(LineTable *table, int64_t end_line)
 static void add_slab(PageStore *store)
 {
     const int64_t count = store->slabs.count == 0 ? FIRST_SLAB_PAGES : SLAB_PAGES;
-    uint64_t *slab = host_alloc_bulk(count * PAGE_BYTES);
-    if (!slab)
-        mem_exhausted();
+    uint64_t *slab = host_need_bulk(count * PAGE_BYTES);
     VEC_PUSH(&store->slabs, slab);
     for (int64_t page = count - 1; page >= 0; page--)
         VEC_PUSH(&store->spare, slab + page * PAGE_LINES);

@@ -6,7 +6,10 @@
 
 #include <string.h>
 
-enum { MIN_BAND_PARTS = 4 };
+enum {
+    MIN_BAND_PARTS = 4,
+    BAND_COST = 2, // Forming a band and dissolving it takes what so many reads of it save.
+};
 
 // A survey sums up the states of a chunk's lines, as it finds them.
 typedef struct {
@@ -86,6 +89,13 @@ static int64_t sectors_bytes(const MemorySystem *memory, const TensorSpan *span,
            max_i64(0, end - span->end);
 }
 
+// Tells whether the lines lie wholly within the tensor.
+static bool are_inside(const TensorSpan *span, LineList lines)
+{
+    return lines.order != LINES_SCATTER && lines.first_line > span->first_line &&
+           list_last_line(lines) + 1 < span->end_line;
+}
+
 // Returns how much of an input the chunk reads for the first time.
 static int64_t first_read_bytes(const Visit *visit, const TensorSpan *span, Survey survey)
 {
@@ -95,8 +105,7 @@ static int64_t first_read_bytes(const Visit *visit, const TensorSpan *span, Surv
     if (!span->is_input || !(chunk->sectors & ~line_sectors(survey.in_all)))
         return 0;
     const int64_t sector_bytes = memory->chip->l2.line_bytes / LINE_SECTORS;
-    const bool is_inside = lines.order != LINES_SCATTER && lines.first_line > span->first_line &&
-                           lines.first_line + lines.offsets[lines.count - 1] + 1 < span->end_line;
+    const bool is_inside = are_inside(span, lines);
     if (is_inside && lines.order == LINES_RISE && !(chunk->sectors & line_sectors(survey.in_any)))
         return chunk->sector_count * sector_bytes;
 
@@ -115,22 +124,29 @@ static int64_t first_read_bytes(const Visit *visit, const TensorSpan *span, Surv
     return bytes;
 }
 
-// Lines that are all alike, or that all have a queue, were last read together, and probably will be
-// again. The chunk has just read them with no miss.
-static void consider_band(MemorySystem *memory, const Visit *visit, Survey survey, Use first_use)
+// A band pays only if it is read. This guesses whether the chunk, which has just read its lines
+// with so many misses, will come again. A wrong guess costs only time.
+static bool expects_repeat(TensorSpan *span, const Chunk *chunk, Survey survey, int32_t misses)
 {
-    const Band band = {
-        .lines = lines_of(visit), .first_use = first_use, .sectors = line_sectors(survey.in_all)};
-    if (!band.lines.is_kept || band.lines.order == LINES_SCATTER ||
-        band.lines.count < MIN_BAND_PARTS || !(survey.in_all & LINE_READ) ||
-        visit->chunk->sectors & ~band.sectors)
-        return;
-    const bool were_alike =
-        line_cycle(survey.in_any) == line_cycle(survey.in_all) && !(survey.in_any & LINE_FETCHING);
-    const bool are_alike = were_alike || !survey.has_wait;
-    if (were_alike ||
-        (survey.in_all & LINE_FETCHING && (are_alike || band.lines.order == LINES_RISE)))
-        bands_form(&memory->bands, band, memory->states, memory->homes, are_alike);
+    if (misses == chunk->lines.count || !(survey.in_any & LINE_READ)) {
+        const bool has_credit = span->band_credit > 0;
+        span->band_credit -= has_credit ? BAND_COST : 0;
+        return has_credit;
+    }
+    // Lines that are all alike, or that all have a queue, were last read together.
+    return misses == 0 && survey.in_all & LINE_READ &&
+           line_sectors(survey.in_any) == line_sectors(survey.in_all) &&
+           (survey.in_all & LINE_FETCHING ||
+            line_cycle(survey.in_any) == line_cycle(survey.in_all));
+}
+
+static void consider_band(MemorySystem *memory, TensorSpan *span, const Visit *visit, Survey survey,
+                          int32_t misses, Use first_use)
+{
+    const LineList lines = lines_of(visit);
+    if (lines.is_kept && lines.order != LINES_SCATTER && lines.count >= MIN_BAND_PARTS &&
+        expects_repeat(span, visit->chunk, survey, misses))
+        bands_form(&memory->bands, lines, first_use, span->bypasses, memory->states, memory->homes);
 }
 
 static void read_present(Visit *visit, Survey survey)
@@ -148,14 +164,13 @@ static void read_lines(MemorySystem *memory, GmTransfer *transfer, Visit *visit)
     const Survey survey = survey_lines(memory, visit);
     const int32_t misses = bring_lines(memory, lines_of(visit), survey, first_use);
     transfer->traffic.distinct_input_bytes += first_read_bytes(visit, transfer->span, survey);
-    if (misses == 0) {
+    if (misses == 0)
         read_present(visit, survey);
-        consider_band(memory, visit, survey, first_use);
-    } else if (misses == count) {
+    else if (misses == count)
         turns_read_absent(visit);
-    } else {
+    else
         turns_read(visit);
-    }
+    consider_band(memory, transfer->span, visit, survey, misses, first_use);
     transfer->traffic.l2_hit_bytes -= visit->missed_bytes;
     transfer->traffic.writeback_bytes += visit->outcome.hbm_write_bytes;
 }
@@ -171,58 +186,79 @@ static void write_lines(MemorySystem *memory, GmTransfer *transfer, Visit *visit
     transfer->traffic.writeback_bytes += visit->outcome.hbm_write_bytes;
 }
 
-// Each request goes to HBM, but readers still take turns at a line.
+// Readers that bypass L2 still take turns at a line.
 static void bypass_lines(MemorySystem *memory, GmTransfer *transfer, Visit *visit)
 {
     const Chunk *chunk = visit->chunk;
-    const LineList lines = lines_of(visit);
     const Survey survey = survey_lines(memory, visit);
-    Outcome *outcome = &visit->outcome;
-    if (transfer->shape->writes) {
-        outcome->hbm_write_bytes = chunk->request_bytes;
-        for (int32_t i = 0; i < lines.count; i++)
-            *memory->states[i] = line_with_sectors(*memory->states[i], chunk->parts[i].sectors);
-        if (!transfer->shape->atomic)
-            return;
-    } else {
+    memset(memory->meetings, MEETS_LINE, (size_t)chunk->lines.count);
+    if (!transfer->shape->writes) {
         transfer->traffic.distinct_input_bytes += first_read_bytes(visit, transfer->span, survey);
+        read_present(visit, survey);
+        consider_band(memory, transfer->span, visit, survey, 0, 0);
+    } else if (transfer->shape->atomic) {
+        read_present(visit, survey);
+    } else {
+        for (int32_t i = 0; i < chunk->lines.count; i++)
+            *memory->states[i] = line_with_sectors(*memory->states[i], chunk->parts[i].sectors);
     }
-    memset(memory->meetings, MEETS_LINE, (size_t)lines.count);
-    read_present(visit, survey);
-    outcome->fetch_wait_sum = chunk->requests * memory->miss_cycles;
-    outcome->hbm_read_bytes = chunk->request_bytes;
-    outcome->hbm_jumps = is_jump(visit->last_fetched_line, lines.first_line) + chunk->jumps;
-    visit->last_fetched_line = lines.first_line + lines.offsets[lines.count - 1];
-    memset(memory->meetings, MEETS_CLEAN, (size_t)lines.count);
 }
 
-// Returns the band that has just the chunk's lines, if reading them shows no new sector. Else NULL.
-static Band *find_band(const MemorySystem *memory, const Chunk *chunk, int64_t first_line)
+// Every request that bypasses L2 goes to HBM.
+static void send_to_hbm(MemorySystem *memory, GmTransfer *transfer, Outcome *outcome)
 {
+    const Chunk *chunk = transfer->chunk;
+    const TransferShape *shape = transfer->shape;
+    outcome->hbm_write_bytes = shape->writes ? chunk->request_bytes : 0;
+    if (shape->writes && !shape->atomic)
+        return;
+    outcome->fetch_wait_sum = chunk->requests * memory->miss_cycles;
+    outcome->hbm_read_bytes = chunk->request_bytes;
+    outcome->hbm_jumps =
+        is_jump(transfer->last_fetched_line, transfer->line + chunk->lines.first_line) +
+        chunk->jumps;
+    transfer->last_fetched_line = transfer->line + list_last_line(chunk->lines);
+    memset(memory->meetings, MEETS_CLEAN, (size_t)chunk->lines.count);
+}
+
+// A band can take new sectors only if they are the same in every line. Returns whether it has.
+static bool touch_band_sectors(const MemorySystem *memory, GmTransfer *transfer, Band *band)
+{
+    const Chunk *chunk = transfer->chunk;
+    if (!chunk->is_even || !band->is_even || !are_inside(transfer->span, band->lines))
+        return false;
+    const int64_t count =
+        __builtin_popcount(chunk->sectors & ~band->sectors) * (int64_t)band->lines.count;
+    if (transfer->span->is_input)
+        transfer->traffic.distinct_input_bytes +=
+            count * memory->chip->l2.line_bytes / LINE_SECTORS;
+    band->sectors |= chunk->sectors;
+    return true;
+}
+
+// Returns the band that has just the lines of the transfer's next chunk, and uses it. Else NULL.
+static Band *use_band(MemorySystem *memory, GmTransfer *transfer, int64_t first_line)
+{
+    const Chunk *chunk = transfer->chunk;
     const LineState state = line_table_get(&memory->lines, first_line);
     if (!(state & LINE_BANDED) || !l2_has_uses_left(&memory->l2, chunk->lines.count))
         return NULL;
     Band *band = band_of(&memory->bands, state);
-    const bool matches = band->lines.first_line == first_line &&
-                         band->lines.offsets == chunk->lines.offsets &&
-                         !(chunk->sectors & ~band->sectors);
-    return matches ? band : NULL;
+    if (band->lines.first_line != first_line || band->lines.offsets != chunk->lines.offsets ||
+        band->bypasses != transfer->span->bypasses ||
+        (chunk->sectors & ~band->sectors && !touch_band_sectors(memory, transfer, band)))
+        return NULL;
+    band->first_use = l2_take_uses(&memory->l2, chunk->lines.count);
+    transfer->span->band_credit++;
+    return band;
 }
 
 // Returns how long each request waits.
-static int64_t read_band(MemorySystem *memory, Band *band, int64_t cycle)
+static int64_t read_band(const MemorySystem *memory, Band *band, int64_t cycle)
 {
     const int64_t turn_cycle = max_i64(band->cycle, cycle);
-    band->first_use = l2_take_uses(&memory->l2, band->lines.count);
     band->cycle = turn_cycle + memory->chip->l2.same_line_cycles;
     return turn_cycle - cycle;
-}
-
-static void read_arriving_band(MemorySystem *memory, Band *band, Visit *visit)
-{
-    band->first_use = l2_take_uses(&memory->l2, band->lines.count);
-    if (!turns_read_arriving(visit, band->arriving))
-        band_arrive(band);
 }
 
 // `band` is NULL unless the chunk reads one that is arriving.
@@ -234,19 +270,19 @@ __attribute__((noinline)) static Outcome visit_lines(MemorySystem *memory, GmTra
                    .first_line = transfer->line + transfer->chunk->lines.first_line,
                    .cycle = cycle,
                    .last_fetched_line = transfer->last_fetched_line};
-    if (band)
-        read_arriving_band(memory, band, &visit);
-    else if (transfer->span->bypasses)
+    if (band) {
+        if (!turns_read_arriving(&visit, band->arriving))
+            band_arrive(band);
+    } else if (transfer->span->bypasses) {
         bypass_lines(memory, transfer, &visit);
-    else if (transfer->shape->writes)
+    } else if (transfer->shape->writes) {
         write_lines(memory, transfer, &visit);
-    else
+    } else {
         read_lines(memory, transfer, &visit);
+    }
     if (transfer->shape->writes)
         handoffs_note_write(&memory->handoffs, lines_of(&visit), transfer->task);
     transfer->last_fetched_line = visit.last_fetched_line;
-    transfer->traffic.hbm_read_bytes += visit.outcome.hbm_read_bytes;
-    transfer->traffic.hbm_write_bytes += visit.outcome.hbm_write_bytes;
     return visit.outcome;
 }
 
@@ -254,22 +290,27 @@ void access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle, Out
 {
     const Chunk *chunk = transfer->chunk;
     const TensorSpan *span = transfer->span;
+    Traffic *traffic = &transfer->traffic;
     const bool reads = !transfer->shape->writes;
     const int64_t first_line = transfer->line + chunk->lines.first_line;
-    Band *band = NULL;
-    if (reads && !span->bypasses) {
-        transfer->traffic.l2_read_bytes += chunk->bytes;
-        transfer->traffic.l2_hit_bytes += chunk->bytes;
-        band = find_band(memory, chunk, first_line);
-    }
+    Band *band = reads ? use_band(memory, transfer, first_line) : NULL;
     if (band && !band->arriving)
         *outcome = (Outcome){.line_wait_sum = chunk->requests * read_band(memory, band, cycle)};
     else
         *outcome = visit_lines(memory, transfer, band, cycle);
+
+    if (span->bypasses) {
+        send_to_hbm(memory, transfer, outcome);
+    } else if (reads) {
+        traffic->l2_read_bytes += chunk->bytes;
+        traffic->l2_hit_bytes += chunk->bytes;
+    }
+    traffic->hbm_read_bytes += outcome->hbm_read_bytes;
+    traffic->hbm_write_bytes += outcome->hbm_write_bytes;
     if (reads && span->has_handoffs)
         handoffs_count(&memory->handoffs, chunk, first_line,
-                       outcome->hbm_read_bytes ? memory->meetings : NULL, transfer->task,
-                       &transfer->traffic, memory->stats.handoffs);
+                       outcome->hbm_read_bytes ? memory->meetings : NULL, transfer->task, traffic,
+                       memory->stats.handoffs);
     memory->handoffs.l2_traffic_bytes += span->bypasses ? 0 : chunk->request_bytes;
 }
 

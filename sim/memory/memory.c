@@ -152,10 +152,10 @@ void memory_discard(MemorySystem *memory, int64_t first_line, int64_t end_line)
     l2_discard(&memory->l2, first_line, end_line);
 }
 
-void memory_start(const MemorySystem *memory, GmTransfer *transfer, GmMove move, Pipe pipe,
-                  uint32_t task, uint32_t core)
+void memory_start(MemorySystem *memory, GmTransfer *transfer, GmMove move, Pipe pipe, uint32_t task,
+                  uint32_t core)
 {
-    const TensorSpan *span = &memory->spans.items[move.tensor];
+    TensorSpan *span = &memory->spans.items[move.tensor];
     const int64_t address = span->start + move.offset_bytes;
     Port *port = &memory->ports[(size_t)core * PIPE_COUNT + pipe];
     const Footprint *footprint = footprint_at(move.shape, address, &port->draft);

@@ -27,7 +27,7 @@ typedef struct {
     const Chunk *chunk, *end; // These are still to go.
     int64_t line;             // Their lines count from this one.
     int64_t last_fetched_line;
-    const struct TensorSpan *span;
+    struct TensorSpan *span;
     struct Port *port;
     uint32_t task, core;
 
@@ -73,8 +73,8 @@ void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, 
 
 // Prepares a transfer of `task`, whose shape must last until the launch has ended. `core` counts
 // cube cores, then vector cores. Each pipe has one transfer at a time.
-void memory_start(const MemorySystem *memory, GmTransfer *transfer, GmMove move, Pipe pipe,
-                  uint32_t task, uint32_t core);
+void memory_start(MemorySystem *memory, GmTransfer *transfer, GmMove move, Pipe pipe, uint32_t task,
+                  uint32_t core);
 
 // Issues the next chunk at `cycle`. Returns the later cycle at which the pipe's next may go.
 int64_t memory_advance(MemorySystem *memory, GmTransfer *transfer, int64_t cycle);

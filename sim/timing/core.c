@@ -12,8 +12,10 @@ void core_init(Core *core, uint32_t index, CoreResult *result)
 
 void core_prepare(const Engine *engine, Core *core, const DecodedRoutine *code)
 {
-    if (!core->flags)
+    if (!core->running) {
+        core->running = MEM_NEW(RunningTask, RUNNING_RING);
         core->flags = MEM_NEW(FlagSets, engine->flag_count);
+    }
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
         PipeUnit *unit = &core->pipes[pipe];
         if (unit->queue || !(pipe == PIPE_S || code->pipes_used >> pipe & 1))
@@ -28,7 +30,9 @@ void core_prepare(const Engine *engine, Core *core, const DecodedRoutine *code)
 
 void core_free(const Engine *engine, Core *core)
 {
-    for (size_t i = 0; core->flags && i < engine->flag_count; i++)
+    if (!core->running)
+        return;
+    for (size_t i = 0; i < engine->flag_count; i++)
         VEC_FREE(&core->flags[i].others);
     free(core->flags);
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
@@ -41,13 +45,16 @@ void core_free(const Engine *engine, Core *core)
         VEC_FREE(&core->running[i].marks);
         VEC_FREE(&core->running[i].signals);
     }
+    free(core->running);
 }
 
 void core_hold_stamps(Engine *engine, Core *core)
 {
     Paths *paths = &engine->paths;
     paths_hold(paths, &core->scalar);
-    for (size_t i = 0; core->flags && i < engine->flag_count; i++) {
+    if (!core->running)
+        return;
+    for (size_t i = 0; i < engine->flag_count; i++) {
         if (core->flags[i].count > 0)
             paths_hold(paths, &core->flags[i].oldest);
         VEC_EACH (set, &core->flags[i].others)

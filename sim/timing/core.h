@@ -132,7 +132,7 @@ typedef struct Core {
     uint32_t awake_pipes;      // A pipe without its bit here cannot get anywhere.
     uint32_t started_count;
     uint32_t upper_halves; // Each space has a bit for the half that is next in turn.
-    RunningTask running[RUNNING_RING];
+    RunningTask *running;  // It is a ring of RUNNING_RING, made with the first task.
 
     LoopState loop;
     DataCache cache;
@@ -154,7 +154,8 @@ void core_hold_stamps(Engine *engine, Core *core);
 // Appends a task to the core's list. It starts in its turn, once it is ready.
 void core_assign(Engine *engine, Core *core, uint32_t task);
 
-// Makes the queues that a routine needs.
+// Makes what the core needs to run a routine. That waits until now, since many cores never get
+// work.
 void core_prepare(const Engine *engine, Core *core, const DecodedRoutine *code);
 
 // Sets when the core can first issue.

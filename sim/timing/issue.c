@@ -45,9 +45,10 @@ static void overlap_earlier_tasks(Engine *engine, Core *core, RunningTask *runni
 
 static RunningTask *begin_running(Engine *engine, Core *core, uint32_t task)
 {
-    RunningTask *running = &core->running[core->started_count % RUNNING_RING];
     const uint32_t routine = engine->program->tasks.items[task].routine;
     const DecodedRoutine *code = &engine->routines[routine];
+    core_prepare(engine, core, code);
+    RunningTask *running = &core->running[core->started_count % RUNNING_RING];
     running->task = task;
     running->issue_blame = blame_task(engine, task, PATH_ISSUE);
     running->code = code;
@@ -63,7 +64,6 @@ static RunningTask *begin_running(Engine *engine, Core *core, uint32_t task)
     if (!engine->aicpu)
         overlap_earlier_tasks(engine, core, running);
     core->started_count++;
-    core_prepare(engine, core, code);
     return running;
 }
 

@@ -6,10 +6,12 @@ enum { USED_BY_NONE, USED_BY_ONE_CHILD, USED_WIDELY };
 // No stamp merges with such a node.
 static const PathNode blameless = {.reason = PATH_CAUSE_COUNT, .owner = NO_INDEX};
 
-typedef struct {
+enum { FIRST_NODES = 4096, BULK_NODES = 2 * HUGE_PAGE_BYTES / sizeof(PathNode) + 1 };
+
+typedef struct Collector {
     const Paths *paths;
-    uint8_t *use;      // Each old node has an entry.
-    uint32_t *renamed; // Each old node has an entry.
+    VEC(uint8_t) use; // Each old node has an entry.
+    IndexVec renamed; // So it has here.
     PathNodes kept;
     IndexVec chain; // These old nodes are being summed, newest first.
     Map newest;     // It leads from a blame to the last kept node that bears it.
@@ -17,18 +19,35 @@ typedef struct {
 
 void paths_init(Paths *paths, bool by_task, bool is_skipped)
 {
-    *paths = (Paths){.by_task = by_task, .is_skipped = is_skipped};
-    VEC_PUSH(&paths->nodes, blameless);
+    *paths =
+        (Paths){.by_task = by_task, .is_skipped = is_skipped, .collector = MEM_NEW(Collector, 1)};
+    paths->collector->paths = paths;
+    paths_grow(paths);
+    paths->nodes.items[paths->nodes.count++] = blameless;
 }
 
+// A long run goes straight to the host's huge pages, which are far quicker to touch first.
 void paths_grow(Paths *paths)
 {
-    VEC_RESERVE(&paths->nodes, paths->nodes.count + 1);
+    PathNodes *nodes = &paths->nodes;
+    nodes->capacity =
+        nodes->count == 0 ? FIRST_NODES : (size_t)max_i64(2 * (int64_t)nodes->count, BULK_NODES);
+    PathNode *items = host_need_bulk((int64_t)(nodes->capacity * sizeof *items));
+    if (nodes->count > 0)
+        memcpy(items, nodes->items, nodes->count * sizeof *items);
+    host_free_bulk(nodes->items);
+    nodes->items = items;
 }
 
 void paths_free(Paths *paths)
 {
-    VEC_FREE(&paths->nodes);
+    Collector *collector = paths->collector;
+    VEC_FREE(&collector->use);
+    VEC_FREE(&collector->renamed);
+    VEC_FREE(&collector->kept);
+    VEC_FREE(&collector->chain);
+    free(collector);
+    host_free_bulk(paths->nodes.items);
     VEC_FREE(&paths->held);
 }
 
@@ -84,14 +103,14 @@ static void keep_node(Collector *collector, uint32_t node)
     do {
         VEC_PUSH(&collector->chain, ancestor);
         ancestor = nodes[ancestor].parent;
-    } while (collector->use[ancestor] == USED_BY_ONE_CHILD);
+    } while (collector->use.items[ancestor] == USED_BY_ONE_CHILD);
 
     const size_t first = collector->kept.count;
     sum_chain(collector);
     VEC_PUSH(&collector->kept,
              (PathNode){.reason = nodes[node].reason, .owner = nodes[node].owner});
 
-    uint32_t parent = collector->renamed[ancestor];
+    uint32_t parent = collector->renamed.items[ancestor];
     int64_t cycle = nodes[VEC_LAST(&collector->chain)].start_cycle;
     for (size_t i = first; i < collector->kept.count; i++) {
         PathNode *kept = &collector->kept.items[i];
@@ -101,40 +120,37 @@ static void keep_node(Collector *collector, uint32_t node)
         cycle += cycles;
         parent = (uint32_t)i;
     }
-    collector->renamed[node] = parent;
+    collector->renamed.items[node] = parent;
 }
 
 void paths_collect(Paths *paths)
 {
     const size_t count = paths->nodes.count;
-    Collector collector = {.paths = paths,
-                           .use = MEM_NEW(uint8_t, count),
-                           .renamed = mem_resize(NULL, count, sizeof(uint32_t))};
-    collector.renamed[0] = 0;
-    count_uses(paths, collector.use);
-    VEC_PUSH(&collector.kept, paths->nodes.items[0]);
-    const uint8_t *const end = collector.use + count;
-    for (const uint8_t *use = collector.use;
-         (use = memchr(use + 1, USED_WIDELY, (size_t)(end - use - 1)));)
-        keep_node(&collector, (uint32_t)(use - collector.use));
+    Collector *collector = paths->collector;
+    uint8_t *const uses = memset(VEC_RESERVE(&collector->use, count), USED_BY_NONE, count);
+    count_uses(paths, uses);
+
+    uint32_t *const renamed = VEC_RESERVE(&collector->renamed, count);
+    renamed[0] = 0;
+    collector->kept.count = 0;
+    VEC_PUSH(&collector->kept, paths->nodes.items[0]);
+    for (const uint8_t *use = uses;
+         (use = memchr(use + 1, USED_WIDELY, (size_t)(uses + count - use - 1)));)
+        keep_node(collector, (uint32_t)(use - uses));
+    map_free(&collector->newest);
 
     VEC_EACH (stamp, &paths->held)
-        (*stamp)->node = collector.renamed[(*stamp)->node];
+        (*stamp)->node = renamed[(*stamp)->node];
     paths->held.count = 0;
-    paths->nodes.count = collector.kept.count;
-    memcpy(paths->nodes.items, collector.kept.items, collector.kept.count * sizeof(PathNode));
-
-    VEC_FREE(&collector.kept);
-    VEC_FREE(&collector.chain);
-    map_free(&collector.newest);
-    free(collector.renamed);
-    free(collector.use);
+    paths->nodes.count = collector->kept.count;
+    memcpy(paths->nodes.items, collector->kept.items, collector->kept.count * sizeof(PathNode));
 }
 
 void paths_keep_only(Paths *paths, Stamp end)
 {
     const uint32_t marker = (uint32_t)paths->nodes.count;
-    VEC_PUSH(&paths->nodes, (PathNode){end.cycle, blameless.reason, blameless.owner, end.node});
+    paths->nodes.items[paths->nodes.count++] =
+        (PathNode){end.cycle, blameless.reason, blameless.owner, end.node};
     Stamp last = {end.cycle, marker};
     paths_hold(paths, &last);
     paths_collect(paths);

@@ -45,6 +45,7 @@ typedef struct {
     // A parent comes before its children, and node 0 is the launch. There is room for one more.
     PathNodes nodes;
     VEC(Stamp *) held;
+    struct Collector *collector; // Its space serves every collection.
 } Paths;
 
 void paths_init(Paths *paths, bool by_task, bool is_skipped);
