@@ -27,7 +27,8 @@ export function readSweep(data) {
   const ran = rows.filter((row) => row.status === 'ok');
   const bounds = new Map(unpack(data.bounds).map((row) => [row.run_id, row]));
   const byTime = (/** @type {Row[]} */ some) => [...some].sort((a, b) => a.time_us - b.time_us);
-  const problems = [...groupBy(ran, (row) => bounds.get(row.run_id)?.problem).values()].map(byTime);
+  const problemOf = (/** @type {Row} */ row) => (bounds.get(row.run_id) || {}).problem;
+  const problems = [...groupBy(ran, problemOf).values()].map(byTime);
   return {
     rows, varying, bounds, problems,
     ranked: byTime(ran),
