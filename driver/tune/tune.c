@@ -15,8 +15,9 @@ enum {
     MAX_STARTS = 200,    // This many are tried in search of one that compiles.
 };
 
-// A trial that comes within this share of the best is always finished, for its figures' sake.
-static const double NEAR_SHARE = 0.1;
+// A trial that comes within this share of the best is always finished. Stopping it would save
+// little, and lose its figures.
+static const double NEAR_SHARE = 0.25;
 
 typedef struct {
     Search search;

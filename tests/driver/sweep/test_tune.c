@@ -177,11 +177,15 @@ Test(tune, goes_the_same_way_as_if_it_abandoned_nothing)
 {
     const char *tune = "tune softmax -D rows=96 -D cols=512 -D vec_tile=2x512,1x16 --budget 10";
     const char *cells = "SELECT position, name, value FROM sweep_cells";
-    cli_ok("%s --db quick.db && cubesim %s --check --db whole.db", tune, tune);
+    cli_ok("%s --jobs 4 --db quick.db && cubesim %s --check --db whole.db", tune, tune);
     cr_assert_str_eq(sql_text("quick.db", "%s", cells), sql_text("whole.db", "%s", cells));
     const char *any = "SELECT max(status = 'abandoned') FROM sweep_rows";
     cr_assert_str_eq(sql_text("quick.db", "%s", any), "1");
     cr_assert_str_eq(sql_text("whole.db", "%s", any), "0");
+
+    cli_ok("%s --jobs 1 --db one.db", tune);
+    cr_assert_str_eq(without_run_ids(cli_ok("report --sweep 1 --csv - --db one.db")),
+                     without_run_ids(cli_ok("report --sweep 1 --csv - --db quick.db")));
 }
 
 // The advice adds `cache.w` to the settings after the first row is stored.
