@@ -54,7 +54,8 @@ static int64_t first_cut(const Writes *writes, const Region *region, int32_t axi
 // Returns the latest write to the region, if that covers it all.
 static const Write *covering_write(const Writes *writes, const Region *region)
 {
-    for (const Write *write = writes->items + writes->count; write-- > writes->items;) {
+    for (size_t i = writes->count; i-- > 0;) {
+        const Write *write = &writes->items[i];
         if (!regions_overlap(&write->region, region))
             continue;
         const Region both = region_hull(&write->region, region);
