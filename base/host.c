@@ -100,18 +100,21 @@ void *host_alloc_bulk(int64_t size_bytes)
     return block;
 }
 
-void *host_need_bulk(int64_t size_bytes)
-{
-    void *block = host_alloc_bulk(size_bytes);
-    if (!block)
-        mem_exhausted();
-    return block;
-}
-
 void host_free_bulk(void *block)
 {
     if (block)
         free(((void **)block)[-1]);
+}
+
+void *host_alloc_uncleared(size_t size_bytes)
+{
+    if (size_bytes % HUGE_PAGE_BYTES)
+        return mem_resize(NULL, size_bytes, 1);
+    void *block = aligned_alloc(HUGE_PAGE_BYTES, size_bytes);
+    if (!block)
+        mem_exhausted();
+    madvise(block, size_bytes, MADV_HUGEPAGE);
+    return block;
 }
 
 SimdLevel host_simd_level(void)

@@ -16,10 +16,11 @@ enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
 // Returns zeroed memory for bulk data, or NULL if there is no room. It starts on a cache line, and
 // lies on huge pages if it fills two and the host has them.
 void *host_alloc_bulk(int64_t size_bytes);
-
-// Does the same for bookkeeping, and ends the process if there is no room, as mem_alloc does.
-void *host_need_bulk(int64_t size_bytes) __attribute__((returns_nonnull));
 void host_free_bulk(void *block);
+
+// Returns memory that is not cleared, and lies on huge pages if its size is a multiple of one. It
+// cannot fail, like mem_alloc. Release it with free().
+void *host_alloc_uncleared(size_t size_bytes) __attribute__((returns_nonnull));
 
 // Each level includes the ones before it. All give the same bits.
 typedef enum {

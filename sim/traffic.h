@@ -39,6 +39,8 @@ typedef struct {
     int64_t bytes, hit_bytes;
 } HandoffBucket;
 
+enum { MAX_SAMPLES = 1024 };
+
 typedef struct {
     int64_t read_bytes, write_bytes;
 } HbmSample;
@@ -50,7 +52,7 @@ typedef struct {
     int64_t inherited_writeback_bytes; // The total has these, and no tensor does.
     HandoffBucket handoffs[HANDOFF_BUCKETS];
 
-    // Sample i covers `sample_cycles` from i * sample_cycles on. There are at most 1024.
+    // Sample i covers `sample_cycles` from i * sample_cycles on. There are at most MAX_SAMPLES.
     VEC(HbmSample) hbm_samples;
     int64_t sample_cycles;
 } MemoryStats;

@@ -42,8 +42,8 @@ int64_t scalar_busy_cycles(const Chip *chip, const Instr *instr)
         return elements * scalar_step_cycles(chip, (ScalarStep){.ub_loads = 1, .stores = 1});
     case OP_SGATHER:
         return elements * scalar_step_cycles(chip, (ScalarStep){.ub_loads = 2, .stores = 1});
-    case OP_SSCATTER: { // It loads the index, the update unless that is a number, and any old
-                        // value.
+    case OP_SSCATTER: {
+        // It loads the index, the update unless that is a number, and any old value.
         const int64_t loads =
             1 + (instr->src[0].space == SPACE_UB) + (instr->accumulate || instr->multiply);
         return elements * scalar_step_cycles(chip, (ScalarStep){.ub_loads = loads, .stores = 1});

@@ -5,6 +5,8 @@ static void file_uses(const Band *band, Use flags)
 {
     Use *const *last_uses = band->last_uses;
     const int32_t count = last_uses ? band->lines.count : 0;
+    for (int32_t i = 0; i < count; i += CACHE_LINE_BYTES / (int32_t)sizeof(Use *))
+        __builtin_prefetch((const void *)&last_uses[i]);
     Use use = band->first_use | flags;
     for (int32_t i = 0; i < count; i++, use += USE_STEP)
         *last_uses[i] = use | (*last_uses[i] & USE_DIRTY);
@@ -60,7 +62,7 @@ void bands_form(Bands *bands, LineList lines, Use first_use, bool bypasses,
 
 void band_arrive(Band *band)
 {
-    band->cycle = line_cycle(*band->arriving);
+    band->cycle = arriving_cycle(*band->arriving);
     free(band->arriving);
     band->arriving = NULL;
 }
@@ -76,11 +78,12 @@ void bands_dissolve(Bands *bands, Band *band)
 {
     const Band gone = *band;
     const LineTable states = *bands->states;
-    const LineState turn = line_with_cycle(0, gone.cycle);
     for (int32_t i = 0; i < gone.lines.count; i++) {
         LineState *state = line_table_at(&states, gone.lines.first_line + gone.lines.offsets[i]);
-        *state = (line_with_sectors(*state, gone.sectors) & ~(LINE_TURN_MASK | LINE_BANDED)) |
-                 (gone.arriving ? gone.arriving[i] : turn);
+        const LineState turn = gone.arriving ? gone.arriving[i] : (uint64_t)gone.cycle;
+        *state = line_with_cycle(line_with_sectors(*state & ~LINE_BANDED, gone.sectors),
+                                 arriving_cycle(turn)) |
+                 (turn & LINE_FETCHING);
     }
     file_uses(band, 0);
     band_free(band);
@@ -99,10 +102,12 @@ void bands_expose(Bands *bands, const L2Set *set, int32_t way)
     const L2 *l2 = bands->l2;
     Band *band = band_of(bands, *line_table_at(bands->states, l2_line_in(l2, set, way)));
     // One that was read in the later half of the time since then is worth keeping.
-    if (band->first_use - set->last_uses[way] > l2->next_use - band->first_use)
-        file_uses(band, USE_BANDED);
-    else
-        bands_dissolve(bands, band);
+    band->is_retired = band->first_use - set->last_uses[way] <= l2->next_use - band->first_use;
+    file_uses(band, band->is_retired ? 0 : USE_BANDED);
+    if (band->is_retired) { // Its states can wait, since most are never looked at again.
+        free((void *)band->last_uses);
+        band->last_uses = NULL;
+    }
 }
 
 void bands_file_uses(const Bands *bands)

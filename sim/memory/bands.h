@@ -16,14 +16,15 @@ typedef struct {
     LineList lines; // A spare band has none.
 
     // Lines arrive from HBM one by one, and differ until the readers that queued for them have
-    // gone. Until then this has the LINE_TURN_MASK of each. Afterwards it is NULL, and they share
-    // `cycle`.
+    // gone. Until then this has the cycle of each, with LINE_FETCHING. Afterwards it is NULL, and
+    // they share `cycle`.
     LineState *arriving;
     int64_t cycle;
 
     Use first_use;    // The lines were last used in turn, from this use on.
     uint16_t sectors; // This launch has touched at least these of each line.
     bool is_even;     // It has touched no others.
+    bool is_retired;  // L2 may have lost some of the lines. It only stands in for their states.
     bool bypasses;    // Its readers bypass L2.
     Use **last_uses;  // It points into the sets, unless L2 has none or is bypassed.
 } Band;

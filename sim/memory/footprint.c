@@ -295,7 +295,7 @@ const Footprint *footprint_at(TransferShape *shape, int64_t address, FootprintDr
     if (index != NO_INDEX)
         return *recent = pool->items.items[index];
     draft_footprint(draft, shape, phase_bytes);
-    if (footprints->room_bytes <= 0)
+    if (footprints->room_bytes < (int64_t)(draft->parts.count * sizeof(LinePart)))
         return &draft->footprint;
     return *recent = *pool_entry(pool, key, sizeof key) = keep_footprint(footprints, draft);
 }

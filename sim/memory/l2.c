@@ -6,7 +6,11 @@
 static L2Set *new_sets(int64_t count)
 {
     const int64_t bytes = count * (int64_t)sizeof(L2Set);
-    return host_need_bulk(bytes < HUGE_PAGE_BYTES ? bytes : round_up(bytes, HUGE_PAGE_BYTES));
+    L2Set *sets =
+        host_alloc_bulk(bytes < HUGE_PAGE_BYTES ? bytes : round_up(bytes, HUGE_PAGE_BYTES));
+    if (!sets)
+        mem_exhausted();
+    return sets;
 }
 
 L2 l2_new(const Chip *chip, bool may_evict)

@@ -27,6 +27,12 @@ static inline int64_t line_cycle(LineState state)
     return (int64_t)(state & LINE_CYCLE_MASK);
 }
 
+// A word that holds nothing but LINE_TURN_MASK has room for its cycle to outgrow the mask.
+static inline int64_t arriving_cycle(LineState turn)
+{
+    return (int64_t)(turn & ~LINE_FETCHING);
+}
+
 static inline LineState line_with_cycle(LineState state, int64_t cycle)
 {
     return (state & ~LINE_CYCLE_MASK) | (uint64_t)min_i64(cycle, (int64_t)LINE_CYCLE_MASK);

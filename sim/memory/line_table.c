@@ -5,19 +5,19 @@
 
 #include <string.h>
 
-// Pages are cut from slabs. A small launch needs only the first, and the later ones are large
-// enough to lie on the host's huge pages.
+// Pages are cut from slabs. A small launch needs only the first, and each later one is a huge page
+// of the host's.
 enum {
     PAGE_BYTES = PAGE_LINES * sizeof(uint64_t),
     FIRST_SLAB_PAGES = 16,
-    SLAB_PAGES = 2 * HUGE_PAGE_BYTES / PAGE_BYTES,
+    SLAB_PAGES = HUGE_PAGE_BYTES / PAGE_BYTES,
 };
 
 typedef struct PageStore {
     size_t page_count; // The table has so many entries.
     VEC(int64_t) used;
     VEC(void *) slabs;
-    VEC(uint64_t *) spare; // These are all zeros.
+    VEC(uint64_t *) spare;
 } PageStore;
 
 LineTable line_table_new(void)
@@ -28,7 +28,7 @@ LineTable line_table_new(void)
 void line_table_free(LineTable *table)
 {
     VEC_EACH (slab, &table->store->slabs)
-        host_free_bulk(*slab);
+        free(*slab);
     free((void *)table->store->slabs.items);
     free((void *)table->store->spare.items);
     VEC_FREE(&table->store->used);
@@ -51,7 +51,7 @@ void line_table_cover(LineTable *table, int64_t end_line)
 static void add_slab(PageStore *store)
 {
     const int64_t count = store->slabs.count == 0 ? FIRST_SLAB_PAGES : SLAB_PAGES;
-    uint64_t *slab = host_need_bulk(count * PAGE_BYTES);
+    uint64_t *slab = host_alloc_uncleared((size_t)count * PAGE_BYTES);
     VEC_PUSH(&store->slabs, slab);
     for (int64_t page = count - 1; page >= 0; page--)
         VEC_PUSH(&store->spare, slab + page * PAGE_LINES);
@@ -62,14 +62,14 @@ uint64_t *line_table_open_page(LineTable table, int64_t page)
     if (table.store->spare.count == 0)
         add_slab(table.store);
     VEC_PUSH(&table.store->used, page);
-    return table.pages[page] = VEC_POP(&table.store->spare);
+    return table.pages[page] = memset(VEC_POP(&table.store->spare), 0, PAGE_BYTES);
 }
 
 void line_table_clear(LineTable *table)
 {
     PageStore *store = table->store;
     VEC_EACH (page, &store->used) {
-        VEC_PUSH(&store->spare, memset(table->pages[*page], 0, PAGE_BYTES));
+        VEC_PUSH(&store->spare, table->pages[*page]);
         table->pages[*page] = NULL;
     }
     store->used.count = 0;

@@ -24,6 +24,12 @@ static LineList lines_of(const Visit *visit)
     return lines;
 }
 
+static void unband(MemorySystem *memory, const LineState *state)
+{
+    if (*state & LINE_BANDED)
+        bands_dissolve(&memory->bands, band_of(&memory->bands, *state));
+}
+
 // Points memory->states at the lines' states, of which it leaves none banded.
 static Survey survey_lines(MemorySystem *memory, const Visit *visit)
 {
@@ -42,8 +48,7 @@ static Survey survey_lines(MemorySystem *memory, const Visit *visit)
     if (!(in_any & LINE_BANDED))
         return (Survey){in_any, in_all, margins < 0};
     for (int32_t i = 0; i < lines.count; i++)
-        if (*states[i] & LINE_BANDED)
-            bands_dissolve(&memory->bands, band_of(&memory->bands, *states[i]));
+        unband(memory, states[i]);
     return survey_lines(memory, visit);
 }
 
@@ -245,7 +250,7 @@ static Band *use_band(MemorySystem *memory, GmTransfer *transfer, int64_t first_
         return NULL;
     Band *band = band_of(&memory->bands, state);
     if (band->lines.first_line != first_line || band->lines.offsets != chunk->lines.offsets ||
-        band->bypasses != transfer->span->bypasses ||
+        band->is_retired || band->bypasses != transfer->span->bypasses ||
         (chunk->sectors & ~band->sectors && !touch_band_sectors(memory, transfer, band)))
         return NULL;
     band->first_use = l2_take_uses(&memory->l2, chunk->lines.count);
@@ -336,6 +341,7 @@ static bool prefetch_line(MemorySystem *memory, Visit *visit, int64_t line)
     LineState *state = line_table_at(&memory->lines, line);
     if (l2->sets ? l2_look_up(l2, l2_home(l2, line)).hits : *state & LINE_PRESENT)
         return false;
+    unband(memory, state);
     *memory->meetings = MEETS_CLEAN;
     if (l2->sets)
         fill_lines(memory, (LineList){.first_line = line, .offsets = (int64_t[]){0}, .count = 1},

@@ -5,8 +5,6 @@
 // HBM's, whose backlog adds to that latency. The on-chip network is left out.
 #include "sim/memory/lines.h"
 
-enum { MAX_HBM_SAMPLES = 1024 };
-
 // A passage describes a chunk's way through one of the shared queues.
 typedef struct {
     double backlog_cycles; // This much was ahead of it on arrival.
@@ -34,7 +32,7 @@ static void halve_samples(MemoryStats *stats)
 // Spreads a chunk's HBM traffic over the samples in which it was served.
 static void sample_hbm(MemoryStats *stats, const Outcome *outcome, double start, double end)
 {
-    while (end > (double)(stats->sample_cycles * MAX_HBM_SAMPLES))
+    while (end > (double)(stats->sample_cycles * MAX_SAMPLES))
         halve_samples(stats);
     int32_t shift = __builtin_ctzll((uint64_t)stats->sample_cycles);
     size_t last = (size_t)(max_i64(whole_cycles(end) - 1, 0) >> shift);

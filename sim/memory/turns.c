@@ -154,20 +154,19 @@ void turns_read_absent(Visit *shared)
     *shared = visit;
 }
 
-bool turns_read_arriving(Visit *shared, LineState *states)
+bool turns_read_arriving(Visit *shared, LineState *turns)
 {
     Visit visit = *shared;
     const Figures figures = figures_of(&visit);
     const Chunk chunk = *visit.chunk;
-    const LineState free = take_turn(&visit, figures, 0, 0);
     for (int32_t i = 0; i < chunk.lines.count; i++) {
-        const LineState state = states[i];
-        const int64_t wait_cycles = line_cycle(state) - visit.cycle;
-        states[i] = free;
-        if (wait_cycles > 0) {
-            count_wait(&visit.outcome, figures, state, chunk.parts[i], wait_cycles);
-            states[i] = take_turn(&visit, figures, state, wait_cycles);
-        }
+        LineState turn = turns[i];
+        const int64_t wait_cycles = arriving_cycle(turn) - visit.cycle;
+        if (wait_cycles > 0)
+            count_wait(&visit.outcome, figures, turn, chunk.parts[i], wait_cycles);
+        else
+            turn = (uint64_t)visit.cycle;
+        turns[i] = turn + (uint64_t)figures.same_line_cycles;
     }
     shared->outcome = visit.outcome;
     return visit.outcome.longest_fetch_wait > 0 || visit.outcome.line_wait_sum > 0;

@@ -36,7 +36,7 @@ void turns_read_free(Visit *visit);
 void turns_read_absent(Visit *visit);
 
 // Reads a band whose lines are arriving. Returns whether any had to be waited for.
-bool turns_read_arriving(Visit *visit, LineState *states);
+bool turns_read_arriving(Visit *visit, LineState *turns);
 
 // Fetches the line of a prefetch, for which nothing waits.
 void turns_prefetch(Visit *visit, int64_t line, LineState *state, Meeting meeting);

@@ -22,8 +22,8 @@ void core_prepare(const Engine *engine, Core *core, const DecodedRoutine *code)
             continue;
         // The scalar unit hands itself one thing at a time.
         unit->depth = pipe == PIPE_S ? 1 : (uint32_t)engine->chip->queue_depth[pipe];
-        unit->head = unit->tail = unit->queue = MEM_NEW(QueueEntry, unit->depth + FORESEEN_ENTRIES);
-        unit->queue_end = unit->queue + unit->depth;
+        unit->head = unit->tail = unit->queue = MEM_NEW(QueueEntry, unit->depth + 1);
+        unit->queue_end = unit->queue + unit->depth + 1;
         unit->state_cycles = core->result->pipes[pipe].cycles;
     }
 }
@@ -63,8 +63,8 @@ void core_hold_stamps(Engine *engine, Core *core)
     for (PipeUnit *unit = core->pipes; unit < core->pipes + PIPE_COUNT; unit++) {
         paths_hold(paths, &unit->free);
         paths_hold(paths, &unit->done);
-        for (uint32_t i = 0; i < unit->depth; i++)
-            paths_hold(paths, &unit->queue[i].stamp);
+        for (QueueEntry *entry = unit->queue; entry != unit->queue_end; entry++)
+            paths_hold(paths, &entry->stamp);
     }
     for (RunningTask *task = core->running; task < core->running + RUNNING_RING; task++) {
         paths_hold(paths, &task->end);
@@ -99,4 +99,25 @@ void core_record_span(Engine *engine, const RunningTask *task, const MicroOp *uo
                           : uop->pipe;
     VEC_PUSH(&engine->result->timeline,
              (InstrSpan){task->task, uop->instr, pipe, start_cycle, end_cycle, {0}, {0}});
+}
+
+void core_record_instr(Engine *engine, PipeUnit *unit, const RunningTask *task, const MicroOp *uop,
+                       int64_t start_cycle, int64_t end_cycle)
+{
+    const InstrStalls before = unit->recorded;
+    const InstrStalls now = {.l2_cycles = unit->state_cycles[PIPE_STATE_L2],
+                             .hbm_cycles = unit->state_cycles[PIPE_STATE_HBM],
+                             .previous_task_cycles = unit->state_cycles[PIPE_STATE_PREVIOUS],
+                             .full_queue_cycles = unit->state_cycles[PIPE_STATE_QUEUE]};
+    core_record_span(engine, task, uop, start_cycle, end_cycle);
+    InstrSpan *span = &VEC_LAST(&engine->result->timeline);
+    if (uop->kind == UOP_CROSS_WAIT)
+        span->raiser = unit->raiser;
+    span->stalls = (InstrStalls){
+        .l2_cycles = now.l2_cycles - before.l2_cycles,
+        .hbm_cycles = now.hbm_cycles - before.hbm_cycles,
+        .previous_task_cycles = now.previous_task_cycles - before.previous_task_cycles,
+        .full_queue_cycles = now.full_queue_cycles - before.full_queue_cycles,
+    };
+    unit->recorded = now;
 }

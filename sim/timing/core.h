@@ -12,9 +12,6 @@ enum {
     OVERLAPPED_TASKS = 3,
     // This is enough to keep a task's marks until every task that may wait for them has ended.
     RUNNING_RING = 2 * (OVERLAPPED_TASKS + 1),
-    // The host fetches a queue's entries this far ahead, since all the queues outgrow its first
-    // cache.
-    FORESEEN_ENTRIES = 2,
 };
 
 typedef struct {
@@ -64,14 +61,15 @@ typedef struct {
 } Parcel;
 
 typedef struct {
+    // The ring is made when a task first needs it. It has one place more than `depth`, so the last
+    // entry to have left is always there.
+    QueueEntry *queue, *queue_end;
     QueueEntry *head, *tail;
-    QueueEntry *queue, *queue_end; // It is a ring, made when a task first needs it.
     uint32_t depth, count;
     bool transferring;
     Stamp free; // Its next instruction may start then.
     Stamp done; // All that it has started will have ended then, and never before `free`.
     int64_t accounted_cycle; // The cycles before it have been given a PipeState.
-    IssueStalls stalls;      // They are those of the last entry to leave the queue.
     int64_t *state_cycles;   // They are in the core's result, by PipeState.
 
     Parcel *parcels;            // Each entry has one, which only UOP_LOOP and UOP_ROWS use.
@@ -174,21 +172,25 @@ ALWAYS_INLINE QueueEntry *queue_next(const PipeUnit *unit, QueueEntry *entry)
     return entry + 1 == unit->queue_end ? unit->queue : entry + 1;
 }
 
+ALWAYS_INLINE QueueEntry *queue_last_left(const PipeUnit *unit)
+{
+    return (unit->head == unit->queue ? unit->queue_end : unit->head) - 1;
+}
+
 // Issues a micro-op into a queue that will have room. `scalar` moves on to when it has.
 ALWAYS_INLINE void core_enqueue(Core *core, PipeUnit *unit, const MicroOp *uop, Stamp *scalar)
 {
-    QueueEntry *entry = unit->tail;
-    __builtin_prefetch(entry + FORESEEN_ENTRIES, 1);
-    if (entry->stamp.cycle > scalar->cycle) { // Its last holder has yet to leave.
-        core->stalls.queue_cycles += entry->stamp.cycle - scalar->cycle;
-        *scalar = stamp_at(&entry->stamp);
+    QueueEntry *entry = unit->tail, *oldest = queue_next(unit, entry);
+    if (oldest->stamp.cycle > scalar->cycle) { // It has yet to leave.
+        core->stalls.queue_cycles += oldest->stamp.cycle - scalar->cycle;
+        *scalar = stamp_at(&oldest->stamp);
     }
     entry->uop = uop;
     entry->task = core->issuing;
     entry->stamp = stamp_at(scalar);
     entry->stalls.queue_cycles = core->stalls.queue_cycles;
     entry->stalls.rare = core->stalls.rare;
-    unit->tail = queue_next(unit, entry);
+    unit->tail = oldest;
     if (unit->count++ == 0)
         core->awake_pipes |= 1U << uop->pipe;
 }
@@ -196,6 +198,12 @@ ALWAYS_INLINE void core_enqueue(Core *core, PipeUnit *unit, const MicroOp *uop, 
 // Adds to the timeline.
 void core_record_span(Engine *engine, const RunningTask *task, const MicroOp *uop,
                       int64_t start_cycle, int64_t end_cycle);
+
+// Does the same, and gives the instruction the stalls that its pipe has counted since the one
+// before.
+__attribute__((cold)) void core_record_instr(Engine *engine, PipeUnit *unit,
+                                             const RunningTask *task, const MicroOp *uop,
+                                             int64_t start_cycle, int64_t end_cycle);
 
 // Returns the first task of its list that has not started, or NO_INDEX.
 static inline uint32_t core_next_task(const Engine *engine, const Core *core)

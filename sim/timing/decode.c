@@ -11,6 +11,7 @@ typedef struct {
     DecodedProgram *decoded;
     const Chip *chip;
     uint32_t *flag_numbers; // Each flag of the chip has its number in the program plus one, or 0.
+    int64_t product_cycles, store_latency_cycles; // They are the longest under the unit flag.
 
     // These concern the routine in hand.
     DecodedRoutine *code;
@@ -85,6 +86,12 @@ static void decode_work(Decoder *decoder, const Instr *instr, MicroOp *uop)
     uop->busy_cycles = instr_busy_cycles(chip, instr);
     uop->latency_cycles = (int32_t)min_i64(instr_latency_cycles(chip, instr), INT32_MAX);
     work->pipe_cycles[decoder->core_kind][uop->pipe] += uop->busy_cycles;
+    if (uop->unit_flag) {
+        int64_t *longest =
+            uop->pipe == PIPE_FIX ? &decoder->store_latency_cycles : &decoder->product_cycles;
+        *longest =
+            max_i64(*longest, uop->pipe == PIPE_FIX ? uop->latency_cycles : uop->busy_cycles);
+    }
     if (uop->kind == UOP_TRANSFER || uop->kind == UOP_ROWS) {
         const Operand *gm = instr_gm_operand(instr);
         uop->id = (uint32_t)decoder->code->moves.count;
@@ -286,6 +293,7 @@ DecodedProgram decode_program(const Program *program)
     for (size_t i = 0; i < program->routines.count; i++)
         decode_routine(&decoder, &decoded.routines[i], &program->routines.items[i]);
     free(decoder.flag_numbers);
+    decoded.longest_lead_cycles = decoder.product_cycles + decoder.store_latency_cycles;
     return decoded;
 }
 

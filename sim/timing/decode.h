@@ -72,6 +72,7 @@ typedef struct {
     DecodedRoutine *routines;
     Footprints *footprints;
     uint32_t flag_count;
+    int64_t longest_lead_cycles; // No result of unit_flag_lead_cycles is above this.
 } DecodedProgram;
 
 DecodedProgram decode_program(const Program *program);

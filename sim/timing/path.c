@@ -6,36 +6,57 @@ enum { USED_BY_NONE, USED_BY_ONE_CHILD, USED_WIDELY };
 // No stamp merges with such a node.
 static const PathNode blameless = {.reason = PATH_CAUSE_COUNT, .owner = NO_INDEX};
 
-enum { FIRST_NODES = 4096, BULK_NODES = 2 * HUGE_PAGE_BYTES / sizeof(PathNode) + 1 };
+enum {
+    FIRST_NODES_BYTES = 96 * KIB,
+    MIN_GARBAGE = 32 * 1024,   // So many nodes may pile up between two collections.
+    MAX_UNSETTLED = 16 * 1024, // If more outlive a collection, most are there to stay.
+};
 
 typedef struct Collector {
     const Paths *paths;
-    VEC(uint8_t) use; // Each old node has an entry.
-    IndexVec renamed; // So it has here.
-    PathNodes kept;
-    IndexVec chain; // These old nodes are being summed, newest first.
-    Map newest;     // It leads from a blame to the last kept node that bears it.
+    VEC(uint8_t) use;  // Each old node has an entry. A settled one is used widely.
+    IndexVec renamed;  // Each has one here too. A settled one keeps its name.
+    PathNodes kept;    // They will follow the settled nodes.
+    IndexVec chain;    // These old nodes are being summed, newest first.
+    Map newest;        // It leads from a blame to the last kept node that bears it.
+    size_t live_count; // So many nodes were left when all were last collected.
 } Collector;
 
-void paths_init(Paths *paths, bool by_task, bool is_skipped)
+// Later collections leave the nodes before `count` alone.
+static void settle(Paths *paths, size_t count)
 {
-    *paths =
-        (Paths){.by_task = by_task, .is_skipped = is_skipped, .collector = MEM_NEW(Collector, 1)};
+    uint8_t *use = VEC_RESERVE(&paths->collector->use, count);
+    uint32_t *renamed = VEC_RESERVE(&paths->collector->renamed, count);
+    for (size_t node = paths->settled_count; node < count; node++) {
+        use[node] = USED_WIDELY;
+        renamed[node] = (uint32_t)node;
+    }
+    paths->settled_count = count;
+}
+
+void paths_init(Paths *paths)
+{
+    paths->collector = MEM_NEW(Collector, 1);
     paths->collector->paths = paths;
+    paths->due_count = MIN_GARBAGE;
     paths_grow(paths);
     paths->nodes.items[paths->nodes.count++] = blameless;
+    settle(paths, 1);
 }
 
 // A long run goes straight to the host's huge pages, which are far quicker to touch first.
 void paths_grow(Paths *paths)
 {
     PathNodes *nodes = &paths->nodes;
-    nodes->capacity =
-        nodes->count == 0 ? FIRST_NODES : (size_t)max_i64(2 * (int64_t)nodes->count, BULK_NODES);
-    PathNode *items = host_need_bulk((int64_t)(nodes->capacity * sizeof *items));
+    const int64_t bytes =
+        nodes->count == 0
+            ? FIRST_NODES_BYTES
+            : round_up((int64_t)(2 * nodes->count * sizeof(PathNode)), HUGE_PAGE_BYTES);
+    nodes->capacity = (size_t)bytes / sizeof(PathNode);
+    PathNode *items = host_alloc_uncleared((size_t)bytes);
     if (nodes->count > 0)
         memcpy(items, nodes->items, nodes->count * sizeof *items);
-    host_free_bulk(nodes->items);
+    free(nodes->items);
     nodes->items = items;
 }
 
@@ -47,14 +68,8 @@ void paths_free(Paths *paths)
     VEC_FREE(&collector->kept);
     VEC_FREE(&collector->chain);
     free(collector);
-    host_free_bulk(paths->nodes.items);
+    VEC_FREE(&paths->nodes);
     VEC_FREE(&paths->held);
-}
-
-void paths_hold(Paths *paths, Stamp *stamp)
-{
-    if (stamp->node != 0)
-        VEC_PUSH(&paths->held, stamp);
 }
 
 // Follows each stamp's chain back until it joins another.
@@ -62,9 +77,9 @@ static void count_uses(const Paths *paths, uint8_t *use)
 {
     const PathNode *nodes = paths->nodes.items;
     // Each step back waits for the one before, so the host had better fetch all the nodes first.
-    for (size_t node = 0; node < paths->nodes.count; node += CACHE_LINE_BYTES / sizeof *nodes)
+    for (size_t node = paths->settled_count; node < paths->nodes.count;
+         node += CACHE_LINE_BYTES / sizeof *nodes)
         __builtin_prefetch(&nodes[node]);
-    use[0] = USED_WIDELY;
     VEC_EACH (stamp, &paths->held) {
         uint32_t node = (*stamp)->node;
         for (bool is_shared = true; use[node] == USED_BY_NONE; node = nodes[node].parent) {
@@ -72,6 +87,11 @@ static void count_uses(const Paths *paths, uint8_t *use)
             is_shared = paths->by_task && nodes[nodes[node].parent].owner != nodes[node].owner;
         }
         use[node] = USED_WIDELY;
+
+        // The stamp may yet be moved back to any of these.
+        const int64_t earliest_cycle = (*stamp)->cycle - paths->reach_cycles;
+        for (node = (*stamp)->node; node > 0 && nodes[node].start_cycle > earliest_cycle;)
+            use[node = nodes[node].parent] = USED_WIDELY;
     }
 }
 
@@ -118,42 +138,57 @@ static void keep_node(Collector *collector, uint32_t node)
         kept->start_cycle = cycle;
         kept->parent = parent;
         cycle += cycles;
-        parent = (uint32_t)i;
+        parent = (uint32_t)(collector->paths->settled_count + i);
     }
     collector->renamed.items[node] = parent;
 }
 
-void paths_collect(Paths *paths)
+static void collect_unsettled(Paths *paths)
 {
-    const size_t count = paths->nodes.count;
+    const size_t settled = paths->settled_count, count = paths->nodes.count;
     Collector *collector = paths->collector;
-    uint8_t *const uses = memset(VEC_RESERVE(&collector->use, count), USED_BY_NONE, count);
+    uint8_t *const uses = VEC_RESERVE(&collector->use, count);
+    memset(uses + settled, USED_BY_NONE, count - settled);
     count_uses(paths, uses);
 
-    uint32_t *const renamed = VEC_RESERVE(&collector->renamed, count);
-    renamed[0] = 0;
+    const uint32_t *const renamed = VEC_RESERVE(&collector->renamed, count);
+    VEC_RESERVE(&collector->kept, 1);
     collector->kept.count = 0;
-    VEC_PUSH(&collector->kept, paths->nodes.items[0]);
-    for (const uint8_t *use = uses;
-         (use = memchr(use + 1, USED_WIDELY, (size_t)(uses + count - use - 1)));)
+    for (const uint8_t *use = uses + settled;
+         (use = memchr(use, USED_WIDELY, (size_t)(uses + count - use))); use++)
         keep_node(collector, (uint32_t)(use - uses));
     map_free(&collector->newest);
 
     VEC_EACH (stamp, &paths->held)
         (*stamp)->node = renamed[(*stamp)->node];
     paths->held.count = 0;
-    paths->nodes.count = collector->kept.count;
-    memcpy(paths->nodes.items, collector->kept.items, collector->kept.count * sizeof(PathNode));
+    paths->nodes.count = settled + collector->kept.count;
+    memcpy(paths->nodes.items + settled, collector->kept.items,
+           collector->kept.count * sizeof(PathNode));
+}
+
+// What has settled is collected again only each time that it has grown fourfold.
+void paths_collect(Paths *paths, size_t holder_count)
+{
+    Collector *collector = paths->collector;
+    collect_unsettled(paths);
+    const size_t count = paths->nodes.count, unsettled = collector->kept.count;
+    if (paths->settled_count == 1)
+        collector->live_count = count;
+    if (unsettled > MAX_UNSETTLED)
+        settle(paths, count > 4 * collector->live_count ? 1 : count);
+    paths->due_count = count + MIN_GARBAGE + holder_count + 2 * (count - paths->settled_count);
 }
 
 void paths_keep_only(Paths *paths, Stamp end)
 {
-    const uint32_t marker = (uint32_t)paths->nodes.count;
+    Stamp last = {end.cycle, (uint32_t)paths->nodes.count};
     paths->nodes.items[paths->nodes.count++] =
         (PathNode){end.cycle, blameless.reason, blameless.owner, end.node};
-    Stamp last = {end.cycle, marker};
+    paths->reach_cycles = 0;
+    settle(paths, 1);
     paths_hold(paths, &last);
-    paths_collect(paths);
+    collect_unsettled(paths);
 }
 
 PathSegment paths_segment(const Paths *paths, size_t node)

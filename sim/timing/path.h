@@ -41,14 +41,19 @@ typedef VEC(PathNode) PathNodes;
 
 typedef struct {
     bool by_task;
-    bool is_skipped; // Every stamp then stays at node 0.
+    bool is_skipped;      // Every stamp then stays at node 0.
+    int64_t reach_cycles; // No stamp is moved back by more.
+
     // A parent comes before its children, and node 0 is the launch. There is room for one more.
     PathNodes nodes;
+    size_t settled_count; // The next collection leaves so many nodes as they are.
+    size_t due_count;     // It is due once there are so many.
     VEC(Stamp *) held;
     struct Collector *collector; // Its space serves every collection.
 } Paths;
 
-void paths_init(Paths *paths, bool by_task, bool is_skipped);
+// Set the first three fields, and zero the rest.
+void paths_init(Paths *paths);
 void paths_free(Paths *paths);
 
 // Copies a stamp field by field. A processor that has just written the fields stalls on reading
@@ -108,9 +113,16 @@ static inline Stamp stamp_before(const Paths *paths, Stamp stamp, int64_t cycles
 }
 
 // To keep memory flat, hold every stamp that is still needed, once each, and then collect. That
-// drops the chains that lead to none of them, and sums like causes within the others.
-void paths_hold(Paths *paths, Stamp *stamp);
-void paths_collect(Paths *paths);
+// drops the chains that lead to none of them, and sums like causes within the others. When it is
+// done makes no difference to the path.
+static inline void paths_hold(Paths *paths, Stamp *stamp)
+{
+    if (stamp->node >= paths->settled_count)
+        VEC_PUSH(&paths->held, stamp);
+}
+
+// The next will be due late enough to pay for looking at `holder_count` stamps again.
+void paths_collect(Paths *paths, size_t holder_count);
 
 // Collects all but the chain of `end`, which is left as nodes 1, 2, ... The last node has no
 // length: it marks the end.

@@ -1,6 +1,7 @@
 #include "sim/timing/scalar.h"
 
 #include "isa/cost/scalar.h"
+#include "sim/timing/execution.h"
 #include "sim/timing/pipe.h"
 
 typedef struct {
@@ -30,7 +31,7 @@ static bool enqueue_parcel(Core *core, const MicroOp *uop, Parcel parcel)
     if (!enqueue(core, uop))
         return false;
     if (!unit->parcels)
-        unit->parcels = MEM_NEW(Parcel, unit->depth);
+        unit->parcels = MEM_NEW(Parcel, unit->depth + 1);
     unit->parcels[slot] = parcel;
     return true;
 }
@@ -45,13 +46,27 @@ static bool await_own_queue(Engine *engine, Core *core)
         return false;
     if (unit->done.cycle > core->scalar.cycle) {
         const int64_t cycles = unit->done.cycle - core->scalar.cycle;
-        if (unit->queue->uop->kind == UOP_CROSS_WAIT)
-            unit->stalls.rare.cross_cycles = core->stalls.rare.cross_cycles += cycles;
+        QueueEntry *last = queue_last_left(unit);
+        if (last->uop->kind == UOP_CROSS_WAIT)
+            last->stalls.rare.cross_cycles = core->stalls.rare.cross_cycles += cycles;
         else
-            unit->stalls.rare.own_cycles = core->stalls.rare.own_cycles += cycles;
+            last->stalls.rare.own_cycles = core->stalls.rare.own_cycles += cycles;
         core->scalar = unit->done;
     }
     return true;
+}
+
+// The scalar unit spends some cycles of the loop, during which nothing is in its queue.
+static void work(const ScalarLoop *loop, int64_t cycles)
+{
+    Core *core = loop->core;
+    const Execution x = {loop->engine, core, &core->pipes[PIPE_S], loop->uop, core->issuing};
+    account_gap(x, core->scalar.cycle, &core->stalls);
+    core->scalar =
+        stamp_after(&x.engine->paths, core->scalar, cycles, blame_uop(x.task, x.uop, PATH_WORK));
+    account(x, PIPE_STATE_WORKING, core->scalar.cycle);
+    core->stalls.rare.own_cycles += cycles;
+    queue_last_left(x.unit)->stalls = core->stalls;
 }
 
 // A miss transfers as much of the cache's line as lies within the tensor.
@@ -80,9 +95,8 @@ static void access_element(const ScalarLoop *loop, const Operand *operand, int64
                            int64_t row, int64_t col)
 {
     const Chip *chip = loop->engine->chip;
-    pipe_work_in_loop(loop->engine, loop->core, loop->uop,
-                      operand == &loop->instr->dst ? chip->scalar.store_cycles
-                                                   : scalar_load_cycles(chip, operand));
+    work(loop, operand == &loop->instr->dst ? chip->scalar.store_cycles
+                                            : scalar_load_cycles(chip, operand));
     if (operand->space != SPACE_GM)
         return;
     const int64_t *stride = operand->stride_bytes;
@@ -123,7 +137,7 @@ static bool send_row(const ScalarLoop *loop, LoopState *state)
         return false;
     state->has_sent = true;
     if (!is_skipped)
-        pipe_work_in_loop(loop->engine, loop->core, loop->uop, loop->engine->chip->issue_cycles);
+        work(loop, loop->engine->chip->issue_cycles);
     return true;
 }
 
@@ -142,8 +156,7 @@ static bool run_phase(const ScalarLoop *loop, LoopState *state)
         make_access(loop, state->step, state->phase == LOOP_FIRST_ACCESS);
         break;
     case LOOP_BRANCH:
-        pipe_work_in_loop(loop->engine, loop->core, loop->uop,
-                          loop->engine->chip->scalar.step_cycles);
+        work(loop, loop->engine->chip->scalar.step_cycles);
         break;
     default:
         if (loop->rows && !send_row(loop, state))

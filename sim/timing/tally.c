@@ -237,7 +237,6 @@ static void tally_traffic(SimResult *result, const MemoryStats *stats)
 // Lays out the samples, merging the memory system's where the run is much longer than its traffic.
 static void sample_hbm(SimResult *result, const MemoryStats *stats)
 {
-    enum { MAX_SAMPLES = 1024 };
     const int64_t fine_cycles = max_i64(1, stats->sample_cycles);
     const int64_t merged = max_i64(1, ceil_div(ceil_div(result->cycles, fine_cycles), MAX_SAMPLES));
     result->sample_cycles = fine_cycles * merged;

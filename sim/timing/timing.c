@@ -5,17 +5,15 @@
 #include "sim/timing/counters.h"
 #include "sim/timing/issue.h"
 #include "sim/timing/limit.h"
-#include "sim/timing/pipe.h"
 #include "sim/timing/static_scheduler.h"
 #include "sim/timing/tally.h"
 #include "sim/timing/tasks.h"
+#include "sim/timing/transfer.h"
 
 #include <inttypes.h>
 
-enum {
-    EVENTS_PER_GLANCE = 16 * 1024, // A glance reads the cancel flag and reports progress.
-    MIN_PATH_GARBAGE = 32 * 1024,  // So many nodes may pile up between two collections.
-};
+// A glance reads the cancel flag and reports progress.
+enum { EVENTS_PER_GLANCE = 16 * 1024 };
 
 static void engine_start(Engine *engine)
 {
@@ -24,7 +22,7 @@ static void engine_start(Engine *engine)
     engine->core_count = (uint32_t)(chip->cores[CORE_CUBE] + chip->cores[CORE_VECTOR]);
     engine->cores = MEM_NEW(Core, engine->core_count);
     engine->finish_cycles = chip_finish_cycles(chip);
-    paths_init(&engine->paths, engine->options->keep_tasks, engine->options->skips_path);
+    paths_init(&engine->paths);
     tally_begin(engine);
     for (uint32_t core = 0; core < engine->core_count; core++)
         core_init(&engine->cores[core], core, &engine->result->cores.items[core]);
@@ -55,7 +53,7 @@ static void engine_free(Engine *engine)
 static void continue_transfer(Engine *engine, uint32_t subject)
 {
     Core *core = &engine->cores[subject / PIPE_COUNT];
-    if (pipe_send_chunk(engine, core, subject % PIPE_COUNT))
+    if (transfer_send_chunk(engine, core, subject % PIPE_COUNT))
         core_advance(engine, core);
 }
 
@@ -106,15 +104,13 @@ static void handle_next_event(Engine *engine, IndexVec *scratch)
     engine->is_top_spent = false;
 }
 
-// Returns the number of nodes at which to do it again: enough to pay for visiting every stamp.
-static size_t collect_paths(Engine *engine)
+static void collect_paths(Engine *engine)
 {
     tasks_hold_stamps(engine);
     counters_hold_stamps(engine);
     for (uint32_t core = 0; core < engine->core_count; core++)
         core_hold_stamps(engine, &engine->cores[core]);
-    paths_collect(&engine->paths);
-    return 4 * engine->paths.nodes.count + engine->releases.count + MIN_PATH_GARBAGE;
+    paths_collect(&engine->paths, engine->releases.count);
 }
 
 // The verifier rules out all but a wait that holds up a full queue, which depends on the chip.
@@ -155,7 +151,6 @@ static bool run_events(Engine *engine, Diag *diag)
 {
     const size_t task_count = engine->program->tasks.count;
     const atomic_bool *cancel = engine->options->cancel;
-    size_t collect_at = MIN_PATH_GARBAGE;
     IndexVec scratch = {0};
     bool interrupted = false;
     for (uint64_t n = 0; engine->tasks_ended < task_count && engine->events.count > 0; n++) {
@@ -168,8 +163,8 @@ static bool run_events(Engine *engine, Diag *diag)
         handle_next_event(engine, &scratch);
         if (exceeds_limit(engine))
             break;
-        if (engine->paths.nodes.count >= collect_at)
-            collect_at = collect_paths(engine);
+        if (engine->paths.nodes.count >= engine->paths.due_count)
+            collect_paths(engine);
     }
     VEC_FREE(&scratch);
     if (interrupted)
@@ -198,7 +193,10 @@ bool timing_simulate(const DecodedProgram *decoded, MemorySystem *memory,
                      .memory = memory,
                      .routines = decoded->routines,
                      .footprints = decoded->footprints,
-                     .flag_count = decoded->flag_count};
+                     .flag_count = decoded->flag_count,
+                     .paths = {.by_task = options->keep_tasks,
+                               .is_skipped = options->skips_path,
+                               .reach_cycles = decoded->longest_lead_cycles}};
     engine_start(&engine);
     bool ok = run_events(&engine, diag);
     const Stamp end = completion(&engine);

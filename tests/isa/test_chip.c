@@ -195,6 +195,8 @@ Test(chip, a_bad_file_is_refused_with_its_line)
     expect_text_refused(HEADER "[cores]\ncube 24\n", "my.ini:5: expected '[section]' or");
     expect_text_refused(HEADER "[l2]\nline_bytes = 96\n", "my.ini:5: l2.line_bytes is 96");
     expect_text_refused(HEADER "[l2]\nline_bytes = 64\n", "a request must fit in a line");
+    expect_text_refused(HEADER "[l2]\nsize_mib = 0.01\n[hbm]\nsize_gib = 4096\n",
+                        "times one way of L2");
     expect_text_refused("cube = 1\n", "my.ini:1: 'cube' comes before any [section]");
     expect_text_refused("[chip]\nformat = 2\nnew = 1\n", "my.ini:2: this chip file has format 2");
     expect_text_refused("[chip]\nformat = 1\nbase = 910C\n", "my.ini:3: unknown chip '910C'");

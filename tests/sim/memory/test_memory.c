@@ -300,6 +300,14 @@ Test(memory, distinct_bytes_stop_at_the_end_of_a_tensor)
     cr_assert_eq(total().distinct_input_bytes, 1001);
 }
 
+Test(memory, a_band_counts_no_bytes_past_the_end_of_a_tensor)
+{
+    program->tensors.items[INPUT].type.shape.extent[0] = 9 * LINE - 10;
+    for (int64_t column = 0; column < LINE; column += 128)
+        duration(load_rows(INPUT, LINE + column, 8, 118, LINE), 0); // Each row fills four sectors.
+    cr_assert_eq(total().distinct_input_bytes, 8 * LINE - 10);
+}
+
 Test(memory, hbm_reads_fall_to_the_compulsory_bytes_as_l2_grows)
 {
     int64_t previous = INT64_MAX;

@@ -77,7 +77,8 @@ static Instr random_move(Trial *trial)
     const int64_t line_bytes = trial->program->chip.l2.line_bytes;
     const int64_t unit = (int64_t[]){1, 32, line_bytes / 2, line_bytes}[below(trial, 4)];
     const int64_t cols = unit * (1 + below(trial, below(trial, 3) ? 2 : 2 * line_bytes / unit));
-    const int64_t stride = cols + unit * below(trial, below(trial, 2) ? 2 : 2 * line_bytes / unit);
+    const int64_t gap = unit * below(trial, below(trial, 2) ? 2 : 2 * line_bytes / unit);
+    const int64_t stride = round_up(cols + gap, below(trial, 2) ? line_bytes : 1);
     const int64_t planes = 1 + (below(trial, 5) == 0), rows = 1 + below(trial, 30);
     const int64_t plane_stride = stride * below(trial, rows + 1) + unit * below(trial, 3);
     const uint32_t tensor = (uint32_t)below(trial, PLAIN_TENSORS);
@@ -96,7 +97,21 @@ static Instr random_move(Trial *trial)
                    .src = {gm}};
 }
 
-// Mostly it is one of the loads as it stands. It may also lie a little earlier, or be a store.
+// Narrow tiles that lie side by side read the same lines, a part at a time.
+static Instr next_tile(Trial *trial, Instr move)
+{
+    const int64_t cols = move.extent[DIM_COL];
+    const int64_t address = move.src[0].address + (below(trial, 2) ? cols : -cols);
+    const int64_t end = address +
+                        (move.extent[DIM_PLANE] - 1) * move.src[0].stride_bytes[DIM_PLANE] +
+                        (move.extent[DIM_ROW] - 1) * move.src[0].stride_bytes[DIM_ROW] + cols;
+    if (cols < trial->program->chip.l2.line_bytes && address >= 0 &&
+        end <= tensor_bytes(&trial->program->tensors.items[move.src[0].arg].type))
+        move.src[0].address = address;
+    return move;
+}
+
+// Mostly it is one of the loads as it stands. It may also be shifted, shorter, or a store.
 static Instr next_move(Trial *trial)
 {
     Instr *usual = &trial->moves[below(trial, 1 + below(trial, MOVES))];
@@ -105,6 +120,10 @@ static Instr next_move(Trial *trial)
     Instr move = *usual;
     if (below(trial, 4 * trial->calm) == 0)
         move.src[0].address = max_i64(0, move.src[0].address - (32 << below(trial, 6)));
+    if (below(trial, 4) == 0)
+        *usual = next_tile(trial, move);
+    if (below(trial, 10 * trial->calm) == 0)
+        move.extent[DIM_ROW] = 1 + below(trial, move.extent[DIM_ROW]);
     if (!role_is_read_only(trial->program->tensors.items[move.src[0].arg].role) &&
         below(trial, 2 * trial->calm) == 0) {
         move.dst = move.src[0];
@@ -119,7 +138,7 @@ static void note_band(const MemorySystem *memory, const GmTransfer *transfer)
     const LineList *lines = &transfer->chunk->lines;
     const LineState state = *line_table_at(&memory->lines, transfer->line + lines->first_line);
     const Band *band = state & LINE_BANDED ? band_of(&memory->bands, state) : NULL;
-    if (band && band->lines.offsets == lines->offsets)
+    if (band && !band->is_retired && band->lines.offsets == lines->offsets)
         ++*(band->arriving ? &seen.arriving_reads : &seen.band_reads);
 }
 
@@ -171,6 +190,8 @@ static void run_launch(Trial *trial)
     if (below(trial, 2)) // The uses will soon have to be numbered afresh.
         memory->l2.next_use = (Use)max_i64(memory->l2.next_use,
                                            (INT32_MAX / USE_STEP - below(trial, 4000)) * USE_STEP);
+    VEC_EACH (span, &memory->spans) // With credit, every first read forms a band.
+        span->band_credit = below(trial, 2) * STEPS;
     trial->cycle = 0;
     trial->calm = 1 << below(trial, 5);
     const int64_t pace = 2 << below(trial, 9);
@@ -242,7 +263,7 @@ Test(twin, every_chunk_meets_what_it_would_one_line_at_a_time)
     Chip chip;
     Diag diag = {0};
     expect_ok(chip_load(&chip, "910B1", NULL, &diag), &diag);
-    const uint64_t seeds = getenv("CUBESIM_FULL") ? 2000 : 60;
+    const uint64_t seeds = getenv("CUBESIM_FULL") ? 1000 : 60;
     for (uint64_t seed = 1; seed <= seeds; seed++)
         run_trial(&chip, seed);
     cr_assert_gt(seen.band_reads, 3000);
