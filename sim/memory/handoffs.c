@@ -14,7 +14,6 @@ void handoffs_free(Handoffs *handoffs)
 {
     line_table_free(&handoffs->writers);
     VEC_FREE(&handoffs->unfiled);
-    VEC_FREE(&handoffs->found);
 }
 
 void handoffs_begin_launch(Handoffs *handoffs, int64_t end_line)
@@ -57,19 +56,31 @@ static int64_t bucket_of(const Handoffs *handoffs, Writer writer)
     return first_buckets ? min_i64(32 - __builtin_clz(first_buckets), HANDOFF_BUCKETS - 1) : 0;
 }
 
-// Puts the writers of the lines in `found`, and returns whether they are all the same.
-static bool find_writers(Handoffs *handoffs, const LineList *list, int64_t first_line)
+static void add_handoff(HandoffBucket *bucket, Traffic *traffic, int64_t bytes, bool hits)
 {
-    const LineTable writers = handoffs->writers;
-    const LineList lines = *list;
-    Writer *found = VEC_RESERVE(&handoffs->found, (size_t)lines.count);
-    Writer in_any = 0, in_all = ~in_any;
+    bucket->bytes += bytes;
+    bucket->hit_bytes += hits ? bytes : 0;
+    traffic->handoff_bytes += bytes;
+    traffic->handoff_hit_bytes += hits ? bytes : 0;
+}
+
+// This sums up the writers of some lines.
+typedef struct {
+    Writer oldest, newest;
+    bool has_reader; // The task that reads them is among them.
+} Writers;
+
+static Writers survey_writers(const Handoffs *handoffs, LineList lines, uint32_t task)
+{
+    const LineTable table = handoffs->writers;
+    Writers writers = {.oldest = UINT64_MAX};
     for (int32_t i = 0; i < lines.count; i++) {
-        found[i] = line_table_get(&writers, first_line + lines.offsets[i]);
-        in_any |= found[i];
-        in_all &= found[i];
+        const Writer writer = line_table_get(&table, lines.first_line + lines.offsets[i]);
+        writers.oldest = writer < writers.oldest ? writer : writers.oldest;
+        writers.newest = writer > writers.newest ? writer : writers.newest;
+        writers.has_reader |= (uint32_t)writer == task + 1;
     }
-    return in_any == in_all;
+    return writers;
 }
 
 void handoffs_count(Handoffs *handoffs, const Chunk *chunk, int64_t first_line,
@@ -77,24 +88,22 @@ void handoffs_count(Handoffs *handoffs, const Chunk *chunk, int64_t first_line,
                     HandoffBucket *buckets)
 {
     file_writes(handoffs);
-    const bool is_one_run = find_writers(handoffs, &chunk->lines, first_line);
-    const Writer *found = handoffs->found.items;
-    const int32_t count = chunk->lines.count;
-    // Neighbouring lines mostly have one writer, so they are summed in runs.
-    for (int32_t first = 0, end = 0; first < count; first = end) {
-        const Writer writer = found[first];
-        int64_t bytes = is_one_run ? chunk->bytes : 0;
-        for (end = is_one_run ? count : first; end < count && found[end] == writer; end++)
-            bytes += chunk->parts[end].bytes;
-        if (!writer || (uint32_t)writer == task + 1)
-            continue;
-        int64_t hit_bytes = bytes;
-        for (int32_t i = first; meetings && i < end; i++)
-            hit_bytes -= meetings[i] == MEETS_LINE ? 0 : chunk->parts[i].bytes;
-        HandoffBucket *bucket = &buckets[bucket_of(handoffs, writer)];
-        bucket->bytes += bytes;
-        bucket->hit_bytes += hit_bytes;
-        traffic->handoff_bytes += bytes;
-        traffic->handoff_hit_bytes += hit_bytes;
+    LineList lines = chunk->lines;
+    lines.first_line = first_line;
+    const Writers writers = survey_writers(handoffs, lines, task);
+    if (!writers.newest)
+        return;
+    // Mostly the whole chunk falls into one bucket.
+    const int64_t bucket = bucket_of(handoffs, writers.newest);
+    if (!meetings && writers.oldest && !writers.has_reader &&
+        bucket_of(handoffs, writers.oldest) == bucket) {
+        add_handoff(&buckets[bucket], traffic, chunk->bytes, true);
+        return;
+    }
+    for (int32_t i = 0; i < lines.count; i++) {
+        const Writer writer = line_table_get(&handoffs->writers, first_line + lines.offsets[i]);
+        if (writer && (uint32_t)writer != task + 1)
+            add_handoff(&buckets[bucket_of(handoffs, writer)], traffic, chunk->parts[i].bytes,
+                        !meetings || meetings[i] == MEETS_LINE);
     }
 }

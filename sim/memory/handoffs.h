@@ -18,8 +18,7 @@ typedef struct {
     int64_t l2_traffic_bytes; // The caller adds to this.
     LineTable writers;
     VEC(Write)
-    unfiled;           // These go into the table only once something is read, which is often never.
-    VEC(Writer) found; // It is scratch space.
+    unfiled; // These go into the table only once something is read, which is often never.
 } Handoffs;
 
 Handoffs handoffs_new(void);
