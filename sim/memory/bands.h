@@ -7,7 +7,7 @@
 // to date. So bands change no result.
 #pragma once
 
-#include "sim/memory/footprint.h"
+#include "sim/memory/handoffs.h"
 #include "sim/memory/l2.h"
 #include "sim/memory/line_state.h"
 #include "sim/memory/line_table.h"
@@ -26,7 +26,9 @@ typedef struct {
     bool is_even;     // It has touched no others.
     bool is_retired;  // L2 may have lost some of the lines. It only stands in for their states.
     bool bypasses;    // Its readers bypass L2.
+    bool has_writers; // The last field has been filled in.
     Use **last_uses;  // It points into the sets, unless L2 has none or is bypassed.
+    Writers writers;
 } Band;
 
 // Set the first two, and zero the rest.

@@ -64,46 +64,41 @@ static void add_handoff(HandoffBucket *bucket, Traffic *traffic, int64_t bytes, 
     traffic->handoff_hit_bytes += hits ? bytes : 0;
 }
 
-// This sums up the writers of some lines.
-typedef struct {
-    Writer oldest, newest;
-    bool has_reader; // The task that reads them is among them.
-} Writers;
-
-static Writers survey_writers(const Handoffs *handoffs, LineList lines, uint32_t task)
+Writers handoffs_survey(Handoffs *handoffs, LineList lines)
 {
+    file_writes(handoffs);
     const LineTable table = handoffs->writers;
-    Writers writers = {.oldest = UINT64_MAX};
+    Writers writers = {.oldest = UINT64_MAX, .lowest_task = UINT32_MAX};
     for (int32_t i = 0; i < lines.count; i++) {
         const Writer writer = line_table_get(&table, lines.first_line + lines.offsets[i]);
+        const uint32_t task = (uint32_t)writer - 1;
         writers.oldest = writer < writers.oldest ? writer : writers.oldest;
         writers.newest = writer > writers.newest ? writer : writers.newest;
-        writers.has_reader |= (uint32_t)writer == task + 1;
+        writers.lowest_task = task < writers.lowest_task ? task : writers.lowest_task;
+        writers.highest_task = task > writers.highest_task ? task : writers.highest_task;
     }
     return writers;
 }
 
-void handoffs_count(Handoffs *handoffs, const Chunk *chunk, int64_t first_line,
-                    const Meeting *meetings, uint32_t task, Traffic *traffic,
+void handoffs_count(const Handoffs *handoffs, const HandoffRead *read, Traffic *traffic,
                     HandoffBucket *buckets)
 {
-    file_writes(handoffs);
-    LineList lines = chunk->lines;
-    lines.first_line = first_line;
-    const Writers writers = survey_writers(handoffs, lines, task);
-    if (!writers.newest)
+    const Writers *writers = &read->writers;
+    if (!writers->newest)
         return;
-    // Mostly the whole chunk falls into one bucket.
-    const int64_t bucket = bucket_of(handoffs, writers.newest);
-    if (!meetings && writers.oldest && !writers.has_reader &&
-        bucket_of(handoffs, writers.oldest) == bucket) {
-        add_handoff(&buckets[bucket], traffic, chunk->bytes, true);
+    // Mostly the whole chunk hits, comes from other tasks, and falls into one bucket.
+    const int64_t bucket = bucket_of(handoffs, writers->newest);
+    if (!read->meetings && writers->oldest && bucket_of(handoffs, writers->oldest) == bucket &&
+        (read->task < writers->lowest_task || read->task > writers->highest_task)) {
+        add_handoff(&buckets[bucket], traffic, read->chunk->bytes, true);
         return;
     }
-    for (int32_t i = 0; i < lines.count; i++) {
-        const Writer writer = line_table_get(&handoffs->writers, first_line + lines.offsets[i]);
-        if (writer && (uint32_t)writer != task + 1)
-            add_handoff(&buckets[bucket_of(handoffs, writer)], traffic, chunk->parts[i].bytes,
-                        !meetings || meetings[i] == MEETS_LINE);
+    const LineList *lines = &read->chunk->lines;
+    for (int32_t i = 0; i < lines->count; i++) {
+        const Writer writer =
+            line_table_get(&handoffs->writers, read->first_line + lines->offsets[i]);
+        if (writer && (uint32_t)writer != read->task + 1)
+            add_handoff(&buckets[bucket_of(handoffs, writer)], traffic, read->chunk->parts[i].bytes,
+                        !read->meetings || read->meetings[i] == MEETS_LINE);
     }
 }

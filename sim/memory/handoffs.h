@@ -29,7 +29,22 @@ void handoffs_begin_launch(Handoffs *handoffs, int64_t end_line);
 
 void handoffs_note_write(Handoffs *handoffs, LineList lines, uint32_t task);
 
-// Adds a read's handoffs to `traffic` and `buckets`. `meetings` may be NULL if every part hit.
-void handoffs_count(Handoffs *handoffs, const Chunk *chunk, int64_t first_line,
-                    const Meeting *meetings, uint32_t task, Traffic *traffic,
+// This sums up the writers of some lines, and holds until one of them is written again.
+typedef struct {
+    Writer oldest, newest; // A line that no task has written counts as 0.
+    uint32_t lowest_task, highest_task;
+} Writers;
+
+Writers handoffs_survey(Handoffs *handoffs, LineList lines);
+
+typedef struct {
+    const Chunk *chunk;
+    int64_t first_line;
+    const Meeting *meetings; // It may be NULL if every part hit.
+    Writers writers;
+    uint32_t task;
+} HandoffRead;
+
+// Adds a read's handoffs to `traffic` and `buckets`.
+void handoffs_count(const Handoffs *handoffs, const HandoffRead *read, Traffic *traffic,
                     HandoffBucket *buckets);

@@ -291,6 +291,26 @@ __attribute__((noinline)) static Outcome visit_lines(MemorySystem *memory, GmTra
     return visit.outcome;
 }
 
+// `band` is NULL unless the chunk has read one. No line of a band is written while it lasts.
+static void count_handoffs(MemorySystem *memory, GmTransfer *transfer, Band *band, bool has_missed)
+{
+    LineList lines = transfer->chunk->lines;
+    lines.first_line += transfer->line;
+    const HandoffRead read = {
+        .chunk = transfer->chunk,
+        .first_line = lines.first_line,
+        .meetings = has_missed ? memory->meetings : NULL,
+        .writers =
+            band && band->has_writers ? band->writers : handoffs_survey(&memory->handoffs, lines),
+        .task = transfer->task,
+    };
+    handoffs_count(&memory->handoffs, &read, &transfer->traffic, memory->stats.handoffs);
+    if (band) {
+        band->writers = read.writers;
+        band->has_writers = true;
+    }
+}
+
 void access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle, Outcome *outcome)
 {
     const Chunk *chunk = transfer->chunk;
@@ -313,9 +333,7 @@ void access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle, Out
     traffic->hbm_read_bytes += outcome->hbm_read_bytes;
     traffic->hbm_write_bytes += outcome->hbm_write_bytes;
     if (reads && span->has_handoffs)
-        handoffs_count(&memory->handoffs, chunk, first_line,
-                       outcome->hbm_read_bytes ? memory->meetings : NULL, transfer->task, traffic,
-                       memory->stats.handoffs);
+        count_handoffs(memory, transfer, band, outcome->hbm_read_bytes > 0);
     memory->handoffs.l2_traffic_bytes += span->bypasses ? 0 : chunk->request_bytes;
 }
 

@@ -63,13 +63,17 @@ void core_hold_stamps(Engine *engine, Core *core)
     for (PipeUnit *unit = core->pipes; unit < core->pipes + PIPE_COUNT; unit++) {
         paths_hold(paths, &unit->free);
         paths_hold(paths, &unit->done);
+        // An entry can hold up only its pipe, or issue. Most are too early for either.
+        const int64_t passed_cycle = min_i64(unit->free.cycle, core->scalar.cycle);
         for (QueueEntry *entry = unit->queue; entry != unit->queue_end; entry++)
-            paths_hold(paths, &entry->stamp);
+            if (entry->stamp.cycle > passed_cycle)
+                paths_hold(paths, &entry->stamp);
     }
     for (RunningTask *task = core->running; task < core->running + RUNNING_RING; task++) {
         paths_hold(paths, &task->end);
-        VEC_EACH (mark, &task->marks)
-            paths_hold(paths, mark);
+        for (size_t i = 0; !engine->aicpu && i < task->marks.count;
+             i++) // An AICPU's tasks wait for none.
+            paths_hold(paths, &task->marks.items[i]);
         VEC_EACH (signal, &task->signals)
             paths_hold(paths, &signal->stamp);
     }
