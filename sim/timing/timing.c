@@ -110,7 +110,7 @@ static void collect_paths(Engine *engine)
     counters_hold_stamps(engine);
     for (uint32_t core = 0; core < engine->core_count; core++)
         core_hold_stamps(engine, &engine->cores[core]);
-    paths_collect(&engine->paths, engine->releases.count);
+    paths_collect(&engine->paths, engine->releases.count + engine->program->tasks.count);
 }
 
 // The verifier rules out all but a wait that holds up a full queue, which depends on the chip.
