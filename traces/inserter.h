@@ -13,6 +13,11 @@ typedef struct {
     VEC(Cell) cells;
     Query query;
     bool is_prepared;
+
+    // A long table's rows of numbers go in several at a time.
+    size_t row_count, column_count;
+    VEC(Cell) waiting;
+    Query batch;
 } Inserter;
 
 // A row whose primary key is there already is left out.
