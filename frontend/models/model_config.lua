@@ -10,12 +10,31 @@ local SWITCHES = {
   "use_sliding_window",
 }
 
+-- Where these keys are present, in the configuration or in its rope_scaling, they must have this form.
+local FORMS = {
+  { name = "a whole number", holds = function(value) return math.type(value) == "integer" and value >= 0 end,
+    "first_k_dense_replace", "n_shared_experts", "n_group", "topk_group", "sliding_window" },
+  { name = "a number", holds = function(value) return type(value) == "number" end,
+    "rms_norm_eps", "routed_scaling_factor", "rope_theta", "max_position_embeddings", "factor",
+    "attention_factor", "low_freq_factor", "high_freq_factor", "beta_fast", "beta_slow", "mscale",
+    "mscale_all_dim", "original_max_position_embeddings" },
+  { name = "a list or an object", holds = function(value) return type(value) == "table" end,
+    "rope_scaling", "rope_parameters", "mlp_only_layers" },
+}
+
+-- Each type of rope needs these keys.
+local ROPE_KEYS = {
+  linear = { "factor" },
+  llama3 = { "factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings" },
+  yarn = { "factor", "original_max_position_embeddings" },
+}
+
 -- Keys that match these change nothing in a step, or else are read only where they would.
 local IDLE_KEYS = {
   "^_", "_token_id$", "dropout$", "^output_", "^return_", "_version$", "_coef$", "dtype$", "^rope_",
   "^aux", "^seq_aux$", "^auto_map$", "^model_type$", "^initializer_range$", "^use_cache$", "^pretraining_tp$",
   "^ep_size$", "^max_position_embeddings$", "^sliding_window$", "^max_window_layers$", "^layer_types$",
-  "^num_nextn_predict_layers$", "^qk_head_dim$", "^num_local_experts$", "^n_routed_experts$",
+  "^num_nextn_predict_layers$", "^qk_head_dim$", "^num_local_experts$", "^n_routed_experts$", "^path$",
 }
 
 --- Refuses a configuration, with its path.
@@ -26,13 +45,31 @@ function model_config.ensure(c, condition, message, ...)
   ops.ensure(condition, "%s: " .. message, c.path, ...)
 end
 
+---@param value any
+---@return any
+local function shown(value)
+  return type(value) == "string" and ("the text %q"):format(value)
+    or type(value) == "table" and "a list or an object" or value == nil and "missing" or value
+end
+
+---@param c table
+---@param object table the configuration itself, or its rope_scaling
+local function ensure_forms(c, object)
+  for _, form in ipairs(FORMS) do
+    for _, key in ipairs(form) do
+      local value = object[key]
+      model_config.ensure(c, value == nil or form.holds(value), "%s is %s; it must be %s", key, shown(value),
+        form.name)
+    end
+  end
+end
+
 ---@param c table
 ---@param ... string keys that must hold a size
 function model_config.ensure_sizes(c, ...)
   for _, key in ipairs { ... } do
-    local shown = type(c[key]) == "string" and ("the text %q"):format(c[key]) or c[key] or "missing"
     model_config.ensure(c, math.type(c[key]) == "integer" and c[key] >= 1,
-      "%s is %s; it must be a whole number, 1 or more", key, shown)
+      "%s is %s; it must be a whole number, 1 or more", key, shown(c[key]))
   end
 end
 
@@ -40,9 +77,13 @@ end
 ---@return table
 local function rope_parameters(c)
   local rope = c.rope_parameters or c.rope_scaling or {}
-  model_config.ensure(c, type(rope) == "table", "rope_scaling must be an object, or null")
+  ensure_forms(c, rope)
   rope.rope_theta = rope.rope_theta or c.rope_theta or 10000
   rope.rope_type = rope.rope_type or rope.type or "default"
+  rope.original_max_position_embeddings = rope.original_max_position_embeddings or c.max_position_embeddings
+  for _, key in ipairs(ROPE_KEYS[rope.rope_type] or {}) do
+    model_config.ensure(c, rope[key], "rope of type '%s' needs %s, which is missing", rope.rope_type, key)
+  end
   model_config.ensure(c, (rope.partial_rotary_factor or c.partial_rotary_factor or 1) == 1,
     "partial_rotary_factor is not supported; the whole of each head must be rotated")
   return rope
@@ -105,8 +146,9 @@ end
 function model_config.read(family, sequence)
   ops.ensure(sequence.config, "this is a family of models; run a model's config.json")
   local c = sequence.config
-  watch_keys(c)
   c.path = sequence.config_path
+  ensure_forms(c, c)
+  watch_keys(c)
   settle_switches(c)
   local architecture = type(c.architectures) == "table" and c.architectures[1] or family.architecture
   model_config.ensure(c, architecture == family.architecture,

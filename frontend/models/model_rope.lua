@@ -59,7 +59,6 @@ end
 local function frequency_of(c, pair, dim)
   local rope, stretched = c.rope, STRETCHED[c.rope.rope_type]
   model_config.ensure(c, stretched, "rope of type '%s' has no values here; add --timing-only", rope.rope_type)
-  rope.original_max_position_embeddings = rope.original_max_position_embeddings or c.max_position_embeddings
   local frequency = rope.rope_theta ^ (-2 * pair / dim)
   local share = stretched(rope, pair, dim, frequency)
   return frequency * (1 - share + share / (rope.factor or 1))

@@ -123,6 +123,22 @@ Test(models, no_key_that_may_matter_is_ignored_without_a_word)
     cr_assert(strstr(cli_fails(2, RUN), "mlp_bias is false; it must be true or false, with no"));
 }
 
+Test(models, a_key_of_the_wrong_form_is_refused_by_name)
+{
+    static const char *const faults[][2] = {
+        {", \"rope_scaling\": {\"type\": \"yarn\"}", "rope of type 'yarn' needs factor"},
+        {", \"rope_scaling\": {\"factor\": \"4\"}",
+         "factor is the text \"4\"; it must be a number"},
+        {", \"rope_scaling\": 4", "rope_scaling is 4; it must be a list or an object"},
+        {", \"n_group\": 0.5", "n_group is 0.5; it must be a whole number"},
+        {", \"rms_norm_eps\": [1]", "rms_norm_eps is a list or an object; it must be a number"},
+    };
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        write_config("llama", "LlamaForCausalLM", faults[i][0]);
+        expect_contains(cli_fails(2, RUN), faults[i][1]);
+    }
+}
+
 Test(models, the_busiest_rank_is_simulated)
 {
     // One token keeps at most two of four ranks busy, and an expert has three matrices.
