@@ -71,8 +71,14 @@ static bool find_goldens(Checks *checks, TensorList tensors, Diag *diag)
         const TensorEntry *golden = golden_of(checks, tensor);
         if (golden)
             append_to_list(&found, golden->place);
-        else if (role_is_result(tensor->role))
-            append_to_list(&lacking, tensor->name);
+        if (golden || !role_is_result(tensor->role))
+            continue;
+        append_to_list(&lacking, tensor->name);
+        if (tensor_set_find(&checks->goldens, tensor->name))
+            diag_notice(diag,
+                        "%s is updated in place, so what --inputs holds for it is its start and "
+                        "not its result; give --golden a file of its own",
+                        tensor->name);
     }
     if (found.count)
         diag_notice(diag, "comparing with %s", found.items);

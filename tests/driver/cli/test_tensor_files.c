@@ -167,7 +167,9 @@ Test(tensor_files, in_place_tensors_are_written_and_their_untouched_rows_guarded
     cli_ok("run bump.lua --inputs in --check --outputs out");
     expect_ramp("out/x.npy", 8, 8, 1);
     cli_ok("run bump.lua --inputs in --golden out");
-    expect_contains(cli_fails(2, "run bump.lua --inputs in --golden in"), "nothing to compare");
+    const char *refusal = cli_fails(2, "run bump.lua --inputs in --golden in");
+    expect_contains(refusal, "nothing to compare");
+    expect_contains(refusal, "x is updated in place");
     write_ramp("gold/x.bin", 16, 50, 1); // as if both rows had been bumped
     cli_fails(1, "run bump.lua --inputs in --golden gold");
 }
