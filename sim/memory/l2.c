@@ -1,5 +1,6 @@
 #include "sim/memory/l2.h"
 
+#include <assert.h>
 #include <string.h>
 
 // Sets are visited at random, which is much quicker on whole huge pages.
@@ -58,6 +59,7 @@ void l2_renumber(L2 *l2)
 
 void l2_hold(L2 *l2, int64_t first_line, int64_t end_line, bool dirty)
 {
+    assert(l2->sets);
     for (int64_t line = first_line; line < end_line; line++) {
         if (!l2_has_uses_left(l2, 1))
             l2_renumber(l2);
@@ -68,6 +70,7 @@ void l2_hold(L2 *l2, int64_t first_line, int64_t end_line, bool dirty)
 
 void l2_discard(L2 *l2, int64_t first_line, int64_t end_line)
 {
+    assert(l2->sets);
     const bool reaches_all = end_line - first_line >= l2->set_count;
     for (int64_t i = 0; i < min_i64(end_line - first_line, l2->set_count); i++) {
         L2Set *set = reaches_all ? &l2->sets[i] : l2_home(l2, first_line + i).set;

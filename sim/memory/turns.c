@@ -65,36 +65,36 @@ ALWAYS_INLINE LineState write_part(Visit *visit, Figures figures, LineState stat
     return line_with_cycle(state, turn_cycle + figures.short_write_cycles);
 }
 
-ALWAYS_INLINE void read_any(Visit *shared, bool adds)
+ALWAYS_INLINE void read_any(Visit *visit, bool adds)
 {
-    Visit visit = *shared;
-    const Figures figures = figures_of(&visit);
-    const Chunk chunk = *visit.chunk;
-    LineState *const *states = visit.memory->states;
-    const Meeting *meetings = visit.memory->meetings;
+    Visit copy = *visit;
+    const Figures figures = figures_of(&copy);
+    const Chunk chunk = *copy.chunk;
+    LineState *const *states = copy.memory->states;
+    const Meeting *meetings = copy.memory->meetings;
     int64_t wait_cycles = 0;
     for (int32_t i = 0; i < chunk.lines.count; i++) {
         const LinePart part = chunk.parts[i];
         LineState state = *states[i];
         if (meetings[i] != MEETS_LINE) {
-            state = enter(&visit, figures, state, meetings[i]) | LINE_FETCHING;
+            state = enter(&copy, figures, state, meetings[i]) | LINE_FETCHING;
             wait_cycles =
-                fetch(&visit, figures, visit.first_line + chunk.lines.offsets[i]) - visit.cycle;
-            state = take_turn(&visit, figures, state, wait_cycles);
-            visit.outcome.fetch_wait_sum += part.requests * figures.miss_cycles;
-            visit.missed_bytes += part.bytes;
+                fetch(&copy, figures, copy.first_line + chunk.lines.offsets[i]) - copy.cycle;
+            state = take_turn(&copy, figures, state, wait_cycles);
+            copy.outcome.fetch_wait_sum += part.requests * figures.miss_cycles;
+            copy.missed_bytes += part.bytes;
         } else {
             if (i == 0 || states[i] != states[i - 1]) { // Short rows of one line share a turn.
-                wait_cycles = max_i64(0, line_cycle(state) - visit.cycle);
-                state = take_turn(&visit, figures, state, wait_cycles);
+                wait_cycles = max_i64(0, line_cycle(state) - copy.cycle);
+                state = take_turn(&copy, figures, state, wait_cycles);
             }
             if (wait_cycles)
-                count_wait(&visit.outcome, figures, state, part, wait_cycles);
+                count_wait(&copy.outcome, figures, state, part, wait_cycles);
         }
-        *states[i] = adds ? write_part(&visit, figures, state, part)
+        *states[i] = adds ? write_part(&copy, figures, state, part)
                           : line_with_sectors(state, part.sectors) | LINE_READ;
     }
-    *shared = visit;
+    *visit = copy;
 }
 
 void turns_read(Visit *visit)
@@ -107,20 +107,19 @@ void turns_add_atomically(Visit *visit)
     read_any(visit, true);
 }
 
-void turns_write(Visit *shared)
+void turns_write(Visit *visit)
 {
-    Visit visit = *shared;
-    const Figures figures = figures_of(&visit);
-    const Chunk chunk = *visit.chunk;
-    LineState *const *states = visit.memory->states;
-    const Meeting *meetings = visit.memory->meetings;
+    Visit copy = *visit;
+    const Figures figures = figures_of(&copy);
+    const Chunk chunk = *copy.chunk;
+    LineState *const *states = copy.memory->states;
+    const Meeting *meetings = copy.memory->meetings;
     for (int32_t i = 0; i < chunk.lines.count; i++) {
-        const LineState state = meetings[i] == MEETS_LINE
-                                    ? *states[i]
-                                    : enter(&visit, figures, *states[i], meetings[i]);
-        *states[i] = write_part(&visit, figures, state, chunk.parts[i]);
+        const LineState state =
+            meetings[i] == MEETS_LINE ? *states[i] : enter(&copy, figures, *states[i], meetings[i]);
+        *states[i] = write_part(&copy, figures, state, chunk.parts[i]);
     }
-    *shared = visit;
+    *visit = copy;
 }
 
 void turns_read_free(Visit *visit)
@@ -134,42 +133,42 @@ void turns_read_free(Visit *visit)
                      turn;
 }
 
-void turns_read_absent(Visit *shared)
+void turns_read_absent(Visit *visit)
 {
-    Visit visit = *shared;
-    const Figures figures = figures_of(&visit);
-    const Chunk chunk = *visit.chunk;
-    LineState *const *states = visit.memory->states;
-    const Meeting *meetings = visit.memory->meetings;
+    Visit copy = *visit;
+    const Figures figures = figures_of(&copy);
+    const Chunk chunk = *copy.chunk;
+    LineState *const *states = copy.memory->states;
+    const Meeting *meetings = copy.memory->meetings;
     for (int32_t i = 0; i < chunk.lines.count; i++) {
-        const LineState state = enter(&visit, figures, *states[i], meetings[i]);
-        const int64_t cycle = fetch(&visit, figures, visit.first_line + chunk.lines.offsets[i]);
+        const LineState state = enter(&copy, figures, *states[i], meetings[i]);
+        const int64_t cycle = fetch(&copy, figures, copy.first_line + chunk.lines.offsets[i]);
         *states[i] =
-            take_turn(&visit, figures,
+            take_turn(&copy, figures,
                       line_with_sectors(state, chunk.parts[i].sectors) | LINE_FETCHING | LINE_READ,
-                      cycle - visit.cycle);
+                      cycle - copy.cycle);
     }
-    visit.outcome.fetch_wait_sum = chunk.requests * figures.miss_cycles;
-    visit.missed_bytes = chunk.bytes;
-    *shared = visit;
+    copy.outcome.fetch_wait_sum = chunk.requests * figures.miss_cycles;
+    copy.missed_bytes = chunk.bytes;
+    *visit = copy;
 }
 
-bool turns_read_arriving(Visit *shared, LineState *turns)
+bool turns_read_arriving(Visit *visit, LineState *turns)
 {
-    Visit visit = *shared;
-    const Figures figures = figures_of(&visit);
-    const Chunk chunk = *visit.chunk;
+    Visit copy = *visit;
+    const Figures figures = figures_of(&copy);
+    const Chunk chunk = *copy.chunk;
     for (int32_t i = 0; i < chunk.lines.count; i++) {
         LineState turn = turns[i];
-        const int64_t wait_cycles = arriving_cycle(turn) - visit.cycle;
+        const int64_t wait_cycles = arriving_cycle(turn) - copy.cycle;
         if (wait_cycles > 0)
-            count_wait(&visit.outcome, figures, turn, chunk.parts[i], wait_cycles);
+            count_wait(&copy.outcome, figures, turn, chunk.parts[i], wait_cycles);
         else
-            turn = (uint64_t)visit.cycle;
+            turn = (uint64_t)copy.cycle;
         turns[i] = turn + (uint64_t)figures.same_line_cycles;
     }
-    shared->outcome = visit.outcome;
-    return visit.outcome.longest_fetch_wait > 0 || visit.outcome.line_wait_sum > 0;
+    visit->outcome = copy.outcome;
+    return copy.outcome.longest_fetch_wait > 0 || copy.outcome.line_wait_sum > 0;
 }
 
 void turns_prefetch(Visit *visit, int64_t line, LineState *state, Meeting meeting)
