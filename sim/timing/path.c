@@ -7,7 +7,7 @@ enum { USED_BY_NONE, USED_BY_ONE_CHILD, USED_WIDELY };
 static const PathNode blameless = {.reason = PATH_CAUSE_COUNT, .owner = NO_INDEX};
 
 enum {
-    FIRST_NODES_BYTES = MIB,
+    FIRST_NODES_BYTES = 96 * KIB,
     MIN_GARBAGE = 16 * 1024,  // So many nodes may pile up between two collections.
     MAX_UNSETTLED = 4 * 1024, // If more outlive a collection, most are there to stay.
 };
