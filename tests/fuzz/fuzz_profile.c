@@ -1,12 +1,14 @@
 // A profile of msprof, as far as the choice of the ops to simulate.
 #include "driver/run/setup.h"
-#include "driver/sweep/configs.h"
 #include "driver/sweep/profile/chip_guess.h"
 #include "driver/sweep/profile/sampling.h"
 #include "tests/fuzz/harness.h"
 
-static void plan_replay(const Profile *profile)
+static void plan_replay(const Configs *configs)
 {
+    if (!configs->is_profile)
+        return;
+    const Profile *profile = &configs->profile;
     Diag diag = {0};
     Chip chip;
     const ShortText guess = profile_guess_chip(profile);
@@ -26,17 +28,5 @@ static void plan_replay(const Profile *profile)
 
 void fuzz(const uint8_t *bytes, size_t size_bytes)
 {
-    Diag diag = {0};
-    Configs configs = {0};
-    // This overrides the file's own column, so that no path of the fuzzer's making is opened.
-    Settings grid = {0};
-    settings_set(&grid, "kernel", NO_KERNEL, NO_SITE);
-    const InputFile file = input_file_open(bytes, size_bytes);
-    const bool ok =
-        configs_open(&configs, &(ConfigsRequest){.grid = &grid, .csv_path = file.path.text}, &diag);
-    if (accepted(ok, &diag, file.path.text) && configs.is_profile)
-        plan_replay(&configs.profile);
-    input_file_close(&file);
-    settings_free(&grid);
-    configs_free(&configs);
+    input_configs(bytes, size_bytes, plan_replay);
 }

@@ -33,6 +33,23 @@ void input_file_close(const InputFile *file)
     close(file->descriptor);
 }
 
+void input_configs(const uint8_t *bytes, size_t size_bytes, void (*visit)(const Configs *))
+{
+    Diag diag = {0};
+    Configs configs = {0};
+    // This overrides the file's own column, so that no path of the fuzzer's making is opened.
+    Settings grid = {0};
+    settings_set(&grid, "kernel", NO_KERNEL, NO_SITE);
+    const InputFile file = input_file_open(bytes, size_bytes);
+    const bool ok =
+        configs_open(&configs, &(ConfigsRequest){.grid = &grid, .csv_path = file.path.text}, &diag);
+    if (accepted(ok, &diag, file.path.text))
+        visit(&configs);
+    input_file_close(&file);
+    settings_free(&grid);
+    configs_free(&configs);
+}
+
 bool succeeded(bool ok, const Diag *diag)
 {
     assert(ok == diag_ok(diag));

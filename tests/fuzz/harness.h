@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/tensor/tensor.h"
+#include "driver/sweep/configs.h"
 
 #include <assert.h>
 
@@ -22,6 +23,9 @@ typedef struct {
 
 InputFile input_file_open(const uint8_t *bytes, size_t size_bytes);
 void input_file_close(const InputFile *file);
+
+// Reads the input as a file of configurations, and visits them unless it is refused.
+void input_configs(const uint8_t *bytes, size_t size_bytes, void (*visit)(const Configs *));
 
 // An array's shape, if a tensor can have it: no tensor is empty or has no axes.
 static inline Shape tensor_shape_near(const Shape *shape)
