@@ -100,6 +100,8 @@ static bool simulate_timing(Run *run, Diag *diag)
     if (run->result.cycles) // A trial of the planner's has simulated this program.
         return true;
     TimingOptions options = run_timing_options(run);
+    if (!program_has_indexed_moves(run->trace.program))
+        options.rows = NULL; // The value pass may be resetting its log on another thread.
     options.limit_cycles = (int64_t)ceil(run->options.limit_us * (double)run->setup.chip.clock_mhz);
     if (run->options.device)
         return shared_device_launch(run->options.device, run->trace.program, &run->inputs, &options,
