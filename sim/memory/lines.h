@@ -1,7 +1,7 @@
 // This part of the memory system finds out what a chunk's requests meet in L2.
 #pragma once
 
-#include "sim/memory/memory.h"
+#include "sim/memory/gm_transfer.h"
 #include "sim/memory/turns.h"
 
 // Looks up the lines of the transfer's next chunk, and counts them in its traffic.

@@ -4,6 +4,7 @@
 // of which is held for its whole latency; and two first-come queues that all cores share, L2's and
 // HBM's, whose backlog adds to that latency. The on-chip network is left out.
 #include "sim/memory/lines.h"
+#include "sim/memory/memory.h"
 
 // A passage describes a chunk's way through one of the shared queues.
 typedef struct {
