@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "traces/runs.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 // Maps an id in the source to the id in the destination.
@@ -29,6 +30,7 @@ static Cell id_map_get(const IdMap *map, Cell from)
 {
     const int64_t id = cell_integer(from);
     const uint32_t index = map_get(&map->index, &id, sizeof id);
+    assert(index == NO_INDEX || map->ids.items);
     return index == NO_INDEX ? NULL_CELL : integer_cell(map->ids.items[index]);
 }
 

@@ -90,6 +90,7 @@ static void spend_waiting_for(const Engine *engine, CoreClock *clock, uint32_t t
         spend(clock, CORE_STATE_DISPATCH, state->start_cycle);
         return;
     }
+    assert(clock->window); // Every task lies in a window.
     while (task >= clock->window->end_task)
         clock->window++;
     spend(clock, CORE_STATE_STITCH, clock->window->open_cycle);

@@ -5,6 +5,7 @@
 #include "isa/analysis/conflicts.h"
 #include "isa/fused.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 enum { TASKS_PER_PROGRESS_REPORT = 16 };
@@ -40,6 +41,7 @@ static void add_edge(Schedule *schedule, uint32_t earlier_task, uint32_t later_t
 {
     TaskState *earlier = &schedule->tasks[schedule->position[earlier_task]];
     const uint32_t later = schedule->position[later_task];
+    assert(earlier->first_edge == NO_INDEX || schedule->edges.items);
     if (earlier->first_edge != NO_INDEX &&
         schedule->edges.items[earlier->first_edge].later == later)
         return;

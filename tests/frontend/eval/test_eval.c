@@ -118,8 +118,10 @@ Test(eval, transposes_of_three_axes_find_their_elements)
     expect_ok(evaluate(COUNTING_2_3_37 "local y = transpose(transpose(x, 0, 1), 0, 2)\n"
                                        "assemble(y, {0, 0, 0}, output('y', 'fp32', {37, 2, 3}))"),
               &diag);
-    for (int at = 0; at < 37 * 2 * 3; at++)
-        cr_expect_eq(result_at(at), 111 * (at / 3 % 2) + 37 * (at % 3) + at / 6);
+    for (int at = 0; at < 37 * 2 * 3; at++) {
+        const int source = 111 * (at / 3 % 2) + 37 * (at % 3) + at / 6;
+        cr_expect_eq(result_at(at), source);
+    }
 }
 
 Test(eval, every_op_rounds_to_its_dtype)
