@@ -140,7 +140,10 @@ Test(plan, rows_too_far_apart_for_one_move_make_a_narrow_block_dearer)
 {
     // A row of B's block has 128 bytes. Past 65,535 columns, each is a move of its own.
     const CubeTile tile = {.l0 = {64, 64, 64}, .l1 = {64, 256, 64}};
-    CubeWorkload work = {.problem = {1, {64, 512, 65536 - 256}, DTYPE_FP16, DTYPE_FP16}};
+    CubeWorkload work = {.problem = {.batch = 1,
+                                     .extent = {64, 512, 65536 - 256},
+                                     .dtype = DTYPE_FP16,
+                                     .out_dtype = DTYPE_FP16}};
     const double near = cube_candidate(&chip, &work, &tile).cycles;
     work.problem.extent[DIM_N] += 512;
     cr_assert_gt(cube_candidate(&chip, &work, &tile).cycles, 1.5 * near);

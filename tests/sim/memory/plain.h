@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sim/memory/lines.h"
+#include "sim/memory/memory.h"
 
 enum { PLAIN_LINES = 2048, PLAIN_TENSORS = 5 };
 
