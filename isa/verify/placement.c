@@ -196,19 +196,30 @@ static bool is_in_place(const Instr *instr, const Operand *source)
            dst->address == source->address && dtype_bytes(dst->dtype) == dtype_bytes(source->dtype);
 }
 
-static bool check_aliasing(const RoutineProof *proof, const Instr *instr, const Operand *source)
+// Both addresses must count from one place.
+static bool check_apart(const RoutineProof *proof, const Instr *instr, const Operand *source)
 {
-    if (source->space != instr->dst.space ||
-        (source->space == SPACE_GM && source->arg != instr->dst.arg) || is_in_place(instr, source))
+    if (is_in_place(instr, source))
         return true;
     Box written[2], read[2];
     operand_boxes(instr, &instr->dst, written);
     operand_boxes(instr, source, read);
     return !boxes_overlap(written, read) ||
-           instr_fault(proof, instr, FAULT_ILLEGAL,
-                       "the destination, at byte %" PRId64 ", overlaps %s, at byte %" PRId64
-                       "; they must be apart or, element for element, the same",
-                       instr->dst.address, operand_title(instr, source), source->address);
+           ILLEGAL("the destination, at byte %" PRId64 ", overlaps %s, at byte %" PRId64
+                   "; they must be apart or, element for element, the same",
+                   instr->dst.address, operand_title(instr, source), source->address);
+}
+
+static bool check_aliasing(RoutineProof *proof, const Instr *instr, const Operand *source)
+{
+    if (source->space != instr->dst.space)
+        return true;
+    if (source->space != SPACE_GM || source->arg == instr->dst.arg)
+        return check_apart(proof, instr, source);
+    // An indexed store that reaches its own indices is found as a race.
+    if (instr->op == OP_SCOPY)
+        VEC_PUSH(&proof->copies, instr);
+    return true;
 }
 
 bool verify_placement(RoutineProof *proof, const Instr *instr)
@@ -226,5 +237,21 @@ bool verify_placement(RoutineProof *proof, const Instr *instr)
     for (size_t i = 0; i < MAX_SOURCES; i++)
         if (!check_aliasing(proof, instr, &instr->src[i]))
             return false;
+    return true;
+}
+
+bool verify_copies(const RoutineProof *proof, const Task *task)
+{
+    VEC_EACH (copy, &proof->copies) {
+        Instr instr = **copy;
+        Operand *source = &instr.src[0];
+        const Argument *to = program_arg(proof->program, task, instr.dst.arg);
+        const Argument *from = program_arg(proof->program, task, source->arg);
+        instr.dst.address += to->offset_bytes;
+        source->address += from->offset_bytes;
+        if (to->tensor == from->tensor && !check_apart(proof, &instr, source))
+            return diag_append(proof->diag, "\n  both lie in tensor '%s'",
+                               proof->program->tensors.items[to->tensor].name);
+    }
     return true;
 }

@@ -58,14 +58,18 @@ typedef struct {
     Clock *issue_clocks;         // The scalar unit knows this much as it issues an indexed move.
     uint32_t *signals;           // These instructions give signals 1, 2, ...
     const Instr *first_crossing; // It is the first cross_set or cross_wait, or NULL.
+    VEC(const Instr *) copies;   // These copy from one argument to another.
 } RoutineProof;
 
-// instrs.c checks each instruction by itself, and fills `demands`, `signals` and
+// instrs.c checks each instruction by itself, and fills `demands`, `copies`, `signals` and
 // `first_crossing`.
 bool verify_instructions(RoutineProof *proof);
 
 // placement.c checks the addresses, strides and overlaps of one instruction's operands.
 bool verify_placement(RoutineProof *proof, const Instr *instr);
+
+// placement.c checks the overlap of each copy whose two arguments, in this task, name one tensor.
+bool verify_copies(const RoutineProof *proof, const Task *task);
 
 // flags.c checks that every wait meets its set and no flag is left, and fills `order` and `clocks`.
 bool verify_flags(RoutineProof *proof);
@@ -114,6 +118,7 @@ static inline void proof_free(RoutineProof *proof)
     free(proof->clocks);
     free(proof->issue_clocks);
     free(proof->signals);
+    VEC_FREE(&proof->copies);
 }
 
 // The rest serve the wording of faults.

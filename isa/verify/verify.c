@@ -36,6 +36,14 @@ static bool verify_routines(const Program *program, RoutineProof *proofs, Diag *
     return true;
 }
 
+static bool cite_task(const RoutineProof *proof, uint32_t index)
+{
+    const Program *program = proof->program;
+    const Site site = program_site_at(program, program->tasks.items[index].site);
+    return diag_append(proof->diag, "\n  %s: in %s", site_citation(site).text,
+                       program_task_text(program, index).text);
+}
+
 static bool verify_argument(const RoutineProof *proof, uint32_t task_index, uint32_t arg_index)
 {
     const Program *program = proof->program;
@@ -69,8 +77,7 @@ static bool verify_argument(const RoutineProof *proof, uint32_t task_index, uint
                     role_names[tensor->role], tensor->name);
     else
         return true;
-    return diag_append(proof->diag, "\n  %s: in %s", site_citation(site).text,
-                       program_task_text(program, task_index).text);
+    return cite_task(proof, task_index);
 }
 
 static bool verify_core(const Program *program, uint32_t index, Diag *diag)
@@ -117,6 +124,8 @@ static bool verify_tasks(const Program *program, const RoutineProof *proofs, Dia
         for (uint32_t arg = 0; arg < program_routine(program, task)->arg_count; arg++)
             if (!verify_argument(&proofs[task->routine], i, arg))
                 return false;
+        if (!verify_copies(&proofs[task->routine], task))
+            return cite_task(&proofs[task->routine], i);
         for (uint32_t dep = 0; dep < task->dep_count; dep++)
             if (!verify_dependency(program, i, program_dep(program, task, dep), diag))
                 return false;

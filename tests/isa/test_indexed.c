@@ -49,6 +49,29 @@ Test(indexed, the_scalar_units_reads_need_no_flag_after_them_and_its_writes_do)
     expect_verdict(HEAD WRITE "barrier S" ONE_TASK, "has no barrier");
 }
 
+// The copy takes 8 elements from $from to $to.
+static void expect_copy_verdict(const char *arguments, const char *fault)
+{
+    char *text = mem_printf(".casm 1\n.chip 910B1\n.tensor x inout int32 [32]\n"
+                            ".tensor y inout int32 [32]\n.routine r vector ($to, $from)\n"
+                            "scopy [8] $to@0 int32, $from@16 int32\n.end\n"
+                            ".task a r (%s)\n.end_program\n",
+                            arguments);
+    expect_verdict(text, fault);
+    free(text);
+}
+
+Test(indexed, a_scalar_copy_may_not_overlap_itself_through_two_arguments)
+{
+    expect_copy_verdict("x@20, x", "the destination, at byte 20, overlaps the source, at byte 16");
+    expect_copy_verdict("x@44, x", "both lie in tensor 'x'\n  t.casm:8: in task t0");
+    expect_copy_verdict("x, x@12", "at byte 0, overlaps the source, at byte 28");
+    expect_copy_verdict("x@48, x", "");
+    expect_copy_verdict("x, x@16", "");
+    expect_copy_verdict("x@16, x", ""); // Each element is copied onto itself.
+    expect_copy_verdict("y@20, x", "");
+}
+
 Test(indexed, a_wait_of_the_scalar_unit_orders_only_what_is_issued_after_it)
 {
     expect_verdict(HEAD LOAD_INDICES FLAG("MTE2, S") USE ONE_TASK, "");
