@@ -1,12 +1,14 @@
 #include "isa/analysis/conflicts.h"
 
 #include "isa/analysis/footprint.h"
+#include "isa/analysis/phases.h"
 #include "isa/fused.h"
 
 // Steps count the tasks in the order of the search from 1, so that 0 means never.
 typedef struct {
     PitchVote vote;
     History *history;
+    PhasesVec phases;
     size_t last_write_step; // It lies in this window or, if that has none, in an earlier one.
     size_t last_use_step;
     size_t marked_step;   // The task of this step was the last that was seen to write it.
@@ -57,6 +59,8 @@ static void survey_tensors(Search *search)
             TensorState *state = arg_state(search, task, access->arg);
             pitch_vote(&state->vote, &access->box);
             state->last_use_step = step;
+            state->has_commuting_stores |=
+                accesses_commute(access->access.kind, access->access.kind);
         }
     }
 }
@@ -144,6 +148,56 @@ static bool follows_first_reader(const Search *search, const RangeReaders *reade
            met->follows(met->context, readers->first, readers->latest_task);
 }
 
+// Only the static scheduler takes the same time without the dependencies that others imply.
+static bool should_have_phases(const Search *search, const TensorState *state,
+                               const RangeReaders *readers)
+{
+    return search->program->scheduler == SCHED_STATIC && !state->has_commuting_stores &&
+           readers->writer_count >= LONG_BATCH_TASKS;
+}
+
+static bool search_phase_of_loads(Search *search, uint32_t tensor, Phases *phases,
+                                  RangeReaders *readers, TaskAccess load)
+{
+    History *whole = search->tensors[tensor].history;
+    Encounters *met = &search->encounters;
+    // Whether a proxy is due depends on all the writers, and not only on the latest phase's.
+    if (readers->task_count > LONG_BATCH_TASKS && readers->writer_count == 0) {
+        history_access(whole, &phases->range, load, false, met);
+        readers->writer_count = met->clashes.count;
+    }
+    VEC_PUSH(&phases->loads, load);
+    if (follows_first_reader(search, readers))
+        return true;
+    history_access(phases->latest ? phases->latest : whole, &phases->range, load, false, met);
+    return report_clashes(search, tensor, load);
+}
+
+static bool search_phases_of_writes(Search *search, uint32_t tensor, const Box *box,
+                                    TaskAccess write)
+{
+    TensorState *state = &search->tensors[tensor];
+    VEC_EACH (phases, &state->phases) {
+        if (!boxes_overlap(&phases->range, box))
+            continue;
+        phases_write(phases, &state->vote, box, write, &search->encounters);
+        if (!report_clashes(search, tensor, write))
+            return false;
+    }
+    return true;
+}
+
+static void ready_history(const Search *search, TensorState *state, size_t step)
+{
+    if (!state->history)
+        state->history = history_new(&state->vote);
+    if (state->searched_step < search->window_first_step) {
+        history_end_window(state->history);
+        phases_free(&state->phases);
+    }
+    state->searched_step = step;
+}
+
 static bool search_access(Search *search, size_t step, uint32_t task, const ArgAccess *access)
 {
     const Program *program = search->program;
@@ -157,26 +211,30 @@ static bool search_access(Search *search, size_t step, uint32_t task, const ArgA
     if (state->last_write_step < search->window_first_step && !needs_writer)
         return true;
 
-    if (!state->history)
-        state->history = history_new(&state->vote);
-    if (state->searched_step < search->window_first_step)
-        history_end_window(state->history);
-    state->searched_step = step;
-    state->has_commuting_stores |= accesses_commute(later.kind, later.kind);
+    ready_history(search, state, step);
     // After the last write, a read is worth remembering only as a proxy.
     const bool remember = step <= state->last_write_step || state->has_commuting_stores;
     Box box = access->box;
     box.offset_bytes += arg->offset_bytes;
-    Encounters *met = &search->encounters;
     state->store_count += later.kind != ACCESS_READ;
     RangeReaders *readers = join_readers(search, arg->tensor, &box, later);
+    Phases *phases = readers ? phases_find(&state->phases, &box) : NULL;
+    if (phases)
+        return search_phase_of_loads(search, arg->tensor, phases, readers, later);
+    if (later.kind == ACCESS_WRITE && !search_phases_of_writes(search, arg->tensor, &box, later))
+        return false;
+
+    Encounters *met = &search->encounters;
     const bool is_covered = readers && follows_first_reader(search, readers);
     if (!is_covered || remember)
         history_access(state->history, &box, later, remember, met);
     if (is_covered)
         return true;
-    if (readers && readers->task_count == 1)
+    if (readers && readers->task_count == 1) {
         readers->writer_count = met->clashes.count;
+        if (remember && should_have_phases(search, state, readers))
+            phases_start(&state->phases, &box);
+    }
     if (needs_writer && met->met_unwritten &&
         !search->visit(
             search->context,
@@ -185,15 +243,20 @@ static bool search_access(Search *search, size_t step, uint32_t task, const ArgA
     return report_clashes(search, arg->tensor, later);
 }
 
+static void drop_history(TensorState *state)
+{
+    history_free(state->history);
+    state->history = NULL;
+    phases_free(&state->phases);
+}
+
 static void drop_finished_histories(Search *search, size_t step)
 {
     const Task *task = &search->program->tasks.items[task_at(search, step)];
     for (uint32_t arg = 0; arg < program_routine(search->program, task)->arg_count; arg++) {
         TensorState *state = arg_state(search, task, arg);
-        if (state->last_use_step == step) {
-            history_free(state->history);
-            state->history = NULL;
-        }
+        if (state->last_use_step == step)
+            drop_history(state);
     }
 }
 
@@ -243,7 +306,7 @@ static bool run_search(Search search)
     for (size_t i = 0; i < program->routines.count; i++)
         footprint_free(&search.footprints[i]);
     for (size_t i = 0; i < program->tensors.count; i++)
-        history_free(search.tensors[i].history);
+        drop_history(&search.tensors[i]);
     free(search.footprints);
     free(search.tensors);
     VEC_FREE(&search.encounters.clashes);

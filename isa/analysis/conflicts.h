@@ -26,7 +26,8 @@ static inline bool accept_any_proxy(void *context, TaskAccess proxy, uint32_t la
 // commute are reported too, each against the one before, although they need no ordering. Tasks of
 // different windows never conflict. A pair of tasks may be reported more than once. Dependencies
 // are not read. `follows` may be NULL; otherwise the conflicts behind a proxy that it accepts go
-// unreported. The parts of a fused task are taken together, in an order in which they can run.
+// unreported. So, under the static scheduler, do those of a gather that its phases imply
+// (phases.h). The parts of a fused task are taken together, in an order in which they can run.
 bool program_find_conflicts(const Program *program, const uint32_t *order, ConflictVisitor *visit,
                             ProxyTest *follows, void *context);
 

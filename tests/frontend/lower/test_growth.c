@@ -53,6 +53,21 @@ Test(growth, short_batches_and_batches_of_past_windows_need_no_proxy)
                  300);
 }
 
+// In the first 65 iterations, the write waits for every earlier load and the load for every write.
+// Later a write waits for the first 64 loads and the last one, and a load only for the last write.
+Test(growth, a_loop_that_writes_a_table_and_gathers_from_it_takes_dependencies_in_proportion)
+{
+    enum { ROWS = 200, PLAIN = LONG_BATCH_TASKS + 1 };
+    cr_assert_eq(dependencies(ROWS,
+                              "local t = inout('t', 'int32', {n, 8}, {init = 3}) "
+                              "local at = input('at', 'int32', {n}, {init = function(i) return "
+                              "i * 7 % n end}) for i in loop(0, n) do "
+                              "assemble(row(x, i), {i, 0}, t) "
+                              "assemble(index_select(t, 0, view(at, {1}, {i})), {i, 0}, y) end",
+                              "sched=static"),
+                 PLAIN * PLAIN + (ROWS - PLAIN) * (LONG_BATCH_TASKS + 2));
+}
+
 Test(growth, views_of_a_long_cat_compute_only_the_parts_that_they_cover)
 {
     const Run *run = compiled_with_rows(
