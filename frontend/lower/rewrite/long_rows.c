@@ -4,6 +4,9 @@
 // this many parts, of this many elements each, to repay the trip through GM.
 enum { FEWEST_REDUCED_PARTS = 4, SMALLEST_REDUCED_PART = 16384 };
 
+// Finding where the extremes of columns are takes about this many times as long as finding them.
+enum { ARG_REDUCE_PASSES = 4 };
+
 int64_t row_capacity(const Target *target, int64_t bytes_per_element)
 {
     return max_i64(round_down(target->chip->buffer_bytes[SPACE_UB] / bytes_per_element, PART_GRAIN),
@@ -34,7 +37,9 @@ int64_t reduction_part_length(const Target *target, const Rewriter *rw, NodeId x
 {
     const Shape extent = extent_of(rw, x);
     const int64_t length = extent.extent[axis], elements = shape_elements(&extent);
-    if (rw->original.tuning->vec_tile.rank || elements < SMALLEST_REDUCED_PART)
+    const int64_t smallest =
+        SMALLEST_REDUCED_PART / (rw->original.kind == NODE_ARG_REDUCE ? ARG_REDUCE_PASSES : 1);
+    if (rw->original.tuning->vec_tile.rank || elements < smallest)
         return length;
     int64_t inner = 1;
     for (int32_t later = axis + 1; later < extent.rank; later++)
@@ -43,7 +48,6 @@ int64_t reduction_part_length(const Target *target, const Rewriter *rw, NodeId x
     const int64_t strips =
         elements / (length * inner) *
         ceil_div(inner * dtype_bytes(dtype_of(rw, x)), target->chip->l2.line_bytes);
-    const int64_t parts =
-        min_i64(cores_per_row(target, rw, strips), elements / strips / SMALLEST_REDUCED_PART);
+    const int64_t parts = min_i64(cores_per_row(target, rw, strips), elements / strips / smallest);
     return parts < FEWEST_REDUCED_PARTS ? length : round_up(ceil_div(length, parts), PART_GRAIN);
 }

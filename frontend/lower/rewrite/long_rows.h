@@ -19,6 +19,7 @@ int64_t row_capacity(const Target *target, int64_t bytes_per_element);
 int64_t part_length(const Target *target, const Rewriter *rw, const Shape *rows, int64_t shortest,
                     int64_t capacity);
 
-// Returns the length of the parts into which the original, a reduction of x, cuts that axis. It is
-// the whole axis unless the tile is `auto` and the results are too few to occupy the cores.
+// Returns the length of the parts into which the original, a reduction of x with or without an
+// index, cuts that axis. It is the whole axis unless the tile is `auto` and the results are too few
+// to occupy the cores.
 int64_t reduction_part_length(const Target *target, const Rewriter *rw, NodeId x, int32_t axis);

@@ -134,16 +134,19 @@ static NodeId derive_arg_reduce(const Target *target, Rewriter *rw, NodeId x, in
 {
     const Shape extent = extent_of(rw, x);
     const int64_t capacity = row_capacity(target, ROW_BYTES_PER_ELEMENT);
-    const int64_t length = part_length(target, rw, &extent, capacity / 2, capacity);
-    if (axis != extent.rank - 1 || length == shape_cols(&extent))
+    const int64_t length = axis == extent.rank - 1
+                               ? part_length(target, rw, &extent, capacity / 2, capacity)
+                               : reduction_part_length(target, rw, x, axis);
+    if (length == extent.extent[axis])
         return derive_place_of_extreme(rw, derive_comparable(rw, x), axis);
 
     rewriter_untile(rw);
-    const int64_t rows = shape_elements(&rw->original.extent);
+    const NodeId lines = derive_lines(rw, x, axis);
+    const int64_t rows = extent_of(rw, lines).extent[0];
     const Number worst = real_number(extreme_op(rw) == OP_VAMAX ? -HUGE_VAL : HUGE_VAL);
     // The copy lets both reductions fuse with one load.
-    const NodeId parts = derive_comparable(
-        rw, add_copy(rw, derive_parts(rw, derive_lines(rw, x, axis), length, worst)));
+    const NodeId parts =
+        derive_comparable(rw, add_copy(rw, derive_parts(rw, lines, length, worst)));
     const NodeId within = derive_joined(rw, derive_place_of_extreme(rw, parts, 1), rows);
     const NodeId extremes = derive_joined(rw, derive_reduce(rw, extreme_op(rw), parts, 1), rows);
     const NodeId ordinals = derive_places(rw, within, 1);

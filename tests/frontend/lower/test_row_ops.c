@@ -52,6 +52,19 @@ Test(row_ops, a_long_reduction_spreads_over_the_cores_unless_its_tile_is_stated)
     applied("9001, 9", "sum(x, 0), amax(x - 41, 0), amin(cast(x, 'int16') + 41, 0)", "");
 }
 
+// The columns have room for 8 parts of 4,096 elements, and one more task joins them.
+Test(row_ops, an_argmax_down_a_narrow_matrix_spreads_over_the_cores_unless_its_tile_is_stated)
+{
+    cr_assert_geq(tasks_on(applied("8192, 4", "argmax(x, 0)", "sched=static"), CORE_VECTOR), 8);
+    cr_assert_eq(tasks_on(applied("8192, 4", "argmax(x, 0)", "vec_tile=512x4"), CORE_VECTOR), 1);
+    // The last part is padded. Its padding must lose to NaNs, and to a first row that is as bad.
+    applied("6001, 3",
+            "argmin(x / x * x, 0), argmax(x * 0 - 1 / 0, 0), argmin(cast(x, 'int16'), 0), "
+            "argmax(cast(x, 'bf16'), 0), "
+            "reshape(argmax(reshape(cat({x, -x}, 0), {2, -1, 3}), 1), {2, 3})",
+            "");
+}
+
 Test(row_ops, the_best_2048_of_65536_spread_over_the_cores)
 {
     const Run *run = applied("1, 65536", "topk(x, 2048)", "sched=static");
