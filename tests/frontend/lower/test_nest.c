@@ -1,5 +1,7 @@
 // Nests against the definition of an index map, element by element.
 #include "frontend/lower/layout/nest.h"
+
+#include "base/arith.h"
 #include "tests/isa/dice.h"
 
 #include <criterion/criterion.h>
@@ -47,9 +49,41 @@ static Shape factors(uint64_t *dice, int64_t elements)
     return shape;
 }
 
+// Tells whether the parts pair each element of the tile with the mapped place of its source.
+static bool are_mapped(const Nest *parts, size_t count, const IndexMap *map, const int64_t *before,
+                       int64_t elements)
+{
+    int64_t after[MAX_ELEMENTS];
+    for (int64_t i = 0; i < elements; i++)
+        after[i] = DROPPED;
+    for (size_t i = 0; i < count; i++)
+        unroll(&parts[i], 0, parts[i].tile_offset, parts[i].source_offset, after);
+    bool same = true;
+    for (int64_t i = 0; i < elements; i++)
+        same = same && after[i] == mapped_by_definition(map, before[i]);
+    return same;
+}
+
+static Region bounds_by_definition(const Shape *shape, const int64_t *sources, int64_t count)
+{
+    Region bounds = {.extent = *shape};
+    int64_t stride = 1;
+    for (int axis = shape->rank - 1; axis >= 0; stride *= shape->extent[axis--]) {
+        int64_t low = INT64_MAX, high = 0;
+        for (int64_t i = 0; i < count; i++) {
+            low = min_i64(low, sources[i] / stride % shape->extent[axis]);
+            high = max_i64(high, sources[i] / stride % shape->extent[axis]);
+        }
+        bounds.origin[axis] = low;
+        bounds.extent.extent[axis] = high - low + 1;
+    }
+    return bounds;
+}
+
 Test(nest, a_box_of_one_shape_maps_through_any_other_shape_of_equal_size)
 {
     uint64_t dice = 1;
+    int uncut_count = 0;
     for (int round = 0; round < 1500; round++) {
         const int64_t elements = roll(&dice, 1, 8) * roll(&dice, 1, 8) * roll(&dice, 1, 12);
         const Shape from = factors(&dice, elements), to = factors(&dice, elements);
@@ -74,20 +108,28 @@ Test(nest, a_box_of_one_shape_maps_through_any_other_shape_of_equal_size)
         }
 
         const Nest nest = nest_of_region(&region, tile, source);
+        const int64_t count = shape_elements(&region.extent);
+        int64_t before[MAX_ELEMENTS];
+        for (int64_t i = 0; i < count; i++)
+            before[i] = DROPPED;
+        unroll(&nest, 0, nest.tile_offset, nest.source_offset, before);
+
         NestVec parts = {0};
         nest_map(&nest, &map, &parts);
-        int64_t before[MAX_ELEMENTS], after[MAX_ELEMENTS];
-        for (int64_t i = 0; i < elements; i++)
-            before[i] = after[i] = DROPPED;
-        unroll(&nest, 0, nest.tile_offset, nest.source_offset, before);
-        VEC_EACH (part, &parts)
-            unroll(part, 0, part->tile_offset, part->source_offset, after);
-        bool same = true;
-        for (int64_t i = 0; i < shape_elements(&region.extent); i++)
-            same = same && after[i] == mapped_by_definition(&map, before[i]);
-        cr_assert(same, "round %d", round);
+        cr_assert(are_mapped(parts.items, parts.count, &map, before, count), "round %d", round);
         VEC_FREE(&parts);
+
+        Nest uncut = nest;
+        if (nest_map_uncut(&uncut, &map)) {
+            cr_assert(are_mapped(&uncut, 1, &map, before, count), "round %d", round);
+            uncut_count++;
+        }
+
+        const Region bounds = nest_bounds(&nest, &to);
+        const Region expected = bounds_by_definition(&to, before, count);
+        cr_assert(regions_equal(&bounds, &expected), "round %d", round);
     }
+    cr_assert_gt(uncut_count, 300);
 }
 
 Test(nest, whole_rows_of_a_reshaped_tensor_stay_one_piece)
