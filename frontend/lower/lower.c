@@ -166,8 +166,8 @@ typedef struct {
     Scheduler scheduler;
     Target target;
     Compiled best, latest;
-    uint32_t
-        misfit_choice; // The latest run of the passes failed on this choice, or it is NO_INDEX.
+    // The latest run of the passes failed on this choice, or it is NO_INDEX.
+    uint32_t misfit_choice;
 } Compilation;
 
 static Compiled run_passes(Compilation *job, const LowerOptions *dumps, Diag *diag)

@@ -2,8 +2,8 @@
 
 #include "isa/cost/cost.h"
 #include "isa/cost/scalar.h"
-
 #include "isa/verify/chip_rules.h"
+
 #include <math.h>
 
 static Instr move_of(Space from, Space to, DType dtype, int64_t rows, int64_t cols)

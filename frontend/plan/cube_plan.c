@@ -3,9 +3,9 @@
 // and merges.
 #include "frontend/plan/cube_plan.h"
 
+#include "frontend/plan/cube_moves.h"
 #include "frontend/plan/sizes.h"
 
-#include "frontend/plan/cube_moves.h"
 #include <assert.h>
 #include <math.h>
 
@@ -228,7 +228,6 @@ static bool set_depth(const CubeJob *job, int64_t block_k, CubeTile *tile)
 static void add_merges(const CubeJob *job, const MatmulPlan *asked, MatmulPlan plan,
                        Shortlist *variants)
 {
-
     if (!plans_reuse(job, asked)) {
         const PricedPlan variant = priced(job, plan);
         shortlist_add(variants, &variant, VARIANTS_KEPT);

@@ -2,7 +2,12 @@
 
 #include <assert.h>
 
-int64_t scalar_step_cycles(const Chip *chip, ScalarStep step)
+// This is what one step of a loop does, besides its arithmetic and its branch.
+typedef struct {
+    int64_t ub_loads, stores;
+} ScalarStep;
+
+static int64_t scalar_step_cycles(const Chip *chip, ScalarStep step)
 {
     return chip->scalar.step_cycles + step.ub_loads * chip->scalar.ub_load_cycles +
            step.stores * chip->scalar.store_cycles;

@@ -4,13 +4,6 @@
 
 #include "isa/chip/chip.h"
 
-// This is what one step of a loop does, besides its arithmetic and its branch.
-typedef struct {
-    int64_t ub_loads, stores;
-} ScalarStep;
-
-int64_t scalar_step_cycles(const Chip *chip, ScalarStep step);
-
 // Returns what one load of an operand costs, which is nothing for an immediate or an absent one.
 int64_t scalar_load_cycles(const Chip *chip, const Operand *operand);
 

@@ -21,7 +21,8 @@ static int64_t largest_operand_bytes(const Instr *instr)
     return largest;
 }
 
-int64_t routine_weight(const Routine *routine)
+// Returns PyPTO's rough measure of work: 10 for each op, and 1 for each 256 bytes past its first.
+static int64_t routine_weight(const Routine *routine)
 {
     int64_t weight = 0;
     for (const Instr *instr = routine->instrs; instr < routine->instrs + routine->instr_count;

@@ -14,7 +14,7 @@ typedef struct {
     const Tuning *tuning;
     int64_t scope_id;
     int64_t train_count;
-    int64_t weight;          // Its heaviest train has this much. See routine_weight.
+    int64_t weight;          // Its heaviest train has this much. See families.c.
     int64_t instance_weight; // All tasks of its instance have this much together.
     int64_t instr_count;     // A train has about this many.
     bool is_tangled;         // Some of its tasks wait for others of it, so it joins nothing.
@@ -32,9 +32,6 @@ typedef struct {
 // The list is empty if no instance has two families on one kind of core.
 Families find_families(const TaskTable *table, const Program *program);
 void families_free(Families *families);
-
-// Returns PyPTO's rough measure of work: 10 for each op, and 1 for each 256 bytes past its first.
-int64_t routine_weight(const Routine *routine);
 
 static inline uint32_t far_task(const TaskPair *edge, EdgeSide side)
 {

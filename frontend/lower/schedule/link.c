@@ -6,8 +6,8 @@ typedef struct {
     Program *program;
     uint32_t *dep_of; // Each task names its latest entry among the dependencies, plus 1.
     TaskPairs atomic_order;
-    IndexVec
-        *next_signals; // Each routine that has signals gives the next for each instruction, or 0.
+    // Each routine that has signals gives the next for each instruction, or 0.
+    IndexVec *next_signals;
 } Linker;
 
 static IndexVec find_next_signals(const Routine *routine)

@@ -3,10 +3,9 @@
 #include "frontend/lower/merge/vector_tasks.h"
 #include "frontend/lower/vector/misfit.h"
 #include "frontend/lower/vector/ops.h"
+#include "frontend/lower/vector/patterns.h"
 #include "frontend/lower/vector/place.h"
 #include "frontend/lower/vector/widths.h"
-
-#include "frontend/lower/vector/patterns.h"
 
 typedef struct {
     // It ends here in the domain, or at the band's end along an axis that it lacks.
