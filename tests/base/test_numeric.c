@@ -57,19 +57,20 @@ Test(numeric, every_16_bit_pattern_widens_exactly)
 
 Test(numeric, narrowing_is_right_on_both_sides_of_every_tie)
 {
+    enum { COUNT = 16 + 8 }; // Each width of register gets a turn.
     for (const Format *format = formats; format < formats + 2; format++) {
         int wrong = 0;
         for (int low = 0; low < format->infinity; low++) {
             const float tie = (float)((decode(format, low) + decode(format, low + 1)) / 2);
-            float values[8] = {(float)decode(format, low), nextafterf(tie, 0), tie,
-                               nextafterf(tie, INFINITY)};
+            float values[COUNT] = {(float)decode(format, low), nextafterf(tie, 0), tie,
+                                   nextafterf(tie, INFINITY)};
             const int wanted[4] = {low, low, low + low % 2, low + 1};
-            for (int i = 0; i < 4; i++)
-                values[4 + i] = -values[i];
-            uint16_t bulk[8];
-            floats_store(bulk, format->dtype, values, 8);
-            for (int i = 0; i < 8; i++) {
-                const int bits = wanted[i % 4] | (i / 4) << 15;
+            for (int i = 4; i < COUNT; i++)
+                values[i] = -values[i - 4];
+            uint16_t bulk[COUNT];
+            floats_store(bulk, format->dtype, values, COUNT);
+            for (int i = 0; i < COUNT; i++) {
+                const int bits = wanted[i % 4] | (i / 4 % 2) << 15;
                 wrong += bulk[i] != bits || format->narrow(values[i]) != bits;
             }
         }

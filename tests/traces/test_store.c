@@ -2,6 +2,7 @@
 #include "driver/run/run.h"
 #include "tests/support/cli.h"
 #include "tests/traces/failing_writes.h"
+#include "traces/inserter.h"
 #include "traces/schema.h"
 
 #include <criterion/criterion.h>
@@ -157,4 +158,27 @@ Test(store, an_inner_transaction_that_fails_undoes_the_outer)
     cr_assert(!store_end(store, false, &diag) && !store_end(store, true, &diag));
     store_close(store);
     cr_assert_str_eq(sql_text("s.db", "SELECT count(*) FROM sources"), "0");
+}
+
+// Rows of numbers wait to go in together. A row with text may not, since that is only borrowed.
+Test(store, a_long_table_keeps_its_rows_in_order_and_the_first_of_each_key)
+{
+    Diag diag = {0};
+    Store *store = store_open("s.db", STORE_WRITE, &diag);
+    expect_ok(store && store_begin(store, &diag) &&
+                  store_execute(store, "CREATE TABLE t (key UNIQUE, turn, word)", NO_CELLS, &diag),
+              &diag);
+    Inserter rows = inserter_open(store, "t", 0, &diag);
+    for (int turn = 0; turn < 1002; turn++) {
+        const ShortText word = short_printf("w%d", turn);
+        insert_integer(&rows, "key", turn / 2);
+        insert_integer(&rows, "turn", turn);
+        insert_text(&rows, "word", turn % 110 ? NULL : word.text);
+        inserter_end_row(&rows);
+    }
+    expect_ok(store_end(store, inserter_close(&rows), &diag), &diag);
+    store_close(store);
+    cr_assert_str_eq(sql_text("s.db", "SELECT count(*), sum(turn = 2 * key AND rowid = key + 1),"
+                                      " sum(word = 'w' || turn) FROM t"),
+                     "501|501|10");
 }
