@@ -87,12 +87,11 @@ static bool read_tensor(const Run *run, const char *name, void *data, size_t siz
     const HostTensor *tensor = find_contents(run, name, diag);
     if (!tensor)
         return false;
-    const int64_t elements = shape_elements(&tensor->type.shape);
-    const size_t needed_bytes = (size_t)(elements * dtype_bytes(tensor->type.dtype));
+    const size_t needed_bytes = row_major_bytes(&tensor->type);
     if (size_bytes != needed_bytes)
         return diag_invalid(diag, NO_SITE, "'%s' takes %zu bytes, not %zu", name, needed_bytes,
                             size_bytes);
-    tensor_read_elements(tensor, 0, elements, data);
+    tensor_read_elements(tensor, 0, shape_elements(&tensor->type.shape), data);
     return true;
 }
 

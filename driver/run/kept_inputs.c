@@ -27,7 +27,7 @@ static bool admit(KeptInputs *kept, const char *hash, int64_t size_bytes)
     return true;
 }
 
-bool keep_input(KeptInputs *kept, Inputs *inputs, const Tensor *tensor, Diag *diag)
+static bool keep_input(KeptInputs *kept, Inputs *inputs, const Tensor *tensor, Diag *diag)
 {
     InputRecord *record = inputs_binding_of(inputs, tensor) ? record_of(inputs, tensor) : NULL;
     if (!record || record->contents)

@@ -10,10 +10,8 @@ typedef struct {
     int64_t size_bytes;
 } KeptInputs;
 
-// Copies the contents of a bound tensor into its record, or warns that the limit is reached.
-bool keep_input(KeptInputs *kept, Inputs *inputs, const Tensor *tensor, Diag *diag);
-
-// Does so for each tensor that a verified program computes its indices or its read-backs from.
+// Copies into its record each bound tensor that a verified program computes its indices or its
+// read-backs from, or warns that the limit is reached.
 bool keep_index_inputs(KeptInputs *kept, Inputs *inputs, const Program *program, Diag *diag);
 
 void kept_inputs_free(KeptInputs *kept);
