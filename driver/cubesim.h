@@ -123,7 +123,8 @@ CubesimStatus cubesim_save(Cubesim *sim, const char *store_path);
 
 // Runs the loaded kernel as `cubesim sweep` does, with commas between a setting's alternatives. It
 // takes the place of the latest run, and is kept in memory if `store_path` is NULL. A configuration
-// that fails keeps its row, and does not fail the sweep.
+// that fails keeps its row, and does not fail the sweep. Unlike the command, it also tries settings
+// that PyPTO cannot express.
 CubesimStatus cubesim_sweep(Cubesim *sim, unsigned flags, const char *store_path);
 
 typedef enum {

@@ -30,12 +30,14 @@ bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag
                         typed, latest);
 }
 
-bool store_find_key(Store *store, const char *key, bool checked, int64_t *run_id, Diag *diag)
+bool store_find_key(Store *store, const char *key, Scrutiny least, int64_t *run_id, Diag *diag)
 {
-    return store_integer(store,
-                         "SELECT max(id) FROM runs WHERE key = ?1 AND status = 'ok' AND (NOT ?2 OR"
-                         " EXISTS (SELECT * FROM checks WHERE run_id = id AND golden IS NULL))",
-                         CELLS(text_cell(key), integer_cell(checked)), run_id, diag);
+    return store_integer(
+        store,
+        "SELECT max(id) FROM runs WHERE key = ?1 AND status = 'ok' AND has_values >= ?2"
+        " AND (NOT ?3 OR EXISTS (SELECT * FROM checks WHERE run_id = id AND golden IS NULL))",
+        CELLS(text_cell(key), integer_cell(least.has_values), integer_cell(least.is_checked)),
+        run_id, diag);
 }
 
 bool store_read_metrics(Store *store, int64_t run_id, Metrics *metrics, Diag *diag)

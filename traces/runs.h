@@ -15,9 +15,13 @@ bool names_stored_run(const char *kernel);
 // which runs exist.
 bool store_find_run(Store *store, const char *typed, int64_t *run_id, Diag *diag);
 
-// Finds the latest successful run with this key, or gives 0. With `checked`, the run must have
-// passed the naive evaluator's check.
-bool store_find_key(Store *store, const char *key, bool checked, int64_t *run_id, Diag *diag);
+// Some faults show only in the values, and others only against the naive evaluator.
+typedef struct {
+    bool has_values, is_checked;
+} Scrutiny;
+
+// Finds the latest run with this key that succeeded under at least such scrutiny, or gives 0.
+bool store_find_key(Store *store, const char *key, Scrutiny least, int64_t *run_id, Diag *diag);
 
 bool store_read_metrics(Store *store, int64_t run_id, Metrics *metrics, Diag *diag);
 

@@ -88,10 +88,7 @@ bool execute_for_indices(const ExecutionJob *job, Execution *execution, Diag *di
 {
     const Program *program = job->trace->program;
     Partial partial = partial_open(program, NO_INDEX);
-    bool ok = true;
-    for (size_t i = 0; ok && i < program->tensors.count; i++)
-        ok = !partial.excerpt.needs_tensor[i] ||
-             inputs_confirm(job->inputs, &program->tensors.items[i], diag);
+    bool ok = inputs_confirm(job->inputs, program, partial.excerpt.needs_tensor, diag);
     if (ok && partial_find_withheld(&partial, job->inputs, job->fills))
         ok = execute_with_fills(job, &partial, &execution->report, diag);
     else if (ok)

@@ -199,7 +199,15 @@ bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *dia
     return tell_of_generated_inputs(inputs, tensors, has_input_file, diag);
 }
 
-bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag)
+bool inputs_trust_files(const Inputs *inputs)
+{
+    bool has_files = false;
+    VEC_EACH (input, &inputs->request.setup->stored_inputs)
+        has_files |= input->path && !input->contents;
+    return has_files && inputs->request.timing_only;
+}
+
+static bool confirm_input(Inputs *inputs, const Tensor *tensor, Diag *diag)
 {
     const Supply supply = inputs_supply_of(inputs, tensor);
     if (!supply.stored || supply_is_stored(supply) || is_known_to_matter(inputs, tensor))
@@ -214,4 +222,12 @@ bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag)
     const bool ok = record_input(inputs, tensor, true, diag);
     VEC_SORT(&inputs->records, compare_records);
     return ok;
+}
+
+bool inputs_confirm(Inputs *inputs, const Program *program, const bool *matters, Diag *diag)
+{
+    for (size_t i = 0; i < program->tensors.count; i++)
+        if (matters[i] && !confirm_input(inputs, &program->tensors.items[i], diag))
+            return false;
+    return true;
 }

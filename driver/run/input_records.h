@@ -8,9 +8,11 @@
 // the others. Files that supply no input at all are refused.
 bool inputs_match(Inputs *inputs, TensorList tensors, NameList probes, Diag *diag);
 
-// A run without values takes a stored run's record of an input on trust. This looks at the file
-// itself, for an input that turns out to matter.
-bool inputs_confirm(Inputs *inputs, const Tensor *tensor, Diag *diag);
+// A run without values takes a stored run's record of an input file on trust.
+bool inputs_trust_files(const Inputs *inputs);
+
+// Looks at the file itself, for each of the program's inputs that turns out to matter.
+bool inputs_confirm(Inputs *inputs, const Program *program, const bool *matters, Diag *diag);
 
 // Says the same of an input, before inputs_match.
 void inputs_note_read(Inputs *inputs, const Tensor *tensor);

@@ -1,6 +1,7 @@
 #include "driver/run/passes.h"
 
 #include "base/threads.h"
+#include "driver/run/input_records.h"
 #include "driver/run/run.h"
 
 #include <math.h>
@@ -80,6 +81,19 @@ bool run_compute_values(Run *run, Diag *diag)
     }
     checks_end(&run->checks);
     inputs_return_lent(&run->inputs, program, &run->execution.contents);
+    return ok;
+}
+
+bool run_confirm_key(Run *run, Diag *diag)
+{
+    if (!inputs_trust_files(&run->inputs))
+        return true;
+    if (!run_compile(run, diag))
+        return false;
+    Excerpt excerpt = excerpt_for_indices(run->trace.program, NO_INDEX);
+    const bool ok = inputs_confirm(&run->inputs, run->trace.program, excerpt.needs_tensor, diag);
+    excerpt_free(&excerpt);
+    run_settle_key(run);
     return ok;
 }
 

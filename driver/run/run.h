@@ -62,6 +62,10 @@ void run_free(Run *run);
 // resolved settings, the chip's figures, the inputs and the build. See store_find_key.
 const char *run_key(const Run *run);
 
+// A stored run's input files may have changed since. This reads those that feed indices, which
+// takes compiling, so that the key can be trusted before the run is simulated.
+bool run_confirm_key(Run *run, Diag *diag);
+
 // Returns what was given, the case's settings, and the defaults of the kernel and of cubesim.
 const Settings *run_settings(const Run *run);
 

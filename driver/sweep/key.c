@@ -45,7 +45,7 @@ static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *se
     Texts paths = configs_values(configs, setting);
     VEC_EACH (path, &paths) {
         Text bytes = {0};
-        if (strchr(*path, '.') && file_read(*path, "file", GIB, &bytes, &(Diag){0}))
+        if (strpbrk(*path, "./") && file_read(*path, "file", GIB, &bytes, &(Diag){0}))
             hash = XXH3_64bits_withSeed(bytes.items, bytes.count, hash);
         VEC_FREE(&bytes);
     }
@@ -83,6 +83,9 @@ static uint64_t hash_traced(uint64_t hash, const Configs *configs, const Setting
 ShortText sweep_key(SweepKind kind, const Configs *configs, const RunOptions *options)
 {
     uint64_t hash = hash_configs(configs);
+    // These decide whether some rows fail.
+    const int32_t manner[] = {(int32_t)options->aim, options->timing_only};
+    hash = XXH3_64bits_withSeed(manner, sizeof manner, hash);
     hash = hash_files(hash, configs, "kernel");
     hash = hash_files(hash, configs, "chip");
     Map traces = {0};

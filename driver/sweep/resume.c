@@ -1,7 +1,7 @@
-// The sweep's key covers its settings, its build, and its kernel and chip files. It may miss a
-// module or an input file that only some rows read. So the stored runs are grouped by all that they
-// read, and one row of each group is opened: if its key is still its run's, the whole group is
-// settled.
+// The sweep's key covers its settings, its build, and the kernel and chip files that they name. It
+// may miss a file that only some rows read, such as a module, an input, or a case's chip. So the
+// stored runs are grouped by all that they read, and one row of each group is opened: if its key is
+// still its run's, the whole group is settled.
 #include "driver/sweep/resume.h"
 
 #include "base/map.h"
@@ -15,8 +15,10 @@ static const char rows_sql[] =
     "  (SELECT group_concat(tensor || ' ' || ifnull(hash, '')) FROM inputs WHERE run_id = runs.id),"
     "  (SELECT group_concat(tensor) FROM tensors"
     "   WHERE run_id = runs.id AND role IN ('input', 'inout')),"
+    "  (SELECT value || ' ' || runs.chip_key FROM settings"
+    "   WHERE run_id = runs.id AND name = 'chip' AND value GLOB '*[./]*'),"
     "  (SELECT group_concat(value) FROM sweep_cells c WHERE c.sweep_id = r.sweep_id"
-    "   AND c.position = r.position AND name IN ('kernel', 'inputs')))"
+    "   AND c.position = r.position AND name IN ('kernel', 'case', 'inputs')))"
     " FROM sweep_rows r LEFT JOIN runs ON runs.id = r.run_id"
     " WHERE sweep_id = ?1 AND r.position % ?3 = ?2";
 

@@ -39,7 +39,10 @@ static Run *open_row(const Configs *configs, const Settings *settings, const Run
     Run *run = run_open_source(source, settings, options, outcome);
     if (!run && remark && strstr(outcome->message, short_printf("'%s'", remark->name).text))
         diag_append(outcome, " (to keep a column of remarks, name it 'note')");
-    return run;
+    if (!run || run_confirm_key(run, outcome))
+        return run;
+    run_free(run);
+    return NULL;
 }
 
 Run *run_open_cells(const Configs *configs, const Settings *cells, const RunOptions *options,
@@ -72,8 +75,9 @@ static bool finish_run(Trial *trial, Run *run, const RunOptions *options, Store 
     if (options->strict && !run_compile(run, &trial->outcome))
         return true;
     Metrics metrics = {0};
+    const Scrutiny wanted = {.has_values = !options->timing_only, .is_checked = options->check};
     if (may_reuse(run, options) &&
-        !store_find_key(store, run_key(run), options->check, &trial->run.run_id, diag))
+        !store_find_key(store, run_key(run), wanted, &trial->run.run_id, diag))
         return false;
     trial->reused = trial->run.run_id != 0;
     if (trial->reused && !store_read_metrics(store, trial->run.run_id, &metrics, diag))

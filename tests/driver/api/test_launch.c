@@ -113,3 +113,32 @@ Test(launch, a_sweep_gives_a_line_for_each_row)
     cr_assert_eq(cubesim_verdict(sim, NULL, NULL), CUBESIM_INVALID);
     cubesim_free(sim);
 }
+
+// Returns the status of a static sweep's only row.
+static const char *swept_status(const char *kernel, unsigned flags)
+{
+    Cubesim *sim = cubesim_new();
+    cubesim_set(sim, "sched", "static");
+    cr_assert(!cubesim_load(sim, kernel) && !cubesim_sweep(sim, flags, "cubesim.db"), "%s",
+              cubesim_error(sim));
+    cubesim_free(sim);
+    return sql_text("cubesim.db", "SELECT status FROM sweep_rows ORDER BY sweep_id DESC LIMIT 1");
+}
+
+Test(launch, a_sweep_without_values_does_not_stand_in_for_one_with)
+{
+    scratch_write("k.lua", "return kernel { build = function() allow_undefined()\n"
+                           "assemble(tensor('fp32', {8}), {0}, output('y', 'fp32', {8})) end }");
+    cr_assert_str_eq(swept_status("k.lua", CUBESIM_TIMING_ONLY), "ok");
+    cr_assert_str_eq(swept_status("k.lua", 0), "fault");
+}
+
+Test(launch, a_sweep_past_what_pypto_can_express_leaves_the_commands_rows_alone)
+{
+    scratch_write("k.calls", "cubesim calls 1\nfollow_pypto\ninput x fp32 [8]\noutput y fp32 [8]\n"
+                             "vec_tile 8\nassemble %0 [0] %1\n");
+    expect_contains(cli_fails(2, "sweep k.calls --sched static"), "PyPTO has no static launch");
+    cr_assert_str_eq(swept_status("k.calls", CUBESIM_TIMING_ONLY), "ok");
+    cr_assert_str_eq(sql_text("cubesim.db", "SELECT status FROM sweep_rows WHERE sweep_id = 1"),
+                     "illegal");
+}

@@ -252,6 +252,54 @@ Test(sweep, resuming_sees_files_that_only_later_rows_read)
     }
 }
 
+static void write_chip(const char *path, int clock_mhz)
+{
+    scratch_write(
+        path, short_printf("[chip]\nformat=1\nbase=910B1\n[cores]\nclock_mhz=%d", clock_mhz).text);
+}
+
+// The first file has no extension, and only a case names the second.
+Test(sweep, an_edited_chip_file_is_read_again)
+{
+    scratch_write("k.lua", "return kernel { cases = { a = {}, b = { chip = 'own.ini' } },\n"
+                           "build = function()\n"
+                           "assemble(full({8}, 1), {0}, output('y', 'fp32', {8})) end }");
+    scratch_write("p.csv", "OP Type,Input Shapes,Input Data Types,Task Duration(us)\n"
+                           "MatMul,\"32,64;96,64\",FLOAT16;FLOAT16,5\n");
+    shell_ok("mkdir chips");
+    static const char *const commands[][2] = {
+        {"sweep softmax -D rows=8 --chip 910B1,chips/own", "chips/own"},
+        {"validate p.csv --chip chips/own", "chips/own"},
+        {"sweep k.lua --case a,b", "own.ini"},
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        for (int clock_mhz = 500; clock_mhz <= 600; clock_mhz += 100) {
+            write_chip(commands[i][1], clock_mhz);
+            cli_ok("%s", commands[i][0]);
+            cr_assert_str_eq(sql_text("cubesim.db",
+                                      "SELECT clock_mhz FROM sweep_rows JOIN totals USING (run_id)"
+                                      " ORDER BY sweep_id DESC, position DESC LIMIT 1"),
+                             short_printf("%d", clock_mhz).text, "%s", commands[i][0]);
+        }
+}
+
+// A row of the table has 2048 bytes, and one that is looked up twice is read from HBM once.
+Test(sweep, every_row_of_a_stored_run_reads_its_index_file_as_it_is_now)
+{
+    const char *write = "printf '\\0\\0\\0\\0\\%d\\0\\0\\0' > index.bin";
+    const char *rows_read = "SELECT hbm_read_bytes / 2048 FROM sweep_rows"
+                            " JOIN metrics USING (run_id) ORDER BY position";
+    shell_ok(write, 0);
+    cli_ok("run embedding -D tokens=2 -D table_rows=8 --inputs index.bin --timing-only");
+    static const char *const steps[] = {"1\n1", "2\n2", "2\n2"};
+    for (int second_index = 0; second_index < (int)COUNT_OF(steps); second_index++) {
+        shell_ok(write, second_index);
+        cli_ok("sweep run:1 --seed 0,1");
+        cr_assert_str_eq(sql_text("cubesim.db", "%s", rows_read), steps[second_index]);
+    }
+    expect_contains(shell("cubesim sweep run:1 --seed 0,1").err, "simulated 0; 2 were");
+}
+
 // Prints the first `count` columns of the table's rows.
 static const char *ranking(int count, const char *arguments)
 {
