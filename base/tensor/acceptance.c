@@ -174,7 +174,7 @@ static double allowed_error(const Judge *judge, double expected, bool is_rounded
     return (is_exact ? 0 : tolerance->atol) + tolerance->rtol * magnitude;
 }
 
-static uint32_t strict_flaws(const Tolerance *tolerance, double actual, const Finding *finding)
+static uint32_t strict_flaws(const AcceptanceInput *input, double actual, const Finding *finding)
 {
     if (isfinite(actual))
         return finding->error > finding->allowed ? FLAW_BEYOND_TOLERANCE : 0;
@@ -183,7 +183,7 @@ static uint32_t strict_flaws(const Tolerance *tolerance, double actual, const Fi
     if (isnan(actual))
         return FLAW_BOTH_NAN;
     // An expected infinity is matched by itself under rtol and atol, as in numpy.allclose.
-    return tolerance->elementwise ? 0 : FLAW_BOTH_INFINITE;
+    return input->tolerance.elementwise || input->infinities_are_meant ? 0 : FLAW_BOTH_INFINITE;
 }
 
 // The whole tensor --------------------------------------------------------------------------------
@@ -213,7 +213,7 @@ static void examine_chunk(Judge *judge, bool written, int64_t first, int64_t cou
         if (written)
             finding.allowed =
                 allowed_error(judge, e, rounded.bytes[i * dtype_bytes(judge->dtype)] != 0);
-        finding.flaws = written ? strict_flaws(tolerance, a, &finding) : FLAW_CLOBBERED;
+        finding.flaws = written ? strict_flaws(input, a, &finding) : FLAW_CLOBBERED;
         if (!tolerance->elementwise)
             finding.flaws |= bulk_flaws(tolerance, a, e);
         observe(judge, written, first + i, &finding);

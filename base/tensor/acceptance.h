@@ -24,6 +24,7 @@ typedef struct {
     Tolerance tolerance;
     const HostTensor *rounded; // not 0 where a float was rounded into the element; NULL for nowhere
     uint8_t *wrong_flags; // NULL, or a zeroed flag for each element, row-major, to be set if wrong
+    bool infinities_are_meant; // Those of `expected` are no overflow, and pass if they are matched.
 } AcceptanceInput;
 
 typedef struct {

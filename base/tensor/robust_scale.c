@@ -31,7 +31,9 @@ static uint32_t bin_of(double magnitude)
 void magnitudes_add(MagnitudeHistogram *histogram, const double *values, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const double magnitude = isfinite(values[i]) ? fabs(values[i]) : 0;
+        const double magnitude = fabs(values[i]);
+        if (!isfinite(magnitude))
+            continue;
         const uint32_t bin = bin_of(magnitude);
         histogram->bins[bin].count++;
         histogram->bins[bin].squares += magnitude * magnitude;

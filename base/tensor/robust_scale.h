@@ -13,7 +13,7 @@ typedef struct MagnitudeHistogram MagnitudeHistogram;
 // Release with free().
 MagnitudeHistogram *magnitudes_new(void);
 
-// A NaN or an infinity counts as 0.
+// A NaN or an infinity is passed over.
 void magnitudes_add(MagnitudeHistogram *histogram, const double *values, size_t count);
 
 typedef struct {

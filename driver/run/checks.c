@@ -195,6 +195,12 @@ static void tell_of_mismatch(const CheckRecord *check, const Acceptance *result,
     text_printf(message, "%s%s", message->count ? "\n" : "", line.message);
 }
 
+static void add_remark(Text *remarks, Site site, const char *topic, const char *what)
+{
+    text_printf(remarks, "%s%s:%" PRIu32 ": %s: %s", remarks->count ? "\n" : "",
+                site.file ? site.file : "kernel", site.line, topic, what);
+}
+
 static bool judge(Checks *checks, const Program *program, const RowLog *log, uint32_t index,
                   AcceptanceInput input, const char *golden, Diag *diag)
 {
@@ -218,6 +224,9 @@ static bool judge(Checks *checks, const Program *program, const RowLog *log, uin
     VEC_PUSH(&checks->records, check);
     if (!check.passed)
         tell_of_mismatch(&check, &result, tensor->site, &checks->mismatch);
+    if (result.both_infinite && !golden)
+        add_remark(&checks->mismatch, checks->evaluation.tensors[index].overflow_site,
+                   "an infinity was computed here", "only those that the kernel is given pass");
     VEC_FREE(&detail);
     rounded_elements_free(&rounded);
     return true;
@@ -233,8 +242,10 @@ static bool compare_tensor(Checks *checks, const Program *program, const RowLog 
         .tolerance = tensor->tolerance,
     };
     if (checks->request.graph) {
-        input.expected = &checks->evaluation.tensors[index].contents;
-        input.written_rows = checks->evaluation.tensors[index].row_written;
+        const ExpectedTensor *expected = &checks->evaluation.tensors[index];
+        input.expected = &expected->contents;
+        input.written_rows = expected->row_written;
+        input.infinities_are_meant = !expected->has_overflow;
         if (!judge(checks, program, log, index, input, NULL, diag))
             return false;
     }
@@ -251,12 +262,6 @@ static bool compare_tensor(Checks *checks, const Program *program, const RowLog 
     free(written_rows);
     host_tensor_free(&golden);
     return ok;
-}
-
-static void add_remark(Text *remarks, Site site, const char *topic, const char *what)
-{
-    text_printf(remarks, "%s%s:%" PRIu32 ": %s: %s", remarks->count ? "\n" : "",
-                site.file ? site.file : "kernel", site.line, topic, what);
 }
 
 // Neither is wrong in itself: exp may overflow on the way to a sigmoid, and a hash may wrap.

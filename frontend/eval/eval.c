@@ -16,12 +16,17 @@ static void array_free(Array *array)
 // Nodes that change a tensor --------------------------------------------------------------------
 
 // `sums` gets itself plus the tensor's elements. Integers wrap.
-static void add_elements(const HostTensor *tensor, int64_t first, int64_t count, uint8_t *sums)
+static void add_elements(const Node *node, Array *tensor, int64_t first, int64_t count,
+                         uint8_t *sums)
 {
-    const DType dtype = tensor->type.dtype;
-    for (int64_t i = 0; i < count; i++)
-        eval_combine(OP_VADD, dtype, sums + i * dtype_bytes(dtype),
-                     tensor->bytes + tensor_offset_bytes(&tensor->type, first + i));
+    const TensorType *type = &tensor->values.type;
+    for (int64_t i = 0; i < count; i++) {
+        uint8_t *sum = sums + i * dtype_bytes(type->dtype);
+        eval_combine(OP_VADD, type->dtype, sum,
+                     tensor->values.bytes + tensor_offset_bytes(type, first + i));
+        if (!tensor->overflow && isinf(element_load(sum, type->dtype)))
+            tensor->overflow = node;
+    }
 }
 
 // Writes up to EVAL_CHUNK of the node's elements, from `source` on, to its tensor at `first`.
@@ -37,7 +42,7 @@ static bool write_chunk(const Evaluator *evaluator, const Node *node, int64_t so
         tensor->written[i] = 1;
     }
     if (node->atomic_add)
-        add_elements(&tensor->values, first, count, elements);
+        add_elements(node, tensor, first, count, elements);
     tensor_write_elements(&tensor->values, first, count, elements);
     return true;
 }
@@ -77,6 +82,9 @@ static bool write_by_indices(const Evaluator *evaluator, const Node *node, uint8
 static bool write_tensor(const Evaluator *evaluator, const Node *node, uint8_t *row_written,
                          Diag *diag)
 {
+    Array *tensor = &evaluator->tensors[node->tensor];
+    if (!tensor->overflow)
+        tensor->overflow = eval_overflow_in(evaluator, node->inputs[0]);
     if (node->kind == NODE_INDEXED_STORE)
         return write_by_indices(evaluator, node, row_written, diag);
     const int64_t cols = shape_cols(&node->extent), rows = shape_elements(&node->extent) / cols;
@@ -191,6 +199,9 @@ static bool run_node(const Evaluator *evaluator, NodeId id, bool kept, Evaluatio
              : !write_tensor(evaluator, node, evaluation->tensors[node->tensor].row_written, diag))
         return false;
     eval_watch_non_finite(evaluator, id, &evaluation->non_finite);
+    if (kept)
+        evaluator->nodes[id].overflow =
+            eval_find_overflow(evaluator, id, evaluation->non_finite.count > 0);
     return true;
 }
 
@@ -226,7 +237,8 @@ static bool open_tensor(const Graph *graph, const Tensor *tensor, const HostTens
         array->written = graph->allows_undefined ? NULL : MEM_NEW(uint8_t, (size_t)elements);
     else
         *expected = (ExpectedTensor){
-            array->values, MEM_NEW(uint8_t, (size_t)(elements / shape_cols(&tensor->type.shape)))};
+            .contents = array->values,
+            .row_written = MEM_NEW(uint8_t, (size_t)(elements / shape_cols(&tensor->type.shape)))};
     return true;
 }
 
@@ -246,9 +258,13 @@ bool evaluate_graph(const Graph *graph, const HostTensor *initial, int32_t jobs,
                          &evaluation->tensors[i], diag);
     ok = ok && run_nodes(&evaluator, evaluation, diag);
 
-    for (size_t i = 0; i < tensor_count; i++)
+    for (size_t i = 0; i < tensor_count; i++) {
+        const Node *overflow = evaluator.tensors[i].overflow;
+        evaluation->tensors[i].has_overflow = overflow != NULL;
+        evaluation->tensors[i].overflow_site = overflow ? overflow->site : NO_SITE;
         if (graph->tensors.items[i].role == ROLE_WORKSPACE)
             array_free(&evaluator.tensors[i]);
+    }
     for (size_t i = 0; i < graph->nodes.count; i++)
         array_free(&evaluator.nodes[i]);
     free(evaluator.tensors);

@@ -11,6 +11,8 @@
 typedef struct {
     HostTensor contents;  // in device order
     uint8_t *row_written; // per row, a row being one run along the last axis, in row-major order
+    bool has_overflow; // Some infinity in it was computed, and is none that the kernel was given.
+    Site overflow_site;
 } ExpectedTensor;
 
 typedef struct {

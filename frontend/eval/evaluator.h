@@ -14,6 +14,7 @@ enum { EVAL_CHUNK = 1024, EVAL_SHARE = 32 * EVAL_CHUNK };
 typedef struct {
     HostTensor values;
     uint8_t *written; // row-major; NULL if all were, or if those that were not may be read as zeros
+    const Node *overflow; // It computed some of the infinities here; NULL if all were given.
 } Array;
 
 typedef struct {
@@ -89,6 +90,13 @@ void eval_place_event(const Node *node, EvalEvent *event);
 
 // Looks at a node that has just run, unless `event` already tells of an earlier one.
 void eval_watch_non_finite(const Evaluator *evaluator, NodeId id, EvalEvent *event);
+
+// Gives `overflow` for the array of a node that has just run. `may_be_infinite` tells whether
+// eval_watch_non_finite has found anything yet.
+const Node *eval_find_overflow(const Evaluator *evaluator, NodeId id, bool may_be_infinite);
+
+// Returns a node that computed some infinity among the elements of an earlier one, or NULL.
+const Node *eval_overflow_in(const Evaluator *evaluator, NodeId id);
 
 // Returns a graph with the same values at the same node numbers. Its nodes are in `arena`, and it
 // borrows all else.

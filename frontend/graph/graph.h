@@ -154,7 +154,10 @@ typedef struct {
             bool in_integer_op; // It is a step of a formula that is exact on its integers.
             int32_t first, step, run_records, range, block_rows;
         };
-        Number value;
+        struct { // SCALAR, FULL, UNDEFINED
+            Number value;
+            bool is_too_large; // The kernel's number was finite, and `value` is not.
+        };
         MatmulOptions matmul;
     };
 } Node;

@@ -30,7 +30,7 @@ static void expect_verdict(Case *c, Tolerance tolerance, const uint8_t *written,
                      expected = {type, (uint8_t *)c->expected},
                      previous = {type, (uint8_t *)c->previous};
     const Acceptance result = acceptance_judge(
-        &(AcceptanceInput){&actual, &expected, &previous, written, tolerance, NULL, NULL});
+        &(AcceptanceInput){&actual, &expected, &previous, written, tolerance, NULL, NULL, false});
     Text text = {0};
     acceptance_describe(&result, "y", &type.shape, &text);
     cr_expect_eq(result.passed, passes, "%s", text_string(&text));
@@ -202,6 +202,17 @@ Test(acceptance, wrong_elements_are_counted_and_bounded)
 
     c.actual[0][0] = c.actual[0][1] = 100.5F;
     cr_expect_eq(judge_all_rows(&c, usual, NULL).wrong.count, 5);
+}
+
+Test(acceptance, an_infinity_is_left_out_of_the_scale)
+{
+    Case c;
+    set_up(&c);
+    for (int col = 1; col < COLS; col++)
+        c.actual[1][col] = c.expected[1][col] = col % 2 ? 2 : -INFINITY;
+    c.expected[1][0] = 0;
+    c.actual[1][0] = 0.5F;
+    expect_verdict(&c, usual, NULL, false, "y[1, 0] is 0.5, expected 0 (allowed 0.02)");
 }
 
 Test(acceptance, a_nan_on_both_sides_is_no_difference)

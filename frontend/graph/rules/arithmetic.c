@@ -7,6 +7,11 @@
 #include "frontend/graph/rules/padding.h"
 #include "frontend/graph/rules/views.h"
 
+static bool becomes_infinite(Number number, DType dtype)
+{
+    return isinf(number_real(number_round(number, dtype))) && !isinf(number_real(number));
+}
+
 bool builder_round_number(Builder *builder, const char *op, Number number, DType dtype,
                           Number *rounded)
 {
@@ -14,7 +19,7 @@ bool builder_round_number(Builder *builder, const char *op, Number number, DType
     if (!dtype_is_float(dtype) && !number_fits(number, dtype))
         return BUILDER_FAIL(builder, "%s: %s cannot hold %s; cast the operand to fp32 first", op,
                             dtype_names[dtype], number_text(number).text);
-    if (isinf(number_real(*rounded)) && !isinf(number_real(number)))
+    if (becomes_infinite(number, dtype))
         builder_warn(builder, WARNING_OVERFLOW, "%s is too large for %s, and becomes infinite",
                      number_text(number).text, dtype_names[dtype]);
     return true;
@@ -22,7 +27,8 @@ bool builder_round_number(Builder *builder, const char *op, Number number, DType
 
 NodeId builder_scalar(Builder *builder, const char *op, Number number, DType dtype)
 {
-    Node node = {.kind = NODE_SCALAR, .dtype = dtype};
+    Node node = {
+        .kind = NODE_SCALAR, .dtype = dtype, .is_too_large = becomes_infinite(number, dtype)};
     return builder_round_number(builder, op, number, dtype, &node.value)
                ? builder_add_node(builder, &node)
                : NO_INDEX;
@@ -30,7 +36,10 @@ NodeId builder_scalar(Builder *builder, const char *op, Number number, DType dty
 
 Value builder_full(Builder *builder, const Shape *shape, Number value, DType dtype)
 {
-    Node node = {.kind = NODE_FULL, .dtype = dtype, .extent = *shape};
+    Node node = {.kind = NODE_FULL,
+                 .dtype = dtype,
+                 .extent = *shape,
+                 .is_too_large = becomes_infinite(value, dtype)};
     return builder_round_number(builder, builder->op->name, value, dtype, &node.value)
                ? builder_emit(builder, &node, shape)
                : NO_VALUE;
@@ -167,8 +176,7 @@ static bool check_range(Builder *builder, IntegerRange range, DType dtype)
 static void warn_of_overflow(Builder *builder, IntegerRange range, DType dtype)
 {
     const double extreme = -range.low > range.high ? range.low : range.high;
-    if (dtype_is_float(dtype) && isfinite(extreme) &&
-        isinf(number_real(number_round(real_number(extreme), dtype))))
+    if (dtype_is_float(dtype) && becomes_infinite(real_number(extreme), dtype))
         builder_warn(builder, WARNING_OVERFLOW,
                      "a value that may reach %g meets %s, in which that is infinite", extreme,
                      dtype_names[dtype]);

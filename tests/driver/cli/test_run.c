@@ -147,6 +147,54 @@ Test(run, the_largest_matmul_runs_timing_only)
     cr_assert_str_eq(sql_text("cubesim.db", "SELECT read_bytes > 1 << 32 FROM totals"), "1");
 }
 
+static void write_masked_kernel(const char *result)
+{
+    char *text = mem_printf(
+        "return kernel { build = function()\n"
+        "  local x = input('x', 'fp16', {2, 2}, {init = {0, 1, 2, 300}})\n"
+        "  local mask = input('mask', 'fp16', {2, 2}, {init = {-math.huge, 0, 0, 0}})\n"
+        "  local masked, held = x + mask, tensor('fp16', {2, 2})\n"
+        "  local function store(y, add) assemble(y, {0, 0}, held, {add = add}) return held end\n"
+        "  local y = %s\n"
+        "  assemble(y, {0, 0}, output('y', y.dtype, y.shape))\n"
+        "end }\n",
+        result);
+    scratch_write("mask.lua", text);
+    free(text);
+}
+
+// 300 squared and ln(0) are infinite in fp16.
+Test(run, check_passes_the_infinities_of_a_mask_and_no_others)
+{
+    static const char *const given[] = {
+        "where(lt(x, 1), -math.huge, x)",
+        "cast(transpose(store(masked * 2)), 'fp32')",
+        "cat {amin(masked), full({2, 1}, math.huge, 'fp16')}",
+        "masked + 1 / exp(x)",
+        "where(lt(x, 1), mask, ln(x))",
+    };
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        write_masked_kernel(given[i]);
+        cli_ok("run mask.lua --check --outputs out");
+    }
+    cli_ok("run mask.lua --check --golden out");
+
+    static const char *const computed[][2] = {
+        {"masked * x * x + 0 * x", "NaN on both sides"},
+        {"masked * 300", "mask.lua:6: an infinity was computed here"},
+        {"transpose(store(x * x)) + mask", "mask.lua:6: an infinity was computed here"},
+        {"cast(cast(masked, 'fp32') * 300, 'fp16')", "mask.lua:6: an infinity was computed here"},
+        {"(x + 1) * 1e5", "mask.lua:6: an infinity was computed here"},
+        {"sinh(cast(masked, 'fp32'))", "mask.lua:6: an infinity was computed here"},
+        {"sum(masked + 40000)", "mask.lua:6: an infinity was computed here"},
+        {"store(masked * 200) and store(x * 200, true)", "mask.lua:5: an infinity was computed"},
+    };
+    for (size_t i = 0; i < COUNT_OF(computed); i++) {
+        write_masked_kernel(computed[i][0]);
+        expect_contains(cli_fails(1, "run mask.lua --check"), computed[i][1]);
+    }
+}
+
 Test(run, check_says_where_nan_arose_and_which_casts_wrapped)
 {
     scratch_write("nan.lua", "return kernel { build = function()\n"
