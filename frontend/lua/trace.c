@@ -150,7 +150,7 @@ static void trace_definition(lua_State *lua, int definition, void *context)
     hand->program = NULL;
 }
 
-// Sets `config` and `config_path` in the table on top of the stack, if the kernel is a model.
+// For a model, sets `config`, `config_nulls` and `config_path` in the table on top of the stack.
 static void add_config(lua_State *lua, Tracing *tracing)
 {
     VEC_EACH (source, &tracing->kernel->sources) {
@@ -161,6 +161,8 @@ static void add_config(lua_State *lua, Tracing *tracing)
         script_require(lua, tracing->config != NULL);
         push_json(lua, tracing->config);
         lua_setfield(lua, -2, "config");
+        push_null_keys(lua, tracing->config);
+        lua_setfield(lua, -2, "config_nulls");
         lua_pushstring(lua, source->name);
         lua_setfield(lua, -2, "config_path");
         return;

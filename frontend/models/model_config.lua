@@ -10,23 +10,31 @@ local SWITCHES = {
   "use_sliding_window",
 }
 
--- Where these keys are present, in the configuration or in its rope_scaling, they must have this form.
-local FORMS = {
-  { name = "a whole number", holds = function(value) return math.type(value) == "integer" and value >= 0 end,
-    "first_k_dense_replace", "n_shared_experts", "n_group", "topk_group", "sliding_window" },
-  { name = "a number", holds = function(value) return type(value) == "number" end,
-    "rms_norm_eps", "routed_scaling_factor", "rope_theta", "max_position_embeddings", "factor",
-    "attention_factor", "low_freq_factor", "high_freq_factor", "beta_fast", "beta_slow", "mscale",
-    "mscale_all_dim", "original_max_position_embeddings" },
-  { name = "a list or an object", holds = function(value) return type(value) == "table" end,
-    "rope_scaling", "rope_parameters", "mlp_only_layers" },
+-- A null means this for these keys. For any other, it is as if the key were left out.
+local NULLS = {
+  q_lora_rank = false, n_shared_experts = 0, n_group = 1, topk_group = 1, norm_topk_prob = false,
+  sliding_window = false,
 }
 
--- Each type of rope needs these keys.
-local ROPE_KEYS = {
-  linear = { "factor" },
-  llama3 = { "factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings" },
-  yarn = { "factor", "original_max_position_embeddings" },
+-- `read` gives a key's value in this form, or nil if it has another.
+local FORMS = {
+  whole = {
+    name = "a whole number",
+    read = function(value)
+      local number = tonumber(value)
+      return number and number >= 0 and math.tointeger(number) or nil
+    end,
+  },
+  number = { name = "a number", read = tonumber },
+  table = {
+    name = "a list or an object",
+    read = function(value) return type(value) == "table" and value or not value and {} or nil end,
+  },
+}
+
+local ROPE_NUMBERS = {
+  "rope_theta", "factor", "attention_factor", "low_freq_factor", "high_freq_factor", "beta_fast", "beta_slow",
+  "mscale", "mscale_all_dim", "original_max_position_embeddings",
 }
 
 -- Keys that match these change nothing in a step, or else are read only where they would.
@@ -34,7 +42,8 @@ local IDLE_KEYS = {
   "^_", "_token_id$", "dropout$", "^output_", "^return_", "_version$", "_coef$", "dtype$", "^rope_",
   "^aux", "^seq_aux$", "^auto_map$", "^model_type$", "^initializer_range$", "^use_cache$", "^pretraining_tp$",
   "^ep_size$", "^max_position_embeddings$", "^sliding_window$", "^max_window_layers$", "^layer_types$",
-  "^num_nextn_predict_layers$", "^qk_head_dim$", "^num_local_experts$", "^n_routed_experts$", "^path$",
+  "^num_nextn_predict_layers$", "^num_mtp_layers$", "^qk_head_dim$", "^num_local_experts$",
+  "^n_routed_experts$", "^path$",
 }
 
 --- Refuses a configuration, with its path.
@@ -54,14 +63,25 @@ end
 
 ---@param c table
 ---@param object table the configuration itself, or its rope_scaling
-local function ensure_forms(c, object)
-  for _, form in ipairs(FORMS) do
-    for _, key in ipairs(form) do
-      local value = object[key]
-      model_config.ensure(c, value == nil or form.holds(value), "%s is %s; it must be %s", key, shown(value),
-        form.name)
+---@param form {name: string, read: fun(value: any): any}
+---@param keys string[]
+local function settle_keys(c, object, form, keys)
+  for _, key in ipairs(keys) do
+    local value = object[key]
+    if value ~= nil then
+      object[key] = form.read(value)
+      model_config.ensure(c, object[key], "%s is %s; it must be %s", key, shown(value), form.name)
     end
   end
+end
+
+--- Brings those of the keys that are present into a form, or refuses them. A key that the family never
+--- reads may hold anything, so each is settled by what reads it.
+---@param c table
+---@param form "whole"|"number"|"table"
+---@param ... string
+function model_config.settle(c, form, ...)
+  settle_keys(c, c, FORMS[form], { ... })
 end
 
 ---@param c table
@@ -76,14 +96,17 @@ end
 ---@param c table
 ---@return table
 local function rope_parameters(c)
-  local rope = c.rope_parameters or c.rope_scaling or {}
-  ensure_forms(c, rope)
-  rope.rope_theta = rope.rope_theta or c.rope_theta or 10000
+  model_config.settle(c, "table", "rope_scaling", "rope_parameters")
+  -- A user adds rope_scaling to stretch the context, so it overrules what the file came with.
+  local saved = c.rope_parameters or {}
+  local rope = next(c.rope_scaling or {}) and c.rope_scaling or saved
+  rope.rope_theta = rope.rope_theta or saved.rope_theta or c.rope_theta or 10000
   rope.rope_type = rope.rope_type or rope.type or "default"
-  rope.original_max_position_embeddings = rope.original_max_position_embeddings or c.max_position_embeddings
-  for _, key in ipairs(ROPE_KEYS[rope.rope_type] or {}) do
-    model_config.ensure(c, rope[key], "rope of type '%s' needs %s, which is missing", rope.rope_type, key)
+  if rope.rope_type == "llama3" or rope.rope_type == "yarn" then
+    model_config.settle(c, "number", "max_position_embeddings")
+    rope.original_max_position_embeddings = rope.original_max_position_embeddings or c.max_position_embeddings
   end
+  settle_keys(c, rope, FORMS.number, ROPE_NUMBERS)
   model_config.ensure(c, (rope.partial_rotary_factor or c.partial_rotary_factor or 1) == 1,
     "partial_rotary_factor is not supported; the whole of each head must be rotated")
   return rope
@@ -94,7 +117,7 @@ end
 local function settle_switches(c)
   for _, key in ipairs(SWITCHES) do
     local value = c[key]
-    model_config.ensure(c, not value or value == true or value == 0 or value == 1,
+    model_config.ensure(c, not value or value == true or value == "true" or type(value) == "number",
       "%s is %s; it must be true or false, with no quotes", key, value)
     c[key] = value and value ~= 0
   end
@@ -146,12 +169,14 @@ end
 function model_config.read(family, sequence)
   ops.ensure(sequence.config, "this is a family of models; run a model's config.json")
   local c = sequence.config
+  for key in pairs(sequence.config_nulls) do
+    c[key] = NULLS[key]
+  end
   c.path = sequence.config_path
-  ensure_forms(c, c)
   watch_keys(c)
   settle_switches(c)
   local architecture = type(c.architectures) == "table" and c.architectures[1] or family.architecture
-  model_config.ensure(c, architecture == family.architecture,
+  model_config.ensure(c, tostring(architecture):lower() == tostring(family.architecture):lower(),
     "the architecture %s is not supported; of model_type '%s', only %s is", architecture, c.model_type,
     family.architecture)
   for key, value in pairs(family.defaults or {}) do
@@ -162,6 +187,9 @@ function model_config.read(family, sequence)
 
   model_config.ensure_sizes(c, "vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
   c.head_dim = c.head_dim or c.hidden_size // c.num_attention_heads
+  if sequence.config_nulls.num_key_value_heads then
+    c.num_key_value_heads = c.num_key_value_heads or c.num_attention_heads
+  end
   c.experts = c.num_experts or c.num_local_experts or c.n_routed_experts
   if family.configure then
     family.configure(c)
@@ -169,13 +197,17 @@ function model_config.read(family, sequence)
   model_config.ensure_sizes(c, "num_key_value_heads", "head_dim", "intermediate_size")
   model_config.ensure(c, c.num_hidden_layers <= MOST_LAYERS, "num_hidden_layers is %d, and the limit is %d",
     c.num_hidden_layers, MOST_LAYERS)
-  model_config.ensure(c, (c.hidden_act or "silu") == "silu", "hidden_act is %s; only silu is supported",
-    c.hidden_act)
+  model_config.ensure(c, (c.hidden_act or "silu") == "silu" or c.hidden_act == "swish",
+    "hidden_act is %s; only silu is supported", c.hidden_act)
 
   c.dtype = DTYPES[c.dtype or c.torch_dtype or "bfloat16"]
   c.rms_norm_eps = c.rms_norm_eps or 1e-6
+  model_config.settle(c, "number", "rms_norm_eps")
   c.rope = rope_parameters(c)
-  c.window = c.use_sliding_window ~= false and c.sliding_window or nil
+  if c.use_sliding_window ~= false and c.sliding_window then
+    model_config.settle(c, "whole", "sliding_window")
+    c.window = c.sliding_window
+  end
   if c.experts then
     model_config.ensure_sizes(c, "experts", "num_experts_per_tok", "moe_intermediate_size")
   end

@@ -13,7 +13,7 @@ local LATENT_EPS = 1e-6 -- the two inner norms do not follow rms_norm_eps
 ---@return number
 local function score_scale(c)
   local is_corrected = c.rope.rope_type ~= "default" and (c.rope.mscale_all_dim or 0) ~= 0
-  local gain = is_corrected and model_rope.yarn_gain(c.rope.factor, c.rope.mscale_all_dim) or 1
+  local gain = is_corrected and model_rope.yarn_gain(c.rope.factor or 1, c.rope.mscale_all_dim) or 1
   return gain * gain / math.sqrt(c.qk_nope_head_dim + c.qk_rope_head_dim)
 end
 
@@ -30,14 +30,27 @@ end
 
 ---@param step Step
 ---@param x Value
----@param heads integer
+---@param cols integer
 ---@return Value
-local function attend_expanded(step, x, heads)
+local function project_queries(step, x, cols)
+  local rank = step.c.q_lora_rank
+  if not rank then
+    return step:linear("q_proj", x, { { "self_attn.q_proj", cols } })
+  end
+  local q = step:linear("q_a_proj", x, { { "self_attn.q_a_proj", rank } }, { plain = true })
+  q = step:norm("q_a_norm", q, step:named "self_attn.q_a_layernorm.weight", LATENT_EPS)
+  return step:linear("q_b_proj", q, { { "self_attn.q_b_proj", cols } })
+end
+
+--- Makes the new tokens' queries and latent keys, one operator at a time, and caches the keys.
+---@param step Step
+---@param x Value
+---@param heads integer
+---@return table<string, Value>
+local function project(step, x, heads)
   local c = step.c
   local plain, rotary, rank = c.qk_nope_head_dim, c.qk_rope_head_dim, c.kv_lora_rank
-  local q = step:linear("q_a_proj", x, { { "self_attn.q_a_proj", c.q_lora_rank } }, { plain = true })
-  q = step:norm("q_a_norm", q, step:named "self_attn.q_a_layernorm.weight", LATENT_EPS)
-  q = step:linear("q_b_proj", q, { { "self_attn.q_b_proj", heads * (plain + rotary) } })
+  local q = project_queries(step, x, heads * (plain + rotary))
   local q_plain, q_rotary = step:split("q_split", step.reshaped(q, plain + rotary), { plain, rotary })
 
   local kv = step:linear("kv_a_proj", x, { { "self_attn.kv_a_proj_with_mqa", rank + rotary } },
@@ -45,10 +58,21 @@ local function attend_expanded(step, x, heads)
   local latent, k_rotary = step:split("kv_a_split", kv, { rank, rotary })
   latent = step:norm("kv_a_norm", latent, step:named "self_attn.kv_a_layernorm.weight", LATENT_EPS)
   q_rotary, k_rotary = model_rope.rotate(step, q_rotary, k_rotary, rotary, "interleaved")
-  model_cache.write(step, "kv_cache", latent)
-  model_cache.write(step, "kr_cache", k_rotary)
+  return {
+    q_plain = q_plain, q_rope = q_rotary, latent = latent, k_rope = k_rotary,
+    kv_cache = model_cache.write(step, "kv_cache", latent),
+    kr_cache = model_cache.write(step, "kr_cache", k_rotary),
+  }
+end
 
-  kv = step:linear("kv_b_proj", latent, { { "self_attn.kv_b_proj", heads * (plain + c.v_head_dim) } },
+---@param step Step
+---@param x Value
+---@param heads integer
+---@return Value
+local function attend_expanded(step, x, heads)
+  local c, t = step.c, project(step, x, heads)
+  local plain, rotary = c.qk_nope_head_dim, c.qk_rope_head_dim
+  local kv = step:linear("kv_b_proj", t.latent, { { "self_attn.kv_b_proj", heads * (plain + c.v_head_dim) } },
     { plain = true })
   local k, v = step:split("kv_b_split", step.reshaped(kv, plain + c.v_head_dim), { plain, c.v_head_dim })
   local token_of_head = step:constant("token_of_head", "int32", { step.rows * heads }, function(row)
@@ -57,8 +81,8 @@ local function attend_expanded(step, x, heads)
   local settings, out = attention_settings(step, heads), step:value("attention", heads * c.v_head_dim)
   settings.qk_dim, settings.v_dim = plain + rotary, c.v_head_dim
   step:launch("attention", "attention", settings, {
-    q = q_plain, q_rope = q_rotary, k = k, v = v, out = out,
-    k_rope = step:gather("k_expand", k_rotary, token_of_head, step.rows * heads),
+    q = t.q_plain, q_rope = t.q_rope, k = k, v = v, out = out,
+    k_rope = step:gather("k_expand", t.k_rope, token_of_head, step.rows * heads),
   })
   return out
 end
@@ -123,10 +147,30 @@ end
 ---@param inner integer
 ---@return Value
 local function exchanged(step, name, x, outer, inner)
-  local out = step:value(name, x.cols)
+  local out = step:value(name, x.cols, x)
   local shape = { outer, inner, x.rows * x.cols // (outer * inner) }
   step:launch(name, "transpose", { shape = shape, perm = { 1, 0, 2 }, dtype = x.dtype }, { x = x, out = out })
   return out
+end
+
+--- Multiplies each head's part of x's rows by that head's matrix.
+---@param step Step
+---@param name string
+---@param x Value
+---@param matrices Value one for each head, [k, n] in the layout "row" and [n, k] in "col"
+---@param layout "row"|"col"
+---@return Value
+local function times_by_head(step, name, x, matrices, layout)
+  local heads, k, n = step:share "num_attention_heads", matrices.rows, matrices.cols
+  if layout == "col" then
+    k, n = n, k
+  end
+  local by_head = exchanged(step, name .. ".by_head", x, step.rows, heads)
+  local products = step:value(name, heads * n)
+  step:launch(name, "matmul",
+    { batch = heads, m = step.rows, n = n, k = k, dtype = x.dtype, b_layout = layout },
+    { a = by_head, b = matrices, c = products })
+  return exchanged(step, name .. ".by_token", products, heads, step.rows)
 end
 
 ---@param step Step
@@ -136,10 +180,13 @@ end
 local function attend_folded(step, x, heads)
   local c, rank = step.c, step.c.kv_lora_rank
   local w_uk, w_uv = expansions(step, heads)
-  local t = run_prolog(step, x, heads, w_uk)
+  -- The fused prolog needs queries of low rank. It alone keeps the caches in NZ order.
+  local is_fused = c.q_lora_rank and true or false
+  local t = is_fused and run_prolog(step, x, heads, w_uk) or project(step, x, heads)
+  t.q_nope = t.q_nope or times_by_head(step, "q_fold", t.q_plain, w_uk, "row")
 
   local settings = attention_settings(step, heads)
-  settings.kv_heads, settings.shared_kv, settings.nz = 1, true, true
+  settings.kv_heads, settings.shared_kv, settings.nz = 1, true, is_fused
   settings.qk_dim, settings.v_dim = rank + c.qk_rope_head_dim, rank
   local tensors = {
     q = t.q_nope, q_rope = t.q_rope, k = t.kv_cache, k_rope = t.kr_cache,
@@ -147,13 +194,7 @@ local function attend_folded(step, x, heads)
   }
   model_cache.page(step, settings, tensors)
   step:launch("attention", "attention", settings, tensors)
-
-  local by_head = exchanged(step, "v_up.by_head", tensors.out, step.rows, heads)
-  local values = step:value("v_up", heads * c.v_head_dim)
-  step:launch("v_up", "matmul",
-    { batch = heads, m = step.rows, n = c.v_head_dim, k = rank, dtype = x.dtype, b_layout = "col" },
-    { a = by_head, b = w_uv, c = values })
-  return exchanged(step, "v_up.by_token", values, heads, step.rows)
+  return times_by_head(step, "v_up", tensors.out, w_uv, "col")
 end
 
 ---@param step Step

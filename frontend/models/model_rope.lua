@@ -3,6 +3,13 @@ local model_config = require "model_config"
 
 local model_rope = {}
 
+-- The angles of each type of rope need these keys.
+local NEEDED_KEYS = {
+  linear = { "factor" },
+  llama3 = { "factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings" },
+  yarn = { "factor", "original_max_position_embeddings" },
+}
+
 ---@param value number
 ---@return number
 local function clamped(value)
@@ -52,15 +59,23 @@ local function amplitude(rope)
   return model_rope.yarn_gain(rope.factor)
 end
 
+--- Refuses a scaling whose angles cannot be worked out. They do not matter to timing.
 ---@param c table
+local function ensure_angles(c)
+  local kind = c.rope.rope_type
+  model_config.ensure(c, STRETCHED[kind], "rope of type '%s' has no values here; add --timing-only", kind)
+  for _, key in ipairs(NEEDED_KEYS[kind] or {}) do
+    model_config.ensure(c, c.rope[key], "rope of type '%s' needs %s, which is missing", kind, key)
+  end
+end
+
+---@param rope table
 ---@param pair integer
 ---@param dim integer
 ---@return number
-local function frequency_of(c, pair, dim)
-  local rope, stretched = c.rope, STRETCHED[c.rope.rope_type]
-  model_config.ensure(c, stretched, "rope of type '%s' has no values here; add --timing-only", rope.rope_type)
+local function frequency_of(rope, pair, dim)
   local frequency = rope.rope_theta ^ (-2 * pair / dim)
-  local share = stretched(rope, pair, dim, frequency)
+  local share = STRETCHED[rope.rope_type](rope, pair, dim, frequency)
   return frequency * (1 - share + share / (rope.factor or 1))
 end
 
@@ -71,11 +86,14 @@ end
 ---@return Value
 ---@return Value
 function model_rope.tables(step, dim, mode)
+  if step.sequence.has_values then
+    ensure_angles(step.c)
+  end
   local function table_of(name)
     return step:constant(("%s.%s"):format(name, mode), step.p.dtype, { step.rows, dim }, function(index)
       local position, feature = step.context + index // dim % step.tokens, index % dim
       local pair = mode == "half" and feature % (dim // 2) or feature // 2
-      return amplitude(step.c.rope) * math[name](position * frequency_of(step.c, pair, dim))
+      return amplitude(step.c.rope) * math[name](position * frequency_of(step.c.rope, pair, dim))
     end)
   end
   return table_of "cos", table_of "sin"

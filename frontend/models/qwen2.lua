@@ -5,7 +5,7 @@ local model_mlp = require "model_mlp"
 
 return model.family {
   architecture = "Qwen2ForCausalLM",
-  defaults = { use_sliding_window = false },
+  defaults = { use_sliding_window = false, sliding_window = 4096 },
   layer = function(step, x)
     x = model_attention.grouped(step, x, { qkv_bias = true })
     x = step:add_norm("attention_norm", x, step:named "post_attention_layernorm.weight")

@@ -5,7 +5,7 @@ local model_mlp = require "model_mlp"
 
 return model.family {
   architecture = "Qwen3ForCausalLM",
-  defaults = { head_dim = 128, use_sliding_window = false },
+  defaults = { head_dim = 128, use_sliding_window = false, sliding_window = 4096 },
   layer = function(step, x)
     local bias = step.c.attention_bias
     x = model_attention.grouped(step, x, { qkv_bias = bias, out_bias = bias, qk_norm = true })

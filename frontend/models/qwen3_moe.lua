@@ -18,9 +18,12 @@ end
 
 return model.family {
   architecture = "Qwen3MoeForCausalLM",
-  defaults = { decoder_sparse_step = 1, mlp_only_layers = {}, use_sliding_window = false },
+  defaults = {
+    decoder_sparse_step = 1, mlp_only_layers = {}, use_sliding_window = false, sliding_window = 4096,
+  },
   configure = function(c)
     model_config.ensure_sizes(c, "experts", "decoder_sparse_step")
+    model_config.settle(c, "table", "mlp_only_layers")
   end,
   layer = function(step, x)
     local bias = step.c.attention_bias

@@ -32,6 +32,21 @@ YARN = {
     "mscale_all_dim": 1.0,
     "original_max_position_embeddings": 16,
 }
+DEEPSEEK = {
+    "num_key_value_heads": 4,
+    "q_lora_rank": 48,
+    "kv_lora_rank": 32,
+    "qk_nope_head_dim": 32,
+    "qk_rope_head_dim": 16,
+    "v_head_dim": 24,
+    "first_k_dense_replace": 1,
+    "n_routed_experts": 6,
+    "n_group": 3,
+    "topk_group": 2,
+    "num_experts_per_tok": 3,
+    "moe_intermediate_size": 32,
+    "rope_scaling": YARN,
+}
 FAMILIES = {
     "llama": {"rope_scaling": LLAMA3_ROPE, "attention_bias": True, "mlp_bias": True},
     "qwen2": {"tie_word_embeddings": True},
@@ -43,21 +58,8 @@ FAMILIES = {
         "mlp_only_layers": [0],
     },
     "mixtral": {"num_local_experts": 3, "num_hidden_layers": 1},
-    "deepseek_v3": {
-        "num_key_value_heads": 4,
-        "q_lora_rank": 48,
-        "kv_lora_rank": 32,
-        "qk_nope_head_dim": 32,
-        "qk_rope_head_dim": 16,
-        "v_head_dim": 24,
-        "first_k_dense_replace": 1,
-        "n_routed_experts": 6,
-        "n_group": 3,
-        "topk_group": 2,
-        "num_experts_per_tok": 3,
-        "moe_intermediate_size": 32,
-        "rope_scaling": YARN,
-    },
+    "deepseek_v2": {**DEEPSEEK, "q_lora_rank": None, "topk_method": "group_limited_greedy"},
+    "deepseek_v3": DEEPSEEK,
 }
 
 
@@ -93,6 +95,24 @@ def test_a_prefill_and_the_decode_step_after_it(tmp_path, command, family):
     np.testing.assert_allclose(ours, prefill.logits, atol=1e-4)
     ours = our_logits(command, tmp_path, ids, f"context={PROMPT}", "block_size=16")
     np.testing.assert_allclose(ours, decode.logits, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "edits"),
+    [
+        ("deepseek_v2", {"topk_method": "greedy", "routed_scaling_factor": 2.0}),
+        ("deepseek_v3", {"norm_topk_prob": None}),
+        ("qwen2", {"rope_scaling": {"type": "linear", "factor": 4.0}, "hidden_act": "swish"}),
+    ],
+)
+def test_a_configuration_that_was_edited(tmp_path, command, family, edits):
+    _, ids = save_checkpoint(tmp_path, family)
+    path = tmp_path / "config.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), **edits}))
+    with torch.no_grad():
+        expected = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)(ids).logits
+    ours = our_logits(command, tmp_path, ids, "phase=prefill", f"tokens={PROMPT + 1}")
+    np.testing.assert_allclose(ours, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

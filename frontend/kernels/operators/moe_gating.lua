@@ -5,13 +5,14 @@ local library_rows = require "library_rows"
 local tiling = require "tiling"
 
 --- Hides the scores of all but each token's best groups of experts. A group's merit is the sum of its
---- two best scores.
+--- `group_best` best scores.
 ---@param p table
 ---@param scores Tensor
 ---@return Tensor
 local function within_best_groups(p, scores)
   local by_group = reshape(scores, { p.tokens, p.groups, -1 })
-  local merits = reshape(sum((topk(by_group, math.min(2, by_group:dim(2))))), { p.tokens, p.groups })
+  local counted = topk(by_group, math.min(p.group_best, by_group:dim(2)))
+  local merits = reshape(sum(counted), { p.tokens, p.groups })
   local _, best = topk(merits, p.top_groups)
   local bars = scatter_elements(full(merits.shape, ops.MASKED), 1, best, full(best.shape, 0))
   return reshape(by_group + reshape(bars, { p.tokens, p.groups, 1 }), scores.shape)
@@ -39,6 +40,7 @@ return kernel {
     tokens = 1024, experts = 256, top_k = 8, score = "softmax", finished = false, dtype = "fp16",
     bias = false,               -- the fp32 input `bias` sways the choice, and not the weights
     groups = 1, top_groups = 1, -- a token's experts lie in its best groups
+    group_best = 2,             -- a group's merit is the sum of this many best scores
     renormalize = false,        -- a token's weights add up to 1
     scale = 1.0,                -- and are then multiplied by this
   },
@@ -51,7 +53,7 @@ return kernel {
     },
   },
   build = function(p, chip)
-    ops.ensure_counts(p, "tokens", "experts", "top_k", "groups", "top_groups")
+    ops.ensure_counts(p, "tokens", "experts", "top_k", "groups", "top_groups", "group_best")
     ops.ensure_choice(p, "dtype", ops.FLOATS)
     ops.ensure_choice(p, "score", { "softmax", "sigmoid" })
     ops.ensure(p.top_k <= p.experts, "top_k is %d, and cannot exceed experts, which is %d", p.top_k,

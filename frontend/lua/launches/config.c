@@ -41,6 +41,17 @@ static void push_object(lua_State *lua, json_t *object)
     }
 }
 
+void push_null_keys(lua_State *lua, json_t *object)
+{
+    lua_newtable(lua);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        if (!json_is_null(json_object_iter_value(at)))
+            continue;
+        lua_pushboolean(lua, true);
+        lua_setfield(lua, -2, json_object_iter_key(at));
+    }
+}
+
 void push_json(lua_State *lua, json_t *value)
 {
     luaL_checkstack(lua, 2, NULL);

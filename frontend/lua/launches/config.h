@@ -14,3 +14,6 @@ json_t *config_parse(const KernelSource *source, Diag *diag);
 
 // Pushes a value as Lua's own. A null is nil.
 void push_json(lua_State *lua, json_t *value);
+
+// Pushes the set of an object's keys that are null, which may not mean what leaving them out does.
+void push_null_keys(lua_State *lua, json_t *object);

@@ -92,9 +92,10 @@ Test(models, ranks_share_the_weights_and_pay_for_collectives)
                      "4|2048");
 }
 
-#define DEEPSEEK                                                                             \
+#define DEEPSEEK LATENT ", \"q_lora_rank\": 64"
+#define LATENT                                                                               \
     ", \"n_routed_experts\": 8, \"num_experts_per_tok\": 2, \"moe_intermediate_size\": 64, " \
-    "\"n_group\": 1, \"topk_group\": 1, \"first_k_dense_replace\": 1, \"q_lora_rank\": 64, " \
+    "\"n_group\": 1, \"topk_group\": 1, \"first_k_dense_replace\": 1, "                      \
     "\"kv_lora_rank\": 64, \"qk_nope_head_dim\": 32, \"qk_rope_head_dim\": 32, \"v_head_dim\": 32"
 
 Test(models, shared_experts_are_summed_over_the_ranks_that_divide_them)
@@ -106,8 +107,22 @@ Test(models, shared_experts_are_summed_over_the_ranks_that_divide_them)
                                             " JOIN operators USING (run_id, operator)"
                                             " WHERE kernel = 'reduce_scatter' ORDER BY layer"),
                      "2|1024\n4|1024");
-    write_config("deepseek_v3", "DeepseekV3ForCausalLM", DEEPSEEK ", \"topk_method\": \"greedy\"");
-    cr_assert(strstr(cli_fails(2, RUN), "topk_method is greedy"));
+    write_config("deepseek_v3", "DeepseekV3ForCausalLM", DEEPSEEK ", \"topk_method\": \"gready\"");
+    cr_assert(strstr(cli_fails(2, RUN), "topk_method is gready"));
+}
+
+Test(models, a_null_is_no_key_left_out)
+{
+    write_config("deepseek_v3", "DeepseekV3ForCausalLM",
+                 LATENT ", \"q_lora_rank\": null, \"n_shared_experts\": null");
+    // A layer has q, kv_a and its norm, kv_b, o, and two more norms. Five have a router with an
+    // fp32 bias, and eight experts.
+    const int attention = 256 * 4 * 64 + 256 * 96 + 64 + 64 * 4 * 64 + 4 * 32 * 256 + 2 * 256;
+    const int mixture = 8 * (256 + 2 + 3 * 256 * 64);
+    cr_assert_eq(json_field(cli_ok(RUN "--json"), "weight_bytes"),
+                 2 * (6 * attention + 3 * 256 * 512 + 5 * mixture + 2 * 1000 * 256 + 256));
+    write_config("deepseek_v3", "DeepseekV3ForCausalLM", LATENT);
+    expect_contains(cli_fails(2, RUN), "q_lora_rank is missing");
 }
 
 Test(models, no_key_that_may_matter_is_ignored_without_a_word)
@@ -127,16 +142,28 @@ Test(models, a_key_of_the_wrong_form_is_refused_by_name)
 {
     static const char *const faults[][2] = {
         {", \"rope_scaling\": {\"type\": \"yarn\"}", "rope of type 'yarn' needs factor"},
-        {", \"rope_scaling\": {\"factor\": \"4\"}",
-         "factor is the text \"4\"; it must be a number"},
+        {", \"rope_scaling\": {\"factor\": \"4x\"}",
+         "factor is the text \"4x\"; it must be a number"},
         {", \"rope_scaling\": 4", "rope_scaling is 4; it must be a list or an object"},
-        {", \"n_group\": 0.5", "n_group is 0.5; it must be a whole number"},
+        {", \"n_shared_experts\": 0.5", "n_shared_experts is 0.5; it must be a whole number"},
         {", \"rms_norm_eps\": [1]", "rms_norm_eps is a list or an object; it must be a number"},
     };
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        write_config("llama", "LlamaForCausalLM", faults[i][0]);
-        expect_contains(cli_fails(2, RUN), faults[i][1]);
+        char *keys = mem_printf(DEEPSEEK "%s", faults[i][0]);
+        write_config("deepseek_v3", "DeepseekV3ForCausalLM", keys);
+        expect_contains(cli_fails(2, "run config.json -D context=1"), faults[i][1]);
+        free(keys);
     }
+}
+
+Test(models, an_odd_form_that_is_plain_or_idle_is_taken)
+{
+    write_config(
+        "llama", "LLaMAForCausalLM",
+        ", \"rms_norm_eps\": \"1e-5\", \"tie_word_embeddings\": \"true\", \"n_group\": [], "
+        "\"rope_parameters\": false, \"rope_scaling\": {\"type\": \"yarn\"}");
+    cr_assert_eq(json_field(cli_ok(RUN "--json"), "weight_bytes"),
+                 2 * (6 * 256 * (2304 + 2) + 1000 * 256 + 256));
 }
 
 Test(models, the_busiest_rank_is_simulated)
