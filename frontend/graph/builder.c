@@ -158,8 +158,10 @@ Results builder_call(Builder *builder, const Call *call)
     Results results = call->op->rule(builder, call);
     if (!builder_ok(builder))
         return NO_RESULTS;
-    if (call->op->only_moves && moves_only_flags(call))
+    if (call->op->only_moves && moves_only_flags(call)) {
         results.items->value = as_flag(results.items->value);
+        results.items->value.keeps_int8 = true;
+    }
     for (size_t i = 0; i < MAX_OP_RESULTS; i++)
         if (results.items[i].type == ARG_VALUE)
             results.items[i].value.serial = builder->value_count++;

@@ -38,6 +38,7 @@ typedef struct {
     const Shape *alias;   // the shape of a tensor under another name, or NULL
     const Window *window; // the memory behind a view, if undefined elements are allowed; or NULL
     Adapts adapts;
+    bool keeps_int8; // It is a flag that was moved. Where a plain int8 would do, it counts as one.
     IntegerRange range;
     Number number;
 } Value;

@@ -63,6 +63,12 @@ static bool fp32_would_round(Opcode op, const Value *a, const Value *b, double b
            (makes_new_numbers || !is_exact_in_fp32(a) || !is_exact_in_fp32(b));
 }
 
+static bool fits_int8(const Value *x)
+{
+    const IntegerRange range = range_of(x);
+    return adapts_of(x) == ADAPTS_TO_ANY && range.low >= INT8_MIN && range.high <= INT8_MAX;
+}
+
 Adaptation adaptation_of(Opcode op, const Value *a, const Value *b)
 {
     const Adapts of_a = adapts_of(a), of_b = adapts_of(b);
@@ -82,9 +88,11 @@ Adaptation adaptation_of(Opcode op, const Value *a, const Value *b)
                           is_exact_in_fp32(a) && is_exact_in_fp32(b);
     const bool selects_flags = op == OP_VSELECT && value_is_flag(a) && value_is_flag(b) &&
                                (a->kind != VALUE_NUMBER || b->kind != VALUE_NUMBER);
-    return selects_flags
-               ? (Adaptation){DTYPE_INT8, ADAPTS_TO_ANY, FLAG_RANGE}
-               : (Adaptation){DTYPE_FP32, is_whole ? ADAPTS_TO_ANY : ADAPTS_TO_FLOATS, range};
+    if (selects_flags)
+        return (Adaptation){DTYPE_INT8, ADAPTS_TO_ANY, FLAG_RANGE};
+    if (op == OP_VSELECT && (a->keeps_int8 || b->keeps_int8) && fits_int8(a) && fits_int8(b))
+        return (Adaptation){DTYPE_INT8, ADAPTS_NEVER, {0}};
+    return (Adaptation){DTYPE_FP32, is_whole ? ADAPTS_TO_ANY : ADAPTS_TO_FLOATS, range};
 }
 
 Adaptation adaptation_of_sum(const Value *x, int64_t terms)

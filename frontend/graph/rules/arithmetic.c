@@ -311,6 +311,7 @@ Value builder_where(Builder *builder, Value condition, Value a, Value b)
                             (const Value[]){as_mask(builder, condition), a, b}, dtype);
     chosen.adapts = adaptation.adapts;
     chosen.range = adaptation.range;
+    chosen.keeps_int8 = value_is_flag(&chosen) && (a.keeps_int8 || b.keeps_int8);
     return chosen;
 }
 

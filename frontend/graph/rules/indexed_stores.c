@@ -105,8 +105,8 @@ static bool check_rows(Builder *builder, const Value *cache, const Value *index,
                         value_text(builder, cache).text);
 }
 
-// A row with half its heads valid would pass for a shorter row, and go to the slot of another.
-static bool check_rows_are_whole(Builder *builder, const Value *cache, const Value *index,
+// A row with half its heads valid counts as a shorter row, and may go to the slot of another.
+static void warn_of_partial_rows(Builder *builder, const Value *cache, const Value *index,
                                  const Value *source)
 {
     const int64_t slots = shape_elements(&index->shape), elements = shape_elements(&source->shape);
@@ -115,13 +115,13 @@ static bool check_rows_are_whole(Builder *builder, const Value *cache, const Val
     const bool has_such_rows = index->shape.extent[0] == source->shape.extent[0] &&
                                elements % slots == 0 && last_axes_hold(&source->shape, row) &&
                                last_axes_hold(&cache->shape, row);
-    return !has_such_rows || row == valid_row ||
-           BUILDER_FAIL(
-               builder,
-               "scatter: rows of %s have %" PRId64 " elements, as those of %s do, but only "
-               "%" PRId64 " are valid; use fill_padding, or view(x, x.valid) if the slots "
-               "count rows of that length",
-               value_text(builder, source).text, row, value_text(builder, cache).text, valid_row);
+    if (has_such_rows && row != valid_row)
+        builder_warn(builder, WARNING_PARTIAL_ROWS,
+                     "scatter: only %" PRId64 " of the %" PRId64 " elements in each row of %s are "
+                     "valid, so slots count rows of %" PRId64 " in %s; for whole rows, use "
+                     "fill_padding, and otherwise view(x, x.valid)",
+                     valid_row, row, value_text(builder, source).text, valid_row,
+                     value_text(builder, cache).text);
 }
 
 static bool refuse_repeat(Builder *builder, NodeId index, int64_t earlier_row,
@@ -201,8 +201,7 @@ static bool scatter(Builder *builder, Node node, Value cache, Value index, Value
     const int64_t rows = shape_elements(&index.valid);
     if (rows == 0 || value_is_empty(&source))
         return true;
-    if (!check_rows_are_whole(builder, &cache, &index, &source))
-        return false;
+    warn_of_partial_rows(builder, &cache, &index, &source);
     node.extent = (Shape){2, {rows, shape_elements(&source.valid) / rows}};
     if (!node.atomic_add && !node.skip_negative) {
         const NodeId slots = builder_take(builder, &index, &index.valid);

@@ -65,7 +65,8 @@ typedef enum {
     WARNING_CLIPPED_STORE,
     WARNING_PAST_TABLE,
     WARNING_INVERTED_COUNT,
-    WARNING_STALE_VIEW
+    WARNING_STALE_VIEW,
+    WARNING_PARTIAL_ROWS
 } Warning;
 
 // Tells where each part of the stated tuning was set.

@@ -23,15 +23,37 @@ static int spell_transpose(lua_State *lua)
     return plain_op(lua);
 }
 
-// In cat { a, b, axis = 0 } the axis is a field of the list, where it would be passed over.
+// In cat { a, b, axis = 0 } the axis is a field of the list, where it would be passed over. That is
+// harmless if it is the default, or no axis at all, or if one follows the list.
+static void refuse_axis_in_list(lua_State *lua, const char *field)
+{
+    lua_getfield(lua, 1, field);
+    lua_rawgeti(lua, 1, 1);
+    const Value *first = arg_value_or_null(lua, -1);
+    const int64_t rank = first ? first->shape.rank : 0;
+    int is_integer = 0;
+    const int64_t axis = lua_tointegerx(lua, -2, &is_integer);
+    lua_pop(lua, 2);
+    if (is_integer && axis >= -rank && axis < rank - 1 && axis != -1)
+        script_fail(lua, "cat's list has a field '%s'; write cat({a, b}, axis)", field);
+}
+
 static int spell_cat(lua_State *lua)
 {
-    static const char *const misplaced[] = {"axis", "dim", "valid"};
-    for (size_t i = 0; lua_istable(lua, 1) && i < COUNT_OF(misplaced); i++, lua_pop(lua, 1))
-        if (lua_getfield(lua, 1, misplaced[i]) != LUA_TNIL)
-            script_fail(lua, "cat's list has a field '%s'; write cat({a, b}, axis, valid)",
-                        misplaced[i]);
-    return plain_op(lua);
+    if (lua_istable(lua, 1) && lua_isnoneornil(lua, 2)) {
+        refuse_axis_in_list(lua, "axis");
+        refuse_axis_in_list(lua, "dim");
+    }
+    const bool may_misplace = lua_istable(lua, 1) && lua_isnoneornil(lua, 3);
+    plain_op(lua);
+    const Shape valid = arg_value(lua, -1, "cat's result").valid;
+    if (may_misplace && lua_getfield(lua, 1, "valid") == LUA_TTABLE) {
+        const Shape stated = arg_shape(lua, -1, "the field 'valid' of cat's list");
+        if (!shape_equal(&stated, &valid))
+            script_fail(lua, "cat's list has a field 'valid'; write cat({a, b}, axis, valid)");
+    }
+    lua_pop(lua, may_misplace);
+    return 1;
 }
 
 static int spell_where(lua_State *lua)

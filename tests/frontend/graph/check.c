@@ -28,6 +28,15 @@ void expect_refused(const char *body, const char *part)
     free(whole);
 }
 
+bool warns(const char *body, const char *part)
+{
+    Traced traced = {0};
+    graph_of(&traced, body);
+    const bool found = strstr(text_string(&traced.notices), part) != NULL;
+    traced_free(&traced);
+    return found;
+}
+
 static void describe(const HostTensor *tensor, Text *text)
 {
     const TensorType *type = &tensor->type;

@@ -16,3 +16,5 @@ void expect_result(const char *body, const char *expected);
 void expect_nodes(const char *body, const char *expected);
 
 void expect_refused(const char *body, const char *part);
+
+bool warns(const char *body, const char *part);

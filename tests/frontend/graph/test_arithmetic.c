@@ -90,15 +90,6 @@ Test(spellings, of_other_libraries_mean_the_same)
                    "more axes");
 }
 
-static bool warns(const char *body, const char *part)
-{
-    Traced traced = {0};
-    graph_of(&traced, body);
-    const bool found = strstr(text_string(&traced.notices), part) != NULL;
-    traced_free(&traced);
-    return found;
-}
-
 #define OVER_BANDS(total, update)                                                              \
     "local x, total = count('fp32', {5, 2}), full(" total ", 0) for row in loop(0, 5, 2) do\n" \
     "local part = view(x, {2, 2}, {row, 0}) total = " update " end put(total)"

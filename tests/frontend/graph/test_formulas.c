@@ -76,6 +76,24 @@ Test(conditions, stay_flags_when_they_are_moved)
     expect_result(CONDITIONS "put(reshape(x, {2, 2}) * reshape(a, {2, 2}))", "[2, 2] 0 0 2 3");
 }
 
+// Only an int8 can be joined to one.
+Test(conditions, that_were_moved_serve_as_int8_too)
+{
+    static const char *const uses[][2] = {
+        {"where(gt(x, 2), -1, m)", "[5] 0 0 1 -1 0"},
+        {"where(a, m, a) | 2", "[5] 2 2 3 3 0"},
+        {"(m & m) | 2", "[5] 2 2 3 3 0"},
+        {"m ^ 2", "[5] 0 0 1 1 0"},
+        {"pow(3, m)", "[5] 1 1 3 3 0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(uses); i++)
+        expect_result(short_printf("%slocal m = copy(a) put(cat {%s, count('int8', {1})})",
+                                   CONDITIONS, uses[i][0])
+                          .text,
+                      uses[i][1]);
+    expect_result(CONDITIONS "put(where(gt(x, 2), 300, copy(a)))", "[4] 0 0 1 300");
+}
+
 Test(conditions, of_dtype_bool_count_as_flags)
 {
     expect_result(CONDITIONS "put(x * cast(a, 'bool'))", "[4] 0 0 2 3");

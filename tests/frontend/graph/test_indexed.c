@@ -105,12 +105,13 @@ Test(scatter, lets_the_last_repeat_win_where_slots_are_not_traced)
         "[3, 2] 10 10 14 16 10 10");
 }
 
-Test(scatter, refuses_rows_that_are_only_partly_valid)
+Test(scatter, counts_only_the_valid_part_of_a_row)
 {
 #define HALF_ROWS                                                                          \
     "local cache, slots = inout('c', 'fp32', {2, 2, 1}, {init = 9}), count('int32', {2}) " \
     "local rows = view(count('fp32', {2, 1, 1}), {2, 2, 1}) "
-    expect_refused(HALF_ROWS "scatter(cache, slots, rows)", "but only 1 are valid");
+    expect_result(HALF_ROWS "scatter(cache, slots, rows)", "[2, 2, 1] 0 1 9 9");
+    cr_expect(warns(HALF_ROWS "scatter(cache, slots, rows)", "only 1 of the 2 elements"));
     expect_result(HALF_ROWS "scatter(cache, slots, fill_padding(rows, 7))", "[2, 2, 1] 0 7 1 7");
     expect_result(HALF_ROWS "scatter(cache, slots, view(rows, rows.valid))", "[2, 2, 1] 0 1 9 9");
 }

@@ -178,3 +178,11 @@ Test(scatter, refuses_rows_narrower_than_the_caches)
     expect_refused(CACHE "scatter(cache, constant('int32', {2}, {3, 1}), count('fp32', {2, 1}))",
                    "not what the last axes");
 }
+
+Test(cat, passes_over_a_field_of_its_list_that_changes_nothing)
+{
+#define PAIR "local x = count('fp32', {1, 2}) "
+    expect_result(PAIR "put(cat {x, x, axis = 1, dim = -1, valid = {1, 4}})", "[1, 4] 0 1 0 1");
+    expect_result(PAIR "put(cat {x, x, dim = 128, valid = 2})", "[1, 4] 0 1 0 1");
+    expect_result(PAIR "put(cat({x, x, axis = 0}, 0))", "[2, 2] 0 1 0 1");
+}

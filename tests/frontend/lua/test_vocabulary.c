@@ -12,6 +12,7 @@ Test(errors, name_the_line_what_was_expected_and_what_arrived)
         {X "view(x, {2, '2'})", "entry 2 of view's shape must be an integer, not \"2\""},
         {X "vec_tile {rows = 2, cols = 8}", "vec_tile must list integers in order"},
         {X "cat {x, x, axis = 0}", "cat's list has a field 'axis'"},
+        {X "cat {x, x, valid = {1, 1}}", "cat's list has a field 'valid'"},
         {X "exp(nil)", "must be a tensor or a number, not nil"},
         {X "exp(x, 2)", "exp takes at most 1 argument"},
         {X "cast(x, 'f16')", "did you mean 'fp16'?"},

@@ -13,7 +13,8 @@ typedef struct {
     uint32_t count;
     Value values[MAX_SOURCES];
     Term terms[MAX_SOURCES];
-    DType dtype; // The operands have this one.
+    DType dtype;     // The operands have this one.
+    bool keeps_int8; // One of them does.
 } Application;
 
 // Returns the operand that decides the dtype, preferring one that has a dtype of its own.
@@ -35,6 +36,8 @@ static DType common_dtype(const Application *app, EnumSet accepted)
     bool are_flags = set_has(accepted, DTYPE_BOOL);
     for (uint32_t i = 0; i < app->count; i++)
         are_flags = are_flags && value_is_flag(&app->values[i]);
+    if (leading->adapts == ADAPTS_TO_ANY && app->keeps_int8 && set_has(accepted, DTYPE_INT8))
+        return DTYPE_INT8;
     if (leading->adapts == ADAPTS_NEVER || are_flags ||
         (leading->dtype != DTYPE_INT8 && set_has(accepted, leading->dtype)))
         return leading->dtype;
@@ -59,8 +62,10 @@ static bool share_dtype(Builder *builder, Application *app)
 static void collect(Application *app, Builder *builder, const Call *call, uint32_t count)
 {
     *app = (Application){.formula.builder = builder, .count = count};
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         app->values[i] = call->args[i].value;
+        app->keeps_int8 |= app->values[i].keeps_int8;
+    }
 }
 
 static bool make_terms(Builder *builder, Application *app)
@@ -114,6 +119,8 @@ static Results finish(Application *app, Term result)
     const bool adapts = result.is_flag && result.dtype == DTYPE_INT8;
     value.adapts = adapts ? ADAPTS_TO_ANY : ADAPTS_NEVER;
     value.range = adapts ? FLAG_RANGE : (IntegerRange){0};
+    const bool is_on_bits = !set_has(app->formula.builder->op->dtypes, DTYPE_FP32);
+    value.keeps_int8 = adapts && is_on_bits && app->keeps_int8;
     formula_free(&app->formula);
     return value_result(value);
 }
@@ -197,8 +204,9 @@ Results rule_power(Builder *builder, const Call *call)
     enum { MOST_FACTORS = 8 };
     const Value x = call_value(call, "a"), power = call_value(call, "b");
     const double exponent = power.kind == VALUE_NUMBER ? number_real(power.number) : 0;
-    const bool multiplies = x.kind != VALUE_NUMBER && set_has(builder->op->dtypes, x.dtype) &&
-                            (dtype_bytes(x.dtype) > 1 || x.adapts != ADAPTS_NEVER);
+    const bool multiplies =
+        x.kind != VALUE_NUMBER && set_has(builder->op->dtypes, x.dtype) &&
+        (dtype_bytes(x.dtype) > 1 || (x.adapts != ADAPTS_NEVER && !x.keeps_int8));
     if (!(multiplies && exponent >= 2 && exponent <= MOST_FACTORS && exponent == floor(exponent)))
         return rule_formula(builder, call);
     Value product = x;
