@@ -172,7 +172,8 @@ void compute_at_consumer_or_root(Fuser *fuser, uint32_t index)
     if (pays) {
         cluster->root = root;
         fuser->fusion->clusters.items[root].member_count += cluster->member_count;
-        if (is_auto)
+        // Ops after a read-back may keep the producer apart, and must not change the sum's order.
+        if (is_auto && !fused->target->is_open_ended)
             match_height(fuser, &leaving.items[0]);
     } else if (is_auto) {
         plan_root(fuser, cluster);

@@ -124,3 +124,14 @@ Test(row_ops, a_cast_is_computed_where_a_part_of_its_columns_is_summed)
     cr_assert_eq(tasks_on(run, CORE_VECTOR), 6 + 1);
     cr_assert_eq(run_result(run)->workspace_bytes, round_up(6 * 24 * 4, 512));
 }
+
+// The part before the read-back is compiled alone, and there the sum is the only use of `wide`.
+Test(row_ops, a_column_sum_that_is_read_back_has_the_same_bits_whatever_follows)
+{
+    compiled("local wide = exp(cast(input('x', 'fp16', {2049, 24}), 'fp32'))\n"
+             "local bits, total = tensor('int32', {1, 24}), 0\n"
+             "assemble(bitcast(sum(view(wide, {2048, 24}), 0), 'int32'), {0, 0}, bits)\n"
+             "for col = 0, 23 do total = total + at(bits, 0, col) % 7 end\n"
+             "assemble(wide + total, {0, 0}, output('y', 'fp32', wide.shape))",
+             "sched=static");
+}
