@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
+#include <unistd.h>
 
 const FlagInfo flag_table[FLAG_COUNT] = {
     [FLAG_DEFINE] = {.name = "define",
@@ -217,6 +218,23 @@ static bool adopt_kernel_setting(Invocation *invocation, const Command *command,
                         invocation->operands.items[0], name);
 }
 
+// Someone who has just run a script tries its name or its run's number here.
+static bool check_kernel(const Invocation *invocation, const Command *command, Diag *diag)
+{
+    if (invocation->operands.count == 0 || !strstr(command->operands, "KERNEL"))
+        return true;
+    const char *name = invocation->operands.items[0];
+    if (text_ends_with(name, ".py"))
+        return diag_invalid(diag, NO_SITE,
+                            "'%s' is a Python script; run it with `python -m cubesim %s`, and "
+                            "then name one of its launches here as run:ID",
+                            name, name);
+    if (*name && !name[strspn(name, "0123456789")] && access(name, F_OK) != 0)
+        return diag_invalid(diag, NO_SITE, "'%s' is no kernel; for that of run %s, write run:%s",
+                            name, name, name);
+    return true;
+}
+
 bool invocation_parse(Invocation *invocation, const Command *command, int count, char *const *words,
                       Diag *diag)
 {
@@ -234,8 +252,9 @@ bool invocation_parse(Invocation *invocation, const Command *command, int count,
     }
     while (++optind < count)
         VEC_PUSH(&invocation->operands, words[optind]);
-    return invocation->flag[FLAG_HELP] || (adopt_kernel_setting(invocation, command, diag) &&
-                                           check_operands(invocation, command, diag));
+    return invocation->flag[FLAG_HELP] ||
+           (adopt_kernel_setting(invocation, command, diag) &&
+            check_operands(invocation, command, diag) && check_kernel(invocation, command, diag));
 }
 
 void invocation_free(Invocation *invocation)

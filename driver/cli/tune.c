@@ -59,6 +59,7 @@ static void add_result_row(Table *table, const char *name, TimedRun run, const V
     table_set(table, row, "", text_cell(name));
     table_set(table, row, "run", integer_cell(run.run_id));
     table_set(table, row, "cycles", integer_cell(run.cycles));
+    table_set(table, row, "time_us", real_cell(run.time_us));
     table_set(table, row, "bound", text_cell(bound_names[verdict->bound]));
 }
 

@@ -126,9 +126,12 @@ static bool read_simulated(Store *store, int64_t run_id, Advice *advice, Diag *d
     return ok;
 }
 
-static const char *advising_command(const Evidence *evidence)
+static ShortText advising_command(const Evidence *evidence)
 {
-    return evidence_is_pypto(evidence) ? "`cubesim run run:ID --advise`" : "--advise";
+    if (!evidence_is_pypto(evidence))
+        return (ShortText){"--advise"};
+    return short_printf("`cubesim run run:%lld --advise`",
+                        (long long)evidence_total(evidence, "run_id"));
 }
 
 // Tells whether --advise would have something to try.
@@ -147,7 +150,7 @@ static void add_estimated(const Evidence *evidence, Advice *advice)
     Findings all = find_all(evidence), *shown = &advice->findings;
     if (!advice->simulated_count && has_proposal(evidence, &all))
         advice->basis = sentence_printf("Some settings may save a few percent; %s tries them",
-                                        advising_command(evidence));
+                                        advising_command(evidence).text);
     const size_t limit = shown->count + MAX_SHOWN;
     VEC_EACH (finding, &all) {
         if (shown->count == limit || !is_notable(evidence, finding, SHOWN_PERCENT))
@@ -158,7 +161,7 @@ static void add_estimated(const Evidence *evidence, Advice *advice)
         if (has_settings)
             advice->basis = sentence_printf(
                 "These suggestions are estimates that were not simulated; %s simulates them",
-                advising_command(evidence));
+                advising_command(evidence).text);
         finding_spell(evidence, finding);
         keep(shown, finding);
     }

@@ -18,7 +18,8 @@ typedef VEC(const char *) Places;
 Places controls_governing(const Table *controls, const char *family, const char *label,
                           const char *vec_tile);
 
-// Appends a line for each call that the settings override.
+// Appends a line for each call that the settings override, and a comment for each tile or option
+// that no edit gives.
 void edits_append(const Table *controls, const Settings *settings, Text *lines);
 
 // Appends the edits that make the kernel into this run of a sweep or a tune.

@@ -330,17 +330,21 @@ bool evidence_read(Store *store, int64_t run_id, Evidence *evidence, Diag *diag)
 {
     *evidence = (Evidence){0};
     const Cells run = CELLS(integer_cell(run_id));
-    if (!store_table(store,
-                     "SELECT totals.*, sched, l2,"
-                     " EXISTS (SELECT 1 FROM launches WHERE run_id = ?1) AS is_sequence, (SELECT "
-                     "avg(stitch_cycles) FROM cores "
-                     "    WHERE run_id = ?1 AND tasks > 0) AS stitch_cycles, "
-                     "  (SELECT max(active_cycles) FROM cores WHERE run_id = ?1) -"
-                     "  (SELECT max(end_cycle) - min(start_cycle) FROM labels WHERE run_id = ?1 "
-                     "AND tasks > 0)"
-                     "    AS first_window_cycles "
-                     "FROM totals JOIN runs ON id = run_id WHERE run_id = ?1",
-                     run, &evidence->totals, diag) ||
+    if (!store_table(
+            store,
+            "SELECT totals.*, sched, l2,"
+            " EXISTS (SELECT 1 FROM launches WHERE run_id = ?1) AS is_sequence, (SELECT "
+            "avg(stitch_cycles) FROM cores "
+            "    WHERE run_id = ?1 AND tasks > 0) AS stitch_cycles, "
+            "  (SELECT max(active_cycles) FROM cores WHERE run_id = ?1) -"
+            "  (SELECT max(end_cycle) - min(start_cycle) FROM labels WHERE run_id = ?1 "
+            "AND tasks > 0)"
+            "    AS first_window_cycles,"
+            " (SELECT sum(cycles) FROM critical_path WHERE run_id = ?1 AND cause = 'stitch'"
+            "  AND start_cycle < (SELECT min(start_cycle) FROM labels"
+            "   WHERE run_id = ?1 AND tasks > 0)) AS first_stitch_cycles "
+            "FROM totals JOIN runs ON id = run_id WHERE run_id = ?1",
+            run, &evidence->totals, diag) ||
         !store_table(store, "SELECT * FROM labels WHERE run_id = ?1 ORDER BY position", run,
                      &evidence->label_rows, diag) ||
         !store_table(store,

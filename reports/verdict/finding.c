@@ -23,6 +23,7 @@ const char *const finding_kind_names[FINDING_KIND_COUNT] = {
     [FINDING_LONG_CODE] = "long_code",
     [FINDING_QUEUED_WRITES] = "queued_writes",
     [FINDING_COLUMNS] = "columns",
+    [FINDING_FIRST_WINDOW] = "first_window",
 };
 
 Sentence sentence_printf(const char *format, ...)

@@ -70,6 +70,22 @@ static Finding stitch_window(const Evidence *evidence)
     return finding;
 }
 
+// An early launch is no suggestion, since it changes how the kernel is called and not the kernel.
+// A kernel in another language is told of `static` instead.
+static Finding first_window(const Evidence *evidence)
+{
+    const int64_t cycles = evidence_total(evidence, "first_stitch_cycles");
+    return (Finding){
+        .kind = FINDING_FIRST_WINDOW,
+        .cycles = evidence_is_pypto(evidence) ? cycles : 0,
+        .evidence = sentence_printf("No task starts until the AICPU has built the first stitch "
+                                    "window, which takes %s of the run",
+                                    share_text(evidence, cycles).text),
+        .advice = {"Make fewer tasks, with larger tiles or more merging. Or launch the kernel in a "
+                   "captured graph, which builds that window while the previous kernel runs"},
+    };
+}
+
 // Moving these bytes again costs no more than the critical path waits for HBM.
 static int64_t refetch_cycles(const Evidence *evidence, int64_t read_bytes, int64_t write_bytes)
 {
@@ -293,7 +309,7 @@ static Finding columns(const Evidence *evidence)
 void findings_offer_for_run(const Evidence *evidence, Findings *findings)
 {
     static Finding (*const judges[])(const Evidence *) = {
-        lost_handoffs, large_workspace, stitch_window, runtime_cost, copies, columns,
+        lost_handoffs, large_workspace, stitch_window, first_window, runtime_cost, copies, columns,
     };
     for (size_t row = 0; row < evidence->tensors.rows.count; row++)
         findings_offer(findings, reread(evidence, row));

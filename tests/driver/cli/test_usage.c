@@ -26,6 +26,13 @@ Test(usage, every_command_has_help)
     cr_assert(!file_exists("cubesim.db"));
 }
 
+Test(usage, a_script_or_a_bare_number_is_no_kernel)
+{
+    scratch_write("gate.py", "import pypto\n");
+    expect_contains(cli_fails(2, "run gate.py"), "`python -m cubesim gate.py`");
+    expect_contains(cli_fails(2, "tune 12"), "write run:12");
+}
+
 Test(usage, mistakes_are_status_2_with_a_way_out)
 {
     static const struct {

@@ -49,6 +49,41 @@ Test(edits, a_sweep_gives_its_winner_in_pyptos_words)
                     "(8, 256, 7)  # this governs other labels too");
 }
 
+Test(edits, the_options_of_one_line_come_as_one_argument)
+{
+    const char *out =
+        cli_ok("sweep run:1 -D sched=fair -D opt.stitch_function_max_num=16 "
+               "-D opt.cube_nbuffer=2 -D opt.cube_l1_reuse=4 -D runtime.early_launch=1");
+    expect_contains(out, "mlp.py:3: runtime_options={\"device_sched_mode\": 2, "
+                         "\"launch_early_mode\": 1, \"stitch_function_max_num\": 16}\n");
+    expect_contains(out, "mlp.py:3: pass_options={\"cube_l1_reuse_setting\": {-1: 4}, "
+                         "\"cube_nbuffer_setting\": {-1: 2}}\n");
+    cr_assert_null(strstr(out, "no edit"));
+}
+
+Test(edits, each_operand_keeps_its_own_k)
+{
+    expect_contains(cli_ok("sweep run:1 -D cube_tile=32x64x16x128x256x48x96"),
+                    "set_cube_tile_shapes([32, 64], [16, 128, 256], [48, 96])\n");
+}
+
+Test(edits, a_setting_that_has_no_edit_is_not_passed_over)
+{
+    const char *out = cli_ok("sweep run:1 -D opt.sg_set_scope=1 -D vec_tile.first=8x256 "
+                             "-D vec_tile.second=4x256");
+    expect_contains(out, "# the time also rests on opt.sg_set_scope=1,");
+    expect_contains(out, "# the time also rests on vec_tile.second=4x256,");
+}
+
+Test(edits, a_long_wait_for_the_first_window_is_explained)
+{
+    const char *words = "until the AICPU has built the first stitch window";
+    const char *uncached = "run run:1 --timing-only -D runtime.cached_control_flow=0";
+    expect_contains(cli_ok("%s", uncached), words);
+    cr_assert_null(strstr(cli_ok("%s -D runtime.early_launch=1", uncached), words));
+    cr_assert_null(strstr(cli_ok("report 1"), words));
+}
+
 Test(edits, a_sweep_refuses_what_pypto_cannot_say)
 {
     const char *out = cli_ok("sweep run:1 -D sched=static,fifo -D vec_tile=auto,8x256");
@@ -75,6 +110,7 @@ Test(edits, advice_is_an_edit_and_never_a_static_launch)
                     "models/mlp.py:7: pypto.set_pass_options(vec_nbuffer_setting={-2: 1, -1: ");
     cr_assert_null(strstr(out, "static"));
     cr_assert_null(strstr(out, "-D "));
+    expect_contains(out, "`cubesim run run:1 --advise`");
 }
 
 Test(edits, advice_is_simulated_as_its_edits_would_run)
@@ -103,6 +139,7 @@ Test(edits, a_loop_and_an_option_that_the_kernel_leaves_alone_have_edits_too)
                                 "assemble %0 [0,0] %1\n"
                                 "end_loop 1\n");
     expect_contains(cli_ok("sweep rows.calls -D unroll.rows:4=8 -D opt.combine_axis=0"),
-                    "rows.py:2: operation_options={\"combine_axis\": False}\n"
+                    "rows.py:2: pypto.experimental.set_operation_options(combine_axis=False)"
+                    "  # in its body\n"
                     "rows.py:4: pypto.loop(..., unroll_list=[8, 1])\n");
 }

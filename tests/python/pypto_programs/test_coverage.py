@@ -35,6 +35,29 @@ def test_a_hint_counts_what_was_never_written(offsets, words):
     assert [words in line for line in _failures.hint_lines()] == ([True] if words else [])
 
 
+def test_a_hint_names_an_output_that_was_only_rebound():
+    @pypto.jit
+    def both(x: Rows, rows: pypto.Tensor(), y: Rows, z: Rows):
+        pypto.set_vec_tile_shapes(4, 8)
+        y[:] = pypto.reshape(x, [4, 8], inplace=True) * 2
+        z = y[0 : rows[0], :] + 1  # noqa: F841
+
+    both(torch.ones(4, 8), torch.tensor([4]).int(), torch.zeros(4, 8), torch.zeros(4, 8))
+    assert ["neither read nor wrote 'z'" in line for line in _failures.hint_lines()] == [True]
+
+
+@pytest.mark.parametrize("block", [-1, 2])
+def test_a_fault_says_where_a_view_left_its_tensor(block):
+    @pypto.jit
+    def page(cache: Rows, table: pypto.Tensor(), y: Rows):
+        pypto.set_vec_tile_shapes(4, 8)
+        y[:] = pypto.view(cache, [4, 8], [table[0] * 4, 0], valid_shape=[4, 8]) + 1
+
+    with pytest.raises(pypto.error.PyptoRtError) as raised:
+        page(torch.ones(8, 8), torch.tensor([block]).int(), torch.zeros(4, 8))
+    assert f"at [{4 * block}, 0], which reach outside 'cache' [8, 8]" in raised.value.message
+
+
 def test_a_store_by_indices_may_have_filled_the_gap():
     @pypto.jit
     def fill(y: Rows, slots: pypto.Tensor()):

@@ -36,8 +36,13 @@ def _first_gap(stores: Sequence[Store], shape: tuple[int, ...]) -> tuple[int, li
     return int(sizes[is_unwritten].sum()), position
 
 
-def describe_gaps(kernel: str, stores_of: Stores) -> Iterator[str]:
+def describe_gaps(kernel: str, stores_of: Stores, untouched: Sequence[str]) -> Iterator[str]:
     """Passes over a tensor that was stored by indices, or in several shapes."""
+    for name in untouched:
+        yield (
+            f"the last launch of {kernel} neither read nor wrote '{name}'; if it is an output, "
+            f"note that `{name} = v` only rebinds the name, and `{name}[:] = v` stores"
+        )
     for name, stores in stores_of.items():
         plain = [x for x in stores if x and len(x.shape) == len(x.offsets) == len(x.extents)]
         if len(plain) < len(stores) or len({store.shape for store in plain}) != 1:

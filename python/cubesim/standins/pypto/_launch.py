@@ -19,6 +19,7 @@ from ._enums import CompStage, RunMode, bytes_of, dtype_name
 from ._numbers import integers
 from ._options import option_value
 from ._scope import Scope
+from ._strays import with_stray_views
 from ._tensor import LAYOUTS, Contents, Memory, Tensor, cache_of, in_memory, never_empty
 from ._trace import Trace
 from .error import FeError, PassError, Site
@@ -67,6 +68,7 @@ def bind(trace: Trace, x: Tensor) -> None:
         name, dtype_name(x.dtype), extents, data=data, layout=LAYOUTS[x.format], cache=cache_of(x)
     )
     x.contents = in_memory(Memory(value, name), x.format, shape)
+    trace.unread_arguments.add(name)
     x.stores_moves = True
 
 
@@ -115,11 +117,16 @@ def launch(trace: Trace, buffers: Mapping[str, torch.Tensor] | None = None) -> N
         try:
             result = trace.graph.launch(buffers, timeline=timeline_folder is not None)
         except cubesim.Error as error:
-            raise as_pypto_error(error, PassError) from None
+            raise as_pypto_error(with_stray_views(error, trace), PassError) from None
         name = trace.graph.name
         if not trace.graph.device.timing_only:
             stores = {x: its for x, its in trace.stores.items() if trace.argument_bytes[x]}
-            cubesim.hint(name, functools.partial(describe_gaps, name, stores))
+            untouched = [
+                x
+                for x, size in trace.argument_bytes.items()
+                if size and x in trace.unread_arguments and x not in stores
+            ]
+            cubesim.hint(name, functools.partial(describe_gaps, name, stores, untouched))
         if trace.has_computed and not result.metrics["tasks"] and not trace.stores:
             cubesim.notice(
                 f"{name} stores nothing that it computes: `y = v` and `y += v` only "

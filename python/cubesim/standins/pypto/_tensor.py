@@ -241,6 +241,8 @@ def read(x: Tensor) -> Value:
     held = x.contents if type(x) is Tensor else None
     if held is None or held.trace is not context.trace:
         held = contents_of(x)
+    if held.memory and held.memory.argument_name:
+        held.trace.unread_arguments.discard(held.memory.argument_name)
     if held.valid is None:
         return held.value
     part: Value = call("view", held.value, held.value.shape, None, held.valid)

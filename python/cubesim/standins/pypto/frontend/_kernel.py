@@ -23,6 +23,7 @@ from ..converter import from_torch
 from ..error import FeError, ParserError, Site
 from ..symbolic_scalar import Symbol, builtins_keep_scalars
 from ._annotations import check_argument, dynamic_axes, named_extents
+from ._placement import warn_of_placement
 from ._results import as_arguments, as_list, declaring_into, find_outputs
 
 _OUR_FOLDER = Path(cubesim.__file__).parent
@@ -73,6 +74,7 @@ class Kernel:
         if context.trace is not None:
             return self._body(*args, **named)
         given = self._bound(args, named)
+        warn_of_placement(self._name, given.arguments, self._annotations)
         if self._result_annotations:
             return self._call_for_results(given)
         with self._tracing(given) as (trace, body):

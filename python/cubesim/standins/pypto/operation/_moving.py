@@ -10,6 +10,7 @@ from .._context import call
 from .._enums import DataType, dtype_name
 from .._memory import alias, make_twins, store
 from .._numbers import Number, integers, number
+from .._strays import note_view
 from .._tensor import Tensor, contents_of, read, wrap
 from ..error import FeError
 from ._values import also_spelt, axis_of, vector, with_axis
@@ -30,7 +31,9 @@ def view(
     if shape is None or offsets is None:
         raise FeError("view needs a shape and offsets, or else a dtype")
     valid = integers(valid_shape, "valid_shape") if valid_shape else None
-    window = call("view", x, integers(shape, "shape"), integers(offsets, "offsets"), valid)
+    plain_shape, plain_offsets = integers(shape, "shape"), integers(offsets, "offsets")
+    window = call("view", x, plain_shape, plain_offsets, valid)
+    note_view(contents_of(input), plain_offsets, window)
     return wrap(window, input.format)
 
 
