@@ -30,7 +30,32 @@ static double speedup(const TuneResult *result)
     return result->start.time_us / result->best.time_us;
 }
 
-static bool print_json(Store *store, const TuneResult *result, const char *command, Diag *diag)
+// The search labels a PyPTO kernel by its tile calls, and the kernel's own labels may merge other
+// subgraphs. So this times the winner as its edits will run. Any other kernel gets no cycles.
+static bool time_as_edited(const Invocation *invocation, Store *store, const TuneResult *result,
+                           TimedRun *edited, Diag *diag)
+{
+    Table controls = {0};
+    RunOptions options;
+    bool ok = controls_read(store, result->best.run_id, &controls, diag) &&
+              invocation_run_options(invocation, &options, diag);
+    if (ok && controls.rows.count) {
+        options.timing_only = true;
+        options.check = false;
+        Diag quiet = {0}; // The search has given the notices already.
+        Run *run = run_open(&result->winner, &options, &quiet);
+        ok = (run && run_simulate(run, &quiet)) || diag_invalid(diag, NO_SITE, "%s", quiet.message);
+        if (ok)
+            *edited = (TimedRun){.cycles = cell_integer(run_metrics(run)->value[METRIC_CYCLES]),
+                                 .time_us = cell_real(run_metrics(run)->value[METRIC_TIME_US])};
+        run_free(run);
+    }
+    table_free(&controls);
+    return ok;
+}
+
+static bool print_json(Store *store, const TuneResult *result, TimedRun edited, const char *command,
+                       Diag *diag)
 {
     Table table = {0};
     Text edits = {0};
@@ -46,6 +71,8 @@ static bool print_json(Store *store, const TuneResult *result, const char *comma
             table_set(&table, 0, "static_cycles", integer_cell(result->when_static.cycles));
         if (edits.count)
             table_set(&table, 0, "edits", text_cell(edits.items));
+        if (edited.cycles)
+            table_set(&table, 0, "edited_cycles", integer_cell(edited.cycles));
         table_print_json(stdout, &table, 0);
     }
     VEC_FREE(&edits);
@@ -76,7 +103,8 @@ static void print_static(const TuneResult *result)
         printf("and so gains nothing.\n");
 }
 
-static bool print_summary(Store *store, const TuneResult *result, const char *command, Diag *diag)
+static bool print_summary(Store *store, const TuneResult *result, TimedRun edited,
+                          const char *command, Diag *diag)
 {
     Verdict start, winner;
     if (!verdict_read(store, result->start.run_id, &start, diag) ||
@@ -102,6 +130,10 @@ static bool print_summary(Store *store, const TuneResult *result, const char *co
         printf("\nSpeed-up %.3fx: %s.\n", speedup(result),
                verdict_difference(&winner, &start).text);
     print_static(result);
+    if (edited.cycles && edited.cycles != result->best.cycles)
+        printf("With the kernel's own labels, which the search sets aside, the best takes %s "
+               "cycles, or %.2f us.\n",
+               count_text(edited.cycles).text, edited.time_us);
     printf("\n%s\n", command);
     return edits_print(stdout, store, result->best.run_id, diag);
 }
@@ -117,14 +149,16 @@ static bool tune_kernel(const Invocation *invocation, Diag *diag)
         batch_options(invocation, AIM_TUNE, &options, diag) &&
         batch_configs(invocation, invocation->operands.items[0], NULL, &given, diag))
         store = invocation_store(invocation, STORE_WRITE, diag);
-    const bool finished = store && tune(&given, budget, &options, store, &result, diag);
+    TimedRun edited = {0};
+    const bool finished = store && tune(&given, budget, &options, store, &result, diag) &&
+                          time_as_edited(invocation, store, &result, &edited, diag);
 
     // A search that was cut short still shows its best, but not to a script.
     Text command = winning_command(invocation, &result.winner);
     if (finished && invocation->flag[FLAG_JSON])
-        print_json(store, &result, text_string(&command), diag);
+        print_json(store, &result, edited, text_string(&command), diag);
     else if (result.best.run_id && !invocation->flag[FLAG_JSON])
-        print_summary(store, &result, text_string(&command), diag);
+        print_summary(store, &result, edited, text_string(&command), diag);
     VEC_FREE(&command);
     settings_free(&result.winner);
     configs_free(&given);

@@ -260,7 +260,7 @@ static void edit_kernel(Editor *editor)
     }
 }
 
-// The edits alone would not give the time of such a setting, and the reader must know that.
+// Without such a setting the edits may give another time, and the reader must know that.
 static void note_unspelt(Editor *editor)
 {
     VEC_EACH (setting, &editor->settings->list) {
@@ -269,8 +269,7 @@ static void note_unspelt(Editor *editor)
                                 text_after(name, "vec_tile.") || text_after(name, "unroll.");
         if (needs_edit && !find_keyword(name) && !settings_find(&editor->spelt, name))
             text_printf(&edit_at(editor, 0, &no_brackets)->text,
-                        "# the time also rests on %s=%s, for which cubesim has no edit", name,
-                        setting->text);
+                        "# no edit gives %s=%s, which the run also had", name, setting->text);
     }
 }
 

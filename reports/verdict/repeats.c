@@ -113,7 +113,7 @@ static Finding sum_of(const Evidence *evidence, const Group *group)
     if (group->other_labels == 0)
         return sum;
     sum.evidence = sentence_printf(
-        "%s. The same goes for %s more label%s, and together they take %s of the run",
+        "%s. The same goes for %s more label%s, and these labels hold %s of the critical path",
         group->sum.evidence.text, count_text(group->other_labels).text,
         group->other_labels == 1 ? "" : "s", share_text(evidence, group->path_cycles).text);
     if (evidence_is_pypto(evidence)) // Its settings name calls, which hold for every layer.

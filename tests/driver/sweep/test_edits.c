@@ -71,8 +71,8 @@ Test(edits, a_setting_that_has_no_edit_is_not_passed_over)
 {
     const char *out = cli_ok("sweep run:1 -D opt.sg_set_scope=1 -D vec_tile.first=8x256 "
                              "-D vec_tile.second=4x256");
-    expect_contains(out, "# the time also rests on opt.sg_set_scope=1,");
-    expect_contains(out, "# the time also rests on vec_tile.second=4x256,");
+    expect_contains(out, "# no edit gives opt.sg_set_scope=1,");
+    expect_contains(out, "# no edit gives vec_tile.second=4x256,");
 }
 
 Test(edits, a_long_wait_for_the_first_window_is_explained)
@@ -101,6 +101,31 @@ Test(edits, a_tune_turns_each_call_and_its_command_gives_its_time)
     cr_assert_null(strstr(json, "auto"));
     const char *again = shell_ok("%s --timing-only --json", json_field_text(json, "command"));
     cr_assert_eq(json_field(again, "cycles"), json_field(json, "cycles"));
+}
+
+// Subgraphs of two labels do not merge, but the search knows both by their one tile call.
+Test(edits, a_tune_gives_the_time_under_the_kernels_own_labels)
+{
+    scratch_write("pair.calls", "cubesim calls 1\n"
+                                "@ pair.py 2\n"
+                                "follow_pypto\n"
+                                "input a fp32 [8,64]\n"
+                                "input b fp32 [8,64]\n"
+                                "output c fp32 [8,64]\n"
+                                "output d fp32 [8,64]\n"
+                                "vec_tile 8x64\n"
+                                "label first\n"
+                                "exp %0\n"
+                                "assemble %4 [0,0] %2\n"
+                                "label second\n"
+                                "exp %1\n"
+                                "assemble %5 [0,0] %3\n");
+    const char *tune = "tune pair.calls -D opt.vec_nbuffer=2 --budget 1";
+    const char *json = cli_ok("%s --json", tune);
+    const char *again = shell_ok("%s --timing-only --json", json_field_text(json, "command"));
+    cr_assert_neq(json_field(again, "cycles"), json_field(json, "cycles"));
+    cr_assert_eq(json_field(again, "cycles"), json_field(json, "edited_cycles"));
+    expect_contains(cli_ok("%s", tune), "With the kernel's own labels");
 }
 
 Test(edits, advice_is_an_edit_and_never_a_static_launch)
