@@ -1,10 +1,9 @@
 // A product reads each of its tiles many times, in the same chunks. A band is the lines of such a
-// chunk while L2 holds them all, so that reading it again changes one record and not one for each
-// line.
+// chunk, so that reading it again changes one record and not one for each line.
 //
-// A banded line's state has its band's number in place of its cycle, and its set has an outdated
-// last use. Whatever concerns one of the lines alone first dissolves the band, which brings both up
-// to date. So bands change no result.
+// A banded line's state has its band's number in place of its cycle, and L2 has the lines as a
+// group. Whatever concerns one of them alone first dissolves the band, which brings their states up
+// to date. So does a read after L2 has lost one. So bands change no result.
 #pragma once
 
 #include "sim/memory/handoffs.h"
@@ -21,19 +20,17 @@ typedef struct {
     LineState *arriving;
     int64_t cycle;
 
-    Use first_use;    // The lines were last used in turn, from this use on.
+    Group group;      // It is NO_GROUP if L2 has no sets, or is bypassed.
     uint16_t sectors; // This launch has touched at least these of each line.
     bool is_even;     // It has touched no others.
-    bool is_retired;  // L2 may have lost some of the lines. It only stands in for their states.
     bool bypasses;    // Its readers bypass L2.
     bool has_writers; // The last field has been filled in.
-    Use **last_uses;  // It points into the sets, unless L2 has none or is bypassed.
     Writers writers;
 } Band;
 
 // Set the first two, and zero the rest.
 typedef struct {
-    const L2 *l2;
+    L2 *l2;
     const LineTable *states;
     VEC(Band) list;
     IndexVec spare;
@@ -55,9 +52,4 @@ static inline Band *band_of(const Bands *bands, LineState state)
 void bands_dissolve(Bands *bands, Band *band);
 void bands_dissolve_all(Bands *bands);
 
-// A banded line seems to be the oldest of its set. This makes its last use true.
-void bands_expose(Bands *bands, const L2Set *set, int32_t way);
-
-// Brings L2 up to date at the end of a launch, after which the bands must be freed.
-void bands_file_uses(const Bands *bands);
 void bands_free(Bands *bands);

@@ -30,17 +30,6 @@ static void count_writebacks(MemorySystem *memory, const int64_t *lines, int32_t
     }
 }
 
-// A banded line may be newer than it seems. Returns the way that truly is the oldest.
-__attribute__((noinline)) static Found look_past_bands(MemorySystem *memory, const Home *home)
-{
-    for (;;) {
-        const Found found = l2_look_up(&memory->l2, *home);
-        if (!(home->set->last_uses[found.way] & USE_BANDED))
-            return found;
-        bands_expose(&memory->bands, home->set, found.way);
-    }
-}
-
 typedef struct {
     int32_t misses, victims;
 } Fills;
@@ -65,23 +54,15 @@ ALWAYS_INLINE Fills fill(MemorySystem *memory, int32_t count, Use use)
     Fills fills = {0};
     for (int32_t i = 0; i < count; i++, use += USE_STEP) {
         const Home home = {homes[i].set, homes[i].tag, 0};
-        Found found = l2_look_up(&l2, home);
-        if (found.hits) {
-            l2_use(home, found, use);
-            homes[i].way = found.way;
-            continue;
-        }
-        meetings[i] = MEETS_CLEAN;
-        fills.misses++;
-        if (home.set->last_uses[found.way] & (USE_BANDED | USE_DIRTY)) {
-            if (home.set->last_uses[found.way] & USE_BANDED)
-                found.way = look_past_bands(memory, &homes[i]).way;
-            if (home.set->last_uses[found.way] & USE_DIRTY) {
-                meetings[i] = MEETS_DIRTY;
+        const Found found = l2_look_up(&l2, home);
+        if (!found.hits) {
+            const bool is_dirty = home.set->last_uses[found.way] & USE_DIRTY;
+            meetings[i] = is_dirty ? MEETS_DIRTY : MEETS_CLEAN;
+            fills.misses++;
+            if (is_dirty)
                 memory->victims[fills.victims++] = l2_line_in(&l2, home.set, found.way);
-            }
         }
-        l2_use(home, found, use);
+        l2_use(&l2, home, found, use);
         homes[i].way = found.way;
     }
     return fills;

@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     int64_t l2_traffic_bytes; // The caller adds to this.
     LineTable writers;
-    VEC(Write)
-    unfiled; // These go into the table only once something is read, which is often never.
+    // These go into the table only once something is read, which is often never.
+    VEC(Write) unfiled;
 } Handoffs;
 
 Handoffs handoffs_new(void);

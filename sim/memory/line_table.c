@@ -65,6 +65,18 @@ uint64_t *line_table_open_page(LineTable table, int64_t page)
     return table.pages[page] = memset(VEC_POP(&table.store->spare), 0, PAGE_BYTES);
 }
 
+void line_table_foresee(const LineTable *table, LineList lines)
+{
+    enum { NEIGHBOURS = CACHE_LINE_BYTES / sizeof(uint64_t) };
+    const bool is_dense = lines.order == LINES_RISE && lines.offsets[lines.count - 1] < lines.count;
+    for (int32_t i = lines.count - 1; i >= 0; i -= is_dense ? NEIGHBOURS : 1) {
+        const int64_t line = lines.first_line + lines.offsets[i];
+        const uint64_t *page = table->pages[line >> PAGE_LINE_BITS];
+        if (page)
+            __builtin_prefetch(page + index_in_page(line), 1);
+    }
+}
+
 void line_table_clear(LineTable *table)
 {
     PageStore *store = table->store;

@@ -5,7 +5,7 @@
 // cost of a launch grows with the device's past.
 #pragma once
 
-#include "base/vec.h"
+#include "sim/memory/footprint.h"
 
 enum { PAGE_LINE_BITS = 11, PAGE_LINES = 1 << PAGE_LINE_BITS };
 
@@ -42,6 +42,9 @@ static inline uint64_t line_table_get(const LineTable *table, int64_t line)
     const uint64_t *page = table->pages[line >> PAGE_LINE_BITS];
     return page ? page[index_in_page(line)] : 0;
 }
+
+// Has the host fetch the words of these lines, all at once.
+void line_table_foresee(const LineTable *table, LineList lines);
 
 static inline uint64_t *line_table_at(const LineTable *table, int64_t line)
 {

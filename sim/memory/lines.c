@@ -8,7 +8,8 @@
 
 enum {
     MIN_BAND_PARTS = 4,
-    BAND_COST = 2, // Forming a band and dissolving it takes what so many reads of it save.
+    FORESEEN_CHUNKS = 16, // Any more would have left the host's cache before their turn.
+    BAND_COST = 2,        // Forming a band and dissolving it takes what so many reads of it save.
 };
 
 // A survey sums up the states of a chunk's lines, as it finds them.
@@ -54,7 +55,7 @@ static Survey survey_lines(MemorySystem *memory, const Visit *visit)
 
 static Use take_uses(MemorySystem *memory, int32_t count)
 {
-    if (!l2_has_uses_left(&memory->l2, count)) {
+    if (!l2_has_numbers_left(&memory->l2, count)) {
         bands_dissolve_all(&memory->bands);
         l2_renumber(&memory->l2);
     }
@@ -246,14 +247,16 @@ static Band *use_band(MemorySystem *memory, GmTransfer *transfer, int64_t first_
 {
     const Chunk *chunk = transfer->chunk;
     const LineState state = line_table_get(&memory->lines, first_line);
-    if (!(state & LINE_BANDED) || !l2_has_uses_left(&memory->l2, chunk->lines.count))
+    if (!(state & LINE_BANDED) || !l2_has_numbers_left(&memory->l2, chunk->lines.count))
         return NULL;
     Band *band = band_of(&memory->bands, state);
     if (band->lines.first_line != first_line || band->lines.offsets != chunk->lines.offsets ||
-        band->is_retired || band->bypasses != transfer->span->bypasses ||
+        l2_group_is_broken(&memory->l2, band->group) ||
+        band->bypasses != transfer->span->bypasses ||
         (chunk->sectors & ~band->sectors && !touch_band_sectors(memory, transfer, band)))
         return NULL;
-    band->first_use = l2_take_uses(&memory->l2, chunk->lines.count);
+    if (band->group != NO_GROUP)
+        l2_use_group(&memory->l2, band->group, chunk->lines.count);
     transfer->span->band_credit++;
     return band;
 }
@@ -337,18 +340,22 @@ void access_lines(MemorySystem *memory, GmTransfer *transfer, int64_t cycle, Out
     memory->handoffs.l2_traffic_bytes += span->bypasses ? 0 : chunk->request_bytes;
 }
 
-void foresee_bands(const MemorySystem *memory, const GmTransfer *transfer)
+void foresee_lines(const MemorySystem *memory, const GmTransfer *transfer)
 {
-    if (memory->bands.list.count == 0)
-        return;
-    for (const Chunk *chunk = transfer->chunk; chunk < transfer->end; chunk++) {
-        const LineState state =
-            line_table_get(&memory->lines, transfer->line + chunk->lines.first_line);
-        if (!(state & LINE_BANDED))
-            return;
-        const Band *band = band_of(&memory->bands, state);
-        __builtin_prefetch(band);
-        __builtin_prefetch(&band->sectors);
+    const Chunk *end = transfer->chunk + min_i64(transfer->end - transfer->chunk, FORESEEN_CHUNKS);
+    for (const Chunk *chunk = transfer->chunk; chunk < end; chunk++) {
+        LineList lines = chunk->lines;
+        lines.first_line += transfer->line;
+        const LineState state = line_table_get(&memory->lines, lines.first_line);
+        if (state & LINE_BANDED) {
+            const Band *band = band_of(&memory->bands, state);
+            __builtin_prefetch(band);
+            __builtin_prefetch(&band->sectors);
+            continue;
+        }
+        line_table_foresee(&memory->lines, lines);
+        if (transfer->span->has_handoffs && !transfer->shape->writes)
+            line_table_foresee(&memory->handoffs.writers, lines);
     }
 }
 

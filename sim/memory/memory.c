@@ -171,7 +171,7 @@ void memory_start(MemorySystem *memory, GmTransfer *transfer, GmMove move, Pipe 
     transfer->wait = transfer->tail_wait = (MemoryWait){0};
     transfer->write_queue_cycles = 0;
     transfer->traffic = footprint->traffic;
-    foresee_bands(memory, transfer);
+    foresee_lines(memory, transfer);
 }
 
 void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, int64_t *end)
@@ -182,7 +182,6 @@ void memory_locate(const MemorySystem *memory, uint32_t tensor, int64_t *start, 
 
 MemoryStats memory_end_launch(MemorySystem *memory)
 {
-    bands_file_uses(&memory->bands);
     bands_free(&memory->bands);
     MemoryStats stats = memory->stats;
     memory->stats = (MemoryStats){0};

@@ -25,8 +25,8 @@ typedef struct TensorSpan {
     bool bypasses;
     bool is_input;     // Its bytes come from outside the launch, so their first reads are counted.
     bool has_handoffs; // Its reads may be of lines that a task wrote.
-    int64_t
-        band_credit; // Its bands have been read so often, less the cost of those formed on a guess.
+    // Its bands have been read so often, less the cost of those formed on a guess.
+    int64_t band_credit;
 } TensorSpan;
 
 typedef struct MemorySystem {

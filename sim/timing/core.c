@@ -71,8 +71,8 @@ void core_hold_stamps(Engine *engine, Core *core)
     }
     for (RunningTask *task = core->running; task < core->running + RUNNING_RING; task++) {
         paths_hold(paths, &task->end);
-        for (size_t i = 0; !engine->aicpu && i < task->marks.count;
-             i++) // An AICPU's tasks wait for none.
+        // An AICPU's tasks wait for no marks.
+        for (size_t i = 0; !engine->aicpu && i < task->marks.count; i++)
             paths_hold(paths, &task->marks.items[i]);
         VEC_EACH (signal, &task->signals)
             paths_hold(paths, &signal->stamp);

@@ -42,7 +42,7 @@ static void make_program(Trial *trial, Chip chip, bool may_evict)
 {
     chip.l2.line_bytes = 128 << below(trial, 3);
     chip.dma.min_request_bytes = 32 << below(trial, 3);
-    chip.dma.chunk_requests = 1 + below(trial, 64);
+    chip.dma.chunk_requests = 1 + below(trial, below(trial, 8) ? 64 : 2 * MAX_GROUP_LINES);
     chip.l2.ways = 1 + below(trial, CHIP_MAX_L2_WAYS);
     const int64_t lines = may_evict ? 24 << below(trial, 6) : PLAIN_LINES;
     chip.l2_bytes = round_up(lines, chip.l2.ways) * chip.l2.line_bytes;
@@ -138,7 +138,8 @@ static void note_band(const MemorySystem *memory, const GmTransfer *transfer)
     const LineList *lines = &transfer->chunk->lines;
     const LineState state = *line_table_at(&memory->lines, transfer->line + lines->first_line);
     const Band *band = state & LINE_BANDED ? band_of(&memory->bands, state) : NULL;
-    if (band && !band->is_retired && band->lines.offsets == lines->offsets)
+    if (band && !l2_group_is_broken(&memory->l2, band->group) &&
+        band->lines.offsets == lines->offsets)
         ++*(band->arriving ? &seen.arriving_reads : &seen.band_reads);
 }
 
@@ -190,6 +191,9 @@ static void run_launch(Trial *trial)
     if (below(trial, 2)) // The uses will soon have to be numbered afresh.
         memory->l2.next_use = (Use)max_i64(memory->l2.next_use,
                                            (INT32_MAX / USE_STEP - below(trial, 4000)) * USE_STEP);
+    if (below(trial, 8) == 0) // So will the groups.
+        while (memory->l2.group_uses.count < MAX_GROUPS - 20)
+            VEC_PUSH(&memory->l2.group_uses, 0);
     VEC_EACH (span, &memory->spans) // With credit, every first read forms a band.
         span->band_credit = below(trial, 2) * STEPS;
     trial->cycle = 0;
