@@ -96,8 +96,8 @@ typedef struct {
 
     struct {
         int64_t ub_load_cycles, gm_load_cycles, store_cycles, step_cycles;
-        int64_t cache_bytes, cache_line_bytes, cache_ways,
-            miss_cycles; // GM is read through a data cache.
+        // GM is read through a data cache.
+        int64_t cache_bytes, cache_line_bytes, cache_ways, miss_cycles;
         double code_bytes_per_cycle;
     } scalar;
 

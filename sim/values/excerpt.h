@@ -17,8 +17,8 @@ typedef struct {
     // Each task has a Duty for each instruction of its routine, or NULL if it has nothing to do.
     const uint8_t **duties;
     bool *needs_tensor; // It touches no other tensor.
-    uint32_t
-        wanted; // The caller allocates this tensor even if it is workspace, and reads it after.
+    // The caller allocates this tensor even if it is workspace, and reads it after.
+    uint32_t wanted;
     Arena arena;
 } Excerpt;
 

@@ -144,8 +144,9 @@ static void check_read_backs(void *context, uint32_t window)
             value != read->value &&
             !diag_invalid(machine->diag, read->site,
                           "%s%s is %" PRId64 ", and this program was compiled for %" PRId64
-                          ". Emit the kernel again with these inputs. If they are the same, a "
-                          "product's rounding has changed with its tiles: state its cube_tile",
+                          ". Emit the kernel again with these inputs. If they are the same, the "
+                          "rounding of a product or a sum has changed with its tiles: state its "
+                          "cube_tile or vec_tile",
                           tensor->name, shape_position_text(&tensor->type.shape, read->index).text,
                           value, read->value);
     }
