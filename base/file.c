@@ -190,6 +190,11 @@ bool output_close(OutputFile *file, bool keep, Diag *diag)
     return keep && !error;
 }
 
+bool is_path(const char *name)
+{
+    return strpbrk(name, "./") != NULL;
+}
+
 bool is_same_file(const char *a, const char *b)
 {
     struct stat first;

@@ -28,3 +28,6 @@ bool output_close(OutputFile *file, bool keep, Diag *diag);
 
 // Tells whether both paths, which may be NULL, lead to one file or folder that exists.
 bool is_same_file(const char *a, const char *b);
+
+// Tells a path from the name of something bundled, such as a chip or a kernel.
+bool is_path(const char *name);

@@ -82,7 +82,7 @@ static bool is_file_of(const Configs *configs, const char *setting, const char *
     Texts values = configs_values(configs, setting);
     bool found = false;
     VEC_EACH (value, &values)
-        found |= strchr(*value, '.') && is_same_file(path, *value);
+        found |= is_path(*value) && is_same_file(path, *value);
     VEC_FREE(&values);
     return found;
 }

@@ -45,7 +45,7 @@ static uint64_t hash_files(uint64_t hash, const Configs *configs, const char *se
     Texts paths = configs_values(configs, setting);
     VEC_EACH (path, &paths) {
         Text bytes = {0};
-        if (strpbrk(*path, "./") && file_read(*path, "file", GIB, &bytes, &(Diag){0}))
+        if (is_path(*path) && file_read(*path, "file", GIB, &bytes, &(Diag){0}))
             hash = XXH3_64bits_withSeed(bytes.items, bytes.count, hash);
         VEC_FREE(&bytes);
     }

@@ -350,9 +350,8 @@ static bool load_file(Chip *chip, const char *path, Diag *diag)
 bool chip_load(Chip *chip, const char *name, const Settings *settings, Diag *diag)
 {
     const Setting *choice = settings ? settings_find(settings, "chip") : NULL;
-    bool loaded = strpbrk(name, "./")
-                      ? load_file(chip, name, diag)
-                      : load_bundled(chip, name, choice ? choice->origin : NO_SITE, diag);
+    bool loaded = is_path(name) ? load_file(chip, name, diag)
+                                : load_bundled(chip, name, choice ? choice->origin : NO_SITE, diag);
     return loaded && (!settings || chip_apply(chip, settings, diag));
 }
 

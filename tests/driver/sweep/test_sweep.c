@@ -148,6 +148,9 @@ Test(sweep, the_result_replaces_no_input_that_it_would_lose)
     expect_contains(cli_fails(2, "sweep k.casm --csv ./k.casm"), "would replace this input");
     expect_contains(cli_fails(2, "sweep k.casm --configs in.csv --l2 warm --csv in.csv"),
                     "would replace this input");
+    scratch_write("mine", "[chip]\nformat = 1\nname = mine\nbase = 910B1\n");
+    expect_contains(cli_fails(2, "sweep softmax --chip ./mine --csv mine"),
+                    "would replace this input");
     shell_ok("cmp k.casm copy && cubesim sweep k.casm --configs in.csv --csv in.csv");
     cr_assert_str_eq(column_of(file_text("in.csv"), "l2"), "cold");
 }
