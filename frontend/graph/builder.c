@@ -4,6 +4,7 @@
 #include "frontend/graph/rules/adaptation.h"
 #include "frontend/graph/rules/loops.h"
 #include "frontend/graph/rules/probes.h"
+#include "frontend/graph/rules/pypto.h"
 #include "frontend/graph/rules/read_back.h"
 #include "frontend/graph/rules/sticky.h"
 #include "frontend/graph/rules/tensors.h"
@@ -103,6 +104,7 @@ Graph *builder_finish(Builder *builder)
         builder_abandon(builder);
         return NULL;
     }
+    notice_misplaced_tiles(builder);
     // Views taken after the last op wait for an instance that never came.
     if (graph->nodes.count && VEC_LAST(&graph->nodes).instance == graph->instances.count)
         builder_instance(builder, true);

@@ -31,6 +31,34 @@ void note_pypto_loop(Builder *builder, const char *place)
                                     .site = builder->site});
 }
 
+// Returns the control of that family at the place, or at any if that is NULL.
+static const Control *find_control(const Graph *graph, OverrideKind family, const char *place)
+{
+    VEC_EACH (control, &graph->controls)
+        if (text_equal(control->family, override_prefixes[family]) &&
+            (!place || text_equal(control->place, place)))
+            return control;
+    return NULL;
+}
+
+void notice_misplaced_tiles(const Builder *builder)
+{
+    VEC_EACH (override, &builder->overrides) {
+        const OverrideKind kind = override->kind;
+        const OverrideKind other =
+            kind == OVERRIDE_CUBE_TILE ? OVERRIDE_VEC_TILE : OVERRIDE_CUBE_TILE;
+        if (!override->target || (kind != OVERRIDE_CUBE_TILE && kind != OVERRIDE_VEC_TILE) ||
+            find_control(builder->graph, kind, override->target) ||
+            !find_control(builder->graph, other, override->target))
+            continue;
+        const Control *first = find_control(builder->graph, kind, NULL);
+        diag_notice(builder->diag, "%s replaces no call, since that line sets a %s; %s%s",
+                    override->setting->name, override_prefixes[other],
+                    first ? "the first of the right kind is at " : "none is of the right kind",
+                    first ? first->place : "");
+    }
+}
+
 static bool is_expressible(const Override *override)
 {
     switch (override->kind) {

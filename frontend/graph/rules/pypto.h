@@ -12,6 +12,9 @@ OpRule rule_follow_pypto;
 // Lists the loop that is being opened among the calls that a setting may edit.
 void note_pypto_loop(Builder *builder, const char *place);
 
+// Tells of each setting that gives a tile to the place of a call for the other kind of core.
+void notice_misplaced_tiles(const Builder *builder);
+
 // Gives a node its tuning, and a product its split of K. An op with no label takes the place of its
 // tile call as one.
 void tune_as_pypto(Builder *builder, Node *node);

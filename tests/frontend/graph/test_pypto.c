@@ -21,10 +21,16 @@ static const char kernel[] = "cubesim calls 1\n"
                              "option vec_nbuffer 5\n"
                              "abs %4\n";
 
-// Each op gives its label, its tile, and its split of K or its vec_nbuffer.
+static void add_notice(void *found, const char *text)
+{
+    text_printf(found, "%s. ", text);
+}
+
+// After any notices, each op gives its label, its tile, and its split of K or its vec_nbuffer.
 static void expect_tunings(Aim aim, const char *assignment, const char *expected)
 {
-    Diag diag = {0};
+    Text found = {0};
+    Diag diag = {.notice = add_notice, .context = &found};
     Settings settings = {0};
     cr_assert(!assignment || settings_assign(&settings, assignment, NO_SITE, &diag));
     const BuildRequest request = {
@@ -32,7 +38,6 @@ static void expect_tunings(Aim aim, const char *assignment, const char *expected
     Builder *builder = builder_new("k", &request, &diag);
     log_replay(kernel, "k.calls", builder, &diag);
     Graph *graph = builder_finish(builder);
-    Text found = {0};
     for (size_t i = 0; graph && i < graph->nodes.count; i++) {
         const Node *node = &graph->nodes.items[i];
         const Tuning *tuning = node->tuning;
@@ -62,6 +67,14 @@ Test(pypto, a_setting_names_a_call_by_its_place_whatever_the_labels)
     expect_tunings(AIM_RUN, "opt.vec_nbuffer.k:3=7", "k:5 4x16 7; late 4x16 7; late 8x8 5; ");
     expect_tunings(AIM_RUN, "cube_tile.k:6=64x512x16", "k:6 48x512x16 2; ");
     expect_tunings(AIM_RUN, "vec_tile.k:7=1x8", "no label 'k:7'");
+}
+
+Test(pypto, a_tile_for_a_call_of_the_other_kind_draws_a_notice)
+{
+    expect_tunings(AIM_RUN, "cube_tile.k:9=16x16x16",
+                   "sets a vec_tile; the first of the right kind is at k:6. k:6 16x16x128");
+    expect_tunings(AIM_RUN, "vec_tile.k:6=1x8",
+                   "sets a cube_tile; the first of the right kind is at k:5. ");
 }
 
 Test(pypto, a_search_keeps_to_what_pypto_can_say)
