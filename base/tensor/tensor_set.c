@@ -162,7 +162,7 @@ bool tensor_set_open(TensorSet *set, const char *path, const char *purpose, Diag
     return add_file(set, arena_string(&set->arena, path), diag) &&
            (set->ignored.count == 0 ||
             diag_invalid(diag, (Site){path, 0},
-                         "%s tensors come from a folder, or from a file whose name ends in "
+                         "--%s takes a folder, or a file whose name ends in "
                          ".safetensors, .npz, .npy or .bin; save PyTorch's with "
                          "safetensors.torch.save_file",
                          purpose));
