@@ -130,18 +130,20 @@ static bool schedule(const Target *target, const TaskTable *table, Program *prog
     Pin *pins = pin_group_loops(target, table, program);
 
     // This needs both, to know when a slot is free again. It leaves only tensors as arguments.
-    const bool ok = place_workspace(target, table, pins, &pool, program, diag);
+    bool ok = place_workspace(target, table, pins, &pool, program, diag);
+
+    // This needs final addresses, since reusing a slot is a conflict too. It leaves every conflict
+    // covered by a window or a dependency.
+    TaskPairs atomic_order = {0};
+    ok = ok && link_tasks(program, MAX_DEPENDENCIES, &atomic_order, diag);
     if (ok) {
-        // This needs final addresses, since reusing a slot is a conflict too. It leaves every
-        // conflict covered by a window or a dependency.
-        TaskPairs atomic_order = link_tasks(program);
         add_pool_dependencies(&pool, table, program);
 
         // This reorders the tasks, so no table that is indexed by task holds after it.
         if (target->traits->assigns_cores)
             assign_cores(table, pins, &atomic_order, program);
-        VEC_FREE(&atomic_order);
     }
+    VEC_FREE(&atomic_order);
     free(pool.of_instance);
     free(pins);
     return ok;

@@ -213,7 +213,8 @@ static bool search_access(Search *search, size_t step, uint32_t task, const ArgA
 
     ready_history(search, state, step);
     // After the last write, a read is worth remembering only as a proxy.
-    const bool remember = step <= state->last_write_step || state->has_commuting_stores;
+    const bool precedes_write = step <= state->last_write_step;
+    const bool remember = precedes_write || state->has_commuting_stores;
     Box box = access->box;
     box.offset_bytes += arg->offset_bytes;
     state->store_count += later.kind != ACCESS_READ;
@@ -226,7 +227,8 @@ static bool search_access(Search *search, size_t step, uint32_t task, const ArgA
 
     Encounters *met = &search->encounters;
     const bool is_covered = readers && follows_first_reader(search, readers);
-    if (!is_covered || remember)
+    // The readers before a covered one have made its batch long already.
+    if (!is_covered || precedes_write)
         history_access(state->history, &box, later, remember, met);
     if (is_covered)
         return true;

@@ -50,6 +50,36 @@ function patterns.reads_then_adds(n)
   for i in loop(0, n) do assemble(exp(row(x, i)), { 0, 0 }, total, { add = true }) end
 end
 
+-- Returns a table, and a function that copies the row of it that index i names to row i of y.
+local function table_and_lookup(n)
+  local t, y = inout("t", "fp32", { n, WIDTH }), rows_out(n)
+  local slots = input("slots", "int32", { n }, { init = function(i) return i // 2 end })
+  return t, function(i) assemble(index_select(t, 0, view(slots, { 1 }, { i })), { i, 0 }, y) end
+end
+
+function patterns.writes_and_lookups(n)
+  local x, t, look_up = rows_in(n), table_and_lookup(n)
+  for i in loop(0, n) do
+    assemble(row(x, i), { i, 0 }, t)
+    look_up(i)
+  end
+end
+
+function patterns.puts_and_lookups(n)
+  local x, t, look_up = rows_in(n), table_and_lookup(n)
+  local places = input("places", "int32", { n }, { init = function(i) return i end })
+  for i in loop(0, n) do
+    index_put(t, { view(places, { 1 }, { i }) }, row(x, i))
+    look_up(i)
+  end
+end
+
+function patterns.adds_then_lookups(n)
+  local x, t, look_up = rows_in(n), table_and_lookup(n)
+  for i in loop(0, n) do assemble(row(x, i), { i, 0 }, t, { add = true }) end
+  for i in loop(0, n) do look_up(i) end
+end
+
 local function cat_of_rows(n, f)
   local x, parts = rows_in(n), {}
   for i = 0, n - 1 do parts[i + 1] = f(row(x, shuffled(i, n))) end

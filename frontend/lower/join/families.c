@@ -81,29 +81,34 @@ static void list_families(const TaskTable *table, const Program *program, Famili
 }
 
 // Links a sketch of the program, in which each scratch is a tensor and each instance a window.
-static TaskPairs find_task_edges(const TaskTable *table, const Program *program)
+static bool find_task_edges(const TaskTable *table, const Program *program, TaskPairs *edges,
+                            Diag *diag)
 {
-    Program sketch = {.routines = program->routines, .args = program->args};
+    Program sketch = {
+        .routines = program->routines, .args = program->args, .sites = program->sites};
     VEC_OF_ZEROS(&sketch.tensors, table->graph->tensors.count + table->scratches.count);
     for (uint32_t task = 0; task < program->tasks.count; task++) {
         VEC_PUSH(&sketch.tasks, program->tasks.items[task]);
         VEC_LAST(&sketch.tasks).window = facts_of(table, task)->instance;
     }
-    TaskPairs edges = link_tasks(&sketch);
-    for (uint32_t task = 0; task < sketch.tasks.count; task++)
+    const bool ok = link_tasks(&sketch, MAX_DEPENDENCIES, edges, diag);
+    for (uint32_t task = 0; ok && task < sketch.tasks.count; task++)
         for (uint32_t i = 0; i < sketch.tasks.items[task].dep_count; i++)
-            VEC_PUSH(&edges,
+            VEC_PUSH(edges,
                      (TaskPair){program_dep(&sketch, &sketch.tasks.items[task], i)->task, task});
     VEC_FREE(&sketch.deps);
     VEC_FREE(&sketch.tasks);
     VEC_FREE(&sketch.tensors);
-    return edges;
+    return ok;
 }
 
-Families find_families(const TaskTable *table, const Program *program)
+Families find_families(const TaskTable *table, const Program *program, Diag *diag)
 {
-    if (!has_two_on_a_kind(table, program))
+    TaskPairs edges = {0};
+    if (!has_two_on_a_kind(table, program) || !find_task_edges(table, program, &edges, diag)) {
+        VEC_FREE(&edges);
         return (Families){0};
+    }
     Families families = {.trains = MEM_NEW(uint32_t, program->tasks.count),
                          .first_family_of_task = MEM_NEW(uint32_t, program->tasks.count)};
     list_families(table, program, &families);
@@ -111,7 +116,6 @@ Families find_families(const TaskTable *table, const Program *program)
     sets_reset(families.family_sets, families.list.count);
     sets_reset(families.trains, program->tasks.count);
 
-    TaskPairs edges = find_task_edges(table, program);
     VEC_EACH (edge, &edges) {
         Family *from = &families.list.items[families.first_family_of_task[edge->earlier]];
         Family *to = &families.list.items[families.first_family_of_task[edge->later]];

@@ -29,8 +29,8 @@ typedef struct {
     uint32_t *first_family_of_task;
 } Families;
 
-// The list is empty if no instance has two families on one kind of core.
-Families find_families(const TaskTable *table, const Program *program);
+// The list is empty if no instance has two families on one kind of core, or on an error.
+Families find_families(const TaskTable *table, const Program *program, Diag *diag);
 void families_free(Families *families);
 
 static inline uint32_t far_task(const TaskPair *edge, EdgeSide side)

@@ -197,9 +197,9 @@ static void drop_unused_routines(Program *program)
 
 bool join_tasks(TaskTable *table, Program *program, Diag *diag)
 {
-    Families families = find_families(table, program);
-    bool ok = true;
-    if (join_by_rules(table, &families)) {
+    Families families = find_families(table, program, diag);
+    bool ok = diag_ok(diag);
+    if (ok && join_by_rules(table, &families)) {
         Places places = place_tasks(&families, program->tasks.count);
         ok = splice(&places, table, program, diag);
         drop_unused_routines(program);

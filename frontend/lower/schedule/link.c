@@ -2,12 +2,16 @@
 
 #include "isa/analysis/conflicts.h"
 
+#include <inttypes.h>
+
 typedef struct {
     Program *program;
     uint32_t *dep_of; // Each task names its latest entry among the dependencies, plus 1.
-    TaskPairs atomic_order;
+    TaskPairs *atomic_order;
     // Each routine that has signals gives the next for each instruction, or 0.
     IndexVec *next_signals;
+    size_t max_dependencies;
+    Diag *diag;
 } Linker;
 
 static IndexVec find_next_signals(const Routine *routine)
@@ -50,6 +54,23 @@ static void add_dependency(Linker *linker, TaskAccess earlier, uint32_t later)
     }
 }
 
+static bool check_size(const Linker *linker, uint32_t earlier, uint32_t later)
+{
+    Program *program = linker->program;
+    const Task *tasks = program->tasks.items;
+    if (program->deps.count > linker->max_dependencies)
+        return diag_invalid(
+            linker->diag, program_site_at(program, tasks[later].site),
+            "the first %" PRIu32 " of the kernel's %zu tasks have more than the limit of %zu "
+            "dependencies, as many touch the same bytes here and at %s; use larger tiles, or end "
+            "the stitch window between the two with submit() (in PyPTO, submit_before_loop=True)",
+            later + 1, program->tasks.count, linker->max_dependencies,
+            site_citation(program_site_at(program, tasks[earlier].site)).text);
+    // Once for each task is often enough.
+    return tasks[later].dep_count > 1 ||
+           program_fits_host(program, program_site_at(program, tasks[later].site), linker->diag);
+}
+
 static bool resolve_conflict(void *context, const Conflict *conflict)
 {
     Linker *linker = context;
@@ -57,10 +78,10 @@ static bool resolve_conflict(void *context, const Conflict *conflict)
     if (earlier.task == later.task)
         return true;
     if (accesses_commute(earlier.kind, later.kind))
-        VEC_PUSH(&linker->atomic_order, (TaskPair){earlier.task, later.task});
+        VEC_PUSH(linker->atomic_order, (TaskPair){earlier.task, later.task});
     else
         add_dependency(linker, earlier, later.task);
-    return true;
+    return check_size(linker, earlier.task, later.task);
 }
 
 static bool follow_proxy(void *context, TaskAccess proxy, uint32_t later)
@@ -69,17 +90,20 @@ static bool follow_proxy(void *context, TaskAccess proxy, uint32_t later)
     return true;
 }
 
-TaskPairs link_tasks(Program *program)
+bool link_tasks(Program *program, size_t max_dependencies, TaskPairs *atomic_order, Diag *diag)
 {
     Linker linker = {.program = program,
                      .dep_of = MEM_NEW(uint32_t, program->tasks.count),
-                     .next_signals = MEM_NEW(IndexVec, program->routines.count)};
+                     .next_signals = MEM_NEW(IndexVec, program->routines.count),
+                     .atomic_order = atomic_order,
+                     .max_dependencies = max_dependencies,
+                     .diag = diag};
     for (size_t i = 0; i < program->routines.count; i++)
         linker.next_signals[i] = find_next_signals(&program->routines.items[i]);
-    program_find_conflicts(program, NULL, resolve_conflict, follow_proxy, &linker);
+    const bool ok = program_find_conflicts(program, NULL, resolve_conflict, follow_proxy, &linker);
     for (size_t i = 0; i < program->routines.count; i++)
         VEC_FREE(&linker.next_signals[i]);
     free(linker.next_signals);
     free(linker.dep_of);
-    return linker.atomic_order;
+    return ok;
 }

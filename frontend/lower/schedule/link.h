@@ -13,6 +13,10 @@ typedef struct {
 
 typedef VEC(TaskPair) TaskPairs;
 
-// Adds the dependencies to the program. It returns the pairs of atomic adds to the same bytes,
-// which need no dependency, but should keep their order in the list. The caller frees them.
-TaskPairs link_tasks(Program *program);
+// Some kernels need them in the square of their tasks. So many take minutes to verify and store.
+enum { MAX_DEPENDENCIES = 100000000 };
+
+// Adds the dependencies to the program, and fails if they are too many for the limit or the host.
+// It lists the pairs of atomic adds to the same bytes, which need no dependency, but should keep
+// their order in the list. The caller frees those in either case.
+bool link_tasks(Program *program, size_t max_dependencies, TaskPairs *atomic_order, Diag *diag);

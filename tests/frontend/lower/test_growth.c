@@ -1,7 +1,9 @@
 // Kernels whose programs must grow no faster than their work.
 #include "tests/frontend/lower/compiled.h"
 
+#include "frontend/lower/schedule/link.h"
 #include "isa/analysis/history.h"
+#include "tests/support/casm_text.h"
 #include "tests/support/expect.h"
 
 #include <criterion/criterion.h>
@@ -66,6 +68,46 @@ Test(growth, a_loop_that_writes_a_table_and_gathers_from_it_takes_dependencies_i
                               "assemble(index_select(t, 0, view(at, {1}, {i})), {i, 0}, y) end",
                               "sched=static"),
                  PLAIN * PLAIN + (ROWS - PLAIN) * (LONG_BATCH_TASKS + 2));
+}
+
+// Each of `count` tasks writes a row, and then as many read all the rows. With a `host_bytes` of 0,
+// the host is the real one.
+static Diag linking_verdict(uint32_t count, size_t max_dependencies, int64_t host_bytes)
+{
+    char *text = mem_printf(".casm 1\n.chip 910B1\n.tensor x inout fp32 [%u, 8]\n"
+                            ".routine put vector ($x)\nmove [8] $x fp32, ub fp32\n.end\n"
+                            ".routine get vector ($x)\nmove [%u, 8] ub fp32, $x fp32\n.end\n"
+                            ".label \"\"\n.end_program\n",
+                            count, count);
+    Program *program = program_of_text(text);
+    program->budget.limit_bytes = host_bytes;
+    for (uint32_t i = 0; i < 2 * count; i++) {
+        const bool reads = i >= count;
+        const Task task = {.routine = reads,
+                           .site = program_site(program, (Site){"k.lua", reads ? 7 : 3})};
+        program_add_task(program, &task, &(Argument){0, reads ? 0 : 32L * i}, NULL);
+    }
+    Diag diag = {0};
+    TaskPairs atomic_order = {0};
+    const bool ok = link_tasks(program, max_dependencies, &atomic_order, &diag);
+    cr_assert_eq(ok, diag_ok(&diag));
+    VEC_FREE(&atomic_order);
+    program_free(program);
+    free(text);
+    return diag;
+}
+
+Test(growth, dependencies_past_the_limit_or_the_hosts_memory_are_refused)
+{
+    cr_assert_str_empty(linking_verdict(10, 100, 0).message);
+    const Diag diag = linking_verdict(10, 59, 0);
+    cr_assert_eq(diag.status, STATUS_INVALID);
+    expect_contains(diag.message, "k.lua:7: the first 16 of the kernel's 20 tasks have more than "
+                                  "the limit of 59 dependencies");
+    expect_contains(diag.message, "here and at k.lua:3; ");
+    // Nine million take 72 MB as they stand.
+    expect_contains(linking_verdict(3000, MAX_DEPENDENCIES, 16L * MIB).message,
+                    "more than the 16 MiB of host memory");
 }
 
 Test(growth, views_of_a_long_cat_compute_only_the_parts_that_they_cover)
