@@ -22,21 +22,21 @@ static const TensorEntry *golden_of(const Checks *checks, const Tensor *tensor)
 
 static bool check_all_or_no_inputs(const Inputs *inputs, TensorList tensors, Diag *diag)
 {
-    Text missing = {0};
+    NameListing missing = {0};
     inputs_list_generated(inputs, tensors, &missing);
     const bool ok =
         !inputs_are_given(inputs) || missing.count == 0 ||
         diag_invalid(diag, NO_SITE,
                      "--golden needs all the inputs or none, or the expected files cannot "
                      "be theirs; there is no file for %s",
-                     missing.items);
-    VEC_FREE(&missing);
+                     missing.text.items);
+    VEC_FREE(&missing.text);
     return ok;
 }
 
 // How a loop cuts up its work decides the shape of the probes in it, so an expected file from other
 // settings may not fit although the outputs do.
-static void find_probe_goldens(Checks *checks, Text *found, const Diag *diag)
+static void find_probe_goldens(Checks *checks, NameListing *found, const Diag *diag)
 {
     VEC_EACH (stack, &checks->request.probes->stacks) {
         const TensorEntry *golden = tensor_set_find(&checks->goldens, stack->name);
@@ -50,7 +50,7 @@ static void find_probe_goldens(Checks *checks, Text *found, const Diag *diag)
             continue;
         }
         VEC_PUSH(&checks->probe_goldens, (ProbeGolden){stack, golden});
-        append_to_list(found, golden->place);
+        listing_add(found, golden->place);
     }
 }
 
@@ -64,16 +64,16 @@ static bool find_goldens(Checks *checks, TensorList tensors, Diag *diag)
     if (!is_same_file(path, settings_text(&inputs->request.setup->resolved, "inputs", NULL)))
         warn_of_strays(&checks->goldens, tensors, probe_names(checks->request.probes), diag);
 
-    Text found = {0};
-    Text lacking = {0};
+    NameListing found = {0};
+    NameListing lacking = {0};
     find_probe_goldens(checks, &found, diag);
     VEC_EACH (tensor, &tensors) {
         const TensorEntry *golden = golden_of(checks, tensor);
         if (golden)
-            append_to_list(&found, golden->place);
+            listing_add(&found, golden->place);
         if (golden || !role_is_result(tensor->role))
             continue;
-        append_to_list(&lacking, tensor->name);
+        listing_add(&lacking, tensor->name);
         if (tensor_set_find(&checks->goldens, tensor->name))
             diag_notice(diag,
                         "%s is updated in place, so what --inputs holds for it is its start and "
@@ -81,14 +81,15 @@ static bool find_goldens(Checks *checks, TensorList tensors, Diag *diag)
                         tensor->name);
     }
     if (found.count)
-        diag_notice(diag, "comparing with %s", found.items);
+        diag_notice(diag, "comparing with %s", found.text.items);
     else
         diag_invalid(diag, (Site){path, 0}, "nothing to compare: there is no tensor here for %s",
-                     lacking.count ? lacking.items : "any output");
+                     lacking.count ? lacking.text.items : "any output");
     if (found.count && lacking.count)
-        diag_notice(diag, "warning: not compared, for want of an expected file: %s", lacking.items);
-    VEC_FREE(&found);
-    VEC_FREE(&lacking);
+        diag_notice(diag, "warning: not compared, for want of an expected file: %s",
+                    lacking.text.items);
+    VEC_FREE(&found.text);
+    VEC_FREE(&lacking.text);
     return diag_ok(diag);
 }
 
@@ -168,6 +169,9 @@ bool checks_begin(Checks *checks, const Program *program, const HostTensor *cont
 
 // ---- After it
 
+// A message this long takes no further output, so that its end is not cut off.
+enum { MAX_MISMATCH_BYTES = DIAG_MESSAGE_BYTES / 2 };
+
 // The output is judged a second time, to mark which of its elements are wrong.
 static const char *locate(const Program *program, const RowLog *log, uint32_t index,
                           AcceptanceInput input, Arena *arena)
@@ -222,9 +226,11 @@ static bool judge(Checks *checks, const Program *program, const RowLog *log, uin
         .location = result.passed ? NULL : locate(program, log, index, input, &checks->arena),
     };
     VEC_PUSH(&checks->records, check);
-    if (!check.passed)
+    const bool has_room = checks->mismatch.count < MAX_MISMATCH_BYTES;
+    checks->untold_count += !check.passed && !has_room;
+    if (!check.passed && has_room)
         tell_of_mismatch(&check, &result, tensor->site, &checks->mismatch);
-    if (result.both_infinite && !golden)
+    if (result.both_infinite && !golden && has_room)
         add_remark(&checks->mismatch, checks->evaluation.tensors[index].overflow_site,
                    "an infinity was computed here", "only those that the kernel is given pass");
     VEC_FREE(&detail);
@@ -302,6 +308,8 @@ bool checks_judge(Checks *checks, const Program *program, const HostTensor *cont
 
     Text *mismatch = &checks->mismatch;
     Text remarks = {0};
+    if (checks->untold_count)
+        text_printf(mismatch, "\n%zu more of the outputs' checks failed", checks->untold_count);
     if (mismatch->count && probes_pass)
         text_printf(mismatch, "\nevery probe that was compared passes");
     // The evaluator cannot tell a NaN or a wrap among undefined elements from one that matters.

@@ -22,6 +22,7 @@ typedef struct {
     ProbeGoldens probe_goldens;
     CheckRecords records; // one for each comparison
     Text mismatch;        // tells of those that failed
+    size_t untold_count;  // so many more failed than it has room for
     bool has_mismatch;    // checks_judge made every comparison, and some failed
     Arena arena;
 

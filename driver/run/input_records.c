@@ -68,7 +68,7 @@ static void tell_of_lost(const char *names, const char *origin, const Diag *diag
 // All that a host program bound are gone together, so they share a line.
 static void tell_of_lost_inputs(const Inputs *inputs, TensorList tensors, const Diag *diag)
 {
-    Text bound = {0};
+    NameListing bound = {0};
     VEC_EACH (tensor, &tensors) {
         const Supply supply = inputs_supply_of(inputs, tensor);
         if (!is_lost(supply) || !is_known_to_matter(inputs, tensor))
@@ -77,11 +77,11 @@ static void tell_of_lost_inputs(const Inputs *inputs, TensorList tensors, const 
         if (supply.stored->path)
             tell_of_lost(name.text, supply.stored->path, diag);
         else
-            append_to_list(&bound, name.text);
+            listing_add(&bound, name.text);
     }
     if (bound.count)
-        tell_of_lost(bound.items, NULL, diag);
-    VEC_FREE(&bound);
+        tell_of_lost(bound.text.items, NULL, diag);
+    VEC_FREE(&bound.text);
 }
 
 static bool record_input(Inputs *inputs, const Tensor *tensor, bool is_read, Diag *diag)
@@ -128,13 +128,13 @@ bool inputs_are_given(const Inputs *inputs)
     return given;
 }
 
-void inputs_list_generated(const Inputs *inputs, TensorList tensors, Text *names)
+void inputs_list_generated(const Inputs *inputs, TensorList tensors, NameListing *names)
 {
     VEC_EACH (tensor, &tensors) {
         const Supply supply = inputs_supply_of(inputs, tensor);
         const bool was_generated = supply.stored && !supply.stored->hash;
         if (role_is_input(tensor->role) && (!supply_has_contents(supply) || was_generated))
-            append_to_list(names, tensor->name);
+            listing_add(names, tensor->name);
     }
 }
 
@@ -159,7 +159,7 @@ static bool tell_of_generated_inputs(const Inputs *inputs, TensorList tensors, b
 {
     const InputsRequest *request = &inputs->request;
     const char *path = settings_text(&request->setup->resolved, "inputs", NULL);
-    Text names = {0};
+    NameListing names = {0};
     inputs_list_generated(inputs, tensors, &names);
     const bool has_files = inputs->files.entries.count || inputs->files.ignored.count;
     const bool ok = !names.count || !has_files || has_input_file;
@@ -168,11 +168,11 @@ static bool tell_of_generated_inputs(const Inputs *inputs, TensorList tensors, b
             diag, (Site){path, 0},
             "nothing here supplies an input; give NAME.npy or NAME.bin files, or an .npz or "
             ".safetensors file with these names: %s",
-            names.items);
+            names.text.items);
     else if (names.count && (path || !request->timing_only))
         diag_notice(diag, "inputs with no file are generated from seed %" PRIu64 ": %s",
-                    request->setup->seed, names.items);
-    VEC_FREE(&names);
+                    request->setup->seed, names.text.items);
+    VEC_FREE(&names.text);
     return ok;
 }
 

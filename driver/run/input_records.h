@@ -3,6 +3,7 @@
 #pragma once
 
 #include "driver/run/inputs.h"
+#include "driver/run/name_listing.h"
 
 // Checks the files and bindings against the tensors, warns of those that go unused, and records
 // the others. Files that supply no input at all are refused.
@@ -21,5 +22,5 @@ bool inputs_were_read(const Inputs *inputs, const Tensor *tensor);
 // Tells whether the user meant to supply any input.
 bool inputs_are_given(const Inputs *inputs);
 
-// Appends the names of the inputs that are generated.
-void inputs_list_generated(const Inputs *inputs, TensorList tensors, Text *names);
+// Adds the names of the inputs that are generated.
+void inputs_list_generated(const Inputs *inputs, TensorList tensors, NameListing *names);

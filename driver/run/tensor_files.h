@@ -20,11 +20,5 @@ static inline bool role_is_result(Role role)
     return role == ROLE_OUTPUT || role == ROLE_INOUT;
 }
 
-// Extends a list of names for a message.
-static inline void append_to_list(Text *list, const char *name)
-{
-    text_printf(list, "%s%s", list->count ? ", " : "", name);
-}
-
 // Warns of what the set holds besides the kernel's inputs, results and probes.
 void warn_of_strays(const TensorSet *set, TensorList tensors, NameList probes, const Diag *diag);

@@ -41,14 +41,13 @@ static int64_t peak_bytes(const HostBuffers *buffers)
 static bool check_all_supplied(const HostBuffers *buffers, Diag *diag)
 {
     const Program *outline = buffers->outline;
-    Text missing = {0};
+    NameListing missing = {0};
     inputs_list_generated(buffers->inputs,
                           (TensorList){outline->tensors.items, outline->tensors.count}, &missing);
-    const bool ok =
-        !inputs_are_given(buffers->inputs) || missing.count == 0 ||
-        diag_invalid(diag, NO_SITE, "--inputs must give all the inputs, and lacks %.600s",
-                     missing.items);
-    VEC_FREE(&missing);
+    const bool ok = !inputs_are_given(buffers->inputs) || missing.count == 0 ||
+                    diag_invalid(diag, NO_SITE, "--inputs must give all the inputs, and lacks %s",
+                                 missing.text.items);
+    VEC_FREE(&missing.text);
     return ok;
 }
 

@@ -36,6 +36,24 @@ Test(tensor_files, missing_and_stray_files_are_named)
     expect_contains(cli_fails(0, "run add.lua --seed 4"), "generated from seed 4: x, y\n");
 }
 
+// Each name takes 10 of a list's 600 bytes with its comma, so 60 are shown.
+Test(tensor_files, long_lists_of_names_end_with_a_count)
+{
+    scratch_write("many.lua", "return kernel { params = {step = 1}, build = function(p)\n"
+                              "for i = 1000, 1299 do assemble(input('from' .. i, 'fp32', {8}) + "
+                              "p.step, {0}, output('into' .. i, 'fp32', {8})) end end }");
+    expect_contains(cli_fails(0, "run many.lua --outputs gold"), ", from1059 and 240 more\n");
+    expect_contains(cli_fails(2, "run many.lua --golden in"), ", into1059 and 240 more\n");
+
+    const char *error = cli_fails(1, "run many.lua --golden gold -D step=2");
+    int told = 0;
+    for (const char *at = error; (at = strstr(at, ": mismatch: ")); at++)
+        told++;
+    cr_assert_gt(told, 0);
+    expect_contains(error,
+                    short_printf("\n%d more of the outputs' checks failed\n", 300 - told).text);
+}
+
 Test(tensor_files, a_bad_file_is_refused_even_without_values)
 {
     write_ramp("in/x.bin", 15, 0, 1);
