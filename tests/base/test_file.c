@@ -120,6 +120,7 @@ Test(file, links_modes_pipes_and_devices_survive)
     char received[8] = {0};
     expect_ok(put("pipe", "three", true, &diag), &diag);
     cr_assert_eq(read(reader, received, sizeof received), 5);
+    cr_assert_str_eq(received, "three");
 
     expect_ok(put("/dev/null", "four", true, &diag), &diag);
     cr_assert(stat("/dev/null", &status) == 0 && S_ISCHR(status.st_mode));

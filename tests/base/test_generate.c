@@ -148,8 +148,10 @@ Test(generate, a_range_is_cut_to_what_bool_holds)
         .kind = INIT_UNIFORM, .low = integer_number(-1), .high = integer_number(5)};
     HostTensor x = generated((TensorType){DTYPE_BOOL, LAYOUT_ND, {1, {1000}}}, recipe, 0, "x", 1);
     int sum = 0;
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < 1000; i++) {
+        cr_assert_leq(x.bytes[i], 1);
         sum += x.bytes[i];
+    }
     cr_expect(sum > 400 && sum < 600, "%d", sum);
     host_tensor_free(&x);
 }

@@ -174,35 +174,6 @@ Test(tensor_file, round_trips_every_dtype_and_layout)
     }
 }
 
-Test(tensor_file, rounds_floats_of_any_width)
-{
-    static const struct {
-        const char *descr, *data;
-        size_t data_bytes;
-        DType dtype;
-        double value;
-    } cases[] = {
-        {">f8", DATA("\x40\xA0\x03\0\0\0\0\0"), DTYPE_FP16, 2050}, // 2049.5
-        {">f4", DATA("\x45\x00\x18\0"), DTYPE_FP16, 2050},
-        {"<f2", DATA("\x01\x68"), DTYPE_FP32, 2050},
-        {"<f2", DATA("\x01\x68"), DTYPE_BF16, 2048},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Text file = npy_file(1, dictionary(cases[i].descr, "False", "(1,)").text, cases[i].data,
-                             cases[i].data_bytes);
-        FILE *stream = fopen("x.npy", "wb");
-        fwrite(file.items, 1, file.count, stream);
-        fclose(stream);
-        VEC_FREE(&file);
-        const TensorType type = {cases[i].dtype, LAYOUT_ND, {1, {1}}};
-        HostTensor tensor;
-        Diag diag = {0};
-        expect_ok(tensor_file_read("x.npy", &type, &tensor, NULL, &diag), &diag);
-        cr_expect_eq(element_load(tensor.bytes, type.dtype), cases[i].value, "case %zu", i);
-        host_tensor_free(&tensor);
-    }
-}
-
 Test(tensor_file, explains_files_that_are_something_else)
 {
     static const char *const cases[][3] = {
@@ -250,6 +221,11 @@ Test(tensor_file, converts_and_says_what_was_lost)
         {">f8", DATA("\x40\xA0\x04\0\0\0\0\0"), DTYPE_FP16, 2050, ""},
         {">f8", DATA("\x40\xA0\x03\0\0\0\0\0"), DTYPE_FP16, 2050,
          "x: 1 float64 value was rounded to the nearest fp16\n"},
+        {">f4", DATA("\x45\x00\x18\0"), DTYPE_FP16, 2050,
+         "x: 1 float32 value was rounded to the nearest fp16\n"},
+        {"<f2", DATA("\x01\x68"), DTYPE_FP32, 2050, ""},
+        {"<f2", DATA("\x01\x68"), DTYPE_BF16, 2048,
+         "x: 1 float16 value was rounded to the nearest bf16\n"},
         {">f4", DATA("\x47\x80\0\0"), DTYPE_FP16, INFINITY,
          "x: 1 float32 value was rounded to the nearest fp16\n"
          "warning: x: 1 of them became infinite, being too large for fp16\n"},

@@ -96,7 +96,7 @@ static uint64_t step_byte(ByteHistory *byte, AccessKind kind, uint64_t access)
 {
     const bool joins = byte->batch && byte->batch_kind == kind;
     const uint64_t met = byte->writer | (joins ? byte->batch_before : byte->batch) |
-                         (joins && kind == ACCESS_ATOMIC ? byte->newest : 0);
+                         (joins && kind != ACCESS_READ ? byte->newest : 0);
     if (kind == ACCESS_WRITE)
         *byte = (ByteHistory){.writer = access};
     else if (joins)
@@ -122,7 +122,7 @@ static void check_history(uint64_t *seed, int64_t pitch)
             for (size_t i = 0; i < SPAN; i++)
                 bytes[i] = (ByteHistory){0};
         }
-        const AccessKind kind = (AccessKind)roll(seed, 0, 2);
+        const AccessKind kind = (AccessKind)roll(seed, ACCESS_READ, ACCESS_SCATTER);
         uint8_t touched[SPAN] = {0};
         paint(&box, 0, box.offset_bytes, touched);
         uint64_t expected = 0, found = 0;

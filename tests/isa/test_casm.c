@@ -185,7 +185,7 @@ Test(casm, refuses_malformed_text_with_its_line)
     refuses_text(".casm 1\n.end_program\n", "no chip");
     refuses(".chip 910B9", "t.casm:3: '910B9' is not a bundled chip");
     refuses(".figure l2.size=3", "did you mean 'l2.");
-    refuses(".figure cores.cube=0", "t.casm:3:");
+    refuses(".figure cores.cube=0", "t.casm:3: cores.cube=0: ");
     refuses("barrier V", "t.casm:3: expected a directive");
     refuses(".routine r vector ()\nvexpo",
             "t.casm:4: expected an instruction, found 'vexpo'; did you mean 'vexp'");

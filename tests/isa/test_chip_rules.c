@@ -1,6 +1,7 @@
 // Each of the chip's rules is held against a routine that breaks it, and a near one that keeps it.
 #include "isa/verify/chip_rules.h"
 #include "isa/verify/verify.h"
+#include "tests/isa/notices.h"
 #include "tests/support/casm_text.h"
 #include "tests/support/expect.h"
 
@@ -19,11 +20,6 @@ static const char vector_start[] = ".routine r vector ($in, $out)\n"
                                    "vfill [2048] ub@0 int32, 1 int32\n"
                                    "barrier ALL\n\n\n\n\n\n";
 #define LINE_UNDER_TEST CASM_PATH ":13: "
-
-static void keep_notice(void *notices, const char *text)
-{
-    text_printf(notices, "%s\n", text);
-}
 
 static Diag judged(const char *start, const char *code, bool is_strict, Text *notices)
 {

@@ -20,10 +20,8 @@
 static void expect_verdict(const char *text, const char *fault)
 {
     const Diag diag = verdict_on_text(text);
-    if (fault[0])
-        expect_contains(diag.message, fault);
-    else
-        expect_ok(diag_ok(&diag), &diag);
+    cr_assert_eq(diag.status, fault[0] ? STATUS_FAULT : STATUS_OK, "%s\n%s", text, diag.message);
+    expect_contains(diag.message, fault);
 }
 
 Test(indexed, indices_must_reach_the_scalar_unit_by_a_flag)
@@ -108,7 +106,7 @@ Test(indexed, operands_must_be_what_the_chip_takes)
 #define LOAD(rest) HEAD "indexed_move [8, 8] ub@32 fp32, $x@0 fp32, " rest ONE_TASK
     expect_verdict(LOAD("$i@0 fp32, range=9"), "the index list is fp32, and must be");
     expect_verdict(LOAD("3 int32, range=9"), "must be in UB or GM");
-    expect_verdict(LOAD("$i@0 int32"), "needs range=N");
+    expect_contains(verdict_on_text(LOAD("$i@0 int32")).message, "needs range=N");
     expect_verdict(LOAD("$i@4 int32, range=9"), "it reaches byte 35 of tensor 'i'");
     expect_verdict(LOAD("$i@0 int32, $i@0 int32, range=9"), "needs a block size");
     expect_verdict(LOAD("$i@0 int32, range=9, block_size=4"), "but no block table");

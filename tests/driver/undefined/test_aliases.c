@@ -50,10 +50,8 @@ Test(aliases, settle_the_tolerance_of_their_tensor)
 {
     write_small("local y = output('y', 'fp32', {12})\n"
                 "assemble(cast(cast(x, 'bf16') * 3, 'fp32'), {0, 0}, alias(y, {3, 4}))");
-    const char *aliased = shell_ok("cubesim emit k.lua | grep '^.tensor y'");
-    write_small("local y = output('y', 'fp32', {12})\n"
-                "assemble(reshape(cast(cast(x, 'bf16') * 3, 'fp32'), {12}), {0}, y)");
-    cr_expect_str_eq(aliased, shell_ok("cubesim emit k.lua | grep '^.tensor y'"));
+    // docs/numerics.md gives these for bf16.
+    expect_contains(cli_ok("emit k.lua"), ".tensor y output fp32 [12] eps=0.008 tol=0.03 ");
 }
 
 Test(aliases, count_towards_what_is_written)

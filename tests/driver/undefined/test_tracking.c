@@ -18,10 +18,15 @@ static void expect_pattern(const char *expression, const char *pattern)
     char *body = mem_printf(WITH_U "probe('p', cast(%s, 'fp32')) store(x)", expression);
     write_small(body);
     free(body);
-    cli_ok("run k.lua --outputs out");
+    const char *notices = cli_fails(0, "run k.lua --outputs out");
     const char *found = shell_ok("tail -n +2 out/p.npy | od -An -v -tf4 -w4 | "
                                  "sed 's/.*nan/?/; s/ .*/./' | tr -d '\\n'");
     cr_expect_str_eq(found, pattern, "%s gives %s, not %s", expression, found, pattern);
+    // A NaN that was computed looks the same in the file, but is not counted.
+    int count = 0;
+    for (const char *c = pattern; *c; c++)
+        count += *c == '?';
+    expect_contains(notices, short_printf("probe 'p' has %d undefined element", count).text);
 }
 
 Test(tracking, elementwise_ops_and_moves_keep_places)
@@ -142,6 +147,11 @@ Test(tracking, infinities_in_padding_draw_no_remark)
 {
     cr_expect_null(
         strstr(expect_y(WITH_U "store(view(cast(6 / u, 'int8'), {1, 3}))", "6 3 2"), "k.lua:"));
+    // The same zero does draw one where it is defined.
+    expect_contains(expect_y("local zeroed = cast(x, 'fp32') * lt(arange(4), 3)\n"
+                             "store(view(cast(6 / zeroed, 'int8'), {1, 3}))",
+                             "6 3 2"),
+                    "k.lua:3: the first NaN or infinity arose here");
 }
 
 #define LEAKING                                           \

@@ -69,6 +69,8 @@ static void tensors_free(const Program *program, HostTensor *tensors)
     free(tensors);
 }
 
+// With no watch, the operands of mmads are forwarded as in an ordinary run. --check would not do
+// that.
 static bool values_match(Graph *graph, const Program *program, ValuesReport *report, Diag *diag)
 {
     HostTensor *tensors = generated_tensors(program, NULL, diag);
