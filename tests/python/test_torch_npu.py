@@ -212,3 +212,58 @@ def test_activations_and_gating_follow_their_definitions():
     shares, experts, places = torch_npu.npu_moe_gating_top_k_softmax(logits, finished, 2)
     torch.testing.assert_close(shares * 8, torch.tensor([[5.0, 2], [3, 3]]))
     assert (experts.tolist(), places.tolist()) == ([[1, 2], [3, 3]], [[0, 2], [1, 3]])
+
+
+@pytest.mark.parametrize("host_key", ["CPU", "CompositeExplicitAutograd"])
+@pytest.mark.parametrize("device_first", [False, True])
+def test_an_operator_with_two_kernels_runs_that_of_its_operands(host_key, device_first):
+    kernels = [(lambda x: x + 1, host_key), (lambda x: x + 2, "PrivateUse1")]
+    with torch.library._scoped_library("twins", "DEF") as library:
+        library.define("step(Tensor x) -> Tensor")
+        for kernel, key in reversed(kernels) if device_first else kernels:
+            library.impl("step", kernel, key)
+        assert torch.ops.twins.step(torch.zeros(1)).item() == 1
+        assert torch.ops.twins.step(torch.zeros(1).npu()).item() == 2
+
+
+@pytest.mark.parametrize("key", ["CompositeImplicitAutograd", "AutogradPrivateUse1"])
+def test_a_kernel_of_any_key_may_name_the_device(key):
+    with torch.library._scoped_library("keys", "DEF") as library:
+        library.define("step(Tensor x) -> Tensor")
+        library.impl("step", lambda x: x + torch.ones(1, device="npu"), key)
+        assert torch.ops.keys.step(torch.ones(1).npu()).item() == 2
+
+
+@pytest.mark.parametrize("device", ["cpu", "npu"])
+def test_a_gradient_is_where_its_value_was(device):
+    seen = []
+
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return x * torch.full([3], 2.0, device=device)
+
+        @staticmethod
+        def backward(context, gradient):
+            seen.append(gradient.device.type)
+            return 2 * gradient
+
+    x, given = torch.ones(3, device=device, requires_grad=True), torch.ones(3)
+    Double.apply(x).sum().backward()
+    Double.apply(x).cpu().backward(given)
+    torch.utils.checkpoint.checkpoint(
+        lambda x: Double.apply(x) * x, x, use_reentrant=False
+    ).sum().backward()
+    assert (seen, x.grad.tolist(), given.is_npu) == ([device] * 3, [8, 8, 8], False)
+
+
+def test_autocast_narrows_only_the_devices_products():
+    x = torch.ones(2, 2)
+    with torch.autocast("npu", torch.bfloat16):
+        assert ((x.npu() @ x.npu()).dtype, (x @ x).dtype) == (torch.bfloat16, torch.float32)
+
+
+def test_function_transforms_work_on_either_side():
+    for x in (torch.arange(3.0), torch.arange(3.0).npu()):
+        slopes = torch.func.vmap(torch.func.grad(lambda t: t * t))(x)
+        assert (slopes.tolist(), slopes.device) == ([0, 2, 4], x.device)

@@ -1,17 +1,22 @@
 """Changes PyTorch in the ways that importing the real `torch_npu` would."""
 
 import contextlib
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.utils.checkpoint
+from torch.autograd.function import BackwardCFunction
 
-from . import npu
-from ._marks import is_marked, is_on_device, mark_storage
-from ._mode import DeviceMode, is_npu
+from . import _custom_operators, npu
+from ._marks import is_marked, is_on_device, mark_storage, tensors_among
+from ._mode import DeviceMode, in_device_mode, is_npu
 
 Function = Callable[..., Any]
+
+_ON_DEVICE = "cubesim_on_device"
+_plain_apply: Function = vars(torch.autograd.Function)["apply"].__func__
+_plain_backward: Function = BackwardCFunction.apply
 
 
 def _to_npu(self: Any, device: object = None, non_blocking: bool = False) -> Any:
@@ -43,30 +48,25 @@ def _compile(model: Function | None = None, **options: object) -> Function:
     return npu.compiled_call()(model)
 
 
-def _in_device_mode(function: Function) -> Function:
-    """PyTorch leaves the mode while it runs an operator, but the user's own code needs it."""
-
-    @functools.wraps(function)
-    def wrapped(*args: Any, **kwargs: Any) -> Any:
-        with DeviceMode():
-            return function(*args, **kwargs)
-
-    return wrapped
+def _apply_function(cls: Any, *args: Any, **kwargs: Any) -> Any:
+    """Notes on a custom function's context whether its results are on the device."""
+    results = _plain_apply(cls, *args, **kwargs)
+    for result in tensors_among((results,)):
+        if isinstance(result.grad_fn, BackwardCFunction) and is_on_device(result):
+            vars(result.grad_fn)[_ON_DEVICE] = True
+    return results
 
 
-def _register_npu_operators_for_cpu() -> None:
-    register: Function = torch.library.Library.impl
+def _apply_backward(context: Any, *gradients: Any) -> Any:
+    """PyTorch computes gradients where no mode sees them, so they come with no mark."""
+    if _ON_DEVICE in vars(context):
+        gradients = tuple(x if x is None else _to_npu(x) for x in gradients)
+    return _plain_backward(context, *gradients)
 
-    @functools.wraps(register)
-    def impl(self: Any, op_name: Any, fn: Function, dispatch_key: str = "", **kwargs: Any) -> None:
-        # PyTorch registers some of its own operators for every device, the CPU among them.
-        module = getattr(fn, "__module__", None) or ""
-        is_torchs_own = module.startswith("torch.") and module != "torch._library.custom_ops"
-        if dispatch_key == "NPU" or (dispatch_key == "PrivateUse1" and not is_torchs_own):
-            fn, dispatch_key = _in_device_mode(fn), "CPU"
-        register(self, op_name, fn, dispatch_key, **kwargs)
 
-    torch.library.Library.impl = impl  # type: ignore[method-assign]
+def _checkpointed_form(x: torch.Tensor) -> dict[str, object]:
+    """A checkpoint must not compare devices, as it saves a tensor before that has its mark."""
+    return {"shape": x.shape, "dtype": x.dtype}
 
 
 class _AnyGenerator(type(torch.Generator)):  # type: ignore[misc]
@@ -96,7 +96,7 @@ def _loaded(storage: Any, location: str) -> Any:
 def install() -> None:
     torch.utils.backend_registration.rename_privateuse1_backend("npu")
     torch._register_device_module("npu", npu)
-    backward = torch.autograd.function.BackwardCFunction
+    run_backward = torch.autograd.graph._engine_run_backward
     additions = [
         (torch.Tensor, "npu", _to_npu),
         (torch.Tensor, "is_npu", property(is_on_device)),
@@ -104,11 +104,14 @@ def install() -> None:
         (torch.nn.Module, "npu", _to_npu),
         (torch, "compile", _compile),
         (torch, "Generator", _Generator),
-        (backward, "apply", _in_device_mode(backward.apply)),
+        (torch.autograd, "_engine_run_backward", in_device_mode(run_backward)),
+        (torch.autograd.Function, "apply", classmethod(_apply_function)),
+        (BackwardCFunction, "apply", _apply_backward),
     ]
     for owner, name, value in additions:
         setattr(owner, name, value)
-    _register_npu_operators_for_cpu()
+    _custom_operators.install()
+    torch.utils.checkpoint._allowed_determinism_checks_to_fns["default"] = _checkpointed_form
     if hasattr(torch, "accelerator"):
         torch.accelerator.synchronize = npu.synchronize
     # A priority below the CPU's 10 puts these first.

@@ -4,6 +4,7 @@ The mark lies on the storage, so every view of a tensor shares it.
 """
 
 import enum
+from collections.abc import Iterable, Iterator
 
 import torch
 
@@ -16,9 +17,20 @@ class Format(enum.IntEnum):
     FRACTAL_NZ = 29
 
 
+def tensors_among(items: Iterable[object]) -> Iterator[torch.Tensor]:
+    for item in items:
+        if isinstance(item, torch.Tensor):
+            yield item
+        elif isinstance(item, (list, tuple)) and item and not isinstance(item[0], (int, float)):
+            yield from tensors_among(item)
+
+
 def storage_of(tensor: torch.Tensor) -> torch.UntypedStorage | None:
     """Gives None for a tensor that has no plain storage, such as a sparse one."""
     with torch._C.DisableTorchFunction():
+        # The transforms of `torch.func` wrap a tensor once each.
+        while torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+            tensor = torch._C._functorch.get_unwrapped(tensor)
         if tensor.layout != torch.strided or not tensor.is_cpu:
             return None
         return tensor.untyped_storage()

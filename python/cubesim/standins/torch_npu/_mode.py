@@ -1,6 +1,7 @@
 """Sees every call into PyTorch, runs it on the CPU, and marks the results on the device."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ import torch.utils._device
 from torch.overrides import TorchFunctionMode
 
 from . import _goldens
-from ._marks import is_marked, is_on_device, mark, mark_storage, storage_of
+from ._marks import is_marked, is_on_device, mark, mark_storage, storage_of, tensors_among
 
 Function = Callable[..., Any]
 
@@ -23,20 +24,15 @@ _SHARING = (torch.as_tensor, torch.asarray)
 
 _PARSING: tuple[object, ...] = (torch.device, torch._C._nn._parse_to)
 
+# PyTorch excludes this key unless autocast is on for the device.
+_AUTOCAST_KEY: Any = "AutocastPrivateUse1"
+
 
 def is_npu(device: object) -> bool:
     # A bare integer names a device of the machine's accelerator.
     if isinstance(device, (str, torch.device)):
         return torch.device(device).type == "npu"
     return isinstance(device, int) and not isinstance(device, bool)
-
-
-def _tensors(items: Iterable[object]) -> Iterator[torch.Tensor]:
-    for item in items:
-        if isinstance(item, torch.Tensor):
-            yield item
-        elif isinstance(item, (list, tuple)) and item and not isinstance(item[0], (int, float)):
-            yield from _tensors(item)
 
 
 def _move(tensor: torch.Tensor, args: Sequence[Any], kwargs: dict[str, Any]) -> torch.Tensor:
@@ -58,8 +54,16 @@ def _move(tensor: torch.Tensor, args: Sequence[Any], kwargs: dict[str, Any]) -> 
     return mark(moved) if on_device else moved
 
 
+def _on_cpu(function: Function, on_device: bool) -> Function:
+    """The CPU does the work, so it must take over an autocast that was asked of the device."""
+    if on_device and not torch._C._dispatch_tls_is_dispatch_key_excluded(_AUTOCAST_KEY):
+        casting: Function = torch.autocast("cpu", torch.get_autocast_dtype("npu"))(function)
+        return casting
+    return _goldens.replacement(function, on_device)
+
+
 def _compute(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    inputs = list(_tensors((*args, *kwargs.values())))
+    inputs = list(tensors_among((*args, *kwargs.values())))
     device = kwargs.get("device")
     # The mode of `set_default_device` lies below ours, where we would not see its device.
     default = torch.utils._device.CURRENT_DEVICE
@@ -71,14 +75,14 @@ def _compute(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) ->
     on_device = any(map(is_marked, storages)) if device is None else is_npu(device)
     if on_device and device is not None:
         kwargs = {**kwargs, "device": "cpu"}
-    result = _goldens.replacement(function, on_device)(*args, **kwargs)
+    result = _on_cpu(function, on_device)(*args, **kwargs)
     if function in _SHARING and is_on_device(result) != on_device:
         result = result.clone()
         return mark(result) if on_device else result
 
     # A view, or the target of an in-place op, stays where it was.
     if on_device:
-        for storage in map(storage_of, _tensors((result,))):
+        for storage in map(storage_of, tensors_among((result,))):
             if storage not in storages:
                 mark_storage(storage)
     return result
@@ -110,3 +114,14 @@ class DeviceMode(TorchFunctionMode):
         if func in _PARSING:
             return func(*_with_index_named(args), **named)
         return _compute(func, args, named)
+
+
+def in_device_mode(function: Function) -> Function:
+    """PyTorch leaves the mode while it runs an operator, but the user's own code needs it."""
+
+    @functools.wraps(function)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        with DeviceMode():
+            return function(*args, **kwargs)
+
+    return wrapped
