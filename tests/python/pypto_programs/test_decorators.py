@@ -207,7 +207,7 @@ def test_a_captured_graph_launches_again_at_each_later_replay():
         (lambda x: x.unsqueeze(0).exp(), FeError, "has 3 axes, but the vector tile"),
         (lambda x: x + torch.ones(2, 8), FeError, "a torch.Tensor stands where"),
         (lambda x: x[::2], FeError, "cannot have a step"),
-        (lambda x: x[None], FeError, "not a NoneType"),
+        (lambda x: x[0.5], FeError, "not a float"),
         (lambda x: pypto.tensor() + x, FeError, "no shape yet"),
         (lambda x: pypto.cast(x, pypto.DT_FP8E4M3), FeError, "not supported"),
         (lambda x: pypto.quant_mx(x), FeError, "not supported: it needs the Ascend 950"),

@@ -1,5 +1,7 @@
 """The other spellings that PyPTO's manual shows, and what common mistakes are told."""
 
+import math
+
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -29,12 +31,38 @@ def assembled(x):
             lambda x: x[:, 4:12].fillpad("constant", "-inf").exp()[:, 3:5],
             lambda x: x[:, 7:].exp() * torch.tensor([1, 0]),
         ),
+        (lambda x: pypto.view(x, view_shape=[2, 4], offset=[2, 4]), lambda x: x[2:, 4:]),
+        (lambda x: pypto.atan(self=pypto.abs(a=x)), torch.atan),
+        (lambda x: pypto.pow(base=pypto.prod(self=x, dim=0), other=2), lambda x: x.prod(0) ** 2),
+        (lambda x: pypto.gathermask(self=x, pattern_mode=2), lambda x: x[:, 1::2]),
         (assembled, lambda x: torch.cat([x, -x])),
     ],
 )
 def test_a_spelling_of_the_manual(check, body, golden):
     x = torch.rand(4, 8) + 1
     check(body, x, expected=golden(x), close=True)
+
+
+def test_names_may_come_from_the_modules_that_define_them():
+    from pypto.config import set_pass_options
+    from pypto.enum import DataType
+    from pypto.tensor import Tensor
+
+    from pypto.runtime import RunMode
+
+    found = [set_pass_options, DataType, RunMode, Tensor]
+    assert found == [pypto.set_pass_options, pypto.DataType, pypto.RunMode, pypto.tensor]
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.uint32, torch.uint64])
+def test_indices_may_be_unsigned(check, dtype):
+    def put(x, index):
+        y = pypto.zeros(201, 8)
+        pypto.index_put_(y, (index,), x)
+        return y
+
+    x, index = torch.rand(2, 8), torch.tensor([200, 1])
+    check(put, x, index.to(dtype), expected=torch.zeros(201, 8).index_put((index,), x))
 
 
 def test_what_from_torch_gives_needs_no_annotation():
@@ -45,7 +73,7 @@ def test_what_from_torch_gives_needs_no_annotation():
         y[:] = x + amount
 
     x, y = torch.rand(4, 8), torch.zeros(4, 8)
-    add(pypto.from_torch(x, dynamic_axis=[0]), pypto.from_torch(y), 2.0)
+    add(pypto.from_torch(x, "x", [0]), pypto.from_torch(y), 2.0)
     assert torch.equal(y, x + 2)
 
 
@@ -84,6 +112,9 @@ def too_large(x):
         (lambda x: pypto.exp(x, x), "precision_type is Tensor"),
         (lambda x: pypto.div(x, x, "floor"), "precision_type is 'floor'"),
         (lambda x: pypto.cast(x, pypto.DT_INT32, satmode=True), "SaturationMode.ON"),
+        (lambda x: pypto.gelu(x), "use x . 0.5 . .1 . pypto.erf"),
+        (lambda x: (x > 0) & (x < 1), "use pypto.logical_and"),
+        (lambda x: x.sum(1)[:, None], "use unsqueeze"),
         (torch.exp, "PyTorch's exp was given a pypto.Tensor"),
     ],
 )
@@ -97,10 +128,14 @@ def test_a_mistake_that_python_allows_draws_a_warning(capsys):
     def lost(x: pypto.Tensor(), y: pypto.Tensor()):
         pypto.set_vec_tile_shapes(4, 8)
         y += max(x, x * 2)
+        for i in pypto.loop(2, 3):
+            assert (1 / i, math.ceil(i / 4)) == (0, 0)
 
     lost(torch.rand(4, 8), torch.zeros(4, 8))
     warnings = capsys.readouterr().err
     assert "a tensor is always true" in warnings
+    assert "1 / n is 0" in warnings
+    assert "use pypto.ceildiv" in warnings
     assert "lost stores nothing" in warnings
 
 

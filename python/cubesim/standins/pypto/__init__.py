@@ -7,6 +7,8 @@ computes with a tensor's elements. docs/pypto.md says what is supported.
 # Every import here is an export.
 # ruff: noqa: F401, F403
 
+import sys as _sys
+
 import torch_npu
 
 from . import (
@@ -89,22 +91,21 @@ from ._options import (
 )
 from ._tensor import Tensor
 from ._tiles import (
+    get_conv_tile_shapes,
     get_cube_tile_shapes,
     get_vec_tile_shapes,
+    set_conv_tile_shapes,
     set_cube_tile_shapes,
     set_matrix_size,
     set_vec_tile_shapes,
 )
 from ._unsupported import (
-    conv,
     deinterleave,
-    get_conv_tile_shapes,
     interleave,
     mrgsort,
     normal,
     quant_mx,
     scaled_mm,
-    set_conv_tile_shapes,
     sort32,
     uniform,
     verify,
@@ -120,6 +121,11 @@ _methods.install()
 # PyPTO has a second name for each of these. One of them hides the module of that name.
 tensor, element, symbolic_scalar, data_type = Tensor, Element, SymbolicScalar, DataType
 min, max = scalar_min, scalar_max
+
+# PyPTO gathers its names from these modules, and programs may import them from there.
+config = enum = op = operator = _sys.modules[__name__]
+for _module in ("config", "enum", "op", "operator", "tensor"):
+    _sys.modules[f"{__name__}.{_module}"] = op
 
 # PyPTO 0.1 had these names.
 LReLU = operation.lrelu

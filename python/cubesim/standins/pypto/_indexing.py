@@ -44,6 +44,8 @@ def _range(item: Any, extent: int) -> _Range:
 
 def _ranges(key: Any, shape: list[int]) -> list[_Range]:
     items = list(key) if isinstance(key, tuple) else [key]
+    if any(item is None for item in items):
+        raise FeError("None cannot add an axis to a tensor; use unsqueeze, or keepdim=True")
     dots = [place for place, item in enumerate(items) if item is Ellipsis]
     missing = len(shape) - len(items) + len(dots)
     if len(dots) > 1 or missing < 0:

@@ -41,6 +41,9 @@ _INSTEAD = {
     "cat": "pypto.concat",
     "stack": "pypto.unsqueeze and concat",
     "silu": "x * pypto.sigmoid(x)",
+    "gelu": "x * 0.5 * (1 + pypto.erf(x * 0.5**0.5))",
+    "logical_or": "logical_not of the logical_and of two logical_nots",
+    "masked_fill": "pypto.where",
     "square": "x * x",
     "empty": "pypto.tensor(shape, dtype)",
     **dict.fromkeys(("mm", "bmm", "dot"), "pypto.matmul"),
@@ -109,6 +112,13 @@ def _truth(x: Tensor) -> bool:
     return True
 
 
+def _no_operator(symbol: str, instead: str) -> Callable[..., NoReturn]:
+    def refuse(*operands: object) -> NoReturn:
+        raise FeError(f"PyPTO has no {symbol} of tensors; use {instead}")
+
+    return refuse
+
+
 def _given_to_torch(cls: type, /, function: object, *args: object, **named: object) -> NoReturn:
     name = getattr(function, "__name__", function)
     raise FeError(f"PyTorch's {name} was given a pypto.Tensor; a kernel computes only with pypto")
@@ -131,6 +141,9 @@ _OTHERS: dict[str, Any] = {
     "__rpow__": lambda x, c: op.pow(c, x),
     "__neg__": op.neg,
     "__pos__": lambda x: x,
+    "__and__": _no_operator("&", "pypto.logical_and or bitwise_and"),
+    "__or__": _no_operator("|", "pypto.bitwise_or"),
+    "__invert__": _no_operator("~", "pypto.logical_not or bitwise_not"),
     "__matmul__": _product,
     "__lt__": op.lt,
     "__le__": op.le,

@@ -1,6 +1,7 @@
 """The tiles, label and options that are in force at some point of a program."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -21,6 +22,26 @@ class CubeTile(NamedTuple):
     is_ambiguous: bool = False  # `splits_k` came fourth, where PyPTO 0.1 had another flag.
 
 
+@dataclass
+class TileL1Info:
+    tileHin: int = 0
+    tileHout: int = 0
+    tileWin: int = 0
+    tileWout: int = 0
+    tileCinFmap: int = 0
+    tileCinWeight: int = 0
+    tileN: int = 0
+    tileBatch: int = 0
+
+
+@dataclass
+class TileL0Info:
+    tileH: int = 0
+    tileW: int = 0
+    tileK: int = 0
+    tileN: int = 0
+
+
 class Option(NamedTuple):
     value: Any
     site: Site
@@ -34,6 +55,7 @@ class Scope(NamedTuple):
 
     vec_tile: VecTile | None = None
     cube_tile: CubeTile | None = None
+    conv_tile: tuple[TileL1Info | None, TileL0Info | None] = (None, None)
     label: str = ""
     options: Mapping[str, Option] = MappingProxyType({})
 

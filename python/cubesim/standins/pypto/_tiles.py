@@ -6,7 +6,7 @@ from cubesim import caller_site
 
 from ._context import context
 from ._numbers import integers
-from ._scope import CubeTile, VecTile
+from ._scope import CubeTile, TileL0Info, TileL1Info, VecTile
 from .error import FeError, Site
 
 _FRACTAL_ROWS = 16
@@ -82,6 +82,16 @@ def get_cube_tile_shapes() -> tuple[list[int], list[int], list[int], bool]:
     if tile is None:
         return [0, 0], [0, 0, 0], [0, 0], False
     return list(tile.m), list(tile.k), list(tile.n), tile.splits_k
+
+
+def set_conv_tile_shapes(tile_l1_info: TileL1Info, tile_l0_info: TileL0Info | None = None) -> None:
+    """It is kept only to be read back, since `conv` chooses its own tiles."""
+    context.scope = context.scope._replace(conv_tile=(tile_l1_info, tile_l0_info))
+
+
+def get_conv_tile_shapes() -> tuple[TileL1Info, TileL0Info, bool]:
+    l1, l0 = context.scope.conv_tile
+    return l1 or TileL1Info(), l0 or TileL0Info(), l0 is not None
 
 
 def set_matrix_size(size: Sequence[int]) -> None:

@@ -7,7 +7,6 @@ from .error import FeError
 
 NEEDS_950 = "it needs the Ascend 950, and cubesim simulates the Atlas A2"
 NEEDS_SEVERAL_CHIPS = "it needs several chips, and cubesim simulates one"
-NO_CONVOLUTION = "cubesim does not simulate the cube's loads for convolution; use matmul"
 _RAW_RECORDS = "it exposes the sort instructions' raw records; use topk or argsort"
 
 
@@ -24,9 +23,6 @@ interleave = unsupported("interleave", NEEDS_950)
 deinterleave = unsupported("deinterleave", NEEDS_950)
 uniform = unsupported("uniform", NEEDS_950)
 normal = unsupported("normal", NEEDS_950)
-conv = unsupported("conv", NO_CONVOLUTION)
-set_conv_tile_shapes = unsupported("set_conv_tile_shapes", NO_CONVOLUTION)
-get_conv_tile_shapes = unsupported("get_conv_tile_shapes", NO_CONVOLUTION)
 sort32 = unsupported("sort32", _RAW_RECORDS)
 mrgsort = unsupported("mrgsort", _RAW_RECORDS)
 verify = unsupported("verify", "it runs PyPTO's own interpreter; use python -m cubesim --check")

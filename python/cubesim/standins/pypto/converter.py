@@ -16,7 +16,6 @@ from .symbolic_scalar import Symbol
 def from_torch(
     tensor: torch.Tensor,
     name: str = "",
-    *,
     dynamic_axis: Iterable[int] | None = None,
     tensor_format: TileOpFormat | None = None,
     dtype: DataType | None = None,

@@ -2,8 +2,8 @@
 
 from ._launch import output_folder
 from ._numbers import Element
+from ._scope import TileL0Info, TileL1Info
 from ._tensor import Tensor
-from ._unsupported import NO_CONVOLUTION, unsupported
 from .operation import div
 
 __all__ = [
@@ -37,7 +37,3 @@ def Reset() -> None:
 
 def LogTopFolder() -> str:
     return str(output_folder().absolute())
-
-
-TileL0Info = unsupported("pypto_impl.TileL0Info", NO_CONVOLUTION)
-TileL1Info = unsupported("pypto_impl.TileL1Info", NO_CONVOLUTION)

@@ -8,6 +8,8 @@ import torch
 from cubesim import caller_site
 
 from ._context import context
+from ._debugging import set_verify_golden_data as set_verify_golden_data
+from ._enums import RunMode as RunMode
 from ._launch import bind, launch, tracing
 from ._numbers import type_name
 from ._tensor import Tensor

@@ -25,6 +25,13 @@ def _quotient(a: int, b: int) -> int:
     return magnitude if int.__lt__(a, 0) == int.__lt__(b, 0) else -magnitude
 
 
+def _quotient_of_plain(b: int, a: int) -> int:
+    """Whoever writes `1 / n` wants a fraction."""
+    if a == 1 and int(b) > 1:
+        notice("1 / n is 0 where n is a symbolic scalar, as in C; divide the tensor by n instead")
+    return _quotient(a, b)
+
+
 def _remainder(a: int, b: int) -> int:
     return int(a) - _quotient(a, b) * int(b)
 
@@ -103,7 +110,8 @@ class SymbolicScalar(int, Scalar):
     __rsub__ = _operator(int.__rsub__)
     __mul__ = __rmul__ = _operator(int.__mul__)
     __truediv__ = __floordiv__ = _operator(_quotient)
-    __rtruediv__ = __rfloordiv__ = _operator(lambda b, a: _quotient(a, b))
+    __rtruediv__ = _operator(_quotient_of_plain)
+    __rfloordiv__ = _operator(lambda b, a: _quotient(a, b))
     __mod__ = _operator(_remainder)
     __rmod__ = _operator(lambda b, a: _remainder(a, b))
 
@@ -129,6 +137,10 @@ class SymbolicScalar(int, Scalar):
 
     def __invert__(self) -> Any:
         return self == 0
+
+    def __ceil__(self) -> int:
+        notice("`/` of a symbolic scalar has rounded down before math.ceil; use pypto.ceildiv")
+        return int(self)
 
     def current(self) -> "SymbolicScalar":
         return self

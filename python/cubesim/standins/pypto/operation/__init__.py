@@ -1,8 +1,10 @@
 """The operations on tensors, a family to a file. cubesim's builder checks shapes and dtypes."""
 
+import inspect
 from collections.abc import Callable
 
 from ._casts import cast, dequantize, quantize
+from ._convolution import conv
 from ._elementwise import (
     abs,
     acos,
@@ -160,6 +162,7 @@ __all__ = [
     "clip",
     "clone",
     "concat",
+    "conv",
     "copysign",
     "cos",
     "cosh",
@@ -255,8 +258,9 @@ __all__ = [
 
 # Many are made by a factory, and Python's messages should call them what the user does.
 for _name in __all__:
-    if "<locals>" in globals()[_name].__qualname__:
-        globals()[_name].__name__ = globals()[_name].__qualname__ = _name
+    for _function in (globals()[_name], inspect.unwrap(globals()[_name])):
+        if "<locals>" in _function.__qualname__:
+            _function.__name__ = _function.__qualname__ = _name
 
 
 def op_wrapper(function: Callable[..., object]) -> Callable[..., object]:

@@ -26,6 +26,8 @@ from ._values import (
 
 Precision = PrecisionType | None
 
+_any_first_name = also_spelt(self="input", a="input", x="input")
+
 
 def _check_precision(given: object) -> None:
     if given is not None:
@@ -62,6 +64,7 @@ def mul(input: Operand, other: Operand) -> Tensor:
     return widening("*", input, other)
 
 
+@also_spelt(a="input")
 def neg(input: Tensor) -> Tensor:
     return mul(input, -1)
 
@@ -76,6 +79,7 @@ def div(input: Operand, other: Operand, precision_type: Precision = None) -> Ten
     return arithmetic("/", _as_float(input), _as_float(other))
 
 
+@also_spelt(a="input")
 def reciprocal(input: Tensor, precision_type: Precision = None) -> Tensor:
     _check_precision(precision_type)
     return arithmetic("reciprocal", _as_float(input))
@@ -100,6 +104,7 @@ def axpy_(y: Tensor, x: Tensor, alpha: Number = 1.0) -> Tensor:
 
 
 def _of_one(op: str) -> Callable[..., Tensor]:
+    @_any_first_name
     def apply(input: Tensor, precision_type: Precision = None) -> Tensor:
         _check_precision(precision_type)
         return arithmetic(op, input)
@@ -108,6 +113,7 @@ def _of_one(op: str) -> Callable[..., Tensor]:
 
 
 def _of_two(op: str) -> Callable[[Operand, Operand], Tensor]:
+    @also_spelt(self="input", input1="input", input2="other", first="input", second="other")
     def apply(input: Operand, other: Operand) -> Tensor:
         return arithmetic(op, input, other)
 
@@ -182,10 +188,12 @@ def clip(input: Tensor, min: Operand | None = None, max: Operand | None = None) 
     return raised if max is None else minimum(raised, max)
 
 
+@also_spelt(a="input")
 def relu(input: Tensor) -> Tensor:
     return maximum(input, 0)
 
 
+@also_spelt(other="input")
 def lrelu(input: Tensor, negative_slope: Number = 0.01) -> Tensor:
     slope = number(negative_slope)
     if not 0 <= slope < float("inf"):
@@ -193,6 +201,7 @@ def lrelu(input: Tensor, negative_slope: Number = 0.01) -> Tensor:
     return where(ge(input, 0), input, input * slope)
 
 
+@also_spelt(self="input")
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """There is one slope for each index of axis 1."""
     slopes = read(weight)
@@ -216,6 +225,7 @@ def _promoted(dtypes: set[str]) -> str:
     return "fp32" if floats else "int32"
 
 
+@also_spelt(base="input")
 def pow(input: Operand, other: Operand, precision_type: Precision = None) -> Tensor:
     """This is the one operation that promotes its operands."""
     _check_precision(precision_type)
@@ -238,7 +248,7 @@ def _condition(op: str, *operands: Operand) -> Tensor:
 
 
 def _test_of_one(op: str) -> Callable[[Tensor], Tensor]:
-    return lambda input: _condition(op, input)
+    return _any_first_name(lambda input: _condition(op, input))
 
 
 def _test_of_two(op: str) -> Callable[[Operand, Operand], Tensor]:

@@ -12,6 +12,7 @@ from .._tensor import Tensor, read, wrap
 from ..error import FeError
 from ._values import (
     Operand,
+    also_spelt,
     axis_of,
     converted,
     replaced,
@@ -27,10 +28,13 @@ _REDUCTIONS = {ScatterMode.NONE: None, ScatterMode.ADD: "add", ScatterMode.MULTI
 _PATTERNS = {1: (0, 2), 2: (1, 2), 3: (0, 4), 4: (1, 4), 5: (2, 4), 6: (3, 4)}
 _PATTERN_OF_ALL = 7
 
+# PyPTO takes these as indices too, where cubesim's ops do not.
+_OTHER_INDICES = ("int8", "uint8", "uint16", "uint32", "uint64")
+
 
 def _indices(index: Tensor) -> Value:
     x = read(index)
-    return converted(x, "int32") if x.dtype == "int8" else x
+    return converted(x, "int32") if x.dtype in _OTHER_INDICES else x
 
 
 # Reading
@@ -44,6 +48,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     return wrap(call("copy", call("index_select", read(input), dim, _indices(index))))
 
 
+@also_spelt(self="input")
 def gathermask(input: Tensor, pattern_mode: int) -> Tensor:
     if pattern_mode == _PATTERN_OF_ALL:
         return wrap(vector("copy", read(input)))

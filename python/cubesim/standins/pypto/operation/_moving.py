@@ -16,6 +16,7 @@ from ..error import FeError
 from ._values import also_spelt, axis_of, vector, with_axis
 
 
+@also_spelt(view_shape="shape", offset="offsets")
 def view(
     input: Tensor,
     shape: Sequence[int] | None = None,
@@ -37,7 +38,7 @@ def view(
     return wrap(window, input.format)
 
 
-@also_spelt(inputs="input", src="input", dst="out")
+@also_spelt(inputs="input", srcs="input", src="input", dst="out")
 def assemble(input: Any, offsets: Any = None, out: Any = None, parallel: bool = False) -> None:
     """Stores `input` into `out`. It may also be called with `[(input, offsets), ...]` and `out`."""
     if isinstance(input, (list, tuple)):
@@ -106,7 +107,7 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return wrap(vector("transpose", read(input), dim0, dim1))
 
 
-@also_spelt(perm="dims")
+@also_spelt(input_tensor="input", perm="dims")
 def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
     return wrap(vector("permute", read(input), integers(dims, "dims")))
 
@@ -123,13 +124,14 @@ def _check_constant(mode: str) -> None:
         raise FeError(f"the only mode of padding is 'constant', not {mode!r}")
 
 
+@also_spelt(x="input")
 def fillpad(input: Tensor, mode: str = "constant", value: Number | str = 0) -> Tensor:
     _check_constant(mode)
     fill = float(str(value)) if value in ("inf", "-inf") else number(value)
     return wrap(vector("fill_padding", read(input), fill))
 
 
-@also_spelt(pad="padding")
+@also_spelt(x="input", pad="padding")
 def pad(input: Tensor, padding: Sequence[int], mode: str = "constant", value: Number = 0) -> Tensor:
     """`padding` is (0, right), or (0, right, 0, bottom)."""
     _check_constant(mode)
@@ -147,11 +149,12 @@ def _flat_bytes_as(x: Tensor, dtype: DataType) -> Tensor:
     return view(x if x.dim == 1 else reshape(x, [-1]), dtype=dtype)
 
 
+@also_spelt(self="input")
 def pack(input: Tensor) -> Tensor:
     return _flat_bytes_as(input, DataType.DT_UINT8)
 
 
-@also_spelt(dstDataType="dtype")
+@also_spelt(self="input", dstDataType="dtype")
 def unpack(input: Tensor, dtype: DataType) -> Tensor:
     return _flat_bytes_as(input, dtype)
 

@@ -11,6 +11,7 @@ from .._unsupported import NEEDS_950
 from ..error import FeError
 from ._elementwise import exp, in_fp32, sqrt
 from ._values import (
+    also_spelt,
     arithmetic,
     as_dtype,
     axis_of,
@@ -29,6 +30,7 @@ def _kept_or_dropped(reduced: Tensor, dims: Sequence[int], keepdim: bool) -> Ten
 
 
 def _reduction(op: str) -> Callable[..., Tensor]:
+    @also_spelt(self="input")
     def reduce(input: Tensor, dim: int, keepdim: bool = False) -> Tensor:
         return _kept_or_dropped(arithmetic(op, input, axis=dim), [dim], keepdim)
 
