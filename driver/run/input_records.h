@@ -2,8 +2,8 @@
 // that are missing or unused.
 #pragma once
 
+#include "base/name_listing.h"
 #include "driver/run/inputs.h"
-#include "driver/run/name_listing.h"
 
 // Checks the files and bindings against the tensors, warns of those that go unused, and records
 // the others. Files that supply no input at all are refused.

@@ -1,5 +1,6 @@
 #include "frontend/params/signature.h"
 
+#include "base/name_listing.h"
 #include "frontend/graph/overrides.h"
 
 const KernelParam *signature_find_param(const Signature *signature, const char *name)
@@ -43,11 +44,11 @@ static bool refuse_name(const Signature *signature, const Setting *setting, Name
         suggestion_offer(&suggestion, short_printf("opt.%s", option_table[option].name).text);
     diag_invalid(diag, setting->origin, "'%s' is no setting, and no parameter of kernel '%s'",
                  setting->name, signature->name);
+    NameListing params = {0};
     if (!suggestion.nearest.text[0])
         VEC_EACH (param, &signature->params)
-            diag_append(diag, "%s%s",
-                        param == signature->params.items ? "; its parameters are " : ", ",
-                        param->name);
+            listing_add(&params, param->name);
+    listing_append(&params, "; its parameters are ", diag);
     return suggestion_append(&suggestion, diag);
 }
 
@@ -96,9 +97,10 @@ static bool resolve_case(const Signature *signature, const Setting *chosen, Name
     }
     diag_invalid(diag, chosen->origin, "kernel '%s' has no case '%s'%s", signature->name,
                  chosen->text, signature->cases.count ? "" : ", nor any other");
+    NameListing cases = {0};
     VEC_EACH (entry, &signature->cases)
-        diag_append(diag, "%s%s", entry == signature->cases.items ? "; its cases are " : ", ",
-                    entry->name);
+        listing_add(&cases, entry->name);
+    listing_append(&cases, "; its cases are ", diag);
     return suggestion_append(&suggestion, diag);
 }
 

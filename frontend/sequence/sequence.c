@@ -1,5 +1,7 @@
 #include "frontend/sequence/sequence.h"
 
+#include "base/name_listing.h"
+
 #include <inttypes.h>
 
 // Constants may shape a kernel's program, so launches that read different ones are not alike.
@@ -66,11 +68,12 @@ const Placement *launch_find_placement(const Sequence *sequence, const Launch *l
 
 static bool refuse_unknown(const Placement *placement, const Program *program, Diag *diag)
 {
-    diag_invalid(diag, NO_SITE, "the kernel has no tensor '%s'; it has", placement->tensor);
+    diag_invalid(diag, NO_SITE, "the kernel has no tensor '%s'", placement->tensor);
+    NameListing tensors = {0};
     VEC_EACH (tensor, &program->tensors)
         if (role_is_external(tensor->role))
-            diag_append(diag, " %s", tensor->name);
-    return false;
+            listing_add(&tensors, tensor->name);
+    return listing_append(&tensors, "; it has ", diag);
 }
 
 static bool check_placement(const Placement *placement, const Tensor *buffer,

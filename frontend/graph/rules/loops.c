@@ -1,5 +1,6 @@
 #include "frontend/graph/rules/loops.h"
 
+#include "base/name_listing.h"
 #include "frontend/graph/rules/pypto.h"
 #include "frontend/graph/rules/sticky.h"
 
@@ -107,10 +108,10 @@ bool builder_check_loops(Builder *builder)
         diag_invalid(builder->diag, override->setting->origin,
                      "%s: kernel '%s' has no loop at '%s'", override->setting->name,
                      builder->graph->name, override->target);
+        NameListing places = {0};
         VEC_EACH (place, &builder->loop_places)
-            diag_append(builder->diag, "%s%s",
-                        place == builder->loop_places.items ? "; its loops are at " : ", ", *place);
-        return false;
+            listing_add(&places, *place);
+        return listing_append(&places, "; its loops are at ", builder->diag);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 #include "frontend/graph/rules/sticky.h"
 
+#include "base/name_listing.h"
 #include "base/numbered.h"
 
 #include <inttypes.h>
@@ -256,13 +257,11 @@ static bool refuse_label(const Builder *builder, const Override *override)
     Suggestion suggestion = {.typed = override->target};
     VEC_EACH (label, &builder->labels)
         suggestion_offer(&suggestion, *label);
-    const char *separator = "; its labels are ";
-    VEC_EACH (label, &builder->labels) {
-        if (suggestion.nearest.text[0] || !**label)
-            continue;
-        diag_append(builder->diag, "%s%s", separator, *label);
-        separator = ", ";
-    }
+    NameListing labels = {0};
+    VEC_EACH (label, &builder->labels)
+        if (!suggestion.nearest.text[0] && **label)
+            listing_add(&labels, *label);
+    listing_append(&labels, "; its labels are ", builder->diag);
     return suggestion_append(&suggestion, builder->diag);
 }
 

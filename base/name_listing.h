@@ -2,6 +2,7 @@
 // "x, w0, w1 and 2304 more".
 #pragma once
 
+#include "base/diag.h"
 #include "base/text.h"
 
 // Zero-initialise it, and free its text. That is ready to print after each name.
@@ -12,3 +13,6 @@ typedef struct {
 } NameListing;
 
 void listing_add(NameListing *listing, const char *name);
+
+// Ends a message with `lead` and the names, if there are any, and frees them. Returns false.
+bool listing_append(NameListing *listing, const char *lead, Diag *diag);

@@ -1,4 +1,4 @@
-#include "driver/run/name_listing.h"
+#include "base/name_listing.h"
 
 enum { MAX_NAMES_BYTES = 600 };
 
@@ -13,4 +13,12 @@ void listing_add(NameListing *listing, const char *name)
         text->count = listing->names_bytes;
         text_printf(text, " and %zu more", ++listing->left_out);
     }
+}
+
+bool listing_append(NameListing *listing, const char *lead, Diag *diag)
+{
+    if (listing->count > 0)
+        diag_append(diag, "%s%s", lead, listing->text.items);
+    VEC_FREE(&listing->text);
+    return false;
 }
