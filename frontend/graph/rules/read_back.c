@@ -29,7 +29,34 @@ void read_back_state_free(ReadBackState *state)
     map_free(&state->stored_nodes);
 }
 
-// Catches up with the writes since the last call, which outdate their tensors' snapshots.
+// Gives the row-major index, in its tensor, of an element of what a node reads or writes.
+static int64_t index_in_tensor(const Graph *graph, const Node *node, int64_t index)
+{
+    int64_t at[MAX_RANK] = {0};
+    row_major_coordinates(&node->extent, index, at);
+    for (int32_t axis = 0; axis < node->extent.rank; axis++)
+        at[axis] += node->offset[axis];
+    return row_major_index(node_tensor_shape(graph, node), at);
+}
+
+// A store of one known number needs no run, so a counter in a tensor costs only its steps.
+static bool patch_snapshot(const Graph *graph, const Node *store, Snapshot *snapshot)
+{
+    if (!snapshot->contents.bytes || snapshot->origin || store->kind != NODE_ASSEMBLE ||
+        store->atomic_add || shape_elements(&store->extent) != 1)
+        return false;
+    const Node *source = &graph->nodes.items[store->inputs[0]];
+    if (source->kind != NODE_FULL)
+        return false;
+    const TensorType *type = &graph->tensors.items[store->tensor].type;
+    const int64_t index = index_in_tensor(graph, store, 0);
+    number_store(snapshot->contents.bytes + tensor_offset_bytes(type, index), type->dtype,
+                 source->value);
+    snapshot->states[index] = ELEMENT_WRITTEN;
+    return true;
+}
+
+// Catches up with the writes since the last call, which change or outdate their tensors' snapshots.
 static ReadBackTensor *current_state(Builder *builder, uint32_t tensor)
 {
     const Graph *graph = builder->graph;
@@ -40,13 +67,16 @@ static ReadBackTensor *current_state(Builder *builder, uint32_t tensor)
         const Node *node = &graph->nodes.items[state->scanned];
         if (!node_is_write(node))
             continue;
-        state->tensors.items[node->tensor].end_of_writes = state->scanned + 1;
-        snapshot_free(&state->tensors.items[node->tensor].snapshot);
+        ReadBackTensor *written = &state->tensors.items[node->tensor];
+        written->end_of_writes = state->scanned + 1;
+        written->is_patched = patch_snapshot(graph, node, &written->snapshot);
+        if (!written->is_patched)
+            snapshot_free(&written->snapshot);
     }
     return &state->tensors.items[tensor];
 }
 
-static bool take_snapshot(Builder *builder, uint32_t tensor, ReadBackTensor *kept)
+static void wait_for_writes(Builder *builder, const ReadBackTensor *kept)
 {
     const Graph *graph = builder->graph;
     ReadBackState *state = &builder->read_back;
@@ -56,6 +86,24 @@ static bool take_snapshot(Builder *builder, uint32_t tensor, ReadBackTensor *kep
         state->last_before = (uint32_t)graph->instances.count;
         builder->submitted = builder->instance_ended = true;
     }
+}
+
+// The next read-back lists its elements afresh, as it would those of a new snapshot.
+static void renew_snapshot(Builder *builder, uint32_t tensor, ReadBackTensor *kept)
+{
+    wait_for_writes(builder, kept);
+    const int64_t count = shape_elements(&builder->graph->tensors.items[tensor].type.shape);
+    for (int64_t i = 0; i < count; i++)
+        if (kept->snapshot.states[i] == ELEMENT_LISTED)
+            kept->snapshot.states[i] = ELEMENT_WRITTEN;
+    kept->is_patched = false;
+}
+
+static bool take_snapshot(Builder *builder, uint32_t tensor, ReadBackTensor *kept)
+{
+    const Graph *graph = builder->graph;
+    ReadBackState *state = &builder->read_back;
+    wait_for_writes(builder, kept);
     Graph *prefix = graph_prefix(graph, tensor, &state->barriers);
     builder->tensors.items[tensor].is_read_back = true;
     builder_trim_workspace(builder, prefix);
@@ -76,6 +124,8 @@ static bool take_snapshot(Builder *builder, uint32_t tensor, ReadBackTensor *kep
 bool read_back_tensor(Builder *builder, uint32_t tensor, int64_t index, IntegerRead *read)
 {
     ReadBackTensor *kept = current_state(builder, tensor);
+    if (kept->is_patched)
+        renew_snapshot(builder, tensor, kept);
     if (!kept->snapshot.contents.bytes && !take_snapshot(builder, tensor, kept))
         return false;
     const Tensor *declared = &builder->graph->tensors.items[tensor];
@@ -119,14 +169,9 @@ static uint32_t store_node(Builder *builder, NodeId id)
 bool read_back_node(Builder *builder, NodeId id, int64_t index, IntegerRead *read)
 {
     const Node *node = &builder->graph->nodes.items[id];
-    if (node->kind == NODE_READ && current_state(builder, node->tensor)->end_of_writes <= id) {
-        int64_t at[MAX_RANK] = {0};
-        row_major_coordinates(&node->extent, index, at);
-        for (int32_t axis = 0; axis < node->extent.rank; axis++)
-            at[axis] += node->offset[axis];
-        return read_back_tensor(builder, node->tensor,
-                                row_major_index(node_tensor_shape(builder->graph, node), at), read);
-    }
+    if (node->kind == NODE_READ && current_state(builder, node->tensor)->end_of_writes <= id)
+        return read_back_tensor(builder, node->tensor, index_in_tensor(builder->graph, node, index),
+                                read);
     uint32_t *tensor = map_entry(&builder->read_back.stored_nodes, &id, sizeof id);
     if (*tensor == NO_INDEX)
         *tensor = store_node(builder, id);

@@ -1,7 +1,8 @@
 // `at` of a computed value runs the graph so far, and pins what it finds. The device would have to
 // finish that work before it could go on, so a read-back ends the stitch window, as submit() does.
 //
-// A whole tensor is fetched at once, and serves every read until it is written again.
+// A whole tensor is fetched at once, and serves every read until it is written again. A store
+// of one number is made in that copy too.
 #pragma once
 
 #include "frontend/graph/rules/state.h"

@@ -85,6 +85,7 @@ typedef struct {
 typedef struct {
     NodeId end_of_writes; // No node from this one on writes it.
     Snapshot snapshot;    // It is empty unless it is current.
+    bool is_patched;      // The snapshot has taken in a store since it was last read.
 } ReadBackTensor;
 
 // This is the state of `at` of computed values.

@@ -142,3 +142,23 @@ def test_an_error_in_a_loop_leaves_nothing_behind():
     pypto.set_vec_tile_shapes(7)
     del raised
     assert pypto.get_vec_tile_shapes() == [7]
+
+
+def test_counters_in_a_tensor_may_be_stepped_thousands_of_times():
+    @pypto.jit
+    def number(kinds: pypto.Tensor(), counts: pypto.Tensor(), places: pypto.Tensor()):
+        pypto.set_vec_tile_shapes(8, 8)
+        flat = counts.reshape([6], inplace=True)
+        for i in pypto.loop(kinds.shape[0]):
+            kind = kinds[i]
+            places[i] = counts[kind // 3, kind % 3]
+            flat[kind] = flat[kind] + 1
+            if i == 5:
+                counts[:] = counts + 100
+
+    kinds = torch.randint(6, [1500], dtype=torch.int32)
+    counts, places = torch.zeros(2, 3, dtype=torch.int32), torch.zeros_like(kinds)
+    number(kinds, counts, places)
+    earlier = (kinds[:, None] == kinds).tril(-1).sum(1)
+    assert places.tolist() == (earlier + 100 * (torch.arange(1500) > 5)).tolist()
+    assert counts.flatten().tolist() == (kinds.bincount() + 100).tolist()
