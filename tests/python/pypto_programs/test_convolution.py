@@ -27,7 +27,7 @@ def test_a_convolution(check, capsys, image, window, strides, paddings, dilation
     expected = slide(functional.pad(x, last_axis_first), w, bias, strides, 0, dilations, groups)
 
     def body(x, w, bias):
-        params = {"bias_tensor": bias, "relu_type": pypto.ConvReLuType.RELU}
+        params = {"bias_tensor": bias, "relu_type": pypto.pypto_impl.ConvReLuType.RELU}
         steps = strides, paddings, dilations
         return pypto.conv(x, w, x.dtype, *steps, groups=groups, extend_params=params)
 

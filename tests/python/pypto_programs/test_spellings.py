@@ -139,6 +139,22 @@ def test_a_mistake_that_python_allows_draws_a_warning(capsys):
     assert "lost stores nothing" in warnings
 
 
+@pytest.mark.parametrize("is_used", [False, True])
+def test_a_store_to_a_view_warns_if_it_is_lost(capsys, is_used):
+    @pypto.jit
+    def fill(x: pypto.Tensor(), y: pypto.Tensor()):
+        pypto.set_vec_tile_shapes(4, 8)
+        row = y[1]
+        row[0:4] = x
+        if is_used:
+            y[1] = row
+
+    y = torch.zeros(2, 8)
+    fill(torch.ones(4), y)
+    assert y.sum() == 4 * is_used
+    assert ("a copy of part of 'y'" in capsys.readouterr().err) != is_used
+
+
 def test_events_time_the_launches_between_them(results):
     @pypto.jit
     def double(x: pypto.Tensor()):

@@ -133,6 +133,12 @@ def launch(trace: Trace, buffers: Mapping[str, torch.Tensor] | None = None) -> N
                 "rebind the name, and `y[:] = v` stores",
                 site=trace.site,
             )
+        for argument, site in trace.unread_copies.values():
+            cubesim.notice(
+                f"this store changes a copy of part of '{argument}', which nothing then reads; "
+                f"to change '{argument}', store to it directly, as in {argument}[i, 0:n] = v",
+                site=site,
+            )
         if timeline_folder:
             result.write_swimlane(_made(timeline_folder) / "merged_swimlane.json")
         for probe, values in result.probes.items():

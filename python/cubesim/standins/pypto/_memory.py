@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from cubesim import Value
+from cubesim import Value, caller_site
 
 from ._context import call
 from ._coverage import Store
@@ -36,12 +36,21 @@ def writable(x: Tensor) -> Contents:
     held = contents_of(x)
     if held.memory is None:
         memory = Memory(copied_to_workspace(held.value))
+        if held.part_of:
+            held.trace.unread_copies[memory.value] = held.part_of, caller_site()
         for twin in held.twins or (held,):
             shape, valid = twin.value.shape, twin.value.valid
             twin.value = call("alias", memory.value, shape)
             twin.memory, twin.wide, twin.twins = memory, None, None
             twin.valid = None if valid == shape else valid
     return held
+
+
+def as_part_of(source: Tensor, part: Tensor) -> Tensor:
+    """Notes which argument a view or a reshape shows, since a store to it does not reach that."""
+    held = contents_of(source)
+    contents_of(part).part_of = held.memory.argument_name if held.memory else held.part_of
+    return part
 
 
 def _note(into: Contents, store: Store | None) -> None:

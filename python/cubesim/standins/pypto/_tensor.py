@@ -42,6 +42,9 @@ class Contents:
     memory: Memory | None = None
     valid: Sequence[int] | None = None  # Only so much of a value that was copied there is valid.
 
+    # `value` was taken from this argument, by views and reshapes alone.
+    part_of: str | None = None
+
     # `value` is these, side by side along axis 1. The cube stores each, with no vector op.
     columns: Sequence[Value] = ()
 
@@ -243,6 +246,8 @@ def read(x: Tensor) -> Value:
         held = contents_of(x)
     if held.memory and held.memory.argument_name:
         held.trace.unread_arguments.discard(held.memory.argument_name)
+    elif held.memory:
+        held.trace.unread_copies.pop(held.memory.value, None)
     if held.valid is None:
         return held.value
     part: Value = call("view", held.value, held.value.shape, None, held.valid)

@@ -35,6 +35,8 @@ class Trace:
         self.argument_bytes: dict[str, int] = {}  # The names are in the order of the call.
         self.stores: dict[str, list[Store | None]] = collections.defaultdict(list)  # By argument.
         self.unread_arguments: set[str] = set()
+        # Each is a part of this argument, which a store at this line moved to workspace.
+        self.unread_copies: dict[cubesim.Value, tuple[str, Site]] = {}
         self.stray_views: dict[Site, str] = {}  # It describes each line's first one.
         self.named_extents: dict[str, list[int]] = collections.defaultdict(list)
         self._cube_tile: CubeTile | None = None

@@ -1,5 +1,6 @@
 """The few internals of PyPTO that its models reach for."""
 
+from ._enums import ConvReLuType, ReLuType
 from ._launch import output_folder
 from ._numbers import Element
 from ._scope import TileL0Info, TileL1Info
@@ -7,9 +8,11 @@ from ._tensor import Tensor
 from .operation import div
 
 __all__ = [
+    "ConvReLuType",
     "Element",
     "GetCompilerMonitorTotalElapsed",
     "LogTopFolder",
+    "ReLuType",
     "Reset",
     "ScalarDivS",
     "SetGlobalConfig",

@@ -19,7 +19,12 @@ _HOST_KEYS = {
     "AutogradNPU": "AutogradCPU",
     "AutogradPrivateUse1": "AutogradCPU",
 }
-_ANY_DEVICE_KEYS = ("", "CompositeExplicitAutograd", "CompositeImplicitAutograd", "Autograd")
+
+# These keys serve any device that has no kernel of its own under that twin.
+_GENERAL_KEYS = {
+    "CPU": ("", "CompositeExplicitAutograd", "CompositeImplicitAutograd"),
+    "AutogradCPU": ("Autograd",),
+}
 
 # By an operator's name, these are the kernels that the script gave it under each key.
 _kernels: dict[str, dict[str, Function]] = collections.defaultdict(dict)
@@ -30,8 +35,8 @@ def _choosing(kernels: dict[str, Function], host_key: str) -> Function:
     device_keys = [key for key, twin in _HOST_KEYS.items() if twin == host_key]
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        keys = [host_key, *_ANY_DEVICE_KEYS, *device_keys]
-        if any(map(is_on_device, tensors_among((*args, *kwargs.values())))) or not args:
+        keys = [host_key, *_GENERAL_KEYS[host_key], *device_keys]
+        if any(map(is_on_device, tensors_among((*args, *kwargs.values())))):
             keys = [*device_keys, *keys]
         return next(kernels[key] for key in keys if key in kernels)(*args, **kwargs)
 
@@ -51,8 +56,9 @@ def install() -> None:
     def impl(self: Any, op_name: Any, fn: Function, dispatch_key: str = "", **kwargs: Any) -> None:
         key = dispatch_key or self.dispatch_key
         host_key = _HOST_KEYS.get(key, key)
-        is_twin = host_key in _HOST_KEYS.values()
-        if (_is_torchs_own(fn) and key != "NPU") or not (is_twin or key in _ANY_DEVICE_KEYS):
+        is_twin = host_key in _GENERAL_KEYS
+        is_general = any(key in keys for keys in _GENERAL_KEYS.values())
+        if (_is_torchs_own(fn) and key != "NPU") or not (is_twin or is_general):
             register(self, op_name, fn, dispatch_key, **kwargs)
             return
         name = op_name if isinstance(op_name, str) else op_name.name()

@@ -8,7 +8,7 @@ from cubesim import Value
 
 from .._context import call
 from .._enums import DataType, dtype_name
-from .._memory import alias, make_twins, store
+from .._memory import alias, as_part_of, make_twins, store
 from .._numbers import Number, integers, number
 from .._strays import note_view
 from .._tensor import Tensor, contents_of, read, wrap
@@ -35,7 +35,7 @@ def view(
     plain_shape, plain_offsets = integers(shape, "shape"), integers(offsets, "offsets")
     window = call("view", x, plain_shape, plain_offsets, valid)
     note_view(contents_of(input), plain_offsets, window)
-    return wrap(window, input.format)
+    return as_part_of(input, wrap(window, input.format))
 
 
 @also_spelt(inputs="input", srcs="input", src="input", dst="out")
@@ -78,7 +78,7 @@ def reshape(
     else:
         # The builder clamps a valid shape, so all the elements stand in for an extent of -1.
         valid = [math.prod(x.shape) if extent == -1 else extent for extent in plain]
-    result = wrap(_reshaped(x, plain, valid), input.format)
+    result = as_part_of(input, wrap(_reshaped(x, plain, valid), input.format))
     if inplace and held.memory is None:
         make_twins(input, result)
     return result
