@@ -353,6 +353,8 @@ void foresee_lines(const MemorySystem *memory, const GmTransfer *transfer)
             __builtin_prefetch(&band->sectors);
             continue;
         }
+        if (!memory->l2.sets) // The tables of tensors that fit L2 mostly stay in the host's cache.
+            return;
         line_table_foresee(&memory->lines, lines);
         if (transfer->span->has_handoffs && !transfer->shape->writes)
             line_table_foresee(&memory->handoffs.writers, lines);
