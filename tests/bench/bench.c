@@ -39,10 +39,10 @@ static const SpeedRow model_rows[] = {
     {"Qwen3-8B, prefill of 2048", "qwen3_8b.json -D phase=prefill -D tokens=2048", 6, 1024, 0},
 };
 
-static Usage measure_run(const char *arguments, int jobs, int repeats)
+static Usage measure_run(const char *arguments)
 {
-    char *command = mem_printf("run %s --json --jobs %d", arguments, jobs);
-    const Usage used = measure_cubesim(command, repeats);
+    char *command = mem_printf("run %s --json --jobs 1", arguments);
+    const Usage used = measure_cubesim(command, REPEATS);
     free(command);
     return used;
 }
@@ -84,10 +84,11 @@ static void bench_speed(void)
            "Run, one thread");
     for (const SpeedRow *row = speed_rows; row < speed_rows + COUNT_OF(speed_rows); row++) {
         char *arguments = mem_printf("%s --json --jobs 1", row->arguments);
-        const Rivals used = measure_beside(release, arguments, REPEATS);
-        const double speed_up = used.release.wall_s / used.today.wall_s;
-        print_usage(row, used.today, g_s);
-        printf(" %.3f | %.0f |", used.release.wall_s, used.release.peak_mib);
+        const Rivals used = measure_in_turns((Command){release, arguments},
+                                             (Command){CUBESIM_PATH, arguments}, REPEATS);
+        const double speed_up = used.before.wall_s / used.after.wall_s;
+        print_usage(row, used.after, g_s);
+        printf(" %.3f | %.0f |", used.before.wall_s, used.before.peak_mib);
         print_cell(2, speed_up, row->target_speed_up, speed_up >= row->target_speed_up);
         putchar('\n');
         free(arguments);
@@ -100,7 +101,7 @@ static void bench_models(void)
     printf("| %-31s |" USAGE_HEADING "\n|---|---|---|---|---|\n", "Run, one thread");
     for (const SpeedRow *row = model_rows; row < model_rows + COUNT_OF(model_rows); row++) {
         char *arguments = mem_printf("%s/%s --timing-only", MODELS_PATH, row->arguments);
-        print_usage(row, measure_run(arguments, 1, REPEATS), g_s);
+        print_usage(row, measure_run(arguments), g_s);
         putchar('\n');
         free(arguments);
     }
@@ -113,23 +114,26 @@ static void print_speed_up_heading(void)
     printf("| %-31s | One thread, s | Two, s | Speed-up (target) |\n|---|---|---|---|\n", "Run");
 }
 
-static void print_speed_up(const char *title, Usage one, Usage two, double target)
+// Returns what the command used on two threads.
+static Usage print_speed_up(const char *title, const char *arguments, double target)
 {
-    const double speed_up = one.wall_s / two.wall_s;
-    printf("| %-31s | %13.3f | %6.3f | %.2f (%g)%s |\n", title, one.wall_s, two.wall_s, speed_up,
-           target, mark(speed_up >= target));
+    char *alone = mem_printf("%s --jobs 1", arguments),
+         *paired = mem_printf("%s --jobs 2", arguments);
+    const Rivals used =
+        measure_in_turns((Command){CUBESIM_PATH, alone}, (Command){CUBESIM_PATH, paired}, REPEATS);
+    const double speed_up = used.before.wall_s / used.after.wall_s;
+    printf("| %-31s | %13.3f | %6.3f | %.2f (%g)%s |\n", title, used.before.wall_s,
+           used.after.wall_s, speed_up, target, mark(speed_up >= target));
+    free(alone);
+    free(paired);
+    return used.after;
 }
 
 static void bench_threads(void)
 {
-    static const char *const rows[][2] = {
-        {"matmul 4096^3 fp16, with values", MATMUL(4096)},
-        {"mla_decode high, with values", MLA_HIGH},
-    };
     print_speed_up_heading();
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        print_speed_up(rows[i][0], measure_run(rows[i][1], 1, REPEATS),
-                       measure_run(rows[i][1], 2, REPEATS), 1.6);
+    print_speed_up("matmul 4096^3 fp16, with values", "run " MATMUL(4096), 1.6);
+    print_speed_up("mla_decode high, with values", "run " MLA_HIGH, 1.6);
 }
 
 // Timing follows the instructions, and values follow the multiply-adds. Weights do not grow with a
@@ -144,9 +148,8 @@ static void scale_mla_decode(void)
     printf("| %-31s | Instructions | Multiply-adds | CPU time | Memory |\n|---|---|---|---|---|\n",
            "Growth of mla_decode high");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        const Usage small = measure_run(rows[i][1], 1, REPEATS);
-        const Usage large =
-            measure_run(short_printf("%s %s", rows[i][1], rows[i][2]).text, 1, REPEATS);
+        const Usage small = measure_run(rows[i][1]);
+        const Usage large = measure_run(short_printf("%s %s", rows[i][1], rows[i][2]).text);
         const double instructions = large.instructions / small.instructions;
         const double macs = large.macs / small.macs;
         const double work = strstr(rows[i][1], "--timing-only") ? instructions : macs;
@@ -217,28 +220,29 @@ static void bench_scaling(void)
 }
 
 // Ten tiles and four swizzles, at as many memory bandwidths as it takes.
-static Usage measure_sweep(int configurations, int jobs, int repeats)
+static Text sweep_arguments(int configurations)
 {
     Text arguments = {0};
     text_printf(&arguments,
-                "sweep matmul -D m=2048 -D n=2048 -D k=2048 --jobs %d -D swizzle=1,2,4,8 "
+                "sweep matmul -D m=2048 -D n=2048 -D k=2048 -D swizzle=1,2,4,8 "
                 "-D cube_tile=128x64x256,256x64x128,128x128x128,128x64x128,128x128x256,256x128x128,"
-                "128x256x128,192x64x160,160x64x192,96x64x256 -D hbm.gb_per_s=1000",
-                jobs);
+                "128x256x128,192x64x160,160x64x192,96x64x256 -D hbm.gb_per_s=1000");
     for (int i = 1; i < configurations / 40; i++)
         text_printf(&arguments, ",%d", 1000 + 10 * i);
-    const Usage used = measure_cubesim(text_string(&arguments), repeats);
-    VEC_FREE(&arguments);
-    return used;
+    return arguments;
 }
 
 static void bench_sweep(void)
 {
-    const Usage two = measure_sweep(200, 2, REPEATS), many = measure_sweep(2000, 2, 1);
+    Text few_rows = sweep_arguments(200), many_rows = sweep_arguments(2000);
+    text_printf(&many_rows, " --jobs 2");
     print_speed_up_heading();
-    print_speed_up("sweep of 200, matmul 2048^3", measure_sweep(200, 1, REPEATS), two, 1.7);
+    const Usage two = print_speed_up("sweep of 200, matmul 2048^3", text_string(&few_rows), 1.7);
+    const Usage many = measure_cubesim(text_string(&many_rows), 1);
     printf("\nPeak memory on two threads: %.0f MiB for 200 configurations, %.0f MiB for 2000%s\n",
            two.peak_mib, many.peak_mib, mark(many.peak_mib <= 1.25 * two.peak_mib));
+    VEC_FREE(&few_rows);
+    VEC_FREE(&many_rows);
 }
 
 int main(int count, char **arguments)

@@ -138,13 +138,13 @@ Usage measure_cubesim(const char *arguments, int repeats)
     return best;
 }
 
-Rivals measure_beside(const char *release, const char *arguments, int repeats)
+Rivals measure_in_turns(Command before, Command after, int repeats)
 {
-    Rivals best = {.release = run_once(release, arguments)};
-    best.today = run_once(CUBESIM_PATH, arguments);
+    Rivals best = {.before = run_once(before.program, before.arguments)};
+    best.after = run_once(after.program, after.arguments);
     for (int i = 1; i < repeats; i++) {
-        keep_best(&best.release, run_once(release, arguments));
-        keep_best(&best.today, run_once(CUBESIM_PATH, arguments));
+        keep_best(&best.before, run_once(before.program, before.arguments));
+        keep_best(&best.after, run_once(after.program, after.arguments));
     }
     return best;
 }

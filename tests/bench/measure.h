@@ -18,12 +18,16 @@ const char *sgemm_description(void);
 Usage measure_cubesim(const char *arguments, int repeats);
 
 typedef struct {
-    Usage release, today;
+    const char *program; // It is an absolute path.
+    const char *arguments;
+} Command;
+
+typedef struct {
+    Usage before, after;
 } Rivals;
 
-// Does the same for this build and the program at `release`, an absolute path. They take turns, so
-// that a slow spell of the host falls on both.
-Rivals measure_beside(const char *release, const char *arguments, int repeats);
+// Does the same for two commands. They take turns, so that a slow spell of the host falls on both.
+Rivals measure_in_turns(Command before, Command after, int repeats);
 
 double clock_s(clockid_t clock);
 
