@@ -162,7 +162,7 @@ ALWAYS_INLINE Group group_in(Use noted)
 ALWAYS_INLINE Use l2_true_use(const L2 *l2, Use noted)
 {
     const Group group = group_in(noted);
-    return (l2->group_uses.items[group] & -USE_STEP) + noted - group * GROUP_STEP;
+    return (l2->group_uses.items[group] & -USE_STEP) + (noted - group * GROUP_STEP);
 }
 
 typedef struct {
